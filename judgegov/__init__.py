@@ -1,0 +1,1 @@
+"""Settings, wiring, the command line, and what everything else stands on."""
