@@ -1,0 +1,1 @@
+"""Statistics as pure functions: counts in, figures out. Nothing here imports Django."""
