@@ -1,0 +1,1 @@
+"""Versioned criteria tables, shared by the judge's prompt and the raters."""
