@@ -1,0 +1,326 @@
+"""The record format: how a case, its judgments and its labels come in. Nothing here needs a workspace."""
+
+import difflib
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, NotRequired, Self
+
+import orjson
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    StringConstraints,
+    Tag,
+    ValidationError,
+    model_validator,
+    with_config,
+)
+from pydantic_core import ErrorDetails, PydanticCustomError
+from typing_extensions import TypedDict
+
+from review.cases.spellings import normalise_verdict
+
+MAX_NAME_LENGTH = 200
+MAX_ID_LENGTH = 255
+MAX_RECORD_BYTES = 10 * 2**20
+MAX_NESTING = 32
+MAX_OPINIONS = 1000  # judgments, and labels, in one record
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A record as a reader found it, not yet checked."""
+
+    location: str
+    data: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Why something can't be imported. `field` is empty when the whole row or file is at fault."""
+
+    location: str
+    field: str
+    message: str
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (self.location, self.field, self.message) if part)
+
+
+def _whole_number_as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _as_quote(value: Any) -> Any:
+    return {"quote": value} if isinstance(value, str) else value
+
+
+def _no_truth_value(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number, not true or false")
+    return value
+
+
+def _once_each(values: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))
+
+
+def _as_time(value: Any) -> datetime:
+    try:
+        time = value if isinstance(value, datetime) else datetime.fromisoformat(value.strip())
+        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (AttributeError, ValueError, OverflowError):
+        raise ValueError(f"{str(value)[:40]!r} is not an ISO 8601 time such as 2026-03-31T14:05:00Z") from None
+    if not 1900 <= time.year <= 9000:
+        raise ValueError(f"the year {time.year} is outside 1900 to 9000")
+    return time
+
+
+def _shape(value: Any) -> str | None:
+    return "as text" if isinstance(value, str) else "as list" if isinstance(value, list) else None
+
+
+def _text_or_list(message: str) -> Discriminator:
+    return Discriminator(_shape, custom_error_type="shape", custom_error_message=message)
+
+
+def _one_line(*, shortest: int, longest: int) -> StringConstraints:
+    return StringConstraints(strip_whitespace=True, min_length=shortest, max_length=longest, pattern=r"^[^\x00-\x1f]*$")
+
+
+Name = Annotated[str, _one_line(shortest=1, longest=MAX_NAME_LENGTH), BeforeValidator(_whole_number_as_text)]
+OptionalName = Annotated[str, _one_line(shortest=0, longest=MAX_NAME_LENGTH)]
+CaseId = Annotated[str, _one_line(shortest=0, longest=MAX_ID_LENGTH), BeforeValidator(_whole_number_as_text)]
+Names = Annotated[list[Name], Field(max_length=200), BeforeValidator(_as_list), AfterValidator(_once_each)]
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_no_truth_value)]
+Time = Annotated[datetime, BeforeValidator(_as_time)]
+Verdict = Annotated[Literal["pass", "fail", "a", "b", "tie"] | None, BeforeValidator(normalise_verdict)]
+Right = Annotated[Literal["gold", "external", "export", "training"], BeforeValidator(_lower)]
+
+
+@with_config(extra="forbid")
+class Message(TypedDict):
+    role: Name
+    content: str
+
+
+@with_config(extra="forbid")
+class Quote(TypedDict):
+    quote: str
+    criterion: NotRequired[OptionalName]
+    source: NotRequired[Annotated[OptionalName, BeforeValidator(_whole_number_as_text)]]
+
+
+Turns = Annotated[
+    Annotated[str, Tag("as text")] | Annotated[list[Message], Tag("as list")],
+    _text_or_list("must be text or a list of {role, content} messages"),
+]
+Sources = Annotated[
+    Annotated[str, Tag("as text")] | Annotated[list[str], Tag("as list")],
+    _text_or_list("must be text or a list of texts"),
+]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_left_out(cls, data: Any) -> Any:
+        if isinstance(data, dict) and None in data.values():
+            return {key: value for key, value in data.items() if value is not None}
+        return data
+
+
+class Opinion(_Record):
+    """What a judgment and a label have in common."""
+
+    verdict: Verdict = None
+    scores: dict[Name, Number] | None = None
+    scores_a: dict[Name, Number] | None = None
+    scores_b: dict[Name, Number] | None = None
+    criteria: Names = Field(default_factory=list)
+    reason: str = ""
+    evidence: Annotated[list[Annotated[Quote, BeforeValidator(_as_quote)]], BeforeValidator(_as_list)] = Field(
+        default_factory=list
+    )
+
+
+class JudgmentRecord(Opinion):
+    judge: Name
+    model: OptionalName = ""
+    order: Annotated[Literal["ab", "ba"], BeforeValidator(_lower)] = "ab"
+    repeat: int = Field(default=0, ge=0, le=1000)
+    confidence: Annotated[Number, Field(ge=0, le=1)] | None = None
+    error: str = ""
+
+
+class LabelRecord(Opinion):
+    rater: Name
+    failed_a: Names = Field(default_factory=list)
+    failed_b: Names = Field(default_factory=list)
+
+
+class CaseRecord(_Record):
+    id: CaseId = ""
+    input: Turns
+    context: Sources | None = None
+    answer: Turns | None = None
+    model: OptionalName = ""
+    answer_a: Turns | None = None
+    answer_b: Turns | None = None
+    model_a: OptionalName = ""
+    model_b: OptionalName = ""
+    domain: OptionalName = ""
+    impact: Annotated[Literal["low", "medium", "high"], BeforeValidator(_lower)] = "medium"
+    hard_types: Names = Field(default_factory=list)
+    rights: Annotated[list[Right], BeforeValidator(_as_list), AfterValidator(_once_each)] | None = None
+    created_at: Time | None = None
+    retain_until: Time | None = None
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    judgments: Annotated[list[JudgmentRecord], Field(max_length=MAX_OPINIONS)] | None = None
+    labels: list[LabelRecord] = Field(default_factory=list, max_length=MAX_OPINIONS)
+
+    @property
+    def kind(self) -> str:
+        return "pairwise" if self.answer is None else "pointwise"
+
+    @model_validator(mode="after")
+    def _one_answer_or_two(self) -> Self:
+        pair = {"answer_a": self.answer_a, "answer_b": self.answer_b}
+        absent = [field for field, answer in pair.items() if answer is None]
+        if self.answer is not None and len(absent) < 2:
+            raise _about("answer", "give either answer, or answer_a and answer_b, not both")
+        if self.answer is None and len(absent) == 2:
+            raise _about("answer", "is required (for a pair: answer_a and answer_b)")
+        if self.answer is None and absent:
+            raise _about(absent[0], "is required: a pair has two answers")
+        if self.answer is None and self.model:
+            raise _about("model", "a pair names its generators in model_a and model_b")
+        if self.answer is not None and (self.model_a or self.model_b):
+            raise _about("model_a" if self.model_a else "model_b", "a single answer names its generator in model")
+        if not self.id:
+            self.id = content_id(
+                self.input, self.context, self.answer, *pair.values(), self.model, self.model_a, self.model_b
+            )
+        return self
+
+
+def content_id(*parts: Any) -> str:
+    """An id that is the same whenever the content is."""
+    return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:20]
+
+
+def parse_record(row: Row) -> CaseRecord | list[Problem]:
+    """The checked record, or everything that is wrong with it."""
+    if not isinstance(row.data, dict):
+        return [Problem(row.location, "", "a record must be a JSON object")]
+    if problems := _storage_problems(row):
+        return problems
+    try:
+        return CaseRecord.model_validate(row.data)
+    except ValidationError as error:
+        return [_explain(row.location, detail) for detail in error.errors(include_url=False)]
+
+
+def _about(field: str, message: str) -> PydanticCustomError:
+    return PydanticCustomError("field", message, {"field": field})
+
+
+def _storage_problems(row: Row) -> list[Problem]:
+    # One pass in C clears nearly every record; only a suspect is walked to find the field.
+    try:
+        encoded = orjson.dumps(row.data)
+    except orjson.JSONEncodeError as error:
+        return list(_unstorable(row.location, row.data, ())) or [Problem(row.location, "", f"is not JSON: {error}")]
+    if len(encoded) > MAX_RECORD_BYTES:
+        return [Problem(row.location, "", f"the record is larger than the limit of {MAX_RECORD_BYTES // 2**20} MB")]
+    if b"\\u0000" in encoded:
+        return list(_unstorable(row.location, row.data, ()))
+    if metadata := row.data.get("metadata"):
+        return list(_unstorable(row.location, metadata, ("metadata",)))
+    return []
+
+
+def _unstorable(location: str, value: Any, path: tuple[str | int, ...]) -> Iterator[Problem]:
+    if isinstance(value, str):
+        if "\x00" in value:
+            yield Problem(location, _field_name(path), "contains a NUL character, which can't be stored")
+        elif not value.isascii() and any("\ud800" <= character <= "\udfff" for character in value):
+            yield Problem(location, _field_name(path), "contains half of a Unicode surrogate pair")
+    elif isinstance(value, float) and not math.isfinite(value):
+        yield Problem(location, _field_name(path), "must be a finite number, not NaN or Infinity")
+    elif isinstance(value, int) and not -(2**63) <= value < 2**64:
+        yield Problem(location, _field_name(path), "the number is too large; write it as text")
+    elif isinstance(value, dict | list) and len(path) > MAX_NESTING:
+        yield Problem(location, _field_name(path[:1]), f"is nested deeper than the limit of {MAX_NESTING} levels")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _unstorable(location, key, path)
+            yield from _unstorable(location, item, (*path, ascii(key)[1:-1] if not str(key).isprintable() else key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _unstorable(location, item, (*path, index))
+
+
+def _field_name(path: Sequence[str | int]) -> str:
+    parts = (part for part in path if part not in ("as text", "as list", "[key]"))
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in parts).lstrip(".")
+
+
+_MESSAGES = {
+    "missing": "is required",
+    "string_type": "must be text",
+    "string_too_short": "can't be empty",
+    "string_too_long": "is longer than the limit of {max_length} characters",
+    "string_pattern_mismatch": "can't contain line breaks or control characters",
+    "list_type": "must be a list",
+    "too_long": "has more than the limit of {max_length} items",
+    "dict_type": "must be an object",
+    "model_type": "must be an object",
+    "float_type": "must be a number",
+    "float_parsing": "{found} is not a number",
+    "finite_number": "must be a finite number, not NaN or Infinity",
+    "literal_error": "{found} is not one of {expected}",
+    "greater_than_equal": "{found} is under the lowest value, {ge}",
+    "less_than_equal": "{found} is over the highest value, {le}",
+    "value_error": "{error}",
+}
+
+
+def _explain(location: str, detail: ErrorDetails) -> Problem:
+    path, context = detail["loc"], detail.get("ctx", {})
+    if detail["type"] == "extra_forbidden":
+        message = _unknown_field(path)
+    elif template := _MESSAGES.get(detail["type"]):
+        message = template.format(found=repr(detail["input"])[:40], **context)
+    else:
+        message = detail["msg"].replace("Input should", "must")
+    return Problem(location, context.get("field") or _field_name(path), message)
+
+
+def _unknown_field(path: Sequence[str | int]) -> str:
+    if len(path) == 1:
+        known, advice = list(CaseRecord.model_fields), "put fields of your own under metadata"
+    else:
+        opinion: type[Opinion] = JudgmentRecord if path[0] == "judgments" else LabelRecord
+        shape = Quote if "evidence" in path[:-1] else Message
+        known = list(opinion.model_fields if len(path) == 3 else shape.__annotations__)
+        advice = f"the fields here are {', '.join(known)}"
+    close = difflib.get_close_matches(str(path[-1]).lower()[:60], known, n=1)
+    return f"is not a known field; did you mean {close[0]}?" if close else f"is not a known field; {advice}"
