@@ -1,0 +1,81 @@
+"""Whether a judge favours a trait (length, a lineage) more than people do, and what a panel of judges is worth."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from statistics import correlation, fmean
+from typing import Literal, NamedTuple
+
+from calibration.stats.effects import Effect, Observation, group_gap
+
+Finding = Literal["biased", "clear", "insufficient_evidence"]
+
+MINIMUM_CASES = 20
+# An effect under this is not worth an owner's attention, however sure we are of it.
+SMALLEST_BIAS = 0.05
+# "Clear" is a claim of its own: the whole interval lies within this distance of zero.
+CLEAR_WITHIN = 0.10
+
+
+class Labelled(NamedTuple):
+    """A case with people's verdict, the judge's verdict from each call, and where the trait under test lies.
+
+    In a pair `trait` names the one answer that has it, "a" or "b". For a single answer it says whether it has it.
+    """
+
+    truth: str
+    verdicts: Sequence[str]
+    trait: str | bool
+
+
+@dataclass(frozen=True)
+class PanelWorth:
+    judges: int
+    cases: int
+    error_correlation: float | None
+    effective_votes: float | None
+
+
+def finding(effect: Effect) -> Finding:
+    if effect.n < MINIMUM_CASES or effect.value is None or effect.low is None or effect.high is None:
+        return "insufficient_evidence"
+    if (effect.low > 0 or effect.high < 0) and abs(effect.value) >= SMALLEST_BIAS:
+        return "biased"
+    return "clear" if max(-effect.low, effect.high) <= CLEAR_WITHIN else "insufficient_evidence"
+
+
+def favour(verdicts: Sequence[str], side: str) -> float:
+    """The share of calls that went to `side` ("a", "b" or "pass"). A tie counts half."""
+    return fmean(0.5 if verdict == "tie" else verdict == side for verdict in verdicts)
+
+
+def trait_lean(cases: Iterable[Labelled]) -> Effect:
+    """How far the judge's errors lean towards the trait. Positive favours it.
+
+    Comparing the judge's plain preference with people's would accuse any noisy judge, since noise pulls a share
+    towards one half. So pairs compare the error rate where the loser has the trait with the error rate where the
+    winner has it, and single answers compare pass rates among cases that people gave the same verdict.
+    """
+    observations = []
+    for truth, verdicts, trait in cases:
+        if not verdicts or truth == "tie":
+            continue
+        if isinstance(trait, bool):
+            observations.append(Observation(trait, favour(verdicts, "pass"), stratum=truth))
+        else:
+            observations.append(Observation(trait != truth, 1 - favour(verdicts, truth)))
+    return group_gap(observations)
+
+
+def panel_worth(errors: Sequence[Sequence[bool]]) -> PanelWorth:
+    """How many independent votes a panel is worth, given for each judge whether it erred on each of the same cases.
+
+    A judge that always or never errs has no correlation with the others and is left out of the mean. A negative mean
+    counts as zero: a panel is never worth more votes than it has.
+    """
+    judges, cases = len(errors), len(errors[0]) if errors else 0
+    varying = [row for row in errors if len(set(row)) > 1]
+    if len(varying) < 2:
+        return PanelWorth(judges, cases, None, None)
+    rho = fmean(correlation(one, other) for one, other in combinations(varying, 2))
+    return PanelWorth(judges, cases, rho, judges / (1 + (judges - 1) * max(rho, 0)))
