@@ -27,9 +27,14 @@ def rate(k: int, n: int) -> Rate:
     _check_counts(k, n)
     if n == 0:
         return Rate(0, 0, None, None, None)
+    return Rate(k, n, k / n, *wilson(k, n))
+
+
+def wilson(k: float, n: float) -> tuple[float, float]:
+    """The 95% Wilson interval. The counts may be effective ones, which are not whole."""
     centre = (k + Z_95**2 / 2) / (n + Z_95**2)
     half_width = Z_95 * sqrt(k * (n - k) / n + Z_95**2 / 4) / (n + Z_95**2)
-    return Rate(k, n, k / n, centre - half_width if k else 0.0, centre + half_width if k < n else 1.0)
+    return centre - half_width if k else 0.0, centre + half_width if k < n else 1.0
 
 
 def upper_bound(k: int, n: int, alpha: float = 0.05) -> float:

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from calibration.stats.pass_rate import Stratum, true_pass_rate
+
+
+def test_reference_vector():
+    found = true_pass_rate([Stratum(7500, 150, 146), Stratum(1500, 50, 4), Stratum(1000, 1000, 500)])
+    assert (found.value, found.low, found.high) == pytest.approx((0.792, 0.760628, 0.814241), abs=1e-6)
+
+
+def test_fully_labelled_strata_add_no_width():
+    found = true_pass_rate([Stratum(40, 40, 10), Stratum(60, 60, 30)])
+    assert (found.value, found.low, found.high) == pytest.approx((0.4, 0.4, 0.4))
+
+
+def test_a_backlog_may_be_anything():
+    found = true_pass_rate([Stratum(100, 60, 30, unanswered=40), Stratum(100, 0, 0)])
+    assert (found.low, found.high, found.backlog) == pytest.approx((0.15, 0.85, 0.7))
+
+
+def test_without_labels_nothing_is_estimated():
+    assert true_pass_rate([Stratum(100, 0, 0)]).value is None
+    assert true_pass_rate([]).value is None
+
+
+@pytest.mark.parametrize("audited", [0.01, 0.05, 0.2])
+@pytest.mark.parametrize("pass_rates", [(0.97, 0.08), (0.35, 0.2), (0.995, 0.5)])
+def test_the_interval_covers_the_truth(audited, pass_rates):
+    random = np.random.default_rng(7)
+    covered = 0
+    for _ in range(500):
+        strata, passes = [Stratum(500, 500, 250)], 250
+        for size, pass_rate in zip((3500, 1000), pass_rates, strict=True):
+            passed, drawn = random.binomial(size, pass_rate), random.binomial(size, audited)
+            strata.append(Stratum(size, drawn, random.hypergeometric(passed, size - passed, drawn)))
+            passes += passed
+        found = true_pass_rate(strata)
+        covered += found.low <= passes / 5000 <= found.high
+    assert covered / 500 >= 0.94
