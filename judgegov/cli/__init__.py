@@ -1,0 +1,85 @@
+"""The command line: the modules in `commands/`, then Django's own commands."""
+
+import os
+import pkgutil
+import signal
+import sys
+from importlib import import_module
+from types import ModuleType
+
+import click
+import django
+from django.core import management
+from django.core.exceptions import ImproperlyConfigured
+from django.db import OperationalError
+
+from judgegov.cli import commands
+from judgegov.errors import Refused
+from judgegov.runtime import database
+
+NEED_NO_DATABASE = {"check", "collectstatic", "diffsettings", "findstatic", "spectacular"}
+NEED_NO_TABLES = {"dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate", "squashmigrations"}
+HELP_OPTIONS = ["-h", "--help"]
+
+
+def command_modules() -> dict[str, str]:
+    return {module.name.removesuffix("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
+
+
+def load(name: str) -> ModuleType:
+    django.setup()
+    return import_module(f"{commands.__name__}.{command_modules()[name]}")
+
+
+def django_command(name: str) -> click.Command:
+    def run(arguments: tuple[str, ...]) -> None:
+        management.execute_from_command_line(["judgegov", name, *arguments])
+
+    return click.Command(
+        name,
+        callback=run,
+        params=[click.Argument(["arguments"], nargs=-1, type=click.UNPROCESSED)],
+        add_help_option=False,
+        context_settings={"ignore_unknown_options": True},
+    )
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(command_modules())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in command_modules():
+            return load(cmd_name).command
+        django.setup()
+        return django_command(cmd_name) if cmd_name in management.get_commands() else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if name is None or ctx.resilient_parsing or name in NEED_NO_DATABASE or set(rest) & set(HELP_OPTIONS):
+            return name, command, rest
+        if name in NEED_NO_TABLES:
+            ctx.with_resource(database.running())
+        elif name not in command_modules() or not getattr(load(name), "OPENS_DATABASE_ITSELF", False):
+            ctx.with_resource(database.ready())
+        return name, command, rest
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": HELP_OPTIONS})
+@click.version_option(package_name="judgegov")
+def cli() -> None:
+    """Audit and govern LLM judges. Start with `judgegov serve --demo`."""
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "judgegov.settings")
+    # Unwind on SIGTERM as on Ctrl-C, so that a database this command started is stopped.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    try:
+        cli(prog_name="judgegov")
+    except (Refused, ImproperlyConfigured) as refusal:
+        sys.exit(f"Error: {refusal}")
+    except OperationalError as error:
+        sys.exit(f"Error: the database failed: {' '.join(str(error).split())}. Try `judgegov doctor`.")

@@ -1,0 +1,114 @@
+"""Background work. PostgreSQL holds what is to be done; a message only wakes a worker.
+
+    @job(every=timedelta(seconds=30))      # in an installed app's tasks.py
+    def send_due() -> None: ...
+
+    wake(send_due)                         # or wake("judgegov.webhooks.tasks.send_due")
+
+A message may be lost or come twice, so a job must be safe to repeat, and a periodic sweep must find
+whatever a lost message would have started.
+"""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from typing import Any, Generic, Literal, ParamSpec, TypeVar
+
+import psycopg
+from django.conf import settings
+from django.db import connection, transaction
+from django.utils.module_loading import autodiscover_modules, import_string
+
+logger = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+R = TypeVar("R")
+# Each queue has its own worker, so that calls to models and other servers never hold up the sweeps.
+Queue = Literal["short", "long"]
+QUEUES: tuple[Queue, ...] = ("short", "long")
+BROKER_REST_SECONDS = 10
+
+_declared: dict[str, "Job[..., Any]"] = {}
+_broker_failed_at = float("-inf")
+
+
+@dataclass(frozen=True)
+class Job(Generic[P, R]):
+    """Calling a job runs its function here and now."""
+
+    name: str
+    function: Callable[P, R]
+    every: timedelta | None
+    queue: Queue
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(*args, **kwargs)
+
+
+def job(*, every: timedelta | None = None, queue: Queue = "short") -> Callable[[Callable[P, R]], Job[P, R]]:
+    """Declare a job. A periodic one also runs when the scheduler starts, and never overlaps itself."""
+    if queue not in QUEUES:
+        raise ValueError(f"A job's queue is one of {QUEUES}, not {queue!r}")
+
+    def declare(function: Callable[P, R]) -> Job[P, R]:
+        declared = Job(f"{function.__module__}.{function.__name__}", function, every, queue)
+        _declared[declared.name] = declared
+        return declared
+
+    return declare
+
+
+def declared() -> list[Job[..., Any]]:
+    autodiscover_modules("tasks")
+    return list(_declared.values())
+
+
+def wake(target: Job[..., Any] | str, *ids: int | str) -> None:
+    """Have a worker call the job, given by itself or by its dotted path, once this transaction commits."""
+    if settings.JOBS_WAKE == "ignore":
+        return
+    woken = import_string(target) if isinstance(target, str) else target
+    transaction.on_commit(partial(woken, *ids) if settings.JOBS_WAKE == "inline" else partial(_send, woken, ids))
+
+
+def _send(woken: Job[..., Any], ids: tuple[int | str, ...]) -> None:
+    from judgegov.celery import app
+
+    global _broker_failed_at
+    if time.monotonic() - _broker_failed_at < BROKER_REST_SECONDS:
+        return
+    try:
+        app.send_task(woken.name, args=ids, queue=woken.queue, retry=False, ignore_result=True)
+    except Exception as error:  # Whatever the broker's client raises, the caller's work is committed.
+        _broker_failed_at = time.monotonic()
+        logger.warning("The broker took no message (%s); %s waits for its sweep", error, woken.name)
+
+
+def disconnect() -> None:
+    """Close this process's connections to the broker, if it made any."""
+    if pools := sys.modules.get("kombu.pools"):
+        pools.reset()
+
+
+def own_connection() -> psycopg.Connection:
+    """A connection outside the pool, for session locks: they end with it, even if the process is killed."""
+    parameters = connection.get_connection_params()
+    parameters.pop("cursor_factory")
+    return psycopg.connect(**parameters, autocommit=True)
+
+
+@contextmanager
+def turn(name: str) -> Iterator[bool]:
+    """Let one caller run and one more wait, across all hosts. Any other gets False: the waiting one covers it."""
+    running, waiting = [f"job {name}"], [f"job {name} next"]
+    with own_connection() as own:
+        admitted = own.execute("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", waiting).fetchone() == (True,)
+        if admitted:
+            own.execute("SELECT pg_advisory_lock(hashtextextended(%s, 0))", running)
+            own.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", waiting)
+        yield admitted

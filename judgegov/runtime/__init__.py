@@ -1,0 +1,1 @@
+"""What keeps judgegov running: the private PostgreSQL, the `serve` supervisor, health and backups."""

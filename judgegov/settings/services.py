@@ -1,0 +1,110 @@
+"""Where judgegov runs and what it talks to, read from the environment. See docs/settings.md."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+from psycopg.conninfo import make_conninfo
+
+from judgegov.runtime import home
+
+_env = environ.Env()
+
+HOME = Path(_env.str("JUDGEGOV_HOME", "") or home.default()).expanduser().resolve()
+SECRET_KEY = _env.str("JUDGEGOV_SECRET_KEY", "") or home.secret_key(HOME)
+
+# The address at which people reach the site. An https one means that a proxy ends TLS in front of us.
+SITE_URL = (_env.str("JUDGEGOV_URL", "") or "http://127.0.0.1:8000").rstrip("/")
+_site = urlsplit(SITE_URL)
+if _site.scheme not in {"http", "https"} or not _site.hostname or _site.path:
+    raise ImproperlyConfigured(f"JUDGEGOV_URL must look like https://judgegov.example.com, not {SITE_URL}")
+ALLOWED_HOSTS = [_site.hostname, "localhost", "127.0.0.1", "[::1]", *_env.list("JUDGEGOV_ALLOWED_HOSTS", default=[])]
+CSRF_TRUSTED_ORIGINS = [SITE_URL]
+if _site.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+OUTBOUND_ALLOW = _env.list("JUDGEGOV_OUTBOUND_ALLOW", default=[])
+METRICS_TOKEN = _env.str("JUDGEGOV_METRICS_TOKEN", "")
+
+POSTGRES_BIN = _env.str("JUDGEGOV_POSTGRES_BIN", "")
+PRIVATE_DATABASE = not _env.str("DATABASE_URL", "")
+_database: dict[str, Any] = home.database_settings(HOME) if PRIVATE_DATABASE else _env.db_url("DATABASE_URL")
+if _database.get("ENGINE") != "django.db.backends.postgresql":
+    raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/database")
+_database["CONN_HEALTH_CHECKS"] = True
+_database["OPTIONS"] = {
+    "connect_timeout": 10,
+    **_database.get("OPTIONS", {}),
+    # A short reconnect_timeout keeps the pool's back-off from outlasting a database restart.
+    "pool": {"min_size": 1, "max_size": _env.int("JUDGEGOV_DATABASE_POOL", 24), "timeout": 10, "reconnect_timeout": 4},
+}
+DATABASES = {"default": _database}
+# Sign-in and rate limits must hold across processes and hosts.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "judgegov_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
+
+# What jobs.wake does: "send" to the broker, run the job "inline", or "ignore" it.
+JOBS_WAKE = "send"
+CELERY_BROKER_URL = _env.str("CELERY_BROKER_URL", "") or "pgmq://"
+if CELERY_BROKER_URL == "pgmq://":
+    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
+        # In key=value form, because pgmq drops a socket folder from a URI.
+        "conn_string": make_conninfo(
+            host=_database["OPTIONS"].get("host") or _database.get("HOST") or None,
+            port=_database.get("PORT") or None,
+            dbname=_database["NAME"],
+            user=_database.get("USER") or None,
+            password=_database.get("PASSWORD") or None,
+        ),
+        "init_extension": False,
+        "pool_size": 4,
+        "pool_timeout": 2,
+        "wait_time_seconds": 1,
+        "polling_interval": 0.05,
+        "visibility_timeout": 600,
+        "max_retries": 0,
+    }
+elif CELERY_BROKER_URL.startswith("redis"):
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"visibility_timeout": 600, "socket_connect_timeout": 2, "max_retries": 0}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_TASK_DEFAULT_QUEUE = "short"
+CELERY_TASK_ACKS_LATE = True
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_WORKER_PREFETCH_MULTIPLIER = 16
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
+
+EMAIL_ENABLED = bool(_env.str("JUDGEGOV_EMAIL_URL", ""))
+globals().update(_env.email_url_config(_env.str("JUDGEGOV_EMAIL_URL", "") or "dummymail://"))
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = _env.str("JUDGEGOV_EMAIL_FROM", f"judgegov@{_site.hostname}")
+
+LOG_LEVEL = _env.str("JUDGEGOV_LOG_LEVEL", "WARNING").upper()
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "judgegov.runtime.logs.Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # Other libraries stay at WARNING: below it, some of them log the bodies of requests.
+    "loggers": {
+        **{name: {"level": LOG_LEVEL} for name in ("judgegov", "review", "calibration")},
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        "psycopg.pool": {"level": "ERROR"},
+        "presidio-analyzer": {"level": "ERROR"},
+    },
+}
