@@ -1,0 +1,50 @@
+"""Reading and rewriting the text inside a JSON value: a string, a list of sources, messages or metadata."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+Path = tuple[str | int, ...]
+
+# Phone and card numbers often arrive as JSON numbers. Shorter ones are scores, counts and years.
+SMALLEST_IDENTIFIER = 100_000
+ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+def _is_long_number(value: Any) -> bool:
+    return isinstance(value, int) and value >= SMALLEST_IDENTIFIER
+
+
+def _is_message(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == {"role", "content"} and value["role"] in ROLES
+
+
+def texts_in(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
+    """Every piece of text with its place. Keys count too: metadata is sometimes keyed by an address."""
+    if isinstance(value, str):
+        yield path, value
+    elif _is_message(value):
+        yield from texts_in(value["content"], path)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield path, key
+            yield from texts_in(item, (*path, key))
+    elif isinstance(value, list | tuple):
+        for index, item in enumerate(value):
+            yield from texts_in(item, (*path, index))
+    elif _is_long_number(value):
+        yield path, str(value)
+
+
+def rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
+    """A copy of the value with `rewrite` applied to all that `texts_in` reads."""
+    if isinstance(value, str):
+        return rewrite(value)
+    if _is_message(value):
+        return {"role": value["role"], "content": rewritten(value["content"], rewrite)}
+    if isinstance(value, dict):
+        return {rewrite(key): rewritten(item, rewrite) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [rewritten(item, rewrite) for item in value]
+    if _is_long_number(value) and (text := rewrite(str(value))) != str(value):
+        return text
+    return value
