@@ -1,0 +1,1 @@
+"""Raising and lowering the authority of a judge, and the evidence for it."""

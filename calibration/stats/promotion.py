@@ -1,0 +1,158 @@
+"""The gate between shadow and live: thresholds, a paired win, and no more missed failures."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from calibration.stats import gates
+from calibration.stats.gates import Check, Result
+from calibration.stats.scoring import Observation, discordance
+
+
+class Decision(StrEnum):
+    PROMOTE = "promote"
+    REJECT = "reject"
+    INSUFFICIENT = "insufficient_evidence"
+
+
+DECISIONS = {Result.PASS: Decision.PROMOTE, Result.FAIL: Decision.REJECT, Result.INSUFFICIENT: Decision.INSUFFICIENT}
+
+
+@dataclass(frozen=True)
+class Limits:
+    agreement: float = 0.80
+    fpr: float = 0.10
+    fnr: float = 0.30
+    reversal_disagreement: float = 0.15
+    missed_failure_margin: float = 0.03
+    alpha: float = gates.ALPHA
+
+
+@dataclass(frozen=True)
+class NotWorse:
+    """Replaces `beats_baseline` with non-inferiority of `figure` (`agreement` or `fnr`) at `margin`."""
+
+    figure: str
+    margin: float
+
+
+@dataclass(frozen=True)
+class Gate:
+    thresholds: tuple[Check, ...]
+    beats_baseline: Check
+    no_more_missed_failures: Check
+
+    @property
+    def checks(self) -> dict[str, Result]:
+        return {
+            "thresholds": gates.combine(check.result for check in self.thresholds),
+            "beats_baseline": self.beats_baseline.result,
+            "no_more_missed_failures": self.no_more_missed_failures.result,
+        }
+
+    @property
+    def result(self) -> Result:
+        return gates.combine(self.checks.values())
+
+    @property
+    def decision(self) -> Decision:
+        return DECISIONS[self.result]
+
+    @property
+    def more_labels(self) -> int | None:
+        return labels_to_settle([*self.thresholds, self.beats_baseline, self.no_more_missed_failures])
+
+
+def labels_to_settle(checks: Iterable[Check]) -> int | None:
+    """About how many more labels would settle every open check, or None if labels alone would not."""
+    wanted = [check.more for check in checks if check.result == Result.INSUFFICIENT]
+    return max(filter(None, wanted)) if wanted and all(wanted) else None
+
+
+def check_thresholds(
+    observations: Sequence[Observation], limits: Limits, *, pairwise: bool, partial: bool = False
+) -> tuple[Check, ...]:
+    """Unlike the displayed rates, these count a case without a verdict as an error.
+
+    `partial` says that cases were left out, so that nothing can pass.
+    """
+    size = len(observations)
+    agreeing = sum(seen.agrees for seen in observations)
+    checks = [gates.rate_at_least("agreement", agreeing, size, limits.agreement, alpha=limits.alpha)]
+    if pairwise:
+        tested = [seen for seen in observations if seen.in_both_orders or seen.unanswered]
+        errors = {"reversal_disagreement": [seen.reverses or seen.unanswered for seen in tested]}
+    else:
+        errors = {
+            "fpr": [seen.false_pass or seen.unanswered for seen in observations if seen.truth == "fail"],
+            "fnr": [seen.false_fail or seen.unanswered for seen in observations if seen.truth == "pass"],
+        }
+    for name, erred in errors.items():
+        check = gates.rate_at_most(name, sum(erred), len(erred), getattr(limits, name), alpha=limits.alpha)
+        checks.append(_in_labels(check, size))
+    if not any(seen.votes for seen in observations):
+        # A judge that was never asked has not failed.
+        return tuple(Check(check.name, Result.INSUFFICIENT, check.limit) for check in checks)
+    return tuple(map(gates.withhold_pass, checks)) if partial else tuple(checks)
+
+
+def _in_labels(check: Check, size: int) -> Check:
+    """Only some labels land in a rate's denominator, so more are needed than the check itself asks for."""
+    if check.more is None or not check.n:
+        return replace(check, more=None)
+    return replace(check, more=math.ceil(check.more * size / check.n))
+
+
+def compare(
+    candidate: Sequence[Observation],
+    baseline: Sequence[Observation],
+    limits: Limits,
+    *,
+    pairwise: bool,
+    partial: bool = False,
+    not_worse: NotWorse | None = None,
+) -> Gate:
+    thresholds = check_thresholds(candidate, limits, pairwise=pairwise, partial=partial)
+    if not all(any(seen.votes for seen in side) for side in (candidate, baseline)):
+        return Gate(
+            thresholds,
+            Check("beats_baseline", Result.INSUFFICIENT, limits.alpha),
+            Check("no_more_missed_failures", Result.INSUFFICIENT, limits.missed_failure_margin),
+        )
+    wins = _not_worse(candidate, baseline, limits, not_worse) if not_worse else _beats(candidate, baseline, limits)
+    misses = _no_more_missed_failures(candidate, baseline, limits)
+    if partial:
+        wins, misses = gates.withhold_pass(wins), gates.withhold_pass(misses)
+    return Gate(thresholds, wins, misses)
+
+
+def _beats(candidate: Sequence[Observation], baseline: Sequence[Observation], limits: Limits) -> Check:
+    b, c, n = _paired_errors(candidate, baseline)
+    return gates.beats("beats_baseline", b, c, n, alpha=limits.alpha)
+
+
+def _not_worse(
+    candidate: Sequence[Observation], baseline: Sequence[Observation], limits: Limits, route: NotWorse
+) -> Check:
+    size = len(candidate)
+    if route.figure == "fnr":
+        candidate, baseline = ([seen for seen in side if seen.truth == "pass"] for side in (candidate, baseline))
+    b, c, n = _paired_errors(candidate, baseline)
+    return _in_labels(gates.increase_under("not_worse", b, c, n, route.margin, alpha=limits.alpha), size)
+
+
+def _paired_errors(candidate: Sequence[Observation], baseline: Sequence[Observation]) -> tuple[int, int, int]:
+    """A case that the baseline was never asked about is no win for the candidate."""
+    wrong = discordance(candidate, baseline, lambda seen: not seen.agrees)
+    asked = {seen.case for seen in baseline if seen.votes}
+    return len(wrong.candidate_only), len(asked.intersection(wrong.baseline_only)), wrong.n
+
+
+def _no_more_missed_failures(
+    candidate: Sequence[Observation], baseline: Sequence[Observation], limits: Limits
+) -> Check:
+    b, c, n = discordance(candidate, baseline, lambda seen: seen.missed).counts
+    major_b, major_c, _ = discordance(candidate, baseline, lambda seen: seen.missed_major).counts
+    check = gates.increase_under("no_more_missed_failures", b, c, n, limits.missed_failure_margin, alpha=limits.alpha)
+    return replace(check, result=Result.FAIL, more=None) if b > c or major_b > major_c else check
