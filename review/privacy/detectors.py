@@ -52,7 +52,7 @@ _SECRETS = (
     r"\bxox[abeprs]-[A-Za-z0-9-]{10,}",
     r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
     r"\bBearer ([\w.~+/-]*\d[\w.~+/-]{15,}=*)",
-    r"://[^\s/:@]+:([^\s/@]{4,})@",
+    r"://[^\s/:@]+:([^\s/@\[]{4,})@",
 )
 _SECRET_NAME = r"(?:password|passwd|passcode|secret|secret_access_key|api[_ -]?key|(?:access|auth)[_ -]?token)"
 _NAMED_SECRET = (
@@ -119,6 +119,8 @@ def _is_plausible(kind: str, candidate: str, before: str) -> bool:
         return not _DATE.match(candidate) and bool(_PHONE_SHAPE.match(candidate) or _PHONE_WORDS.search(before))
     if kind == IP:
         return not candidate.startswith(("127.", "0.")) and not _VERSION_WORDS.search(before)
+    if kind == EMAIL:
+        return not re.search(r"://[^\s/:@]+:$", before)  # the password and host of a URL
     if kind == CARD:
         return not re.search(r"\d\.$", before)
     return True

@@ -31,7 +31,7 @@ def cleared(value):
         ("SSN 536-22-8726", "SSN [SSN_1]"),
         ("from 203.0.113.9 and 2001:db8::1", "from [IP_1] and [IP_2]"),
         ("my password is hunter42.", "my password is [SECRET_1]."),
-        ("postgres://app:s3cretpw@db.example.com/x", "postgres://app:[SECRET_1]/x"),
+        ("postgres://app:s3cretpw@db.example.com/x", "postgres://app:[SECRET_1]@db.example.com/x"),
         ("key AKIA" + "A1" * 8, "key [SECRET_1]"),
     ],
 )
