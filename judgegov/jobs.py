@@ -12,16 +12,14 @@ whatever a lost message would have started.
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from typing import Any, Generic, Literal, ParamSpec, TypeVar
 
-import psycopg
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils.module_loading import autodiscover_modules, import_string
 
 logger = logging.getLogger(__name__)
@@ -93,22 +91,3 @@ def disconnect() -> None:
     """Close this process's connections to the broker, if it made any."""
     if pools := sys.modules.get("kombu.pools"):
         pools.reset()
-
-
-def own_connection() -> psycopg.Connection:
-    """A connection outside the pool, for session locks: they end with it, even if the process is killed."""
-    parameters = connection.get_connection_params()
-    parameters.pop("cursor_factory")
-    return psycopg.connect(**parameters, autocommit=True)
-
-
-@contextmanager
-def turn(name: str) -> Iterator[bool]:
-    """Let one caller run and one more wait, across all hosts. Any other gets False: the waiting one covers it."""
-    running, waiting = [f"job {name}"], [f"job {name} next"]
-    with own_connection() as own:
-        admitted = own.execute("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", waiting).fetchone() == (True,)
-        if admitted:
-            own.execute("SELECT pg_advisory_lock(hashtextextended(%s, 0))", running)
-            own.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", waiting)
-        yield admitted

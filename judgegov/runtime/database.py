@@ -43,9 +43,10 @@ def disconnect() -> None:
 
 
 def connect() -> psycopg.Connection:
-    """A connection outside the pool, which says at once why it failed."""
+    """A connection outside the pool: it says at once why it failed, and its locks end with it."""
+    parameters = connection.get_connection_params() | {"cursor_factory": psycopg.Cursor}
     try:
-        return jobs.own_connection()
+        return psycopg.connect(**parameters, autocommit=True)
     except psycopg.OperationalError as error:
         cause = str(error).splitlines()[0]
         raise Refused(f"Cannot reach the database ({cause}). Check DATABASE_URL and that PostgreSQL runs.") from error
@@ -64,17 +65,13 @@ def migrate() -> None:
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
         if _lacks(own, settings.CACHES["default"]["LOCATION"]):
             call_command("createcachetable", verbosity=0)
-        if uses_pgmq() and _lacks(own, "pgmq.meta"):
+        if settings.BROKER_IN_DATABASE and _lacks(own, "pgmq.meta"):
             from pgmq.install import get_embedded_install_sql
 
             with own.transaction():
                 own.execute(get_embedded_install_sql().encode())
                 for queue in jobs.QUEUES:
                     own.execute("SELECT pgmq.create(%s)", [queue])
-
-
-def uses_pgmq() -> bool:
-    return settings.CELERY_BROKER_URL == "pgmq://"
 
 
 def _lacks(own: psycopg.Connection, table: object) -> bool:

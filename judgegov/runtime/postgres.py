@@ -122,10 +122,7 @@ class Cluster:
         self._make_private(draft)
         # Whoever can enter the socket's folder is trusted, and only its owner can.
         options = ["--auth=trust", "--encoding=UTF8", f"--username={home.DATABASE_ROLE}", "--locale=C"]
-        if os.uname().sysname == "Linux":
-            options.append("--lc-ctype=C.UTF-8")
-        else:
-            options.append("--lc-ctype=en_US.UTF-8")
+        options += ["--data-checksums", f"--lc-ctype={'C' if os.uname().sysname == 'Linux' else 'en_US'}.UTF-8"]
         if self.options.get("fsync") == "off":
             options.append("--no-sync")
         if self._spawn(initdb, draft, *options).wait():

@@ -1,4 +1,4 @@
-"""Finds the machine's PostgreSQL programs."""
+"""Finds the machine's PostgreSQL programs. Run as a module, its exit status says whether there are any."""
 
 import os
 import re
@@ -8,8 +8,6 @@ import sys
 from collections.abc import Iterator
 from glob import glob
 from pathlib import Path
-
-from django.conf import settings
 
 from judgegov.errors import Refused
 
@@ -24,8 +22,8 @@ USUAL_FOLDERS = (
 
 
 def candidates() -> Iterator[Path]:
-    if settings.POSTGRES_BIN:
-        yield Path(settings.POSTGRES_BIN).absolute()
+    if chosen := os.environ.get("JUDGEGOV_POSTGRES_BIN"):
+        yield Path(chosen).absolute()
         return
     if on_path := shutil.which("postgres"):
         yield Path(on_path).resolve().parent
@@ -73,3 +71,7 @@ def install_line(major: int | None = None) -> str:
     if shutil.which("brew"):
         return f"brew install postgresql@{major or 17}"
     return f"conda install -c conda-forge postgresql{f'={major}' if major else ''}"
+
+
+if __name__ == "__main__":
+    sys.exit(all(major_version(folder / "postgres") < OLDEST_MAJOR for folder in candidates()))

@@ -1,5 +1,6 @@
 """Where judgegov runs and what it talks to, read from the environment. See docs/settings.md."""
 
+import os
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -32,7 +33,10 @@ if _site.scheme == "https":
 OUTBOUND_ALLOW = _env.list("JUDGEGOV_OUTBOUND_ALLOW", default=[])
 METRICS_TOKEN = _env.str("JUDGEGOV_METRICS_TOKEN", "")
 
-POSTGRES_BIN = _env.str("JUDGEGOV_POSTGRES_BIN", "")
+WEB_PROCESSES = _env.int("JUDGEGOV_WEB_PROCESSES", min(max(os.cpu_count() or 1, 2), 4))
+WEB_THREADS = _env.int("JUDGEGOV_WEB_THREADS", 8)
+WORKER_THREADS = _env.int("JUDGEGOV_WORKER_THREADS", 8)
+
 PRIVATE_DATABASE = not _env.str("DATABASE_URL", "")
 _database: dict[str, Any] = home.database_settings(HOME) if PRIVATE_DATABASE else _env.db_url("DATABASE_URL")
 if _database.get("ENGINE") != "django.db.backends.postgresql":
@@ -56,8 +60,9 @@ CACHES = {
 
 # What jobs.wake does: "send" to the broker, run the job "inline", or "ignore" it.
 JOBS_WAKE = "send"
-CELERY_BROKER_URL = _env.str("CELERY_BROKER_URL", "") or "pgmq://"
-if CELERY_BROKER_URL == "pgmq://":
+BROKER_IN_DATABASE = not _env.str("CELERY_BROKER_URL", "")
+CELERY_BROKER_URL = _env.str("CELERY_BROKER_URL", "") or "pgmq://database"
+if BROKER_IN_DATABASE:
     CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
         # In key=value form, because pgmq drops a socket folder from a URI.
         "conn_string": make_conninfo(

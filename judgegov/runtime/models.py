@@ -1,0 +1,10 @@
+from django.db import models
+
+
+class JobStatus(models.Model):
+    """How a periodic job's latest run ended. A recent row shows that the scheduler, broker and worker all work."""
+
+    name = models.CharField(max_length=200, primary_key=True)
+    queue = models.CharField(max_length=20)
+    finished_at = models.DateTimeField()
+    error = models.CharField(max_length=200, blank=True, help_text="The exception's type, never its message.")

@@ -1,0 +1,93 @@
+"""Runs the declared jobs on Celery: a worker for each queue, and the scheduler."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from celery import beat
+from celery.exceptions import SecurityWarning
+from django.conf import settings
+from django.utils import timezone
+
+from judgegov import jobs
+from judgegov.celery import app
+from judgegov.runtime import database
+from judgegov.runtime.models import JobStatus
+
+SHORTEST_EXPIRY = timedelta(seconds=30)
+
+
+def run_worker(queue: str) -> None:
+    # The warning about root is for workers that unpickle messages. Ours accept only JSON.
+    warnings.simplefilter("ignore", SecurityWarning)
+    for declared in jobs.declared():
+        register(declared)
+    worker = app.Worker(
+        hostname=f"{queue}@%h",
+        queues=[queue],
+        pool_cls="threads",
+        concurrency=settings.WORKER_THREADS,
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    worker.start()
+
+
+def run_scheduler() -> None:
+    app.conf.beat_schedule = schedule()
+    beat.Service(app, max_interval=1, scheduler_cls=beat.Scheduler).start()
+
+
+def schedule() -> dict[str, dict[str, Any]]:
+    """Every periodic job is due at once, so no state is kept. Ticks that no worker takes in time expire."""
+    return {
+        declared.name: {
+            "task": declared.name,
+            "schedule": declared.every,
+            "last_run_at": timezone.now() - declared.every,
+            "options": {"queue": declared.queue, "expires": max(declared.every, SHORTEST_EXPIRY).total_seconds()},
+        }
+        for declared in jobs.declared()
+        if declared.every
+    }
+
+
+def register(declared: jobs.Job[..., Any]) -> None:
+    @app.task(name=declared.name)
+    def task(*ids: int | str) -> None:
+        if declared.every:
+            run_periodic(declared, *ids)
+        else:
+            declared(*ids)
+
+
+def run_periodic(declared: jobs.Job[..., Any], *ids: int | str) -> None:
+    with turn(f"{declared.name}{ids}") as admitted:
+        if not admitted:
+            return
+        status = JobStatus(name=declared.name, queue=declared.queue)
+        try:
+            declared(*ids)
+        except Exception as error:
+            status.error = type(error).__name__
+            raise
+        finally:
+            status.finished_at = timezone.now()
+            status.save()
+
+
+@contextmanager
+def turn(name: str) -> Iterator[bool]:
+    """Let one caller run and one more wait, across all hosts. Any other gets False: the waiting one covers it."""
+    running, waiting = [f"job {name}"], [f"job {name} next"]
+    with database.connect() as own:
+        admitted = own.execute("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", waiting).fetchone() == (True,)
+        if admitted:
+            own.execute("SELECT pg_advisory_lock(hashtextextended(%s, 0))", running)
+            own.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", waiting)
+        yield admitted
