@@ -1,0 +1,67 @@
+// Behaviour that every page gets by data attribute. Listeners sit on the document, so they outlive htmx swaps.
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-select-all]")) {
+    for (const box of document.getElementsByName(target.dataset.selectAll)) {
+      if (!box.disabled) box.checked = target.checked;
+    }
+  } else if (target.form?.matches("[data-autosubmit]") && !target.matches("[type=text], [type=search], [type=date]")) {
+    target.form.requestSubmit();
+  }
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  if (question && !confirm(question)) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, true);
+
+async function copy(button) {
+  const source = document.querySelector(button.dataset.copy);
+  getSelection().selectAllChildren(source);
+  // Browsers offer the clipboard only over HTTPS and on loopback; elsewhere the text stays selected.
+  if (!navigator.clipboard) return;
+  await navigator.clipboard.writeText(source.value ?? source.textContent.trim());
+  button.dataset.label ??= button.textContent;
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = button.dataset.label), 1500);
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.contains(except)) menu.open = false;
+  }
+  if (!except?.closest(".rail, [data-drawer]")) document.querySelector("[data-drawer]")?.setAttribute("aria-expanded", false);
+}
+
+document.addEventListener("click", ({ target }) => {
+  closeMenus(target);
+  const button = target.closest("button");
+  if (!button) return;
+  if ("drawer" in button.dataset) button.setAttribute("aria-expanded", button.getAttribute("aria-expanded") !== "true");
+  if ("copy" in button.dataset) copy(button);
+  if ("print" in button.dataset) print();
+  if ("dialog" in button.dataset) document.querySelector(button.dataset.dialog).showModal();
+  if ("close" in button.dataset) button.closest("dialog").close();
+});
+
+document.addEventListener("keydown", ({ key }) => key === "Escape" && closeMenus(null));
+
+// A box that scrolls must be reachable by keyboard; one that doesn't should cost no Tab stop.
+function focusScrollers() {
+  for (const box of document.querySelectorAll(".table-wrap, .heat-wrap, .md-table, .case-body")) {
+    if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
+  }
+}
+document.addEventListener("htmx:load", focusScrollers);
+document.addEventListener("toggle", focusScrollers, true);
+addEventListener("resize", focusScrollers);
+focusScrollers();
+
+// htmx leaves the page as it was when a request fails, which would look like nothing happened.
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (detail.elt.closest("[data-own-errors]")) return;
+  document.querySelector("#request-failed")?.toggleAttribute("hidden", Boolean(detail.successful));
+});
