@@ -1,0 +1,49 @@
+"""API tokens. Only a digest is stored, so a token is shown once."""
+
+import hashlib
+import secrets
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from judgegov.access.models import Token, User
+from judgegov.access.roles import Actor, require_site_admin
+from judgegov.audit.actions import record
+
+LAST_USED_PRECISION = timedelta(minutes=5)
+
+
+def digest_secret(secret: str) -> str:
+    # 256 random bits need no slow hash.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+@transaction.atomic
+def create_token(*, actor: Actor, user: User, name: str, expires_at: datetime | None = None) -> str:
+    if actor.user != user:
+        require_site_admin(actor)
+    secret = f"jg_{secrets.token_urlsafe(32)}"
+    token = Token.objects.create(
+        user=user, name=name, prefix=secret[:9], digest=digest_secret(secret), expires_at=expires_at
+    )
+    record(actor, "token.created", None, token, user=user.pk, expires_at=expires_at)
+    return secret
+
+
+@transaction.atomic
+def revoke_token(*, actor: Actor, token: Token) -> None:
+    if actor.user != token.user:
+        require_site_admin(actor)
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        record(actor, "token.revoked", None, token)
+
+
+def authenticate(secret: str) -> Token | None:
+    token = next(iter(Token.objects.select_related("user").filter(digest=digest_secret(secret))), None)
+    if token is None or token.state != "active" or not token.user.is_active:
+        return None
+    now = timezone.now()
+    if token.last_used_at is None or now - token.last_used_at > LAST_USED_PRECISION:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    return token

@@ -1,0 +1,60 @@
+"""Declare API routes. A module under one of the `api` packages registers its routes by being imported."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.urls import URLPattern, path
+from rest_framework.exceptions import MethodNotAllowed
+from rest_framework.generics import GenericAPIView
+from rest_framework.request import Request
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, Channel, get_workspace
+from judgegov.errors import Refused
+
+ROUTES: list[URLPattern] = []
+
+
+class SiteView(GenericAPIView[Any]):
+    actor: Actor
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if any("\0" in text for text in (request.path, *request.GET.values())):
+            raise Refused("Text can't contain the NUL character.")
+        self.actor = Actor(request.user, Channel.TOKEN)  # type: ignore[arg-type]
+
+
+class WorkspaceView(SiteView):
+    """Handlers find `self.actor` and an authorised `self.workspace`, and get the route's other arguments."""
+
+    needs: dict[str, Ability]
+    workspace: Workspace
+
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        self._slug = kwargs.pop("workspace")
+        return super().dispatch(request, *args, **kwargs)
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        method = "GET" if request.method == "HEAD" else str(request.method)
+        if method not in self.needs:
+            raise MethodNotAllowed(method)
+        self.workspace = get_workspace(self.actor, self._slug, self.needs[method])
+
+
+View = TypeVar("View", bound=type[SiteView])
+
+
+def endpoint(route: str, *, name: str, **needs: Ability) -> Callable[[View], View]:
+    """Mount a view under /api/v1/workspaces/<workspace>/, with the ability that each method needs: `get=...`."""
+
+    def register(view: View) -> View:
+        prefix = ""
+        if issubclass(view, WorkspaceView):
+            view.needs = {method.upper(): ability for method, ability in needs.items()}
+            prefix = "workspaces/<slug:workspace>/"
+        ROUTES.append(path(f"api/v1/{prefix}{route}", view.as_view(), name=f"api-{name}"))
+        return view
+
+    return register

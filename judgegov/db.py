@@ -1,0 +1,102 @@
+"""PostgreSQL features that the ORM does not reach: history triggers, advisory locks and COPY."""
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import Any
+
+import orjson
+import pgtrigger
+from django.db import connection, models
+
+
+def append_only(condition: pgtrigger.Q | None = None) -> pgtrigger.Trigger:
+    return pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete, condition=condition)
+
+
+def check_inserts(name: str, violation: str, message: str, *, first: str = "") -> pgtrigger.Trigger:
+    """Refuse an INSERT or COPY when the query `violation`, over its `new_rows`, finds a row."""
+    return pgtrigger.Trigger(
+        name=name,
+        level=pgtrigger.Statement,
+        when=pgtrigger.After,
+        operation=pgtrigger.Insert,
+        referencing=pgtrigger.Referencing(new="new_rows"),
+        func=f"""
+            {first}
+            IF EXISTS ({violation}) THEN
+                RAISE EXCEPTION '{message}' USING ERRCODE = 'check_violation';
+            END IF;
+            RETURN NULL;
+        """,
+    )
+
+
+class Lock(IntEnum):
+    """Spaces of advisory locks; the second key is a workspace or a user."""
+
+    AUTHORITY = 7101
+    SEALER = 7102
+    CLAIM = 7103
+    CONFIGURATION = 7104
+
+
+def lock(space: Lock, key: int = 0, *, shared: bool = False) -> None:
+    """Hold an advisory lock until the transaction ends."""
+    function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {function}(%s::int, %s::int)", [int(space), key])
+
+
+def reserve_ids(model: type[models.Model], count: int) -> list[int]:
+    """Take ids from the table's sequence, so that copied rows can refer to each other."""
+    if not count:
+        return []
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT array(SELECT nextval((SELECT pg_get_serial_sequence(%s, 'id')::regclass))"
+            " FROM generate_series(1, %s))",
+            [model._meta.db_table, count],
+        )
+        return cursor.fetchone()[0]
+
+
+def copy_rows(model: type[models.Model], rows: Sequence[dict[str, Any]]) -> None:
+    """Insert rows keyed by attribute name (`case_id`). All have the same keys; other fields take their defaults."""
+    if not rows:
+        return
+    fields = {field.attname: field for field in model._meta.concrete_fields}
+    given = list(rows[0])
+    rest = [name for name, field in fields.items() if name not in rows[0] and not field.primary_key]
+    defaults = [fields[name].get_default() for name in rest]
+    names = given + rest
+    json_at = [index for index, name in enumerate(names) if isinstance(fields[name], models.JSONField)]
+    columns = ", ".join(connection.ops.quote_name(fields[name].column or name) for name in names)
+    with (
+        connection.wrap_database_errors,
+        connection.cursor() as cursor,
+        cursor.copy(f"COPY {model._meta.db_table} ({columns}) FROM STDIN") as copy,
+    ):
+        for row in rows:
+            values = [row[name] for name in given] + defaults
+            for index in json_at:
+                if values[index] is not None:
+                    values[index] = orjson.dumps(values[index]).decode()
+            copy.write_row(values)
+
+
+def any_of(column: str, ids: Iterable[int]) -> models.Q:
+    """`column IN ids` as one array parameter, which stays cheap for thousands of ids."""
+    return models.Q(**{f"{column}__any": "{" + ",".join(map(str, ids)) + "}"})
+
+
+@models.Field.register_lookup
+class _Any(models.Lookup):
+    lookup_name = "any"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, params = self.process_lhs(compiler, connection)
+        return f"{column} = ANY(%s::bigint[])", (*params, self.rhs)
+
+
+models.ForeignObject.register_lookup(_Any)

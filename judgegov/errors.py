@@ -1,0 +1,33 @@
+"""Expected failures. Each message is one sentence for the person who hit it, and says what to do."""
+
+from collections.abc import Sequence
+
+
+class Refused(Exception):
+    """The request can't be carried out as given."""
+
+    code = "refused"
+    status = 400
+
+    def __init__(self, message: str, *, field: str | None = None, details: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.field = field
+        self.details = list(details)
+
+
+class Forbidden(Refused):
+    code = "forbidden"
+    status = 403
+
+
+class NotFound(Refused):
+    code = "not_found"
+    status = 404
+
+
+class Conflict(Refused):
+    """The request made sense once, but the state has moved on."""
+
+    code = "conflict"
+    status = 409

@@ -1,0 +1,27 @@
+from django.db import transaction
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, require
+from judgegov.audit.actions import record
+from judgegov.db import Lock, lock
+from judgegov.policies.models import PolicyVersion
+from judgegov.policies.queries import current_version
+from judgegov.policies.schema import Policy
+
+
+@transaction.atomic
+def revise(*, actor: Actor, workspace: Workspace, policy: Policy) -> int:
+    """Put a policy in force as a new version, unless it is the one in force. Returns its version."""
+    require(actor, Ability(policy.edited_by), workspace)
+    lock(Lock.CONFIGURATION, workspace.pk)
+    before, version = current_version(workspace, type(policy))
+    old, new = before.model_dump(mode="json"), policy.model_dump(mode="json")
+    if version and old == new:
+        return version
+    row = PolicyVersion.objects.create(
+        workspace=workspace, area=policy.area, version=version + 1, values=new, created_by=actor.user
+    )
+    changed = [name for name in new if new[name] != old[name]]
+    numbers = {name: [old[name], new[name]] for name in changed if isinstance(new[name], int | float)}
+    record(actor, "policy.revised", workspace, row, area=row.area, version=row.version, changed=changed, numbers=numbers)
+    return row.version

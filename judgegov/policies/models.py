@@ -1,0 +1,18 @@
+from django.db import models
+from django.utils import timezone
+
+from judgegov.access.models import User, Workspace
+from judgegov.db import append_only
+
+
+class PolicyVersion(models.Model):
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    area = models.TextField()
+    version = models.PositiveIntegerField()
+    values = models.JSONField()
+    created_by = models.ForeignKey(User, models.PROTECT, null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "area", "version"], name="policy_version_once")]
+        triggers = [append_only()]

@@ -1,0 +1,27 @@
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Part(BaseModel):
+    """A row inside a policy, such as one deadline rule."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Policy(Part):
+    """One area of a workspace's settings. Field titles and descriptions become its form and its API schema."""
+
+    area: ClassVar[str]
+    title: ClassVar[str] = ""
+    edited_by: ClassVar[str] = "manage"
+    # The URL name of a page that replaces the general form, where saving needs more than a new version.
+    own_page: ClassVar[str] = ""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "area" in vars(cls):
+            AREAS[cls.area] = cls
+
+
+AREAS: dict[str, type[Policy]] = {}

@@ -1,0 +1,2 @@
+from judgegov.settings.base import *  # noqa: F403
+from judgegov.settings.services import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""API routes. Each parses a request and calls one action or query."""

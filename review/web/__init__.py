@@ -1,0 +1,1 @@
+"""Pages. Each parses a request and calls one action or query."""
