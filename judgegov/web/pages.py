@@ -6,7 +6,6 @@ from functools import wraps
 from typing import Any, TypeVar
 
 from allauth.account.decorators import reauthentication_required
-from allauth.account.internal.flows.reauthentication import did_recently_authenticate
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
@@ -44,11 +43,9 @@ def page(
     needs = {method: ability for method, ability in {"GET": get, "HEAD": get, "POST": post}.items() if ability}
 
     def register(view: View) -> View:
-        inner = reauthentication_required(view) if signs else view
+        inner = _reauthenticated(view) if signs else view
 
         def in_workspace(request: Request, workspace: str, **kwargs: Any) -> HttpResponseBase:
-            if signs:
-                request.actor = Actor(request.user, Channel.BROWSER, did_recently_authenticate(request))
             request.workspace = get_workspace(request.actor, workspace, needs[str(request.method)])
             return inner(request, request.workspace, **kwargs)
 
@@ -68,6 +65,15 @@ def site_page(route: str, *, name: str, methods: tuple[str, ...] = ("GET",)) -> 
         return view
 
     return register
+
+
+def _reauthenticated(view: Callable[..., HttpResponseBase]) -> Any:
+    @reauthentication_required
+    def confirmed(request: Request, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        request.actor = Actor(request.user, Channel.BROWSER, recently_authenticated=True)
+        return view(request, *args, **kwargs)
+
+    return confirmed
 
 
 def _signed_in(view: Callable[..., HttpResponseBase]) -> Any:
