@@ -79,7 +79,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
         cli(prog_name="judgegov")
-    except (Refused, ImproperlyConfigured) as refusal:
-        sys.exit(f"Error: {refusal}")
+    except Refused as refusal:
+        sys.exit("\n  ".join([f"Error: {refusal.message}", *refusal.details]))
+    except ImproperlyConfigured as error:
+        sys.exit(f"Error: {error}")
     except OperationalError as error:
         sys.exit(f"Error: the database failed: {' '.join(str(error).split())}. Try `judgegov doctor`.")

@@ -8,11 +8,14 @@ import psycopg
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from judgegov import jobs
 from judgegov.errors import Refused
 from judgegov.runtime.postgres import Cluster
+
+# This table exists from the start of a restore until retention has been applied again.
+RESTORE_MARK = "judgegov_restoring"
 
 
 @cache
@@ -32,8 +35,15 @@ def running() -> Iterator[None]:
 @contextmanager
 def ready() -> Iterator[None]:
     with running():
-        migrate()
+        prepare()
         yield
+
+
+def prepare() -> None:
+    with schema_lock() as own:
+        if has_table(own, RESTORE_MARK):
+            raise Refused("A restore into this database did not finish. Run `judgegov restore` again.")
+        migrate(own)
 
 
 def disconnect() -> None:
@@ -52,27 +62,38 @@ def connect() -> psycopg.Connection:
         raise Refused(f"Cannot reach the database ({cause}). Check DATABASE_URL and that PostgreSQL runs.") from error
 
 
-def pending_migrations() -> list[str]:
-    executor = MigrationExecutor(connection)
-    return [str(migration) for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
+def needs_migrating() -> bool:
+    """Refuses a database that a later version has migrated, which this version could misread."""
+    loader = MigrationLoader(connection)
+    squashed = {old for migration in loader.disk_migrations.values() for old in migration.replaces}
+    unknown = set(loader.applied_migrations) - set(loader.disk_migrations) - squashed
+    if later := sorted(f"{app}.{name}" for app, name in unknown if app in loader.migrated_apps):
+        raise Refused(f"A later version of judgegov has changed this database ({later[0]}). Upgrade judgegov.")
+    return not set(loader.graph.nodes) <= set(loader.applied_migrations)
 
 
-def migrate() -> None:
-    """Create whatever is missing. Of two commands that race, one waits and then finds nothing to do."""
+@contextmanager
+def schema_lock() -> Iterator[psycopg.Connection]:
+    """Of two commands that race to change the schema, one waits and then finds nothing to do."""
     with connect() as own:
-        own.execute("SELECT pg_advisory_lock(hashtextextended('judgegov.migrate', 0))")
-        if pending_migrations():
-            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-        if _lacks(own, settings.CACHES["default"]["LOCATION"]):
-            call_command("createcachetable", verbosity=0)
-        if settings.BROKER_IN_DATABASE and _lacks(own, "pgmq.meta"):
-            from pgmq.install import get_embedded_install_sql
-
-            with own.transaction():
-                own.execute(get_embedded_install_sql().encode())
-                for queue in jobs.QUEUES:
-                    own.execute("SELECT pgmq.create(%s)", [queue])
+        own.execute("SELECT pg_advisory_lock(hashtextextended('judgegov.schema', 0))")
+        yield own
 
 
-def _lacks(own: psycopg.Connection, table: object) -> bool:
-    return own.execute("SELECT to_regclass(%s)", [table]).fetchone() == (None,)
+def migrate(own: psycopg.Connection) -> None:
+    """Create whatever is missing: the product's tables, the cache and the broker's queues."""
+    if needs_migrating():
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    if not has_table(own, str(settings.CACHES["default"]["LOCATION"])):
+        call_command("createcachetable", verbosity=0)
+    if settings.BROKER_IN_DATABASE and not has_table(own, "pgmq.meta"):
+        from pgmq.install import get_embedded_install_sql
+
+        with own.transaction():
+            own.execute(get_embedded_install_sql().encode())
+            for queue in jobs.QUEUES:
+                own.execute("SELECT pgmq.create(%s)", [queue])
+
+
+def has_table(own: psycopg.Connection, table: str) -> bool:
+    return own.execute("SELECT to_regclass(%s)", [table]).fetchone() != (None,)

@@ -59,9 +59,9 @@ def server_folder(major: int | None = None) -> Path:
 
 def client(name: str, major: int) -> Path:
     """A client program, such as pg_dump, that can handle a server of that major version."""
-    for path in [*(folder / name for folder in candidates()), Path(shutil.which(name) or name)]:
-        if major_version(path) >= major:
-            return path
+    paths = [*(folder / name for folder in candidates()), Path(shutil.which(name) or name)]
+    if usable := [(found, path) for path in paths if (found := major_version(path)) >= major]:
+        return min(usable)[1]  # A newer program may write what the server's own version cannot read.
     raise Refused(f"{name} {major} or later was not found. Install it (`{install_line(major)}`).")
 
 

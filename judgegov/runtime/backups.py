@@ -1,0 +1,93 @@
+"""Backups are pg_dump archives. They leave out what must not come back: messages, sessions and the cache."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import psycopg
+from django.conf import settings
+from django.db import connection
+
+from judgegov.access.models import User, Workspace
+from judgegov.audit.actions import seal
+from judgegov.errors import Refused
+from judgegov.runtime import database, programs
+from judgegov.runtime.models import JobStatus
+
+TRANSIENT_TABLES = ("django_session", settings.CACHES["default"]["LOCATION"], JobStatus._meta.db_table)
+
+
+def back_up(target: Path) -> None:
+    """Write one consistent snapshot, readable only by its owner. Work goes on meanwhile."""
+    if target.exists():
+        raise Refused(f"{target} exists. Choose another name.")
+    seal()
+    leave_out = ["--exclude-schema=pgmq", *(f"--exclude-table-data={table}" for table in TRANSIENT_TABLES)]
+    try:
+        with database.connect() as own, tempfile.TemporaryDirectory(dir=target.parent, prefix=".judgegov-") as folder:
+            draft = Path(folder) / "backup"
+            _run_on(own, "pg_dump", "--format=custom", "--compress=1", f"--file={draft}", *leave_out)
+            draft.chmod(0o600)
+            draft.rename(target)
+    except OSError as error:
+        raise Refused(f"Cannot write {target}: {error.strerror}.") from error
+
+
+def restore(source: Path, *, before_use: Callable[[], None]) -> None:
+    """Fill an unused database from a backup. No other command opens it until `before_use` has finished."""
+    with database.schema_lock() as own:
+        if f"TABLE public {Workspace._meta.db_table} " not in _contents(own, source):
+            raise Refused(f"{source} is not a judgegov backup.")
+        _require_unused(own)
+        with own.transaction():
+            own.execute("DROP SCHEMA public CASCADE")
+            own.execute("CREATE SCHEMA public")
+            own.execute(f"CREATE TABLE {database.RESTORE_MARK} ()")
+        _run_on(
+            own, "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", "--no-comments", str(source)
+        )
+        database.migrate(own)
+        before_use()
+        own.execute("ANALYZE")
+        own.execute(f"DROP TABLE {database.RESTORE_MARK}")
+
+
+def _require_unused(own: psycopg.Connection) -> None:
+    others = own.execute(
+        "SELECT 1 FROM pg_stat_activity"
+        " WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
+    ).fetchone()
+    if others:
+        raise Refused("Something else is connected to this database. Stop `judgegov serve` before restoring.")
+    if database.has_table(own, database.RESTORE_MARK):
+        return
+    tables = {name for (name,) in own.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")}
+    foreign = tables - {"django_migrations", *TRANSIENT_TABLES, *connection.introspection.django_table_names()}
+    if foreign or any(
+        model._meta.db_table in tables and model._default_manager.exists() for model in (User, Workspace)
+    ):
+        raise Refused("This database holds data. Restore into a new JUDGEGOV_HOME or an empty database.")
+
+
+def _contents(own: psycopg.Connection, source: Path) -> str:
+    program = programs.client("pg_restore", own.info.server_version // 10_000)
+    listed = subprocess.run([program, "--list", source], capture_output=True, text=True)
+    if listed.returncode:
+        raise Refused(f"{source} cannot be read as a backup: {_first_line(listed.stderr)}")
+    return listed.stdout
+
+
+def _run_on(own: psycopg.Connection, name: str, *arguments: str) -> None:
+    """The password goes by the environment, because any user can read a command line."""
+    command = [programs.client(name, own.info.server_version // 10_000), f"--dbname={own.info.dsn}", *arguments]
+    finished = subprocess.run(
+        command, env=os.environ | {"PGPASSWORD": own.info.password}, capture_output=True, text=True
+    )
+    if finished.returncode:
+        raise Refused(f"{name} failed: {_first_line(finished.stderr)}")
+
+
+def _first_line(text: str) -> str:
+    return text.strip().partition("\n")[0]
