@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 import math
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -50,8 +51,17 @@ class Problem:
     field: str
     message: str
 
+    def __post_init__(self) -> None:
+        for name in ("location", "field", "message"):
+            object.__setattr__(self, name, printable(getattr(self, name)))
+
     def __str__(self) -> str:
         return ": ".join(part for part in (self.location, self.field, self.message) if part)
+
+
+def printable(text: str) -> str:
+    """Text from a file, made safe to store in a message and to show in a terminal."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _whole_number_as_text(value: Any) -> Any:
@@ -60,6 +70,10 @@ def _whole_number_as_text(value: Any) -> Any:
 
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
 
 
 def _as_list(value: Any) -> Any:
@@ -186,7 +200,7 @@ class CaseRecord(_Record):
     answer_b: Turns | None = None
     model_a: OptionalName = ""
     model_b: OptionalName = ""
-    domain: OptionalName = ""
+    domain: Annotated[OptionalName, AfterValidator(_composed)] = ""
     impact: Annotated[Literal["low", "medium", "high"], BeforeValidator(_lower)] = "medium"
     hard_types: Names = Field(default_factory=list)
     rights: Annotated[list[Right], BeforeValidator(_as_list), AfterValidator(_once_each)] | None = None
@@ -235,7 +249,11 @@ def parse_record(row: Row) -> CaseRecord | list[Problem]:
     try:
         return CaseRecord.model_validate(row.data)
     except ValidationError as error:
-        return [_explain(row.location, detail) for detail in error.errors(include_url=False)]
+        return problems_in(row.location, error)
+
+
+def problems_in(location: str, error: ValidationError) -> list[Problem]:
+    return [_explain(location, detail) for detail in error.errors(include_url=False)]
 
 
 def _about(field: str, message: str) -> PydanticCustomError:
@@ -272,7 +290,7 @@ def _unstorable(location: str, value: Any, path: tuple[str | int, ...]) -> Itera
     elif isinstance(value, dict):
         for key, item in value.items():
             yield from _unstorable(location, key, path)
-            yield from _unstorable(location, item, (*path, ascii(key)[1:-1] if not str(key).isprintable() else key))
+            yield from _unstorable(location, item, (*path, key))
     elif isinstance(value, list):
         for index, item in enumerate(value):
             yield from _unstorable(location, item, (*path, index))
