@@ -2,6 +2,7 @@ from django.contrib.auth.models import AbstractUser
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Lower
+from django.urls import reverse
 from django.utils import timezone
 from guardian.models import UserObjectPermissionBase
 
@@ -40,6 +41,9 @@ class Workspace(models.Model):
 
     def __str__(self) -> str:
         return self.slug
+
+    def get_absolute_url(self) -> str:
+        return reverse("workspace", args=[self.slug])
 
     @property
     def is_pairwise(self) -> bool:

@@ -15,3 +15,8 @@ def current_version(workspace: Workspace, kind: type[P]) -> tuple[P, int]:
     """The policy in force and its version; the defaults are version 0."""
     row = PolicyVersion.objects.filter(workspace=workspace, area=kind.area).order_by("-version").first()
     return (kind.model_validate(row.values), row.version) if row else (kind(), 0)
+
+
+def as_of_version(workspace: Workspace, kind: type[P], version: int) -> P:
+    row = PolicyVersion.objects.filter(workspace=workspace, area=kind.area, version=version).first()
+    return kind.model_validate(row.values) if row else kind()

@@ -1,0 +1,29 @@
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, can, workspaces_for
+from judgegov.web.pages import Request, page, site_page
+
+# Each role lands on its own work.
+LANDING = [
+    (Ability.GOVERN, "overview"),
+    (Ability.ADMINISTER, "queue"),
+    (Ability.RATE, "rate"),
+    (Ability.ADJUDICATE, "adjudications"),
+    (Ability.READ, "overview"),
+]
+
+
+@site_page("", name="home")
+def home(request: Request) -> HttpResponse:
+    mine = list(workspaces_for(request.actor)[:2])
+    return redirect(mine[0] if len(mine) == 1 else "workspaces")
+
+
+@page("", name="workspace", get=Ability.MEMBER)
+def landing(request: Request, workspace: Workspace) -> HttpResponse:
+    for ability, name in LANDING:
+        if can(request.actor, ability, workspace):
+            return redirect(name, workspace.slug)
+    return render(request, "site/pipeline.html")

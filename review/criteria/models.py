@@ -1,0 +1,31 @@
+from functools import cached_property
+
+import pgtrigger
+from django.db import models
+from django.utils import timezone
+
+from judgegov.access.models import User, Workspace
+from judgegov.db import append_only
+from review.criteria.table import Table
+
+
+class CriteriaVersion(models.Model):
+    """A version of a workspace's criteria table. It is a draft until published, and fixed from then on."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="criteria_versions", db_index=False)
+    number = models.PositiveIntegerField()
+    document = models.JSONField()
+    created_by = models.ForeignKey(User, models.PROTECT, null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    published_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "number"], name="criteria_number_once"),
+            models.UniqueConstraint(fields=["workspace"], condition=models.Q(published_at=None), name="one_draft"),
+        ]
+        triggers = [append_only(pgtrigger.Q(old__published_at__isnull=False))]
+
+    @cached_property
+    def table(self) -> Table:
+        return Table.model_validate(self.document)

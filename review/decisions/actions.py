@@ -1,0 +1,126 @@
+"""What owners do to cases that were already routed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, require
+from judgegov.audit.actions import record
+from judgegov.audit.digests import to_ranges
+from judgegov.db import Lock, any_of, lock
+from judgegov.errors import Conflict, Refused
+from judgegov.policies.queries import current, current_version
+from review.cases.models import Case, readable
+from review.cases.queries import lock_cases
+from review.decisions.escalation import put_to_people
+from review.decisions.facts import current_bench, load_facts
+from review.decisions.ledger import enter
+from review.decisions.models import Routing
+from review.decisions.policy import RoutingPolicy
+from review.decisions.queries import held_by_outage, stalled
+from review.decisions.reviewing import settle
+from review.decisions.routing import BATCH, findings, judge_ruling
+from review.decisions.rules import reasons_for
+from review.labeling.models import Resolution, Review, Seat
+from review.labeling.reviews import cancel_reviews, close_seats, conclude, unfinished_reviews
+
+
+def route_again(*, actor: Actor, workspace: Workspace) -> int:
+    """Give the judge another look at the unrated reviews that only an outage caused. Returns how many it decided."""
+    require(actor, Ability.GOVERN, workspace)
+    waiting = list(held_by_outage(workspace).order_by("pk").values_list("pk", flat=True))
+    return sum(_route_again(actor, workspace, waiting[at : at + BATCH]) for at in range(0, len(waiting), BATCH))
+
+
+@transaction.atomic
+def _route_again(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> int:
+    lock_cases(case_ids)
+    lock(Lock.AUTHORITY, workspace.pk, shared=True)
+    bench, (policy, version) = current_bench(workspace), current_version(workspace, RoutingPolicy)
+    routings = list(held_by_outage(workspace).filter(any_of("case_id", case_ids)))
+    facts = load_facts(workspace, [routing.case_id for routing in routings], bench.judge, bench.panel, policy)
+    rulings = {}
+    for routing in routings:
+        reasons = reasons_for(facts[routing.case_id], policy, bench.scope)
+        ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
+        found = findings(facts[routing.case_id], bench, reasons)
+        Routing.objects.filter(pk=routing.pk).update(**found, reasons_ever=ever, policy_version=version)
+        if not reasons:
+            rulings[routing.case_id] = judge_ruling(facts[routing.case_id], bench)
+    audits = any_of("id", (routing.audit_review_id for routing in routings if routing.audit_review_id))
+    cancel_reviews(list(unfinished_reviews(rulings).exclude(audits).values_list("id", flat=True)))
+    unfinished_reviews(rulings).update(kind=Review.Kind.AUDIT)
+    enter(actor, routings, rulings, "routed_again")
+    record(actor, "cases.routed_again", workspace, case_ids=to_ranges(facts), decided=len(rulings))
+    return len(rulings)
+
+
+@transaction.atomic
+def reopen(*, actor: Actor, case: Case) -> Review:
+    """Review again a case that ended in no consensus or as unratable."""
+    require(actor, Ability.GOVERN, case.workspace)
+    lock_cases([case.pk])
+    routing = stalled(case.workspace).filter(case=case).first()
+    if routing is None:
+        raise Conflict("Only a readable case that ended in no consensus or as unratable can be reopened.")
+    opened = put_to_people(case.workspace, [case.pk], Review.Kind.ESCALATION, reasons={case.pk: routing.reasons})
+    if routing.audit_review_id:
+        Routing.objects.filter(pk=routing.pk).update(audit_review=opened[case.pk])
+    record(actor, "case.reopened", case.workspace, case, review=opened[case.pk])
+    return Review.objects.get(pk=opened[case.pk])
+
+
+@transaction.atomic
+def widen_sample(*, actor: Actor, workspace: Workspace, probability: float) -> int:
+    """Raise the audit probability of the cases routed so far. Their draws were kept, so the sample stays random."""
+    require(actor, Ability.MANAGE, workspace)
+    if not 0 < probability <= 1:
+        raise Refused("The probability must be above 0 and at most 1.", field="probability")
+    below = Routing.objects.filter(
+        readable(timezone.now(), "case__"), workspace=workspace, audit_probability__lt=probability
+    )
+    case_ids = list(below.values_list("pk", flat=True))
+    lock_cases(case_ids)
+    below = below.filter(any_of("case_id", case_ids))
+    drawn = list(below.filter(draw__gte=F("audit_probability"), draw__lt=probability).values_list("pk", flat=True))
+    below.update(audit_probability=probability)
+    # A case that people here have already rated blind needs no second review.
+    rated = Review.objects.filter(any_of("case_id", drawn), kind="escalation", resolution__verdict__isnull=False)
+    reviews = dict(rated.values_list("case_id", "id"))
+    reviews |= put_to_people(workspace, set(drawn) - reviews.keys(), Review.Kind.AUDIT)
+    updated = [Routing(case_id=case_id, audit_review_id=review_id) for case_id, review_id in reviews.items()]
+    Routing.objects.bulk_update(updated, ["audit_review"], batch_size=500)
+    record(actor, "sample.widened", workspace, probability=probability, drawn=len(drawn))
+    return len(drawn)
+
+
+def lower_open_reviews(*, actor: Actor, workspace: Workspace) -> int:
+    """Bring open reviews down to the policy's number of raters. Ratings already given all count."""
+    require(actor, Ability.MANAGE, workspace)
+    raters = current(workspace, RoutingPolicy).raters
+    larger = Review.objects.filter(workspace=workspace, state=Review.State.OPEN, raters__gt=raters)
+    return sum(_lower(actor, *ids, raters) for ids in list(larger.values_list("case_id", "id")))
+
+
+@transaction.atomic
+def _lower(actor: Actor, case_id: int, review_id: int, raters: int) -> bool:
+    lock_cases([case_id])
+    review = Review.objects.get(pk=review_id)
+    if review.state != Review.State.OPEN:
+        return False
+    seats = Seat.objects.filter(review=review).exclude(state=Seat.State.CLOSED)
+    # Rated seats stay first, then those that somebody is working on.
+    spare = seats.order_by("-state", F("lease_expires_at").desc(nulls_last=True)).values_list("id", flat=True)
+    close_seats(Seat.objects.filter(pk__in=list(spare[raters:])))
+    review.raters = seats.count()
+    review.save(update_fields=["raters"])
+    resolution = conclude(review)
+    attest: dict[Any, list[int]] = {Resolution: [resolution.pk] if resolution else []}
+    record(actor, "review.raters_lowered", review.workspace_id, review, attest=attest, raters=review.raters)
+    if resolution:
+        settle(actor, resolution)
+    return True

@@ -1,0 +1,41 @@
+"""Put cases to people on the workspace's terms."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
+
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.db import any_of
+from judgegov.policies.queries import current
+from review.cases.models import Case, readable
+from review.decisions.policy import RoutingPolicy
+from review.labeling.deadlines import DeadlinePolicy, Terms, terms_for
+from review.labeling.reviews import Wanted, open_reviews
+
+
+def put_to_people(
+    workspace: Workspace,
+    case_ids: Iterable[int],
+    kind: str,
+    *,
+    reasons: Mapping[int, Collection[str]] | None = None,
+    barred: Mapping[int, Sequence[int]] | None = None,
+) -> dict[int, int]:
+    """Review ids by case; cases whose text is gone get none. Callers hold the cases' locks and record the event."""
+    cases = Case.objects.filter(any_of("id", case_ids), readable(timezone.now()), workspace=workspace).order_by("id")
+    rows = list(cases.values_list("id", "impact", "domain"))
+    if not rows:
+        return {}
+    deadlines, raters = current(workspace, DeadlinePolicy), current(workspace, RoutingPolicy).raters
+    reasons, barred = reasons or {}, barred or {}
+
+    @cache
+    def terms(impact: str, domain: str, why: tuple[str, ...]) -> Terms:
+        return terms_for(deadlines, impact=impact, domain=domain, reasons=why, raters=raters)
+
+    wanted = [
+        Wanted(case_id, domain, kind, terms(impact, domain, tuple(reasons.get(case_id, ()))), barred.get(case_id, ()))
+        for case_id, impact, domain in rows
+    ]
+    return open_reviews(workspace, wanted)

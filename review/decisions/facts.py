@@ -1,0 +1,75 @@
+"""Load what the routing rule needs, for many cases at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import Q
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.db import any_of
+from review.cases.models import Case
+from review.decisions.policy import RoutingPolicy
+from review.decisions.rules import Ballot, Facts, Scope
+from review.decisions.slices import Traits, length_band
+from review.judges.judgments import load_votes
+from review.judges.lineage import LineageTable
+from review.judges.models import Grant, Judge, JudgeState, ScopeEntry
+from review.judges.queries import grant_in_force, judges_of
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Who judges traffic now: the judge with the grant (else the live one), and the panel."""
+
+    judge: Judge | None
+    panel: Sequence[Judge]
+    grant: Grant | None
+    scope: Scope
+
+
+def current_bench(workspace: Workspace) -> Bench:
+    grant = grant_in_force(workspace)
+    sitting = list(judges_of(workspace).filter(state__mode__in=[JudgeState.Mode.LIVE, JudgeState.Mode.PANEL]))
+    judge = grant.judge if grant else next((each for each in sitting if each.state.mode == "live"), None)
+    panel = [each for each in sitting if each.state.mode == JudgeState.Mode.PANEL and each != judge]
+    return Bench(judge, panel, grant, scope_of(grant) if grant else Scope())
+
+
+def scope_of(grant: Grant) -> Scope:
+    in_force = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    entries = list(ScopeEntry.objects.filter(in_force, judge=grant.judge_id, withdrawn_at=None))
+    return Scope(
+        grant.impacts,
+        grant.domains,
+        [(entry.slice, entry.impacts) for entry in entries if entry.effect == ScopeEntry.Effect.ALLOW],
+        [(entry.slice, entry.unless) for entry in entries if entry.effect == ScopeEntry.Effect.BLOCK],
+    )
+
+
+def lineage_of(judge: Judge, table: LineageTable) -> str:
+    return judge.lineage.lower() or table.of(judge.model or judge.state.pinned_model or judge.name)
+
+
+def load_facts(
+    workspace: Workspace, case_ids: Sequence[int], judge: Judge | None, panel: Sequence[Judge], policy: RoutingPolicy
+) -> dict[int, Facts]:
+    table = LineageTable(policy.lineages)
+    judges = [*filter(None, [judge]), *panel]
+    votes = load_votes(case_ids, [each.pk for each in judges])
+    about = {each.pk: (lineage_of(each, table), each.repeats, each.state.pinned_model) for each in judges}
+
+    def ballot(case_id: int, of: Judge | None) -> Ballot:
+        return Ballot(votes.get((case_id, of.pk), ()), *about[of.pk]) if of else Ballot(())
+
+    facts, pairwise = {}, workspace.is_pairwise
+    cases = Case.objects.filter(any_of("id", case_ids)).order_by("id")
+    for case_id, domain, impact, hard_types, model_a, model_b, length_a, length_b, has_context in cases.values_list(
+        "id", "domain", "impact", "hard_types", "model_a", "model_b", "length_a", "length_b", "has_context"
+    ):
+        own = ballot(case_id, judge)
+        confidence = min((vote.confidence for vote in own.votes if vote.confidence is not None), default=None)
+        lineages = sorted({table.of(model_a), table.of(model_b)} - {""})
+        traits = Traits(domain, impact, hard_types, length_band(max(length_a, length_b)), lineages, confidence)
+        facts[case_id] = Facts(traits, pairwise, has_context, own, [ballot(case_id, other) for other in panel])
+    return facts

@@ -1,0 +1,54 @@
+"""The one place where the decision that stands on a routed case changes. Callers hold the cases' locks."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from judgegov.access.roles import Actor
+from judgegov.audit.actions import record
+from judgegov.db import any_of, copy_rows, reserve_ids
+from review.decisions.models import Change, Decision, Routing
+
+
+class Ruling(NamedTuple):
+    """An outcome with its evidence: a resolution, or a judgment and a grant."""
+
+    outcome: str
+    resolution_id: int | None = None
+    judgment_id: int | None = None
+    grant_id: int | None = None
+
+
+def insert_decisions(workspace_id: int, rulings: Mapping[int, Ruling]) -> dict[int, int]:
+    """Decision ids by case."""
+    ids, now = dict(zip(rulings, reserve_ids(Decision, len(rulings)), strict=True)), timezone.now()
+    common = {"workspace_id": workspace_id, "created_at": now}
+    rows: list[dict[str, Any]] = [
+        {"id": ids[case_id], "case_id": case_id, **common, **ruling._asdict()} for case_id, ruling in rulings.items()
+    ]
+    copy_rows(Decision, rows)
+    return ids
+
+
+def enter(actor: Actor, routings: Sequence[Routing], rulings: Mapping[int, Ruling | None], cause: str) -> None:
+    """Decide these cases, or with None make them pending again. `cause` is one word for the feed of changes."""
+    routings = [each for each in routings if each.case_id in rulings and (rulings[each.case_id] or each.decision_id)]
+    if not routings:
+        return
+    workspace_id, case_ids = routings[0].workspace_id, [each.case_id for each in routings]
+    decided_before = set(Decision.objects.filter(any_of("case_id", case_ids)).values_list("case_id", flat=True))
+    made = insert_decisions(workspace_id, {case: ruling for case in case_ids if (ruling := rulings[case])})
+    action = "decisions.changed" if decided_before else "decisions.made"
+    event = record(
+        actor, action, workspace_id, attest={Decision: list(made.values())}, cause=cause, cases=len(case_ids)
+    )
+    changes = []
+    for routing in routings:
+        before, routing.decision_id = routing.decision_id, made.get(routing.case_id)
+        Routing.objects.filter(pk=routing.pk).update(decision=routing.decision_id)
+        if routing.case_id in decided_before:
+            changes.append({"case_id": routing.case_id, "before_id": before, "after_id": routing.decision_id})
+    copy_rows(
+        Change, [{**each, "workspace_id": workspace_id, "cause": cause, "event_id": event.pk} for each in changes]
+    )

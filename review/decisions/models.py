@@ -1,0 +1,141 @@
+import pgtrigger
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.audit.models import Event
+from judgegov.db import Lock, append_only, check_inserts
+from review.cases.models import UNCHECKED, Case
+from review.judges.models import Grant, Judge, Judgment
+from review.labeling.models import Resolution, Review
+
+# The lock comes first, so the check sees any revocation that committed before it and holds off any after it.
+_HOLD_AUTHORITY = f"""
+    PERFORM pg_advisory_xact_lock_shared({Lock.AUTHORITY.value}, workspace_id::int)
+    FROM (SELECT DISTINCT workspace_id FROM new_rows WHERE grant_id IS NOT NULL) deciding;
+"""
+_WITHOUT_EVIDENCE = """
+    SELECT 1 FROM new_rows d WHERE NOT coalesce(CASE
+        WHEN d.resolution_id IS NOT NULL THEN (
+            SELECT r.verdict = d.outcome AND (
+                SELECT v.case_id = d.case_id AND v.workspace_id = d.workspace_id
+                FROM labeling_review v WHERE v.id = r.review_id)
+            FROM labeling_resolution r WHERE r.id = d.resolution_id)
+        ELSE (
+            SELECT g.workspace_id = d.workspace_id AND g.revoked_at IS NULL AND g.expires_at > d.created_at
+                AND (g.kind = 'fallback' OR d.workspace_id NOT IN (
+                    SELECT workspace_id FROM judges_suspension WHERE lifted_at IS NULL))
+                AND (
+                    SELECT bool_or(j.id = d.judgment_id AND j.verdict = d.outcome)
+                        AND bool_and(coalesce(j.verdict = d.outcome, (
+                            SELECT count(*) > 0 FROM judges_judgment again
+                            WHERE again.case_id = j.case_id AND again.judge_id = j.judge_id AND again.id > j.id
+                                AND again.run_id IS NULL AND again.order = j.order AND again.repeat = j.repeat)))
+                    FROM judges_judgment j
+                    WHERE j.case_id = d.case_id AND j.judge_id = g.judge_id AND j.run_id IS NULL)
+            FROM judges_grant g WHERE g.id = d.grant_id)
+    END, false)
+"""
+
+
+class Decision(models.Model):
+    """The outcome of a case. The database refuses one that its evidence does not bear out."""
+
+    ATTESTED_FIELDS = ("case_id", "outcome", "resolution_id", "judgment_id", "grant_id", "created_at")
+
+    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
+    case = models.ForeignKey(Case, models.DO_NOTHING, related_name="decisions", db_constraint=False)
+    outcome = models.TextField()
+    resolution = models.ForeignKey(Resolution, models.DO_NOTHING, null=True, **UNCHECKED)
+    judgment = models.ForeignKey(Judgment, models.DO_NOTHING, null=True, **UNCHECKED)
+    grant = models.ForeignKey(Grant, models.DO_NOTHING, null=True, **UNCHECKED)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(resolution__isnull=False, judgment=None, grant=None)
+                | Q(resolution=None, judgment__isnull=False, grant__isnull=False),
+                name="decision_cites_evidence",
+            )
+        ]
+        indexes = [models.Index(fields=["workspace", "created_at"], name="decision_by_time")]
+        triggers = [
+            append_only(),
+            check_inserts("has_evidence", _WITHOUT_EVIDENCE, "a decision needs evidence", first=_HOLD_AUTHORITY),
+        ]
+
+    @property
+    def decided_by(self) -> str:
+        return "people" if self.resolution_id else "judge"
+
+
+class Routing(models.Model):
+    """How a case was routed, and the decision that stands. Without this row, or a decision, a case is pending."""
+
+    case = models.OneToOneField(Case, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="routing")
+    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
+    routed_at = models.DateTimeField()
+    policy_version = models.PositiveIntegerField()
+    judge = models.ForeignKey(Judge, models.DO_NOTHING, null=True, **UNCHECKED)
+    judge_verdict = models.TextField(null=True, help_text="Given in every order and repeat.")  # noqa: DJ001
+    both_orders = models.BooleanField(help_text="The judge gave a verdict in both orders.")
+    confidence = models.FloatField(null=True)
+    lineages = ArrayField(models.TextField(), help_text="Of the generators.")
+    length = models.TextField(help_text="The band of the longer answer.")
+    reasons = ArrayField(models.TextField(), help_text="Empty: the judge could decide alone.")
+    reasons_ever = ArrayField(models.TextField())
+    draw = models.FloatField(
+        help_text="Uniform on [0, 1). The case is in the random sample when under the probability."
+    )
+    audit_probability = models.FloatField()
+    audit_review = models.ForeignKey(Review, models.DO_NOTHING, null=True, **UNCHECKED)
+    decision = models.ForeignKey(Decision, models.DO_NOTHING, null=True, **UNCHECKED)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", "case"], name="routing_by_workspace"),
+            models.Index(fields=["workspace", "case"], condition=Q(audit_review__isnull=False), name="routing_audited"),
+        ]
+        triggers = [
+            pgtrigger.Trigger(
+                name="own_decision",
+                when=pgtrigger.After,
+                operation=pgtrigger.Insert | pgtrigger.UpdateOf("decision_id"),
+                condition=pgtrigger.Q(new__decision__isnull=False),
+                func="""
+                    IF NEW.case_id IS DISTINCT FROM (SELECT case_id FROM decisions_decision WHERE id = NEW.decision_id)
+                    THEN RAISE EXCEPTION 'that is no decision on this case' USING ERRCODE = 'check_violation';
+                    END IF;
+                    RETURN NULL;
+                """,
+            )
+        ]
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.draw < self.audit_probability
+
+
+class Due(models.Model):
+    """A case that routing has yet to look at: it is new, or gained judgments or labels."""
+
+    case = models.OneToOneField(Case, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="+")
+    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
+
+
+class Change(models.Model):
+    """A decision that was withdrawn or replaced, or made again after a withdrawal."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT)
+    case = models.ForeignKey(Case, models.PROTECT, related_name="changes")
+    before = models.ForeignKey(Decision, models.PROTECT, null=True, related_name="+", db_index=False)
+    after = models.ForeignKey(Decision, models.PROTECT, null=True, related_name="+", db_index=False)
+    cause = models.TextField()
+    event = models.ForeignKey(Event, models.DO_NOTHING, db_constraint=False, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        triggers = [append_only()]

@@ -1,0 +1,51 @@
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from judgegov.policies.schema import Part, Policy
+from review.decisions.slices import Dimension
+from review.judges.lineage import DEFAULT_LINEAGES, Lineage
+
+
+class AuditRate(Part):
+    dimension: Dimension
+    value: str = Field("", max_length=200)
+    rate: float = Field(ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _confidence_is_a_number(self) -> Self:
+        if self.dimension == "confidence" and not 0 <= float(self.value) <= 1:
+            raise ValueError("a confidence is between 0 and 1")
+        return self
+
+
+class RoutingPolicy(Policy):
+    """Which cases go to people. A verdict that is missing, unstable or outside the grant always does."""
+
+    area = "routing"
+    title = "Routing"
+
+    raters: int = Field(2, ge=1, le=20, title="Raters a review")
+    audit_rate: float = Field(0.05, ge=0, le=1, description="The share of all cases drawn at random for blind audit.")
+    judge_disagreement: bool = Field(True, title="Escalate when a panel judge disagrees")
+    low_critical_score: bool = Field(True, title="Escalate when a critical criterion scores under its pass mark")
+    hard_type: bool = Field(True, title="Escalate cases with a hard type")
+    same_lineage: bool = Field(True, title="Escalate when judge and generator share a lineage")
+    order_untested: bool = Field(True, title="Escalate pairs judged in one order only")
+    insufficient_grounding: bool = Field(True, title="Escalate when quoted evidence is not in the case")
+    require_evidence: bool = Field(False, title="Escalate when the judge quotes no evidence")
+    require_context: bool = Field(False, title="Escalate cases without sources")
+    require_certified: bool = Field(False, title="Let the judge decide alone only in certified slices")
+    min_confidence: float | None = Field(
+        None, ge=0, le=1, title="Minimum confidence", description="A judgment without a confidence is then under it."
+    )
+    min_repeats: int = Field(
+        1, ge=1, le=10, title="Verdicts needed in each order", description="More than 1 where the judge is noisy."
+    )
+    exempt_hard_types: tuple[str, ...] = Field((), title="Hard types that are not escalated")
+    audit_rates: tuple[AuditRate, ...] = Field(
+        (), max_length=200, title="Higher audit rates for slices", description="The highest rate that matches applies."
+    )
+    lineages: tuple[Lineage, ...] = Field(
+        DEFAULT_LINEAGES, max_length=200, description="The first row with a word in the model's name gives its lineage."
+    )

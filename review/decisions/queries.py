@@ -1,0 +1,53 @@
+from typing import Any
+
+from django.db import connection
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from review.cases.models import Case, readable
+from review.decisions.models import Routing
+from review.judges.queries import auto_pass
+from review.labeling.models import UNFINISHED, Review
+from review.reasons import OUTAGE_REASONS
+
+
+def traffic(workspace: Workspace) -> QuerySet[Case]:
+    return Case.objects.filter(workspace=workspace, origin=Case.Origin.TRAFFIC)
+
+
+def status(workspace: Workspace) -> dict[str, Any]:
+    counts = traffic(workspace).aggregate(
+        cases=Count("id"),
+        decided_by_judge=Count("routing__decision__grant"),
+        decided_by_people=Count("routing__decision__resolution"),
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT reason, count(*) FROM {Routing._meta.db_table}, unnest(reasons_ever) reason"
+            " WHERE workspace_id = %s GROUP BY 1 ORDER BY 2 DESC, 1",
+            [workspace.pk],
+        )
+        reasons = dict(cursor.fetchall())
+    pending = counts["cases"] - counts["decided_by_judge"] - counts["decided_by_people"]
+    return {**counts, "pending": pending, "reasons": reasons, "auto_pass": auto_pass(workspace)}
+
+
+def _pending(workspace: Workspace) -> QuerySet[Routing]:
+    return Routing.objects.filter(readable(timezone.now(), "case__"), workspace=workspace, decision=None)
+
+
+def held_by_outage(workspace: Workspace) -> QuerySet[Routing]:
+    """Cases that wait for people only for want of a verdict or a grant, and that nobody has rated."""
+    reviews = Review.objects.filter(case=OuterRef("case"))
+    waiting = reviews.filter(kind=Review.Kind.ESCALATION, state=Review.State.OPEN)
+    touched = reviews.filter(Q(ratings__isnull=False) | Q(kind=Review.Kind.RECALL))
+    only_outage = Q(reasons__contained_by=[reason.value for reason in OUTAGE_REASONS])
+    return _pending(workspace).filter(only_outage, Exists(waiting), ~Exists(touched))
+
+
+def stalled(workspace: Workspace) -> QuerySet[Routing]:
+    """Cases that stay pending until an owner reopens them."""
+    reviews = Review.objects.filter(case=OuterRef("case")).exclude(kind=Review.Kind.CHECK)
+    inconclusive = reviews.filter(state=Review.State.RESOLVED, resolution__verdict=None)
+    return _pending(workspace).filter(Exists(inconclusive), ~Exists(reviews.filter(state__in=UNFINISHED)))

@@ -1,0 +1,107 @@
+"""The routing rule: facts and a policy in, every reason that holds out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from review.decisions.policy import RoutingPolicy
+from review.decisions.slices import Slice, Traits
+from review.judges.judgments import Vote, stable_verdict
+from review.reasons import Reason
+
+
+class Ballot(NamedTuple):
+    """All that one judge said about one case."""
+
+    votes: Sequence[Vote]
+    lineage: str = ""
+    repeats: int = 1
+    pinned_model: str = ""
+
+    @property
+    def from_another_model(self) -> bool:
+        return any(vote.served_model not in ("", self.pinned_model) for vote in self.votes)
+
+    def verdicts(self, order: str) -> set[str]:
+        return {vote.verdict for vote in self.votes if vote.verdict and vote.order == order}
+
+    def is_lacking(self, repeats: int = 1) -> bool:
+        if not self.votes or not all(vote.verdict for vote in self.votes):
+            return True
+        needed = max(repeats, self.repeats)
+        return needed > 1 and any(
+            len({vote.repeat for vote in self.votes if vote.order == order}) < needed
+            for order in {vote.order for vote in self.votes}
+        )
+
+
+class Facts(NamedTuple):
+    traits: Traits
+    pairwise: bool
+    has_context: bool
+    ballot: Ballot
+    panel: Sequence[Ballot] = ()
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a grant covers. The default covers nothing."""
+
+    impacts: Sequence[str] = ()
+    domains: Sequence[str] = ()
+    allowed: Sequence[tuple[Slice, Sequence[str]]] = ()  # Each with the impacts that it adds.
+    blocked: Sequence[tuple[Slice, Sequence[Slice]]] = ()  # Each with the slices that it spares.
+
+    def covers(self, traits: Traits, *, certified_only: bool) -> bool:
+        if any(traits.within(slice_) and not any(map(traits.within, spared)) for slice_, spared in self.blocked):
+            return False
+        if any(traits.impact in impacts and traits.within(slice_) for slice_, impacts in self.allowed):
+            return True
+        in_domain = not self.domains or traits.domain in self.domains
+        return not certified_only and in_domain and traits.impact in self.impacts
+
+
+def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> list[str]:
+    """Without a scope, authority is left out of the question."""
+    traits, ballot, panel = facts.traits, facts.ballot, facts.panel
+    verdict, first, second = stable_verdict(ballot.votes), ballot.verdicts("ab"), ballot.verdicts("ba")
+    holds = {
+        "reversal_disagreement": first and second and first != second,
+        "unstable": len(first) > 1 or len(second) > 1,
+        "judge_disagreement": policy.judge_disagreement
+        and verdict
+        and any(vote.verdict not in (None, verdict) for other in panel for vote in other.votes),
+        "low_critical_score": policy.low_critical_score and any(vote.failed_critical for vote in ballot.votes),
+        "hard_type": policy.hard_type and any(name not in policy.exempt_hard_types for name in traits.hard_types),
+        "insufficient_grounding": _lacks_grounding(facts, policy),
+        "same_lineage": policy.same_lineage
+        and ballot.lineage in traits.lineages
+        and not any(
+            verdict and other.lineage not in ("", ballot.lineage) and stable_verdict(other.votes) == verdict
+            for other in panel
+        ),
+        "no_verdict": ballot.is_lacking(policy.min_repeats)
+        or any(other.is_lacking() or other.from_another_model for other in panel),
+        "order_untested": policy.order_untested and facts.pairwise and len({vote.order for vote in ballot.votes}) == 1,
+        "no_authority": scope is not None
+        and (ballot.from_another_model or not scope.covers(traits, certified_only=policy.require_certified)),
+    }
+    return [reason for reason in _REASONS if holds[reason]]
+
+
+_REASONS = tuple(Reason.values)
+
+
+def _lacks_grounding(facts: Facts, policy: RoutingPolicy) -> bool:
+    given, least = [vote for vote in facts.ballot.votes if vote.verdict], policy.min_confidence
+    return (
+        (policy.insufficient_grounding and any(vote.evidence_found is False for vote in given))
+        or (policy.require_evidence and any(vote.evidence_found is None for vote in given))
+        or (policy.require_context and not facts.has_context)
+        or (least is not None and any((vote.confidence or 0) < least for vote in given))
+    )
+
+
+def audit_probability(traits: Traits, policy: RoutingPolicy) -> float:
+    matching = (each.rate for each in policy.audit_rates if traits.within({each.dimension: each.value}))
+    return max([policy.audit_rate, *matching])

@@ -1,0 +1,1 @@
+"""Store records: cases with their judgments, labels and rights."""

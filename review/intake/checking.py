@@ -1,0 +1,59 @@
+"""Check records against their workspace, and merge those with one id."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from judgegov.audit.digests import digest_of
+from review.cases.records import CaseRecord, Problem
+from review.criteria.fit import misfits
+from review.criteria.rules import is_complete
+from review.criteria.table import Table
+
+OTHER_TEXT = "“{id}” is already a case with other text; a changed case needs a new id"
+
+
+@dataclass(slots=True)
+class Incoming:
+    location: str
+    record: CaseRecord
+    text: tuple[Any, Any, Any, Any] = field(init=False)  # Input, context, and the answers.
+    digest: str = field(init=False)
+    case_id: int = 0
+    origin: str = ""
+
+    def __post_init__(self) -> None:
+        case = self.record
+        self.text = (
+            case.input,
+            case.context or None,
+            case.answer_a if case.answer is None else case.answer,
+            case.answer_b,
+        )
+        self.digest = digest_of(self.text)[:32]
+
+    def absorb(self, other: "Incoming") -> Iterator[Problem]:
+        if other.digest != self.digest:
+            yield Problem(other.location, "id", f"“{other.record.id}” has other text at {self.location}")
+            return
+        if other.record.judgments is not None:
+            self.record.judgments = [*(self.record.judgments or ()), *other.record.judgments]
+        self.record.labels.extend(other.record.labels)
+
+
+def problems_of(
+    location: str, case: CaseRecord, kind: str, label_table: Table, judge_table: Callable[[str], Table]
+) -> Iterator[Problem]:
+    pairwise = kind == "pairwise"
+    if case.kind != kind:
+        wanted = "answer_a and answer_b" if pairwise else "one answer"
+        yield Problem(location, "answer", f"this workspace is {kind}, so a case has {wanted}")
+        return
+    for index, judgment in enumerate(case.judgments or ()):
+        for name, cause in misfits(judgment, judge_table(judgment.judge), pairwise=pairwise):
+            yield Problem(location, f"judgments[{index}].{name}", cause)
+    for index, label in enumerate(case.labels):
+        for name, cause in misfits(label, label_table, pairwise=pairwise):
+            yield Problem(location, f"labels[{index}].{name}", cause)
+        if label.verdict is None and not is_complete(label_table, label.scores):
+            yield Problem(location, f"labels[{index}].scores", "score every critical criterion, or state the verdict")

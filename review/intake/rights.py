@@ -1,0 +1,92 @@
+"""The rights and retention that incoming cases get."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Actor
+from judgegov.audit.actions import record
+from judgegov.db import any_of
+from judgegov.errors import Refused
+from judgegov.policies.models import PolicyVersion
+from judgegov.policies.queries import current_version
+from review.cases.models import Attestation, Case, Purpose, has_right
+from review.cases.policy import DataPolicy
+from review.cases.records import CaseRecord
+from review.intake.options import ImportOptions
+
+PURPOSES = tuple(Purpose.values)
+
+
+class IncomingRights:
+    """A record's own rights come first, then the import's, then the workspace's. Published data has them all."""
+
+    def __init__(self, actor: Actor, workspace: Workspace, options: ImportOptions) -> None:
+        if unknown := set(options.rights) - set(PURPOSES):
+            raise Refused(f"{', '.join(sorted(unknown))} is not a right: choose from {', '.join(PURPOSES)}.")
+        if options.rights and options.public:
+            raise Refused("Give either rights or a public source, which grants them all.")
+        self.actor, self.workspace, self.options = actor, workspace, options
+        self.policy, self.policy_version = current_version(workspace, DataPolicy)
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop the attestations made so far from memory, after a rollback may have undone them."""
+        self._columns = cache(self._attest)
+
+    def for_new_case(self, case: CaseRecord, created_at: datetime) -> dict[str, Any]:
+        days = None if self.options.public else self.policy.retention_days
+        return {
+            **self._columns(None if case.rights is None or self.options.public else tuple(sorted(case.rights))),
+            "retain_until": case.retain_until or (created_at + timedelta(days=days) if days else None),
+            "retention_stated": case.retain_until is not None,
+        }
+
+    def extend_to_known(self, case_ids: Sequence[int], now: datetime) -> None:
+        """Rights stated for an import reach the cases that it repeats, except those that were withdrawn."""
+        cases = Case.objects.filter(any_of("id", case_ids))
+        lacking = {
+            f"{purpose}_right_id": cases.exclude(has_right(purpose, now)).exclude(withdrawn_rights__contains=[purpose])
+            for purpose in (PURPOSES if self.options.public else self.options.rights)
+        }
+        if self.options.public:
+            lacking["published_id"] = cases.filter(published=None, withdrawn_rights=[])
+        for column, without in lacking.items():
+            if without.exists():
+                count = without.update(**{column: self._columns(None)[column]})
+                record(self.actor, "rights.extended", self.workspace, right=column.split("_")[0], cases=count)
+
+    def _attest(self, stated: tuple[str, ...] | None) -> dict[str, int | None]:
+        options, by = self.options, self.actor.user_id
+        purposes: Sequence[str]
+        if options.public:
+            purposes, basis = PURPOSES, options.public
+        elif stated is not None:
+            purposes, basis = stated, options.basis or "Stated in the record"
+        elif options.rights:
+            purposes, basis = options.rights, options.basis or "Stated at import"
+        else:
+            purposes, basis = self.policy.default_rights, self.policy.default_basis
+            versions = PolicyVersion.objects.filter(workspace=self.workspace, area=DataPolicy.area)
+            by = versions.filter(version=self.policy_version).values_list("created_by", flat=True).first()
+        attestation_id = self._find_or_make(sorted(purposes), basis, by) if purposes else None
+        columns = {f"{purpose}_right_id": attestation_id if purpose in purposes else None for purpose in PURPOSES}
+        return {**columns, "published_id": attestation_id if options.public else None}
+
+    def _find_or_make(self, purposes: list[str], basis: str, by: int | None) -> int:
+        terms = {
+            "workspace": self.workspace,
+            "purposes": purposes,
+            "basis": basis,
+            "attested_by_id": by,
+            "is_public": bool(self.options.public),
+            "expires_at": None if self.options.public else self.options.rights_expire_at,
+        }
+        # A pipeline repeats the same statement with every request; one row stands for them all.
+        if attestation := Attestation.objects.filter(**terms).first():
+            return attestation.pk
+        attestation = Attestation.objects.create(**terms)
+        record(self.actor, "rights.attested", self.workspace, attestation, purposes=purposes, public=terms["is_public"])
+        return attestation.pk

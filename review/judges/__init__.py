@@ -1,0 +1,1 @@
+"""Judges, their judgments, and the authority to decide alone."""

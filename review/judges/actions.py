@@ -1,0 +1,40 @@
+from typing import Any
+
+from django.db import IntegrityError, transaction
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, require
+from judgegov.audit.actions import record
+from judgegov.db import Lock, lock
+from judgegov.errors import Conflict, Refused
+from review.criteria.queries import current_criteria
+from review.judges.models import Judge, JudgeState
+
+
+@transaction.atomic
+def register_judge(*, actor: Actor, workspace: Workspace, name: str, **identity: Any) -> Judge:
+    """A new judge in shadow. `identity` holds `Judge` fields; without any it is a recorded judge."""
+    require(actor, Ability.MANAGE if identity else Ability.SEND_CASES, workspace)
+    if not 0 < len(name.strip()) <= 200 or not name.isprintable():
+        raise Refused("A judge's name is one line of up to 200 characters.", field="name")
+    identity.setdefault("criteria", current_criteria(workspace))
+    try:
+        judge = Judge.objects.create(workspace=workspace, name=name.strip(), created_by=actor.user, **identity)
+    except IntegrityError as error:
+        raise Conflict(f"A judge “{name}” already exists. A changed judge needs a new name.", field="name") from error
+    JudgeState.objects.create(judge=judge, workspace=workspace)
+    record(actor, "judge.registered", workspace, judge, provider=judge.provider, parent=judge.parent_id)
+    return judge
+
+
+@transaction.atomic
+def set_mode(*, actor: Actor, judge: Judge, mode: str) -> None:
+    """Move a judge between panel, shadow and retired. Only a cutover changes which judge is live."""
+    require(actor, Ability.MANAGE, judge.workspace)
+    lock(Lock.AUTHORITY, judge.workspace_id)
+    before = JudgeState.objects.get(judge=judge).mode
+    if JudgeState.Mode.LIVE in (before, mode):
+        raise Refused("The live judge changes only through a cutover.")
+    if before != mode:
+        JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode(mode))
+        record(actor, "judge.mode_set", judge.workspace, judge, mode=mode, before=before)

@@ -1,0 +1,148 @@
+"""Raise and lower a judge's authority. Callers that raise it hold the evidence; lowering needs none.
+
+Each takes the workspace's authority lock exclusively, and deciding takes it shared, so no automatic decision
+commits after a revocation does.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.audit.actions import record
+from judgegov.db import Lock, lock
+from judgegov.errors import Conflict
+from judgegov.inbox.actions import notify
+from review.judges.models import Fallback, Grant, Judge, JudgeState, Suspension
+from review.judges.queries import live_judge, open_suspension
+
+DEFAULT_IMPACTS = ("low", "medium")
+PROVISIONAL_ERROR_LIMIT = 0.20
+GRANT_DAYS = {Grant.Kind.PROVISIONAL: 30, Grant.Kind.ACTIVE: 90, Grant.Kind.FALLBACK: 30}
+
+
+@transaction.atomic
+def issue_grant(
+    *,
+    actor: Actor,
+    judge: Judge,
+    kind: Grant.Kind,
+    error_limit: float,
+    impacts: Sequence[str] = DEFAULT_IMPACTS,
+    domains: Sequence[str] = (),
+) -> Grant:
+    """Replace the workspace's grant."""
+    workspace = judge.workspace
+    lock(Lock.AUTHORITY, workspace.pk)
+    if kind != Grant.Kind.FALLBACK and open_suspension(workspace):
+        raise Conflict("Auto-pass is suspended in this workspace; only a restart gives it back.")
+    revoke_grant(actor=actor, workspace=workspace, cause="replaced")
+    grant = Grant.objects.create(
+        workspace=workspace,
+        judge=judge,
+        kind=kind,
+        impacts=list(impacts),
+        domains=list(domains),
+        error_limit=error_limit,
+        expires_at=timezone.now() + timedelta(days=GRANT_DAYS[kind]),
+    )
+    record(actor, "grant.issued", workspace, grant, judge=judge.pk, kind=kind, expires_at=grant.expires_at)
+    return grant
+
+
+@transaction.atomic
+def revoke_grant(*, actor: Actor, workspace: Workspace, cause: str) -> Grant | None:
+    lock(Lock.AUTHORITY, workspace.pk)
+    grant = Grant.objects.filter(workspace=workspace, revoked_at=None).first()
+    if grant:
+        grant.revoked_at, grant.revoked_for = timezone.now(), cause
+        grant.save(update_fields=["revoked_at", "revoked_for"])
+        record(actor, "grant.revoked", workspace, grant, judge=grant.judge_id, cause=cause)
+    return grant
+
+
+@transaction.atomic
+def suspend(
+    *, actor: Actor, judge: Judge, cause: Suspension.Cause, explanation: str, served_model: str = ""
+) -> Suspension:
+    """Remove auto-pass now. During a suspension, naming the fallback judge takes its authority too."""
+    workspace = judge.workspace
+    require(actor, Ability.GOVERN, workspace)
+    lock(Lock.AUTHORITY, workspace.pk)
+    if suspension := open_suspension(workspace):
+        if Grant.objects.filter(judge=judge, revoked_at=None).exists():
+            revoked = revoke_grant(actor=actor, workspace=workspace, cause=cause)
+            _announce(workspace, f"fallback-{revoked and revoked.pk}", f"The fallback judge is stopped. {explanation}")
+        return suspension
+    revoked = revoke_grant(actor=actor, workspace=workspace, cause="suspended")
+    suspension = Suspension.objects.create(
+        workspace=workspace,
+        judge=judge,
+        cause=cause,
+        explanation=explanation,
+        served_model=served_model,
+        created_by=actor.user,
+    )
+    record(actor, "suspension.started", workspace, suspension, judge=judge.pk, cause=cause)
+    fallback = Fallback.objects.filter(workspace=workspace).exclude(judge=judge).first()
+    # The fallback takes over the authority that there was, and no more.
+    if fallback and revoked and revoked.expires_at > timezone.now():
+        issue_grant(
+            actor=actor,
+            judge=fallback.judge,
+            kind=Grant.Kind.FALLBACK,
+            error_limit=fallback.error_limit,
+            impacts=[impact for impact in revoked.impacts if impact in DEFAULT_IMPACTS],
+            domains=revoked.domains,
+        )
+    _announce(workspace, suspension.pk, f"Auto-pass is suspended. {explanation}")
+    return suspension
+
+
+def _announce(workspace: Workspace, key: object, text: str) -> None:
+    notify(workspace, to=Ability.READ, kind="suspension", key=key, text=text, path="governance/")
+
+
+@transaction.atomic
+def note_served(judge: Judge, models: Iterable[str], fingerprint: str = "") -> None:
+    """Pin a judge to the first model that served it, and suspend it if it may decide and another one does.
+
+    Call it in the transaction that stores the judgments, after locking cases.
+    """
+    served = [model for model in models if model]
+    states = JudgeState.objects.filter(judge=judge)
+    state = states.get()
+    if fingerprint and fingerprint != state.fingerprint:
+        states.update(fingerprint=fingerprint, fingerprint_changed_at=timezone.now() if state.fingerprint else None)
+        record(SYSTEM, "judge.fingerprint_seen", judge.workspace_id, judge, first=not state.fingerprint)
+    if served and not state.pinned_model:
+        if states.filter(pinned_model="").update(pinned_model=served[0]):
+            record(SYSTEM, "judge.pinned", judge.workspace_id, judge)
+        state = states.get()
+    other = next((model for model in served if model != state.pinned_model), None)
+    if other is None:
+        return
+    explanation = f"{judge.name} is pinned to {state.pinned_model}, but {other} answered."
+    if state.mode == JudgeState.Mode.LIVE or Grant.objects.filter(judge=judge, revoked_at=None).exists():
+        cause = Suspension.Cause.UNANNOUNCED_UPDATE
+        suspend(actor=SYSTEM, judge=judge, cause=cause, explanation=explanation, served_model=other)
+        return
+    if Fallback.objects.filter(judge=judge).delete()[0]:
+        record(SYSTEM, "fallback.withdrawn", judge.workspace_id, judge)
+    key = f"{judge.pk}:{other}"
+    notify(judge.workspace, to=Ability.GOVERN, kind="model_changed", key=key, text=explanation, path="judges/")
+
+
+@transaction.atomic
+def appoint_first_judge(*, actor: Actor, judge: Judge) -> Grant:
+    """A workspace's first live judge needs no evidence, and gets only a provisional grant."""
+    workspace = judge.workspace
+    require(actor, Ability.MANAGE, workspace)
+    lock(Lock.AUTHORITY, workspace.pk)
+    if live_judge(workspace) or Grant.objects.filter(workspace=workspace).exists():
+        raise Conflict("This workspace has had a live judge. Another takes its place through a cutover.")
+    JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode.LIVE)
+    return issue_grant(actor=actor, judge=judge, kind=Grant.Kind.PROVISIONAL, error_limit=PROVISIONAL_ERROR_LIMIT)

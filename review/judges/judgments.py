@@ -1,0 +1,86 @@
+"""Turn what a judge said into stored judgments, and read them back."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from judgegov.db import any_of, copy_rows, reserve_ids
+from review.cases.records import JudgmentRecord
+from review.cases.text import quotes_found
+from review.criteria.rules import derive_verdict, failed_critical, is_complete
+from review.criteria.table import Table
+from review.judges.models import Judgment, JudgmentText
+
+
+class Vote(NamedTuple):
+    """A judgment without its text."""
+
+    id: int
+    order: str
+    repeat: int
+    verdict: str | None
+    failed_critical: Sequence[str] = ()
+    confidence: float | None = None
+    evidence_found: bool | None = None
+    served_model: str = ""
+
+
+def assess(said: JudgmentRecord, table: Table, *, pairwise: bool, case_text: Iterable[Any]) -> dict[str, Any]:
+    """The `Judgment` fields that follow from a record whose scores are known to be in scale."""
+    scores_a = said.scores_a if pairwise else said.scores
+    verdict = said.verdict if pairwise else derive_verdict(table, said.verdict, scores_a)
+    if said.error:
+        failure = "error"
+    elif not (is_complete(table, scores_a) and is_complete(table, said.scores_b)):
+        failure = "incomplete"
+    else:
+        failure = "" if verdict else "no_verdict"
+    winners = {"a": [scores_a], "b": [said.scores_b]}.get(verdict or "", [scores_a, said.scores_b])
+    return {
+        "order": said.order,
+        "repeat": said.repeat,
+        "verdict": None if failure else verdict,
+        "failure": failure,
+        "scores_a": scores_a or None,
+        "scores_b": said.scores_b or None,
+        "criteria": said.criteria,
+        "failed_critical": sorted({key for scores in winners for key in failed_critical(table, scores)}),
+        "confidence": said.confidence,
+        "evidence_found": quotes_found(said.evidence, *case_text) if said.evidence else None,
+        "served_model": said.model,
+    }
+
+
+def store_judgments(judged: Sequence[tuple[dict[str, Any], JudgmentRecord]]) -> list[int]:
+    """Insert judgments, each given as `assess`'s fields plus `case_id`, `judge_id` and `run_id`, and its record."""
+    ids, now = reserve_ids(Judgment, len(judged)), timezone.now()
+    rows, texts = [], []
+    for number, (fields, said) in zip(ids, judged, strict=True):
+        rows.append({"id": number, "created_at": now, **fields})
+        if said.reason or said.evidence or said.error:
+            text = {"reason": said.reason, "evidence": said.evidence, "error": said.error}
+            texts.append({"judgment_id": number, "case_id": fields["case_id"], **text})
+    copy_rows(Judgment, rows)
+    copy_rows(JudgmentText, texts)
+    return ids
+
+
+def load_votes(
+    case_ids: Iterable[int], judge_ids: Iterable[int], run_id: int | None = None
+) -> dict[tuple[int, int], list[Vote]]:
+    """The votes that count, by (case, judge): a failed call drops out once it was made again with success."""
+    found = Judgment.objects.filter(any_of("case_id", case_ids), judge_id__in=list(judge_ids), run=run_id)
+    votes: dict[tuple[int, int], list[Vote]] = defaultdict(list)
+    for case_id, judge_id, *fields in found.order_by("id").values_list("case_id", "judge_id", *Vote._fields):
+        vote, earlier = Vote(*fields), votes[case_id, judge_id]
+        earlier[:] = [old for old in earlier if old.verdict or (old.order, old.repeat) != (vote.order, vote.repeat)]
+        earlier.append(vote)
+    return dict(votes)
+
+
+def stable_verdict(votes: Sequence[Vote]) -> str | None:
+    """The verdict given in every order and repeat, if there is one."""
+    verdicts = {vote.verdict for vote in votes}
+    return verdicts.pop() if len(verdicts) == 1 else None

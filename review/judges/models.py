@@ -1,0 +1,191 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from judgegov.access.models import User, Workspace
+from judgegov.db import append_only
+from review.cases.models import UNCHECKED, Case, Erasable, Impact
+from review.criteria.models import CriteriaVersion
+
+
+class Judge(models.Model):
+    """One immutable configuration. Any change is a new judge."""
+
+    class Provider(models.TextChoices):
+        RECORDED = "recorded"
+        OPENAI = "openai", "OpenAI-compatible"
+        ANTHROPIC = "anthropic"
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="judges", db_index=False)
+    name = models.TextField()
+    provider = models.TextField(choices=Provider, default=Provider.RECORDED)
+    base_url = models.TextField(default="")
+    key_variable = models.TextField(default="", help_text="The name of the environment variable that holds the key.")
+    external = models.BooleanField(default=False, help_text="Text sent to it leaves the organisation.")
+    model = models.TextField(default="")
+    lineage = models.TextField(default="", help_text="Empty: looked up from the model's name.")
+    prompt = models.TextField(default="")
+    settings = models.JSONField(default=dict)
+    both_orders = models.BooleanField(default=True)
+    repeats = models.PositiveSmallIntegerField(default=1, help_text="Calls in each order.")
+    criteria = models.ForeignKey(CriteriaVersion, models.PROTECT)
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
+    created_by = models.ForeignKey(User, models.PROTECT, null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="judge_name_once")]
+        triggers = [append_only()]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.provider == self.Provider.RECORDED
+
+
+class JudgeState(models.Model):
+    """What may change about a judge without making it another."""
+
+    class Mode(models.TextChoices):
+        LIVE = "live"
+        PANEL = "panel"
+        SHADOW = "shadow"
+        RETIRED = "retired"
+
+    judge = models.OneToOneField(Judge, models.PROTECT, primary_key=True, related_name="state")
+    workspace = models.ForeignKey(Workspace, models.PROTECT)
+    mode = models.TextField(choices=Mode, default=Mode.SHADOW)
+    pinned_model = models.TextField(default="", help_text="The first served model seen.")
+    fingerprint = models.TextField(default="", help_text="The last one seen.")
+    fingerprint_changed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace"], condition=Q(mode="live"), name="one_live_judge")]
+
+
+class Run(models.Model):
+    """Fresh judgments for a test (a canary, an audit). They never take part in routing."""
+
+    judge = models.ForeignKey(Judge, models.PROTECT, related_name="runs")
+    purpose = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+
+class Judgment(models.Model):
+    """One call of a judge on a case in one order. Verdicts and scores are mapped back: `a` is answer A."""
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="judgments", db_index=False)
+    judge = models.ForeignKey(Judge, models.DO_NOTHING, **UNCHECKED)
+    run = models.ForeignKey(Run, models.DO_NOTHING, null=True, **UNCHECKED)
+    order = models.TextField(default="ab")
+    repeat = models.PositiveSmallIntegerField(default=0)
+    verdict = models.TextField(null=True)  # noqa: DJ001
+    failure = models.TextField(default="", help_text="Why there is no verdict, as one word: error, incomplete...")
+    scores_a = models.JSONField(null=True, help_text="Of the answer, or of answer A.")
+    scores_b = models.JSONField(null=True)
+    criteria = ArrayField(models.TextField(), default=list)
+    failed_critical = ArrayField(models.TextField(), default=list, help_text="In a pair, by the winner.")
+    confidence = models.FloatField(null=True)
+    evidence_found = models.BooleanField(null=True, help_text="Empty when it quoted nothing.")
+    served_model = models.TextField(default="")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(verdict__isnull=False, failure="") | Q(verdict=None) & ~Q(failure=""),
+                name="judgment_has_verdict_or_failure",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["case", "judge"], name="judgment_by_case"),
+            models.Index(fields=["judge"], name="judgment_by_judge"),
+            models.Index(fields=["run"], condition=Q(run__isnull=False), name="judgment_by_run"),
+        ]
+        triggers = [append_only()]
+
+
+class JudgmentText(Erasable):
+    judgment = models.OneToOneField(Judgment, models.PROTECT, primary_key=True, related_name="+")
+    case = models.ForeignKey(Case, models.DO_NOTHING, db_constraint=False, related_name="+")
+    reason = models.TextField(default="")
+    evidence = models.JSONField(default=list)
+    error = models.TextField(default="")
+
+
+class Grant(models.Model):
+    """A judge's expiring authority to decide cases alone."""
+
+    class Kind(models.TextChoices):
+        PROVISIONAL = "provisional"
+        ACTIVE = "active"
+        FALLBACK = "fallback"
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="grants")
+    judge = models.ForeignKey(Judge, models.PROTECT, related_name="grants")
+    kind = models.TextField(choices=Kind)
+    impacts = ArrayField(models.TextField(choices=Impact))
+    domains = ArrayField(models.TextField(), default=list, help_text="Empty means all.")
+    error_limit = models.FloatField(help_text="The error rate that the overturn monitor tests against.")
+    issued_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True)
+    revoked_for = models.TextField(default="")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace"], condition=Q(revoked_at=None), name="one_grant")]
+
+
+class ScopeEntry(models.Model):
+    """A slice added to a judge's scope, or closed to it. A block beats an allowance, except within `unless`."""
+
+    class Effect(models.TextChoices):
+        ALLOW = "allow"
+        BLOCK = "block"
+
+    judge = models.ForeignKey(Judge, models.PROTECT, related_name="scope_entries")
+    effect = models.TextField(choices=Effect)
+    slice = models.JSONField()
+    unless = models.JSONField(default=list)
+    impacts = ArrayField(models.TextField(choices=Impact), default=list, help_text="What an allowance covers.")
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+    withdrawn_at = models.DateTimeField(null=True)
+
+
+class Suspension(models.Model):
+    """It is on the workspace, so no other judge escapes it."""
+
+    class Cause(models.TextChoices):
+        UNANNOUNCED_UPDATE = "unannounced_update"
+        BREACHED_LIMIT = "breached_limit"
+        DRIFT = "drift", "Drift alarm"
+        OWNER = "owner", "An owner's decision"
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="suspensions")
+    judge = models.ForeignKey(Judge, models.PROTECT)
+    cause = models.TextField(choices=Cause)
+    explanation = models.TextField()
+    served_model = models.TextField(default="", help_text="After an unannounced update, the model now served.")
+    created_by = models.ForeignKey(User, models.PROTECT, null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    lifted_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace"], condition=Q(lifted_at=None), name="one_open_suspension")
+        ]
+
+
+class Fallback(models.Model):
+    """The judge that was approved, before any suspension, to take over during one."""
+
+    workspace = models.OneToOneField(Workspace, models.PROTECT, primary_key=True)
+    judge = models.ForeignKey(Judge, models.PROTECT)
+    error_limit = models.FloatField()
+    approved_by = models.ForeignKey(User, models.PROTECT, null=True)
+    approved_at = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,1 @@
+"""Reviews, seats and ratings. Nothing here knows what a judge said, which keeps rating blind."""

@@ -1,0 +1,37 @@
+"""Which cases are masked for someone who may both rate and see verdicts.
+
+Whatever shows a verdict, a reason for escalation, a generator or a rating for single cases asks here.
+"""
+
+from collections.abc import Iterable
+
+from django.db.models import Exists, OuterRef, Q
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, can, people_who_can
+from judgegov.db import any_of
+from review.cases.models import Case
+from review.labeling.models import DomainLimit, Rating, Recusal, Review, Seat
+
+
+def masked(actor: Actor, workspace: Workspace, case: str = "pk") -> Q:
+    """A filter for rows whose case, named by the field `case`, is masked. Use it with `exclude` or `annotate`."""
+    if not can(actor, Ability.RATE, workspace):
+        return Q(pk__in=[])
+    # A rating can be amended until its review resolves, so its author stays blind that long.
+    rated = Rating.objects.filter(review=OuterRef("pk"), rater=actor.person)
+    unfinished = Q(state=Review.State.OPEN) | Q(Exists(rated), state=Review.State.ADJUDICATION)
+    revealed = Recusal.objects.filter(case=OuterRef("case"), user=actor.person, kind=Recusal.Kind.REVEAL)
+    return Q(Exists(Review.objects.filter(unfinished, ~Exists(revealed), case=OuterRef(case))))
+
+
+def masked_among(actor: Actor, workspace: Workspace, case_ids: Iterable[int]) -> set[int]:
+    return set(Case.objects.filter(any_of("id", case_ids), masked(actor, workspace)).values_list("id", flat=True))
+
+
+def revealing_strands(actor: Actor, case: Case) -> bool:
+    """Whether too few reviewers would be left for the case's open seats if this person gave theirs up."""
+    barred = list(Seat.objects.filter(review__case=case, state=Seat.State.OPEN).values_list("barred", flat=True))
+    elsewhere = DomainLimit.objects.filter(workspace=case.workspace).exclude(domains__contains=[case.domain])
+    others = people_who_can(Ability.RATE, case.workspace).exclude(pk__in=elsewhere.values("user"))
+    return others.exclude(pk__in={actor.user_id, *(user for users in barred for user in users)}).count() < len(barred)

@@ -1,0 +1,203 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from judgegov.access.models import User, Workspace
+from judgegov.db import append_only, check_inserts
+from review.cases.models import UNCHECKED, Case, Erasable
+from review.criteria.models import CriteriaVersion
+
+UNFINISHED = ("open", "adjudication")
+
+
+class Review(models.Model):
+    """A case put to people. Its kind is never shown to a rater."""
+
+    class Kind(models.TextChoices):
+        ESCALATION = "escalation"
+        AUDIT = "audit", "Blind audit"
+        RECALL = "recall"
+        REGRESSION = "regression", "Blind review for a regression audit"
+        DISPUTE = "dispute", "Disputed gold label"
+        CHECK = "check", "Known-answer check"
+        IMPORTED = "imported", "Imported labels"
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        ADJUDICATION = "adjudication", "Awaits adjudication"
+        RESOLVED = "resolved"
+        CANCELLED = "cancelled"
+
+    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
+    case = models.ForeignKey(Case, models.PROTECT, related_name="reviews")
+    kind = models.TextField(choices=Kind)
+    state = models.TextField(choices=State, default=State.OPEN)
+    criteria = models.ForeignKey(CriteriaVersion, models.DO_NOTHING, **UNCHECKED)
+    raters = models.PositiveSmallIntegerField()
+    priority = models.SmallIntegerField(default=0, help_text="Higher goes first.")
+    deadline = models.DateTimeField(null=True)
+    breached_at = models.DateTimeField(null=True, help_text="When the missed deadline was acted on.")
+    opened_at = models.DateTimeField(default=timezone.now)
+    closed_at = models.DateTimeField(null=True)
+    resolution = models.ForeignKey("Resolution", models.DO_NOTHING, null=True, **UNCHECKED)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["case"],
+                condition=Q(state__in=UNFINISHED) & ~Q(kind__in=["imported", "check"]),
+                name="one_unfinished_review",
+            ),
+            models.UniqueConstraint(fields=["case"], condition=Q(kind="imported"), name="one_imported_review"),
+        ]
+        indexes = [models.Index(fields=["workspace", "state", "deadline"], name="review_by_state")]
+
+
+class Seat(models.Model):
+    """One of a review's N places. It repeats the review's order in the queue, so that a claim reads one index."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        RATED = "rated"
+        CLOSED = "closed"
+
+    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
+    review = models.ForeignKey(Review, models.DO_NOTHING, related_name="seats", db_constraint=False, db_index=False)
+    state = models.TextField(choices=State, default=State.OPEN)
+    priority = models.SmallIntegerField()
+    deadline = models.DateTimeField()
+    domain = models.TextField(default="")
+    swapped = models.BooleanField(default=False, help_text="Answer B is shown first.")
+    barred = ArrayField(models.BigIntegerField(), default=list, help_text="Users who rated, skipped or revealed.")
+    reserved_for = models.ForeignKey(User, models.DO_NOTHING, null=True, **UNCHECKED)
+    holder = models.ForeignKey(User, models.DO_NOTHING, null=True, **UNCHECKED)
+    claimed_at = models.DateTimeField(null=True)
+    lease_expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["review", "holder"], name="one_seat_a_review"),
+            models.UniqueConstraint(
+                fields=["workspace", "holder"], condition=Q(state="open", holder__isnull=False), name="one_seat_held"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["workspace", "-priority", "deadline", "id"], condition=Q(state="open"), name="queue"),
+            models.Index(
+                fields=["reserved_for"], condition=Q(state="open", reserved_for__isnull=False), name="seat_reserved"
+            ),
+        ]
+
+
+class Rating(models.Model):
+    """One person's answer, with pairs mapped back to A and B. No verdict means unratable."""
+
+    ATTESTED_FIELDS = ("review_id", "rater_id", "verdict", "scores_a", "scores_b", "is_adjudication", "amends_id")
+
+    review = models.ForeignKey(Review, models.PROTECT, related_name="ratings")
+    seat = models.ForeignKey(Seat, models.PROTECT, null=True, related_name="ratings", db_index=False)
+    rater = models.ForeignKey(User, models.DO_NOTHING, null=True, **UNCHECKED)
+    rater_name = models.TextField(help_text="A username, or an imported label's rater.")
+    is_adjudication = models.BooleanField(default=False)
+    amends = models.OneToOneField("self", models.PROTECT, null=True, related_name="amendment")
+    verdict = models.TextField(null=True)  # noqa: DJ001
+    scores_a = models.JSONField(null=True, help_text="Of the answer, or of answer A.")
+    scores_b = models.JSONField(null=True)
+    criteria = ArrayField(models.TextField(), default=list, help_text="The criteria that decided it.")
+    failed_a = ArrayField(models.TextField(), default=list, help_text="Critical criteria that the answer, or A, fails.")
+    failed_b = ArrayField(models.TextField(), default=list)
+    seconds = models.FloatField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["seat"], condition=Q(seat__isnull=False, amends=None), name="one_rating_a_seat"
+            ),
+            # An adjudication is a rating too, so this also keeps raters from adjudicating their own review.
+            models.UniqueConstraint(
+                fields=["review", "rater"],
+                condition=Q(rater__isnull=False, amends=None),
+                name="one_rating_a_person",
+            ),
+        ]
+        indexes = [models.Index(fields=["rater", "id"], condition=Q(rater__isnull=False), name="rating_by_rater")]
+        triggers = [append_only()]
+
+
+class RatingText(Erasable):
+    rating = models.OneToOneField(Rating, models.PROTECT, primary_key=True, related_name="+")
+    case = models.ForeignKey(Case, models.DO_NOTHING, db_constraint=False, related_name="+")
+    reason = models.TextField(default="")
+    evidence = models.JSONField(default=list)
+
+
+_UNSUPPORTED_VERDICT = """
+    SELECT 1 FROM new_rows n WHERE n.verdict IS NOT NULL AND NOT coalesce(CASE n.kind
+        WHEN 'adjudicated' THEN (
+            SELECT r.is_adjudication AND r.review_id = n.review_id AND r.verdict = n.verdict
+            FROM labeling_rating r WHERE r.id = n.adjudication_id)
+        ELSE (
+            SELECT bool_and(r.verdict = n.verdict)
+                AND count(*) >= (SELECT raters FROM labeling_review WHERE id = n.review_id)
+            FROM labeling_rating r
+            WHERE r.review_id = n.review_id AND r.verdict IS NOT NULL AND NOT r.is_adjudication
+                AND (SELECT later.id FROM labeling_rating later WHERE later.amends_id = r.id) IS NULL)
+    END, false)
+"""
+
+
+class Resolution(models.Model):
+    """How a review's ratings ended."""
+
+    ATTESTED_FIELDS = ("review_id", "kind", "verdict", "failed_critical", "adjudication_id")
+
+    class Kind(models.TextChoices):
+        CONSENSUS = "consensus"
+        ADJUDICATED = "adjudicated"
+        NO_CONSENSUS = "no_consensus", "No consensus"
+        UNRATABLE = "unratable"
+
+    review = models.ForeignKey(Review, models.PROTECT, related_name="resolutions")
+    kind = models.TextField(choices=Kind)
+    verdict = models.TextField(null=True)  # noqa: DJ001
+    criteria = ArrayField(models.TextField(), default=list)
+    failed_critical = ArrayField(models.TextField(), default=list, help_text="In a pair, by the loser.")
+    adjudication = models.ForeignKey(Rating, models.PROTECT, null=True, related_name="+", db_index=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(kind__in=["consensus", "adjudicated"], verdict__isnull=False)
+                | Q(kind__in=["no_consensus", "unratable"], verdict=None),
+                name="verdict_fits_resolution",
+            )
+        ]
+        triggers = [append_only(), check_inserts("rests_on_ratings", _UNSUPPORTED_VERDICT, "no ratings support it")]
+
+
+class Recusal(models.Model):
+    """Why a person does not rate a case. A skip holds for one review, the others for good."""
+
+    class Kind(models.TextChoices):
+        SKIP = "skip"
+        CONFLICT = "conflict", "Conflict of interest"
+        REVEAL = "reveal"
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="recusals")
+    user = models.ForeignKey(User, models.PROTECT)
+    kind = models.TextField(choices=Kind)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class DomainLimit(models.Model):
+    """The domains that a reviewer is given. Without a row, all."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    user = models.ForeignKey(User, models.PROTECT)
+    domains = ArrayField(models.TextField())
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="one_domain_limit")]

@@ -1,0 +1,106 @@
+"""Store ratings and adjudications. `review.decisions.reviewing` wraps these and settles the case."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, require
+from judgegov.audit.actions import record
+from judgegov.errors import Conflict, Forbidden, NotFound, Refused
+from review.cases.models import Case
+from review.cases.records import LabelRecord
+from review.criteria.fit import misfits
+from review.labeling.models import UNFINISHED, Rating, RatingText, Recusal, Resolution, Review, Seat
+from review.labeling.reviews import conclude, resolve
+from review.labeling.rules import Outcome, check_answer, outcome_of, rating_fields, unswap
+from review.labeling.seats import bar
+
+
+def rate(
+    actor: Actor, workspace: Workspace, seat_id: int, answer: LabelRecord, *, unratable: bool, amend: bool
+) -> tuple[Rating, Resolution | None]:
+    """`answer` is as the seat showed the case. A repeated submit returns the first rating."""
+    require(actor, Ability.RATE, workspace)
+    review = _lock_review(workspace, seats=seat_id)
+    seat = Seat.objects.select_for_update().get(pk=seat_id)
+    if seat.holder_id != actor.user_id:
+        raise Conflict("You no longer hold this case: your lease ran out and it went to someone else.")
+    earlier = Rating.objects.get(seat=seat, amendment=None) if seat.state == Seat.State.RATED else None
+    if earlier and not amend:
+        return earlier, None
+    if review.state not in UNFINISHED or seat.state == Seat.State.CLOSED:
+        raise Conflict("This review has ended, so it takes no more ratings.")
+    if earlier and Recusal.objects.filter(case=review.case, user=actor.person).exists():
+        raise Conflict("You have seen this case's verdicts, so your rating can't be amended.")
+
+    answer = unswap(answer) if seat.swapped else answer
+    seconds = None if earlier or not seat.claimed_at else (timezone.now() - seat.claimed_at).total_seconds()
+    fields = _fields(answer, review, workspace, no_verdict=unratable)
+    rating = _store(actor, review, answer, fields, seat=seat, amends=earlier, seconds=seconds)
+    if not earlier:
+        Seat.objects.filter(pk=seat.pk).update(state=Seat.State.RATED, lease_expires_at=None)
+        bar(Seat.objects.filter(review=review), actor.person)
+    resolution = conclude(review)
+    _record(actor, "rating.amended" if earlier else "rating.submitted", rating, resolution)
+    return rating, resolution
+
+
+def adjudicate(actor: Actor, workspace: Workspace, review_id: int, answer: LabelRecord, ending: str) -> Resolution:
+    """End a disagreement: `adjudicated` with the answer's verdict, `no_consensus` or `unratable`."""
+    require(actor, Ability.ADJUDICATE, workspace)
+    review = _lock_review(workspace, pk=review_id)
+    if review.state != Review.State.ADJUDICATION:
+        raise Conflict("This review does not await adjudication.")
+    if Rating.objects.filter(review=review, rater=actor.person).exists():
+        raise Forbidden("You rated this case, so someone else must adjudicate it.")
+    if Recusal.objects.filter(case=review.case, user=actor.person, kind=Recusal.Kind.CONFLICT).exists():
+        raise Forbidden("You declared a conflict of interest in this case.")
+    if not answer.reason.strip():
+        raise Refused("An adjudication needs a reason.", field="reason")
+    ruled = Resolution.Kind(ending) == Resolution.Kind.ADJUDICATED
+    fields = _fields(answer, review, workspace, no_verdict=not ruled)
+    rating = _store(actor, review, answer, fields, is_adjudication=True)
+    resolution = resolve(review, (ruled and outcome_of([fields], ending)) or Outcome(ending), rating)
+    _record(actor, "review.adjudicated", rating, resolution)
+    return resolution
+
+
+def _lock_review(workspace: Workspace, **which: int) -> Review:
+    # Every writer of a case's reviews holds the case, so the last two raters can't each see one rating short.
+    through = {f"reviews__{name}": value for name, value in which.items()}
+    case = next(
+        iter(Case.objects.filter(workspace=workspace, **through).select_for_update(no_key=True, of=["self"])), None
+    )
+    if case is None:
+        raise NotFound("There is no such assignment or review.")
+    if not case.is_readable:
+        raise Conflict("This case's text has expired or was erased.")
+    review = Review.objects.select_related("criteria").get(**which)
+    review.case = case
+    return review
+
+
+def _fields(answer: LabelRecord, review: Review, workspace: Workspace, *, no_verdict: bool) -> dict[str, Any]:
+    if no_verdict:
+        if not answer.reason.strip():
+            raise Refused("Say why the case can't be rated.", field="reason")
+        return {"verdict": None}
+    table, pairwise = review.criteria.table, workspace.is_pairwise
+    for field, problem in misfits(answer, table, pairwise=pairwise):
+        raise Refused(f"{field}: {problem}", field=field)
+    check_answer(answer, table, pairwise=pairwise)
+    return rating_fields(answer, table, pairwise=pairwise)
+
+
+def _store(actor: Actor, review: Review, answer: LabelRecord, fields: dict[str, Any], **more: Any) -> Rating:
+    user = actor.person
+    rating = Rating.objects.create(review=review, rater=user, rater_name=user.username, **fields, **more)
+    if answer.reason or answer.evidence:
+        RatingText.stored.create(rating=rating, case_id=review.case_id, reason=answer.reason, evidence=answer.evidence)
+    return rating
+
+
+def _record(actor: Actor, action: str, rating: Rating, resolution: Resolution | None) -> None:
+    review, attest = rating.review, {Rating: [rating.pk], Resolution: [resolution.pk] if resolution else []}
+    record(actor, action, review.workspace_id, review, attest=attest, case=review.case_id, state=review.state)

@@ -1,0 +1,101 @@
+"""Open, finish and cancel reviews. Callers hold the cases' locks and record the audit event."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.db import any_of, copy_rows, reserve_ids
+from review.criteria.queries import current_criteria
+from review.labeling.deadlines import Terms
+from review.labeling.models import UNFINISHED, Rating, Recusal, Resolution, Review, Seat
+from review.labeling.rules import Outcome, outcome_of
+
+OUTCOME_FIELDS = ("verdict", "criteria", "failed_a", "failed_b")
+
+
+class Wanted(NamedTuple):
+    case_id: int
+    domain: str
+    kind: str
+    terms: Terms
+    barred: Sequence[int] = ()
+    reserved_for: int | None = None
+
+
+def unfinished_reviews(case_ids: Iterable[int]) -> QuerySet[Review]:
+    """The review, at most one a case, that people are still working on here."""
+    reviews = Review.objects.filter(any_of("case_id", case_ids), state__in=UNFINISHED)
+    return reviews.exclude(kind__in=[Review.Kind.IMPORTED, Review.Kind.CHECK])
+
+
+def open_reviews(workspace: Workspace, wanted: Sequence[Wanted]) -> dict[int, int]:
+    """Review ids by case. A case that is already under review keeps that review, except for a known-answer check."""
+    if not wanted:
+        return {}
+    sharing = [each.case_id for each in wanted if each.kind != Review.Kind.CHECK]
+    review_ids = dict(unfinished_reviews(sharing).values_list("case_id", "id"))
+    wanted = [each for each in wanted if each.case_id not in review_ids]
+    recusals = Recusal.objects.filter(any_of("case_id", (each.case_id for each in wanted)))
+    recused = defaultdict(list)
+    for case_id, user_id in recusals.exclude(kind=Recusal.Kind.SKIP).values_list("case_id", "user_id"):
+        recused[case_id].append(user_id)
+
+    now, criteria_id = timezone.now(), current_criteria(workspace).pk
+    reviews: list[dict[str, Any]] = []
+    seats: list[dict[str, Any]] = []
+    for review_id, each in zip(reserve_ids(Review, len(wanted)), wanted, strict=True):
+        review_ids[each.case_id] = review_id
+        place = {
+            "workspace_id": workspace.pk,
+            "priority": each.terms.priority,
+            "deadline": now + each.terms.time_allowed,
+        }
+        review = {"id": review_id, "case_id": each.case_id, "kind": each.kind, "raters": each.terms.raters}
+        reviews.append({**place, **review, "criteria_id": criteria_id, "opened_at": now})
+        barred = [*each.barred, *recused.get(each.case_id, ())]
+        seat = {"review_id": review_id, "domain": each.domain, "barred": barred, "reserved_for_id": each.reserved_for}
+        for _ in range(each.terms.raters):
+            seats.append({**place, **seat, "swapped": workspace.is_pairwise and bool(secrets.randbits(1))})
+    copy_rows(Review, reviews)
+    copy_rows(Seat, seats)
+    return review_ids
+
+
+def cancel_reviews(review_ids: Sequence[int]) -> None:
+    """Ratings that were given stay."""
+    unfinished = Review.objects.filter(any_of("id", review_ids), state__in=UNFINISHED)
+    unfinished.update(state=Review.State.CANCELLED, closed_at=timezone.now())
+    close_seats(Seat.objects.filter(any_of("review_id", review_ids)))
+
+
+def close_seats(seats: QuerySet[Seat]) -> None:
+    seats.filter(state=Seat.State.OPEN).update(state=Seat.State.CLOSED, lease_expires_at=None)
+
+
+def standing_ratings(review: Review) -> QuerySet[Rating]:
+    """Each rater's latest answer, without the adjudicator's."""
+    return Rating.objects.filter(review=review, is_adjudication=False, amendment=None).order_by("id")
+
+
+def conclude(review: Review) -> Resolution | None:
+    """Resolve a locked review whose seats are all rated, or send it to adjudication."""
+    ratings = list(standing_ratings(review).values(*OUTCOME_FIELDS))
+    if len(ratings) < review.raters:
+        return None
+    if outcome := outcome_of(ratings):
+        return resolve(review, outcome)
+    review.state = Review.State.ADJUDICATION
+    review.save(update_fields=["state"])
+    return None
+
+
+def resolve(review: Review, outcome: Outcome, adjudication: Rating | None = None) -> Resolution:
+    resolution = Resolution.objects.create(review=review, adjudication=adjudication, **outcome._asdict())
+    review.state, review.resolution, review.closed_at = Review.State.RESOLVED, resolution, resolution.created_at
+    review.save(update_fields=["state", "resolution", "closed_at"])
+    return resolution

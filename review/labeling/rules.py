@@ -1,0 +1,85 @@
+"""What a person's answer means, and when answers settle a review."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from judgegov.errors import Refused
+from review.cases.records import LabelRecord
+from review.criteria.rules import derive_verdict, failed_critical, is_complete
+from review.criteria.table import Table
+
+_OTHER_SIDE = {"a": "b", "b": "a", "answer_a": "answer_b", "answer_b": "answer_a"}
+
+
+def unswap(answer: LabelRecord) -> LabelRecord:
+    """An answer to a pair that was shown B first, in terms of A and B (and the other way round)."""
+    evidence = [
+        {**quote, "source": _OTHER_SIDE.get(quote["source"], quote["source"])} if "source" in quote else quote
+        for quote in answer.evidence
+    ]
+    return answer.model_copy(
+        update={
+            "verdict": _OTHER_SIDE.get(answer.verdict or "", answer.verdict),
+            "scores_a": answer.scores_b,
+            "scores_b": answer.scores_a,
+            "failed_a": answer.failed_b,
+            "failed_b": answer.failed_a,
+            "evidence": evidence,
+        }
+    )
+
+
+def rating_fields(answer: LabelRecord, table: Table, *, pairwise: bool) -> dict[str, Any]:
+    """The `Rating` fields that follow from an answer which fits the table."""
+    scores_a = answer.scores_a if pairwise else answer.scores
+    failed_a, verdict = {*answer.failed_a, *failed_critical(table, scores_a)}, answer.verdict
+    if not pairwise:
+        if verdict == "fail" and not scores_a:
+            failed_a |= {criterion.key for criterion in table.critical if criterion.key in answer.criteria}
+        verdict = "fail" if failed_a else derive_verdict(table, verdict, scores_a)  # type: ignore[assignment]
+    return {
+        "verdict": verdict,
+        "scores_a": scores_a or None,
+        "scores_b": answer.scores_b or None,
+        "criteria": answer.criteria,
+        "failed_a": sorted(failed_a),
+        "failed_b": sorted({*answer.failed_b, *failed_critical(table, answer.scores_b)}),
+    }
+
+
+def check_answer(answer: LabelRecord, table: Table, *, pairwise: bool) -> None:
+    """What is asked of a rater here, beyond what an imported label must meet."""
+    all_scores = (answer.scores, answer.scores_a, answer.scores_b)
+    if not all(is_complete(table, scores) for scores in all_scores):
+        raise Refused("Score every critical criterion.", field="scores")
+    if not (answer.verdict or answer.scores):
+        raise Refused("Give a verdict.", field="verdict")
+    if answer.verdict in ("a", "b") and not answer.criteria:
+        raise Refused("Name the criteria that decided it.", field="criteria")
+    failed = answer.failed_a or answer.failed_b or any(failed_critical(table, scores) for scores in all_scores)
+    if failed and not answer.reason.strip():
+        raise Refused("A failed critical criterion needs a reason.", field="reason")
+
+
+class Outcome(NamedTuple):
+    kind: str
+    verdict: str | None = None
+    criteria: Sequence[str] = ()
+    failed_critical: Sequence[str] = ()
+
+
+def outcome_of(ratings: Sequence[dict[str, Any]], kind: str = "consensus") -> Outcome | None:
+    """What these ratings come to, or None when they differ and an adjudicator must look."""
+    verdicts = {rating["verdict"] for rating in ratings}
+    if len(verdicts) != 1:
+        return None
+    verdict = verdicts.pop()
+    if verdict is None:
+        return Outcome("unratable")
+    losers = {"a": ["failed_b"], "b": ["failed_a"]}.get(verdict, ["failed_a", "failed_b"])
+    return Outcome(
+        kind,
+        verdict,
+        sorted({key for rating in ratings for key in rating["criteria"]}),
+        sorted({key for rating in ratings for side in losers for key in rating[side]}),
+    )

@@ -1,0 +1,20 @@
+from django.db import models
+
+
+class Reason(models.TextChoices):
+    """Why a case goes to people."""
+
+    REVERSAL_DISAGREEMENT = "reversal_disagreement", "The verdict changed with the order"
+    UNSTABLE = "unstable", "The verdict changed between repeats"
+    JUDGE_DISAGREEMENT = "judge_disagreement", "A panel judge disagreed"
+    LOW_CRITICAL_SCORE = "low_critical_score", "A critical criterion scored low"
+    HARD_TYPE = "hard_type", "Known hard type"
+    INSUFFICIENT_GROUNDING = "insufficient_grounding", "The verdict lacks grounding"
+    SAME_LINEAGE = "same_lineage", "Judge and generator share a lineage"
+    NO_VERDICT = "no_verdict", "No usable verdict"
+    ORDER_UNTESTED = "order_untested", "Judged in one order only"
+    NO_AUTHORITY = "no_authority", "No grant covers the case"
+
+
+# These say nothing against the verdict itself, so an owner may route such cases again after an outage.
+OUTAGE_REASONS = (Reason.NO_AUTHORITY, Reason.NO_VERDICT, Reason.ORDER_UNTESTED)

@@ -1,0 +1,46 @@
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.utils import timezone
+
+from judgegov.access.actions import add_workspace, set_roles
+from judgegov.access.models import Role, Workspace
+from judgegov.access.roles import Actor
+from judgegov.audit.actions import record
+from judgegov.policies.actions import revise
+from review.criteria.models import CriteriaVersion
+from review.criteria.table import Table, default_table
+from review.decisions.policy import RoutingPolicy
+from review.judges.actions import register_judge
+from review.judges.authority import appoint_first_judge
+
+
+@transaction.atomic
+def create_workspace(
+    *,
+    actor: Actor,
+    slug: str,
+    kind: str,
+    judge: str = "",
+    name: str = "",
+    table: Table | None = None,
+    policy: RoutingPolicy | None = None,
+    own_roles: Iterable[str] = (),
+    is_demo: bool = False,
+) -> Workspace:
+    """A workspace that is ready for cases. `judge` names a recorded judge, which goes live provisionally."""
+    workspace = add_workspace(actor=actor, slug=slug, kind=kind, name=name, is_demo=is_demo)
+    if actor.user:
+        set_roles(actor=actor, workspace=workspace, user=actor.user, roles={Role.ADMIN, *own_roles})
+    criteria = CriteriaVersion.objects.create(
+        workspace=workspace,
+        number=1,
+        document=(table or default_table()).model_dump(mode="json"),
+        created_by=actor.user,
+        published_at=timezone.now(),
+    )
+    record(actor, "criteria.published", workspace, criteria, number=1)
+    revise(actor=actor, workspace=workspace, policy=policy or RoutingPolicy())
+    if judge:
+        appoint_first_judge(actor=actor, judge=register_judge(actor=actor, workspace=workspace, name=judge))
+    return workspace
