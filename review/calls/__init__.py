@@ -1,0 +1,1 @@
+"""Calling judges: prompts, providers, replies, and the queue of calls."""

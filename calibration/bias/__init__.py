@@ -1,0 +1,1 @@
+"""Bias audits: the judge as an instrument under test."""

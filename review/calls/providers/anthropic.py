@@ -1,0 +1,62 @@
+"""Anthropic's Messages protocol."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from review.calls.prompts import Prompt
+from review.calls.providers.transport import Completion, Ending, Exchange, TokenCount
+from review.calls.settings import JudgeSettings
+
+# The protocol has no default of its own.
+DEFAULT_MAX_TOKENS = 4096
+
+ENDINGS: dict[str | None, Ending] = {
+    "end_turn": "finished",
+    "max_tokens": "truncated",
+    "model_context_window_exceeded": "truncated",
+    "refusal": "refused",
+}
+
+
+class _Block(BaseModel):
+    type: str
+    text: str = ""
+
+
+class _Usage(BaseModel):
+    input_tokens: TokenCount = 0
+    output_tokens: TokenCount = 0
+
+
+class _Answer(BaseModel):
+    content: list[_Block]
+    stop_reason: str | None = None
+    model: str = ""
+    usage: _Usage = _Usage()
+
+
+def complete(exchange: Exchange, prompt: Prompt, settings: JudgeSettings) -> Completion:
+    output_config: dict[str, Any] = {"effort": settings.reasoning_effort} if settings.reasoning_effort else {}
+    if settings.output == "json_schema":
+        output_config["format"] = {"type": "json_schema", "schema": prompt.schema}
+    body = {
+        "model": exchange.endpoint.model,
+        "system": prompt.system,
+        "messages": [{"role": "user", "content": prompt.user}],
+        "max_tokens": settings.max_tokens or DEFAULT_MAX_TOKENS,
+        "output_config": output_config or None,
+        "temperature": settings.temperature,
+        "top_p": settings.top_p,
+        "seed": settings.seed,
+    }
+    path = "/messages" if exchange.endpoint.base_url.rstrip("/").endswith("/v1") else "/v1/messages"
+    headers = {"authorization": "Bearer {key}", "anthropic-version": "2026-10-21"}
+    answer = exchange.post(path, body, headers, _Answer)
+    return Completion(
+        text="".join(block.text for block in answer.content if block.type == "text"),
+        ending=ENDINGS.get(answer.stop_reason, "other"),
+        served_model=answer.model,
+        input_tokens=answer.usage.input_tokens,
+        output_tokens=answer.usage.output_tokens,
+    )
