@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from judgegov.access.models import User, Workspace
 from judgegov.db import append_only
+from review.cases.models import Case, Erasable
 from review.criteria.table import Table
 
 
@@ -29,3 +30,13 @@ class CriteriaVersion(models.Model):
     @cached_property
     def table(self) -> Table:
         return Table.model_validate(self.document)
+
+
+class CaseExample(Erasable):
+    """The text of an example that was taken from a case. Tables point here, so that erasure reaches it."""
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="+")
+    input = models.TextField()
+    context = models.TextField()
+    answer = models.TextField()
+    why = models.TextField()

@@ -1,7 +1,58 @@
+from django.db.models import QuerySet
+from django.utils import timezone
+
 from judgegov.access.models import Workspace
-from review.criteria.models import CriteriaVersion
+from judgegov.errors import NotFound
+from review.cases.models import Purpose, has_right
+from review.criteria.models import CaseExample, CriteriaVersion
+from review.criteria.table import Table
+
+EXAMPLE_TEXT = ("input", "context", "answer", "why")
+
+
+def published_versions(workspace: Workspace) -> QuerySet[CriteriaVersion]:
+    """Newest first."""
+    return CriteriaVersion.objects.filter(workspace=workspace).exclude(published_at=None).order_by("-number")
 
 
 def current_criteria(workspace: Workspace) -> CriteriaVersion:
     """The newest published version, which new reviews and new judges use."""
-    return CriteriaVersion.objects.filter(workspace=workspace).exclude(published_at=None).latest("number")
+    return published_versions(workspace).latest("number")
+
+
+def current_draft(workspace: Workspace) -> CriteriaVersion | None:
+    return CriteriaVersion.objects.filter(workspace=workspace, published_at=None).first()
+
+
+def find_version(workspace: Workspace, number: int) -> CriteriaVersion:
+    if version := published_versions(workspace).filter(number=number).first():
+        return version
+    raise NotFound(f"There is no version {number} of the criteria.")
+
+
+def case_example_ids(table: Table) -> set[int]:
+    return {each.case_example for criterion in table.criteria for each in criterion.examples if each.case_example}
+
+
+def table_with_examples(version: CriteriaVersion, *, for_case: int | None = None, external: bool = False) -> Table:
+    """The table as a rater or a judge reads it, with the text of the examples that were taken from cases.
+
+    Such an example is left out once its case is erased, expired or without the right; and from `for_case`,
+    the case being rated, whose answer it would give away.
+    """
+    table = version.table
+    if not (wanted := case_example_ids(table)):
+        return table
+    rows = CaseExample.objects.filter(pk__in=wanted, case__workspace=version.workspace_id).exclude(case_id=for_case)
+    for purpose in (Purpose.GOLD, Purpose.EXTERNAL) if external else (Purpose.GOLD,):
+        rows = rows.filter(has_right(purpose, timezone.now(), "case__"))
+    texts = {row.pop("id"): row for row in rows.values("id", *EXAMPLE_TEXT)}
+    criteria = []
+    for criterion in table.criteria:
+        examples = tuple(
+            each.model_copy(update=texts[each.case_example]) if each.case_example else each
+            for each in criterion.examples
+            if each.case_example is None or each.case_example in texts
+        )
+        criteria.append(criterion.model_copy(update={"examples": examples}))
+    return Table(criteria=tuple(criteria))

@@ -12,10 +12,25 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ('access', '0001_initial'),
+        ('cases', '0001_initial'),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name='CaseExample',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('input', models.TextField()),
+                ('context', models.TextField()),
+                ('answer', models.TextField()),
+                ('why', models.TextField()),
+                ('case', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='cases.case')),
+            ],
+            options={
+                'abstract': False,
+            },
+        ),
         migrations.CreateModel(
             name='CriteriaVersion',
             fields=[
@@ -27,9 +42,18 @@ class Migration(migrations.Migration):
                 ('created_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, to=settings.AUTH_USER_MODEL)),
                 ('workspace', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='criteria_versions', to='access.workspace')),
             ],
-            options={
-                'constraints': [models.UniqueConstraint(fields=('workspace', 'number'), name='criteria_number_once'), models.UniqueConstraint(condition=models.Q(('published_at', None)), fields=('workspace',), name='one_draft')],
-            },
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name='caseexample',
+            trigger=pgtrigger.compiler.Trigger(name='not_erased', sql=pgtrigger.compiler.UpsertTriggerSql(func="\n            \n            IF EXISTS (SELECT 1 FROM new_rows n WHERE NOT coalesce(\n                    (SELECT c.erased_at IS NULL FROM cases_case c WHERE c.id = n.case_id FOR KEY SHARE), false)) THEN\n                RAISE EXCEPTION 'the case is erased' USING ERRCODE = 'check_violation';\n            END IF;\n            RETURN NULL;\n        ", hash='2705d8359cf453c0b7a9454b5e8a8c2ebe4f025d', level='STATEMENT', operation='INSERT', pgid='pgtrigger_not_erased_ecbc6', referencing='REFERENCING NEW TABLE AS new_rows ', table='criteria_caseexample', when='AFTER')),
+        ),
+        migrations.AddConstraint(
+            model_name='criteriaversion',
+            constraint=models.UniqueConstraint(fields=('workspace', 'number'), name='criteria_number_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='criteriaversion',
+            constraint=models.UniqueConstraint(condition=models.Q(('published_at', None)), fields=('workspace',), name='one_draft'),
         ),
         pgtrigger.migrations.AddTrigger(
             model_name='criteriaversion',
