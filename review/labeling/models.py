@@ -201,3 +201,32 @@ class DomainLimit(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="one_domain_limit")]
+
+
+class Draft(Erasable):
+    """An answer that was not submitted yet. Pairs are in terms of A and B, so it fits any seat of its review."""
+
+    case = models.ForeignKey(Case, models.DO_NOTHING, db_constraint=False, related_name="+")
+    review = models.ForeignKey(Review, models.DO_NOTHING, **UNCHECKED)
+    author = models.ForeignKey(User, models.DO_NOTHING, **UNCHECKED)
+    answer = models.JSONField()
+
+    class Meta(Erasable.Meta):
+        constraints = [models.UniqueConstraint(fields=["review", "author"], name="one_draft_a_person")]
+
+
+class Note(Erasable):
+    """What a person said about a case other than a rating."""
+
+    class Kind(models.TextChoices):
+        SKIP = "skip", "Skipped"
+        CONFLICT = "conflict", "Conflict of interest"
+        UNCLEAR = "unclear", "Unclear criteria"
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+")
+    case = models.ForeignKey(Case, models.DO_NOTHING, db_constraint=False, related_name="+")
+    author = models.ForeignKey(User, models.DO_NOTHING, **UNCHECKED)
+    kind = models.TextField(choices=Kind)
+    criterion = models.TextField(default="")
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)

@@ -7,14 +7,16 @@ from django.utils import timezone
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.audit.actions import record
-from judgegov.errors import Conflict, Forbidden, NotFound, Refused
+from judgegov.errors import Conflict, NotFound, Refused
 from review.cases.models import Case
 from review.cases.records import LabelRecord
 from review.criteria.fit import misfits
-from review.labeling.models import UNFINISHED, Rating, RatingText, Recusal, Resolution, Review, Seat
+from review.labeling.adjudication import check_adjudicator
+from review.labeling.assignments import TEXT_GONE
+from review.labeling.models import UNFINISHED, Draft, Rating, RatingText, Recusal, Resolution, Review, Seat
 from review.labeling.reviews import conclude, resolve
 from review.labeling.rules import Outcome, check_answer, outcome_of, rating_fields, unswap
-from review.labeling.seats import bar
+from review.labeling.seats import LOST_SEAT, REVIEW_ENDED, bar
 
 
 def rate(
@@ -22,21 +24,24 @@ def rate(
 ) -> tuple[Rating, Resolution | None]:
     """`answer` is as the seat showed the case. A repeated submit returns the first rating."""
     require(actor, Ability.RATE, workspace)
-    review = _lock_review(workspace, seats=seat_id)
+    review = lock_review(workspace, seats=seat_id)
     seat = Seat.objects.select_for_update().get(pk=seat_id)
     if seat.holder_id != actor.user_id:
-        raise Conflict("You no longer hold this case: your lease ran out and it went to someone else.")
-    earlier = Rating.objects.get(seat=seat, amendment=None) if seat.state == Seat.State.RATED else None
+        raise Conflict(LOST_SEAT)
+    earlier = Rating.objects.get(review=review, seat=seat, amendment=None) if seat.state == Seat.State.RATED else None
     if earlier and not amend:
         return earlier, None
-    if review.state not in UNFINISHED or seat.state == Seat.State.CLOSED:
-        raise Conflict("This review has ended, so it takes no more ratings.")
-    if earlier and Recusal.objects.filter(case=review.case, user=actor.person).exists():
-        raise Conflict("You have seen this case's verdicts, so your rating can't be amended.")
 
     answer = unswap(answer) if seat.swapped else answer
-    seconds = None if earlier or not seat.claimed_at else (timezone.now() - seat.claimed_at).total_seconds()
     fields = _fields(answer, review, workspace, no_verdict=unratable)
+    if earlier and _says_the_same(earlier, answer, fields):
+        return earlier, None
+    if review.state not in UNFINISHED or seat.state == Seat.State.CLOSED:
+        raise Conflict(REVIEW_ENDED)
+    if earlier and Recusal.objects.filter(case=review.case, user=actor.person).exclude(kind=Recusal.Kind.SKIP).exists():
+        raise Conflict("You revealed this case or declared a conflict, so your rating can't be amended.")
+
+    seconds = None if earlier or not seat.claimed_at else (timezone.now() - seat.claimed_at).total_seconds()
     rating = _store(actor, review, answer, fields, seat=seat, amends=earlier, seconds=seconds)
     if not earlier:
         Seat.objects.filter(pk=seat.pk).update(state=Seat.State.RATED, lease_expires_at=None)
@@ -49,13 +54,8 @@ def rate(
 def adjudicate(actor: Actor, workspace: Workspace, review_id: int, answer: LabelRecord, ending: str) -> Resolution:
     """End a disagreement: `adjudicated` with the answer's verdict, `no_consensus` or `unratable`."""
     require(actor, Ability.ADJUDICATE, workspace)
-    review = _lock_review(workspace, pk=review_id)
-    if review.state != Review.State.ADJUDICATION:
-        raise Conflict("This review does not await adjudication.")
-    if Rating.objects.filter(review=review, rater=actor.person).exists():
-        raise Forbidden("You rated this case, so someone else must adjudicate it.")
-    if Recusal.objects.filter(case=review.case, user=actor.person, kind=Recusal.Kind.CONFLICT).exists():
-        raise Forbidden("You declared a conflict of interest in this case.")
+    review = lock_review(workspace, pk=review_id)
+    check_adjudicator(actor, workspace, review)
     if not answer.reason.strip():
         raise Refused("An adjudication needs a reason.", field="reason")
     ruled = Resolution.Kind(ending) == Resolution.Kind.ADJUDICATED
@@ -66,7 +66,7 @@ def adjudicate(actor: Actor, workspace: Workspace, review_id: int, answer: Label
     return resolution
 
 
-def _lock_review(workspace: Workspace, **which: int) -> Review:
+def lock_review(workspace: Workspace, **which: int) -> Review:
     # Every writer of a case's reviews holds the case, so the last two raters can't each see one rating short.
     through = {f"reviews__{name}": value for name, value in which.items()}
     case = next(
@@ -75,7 +75,7 @@ def _lock_review(workspace: Workspace, **which: int) -> Review:
     if case is None:
         raise NotFound("There is no such assignment or review.")
     if not case.is_readable:
-        raise Conflict("This case's text has expired or was erased.")
+        raise Conflict(TEXT_GONE)
     review = Review.objects.select_related("criteria").get(**which)
     review.case = case
     return review
@@ -98,7 +98,13 @@ def _store(actor: Actor, review: Review, answer: LabelRecord, fields: dict[str, 
     rating = Rating.objects.create(review=review, rater=user, rater_name=user.username, **fields, **more)
     if answer.reason or answer.evidence:
         RatingText.stored.create(rating=rating, case_id=review.case_id, reason=answer.reason, evidence=answer.evidence)
+    Draft.stored.filter(review=review, author=user).delete()
     return rating
+
+
+def _says_the_same(earlier: Rating, answer: LabelRecord, fields: dict[str, Any]) -> bool:
+    text = RatingText.stored.filter(rating=earlier).values_list("reason", "evidence").first() or ("", [])
+    return text == (answer.reason, answer.evidence) and all(getattr(earlier, name) == fields[name] for name in fields)
 
 
 def _record(actor: Actor, action: str, rating: Rating, resolution: Resolution | None) -> None:

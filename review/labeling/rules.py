@@ -11,6 +11,10 @@ from review.criteria.table import Table
 _OTHER_SIDE = {"a": "b", "b": "a", "answer_a": "answer_b", "answer_b": "answer_a"}
 
 
+def other_side(verdict: str | None) -> str | None:
+    return _OTHER_SIDE.get(verdict or "", verdict)
+
+
 def unswap(answer: LabelRecord) -> LabelRecord:
     """An answer to a pair that was shown B first, in terms of A and B (and the other way round)."""
     evidence = [
@@ -19,7 +23,7 @@ def unswap(answer: LabelRecord) -> LabelRecord:
     ]
     return answer.model_copy(
         update={
-            "verdict": _OTHER_SIDE.get(answer.verdict or "", answer.verdict),
+            "verdict": other_side(answer.verdict),
             "scores_a": answer.scores_b,
             "scores_b": answer.scores_a,
             "failed_a": answer.failed_b,
@@ -56,6 +60,9 @@ def check_answer(answer: LabelRecord, table: Table, *, pairwise: bool) -> None:
         raise Refused("Give a verdict.", field="verdict")
     if answer.verdict in ("a", "b") and not answer.criteria:
         raise Refused("Name the criteria that decided it.", field="criteria")
+    for quote in answer.evidence:
+        if quote.get("criterion") and quote["criterion"] not in table.by_key:
+            raise Refused(f"The evidence names {quote['criterion']}, which is not a criterion.", field="evidence")
     failed = answer.failed_a or answer.failed_b or any(failed_critical(table, scores) for scores in all_scores)
     if failed and not answer.reason.strip():
         raise Refused("A failed critical criterion needs a reason.", field="reason")

@@ -10,11 +10,14 @@ from judgegov.access.models import User, Workspace
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.audit.actions import record
 from judgegov.db import Lock, lock
+from judgegov.errors import Conflict, NotFound
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.labeling.models import DomainLimit, Recusal, Seat
 
 LEASE = timedelta(minutes=10)
+LOST_SEAT = "You no longer hold this case: it was reassigned, or your lease ran out and it went to someone else."
+REVIEW_ENDED = "This review has ended, so it takes no more ratings."
 
 
 @transaction.atomic
@@ -40,6 +43,28 @@ def claim_seat(*, actor: Actor, workspace: Workspace) -> Seat | None:
     seat.lease_expires_at = now + LEASE
     seat.save(update_fields=["holder", "claimed_at", "lease_expires_at"])
     return seat
+
+
+def renew_lease(*, actor: Actor, workspace: Workspace, seat_id: int) -> datetime:
+    """A lease that ran out is renewed too, as long as nobody else took the seat."""
+    require(actor, Ability.RATE, workspace)
+    seats, until = Seat.objects.filter(workspace=workspace, pk=seat_id), timezone.now() + LEASE
+    if seats.filter(holder=actor.person, state=Seat.State.OPEN).update(lease_expires_at=until):
+        return until
+    seat = seats.first()
+    if seat is None:
+        raise NotFound("There is no such assignment.")
+    if seat.holder_id != actor.user_id:
+        raise Conflict(LOST_SEAT)
+    raise Conflict("You have already rated this case." if seat.state == Seat.State.RATED else REVIEW_ENDED)
+
+
+@transaction.atomic
+def put_back(*, actor: Actor, workspace: Workspace, seat_id: int) -> None:
+    """Return a seat to the queue before a break. The person may be given it again, with their draft."""
+    renew_lease(actor=actor, workspace=workspace, seat_id=seat_id)
+    release_seats(Seat.objects.filter(pk=seat_id))
+    record(actor, "seat.released", workspace, Seat(pk=seat_id))
 
 
 def seats_open_to(workspace: Workspace, user: User, now: datetime) -> QuerySet[Seat]:

@@ -38,6 +38,33 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Note',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.TextField(choices=[('skip', 'Skipped'), ('conflict', 'Conflict of interest'), ('unclear', 'Unclear criteria')])),
+                ('criterion', models.TextField(default='')),
+                ('text', models.TextField()),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('author', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('case', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='cases.case')),
+                ('workspace', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='access.workspace')),
+            ],
+            options={
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
+            name='RatingText',
+            fields=[
+                ('rating', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, primary_key=True, related_name='+', serialize=False, to='labeling.rating')),
+                ('reason', models.TextField(default='')),
+                ('evidence', models.JSONField(default=list)),
+            ],
+            options={
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
             name='Recusal',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -88,6 +115,19 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='ratings', to='labeling.review'),
         ),
         migrations.CreateModel(
+            name='Draft',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('answer', models.JSONField()),
+                ('author', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('case', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='cases.case')),
+                ('review', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='labeling.review')),
+            ],
+            options={
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
             name='Seat',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -122,17 +162,14 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(fields=('workspace', 'user'), name='one_domain_limit')],
             },
         ),
-        migrations.CreateModel(
-            name='RatingText',
-            fields=[
-                ('rating', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, primary_key=True, related_name='+', serialize=False, to='labeling.rating')),
-                ('reason', models.TextField(default='')),
-                ('evidence', models.JSONField(default=list)),
-                ('case', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='cases.case')),
-            ],
-            options={
-                'abstract': False,
-            },
+        pgtrigger.migrations.AddTrigger(
+            model_name='note',
+            trigger=pgtrigger.compiler.Trigger(name='not_erased', sql=pgtrigger.compiler.UpsertTriggerSql(func="\n            \n            IF EXISTS (SELECT 1 FROM new_rows n WHERE NOT coalesce(\n                    (SELECT c.erased_at IS NULL FROM cases_case c WHERE c.id = n.case_id FOR KEY SHARE), false)) THEN\n                RAISE EXCEPTION 'the case is erased' USING ERRCODE = 'check_violation';\n            END IF;\n            RETURN NULL;\n        ", hash='18f2b82f882466c203659a5ff09c0368ee156202', level='STATEMENT', operation='INSERT', pgid='pgtrigger_not_erased_e4a82', referencing='REFERENCING NEW TABLE AS new_rows ', table='labeling_note', when='AFTER')),
+        ),
+        migrations.AddField(
+            model_name='ratingtext',
+            name='case',
+            field=models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='cases.case'),
         ),
         migrations.AddIndex(
             model_name='review',
@@ -157,6 +194,14 @@ class Migration(migrations.Migration):
         pgtrigger.migrations.AddTrigger(
             model_name='resolution',
             trigger=pgtrigger.compiler.Trigger(name='rests_on_ratings', sql=pgtrigger.compiler.UpsertTriggerSql(func="\n            \n            IF EXISTS (\n    SELECT 1 FROM new_rows n WHERE n.verdict IS NOT NULL AND NOT coalesce(CASE n.kind\n        WHEN 'adjudicated' THEN (\n            SELECT r.is_adjudication AND r.review_id = n.review_id AND r.verdict = n.verdict\n            FROM labeling_rating r WHERE r.id = n.adjudication_id)\n        ELSE (\n            SELECT bool_and(r.verdict = n.verdict)\n                AND count(*) >= (SELECT raters FROM labeling_review WHERE id = n.review_id)\n            FROM labeling_rating r\n            WHERE r.review_id = n.review_id AND r.verdict IS NOT NULL AND NOT r.is_adjudication\n                AND (SELECT later.id FROM labeling_rating later WHERE later.amends_id = r.id) IS NULL)\n    END, false)\n) THEN\n                RAISE EXCEPTION 'no ratings support it' USING ERRCODE = 'check_violation';\n            END IF;\n            RETURN NULL;\n        ", hash='c4362f0dfbf451d435f94ec67b405a5974c5c1b1', level='STATEMENT', operation='INSERT', pgid='pgtrigger_rests_on_ratings_80806', referencing='REFERENCING NEW TABLE AS new_rows ', table='labeling_resolution', when='AFTER')),
+        ),
+        migrations.AddConstraint(
+            model_name='draft',
+            constraint=models.UniqueConstraint(fields=('review', 'author'), name='one_draft_a_person'),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name='draft',
+            trigger=pgtrigger.compiler.Trigger(name='not_erased', sql=pgtrigger.compiler.UpsertTriggerSql(func="\n            \n            IF EXISTS (SELECT 1 FROM new_rows n WHERE NOT coalesce(\n                    (SELECT c.erased_at IS NULL FROM cases_case c WHERE c.id = n.case_id FOR KEY SHARE), false)) THEN\n                RAISE EXCEPTION 'the case is erased' USING ERRCODE = 'check_violation';\n            END IF;\n            RETURN NULL;\n        ", hash='562c8137ff3a1d76d148605e60fdf7174e87caf5', level='STATEMENT', operation='INSERT', pgid='pgtrigger_not_erased_bfa21', referencing='REFERENCING NEW TABLE AS new_rows ', table='labeling_draft', when='AFTER')),
         ),
         migrations.AddIndex(
             model_name='seat',

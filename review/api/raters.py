@@ -1,0 +1,85 @@
+"""About raters: their own history, their notes and their domains."""
+
+from datetime import datetime
+from typing import Literal
+
+from drf_spectacular.utils import extend_schema
+from pydantic import BaseModel, ConfigDict, Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from judgegov.access.roles import Ability
+from judgegov.api.parsing import parse
+from judgegov.api.views import WorkspaceView, endpoint
+from review.api.adjudications import PAGING, Linked
+from review.api.assignments import TAGS
+from review.cases.records import Name
+from review.labeling.domains import MAX_DOMAINS, domain_limits, limit_domains
+from review.labeling.history import OwnRating, own_ratings, with_endings
+from review.labeling.notes import notes_in
+
+
+class OwnRatings(Linked):
+    results: list[OwnRating]
+
+
+class RaterNote(BaseModel):
+    case: str
+    author: str
+    kind: Literal["skip", "conflict", "unclear"]
+    criterion: str
+    text: str
+    created_at: datetime
+
+
+class RaterNotes(Linked):
+    results: list[RaterNote]
+
+
+class ReviewerDomains(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    username: Name
+    domains: list[Name] = Field(max_length=MAX_DOMAINS, description="Empty for all domains.")
+
+
+class AllReviewerDomains(BaseModel):
+    results: list[ReviewerDomains]
+
+
+@endpoint("my-ratings/", name="my-ratings", get=Ability.RATE)
+class MyRatings(WorkspaceView):
+    @extend_schema(tags=TAGS, parameters=PAGING, responses=OwnRatings)
+    def get(self, request: Request) -> Response:
+        """Your ratings, newest first, with how each review ended."""
+        ratings = self.paginate_queryset(own_ratings(self.actor, self.workspace)) or []
+        rows = with_endings(self.actor, self.workspace, ratings)
+        return self.get_paginated_response([row.model_dump() for row in rows])
+
+
+@endpoint("rater-notes/", name="rater-notes", get=Ability.READ)
+class Notes(WorkspaceView):
+    @extend_schema(tags=TAGS, parameters=PAGING, responses=RaterNotes)
+    def get(self, request: Request) -> Response:
+        """Skips, conflicts of interest and flags of unclear criteria, newest first."""
+        rows = [
+            {"case": note.case.external_id, "author": note.author.username}
+            | {name: getattr(note, name) for name in ("kind", "criterion", "text", "created_at")}
+            for note in self.paginate_queryset(notes_in(self.actor, self.workspace)) or []
+        ]
+        return self.get_paginated_response(rows)
+
+
+@endpoint("domain-limits/", name="domain-limits", get=Ability.READ, post=Ability.MANAGE)
+class DomainLimits(WorkspaceView):
+    @extend_schema(tags=TAGS, responses=AllReviewerDomains)
+    def get(self, request: Request) -> Response:
+        """The domains that each reviewer is given."""
+        limits = domain_limits(self.actor, self.workspace)
+        return Response({"results": [{"username": name, "domains": domains} for name, domains in limits.items()]})
+
+    @extend_schema(tags=TAGS, request=ReviewerDomains, responses=ReviewerDomains)
+    def post(self, request: Request) -> Response:
+        """Set one reviewer's domains."""
+        limit = parse(request, ReviewerDomains)
+        domains = limit_domains(actor=self.actor, workspace=self.workspace, **limit.model_dump())
+        return Response({"username": limit.username, "domains": domains})

@@ -1,0 +1,73 @@
+"""What an adjudicator is shown: the ratings and the case, never the judge's verdict or the generator."""
+
+from datetime import datetime
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, require
+from judgegov.errors import Conflict, Forbidden, NotFound
+from review.cases.models import readable
+from review.labeling.answers import Answer
+from review.labeling.assignments import TEXT_GONE
+from review.labeling.blindness import masked, masked_among
+from review.labeling.models import Rating, RatingText, Recusal, Review
+
+URGENCY = ("-priority", "deadline", "id")
+
+
+class GivenRating(BaseModel):
+    rater: str
+    answer: Answer
+    superseded: bool = Field(description="Its author amended it later.")
+    created_at: datetime
+
+
+def reviews_to_adjudicate(actor: Actor, workspace: Workspace) -> QuerySet[Review]:
+    require(actor, Ability.ADJUDICATE, workspace)
+    rated = Rating.objects.filter(review=OuterRef("pk"), rater=actor.person)
+    conflicted = Recusal.objects.filter(case=OuterRef("case"), user=actor.person, kind=Recusal.Kind.CONFLICT)
+    split = Review.objects.filter(readable(timezone.now(), "case__"), workspace=workspace, state="adjudication")
+    mine = split.filter(~Exists(rated), ~Exists(conflicted)).exclude(masked(actor, workspace, "case"))
+    return mine.select_related("case").order_by(*URGENCY)
+
+
+def review_to_adjudicate(actor: Actor, workspace: Workspace, review_id: int) -> Review:
+    require(actor, Ability.ADJUDICATE, workspace)
+    review = Review.objects.filter(workspace=workspace, pk=review_id).select_related("case").first()
+    if review is None:
+        raise NotFound("There is no such review.")
+    check_adjudicator(actor, workspace, review)
+    return review
+
+
+def check_adjudicator(actor: Actor, workspace: Workspace, review: Review) -> None:
+    # First, so that the refusal doesn't tell a rater whether the others disagreed.
+    if Rating.objects.filter(review=review, rater=actor.person, is_adjudication=False).exists():
+        raise Forbidden("You rated this case, so someone else must adjudicate it.")
+    if review.state != Review.State.ADJUDICATION:
+        raise Conflict("This review does not await adjudication.")
+    if not review.case.is_readable:
+        raise Conflict(TEXT_GONE)
+    if Recusal.objects.filter(case=review.case, user=actor.person, kind=Recusal.Kind.CONFLICT).exists():
+        raise Forbidden("You declared a conflict of interest in this case.")
+    if masked_among(actor, workspace, [review.case_id]):
+        raise Forbidden("You may still be asked to rate this case, so its ratings are hidden from you.")
+
+
+def ratings_given(workspace: Workspace, review: Review) -> list[GivenRating]:
+    """Every rating in the order given, amended ones too, in terms of A and B."""
+    ratings = list(Rating.objects.filter(review=review, is_adjudication=False).order_by("id"))
+    texts = RatingText.objects.in_bulk([rating.pk for rating in ratings])
+    amended = {rating.amends_id for rating in ratings}
+    return [
+        GivenRating.model_construct(
+            rater=rating.rater_name,
+            answer=Answer.of(rating, texts.get(rating.pk), pairwise=workspace.is_pairwise),
+            superseded=rating.pk in amended,
+            created_at=rating.created_at,
+        )
+        for rating in ratings
+    ]
