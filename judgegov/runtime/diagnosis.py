@@ -12,15 +12,14 @@ from urllib.parse import urlsplit
 import psycopg
 from django.conf import settings
 from django.core.mail import get_connection
-from django.db.models import Min
 from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
 
 from judgegov import jobs
-from judgegov.audit.models import Unsealed
 from judgegov.celery import app
 from judgegov.errors import Refused
 from judgegov.runtime import database, programs
+from judgegov.runtime.metrics import sealing_lag_seconds
 from judgegov.runtime.models import JobStatus
 
 SILENCE = timedelta(minutes=1)
@@ -50,11 +49,6 @@ def examine() -> list[Finding]:
         except Refused as refusal:
             return [*findings, Finding("schema", "problem", refusal.message)]
         return [*findings, Finding("schema", "ok", "Up to date."), _broker(), *_workers(), _jobs(), _sealing()]
-
-
-def sealing_lag() -> timedelta:
-    oldest = Unsealed.objects.aggregate(at=Min("event__at"))["at"]
-    return timezone.now() - oldest if oldest else timedelta()
 
 
 def _address() -> Finding:
@@ -136,7 +130,7 @@ def _jobs() -> Finding:
 
 
 def _sealing() -> Finding:
-    if (lag := sealing_lag()) > SILENCE:
-        found = f"The oldest unsealed event is {lag.total_seconds() // 60:.0f} min old."
+    if (lag := sealing_lag_seconds()) > SILENCE.total_seconds():
+        found = f"The oldest unsealed event is {lag // 60:.0f} min old."
         return Finding("audit log", "warning", found, "A worker seals events, and so does `judgegov audit verify`.")
     return Finding("audit log", "ok", "Sealing keeps up.")

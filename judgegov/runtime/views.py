@@ -1,15 +1,17 @@
 """Routes for load balancers and monitoring."""
 
-from django.contrib.auth.decorators import login_not_required
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from judgegov.errors import Refused
 from judgegov.runtime import database
+from judgegov.runtime.metrics import Metrics
 
 
-@login_not_required
 @require_safe
 @never_cache
 def healthz(request: HttpRequest) -> HttpResponse:
@@ -17,7 +19,6 @@ def healthz(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"status": "ok"})
 
 
-@login_not_required
 @require_safe
 @never_cache
 def readyz(request: HttpRequest) -> HttpResponse:
@@ -26,3 +27,14 @@ def readyz(request: HttpRequest) -> HttpResponse:
     except Refused:
         return JsonResponse({"status": "no_database"}, status=503)
     return JsonResponse({"status": "ok"})
+
+
+@require_safe
+@never_cache
+def metrics(request: HttpRequest) -> HttpResponse:
+    """They name workspaces and judges, so they need the operator's token."""
+    if not settings.METRICS_TOKEN:
+        return JsonResponse({"status": "off", "hint": "Set JUDGEGOV_METRICS_TOKEN to turn metrics on."}, status=404)
+    if not constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {settings.METRICS_TOKEN}"):
+        return JsonResponse({"status": "wrong_token"}, status=401, headers={"WWW-Authenticate": "Bearer"})
+    return HttpResponse(generate_latest(Metrics()), content_type=CONTENT_TYPE_PLAIN_0_0_4)

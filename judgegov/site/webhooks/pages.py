@@ -1,0 +1,100 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability
+from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.paging import paginate
+from judgegov.webhooks import actions
+from judgegov.webhooks.models import Message, Topic, Webhook
+from judgegov.webhooks.queries import delivery_log, get_webhook, webhooks_of
+
+ADMIN = Ability.ADMINISTER
+
+
+class WebhookForm(forms.Form):
+    url = forms.CharField(
+        label="Address",
+        widget=forms.URLInput({"placeholder": "https://"}),
+        help_text="Your own endpoint, or a Slack incoming webhook.",
+    )
+    topics = forms.MultipleChoiceField(label="Send", choices=Topic.choices, widget=forms.CheckboxSelectMultiple)
+
+
+class NewWebhookForm(WebhookForm):
+    format = forms.ChoiceField(choices=Webhook.Format.choices)
+    field_order = ["url", "format", "topics"]
+
+
+@page("webhooks/", name="webhooks", get=ADMIN, post=ADMIN)
+def webhooks(request: Request, workspace: Workspace) -> HttpResponse:
+    form = NewWebhookForm(request.POST or None, initial={"topics": Topic.values})
+    if form.is_valid():
+        with errors_on(form):
+            added = actions.add_webhook(actor=request.actor, workspace=workspace, **form.cleaned_data)
+            messages.success(request, "Webhook added. Send a test to see that it arrives.")
+            return _show(added)
+    return render(request, "webhooks/list.html", {"webhooks": webhooks_of(workspace), "form": form})
+
+
+@page("webhooks/<int:webhook_id>/", name="webhook", get=ADMIN, post=ADMIN)
+def webhook(request: Request, workspace: Workspace, webhook_id: int) -> HttpResponse:
+    found = get_webhook(workspace, webhook_id)
+    form = WebhookForm(request.POST or None, initial={"url": found.url, "topics": found.topics})
+    if form.is_valid():
+        with errors_on(form):
+            actions.change_webhook(actor=request.actor, webhook=found, **form.cleaned_data)
+            messages.success(request, "Saved.")
+            return _show(found)
+    log = delivery_log(found)
+    if (state := request.GET.get("state")) in Message.State.values:
+        log = log.filter(state=state)
+    context = {"webhook": found, "form": form, "log": paginate(request, log), "state": state}
+    return render(request, "webhooks/detail.html", context)
+
+
+@page("webhooks/<int:webhook_id>/test/", name="webhook-test", post=ADMIN)
+def test(request: Request, workspace: Workspace, webhook_id: int) -> HttpResponse:
+    found = get_webhook(workspace, webhook_id)
+    for attempt in actions.send_test(actor=request.actor, webhook=found).attempts.all():
+        level = messages.SUCCESS if attempt.succeeded else messages.ERROR
+        messages.add_message(request, level, attempt.error or f"{found.host} answered {attempt.status}.")
+    return _show(found)
+
+
+@page("webhooks/<int:webhook_id>/pause/", name="webhook-pause", post=ADMIN)
+def pause(request: Request, workspace: Workspace, webhook_id: int) -> HttpResponse:
+    found = get_webhook(workspace, webhook_id)
+    actions.change_webhook(actor=request.actor, webhook=found, paused="resume" not in request.POST)
+    return _show(found)
+
+
+@page("webhooks/<int:webhook_id>/rotate/", name="webhook-rotate", post=ADMIN)
+def rotate(request: Request, workspace: Workspace, webhook_id: int) -> HttpResponse:
+    found = get_webhook(workspace, webhook_id)
+    actions.rotate_secret(actor=request.actor, webhook=found)
+    messages.success(request, "There is a new secret. For a day, messages are signed with the old one too.")
+    return _show(found)
+
+
+@page("webhooks/<int:webhook_id>/resend/", name="webhook-resend", post=ADMIN)
+@page("webhooks/<int:webhook_id>/messages/<int:message_id>/resend/", name="webhook-message-resend", post=ADMIN)
+def resend(request: Request, workspace: Workspace, webhook_id: int, message_id: int | None = None) -> HttpResponse:
+    found = get_webhook(workspace, webhook_id)
+    count = actions.send_again(actor=request.actor, webhook=found, message_id=message_id)
+    messages.success(request, f"{count} message{pluralize(count)} will be sent again.")
+    return _show(found)
+
+
+@page("webhooks/<int:webhook_id>/delete/", name="webhook-delete", post=ADMIN)
+def delete(request: Request, workspace: Workspace, webhook_id: int) -> HttpResponse:
+    actions.delete_webhook(actor=request.actor, webhook=get_webhook(workspace, webhook_id))
+    messages.success(request, "Webhook deleted.")
+    return redirect("webhooks", workspace.slug)
+
+
+def _show(shown: Webhook) -> HttpResponse:
+    return redirect("webhook", shown.workspace.slug, shown.pk)

@@ -1,0 +1,118 @@
+from collections.abc import Sequence
+
+import httpx
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, require
+from judgegov.audit.actions import record, seal
+from judgegov.errors import Refused
+from judgegov.jobs import wake
+from judgegov.outbound import require_allowed
+from judgegov.webhooks import delivery, feed, tasks
+from judgegov.webhooks.models import TEST_TOPIC, Message, Topic, Webhook, new_secret
+
+MOST_WEBHOOKS = 20
+LONGEST_URL = 2000
+
+
+def add_webhook(
+    *, actor: Actor, workspace: Workspace, url: str, topics: Sequence[str], format: str = Webhook.Format.JSON
+) -> Webhook:
+    """It gets what happens from now on."""
+    require(actor, Ability.ADMINISTER, workspace)
+    if workspace.webhooks.count() >= MOST_WEBHOOKS:
+        raise Refused(f"A workspace can have {MOST_WEBHOOKS} webhooks. Delete one first.")
+    webhook = Webhook(workspace=workspace, url=_checked_url(url), topics=_checked_topics(topics), format=format)
+    seal()
+    with transaction.atomic():
+        webhook.read_to = feed.chain_end()
+        webhook.save()
+        record(actor, "webhook.added", workspace, webhook, host=webhook.host, topics=webhook.topics, format=format)
+    return webhook
+
+
+@transaction.atomic
+def change_webhook(
+    *,
+    actor: Actor,
+    webhook: Webhook,
+    url: str | None = None,
+    topics: Sequence[str] | None = None,
+    paused: bool | None = None,
+) -> None:
+    """A paused webhook catches up when it is resumed."""
+    require(actor, Ability.ADMINISTER, webhook.workspace)
+    changes: dict[str, object] = {}
+    if url is not None:
+        changes["url"] = webhook.url = _checked_url(url)
+    if topics is not None:
+        changes["topics"] = webhook.topics = _checked_topics(topics)
+    if paused is not None:
+        changes["paused"] = webhook.paused = paused
+    if changes:
+        Webhook.objects.filter(pk=webhook.pk).update(**changes)
+        state = {"host": webhook.host, "topics": webhook.topics, "paused": webhook.paused}
+        record(actor, "webhook.changed", webhook.workspace, webhook, **state)
+
+
+@transaction.atomic
+def rotate_secret(*, actor: Actor, webhook: Webhook) -> None:
+    require(actor, Ability.ADMINISTER, webhook.workspace)
+    webhook.secret = new_secret()
+    rotated = {"previous_secret": F("secret"), "secret": webhook.secret, "rotated_at": timezone.now()}
+    Webhook.objects.filter(pk=webhook.pk).update(**rotated)
+    record(actor, "webhook.secret_rotated", webhook.workspace, webhook)
+
+
+@transaction.atomic
+def delete_webhook(*, actor: Actor, webhook: Webhook) -> None:
+    require(actor, Ability.ADMINISTER, webhook.workspace)
+    record(actor, "webhook.deleted", webhook.workspace, webhook, host=webhook.host)
+    for locked in Webhook.objects.select_for_update().filter(pk=webhook.pk):
+        locked.delete()
+
+
+def send_test(*, actor: Actor, webhook: Webhook) -> Message:
+    """Send one message now, and only once, so that the admin sees the answer."""
+    require(actor, Ability.ADMINISTER, webhook.workspace)
+    message = feed.compose(webhook, TEST_TOPIC, "This is a test message.", f"webhooks/{webhook.pk}/")
+    message.next_attempt_at = timezone.now() + delivery.LEASE
+    with transaction.atomic():
+        message.save()
+        record(actor, "webhook.tested", webhook.workspace, webhook)
+    with httpx.Client(timeout=delivery.TIMEOUT_SECONDS) as client:
+        delivery.send(client, message)
+    return message
+
+
+@transaction.atomic
+def send_again(*, actor: Actor, webhook: Webhook, message_id: int | None = None) -> int:
+    """Start one message's attempts afresh or, without an id, those of all that are not delivered. Returns how many."""
+    require(actor, Ability.ADMINISTER, webhook.workspace)
+    undelivered = webhook.messages.exclude(state=Message.State.DELIVERED).exclude(topic=TEST_TOPIC)
+    chosen = undelivered if message_id is None else webhook.messages.filter(pk=message_id)
+    count = chosen.update(state=Message.State.PENDING, failures=0, next_attempt_at=timezone.now())
+    if count:
+        record(actor, "webhook.resent", webhook.workspace, webhook, messages=count)
+        wake(tasks.deliver)
+    return count
+
+
+def _checked_url(url: str) -> str:
+    url = url.strip()
+    if len(url) > LONGEST_URL:
+        raise Refused(f"The address can have at most {LONGEST_URL} characters.", field="url")
+    try:
+        require_allowed(url)
+    except Refused as refusal:
+        raise Refused(refusal.message, field="url") from refusal
+    return url
+
+
+def _checked_topics(topics: Sequence[str]) -> list[str]:
+    if not topics or not set(topics) <= set(Topic.values):
+        raise Refused(f"Choose one or more of: {', '.join(Topic.values)}.", field="topics")
+    return [topic for topic in Topic.values if topic in topics]

@@ -1,0 +1,50 @@
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.db import connection
+from django.utils import timezone
+from prometheus_client.parser import text_string_to_metric_families
+
+from judgegov.audit.actions import seal
+from review.labeling.models import Review
+from tests import builders as b
+
+pytestmark = pytest.mark.django_db
+
+
+def scrape(client):
+    text = client.get("/metrics", headers={"Authorization": "Bearer scraper"}).text
+    samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+    return {
+        (sample.name.removeprefix("judgegov_"), *sorted(sample.labels.values())): sample.value for sample in samples
+    }
+
+
+def test_metrics_need_the_operators_token(client, settings):
+    assert client.get("/metrics", headers={"Authorization": "Bearer "}).status_code == 404
+    settings.METRICS_TOKEN = "scraper"
+    assert client.get("/metrics", headers={"Authorization": "Bearer other"}).status_code == 401
+
+
+def test_metrics_show_backlog_lateness_errors_and_sealing_lag(client, settings):
+    settings.METRICS_TOKEN = "scraper"
+    ws = b.workspace(slug="qa")
+    b.send(ws, [b.record(), b.record(impact="high"), b.record(judgments=[{"judge": "live", "error": "timeout"}])])
+    fresh = scrape(client)
+    assert (fresh["backlog_reviews", "qa"], fresh["oldest_overdue_seconds", "qa"]) == (2, 0)
+    assert fresh["judge_errors_total", "live", "qa"] == 1
+    assert (fresh["auto_pass", "provisional", "qa"], fresh["auto_pass", "qa", "suspended"]) == (1, 0)
+    with time_machine.travel(Review.objects.earliest("deadline").deadline + timedelta(seconds=90), tick=False):
+        late = scrape(client)
+    assert (late["overdue_reviews", "qa"], late["oldest_overdue_seconds", "qa"]) == (1, 90)
+    with time_machine.travel(timezone.now() + timedelta(hours=1)):
+        assert scrape(client)["sealing_lag_seconds",] >= 3600
+        seal()
+        assert scrape(client)["sealing_lag_seconds",] == 0
+
+
+def test_without_its_database_a_process_is_alive_but_not_ready(client, monkeypatch, tmp_path):
+    assert client.get("/readyz").status_code == 200
+    monkeypatch.setitem(connection.settings_dict, "HOST", str(tmp_path))
+    assert (client.get("/healthz").status_code, client.get("/readyz").status_code) == (200, 503)
