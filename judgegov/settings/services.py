@@ -13,6 +13,14 @@ from judgegov.runtime import home
 
 _env = environ.Env()
 
+
+def _count(name: str, default: int) -> int:
+    value = _env.str(name, "") or str(default)
+    if not value.isdecimal() or int(value) < 1:
+        raise ImproperlyConfigured(f"{name} must be a whole number above 0, not {value}")
+    return int(value)
+
+
 HOME = Path(_env.str("JUDGEGOV_HOME", "") or home.default()).expanduser().resolve()
 SECRET_KEY = _env.str("JUDGEGOV_SECRET_KEY", "") or home.secret_key(HOME)
 
@@ -33,9 +41,9 @@ if _site.scheme == "https":
 OUTBOUND_ALLOW = _env.list("JUDGEGOV_OUTBOUND_ALLOW", default=[])
 METRICS_TOKEN = _env.str("JUDGEGOV_METRICS_TOKEN", "")
 
-WEB_PROCESSES = _env.int("JUDGEGOV_WEB_PROCESSES", min(max(os.cpu_count() or 1, 2), 4))
-WEB_THREADS = _env.int("JUDGEGOV_WEB_THREADS", 8)
-WORKER_THREADS = _env.int("JUDGEGOV_WORKER_THREADS", 8)
+WEB_PROCESSES = _count("JUDGEGOV_WEB_PROCESSES", min(max(os.cpu_count() or 1, 2), 4))
+WEB_THREADS = _count("JUDGEGOV_WEB_THREADS", 8)
+WORKER_THREADS = _count("JUDGEGOV_WORKER_THREADS", 8)
 
 PRIVATE_DATABASE = not _env.str("DATABASE_URL", "")
 _database: dict[str, Any] = home.database_settings(HOME) if PRIVATE_DATABASE else _env.db_url("DATABASE_URL")
@@ -46,7 +54,7 @@ _database["OPTIONS"] = {
     "connect_timeout": 10,
     **_database.get("OPTIONS", {}),
     # A short reconnect_timeout keeps the pool's back-off from outlasting a database restart.
-    "pool": {"min_size": 1, "max_size": _env.int("JUDGEGOV_DATABASE_POOL", 24), "timeout": 10, "reconnect_timeout": 4},
+    "pool": {"min_size": 1, "max_size": _count("JUDGEGOV_DATABASE_POOL", 24), "timeout": 10, "reconnect_timeout": 4},
 }
 DATABASES = {"default": _database}
 # Sign-in and rate limits must hold across processes and hosts.
