@@ -72,8 +72,7 @@ def _require_unused(own: psycopg.Connection) -> None:
 
 
 def _contents(own: psycopg.Connection, source: Path) -> str:
-    program = programs.client("pg_restore", own.info.server_version // 10_000)
-    listed = subprocess.run([program, "--list", source], capture_output=True, text=True)
+    listed = subprocess.run([_program(own, "pg_restore"), "--list", source], capture_output=True, text=True)
     if listed.returncode:
         raise Refused(f"{source} cannot be read as a backup: {_first_line(listed.stderr)}")
     return listed.stdout
@@ -81,12 +80,16 @@ def _contents(own: psycopg.Connection, source: Path) -> str:
 
 def _run_on(own: psycopg.Connection, name: str, *arguments: str) -> None:
     """The password goes by the environment, because any user can read a command line."""
-    command = [programs.client(name, own.info.server_version // 10_000), f"--dbname={own.info.dsn}", *arguments]
+    command = [_program(own, name), f"--dbname={own.info.dsn}", *arguments]
     finished = subprocess.run(
         command, env=os.environ | {"PGPASSWORD": own.info.password}, capture_output=True, text=True
     )
     if finished.returncode:
         raise Refused(f"{name} failed: {_first_line(finished.stderr)}")
+
+
+def _program(own: psycopg.Connection, name: str) -> str:
+    return str(programs.client(name, own.info.server_version // 10_000))
 
 
 def _first_line(text: str) -> str:

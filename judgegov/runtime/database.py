@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import Any
 
 import psycopg
 from django.conf import settings
@@ -54,7 +55,7 @@ def disconnect() -> None:
 
 def connect() -> psycopg.Connection:
     """A connection outside the pool: it says at once why it failed, and its locks end with it."""
-    parameters = connection.get_connection_params() | {"cursor_factory": psycopg.Cursor}
+    parameters: dict[str, Any] = connection.get_connection_params() | {"cursor_factory": psycopg.Cursor}
     try:
         return psycopg.connect(**parameters, autocommit=True)
     except psycopg.OperationalError as error:

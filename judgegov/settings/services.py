@@ -22,7 +22,8 @@ def _count(name: str, default: int) -> int:
 
 
 HOME = Path(_env.str("JUDGEGOV_HOME", "") or home.default()).expanduser().resolve()
-SECRET_KEY = _env.str("JUDGEGOV_SECRET_KEY", "") or home.secret_key(HOME)
+# Secrets are read directly, because django-environ takes a leading $ for the name of another variable.
+SECRET_KEY = os.environ.get("JUDGEGOV_SECRET_KEY") or home.secret_key(HOME)
 
 # The address at which people reach the site. An https one means that a proxy ends TLS in front of us.
 SITE_URL = (_env.str("JUDGEGOV_URL", "") or "http://127.0.0.1:8000").rstrip("/")
@@ -39,7 +40,7 @@ if _site.scheme == "https":
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 OUTBOUND_ALLOW = _env.list("JUDGEGOV_OUTBOUND_ALLOW", default=[])
-METRICS_TOKEN = _env.str("JUDGEGOV_METRICS_TOKEN", "")
+METRICS_TOKEN = os.environ.get("JUDGEGOV_METRICS_TOKEN", "")
 
 WEB_PROCESSES = _count("JUDGEGOV_WEB_PROCESSES", min(max(os.cpu_count() or 1, 2), 4))
 WEB_THREADS = _count("JUDGEGOV_WEB_THREADS", 8)

@@ -54,8 +54,7 @@ def change_webhook(
         changes["paused"] = webhook.paused = paused
     if changes:
         Webhook.objects.filter(pk=webhook.pk).update(**changes)
-        state = {"host": webhook.host, "topics": webhook.topics, "paused": webhook.paused}
-        record(actor, "webhook.changed", webhook.workspace, webhook, **state)
+        record(actor, "webhook.changed", webhook.workspace, webhook, host=webhook.host, topics=topics, paused=paused)
 
 
 @transaction.atomic

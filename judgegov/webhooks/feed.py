@@ -75,7 +75,7 @@ def _messages(webhook: Webhook, links: Sequence[Link]) -> Iterator[Message]:
 
 
 def _notices(webhook: Webhook, links: Sequence[Link]) -> Iterator[Message]:
-    ids = [link.event.subject_id for link in links if link.event.action == "notice.sent"]
+    ids = [link.event.subject_id for link in links if link.event.action == "notice.sent" and link.event.subject_id]
     for notice in Notice.objects.filter(pk__in=ids).exclude(kind=FAILURE_NOTICE).order_by("id"):
         topic = NOTICE_TOPICS.get(notice.kind, Topic.NOTICE)
         if topic in webhook.topics:
@@ -83,7 +83,7 @@ def _notices(webhook: Webhook, links: Sequence[Link]) -> Iterator[Message]:
             yield compose(webhook, topic, notice.text, path, at=notice.created_at, kind=notice.kind)
 
 
-def _first_decisions(links: Sequence[Link], replacements: set[int | None]) -> Iterator[dict[str, Any]]:
+def _first_decisions(links: Sequence[Link], replacements: set[int]) -> Iterator[dict[str, Any]]:
     for link in links:
         attested = link.event.data.get("rows", {}).get(Decision._meta.label, {})
         if ids := set(from_ranges(attested.get("ids", []))) - replacements:

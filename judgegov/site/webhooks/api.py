@@ -1,10 +1,8 @@
 from typing import Any
 
 import django_filters
-from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -73,16 +71,13 @@ def _valid(serializer: serializers.BaseSerializer[Any]) -> dict[str, Any]:
 
 
 @endpoint("webhooks/", name="webhooks", get=ADMIN, post=ADMIN)
-class Webhooks(ListModelMixin, WorkspaceView):
-    serializer_class = WebhookSerializer
+class Webhooks(WorkspaceView):
     queryset = Webhook.objects.none()
-
-    def filter_queryset(self, queryset: Any) -> QuerySet[Webhook]:
-        return self.workspace.webhooks.all()
 
     @extend_schema(summary="List webhooks", responses=WebhookSerializer(many=True), operation_id="webhooks_list")
     def get(self, request: Request) -> Response:
-        return self.list(request)
+        page = self.paginate_queryset(self.workspace.webhooks.all())
+        return self.get_paginated_response(WebhookSerializer(page, many=True).data)
 
     @extend_schema(summary="Add a webhook", responses={201: WebhookWithSecretSerializer})
     def post(self, request: Request) -> Response:
