@@ -33,6 +33,7 @@ class Attestation(models.Model):
     attested_by = models.ForeignKey(User, models.PROTECT, null=True, help_text="Empty for the command line.")
     attested_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
+    withdrawn_at = models.DateTimeField(null=True)
 
 
 def readable(now: datetime, prefix: str = "") -> Q:
@@ -74,6 +75,9 @@ class Case(models.Model):
     received_at = models.DateTimeField(default=timezone.now)
     retain_until = models.DateTimeField(null=True)
     retention_stated = models.BooleanField(default=False, help_text="`retain_until` came with the record.")
+    retention_days = models.PositiveIntegerField(
+        null=True, help_text="A gold set's period, in place of the workspace's."
+    )
     erased_at = models.DateTimeField(null=True)
 
     gold_right = models.ForeignKey(Attestation, models.DO_NOTHING, null=True, **UNCHECKED)
@@ -109,7 +113,8 @@ class ReadableManager(models.Manager[Any]):
 class Erasable(models.Model):
     """The only kind of row that may hold text from or about a case. Each has a `case`, and erasure deletes them all.
 
-    `objects` hides the text of expired cases; `stored` is for erasure and imports.
+    `objects` hides the text of expired cases; `stored` is for erasure and imports. Fields named `reason`, `evidence`,
+    `note` or `error` are scanned for personal data along with the case.
     """
 
     objects: ClassVar[ReadableManager] = ReadableManager()

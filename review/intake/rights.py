@@ -85,7 +85,7 @@ class IncomingRights:
             "expires_at": None if self.options.public else self.options.rights_expire_at,
         }
         # A pipeline repeats the same statement with every request; one row stands for them all.
-        if attestation := Attestation.objects.filter(**terms).first():
+        if attestation := Attestation.objects.filter(**terms, withdrawn_at=None).first():
             return attestation.pk
         attestation = Attestation.objects.create(**terms)
         record(self.actor, "rights.attested", self.workspace, attestation, purposes=purposes, public=terms["is_public"])

@@ -64,6 +64,8 @@ _PHONE_WORDS = re.compile(r"(?i)phone|mobile|\b(?:tel|cell|call|fax|text|ring|re
 _PHONE_SHAPE = re.compile(r"[+(]|(?:1[ .-])?\d{3}[ .-]\d{3}[ .-]\d{4}\b|0\d{1,4}[ ./-]\d")
 _DATE = re.compile(r"\d\d?[./-]\d\d?[./-](?:19|20)\d\d\b|(?:19|20)\d\d[./-]\d\d?[./-]\d\d?\b|\(?(?:1\d|20)\d\d ?-")
 _VERSION_WORDS = re.compile(r"(?i)(?:\bv|version|section|clause|release|§|\d\.) ?$")
+_HEX_BEFORE, _HEX_AFTER = re.compile(r"(?i)(?:\b|\d)[0-9a-f]+-?\Z"), re.compile(r"(?i)-?[a-f]")
+_UUID = re.compile(r"\d{8}-\d{4}-\d{4}|\d{4}-\d{12}")
 _PRIVATE_DOMAINS = ("corp", "example", "internal", "lan", "local", "test")
 # Typeset spaces and hyphens, and full-width forms, each mapped to one plain character so that offsets hold.
 _PLAIN = {0xA0: " ", 0x2009: " ", 0x202F: " ", 0x2010: "-", 0x2011: "-", 0x2012: "-", 0x2013: "-"} | {
@@ -113,8 +115,12 @@ def _recognisers() -> dict[str, Any]:
     }
 
 
-def _is_plausible(kind: str, candidate: str, before: str) -> bool:
-    """Rules out what only looks like an identifier: years, dates, timestamps, decimals and version numbers."""
+def _is_plausible(kind: str, candidate: str, before: str, after: str) -> bool:
+    """Rules out what only looks personal: years, dates, timestamps, decimals, version numbers, hashes and UUIDs."""
+    if kind in (PHONE, CARD, SSN) and (
+        _HEX_BEFORE.search(before) or _HEX_AFTER.match(after) or _UUID.search(candidate)
+    ):
+        return False
     if kind == PHONE:
         return not _DATE.match(candidate) and bool(_PHONE_SHAPE.match(candidate) or _PHONE_WORDS.search(before))
     if kind == IP:
@@ -154,7 +160,9 @@ def built_in_spans(text: str, key: str = "") -> Iterator[Span]:
             if kind == SECRET:
                 if source != _NAMED_SECRET or _looks_chosen(text[start:end]):
                     yield Span(start, end, SECRET)
-            elif _is_plausible(kind, text[start:end], text[max(start - 40, 0) : start] or key):
+            elif _is_plausible(
+                kind, text[start:end], text[max(start - 40, 0) : start] or f"{key} ", text[end : end + 2]
+            ):
                 yield from _confirmed(kind, text[start:end], start)
 
 

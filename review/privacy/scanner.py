@@ -43,9 +43,9 @@ class Scanner:
             spans += name_spans(text, self.name_model)
         return without_overlaps(spans) if spans else spans
 
-    def findings(self, value: Any) -> list[Finding]:
+    def findings(self, value: Any, at: Path = ()) -> list[Finding]:
         return [
             Finding(path, span.kind, text[span.start : span.end])
-            for path, text in texts_in(value)
+            for path, text in texts_in(value, at)
             for span in self.spans(text, str(path[-1]) if path else "")
         ]

@@ -1,0 +1,87 @@
+"""The cases that wait to enter a gold set, and the result of each check on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet, Subquery
+from django.utils import timezone
+
+from calibration.gold import rules
+from calibration.gold.models import GoldCase, GoldSet, Nomination
+from judgegov.db import any_of
+from review.cases.models import Case, Purpose, readable
+from review.decisions.models import Routing
+from review.labeling.models import UNFINISHED, Resolution, Review
+from review.privacy.release import Release, release
+
+
+@dataclass(frozen=True)
+class Candidate:
+    case: Case
+    resolution: Resolution | None
+    release: Release
+    refusal: str
+
+
+def sample_for(gold_set: GoldSet) -> rules.Sample:
+    """Thin all traffic to its lowest probability. A set is never thinned again: it stops where the rate fell."""
+    routed = Routing.objects.filter(readable(timezone.now(), "case__"), workspace=gold_set.workspace_id)
+    lowest = routed.aggregate(lowest=Min("audit_probability"))["lowest"] or 0.0
+    settled = (gold_set.pk and gold_set.latest and gold_set.latest.probability) or 0.0
+    if lowest >= settled:
+        return rules.Sample(lowest)
+    return rules.Sample(settled, routed.filter(audit_probability__lt=settled).aggregate(first=Min("case"))["first"])
+
+
+def in_sample(sample: rules.Sample) -> Q:
+    drawn = Q(routing__draw__lt=sample.probability, routing__audit_probability__gte=sample.probability)
+    return drawn if sample.until is None else drawn & Q(pk__lt=sample.until)
+
+
+def reviewed(gold_set: GoldSet) -> QuerySet[Case]:
+    """Cases not in the set that people have finished rating, unless they are being looked at again."""
+    reviews = Review.objects.filter(workspace=gold_set.workspace_id).exclude(kind=Review.Kind.CHECK)
+    rated = reviews.filter(state__in=[Review.State.RESOLVED, Review.State.ADJUDICATION])
+    in_doubt = reviews.filter(kind__in=[Review.Kind.RECALL, Review.Kind.DISPUTE], state__in=UNFINISHED)
+    return Case.objects.filter(
+        Q(origin=Case.Origin.TRAFFIC) | _nominated(gold_set),
+        ~Exists(GoldCase.objects.filter(gold_set=gold_set.pk, case=OuterRef("pk"))),
+        pk__in=rated.exclude(case__in=in_doubt.values("case")).values("case"),
+    )
+
+
+def waiting(gold_set: GoldSet, sample: rules.Sample | None = None) -> QuerySet[Case]:
+    """The set's inbox. A representative set takes only what was drawn at random, or imported for it."""
+    if not gold_set.is_representative:
+        return reviewed(gold_set)
+    return reviewed(gold_set).filter(in_sample(sample or sample_for(gold_set)) | _nominated(gold_set))
+
+
+def _nominated(gold_set: GoldSet) -> Q:
+    return Q(Exists(Nomination.objects.filter(gold_set=gold_set.pk, case=OuterRef("pk"))))
+
+
+def unrated_in_sample(gold_set: GoldSet, sample: rules.Sample) -> int:
+    """Drawn cases that people have yet to rate. Until they have, the set leans towards what the queue puts first."""
+    reviews = Review.objects.filter(case=OuterRef("pk")).exclude(kind=Review.Kind.CHECK)
+    cases = Case.objects.filter(in_sample(sample), workspace=gold_set.workspace_id)
+    return cases.filter(Exists(reviews.filter(state="open")), ~Exists(reviews.filter(state="resolved"))).count()
+
+
+def check(gold_set: GoldSet, case_ids: Sequence[int]) -> list[Candidate]:
+    """Each case with its standing resolution: the latest reached here, or failing that the imported labels'."""
+    rated = Review.objects.filter(case=OuterRef("pk"), state__in=[Review.State.RESOLVED, Review.State.ADJUDICATION])
+    latest = rated.exclude(kind=Review.Kind.CHECK).order_by(Q(kind=Review.Kind.IMPORTED), "-id")
+    cases = Case.objects.filter(any_of("id", case_ids), workspace=gold_set.workspace_id).order_by("id")
+    rows = list(cases.annotate(standing=Subquery(latest.values("resolution")[:1])))
+    resolutions = Resolution.objects.in_bulk([case.standing for case in rows if case.standing])
+    releases = release(gold_set.workspace, case_ids, Purpose.GOLD)
+    oldest = timezone.now() - timedelta(days=gold_set.retention_days) if gold_set.retention_days else None
+    candidates = []
+    for case in rows:
+        resolution, cleared = resolutions.get(case.standing), releases[case.pk]
+        too_old = bool(oldest and case.created_at <= oldest and not (case.retention_stated or case.published_id))
+        cause = rules.refusal(cleared.cause, resolution.verdict if resolution else None, outlives_period=too_old)
+        candidates.append(Candidate(case, resolution, cleared, cause))
+    return candidates

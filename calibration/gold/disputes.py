@@ -1,0 +1,96 @@
+"""Doubt about a gold label sends the case to people again, and their answer makes a new version."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from calibration.gold.models import Dispute, DisputeText, GoldCase, GoldVersion
+from calibration.gold.versions import Draft, entries_from, successor_of
+from judgegov.access.models import Workspace
+from judgegov.access.roles import SYSTEM, Ability, Actor, can, people_who_can, require
+from judgegov.audit.actions import record
+from judgegov.errors import Conflict, NotFound, Refused
+from judgegov.inbox.actions import notify
+from judgegov.policies.queries import current
+from review.cases.models import Case
+from review.cases.queries import lock_cases
+from review.decisions.escalation import put_to_people
+from review.decisions.policy import RoutingPolicy
+from review.labeling.models import UNFINISHED, Rating, Resolution, Review
+
+
+def standing_labels(case: Case) -> QuerySet[GoldCase]:
+    """The case's label in the latest version of each set that holds it."""
+    return GoldCase.objects.filter(case=case, replacement=None, removed=False).order_by("gold_set")
+
+
+def may_dispute(actor: Actor, workspace: Workspace) -> bool:
+    return any(can(actor, ability, workspace) for ability in (Ability.MANAGE, Ability.RATE, Ability.ADJUDICATE))
+
+
+@transaction.atomic
+def dispute(*, actor: Actor, case: Case, reason: str) -> Dispute:
+    workspace = case.workspace
+    if not may_dispute(actor, workspace):
+        require(actor, Ability.MANAGE, workspace)
+    if not reason.strip():
+        raise Refused("Say what is wrong with the label.", field="reason")
+    lock_cases([case.pk])
+    if not standing_labels(case).filter(gold_set__sealed_attempts=None).exists():
+        raise NotFound("This case is in no gold set that is open to view.")
+    if Dispute.objects.filter(case=case, outcome="").exists():
+        raise Conflict("This label is already disputed.")
+    reviews = put_to_people(workspace, [case.pk], Review.Kind.DISPUTE, barred={case.pk: _too_close(actor, case)})
+    if not reviews:
+        raise Conflict("This case's text has expired or was erased.")
+    raised = Dispute.objects.create(workspace=workspace, case=case, review_id=reviews[case.pk], raised_by=actor.user)
+    DisputeText.stored.create(dispute=raised, case=case, reason=reason.strip())
+    record(actor, "gold.disputed", workspace, raised, case=case.pk, review=raised.review_id)
+    return raised
+
+
+def _too_close(actor: Actor, case: Case) -> list[int]:
+    """The disputer and the earlier raters stand aside, as far as that leaves enough reviewers to fill the seats."""
+    reviewers = set(people_who_can(Ability.RATE, case.workspace).values_list("pk", flat=True))
+    earlier = Rating.objects.filter(review__case=case).order_by("id").values_list("rater", flat=True)
+    close = [user for user in dict.fromkeys([actor.user_id, *earlier]) if user is not None and user in reviewers]
+    return close[: max(len(reviewers) - current(case.workspace, RoutingPolicy).raters, 0)]
+
+
+def settle_disputes(workspace: Workspace | None = None) -> int:
+    """Carry the result of each finished re-review into the gold sets."""
+    finished = Dispute.objects.filter(outcome="").exclude(review__state__in=UNFINISHED)
+    if workspace:
+        finished = finished.filter(workspace=workspace)
+    return sum(_settle(*ids) for ids in list(finished.values_list("id", "case_id")))
+
+
+@transaction.atomic
+def _settle(dispute_id: int, case_id: int) -> bool:
+    lock_cases([case_id])
+    raised = Dispute.objects.select_related("case", "review__resolution", "workspace").get(pk=dispute_id)
+    if raised.outcome:
+        return False
+    resolution = raised.review.resolution
+    raised.outcome = _apply(raised.case, resolution) if resolution and raised.case.is_readable else "lapsed"
+    raised.settled_at = timezone.now()
+    raised.save(update_fields=["outcome", "settled_at"])
+    record(SYSTEM, "gold.dispute_settled", raised.workspace, raised, case=case_id, outcome=raised.outcome)
+    text = f"A disputed gold label was reviewed again: {raised.get_outcome_display().lower()}."
+    notify(raised.workspace, to=Ability.MANAGE, kind="dispute_settled", key=raised.pk, text=text, path="gold/disputes/")
+    return True
+
+
+def _apply(case: Case, resolution: Resolution) -> str:
+    outcome = Dispute.Outcome.UPHELD
+    fresh = entries_from([(case, resolution)])[0]
+    for label in standing_labels(case).select_related("gold_set"):
+        draft = Draft(label.gold_set)
+        if resolution.verdict is None:
+            outcome = Dispute.Outcome.REMOVED
+            draft.add([successor_of(label, removed=True)])
+        elif (fresh["verdict"], fresh["major"]) != (label.verdict, label.major):
+            outcome = Dispute.Outcome.CORRECTED
+            draft.add([{**fresh, "replaces_id": label.pk, "hard_types": label.hard_types, "difficulty": "subtle"}])
+        draft.freeze(SYSTEM, GoldVersion.Cause.DISPUTE)
+    return outcome

@@ -1,0 +1,67 @@
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import Count, QuerySet
+from django.utils import timezone
+
+from calibration.gold.models import GoldCase, GoldSet, GoldText, GoldVersion
+from judgegov.access.models import Workspace
+from judgegov.db import any_of
+from judgegov.errors import Forbidden, NotFound, Refused
+from review.cases.models import Purpose, has_right, readable
+
+
+def find_set(workspace: Workspace, name: str) -> GoldSet:
+    sets = GoldSet.objects.filter(workspace=workspace)
+    if gold_set := sets.filter(name=name).first():
+        return gold_set
+    known = ", ".join(sets.order_by("name").values_list("name", flat=True))
+    hint = f"This workspace has: {known}." if known else "Make one with `judgegov gold admit` or `import --gold`."
+    raise NotFound(f"There is no gold set “{name}”. {hint}")
+
+
+def find_version(workspace: Workspace, name: str, number: int | None = None) -> GoldVersion:
+    """A set's latest version, or the one with that number."""
+    return version_of(find_set(workspace, name), number)
+
+
+def version_of(gold_set: GoldSet, number: int | None = None) -> GoldVersion:
+    if version := gold_set.latest if number is None else gold_set.versions.filter(number=number).first():
+        return version
+    if number is not None:
+        raise NotFound(f"The gold set “{gold_set}” has no version {number}.")
+    raise Refused(f"The gold set “{gold_set}” has no cases yet. Its inbox, or `judgegov gold admit`, says why.")
+
+
+def latest_versions(workspace: Workspace) -> QuerySet[GoldVersion]:
+    """One for each set that has cases, by the set's name."""
+    versions = GoldVersion.objects.filter(gold_set__workspace=workspace).select_related("gold_set")
+    return versions.order_by("gold_set__name", "-number").distinct("gold_set__name")
+
+
+def usable_cases(version: GoldVersion) -> QuerySet[GoldCase]:
+    """The survivors: the version's cases that are within retention and still have the gold right."""
+    now = timezone.now()
+    return version.cases.filter(readable(now, "case__"), has_right(Purpose.GOLD, now, "case__"))
+
+
+def lost_cases(version: GoldVersion) -> Counter[str]:
+    """How many of its cases the version has lost, as `expired` (erasure included) and `no_rights`."""
+    now = timezone.now()
+    kept = readable(now, "case__")
+    counts = version.cases.aggregate(
+        kept=Count("pk", filter=kept), usable=Count("pk", filter=kept & has_right(Purpose.GOLD, now, "case__"))
+    )
+    return +Counter(expired=version.size - counts["kept"], no_rights=counts["kept"] - counts["usable"])
+
+
+def expert_reasons(gold_cases: Iterable[GoldCase]) -> dict[int, dict[str, Any]]:
+    """`reason` and `evidence` by case id, where the expert gave any. Not yet cleared: see `Release.redact`."""
+    texts = GoldText.objects.filter(any_of("gold_case_id", (each.pk for each in gold_cases)))
+    return {row.pop("case_id"): row for row in texts.values("case_id", "reason", "evidence")}
+
+
+def require_unsealed(gold_set: GoldSet) -> None:
+    if gold_set.is_sealed:
+        raise Forbidden(f"The gold set “{gold_set}” is sealed, so its cases are hidden.")

@@ -1,0 +1,96 @@
+"""Write the next version of a gold set. Callers hold the cases' locks."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.db.models import Min, OuterRef, Subquery
+
+from calibration.gold import rules
+from calibration.gold.models import GoldCase, GoldSet, GoldText, GoldVersion
+from judgegov.access.roles import Actor
+from judgegov.audit.actions import record
+from judgegov.db import any_of, copy_rows, reserve_ids
+from review.cases.models import Case
+from review.labeling.models import RatingText, Resolution
+from review.privacy.retention import recompute
+
+LABEL_FIELDS = ("case_id", "resolution_id", "verdict", "major", "difficulty", "hard_types", "criteria")
+Entry = dict[str, Any]  # The label fields, `reason`, `evidence`, and optionally `replaces_id` and `removed`.
+
+
+def entries_from(resolved: Sequence[tuple[Case, Resolution]]) -> list[Entry]:
+    """The reason is the adjudicator's, or else that of the first rater who gave one."""
+    verdicts = {resolution.review_id: resolution.verdict for _, resolution in resolved}
+    texts = RatingText.objects.filter(
+        any_of("case_id", (case.pk for case, _ in resolved)), rating__amendment=None
+    ).order_by("-rating__is_adjudication", "rating_id")
+    said: dict[int, dict[str, Any]] = {}
+    for review_id, verdict, reason, evidence in texts.values_list(
+        "rating__review", "rating__verdict", "reason", "evidence"
+    ):
+        if review_id in verdicts and verdict == verdicts[review_id] and not said.get(review_id, {}).get("reason"):
+            said[review_id] = {"reason": reason, "evidence": evidence}
+    return [
+        {
+            "case_id": case.pk,
+            "resolution_id": resolution.pk,
+            "verdict": resolution.verdict,
+            "major": rules.is_major(failed_critical=resolution.failed_critical, impact=case.impact),
+            "difficulty": rules.difficulty(adjudicated=resolution.kind == "adjudicated", hard_types=case.hard_types),
+            "hard_types": case.hard_types,
+            "criteria": resolution.criteria or resolution.failed_critical,
+            **said.get(resolution.review_id, {}),
+        }
+        for case, resolution in resolved
+    ]
+
+
+def successor_of(gold_case: GoldCase, **changes: Any) -> Entry:
+    text: Mapping[str, Any] = GoldText.objects.filter(gold_case=gold_case).values("reason", "evidence").first() or {}
+    return {**{name: getattr(gold_case, name) for name in LABEL_FIELDS}, **text, "replaces_id": gold_case.pk, **changes}
+
+
+class Draft:
+    """A set's next version, open until `freeze`. It holds the set's lock, so versions are written one at a time."""
+
+    def __init__(self, gold_set: GoldSet) -> None:
+        self.gold_set = GoldSet.objects.select_for_update(no_key=True).get(pk=gold_set.pk)
+        self.previous = self.gold_set.latest
+        self.number = self.previous.number + 1 if self.previous else 1
+        self.ids: list[int] = []
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        ids = reserve_ids(GoldCase, len(entries))
+        common = {"gold_set_id": self.gold_set.pk, "since": self.number}
+        rows, texts = [], []
+        for number, entry in zip(ids, entries, strict=True):
+            lineage = {"replaces_id": entry.get("replaces_id"), "removed": entry.get("removed", False)}
+            rows.append({"id": number, **common, **lineage, **{name: entry[name] for name in LABEL_FIELDS}})
+            if entry.get("reason") or entry.get("evidence"):
+                text = {"reason": entry.get("reason", ""), "evidence": entry.get("evidence", [])}
+                texts.append({"gold_case_id": number, "case_id": entry["case_id"], **text})
+        copy_rows(GoldCase, rows)
+        copy_rows(GoldText, texts)
+        if self.gold_set.retention_days:
+            apply_set_periods(self.gold_set, [entry["case_id"] for entry in entries])
+        self.ids += ids
+
+    def freeze(self, actor: Actor, cause: str, probability: float | None = None) -> GoldVersion | None:
+        """The new version, or None when nothing changed."""
+        if not self.ids:
+            return None
+        version = GoldVersion(gold_set=self.gold_set, number=self.number, cause=cause, created_by=actor.user)
+        version.probability = probability or (self.previous.probability if self.previous else None)
+        version.size = version.cases.count()
+        version.save()
+        facts = {"gold_set": self.gold_set.pk, "number": self.number, "cause": cause, "size": version.size}
+        record(actor, "gold.frozen", self.gold_set.workspace_id, version, attest={GoldCase: self.ids}, **facts)
+        return version
+
+
+def apply_set_periods(gold_set: GoldSet, case_ids: Iterable[int]) -> None:
+    """A case in gold sets that have periods is kept for the shortest of them, in place of the workspace's."""
+    cases = Case.objects.filter(any_of("id", case_ids))
+    periods = GoldCase.objects.filter(case=OuterRef("pk")).values("case").annotate(days=Min("gold_set__retention_days"))
+    cases.update(retention_days=Subquery(periods.values("days")))
+    recompute(gold_set.workspace, cases)

@@ -1,0 +1,90 @@
+"""Erase every copy of a case's text. Verdicts, scores, dates and the audit chain stay."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.audit.actions import record
+from judgegov.audit.digests import to_ranges
+from judgegov.db import any_of, copy_rows
+from judgegov.policies.queries import current
+from review.cases.models import Case
+from review.labeling.models import UNFINISHED, Review
+from review.labeling.reviews import cancel_reviews
+from review.privacy.findings import erasable_models
+from review.privacy.holds import held, lock_holds
+from review.privacy.models import Erasure, Flag
+from review.privacy.policy import ScanPolicy
+
+BATCH = 1000
+Eraser = Callable[[Workspace, Sequence[int], str], None]
+_ERASERS: list[Eraser] = []
+
+
+def also_erases(eraser: Eraser) -> Eraser:
+    """Register what removes copies that are not `Erasable` rows. It gets the workspace, the cases and the cause."""
+    _ERASERS.append(eraser)
+    return eraser
+
+
+@dataclass(frozen=True)
+class Erased:
+    erased: int
+    held: int
+
+
+def erase(*, actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> Erased:
+    """Erasure on request. Cases under a legal hold are kept, and counted."""
+    require(actor, Ability.ADMINISTER, workspace)
+    cases = Case.objects.filter(any_of("id", case_ids), workspace=workspace, erased_at=None)
+    return Erased(_erase_all(actor, workspace, cases, Erasure.Cause.REQUEST), held=cases.count())
+
+
+def erase_expired() -> int:
+    """Erase what is past retention and under no hold, in every workspace."""
+    expired = Case.objects.filter(retain_until__lte=timezone.now(), erased_at=None)
+    return sum(
+        _erase_all(SYSTEM, workspace, expired.filter(workspace=workspace), Erasure.Cause.RETENTION)
+        for workspace in Workspace.objects.filter(pk__in=expired.values("workspace"))
+    )
+
+
+def _erase_all(actor: Actor, workspace: Workspace, cases: QuerySet[Case], cause: str) -> int:
+    total = 0
+    while count := _erase_batch(actor, workspace, cases, cause):
+        total += count
+    return total
+
+
+@transaction.atomic
+def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], cause: str) -> int:
+    lock_holds(workspace)
+    # FOR UPDATE is the one lock that also waits for, and then stops, anyone who is inserting text for these cases.
+    locked = cases.order_by("id").select_for_update(of=["self"])
+    external_ids = dict(locked.exclude(held(workspace)).values_list("id", "external_id")[:BATCH])
+    if not external_ids:
+        return 0
+    ids, now = list(external_ids), timezone.now()
+    erased = Case.objects.filter(any_of("id", ids))
+    for eraser in _ERASERS:
+        eraser(workspace, ids, cause)
+    erased.update(erased_at=now)
+    for model in erasable_models():
+        model.stored.filter(any_of("case_id", ids)).delete()
+    Flag.objects.filter(any_of("case_id", ids)).delete()
+    # Nobody can rate what can't be read. Cases without a decision stay pending.
+    cancel_reviews(list(Review.objects.filter(case__in=erased, state__in=UNFINISHED).values_list("id", flat=True)))
+    # The id stays, so that sending the case again does not bring it back, unless the id is itself personal data.
+    scanner = current(workspace, ScanPolicy).scanner()
+    for case_id, external_id in external_ids.items():
+        if scanner.spans(external_id):
+            Case.objects.filter(pk=case_id).update(external_id=f"erased-{case_id}-{now:%Y%m%d%H%M%S}")
+    facts = {"workspace_id": workspace.pk, "cause": cause, "erased_by_id": actor.user_id, "erased_at": now}
+    copy_rows(Erasure, [{"case_id": case_id, **facts} for case_id in ids])
+    record(actor, "cases.erased", workspace, case_ids=to_ranges(ids), cases=len(ids), cause=cause)
+    return len(ids)

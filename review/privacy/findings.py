@@ -1,0 +1,77 @@
+"""Everything written in or about a case, and which findings in it nobody has dealt with."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from django.apps import apps
+
+from judgegov.db import any_of
+from review.cases.models import CaseText, Erasable
+from review.privacy.models import Clearance
+from review.privacy.redaction import redacted
+from review.privacy.scanner import Finding, Scanner
+
+TEXT_FIELDS = ("input", "context", "answer_a", "answer_b", "metadata")
+NOTE_FIELDS = ("reason", "evidence", "note", "error")
+
+
+@cache
+def erasable_models() -> list[Any]:
+    return [model for model in apps.get_models() if issubclass(model, Erasable)]
+
+
+@cache
+def note_fields() -> dict[Any, list[str]]:
+    """The tables that hold what people and judges wrote about cases, with the fields that hold it."""
+    named = {model: [f.name for f in model._meta.fields if f.name in NOTE_FIELDS] for model in erasable_models()}
+    return {model: names for model, names in named.items() if names}
+
+
+@dataclass
+class Dossier:
+    """A readable case's text and the decisions on it. `notes` holds lists of values by the table that they are in."""
+
+    text: dict[str, Any]
+    labels: dict[str, str]
+    notes: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
+    redactions: dict[str, str] = field(default_factory=dict)
+    false_alarms: list[str] = field(default_factory=list)
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        return {**self.text, **self.labels, **self.notes}
+
+    def open_findings(self, scanner: Scanner) -> list[Finding]:
+        """What the scan still finds in the cleared copy."""
+        passed = {*self.false_alarms, *self.redactions.values()}
+        return [
+            finding
+            for name, value in self.parts.items()
+            if value
+            for finding in scanner.findings(redacted(value, self.redactions), (name,))
+            # A workspace's pattern may match inside a placeholder.
+            if finding.text not in passed and not any(finding.text in each for each in self.redactions.values())
+        ]
+
+
+def load_dossiers(case_ids: Iterable[int], *, with_notes: Iterable[int] | None = None) -> dict[int, Dossier]:
+    """The readable ones among these cases. Notes are loaded for `with_notes`, by default for all."""
+    rows = CaseText.objects.filter(any_of("case_id", case_ids))
+    dossiers = {
+        case_id: Dossier(dict(zip(TEXT_FIELDS, text, strict=True)), {"id": external_id, "domain": domain})
+        for case_id, external_id, domain, *text in rows.values_list(
+            "case_id", "case__external_id", "case__domain", *TEXT_FIELDS
+        )
+    }
+    clearances = Clearance.stored.filter(any_of("case_id", dossiers))
+    for case_id, redactions, false_alarms in clearances.values_list("case_id", "redactions", "false_alarms"):
+        dossiers[case_id].redactions, dossiers[case_id].false_alarms = redactions, false_alarms
+    if noted := dossiers.keys() if with_notes is None else dossiers.keys() & with_notes:
+        for model, names in note_fields().items():
+            notes = model.stored.filter(any_of("case_id", noted)).order_by("pk")
+            for case_id, *values in notes.values_list("case_id", *names):
+                dossiers[case_id].notes[model._meta.verbose_name] += filter(None, values)
+    return dossiers

@@ -1,0 +1,32 @@
+from typing import Self
+
+from django.conf import settings
+from pydantic import Field, model_validator
+
+from judgegov.policies.schema import Part, Policy
+from review.privacy.patterns import Pattern
+from review.privacy.scanner import Scanner
+
+
+class OwnPattern(Part):
+    name: str = Field(min_length=1, max_length=60, description="What it finds, such as “customer number”.")
+    pattern: Pattern = Field(description="A regular expression in RE2 syntax. Letter case is ignored.")
+
+
+class ScanPolicy(Policy):
+    """Identifiers of your own for the scan to find, beside email addresses, phone and card numbers, and secrets."""
+
+    area = "scan"
+    title = "Personal data scan"
+    edited_by = "administer"
+
+    patterns: tuple[OwnPattern, ...] = Field((), max_length=100, title="The workspace's own patterns")
+
+    @model_validator(mode="after")
+    def _names_are_distinct(self) -> Self:
+        if len({each.name for each in self.patterns}) < len(self.patterns):
+            raise ValueError("each pattern needs a name of its own")
+        return self
+
+    def scanner(self) -> Scanner:
+        return Scanner({each.name: each.pattern for each in self.patterns}, getattr(settings, "NAME_MODEL", ""))

@@ -1,0 +1,73 @@
+"""The one gate for every use of a case beyond review: gold, an external judge, export and training."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import BooleanField, ExpressionWrapper
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.db import any_of
+from judgegov.policies.queries import current
+from review.cases.models import Case, Purpose, has_right, readable
+from review.privacy.findings import load_dossiers
+from review.privacy.policy import ScanPolicy
+from review.privacy.redaction import redacted
+
+NO_RIGHTS, PERSONAL_DATA, EXPIRED = "no_rights", "personal_data", "expired"
+CAUSES = (NO_RIGHTS, PERSONAL_DATA, EXPIRED)
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    """Whether one case may go. If so, `text` is its cleared copy: input, context, answer_a, answer_b and metadata."""
+
+    cause: str = ""
+    text: Mapping[str, Any] = field(default_factory=dict)
+    redactions: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def allowed(self) -> bool:
+        return not self.cause
+
+    def redact(self, value: Any) -> Any:
+        """Whatever else goes along with the case (its id, reasons, evidence), cleared in the same way."""
+        return redacted(value, self.redactions)
+
+
+def release(workspace: Workspace, case_ids: Iterable[int], purpose: str) -> dict[int, Release]:
+    """Check right, retention and personal data as they stand now. Call it at each use, a batch at a time."""
+    now = timezone.now()
+    releases = dict.fromkeys(case_ids, Release(EXPIRED))
+    cases = Case.objects.filter(any_of("id", releases), readable(now), workspace=workspace)
+    permitted = ExpressionWrapper(has_right(purpose, now), BooleanField())
+    entitled, unpublished = [], set()
+    for case_id, published, is_permitted in cases.values_list("id", "published", permitted):
+        if not is_permitted:
+            releases[case_id] = Release(NO_RIGHTS)
+            continue
+        entitled.append(case_id)
+        if not published:
+            unpublished.add(case_id)
+
+    scanner = current(workspace, ScanPolicy).scanner()
+    # A judge is sent the case alone, so what others wrote about it can't hold it back.
+    with_notes = () if purpose == Purpose.EXTERNAL else unpublished
+    for case_id, dossier in load_dossiers(entitled, with_notes=with_notes).items():
+        if case_id in unpublished and dossier.open_findings(scanner):
+            releases[case_id] = Release(PERSONAL_DATA)
+        else:
+            text = {name: redacted(value, dossier.redactions) for name, value in dossier.text.items()}
+            releases[case_id] = Release("", text, dossier.redactions)
+    return releases
+
+
+def remedy(cause: str, purpose: str) -> str:
+    """What to do about a refusal, in a sentence."""
+    return {
+        NO_RIGHTS: f"Grant the {purpose} right under Privacy, Rights, or import the file again with"
+        f" --rights {purpose} --basis TEXT (--public SOURCE for published data).",
+        PERSONAL_DATA: "An admin can redact each finding, or mark it a false alarm, under Privacy, Findings.",
+        EXPIRED: "Its retention has ended or it was erased, so its text is gone.",
+    }[cause]

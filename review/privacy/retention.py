@@ -1,0 +1,99 @@
+"""How long case text is kept. A period counts from the case's `created_at`."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, DateTimeField, ExpressionWrapper, F, IntegerField, Q, QuerySet, Value
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, require
+from judgegov.audit.actions import record
+from judgegov.errors import Conflict, Refused
+from judgegov.policies.actions import revise
+from judgegov.policies.queries import current
+from review.cases.models import Case, readable
+from review.cases.policy import DataPolicy
+from review.cases.queries import lock_cases
+from review.privacy.holds import held
+
+SOON = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a period would do to the cases that it governs."""
+
+    cases: int
+    erased_now: int
+    held: int  # Past the period, so unreadable, but kept under a legal hold.
+    erased_soon: int
+    pending: int  # Among those past the period, traffic that has no decision and now never will.
+    gold: int
+
+
+def governed(cases: QuerySet[Case]) -> QuerySet[Case]:
+    """Published cases and those with a date of their own follow no period. What has expired stays expired."""
+    return cases.filter(readable(timezone.now()), retention_stated=False, published=None)
+
+
+def ends_after(days: Any) -> ExpressionWrapper:
+    return ExpressionWrapper(F("created_at") + days * Value(timedelta(days=1)), DateTimeField())
+
+
+def recompute(workspace: Workspace, cases: QuerySet[Case]) -> int:
+    days = Coalesce("retention_days", Value(current(workspace, DataPolicy).retention_days), output_field=IntegerField())
+    return governed(cases).update(retain_until=ends_after(days))
+
+
+def preview(workspace: Workspace, cases: QuerySet[Case], days: Any) -> Preview:
+    """`days` is an expression for each case's new period."""
+    now = timezone.now()
+    cases = governed(cases).alias(ends=ends_after(days))
+    past = cases.filter(ends__lte=now)
+    counts = past.aggregate(
+        all=Count("id"),
+        held=Count("id", filter=held(workspace)),
+        pending=Count("id", filter=Q(origin=Case.Origin.TRAFFIC, routing__decision=None)),
+    )
+    return Preview(
+        cases=cases.count(),
+        erased_now=counts["all"] - counts["held"],
+        held=counts["held"],
+        erased_soon=cases.filter(ends__gt=now, ends__lte=now + SOON).count(),
+        pending=counts["pending"],
+        gold=past.exclude(gold_entries=None).count(),
+    )
+
+
+def preview_period(workspace: Workspace, days: int | None) -> Preview:
+    cases = Case.objects.filter(workspace=workspace, retention_days=None)
+    return preview(workspace, cases, Value(days, IntegerField()))
+
+
+@transaction.atomic
+def revise_data_policy(*, actor: Actor, workspace: Workspace, policy: DataPolicy) -> int:
+    """Default rights apply to cases yet to come. A new period applies to those already here as well."""
+    before = current(workspace, DataPolicy)
+    version = revise(actor=actor, workspace=workspace, policy=policy)
+    if policy.retention_days != before.retention_days:
+        count = recompute(workspace, Case.objects.filter(workspace=workspace, retention_days=None))
+        record(actor, "retention.applied", workspace, days=policy.retention_days, cases=count)
+    return version
+
+
+@transaction.atomic
+def keep_until(*, actor: Actor, case: Case, until: datetime) -> None:
+    """Give one case a date of its own. This is also how an expired case under a hold is made readable again."""
+    require(actor, Ability.ADMINISTER, case.workspace)
+    lock_cases([case.pk])
+    case.refresh_from_db()
+    if until <= timezone.now():
+        raise Refused("Give a date in the future, or erase the case.", field="until")
+    if not (case.is_readable or Case.objects.filter(held(case.workspace), pk=case.pk, erased_at=None).exists()):
+        raise Conflict("This case has expired or was erased, and can't be brought back.")
+    Case.objects.filter(pk=case.pk).update(retain_until=until, retention_stated=True)
+    record(actor, "retention.set", case.workspace, case, until=until)

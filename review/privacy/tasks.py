@@ -1,0 +1,22 @@
+import time
+from datetime import timedelta
+
+from judgegov.access.models import Workspace
+from judgegov.jobs import job
+from review.privacy.erasure import erase_expired
+from review.privacy.scanning import scan_next
+
+SCAN_SECONDS = 10
+
+
+@job(every=timedelta(minutes=10), queue="long")
+def apply_retention() -> int:
+    return erase_expired()
+
+
+@job(every=timedelta(minutes=1), queue="long")
+def scan_new_text() -> None:
+    for workspace in Workspace.objects.all():
+        stop_at = time.monotonic() + SCAN_SECONDS
+        while scan_next(workspace) and time.monotonic() < stop_at:
+            pass
