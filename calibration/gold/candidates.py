@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Exists, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models import BooleanField, Exists, ExpressionWrapper, Min, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from calibration.gold import rules
@@ -72,7 +72,8 @@ def unrated_in_sample(gold_set: GoldSet, sample: rules.Sample) -> int:
 def check(gold_set: GoldSet, case_ids: Sequence[int]) -> list[Candidate]:
     """Each case with its standing resolution: the latest reached here, or failing that the imported labels'."""
     rated = Review.objects.filter(case=OuterRef("pk"), state__in=[Review.State.RESOLVED, Review.State.ADJUDICATION])
-    latest = rated.exclude(kind=Review.Kind.CHECK).order_by(Q(kind=Review.Kind.IMPORTED), "-id")
+    imported = ExpressionWrapper(Q(kind=Review.Kind.IMPORTED), BooleanField())
+    latest = rated.exclude(kind=Review.Kind.CHECK).order_by(imported, "-id")
     cases = Case.objects.filter(any_of("id", case_ids), workspace=gold_set.workspace_id).order_by("id")
     rows = list(cases.annotate(standing=Subquery(latest.values("resolution")[:1])))
     resolutions = Resolution.objects.in_bulk([case.standing for case in rows if case.standing])

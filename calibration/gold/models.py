@@ -102,7 +102,8 @@ class GoldCase(models.Model):
             append_only(),
             check_inserts(
                 "version_not_frozen",
-                "SELECT 1 FROM new_rows n JOIN gold_goldversion v ON v.gold_set_id = n.gold_set_id AND v.number >= n.since",
+                "SELECT 1 FROM new_rows n JOIN gold_goldversion v"
+                " ON v.gold_set_id = n.gold_set_id AND v.number >= n.since",
                 "that gold version is frozen",
             ),
         ]

@@ -31,7 +31,9 @@ def seeded_draws(monkeypatch):
 
 
 def admit_to(ws, purpose="stress", **options):
-    return admit(actor=OPERATOR, gold_set=ensure_set(actor=OPERATOR, workspace=ws, name=purpose, purpose=purpose), **options)
+    return admit(
+        actor=OPERATOR, gold_set=ensure_set(actor=OPERATOR, workspace=ws, name=purpose, purpose=purpose), **options
+    )
 
 
 def test_each_refusal_is_listed_with_its_cause():
@@ -71,7 +73,11 @@ def test_the_database_keeps_a_frozen_version_as_it_is():
     version = gold(ws, [labelled("one")])
     label = version.cases.get()
     label.replaces_id, label.pk = label.pk, None
-    for change in (label.save, lambda: GoldCase.objects.update(verdict="fail"), lambda: GoldVersion.objects.update(size=9)):
+    for change in (
+        label.save,
+        lambda: GoldCase.objects.update(verdict="fail"),
+        lambda: GoldVersion.objects.update(size=9),
+    ):
         with pytest.raises(DatabaseError), transaction.atomic():
             change()
 
@@ -143,7 +149,7 @@ def test_a_version_says_what_it_lost():
     with time_machine.travel(soon):
         assert [each.case.external_id for each in usable_cases(version)] == ["kept"]
         assert lost_cases(version) == {"expired": 1, "no_rights": 1}
-    assert verify().ok
+    assert verify().problems == []
 
 
 def test_only_managers_of_the_workspace_admit():
