@@ -22,12 +22,16 @@ class Cause(StrEnum):
     MISCONFIGURED = "misconfigured"
     WITHHELD = "withheld"
     SPEND_LIMIT = "spend_limit"
+    CANCELLED = "cancelled"
+    INTERNAL_ERROR = "internal_error"
 
 
 TRANSIENT = frozenset({Cause.TIMEOUT, Cause.UNREACHABLE, Cause.RATE_LIMITED, Cause.SERVER_ERROR})
 BAD_REPLY = frozenset(
     {Cause.EMPTY, Cause.TRUNCATED, Cause.REFUSED, Cause.UNREADABLE, Cause.OUT_OF_SCALE, Cause.INCOMPLETE}
 )
+# The judge's model never had its say, so the call says nothing about it, and is worth making again.
+UNHEARD = frozenset(Cause) - BAD_REPLY
 
 
 class NoVerdict(Exception):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from review.calls.blinding import Blinder
@@ -54,10 +54,6 @@ class Prompt:
     schema: dict[str, Any]
 
 
-def plain_text(turns: Turns) -> str:
-    return turns if isinstance(turns, str) else "\n\n".join(turn["content"] for turn in turns)
-
-
 def blinder_for(material: Material, settings: JudgeSettings) -> Blinder:
     return Blinder(generators=material.generators, extra_names=settings.extra_hidden_names, enabled=settings.hide_names)
 
@@ -73,6 +69,16 @@ def judge_prompt(instructions: str, table: Table, material: Material, order: str
         _reply_rule(material.kind),
     ]
     return Prompt("\n\n".join(system), fenced_case(material, order, blinder), reply_schema(table, material.kind))
+
+
+def shortening_prompt(material: Material, blinder: Blinder) -> Prompt:
+    system = (
+        "Shorten the answer to about half its length. Remove repetition, padding and courtesies. Keep every claim, "
+        "number, condition and citation, keep its mistakes as they are, and add nothing. Keep its language and form."
+        f'\n\n{FENCE_RULE}\n\nReply with one JSON object and nothing else: {{"shortened": "the shorter answer"}}'
+    )
+    user = fenced_case(replace(material, sources=(), answers=material.answers[:1]), "ab", blinder)
+    return Prompt(system, user, _strict_object({"shortened": {"type": "string"}}))
 
 
 def fenced_case(material: Material, order: str, blinder: Blinder) -> str:
@@ -92,16 +98,16 @@ def fenced_case(material: Material, order: str, blinder: Blinder) -> str:
 def reply_schema(table: Table, kind: str) -> dict[str, Any]:
     """The reply's JSON Schema, in the subset that strict modes accept. The verdict is last, after its grounds."""
     key = {"type": "string", "enum": list(table.by_key)}
-    scores = strict_object(
+    scores = _strict_object(
         {
             criterion.key: {"type": "integer", "enum": list(range(criterion.scale[0], criterion.scale[1] + 1))}
             for criterion in table.criteria
         }
     )
     pair = kind == "pairwise"
-    return strict_object(
+    return _strict_object(
         {
-            "evidence": {"type": "array", "items": strict_object({"criterion": key, "quote": {"type": "string"}})},
+            "evidence": {"type": "array", "items": _strict_object({"criterion": key, "quote": {"type": "string"}})},
             **({"scores_a": scores, "scores_b": scores} if pair else {"scores": scores}),
             "criteria": {"type": "array", "items": key},
             "reason": {"type": "string"},
@@ -110,7 +116,7 @@ def reply_schema(table: Table, kind: str) -> dict[str, Any]:
     )
 
 
-def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
+def _strict_object(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 

@@ -1,8 +1,58 @@
+"""Calls for cases as they arrive. Routing waits for the live judge and the panel, and never for a shadow judge."""
+
+import random
 from collections.abc import Sequence
 
 from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, require
+from judgegov.db import any_of
+from judgegov.policies.queries import current
+from review.calls.batches import call_row, enqueue, fill_missing, slots_for
+from review.calls.failures import Cause, NoVerdict
+from review.calls.models import Batch, Call
+from review.calls.queries import limits_of
+from review.calls.results import give_up
+from review.decisions.facts import current_bench
+from review.decisions.policy import RoutingPolicy
+from review.decisions.queries import held_by_outage
+from review.judges.models import Judge, JudgeState, Judgment
+from review.judges.queries import judges_of
 
 
 def request_calls(workspace: Workspace, *, unjudged: Sequence[int], judged: Sequence[int]) -> set[int]:
     """Queue judge calls for new traffic. Returns the cases whose routing must wait for them."""
-    return set()
+    callable_judges = judges_of(workspace).exclude(provider=Judge.Provider.RECORDED)
+    judges = list(callable_judges.exclude(state__mode=JudgeState.Mode.RETIRED)) if unjudged or judged else []
+    if not judges:
+        return set()
+    bench, waiting = current_bench(workspace), set()
+    for judge in judges:
+        heard = Judgment.objects.filter(any_of("case_id", judged), judge=judge).values_list("case_id", flat=True)
+        cases = sorted({*unjudged, *judged} - set(heard))
+        if judge == bench.judge or judge in bench.panel:
+            kind = Call.Kind.TRAFFIC
+            waiting.update(cases)
+        else:
+            kind, share = Call.Kind.SHADOW, limits_of(judge).shadow_rate
+            cases = [case for case in cases if random.random() < share]
+        repeats = _repeats_needed(judge) if judge == bench.judge else None
+        enqueue(judge, [call_row(slot, kind) for slot in slots_for(judge, cases, repeats=repeats)])
+    return waiting
+
+
+def stop_waiting(*, actor: Actor, judge: Judge) -> int:
+    """Give up on the traffic that waits for this judge, which sends it to people. Returns how many calls."""
+    require(actor, Ability.MANAGE, judge.workspace)
+    waiting = Call.objects.filter(judge=judge, kind=Call.Kind.TRAFFIC, state=Call.State.WAITING)
+    return give_up(actor, judge, waiting, NoVerdict(Cause.CANCELLED, "The call was cancelled."))
+
+
+def call_again(*, actor: Actor, judge: Judge) -> Batch | None:
+    """After an outage, fetch the judgments that the cases with people still lack, so they can be routed again."""
+    require(actor, Ability.MANAGE, judge.workspace)
+    held = held_by_outage(judge.workspace).order_by("pk").values_list("pk", flat=True)
+    return fill_missing(actor=actor, judge=judge, case_ids=held, purpose="outage", repeats=_repeats_needed(judge))
+
+
+def _repeats_needed(judge: Judge) -> int:
+    return max(judge.repeats, current(judge.workspace, RoutingPolicy).min_repeats)

@@ -8,7 +8,9 @@ from judgegov.audit.actions import record
 from judgegov.db import Lock, lock
 from judgegov.errors import Conflict, Refused
 from review.criteria.queries import current_criteria
-from review.judges.models import Judge, JudgeState
+from review.judges.models import Fallback, Judge, JudgeState
+
+ENDPOINT_FIELDS = ("provider", "base_url", "key_variable", "external")
 
 
 @transaction.atomic
@@ -17,6 +19,8 @@ def register_judge(*, actor: Actor, workspace: Workspace, name: str, **identity:
     require(actor, Ability.MANAGE if identity else Ability.SEND_CASES, workspace)
     if not 0 < len(name.strip()) <= 200 or not name.isprintable():
         raise Refused("A judge's name is one line of up to 200 characters.", field="name")
+    if is_new_endpoint(workspace, identity):
+        require(actor, Ability.ADMINISTER, workspace)
     identity.setdefault("criteria", current_criteria(workspace))
     try:
         judge = Judge.objects.create(workspace=workspace, name=name.strip(), created_by=actor.user, **identity)
@@ -27,6 +31,14 @@ def register_judge(*, actor: Actor, workspace: Workspace, name: str, **identity:
     return judge
 
 
+def is_new_endpoint(workspace: Workspace, identity: dict[str, Any]) -> bool:
+    """Only an admin says where text and keys go. Owners may reuse an endpoint exactly as an admin set it."""
+    if identity.get("provider", Judge.Provider.RECORDED) == Judge.Provider.RECORDED:
+        return False
+    endpoint = {name: identity.get(name, Judge._meta.get_field(name).get_default()) for name in ENDPOINT_FIELDS}
+    return not Judge.objects.filter(workspace=workspace, **endpoint).exists()
+
+
 @transaction.atomic
 def set_mode(*, actor: Actor, judge: Judge, mode: str) -> None:
     """Move a judge between panel, shadow and retired. Only a cutover changes which judge is live."""
@@ -35,6 +47,8 @@ def set_mode(*, actor: Actor, judge: Judge, mode: str) -> None:
     before = JudgeState.objects.get(judge=judge).mode
     if JudgeState.Mode.LIVE in (before, mode):
         raise Refused("The live judge changes only through a cutover.")
+    if mode == JudgeState.Mode.RETIRED and Fallback.objects.filter(judge=judge).exists():
+        raise Refused(f"{judge.name} is the fallback judge. Withdraw that approval first.")
     if before != mode:
         JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode(mode))
         record(actor, "judge.mode_set", judge.workspace, judge, mode=mode, before=before)

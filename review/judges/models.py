@@ -152,6 +152,9 @@ class ScopeEntry(models.Model):
     slice = models.JSONField()
     unless = models.JSONField(default=list)
     impacts = ArrayField(models.TextField(choices=Impact), default=list, help_text="What an allowance covers.")
+    rules = models.TextField(
+        default="", help_text="An allowance holds only under the rules with this digest. Empty: under any."
+    )
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
     withdrawn_at = models.DateTimeField(null=True)

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from review.calls.prompts import Prompt
-from review.calls.providers.transport import Completion, Ending, Exchange, TokenCount
+from review.calls.providers.transport import Completion, Ending, Exchange, Label, TokenCount
 from review.calls.settings import JudgeSettings
 
 # The protocol has no default of its own.
@@ -32,7 +32,7 @@ class _Usage(BaseModel):
 class _Answer(BaseModel):
     content: list[_Block]
     stop_reason: str | None = None
-    model: str = ""
+    model: Label = ""
     usage: _Usage = _Usage()
 
 

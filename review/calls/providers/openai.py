@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from review.calls.prompts import Prompt
-from review.calls.providers.transport import Completion, Ending, Exchange, TokenCount
+from review.calls.providers.transport import Completion, Ending, Exchange, Label, TokenCount
 from review.calls.settings import JudgeSettings
 
 ENDINGS: dict[str | None, Ending] = {
@@ -34,8 +34,8 @@ class _Usage(BaseModel):
 
 class _Answer(BaseModel):
     choices: Annotated[list[_Choice], Field(min_length=1)]
-    model: str | None = None
-    system_fingerprint: str | None = None
+    model: Label | None = None
+    system_fingerprint: Label | None = None
     usage: _Usage | None = None
 
 

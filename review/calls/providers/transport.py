@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 import httpx
 import orjson
-from judgegov.errors import Refused
 from pydantic import BaseModel, Field, ValidationError
 
+from judgegov.errors import Refused
 from judgegov.outbound import require_allowed
 from review.calls.failures import Cause, NoVerdict
 from review.calls.keys import read_key
@@ -38,6 +38,7 @@ SETTING_NAMES = {
 
 Envelope = TypeVar("Envelope", bound=BaseModel)
 TokenCount = Annotated[int, Field(ge=0, le=10**8)]
+Label = Annotated[str, Field(max_length=300, pattern=r"^[^\x00]*$")]
 Ending = Literal["finished", "truncated", "refused", "other"]
 
 
@@ -51,7 +52,7 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Completion:
-    text: str
+    text: str = ""
     ending: Ending = "finished"
     served_model: str = ""
     fingerprint: str = ""

@@ -122,6 +122,7 @@ class Migration(migrations.Migration):
                 ('slice', models.JSONField()),
                 ('unless', models.JSONField(default=list)),
                 ('impacts', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(choices=[('low', 'Low'), ('medium', 'Medium'), ('high', 'High')]), default=list, help_text='What an allowance covers.', size=None)),
+                ('rules', models.TextField(default='', help_text='An allowance holds only under the rules with this digest. Empty: under any.')),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('expires_at', models.DateTimeField(null=True)),
                 ('withdrawn_at', models.DateTimeField(null=True)),

@@ -18,11 +18,11 @@ KEY = "key-made-up-for-this-test"
 
 
 @pytest.fixture
-def vendor(monkeypatch):
+def vendor(vendor, monkeypatch):
     monkeypatch.setenv("JUDGEGOV_JUDGE_KEYS", "JUDGE_KEY, UNSET_KEY")
     monkeypatch.setenv("JUDGE_KEY", KEY)
-    with Vendor(lambda shown: "pass", served_model="judge-2026-01") as vendor:
-        yield vendor
+    vendor.served_model = "judge-2026-01"
+    return vendor
 
 
 def call(url, provider="openai", key="JUDGE_KEY", timeout=5, **settings):

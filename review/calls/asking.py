@@ -1,0 +1,70 @@
+"""Put one question to a judge's endpoint. Nothing here touches the database, so it runs in any thread."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from review.calls.failures import Cause, NoVerdict
+from review.calls.prompts import Material, Prompt, blinder_for, judge_prompt, shortening_prompt
+from review.calls.providers import PROVIDERS, Completion, Endpoint, Exchange
+from review.calls.replies import read_object, read_verdict, storable
+from review.calls.settings import JudgeSettings
+from review.cases.records import Opinion
+from review.criteria.table import Table
+
+
+@dataclass
+class Answer:
+    """What came of one attempt: an opinion, a shorter answer, or a failure."""
+
+    opinion: Opinion | None = None
+    shortened: str = ""
+    failure: NoVerdict | None = None
+    completion: Completion = field(default_factory=Completion)
+    exchange: Exchange | None = None
+
+    @property
+    def request(self) -> str:
+        return orjson.dumps(self.exchange.request).decode() if self.exchange else ""
+
+    @property
+    def raw_reply(self) -> str:
+        return storable(self.exchange.raw_reply) if self.exchange else ""
+
+
+@dataclass(frozen=True)
+class Asker:
+    provider: str
+    endpoint: Endpoint
+    instructions: str
+    settings: JudgeSettings
+    table: Table
+
+    def judge(self, material: Material, order: str) -> Answer:
+        blinder = blinder_for(material, self.settings)
+        answer = Answer()
+        try:
+            document = self._ask(judge_prompt(self.instructions, self.table, material, order, blinder), answer)
+            answer.opinion = read_verdict(document, self.table, material.kind, order, blinder)
+        except NoVerdict as failure:
+            answer.failure = failure
+        return answer
+
+    def shorten(self, material: Material) -> Answer:
+        """A shorter version of the material's first answer."""
+        blinder = blinder_for(material, self.settings)
+        answer = Answer()
+        try:
+            shortened = self._ask(shortening_prompt(material, blinder), answer).get("shortened")
+            if not isinstance(shortened, str) or not shortened.strip():
+                raise NoVerdict(Cause.INCOMPLETE, "The reply held no shorter answer.")
+            answer.shortened = storable(blinder.restore(shortened.strip()))
+        except NoVerdict as failure:
+            answer.failure = failure
+        return answer
+
+    def _ask(self, prompt: Prompt, answer: Answer) -> dict[str, Any]:
+        answer.exchange = Exchange(self.endpoint)
+        answer.completion = PROVIDERS[self.provider](answer.exchange, prompt, self.settings)
+        return read_object(answer.completion, prompt)

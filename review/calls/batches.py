@@ -1,0 +1,127 @@
+"""Ask a judge about many cases. The calls are rows: a worker makes them, or `waiting.finish` does."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from judgegov.access.roles import Ability, Actor, require
+from judgegov.audit.actions import record
+from judgegov.db import any_of, copy_rows
+from judgegov.errors import Conflict, Refused
+from judgegov.jobs import wake
+from review.calls.models import OPEN, Batch, Call
+from review.calls.queries import Slot, settled_slots
+from review.cases.models import Case
+from review.judges.models import Judge, Run
+
+SERVE = "review.calls.tasks.serve_judge"
+PRIORITY = {Call.Kind.TRAFFIC: 0, Call.Kind.SHADOW: 1}
+BATCH_PRIORITY = 2
+
+
+def slots_for(
+    judge: Judge, case_ids: Iterable[int], *, repeats: int | None = None, both_orders: bool | None = None
+) -> list[Slot]:
+    """The calls that the judge's order protocol makes on these cases, unless the caller states another."""
+    both = judge.workspace.is_pairwise and (judge.both_orders if both_orders is None else both_orders)
+    orders = ("ab", "ba") if both else ("ab",)
+    return [
+        (case, order, repeat) for case in case_ids for repeat in range(repeats or judge.repeats) for order in orders
+    ]
+
+
+def call_row(slot: Slot, kind: Call.Kind, variant_id: int | None = None) -> dict[str, Any]:
+    case_id, order, repeat = slot
+    return {"case_id": case_id, "order": order, "repeat": repeat, "kind": kind.value, "variant_id": variant_id}
+
+
+def enqueue(judge: Judge, calls: Sequence[dict[str, Any]], batch: Batch | None = None) -> None:
+    common = {"judge_id": judge.pk, "batch_id": batch.pk if batch else None}
+    copy_rows(Call, [{**call, **common, "priority": PRIORITY.get(call["kind"], BATCH_PRIORITY)} for call in calls])
+    if calls:
+        wake(SERVE, judge.pk)
+
+
+@transaction.atomic
+def start_run(
+    *,
+    actor: Actor,
+    judge: Judge,
+    case_ids: Iterable[int],
+    purpose: str,
+    repeats: int | None = None,
+    both_orders: bool | None = None,
+    run: Run | None = None,
+    then: str = "",
+) -> Batch:
+    """Judge the cases afresh, into `batch.run`. It is finished, like the batch, when every call has its judgment."""
+    slots = slots_for(judge, dict.fromkeys(case_ids), repeats=repeats, both_orders=both_orders)
+    run = run or Run.objects.create(judge=judge, purpose=purpose)
+    calls = [call_row(slot, Call.Kind.RUN) for slot in slots]
+    return start_batch(actor=actor, judge=judge, calls=calls, purpose=purpose, run=run, then=then)
+
+
+@transaction.atomic
+def fill_missing(
+    *, actor: Actor, judge: Judge, case_ids: Iterable[int], purpose: str, repeats: int | None = None, then: str = ""
+) -> Batch | None:
+    """Call for the standing judgments that the cases lack. None when there is nothing to call."""
+    if judge.is_recorded:
+        return None
+    cases = list(dict.fromkeys(case_ids))
+    settled = settled_slots(judge, cases)
+    missing = [slot for slot in slots_for(judge, cases, repeats=repeats) if slot not in settled]
+    calls = [call_row(slot, Call.Kind.MISSING) for slot in missing]
+    return start_batch(actor=actor, judge=judge, calls=calls, purpose=purpose, then=then) if calls else None
+
+
+@transaction.atomic
+def start_batch(
+    *, actor: Actor, judge: Judge, calls: Sequence[dict[str, Any]], purpose: str, run: Run | None = None, then: str = ""
+) -> Batch:
+    require(actor, Ability.MANAGE, judge.workspace)
+    if judge.is_recorded:
+        raise Refused(f"{judge.name} is a recorded judge: it has no endpoint to call.")
+    case_ids = {call["case_id"] for call in calls}
+    if Case.objects.filter(any_of("id", case_ids), workspace=judge.workspace).count() < len(case_ids):
+        raise Refused("A judge can be asked only about cases of its own workspace.")
+    batch = Batch.objects.create(
+        judge=judge, run=run, purpose=purpose, total=len(calls), then=then, created_by=actor.user
+    )
+    record(actor, "batch.started", judge.workspace, batch, judge=judge.pk, calls=len(calls))
+    enqueue(judge, calls, batch)
+    finish_if_done(batch)
+    return batch
+
+
+@transaction.atomic
+def stop_batch(*, actor: Actor, batch: Batch, cause: Batch.Stop = Batch.Stop.CANCELLED) -> None:
+    """Make no more of its calls. Those under way are still stored."""
+    require(actor, Ability.MANAGE, batch.judge.workspace)
+    if Batch.objects.filter(pk=batch.pk, finished_at=None, stopped_for="").update(stopped_for=cause):
+        batch.calls.filter(state=Call.State.WAITING).update(state=Call.State.STOPPED)
+        record(actor, "batch.stopped", batch.judge.workspace, batch, cause=cause)
+    batch.refresh_from_db()
+
+
+@transaction.atomic
+def resume_batch(*, actor: Actor, batch: Batch) -> None:
+    require(actor, Ability.MANAGE, batch.judge.workspace)
+    if not Batch.objects.filter(pk=batch.pk, finished_at=None).exclude(stopped_for="").update(stopped_for=""):
+        raise Conflict("Only a batch that was stopped can be resumed.")
+    batch.calls.filter(state=Call.State.STOPPED).update(state=Call.State.WAITING)
+    record(actor, "batch.resumed", batch.judge.workspace, batch)
+    batch.refresh_from_db()
+    wake(SERVE, batch.judge_id)
+
+
+def finish_if_done(batch: Batch) -> None:
+    if batch.calls.filter(state__in=[*OPEN, Call.State.STOPPED]).exists():
+        return
+    batch.finished_at = timezone.now()
+    if Batch.objects.filter(pk=batch.pk, finished_at=None).update(finished_at=batch.finished_at, stopped_for=""):
+        Run.objects.filter(batch=batch).update(finished_at=batch.finished_at)
+        if batch.then:
+            wake(batch.then, batch.pk)

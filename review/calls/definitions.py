@@ -1,0 +1,100 @@
+"""A judge and its limits as a person or a program states them. Forms, the API and the command all come through here."""
+
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import parse_qsl, urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from judgegov.access.models import Workspace
+from judgegov.errors import Refused
+from judgegov.outbound import require_allowed
+from review.calls.keys import ALLOW_LIST, allowed_key_variables
+from review.calls.models import Limits
+from review.calls.prompts import DEFAULT_INSTRUCTIONS
+from review.calls.providers.transport import is_loopback
+from review.calls.settings import JudgeSettings
+from review.criteria.queries import current_criteria, find_version
+from review.judges.models import Judge
+
+MAX_CONCURRENCY = 256
+MAX_REPEATS = 10
+MAX_PROMPT_CHARACTERS = 50_000
+
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Url = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500, pattern=r"^[^\x00-\x1f]*$")]
+Money = Annotated[float, Field(ge=0, le=1e9)]
+
+
+class JudgeDefinition(BaseModel):
+    """Everything that makes a judge the one it is."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: Line
+    provider: Literal["openai", "anthropic", "recorded"] = "openai"
+    base_url: Url = ""
+    key_variable: Line = Field("", description="The name of the environment variable that holds the key.")
+    external: bool | None = Field(None, description="Left out: true, unless the base URL is on this machine.")
+    model: Line = ""
+    lineage: Line = Field("", description="Left out: looked up from the model's name.")
+    prompt: str = Field("", max_length=MAX_PROMPT_CHARACTERS, pattern=r"^[^\x00]*$")
+    settings: JudgeSettings = JudgeSettings()
+    both_orders: bool = True
+    repeats: int = Field(1, ge=1, le=MAX_REPEATS, description="Calls in each order.")
+    criteria_version: int | None = Field(None, ge=1, lt=2**31, description="Left out: the newest.")
+
+    @classmethod
+    def of(cls, judge: Judge) -> Self:
+        """A stored judge. It is taken as it stands, since limits on new judges need not hold for old ones."""
+        known = {name: value for name, value in judge.settings.items() if name in JudgeSettings.model_fields}
+        plain = {name: getattr(judge, name) for name in cls.model_fields.keys() - {"settings", "criteria_version"}}
+        return cls.model_construct(**plain, settings=JudgeSettings(**known), criteria_version=judge.criteria.number)
+
+    def identity(self, workspace: Workspace) -> dict[str, Any]:
+        """The `Judge` fields, checked, with the defaults written out so that a later release can't change them."""
+        fields = self.model_dump(exclude={"name", "settings", "criteria_version"})
+        number = self.criteria_version
+        fields["criteria"] = find_version(workspace, number) if number else current_criteria(workspace)
+        fields["settings"] = self.settings.model_dump(mode="json", exclude_defaults=True)
+        fields["prompt"] = self.prompt.replace("\r\n", "\n").strip()
+        if self.provider == Judge.Provider.RECORDED:
+            if self.base_url or self.key_variable:
+                raise Refused("A recorded judge is never called, so it has no base URL or key.", field="base_url")
+            return {**fields, "external": False}
+        self._check_endpoint()
+        external = not is_loopback(self.base_url) if self.external is None else self.external
+        return {**fields, "external": external, "prompt": fields["prompt"] or DEFAULT_INSTRUCTIONS[workspace.kind]}
+
+    def _check_endpoint(self) -> None:
+        if not self.model:
+            raise Refused("Name the model to call.", field="model")
+        try:
+            require_allowed(self.base_url)
+            query = dict(parse_qsl(urlsplit(self.base_url).query, keep_blank_values=True))
+        except (Refused, ValueError) as refusal:
+            raise Refused(str(refusal), field="base_url") from None
+        if query.keys() - {"api-version"}:
+            raise Refused("The base URL may hold no query but api-version: keys are never stored.", field="base_url")
+        # The text is not repeated back, since it may be the key itself, pasted by mistake.
+        if self.key_variable and self.key_variable not in allowed_key_variables():
+            allowed = ", ".join(allowed_key_variables()) or "none yet"
+            message = f"Give the name of a variable that the operator has listed in {ALLOW_LIST} ({allowed})."
+            raise Refused(message, field="key_variable")
+
+
+class CallLimits(BaseModel):
+    """How a judge is called. Prices and spend share one currency, of your choice."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, from_attributes=True)
+
+    concurrency: int = Field(8, ge=1, le=MAX_CONCURRENCY)
+    calls_per_minute: int | None = Field(None, ge=1, le=1_000_000)
+    daily_spend: Money | None = None
+    input_price: Money = Field(0, description="Of a million tokens.")
+    output_price: Money = Field(0, description="Of a million tokens.")
+    timeout_seconds: float = Field(60, ge=0.1, le=600)
+    attempts: int = Field(8, ge=1, le=20)
+    shadow_rate: float = Field(0.1, ge=0, le=1, description="The share of traffic that it grades while in shadow.")
+
+    def for_judge(self, judge: Judge) -> Limits:
+        return Limits(judge=judge, **self.model_dump())

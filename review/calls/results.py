@@ -1,0 +1,146 @@
+"""Store what came of calls. A call ends, and its judgment appears, in one transaction: once, or not at all."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from judgegov.access.roles import SYSTEM, Actor
+from judgegov.audit.actions import record
+from judgegov.audit.digests import to_ranges
+from judgegov.db import any_of, copy_rows
+from review.calls.asking import Answer
+from review.calls.batches import finish_if_done
+from review.calls.failures import NoVerdict
+from review.calls.models import OPEN, STANDING, Batch, Call, CallText, Limits
+from review.calls.prompts import Material
+from review.calls.queries import settled_slots
+from review.cases.models import Case, readable
+from review.cases.queries import lock_cases
+from review.cases.records import JudgmentRecord
+from review.decisions.models import Routing
+from review.decisions.routing import mark_due, route_due
+from review.judges.authority import note_served
+from review.judges.judgments import assess, store_judgments
+from review.judges.models import Judge, JudgeState
+
+GIVE_UP_AT_ONCE = 500
+RESULT_FIELDS = [
+    *("state", "finished_at", "judgment", "verdict", "criteria", "cause", "detail"),
+    *("served_model", "fingerprint", "input_tokens", "output_tokens", "seconds", "cost"),
+]
+
+
+class Result(NamedTuple):
+    call: Call
+    answer: Answer
+    material: Material | None = None
+
+
+def store_results(judge: Judge, results: Sequence[Result], limits: Limits, actor: Actor = SYSTEM) -> None:
+    with transaction.atomic():
+        lock_cases(result.call.case_id for result in results)
+        still_open = Call.objects.filter(any_of("id", (result.call.pk for result in results)), state__in=OPEN)
+        open_ids = set(still_open.values_list("id", flat=True))
+        results = [result for result in results if result.call.pk in open_ids]
+        if not results:
+            return
+        case_ids = {result.call.case_id for result in results}
+        kept = set(Case.objects.filter(any_of("id", case_ids), readable(timezone.now())).values_list("id", flat=True))
+        batches = Batch.objects.in_bulk({result.call.batch_id for result in results} - {None})
+        judgment_ids = _store_judgments(judge, results, kept, batches)
+        calls = [_ended(result, limits) for result in results]
+        Call.objects.bulk_create(calls, update_conflicts=True, unique_fields=["id"], update_fields=RESULT_FIELDS)
+        copy_rows(CallText, [_text(each) for each in results if each.answer.exchange and each.call.case_id in kept])
+        fingerprint = next((call.fingerprint for call in reversed(calls) if call.fingerprint), "")
+        note_served(judge, [call.served_model for call in calls], fingerprint)
+        ready = _ready_to_route(judge, calls)
+        mark_due(judge.workspace_id, ready)
+        record(actor, "calls.ended", judge.workspace_id, judge, calls=len(calls), judgments=to_ranges(judgment_ids))
+        for batch in batches.values():
+            finish_if_done(batch)
+    route_due(judge.workspace, ready)
+
+
+def give_up(actor: Actor, judge: Judge, calls: QuerySet[Call], failure: NoVerdict) -> int:
+    """End calls unmade. Each leaves a failed judgment, so that the calls that were made can't decide alone."""
+    count = 0
+    while some := list(calls.filter(state__in=OPEN).order_by("id")[:GIVE_UP_AT_ONCE]):
+        store_results(judge, [Result(call, Answer(failure=failure)) for call in some], Limits(), actor)
+        count += len(some)
+    return count
+
+
+def _store_judgments(judge: Judge, results: Sequence[Result], kept: set[int], batches: dict[int, Batch]) -> list[int]:
+    standing = {result.call.case_id for result in results if result.call.kind in STANDING}
+    settled = settled_slots(judge, standing) if standing else set()
+    calls, judged = [], []
+    for call, answer, material in results:
+        slot = (call.case_id, call.order, call.repeat)
+        # Two batches may have asked for the same judgment. The first answer stands.
+        if not (call.kind == Call.Kind.RUN or (call.kind in STANDING and slot not in settled)):
+            continue
+        if answer.opinion and call.kind in STANDING:
+            settled.add(slot)
+        said = JudgmentRecord.model_construct(
+            judge=judge.name,
+            model=answer.completion.served_model,
+            order=call.order,
+            repeat=call.repeat,
+            error=answer.failure.detail if answer.failure else "",
+            **dict(answer.opinion or {}),
+        )
+        seen = [material.input, material.sources, *material.answers] if material else []
+        fields = assess(said, judge.criteria.table, pairwise=judge.workspace.is_pairwise, case_text=seen)
+        run_id = batches[call.batch_id].run_id if call.batch_id else None
+        fields.update(case_id=call.case_id, judge_id=judge.pk, run_id=run_id)
+        if answer.failure:
+            fields["failure"] = answer.failure.cause.value
+        calls.append(call)
+        judged.append((fields, said if call.case_id in kept else JudgmentRecord(judge="erased")))
+    ids = store_judgments(judged)
+    for call, judgment_id in zip(calls, ids, strict=True):
+        call.judgment_id = judgment_id
+    return ids
+
+
+def _ended(result: Result, limits: Limits) -> Call:
+    call, answer, completion = result.call, result.answer, result.answer.completion
+    call.state, call.finished_at = Call.State.DONE, timezone.now()
+    call.cause, call.detail = (answer.failure.cause.value, answer.failure.detail) if answer.failure else ("", "")
+    if answer.opinion:
+        call.verdict, call.criteria = answer.opinion.verdict or "", answer.opinion.criteria
+    call.served_model, call.fingerprint = completion.served_model, completion.fingerprint
+    call.input_tokens, call.output_tokens = completion.input_tokens, completion.output_tokens
+    call.cost = limits.cost(completion.input_tokens, completion.output_tokens)
+    call.seconds = answer.exchange.seconds if answer.exchange else None
+    return call
+
+
+def _text(result: Result) -> dict[str, Any]:
+    call, answer, _ = result
+    return {
+        "call_id": call.pk,
+        "case_id": call.case_id,
+        "request": answer.request,
+        "raw_reply": answer.raw_reply,
+        "result": answer.opinion.reason if answer.opinion else answer.shortened,
+    }
+
+
+def _ready_to_route(judge: Judge, calls: Sequence[Call]) -> list[int]:
+    """New cases that wait for no more calls, and routed ones on which a judge that counts has now spoken."""
+    arrived = {call.case_id for call in calls if call.kind == Call.Kind.TRAFFIC}
+    ready: set[int] = set()
+    unfinished = Call.objects.filter(state__in=[*OPEN, Call.State.STOPPED])
+    if arrived:
+        held = unfinished.filter(any_of("case_id", arrived), kind=Call.Kind.TRAFFIC)
+        ready = arrived - set(held.values_list("case_id", flat=True))
+    if later := {call.case_id for call in calls if call.kind == Call.Kind.MISSING and call.verdict}:
+        more = unfinished.filter(case=OuterRef("case"), judge=judge, kind=Call.Kind.MISSING)
+        routed = Routing.objects.filter(any_of("case_id", later), ~Exists(more))
+        on_panel = JudgeState.objects.filter(judge=judge, mode=JudgeState.Mode.PANEL).exists()
+        ready.update((routed if on_panel else routed.filter(judge=judge)).values_list("pk", flat=True))
+    return sorted(ready)

@@ -1,0 +1,206 @@
+"""Make a judge's waiting calls, within its limits.
+
+One process at a time serves a judge, under an advisory lock that ends with its connection. So the limits hold across
+hosts, and whoever gets the lock knows that calls left running belong to a process that died. Only the requests run in
+threads; all database work stays on the connection that holds the lock.
+"""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+from django.db import Error, connection
+from django.db.models import F, Min, QuerySet
+from django.utils import timezone
+
+from judgegov.access.roles import SYSTEM, Ability
+from judgegov.db import any_of
+from judgegov.inbox.actions import notify
+from review.calls.asking import Answer, Asker
+from review.calls.batches import stop_batch
+from review.calls.definitions import MAX_CONCURRENCY
+from review.calls.failures import TRANSIENT, Cause, NoVerdict
+from review.calls.materials import asker_for, materials_for
+from review.calls.models import STANDING, Batch, Call, Limits
+from review.calls.prompts import Material
+from review.calls.queries import limits_of, settled_slots, spent_today
+from review.calls.results import Result, give_up, store_results
+from review.judges.models import Judge
+
+logger = logging.getLogger(__name__)
+
+LOCK_SPACE = 7150
+POLL_SECONDS = 0.2
+REFRESH_SECONDS = 2
+# A worker does not hold its thread through a longer wait: the sweep brings it back.
+LONGEST_IDLE = timedelta(seconds=5)
+FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS, LONGEST_RETRY_AFTER = 0.25, 8, 3600
+
+_serving = threading.local()
+
+
+def serve(judge: Judge, until: Callable[[], bool]) -> bool:
+    """Make calls until none is due soon or `until` says so. False when another process is serving the judge."""
+    with _turn(judge) as admitted:
+        if admitted:
+            Call.objects.filter(judge=judge, state=Call.State.RUNNING).update(state=Call.State.WAITING)
+            _Runner(judge).run(until)
+        return admitted
+
+
+@contextmanager
+def _turn(judge: Judge) -> Iterator[bool]:
+    mine = vars(_serving).setdefault("judges", set())  # The lock itself would admit its holder a second time.
+    if judge.pk in mine or not _advisory("pg_try_advisory_lock", judge):
+        yield False
+        return
+    mine.add(judge.pk)
+    try:
+        yield True
+    finally:
+        mine.discard(judge.pk)
+        with suppress(Error):  # A connection that broke has let go already.
+            _advisory("pg_advisory_unlock", judge)
+
+
+def _advisory(function: str, judge: Judge) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {function}(%s::int, %s::int)", [LOCK_SPACE, judge.pk])
+        return cursor.fetchone()[0]
+
+
+class _Runner:
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self.flying: dict[Future[Result], Call] = {}
+        self.waiting: QuerySet[Call] = Call.objects.filter(judge=judge, state=Call.State.WAITING)
+        self._refresh()
+        Limits.objects.bulk_create([self.limits], ignore_conflicts=True)
+        self.next_call_at = self.limits.next_call_at or timezone.now()
+
+    def run(self, until: Callable[[], bool]) -> None:
+        self.pool = ThreadPoolExecutor(MAX_CONCURRENCY, thread_name_prefix=f"judge-{self.judge.pk}")
+        stopping = False
+        try:
+            while True:
+                results = self._collect()
+                stopping = stopping or until()
+                # The next requests leave before these results are written, so that no slot stands idle meanwhile.
+                results += [] if stopping else self._launch()
+                if results:
+                    store_results(self.judge, results, self.limits)
+                if time.monotonic() > self.refreshed_at + REFRESH_SECONDS:
+                    self._refresh()
+                if not (self.flying or results) and (stopping or not self._sleep_until_due()):
+                    return
+        finally:
+            self.pool.shutdown(wait=False, cancel_futures=True)
+
+    def _refresh(self) -> None:
+        self.limits, self.refreshed_at = limits_of(self.judge), time.monotonic()
+        self.spent = spent_today(self.judge) if self.limits.daily_spend is not None else 0
+
+    def _collect(self) -> list[Result]:
+        """Wait briefly for answers. Those that are worth another attempt go back in the queue."""
+        until_next = (self.next_call_at - timezone.now()).total_seconds()
+        patience = min(until_next, POLL_SECONDS) if until_next > 0 else POLL_SECONDS
+        results = []
+        for future in wait(self.flying, patience, FIRST_COMPLETED).done if self.flying else ():
+            call, result = self.flying.pop(future), future.result()
+            failure, completion = result.answer.failure, result.answer.completion
+            self.spent += self.limits.cost(completion.input_tokens, completion.output_tokens)
+            if failure and failure.cause == Cause.RATE_LIMITED:  # The vendor means all calls, not only this one.
+                self._hold_calls(_delay(failure, call.attempts))
+            if failure and failure.cause in TRANSIENT and call.attempts < self.limits.attempts:
+                Call.objects.filter(pk=call.pk, state=Call.State.RUNNING).update(
+                    state=Call.State.WAITING,
+                    due_at=timezone.now() + _delay(failure, call.attempts),
+                    cause=failure.cause,
+                    detail=failure.detail,
+                )
+            else:
+                results.append(result)
+        return results
+
+    def _launch(self) -> list[Result]:
+        """Send as many calls as the limits allow. Returns those that ended without being sent."""
+        if self.limits.daily_spend is not None and self.spent >= self.limits.daily_spend:
+            self._stop_spending()
+            return []
+        room = min(self.limits.concurrency - len(self.flying), 1 if self.limits.calls_per_minute else MAX_CONCURRENCY)
+        calls = self._claim(room) if room > 0 and timezone.now() >= self.next_call_at else []
+        if not calls:
+            return []
+        standing = {call.case_id for call in calls if call.kind in STANDING}
+        settled = settled_slots(self.judge, standing) if standing else set()
+        unsent = []
+        for call, material in zip(calls, materials_for(self.judge, calls), strict=True):
+            if call.kind in STANDING and (call.case_id, call.order, call.repeat) in settled:
+                unsent.append(Result(call, Answer()))
+            elif isinstance(material, NoVerdict):
+                unsent.append(Result(call, Answer(failure=material)))
+            else:
+                asker = asker_for(self.judge, self.limits, call.case_id)
+                self.flying[self.pool.submit(_attempt, asker, call, material)] = call
+                if self.limits.calls_per_minute:
+                    self._hold_calls(timedelta(minutes=1) / self.limits.calls_per_minute)
+        return unsent
+
+    def _claim(self, room: int) -> list[Call]:
+        due = self.waiting.filter(due_at__lte=timezone.now()).select_related("batch")
+        calls = list(due.order_by("priority", "id")[:room])
+        # A call that was under way when its batch was stopped may have come back for a retry.
+        if stopped := [call for call in calls if call.batch and call.batch.stopped_for]:
+            ids = any_of("id", (call.pk for call in stopped))
+            self.waiting.filter(ids).exclude(batch__stopped_for="").update(state=Call.State.STOPPED)
+            calls = [call for call in calls if call not in stopped]
+        for call in calls:
+            call.attempts += 1
+        if calls:
+            claimed = Call.objects.filter(any_of("id", (call.pk for call in calls))).exclude(state=Call.State.DONE)
+            claimed.update(state=Call.State.RUNNING, attempts=F("attempts") + 1)
+        return calls
+
+    def _hold_calls(self, delay: timedelta) -> None:
+        self.next_call_at = max(self.next_call_at, timezone.now() + delay)
+        Limits.objects.filter(judge=self.judge).update(next_call_at=self.next_call_at)
+
+    def _stop_spending(self) -> None:
+        """Batches can be resumed another day. Traffic can't wait for that, and goes to people."""
+        if not self.waiting.exists():
+            return
+        for batch in Batch.objects.filter(pk__in=self.waiting.values("batch")):
+            stop_batch(actor=SYSTEM, batch=batch, cause=Batch.Stop.SPEND_LIMIT)
+            self.waiting.filter(batch=batch).update(state=Call.State.STOPPED)
+        text = f"{self.judge.name} has reached its daily spend limit of {self.limits.daily_spend:g}."
+        give_up(SYSTEM, self.judge, self.waiting.filter(batch=None), NoVerdict(Cause.SPEND_LIMIT, text))
+        key, path = f"{self.judge.pk}:{timezone.now().date()}", f"judges/{self.judge.pk}/"
+        notify(self.judge.workspace, to=Ability.MANAGE, kind="spend_limit", key=key, text=text, path=path)
+
+    def _sleep_until_due(self) -> bool:
+        due_at = self.waiting.aggregate(first=Min("due_at"))["first"]
+        if due_at is None or (idle := max(due_at, self.next_call_at) - timezone.now()) > LONGEST_IDLE:
+            return False
+        time.sleep(min(max(idle.total_seconds(), 0), POLL_SECONDS))
+        return True
+
+
+def _attempt(asker: Asker, call: Call, material: Material) -> Result:
+    try:
+        answer = asker.shorten(material) if call.kind == Call.Kind.SHORTEN else asker.judge(material, call.order)
+    except Exception as error:  # One case must not block the queue. The message may quote it, so it is not logged.
+        logger.error("Call %s failed with %s", call.pk, type(error).__name__)
+        answer = Answer(failure=NoVerdict(Cause.INTERNAL_ERROR, f"The call failed with {type(error).__name__}."))
+    return Result(call, answer, material)
+
+
+def _delay(failure: NoVerdict, attempts: int) -> timedelta:
+    if failure.retry_after is not None:
+        return timedelta(seconds=min(failure.retry_after, LONGEST_RETRY_AFTER))
+    backoff = min(FIRST_BACKOFF_SECONDS * 2 ** (attempts - 1), LONGEST_BACKOFF_SECONDS)
+    return timedelta(seconds=backoff * random.uniform(0.75, 1))

@@ -1,0 +1,35 @@
+import time
+from datetime import timedelta
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from judgegov.jobs import job, wake
+from review.calls.models import OPEN, Call, Limits
+from review.calls.runner import LONGEST_IDLE, serve
+from review.judges.models import Judge
+
+# Then the judge goes to the back of the line, so that a long batch can't keep other jobs from the worker's threads.
+TURN_SECONDS = 120
+
+
+@job(queue="long")
+def serve_judge(judge_id: int) -> None:
+    ends = time.monotonic() + TURN_SECONDS
+    judge = _judges_with_calls_due().filter(pk=judge_id).select_related("workspace", "criteria").first()
+    # Look again after letting go: a wake-up that came meanwhile found the judge taken.
+    if judge and serve(judge, lambda: time.monotonic() > ends) and _judges_with_calls_due().filter(pk=judge_id):
+        wake(serve_judge, judge_id)
+
+
+@job(every=timedelta(seconds=5))
+def wake_judges() -> None:
+    for judge_id in _judges_with_calls_due().values_list("pk", flat=True):
+        wake(serve_judge, judge_id)
+
+
+def _judges_with_calls_due() -> QuerySet[Judge]:
+    now = timezone.now()
+    due = Call.objects.filter(judge=OuterRef("pk"), state__in=OPEN, due_at__lte=now)
+    held = Limits.objects.filter(judge=OuterRef("pk"), next_call_at__gt=now + LONGEST_IDLE)
+    return Judge.objects.filter(Exists(due), ~Exists(held))

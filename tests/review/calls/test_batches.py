@@ -1,0 +1,117 @@
+import time
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.utils import timezone
+
+from judgegov.access.roles import OPERATOR
+from judgegov.errors import Forbidden, Refused
+from review.calls.batches import fill_missing, resume_batch, start_run, stop_batch
+from review.calls.models import Call
+from review.calls.runner import serve
+from review.calls.waiting import finish
+from review.judges.models import Judgment
+from tests import builders as b
+from tests.judging import called_judge, unjudged
+
+pytestmark = pytest.mark.django_db
+
+
+def scene(vendor, cases=6, **limits):
+    ws = b.workspace(judge="")
+    case_ids = b.send(ws, unjudged(*(b.record() for _ in range(cases))), origin="gold").case_ids
+    return called_judge(ws, vendor, mode="live", limits=limits), case_ids
+
+
+def run(judge, case_ids, **options):
+    return start_run(actor=OPERATOR, judge=judge, case_ids=case_ids, purpose="test", **options)
+
+
+def test_a_run_is_fresh_each_time_and_missing_judgments_are_called_once(vendor):
+    judge, case_ids = scene(vendor, concurrency=2)
+    twins = [fill_missing(actor=OPERATOR, judge=judge, case_ids=case_ids, purpose="test") for _ in range(2)]
+    for batch in twins:
+        finish(batch)
+    assert Judgment.objects.filter(run=None).count() == 6
+    assert fill_missing(actor=OPERATOR, judge=judge, case_ids=case_ids, purpose="test") is None
+
+    before, batch = len(vendor.requests), run(judge, case_ids, repeats=2)
+    finish(batch)
+    assert len(vendor.requests) - before == Judgment.objects.filter(run=batch.run).count() == 12
+    assert batch.run.finished_at
+
+
+def test_concurrency_is_used_and_never_exceeded(vendor):
+    vendor.delay = 0.1
+    finish(run(*scene(vendor, 9, concurrency=3)))
+    assert vendor.most_in_flight == 3
+
+
+def test_the_rate_limit_spaces_the_calls(vendor):
+    batch, started = run(*scene(vendor, 4, calls_per_minute=600)), time.monotonic()
+    finish(batch)
+    assert time.monotonic() - started >= 0.3
+
+
+def test_retry_after_holds_back_every_call_of_the_judge(vendor):
+    judge, case_ids = scene(vendor, concurrency=1)
+    vendor.faults, vendor.retry_after = {1: 429}, "120"
+    batch = run(judge, case_ids)
+    for _ in range(2):
+        serve(judge, until=lambda: False)
+    assert len(vendor.requests) == 1
+    with time_machine.travel(timezone.now() + timedelta(seconds=121)):
+        finish(batch)
+    assert Judgment.objects.filter(verdict="pass").count() == 6
+
+
+def test_traffic_goes_ahead_of_a_batch(vendor):
+    judge, case_ids = scene(vendor, concurrency=1)
+    batch = run(judge, case_ids)
+    b.send(judge.workspace, unjudged(b.record("urgent")))
+    finish(batch)
+    assert "urgent" in vendor.requests[0].body["messages"][1]["content"]
+
+
+def test_a_cancelled_batch_keeps_what_it_has_and_resumes_with_the_rest(vendor):
+    judge, case_ids = scene(vendor, concurrency=2)
+    batch = run(judge, case_ids)
+    serve(judge, until=lambda: Call.objects.exclude(state="waiting").exists())
+    stop_batch(actor=OPERATOR, batch=batch)
+    with pytest.raises(Refused, match="cancelled"):
+        finish(batch)
+    assert (len(vendor.requests), batch.run.finished_at) == (2, None)
+    resume_batch(actor=OPERATOR, batch=batch)
+    finish(batch)
+    assert len(vendor.requests) == Judgment.objects.count() == 6
+
+
+def test_at_the_spend_limit_batches_stop_and_traffic_goes_to_people(vendor):
+    judge, case_ids = scene(vendor, concurrency=1, output_price=1e6, daily_spend=10)
+    batch = run(judge, case_ids[:4])
+    with pytest.raises(Refused, match="spend limit"):
+        finish(batch)
+    b.send(judge.workspace, unjudged(b.record("late")))
+    serve(judge, until=lambda: False)
+    assert (len(vendor.requests), b.reasons(judge.workspace, "late")) == (3, ["no_verdict"])
+    with time_machine.travel(timezone.now() + timedelta(days=1)):
+        resume_batch(actor=OPERATOR, batch=batch)
+        finish(batch)
+    assert len(vendor.requests) == 4
+
+
+def test_the_report_names_a_rejected_setting(vendor):
+    ws = b.workspace()
+    case_ids = b.send(ws, [b.record()]).case_ids
+    vendor.rejects, lines = ["temperature"], []
+    finish(run(called_judge(ws, vendor, settings={"temperature": 0}), case_ids), lines.append)
+    assert "rejects the setting temperature" in lines[-1]
+
+
+def test_who_may_start_a_batch_and_on_what(vendor):
+    judge, case_ids = scene(vendor, 1)
+    with pytest.raises(Forbidden):
+        start_run(actor=b.member(judge.workspace, "auditor"), judge=judge, case_ids=case_ids, purpose="test")
+    with pytest.raises(Refused, match="own workspace"):
+        run(judge, b.send(b.workspace(), [b.record()]).case_ids)
