@@ -71,8 +71,11 @@ class Draft:
                 texts.append({"gold_case_id": number, "case_id": entry["case_id"], **text})
         copy_rows(GoldCase, rows)
         copy_rows(GoldText, texts)
+        case_ids = [entry["case_id"] for entry in entries]
         if self.gold_set.retention_days:
-            apply_set_periods(self.gold_set, [entry["case_id"] for entry in entries])
+            apply_set_periods(self.gold_set, case_ids)
+        if self.gold_set.is_sealed:
+            Case.objects.filter(any_of("id", case_ids)).update(sealed=True)
         self.ids += ids
 
     def freeze(self, actor: Actor, cause: str, probability: float | None = None) -> GoldVersion | None:

@@ -79,6 +79,7 @@ class Case(models.Model):
         null=True, help_text="A gold set's period, in place of the workspace's."
     )
     erased_at = models.DateTimeField(null=True)
+    sealed = models.BooleanField(default=False, help_text="In a sealed gold set: no list, page or export shows it.")
 
     gold_right = models.ForeignKey(Attestation, models.DO_NOTHING, null=True, **UNCHECKED)
     external_right = models.ForeignKey(Attestation, models.DO_NOTHING, null=True, **UNCHECKED)

@@ -11,6 +11,7 @@ class DataPolicy(Policy):
     area = "data"
     title = "Rights and retention"
     edited_by = "administer"
+    own_page = "retention"
 
     default_rights: tuple[Literal["gold", "external", "export", "training"], ...] = ()
     default_basis: str = Field("", max_length=1000, description="Why those uses are permitted.")

@@ -37,6 +37,7 @@ class Migration(migrations.Migration):
                 ('retention_stated', models.BooleanField(default=False, help_text='`retain_until` came with the record.')),
                 ('retention_days', models.PositiveIntegerField(help_text="A gold set's period, in place of the workspace's.", null=True)),
                 ('erased_at', models.DateTimeField(null=True)),
+                ('sealed', models.BooleanField(default=False, help_text='In a sealed gold set: no list, page or export shows it.')),
                 ('withdrawn_rights', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, help_text='No import grants these again.', size=None)),
             ],
         ),
