@@ -13,6 +13,7 @@ from judgegov.access.roles import Ability, Actor, require
 from judgegov.errors import Conflict, NotFound
 from review.cases.models import CaseText, readable
 from review.criteria.models import CriteriaVersion
+from review.criteria.queries import table_with_examples
 from review.criteria.table import Table
 from review.labeling.answers import Answer
 from review.labeling.models import Draft, Rating, RatingText, Review, Seat
@@ -38,9 +39,8 @@ def material_for(review: Review, *, swapped: bool = False) -> Material:
     if swapped:
         first, second = second, first
     answers = {"answer": first} if second is None else {"answer_a": first, "answer_b": second}
-    return Material(
-        {"input": prompt, "context": context, **answers}, CriteriaVersion.objects.get(pk=review.criteria_id).table
-    )
+    table = table_with_examples(CriteriaVersion.objects.get(pk=review.criteria_id), for_case=review.case_id)
+    return Material({"input": prompt, "context": context, **answers}, table)
 
 
 def own_seat(actor: Actor, workspace: Workspace, seat_id: int) -> Seat:

@@ -48,14 +48,18 @@ export function scrollToRange(range) {
   pane.scrollIntoView({ block: "nearest" });
 }
 
+function findQuote(quote) {
+  const pane = document.querySelector(`[data-source="${CSS.escape(quote.dataset.in ?? "")}"]`);
+  return findPassage(pane ?? document, quote.textContent);
+}
+
 export function highlightQuotes() {
-  const quotes = [...document.querySelectorAll("[data-quote]")];
-  highlight("quote", quotes.flatMap((quote) => findPassage(document, quote.textContent)));
+  highlight("quote", [...document.querySelectorAll("[data-quote]")].flatMap(findQuote));
 }
 
 document.addEventListener("click", ({ target }) => {
   const quote = target.closest("[data-quote]");
-  if (quote) findPassage(document, quote.textContent).reverse().forEach(scrollToRange);
+  if (quote) findQuote(quote).reverse().forEach(scrollToRange);
 });
 document.addEventListener("htmx:load", highlightQuotes);
 highlightQuotes();

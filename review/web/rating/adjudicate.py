@@ -1,0 +1,134 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django_htmx.http import HttpResponseClientRedirect
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability
+from judgegov.errors import Refused
+from judgegov.web.pages import Request, page
+from judgegov.web.paging import paginate
+from judgegov.web.templatetags.casetext import plaintext
+from review.cases.models import CaseText
+from review.criteria.table import Criterion, Table
+from review.decisions.reviewing import adjudicate
+from review.labeling.adjudication import ratings_given, review_to_adjudicate, reviews_to_adjudicate
+from review.labeling.answers import Answer, Ruling
+from review.labeling.assignments import material_for, saved_draft
+from review.labeling.drafts import save_adjudication_draft
+from review.labeling.models import Rating, Review
+from review.labeling.notes import decline_adjudication
+from review.web.rating.rate import EXCERPT
+from review.web.rating.workbench import differences, posted_answer, posted_reason, show, workbench_context
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What each rater said on one criterion."""
+
+    title: str
+    cells: list[str]
+
+    @property
+    def differs(self) -> bool:
+        return len(set(self.cells)) > 1
+
+
+@page("adjudicate/", name="adjudications", get=Ability.ADJUDICATE)
+def adjudications(request: Request, workspace: Workspace) -> HttpResponse:
+    waiting = reviews_to_adjudicate(request.actor, workspace)
+    reviews = paginate(request, waiting)
+    texts = CaseText.objects.filter(case__in=[review.case_id for review in reviews.rows])
+    inputs = dict(texts.values_list("case_id", "input"))
+    verdicts: dict[int, list[str]] = {review.pk: [] for review in reviews.rows}
+    standing = Rating.objects.filter(review__in=list(verdicts), amendment=None, is_adjudication=False)
+    for review_id, verdict in standing.order_by("verdict").values_list("review_id", "verdict"):
+        verdicts[review_id].append(verdict or "unratable")
+    rows = [(review, plaintext(inputs.get(review.case_id))[:EXCERPT], verdicts[review.pk]) for review in reviews.rows]
+    context = {"rows": rows, "page": reviews, "count": waiting.count(), "now": timezone.now()}
+    return render(request, "rating/adjudications.html", context)
+
+
+@page("adjudicate/<int:review_id>/", name="adjudicate", get=Ability.ADJUDICATE, post=Ability.ADJUDICATE)
+def one_review(request: Request, workspace: Workspace, review_id: int) -> HttpResponse:
+    if request.method == "POST":
+        return _rule(request, workspace, review_id, posted_answer(request, Ruling))
+    review = review_to_adjudicate(request.actor, workspace, review_id)
+    if "differences" in request.GET:
+        return differences(request, material_for(review))
+    return _workbench(request, workspace, review)
+
+
+@page("adjudicate/<int:review_id>/draft/", name="adjudicate-draft", post=Ability.ADJUDICATE)
+def draft(request: Request, workspace: Workspace, review_id: int) -> HttpResponse:
+    answer = posted_answer(request, Answer)
+    save_adjudication_draft(actor=request.actor, workspace=workspace, review_id=review_id, answer=answer)
+    return HttpResponse(status=204)
+
+
+@page("adjudicate/<int:review_id>/aside/", name="adjudicate-aside", post=Ability.ADJUDICATE)
+def set_aside(request: Request, workspace: Workspace, review_id: int) -> HttpResponse:
+    match kind := request.POST.get("kind", ""):
+        case "no_consensus" | "unratable":
+            return _rule(request, workspace, review_id, posted_reason(request, Ruling, **{kind: True}))
+        case "conflict":
+            reason = request.POST.get("reason", "")
+            decline_adjudication(actor=request.actor, workspace=workspace, review_id=review_id, reason=reason)
+            return _go_on(request, workspace, "Left to another adjudicator")
+    raise Refused("Choose what to do with the case.")
+
+
+def _rule(request: Request, workspace: Workspace, review_id: int, ruling: Ruling) -> HttpResponse:
+    answer = ruling.as_label()
+    adjudicate(actor=request.actor, workspace=workspace, review_id=review_id, answer=answer, ending=ruling.ending)
+    return _go_on(request, workspace, "Adjudication saved")
+
+
+def _go_on(request: Request, workspace: Workspace, done: str) -> HttpResponse:
+    if request.htmx and (review := reviews_to_adjudicate(request.actor, workspace).first()):
+        return _workbench(request, workspace, review, done)
+    messages.success(request, f"{done}.")
+    url = reverse("adjudications", args=[workspace.slug])
+    return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
+
+
+def _workbench(request: Request, workspace: Workspace, review: Review, done: str = "") -> HttpResponse:
+    material, unsent = material_for(review), saved_draft(request.actor, review)
+    ratings = ratings_given(workspace, review)
+    url = reverse("adjudicate", args=[workspace.slug, review.pk])
+    context = workbench_context(material, unsent) | {
+        "heading": "Adjudicate",
+        "url": url,
+        "adjudicating": True,
+        "restored": unsent is not None,
+        "done": done,
+        "ratings": ratings,
+        "comparisons": _compare(material.table, [rating.answer for rating in ratings]),
+        "any_reason": any(rating.answer.reason for rating in ratings),
+        "any_evidence": any(rating.answer.evidence for rating in ratings),
+    }
+    return show(request, "rating/adjudicate.html", context, url)
+
+
+def _compare(table: Table, answers: Sequence[Answer]) -> list[Comparison]:
+    rows = (Comparison(each.title, [_said_about(each, answer) for answer in answers]) for each in table.criteria)
+    return [row for row in rows if any(row.cells)]
+
+
+def _said_about(criterion: Criterion, answer: Answer) -> str:
+    key, said = criterion.key, []
+    for side, scores in (("", answer.scores), ("A: ", answer.scores_a), ("B: ", answer.scores_b)):
+        if scores and key in scores:
+            said.append(f"{side}{scores[key]:g}{' (fails)' if scores[key] < criterion.pass_mark else ''}")
+    if key in answer.criteria and not answer.scores:
+        said.append("decided it")
+    if answer.verdict not in ("pass", "fail"):
+        said += [
+            f"{side} fails it" for side, failed in (("A", answer.failed_a), ("B", answer.failed_b)) if key in failed
+        ]
+    return " · ".join(said)

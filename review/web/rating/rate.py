@@ -1,0 +1,130 @@
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability
+from judgegov.errors import Refused
+from judgegov.web.pages import Request, page
+from judgegov.web.paging import paginate
+from judgegov.web.templatetags.casetext import plaintext
+from review.cases.models import CaseText
+from review.decisions.reviewing import submit_rating
+from review.labeling import notes
+from review.labeling.answers import Answer
+from review.labeling.assignments import given_answer, material_for, own_seat, rater_queue, saved_draft
+from review.labeling.drafts import save_draft
+from review.labeling.history import own_ratings, with_endings
+from review.labeling.models import UNFINISHED, Seat
+from review.labeling.seats import claim_seat, put_back, renew_lease
+from review.web.rating.workbench import differences, posted_answer, posted_reason, show, workbench_context
+
+EXCERPT = 160
+
+
+@page("rate/", name="rate", get=Ability.RATE)
+def rate(request: Request, workspace: Workspace) -> HttpResponse:
+    return _next_case(request, workspace)
+
+
+@page("rate/waiting/", name="rate-waiting", get=Ability.RATE)
+def waiting(request: Request, workspace: Workspace) -> HttpResponse:
+    """The state of the person's queue. It claims nothing, so it can be left open."""
+    context = {"queue": rater_queue(request.actor, workspace)}
+    return render(request, "rating/outlook.html" if request.htmx else "rating/waiting.html", context)
+
+
+@page("rate/last/", name="rate-last", get=Ability.RATE)
+def last_rating(request: Request, workspace: Workspace) -> HttpResponse:
+    last = own_ratings(request.actor, workspace).first()
+    return redirect("rate-seat", workspace.slug, last.seat_id) if last else redirect("my-ratings", workspace.slug)
+
+
+@page("rate/<int:seat_id>/", name="rate-seat", get=Ability.RATE, post=Ability.RATE)
+def one_seat(request: Request, workspace: Workspace, seat_id: int) -> HttpResponse:
+    if request.method == "POST":
+        return _submit(request, workspace, seat_id, posted_answer(request, Answer))
+    seat = own_seat(request.actor, workspace, seat_id)
+    if "differences" in request.GET:
+        return differences(request, material_for(seat.review, swapped=seat.swapped))
+    return _workbench(request, workspace, seat)
+
+
+@page("rate/<int:seat_id>/draft/", name="rate-draft", post=Ability.RATE)
+def draft(request: Request, workspace: Workspace, seat_id: int) -> HttpResponse:
+    """With an answer, saves it; without one, it is the heartbeat. Both keep the lease."""
+    if "answer" in request.POST:
+        answer, amending = posted_answer(request, Answer), "amending" in request.GET
+        save_draft(actor=request.actor, workspace=workspace, seat_id=seat_id, answer=answer, amending=amending)
+    else:
+        renew_lease(actor=request.actor, workspace=workspace, seat_id=seat_id)
+    return HttpResponse(status=204)
+
+
+@page("rate/<int:seat_id>/aside/", name="rate-aside", post=Ability.RATE)
+def set_aside(request: Request, workspace: Workspace, seat_id: int) -> HttpResponse:
+    actor, reason = request.actor, request.POST.get("reason", "")
+    match kind := request.POST.get("kind"):
+        case "skip" | "conflict":
+            notes.skip(actor=actor, workspace=workspace, seat_id=seat_id, reason=reason, conflict=kind == "conflict")
+            return _go_on(request, workspace, "Skipped")
+        case "unratable":
+            return _submit(request, workspace, seat_id, posted_reason(request, Answer, unratable=True))
+        case "unclear":
+            criterion = request.POST.get("criterion", "")
+            notes.flag_criteria(actor=actor, workspace=workspace, seat_id=seat_id, reason=reason, criterion=criterion)
+            return HttpResponse(status=204)
+        case "pause":
+            put_back(actor=actor, workspace=workspace, seat_id=seat_id)
+            return redirect("rate-waiting", workspace.slug)
+    raise Refused("Choose what to do with the case.")
+
+
+@page("my-ratings/", name="my-ratings", get=Ability.RATE)
+def my_ratings(request: Request, workspace: Workspace) -> HttpResponse:
+    ratings = paginate(request, own_ratings(request.actor, workspace))
+    case_ids = [rating.review.case_id for rating in ratings.rows]
+    inputs = dict(CaseText.objects.filter(case__in=case_ids).values_list("case_id", "input"))
+    excerpts = [plaintext(inputs[case_id])[:EXCERPT] if case_id in inputs else None for case_id in case_ids]
+    rows = list(zip(with_endings(request.actor, workspace, ratings.rows), excerpts, strict=True))
+    return render(request, "rating/history.html", {"rows": rows, "page": ratings})
+
+
+def _submit(request: Request, workspace: Workspace, seat_id: int, answer: Answer) -> HttpResponse:
+    # Always as an amendment: if a reply was lost and the person changed their answer, the change must not vanish.
+    rating = submit_rating(
+        actor=request.actor,
+        workspace=workspace,
+        seat_id=seat_id,
+        answer=answer.as_label(),
+        unratable=answer.unratable,
+        amend=True,
+    )
+    return _go_on(request, workspace, "Amendment saved" if rating.amends_id else "Rating saved")
+
+
+def _go_on(request: Request, workspace: Workspace, done: str) -> HttpResponse:
+    return _next_case(request, workspace, done) if request.htmx else redirect("rate", workspace.slug)
+
+
+def _next_case(request: Request, workspace: Workspace, done: str = "") -> HttpResponse:
+    if seat := claim_seat(actor=request.actor, workspace=workspace):
+        return _workbench(request, workspace, seat, done)
+    context = {"queue": rater_queue(request.actor, workspace), "done": done}
+    return render(request, "rating/outlook.html" if request.htmx else "rating/waiting.html", context)
+
+
+def _workbench(request: Request, workspace: Workspace, seat: Seat, done: str = "") -> HttpResponse:
+    material = material_for(seat.review, swapped=seat.swapped)
+    ended = seat.review.state not in UNFINISHED or seat.state == Seat.State.CLOSED
+    given = given_answer(workspace, seat)
+    unsent = None if ended else saved_draft(request.actor, seat.review, swapped=seat.swapped)
+    context = workbench_context(material, unsent or given) | {
+        "heading": "Your rating" if ended else "Amend your rating" if given else "Rate",
+        "url": reverse("rate-seat", args=[workspace.slug, seat.pk]),
+        "amending": given is not None,
+        "ended": ended,
+        "restored": unsent is not None,
+        "done": done,
+    }
+    return show(request, "rating/rate.html", context, reverse("rate", args=[workspace.slug]))

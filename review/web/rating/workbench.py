@@ -1,0 +1,89 @@
+"""What the rating and adjudication pages share: the case in panes beside the criteria."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from pydantic import ValidationError
+
+from judgegov.errors import Refused
+from judgegov.web.pages import Request
+from review.criteria.table import Criterion
+from review.labeling.answers import MAX_QUOTE, MAX_QUOTES, MAX_REASON, Answer
+from review.labeling.assignments import Material
+
+Posted = TypeVar("Posted", bound=Answer)
+PANE_TITLES = {
+    "input": "Input",
+    "context": "Sources",
+    "answer": "Answer",
+    "answer_a": "Answer A",
+    "answer_b": "Answer B",
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    """A criterion in the form. A scale with a digit for every score gets buttons; any other, a number field."""
+
+    criterion: Criterion
+    scores: list[tuple[str, bool]]
+
+    @classmethod
+    def of(cls, criterion: Criterion) -> "Line":
+        low, high = criterion.scale
+        fits_digits = low >= 0 and high <= 10 and criterion.span < 10
+        scores = range(low, high + 1) if fits_digits else ()
+        return cls(criterion, [(str(score), score < criterion.pass_mark) for score in scores])
+
+
+def workbench_context(material: Material, answer: Answer | None) -> dict[str, Any]:
+    case = material.case
+    panes = [(name, title, case[name]) for name, title in PANE_TITLES.items() if name in case]
+    criteria = [
+        {"key": each.key, "title": each.title, "passMark": each.pass_mark, "span": each.span, "critical": each.critical}
+        for each in material.table.criteria
+    ]
+    return {
+        "pairwise": "answer_b" in case,
+        "has_sources": bool(case["context"]),
+        "panes": [pane for pane in panes if pane[0] != "context" or case["context"]],
+        "lines": [Line.of(criterion) for criterion in material.table.criteria],
+        "max_reason": MAX_REASON,
+        "setup": {
+            "criteria": criteria,
+            "answer": answer.model_dump(mode="json") if answer else None,
+            "maxQuote": MAX_QUOTE,
+            "maxQuotes": MAX_QUOTES,
+        },
+    }
+
+
+def show(request: Request, fragment: str, context: dict[str, Any], url: str) -> HttpResponse:
+    """The whole page, or for htmx just the part that changes."""
+    if not request.htmx:
+        return render(request, "rating/page.html", {**context, "fragment": fragment})
+    response = render(request, fragment, context)
+    response["HX-Replace-Url"] = url
+    return response
+
+
+def differences(request: Request, material: Material) -> HttpResponse:
+    return render(request, "rating/differences.html", {"case": material.case})
+
+
+def posted_answer(request: Request, model: type[Posted]) -> Posted:
+    try:
+        return model.model_validate_json(request.POST.get("answer", ""))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise Refused(f"The answer can't be read ({problem['msg'].removeprefix('Value error, ')}).") from error
+
+
+def posted_reason(request: Request, model: type[Posted], **ending: bool) -> Posted:
+    """An answer that has only a reason, from the dialog for cases that get no verdict."""
+    try:
+        return model.model_validate({"reason": request.POST.get("reason", ""), **ending})
+    except ValidationError as error:
+        raise Refused(f"A reason may hold at most {MAX_REASON:,} characters, none of them NUL.") from error

@@ -1,0 +1,183 @@
+// The form: which criterion is current, what the scores imply, and the answer as the server takes it.
+
+import { highlightQuotes } from "../passages.js";
+
+// As on the server: margins that cancel exactly must not fail by a rounding error.
+const ROUNDING = 1e-9;
+const list = new Intl.ListFormat("en");
+
+export class AnswerForm {
+  constructor(bench, setup) {
+    this.bench = bench;
+    this.setup = setup;
+    this.form = bench.querySelector("#answer");
+    this.rows = [...bench.querySelectorAll(".criterion")];
+    this.evidence = bench.querySelector("#evidence");
+    this.reason = bench.querySelector("#reason");
+    this.pairwise = Boolean(bench.querySelector(".panes.pair"));
+    this.adjudicating = "adjudicating" in bench.dataset;
+    // A verdict that the person chose stands; otherwise it follows the scores.
+    this.stated = null;
+
+    this.form.addEventListener("input", ({ target }) => {
+      if (target.name === "verdict") this.stated = target.value;
+      this.refresh();
+    });
+    this.rows.forEach((row, index) => {
+      for (const type of ["focusin", "click"]) row.addEventListener(type, () => this.mark(index));
+    });
+    this.mark(0);
+  }
+
+  get criterion() {
+    return this.setup.criteria[this.index];
+  }
+
+  mark(index) {
+    this.index = Math.max(0, Math.min(index, this.rows.length - 1));
+    this.rows.forEach((row, at) => row.classList.toggle("current", at === this.index));
+    for (const guide of this.bench.querySelectorAll("[data-guide]")) guide.hidden = guide.dataset.guide !== this.criterion.key;
+    for (const button of this.bench.querySelectorAll("#attach button")) button.classList.toggle("current", button.value === this.criterion.key);
+  }
+
+  goTo(index) {
+    this.mark(index);
+    const row = this.rows[this.index];
+    (row.querySelector("[type=radio]:checked") ?? row.querySelector("input")).focus();
+  }
+
+  digit(digit) {
+    if (this.pairwise) {
+      if (!this.rows[digit - 1]) return;
+      this.goTo(digit - 1);
+      this.rows[this.index].querySelector("input").click();
+      return;
+    }
+    const row = this.rows[this.index];
+    const button = row.querySelector(`[value="${digit}"]`) ?? (digit === 0 && row.querySelector('[value="10"]'));
+    if (!button) return;
+    button.click();
+    this.advance();
+  }
+
+  advance() {
+    const last = this.index === this.rows.length - 1;
+    if (last && this.needsReason && !this.reason.value) this.reason.focus();
+    else this.goTo(this.index + 1);
+  }
+
+  toggleFailure(side) {
+    this.rows[this.index].querySelector(`[name=failed_${side}]`)?.click();
+  }
+
+  checked(name) {
+    return [...this.form.querySelectorAll(`[name=${name}]:checked`)].map((box) => box.value);
+  }
+
+  score({ key }) {
+    const value = this.form.elements[`score:${key}`]?.value;
+    return value ? Number(value) : null;
+  }
+
+  get scored() {
+    return this.setup.criteria.filter((criterion) => this.score(criterion) !== null);
+  }
+
+  get underPassMark() {
+    return this.scored.filter((criterion) => this.score(criterion) < criterion.passMark);
+  }
+
+  get failedCritical() {
+    const named = [...this.checked("failed_a"), ...this.checked("failed_b")];
+    return this.setup.criteria.filter((each) => each.critical && (named.includes(each.key) || this.underPassMark.includes(each)));
+  }
+
+  get needsReason() {
+    return this.adjudicating || this.failedCritical.length > 0;
+  }
+
+  get implied() {
+    if (this.failedCritical.length) return "fail";
+    if (this.scored.length < this.rows.length) return null;
+    const margin = this.scored.reduce((sum, each) => sum + (this.score(each) - each.passMark) / each.span, 0);
+    return margin < -ROUNDING ? "fail" : "pass";
+  }
+
+  refresh() {
+    const failed = list.format(this.failedCritical.map(({ title }) => title));
+    const verdict = this.pairwise ? this.stated : failed ? "fail" : (this.stated ?? this.implied);
+    for (const button of this.form.elements.verdict) {
+      button.checked = button.value === verdict;
+      button.disabled = button.value === "pass" && Boolean(failed);
+    }
+    const consequence = this.pairwise ? "Give a reason." : "That fails the case, whatever the other scores. Give a reason.";
+    this.bench.querySelector("#consequence").textContent = failed && `Critical failure on ${failed}. ${consequence}`;
+    this.bench.querySelector("#reason-need").textContent = this.needsReason ? "required" : "optional";
+  }
+
+  attach({ quote, criterion = "", source = "" }) {
+    const item = this.bench.querySelector("#passage").content.firstElementChild.cloneNode(true);
+    Object.assign(item.querySelector("blockquote"), { textContent: quote }).dataset.in = source;
+    item.querySelector("select").value = criterion;
+    item.querySelector("button").addEventListener("click", () => {
+      item.remove();
+      this.changed();
+      this.goTo(this.index);
+    });
+    this.evidence.append(item);
+    return item;
+  }
+
+  changed() {
+    highlightQuotes();
+    this.form.dispatchEvent(new Event("input"));
+  }
+
+  read() {
+    const evidence = [...this.evidence.children].map((item) => {
+      const { textContent, dataset } = item.querySelector("blockquote");
+      return { quote: textContent, source: dataset.in, criterion: item.querySelector("select").value };
+    });
+    const answer = { verdict: this.form.elements.verdict.value || null, reason: this.reason.value, evidence };
+    if (this.pairwise) {
+      return { ...answer, criteria: this.checked("criteria"), failed_a: this.checked("failed_a"), failed_b: this.checked("failed_b") };
+    }
+    const scores = Object.fromEntries(this.scored.map((each) => [each.key, this.score(each)]));
+    return { ...answer, scores, criteria: answer.verdict === "fail" ? this.underPassMark.map(({ key }) => key) : [] };
+  }
+
+  write(answer) {
+    for (const [key, score] of Object.entries(answer.scores ?? {})) {
+      const field = this.form.elements[`score:${key}`];
+      if (field) field.value = score;
+    }
+    for (const box of this.form.querySelectorAll("[type=checkbox]")) box.checked = Boolean(answer[box.name]?.includes(box.value));
+    this.reason.value = answer.reason ?? "";
+    answer.evidence?.forEach((passage) => this.attach(passage));
+    this.stated = this.pairwise || answer.verdict !== this.implied ? answer.verdict : null;
+    highlightQuotes();
+  }
+
+  get firstUnscored() {
+    return this.setup.criteria.findIndex((criterion) => this.score(criterion) === null);
+  }
+
+  // What must be done before submitting, with the focus moved there. An adjudicator need not score.
+  missing() {
+    const { verdict, criteria, reason } = this.read();
+    if (!this.pairwise && this.firstUnscored >= 0 && (!this.adjudicating || this.scored.length)) {
+      this.goTo(this.firstUnscored);
+      return `Score ${this.criterion.title}.`;
+    }
+    if (!verdict) return this.pairwise ? "Choose the better answer: A, B or T for a tie." : "Choose pass or fail.";
+    if (this.pairwise && verdict !== "tie" && !criteria.length) {
+      this.goTo(this.index);
+      return "Name the criteria that decided it: press their numbers.";
+    }
+    if (this.needsReason && !reason.trim()) {
+      this.reason.focus();
+      return this.adjudicating ? "An adjudication needs a reason." : "A failed critical criterion needs a reason.";
+    }
+    return null;
+  }
+}

@@ -1,0 +1,160 @@
+// Wires the workbench together, again for each case that htmx swaps in.
+
+import { AnswerForm } from "./answer.js";
+import { Panes } from "./panes.js";
+import { Saver } from "./saving.js";
+
+let bench, answer, panes, saver, submitting, selecting;
+
+function start() {
+  const found = document.querySelector("#workbench");
+  if (found === bench) return;
+  bench = found;
+  if (!bench) return;
+  const setup = JSON.parse(bench.querySelector("#setup").textContent);
+  answer = new AnswerForm(bench, setup);
+  panes = new Panes(bench);
+  saver = "ended" in bench.dataset ? null : new Saver(bench, (status, text) => explain(answer.form, status, text));
+  submitting = false;
+
+  const unsent = JSON.parse(saver?.unsent ?? "null");
+  answer.write(unsent ?? setup.answer ?? { verdict: null });
+  answer.refresh();
+  if (unsent) saver.keep(unsent);
+  answer.goTo(answer.firstUnscored);
+
+  answer.form.addEventListener("input", () => {
+    report(answer.form, "");
+    saver.keep(answer.read());
+  });
+  panes.popup.addEventListener("click", ({ target }) => target.closest("button") && attachSelection(target.closest("button").value));
+  bench.querySelector("[data-dialog='#aside']")?.addEventListener("click", () => {
+    bench.querySelector("#aside-reason").value ||= answer.reason.value;
+  });
+  bench.addEventListener("htmx:configRequest", beforeSubmit);
+  bench.addEventListener("htmx:beforeOnLoad", ({ detail }) => detail.xhr.status === 200 && saver.finish());
+  bench.addEventListener("htmx:afterRequest", afterSubmit);
+}
+
+function report(form, message, link) {
+  const problem = form.querySelector(".problem");
+  problem.textContent = message;
+  if (link) problem.append(" ", Object.assign(document.createElement("a"), link));
+}
+
+function explain(form, status, text) {
+  const again = (textContent) => ({ textContent, href: location.pathname });
+  const next = { textContent: "Go on", href: bench.dataset.draftUrl.replace(/\d+\/draft\/.*/, "") };
+  // A refusal is one plain sentence; a page of HTML comes from the CSRF check or a proxy.
+  const sentence = text.trimStart().startsWith("<") ? "" : text;
+  if (status === 401 || (status === 403 && !sentence)) report(form, "Your session has ended. Your work is kept in this tab.", again("Sign in again"));
+  else if (status === 409) report(form, sentence, next);
+  else if (status >= 400 && status < 500 && sentence) report(form, sentence);
+  else report(form, "It didn’t reach the server. Your work is kept: send it again.");
+}
+
+function beforeSubmit(event) {
+  if (event.target === answer.form) {
+    const missing = saver ? answer.missing() : "This rating is final.";
+    report(answer.form, missing ?? "");
+    if (missing) return event.preventDefault();
+    event.detail.parameters.answer = JSON.stringify(answer.read());
+  }
+  event.detail.timeout = 20_000;
+  submitting = true;
+  saver.hold();
+}
+
+function afterSubmit({ target, currentTarget, detail: { xhr } }) {
+  if (currentTarget !== bench || xhr.status === 200) return;
+  submitting = false;
+  saver.resume();
+  if (xhr.status !== 204) return explain(target, xhr.status, xhr.responseText);
+  target.reset();
+  target.closest("dialog").close();
+  saver.status.textContent = "Flag sent";
+}
+
+function attachSelection(criterion) {
+  const passage = panes.selected;
+  const { maxQuote, maxQuotes } = answer.setup;
+  if (!passage) return report(answer.form, "Select text in the case first.");
+  if (passage.quote.length > maxQuote) return report(answer.form, `Select at most ${maxQuote} characters.`);
+  if (answer.evidence.children.length >= maxQuotes) return report(answer.form, `A rating holds at most ${maxQuotes} passages.`);
+  answer.attach({ ...passage, criterion });
+  getSelection().removeAllRanges();
+  answer.changed();
+  answer.goTo(answer.index);
+}
+
+// On a layout without Latin letters or unshifted digits, the key's position stands in for its character.
+function keyOf({ key, code }) {
+  if (/^[a-z0-9?/]$/i.test(key) || key.length > 1) return key.length > 1 ? key : key.toLowerCase();
+  return /^(?:Key|Digit)(.)$/.exec(code)?.[1].toLowerCase() ?? key;
+}
+
+// Each returns false to leave the key to the browser.
+function whileTyping(key, { target }) {
+  const scoring = target.type === "number";
+  if (key === "Escape" || (key === "ArrowUp" && target === answer.reason && !target.value)) {
+    answer.goTo(answer.index);
+    if (target === panes.finder) panes.selectMatch();
+  } else if (scoring && (key === "ArrowDown" || key === "Enter")) answer.advance();
+  else if (scoring && key === "ArrowUp") answer.goTo(answer.index - 1);
+  else return false;
+}
+
+function whileReading(key, { shiftKey }) {
+  const control = bench.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (key === "j" || key === "k") panes.scroll(key === "j" ? 1 : -1, shiftKey);
+  else if (key === "/") panes.finder?.select();
+  else if (control) control.click();
+  else return false;
+}
+
+function whileRating(key, event) {
+  const inPane = event.target.matches(".case-body, .guide, .ratings");
+  if (/^\d$/.test(key)) answer.digit(Number(key));
+  else if (key === "ArrowDown" && !inPane) answer.goTo(answer.index + 1);
+  else if (key === "ArrowUp" && !inPane) answer.goTo(answer.index - 1);
+  else if (key === "Escape") answer.goTo(answer.index);
+  else if (event.shiftKey && answer.pairwise && (key === "a" || key === "b")) answer.toggleFailure(key);
+  else if (key === "r") answer.reason.focus();
+  else if (key === "e") attachSelection(answer.criterion.key);
+  // Enter on a score would submit the form, and a slip of the finger must not.
+  else if (!(key === "Enter" && event.target.matches("input"))) return whileReading(key, event);
+}
+
+document.addEventListener("keydown", (event) => {
+  if (!bench || event.isComposing || event.altKey || !event.key) return;
+  const { target } = event;
+  const dialog = document.querySelector("dialog[open]");
+  const key = keyOf(event);
+  if (event.ctrlKey || event.metaKey) {
+    if (key !== "Enter") return;
+    event.preventDefault();
+    if (!event.repeat && !submitting) (dialog ? dialog.querySelector("form") : answer.form)?.requestSubmit();
+    return;
+  }
+  if (dialog || target.closest(".rail")) return;
+  // Until the next case shows, a key could only change the one that was just sent.
+  if (submitting || (event.repeat && /^\d$/.test(key) && !target.matches("textarea, [type=search]"))) return event.preventDefault();
+  const typing = target.matches("textarea, select, [type=search]") || (target.type === "number" && !/^[a-z?/]$/.test(key));
+  const handler = typing ? whileTyping : saver ? whileRating : whileReading;
+  if (handler(key, event) !== false) event.preventDefault();
+});
+
+// The offer waits for the end of a drag, or it would get under the pointer.
+document.addEventListener("pointerdown", ({ target }) => (selecting = !target.closest("#attach")));
+for (const type of ["pointerup", "pointercancel"]) {
+  document.addEventListener(type, () => {
+    selecting = false;
+    if (bench) panes.offerEvidence();
+  });
+}
+document.addEventListener("selectionchange", () => bench && !selecting && panes.offerEvidence());
+
+// The new form must be wired to htmx before the first key can submit it.
+htmx.config.defaultSettleDelay = 0;
+document.addEventListener("htmx:afterSettle", start);
+start();
