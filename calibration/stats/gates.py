@@ -1,10 +1,11 @@
 """Checks with three results: pass, fail, or insufficient evidence with the sample that would settle it."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from statistics import NormalDist
+from typing import Any
 
 from calibration.stats.effects import Effect
 from calibration.stats.rates import upper_bound
@@ -36,6 +37,10 @@ class Check:
     count: int | None = None
     n: int = 0
     more: int | None = None
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Check":
+        return cls(**{**fields, "result": Result(fields["result"])})
 
 
 def combine(results: Iterable[Result]) -> Result:

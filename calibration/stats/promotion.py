@@ -117,7 +117,7 @@ def compare(
     if not all(any(seen.votes for seen in side) for side in (candidate, baseline)):
         return Gate(
             thresholds,
-            Check("beats_baseline", Result.INSUFFICIENT, limits.alpha),
+            Check("not_worse" if not_worse else "beats_baseline", Result.INSUFFICIENT, limits.alpha),
             Check("no_more_missed_failures", Result.INSUFFICIENT, limits.missed_failure_margin),
         )
     wins = _not_worse(candidate, baseline, limits, not_worse) if not_worse else _beats(candidate, baseline, limits)

@@ -181,12 +181,12 @@ def discordance(
 
 
 def verdict_changed(reference: Sequence[Vote], current: Sequence[Vote]) -> bool:
-    """Whether the first vote in any order differs. Later repeats are ignored, so their number can't matter."""
+    """Whether the first vote in any order of the reference differs. Repeats are ignored: runs differ in them."""
 
     def first_votes(votes: Sequence[Vote]) -> dict[str, str | None]:
         return {vote.order: vote.verdict for vote in sorted(votes, key=lambda vote: -vote.repeat)}
 
-    return first_votes(reference) != first_votes(current)
+    return not first_votes(reference).items() <= first_votes(current).items()
 
 
 def score_changes(pairs: Iterable[tuple[Sequence[Vote], Sequence[Vote]]]) -> dict[str, list[float]]:

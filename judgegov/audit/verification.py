@@ -1,5 +1,6 @@
 """Check the chain, the rows that its events attest, and checkpoints kept outside the database."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,18 +10,19 @@ from typing import Any
 from django.apps import apps
 from django.db import connection, transaction
 from django.utils import timezone
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from judgegov.audit.actions import seal
 from judgegov.audit.digests import EVENT_FIELDS, GENESIS, digest_of, event_digest, from_ranges, link_digest
 from judgegov.audit.models import Event, Link
 from judgegov.db import any_of
+from judgegov.errors import Refused
 
 PAGE = 500
 
 
 class Checkpoint(BaseModel):
-    seq: int
+    seq: int = Field(ge=0)
     digest: str
     taken_at: datetime
 
@@ -35,6 +37,13 @@ def take_checkpoint() -> Checkpoint:
     seal()
     seq, digest = Link.objects.order_by("-seq").values_list("seq", "digest").first() or (0, GENESIS)
     return Checkpoint(seq=seq, digest=digest, taken_at=timezone.now())
+
+
+def read_checkpoint(content: bytes, name: str) -> Checkpoint:
+    try:
+        return Checkpoint.model_validate(json.loads(content))
+    except (ValueError, RecursionError) as error:
+        raise Refused(f"{name} is not a checkpoint; `judgegov audit checkpoint` writes one.") from error
 
 
 def verify(checkpoints: Sequence[Checkpoint] = ()) -> Verification:

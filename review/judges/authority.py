@@ -5,7 +5,7 @@ commits after a revocation does.
 """
 
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.utils import timezone
@@ -33,6 +33,7 @@ def issue_grant(
     error_limit: float,
     impacts: Sequence[str] = DEFAULT_IMPACTS,
     domains: Sequence[str] = (),
+    expires_at: datetime | None = None,
 ) -> Grant:
     """Replace the workspace's grant."""
     workspace = judge.workspace
@@ -47,10 +48,23 @@ def issue_grant(
         impacts=list(impacts),
         domains=list(domains),
         error_limit=error_limit,
-        expires_at=timezone.now() + timedelta(days=GRANT_DAYS[kind]),
+        expires_at=expires_at or timezone.now() + timedelta(days=GRANT_DAYS[kind]),
     )
     record(actor, "grant.issued", workspace, grant, judge=judge.pk, kind=kind, expires_at=grant.expires_at)
     return grant
+
+
+def latest_grant(workspace: Workspace) -> Grant | None:
+    """The last grant of a live judge, in force or not. A new one keeps its scope unless a restart states another."""
+    return Grant.objects.filter(workspace=workspace).exclude(kind=Grant.Kind.FALLBACK).order_by("id").last()
+
+
+def issue_active_grant(*, actor: Actor, judge: Judge, error_limit: float) -> Grant:
+    before = latest_grant(judge.workspace)
+    impacts, domains = (before.impacts, before.domains) if before else (DEFAULT_IMPACTS, ())
+    return issue_grant(
+        actor=actor, judge=judge, kind=Grant.Kind.ACTIVE, error_limit=error_limit, impacts=impacts, domains=domains
+    )
 
 
 @transaction.atomic
@@ -102,6 +116,20 @@ def suspend(
     return suspension
 
 
+@transaction.atomic
+def breach(judge: Judge, cause: Suspension.Cause, explanation: str) -> None:
+    """Evidence against a judge: suspend it if it has authority, and withdraw its approval as the fallback."""
+    lock(Lock.AUTHORITY, judge.workspace_id)
+    withdraw_fallback(SYSTEM, judge)
+    if Grant.objects.filter(judge=judge, revoked_at=None).exists():
+        suspend(actor=SYSTEM, judge=judge, cause=cause, explanation=explanation)
+
+
+def withdraw_fallback(actor: Actor, judge: Judge) -> None:
+    if Fallback.objects.filter(judge=judge).delete()[0]:
+        record(actor, "fallback.withdrawn", judge.workspace_id, judge)
+
+
 def _announce(workspace: Workspace, key: object, text: str) -> None:
     notify(workspace, to=Ability.READ, kind="suspension", key=key, text=text, path="governance/")
 
@@ -125,13 +153,12 @@ def note_served(judge: Judge, models: Iterable[str], fingerprint: str = "") -> N
     other = next((model for model in served if model != state.pinned_model), None)
     if other is None:
         return
+    withdraw_fallback(SYSTEM, judge)
     explanation = f"{judge.name} is pinned to {state.pinned_model}, but {other} answered."
     if state.mode == JudgeState.Mode.LIVE or Grant.objects.filter(judge=judge, revoked_at=None).exists():
         cause = Suspension.Cause.UNANNOUNCED_UPDATE
         suspend(actor=SYSTEM, judge=judge, cause=cause, explanation=explanation, served_model=other)
         return
-    if Fallback.objects.filter(judge=judge).delete()[0]:
-        record(SYSTEM, "fallback.withdrawn", judge.workspace_id, judge)
     key = f"{judge.pk}:{other}"
     notify(judge.workspace, to=Ability.GOVERN, kind="model_changed", key=key, text=explanation, path="judges/")
 

@@ -1,0 +1,122 @@
+from typing import Any
+
+import django_filters
+from drf_spectacular.utils import extend_schema
+from pydantic import BaseModel, Field
+from rest_framework.generics import get_object_or_404
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from calibration.api.listing import ListView
+from calibration.gold.queries import find_version, require_unsealed
+from calibration.runs.actions import request_calibration
+from calibration.runs.models import Calibration, CalibrationRequest
+from calibration.runs.queries import calibrations_of
+from calibration.runs.summary import CalibrationSummary, as_json
+from judgegov.access.roles import Ability
+from judgegov.api.parsing import parse
+from judgegov.api.views import WorkspaceView, endpoint
+from review.calls.queries import calls_done
+from review.cases.models import Case
+from review.judges.queries import find_judge
+from review.labeling.blindness import masked_among
+
+
+class NewCalibration(BaseModel):
+    judge: str
+    gold: str = Field(description="The gold set's name.")
+    version: int | None = Field(None, ge=1, le=10**9, description="By default the latest.")
+
+
+class CalibrationProgress(BaseModel):
+    request: int
+    calls: int
+    calls_done: int
+    stopped: bool
+    calibration: CalibrationSummary | None = Field(description="Null until the calls are made.")
+
+
+class CalibratedCase(BaseModel):
+    id: str
+    human: str
+    judge: str = Field(description="Its verdict, `split` if it varied by order or repeat, or `none`.")
+    baseline: str
+    missed: bool
+    major: bool
+
+
+class CalibratedCases(BaseModel):
+    cases: list[CalibratedCase]
+
+
+class CalibrationFilter(django_filters.FilterSet):
+    judge = django_filters.CharFilter("judge__name")
+    gold = django_filters.CharFilter("gold_version__gold_set__name")
+
+
+def progress_of(request: CalibrationRequest) -> dict[str, Any]:
+    batches = list(request.batches.all())
+    return {
+        "request": request.pk,
+        "calls": sum(batch.total for batch in batches),
+        "calls_done": sum(map(calls_done, batches)),
+        "stopped": any(batch.stopped_for for batch in batches),
+        "calibration": as_json(request.calibration) if request.calibration else None,
+    }
+
+
+@endpoint("calibrations/", name="calibrations", get=Ability.READ, post=Ability.MANAGE)
+class Calibrations(ListView):
+    queryset = Calibration.objects.none()
+    filterset_class = CalibrationFilter
+
+    @extend_schema(responses=CalibrationSummary)
+    def get(self, request: Request) -> Response:
+        return self.page(calibrations_of(self.workspace), as_json)
+
+    @extend_schema(request=NewCalibration, responses={201: CalibrationProgress, 202: CalibrationProgress})
+    def post(self, request: Request) -> Response:
+        """Calibrate a judge. Answers 202 while missing judgments are called for; poll the request."""
+        body = parse(request, NewCalibration)
+        judge, version = find_judge(self.workspace, body.judge), find_version(self.workspace, body.gold, body.version)
+        made = request_calibration(actor=self.actor, judge=judge, version=version)
+        return Response(progress_of(made), status=201 if made.calibration else 202)
+
+
+@endpoint("calibration-requests/<int:id>/", name="calibration-request", get=Ability.READ)
+class OneRequest(WorkspaceView):
+    @extend_schema(responses=CalibrationProgress)
+    def get(self, request: Request, id: int) -> Response:
+        return Response(progress_of(get_object_or_404(CalibrationRequest, workspace=self.workspace, pk=id)))
+
+
+@endpoint("calibrations/<int:id>/", name="calibration", get=Ability.READ)
+class OneCalibration(WorkspaceView):
+    @extend_schema(responses=CalibrationSummary)
+    def get(self, request: Request, id: int) -> Response:
+        return Response(as_json(get_object_or_404(calibrations_of(self.workspace), pk=id)))
+
+
+@endpoint("calibrations/<int:id>/cases/", name="calibration-cases", get=Ability.READ)
+class CasesOfCalibration(WorkspaceView):
+    @extend_schema(responses=CalibratedCases)
+    def get(self, request: Request, id: int) -> Response:
+        """The scored cases, less those masked for the caller. A sealed set's are refused."""
+        calibration = get_object_or_404(calibrations_of(self.workspace), pk=id)
+        require_unsealed(calibration.gold_version.gold_set)
+        ours, theirs = calibration.observations(), calibration.observations("baseline")
+        cases = Case.objects.only("external_id").in_bulk([seen.case for seen in ours])
+        hidden = masked_among(self.actor, self.workspace, cases)
+        rows = [
+            CalibratedCase(
+                id=cases[seen.case].external_id,
+                human=seen.truth,
+                judge=seen.outcome,
+                baseline=other.outcome,
+                missed=seen.missed,
+                major=seen.major,
+            )
+            for seen, other in zip(ours, theirs, strict=True)
+            if seen.case not in hidden
+        ]
+        return Response(CalibratedCases(cases=rows).model_dump())

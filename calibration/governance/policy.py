@@ -1,0 +1,47 @@
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from calibration.runs.policy import Share
+from calibration.stats.regression import AuditLimits
+from judgegov.policies.schema import Policy
+
+
+class GovernancePolicy(Policy):
+    """What a live judge must keep to. A regression audit keeps the limits that were in force when it started."""
+
+    area = "governance"
+    title = "Regression audits and drift"
+    edited_by = "govern"
+
+    max_position_effect: Share = Field(0.10, title="Largest position effect")
+    max_reversal_disagreement: Share = Field(
+        0.15, title="Most reversal disagreement", description="Used where there is only one call in each order."
+    )
+    max_scoring_delta: Share = Field(
+        0.10, title="Largest scoring delta", description="For each criterion, as a share of its scale."
+    )
+    min_blind_agreement: Share = Field(0.80, title="Least agreement with the blind review")
+    min_cases: int = Field(50, ge=10, le=2000, title="Fewest cases behind each check")
+    blind_review_cases: int = Field(100, ge=10, le=2000, title="Cases in a blind review")
+    fixed_set_cases: int = Field(100, ge=10, le=2000, title="Cases in a new fixed set")
+    audit_every_days: int = Field(
+        30, ge=1, le=365, title="Days between regression audits", description="Each clean one renews an active grant."
+    )
+    daily_canary: bool = Field(True, title="Call the judge on the fixed set every day")
+
+    @model_validator(mode="after")
+    def _samples_are_large_enough_to_pass(self) -> Self:
+        if min(self.blind_review_cases, self.fixed_set_cases) < self.min_cases:
+            raise ValueError("the blind review and the fixed set each need at least the fewest cases behind a check")
+        return self
+
+    @property
+    def limits(self) -> AuditLimits:
+        return AuditLimits(
+            position_effect=self.max_position_effect,
+            reversal_disagreement=self.max_reversal_disagreement,
+            scoring_delta=self.max_scoring_delta,
+            blind_agreement=self.min_blind_agreement,
+            min_cases=self.min_cases,
+        )

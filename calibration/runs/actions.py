@@ -1,0 +1,115 @@
+from collections.abc import Callable
+from dataclasses import asdict
+
+from django.db import transaction
+
+from calibration.agreement.actions import open_tasks
+from calibration.gold.models import GoldVersion
+from calibration.gold.queries import usable_cases
+from calibration.runs.consequences import apply_thresholds
+from calibration.runs.models import Calibration, CalibrationRequest
+from calibration.runs.observing import observe_gold
+from calibration.runs.policy import PromotionPolicy
+from calibration.runs.queries import candidates_tried, latest_calibration, waiting_requests
+from calibration.runs.summary import summarise
+from calibration.stats.promotion import Limits, compare
+from judgegov.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.audit.actions import record
+from judgegov.db import Lock, lock
+from judgegov.errors import Refused
+from judgegov.policies.queries import as_of_version, current_version
+from review.calls.batches import fill_missing
+from review.calls.waiting import finish
+from review.judges.models import Judge
+from review.judges.queries import judges_of, live_judge
+
+
+def calibrate(
+    *, actor: Actor, judge: Judge, version: GoldVersion, report: Callable[[str], None] | None = None
+) -> Calibration:
+    """Make any missing calls here and now, and return the snapshot."""
+    request = request_calibration(actor=actor, judge=judge, version=version)
+    for batch in request.batches.all():
+        finish(batch, report)
+    return request.calibration or complete(request, actor)
+
+
+def request_calibration(*, actor: Actor, judge: Judge, version: GoldVersion) -> CalibrationRequest:
+    """Fix the limits and queue the judges' missing calls. With none to make, the request has its snapshot already."""
+    request = _open_request(actor, judge, version)
+    if not request.batches.filter(finished_at=None).exists():
+        request.calibration = complete(request, actor)
+    return request
+
+
+@transaction.atomic
+def _open_request(actor: Actor, judge: Judge, version: GoldVersion) -> CalibrationRequest:
+    workspace = judge.workspace
+    require(actor, Ability.MANAGE, workspace)
+    lock(Lock.CONFIGURATION, workspace.pk)
+    under_way = waiting_requests().filter(judge=judge, gold_version=version).exclude(batches__stopped_for__gt="")
+    if request := under_way.first():
+        return request
+    case_ids = list(usable_cases(version).values_list("case_id", flat=True))
+    if not case_ids:
+        raise Refused(f"Every case of {version} has expired or lost its gold right.", field="gold")
+    live = live_judge(workspace)
+    tried, allowed = candidates_tried(version), version.gold_set.sealed_attempts
+    if allowed is not None and judge != live and judge.pk not in tried and len(tried) >= allowed:
+        raise Refused(f"The sealed set “{version.gold_set}” has had all {allowed} of its attempts.", field="gold")
+    request = CalibrationRequest.objects.create(
+        workspace=workspace,
+        judge=judge,
+        gold_version=version,
+        policy_version=current_version(workspace, PromotionPolicy)[1],
+        is_attempt=judge != live,
+        created_by=actor.user,
+    )
+    record(actor, "calibration.requested", workspace, request, judge=judge.pk, gold_version=version.pk)
+    for called in {judge, live or judge}:
+        then = "calibration.runs.tasks.complete_calibrations"
+        if batch := fill_missing(actor=actor, judge=called, case_ids=case_ids, purpose="calibration", then=then):
+            request.batches.add(batch)
+    return request
+
+
+def complete(request: CalibrationRequest, actor: Actor = SYSTEM) -> Calibration:
+    """Score a request whose calls are made. Unchanged evidence gives the snapshot that it gave before."""
+    open_tasks(request.workspace)
+    with transaction.atomic():
+        request = CalibrationRequest.objects.select_for_update().get(pk=request.pk)
+        if request.calibration:
+            return request.calibration
+        judge = judges_of(request.workspace).get(pk=request.judge_id)
+        calibration = observe_gold(judge, request.gold_version, request.policy_version)
+        before = latest_calibration(judge, request.gold_version)
+        if before and (before.evidence, before.mode) == (calibration.evidence, calibration.mode):
+            calibration = before
+        else:
+            _store(actor, calibration, request)
+        request.calibration = calibration
+        request.save(update_fields=["calibration"])
+        apply_thresholds(calibration)
+        return calibration
+
+
+def _store(actor: Actor, calibration: Calibration, request: CalibrationRequest) -> None:
+    workspace, limits = calibration.workspace, Limits(**calibration.limits)
+    ours, theirs = calibration.observations(), calibration.observations("baseline")
+    pairwise, partial = workspace.is_pairwise, len(ours) < len(calibration.observed)
+    route = as_of_version(workspace, PromotionPolicy, request.policy_version).not_worse(pairwise=pairwise)
+    gate = compare(ours, theirs, limits, pairwise=pairwise, partial=partial)
+    lenient = compare(ours, theirs, limits, pairwise=pairwise, partial=partial, not_worse=route)
+    calibration.checks = {
+        "thresholds": [asdict(check) for check in gate.thresholds],
+        "beats_baseline": asdict(gate.beats_baseline),
+        "not_worse": asdict(lenient.beats_baseline),
+        "no_more_missed_failures": asdict(gate.no_more_missed_failures),
+    }
+    tried = candidates_tried(request.gold_version)
+    if calibration.is_candidate and request.judge_id in tried:
+        calibration.attempt = tried.index(request.judge_id) + 1
+    calibration.created_by, calibration.summary = request.created_by, summarise(calibration)
+    calibration.save()
+    facts = {"judge": calibration.judge_id, "gold_version": calibration.gold_version_id, "outcome": calibration.outcome}
+    record(actor, "calibration.stored", workspace, calibration, attest={Calibration: [calibration.pk]}, **facts)

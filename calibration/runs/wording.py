@@ -1,0 +1,123 @@
+"""Checks and conclusions as sentences, the same on pages, in commands and in reports."""
+
+from calibration.runs.models import Calibration
+from calibration.stats.gates import Check, Result
+from calibration.stats.promotion import Decision, Gate, labels_to_settle
+
+TITLES = {
+    "agreement": "Agreement",
+    "fpr": "False passes (FPR)",
+    "fnr": "False fails (FNR)",
+    "per_order_accuracy": "Accuracy in each order",
+    "reversal_disagreement": "Reversal disagreement",
+    "missed_failures": "Missed failures",
+    "major_missed_failures": "Missed major failures",
+    "no_verdict": "No verdict",
+    "beats_baseline": "Beats the baseline",
+    "not_worse": "Not worse than the baseline",
+    "no_more_missed_failures": "No more missed failures",
+    "position_effect": "Position effect",
+    "scoring_delta": "Scoring delta",
+    "blind_agreement": "Agreement with blind review",
+}
+FLOORS = ("agreement", "blind_agreement")
+HEADLINES = {
+    Decision.PROMOTE: "Fit to promote",
+    Decision.REJECT: "Stays in shadow",
+    Decision.INSUFFICIENT: "Not enough evidence yet",
+    Result.PASS: "Meets the thresholds",
+    Result.FAIL: "Misses the thresholds",
+}
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def title_of(check: Check) -> str:
+    name, _, criterion = check.name.partition(":")
+    return f"{TITLES[name]} ({criterion})" if criterion else TITLES[name]
+
+
+def limit_of(check: Check) -> str:
+    return f"{'at least' if check.name in FLOORS else 'at most'} {check.limit * 100:.3g}%"
+
+
+def describe(check: Check) -> str:
+    """What was measured, against what limit, and what would settle it."""
+    more = f" About {plural(check.more, 'more case')} would settle it." if check.more else ""
+    if check.value is None or check.bound is None:
+        return f"Not estimable on these cases.{more}"
+    if check.name == "beats_baseline":
+        lead = f"{plural(abs(check.count or 0), 'case')} {'more' if check.value >= 0 else 'fewer'}"
+        return f"Right on {lead}, of {check.n:,}; exact McNemar p = {check.bound:.2g}, needs {check.limit:.3g}.{more}"
+    if check.name in ("no_more_missed_failures", "not_worse"):
+        change = f"{check.count:+,} in {plural(check.n, 'case')}; the increase is at most {check.bound:+.1%}"
+        return f"{change}, and must be under {check.limit * 100:.3g}%.{more}"
+    counted = f"{check.count:,}/{check.n:,}" if check.count is not None else plural(check.n, "case")
+    side = "lower" if check.name in FLOORS else "upper"
+    return f"{check.value:.1%} ({counted}), {side} bound {check.bound:.1%}; must be {limit_of(check)}.{more}"
+
+
+def breaches(checks: list[Check] | tuple[Check, ...]) -> str:
+    failed = [check for check in checks if check.result == Result.FAIL]
+    return " ".join(f"{title_of(check)}: {check.value:.1%}, and must be {limit_of(check)}." for check in failed)
+
+
+def conclusion(calibration: Calibration, gate: Gate | None = None) -> tuple[str, str]:
+    """A headline and its reason. Missed failures come first, whatever else went well or badly."""
+    gate = gate or calibration.gate
+    if not calibration.is_candidate:
+        result = gate.checks["thresholds"]
+        if result == Result.PASS:
+            return HEADLINES[result], "Every bound clears its limit."
+        return HEADLINES[result], breaches(gate.thresholds) or _still_open(calibration, list(gate.thresholds))
+    checks = [gate.no_more_missed_failures, gate.beats_baseline, *gate.thresholds]
+    if gate.decision == Decision.INSUFFICIENT:
+        return HEADLINES[gate.decision], _still_open(calibration, checks)
+    wins = gate.beats_baseline
+    if gate.no_more_missed_failures.result == Result.FAIL:
+        reason = _more_misses(calibration)
+    elif gate.decision == Decision.REJECT:
+        reason = breaches(gate.thresholds) or f"It does no better than {calibration.baseline}. {describe(wins)}"
+    elif wins.name == "not_worse":
+        reason = f"It is not worse than {calibration.baseline}, misses no more failures, and meets the thresholds."
+    else:
+        reason = (
+            f"It is right on {plural(wins.count or 0, 'more case')} than {calibration.baseline} "
+            f"(p = {wins.bound:.2g}), misses no more failures, and meets the thresholds."
+        )
+    return HEADLINES[gate.decision], reason
+
+
+def _more_misses(calibration: Calibration) -> str:
+    ours, theirs, baseline = calibration.figures, calibration.baseline_figures, calibration.baseline
+    assert theirs is not None
+    if (major := ours.major_missed_failures - theirs.major_missed_failures) > 0:
+        counts = f"{ours.major_missed_failures:,} against {theirs.major_missed_failures:,}"
+        return f"It misses {plural(major, 'more major failure')} than {baseline} ({counts})."
+    more = ours.missed_failures - theirs.missed_failures
+    if calibration.workspace.is_pairwise:
+        what, unit = f"picks the wrong winner in both orders on {plural(more, 'more pair')}", ""
+    else:
+        what, unit = f"passes {plural(more, 'more failing answer')}", " false passes"
+    return f"It {what} than {baseline} ({ours.missed_failures:,}{unit} against {theirs.missed_failures:,})."
+
+
+def _still_open(calibration: Calibration, checks: list[Check]) -> str:
+    if apart := sum(row["apart"] for row in calibration.observed):
+        return f"Low-consensus slices hold {plural(apart, 'case')}; nothing can pass until their review is closed."
+    if not any(row["judge"] for row in calibration.observed):
+        return f"{calibration.judge} has no judgments on these cases."
+    if calibration.is_candidate and not calibration.baseline_figures:
+        return "There is no live judge with judgments on these cases to compare it with."
+    unsettled = [check for check in checks if check.result == Result.INSUFFICIENT]
+    names = ", ".join(
+        title_of(check)[0].lower()
+        + title_of(check)[1:]
+        + (f" (p = {check.bound:.2g})" if check.name == "beats_baseline" else "")
+        for check in unsettled
+    )
+    if more := labels_to_settle(unsettled):
+        return f"Still open: {names}. About {plural(more, 'more label')} would settle it if the rates hold."
+    return f"Still open: {names}. More cases like these are unlikely to settle it."

@@ -1,0 +1,132 @@
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django_htmx.http import HttpResponseClientRedirect
+
+from calibration.gold.queries import find_version, latest_versions, lost_cases, require_unsealed
+from calibration.runs.actions import request_calibration
+from calibration.runs.display import OUTCOMES, Display
+from calibration.runs.models import Calibration, CalibrationRequest
+from calibration.runs.queries import calibrations_of, candidates_tried, waiting_requests
+from calibration.runs.wording import TITLES, conclusion
+from calibration.stats.scoring import CASES_BEHIND, Observation
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability
+from judgegov.errors import NotFound
+from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.paging import paginate
+from review.calls.queries import batches_with_progress
+from review.cases.models import Case, CaseText
+from review.judges.queries import find_judge, judges_of
+from review.labeling.blindness import masked_among
+
+
+class CalibrateForm(forms.Form):
+    judge = forms.ChoiceField()
+    gold = forms.ChoiceField(label="Gold set")
+
+    def __init__(self, workspace: Workspace, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.judges = [(judge.name, f"{judge} ({judge.state.mode})") for judge in judges_of(workspace)]
+        self.sets = [
+            (version.gold_set.name, f"{version} ({version.gold_set.purpose}, {version.size:,} cases)")
+            for version in latest_versions(workspace)
+        ]
+        self.fields["judge"].choices, self.fields["gold"].choices = self.judges, self.sets  # type: ignore[attr-defined]
+
+
+class CaseFilter(forms.Form):
+    figure = forms.ChoiceField(choices=[(name, name) for name in CASES_BEHIND], required=False)
+    of = forms.ChoiceField(choices=[("judge", "judge"), ("baseline", "baseline")], required=False)
+    truth = forms.ChoiceField(choices=OUTCOMES, required=False)
+    outcome = forms.ChoiceField(choices=OUTCOMES, required=False)
+    dimension = forms.CharField(required=False)
+    value = forms.CharField(required=False, strip=False)
+    apart = forms.BooleanField(required=False)
+
+    def admits(self, seen: Observation) -> bool:
+        asked = self.cleaned_data
+        return (
+            CASES_BEHIND[asked["figure"] or "all"](seen)
+            and asked["truth"] in ("", seen.truth)
+            and asked["outcome"] in ("", seen.outcome)
+            and (not asked["dimension"] or (asked["dimension"], asked["value"]) in seen.slices)
+        )
+
+    def title(self) -> str:
+        asked = self.cleaned_data
+        if asked["truth"] and asked["outcome"]:
+            return f"People: {OUTCOMES[asked['truth']]}, judge: {OUTCOMES[asked['outcome']]}"
+        return TITLES.get(asked["figure"], "Cases") + (f" in {asked['value']}" if asked["dimension"] else "")
+
+
+@page("calibrations/", name="calibrations", get=Ability.READ, post=Ability.MANAGE)
+@page("judges/<int:pk>/calibrate/", name="judge-calibrate", get=Ability.READ, post=Ability.MANAGE)
+def calibrations(request: Request, workspace: Workspace, pk: int | None = None) -> HttpResponse:
+    judge = None if pk is None else get_object_or_404(judges_of(workspace), pk=pk)
+    form = CalibrateForm(workspace, request.POST or None, initial={"judge": judge, "gold": request.GET.get("gold")})
+    if form.is_valid():
+        with errors_on(form):
+            chosen = find_judge(workspace, form.cleaned_data["judge"])
+            version = find_version(workspace, form.cleaned_data["gold"])
+            made = request_calibration(actor=request.actor, judge=chosen, version=version)
+            return redirect("calibration-request", workspace.slug, made.pk)
+    rows, waiting = calibrations_of(workspace), waiting_requests().filter(workspace=workspace)
+    if judge:
+        rows, waiting = rows.filter(judge=judge), waiting.filter(judge=judge)
+    context = {"form": form, "judge": judge, "page": paginate(request, rows), "waiting": waiting}
+    return render(request, "calibrations/list.html", context)
+
+
+@page("calibrations/requests/<int:pk>/", name="calibration-request", get=Ability.READ)
+def calibration_request(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    asked = get_object_or_404(CalibrationRequest, workspace=workspace, pk=pk)
+    if asked.calibration_id:
+        done = redirect("calibration", workspace.slug, asked.calibration_id)
+        return HttpResponseClientRedirect(done.url) if request.htmx else done
+    batches = batches_with_progress().filter(pk__in=asked.batches.all()).select_related("judge")
+    return render(request, "calibrations/request.html", {"asked": asked, "batches": batches})
+
+
+@page("calibrations/<int:pk>/", name="calibration", get=Ability.READ)
+def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    found = get_object_or_404(calibrations_of(workspace), pk=pk)
+    version = found.gold_version
+    context = {
+        "calibration": found,
+        "display": Display(found),
+        "conclusion": conclusion(found),
+        "lost_before": version.size - len(found.observed),
+        "lost_since": max(lost_cases(version).total() - (version.size - len(found.observed)), 0),
+        "attempts": len(candidates_tried(version)),
+    }
+    return render(request, "calibrations/detail.html", context)
+
+
+@page("calibrations/<int:pk>/cases/", name="calibration-cases", get=Ability.READ)
+def calibration_cases(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    found: Calibration = get_object_or_404(calibrations_of(workspace), pk=pk)
+    require_unsealed(found.gold_version.gold_set)
+    asked = CaseFilter(request.GET)
+    if not asked.is_valid():
+        raise NotFound("This calibration has no such figure.")
+    of, apart = asked.cleaned_data["of"] or "judge", asked.cleaned_data["apart"]
+    chosen = [seen.case for seen in found.observations(of, apart=apart) if asked.admits(seen)]
+    hidden = masked_among(request.actor, workspace, chosen)
+    shown = paginate(request, [case_id for case_id in chosen if case_id not in hidden])
+    sides = Display(found).sides
+    said = [{seen.case: seen for seen in found.observations(side, apart=apart)} for side in sides]
+    cases, texts = Case.objects.in_bulk(shown.rows), CaseText.objects.filter(case__sealed=False).in_bulk(shown.rows)
+    context = {
+        "calibration": found,
+        "title": asked.title(),
+        "subject": sides.get(of),
+        "count": len(chosen),
+        "hidden": len(hidden),
+        "judges": sides.values(),
+        "page": shown,
+        "rows": [(cases[pk], texts.get(pk), [side[pk] for side in said]) for pk in shown.rows],
+    }
+    return render(request, "calibrations/cases.html", context)

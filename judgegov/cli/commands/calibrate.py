@@ -1,0 +1,49 @@
+import click
+
+from calibration.gold.queries import find_version
+from calibration.runs.actions import calibrate
+from calibration.runs.models import Calibration
+from calibration.runs.summary import as_json as summary_of
+from calibration.runs.wording import TITLES, describe, title_of
+from calibration.stats.gates import Check
+from judgegov.access.roles import OPERATOR, get_workspace
+from judgegov.cli.output import json_option, progress, show
+from review.judges.queries import auto_pass, find_judge
+
+
+@click.command()
+@click.option("--workspace", required=True)
+@click.option("--judge", required=True)
+@click.option("--gold", required=True, help="The gold set. Its latest version is used.")
+@json_option
+def command(workspace: str, judge: str, gold: str, as_json: bool) -> None:
+    """Score a judge on a gold set, and compare it with the live judge. Missing judgments are called for first."""
+    found = get_workspace(OPERATOR, workspace)
+    scored, version = find_judge(found, judge), find_version(found, gold)
+    before = auto_pass(found)
+    calibration = calibrate(actor=OPERATOR, judge=scored, version=version, report=progress)
+    show(summary_of(calibration), as_json=as_json, text=_as_text(calibration))
+    if (after := auto_pass(found)) != before:
+        progress(f"Auto-pass in {workspace} was {before} and is now {after}.")
+
+
+def _as_text(calibration: Calibration) -> str:
+    summary, figures = calibration.summary, calibration.figures
+    rows = [(TITLES[name], f"{summary[name]:,}") for name in ("major_missed_failures", "missed_failures")]
+    rows += [
+        (TITLES[name], f"{rate.value:.1%}  {rate.count:,}/{rate.n:,}  95% interval {rate.low:.1%} to {rate.high:.1%}")
+        for name, rate in figures.rates.items()
+        if rate and rate.n
+    ]
+    rows.append((TITLES["no_verdict"], f"{figures.no_verdict:,}"))
+    checks = map(Check.from_json, summary["bounds"])
+    return "\n".join(
+        [
+            f"{calibration.judge} ({calibration.mode}) on {calibration.gold_version}, {figures.size:,} cases scored",
+            summary["conclusion"],
+            "",
+            *(f"  {title:<24}{figure}" for title, figure in rows),
+            "",
+            *(f"  {check.result.split('_')[0]:<14}{title_of(check)}: {describe(check)}" for check in checks),
+        ]
+    )
