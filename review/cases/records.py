@@ -23,6 +23,7 @@ from pydantic import (
     model_validator,
     with_config,
 )
+from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import ErrorDetails, PydanticCustomError
 from typing_extensions import TypedDict
 
@@ -124,6 +125,8 @@ Names = Annotated[list[Name], Field(max_length=200), BeforeValidator(_as_list), 
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_no_truth_value)]
 Time = Annotated[datetime, BeforeValidator(_as_time)]
 Verdict = Annotated[Literal["pass", "fail", "a", "b", "tie"] | None, BeforeValidator(normalise_verdict)]
+# An export says what became of a case. An import takes no notice: outcomes come from evidence alone.
+Report = Annotated[SkipJsonSchema[dict[str, Any] | None], Field(exclude=True)]
 Right = Annotated[Literal["gold", "external", "export", "training"], BeforeValidator(_lower)]
 
 
@@ -188,6 +191,7 @@ class LabelRecord(Opinion):
     rater: Name
     failed_a: Names = Field(default_factory=list)
     failed_b: Names = Field(default_factory=list)
+    review: Report = None
 
 
 class CaseRecord(_Record):
@@ -209,6 +213,8 @@ class CaseRecord(_Record):
     metadata: dict[str, Any] = Field(default_factory=dict)
     judgments: Annotated[list[JudgmentRecord], Field(max_length=MAX_OPINIONS)] | None = None
     labels: list[LabelRecord] = Field(default_factory=list, max_length=MAX_OPINIONS)
+    decision: Report = None
+    gold: Report = None
 
     @property
     def kind(self) -> str:

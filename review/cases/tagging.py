@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from judgegov.policies.schema import Policy
 from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 
+from judgegov.policies.schema import Policy
 from review.privacy import patterns
 from review.privacy.texts import texts_in
 

@@ -6,8 +6,9 @@ from importlib.resources import files
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from judgegov.errors import Refused
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from judgegov.errors import Refused
 
 MAX_FILE_CHARACTERS = 1_000_000
 MAX_CRITERIA = 30

@@ -14,14 +14,14 @@ IGNORE = "ignore"
 
 @dataclass(frozen=True)
 class Target:
-    """Where a column's values go. `criterion` is set for a score."""
+    """Where a column's values go. `key` is set for a value inside the field, such as one criterion's score."""
 
     title: str
     part: Part
     field: str
     content: Content
     aliases: str = ""
-    criterion: str = ""
+    key: str = ""
 
 
 TARGETS = {
@@ -73,6 +73,13 @@ SCORE_PREFIXES: dict[str, tuple[str, Part, str]] = {
     "label_b": ("Rater's score of B", "label", "scores_b"),
 }
 
+# What exports add about a case's fate, as columns such as `decision.outcome`. Imports pass over them.
+REPORTS = {
+    "decision": ("status", "outcome", "decided_by", "decided_at", "reasons"),
+    "gold": ("set", "version", "difficulty", "major"),
+    "review": ("kind", "adjudication", "seconds", "rated_at"),
+}
+
 _ALIASES = {alias: name for name, target in TARGETS.items() for alias in target.aliases.split()}
 
 
@@ -88,13 +95,16 @@ def target_named(name: str) -> Target | None:
     prefix, _, criterion = name.partition(":")
     if criterion and prefix in SCORE_PREFIXES:
         title, part, field = SCORE_PREFIXES[prefix]
-        return Target(f"{title}: {criterion}", part, field, "number", criterion=criterion)
+        return Target(f"{title}: {criterion}", part, field, "number", key=criterion)
     return TARGETS.get(name)
 
 
 def own_name(column: str) -> str | None:
     """The target that a column is named after."""
     name = plain_name(column)
+    report, _, detail = name.partition(".")
+    if detail in REPORTS.get(report, ()):
+        return IGNORE
     if ":" in name:  # a criterion's key keeps its hyphens
         name = f"{name.partition(':')[0]}:{'_'.join(column.partition(':')[2].lower().split())}"
     return name if name == KEEP or target_named(name) else None

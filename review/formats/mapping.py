@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from review.cases.records import Problem, Row
+from review.cases.records import Problem, Row, printable
 from review.cases.spellings import normalise_verdict
 from review.formats import cells
 from review.formats.columns import IGNORE, KEEP, Target, alias_of, own_name, plain_name, resembles, target_named
@@ -24,6 +24,10 @@ class Column:
     examples: list[Any] = field(default_factory=list)
     target: str = ""  # empty until somebody says what the column is
     guessed: bool = False  # neither named after its target nor mapped by a person
+
+    @property
+    def example(self) -> str:
+        return printable(" ".join(str(self.examples[0])[:200].split())) if self.examples else ""
 
 
 class ColumnMap:
@@ -75,7 +79,7 @@ class ColumnMap:
             chosen = self.columns[name].target
             if target is None and chosen not in ("", KEEP, IGNORE):
                 found.append(Problem(location, name, f"can't be mapped to {chosen!r}, which is not a field"))
-            elif target and (owner := owners.setdefault((target.part, target.field, target.criterion), name)) != name:
+            elif target and (owner := owners.setdefault((target.part, target.field, target.key), name)) != name:
                 found.append(Problem(location, name, f"and {owner!r} are both mapped to {chosen}; choose one"))
         needed = ["input", *(_ANSWERS[1:] if self.maps(*_ANSWERS[1:]) else ["answer"])]
         listed = ", ".join(name[:40] for name in list(self.columns)[:30])
@@ -128,8 +132,8 @@ class ColumnMap:
             except ValueError as error:
                 problems.append(Problem(row.location, name, str(error)))
                 continue
-            if target.criterion:
-                parts[target.part].setdefault(target.field, {})[target.criterion] = value
+            if target.key:
+                parts[target.part].setdefault(target.field, {})[target.key] = value
             else:
                 parts[target.part][target.field] = value
         return parts, problems

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 from review.cases.records import CaseRecord, Problem, Row
-from review.formats.columns import KEEP
+from review.formats.columns import IGNORE, KEEP, REPORTS
 from review.formats.delimited import delimited_items
 from review.formats.format import File, Format, Options, Rows
 from review.formats.json_files import json_items
@@ -52,6 +53,7 @@ class RecognisedFile:
     format: Format = RECORDS
     columns: ColumnMap | None = None
     problems: list[Problem] = field(default_factory=list)
+    sampled_columns: list[str] = field(default_factory=list)  # sorted; later rows of JSON may bring more
     needs_mapping: bool = False
     needs_judge: bool = False
 
@@ -96,10 +98,12 @@ class Reading:
         for entry in self.files:
             notes += entry.file.notes if entry.file else []
             guessed = [column for column in entry.columns.columns.values() if column.guessed] if entry.columns else []
-            if read := [f"{column.name} as {column.target}" for column in guessed if column.target not in ("", KEEP)]:
-                notes.append(f"{entry.source.name}: read {', '.join(read)}.")
-            if kept := [column.name for column in guessed if column.target == KEEP]:
-                notes.append(f"{entry.source.name}: kept as metadata: {', '.join(kept)}.")
+            said = {
+                "read": [f"{one.name} as {one.target}" for one in guessed if one.target not in ("", KEEP, IGNORE)],
+                "kept as metadata:": [one.name for one in guessed if one.target == KEEP],
+                "left out:": [one.name for one in guessed if one.target == IGNORE],
+            }
+            notes += [f"{entry.source.name}: {how} {', '.join(names)}." for how, names in said.items() if names]
         return notes
 
     def rows(self) -> Rows:
@@ -147,13 +151,14 @@ class Reading:
     def _examine(self, entry: RecognisedFile, file: File) -> None:
         sample = _sample(file.source, entry.format.read(file, self.options))
         ours = entry.format is RECORDS
-        plain_records = all(row.data.keys() <= CaseRecord.model_fields.keys() for row in sample)
+        plain_records = all(_is_record(row.data, self.options) for row in sample)
         if entry.format.suggest or (ours and (file.is_table or not plain_records)):
             if not sample:
                 return  # every row is a problem, and reading them says which
             entry.columns = ColumnMap(self.options, keep_unknown=file.is_table or not ours, text_cells=file.is_table)
             columns = _columns(sample)
             examples = {column.name: column.examples for column in columns}
+            entry.sampled_columns = sorted(examples)
             entry.columns.learn(columns, entry.format.suggest(examples) if entry.format.suggest else {})
             entry.problems += entry.columns.problems(file.source.name)
             has_verdicts = entry.columns.maps("verdict", "scores", "scores_a", part="judgment")
@@ -201,10 +206,18 @@ def _sample(source: Source, rows: Rows) -> list[Row]:
     return sample
 
 
+def _is_record(item: dict[str, Any], options: Options) -> bool:
+    """Whether a JSON item is in the record format as it stands, and so needs no mapping."""
+    own_fields = item.keys() <= CaseRecord.model_fields.keys() and not item.keys() & options.mapping.keys()
+    return own_fields and all(isinstance(item[report], dict) for report in item.keys() & REPORTS.keys())
+
+
 def _columns(sample: list[Row]) -> list[Column]:
     columns: dict[str, Column] = {}
     for row in sample:
         for name, value in row.data.items():
+            if "\x00" in name or name != name.encode(errors="replace").decode():
+                raise UnreadableFile(f"the column name {name[:60]!r} holds a character that can't be stored")
             column = columns.setdefault(name, Column(name, row.location))
             if not is_blank(value):
                 column.examples.append(value)

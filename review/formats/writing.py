@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from review.formats import escapes
-from review.formats.columns import KEEP, SCORE_PREFIXES, TARGETS, Target, target_named
+from review.formats.columns import KEEP, SCORE_PREFIXES, TARGETS, Content, Target, target_named
 from review.formats.mapping import READ_AS
 from review.formats.workbooks import MAX_SHEET_ROWS
 
@@ -22,7 +22,7 @@ MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 _CHUNK_BYTES = 2**18
-_ONLY_PAIRWISE = {"answer_a", "answer_b", "model_a", "model_b", "order", "failed_a", "failed_b"}
+_ONLY_PAIRWISE = {"answer_a", "answer_b", "model_a", "model_b", "order", "failed_b"}
 _NEVER_WRITTEN = {"judgments", "labels", "verdict_inverted", "label_inverted"}
 
 Record = dict[str, Any]
@@ -61,7 +61,7 @@ def _json_lines(records: Iterable[Record]) -> Iterator[bytes]:
 
 def _table_rows(records: Iterable[Record], columns: Sequence[str]) -> Iterator[list[Any]]:
     """One row for each judgment and label, side by side, with the case repeated so that rows can be filtered."""
-    targets = {name: target_named(name) or Target(name, "case", name, "json") for name in columns}
+    targets = {name: target_named(name) or _other_target(name) for name in columns}
     for record in records:
         case = {name: _cell(target, record) for name, target in targets.items() if target.part == "case"}
         for judgment, label in zip_longest(record.get("judgments") or [{}], record.get("labels") or [], fillvalue={}):
@@ -73,17 +73,27 @@ def _table_rows(records: Iterable[Record], columns: Sequence[str]) -> Iterator[l
             yield [*(cell for cell, _ in cells.values()), escaped]
 
 
+def _other_target(name: str) -> Target:
+    """Metadata, or a detail of a report."""
+    field, _, detail = name.partition(".")
+    content: Content = "names" if detail == "reasons" else "number" if detail in ("seconds", "version") else "json"
+    return Target(name, "label" if field == "review" else "case", field, content, key=detail)
+
+
 def _cell(target: Target, part: Record) -> tuple[Any, bool]:
     value = part.get(target.field)
-    if target.criterion and value:
-        value = value.get(target.criterion)
+    if target.key and value:
+        value = value.get(target.key)
+    # An empty answer, context or list of rights differs from none; other empty values don't.
     if value is None or (
-        not value and value != 0 and target.content not in ("turns", "sources") and target.field != "rights"
+        value in ("", [], {}) and target.content not in ("turns", "sources") and target.field != "rights"
     ):
         return "", False
     if isinstance(value, datetime):
         return value.isoformat(), False
-    if target.content in ("number", "time", "verdict"):
+    if isinstance(value, bool):
+        return "yes" if value else "no", False
+    if target.content in ("number", "verdict"):
         return value, False
     if target.content == "names":
         plain, escaped = escapes.escape(", ".join(value), str)

@@ -1,0 +1,64 @@
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from calibration.gold.queries import find_version
+from judgegov.access.roles import OPERATOR, get_workspace
+from judgegov.cli.output import progress
+from judgegov.errors import Refused
+from judgegov.transfer.exporting import SUBJECTS, Export, explanation
+from review.formats.writing import MEDIA_TYPES
+
+
+@click.command()
+@click.option("--workspace", required=True, metavar="W")
+@click.option("--what", type=click.Choice(SUBJECTS), default="cases", show_default=True)
+@click.option("--gold", metavar="SET", help="Export this gold set, with its gold labels.")
+@click.option("--gold-version", type=click.IntRange(min=1), metavar="N", help="Default: the latest.")
+@click.option(
+    "--format", "file_format", type=click.Choice(list(MEDIA_TYPES)), help="Default: as --output ends, or jsonl."
+)
+@click.option(
+    "--output", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), help="Default: standard output."
+)
+def command(
+    workspace: str, what: str, gold: str | None, gold_version: int | None, file_format: str | None, output: Path | None
+) -> None:
+    """Write cases as records that import again. Cases that may not leave are counted on standard error."""
+    output = None if str(output) == "-" else output
+    suffix = output.suffix[1:].lower() if output else ""
+    file_format = file_format or (suffix if suffix in MEDIA_TYPES else "jsonl")
+    if gold_version and not gold:
+        raise click.UsageError("--gold-version goes with --gold.")
+    if file_format == "xlsx" and not output and sys.stdout.isatty():
+        raise click.UsageError("A workbook can't be shown in a terminal; give --output FILE.")
+    source = get_workspace(OPERATOR, workspace)
+    version = find_version(source, gold, gold_version) if gold else None
+    export = Export(actor=OPERATOR, workspace=source, what=what, version=version)
+    if output:
+        _save(export.stream(file_format), output)
+    else:
+        sys.stdout.buffer.writelines(export.stream(file_format))
+        sys.stdout.buffer.flush()
+    progress(f"Cases exported: {export.exported:,}.")
+    for cause, count in export.left_out.items():
+        progress(f"Left out: {count:,} ({cause.replace('_', ' ')}). {explanation(cause)}")
+
+
+def _save(chunks: Iterable[bytes], output: Path) -> None:
+    """A file appears under its name only once it is whole, so a broken export never passes for a short one."""
+    in_place = output.is_symlink() or (output.exists() and not output.is_file())  # Such as /dev/stdout, or a pipe.
+    written = output if in_place else output.with_name(f".{output.name}.{os.getpid()}.part")
+    try:
+        with written.open("wb") as file:
+            file.writelines(chunks)
+        if not in_place:
+            written.replace(output)
+    except OSError as error:
+        raise Refused(f"{output} can't be written: {error.strerror}.") from error
+    finally:
+        if not in_place and written.exists():
+            written.unlink()

@@ -1,0 +1,153 @@
+"""Stored cases, turned back into records a batch at a time. Every text passes through its case's release."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from judgegov.access.models import Workspace
+from judgegov.db import any_of
+from review.cases.models import Attestation, Case, Purpose
+from review.decisions.models import Routing
+from review.judges.models import Judge, Judgment, JudgmentText
+from review.labeling.models import Rating, RatingText, Review
+from review.privacy.release import Release
+
+Record = dict[str, Any]
+Releases = Mapping[int, Release]
+
+FULLY_RATED = (Review.State.RESOLVED, Review.State.ADJUDICATION)
+# An import works these two out again from the verdict and the scores.
+_DERIVED_FAILURES = ("", "incomplete", "no_verdict")
+
+
+def filled(**fields: Any) -> Record:
+    return {name: value for name, value in fields.items() if value}
+
+
+def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
+    # A record can't say when a right ends, so one that does end stays behind.
+    lasting = set(Attestation.objects.filter(workspace=workspace, expires_at=None).values_list("pk", flat=True))
+    purposes = Purpose.values
+    rows = (
+        Case.objects.filter(any_of("id", releases))
+        .order_by("id")
+        .values_list(
+            *(
+                "id",
+                "external_id",
+                "model_a",
+                "model_b",
+                "domain",
+                "impact",
+                "hard_types",
+                "created_at",
+                "retain_until",
+            ),
+            *(f"{purpose}_right" for purpose in purposes),
+        )
+    )
+    records = {}
+    for pk, external_id, model_a, model_b, domain, impact, hard_types, created_at, retain_until, *rights in rows:
+        release = releases[pk]
+        text = release.text
+        name, model_a, model_b, domain, hard_types = release.redact([external_id, model_a, model_b, domain, hard_types])
+        record = {"id": name if name == external_id else f"{name}-{pk}", "input": text["input"]}
+        record |= filled(context=text["context"])
+        if workspace.is_pairwise:
+            record |= {"answer_a": text["answer_a"], "answer_b": text["answer_b"]}
+            record |= filled(model_a=model_a, model_b=model_b)
+        else:
+            record |= {"answer": text["answer_a"]} | filled(model=model_a)
+        record |= filled(domain=domain, impact=impact, hard_types=hard_types)
+        record["rights"] = [purpose for purpose, right in zip(purposes, rights, strict=True) if right in lasting]
+        records[pk] = record | filled(created_at=created_at, retain_until=retain_until, metadata=text["metadata"])
+    return records
+
+
+def judgments(workspace: Workspace, releases: Releases) -> dict[int, list[Record]]:
+    names = dict(Judge.objects.filter(workspace=workspace).values_list("pk", "name"))
+    texts = _texts(JudgmentText, "judgment_id", releases, "reason", "evidence", "error")
+    rows = (
+        Judgment.objects.filter(any_of("case_id", releases), run=None)
+        .order_by("id")
+        .values_list(
+            *("id", "case_id", "judge_id", "served_model", "order", "repeat", "verdict", "failure", "confidence"),
+            *("scores_a", "scores_b", "criteria"),
+        )
+    )
+    found, pairwise = defaultdict(list), workspace.is_pairwise
+    for pk, case_id, judge_id, model, order, repeat, verdict, failure, confidence, *scored in rows:
+        judgment = {"judge": names.get(judge_id) or Judge.objects.get(pk=judge_id).name, "verdict": verdict}
+        judgment |= filled(model=model, order=pairwise and order, repeat=repeat)
+        if confidence is not None:
+            judgment["confidence"] = confidence
+        if failure not in _DERIVED_FAILURES:
+            judgment["error"] = failure
+        if any(scored):
+            judgment |= _scores(*scored, pairwise=pairwise)
+        found[case_id].append(judgment | texts[pk] if pk in texts else judgment)
+    return found
+
+
+def labels(workspace: Workspace, releases: Releases) -> dict[int, list[Record]]:
+    """Standing ratings of the reviews that have all of theirs. Imported again, half a review would decide its case."""
+    reviews = Review.objects.filter(any_of("case_id", releases), state__in=FULLY_RATED).exclude(kind=Review.Kind.CHECK)
+    about = {pk: (case_id, kind) for pk, case_id, kind in reviews.values_list("id", "case_id", "kind")}
+    if not about:
+        return {}
+    texts = _texts(RatingText, "rating_id", releases, "reason", "evidence")
+    rows = list(
+        Rating.objects.filter(any_of("review_id", about))
+        .order_by("id")
+        .values_list(
+            *("id", "amends_id", "review_id", "rater_name", "verdict", "failed_a", "failed_b"),
+            *("is_adjudication", "seconds", "created_at", "scores_a", "scores_b", "criteria"),
+        )
+    )
+    amended, found = {row[1] for row in rows}, defaultdict(list)
+    for pk, _, review_id, rater, verdict, failed_a, failed_b, adjudication, seconds, rated_at, *scored in rows:
+        if pk not in amended:
+            case_id, kind = about[review_id]
+            label = {"rater": releases[case_id].redact(rater), "verdict": verdict}
+            label |= _scores(*scored, pairwise=workspace.is_pairwise) | filled(failed_a=failed_a, failed_b=failed_b)
+            review = {"kind": kind, "adjudication": adjudication, "seconds": seconds, "rated_at": rated_at}
+            found[case_id].append(label | texts.get(pk, {}) | {"review": review})
+    return found
+
+
+def decisions(case_ids: Releases) -> Iterator[tuple[int, Record]]:
+    routings = Routing.objects.filter(any_of("case_id", case_ids))
+    fields = ("reasons", "decision__outcome", "decision__resolution", "decision__created_at")
+    routed = {row[0]: row[1:] for row in routings.values_list("case_id", *fields)}
+    for case_id in case_ids:
+        reasons, outcome, resolution, decided_at = routed.get(case_id, ([], None, None, None))
+        yield (
+            case_id,
+            {
+                "status": "decided" if outcome else "pending",
+                "outcome": outcome,
+                "decided_by": outcome and ("people" if resolution else "judge"),
+                "decided_at": decided_at,
+                "reasons": reasons,
+            },
+        )
+
+
+def cleared(release: Release, *, evidence: Any = (), **texts: Any) -> Record:
+    quotes = [quote | {"quote": release.redact(quote["quote"])} for quote in evidence]
+    return filled(**{name: release.redact(text) for name, text in texts.items()}, evidence=quotes)
+
+
+def _texts(model: Any, key: str, releases: Releases, *fields: str) -> dict[int, Record]:
+    rows = model.stored.filter(any_of("case_id", releases)).values(key, "case_id", *fields)
+    texts = {}
+    for row in rows:
+        pk, release = row.pop(key), releases[row.pop("case_id")]
+        texts[pk] = cleared(release, **row)
+    return texts
+
+
+def _scores(scores_a: Any, scores_b: Any, criteria: list[str], *, pairwise: bool) -> Record:
+    if pairwise:
+        return filled(scores_a=scores_a, scores_b=scores_b, criteria=criteria)
+    return filled(scores=scores_a, criteria=criteria)

@@ -1,0 +1,96 @@
+"""A worker's run of an upload. The import is one transaction, so a run that dies leaves nothing and starts again."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+from django.db import DatabaseError, connection, transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from judgegov.access.roles import Ability, Actor, Channel, require
+from judgegov.audit.actions import record
+from judgegov.errors import Refused
+from judgegov.transfer.importing import import_rows
+from review.cases.records import Problem, printable
+from review.formats.reading import Reading
+from review.intake.options import BadRecords
+from review.uploads.actions import finish
+from review.uploads.choices import ImportChoices
+from review.uploads.models import Upload
+from review.uploads.queries import open_upload, without_flags
+
+REPORT_SECONDS = 1.0
+PRESUMED_DEAD_AFTER = timedelta(seconds=60)
+MAX_ATTEMPTS = 3
+
+
+def waiting() -> QuerySet[Upload]:
+    silent = Q(state=Upload.State.RUNNING, touched_at__lt=timezone.now() - PRESUMED_DEAD_AFTER)
+    return Upload.objects.filter(Q(state=Upload.State.QUEUED) | silent)
+
+
+def run(upload_id: int) -> None:
+    claim = {"state": Upload.State.RUNNING, "attempts": F("attempts") + 1, "position": 0, "touched_at": timezone.now()}
+    if not waiting().filter(pk=upload_id).update(**claim):
+        return
+    upload = Upload.objects.select_related("workspace", "created_by").get(pk=upload_id)
+    actor = Actor(upload.created_by, Channel(upload.channel))
+    try:
+        require(actor, Ability.MANAGE, upload.workspace)
+        if upload.attempts > MAX_ATTEMPTS:
+            raise Refused(f"The import broke off {MAX_ATTEMPTS} times; the server's log says why.")
+        reading = open_upload(upload)
+        with _reporting_progress(upload, reading):
+            imported, _ = import_rows(
+                reading.rows(),
+                actor=actor,
+                workspace=upload.workspace,
+                choices=ImportChoices.model_validate(upload.choices),
+                dry_run=upload.dry_run,
+                before_commit=None
+                if upload.dry_run
+                else lambda done: finish(actor, upload, reading, done.model_dump()),
+            )
+    except BadRecords as refusal:
+        _hand_back(actor, upload, refusal.problems, problem_count=refusal.count)
+    except Refused as refusal:
+        problems = [Problem("", "", message) for message in (refusal.message, *refusal.details)]
+        _hand_back(actor, upload, problems, problem_count=len(problems))
+    else:
+        if upload.dry_run:
+            _hand_back(actor, upload, result=imported.model_dump(), notes=[printable(note) for note in reading.notes])
+
+
+def _still_ours(upload: Upload) -> QuerySet[Upload]:
+    return Upload.objects.filter(pk=upload.pk, state=Upload.State.RUNNING, attempts=upload.attempts)
+
+
+@transaction.atomic
+def _hand_back(actor: Actor, upload: Upload, problems: Sequence[Problem] = (), **outcome: Any) -> None:
+    listed = [asdict(without_flags(problem)) for problem in problems]
+    if _still_ours(upload).update(state=Upload.State.DRAFT, problems=listed, touched_at=timezone.now(), **outcome):
+        record(actor, "upload.checked", upload.workspace, upload, problems=outcome.get("problem_count", 0))
+
+
+@contextmanager
+def _reporting_progress(upload: Upload, reading: Reading) -> Iterator[None]:
+    """Nobody sees what the import's transaction writes until it ends, so a thread reports on its own connection."""
+    ended = threading.Event()
+
+    def report() -> None:
+        while not ended.wait(REPORT_SECONDS):
+            with suppress(DatabaseError):  # The import meets the same fault, and deals with it.
+                _still_ours(upload).update(position=reading.position, touched_at=timezone.now())
+            connection.close()
+
+    reporter = threading.Thread(target=report, name=f"upload-{upload.pk}", daemon=True)
+    reporter.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        reporter.join()

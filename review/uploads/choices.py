@@ -1,0 +1,68 @@
+"""What an importer chooses, whether on the page, through the API or on the command line."""
+
+import codecs
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from review.cases.records import OptionalName, Right
+from review.formats.format import Options
+from review.formats.limits import MAX_COLUMNS
+from review.formats.reading import FORMAT_NAMES
+from review.intake.options import ImportOptions
+
+Statement = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        b"  ".decode(name or "utf-8", errors="ignore")
+    except (LookupError, ValueError):
+        raise ValueError(f"{name} is not a text encoding") from None
+    return "" if not name or codecs.lookup(name).name == "utf-8" else name
+
+
+def _format(name: str) -> str:
+    if name and name not in FORMAT_NAMES:
+        raise ValueError(f"choose from {', '.join(FORMAT_NAMES)}")
+    return name
+
+
+class ImportChoices(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: Annotated[str, AfterValidator(_format)] = Field(default="", json_schema_extra={"enum": ["", *FORMAT_NAMES]})
+    encoding: Annotated[OptionalName, AfterValidator(_text_encoding)] = Field(default="", description="Empty: UTF-8.")
+    dates: Literal["", "day-first", "month-first"] = ""
+    judge: OptionalName = Field(default="", description="The judge of the verdicts in another tool's file.")
+    mapping: dict[str, OptionalName] = Field(default={}, max_length=MAX_COLUMNS, description="Column to field.")
+    skip_labels: bool = False
+    rights: list[Right] = []
+    basis: Statement = ""
+    public: Statement = Field(default="", description="Where the data is published. It grants every right.")
+    gold: OptionalName = Field(default="", description="The gold set that the labelled cases go into.")
+    purpose: Literal["", "representative", "stress"] = ""
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if self.public and self.rights:
+            raise ValueError("Give either rights or a public source, which grants them all.")
+        if self.purpose and not self.gold:
+            raise ValueError("A purpose belongs to a gold set; name the set.")
+        if self.gold and self.skip_labels:
+            raise ValueError("A gold set is made of labels, so they can't be skipped.")
+        return self
+
+    @property
+    def for_reading(self) -> Options:
+        return Options(self.format, self.judge, self.mapping, self.dates)
+
+    def for_storing(self, *, dry_run: bool) -> ImportOptions:
+        return ImportOptions(
+            skip_labels=self.skip_labels,
+            rights=self.rights,
+            basis=self.basis,
+            public=self.public,
+            origin="gold" if self.gold else "traffic",
+            dry_run=dry_run,
+        )

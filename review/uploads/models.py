@@ -1,0 +1,71 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from judgegov.access.models import User, Workspace
+
+UNFINISHED = ("draft", "queued", "running")
+
+
+class Upload(models.Model):
+    """One import of one or more files. Whatever it holds of their content goes when it ends."""
+
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        QUEUED = "queued"
+        RUNNING = "running"
+        IMPORTED = "imported"
+        DISCARDED = "discarded"
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT)
+    created_by = models.ForeignKey(User, models.PROTECT)
+    channel = models.TextField(help_text="How its author came in; the worker acts as them.")
+    created_at = models.DateTimeField(default=timezone.now)
+    touched_at = models.DateTimeField(default=timezone.now, help_text="By its author or, while it runs, by the worker.")
+    state = models.TextField(choices=State, default=State.DRAFT)
+    name = models.TextField(help_text="Of its files.")
+    size = models.BigIntegerField()
+    position = models.BigIntegerField(default=0, help_text="Bytes read so far.")
+    choices = models.JSONField(default=dict)
+    dry_run = models.BooleanField(default=False)
+    attempts = models.PositiveSmallIntegerField(default=0, help_text="Since it was last queued.")
+    problems = models.JSONField(default=list, help_text="Of the last run: location, field and message.")
+    problem_count = models.PositiveIntegerField(default=0)
+    notes = ArrayField(models.TextField(), default=list)
+    result = models.JSONField(null=True, help_text="The counts of the last run that found no problem.")
+
+    class Meta:
+        indexes = [models.Index(fields=["touched_at"], condition=Q(state__in=UNFINISHED), name="upload_unfinished")]
+
+    @property
+    def is_busy(self) -> bool:
+        return self.state in (self.State.QUEUED, self.State.RUNNING)
+
+
+class StoredFile(models.Model):
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="files")
+    name = models.TextField()
+    size = models.BigIntegerField()
+
+
+class Chunk(models.Model):
+    """A piece of a file, so that any host's worker can read it without holding it whole."""
+
+    file = models.ForeignKey(StoredFile, models.CASCADE, related_name="+", db_index=False)
+    number = models.PositiveIntegerField()
+    content = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["file", "number"], name="chunk_once")]
+
+
+class RememberedMapping(models.Model):
+    """How a file with these columns was last imported. It keeps no names, since a header may be case text."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    columns_digest = models.TextField()
+    targets = ArrayField(models.TextField(), help_text="In the order of the sorted column names.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "columns_digest"], name="one_mapping")]
