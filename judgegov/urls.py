@@ -8,8 +8,8 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 from judgegov.api import views as api
 from judgegov.web import pages
 
-# Importing a module of these packages registers its routes.
-for package in ("judgegov.site", "review.web", "review.api", "calibration.web", "calibration.api"):
+# Importing a module of these packages registers its routes. `site` is last: it mounts the others' policies.
+for package in ("review.web", "review.api", "calibration.web", "calibration.api", "judgegov.site"):
     for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
         import_module(module.name)
 

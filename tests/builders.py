@@ -47,7 +47,8 @@ def browser(actor):
     client = Client()
     client.force_login(actor.user)
     session = client.session
-    session["account_authentication_methods"] = [{"method": "password", "at": time.time()}]
+    session["account_authentication_methods"] = [{"method": "password", "at": time.time(), "reauthenticated": True}]
+    session["account_authentication_methods_user"] = str(actor.user.pk)
     session.save()
     return client
 

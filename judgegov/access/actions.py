@@ -1,12 +1,11 @@
 import re
 from collections.abc import Iterable
 
-from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from guardian.shortcuts import assign_perm, remove_perm
 
-from judgegov.access.models import Role, User, Workspace
+from judgegov.access.models import Membership, Role, User, Workspace
 from judgegov.access.roles import Ability, Actor, people_who_can, require, require_site_admin
 from judgegov.audit.actions import record
 from judgegov.db import Lock, lock
@@ -37,10 +36,8 @@ def add_user(*, actor: Actor, username: str, password: str | None, email: str = 
     user.set_password(password)
     try:
         user.clean_fields()
-        if password is not None and actor.user:
-            validate_password(password, user)
     except ValidationError as error:
-        raise Refused(" ".join(error.messages)) from error
+        raise Refused(" ".join(error.messages), field="username") from error
     user.save()
     record(actor, "user.created", None, user, site_admin=site_admin)
     return user
@@ -58,7 +55,8 @@ def set_roles(*, actor: Actor, workspace: Workspace, user: User, roles: Iterable
     if not (actor.user and actor.user.is_superuser):
         require(actor, Ability.ADMINISTER, workspace)
     lock(Lock.CONFIGURATION, workspace.pk)
-    held, wanted = Actor(user, actor.channel).roles(workspace), {Role(role) for role in roles}
+    memberships = Membership.objects.filter(user=user, content_object=workspace)
+    held, wanted = set(memberships.values_list("permission__codename", flat=True)), {Role(role) for role in roles}
     if held == wanted:
         return
     other_admins = people_who_can(Ability.ADMINISTER, workspace).exclude(pk=user.pk)
@@ -68,4 +66,5 @@ def set_roles(*, actor: Actor, workspace: Workspace, user: User, roles: Iterable
         assign_perm(role.value, user, workspace)
     for name in held - wanted:
         remove_perm(name, user, workspace)
+    actor.forget_roles()
     record(actor, "member.roles_set", workspace, user, roles=sorted(wanted), before=sorted(held))

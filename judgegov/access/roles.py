@@ -79,6 +79,9 @@ class Actor:
             self._roles[workspace.pk] = frozenset(held.values_list("permission__codename", flat=True))
         return self._roles[workspace.pk]
 
+    def forget_roles(self) -> None:
+        self._roles.clear()
+
 
 OPERATOR = Actor(None, Channel.COMMAND)
 SYSTEM = Actor(None, Channel.SYSTEM)

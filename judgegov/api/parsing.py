@@ -26,6 +26,7 @@ class JSONParser(BaseParser):
             raise ParseError(f"The body is not valid JSON: {error}") from error
 
 
-def parse(request: Request, model: type[Body]) -> Body:
-    """The request's body as a pydantic model; a bad one is answered with 400."""
-    return model.model_validate(request.data or {})
+def parse(request: Request, model: type[Body], over: Body | None = None) -> Body:
+    """The request's body as a pydantic model, with `over` filling in what it leaves out. A bad one gives 400."""
+    body = request.data or {}
+    return model.model_validate({**over.model_dump(), **body} if over and isinstance(body, dict) else body)

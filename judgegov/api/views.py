@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from django.db.models import QuerySet
 from django.urls import URLPattern, path
 from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import Serializer
 
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, Channel, get_workspace
@@ -23,6 +26,14 @@ class SiteView(GenericAPIView[Any]):
         if any("\0" in text for text in (request.path, *request.GET.values())):
             raise Refused("Text can't contain the NUL character.")
         self.actor = Actor(request.user, Channel.TOKEN)  # type: ignore[arg-type]
+
+    def page_of(self, rows: QuerySet[Any]) -> Response:
+        return self.get_paginated_response(self.get_serializer(self.paginate_queryset(rows), many=True).data)
+
+    def validated(self, serializer: type[Serializer[Any]]) -> dict[str, Any]:
+        body = serializer(data=self.request.data)
+        body.is_valid(raise_exception=True)
+        return dict(body.validated_data)
 
 
 class WorkspaceView(SiteView):

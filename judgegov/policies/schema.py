@@ -18,6 +18,10 @@ class Policy(Part):
     # The URL name of a page that replaces the general form, where saving needs more than a new version.
     own_page: ClassVar[str] = ""
 
+    @classmethod
+    def heading(cls) -> str:
+        return cls.title or cls.area.replace("_", " ").capitalize()
+
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "area" in vars(cls):

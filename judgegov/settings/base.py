@@ -16,8 +16,10 @@ _OWN_APPS = [
     "judgegov.policies",
     "judgegov.inbox",
     "judgegov.webhooks",
+    "judgegov.transfer",
     "review.criteria",
     "review.cases",
+    "review.search",
     "review.judges",
     "review.labeling",
     "review.decisions",
@@ -116,24 +118,13 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
-AUTH_USER_MODEL = "access.User"
-AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
-AUTH_PASSWORD_VALIDATORS = [
-    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
-    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
-]
-LOGIN_URL = "account_login"
-LOGIN_REDIRECT_URL = "home"
-ANONYMOUS_USER_NAME = None
-# Guardian stores the roles, but its backend would let superusers pass: `access.roles` decides instead.
-SILENCED_SYSTEM_CHECKS = ["guardian.W001"]
-
 DATA_UPLOAD_MAX_MEMORY_SIZE = 100 * 1024 * 1024
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["judgegov.api.authentication.BearerToken"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_THROTTLE_CLASSES": ["judgegov.api.throttling.OperatorLimit"],
     "DEFAULT_PARSER_CLASSES": ["judgegov.api.parsing.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],

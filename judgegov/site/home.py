@@ -9,7 +9,7 @@ from judgegov.web.pages import Request, page, site_page
 LANDING = [
     (Ability.GOVERN, "overview"),
     (Ability.ADMINISTER, "queue"),
-    (Ability.RATE, "rate"),
+    (Ability.RATE, "rate-waiting"),
     (Ability.ADJUDICATE, "adjudications"),
     (Ability.READ, "overview"),
 ]

@@ -33,6 +33,7 @@ from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import judges_of
 from review.labeling.imported import store_labels
 from review.labeling.models import Rating
+from review.search.models import SearchEntry
 
 # A judgment that matches a stored one in all of these is the same one, sent again.
 _IDENTITY = (
@@ -108,6 +109,7 @@ class Store:
         now = timezone.now()
         copy_rows(Case, [self._case_row(each, now) for each in new])
         copy_rows(CaseText, [_text_row(each) for each in new])
+        copy_rows(SearchEntry, [{"case_id": each.case_id, "workspace_id": self.workspace.pk} for each in new])
         return new, known, problems
 
     def _case_row(self, incoming: Incoming, now: Any) -> dict[str, Any]:

@@ -1,0 +1,39 @@
+from typing import TextIO
+
+import click
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import OPERATOR, workspaces_for
+from judgegov.errors import Refused
+from review.criteria.table import parse_table
+from review.decisions.policy import RoutingPolicy
+from review.setup import create_workspace
+
+
+@click.group("workspace")
+def command() -> None:
+    """Create and list workspaces."""
+
+
+@command.command()
+@click.argument("slug", metavar="W")
+@click.option("--kind", required=True, type=click.Choice(Workspace.Kind.values))
+@click.option("--judge", default="", metavar="J", help="The live judge, as your records name it.")
+@click.option("--criteria", type=click.File(encoding="utf-8-sig"), help="A criteria table in YAML or JSON.")
+@click.option("--raters", type=click.IntRange(1, 20), default=2, show_default=True, help="Raters a review.")
+def create(slug: str, kind: str, judge: str, criteria: TextIO | None, raters: int) -> None:
+    """Create a workspace. Its first judge decides low and medium impact cases provisionally, for 30 days."""
+    try:
+        table = parse_table(criteria.read()) if criteria else None
+    except UnicodeDecodeError as error:
+        raise Refused("The criteria file is not UTF-8 text. Save it as UTF-8.") from error
+    policy = RoutingPolicy(raters=raters)
+    create_workspace(actor=OPERATOR, slug=slug, kind=kind, judge=judge, table=table, policy=policy)
+    click.echo(f"Created {slug}. Next: judgegov import FILE --workspace {slug}")
+
+
+@command.command("list")
+def list_() -> None:
+    """Print each workspace's short name and kind."""
+    for workspace in workspaces_for(OPERATOR):
+        click.echo(f"{workspace.slug}\t{workspace.kind}")

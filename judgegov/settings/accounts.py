@@ -1,0 +1,43 @@
+"""How people sign in. See docs/accounts.md."""
+
+import environ
+
+_env = environ.Env()
+
+AUTH_USER_MODEL = "access.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "home"
+ANONYMOUS_USER_NAME = None
+# Guardian stores the roles, but its backend would let superusers pass: `access.roles` decides instead.
+SILENCED_SYSTEM_CHECKS = ["guardian.W001"]
+
+ACCOUNT_ADAPTER = "judgegov.access.adapters.AccountAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_CHANGE_EMAIL = True
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[judgegov] "
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
+ACCOUNT_REAUTHENTICATION_TIMEOUT = 300
+ALLAUTH_TRUSTED_PROXY_COUNT = _env.int("JUDGEGOV_PROXY_COUNT", 0)
+MFA_TOTP_ISSUER = "judgegov"
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+
+SOCIALACCOUNT_ADAPTER = "judgegov.access.adapters.ProviderAdapter"
+if _issuer := _env.str("JUDGEGOV_OIDC_ISSUER", ""):
+    _provider = {
+        "provider_id": "sso",
+        "name": _env.str("JUDGEGOV_OIDC_NAME", "single sign-on"),
+        "client_id": _env.str("JUDGEGOV_OIDC_CLIENT_ID"),
+        "secret": _env.str("JUDGEGOV_OIDC_CLIENT_SECRET", ""),
+        "settings": {"server_url": _issuer, "oauth_pkce_enabled": True},
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
+
+# Such as "600/minute", for each user. Empty means no limit.
+API_RATE_LIMIT = _env.str("JUDGEGOV_API_RATE_LIMIT", "")

@@ -1,0 +1,73 @@
+from datetime import timedelta
+
+from allauth.mfa.utils import is_mfa_enabled
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+
+from judgegov.access.accounts import password_link
+from judgegov.access.models import Token, User
+from judgegov.access.roles import require_site_admin
+from judgegov.access.tokens import create_token, revoke_token
+from judgegov.web.pages import Request, site_page
+from judgegov.web.paging import paginate
+from review.staffing import change_active
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="What will use it.")
+    days = forms.TypedChoiceField(
+        label="Expires",
+        choices=[(30, "In 30 days"), (90, "In 90 days"), (365, "In a year"), (0, "Never")],
+        coerce=int,
+        initial=90,
+    )
+
+
+@site_page("account/", name="account")
+def account(request: Request) -> HttpResponse:
+    return render(request, "site/account.html", {"has_totp": is_mfa_enabled(request.user)})
+
+
+@site_page("account/tokens/", name="tokens", methods=("GET", "POST"))
+def tokens(request: Request) -> HttpResponse:
+    form, secret = TokenForm(request.POST or None), None
+    if form.is_valid():
+        days = form.cleaned_data["days"]
+        expires_at = timezone.now() + timedelta(days=days) if days else None
+        secret = create_token(
+            actor=request.actor, user=request.user, name=form.cleaned_data["name"], expires_at=expires_at
+        )
+        form = TokenForm()
+    context = {"form": form, "secret": secret, "tokens": request.user.tokens.order_by("-id")}
+    return render(request, "site/tokens.html", context)
+
+
+@site_page("account/tokens/<int:pk>/revoke/", name="token-revoke", methods=("POST",))
+def token_revoke(request: Request, pk: int) -> HttpResponse:
+    token = get_object_or_404(Token, pk=pk, user=request.user)
+    revoke_token(actor=request.actor, token=token)
+    messages.success(request, f"The token “{token.name}” no longer works.")
+    return redirect("tokens")
+
+
+@site_page("users/", name="users")
+def users(request: Request, link: str = "", link_for: User | None = None) -> HttpResponse:
+    require_site_admin(request.actor)
+    people = paginate(request, User.objects.order_by("username"), 100)
+    return render(request, "site/users.html", {"people": people, "link": link, "link_for": link_for})
+
+
+@site_page("users/<int:pk>/", name="user-change", methods=("POST",))
+def user_change(request: Request, pk: int) -> HttpResponse:
+    require_site_admin(request.actor)
+    user = get_object_or_404(User, pk=pk)
+    if "password" in request.POST:
+        return users(request, password_link(actor=request.actor, user=user), user)
+    active = "reactivate" in request.POST
+    change_active(actor=request.actor, user=user, active=active)
+    ended = "is deactivated: sessions, tokens and leases have ended"
+    messages.success(request, f"{user.username} {'can sign in again' if active else ended}.")
+    return redirect("users")

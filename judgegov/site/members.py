@@ -1,0 +1,94 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from judgegov.access.accounts import add_pipeline
+from judgegov.access.actions import find_user
+from judgegov.access.invitations import invite, open_invitations, withdraw_invitation
+from judgegov.access.models import Role, Workspace
+from judgegov.access.queries import members_of
+from judgegov.access.roles import Ability, Actor
+from judgegov.web.pages import Request, errors_on, page
+from review.staffing import change_roles
+
+DUTIES = {
+    Role.REVIEWER: "rates cases blind",
+    Role.ADJUDICATOR: "settles disagreements",
+    Role.EVALUATION_OWNER: "promotes, suspends and restarts judges",
+    Role.RISK_OWNER: "countersigns restarts and high-impact scope",
+    Role.ADMIN: "runs members, rights, endpoints and gold sets",
+    Role.AUDITOR: "reads everything, changes nothing",
+    Role.PIPELINE: "sends cases, reads decisions",
+}
+
+
+class RolesForm(forms.Form):
+    roles = forms.MultipleChoiceField(
+        choices=[(role, f"{role.label}: {duty}") for role, duty in DUTIES.items()], widget=forms.CheckboxSelectMultiple
+    )
+
+
+class AddForm(RolesForm):
+    field_order = ["who"]
+    who = forms.CharField(
+        label="Username or email",
+        required=False,
+        max_length=254,
+        help_text="A username adds an existing account. An email address, or nothing, makes an invitation link.",
+    )
+
+
+class PipelineForm(forms.Form):
+    username = forms.CharField(label="Name", max_length=150, help_text="Such as support-bot-pipeline.")
+
+
+@page("members/", name="members", get=Ability.READ, post=Ability.ADMINISTER)
+def members(request: Request, workspace: Workspace) -> HttpResponse:
+    for_program = "username" in request.POST
+    add_form = AddForm(None if for_program else request.POST or None, initial={"roles": [Role.REVIEWER]})
+    pipeline_form = PipelineForm(request.POST if for_program else None)
+    context: dict[str, Any] = {}
+    if pipeline_form.is_valid():
+        with errors_on(pipeline_form):
+            context["token"] = add_pipeline(actor=request.actor, workspace=workspace, **pipeline_form.cleaned_data)
+            pipeline_form = PipelineForm()
+    if add_form.is_valid():
+        who, roles = add_form.cleaned_data["who"], add_form.cleaned_data["roles"]
+        with errors_on(add_form):
+            if who and "@" not in who:
+                user = find_user(who)
+                roles = {*roles, *Actor(user, request.actor.channel).roles(workspace)}
+                change_roles(actor=request.actor, workspace=workspace, user=user, roles=roles)
+                messages.success(request, f"{user.username} is a member.")
+                return redirect("members", workspace.slug)
+            context["link"] = invite(actor=request.actor, workspace=workspace, roles=roles, email=who)
+            add_form = AddForm(initial={"roles": roles})
+    context |= {
+        "members": [(user, [Role(role).label for role in user.roles]) for user in members_of(workspace)],
+        "invitations": open_invitations().filter(workspace=workspace),
+        "add_form": add_form,
+        "pipeline_form": pipeline_form,
+    }
+    return render(request, "site/members.html", context)
+
+
+@page("members/<int:pk>/", name="member", get=Ability.ADMINISTER, post=Ability.ADMINISTER)
+def member(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    user = get_object_or_404(members_of(workspace), pk=pk)
+    form, removing = RolesForm(request.POST or None, initial={"roles": user.roles}), "remove" in request.POST
+    if form.is_valid() or removing:
+        with errors_on(form):
+            roles = [] if removing else form.cleaned_data["roles"]
+            change_roles(actor=request.actor, workspace=workspace, user=user, roles=roles)
+            messages.success(request, f"{user.username} {'is no longer a member' if removing else 'has new roles'}.")
+            return redirect("home") if user == request.user else redirect("members", workspace.slug)
+    return render(request, "site/member.html", {"member": user, "form": form})
+
+
+@page("members/invitations/<int:pk>/withdraw/", name="invitation-withdraw", post=Ability.ADMINISTER)
+def invitation_withdraw(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    withdraw_invitation(actor=request.actor, workspace=workspace, invitation_id=pk)
+    return redirect("members", workspace.slug)

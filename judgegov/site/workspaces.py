@@ -1,0 +1,90 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.text import slugify
+
+from judgegov.access.actions import set_roles
+from judgegov.access.models import Role, Workspace
+from judgegov.access.roles import require_site_admin, workspaces_for
+from judgegov.web.pages import Request, errors_on, site_page
+from review.criteria.table import parse_table
+from review.decisions.policy import RoutingPolicy
+from review.judges.queries import auto_pass, live_judge
+from review.setup import create_workspace
+
+
+class WorkspaceForm(forms.Form):
+    name = forms.CharField(max_length=60, help_text="One judging job, such as “Support groundedness”.")
+    kind = forms.ChoiceField(
+        choices=[
+            ("pointwise", "Pointwise: one answer passes or fails"),
+            ("pairwise", "Pairwise: which of two is better"),
+        ],
+        initial="pointwise",
+        widget=forms.RadioSelect,
+    )
+    judge = forms.CharField(
+        label="Live judge",
+        max_length=200,
+        required=False,
+        help_text="The name that its verdicts carry in your files. Leave it empty if judgegov is to call the judge.",
+    )
+    raters = forms.IntegerField(
+        label="Raters a review", min_value=1, max_value=20, initial=2, help_text="Choose 1 if you work alone."
+    )
+    criteria = forms.CharField(
+        label="Criteria table (YAML)",
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="Empty: fluency, instruction following, factuality, grounding and safety. You can edit it later.",
+    )
+    own_roles = forms.MultipleChoiceField(
+        label="Your roles, besides admin",
+        required=False,
+        choices=[(role, role.label) for role in list(Role)[:4]],
+        initial=[Role.REVIEWER, Role.ADJUDICATOR, Role.EVALUATION_OWNER],
+        widget=forms.CheckboxSelectMultiple,
+    )
+
+
+@site_page("workspaces/", name="workspaces")
+def workspaces(request: Request) -> HttpResponse:
+    mine = list(workspaces_for(request.actor))
+    rows = [
+        {
+            "workspace": each,
+            "roles": sorted(Role(role).label for role in request.actor.roles(each)),
+            "judge": live_judge(each),
+            "auto_pass": auto_pass(each),
+        }
+        for each in mine
+    ]
+    others = Workspace.objects.exclude(pk__in=[each.pk for each in mine]) if request.user.is_superuser else []
+    return render(request, "site/workspaces.html", {"rows": rows, "others": others})
+
+
+@site_page("workspaces/new/", name="workspace-new", methods=("GET", "POST"))
+def workspace_new(request: Request) -> HttpResponse:
+    require_site_admin(request.actor)
+    form = WorkspaceForm(request.POST or None)
+    if form.is_valid():
+        given = dict(form.cleaned_data)
+        criteria, policy = given.pop("criteria"), RoutingPolicy(raters=given.pop("raters"))
+        slug = slugify(given["name"]) or f"workspace-{Workspace.objects.count() + 1}"
+        with errors_on(form):
+            table = parse_table(criteria) if criteria.strip() else None
+            workspace = create_workspace(actor=request.actor, slug=slug, table=table, policy=policy, **given)
+            messages.success(request, f"{workspace.name} is ready. Bring in some cases.")
+            return redirect("uploads", workspace.slug)
+    return render(request, "site/workspace_new.html", {"form": form})
+
+
+@site_page("workspaces/<int:pk>/join/", name="workspace-join", methods=("POST",))
+def workspace_join(request: Request, pk: int) -> HttpResponse:
+    require_site_admin(request.actor)
+    workspace = get_object_or_404(Workspace, pk=pk)
+    roles = {Role.ADMIN, *request.actor.roles(workspace)}
+    set_roles(actor=request.actor, workspace=workspace, user=request.user, roles=roles)
+    return redirect("members", workspace.slug)

@@ -1,0 +1,132 @@
+"""How the API shows cases."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from review.reasons import Reason
+
+Outcome = Literal["pass", "fail", "a", "b", "tie"]
+
+
+class CaseStatus(BaseModel):
+    id: str
+    status: Literal["pending", "decided"]
+    outcome: Outcome | None
+    decided_by: Literal["judge", "people"] | None
+    reasons: list[Reason]
+    decided_at: datetime | None
+    masked: bool = Field(description="You may rate this case, so it shows as pending until you reveal it.")
+
+    @classmethod
+    def of(cls, case: Any) -> "CaseStatus":
+        """`case` comes from `with_decisions`."""
+        routing = None if case.is_masked else getattr(case, "routing", None)
+        decision = routing.decision if routing else None
+        return cls(
+            id=case.external_id,
+            status="decided" if decision else "pending",
+            outcome=decision and decision.outcome,
+            decided_by=decision and decision.decided_by,
+            reasons=routing.reasons if routing else [],
+            decided_at=decision and decision.created_at,
+            masked=case.is_masked,
+        )
+
+
+class CasesAccepted(BaseModel):
+    cases: list[CaseStatus]
+
+
+class CasePage(BaseModel):
+    next: str | None
+    previous: str | None
+    results: list[CaseStatus]
+
+
+class WorkspaceStatus(BaseModel):
+    cases: int
+    decided_by_judge: int
+    decided_by_people: int
+    pending: int
+    reasons: dict[str, int] = Field(description="Cases ever escalated for each reason.")
+    auto_pass: Literal["provisional", "active", "suspended", "none"]
+
+
+class _Row(BaseModel):
+    model_config = ConfigDict(from_attributes=True, coerce_numbers_to_str=True)
+
+
+class TrailText(_Row):
+    input: Any
+    context: Any
+    answer_a: Any = Field(description="The answer, or answer A.")
+    answer_b: Any
+    metadata: dict[str, Any]
+
+
+class TrailWords(_Row):
+    reason: str
+    evidence: list[dict[str, str]]
+
+
+class _TrailOpinion(_Row):
+    verdict: Outcome | None
+    scores_a: dict[str, float] | None
+    scores_b: dict[str, float] | None
+    criteria: list[str]
+    text: TrailWords | None
+    created_at: datetime
+
+
+class TrailJudge(_Row):
+    name: str
+
+
+class TrailJudgment(_TrailOpinion):
+    id: int
+    judge: TrailJudge
+    order: str
+    repeat: int
+    failure: str
+    confidence: float | None
+    served_model: str
+
+
+class TrailRating(_TrailOpinion):
+    id: int
+    rater_name: str
+    is_adjudication: bool
+    amends_id: int | None
+
+
+class TrailResolution(_Row):
+    id: int
+    kind: str
+    verdict: Outcome | None
+
+
+class TrailReview(_Row):
+    kind: str
+    state: str
+    deadline: datetime | None
+    ratings: list[TrailRating] = Field(validation_alias="answers")
+    resolution: TrailResolution | None
+
+
+class TrailDecision(_Row):
+    id: int
+    outcome: Outcome
+    decided_by: str
+    resolution_id: int | None
+    judgment_id: int | None
+    grant_id: int | None
+    created_at: datetime
+
+
+class CaseTrail(CaseStatus):
+    text: TrailText | None = Field(description="Null once expired or erased.")
+    judgments: list[TrailJudgment] = []
+    reviews: list[TrailReview] = []
+    decisions: list[TrailDecision] = Field([], description="Every decision ever made, oldest first.")

@@ -1,0 +1,59 @@
+"""Everything that happened to one case, for someone who may see it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Prefetch
+
+from judgegov.access.roles import Ability, Actor, can
+from review.cases.models import Case
+from review.decisions.models import Change, Decision, Routing
+from review.judges.models import Judgment, JudgmentText
+from review.labeling.models import Rating, RatingText, Review
+
+_MODE_ORDER = {"live": 0, "panel": 1, "shadow": 2, "retired": 3}
+
+
+@dataclass
+class Trail:
+    routing: Routing | None
+    judgments: list[Any]  # Each with its `text`, or None.
+    reviews: list[Any]  # Each with `answers`: its ratings, each with its `text`.
+    decisions: list[Decision]
+    changes: list[Change]
+
+
+def may_see_trail(actor: Actor, case: Any) -> bool:
+    """Not while it is masked, nor for a rater to whom it may yet be routed. `case` comes from `with_decisions`."""
+    unrouted = case.origin == Case.Origin.TRAFFIC and not hasattr(case, "routing")
+    return not case.is_masked and not (unrouted and can(actor, Ability.RATE, case.workspace))
+
+
+def trail_of(case: Case) -> Trail:
+    routing = Routing.objects.select_related("decision__grant", "judge__criteria").filter(case=case).first()
+    judgments: list[Any] = list(
+        Judgment.objects.filter(case=case, run=None).select_related("judge__state", "judge__criteria")
+    )
+    routed_by = routing.judge_id if routing else None
+    judgments.sort(
+        key=lambda each: (
+            each.judge_id != routed_by,
+            _MODE_ORDER[each.judge.state.mode],
+            each.judge_id,
+            each.order,
+            each.pk,
+        )
+    )
+    said = {text.pk: text for text in JudgmentText.objects.filter(case=case)}
+    for judgment in judgments:
+        judgment.text = said.get(judgment.pk)
+
+    ratings = Prefetch("ratings", Rating.objects.order_by("id"), to_attr="answers")
+    found = Review.objects.filter(case=case).exclude(kind=Review.Kind.CHECK).select_related("resolution", "criteria")
+    reviews: list[Any] = list(found.prefetch_related(ratings).order_by("id"))
+    written = {text.pk: text for text in RatingText.objects.filter(case=case)}
+    for rating in (rating for review in reviews for rating in review.answers):
+        rating.text = written.get(rating.pk)
+
+    decisions = list(Decision.objects.filter(case=case).select_related("grant__judge", "resolution").order_by("id"))
+    return Trail(routing, judgments, reviews, decisions, list(Change.objects.filter(case=case).order_by("id")))

@@ -1,0 +1,1 @@
+"""Find cases by the words in their text."""

@@ -1,0 +1,82 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability
+from judgegov.db import any_of
+from judgegov.web.pages import Request, page
+from judgegov.web.paging import paginate
+from review.cases.models import Case, CaseText
+from review.cases.text import plain
+from review.decisions.actions import reopen
+from review.decisions.filters import CaseFilter, with_decisions
+from review.decisions.queries import stalled
+from review.decisions.trail import Trail, may_see_trail, trail_of
+from review.labeling.blindness import revealing_strands
+from review.labeling.models import Recusal
+from review.labeling.seats import recuse
+from review.reasons import Reason
+
+# The other filters arrive by link, and show only while they are in use.
+ALWAYS_SHOWN = {"q", "status", "decided_by", "outcome", "reason", "domain"}
+
+
+@page("cases/", name="cases", get=Ability.READ)
+def cases(request: Request, workspace: Workspace) -> HttpResponse:
+    asked = CaseFilter(request.GET)
+    form = asked.form
+    found = paginate(request, asked.cases(request.actor, workspace) if form.is_valid() else [])
+    texts = CaseText.objects.filter(any_of("case_id", (case.pk for case in found.rows)))
+    inputs = dict(texts.values_list("case_id", "input"))
+    for case in found.rows:
+        case.excerpt = plain(inputs.get(case.pk))[:140]
+    form.fields = {name: field for name, field in form.fields.items() if name in ALWAYS_SHOWN or request.GET.get(name)}
+    form.fields["outcome"].choices = [(verdict, verdict.capitalize()) for verdict in workspace.verdicts]
+    for field in form.fields.values():
+        if isinstance(field, forms.ChoiceField):
+            field.widget.choices = [("", "Any"), *(choice for choice in field.choices if choice[0])]  # type: ignore[union-attr,index]
+    return render(request, "cases/list.html", {"page": found, "form": form})
+
+
+@page("cases/<int:pk>/", name="case", get=Ability.READ)
+def case(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    found: Any = get_object_or_404(
+        with_decisions(Case.objects.filter(workspace=workspace), request.actor, workspace), pk=pk
+    )
+    context: dict[str, Any] = {"case": found, "text": CaseText.objects.filter(case=found).first()}
+    if found.is_masked:
+        context["strands"] = revealing_strands(request.actor, found)
+    if may_see_trail(request.actor, found):
+        trail = trail_of(found)
+        context |= {
+            "trail": trail,
+            "reasons": [Reason(reason) for reason in trail.routing.reasons_ever] if trail.routing else [],
+            "history": _history(trail),
+            "metadata": sorted(context["text"].metadata.items()) if context["text"] else [],
+            "is_stalled": stalled(workspace).filter(case=found).exists(),
+        }
+    return render(request, "cases/case.html", context)
+
+
+def _history(trail: Trail) -> list[dict[str, Any]]:
+    causes = {change.after_id: change.cause for change in trail.changes}
+    made = [{"at": each.created_at, "decision": each, "cause": causes.get(each.pk)} for each in trail.decisions]
+    withdrawn = [{"at": change.created_at, "cause": change.cause} for change in trail.changes if not change.after_id]
+    return sorted([*made, *withdrawn], key=lambda step: step["at"])  # type: ignore[arg-type,return-value]
+
+
+@page("cases/<int:pk>/reveal/", name="case-reveal", post=Ability.RATE)
+def case_reveal(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    recuse(actor=request.actor, case=get_object_or_404(Case, workspace=workspace, pk=pk), kind=Recusal.Kind.REVEAL)
+    return redirect("case", workspace.slug, pk)
+
+
+@page("cases/<int:pk>/reopen/", name="case-reopen", post=Ability.GOVERN)
+def case_reopen(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    reopen(actor=request.actor, case=get_object_or_404(Case, workspace=workspace, pk=pk))
+    messages.success(request, "The case is back in the queue.")
+    return redirect("case", workspace.slug, pk)

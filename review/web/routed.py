@@ -1,0 +1,50 @@
+"""Apply today's routing policy to cases that were routed before."""
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Min
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability
+from judgegov.policies.queries import current
+from judgegov.web.pages import Request, page
+from judgegov.web.paging import paginate
+from review.decisions.actions import lower_open_reviews, route_again, widen_sample
+from review.decisions.models import Routing
+from review.decisions.policy import RoutingPolicy
+from review.decisions.queries import held_by_outage, stalled
+from review.labeling.blindness import masked
+from review.labeling.models import Review
+
+
+class SampleForm(forms.Form):
+    percent = forms.FloatField(label="Share of cases to audit (%)", min_value=0.01, max_value=100, initial=20)
+
+
+@page("cases/routed/", name="routed", get=Ability.READ, post=Ability.MANAGE)
+def routed(request: Request, workspace: Workspace) -> HttpResponse:
+    form = SampleForm(request.POST if "percent" in request.POST else None)
+    done = ""
+    if "again" in request.POST:
+        done = f"The judge decided {route_again(actor=request.actor, workspace=workspace):,} of the waiting cases."
+    elif "lower" in request.POST:
+        done = f"{lower_open_reviews(actor=request.actor, workspace=workspace):,} open reviews now need fewer raters."
+    elif form.is_valid():
+        drawn = widen_sample(actor=request.actor, workspace=workspace, probability=form.cleaned_data["percent"] / 100)
+        done = f"{drawn:,} more cases were drawn for blind audit."
+    if done:
+        messages.success(request, done)
+        return redirect("routed", workspace.slug)
+    raters = current(workspace, RoutingPolicy).raters
+    waiting = stalled(workspace).exclude(masked(request.actor, workspace, "case")).select_related("case").order_by("pk")
+    context = {
+        "form": form,
+        "raters": raters,
+        "held": held_by_outage(workspace).count(),
+        "larger": Review.objects.filter(workspace=workspace, state=Review.State.OPEN, raters__gt=raters).count(),
+        "lowest": Routing.objects.filter(workspace=workspace).aggregate(p=Min("audit_probability"))["p"],
+        "stalled": paginate(request, waiting),
+    }
+    return render(request, "cases/routed.html", context)
