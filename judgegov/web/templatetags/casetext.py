@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from functools import cache
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from django import template
@@ -12,6 +13,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 register = template.Library()
 
@@ -24,6 +26,7 @@ MAX_DIFF_WORDS = 3_000
 MAX_NESTING = 20
 # Chinese and Japanese put no spaces between words, so they are compared by character.
 CJK = "\u3040-\u30ff\u3400-\u9fff"
+OPERAND = re.compile(r"[A-Za-z0-9)\]]")
 WORD = re.compile(rf"(?:[{CJK}]|[^\W{CJK}]+|\S)\s*|\s+")
 
 
@@ -38,6 +41,19 @@ def _parser() -> "MarkdownIt":
 
 def _as_written(text: str) -> SafeString:
     return format_html('<div class="casetext raw" dir="auto">{}</div>', text)
+
+
+def _keep_operators(inline: list["Token"]) -> None:
+    """Markdown reads `2*x*y` and `__init__` as emphasis and drops the marks, which changes what they say."""
+    opened: list[bool] = []
+    for index, token in enumerate(inline):
+        if token.tag not in ("em", "strong"):
+            continue
+        if token.nesting == 1:
+            before = inline[index - 1].content if index else ""
+            opened.append("_" in token.markup or bool(OPERAND.search(before[-1:])))
+        if opened[-1] if token.nesting == 1 else opened.pop():
+            token.type, token.content = "text", token.markup
 
 
 def _formatted(text: str) -> SafeString:
@@ -62,6 +78,10 @@ def _formatted(text: str) -> SafeString:
         elif token.type.startswith("heading"):  # A case's headings are no part of the page's outline.
             token.tag = "p"
             token.attrs = {"class": "md-heading"} if token.nesting == 1 else {}
+        elif token.type == "list_item_open" and token.info:  # Markdown would renumber a miscounted list.
+            token.attrs["value"] = token.info
+        elif token.children:
+            _keep_operators(token.children)
         elif alignment := token.attrs.pop("style", None):
             token.attrs["class"] = "md-" + str(alignment).removeprefix("text-align:")
     html = parser.renderer.render(tokens, parser.options, {})
@@ -75,17 +95,24 @@ def _parts(value: CaseValue) -> Iterator[tuple[str, str, str]]:
     for position, item in enumerate(items, 1):
         if isinstance(item, dict):
             role = item["role"]
-            yield role if role in ("user", "system") else "reply", role.capitalize(), item["content"] or ""
+            if len(items) == 1 and role in ("user", "assistant"):
+                yield "reply", "", item["content"]
+            else:
+                yield role if role in ("user", "system") else "reply", role.capitalize(), item["content"]
         else:
             yield "source", f"Source {position}" if len(items) > 1 else "", item
 
 
 def _render(value: CaseValue, show: Callable[[str], SafeString]) -> SafeString:
+    return _turns(value, [show(text) for _, _, text in _parts(value)])
+
+
+def _turns(value: CaseValue, bodies: list[SafeString]) -> SafeString:
     nothing = mark_safe('<p class="muted"><i>Empty</i></p>')
     turns = []
-    for kind, label, text in _parts(value):
+    for (kind, label, text), body in zip(_parts(value), bodies, strict=True):
         heading = format_html('<div class="turn-role">{}</div>', label) if label else ""
-        turns.append((kind, heading, show(text) if text.strip() else nothing))
+        turns.append((kind, heading, body if text.strip() else nothing))
     return format_html_join("", '<div class="turn {}">{}{}</div>', turns) or nothing
 
 
@@ -142,8 +169,10 @@ def diff(before: CaseValue, after: CaseValue) -> SafeString:
 @register.simple_tag
 def diff_sides(first: CaseValue, second: CaseValue) -> tuple[SafeString, SafeString]:
     """Both texts, each with the words that the other lacks marked alike, so that neither looks like the correction."""
-    changes = list(_changes(first, second))
-    return (
-        _diff_block([escape(old) if same else _marked("mark", old) for same, old, _ in changes]),
-        _diff_block([escape(new) if same else _marked("mark", new) for same, _, new in changes]),
-    )
+    texts = [[text for _, _, text in _parts(value)] for value in (first, second)]
+    left, right = [], []
+    for one, other in zip_longest(*texts, fillvalue=""):  # Conversations are compared turn by turn.
+        changes = list(_changes(one, other))
+        left.append(_diff_block([escape(old) if same else _marked("mark", old) for same, old, _ in changes]))
+        right.append(_diff_block([escape(new) if same else _marked("mark", new) for same, _, new in changes]))
+    return _turns(first, left[: len(texts[0])]), _turns(second, right[: len(texts[1])])

@@ -20,7 +20,7 @@ ICONS = {
     "question": RING + "M6.25 6.4a1.8 1.8 0 1 1 2.6 1.6c-.55.3-.85.6-.85 1.1M8 11.3v.01",
     "clock": RING + "M8 4.75V8l2.25 1.5",
     "pause": RING + "M6.4 5.75v4.5M9.6 5.75v4.5",
-    "dot": "M8 5a3 3 0 1 0 0 6a3 3 0 0 0 0-6z",
+    "dot": "M8 6.2a1.8 1.8 0 1 0 0 3.6a1.8 1.8 0 0 0 0-3.6zM8 7.5v1",
     "dash": "M4 8h8",
     "up": "M4 10l4-4 4 4",
     "down": "M4 6l4 4 4-4",
@@ -52,6 +52,7 @@ LOOKS = {
     ("neutral", "lock"): "frozen masked erased",
 }
 STATES = {state: look for look, states in LOOKS.items() for state in states.split()}
+LABELS = {"a": "Answer A", "b": "Answer B"}
 PLAIN_LOOK = ("neutral", "dot")
 MISSING = "–"
 
@@ -82,7 +83,9 @@ def words(key: object) -> str:
 def badge(state: object, label: str = "", tone: str = "") -> SafeString:
     key = str(state or "none")
     colour, shape = STATES.get(tone or key, PLAIN_LOOK)
-    return format_html('<span class="badge {}">{}{}</span>', colour, icon(shape), label or words(key))
+    return format_html(
+        '<span class="badge {}">{}{}</span>', colour, icon(shape), label or LABELS.get(key) or words(key)
+    )
 
 
 @register.filter

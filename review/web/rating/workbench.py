@@ -1,5 +1,6 @@
 """What the rating and adjudication pages share: the case in panes beside the criteria."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -9,11 +10,14 @@ from pydantic import ValidationError
 
 from judgegov.errors import Refused
 from judgegov.web.pages import Request
+from judgegov.web.templatetags.casetext import plaintext
 from review.criteria.table import Criterion
 from review.labeling.answers import MAX_QUOTE, MAX_QUOTES, MAX_REASON, Answer
 from review.labeling.assignments import Material
 
 Posted = TypeVar("Posted", bound=Answer)
+# Beyond this many characters a pair's input gets a column of its own.
+LONG_INPUT = 500
 PANE_TITLES = {
     "input": "Input",
     "context": "Sources",
@@ -48,15 +52,19 @@ def workbench_context(material: Material, answer: Answer | None) -> dict[str, An
     return {
         "pairwise": "answer_b" in case,
         "has_sources": bool(case["context"]),
+        "long_input": len(plaintext(case["input"])) > LONG_INPUT,
+        "has_turns": any(name.startswith("answer") and isinstance(v, list) and len(v) > 1 for name, v in case.items()),
         "panes": [pane for pane in panes if pane[0] != "context" or case["context"]],
         "lines": [Line.of(criterion) for criterion in material.table.criteria],
         "max_reason": MAX_REASON,
-        "setup": {
-            "criteria": criteria,
-            "answer": answer.model_dump(mode="json") if answer else None,
-            "maxQuote": MAX_QUOTE,
-            "maxQuotes": MAX_QUOTES,
-        },
+        "setup": json.dumps(
+            {
+                "criteria": criteria,
+                "answer": answer.model_dump(mode="json") if answer else None,
+                "maxQuote": MAX_QUOTE,
+                "maxQuotes": MAX_QUOTES,
+            }
+        ),
     }
 
 

@@ -5,17 +5,19 @@ import { Panes } from "./panes.js";
 import { Saver } from "./saving.js";
 
 let bench, answer, panes, saver, submitting, selecting;
+let rated = 0;
 
 function start() {
   const found = document.querySelector("#workbench");
   if (found === bench) return;
   bench = found;
   if (!bench) return;
-  const setup = JSON.parse(bench.querySelector("#setup").textContent);
+  const setup = JSON.parse(bench.dataset.setup);
   answer = new AnswerForm(bench, setup);
   panes = new Panes(bench);
   saver = "ended" in bench.dataset ? null : new Saver(bench, (status, text) => explain(answer.form, status, text));
   submitting = false;
+  if (rated) bench.querySelector("#tally").textContent = `${rated} rated`;
 
   const unsent = JSON.parse(saver?.unsent ?? "null");
   answer.write(unsent ?? setup.answer ?? { verdict: null });
@@ -32,7 +34,11 @@ function start() {
     bench.querySelector("#aside-reason").value ||= answer.reason.value;
   });
   bench.addEventListener("htmx:configRequest", beforeSubmit);
-  bench.addEventListener("htmx:beforeOnLoad", ({ detail }) => detail.xhr.status === 200 && saver.finish());
+  bench.addEventListener("htmx:beforeOnLoad", ({ target, detail }) => {
+    if (detail.xhr.status !== 200) return;
+    saver.finish();
+    if (target === answer.form && "leased" in bench.dataset) rated++;
+  });
   bench.addEventListener("htmx:afterRequest", afterSubmit);
 }
 
@@ -75,10 +81,16 @@ function afterSubmit({ target, currentTarget, detail: { xhr } }) {
   saver.status.textContent = "Flag sent";
 }
 
+function chooseCriterion() {
+  panes.offerEvidence();
+  if (panes.popup.hidden) report(answer.form, "Select text in the case first.");
+  else panes.popup.querySelector(".current").focus();
+}
+
 function attachSelection(criterion) {
   const passage = panes.selected;
   const { maxQuote, maxQuotes } = answer.setup;
-  if (!passage) return report(answer.form, "Select text in the case first.");
+  if (!passage) return;
   if (passage.quote.length > maxQuote) return report(answer.form, `Select at most ${maxQuote} characters.`);
   if (answer.evidence.children.length >= maxQuotes) return report(answer.form, `A rating holds at most ${maxQuotes} passages.`);
   answer.attach({ ...passage, criterion });
@@ -104,6 +116,14 @@ function whileTyping(key, { target }) {
   else return false;
 }
 
+function whileAttaching(key) {
+  if (/^\d$/.test(key)) panes.popup.querySelectorAll("button")[key - 1]?.click();
+  else if (key === "Escape") {
+    getSelection().removeAllRanges();
+    answer.goTo(answer.index);
+  } else return false;
+}
+
 function whileReading(key, { shiftKey }) {
   const control = bench.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (key === "j" || key === "k") panes.scroll(key === "j" ? 1 : -1, shiftKey);
@@ -120,7 +140,7 @@ function whileRating(key, event) {
   else if (key === "Escape") answer.goTo(answer.index);
   else if (event.shiftKey && answer.pairwise && (key === "a" || key === "b")) answer.toggleFailure(key);
   else if (key === "r") answer.reason.focus();
-  else if (key === "e") attachSelection(answer.criterion.key);
+  else if (key === "e") chooseCriterion();
   // Enter on a score would submit the form, and a slip of the finger must not.
   else if (!(key === "Enter" && event.target.matches("input"))) return whileReading(key, event);
 }
@@ -140,7 +160,7 @@ document.addEventListener("keydown", (event) => {
   // Until the next case shows, a key could only change the one that was just sent.
   if (submitting || (event.repeat && /^\d$/.test(key) && !target.matches("textarea, [type=search]"))) return event.preventDefault();
   const typing = target.matches("textarea, select, [type=search]") || (target.type === "number" && !/^[a-z?/]$/.test(key));
-  const handler = typing ? whileTyping : saver ? whileRating : whileReading;
+  const handler = typing ? whileTyping : target.closest("#attach") ? whileAttaching : saver ? whileRating : whileReading;
   if (handler(key, event) !== false) event.preventDefault();
 });
 

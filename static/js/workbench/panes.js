@@ -14,6 +14,7 @@ export class Panes {
     for (const button of bench.querySelectorAll("[data-view]")) {
       button.addEventListener("click", () => this.show(view === button.dataset.view ? "formatted" : button.dataset.view));
     }
+    bench.querySelector("#next-turn")?.addEventListener("click", () => this.nextTurn());
     this.finder?.addEventListener("input", () => this.search());
     this.finder?.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && !event.ctrlKey && !event.metaKey) this.showMatch(this.at + (event.shiftKey ? -1 : 1));
@@ -72,6 +73,18 @@ export class Panes {
   scroll(direction, sources) {
     const panes = sources ? ":is(.pane-input, .pane-context)" : "[data-source^=answer]";
     for (const body of this.bench.querySelectorAll(`${panes} .case-body`)) body.scrollBy(0, direction * body.clientHeight * 0.6);
+  }
+
+  // Answers differ in length, so their follow-up questions drift apart. After the last one it starts over.
+  nextTurn() {
+    const bodies = [...this.bench.querySelectorAll("[data-source^=answer] .case-body")];
+    const turns = bodies.map((body) => body.querySelectorAll("[data-shows]:not([hidden]) > .turn:is(:first-child, .user)"));
+    this.turn = ((this.turn ?? 0) + 1) % Math.max(...turns.map(({ length }) => length));
+    bodies.forEach((body, index) => {
+      const turn = turns[index][this.turn];
+      body.classList.add("lined-up");
+      if (turn) body.scrollTop += turn.getBoundingClientRect().top - body.getBoundingClientRect().top - 12;
+    });
   }
 
   // The selected text, cut off at the edge of the pane in which it starts.

@@ -22,7 +22,7 @@ def test_no_text_becomes_anything_but_formatting(text):
     for markup in (casetext(text), rawtext(text), casetext([{"role": text, "content": text}])):
         for tag, attributes in re.findall(r"<(\w+)([^>]*)>", markup):
             assert tag in FORMATTING | TABLES
-            assert set(re.findall(r'(\w+)="[^"]*"', attributes)) <= {"class", "dir", "start"}
+            assert set(re.findall(r'(\w+)="[^"]*"', attributes)) <= {"class", "dir", "start", "value"}
 
 
 @pytest.mark.parametrize(
@@ -40,6 +40,12 @@ def test_no_text_becomes_anything_but_formatting(text):
 )
 def test_markdown_hides_nothing_from_the_reader(text):
     assert "secret" in visible(casetext(text))
+
+
+def test_arithmetic_names_and_numbering_survive_formatting():
+    assert visible(casetext("2*x*y + a**2 + b**2 in __init__")).strip() == "2*x*y + a**2 + b**2 in __init__"
+    assert "<strong>bold</strong> and <em>slanted</em>" in casetext("**bold** and *slanted*")
+    assert '<li value="4">' in casetext("1. one\n4. four")
 
 
 def test_code_and_aligned_tables_are_formatted():
