@@ -15,7 +15,7 @@ from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor
 from judgegov.api.views import WorkspaceView, endpoint
 from judgegov.errors import Refused
-from judgegov.transfer.exporting import SUBJECTS, Export, explanation
+from judgegov.transfer.exporting import SUBJECTS, Export, explanation, recent_exports
 from judgegov.web.pages import Request, page
 from review.formats.writing import MEDIA_TYPES
 
@@ -64,7 +64,8 @@ def exports(request: Request, workspace: Workspace) -> HttpResponse:
         for version in latest_versions(workspace)
         if not version.gold_set.is_sealed
     ]
-    return render(request, "uploads/exports.html", {"cases": traffic[0], "traffic": traffic, "gold": gold})
+    context = {"cases": traffic[0], "traffic": traffic, "gold": gold, "recent": recent_exports(workspace)}
+    return render(request, "uploads/exports.html", context)
 
 
 @page("export/download/", name="export-download", get=Ability.READ)

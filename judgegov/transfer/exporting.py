@@ -9,10 +9,11 @@ from django.utils import timezone
 
 from calibration.gold.models import GoldVersion
 from calibration.gold.queries import expert_reasons, lost_cases, require_unsealed, usable_cases
-from judgegov.access.models import Workspace
+from judgegov.access.models import User, Workspace
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.audit.actions import record
 from judgegov.audit.digests import to_ranges
+from judgegov.audit.models import Event
 from judgegov.db import any_of
 from judgegov.errors import Refused
 from judgegov.transfer import stored_records as stored
@@ -26,6 +27,7 @@ from review.labeling.models import Review
 from review.privacy.release import CAUSES, EXPIRED, NO_RIGHTS, release, remedy
 
 BATCH = 1000
+FINISHED = "export.finished"
 SUBJECTS = ("cases", "ratings", "decisions")
 MASKED, SEALED, LOST = "masked", "sealed", "lost"
 # What each export holds beside the case: the kinds of opinion, and the reports.
@@ -44,6 +46,12 @@ _EXPLANATIONS = {
 
 def explanation(cause: str) -> str:
     return remedy(cause, Purpose.EXPORT) if cause in CAUSES else _EXPLANATIONS[cause]
+
+
+def recent_exports(workspace: Workspace) -> QuerySet[Event]:
+    """A download can't say what it left out, so its audit event does."""
+    events = Event.objects.filter(workspace_id=workspace.pk, action=FINISHED).order_by("-id")
+    return events.annotate(username=User.objects.filter(pk=OuterRef("actor_id")).values("username"))[:5]
 
 
 class Export:
@@ -96,6 +104,8 @@ class Export:
                 record(self.actor, "cases.exported", self.workspace, subject, what=self.what, case_ids=ranges)
                 self.exported += len(records)
                 yield from records.values()
+        counts = {"what": self.what, "cases": self.exported, "left_out": self.left_out}
+        record(self.actor, FINISHED, self.workspace, self.version, **counts)
 
     def _cases(self) -> QuerySet[Case]:
         cases = Case.objects.filter(workspace=self.workspace)

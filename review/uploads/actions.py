@@ -42,9 +42,7 @@ def receive(*, actor: Actor, workspace: Workspace, files: Sequence[UploadedFile]
     )
     for file in files:
         store_file(upload, str(file.name), file.size or 0, file)
-    if mapping := remembered_mapping(workspace, open_upload(upload)):
-        upload.choices = {"mapping": mapping}
-        upload.save(update_fields=["choices"])
+    _recall_mappings(upload)
     record(actor, "upload.received", workspace, upload, files=len(files), bytes=size)
     return upload
 
@@ -54,6 +52,7 @@ def choose(*, actor: Actor, workspace: Workspace, upload_id: int, choices: Impor
     upload = _lock_draft(actor, workspace, upload_id)
     if choices != ImportChoices.model_validate(upload.choices):
         _change(upload, choices=choices.model_dump(exclude_defaults=True), **_NO_OUTCOME)
+        _recall_mappings(upload)  # The columns may show only now that the encoding is known.
         record(actor, "upload.configured", workspace, upload)
     return upload
 
@@ -62,8 +61,10 @@ def choose(*, actor: Actor, workspace: Workspace, upload_id: int, choices: Impor
 def start(*, actor: Actor, workspace: Workspace, upload_id: int, dry_run: bool) -> Upload:
     """Queue the import, or a run that only checks every row."""
     upload = _lock_draft(actor, workspace, upload_id)
-    if questions := open_upload(upload).problems:
+    reading = open_upload(upload)
+    if questions := reading.problems:
         raise BadRecords([without_flags(question) for question in questions], len(questions))
+    _remember_mappings(upload, reading)
     _change(upload, state=Upload.State.QUEUED, dry_run=dry_run, attempts=0, **_NO_OUTCOME)
     record(actor, "upload.queued", workspace, upload, dry_run=dry_run)
     wake("judgegov.transfer.tasks.run_upload", upload.pk)
@@ -76,13 +77,6 @@ def finish(actor: Actor, upload: Upload, reading: Reading, result: dict[str, Any
     done = {"state": Upload.State.IMPORTED, "choices": {}, "position": upload.size, "touched_at": timezone.now()}
     if not running.update(result=result, notes=[printable(note) for note in reading.notes], **done):
         raise Conflict("This upload was discarded, or another worker took it over.")
-    for file in reading.files:
-        if file.columns:
-            RememberedMapping.objects.update_or_create(
-                workspace=upload.workspace,
-                columns_digest=columns_digest(file),
-                defaults={"targets": [file.columns.columns[name].target for name in file.sampled_columns]},
-            )
     upload.files.all().delete()
     record(actor, "upload.imported", upload.workspace, upload, cases=result["new_cases"])
 
@@ -119,6 +113,22 @@ def _discard(actor: Actor, uploads: QuerySet[Upload], cause: str) -> int:
         _change(upload, state=Upload.State.DISCARDED, choices={}, **_NO_OUTCOME)
         record(actor, "upload.discarded", upload.workspace_id, upload, cause=cause)
     return len(unfinished)
+
+
+def _remember_mappings(upload: Upload, reading: Reading) -> None:
+    """Before the run, not after: a file that is refused comes back mended, with the same columns."""
+    for file in reading.files:
+        if file.columns:
+            RememberedMapping.objects.update_or_create(
+                workspace=upload.workspace,
+                columns_digest=columns_digest(file),
+                defaults={"targets": [file.columns.columns[name].target for name in file.sampled_columns]},
+            )
+
+
+def _recall_mappings(upload: Upload) -> None:
+    if not upload.choices.get("mapping") and (mapping := remembered_mapping(upload.workspace, open_upload(upload))):
+        _change(upload, choices=upload.choices | {"mapping": mapping})
 
 
 def _lock_draft(actor: Actor, workspace: Workspace, upload_id: int) -> Upload:

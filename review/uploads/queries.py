@@ -10,6 +10,7 @@ from review.criteria.queries import current_criteria
 from review.formats.mapping import Column
 from review.formats.reading import SAMPLED_ROWS, Reading, RecognisedFile
 from review.intake.checking import problems_of
+from review.judges.models import JudgeState
 from review.judges.queries import judges_of
 from review.uploads.choices import ImportChoices
 from review.uploads.models import UNFINISHED, RememberedMapping, Upload
@@ -48,7 +49,7 @@ def remembered_mapping(workspace: Workspace, reading: Reading) -> dict[str, str]
 
 def without_flags(problem: Problem) -> Problem:
     """The readers' advice names the command line's flags, which a page or the API has no use for."""
-    return replace(problem, message=re.sub(r" \(--[^)]*\)", "", problem.message))
+    return replace(problem, message=re.sub(r" \(--[^)]*\)|\. The columns are: .*", "", problem.message))
 
 
 @dataclass
@@ -59,6 +60,7 @@ class Preview:
     questions: list[Problem]  # What must be settled before any row can be read.
     problems: list[Problem]  # In the first rows.
     notes: list[str]
+    live_judge_absent: str  # Its name, if the first cases have verdicts but none of them is its own.
 
     @property
     def needs_mapping(self) -> bool:
@@ -73,7 +75,8 @@ def preview(upload: Upload) -> Preview:
     """How the start of each file reads under the present choices."""
     reading, workspace = open_upload(upload), upload.workspace
     table = current_criteria(workspace).table
-    tables = {judge.name: judge.criteria.table for judge in judges_of(workspace)}
+    judges = judges_of(workspace)
+    tables = {judge.name: judge.criteria.table for judge in judges}
     cases: dict[str, CaseRecord] = {}
     problems: list[Problem] = []
     for file in (file for file in reading.files if not file.needs_mapping and (file.needs_judge or not file.problems)):
@@ -94,6 +97,8 @@ def preview(upload: Upload) -> Preview:
     columns = {
         name: file.columns.columns[name] for file in reading.files if file.columns for name in file.columns.columns
     }
+    named = {judgment.judge for case in cases.values() for judgment in case.judgments or ()}
+    live = next((judge.name for judge in judges if judge.state.mode == JudgeState.Mode.LIVE), "")
     return Preview(
         files=reading.files,
         columns=list(columns.values()),
@@ -101,4 +106,5 @@ def preview(upload: Upload) -> Preview:
         questions=[without_flags(problem) for problem in reading.problems],
         problems=[without_flags(problem) for problem in problems],
         notes=reading.notes,
+        live_judge_absent=live if named and live not in named else "",
     )

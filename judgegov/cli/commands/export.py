@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from calibration.gold.queries import find_version
+from calibration.gold.queries import find_version, latest_versions
 from judgegov.access.roles import OPERATOR, get_workspace
 from judgegov.cli.output import progress
 from judgegov.errors import Refused
@@ -44,6 +44,8 @@ def command(
         sys.stdout.buffer.writelines(export.stream(file_format))
         sys.stdout.buffer.flush()
     progress(f"Cases exported: {export.exported:,}.")
+    if not (gold or export.exported or export.left_out) and (held := latest_versions(source)):
+        progress(f"Gold sets are exported with --gold: {', '.join(each.gold_set.name for each in held)}.")
     for cause, count in export.left_out.items():
         progress(f"Left out: {count:,} ({cause.replace('_', ' ')}). {explanation(cause)}")
 

@@ -86,6 +86,7 @@ def test_cases_that_may_not_leave_are_left_out_and_counted(time_machine):
         for count in ("1 (no rights)", "1 (expired)", "2 (personal data)", "1 (sealed)", "--rights export")
     )
     assert Event.objects.filter(action="cases.exported").count() == 1
+    assert "Personal data: 2" in b.browser(b.member(ws, "admin")).get(f"/w/{ws.slug}/export/").text
 
 
 def test_redactions_reach_every_text_of_a_case():
