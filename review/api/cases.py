@@ -81,7 +81,7 @@ class Cases(CaseView):
         rows = (Row(f"record {number}", record) for number, record in enumerate(records, 1))
         case_ids = import_records(rows, actor=self.actor, workspace=self.workspace).case_ids
         found = {case.pk: _json(case) for case in self.cases().filter(any_of("id", case_ids))}
-        return Response({"cases": [found[case_id] for case_id in dict.fromkeys(case_ids)]})
+        return Response({"cases": [found[case_id] for case_id in dict.fromkeys(case_ids) if case_id in found]})
 
 
 @endpoint("cases/<path:id>/", name="case", get=Ability.READ_DECISIONS)

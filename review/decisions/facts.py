@@ -8,7 +8,9 @@ from django.utils import timezone
 
 from judgegov.access.models import Workspace
 from judgegov.db import any_of
+from judgegov.policies.queries import current
 from review.cases.models import Case
+from review.decisions.frozen import rules_digest
 from review.decisions.policy import RoutingPolicy
 from review.decisions.rules import Ballot, Facts, Scope
 from review.decisions.slices import Traits, length_band
@@ -33,17 +35,26 @@ def current_bench(workspace: Workspace) -> Bench:
     sitting = list(judges_of(workspace).filter(state__mode__in=[JudgeState.Mode.LIVE, JudgeState.Mode.PANEL]))
     judge = grant.judge if grant else next((each for each in sitting if each.state.mode == "live"), None)
     panel = [each for each in sitting if each.state.mode == JudgeState.Mode.PANEL and each != judge]
-    return Bench(judge, panel, grant, scope_of(grant) if grant else Scope())
+    if grant is None:
+        return Bench(judge, panel, None, Scope())
+    rules = rules_digest(current(workspace, RoutingPolicy), [each.pk for each in panel])
+    return Bench(judge, panel, grant, scope_of(grant, rules))
 
 
-def scope_of(grant: Grant) -> Scope:
+def scope_of(grant: Grant, rules: str) -> Scope:
+    """A certified slice counts only under the rules that it was certified with."""
     in_force = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
     entries = list(ScopeEntry.objects.filter(in_force, judge=grant.judge_id, withdrawn_at=None))
+    allowed = [entry for entry in entries if entry.effect == ScopeEntry.Effect.ALLOW and entry.rules in ("", rules)]
+    blocked, certified = (
+        [entry for entry in entries if entry.effect == ScopeEntry.Effect.BLOCK],
+        [entry.slice for entry in allowed],
+    )
     return Scope(
         grant.impacts,
         grant.domains,
-        [(entry.slice, entry.impacts) for entry in entries if entry.effect == ScopeEntry.Effect.ALLOW],
-        [(entry.slice, entry.unless) for entry in entries if entry.effect == ScopeEntry.Effect.BLOCK],
+        [(entry.slice, entry.impacts) for entry in allowed],
+        [(entry.slice, [spared for spared in entry.unless if spared in certified]) for entry in blocked],
     )
 
 

@@ -16,6 +16,7 @@ from review.reasons import Reason
 from review.search.queries import matching
 
 Cases = QuerySet[Case]
+NONE = "-"  # Asks for cases without a domain, hard type or lineage.
 # Matching any other filter would tell a rater something about a masked case.
 _HARMLESS = {"q", "domain", "impact", "origin", "since", "until"}
 
@@ -45,12 +46,13 @@ class CaseFilter(filters.FilterSet):
         "routing__decision__outcome", label="Outcome", choices=_choices("pass", "fail", "a", "b", "tie")
     )
     reason = filters.ChoiceFilter("routing__reasons_ever", label="Reason", choices=Reason.choices, method="holding")
-    domain = filters.CharFilter(label="Domain")
+    domain = filters.CharFilter(label="Domain", method="by_domain")
     impact = filters.ChoiceFilter(label="Impact", choices=Impact.choices)
     hard_type = filters.CharFilter("hard_types", label="Hard type", method="holding")
     length = filters.ChoiceFilter("routing__length", label="Length", choices=_choices("short", "medium", "long"))
     lineage = filters.CharFilter("routing__lineages", label="Generator lineage", method="holding")
     generator = filters.CharFilter(label="Generator", method="by_generator")
+    min_confidence = filters.NumberFilter("routing__confidence", "gte", label="Confidence from")
     judge = _Id("routing__judge", label="Judge")
     audited = _Flag(field_name="routing__audit_review", label="Drawn for audit", lookup_expr="isnull", exclude=True)
     overturned = _Flag(label="Overturned", method="by_overturn")
@@ -81,7 +83,10 @@ class CaseFilter(filters.FilterSet):
         return cases.filter(matching(self.workspace, value))
 
     def holding(self, cases: Cases, name: str, value: str) -> Cases:
-        return cases.filter(**{f"{name}__contains": [value]})
+        return cases.filter(**({name: []} if value == NONE else {f"{name}__contains": [value]}))
+
+    def by_domain(self, cases: Cases, name: str, value: str) -> Cases:
+        return cases.filter(domain="" if value == NONE else value)
 
     def by_status(self, cases: Cases, name: str, value: str) -> Cases:
         return cases.filter(routing__decision__isnull=value == "pending")
@@ -111,4 +116,4 @@ class CaseFilter(filters.FilterSet):
 
 
 def with_decisions(cases: Cases, actor: Actor, workspace: Workspace) -> Cases:
-    return cases.select_related("routing__decision").annotate(is_masked=masked(actor, workspace))
+    return cases.filter(sealed=False).select_related("routing__decision").annotate(is_masked=masked(actor, workspace))

@@ -17,7 +17,7 @@ from review.decisions.filters import CaseFilter, with_decisions
 from review.decisions.queries import stalled
 from review.decisions.trail import Trail, may_see_trail, trail_of
 from review.labeling.blindness import revealing_strands
-from review.labeling.models import Recusal
+from review.labeling.models import Note, Recusal
 from review.labeling.seats import recuse
 from review.reasons import Reason
 
@@ -55,6 +55,7 @@ def case(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         context |= {
             "trail": trail,
             "reasons": [Reason(reason) for reason in trail.routing.reasons_ever] if trail.routing else [],
+            "notes": Note.objects.filter(case=found).select_related("author").order_by("id"),
             "history": _history(trail),
             "metadata": sorted(context["text"].metadata.items()) if context["text"] else [],
             "is_stalled": stalled(workspace).filter(case=found).exists(),
