@@ -46,21 +46,32 @@ def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
             *(f"{purpose}_right" for purpose in purposes),
         )
     )
-    records = {}
+    records, pairwise = {}, workspace.is_pairwise
     for pk, external_id, model_a, model_b, domain, impact, hard_types, created_at, retain_until, *rights in rows:
-        release = releases[pk]
+        release, name = releases[pk], external_id
+        if release.redactions:
+            name, model_a, model_b, domain, hard_types = release.redact([name, model_a, model_b, domain, hard_types])
         text = release.text
-        name, model_a, model_b, domain, hard_types = release.redact([external_id, model_a, model_b, domain, hard_types])
         record = {"id": name if name == external_id else f"{name}-{pk}", "input": text["input"]}
-        record |= filled(context=text["context"])
-        if workspace.is_pairwise:
-            record |= {"answer_a": text["answer_a"], "answer_b": text["answer_b"]}
-            record |= filled(model_a=model_a, model_b=model_b)
+        if pairwise:
+            record["answer_a"], record["answer_b"] = text["answer_a"], text["answer_b"]
         else:
-            record |= {"answer": text["answer_a"]} | filled(model=model_a)
-        record |= filled(domain=domain, impact=impact, hard_types=hard_types)
+            record["answer"] = text["answer_a"]
+        for field, value in (
+            ("context", text["context"]),
+            ("model_a" if pairwise else "model", model_a),
+            ("model_b", model_b),
+            ("domain", domain),
+            ("impact", impact),
+            ("hard_types", hard_types),
+            ("created_at", created_at),
+            ("retain_until", retain_until),
+            ("metadata", text["metadata"]),
+        ):
+            if value:
+                record[field] = value
         record["rights"] = [purpose for purpose, right in zip(purposes, rights, strict=True) if right in lasting]
-        records[pk] = record | filled(created_at=created_at, retain_until=retain_until, metadata=text["metadata"])
+        records[pk] = record
     return records
 
 
@@ -78,7 +89,12 @@ def judgments(workspace: Workspace, releases: Releases) -> dict[int, list[Record
     found, pairwise = defaultdict(list), workspace.is_pairwise
     for pk, case_id, judge_id, model, order, repeat, verdict, failure, confidence, *scored in rows:
         judgment = {"judge": names.get(judge_id) or Judge.objects.get(pk=judge_id).name, "verdict": verdict}
-        judgment |= filled(model=model, order=pairwise and order, repeat=repeat)
+        if model:
+            judgment["model"] = model
+        if pairwise:
+            judgment["order"] = order
+        if repeat:
+            judgment["repeat"] = repeat
         if confidence is not None:
             judgment["confidence"] = confidence
         if failure not in _DERIVED_FAILURES:
