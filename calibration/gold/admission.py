@@ -145,6 +145,8 @@ def _admit(
 ) -> tuple[Admission, list[int]]:
     lock_cases(case_ids)
     draft, result, left_out = Draft(gold_set), Admission(gold_set), []
+    if draft.gold_set.is_sealed:
+        raise Conflict(f"The gold set “{gold_set}” is sealed, and takes no more cases. Start another.")
     for start in range(0, len(case_ids), BATCH):
         batch = case_ids[start : start + BATCH]
         members = GoldCase.objects.filter(any_of("case_id", batch), gold_set=gold_set, replacement=None)

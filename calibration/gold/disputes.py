@@ -36,7 +36,7 @@ def dispute(*, actor: Actor, case: Case, reason: str) -> Dispute:
     if not reason.strip():
         raise Refused("Say what is wrong with the label.", field="reason")
     lock_cases([case.pk])
-    if not standing_labels(case).filter(gold_set__sealed_attempts=None).exists():
+    if not standing_labels(case).filter(case__sealed=False).exists():
         raise NotFound("This case is in no gold set that is open to view.")
     if Dispute.objects.filter(case=case, outcome="").exists():
         raise Conflict("This label is already disputed.")

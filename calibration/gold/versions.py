@@ -9,6 +9,7 @@ from calibration.gold import rules
 from calibration.gold.models import GoldCase, GoldSet, GoldText, GoldVersion
 from judgegov.access.roles import Actor
 from judgegov.audit.actions import record
+from judgegov.audit.digests import to_ranges
 from judgegov.db import any_of, copy_rows, reserve_ids
 from review.cases.models import Case
 from review.labeling.models import RatingText, Resolution
@@ -58,6 +59,7 @@ class Draft:
         self.previous = self.gold_set.latest
         self.number = self.previous.number + 1 if self.previous else 1
         self.ids: list[int] = []
+        self.case_ids: list[int] = []
 
     def add(self, entries: Sequence[Entry]) -> None:
         ids = reserve_ids(GoldCase, len(entries))
@@ -74,9 +76,8 @@ class Draft:
         case_ids = [entry["case_id"] for entry in entries]
         if self.gold_set.retention_days:
             apply_set_periods(self.gold_set, case_ids)
-        if self.gold_set.is_sealed:
-            Case.objects.filter(any_of("id", case_ids)).update(sealed=True)
         self.ids += ids
+        self.case_ids += case_ids
 
     def freeze(self, actor: Actor, cause: str, probability: float | None = None) -> GoldVersion | None:
         """The new version, or None when nothing changed."""
@@ -86,7 +87,13 @@ class Draft:
         version.probability = probability or (self.previous.probability if self.previous else None)
         version.size = version.cases.count()
         version.save()
-        facts = {"gold_set": self.gold_set.pk, "number": self.number, "cause": cause, "size": version.size}
+        facts: dict[str, Any] = {
+            "gold_set": self.gold_set.pk,
+            "number": self.number,
+            "cause": cause,
+            "size": version.size,
+        }
+        facts["case_ids"] = to_ranges(self.case_ids)
         record(actor, "gold.frozen", self.gold_set.workspace_id, version, attest={GoldCase: self.ids}, **facts)
         return version
 

@@ -115,7 +115,7 @@ class Erasable(models.Model):
     """The only kind of row that may hold text from or about a case. Each has a `case`, and erasure deletes them all.
 
     `objects` hides the text of expired cases; `stored` is for erasure and imports. Fields named `reason`, `evidence`,
-    `note` or `error` are scanned for personal data along with the case.
+    `error`, `text` or `why` are scanned for personal data along with the case.
     """
 
     objects: ClassVar[ReadableManager] = ReadableManager()

@@ -1,6 +1,6 @@
 """Erase every copy of a case's text. Verdicts, scores, dates and the audit chain stay."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -20,22 +20,30 @@ from review.privacy.findings import erasable_models
 from review.privacy.holds import held, lock_holds
 from review.privacy.models import Erasure, Flag
 from review.privacy.policy import ScanPolicy
+from review.privacy.rights import Touched, touched_by_loss
+from review.uploads.actions import discard_unfinished
 
 BATCH = 1000
-Eraser = Callable[[Workspace, Sequence[int], str], None]
-_ERASERS: list[Eraser] = []
-
-
-def also_erases(eraser: Eraser) -> Eraser:
-    """Register what removes copies that are not `Erasable` rows. It gets the workspace, the cases and the cause."""
-    _ERASERS.append(eraser)
-    return eraser
 
 
 @dataclass(frozen=True)
 class Erased:
     erased: int
     held: int
+
+
+@dataclass(frozen=True)
+class ErasurePreview:
+    touched: Touched
+    held: int
+    examples: list[str]  # The first few ids.
+
+
+def preview_erasure(workspace: Workspace, cases: QuerySet[Case]) -> ErasurePreview:
+    cases = cases.filter(erased_at=None)
+    free = cases.exclude(held(workspace))
+    examples = list(free.order_by("id").values_list("external_id", flat=True)[:10])
+    return ErasurePreview(touched_by_loss(workspace, free, ["gold"]), cases.filter(held(workspace)).count(), examples)
 
 
 def erase(*, actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> Erased:
@@ -71,8 +79,8 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
         return 0
     ids, now = list(external_ids), timezone.now()
     erased = Case.objects.filter(any_of("id", ids))
-    for eraser in _ERASERS:
-        eraser(workspace, ids, cause)
+    if cause == Erasure.Cause.REQUEST:
+        discard_unfinished(actor, workspace)
     erased.update(erased_at=now)
     for model in erasable_models():
         model.stored.filter(any_of("case_id", ids)).delete()

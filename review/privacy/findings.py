@@ -15,7 +15,7 @@ from review.privacy.redaction import redacted
 from review.privacy.scanner import Finding, Scanner
 
 TEXT_FIELDS = ("input", "context", "answer_a", "answer_b", "metadata")
-NOTE_FIELDS = ("reason", "evidence", "note", "error")
+NOTE_FIELDS = ("reason", "evidence", "error", "text", "why")
 
 
 @cache

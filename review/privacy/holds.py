@@ -1,7 +1,5 @@
 """Legal holds."""
 
-from collections.abc import Sequence
-
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
@@ -10,10 +8,10 @@ from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.audit.actions import record
 from judgegov.audit.digests import to_ranges
-from judgegov.db import any_of, copy_rows
+from judgegov.db import copy_rows
 from judgegov.errors import Conflict, Refused
-from review.cases.models import Case
 from review.privacy.models import Hold
+from review.privacy.selection import Selection, select
 
 
 def held(workspace: Workspace) -> Q:
@@ -28,18 +26,17 @@ def lock_holds(workspace: Workspace) -> None:
 
 
 @transaction.atomic
-def place_hold(*, actor: Actor, workspace: Workspace, reference: str, case_ids: Sequence[int] | None) -> Hold:
-    """Without `case_ids` it covers the whole workspace."""
+def place_hold(*, actor: Actor, workspace: Workspace, reference: str, selection: Selection) -> Hold:
     require(actor, Ability.ADMINISTER, workspace)
     if not reference.strip():
         raise Refused("Name the matter that the hold is for.", field="reference")
     lock_holds(workspace)
-    cases = Case.objects.filter(any_of("id", case_ids or ()), workspace=workspace, erased_at=None)
-    ids = list(cases.values_list("id", flat=True))
-    if case_ids is not None and not ids:
+    cases = select(workspace, selection).filter(erased_at=None)
+    ids = [] if selection.everything else list(cases.values_list("id", flat=True))
+    if not (ids or selection.everything):
         raise Refused("No case that still has its text matches, so there is nothing to hold.")
     hold = Hold.objects.create(
-        workspace=workspace, reference=reference.strip(), covers_all=case_ids is None, placed_by=actor.user
+        workspace=workspace, reference=reference.strip(), covers_all=selection.everything, placed_by=actor.user
     )
     copy_rows(Hold.cases.through, [{"hold_id": hold.pk, "case_id": case_id} for case_id in ids])
     record(actor, "hold.placed", workspace, hold, covers_all=hold.covers_all, case_ids=to_ranges(ids))

@@ -35,6 +35,16 @@ class Preview:
     gold: int
 
 
+def standing(workspace: Workspace) -> dict[str, int]:
+    now = timezone.now()
+    return Case.objects.filter(workspace=workspace).aggregate(
+        kept=Count("id", filter=readable(now)),
+        expiring=Count("id", filter=readable(now) & Q(retain_until__lte=now + SOON)),
+        expired=Count("id", filter=Q(erased_at=None, retain_until__lte=now)),
+        erased=Count("erased_at"),
+    )
+
+
 def governed(cases: QuerySet[Case]) -> QuerySet[Case]:
     """Published cases and those with a date of their own follow no period. What has expired stays expired."""
     return cases.filter(readable(timezone.now()), retention_stated=False, published=None)
