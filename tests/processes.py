@@ -17,6 +17,7 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from textwrap import dedent
 
 import psutil
 import psycopg
@@ -89,6 +90,15 @@ class Installation:
     def json(self, *arguments):
         return json.loads(self.run(*arguments, "--json").stdout)
 
+    def python(self, code):
+        """Run code on this installation, with the test builders as `b`, and return what it prints."""
+        return self.run("shell", "--no-imports", "-v0", "-c", f"from tests import builders as b\n{dedent(code)}").stdout
+
+    @property
+    def database_url(self):
+        """The private database, as another host would be given it."""
+        return f"postgres://{home.DATABASE_ROLE}@/{home.DATABASE_NAME}?host={self.cluster.sockets}"
+
     def connect(self):
         return psycopg.connect(
             host=str(self.cluster.sockets), user=home.DATABASE_ROLE, dbname=home.DATABASE_NAME, autocommit=True
@@ -101,6 +111,7 @@ class Installation:
 
     @contextmanager
     def serve(self, *arguments, environment=None):
+        self.folder.mkdir(exist_ok=True)
         log = self.folder / f"serve-{time.monotonic_ns()}.log"
         with log.open("w") as output:
             process = self.start(

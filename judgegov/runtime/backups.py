@@ -3,7 +3,6 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import psycopg
@@ -15,6 +14,7 @@ from judgegov.audit.actions import seal
 from judgegov.errors import Refused
 from judgegov.runtime import database, programs
 from judgegov.runtime.models import JobStatus
+from review.privacy.erasure import erase_expired
 
 TRANSIENT_TABLES = ("django_session", settings.CACHES["default"]["LOCATION"], JobStatus._meta.db_table)
 
@@ -35,8 +35,11 @@ def back_up(target: Path) -> None:
         raise Refused(f"Cannot write {target}: {error.strerror}.") from error
 
 
-def restore(source: Path, *, before_use: Callable[[], None]) -> None:
-    """Fill an unused database from a backup. No other command opens it until `before_use` has finished."""
+def restore(source: Path) -> int:
+    """Fill an unused database from a backup. No other command opens it until retention has been applied again.
+
+    Returns how many cases that erased.
+    """
     with database.schema_lock() as own:
         if f"TABLE public {Workspace._meta.db_table} " not in _contents(own, source):
             raise Refused(f"{source} is not a judgegov backup.")
@@ -49,9 +52,10 @@ def restore(source: Path, *, before_use: Callable[[], None]) -> None:
             own, "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", "--no-comments", str(source)
         )
         database.migrate(own)
-        before_use()
+        erased = erase_expired()
         own.execute("ANALYZE")
         own.execute(f"DROP TABLE {database.RESTORE_MARK}")
+    return erased
 
 
 def _require_unused(own: psycopg.Connection) -> None:

@@ -41,6 +41,7 @@ if _site.scheme == "https":
 
 OUTBOUND_ALLOW = _env.list("JUDGEGOV_OUTBOUND_ALLOW", default=[])
 METRICS_TOKEN = os.environ.get("JUDGEGOV_METRICS_TOKEN", "")
+NAME_MODEL = _env.str("JUDGEGOV_NAME_MODEL", "")
 
 WEB_PROCESSES = _count("JUDGEGOV_WEB_PROCESSES", min(max(os.cpu_count() or 1, 2), 4))
 WEB_THREADS = _count("JUDGEGOV_WEB_THREADS", 8)

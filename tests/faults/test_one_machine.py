@@ -1,0 +1,46 @@
+import signal
+
+import httpx
+import pytest
+
+from tests.faults.traffic import prepared
+from tests.processes import Installation, alive, free_port, kill, wait_for
+
+pytestmark = pytest.mark.processes
+
+
+def test_killing_each_process_in_turn_loses_and_doubles_nothing(tmp_path):
+    """The queues are in PostgreSQL here, so killing it kills the broker too."""
+    site, port = Installation(tmp_path), free_port()
+    with prepared(site) as traffic, site.serve("--port", port) as first, traffic.flowing(first.url):
+        with traffic.caught_midway():
+            kill(first.child("web"))
+        traffic.wait_for_new_decisions()
+
+        with traffic.caught_midway():
+            for victim in [first.child("worker", "long"), first.child("worker", "short"), first.child("beat")]:
+                kill(victim)
+        traffic.wait_for_new_decisions()
+
+        with traffic.caught_midway():
+            kill(site.cluster.server())
+        wait_for(lambda: "PostgreSQL died and was started again" in first.output)
+        traffic.wait_for_new_decisions()
+
+        database = site.cluster.server()
+        orphans = [process for process in first.descendants() if database not in (process, process.parent())]
+        with traffic.caught_midway():
+            first.stop(signal.SIGKILL)
+        wait_for(lambda: not alive(orphans), what="the children of a killed serve to end")
+
+        with site.serve("--port", port) as second:
+            assert site.cluster.server() == database
+            traffic.wait_for_new_decisions()
+            traffic.check_nothing_was_lost_or_doubled()
+            assert "Create the first admin" in second.output
+            assert httpx.get(f"{second.url}/static/css/app.css").status_code == 200
+            assert httpx.get(f"{second.url}/healthz", headers={"Host": "example.com"}).status_code == 400
+            everything = [database, *second.descendants()]
+            assert second.stop(signal.SIGINT) == 0
+            assert not alive(everything)
+        assert "An answer." not in first.output + second.output + site.cluster.log.read_text()
