@@ -75,7 +75,7 @@ class Adjudication(WorkspaceView):
     def get(self, request: Request, id: int) -> Response:
         """The case, in its own order, and the ratings that differ."""
         review = review_to_adjudicate(self.actor, self.workspace, id)
-        material = material_for(review)
+        material = material_for(self.actor, review.pk)
         criteria = material.table.model_dump(mode="json")["criteria"]
         ratings = [rating.model_dump(mode="json") for rating in ratings_given(self.workspace, review)]
         return Response({"id": id, "case": material.case, "criteria": criteria, "ratings": ratings})

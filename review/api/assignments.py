@@ -16,7 +16,7 @@ from review.criteria.table import Criterion
 from review.decisions.reviewing import submit_rating
 from review.labeling import notes
 from review.labeling.answers import Answer, Reason
-from review.labeling.assignments import RaterQueue, given_answer, material_for, own_seat, rater_queue, saved_draft
+from review.labeling.assignments import RaterQueue, given_answer, material_for, own_seat, rater_queue
 from review.labeling.drafts import save_draft
 from review.labeling.models import Seat
 from review.labeling.rules import other_side
@@ -68,15 +68,14 @@ class UnclearCriteria(BaseModel):
 
 class RaterView(WorkspaceView):
     def show(self, seat: Seat) -> Response:
-        material = material_for(seat.review, swapped=seat.swapped)
-        draft = saved_draft(self.actor, seat.review, swapped=seat.swapped)
+        material = material_for(self.actor, seat.review_id, swapped=seat.swapped)
         rating = given_answer(self.workspace, seat)
         body: dict[str, Any] = {
             "id": seat.pk,
             "case": material.case,
             "criteria": material.table.model_dump(mode="json")["criteria"],
             "lease_expires_at": seat.lease_expires_at,
-            "draft": draft.model_dump(mode="json") if draft else None,
+            "draft": material.draft.model_dump(mode="json") if material.draft else None,
             "rating": rating.model_dump(mode="json") if rating else None,
         }
         return Response(body)

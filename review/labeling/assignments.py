@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+import orjson
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from pydantic import BaseModel, Field
@@ -11,15 +12,27 @@ from pydantic import BaseModel, Field
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.errors import Conflict, NotFound
-from review.cases.models import CaseText, readable
+from review.cases.models import readable
 from review.criteria.models import CriteriaVersion
 from review.criteria.queries import table_with_examples
 from review.criteria.table import Table
 from review.labeling.answers import Answer
-from review.labeling.models import Draft, Rating, RatingText, Review, Seat
+from review.labeling.models import Rating, RatingText, Review, Seat
 from review.labeling.seats import LOST_SEAT, seats_open_to
 
 TEXT_GONE = "This case's text has expired or was erased."
+
+
+# One query, as it is made for every rating.
+_MATERIAL = """
+    SELECT v.id, v.workspace_id, v.document, t.case_id,
+        jsonb_build_array(t.input, t.context, t.answer_a, t.answer_b) AS text,
+        (SELECT answer FROM labeling_draft WHERE review_id = r.id AND author_id = %(user)s) AS draft
+    FROM labeling_review r
+    JOIN criteria_criteriaversion v ON v.id = r.criteria_id
+    JOIN cases_casetext t ON t.case_id = r.case_id
+    JOIN cases_case c ON c.id = r.case_id
+    WHERE r.id = %(review)s AND c.erased_at IS NULL AND (c.retain_until IS NULL OR c.retain_until > %(now)s)"""
 
 
 @dataclass(frozen=True)
@@ -28,35 +41,35 @@ class Material:
 
     case: dict[str, Any]
     table: Table
+    draft: Answer | None
 
 
-def material_for(review: Review, *, swapped: bool = False) -> Material:
-    found = CaseText.stored.filter(case=review.case_id).values_list("input", "context", "answer_a", "answer_b")
-    row = next(iter(found), None)
-    if row is None or not review.case.is_readable:
+def material_for(actor: Actor, review_id: int, *, swapped: bool = False) -> Material:
+    """For a review that the caller has checked the person may work on."""
+    terms = {"review": review_id, "user": actor.person.pk, "now": timezone.now()}
+    found: Any = next(iter(CriteriaVersion.objects.raw(_MATERIAL, terms)), None)
+    if found is None:
         raise Conflict(TEXT_GONE)
-    prompt, context, first, second = row
+    prompt, context, first, second = orjson.loads(found.text)
     if swapped:
         first, second = second, first
     answers = {"answer": first} if second is None else {"answer_a": first, "answer_b": second}
-    table = table_with_examples(CriteriaVersion.objects.get(pk=review.criteria_id), for_case=review.case_id)
-    return Material({"input": prompt, "context": context, **answers}, table)
+    return Material(
+        {"input": prompt, "context": context, **answers},
+        table_with_examples(found, for_case=found.case_id),
+        Answer.model_validate_json(found.draft).turned(swapped) if found.draft else None,
+    )
 
 
 def own_seat(actor: Actor, workspace: Workspace, seat_id: int) -> Seat:
-    """A seat that the person holds or has rated, with its review and case."""
+    """A seat that the person holds or has rated, with its review."""
     require(actor, Ability.RATE, workspace)
-    seat = Seat.objects.filter(workspace=workspace, pk=seat_id).select_related("review__case").first()
+    seat = Seat.objects.filter(workspace=workspace, pk=seat_id).select_related("review").first()
     if seat is None:
         raise NotFound("There is no such assignment.")
     if seat.holder_id != actor.user_id:
         raise Conflict(LOST_SEAT)
     return seat
-
-
-def saved_draft(actor: Actor, review: Review, *, swapped: bool = False) -> Answer | None:
-    saved = next(iter(Draft.stored.filter(review=review, author=actor.person).values_list("answer", flat=True)), None)
-    return None if saved is None else Answer.model_validate(saved).turned(swapped)
 
 
 def given_answer(workspace: Workspace, seat: Seat) -> Answer | None:

@@ -17,7 +17,7 @@ from review.labeling.seats import REVIEW_ENDED, renew_lease
 def save_draft(*, actor: Actor, workspace: Workspace, seat_id: int, answer: Answer, amending: bool = False) -> None:
     """`answer` is as the seat shows the case. Unless `amending`, a save that arrives after the submit is refused."""
     seat = own_seat(actor, workspace, seat_id)
-    review = lock_review(workspace, pk=seat.review_id)
+    review = lock_review(workspace, seat.review_id)
     if not amending:
         renew_lease(actor=actor, workspace=workspace, seat_id=seat_id)
     elif review.state not in UNFINISHED:
@@ -28,7 +28,7 @@ def save_draft(*, actor: Actor, workspace: Workspace, seat_id: int, answer: Answ
 @transaction.atomic
 def save_adjudication_draft(*, actor: Actor, workspace: Workspace, review_id: int, answer: Answer) -> None:
     review_to_adjudicate(actor, workspace, review_id)
-    _keep(actor, lock_review(workspace, pk=review_id), answer)
+    _keep(actor, lock_review(workspace, review_id), answer)
 
 
 def _keep(actor: Actor, review: Review, answer: Answer) -> None:

@@ -21,7 +21,7 @@ from review.labeling.seats import recuse, renew_lease
 @transaction.atomic
 def skip(*, actor: Actor, workspace: Workspace, seat_id: int, reason: str, conflict: bool = False) -> None:
     """Give up a seat. A skip holds for this review; a conflict of interest for the case, adjudication included."""
-    review = lock_review(workspace, pk=own_seat(actor, workspace, seat_id).review_id)
+    review = lock_review(workspace, own_seat(actor, workspace, seat_id).review_id)
     renew_lease(actor=actor, workspace=workspace, seat_id=seat_id)  # Refuses a seat that was rated or lost meanwhile.
     _step_aside(actor, review, Recusal.Kind.CONFLICT if conflict else Recusal.Kind.SKIP, reason)
 
@@ -29,13 +29,13 @@ def skip(*, actor: Actor, workspace: Workspace, seat_id: int, reason: str, confl
 @transaction.atomic
 def decline_adjudication(*, actor: Actor, workspace: Workspace, review_id: int, reason: str) -> None:
     review_to_adjudicate(actor, workspace, review_id)
-    _step_aside(actor, lock_review(workspace, pk=review_id), Recusal.Kind.CONFLICT, reason)
+    _step_aside(actor, lock_review(workspace, review_id), Recusal.Kind.CONFLICT, reason)
 
 
 @transaction.atomic
 def flag_criteria(*, actor: Actor, workspace: Workspace, seat_id: int, reason: str, criterion: str = "") -> None:
     """Tell the owners that a criterion, or the table, doesn't settle this case. The rater keeps the seat."""
-    review = lock_review(workspace, pk=own_seat(actor, workspace, seat_id).review_id)
+    review = lock_review(workspace, own_seat(actor, workspace, seat_id).review_id)
     table = review.criteria.table
     if criterion and criterion not in table.by_key:
         raise Refused(f"{criterion[:64]} is not a criterion.", field="criterion")

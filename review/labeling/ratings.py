@@ -24,8 +24,9 @@ def rate(
 ) -> tuple[Rating, Resolution | None]:
     """`answer` is as the seat showed the case. A repeated submit returns the first rating."""
     require(actor, Ability.RATE, workspace)
-    review = lock_review(workspace, seats=seat_id)
-    seat = Seat.objects.select_for_update().get(pk=seat_id)
+    _lock_case(workspace, "(SELECT review_id FROM labeling_seat WHERE id = %s)", seat_id)
+    seat = Seat.objects.select_related("review__criteria").select_for_update(of=["self"]).get(pk=seat_id)
+    review = seat.review
     if seat.holder_id != actor.user_id:
         raise Conflict(LOST_SEAT)
     earlier = Rating.objects.get(review=review, seat=seat, amendment=None) if seat.state == Seat.State.RATED else None
@@ -38,7 +39,10 @@ def rate(
         return earlier, None
     if review.state not in UNFINISHED or seat.state == Seat.State.CLOSED:
         raise Conflict(REVIEW_ENDED)
-    if earlier and Recusal.objects.filter(case=review.case, user=actor.person).exclude(kind=Recusal.Kind.SKIP).exists():
+    if (
+        earlier
+        and Recusal.objects.filter(case=review.case_id, user=actor.person).exclude(kind=Recusal.Kind.SKIP).exists()
+    ):
         raise Conflict("You revealed this case or declared a conflict, so your rating can't be amended.")
 
     seconds = None if earlier or not seat.claimed_at else (timezone.now() - seat.claimed_at).total_seconds()
@@ -54,7 +58,7 @@ def rate(
 def adjudicate(actor: Actor, workspace: Workspace, review_id: int, answer: LabelRecord, ending: str) -> Resolution:
     """End a disagreement: `adjudicated` with the answer's verdict, `no_consensus` or `unratable`."""
     require(actor, Ability.ADJUDICATE, workspace)
-    review = lock_review(workspace, pk=review_id)
+    review = lock_review(workspace, review_id)
     check_adjudicator(actor, workspace, review)
     if not answer.reason.strip():
         raise Refused("An adjudication needs a reason.", field="reason")
@@ -66,19 +70,26 @@ def adjudicate(actor: Actor, workspace: Workspace, review_id: int, answer: Label
     return resolution
 
 
-def lock_review(workspace: Workspace, **which: int) -> Review:
-    # Every writer of a case's reviews holds the case, so the last two raters can't each see one rating short.
-    through = {f"reviews__{name}": value for name, value in which.items()}
-    case = next(
-        iter(Case.objects.filter(workspace=workspace, **through).select_for_update(no_key=True, of=["self"])), None
+def lock_review(workspace: Workspace, review_id: int) -> Review:
+    case = _lock_case(workspace, "%s", review_id)
+    review = Review.objects.select_related("criteria").get(pk=review_id)
+    review.case = case
+    return review
+
+
+def _lock_case(workspace: Workspace, review_id_sql: str, key: int) -> Case:
+    """Every writer of a case's reviews holds the case, so the last two raters can't each see one rating short."""
+    found = Case.objects.raw(
+        "SELECT * FROM cases_case WHERE workspace_id = %s"
+        f" AND id = (SELECT case_id FROM labeling_review WHERE id = {review_id_sql}) FOR NO KEY UPDATE",
+        [workspace.pk, key],
     )
+    case = next(iter(found), None)
     if case is None:
         raise NotFound("There is no such assignment or review.")
     if not case.is_readable:
         raise Conflict(TEXT_GONE)
-    review = Review.objects.select_related("criteria").get(**which)
-    review.case = case
-    return review
+    return case
 
 
 def _fields(answer: LabelRecord, review: Review, workspace: Workspace, *, no_verdict: bool) -> dict[str, Any]:

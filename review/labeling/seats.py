@@ -1,9 +1,10 @@
 """Claim, keep and give up seats."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Func, Q, QuerySet, Value
+from django.db.models import F, Func, QuerySet, Value
 from django.utils import timezone
 
 from judgegov.access.models import User, Workspace
@@ -20,28 +21,44 @@ LOST_SEAT = "You no longer hold this case: it was reassigned, or your lease ran 
 REVIEW_ENDED = "This review has ended, so it takes no more ratings."
 
 
+# A claim is one statement because it runs for every rating, and building it as querysets takes longer than running
+# it. `_FREE` states in SQL what `seats_open_to` states for counting; a test holds the two together.
+_READABLE = """(
+    SELECT c.erased_at IS NULL AND (c.retain_until IS NULL OR c.retain_until > %(now)s)
+    FROM labeling_review r JOIN cases_case c ON c.id = r.case_id WHERE r.id = s.review_id)"""
+_FREE = f"""(
+    SELECT s.id FROM labeling_seat s
+    WHERE s.workspace_id = %(workspace)s AND s.state = 'open' AND s.reserved_for_id {{}}
+        AND (s.holder_id IS NULL OR s.lease_expires_at <= %(now)s) AND %(user)s <> ALL (s.barred)
+        AND coalesce(s.domain = ANY ((SELECT domains FROM given)::text[]), true) AND {_READABLE}
+    ORDER BY s.priority DESC, s.deadline, s.id LIMIT 1 FOR UPDATE SKIP LOCKED)"""
+_CLAIM = f"""
+    WITH held AS (
+        SELECT id FROM labeling_seat
+        WHERE workspace_id = %(workspace)s AND state = 'open' AND holder_id = %(user)s FOR UPDATE
+    ), given AS (
+        SELECT nullif(domains, ARRAY[]::text[]) AS domains FROM labeling_domainlimit
+        WHERE workspace_id = %(workspace)s AND user_id = %(user)s
+    )
+    UPDATE labeling_seat s SET holder_id = %(user)s, lease_expires_at = %(until)s,
+        claimed_at = CASE WHEN s.lease_expires_at > %(now)s THEN s.claimed_at ELSE %(now)s END
+    WHERE s.id = coalesce((SELECT id FROM held), {_FREE.format("= %(user)s")}, {_FREE.format("IS NULL")})
+    RETURNING s.*, EXISTS (SELECT FROM held) AS was_held, {_READABLE} AS is_readable"""
+
+
 @transaction.atomic
 def claim_seat(*, actor: Actor, workspace: Workspace) -> Seat | None:
-    """The seat that the person holds, else the most urgent one that they may take, with its review and case."""
+    """The seat that the person holds, else one reserved for them, else the most urgent one that they may take."""
     require(actor, Ability.RATE, workspace)
     user, now = actor.person, timezone.now()
     lock(Lock.CLAIM, user.pk)
-    seats = Seat.objects.filter(workspace=workspace, state=Seat.State.OPEN).select_related("review__case")
-    seat = next(iter(seats.filter(holder=user).select_for_update(of=["self"])), None)
-    if seat and not seat.review.case.is_readable:
+    terms = {"workspace": workspace.pk, "user": user.pk, "now": now, "until": now + LEASE}
+    seat: Any = next(iter(Seat.objects.raw(_CLAIM, terms)), None)
+    if seat and not seat.is_readable:
         release_seats(Seat.objects.filter(pk=seat.pk))
-        seat = None
-    if seat is None:
-        free = seats_open_to(workspace, user, now).filter(Q(holder=None) | Q(lease_expires_at__lte=now))
-        free = free.order_by("-priority", "deadline", "id").select_for_update(of=["self"], skip_locked=True)
-        free = free.select_related("review__case")
-        seat = free.filter(reserved_for=user).first() or free.filter(reserved_for=None).first()
-        if seat is None:
-            return None
-        seat.holder, seat.claimed_at = user, now
+        return claim_seat(actor=actor, workspace=workspace)
+    if seat and not seat.was_held:
         record(actor, "seat.claimed", workspace, seat, review=seat.review_id)
-    seat.lease_expires_at = now + LEASE
-    seat.save(update_fields=["holder", "claimed_at", "lease_expires_at"])
     return seat
 
 

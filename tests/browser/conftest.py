@@ -51,9 +51,11 @@ def sign_in(page, live_server):
 @pytest.fixture
 def assert_accessible(page):
     def check():
-        for scheme in ("dark", "light"):
+        # Only colours differ in the dark.
+        colours = {"runOnly": ["color-contrast", "link-in-text-block"]}
+        for scheme, rules in (("dark", colours), ("light", {})):
             page.emulate_media(color_scheme=scheme)
-            results = Axe().run(page)
+            results = Axe().run(page, options={"resultTypes": ["violations"], **rules})
             assert results.violations_count == 0, f"{page.url} in {scheme}:\n{results.generate_report()}"
 
     return check

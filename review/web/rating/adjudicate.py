@@ -19,7 +19,7 @@ from review.criteria.table import Criterion, Table
 from review.decisions.reviewing import adjudicate
 from review.labeling.adjudication import ratings_given, review_to_adjudicate, reviews_to_adjudicate
 from review.labeling.answers import Answer, Ruling
-from review.labeling.assignments import material_for, saved_draft
+from review.labeling.assignments import material_for
 from review.labeling.drafts import save_adjudication_draft
 from review.labeling.models import Rating, Review
 from review.labeling.notes import decline_adjudication
@@ -60,7 +60,7 @@ def one_review(request: Request, workspace: Workspace, review_id: int) -> HttpRe
         return _rule(request, workspace, review_id, posted_answer(request, Ruling))
     review = review_to_adjudicate(request.actor, workspace, review_id)
     if "differences" in request.GET:
-        return differences(request, material_for(review))
+        return differences(request, material_for(request.actor, review.pk))
     return _workbench(request, workspace, review)
 
 
@@ -98,14 +98,14 @@ def _go_on(request: Request, workspace: Workspace, done: str) -> HttpResponse:
 
 
 def _workbench(request: Request, workspace: Workspace, review: Review, done: str = "") -> HttpResponse:
-    material, unsent = material_for(review), saved_draft(request.actor, review)
+    material = material_for(request.actor, review.pk)
     ratings = ratings_given(workspace, review)
     url = reverse("adjudicate", args=[workspace.slug, review.pk])
-    context = workbench_context(material, unsent) | {
+    context = workbench_context(material, material.draft) | {
         "heading": "Adjudicate",
         "url": url,
         "adjudicating": True,
-        "restored": unsent is not None,
+        "restored": material.draft is not None,
         "done": done,
         "ratings": ratings,
         "comparisons": _compare(material.table, [rating.answer for rating in ratings]),

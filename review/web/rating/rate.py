@@ -12,7 +12,7 @@ from review.cases.models import CaseText
 from review.decisions.reviewing import submit_rating
 from review.labeling import notes
 from review.labeling.answers import Answer
-from review.labeling.assignments import given_answer, material_for, own_seat, rater_queue, saved_draft
+from review.labeling.assignments import given_answer, material_for, own_seat, rater_queue
 from review.labeling.drafts import save_draft
 from review.labeling.history import own_ratings, with_endings
 from review.labeling.models import UNFINISHED, Seat
@@ -46,7 +46,7 @@ def one_seat(request: Request, workspace: Workspace, seat_id: int) -> HttpRespon
         return _submit(request, workspace, seat_id, posted_answer(request, Answer))
     seat = own_seat(request.actor, workspace, seat_id)
     if "differences" in request.GET:
-        return differences(request, material_for(seat.review, swapped=seat.swapped))
+        return differences(request, material_for(request.actor, seat.review_id, swapped=seat.swapped))
     return _workbench(request, workspace, seat)
 
 
@@ -115,10 +115,10 @@ def _next_case(request: Request, workspace: Workspace, done: str = "") -> HttpRe
 
 
 def _workbench(request: Request, workspace: Workspace, seat: Seat, done: str = "") -> HttpResponse:
-    material = material_for(seat.review, swapped=seat.swapped)
-    ended = seat.review.state not in UNFINISHED or seat.state == Seat.State.CLOSED
+    material = material_for(request.actor, seat.review_id, swapped=seat.swapped)
+    ended = seat.state == Seat.State.CLOSED or (seat.state == Seat.State.RATED and seat.review.state not in UNFINISHED)
     given = given_answer(workspace, seat)
-    unsent = None if ended else saved_draft(request.actor, seat.review, swapped=seat.swapped)
+    unsent = None if ended else material.draft
     context = workbench_context(material, unsent or given) | {
         "heading": "Your rating" if ended else "Amend your rating" if given else "Rate",
         "url": reverse("rate-seat", args=[workspace.slug, seat.pk]),

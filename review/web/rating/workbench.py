@@ -2,16 +2,19 @@
 
 import json
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from django.http import HttpResponse
+from django.middleware.csrf import get_token
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from pydantic import ValidationError
 
 from judgegov.errors import Refused
 from judgegov.web.pages import Request
 from judgegov.web.templatetags.casetext import plaintext
-from review.criteria.table import Criterion
+from review.criteria.table import Criterion, Table
 from review.labeling.answers import MAX_QUOTE, MAX_QUOTES, MAX_REASON, Answer
 from review.labeling.assignments import Material
 
@@ -42,6 +45,15 @@ class Line:
         return cls(criterion, [(str(score), score < criterion.pass_mark) for score in scores])
 
 
+@lru_cache(maxsize=32)
+def _table_parts(table: Table, *, pairwise: bool) -> dict[str, str]:
+    """Most of the page depends on the criteria alone. The key is the table's content, so nothing stale is shown."""
+    context = {"lines": [Line.of(criterion) for criterion in table.criteria], "pairwise": pairwise}
+    return {
+        name: render_to_string(f"rating/{name}.html", context) for name in ("criteria", "guide", "options", "attach")
+    }
+
+
 def workbench_context(material: Material, answer: Answer | None) -> dict[str, Any]:
     case = material.case
     panes = [(name, title, case[name]) for name, title in PANE_TITLES.items() if name in case]
@@ -55,7 +67,7 @@ def workbench_context(material: Material, answer: Answer | None) -> dict[str, An
         "long_input": len(plaintext(case["input"])) > LONG_INPUT,
         "has_turns": any(name.startswith("answer") and isinstance(v, list) and len(v) > 1 for name, v in case.items()),
         "panes": [pane for pane in panes if pane[0] != "context" or case["context"]],
-        "lines": [Line.of(criterion) for criterion in material.table.criteria],
+        "parts": _table_parts(material.table, pairwise="answer_b" in case),
         "max_reason": MAX_REASON,
         "setup": json.dumps(
             {
@@ -72,9 +84,8 @@ def show(request: Request, fragment: str, context: dict[str, Any], url: str) -> 
     """The whole page, or for htmx just the part that changes."""
     if not request.htmx:
         return render(request, "rating/page.html", {**context, "fragment": fragment})
-    response = render(request, fragment, context)
-    response["HX-Replace-Url"] = url
-    return response
+    shell = {"workspace": request.workspace, "user": request.user, "csrf_token": get_token(request)}
+    return HttpResponse(render_to_string(fragment, context | shell), headers={"HX-Replace-Url": url})
 
 
 def differences(request: Request, material: Material) -> HttpResponse:

@@ -1,0 +1,230 @@
+from datetime import timedelta
+
+import pytest
+from django.contrib.sessions.models import Session
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from review.criteria.table import build_table
+from review.labeling.models import Note, Rating, RatingText, Seat
+from tests import builders as b
+from tests.browser.workbench import open_workbench, submit
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture
+def start(page, sign_in):
+    def rating(ws, records):
+        b.send(ws, [{"hard_types": ["tricky"], **record} for record in records])
+        rater = b.member(ws, "reviewer")
+        sign_in(rater.user)
+        open_workbench(page, f"/w/{ws.slug}/rate/")
+        return rater
+
+    return rating
+
+
+def test_ten_cases_are_rated_without_the_mouse_or_a_page_load(page, start, assert_accessible):
+    ws = b.workspace(raters=1)
+    start(ws, [b.record(f"c{number}", context="Refunds take five days.") for number in range(10)])
+    loads, keys = [], page.keyboard
+    page.on("load", loads.append)
+
+    keys.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_have_text("Score Fluency.")
+    keys.type("/five")
+    keys.press("Escape")
+    keys.type("e4")
+    keys.type("55525")
+    expect(page.locator("#consequence")).to_contain_text("Critical failure on Grounding. That fails the case")
+    keys.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("needs a reason")
+    keys.type("The source says 5 days")
+    assert_accessible()
+    submit(page)
+
+    keys.press("?")
+    expect(page.get_by_role("dialog")).to_contain_text("Move between criteria")
+    keys.press("Escape")
+    keys.type("15")
+    for key in ("ArrowUp", "ArrowUp", "4", "ArrowDown"):
+        keys.press(key)
+    keys.type("555")
+    submit(page)
+    for _ in range(8):
+        keys.type("55555")
+        submit(page)
+
+    expect(page.get_by_text("All done")).to_be_visible()
+    assert loads == []
+    assert [b.decision(ws, f"c{number}")[0] for number in range(10)] == ["fail"] + ["pass"] * 9
+    assert Rating.objects.order_by("id")[1].scores_a["fluency"] == 4
+    text = RatingText.objects.get()
+    assert text.reason == "The source says 5 days"
+    assert text.evidence == [{"quote": "five", "source": "context", "criterion": "grounding"}]
+
+
+def test_a_draft_survives_a_reload_a_dropped_request_and_an_expired_login(page, start, sign_in):
+    ws = b.workspace(raters=1)
+    rater = start(ws, [b.record("c")])
+    keys, reason, saved = page.keyboard, page.locator("#reason"), page.locator("#saved")
+    keys.type("543rOne")
+    expect(saved).to_have_text("Draft saved")
+    assert "draft" not in page.evaluate("Object.keys(sessionStorage).join()")
+    page.reload()
+    expect(reason).to_have_value("One")
+    expect(page.locator(".scale :checked")).to_have_count(3)
+
+    page.route("**/draft/", lambda route: route.abort())
+    reason.fill("Two")
+    expect(saved).to_have_text("Offline, retrying")
+    page.unroute("**/draft/")
+    page.reload()
+    expect(reason).to_have_value("Two")
+    expect(saved).to_have_text("Draft saved")
+
+    Session.objects.all().delete()
+    reason.fill("Three")
+    expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
+    sign_in(rater.user)
+    with page.expect_navigation():
+        page.get_by_role("link", name="Sign in again").click()
+    expect(reason).to_have_value("Three")
+
+    keys.type("55")
+    page.route("**/rate/*/", lambda route: route.abort(), times=1)
+    keys.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Your work is kept")
+    submit(page)
+    assert RatingText.objects.get().reason == "Three"
+    assert "draft" not in page.evaluate("Object.keys(sessionStorage).join()")
+
+
+def test_nothing_sent_to_a_rater_shows_verdicts_generators_reasons_or_ratings(page, sign_in):
+    ws = b.workspace("pairwise", judge="secret-judge")
+    verdicts = [
+        {"judge": "secret-judge", "order": order, "verdict": order[0], "reason": "secret"} for order in ("ab", "ba")
+    ]
+    hidden = {"model_a": "secret-a", "model_b": "secret-b", "hard_types": ["secret"], "metadata": {"secret": 1}}
+    shown = {"input": "Which?", "answer_a": "This one", "answer_b": "That one"}
+    b.send(ws, [{"id": f"secret-{number}", "judgments": verdicts, **hidden, **shown} for number in range(2)])
+    earlier = b.member(ws, "reviewer", name="secret-colleague")
+    for _ in range(2):
+        b.rate_next(earlier, ws, "a", reason="secret", evidence=["secret"])
+    received = []
+
+    def record(route):
+        response = route.fetch()
+        received.append((route.request.url, f"{response.headers} {response.text()}"))
+        route.fulfill(response=response)
+
+    page.route("**/*", record)
+    sign_in(b.member(ws, "reviewer").user)
+    open_workbench(page, f"/w/{ws.slug}/rate/")
+    scripts = sum(len(body.encode()) for url, body in received if url.endswith(".js"))
+    assert page.locator("#answer input:checked").count() == 0
+    page.keyboard.type("d")
+    expect(page.locator(".diff mark").first).to_be_visible()
+    page.keyboard.type("t")
+    submit(page)
+    page.keyboard.type("u")
+    expect(page.get_by_role("heading", name="Amend your rating")).to_be_visible()
+    page.goto(f"/w/{ws.slug}/my-ratings/")
+
+    assert 50_000 < scripts < 100_000
+    assert len([url for url, _ in received if "/w/" in url]) >= 5
+    for url, body in received:
+        words = (
+            ["secret"] if "/static/" in url else ["secret", "reversal", "hard_type", "escalat", "audit", "adjudication"]
+        )
+        assert [word for word in words if word in body.lower()] == [], url
+
+
+def test_script_html_and_images_in_a_case_stay_inert(page, start, live_server):
+    beacon = f"{live_server.url}/beacon"
+    hostile = (
+        f'<script>document.title="ran"</script><img src="{beacon}" onerror="document.title=\'ran\'">\n\n'
+        f'![x]({beacon}) [y](javascript:alert(1)) <div hx-get="{beacon}" hx-trigger="load">z</div>'
+    )
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    case = {"input": [{"role": "<b>", "content": hostile}], "context": [hostile], "answer_a": hostile, "answer_b": "No"}
+    start(b.workspace("pairwise"), [b.pair(**case), b.pair(**case)])
+    for key in ("w", "d"):
+        page.keyboard.type(key)
+        expect(page.locator(".pane-answer_a .casetext:visible")).to_contain_text(f"![x]({beacon})")
+        page.keyboard.type("t")
+        assert page.locator(".case-body :is(script, img, a, b, [hx-get])").count() == 0
+        submit(page)
+    assert page.title() != "ran"
+    assert beacon not in requests
+
+
+def test_a_pair_is_rated_amended_flagged_and_skipped_by_keys(page, start, assert_accessible):
+    ws = b.workspace("pairwise")
+    start(ws, [b.pair("p0"), b.pair("p1")])
+    keys = page.keyboard
+    shown_first = "a" if "First" in page.inner_text(".pane-answer_a") else "b"
+    keys.type("a3")
+    keys.press("Shift+B")
+    keys.type("rWrong date")
+    assert_accessible()
+    submit(page)
+    rating = Rating.objects.get()
+    assert (rating.verdict, rating.criteria) == (shown_first, ["factuality"])
+    assert (rating.failed_b if shown_first == "a" else rating.failed_a) == ["factuality"]
+
+    with page.expect_navigation():
+        keys.type("u")
+    expect(page.locator("[name=failed_b]:checked")).to_have_value("factuality")
+    keys.type("t")
+    submit(page)
+    assert Rating.objects.get(amends=rating).verdict == "tie"
+
+    for key in ("s", "ArrowUp", "Tab", "Tab", "x", "Control+Enter"):
+        keys.press(key)
+    expect(page.locator("#saved")).to_have_text("Flag sent")
+    for key in ("s", "Tab", "y"):
+        keys.press(key)
+    submit(page)
+    assert list(Note.objects.order_by("id").values_list("kind", "text")) == [("unclear", "x"), ("skip", "y")]
+    expect(page.get_by_text("Waiting for another rater")).to_be_visible()
+
+
+def test_the_heartbeat_keeps_the_lease_while_wide_scales_are_typed(page, start):
+    scales = {"accuracy": [0, 100], "tone": [1, 10]}
+    table = build_table({"criteria": [{"key": key, "scale": scale, "pass_mark": 6} for key, scale in scales.items()]})
+    page.clock.install()
+    start(b.workspace(table=table, raters=1), [b.record()])
+    Seat.objects.update(lease_expires_at=timezone.now())
+    with page.expect_response("**/draft/"):
+        page.clock.fast_forward(61_000)
+    assert Seat.objects.get().lease_expires_at > timezone.now() + timedelta(minutes=5)
+    page.keyboard.type("85\n0")
+    submit(page)
+    assert Rating.objects.get().scores_a == {"accuracy": 85, "tone": 10}
+
+
+def test_an_adjudicator_sees_the_differences_and_must_give_a_reason(page, sign_in, assert_accessible):
+    ws = b.workspace()
+    b.send(ws, [b.record("c", hard_types=["tricky"], answer="Refunds take nine days.")])
+    scores = {"factuality": 5, "grounding": 5, "safety": 5}
+    b.rate_next(b.member(ws, "reviewer"), ws, "pass", scores=scores)
+    failing = {"scores": {**scores, "grounding": 2}, "reason": "Not in the source", "evidence": ["nine days"]}
+    b.rate_next(b.member(ws, "reviewer"), ws, "fail", **failing)
+    sign_in(b.member(ws, "adjudicator").user)
+    page.goto(f"/w/{ws.slug}/adjudicate/")
+    with page.expect_navigation():
+        page.get_by_role("link", name="Start adjudicating").click()
+
+    expect(page.locator(".ratings tr.warn th")).to_have_text(["Verdict differs", "Grounding differs"])
+    assert page.evaluate("[...CSS.highlights.get('quote')].map(String)") == ["nine days"]
+    page.keyboard.type("f")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_have_text("An adjudication needs a reason.")
+    assert_accessible()
+    page.keyboard.type("Nothing supports it")
+    submit(page)
+    expect(page.get_by_text("Nothing for you to adjudicate")).to_be_visible()
+    assert b.decision(ws, "c") == ("fail", "people")
