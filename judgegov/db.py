@@ -1,6 +1,7 @@
 """PostgreSQL features that the ORM does not reach: history triggers, advisory locks and COPY."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
@@ -71,6 +72,9 @@ def copy_rows(model: type[models.Model], rows: Sequence[dict[str, Any]]) -> None
     names = given + rest
     json_at = [index for index, name in enumerate(names) if isinstance(fields[name], models.JSONField)]
     columns = ", ".join(connection.ops.quote_name(fields[name].column or name) for name in names)
+    if len(rows) >= 100:  # A trigger's plan from when the table was tiny would scan it once for each row.
+        with connection.cursor() as cursor:
+            cursor.execute("DISCARD PLANS")
     with (
         connection.wrap_database_errors,
         connection.cursor() as cursor,
@@ -84,9 +88,29 @@ def copy_rows(model: type[models.Model], rows: Sequence[dict[str, Any]]) -> None
             copy.write_row(values)
 
 
+def refresh_statistics(tables: Iterable[type[models.Model]], added: int) -> None:
+    """Analyse the tables that `added` rows have changed much: the next query can't wait for autovacuum."""
+    if added < 100:
+        return
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT relname FROM pg_class WHERE oid = ANY(%s::regclass[]) AND reltuples < 10 * %s",
+            [[model._meta.db_table for model in tables], added],
+        )
+        if stale := [name for (name,) in cursor.fetchall()]:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {', '.join(stale)}")
+
+
+@dataclass(frozen=True)
+class _IdArray:
+    """Not a str or a list, which Django would inspect item by item."""
+
+    literal: str
+
+
 def any_of(column: str, ids: Iterable[int]) -> models.Q:
     """`column IN ids` as one array parameter, which stays cheap for thousands of ids."""
-    return models.Q(**{f"{column}__any": "{" + ",".join(map(str, ids)) + "}"})
+    return models.Q(**{f"{column}__any": _IdArray("{" + ",".join(map(str, ids)) + "}")})
 
 
 @models.Field.register_lookup
@@ -96,7 +120,7 @@ class _Any(models.Lookup):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, params = self.process_lhs(compiler, connection)
-        return f"{column} = ANY(%s::bigint[])", (*params, self.rhs)
+        return f"{column} = ANY(%s::bigint[])", (*params, self.rhs.literal)
 
 
 models.ForeignObject.register_lookup(_Any)

@@ -3,7 +3,6 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from django.urls import include, path
-from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from judgegov.api import views as api
 from judgegov.web import pages
@@ -16,8 +15,6 @@ for package in ("review.web", "review.api", "calibration.web", "calibration.api"
 urlpatterns = [
     *api.ROUTES,
     *pages.ROUTES,
-    path("api/schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
-    path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
     path("accounts/", include("allauth.urls")),
     *([path("", include("judgegov.runtime.urls"))] if find_spec("judgegov.runtime.urls") else []),
 ]

@@ -3,6 +3,7 @@ from typing import Any
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiResponse
 
+from judgegov.access.roles import ROLES_FOR
 from judgegov.api.errors import Error
 
 ERRORS = {
@@ -16,6 +17,10 @@ ERRORS = {
 
 
 class Schema(AutoSchema):
+    def get_extensions(self) -> Any:
+        ability = getattr(self.view, "needs", {}).get(self.method)
+        return {"x-roles": sorted(role.value for role in ROLES_FOR[ability])} if ability else {}
+
     def _get_response_bodies(self, direction: Any = "response") -> Any:
         errors = {code: self._get_response_for_code(OpenApiResponse(Error, why), code) for code, why in ERRORS.items()}
         return errors | super()._get_response_bodies(direction)

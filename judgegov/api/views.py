@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from django.db.models import QuerySet
 from django.urls import URLPattern, path
+from django_filters.rest_framework import DjangoFilterBackend
 from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
@@ -20,6 +21,11 @@ ROUTES: list[URLPattern] = []
 
 class SiteView(GenericAPIView[Any]):
     actor: Actor
+
+    @property
+    def filter_backends(self) -> list[Any]:  # type: ignore[override]
+        declares_filters = hasattr(self, "filterset_class") or hasattr(self, "filterset_fields")
+        return [DjangoFilterBackend] if declares_filters else []
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)

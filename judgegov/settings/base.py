@@ -53,7 +53,6 @@ INSTALLED_APPS = [
     "django_filters",
     "django_htmx",
     "drf_spectacular",
-    "drf_spectacular_sidecar",
     "guardian",
     "pgtrigger",
     "rest_framework",
@@ -127,7 +126,6 @@ REST_FRAMEWORK = {
     "DEFAULT_THROTTLE_CLASSES": ["judgegov.api.throttling.OperatorLimit"],
     "DEFAULT_PARSER_CLASSES": ["judgegov.api.parsing.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "judgegov.api.pagination.Cursor",
     "DEFAULT_SCHEMA_CLASS": "judgegov.api.schema.Schema",
     "EXCEPTION_HANDLER": "judgegov.api.errors.handle",
@@ -142,6 +140,4 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
     "POSTPROCESSING_HOOKS": [],
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }

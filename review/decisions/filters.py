@@ -60,7 +60,7 @@ class CaseFilter(filters.FilterSet):
     origin = filters.ChoiceFilter(label="Origin", choices=_choices("traffic", "gold", "any"), method="unchanged")
     since = filters.DateFilter(label="Since", method="by_day")
     until = filters.DateFilter(label="Until", method="by_day")
-    ids = _Ids("pk", label="Chosen cases")
+    ids = _Ids("id", label="Chosen cases")
 
     class Meta:
         model = Case

@@ -1,24 +1,26 @@
 from collections.abc import Callable, Iterable, Iterator
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, can, require
+from judgegov.db import refresh_statistics
 from judgegov.errors import Forbidden
-from review.cases.models import Case
+from review.cases.models import Case, CaseText
 from review.cases.records import Problem, Row, parse_record
 from review.cases.text import plain
-from review.decisions.models import Due
+from review.decisions.models import Decision, Due, Routing
 from review.decisions.routing import route_due
 from review.intake.checking import Incoming, problems_of
 from review.intake.options import MAX_PROBLEMS, BadRecords, ImportOptions, ImportResult
 from review.intake.storing import Store
 from review.judges.authority import note_served
 from review.judges.models import Judgment
+from review.labeling.models import Rating, Resolution, Review, Seat
+from review.search.models import SearchEntry
 
 CHUNK_CASES = 2000
 CHUNK_CHARACTERS = 8_000_000
-ANALYZE_FROM = 5000
 
 
 def import_records(
@@ -50,10 +52,9 @@ def import_records(
         if options.dry_run:
             transaction.set_rollback(True)
             return store.result
-    if store.result.new_cases >= ANALYZE_FROM:  # Routing can't wait for autovacuum to notice the new rows.
-        with connection.cursor() as cursor:
-            cursor.execute(f"ANALYZE {', '.join(model._meta.db_table for model in (Case, Judgment, Due))}")
-    route_due(workspace, store.result.case_ids)
+    refresh_statistics((Case, CaseText, SearchEntry, Judgment, Rating, Resolution, Due), store.result.new_cases)
+    routed = route_due(workspace, store.result.case_ids)
+    refresh_statistics((Routing, Decision, Review, Seat), routed)
     return store.result
 
 

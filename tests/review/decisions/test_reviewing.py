@@ -1,9 +1,39 @@
+import random
+
 import pytest
 
+from judgegov.access.roles import OPERATOR
 from judgegov.audit.verification import verify
+from judgegov.errors import Conflict, Forbidden
+from review.cases.queries import find_case
+from review.cases.records import LabelRecord
+from review.decisions import routing
+from review.decisions.actions import lower_open_reviews, reopen, route_again, widen_sample
+from review.decisions.models import Change, Routing
+from review.decisions.policy import RoutingPolicy
+from review.decisions.queries import status
+from review.decisions.reviewing import adjudicate
+from review.judges.actions import set_mode
+from review.judges.queries import find_judge
+from review.labeling.models import Review
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture(autouse=True)
+def _chain_holds():
+    yield
+    assert verify().problems == []
+
+
+def two_raters(ws):
+    return [b.member(ws, "reviewer", "adjudicator") for _ in range(2)]
+
+
+def rule_on(ws, actor, verdict=None, ending="adjudicated"):
+    review, answer = Review.objects.get(state="adjudication"), LabelRecord(rater="x", verdict=verdict, reason="Why.")
+    return adjudicate(actor=actor, workspace=ws, review_id=review.pk, answer=answer, ending=ending)
 
 
 def test_agreement_decides_an_escalated_pair():
@@ -13,4 +43,105 @@ def test_agreement_decides_an_escalated_pair():
     assert b.decision(ws, "p") is None
     b.rate_next(b.member(ws, "reviewer"), ws, "b")
     assert b.decision(ws, "p") == ("b", "people")
-    assert verify().problems == []
+
+
+def test_a_disagreement_needs_a_third_person_and_no_consensus_waits_for_an_owner():
+    ws = b.workspace()
+    b.send(ws, [b.record("c", hard_types=["x"])])
+    first, second = two_raters(ws)
+    b.rate_next(first, ws, "pass")
+    b.rate_next(second, ws, "fail")
+    with pytest.raises(Forbidden):
+        rule_on(ws, first, "pass")
+    with pytest.raises(Conflict):
+        reopen(actor=OPERATOR, case=find_case(ws, "c"))
+    rule_on(ws, b.member(ws, "adjudicator"), ending="no_consensus")
+    assert (b.decision(ws, "c"), b.rate_next(b.member(ws, "reviewer"), ws, "pass")) == (None, None)
+
+    reopen(actor=b.member(ws, "risk_owner"), case=find_case(ws, "c"))
+    b.drain(ws, [first, second], "fail")
+    assert b.decision(ws, "c") == ("fail", "people")
+
+
+def test_an_audit_leaves_a_right_decision_and_corrects_a_wrong_one():
+    ws = b.workspace(audit_rate=1)
+    b.send(ws, [b.record("right"), b.record("wrong")])
+    assert status(ws)["decided_by_judge"] == 2
+    b.drain(ws, two_raters(ws), lambda case: "pass" if case.external_id == "right" else "fail")
+    assert (b.decision(ws, "right"), b.decision(ws, "wrong")) == (("pass", "judge"), ("fail", "people"))
+    assert [(change.before.outcome, change.after.outcome) for change in Change.objects.all()] == [("pass", "fail")]
+
+
+def test_an_audit_without_a_verdict_withdraws_the_judges_decision():
+    ws = b.workspace(audit_rate=1)
+    b.send(ws, [b.record("c")])
+    for rater, verdict in zip(two_raters(ws), ["pass", "fail"], strict=True):
+        b.rate_next(rater, ws, verdict)
+    rule_on(ws, b.member(ws, "adjudicator"), ending="no_consensus")
+    assert b.decision(ws, "c") is None
+
+
+def test_the_sample_is_drawn_from_all_cases_and_can_be_widened(monkeypatch):
+    monkeypatch.setattr(routing, "draws", random.Random(1))
+    ws = b.workspace(audit_rate=0.1)
+    b.send(ws, [b.record(hard_types=["x"] * (number % 2)) for number in range(600)])
+    audited = Routing.objects.exclude(audit_review=None)
+    assert 15 < audited.filter(reasons=[]).count() < 45
+    assert 15 < audited.exclude(reasons=[]).count() < 45
+    before = audited.count()
+    assert widen_sample(actor=OPERATOR, workspace=ws, probability=0.5) == audited.count() - before
+    assert audited.count() == Routing.objects.filter(draw__lt=0.5, audit_probability=0.5).count() > 250
+
+
+def test_a_later_judgment_that_would_have_escalated_recalls_the_case():
+    ws = b.workspace()
+    b.send(ws, [b.record(name) for name in ("repeat", "panel", "shadow")])
+    b.send(ws, [b.record("shadow", judgments=[{"judge": "other", "verdict": "fail"}])])
+    set_mode(actor=OPERATOR, judge=find_judge(ws, "other"), mode="panel")
+    b.send(ws, [b.record("panel", judgments=[{"judge": "other", "verdict": "fail"}])])
+    b.send(ws, [b.record("repeat", judgments=[{"judge": "live", "verdict": "fail", "repeat": 1}])])
+    assert b.decision(ws, "shadow") == ("pass", "judge")
+    assert (b.decision(ws, "panel"), b.reasons(ws, "panel")) == (None, ["judge_disagreement"])
+    assert (b.decision(ws, "repeat"), b.reasons(ws, "repeat")) == (None, ["unstable"])
+    b.drain(ws, two_raters(ws), "fail")
+    assert b.decision(ws, "repeat") == ("fail", "people")
+
+
+def test_only_unrated_reviews_that_an_outage_caused_are_routed_again():
+    ws = b.workspace()
+    failed = [{"judge": "live", "error": "timed out"}]
+    b.send(ws, [b.record(name, judgments=failed) for name in ("rated", "mended", "still failed")])
+    b.send(ws, [b.record("hard", judgments=failed, hard_types=["x"])])
+    b.rate_next(b.member(ws, "reviewer"), ws, "pass")
+    b.send(ws, [b.record(name) for name in ("rated", "mended", "hard")])
+    assert status(ws)["pending"] == 4
+    with pytest.raises(Forbidden):
+        route_again(actor=b.member(ws, "admin"), workspace=ws)
+    assert route_again(actor=b.member(ws, "evaluation_owner"), workspace=ws) == 1
+    assert b.decision(ws, "mended") == ("pass", "judge")
+    assert (status(ws)["pending"], status(ws)["reasons"]["no_verdict"]) == (3, 4)
+    assert Review.objects.get(case__external_id="mended").state == "cancelled"
+
+
+def test_fewer_raters_can_be_applied_to_open_reviews():
+    ws = b.workspace()
+    b.send(ws, [b.record("rated", hard_types=["x"]), b.record("unrated", hard_types=["x"])])
+    rater = b.member(ws, "reviewer")
+    b.rate_next(rater, ws, "fail")
+    b.set_policy(ws, RoutingPolicy, raters=1)
+    assert lower_open_reviews(actor=OPERATOR, workspace=ws) == 2
+    assert (b.decision(ws, "rated"), b.decision(ws, "unrated")) == (("fail", "people"), None)
+    b.rate_next(rater, ws, "pass")
+    assert b.decision(ws, "unrated") == ("pass", "people")
+
+
+def test_imported_labels_decide_when_unanimous_and_a_later_split_withdraws_that():
+    ws = b.workspace()
+    b.send(ws, [b.record("c", hard_types=["x"])])
+    b.send(ws, [b.record("c", labels=[{"rater": "r1", "verdict": "fail"}])])
+    assert b.decision(ws, "c") == ("fail", "people")
+    assert b.rate_next(b.member(ws, "reviewer"), ws, "pass") is None
+    b.send(ws, [b.record("c", labels=[{"rater": "r2", "verdict": "pass"}])])
+    assert b.decision(ws, "c") is None
+    rule_on(ws, b.member(ws, "adjudicator"), "pass")
+    assert b.decision(ws, "c") == ("pass", "people")
