@@ -47,6 +47,7 @@ def reviewed(gold_set: GoldSet) -> QuerySet[Case]:
     return Case.objects.filter(
         Q(origin=Case.Origin.TRAFFIC) | _nominated(gold_set),
         ~Exists(GoldCase.objects.filter(gold_set=gold_set.pk, case=OuterRef("pk"))),
+        sealed=False,
         pk__in=rated.exclude(case__in=in_doubt.values("case")).values("case"),
     )
 

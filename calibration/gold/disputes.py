@@ -1,5 +1,7 @@
 """Doubt about a gold label sends the case to people again, and their answer makes a new version."""
 
+from collections.abc import Sequence
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -9,13 +11,14 @@ from calibration.gold.versions import Draft, entries_from, successor_of
 from judgegov.access.models import Workspace
 from judgegov.access.roles import SYSTEM, Ability, Actor, can, people_who_can, require
 from judgegov.audit.actions import record
-from judgegov.errors import Conflict, NotFound, Refused
+from judgegov.errors import Conflict, Forbidden, NotFound, Refused
 from judgegov.inbox.actions import notify
 from judgegov.policies.queries import current
 from review.cases.models import Case
 from review.cases.queries import lock_cases
 from review.decisions.escalation import put_to_people
 from review.decisions.policy import RoutingPolicy
+from review.labeling.blindness import masked_among
 from review.labeling.models import UNFINISHED, Rating, Resolution, Review
 
 
@@ -24,15 +27,31 @@ def standing_labels(case: Case) -> QuerySet[GoldCase]:
     return GoldCase.objects.filter(case=case, replacement=None, removed=False).order_by("gold_set")
 
 
+def visible_disputes(workspace: Workspace) -> QuerySet[Dispute]:
+    return Dispute.objects.filter(workspace=workspace, case__sealed=False).select_related("case", "raised_by")
+
+
+def with_reasons(actor: Actor, workspace: Workspace, rows: Sequence[Dispute]) -> list[tuple[Dispute, str]]:
+    """A reason gives the label away, so it is blank for someone who may still rate the case."""
+    hidden = masked_among(actor, workspace, [row.case_id for row in rows])
+    reasons = dict(DisputeText.objects.filter(dispute__in=rows).exclude(case__in=hidden).values_list("pk", "reason"))
+    return [(row, reasons.get(row.pk, "")) for row in rows]
+
+
 def may_dispute(actor: Actor, workspace: Workspace) -> bool:
     return any(can(actor, ability, workspace) for ability in (Ability.MANAGE, Ability.RATE, Ability.ADJUDICATE))
+
+
+def require_may_dispute(actor: Actor, workspace: Workspace) -> None:
+    require(actor, Ability.MEMBER, workspace)
+    if not may_dispute(actor, workspace):
+        raise Forbidden("Reviewers, adjudicators, owners and admins can dispute a label.")
 
 
 @transaction.atomic
 def dispute(*, actor: Actor, case: Case, reason: str) -> Dispute:
     workspace = case.workspace
-    if not may_dispute(actor, workspace):
-        require(actor, Ability.MANAGE, workspace)
+    require_may_dispute(actor, workspace)
     if not reason.strip():
         raise Refused("Say what is wrong with the label.", field="reason")
     lock_cases([case.pk])

@@ -3,27 +3,23 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
-from judgegov.policies.schema import Policy
+from judgegov.policies.schema import Part, Policy
 from review.privacy import patterns
 from review.privacy.texts import texts_in
 
 Key = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 
 
-class HardType(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class HardType(Part):
     key: Key
     name: Key
     description: Annotated[str, StringConstraints(max_length=1000)] = ""
 
 
-class TagRule(BaseModel):
+class TagRule(Part):
     """Tags a case whose domain, text or one metadata value equals, contains or matches `value`, in any case."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     hard_type: Key
     field: Literal["domain", "metadata", "text"]
@@ -72,10 +68,15 @@ STARTING_TYPES = (
 
 
 class HardTypePolicy(Policy):
-    area = "hard_types"
+    """Kinds of case that judges often get wrong. A case with one goes to people; rules tag new cases as they arrive."""
 
-    types: tuple[HardType, ...] = STARTING_TYPES
-    rules: tuple[TagRule, ...] = ()
+    area = "hard_types"
+    title = "Hard types"
+
+    types: tuple[HardType, ...] = Field(STARTING_TYPES, max_length=100, title="Hard types")
+    rules: tuple[TagRule, ...] = Field(
+        (), max_length=200, title="Tagging rules", description="Each names a type by its key."
+    )
 
     @model_validator(mode="after")
     def _rules_name_listed_types(self) -> Self:

@@ -1,0 +1,119 @@
+"""Gold labels as one person may see them, and how two versions differ."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from django.db.models import Q, QuerySet
+from pydantic import BaseModel, Field
+
+from calibration.gold.models import GoldCase, GoldSet, GoldVersion
+from calibration.gold.queries import expert_reasons, require_unsealed
+from judgegov.access.roles import Actor
+from review.cases.models import Purpose
+from review.cases.text import plain
+from review.labeling.blindness import masked, masked_among
+from review.privacy.release import release
+
+EXCERPT = 160
+
+
+class GoldProvenance(BaseModel):
+    review: str = Field(description="The kind of review that gave the label, such as escalation or imported.")
+    resolution: str
+    resolved_at: datetime
+    since_version: int
+
+
+class GoldLabel(BaseModel):
+    """A masked case is one that the reader may still rate. Its label is left out."""
+
+    id: str
+    case_id: int = Field(description="The number in the addresses of its pages.")
+    withheld: Literal["no_rights", "personal_data", "expired"] | None = Field(description="Why its text is not shown.")
+    masked: bool
+    excerpt: str
+    domain: str
+    verdict: str | None = None
+    major: bool | None = None
+    difficulty: str | None = None
+    hard_types: list[str] = []
+    criteria: list[str] = []
+    reason: str = ""
+    provenance: GoldProvenance | None = None
+
+
+class GoldChange(BaseModel):
+    change: Literal["added", "removed", "relabelled", "described"]
+    before: GoldLabel | None
+    after: GoldLabel | None
+
+
+def listed(version: GoldVersion) -> QuerySet[GoldCase]:
+    require_unsealed(version.gold_set)
+    return version.cases.filter(case__sealed=False).select_related("case", "resolution__review").order_by("case")
+
+
+def narrowed(actor: Actor, version: GoldVersion, wanted: dict[str, str]) -> QuerySet[GoldCase]:
+    """A filter on the label passes over masked cases, or it would give their label away."""
+    lookups = {"verdict": "verdict", "difficulty": "difficulty", "domain": "case__domain"}
+    tests = {lookups[name]: value for name, value in wanted.items() if value and name in lookups}
+    lists = {"hard_type": "hard_types__contains", "criterion": "criteria__contains"}
+    within = {lists[name]: [value] for name, value in wanted.items() if value and name in lists}
+    if not (tests or within):
+        return listed(version)
+    return listed(version).filter(**tests, **within).exclude(masked(actor, version.gold_set.workspace, "case"))
+
+
+def labels_for(actor: Actor, gold_set: GoldSet, rows: Sequence[GoldCase]) -> list[GoldLabel]:
+    """`rows` hold each case once. Text comes from the cleared copy."""
+    case_ids = [row.case_id for row in rows]
+    hidden = masked_among(actor, gold_set.workspace, case_ids)
+    releases, reasons = release(gold_set.workspace, case_ids, Purpose.GOLD), expert_reasons(rows)
+    labels = []
+    for row in rows:
+        cleared = releases[row.case_id]
+        label = {
+            "id": cleared.redact(row.case.external_id),
+            "case_id": row.case_id,
+            "withheld": cleared.cause or None,
+            "masked": row.case_id in hidden,
+            "excerpt": plain(cleared.text.get("input"))[:EXCERPT],
+            "domain": cleared.redact(row.case.domain),
+        }
+        if row.case_id not in hidden:
+            label |= {name: getattr(row, name) for name in ("verdict", "major", "difficulty", "hard_types", "criteria")}
+            label["reason"] = cleared.redact(reasons.get(row.case_id, {}).get("reason", "")) if cleared.allowed else ""
+            label["provenance"] = GoldProvenance(
+                review=row.resolution.review.kind,
+                resolution=row.resolution.kind,
+                resolved_at=row.resolution.created_at,
+                since_version=row.since,
+            )
+        labels.append(GoldLabel.model_validate(label))
+    return labels
+
+
+def changed_between(older: GoldVersion, newer: GoldVersion) -> QuerySet[GoldCase]:
+    """For each case that differs, its row as of the newer version. Changed labels come before additions."""
+    require_unsealed(newer.gold_set)
+    rows = newer.gold_set.entries.filter(since__gt=older.number, since__lte=newer.number, case__sealed=False)
+    rows = rows.filter(Q(replacement=None) | Q(replacement__since__gt=newer.number))
+    rows = rows.filter(Q(removed=False) | Q(case__in=older.cases.values("case")))
+    return rows.select_related("case", "resolution__review").order_by("replaces", "id")
+
+
+def changes_for(actor: Actor, older: GoldVersion, rows: Sequence[GoldCase]) -> list[GoldChange]:
+    earlier = list(listed(older).filter(case__in=[row.case_id for row in rows]))
+    before = {label.case_id: label for label in labels_for(actor, older.gold_set, earlier)}
+    changes = []
+    for row, after in zip(rows, labels_for(actor, older.gold_set, rows), strict=True):
+        old = before.get(row.case_id)
+        if row.removed:
+            changes.append(GoldChange(change="removed", before=old, after=None))
+        elif old is None:
+            changes.append(GoldChange(change="added", before=None, after=after))
+        else:
+            relabelled = (old.verdict, old.major) != (after.verdict, after.major)
+            changes.append(GoldChange(change="relabelled" if relabelled else "described", before=old, after=after))
+    return changes

@@ -1,0 +1,138 @@
+"""What a gold version covers, and where it is weak."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from calibration.gold.models import GoldCase, GoldVersion
+from calibration.gold.quality import duplicate_groups, failed_cases_needed, seen_in_prompt
+from calibration.gold.queries import lost_cases, usable_cases
+from judgegov.db import any_of
+from judgegov.policies.queries import current
+from review.cases.models import CaseText
+from review.cases.tagging import HardTypePolicy
+from review.cases.text import plain
+from review.criteria.models import CaseExample
+from review.criteria.queries import case_example_ids, current_criteria
+from review.judges.models import Judge
+from review.privacy.retention import SOON
+
+MAX_COMPARED = 3000
+Verdicts = dict[str, int]
+
+
+class FprNeed(BaseModel):
+    false_passes: int = Field(description="That the judge is supposed to make.")
+    failed_cases: int
+    more: int
+
+
+class GoldCaseRef(BaseModel):
+    id: str
+    case_id: int
+
+
+class PromptOverlap(BaseModel):
+    case: GoldCaseRef
+    judges: list[str]
+
+
+class GoldProfile(BaseModel):
+    """Counts are of the survivors, by verdict. A sealed set names no case."""
+
+    usable: int
+    lost: dict[str, int]
+    expiring: int = Field(description="Whose retention or gold right ends within 30 days.")
+    verdicts: Verdicts
+    difficulties: dict[str, Verdicts]
+    domains: dict[str, Verdicts]
+    criteria: dict[str, Verdicts]
+    hard_types: dict[str, Verdicts]
+    fpr_limit: float
+    fpr_needs: list[FprNeed] = Field(description="Empty for pairs.")
+    compared: int = Field(description="The newest cases, searched for duplicates and overlap.")
+    duplicate_count: int
+    duplicates: list[list[GoldCaseRef]]
+    overlap_count: int
+    overlaps: list[PromptOverlap]
+
+
+def expiring(version: GoldVersion) -> QuerySet[GoldCase]:
+    soon = timezone.now() + SOON
+    return usable_cases(version).filter(Q(case__retain_until__lte=soon) | Q(case__gold_right__expires_at__lte=soon))
+
+
+def profile_of(version: GoldVersion, fpr_limit: float) -> GoldProfile:
+    workspace = version.gold_set.workspace
+    fields = ("case_id", "verdict", "difficulty", "case__domain", "criteria", "hard_types", "case__external_id")
+    rows = list(usable_cases(version).order_by("-case").values_list(*fields, "case__sealed", named=True))
+    verdicts = Counter(row.verdict for row in rows)
+
+    def tally(pairs: Iterable[tuple[str, str]], always: Iterable[str] = ()) -> dict[str, Verdicts]:
+        counts: defaultdict[str, Counter[str]] = defaultdict(Counter, {key: Counter() for key in always})
+        for key, verdict in pairs:
+            counts[key][verdict] += 1
+        return {key: dict(each) for key, each in sorted(counts.items(), key=lambda item: -item[1].total())}
+
+    compared = rows[:MAX_COMPARED]
+    refs = {
+        row.case_id: GoldCaseRef(id=row.case__external_id, case_id=row.case_id)
+        for row in compared
+        if not row.case__sealed
+    }
+    texts = list(CaseText.objects.filter(any_of("case_id", (row.case_id for row in compared))).order_by("pk"))
+    groups, overlaps = duplicate_groups({text.pk: _sides(text) for text in texts}), _overlaps(version, texts)
+    needs = (
+        [] if workspace.is_pairwise else [(misses, failed_cases_needed(fpr_limit, misses)) for misses in (0, 1, 2, 5)]
+    )
+    return GoldProfile(
+        usable=len(rows),
+        lost=lost_cases(version),
+        expiring=expiring(version).count(),
+        verdicts=verdicts,
+        difficulties=tally(((row.difficulty, row.verdict) for row in rows), GoldCase.Difficulty.values),
+        domains=tally((row.case__domain, row.verdict) for row in rows),
+        criteria=tally(
+            ((key, row.verdict) for row in rows for key in row.criteria), current_criteria(workspace).table.by_key
+        ),
+        hard_types=tally(
+            ((key, row.verdict) for row in rows for key in row.hard_types),
+            (each.key for each in current(workspace, HardTypePolicy).types),
+        ),
+        fpr_limit=fpr_limit,
+        fpr_needs=[FprNeed(false_passes=k, failed_cases=n, more=max(n - verdicts["fail"], 0)) for k, n in needs],
+        compared=len(compared),
+        duplicate_count=sum(len(group) - 1 for group in groups),
+        duplicates=[[refs[key] for key in group] for group in groups if refs.keys() >= set(group)],
+        overlap_count=len(overlaps),
+        overlaps=[PromptOverlap(case=refs[key], judges=names) for key, names in overlaps.items() if key in refs],
+    )
+
+
+def _answers(text: CaseText) -> list[str]:
+    return [plain(answer) for answer in (text.answer_a, text.answer_b) if answer is not None]
+
+
+def _sides(text: CaseText) -> tuple[str, str]:
+    """A pair with its answers the other way round is the same pair."""
+    return f"{plain(text.input)} {plain(text.context)}", " ".join(sorted(_answers(text)))
+
+
+def _overlaps(version: GoldVersion, texts: list[CaseText]) -> dict[int, list[str]]:
+    """The judges whose own prompt, or whose criteria table's examples, show each case."""
+    answers = {text.pk: _answers(text) for text in texts}
+    judges = Judge.objects.filter(workspace=version.gold_set.workspace_id).exclude(state__mode="retired")
+    sharing = defaultdict(list)
+    for judge in judges.select_related("criteria").order_by("name"):
+        sharing[judge.prompt, judge.criteria].append(judge.name)
+    overlaps = defaultdict(list)
+    for (prompt, criteria), names in sharing.items():
+        written = [example.answer for criterion in criteria.table.criteria for example in criterion.examples]
+        taken = dict(CaseExample.objects.filter(pk__in=case_example_ids(criteria.table)).values_list("case", "answer"))
+        shown = seen_in_prompt(answers, "\n".join([prompt, *written, *taken.values()]))
+        for case_id in sorted({*shown, *(taken.keys() & answers.keys())}):
+            overlaps[case_id] += names
+    return overlaps

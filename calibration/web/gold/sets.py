@@ -1,0 +1,178 @@
+"""The list of gold sets, and each set's overview, inbox and settings."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from calibration.gold import candidates, curation
+from calibration.gold.admission import REFUSALS, admit, ensure_set, remedy_for
+from calibration.gold.models import Dispute, GoldSet, GoldVersion
+from calibration.gold.profile import GoldProfile, Verdicts, expiring, profile_of
+from calibration.gold.queries import lost_cases, version_of
+from calibration.runs.policy import PromotionPolicy
+from calibration.web.gold import forms
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability
+from judgegov.policies.queries import current
+from judgegov.web import charts
+from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.paging import paginate
+from review.cases.tagging import HardTypePolicy
+from review.criteria.queries import current_criteria
+from review.decisions.actions import widen_sample
+from review.labeling.blindness import masked_among
+from review.web.privacy.workspace import cases_text, chosen_ids
+
+READ, MANAGE = Ability.READ, Ability.MANAGE
+MAX_BARS = 12
+
+
+def get_set(workspace: Workspace, set_id: int) -> GoldSet:
+    return get_object_or_404(workspace.gold_sets, pk=set_id)
+
+
+def asked_version(request: Request, gold_set: GoldSet) -> GoldVersion | None:
+    number = request.GET.get("version", "")
+    return version_of(gold_set, int(number)) if number.isdecimal() and len(number) < 9 else gold_set.latest
+
+
+def verdict_names(workspace: Workspace) -> dict[str, str]:
+    return {"a": "A wins", "b": "B wins", "tie": "Tie"} if workspace.is_pairwise else {"pass": "Pass", "fail": "Fail"}
+
+
+@page("gold/", name="gold-sets", get=READ, post=MANAGE)
+def gold_sets(request: Request, workspace: Workspace) -> HttpResponse:
+    form = forms.NewSetForm(request.POST or None)
+    if form.is_valid():
+        with errors_on(form):
+            made = ensure_set(actor=request.actor, workspace=workspace, **form.cleaned_data)
+            return redirect("gold-inbox", workspace.slug, made.pk)
+    rows = []
+    for gold_set in workspace.gold_sets.order_by("name"):
+        row: dict[str, Any] = {"set": gold_set, "version": (version := gold_set.latest)}
+        if version:
+            lost = lost_cases(version).total()
+            row |= {"usable": version.size - lost, "lost": lost, "expiring": expiring(version).count()}
+        rows.append(row | {"waiting": 0 if gold_set.is_sealed else candidates.waiting(gold_set).count()})
+    disputes = Dispute.objects.filter(workspace=workspace, outcome="").count()
+    return render(request, "gold/sets.html", {"rows": rows, "form": form, "disputes": disputes})
+
+
+@page("gold/<int:set_id>/", name="gold-set", get=READ)
+def overview(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
+    gold_set = get_set(workspace, set_id)
+    context: dict[str, Any] = {"gold_set": gold_set, "version": (version := asked_version(request, gold_set))}
+    if version:
+        asked = forms.FprForm(request.GET)
+        chosen = asked.cleaned_data["fpr"] if asked.is_valid() else None
+        limit = chosen / 100 if chosen else min(max(current(workspace, PromotionPolicy).max_fpr, 0.001), 0.99)
+        profile = profile_of(version, limit)
+        context |= {
+            "profile": profile,
+            "lost": sum(profile.lost.values()),
+            "fpr_form": asked if asked.errors else forms.FprForm(initial={"fpr": f"{limit * 100:g}"}),
+            "balance": [(name, profile.verdicts.get(key, 0), key) for key, name in verdict_names(workspace).items()],
+            "charts": _coverage(workspace, version, profile),
+        }
+    return render(request, "gold/overview.html", context)
+
+
+def _coverage(workspace: Workspace, version: GoldVersion, profile: GoldProfile) -> list[tuple[str, charts.Chart]]:
+    verdicts, hard_types = verdict_names(workspace), current(workspace, HardTypePolicy)
+    titles = {each.key: each.title for each in current_criteria(workspace).table.criteria}
+    cases_url = reverse("gold-cases", args=[workspace.slug, version.gold_set_id])
+
+    def chart(title: str, name: str, counts: dict[str, Verdicts], label: Any) -> tuple[str, charts.Chart]:
+        stacks = [
+            charts.Stack(
+                label(key),
+                [each.get(verdict, 0) for verdict in verdicts],
+                url=""
+                if version.gold_set.is_sealed or not key
+                else f"{cases_url}?{urlencode({'version': version.number, name: key})}",
+            )
+            for key, each in list(counts.items())[:MAX_BARS]
+        ]
+        title += f" (the largest {MAX_BARS} of {len(counts)})" if len(counts) > MAX_BARS else ""
+        tones = ["info", "warn", "neutral"] if workspace.is_pairwise else ["good", "bad"]
+        return title, charts.stacked_bars(title, list(verdicts.values()), stacks, tones=tones)
+
+    return [
+        chart("By domain", "domain", profile.domains, lambda key: key or "No domain"),
+        chart("By deciding criterion", "criterion", profile.criteria, lambda key: titles.get(key, key)),
+        chart("By hard type", "hard_type", profile.hard_types, hard_types.name_of),
+        chart("By difficulty", "difficulty", profile.difficulties, str.capitalize),
+    ]
+
+
+@page("gold/<int:set_id>/inbox/", name="gold-inbox", get=READ, post=MANAGE)
+def inbox(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
+    gold_set = get_set(workspace, set_id)
+    draw = forms.DrawForm(request.POST if "share" in request.POST else None)
+    if draw.is_valid():
+        drawn = widen_sample(actor=request.actor, workspace=workspace, probability=draw.cleaned_data["share"] / 100)
+        messages.success(request, f"Drew {cases_text(drawn)} more. Any that nobody has rated are now in the queue.")
+        return redirect(request.path)
+    if request.method == "POST" and not draw.is_bound:
+        result = admit(
+            actor=request.actor, gold_set=gold_set, case_ids=chosen_ids(request) if "ticked" in request.POST else None
+        )
+        refused = ", ".join(f"{count:,} {cause.replace('_', ' ')}" for cause, count in result.refused.items() if count)
+        said = (
+            f"Admitted {cases_text(result.admitted)} as {result.version}."
+            if result.admitted
+            else "Nothing was admitted."
+        )
+        messages.add_message(
+            request,
+            messages.SUCCESS if result.admitted else messages.WARNING,
+            said + (f" Refused: {refused}." if refused else ""),
+        )
+        return (
+            redirect("gold-set", workspace.slug, set_id) if result.admitted and not refused else redirect(request.path)
+        )
+
+    sample = candidates.sample_for(gold_set) if gold_set.is_representative else None
+    waiting = candidates.waiting(gold_set, sample)
+    ids = paginate(request, waiting.order_by("-id").values_list("id", flat=True))
+    checked, count = candidates.check(gold_set, ids.rows)[::-1], waiting.count()
+    context = {
+        "gold_set": gold_set,
+        "candidates": checked,
+        "masked": masked_among(request.actor, workspace, ids.rows),
+        "remedies": {cause: remedy_for(cause) for cause in REFUSALS if any(each.refusal == cause for each in checked)},
+        "pages": ids,
+        "count": count,
+        "sample": sample,
+        "draw": draw,
+    }
+    if sample:
+        context["not_drawn"] = candidates.reviewed(gold_set).count() - count
+        context["awaiting_review"] = candidates.unrated_in_sample(gold_set, sample)
+    return render(request, "gold/inbox.html", context)
+
+
+@page("gold/<int:set_id>/settings/", name="gold-settings", get=MANAGE, post=MANAGE)
+def settings(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
+    gold_set, preview = get_set(workspace, set_id), None
+    period = forms.PeriodForm(
+        request.POST if "days" in request.POST else None, initial={"days": gold_set.retention_days}
+    )
+    sealing = forms.SealForm(request.POST if "attempts" in request.POST else None)
+    if "auto_admit" in request.POST:
+        curation.set_auto_admit(actor=request.actor, gold_set=gold_set, on=request.POST["auto_admit"] == "on")
+    elif sealing.is_valid():
+        curation.seal(actor=request.actor, gold_set=gold_set, **sealing.cleaned_data)
+    elif period.is_valid() and "confirm" in request.POST:
+        curation.set_period(actor=request.actor, gold_set=gold_set, **period.cleaned_data)
+    else:
+        if period.is_valid():
+            preview = curation.preview_set_period(gold_set, **period.cleaned_data)
+        context = {"gold_set": gold_set, "form": period, "sealing": sealing, "preview": preview}
+        return render(request, "gold/settings.html", context)
+    messages.success(request, "Saved.")
+    return redirect(request.path)
