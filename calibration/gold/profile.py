@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from datetime import datetime
+from functools import lru_cache
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -83,8 +85,8 @@ def profile_of(version: GoldVersion, fpr_limit: float) -> GoldProfile:
         for row in compared
         if not row.case__sealed
     }
-    texts = list(CaseText.objects.filter(any_of("case_id", (row.case_id for row in compared))).order_by("pk"))
-    groups, overlaps = duplicate_groups({text.pk: _sides(text) for text in texts}), _overlaps(version, texts)
+    case_ids = tuple(row.case_id for row in compared)
+    groups, overlaps = _duplicates(version.created_at, case_ids), _overlaps(version, case_ids)
     needs = (
         [] if workspace.is_pairwise else [(misses, failed_cases_needed(fpr_limit, misses)) for misses in (0, 1, 2, 5)]
     )
@@ -116,14 +118,24 @@ def _answers(text: CaseText) -> list[str]:
     return [plain(answer) for answer in (text.answer_a, text.answer_b) if answer is not None]
 
 
+def _texts(case_ids: Iterable[int]) -> QuerySet[CaseText]:
+    return CaseText.objects.filter(any_of("case_id", case_ids)).order_by("pk")
+
+
+@lru_cache(maxsize=16)
+def _duplicates(_frozen_at: datetime, case_ids: tuple[int, ...]) -> list[list[int]]:
+    """A case's text never changes, so the search need not be repeated while the survivors are the same."""
+    return duplicate_groups({text.pk: _sides(text) for text in _texts(case_ids)})
+
+
 def _sides(text: CaseText) -> tuple[str, str]:
     """A pair with its answers the other way round is the same pair."""
     return f"{plain(text.input)} {plain(text.context)}", " ".join(sorted(_answers(text)))
 
 
-def _overlaps(version: GoldVersion, texts: list[CaseText]) -> dict[int, list[str]]:
+def _overlaps(version: GoldVersion, case_ids: Iterable[int]) -> dict[int, list[str]]:
     """The judges whose own prompt, or whose criteria table's examples, show each case."""
-    answers = {text.pk: _answers(text) for text in texts}
+    answers = {text.pk: _answers(text) for text in _texts(case_ids).only("answer_a", "answer_b")}
     judges = Judge.objects.filter(workspace=version.gold_set.workspace_id).exclude(state__mode="retired")
     sharing = defaultdict(list)
     for judge in judges.select_related("criteria").order_by("name"):

@@ -20,8 +20,8 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff
 
 def _phrases(text: str) -> frozenset[int]:
     words = _WORD.findall(text.casefold())
-    starts = range(max(len(words) - SHINGLE_WORDS, 0) + 1)
-    return frozenset(hash(tuple(words[start : start + SHINGLE_WORDS])) for start in starts)
+    phrases = zip(*(words[start:] for start in range(SHINGLE_WORDS)), strict=False)
+    return frozenset(map(hash, phrases)) or frozenset([hash(tuple(words))])
 
 
 def _alike(one: frozenset[int], other: frozenset[int]) -> bool:

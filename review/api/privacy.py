@@ -126,12 +126,6 @@ class Findings(WorkspaceView):
         return self.get_paginated_response([{"id": flag.case.external_id, "kinds": flag.kinds} for flag in flags])
 
 
-class PrivacyEvent(BaseModel):
-    action: str
-    at: datetime
-    by: str | None
-
-
 class CasePrivacy(BaseModel):
     id: str
     rights: list[queries.CaseRight]
@@ -140,7 +134,7 @@ class CasePrivacy(BaseModel):
     retain_until: datetime | None
     erased_at: datetime | None
     holds: list[int]
-    history: list[PrivacyEvent]
+    history: list[queries.PrivacyEvent]
 
 
 class CaseClearing(Body):
@@ -186,10 +180,7 @@ def _privacy_of(case: Case) -> Response:
         retain_until=case.retain_until,
         erased_at=case.erased_at,
         holds=[hold.pk for hold in queries.holds_on(case)],
-        history=[
-            PrivacyEvent(action=event.action, at=event.at, by=event.actor.username if event.actor else None)
-            for event in queries.history_of(case)
-        ],
+        history=queries.history_of(case),
     )
     return Response(report.model_dump())
 

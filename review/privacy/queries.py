@@ -3,12 +3,12 @@
 from datetime import datetime
 from typing import Literal
 
-from django.db.models import BooleanField, Q, QuerySet
+from django.db.models import BooleanField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 from pydantic import BaseModel
 
-from judgegov.access.models import Workspace
+from judgegov.access.models import User, Workspace
 from judgegov.audit.models import Event
 from judgegov.policies.queries import current
 from review.cases.models import Case, CaseText, Purpose, readable
@@ -45,6 +45,13 @@ class CaseFinding(BaseModel):
     kind: str | None = None
     state: Literal["open", "redacted", "false_alarm"]
     placeholder: str | None = None
+
+
+class PrivacyEvent(BaseModel):
+    action: str
+    at: datetime
+    by: str | None
+    rights: list[Right]
 
 
 def kind_label(kind: str) -> str:
@@ -90,11 +97,14 @@ def holds_on(case: Case) -> QuerySet[Hold]:
     return standing.filter(Q(covers_all=True) | Q(pk__in=case.holds.values("pk"))).order_by("pk")
 
 
-def history_of(case: Case) -> QuerySet[Event]:
+def history_of(case: Case) -> list[PrivacyEvent]:
     """Events on many cases name them as ranges of ids."""
     path = f"strict $.case_ids[*] ? (@[0] <= {case.pk:d} && @[1] >= {case.pk:d})"
     in_ranges = RawSQL("data @? %s::jsonpath", [path], BooleanField())
-    events = Event.objects.filter(workspace=case.workspace_id, action__in=HISTORY, at__gte=case.received_at)
-    return (
-        events.filter(Q(subject_type="case", subject_id=case.pk) | Q(in_ranges)).select_related("actor").order_by("id")
-    )
+    events = Event.objects.filter(workspace_id=case.workspace_id, action__in=HISTORY, at__gte=case.received_at)
+    events = events.filter(Q(subject_type="case", subject_id=case.pk) | Q(in_ranges)).order_by("id")
+    by = Subquery(User.objects.filter(pk=OuterRef("actor_id")).values("username"))
+    return [
+        PrivacyEvent(action=action, at=at, by=name, rights=purposes or [])
+        for action, at, name, purposes in events.values_list("action", "at", by, "data__purposes")
+    ]
