@@ -14,8 +14,8 @@ from review.calls.asking import Answer
 from review.calls.batches import slots_for
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.failures import NoVerdict
-from review.calls.materials import asker_for, case_materials
-from review.calls.models import Limits
+from review.calls.materials import asker_for, materials_for
+from review.calls.models import Call, Limits
 from review.calls.prompts import Material
 from review.cases.models import Case, readable
 from review.cases.text import quotes_found
@@ -78,28 +78,29 @@ def try_draft(
     if draft.is_recorded:
         raise Refused("A recorded judge has no endpoint to try.")
     cases = _cases_to_try(actor, workspace, case_ids)
-    materials, prices = case_materials(draft, cases), limits.for_judge(draft)
+    prices = limits.for_judge(draft)
+    calls = [Call(case_id=case_id, order=order) for case_id, order, _ in slots_for(draft, cases, repeats=1)]
     askers = {case_id: asker_for(draft, prices, case_id) for case_id in cases}
     record(actor, "judge.tried", workspace, case_ids=list(cases), provider=draft.provider, external=draft.external)
 
-    def trial(case_id: int, order: str) -> Trial:
-        material: Material | NoVerdict = materials[case_id]
+    def trial(call: Call, material: Material | NoVerdict) -> Trial:
         if isinstance(material, NoVerdict):
-            return Trial(cases[case_id], order, Answer(failure=material), 0, None)
-        answer = askers[case_id].judge(material, order)
+            return Trial(cases[call.case_id], call.order, Answer(failure=material), 0, None)
+        answer = askers[call.case_id].judge(material, call.order)
         quotes = answer.opinion.evidence if answer.opinion else []
         found = quotes_found(quotes, material.input, material.sources, *material.answers) if quotes else None
         cost = prices.cost(answer.completion.input_tokens, answer.completion.output_tokens)
-        return Trial(cases[case_id], order, answer, cost, found)
+        return Trial(cases[call.case_id], call.order, answer, cost, found)
 
     with ThreadPoolExecutor(limits.concurrency) as pool:
-        return list(pool.map(lambda slot: trial(*slot[:2]), slots_for(draft, cases, repeats=1)))
+        return list(pool.map(trial, calls, materials_for(draft, calls)))
 
 
 def _cases_to_try(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> dict[int, Case]:
     if len(case_ids) > TRIAL_CASES:
         raise Refused(f"Try a draft on at most {TRIAL_CASES} cases.", field="cases")
-    visible = Case.objects.filter(readable(timezone.now()), workspace=workspace).exclude(masked(actor, workspace))
+    visible = Case.objects.filter(readable(timezone.now()), workspace=workspace, sealed=False)
+    visible = visible.exclude(masked(actor, workspace))
     cases = list(visible.filter(any_of("id", case_ids)) if case_ids else visible.order_by("-id")[:3])
     if len(cases) < max(len(set(case_ids)), 1):
         message = "There is no case to try it on: import some, or name cases that you are not due to rate."

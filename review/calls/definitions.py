@@ -50,6 +50,15 @@ class JudgeDefinition(BaseModel):
         plain = {name: getattr(judge, name) for name in cls.model_fields.keys() - {"settings", "criteria_version"}}
         return cls.model_construct(**plain, settings=JudgeSettings(**known), criteria_version=judge.criteria.number)
 
+    def changes_from(self, parent: Self) -> list[tuple[str, Any, Any]]:
+        """Each field or setting that differs, with its old and its new value."""
+        before, after = parent.flat(), self.flat()
+        return [(name, before[name], after[name]) for name in after if name != "name" and before[name] != after[name]]
+
+    def flat(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in type(self).model_fields if name != "settings"}
+        return fields | self.settings.model_dump(mode="json")
+
     def identity(self, workspace: Workspace) -> dict[str, Any]:
         """The `Judge` fields, checked, with the defaults written out so that a later release can't change them."""
         fields = self.model_dump(exclude={"name", "settings", "criteria_version"})

@@ -1,22 +1,27 @@
 """What may be sent to a judge. It is looked up just before each attempt, so a withdrawn right holds at once."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-
-from django.utils import timezone
+from collections.abc import Sequence
 
 from judgegov.db import any_of
+from judgegov.policies.queries import current
 from review.calls.asking import Asker
 from review.calls.failures import Cause, NoVerdict
 from review.calls.models import Call, Limits, Variant
-from review.calls.prompts import Material
+from review.calls.prompts import Material, Turns
 from review.calls.providers import Endpoint
 from review.calls.settings import JudgeSettings
-from review.cases.models import CaseText, has_right
+from review.cases.models import Case, CaseText, Purpose
+from review.cases.text import plain
 from review.criteria.queries import table_with_examples
 from review.judges.models import Judge
+from review.privacy.policy import ScanPolicy
+from review.privacy.release import EXPIRED, NO_RIGHTS, PERSONAL_DATA, Release, release
 
-GONE = NoVerdict(Cause.WITHHELD, "The case's text is erased or past its retention.")
+WITHHELD = {
+    EXPIRED: "Not sent: the case's text is erased or past its retention.",
+    NO_RIGHTS: "Not sent: the judge is external, and the case lacks the external right.",
+    PERSONAL_DATA: "Not sent: the judge is external, and the case holds personal data that nobody has cleared.",
+}
 
 
 def asker_for(judge: Judge, limits: Limits, case_id: int) -> Asker:
@@ -29,37 +34,55 @@ def asker_for(judge: Judge, limits: Limits, case_id: int) -> Asker:
     )
 
 
-def case_materials(judge: Judge, case_ids: Iterable[int]) -> dict[int, Material | NoVerdict]:
-    found: dict[int, Material | NoVerdict] = dict.fromkeys(case_ids, GONE)
-    texts = CaseText.objects.filter(any_of("case_id", found)).select_related("case")
-    if judge.external:
-        found = dict.fromkeys(found, NoVerdict(Cause.WITHHELD, "Not sent: the case lacks the external right."))
-        texts = texts.filter(has_right("external", timezone.now(), "case__"), case__published__isnull=False)
-    for text in texts:
-        found[text.case_id] = Material(
-            text.input,
-            [text.context] if isinstance(text.context, str) else text.context or [],
-            [text.answer_a] if text.answer_b is None else [text.answer_a, text.answer_b],
-            [text.case.model_a, text.case.model_b],
-        )
-    return found
-
-
 def materials_for(judge: Judge, calls: Sequence[Call]) -> list[Material | NoVerdict]:
-    cases = case_materials(judge, {call.case_id for call in calls})
+    """For each call, what to show the judge, or why nothing may be."""
+    case_ids = {call.case_id for call in calls}
+    releases = release(judge.workspace, case_ids, Purpose.EXTERNAL) if judge.external else _internal(judge, calls)
+    cases = Case.objects.filter(any_of("id", case_ids))
+    generators = {pk: models for pk, *models in cases.values_list("id", "model_a", "model_b")}
     variant_ids = {call.variant_id for call in calls if call.variant_id}
     variants = Variant.objects.in_bulk(variant_ids) if variant_ids else {}
 
-    def for_call(call: Call) -> Material | NoVerdict:
-        material = cases[call.case_id]
-        if isinstance(material, NoVerdict) or not call.variant_id:
-            return material
-        if (variant := variants.get(call.variant_id)) is None:
-            return GONE
-        if call.kind == Call.Kind.SHORTEN:
-            return replace(material, answers=[variant.answer])
-        answers = list(material.answers)
-        answers["ab".index(variant.side)] = variant.answer
-        return replace(material, answers=answers)
+    def material(call: Call) -> Material | NoVerdict:
+        released, variant = releases[call.case_id], variants.get(call.variant_id or 0)
+        if not released.allowed or (call.variant_id and not variant):
+            return NoVerdict(Cause.WITHHELD, WITHHELD[released.cause or EXPIRED])
+        text = released.text
+        answers = [answer for answer in (text["answer_a"], text["answer_b"]) if answer is not None]
+        if variant:
+            answer = released.redact(variant.answer)
+            if judge.external and _adds_personal_data(judge, answer, answers):
+                return NoVerdict(Cause.WITHHELD, WITHHELD[PERSONAL_DATA])
+            answers["ab".index(variant.side)] = answer
+            if call.kind == Call.Kind.SHORTEN:
+                answers = [last_turn(answer)]
+        sources = [text["context"]] if isinstance(text["context"], str) else text["context"] or []
+        return Material(text["input"], sources, answers, generators[call.case_id])
 
-    return [for_call(call) for call in calls]
+    return [material(call) for call in calls]
+
+
+def last_turn(answer: Turns) -> str:
+    """The part of an answer that a probe rewrites: all of a text, or the end of a conversation."""
+    return plain(answer if isinstance(answer, str) else answer[-1:])
+
+
+def with_last_turn(answer: Turns, text: str) -> Turns:
+    return text if isinstance(answer, str) or not answer else [*answer[:-1], {**answer[-1], "content": text}]
+
+
+def _internal(judge: Judge, calls: Sequence[Call]) -> dict[int, Release]:
+    """An internal judge reads a case as it is stored. In a test it reads the cleared copy that gold holds, if any."""
+    tested = {call.case_id for call in calls if call.batch_id}
+    as_gold = release(judge.workspace, tested, Purpose.GOLD) if tested else {}
+    found = {case_id: released for case_id, released in as_gold.items() if released.allowed}
+    if rest := {call.case_id for call in calls} - found.keys():
+        texts = CaseText.objects.filter(any_of("case_id", rest))
+        stored = texts.values("case_id", "input", "context", "answer_a", "answer_b")
+        found |= dict.fromkeys(rest, Release(EXPIRED)) | {text["case_id"]: Release(text=text) for text in stored}
+    return found
+
+
+def _adds_personal_data(judge: Judge, variant: Turns, cleared: Sequence[Turns]) -> bool:
+    findings = current(judge.workspace, ScanPolicy).scanner().findings(variant)
+    return any(all(finding.text not in plain(answer) for answer in cleared) for finding in findings)

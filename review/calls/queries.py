@@ -4,10 +4,14 @@ from datetime import UTC
 from django.db.models import Avg, Count, Q, QuerySet, Sum
 from django.utils import timezone
 
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Actor
 from judgegov.db import any_of
+from judgegov.errors import NotFound
 from review.calls.failures import UNHEARD
 from review.calls.models import Batch, Call, Limits
 from review.judges.models import Judge, Judgment
+from review.labeling.blindness import masked
 
 # A judgment's place: the case, the order and the repeat.
 Slot = tuple[int, str, int]
@@ -50,6 +54,12 @@ def batches_with_progress() -> QuerySet[Batch]:
     ).order_by("-id")
 
 
+def get_batch(workspace: Workspace, pk: int) -> Batch:
+    if batch := batches_with_progress().filter(judge__workspace=workspace, pk=pk).first():
+        return batch
+    raise NotFound("There is no such batch of calls in this workspace.")
+
+
 def calls_done(batch: Batch) -> int:
     return batch.calls.filter(state=Call.State.DONE).count()
 
@@ -58,3 +68,8 @@ def failures_among(calls: QuerySet[Call]) -> list[tuple[str, str, int]]:
     """The commonest reasons for no verdict: cause, detail and number of calls."""
     failed = calls.exclude(cause="").values_list("cause", "detail").annotate(count=Count("id"))
     return list(failed.order_by("-count", "cause")[:5])
+
+
+def visible_calls(actor: Actor, workspace: Workspace) -> QuerySet[Call]:
+    calls = Call.objects.filter(judge__workspace=workspace, case__sealed=False).select_related("case")
+    return calls.exclude(masked(actor, workspace, case="case"))

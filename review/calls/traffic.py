@@ -35,7 +35,7 @@ def request_calls(workspace: Workspace, *, unjudged: Sequence[int], judged: Sequ
         else:
             kind, share = Call.Kind.SHADOW, limits_of(judge).shadow_rate
             cases = [case for case in cases if random.random() < share]
-        repeats = _repeats_needed(judge) if judge == bench.judge else None
+        repeats = _repeats_needed(judge) if judge == bench.judge else judge.required_repeats
         enqueue(judge, [call_row(slot, kind) for slot in slots_for(judge, cases, repeats=repeats)])
     return waiting
 
@@ -55,4 +55,4 @@ def call_again(*, actor: Actor, judge: Judge) -> Batch | None:
 
 
 def _repeats_needed(judge: Judge) -> int:
-    return max(judge.repeats, current(judge.workspace, RoutingPolicy).min_repeats)
+    return max(judge.required_repeats, current(judge.workspace, RoutingPolicy).min_repeats)

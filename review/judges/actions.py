@@ -43,6 +43,8 @@ def is_new_endpoint(workspace: Workspace, identity: dict[str, Any]) -> bool:
 def set_mode(*, actor: Actor, judge: Judge, mode: str) -> None:
     """Move a judge between panel, shadow and retired. Only a cutover changes which judge is live."""
     require(actor, Ability.MANAGE, judge.workspace)
+    if mode not in JudgeState.Mode.values:
+        raise Refused("A judge's mode is panel, shadow or retired.", field="mode")
     lock(Lock.AUTHORITY, judge.workspace_id)
     before = JudgeState.objects.get(judge=judge).mode
     if JudgeState.Mode.LIVE in (before, mode):
@@ -52,3 +54,11 @@ def set_mode(*, actor: Actor, judge: Judge, mode: str) -> None:
     if before != mode:
         JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode(mode))
         record(actor, "judge.mode_set", judge.workspace, judge, mode=mode, before=before)
+
+
+@transaction.atomic
+def require_repeats(*, actor: Actor, judge: Judge, repeats: int) -> None:
+    """Accept no fewer agreeing verdicts than this from a noisy judge. It is never lowered."""
+    require(actor, Ability.MANAGE, judge.workspace)
+    if JudgeState.objects.filter(judge=judge, min_repeats__lt=repeats).update(min_repeats=repeats):
+        record(actor, "judge.repeats_required", judge.workspace, judge, repeats=repeats)

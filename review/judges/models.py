@@ -45,6 +45,11 @@ class Judge(models.Model):
     def is_recorded(self) -> bool:
         return self.provider == self.Provider.RECORDED
 
+    @property
+    def required_repeats(self) -> int:
+        """The verdicts in each order that must agree before its vote counts."""
+        return max(self.repeats, self.state.min_repeats)
+
 
 class JudgeState(models.Model):
     """What may change about a judge without making it another."""
@@ -61,6 +66,7 @@ class JudgeState(models.Model):
     pinned_model = models.TextField(default="", help_text="The first served model seen.")
     fingerprint = models.TextField(default="", help_text="The last one seen.")
     fingerprint_changed_at = models.DateTimeField(null=True)
+    min_repeats = models.PositiveSmallIntegerField(default=1, help_text="Raised once it is found to be noisy.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace"], condition=Q(mode="live"), name="one_live_judge")]

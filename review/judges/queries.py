@@ -17,6 +17,12 @@ def find_judge(workspace: Workspace, name: str) -> Judge:
     raise NotFound(f"There is no judge “{name}” in {workspace.slug} (it has: {known}).", field="judge")
 
 
+def get_judge(workspace: Workspace, pk: int) -> Judge:
+    if judge := judges_of(workspace).filter(pk=pk).first():
+        return judge
+    raise NotFound("There is no such judge in this workspace.")
+
+
 def live_judge(workspace: Workspace) -> Judge | None:
     return judges_of(workspace).filter(state__mode=JudgeState.Mode.LIVE).first()
 

@@ -151,6 +151,7 @@ class Migration(migrations.Migration):
                 ('pinned_model', models.TextField(default='', help_text='The first served model seen.')),
                 ('fingerprint', models.TextField(default='', help_text='The last one seen.')),
                 ('fingerprint_changed_at', models.DateTimeField(null=True)),
+                ('min_repeats', models.PositiveSmallIntegerField(default=1, help_text='Raised once it is found to be noisy.')),
                 ('workspace', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to='access.workspace')),
             ],
         ),

@@ -124,3 +124,11 @@ def test_an_external_judge_gets_no_case_without_the_right(vendor):
     assert "external" in JudgmentText.objects.get().error
     send_and_judge(ws, [b.record("public")], public="A paper")
     assert b.decision(ws, "public") == ("pass", "judge")
+
+
+def test_an_external_judge_gets_no_uncleared_personal_data(vendor):
+    ws, _ = live(vendor, external=True)
+    records = [b.record("clean"), b.record("personal", answer="Write to jo.smith@mailbox.org today.")]
+    send_and_judge(ws, records, rights=["external"], basis="Contract")
+    assert (len(vendor.requests), b.decision(ws, "clean")) == (1, ("pass", "judge"))
+    assert "personal data" in JudgmentText.objects.get().error
