@@ -104,7 +104,7 @@ class Export:
                 record(self.actor, "cases.exported", self.workspace, subject, what=self.what, case_ids=ranges)
                 self.exported += len(records)
                 yield from records.values()
-        counts = {"what": self.what, "cases": self.exported, "left_out": self.left_out}
+        counts: dict[str, Any] = {"what": self.what, "cases": self.exported, "left_out": self.left_out}
         record(self.actor, FINISHED, self.workspace, self.version, **counts)
 
     def _cases(self) -> QuerySet[Case]:

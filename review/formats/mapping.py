@@ -104,7 +104,9 @@ class ColumnMap:
             elif self.text_cells:
                 case = {name: "" for name in _ANSWERS if self.maps(name) and self._empty_answer(name, case)} | case
             previous = case
-            yield from problems or [Row(row.location, self._record(case, parts["judgment"], parts["label"]))]
+            yield from problems
+            if not problems:
+                yield Row(row.location, self._record(case, parts["judgment"], parts["label"]))
 
     def _empty_answer(self, name: str, case: dict[str, Any]) -> bool:
         # A table may have columns for both kinds of case; an empty cell is an answer only in the kind the row uses.

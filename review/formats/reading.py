@@ -15,7 +15,7 @@ from review.formats.mapping import Column, ColumnMap
 from review.formats.sources import Source
 from review.formats.tables import is_blank
 from review.formats.tools import alpaca_eval, inspect_logs, label_studio, langfuse, llmbar, mt_bench, promptfoo
-from review.formats.workbooks import workbook_items
+from review.formats.workbooks import check_workbook, workbook_items
 
 SAMPLED_ROWS = 200
 _SAMPLED_BYTES = 8 * 2**20
@@ -186,6 +186,7 @@ def _open(source: Source, container: str | None) -> File:
         if names & set(inspect_logs.HEADERS):
             return File(source, "eval", inspect_logs.archive_items)
         if "[Content_Types].xml" in names:
+            check_workbook(source)
             return File(source, "xlsx", lambda file: workbook_items(file.source, file.notes))
         raise UnreadableFile("is an archive, but neither an xlsx workbook nor an Inspect log; unpack or convert it")
     with source.text() as text:

@@ -9,7 +9,7 @@ from typing import Any
 
 from review.cases.records import Problem, Row
 from review.formats import tables
-from review.formats.limits import MAX_WORKBOOK_PART_BYTES, MB, UnreadableFile
+from review.formats.limits import MAX_ITEM_CHARACTERS, MAX_WORKBOOK_PART_BYTES, MB, UnreadableFile, item_too_large
 from review.formats.sources import Source
 
 MAX_SHEET_ROWS = 1_048_576
@@ -17,12 +17,24 @@ MAX_SHEET_ROWS = 1_048_576
 warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which we don't read
 
 
+def check_workbook(source: Source) -> None:
+    """openpyxl holds a whole row in memory, and every part but the sheets. Refuse what would not fit."""
+    with source.archive() as archive:
+        sheets = [part for part in archive.infolist() if part.filename.startswith("xl/worksheets/")]
+        if sum(part.file_size for part in set(archive.infolist()) - set(sheets)) > MAX_WORKBOOK_PART_BYTES:
+            limit = MAX_WORKBOOK_PART_BYTES // MB
+            raise UnreadableFile(f"holds more than the limit of {limit} MB of text; save it as CSV")
+        for sheet in (sheet for sheet in sheets if sheet.file_size > MAX_ITEM_CHARACTERS):
+            with archive.open(sheet) as content:
+                since_row_end = 0
+                while piece := content.read(2**16):
+                    since_row_end = 0 if b"row>" in piece else since_row_end + len(piece)
+                    if since_row_end > MAX_ITEM_CHARACTERS:
+                        raise item_too_large("a row")
+
+
 def workbook_items(source: Source, notes: list[str]) -> Iterator[Row | Problem]:
     """The rows of the sheet that looks most like cases, and of every other sheet with the same header."""
-    with source.archive() as archive:
-        held = sum(part.file_size for part in archive.infolist() if not part.filename.startswith("xl/worksheets/"))
-    if held > MAX_WORKBOOK_PART_BYTES:
-        raise UnreadableFile(f"holds more than the limit of {MAX_WORKBOOK_PART_BYTES // MB} MB of text; save it as CSV")
     with ExitStack() as stack:
         workbook = _Workbook(source, stack)
         sheets = []

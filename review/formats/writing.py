@@ -62,9 +62,10 @@ def _json_lines(records: Iterable[Record]) -> Iterator[bytes]:
 def _table_rows(records: Iterable[Record], columns: Sequence[str]) -> Iterator[list[Any]]:
     """One row for each judgment and label, side by side, with the case repeated so that rows can be filtered."""
     targets = {name: target_named(name) or _other_target(name) for name in columns}
+    none: Record = {}
     for record in records:
         case = {name: _cell(target, record) for name, target in targets.items() if target.part == "case"}
-        for judgment, label in zip_longest(record.get("judgments") or [{}], record.get("labels") or [], fillvalue={}):
+        for judgment, label in zip_longest(record.get("judgments") or [none], record.get("labels", []), fillvalue=none):
             cells = {
                 name: case.get(name) or _cell(target, judgment if target.part == "judgment" else label)
                 for name, target in targets.items()

@@ -60,7 +60,7 @@ def command(files: tuple[Path, ...], workspace: str, dry_run: bool, as_json: boo
     for note in reading.notes:
         progress(printable(note))
     if not (dry_run or choices.gold):
-        finish_traffic(into, case_ids, report=progress)
+        finish_traffic(into, list(case_ids), report=progress)
     show(outcome.model_dump() | {"dry_run": dry_run}, as_json=as_json, text="\n".join(_lines(outcome, dry_run)))
 
 

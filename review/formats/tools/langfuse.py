@@ -1,6 +1,7 @@
 """Langfuse traces, with their scores inside or in a file of their own that joins on the trace's id.
 
 A score becomes the column `<source>.<name>`: `eval` is a judge, `annotation` a person, and `api` may be either.
+The traces table exports scores as columns that don't tell their source; those become `score.<name>`.
 """
 
 from collections import defaultdict
@@ -15,7 +16,8 @@ from review.cases.records import Problem
 from review.formats.format import File, Format, Options, Rows
 from review.formats.tools.common import as_turns, checked, rows_for_case, verdict_column
 
-_SOURCES = ("eval.", "annotation.", "api.")
+_SOURCES = ("eval.", "annotation.", "api.", "score.")
+_NOT_SCORES = {"tags", "scores", "observations", "comments", "input", "output", "metadata"}
 
 
 def _spelt(camel: str, snake: str) -> Any:
@@ -44,6 +46,7 @@ class Trace(BaseModel):
     session_id: str | None = _spelt("sessionId", "session_id")
     scores: list[Score] = []
     observations: list[Any] = []
+    score_columns: dict[str, Any]
 
     @model_validator(mode="before")
     @classmethod
@@ -52,10 +55,16 @@ class Trace(BaseModel):
         if isinstance(item.get("trace"), dict):
             item = item | item["trace"] | {"observations": item.get("observations") or []}
         nested = {key: item.get(key) for key in ("scores", "observations")}
-        return item | {
-            key: [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
-            for key, value in nested.items()
-        }
+        lists = {key: _decoded(value) for key, value in item.items() if key not in _NOT_SCORES}
+        columns = {f"score.{key}": _one_value(value) for key, value in lists.items() if isinstance(value, list)}
+        return (
+            item
+            | {"score_columns": columns}
+            | {
+                key: [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+                for key, value in nested.items()
+            }
+        )
 
 
 def _decoded(value: Any) -> Any:
@@ -64,6 +73,11 @@ def _decoded(value: Any) -> Any:
         with suppress(orjson.JSONDecodeError):
             return orjson.loads(value)
     return value
+
+
+def _one_value(values: list[Any]) -> Any:
+    """Scores of one name that differ stay a list, which no verdict is read from."""
+    return None if not values else values[0] if all(value == values[0] for value in values) else values
 
 
 def _opinions(scores: list[Score]) -> list[dict[str, Any]]:
@@ -104,7 +118,8 @@ def _read(file: File, options: Options) -> Rows:
             "user_id": trace.user_id,
             "session_id": trace.session_id,
         }
-        yield from rows_for_case(location, case, _opinions([*trace.scores, *apart.pop(trace.id, [])]))
+        opinions = _opinions([*trace.scores, *apart.pop(trace.id, [])])
+        yield from rows_for_case(location, case, [*opinions, *filter(None, [trace.score_columns])])
     if unmatched := sum(map(len, apart.values())):
         file.notes.append(f"{file.source.name}: {unmatched} scores belong to no trace in this file.")
 
@@ -121,14 +136,17 @@ def _suggest(examples: Mapping[str, Sequence[Any]]) -> dict[str, str]:
 def _is_trace(item: dict[str, Any], file: File) -> bool:
     trace = item["trace"] if isinstance(item.get("trace"), dict) else item
     marks = {"projectId", "project_id", "bookmarked", "htmlPath", "observations"}
-    return {"id", "timestamp", "input"} <= trace.keys() and bool(marks & trace.keys())
+    ours = {"answer", "verdict", "label", "context"} & trace.keys()
+    return {"id", "timestamp", "input", "output"} <= trace.keys() and bool(marks & trace.keys()) and not ours
 
 
 TRACES = Format("langfuse", "Langfuse traces", _is_trace, _read, suggest=_suggest, needs_verdicts=True)
 SCORES = Format(
     "langfuse-scores",
     "Langfuse scores",
-    lambda item, file: {"name", "source"} <= item.keys() and bool({"traceId", "trace_id"} & item.keys()),
+    lambda item, file: (
+        item.get("source") in ("API", "EVAL", "ANNOTATION") and bool({"traceId", "trace_id"} & item.keys())
+    ),
     lambda file, options: iter(()),
     completes=(TRACES.key,),
 )

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from review.formats import json_files, limits
+from review.formats import json_files, limits, workbooks
 from tests.review.formats import tool_samples as samples
 from tests.review.formats.helpers import read, refusal, source
 from tests.review.formats.test_tables import TABLE, text, workbook
@@ -153,3 +153,12 @@ def test_an_endless_item_is_refused_at_the_limit(monkeypatch, start):
     file = source("c.json", start + "x" * 2**22)
     assert "longer than the limit" in refusal(file)
     assert file.position < 2**20
+
+
+def test_a_row_too_long_for_memory_is_refused_before_the_workbook_is_opened(monkeypatch):
+    monkeypatch.setattr(workbooks, "MAX_ITEM_CHARACTERS", 2**16)
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w") as archive:
+        archive.writestr("[Content_Types].xml", "")
+        archive.writestr("xl/worksheets/sheet1.xml", "<row><c><v>" + "1" * 2**18)
+    assert "a row: is longer than the limit" in refusal(source("long.xlsx", saved.getvalue()))

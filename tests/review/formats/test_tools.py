@@ -117,6 +117,18 @@ def test_langfuse_joins_scores_and_tells_judges_from_people():
     assert labelled["labels"] == [{"rater": "langfuse-u7", "verdict": "fail"}]
 
 
+def test_langfuse_score_columns_wait_for_a_mapping():
+    table = 'id,timestamp,bookmarked,input,output,tags,correct\nt1,2026-03-01,false,q,a,"[""live""]","[0]"\n'
+    assert "score.correct" in refusal(source("traces.csv", table))
+    (record,) = records_in(source("traces.csv", table), judge="checker", mapping={"score.correct": "verdict"})
+    assert verdicts(record) == ["fail"]
+
+
+def test_a_table_of_ours_with_trace_columns_is_not_taken_for_langfuse():
+    table = "id,timestamp,project_id,trace_id,name,source,input,answer\n1,2026-03-01,p,t,chat,web,q,a\n"
+    assert records_in(source("cases.csv", table))[0]["answer"] == "a"
+
+
 def test_true_under_a_name_like_hallucination_is_never_taken_for_a_pass():
     file = source("trace.json", samples.LANGFUSE_TRACE | {"scores": samples.langfuse_scores("hallucination")})
     assert "no column is clearly a judge's verdict" in refusal(file, judge="checker")
