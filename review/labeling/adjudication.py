@@ -21,6 +21,7 @@ URGENCY = ("-priority", "deadline", "id")
 class GivenRating(BaseModel):
     rater: str
     answer: Answer
+    swapped: bool = Field(description="Its author saw B first, so “A” in their reason means answer B.")
     superseded: bool = Field(description="Its author amended it later.")
     created_at: datetime
 
@@ -59,13 +60,14 @@ def check_adjudicator(actor: Actor, workspace: Workspace, review: Review) -> Non
 
 def ratings_given(workspace: Workspace, review: Review) -> list[GivenRating]:
     """Every rating in the order given, amended ones too, in terms of A and B."""
-    ratings = list(Rating.objects.filter(review=review, is_adjudication=False).order_by("id"))
+    ratings = list(Rating.objects.filter(review=review, is_adjudication=False).select_related("seat").order_by("id"))
     texts = RatingText.objects.in_bulk([rating.pk for rating in ratings])
     amended = {rating.amends_id for rating in ratings}
     return [
         GivenRating.model_construct(
             rater=rating.rater_name,
             answer=Answer.of(rating, texts.get(rating.pk), pairwise=workspace.is_pairwise),
+            swapped=bool(rating.seat and rating.seat.swapped),
             superseded=rating.pk in amended,
             created_at=rating.created_at,
         )
