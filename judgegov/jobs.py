@@ -29,7 +29,7 @@ R = TypeVar("R")
 # Each queue has its own worker, so that calls to models and other servers never hold up the sweeps.
 Queue = Literal["short", "long"]
 QUEUES: tuple[Queue, ...] = ("short", "long")
-BROKER_REST_SECONDS = 10
+BROKER_REST_SECONDS = 5
 
 _declared: dict[str, "Job[..., Any]"] = {}
 _broker_failed_at = float("-inf")

@@ -8,6 +8,7 @@ import time
 
 import django
 from django.conf import settings
+from django.db import connections
 from django.urls import get_resolver
 
 from judgegov.runtime.supervisor import STOP_SECONDS
@@ -42,6 +43,7 @@ def run_web(listener: str) -> None:
             return application
 
     get_resolver().reverse_dict  # noqa: B018  Import every view once, before the workers fork.
+    connections.close_all()
     Server().run()
 
 

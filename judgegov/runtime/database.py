@@ -50,11 +50,10 @@ def prepare() -> None:
 def disconnect() -> None:
     jobs.disconnect()
     connection.close()
-    connection.close_pool()  # type: ignore[attr-defined]
 
 
 def connect() -> psycopg.Connection:
-    """A connection outside the pool: it says at once why it failed, and its locks end with it."""
+    """A connection apart from Django's, whose locks end with it."""
     parameters: dict[str, Any] = connection.get_connection_params() | {"cursor_factory": psycopg.Cursor}
     try:
         return psycopg.connect(**parameters, autocommit=True)

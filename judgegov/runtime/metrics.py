@@ -11,6 +11,7 @@ from judgegov.access.models import Workspace
 from judgegov.audit.models import Unsealed
 from judgegov.runtime.models import JobStatus
 from judgegov.webhooks.models import Message
+from review.calls.models import OPEN, Call
 from review.decisions.models import Due
 from review.judges.models import Judge, Judgment
 from review.judges.queries import auto_pass
@@ -27,7 +28,7 @@ def sealing_lag_seconds() -> float:
 class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from _workspaces()
-        yield _judge_errors()
+        yield from _judges()
         yield GaugeMetricFamily(
             "judgegov_sealing_lag_seconds", "Age of the oldest unsealed event.", sealing_lag_seconds()
         )
@@ -64,12 +65,15 @@ def _workspaces() -> list[Metric]:
     return [backlog, overdue, oldest, unrouted, authority, undelivered]
 
 
-def _judge_errors() -> Metric:
+def _judges() -> list[Metric]:
     errors = CounterMetricFamily("judgegov_judge_errors", "Judgments without a verdict.", labels=["workspace", "judge"])
+    waiting = _gauge("waiting_judge_calls", "Calls that are yet to be made or answered.", "workspace", "judge")
+    calls = dict(Call.objects.filter(state__in=OPEN).values_list("judge").annotate(Count("id")))
     failed = dict(Judgment.objects.filter(verdict=None).values_list("judge").annotate(Count("id")))
     for judge_id, workspace, name in Judge.objects.order_by("id").values_list("id", "workspace__slug", "name"):
         errors.add_metric([workspace, name], failed.get(judge_id, 0))
-    return errors
+        waiting.add_metric([workspace, name], calls.get(judge_id, 0))
+    return [errors, waiting]
 
 
 def _jobs() -> list[Metric]:

@@ -1,5 +1,7 @@
 """Runs the declared jobs on Celery: a worker for each queue, and the scheduler."""
 
+import logging
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +9,7 @@ from datetime import timedelta
 from typing import Any
 
 from celery import beat
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.conf import settings
 from django.utils import timezone
 
@@ -16,12 +18,16 @@ from judgegov.celery import app
 from judgegov.runtime import database
 from judgegov.runtime.models import JobStatus
 
+logger = logging.getLogger(__name__)
+
+BROKER_RETRY_SECONDS = 2
 SHORTEST_EXPIRY = timedelta(seconds=30)
 
 
 def run_worker(queue: str) -> None:
     # The warning about root is for workers that unpickle messages. Ours accept only JSON.
     warnings.simplefilter("ignore", SecurityWarning)
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)
     for declared in jobs.declared():
         register(declared)
     worker = app.Worker(
@@ -38,9 +44,20 @@ def run_worker(queue: str) -> None:
     worker.start()
 
 
+class Scheduler(beat.Scheduler):
+    def apply_entry(self, entry: beat.ScheduleEntry, producer: Any = None) -> None:
+        """Wait for the broker, so that a daily job is not put off for a day."""
+        while True:
+            try:
+                return self.apply_async(entry, producer=producer, advance=False)
+            except beat.SchedulingError:
+                logger.warning("The broker took no message; trying again in %s s", BROKER_RETRY_SECONDS)
+                time.sleep(BROKER_RETRY_SECONDS)
+
+
 def run_scheduler() -> None:
     app.conf.beat_schedule = schedule()
-    beat.Service(app, max_interval=1, scheduler_cls=beat.Scheduler).start()
+    beat.Service(app, max_interval=1, scheduler_cls=Scheduler).start()
 
 
 def schedule() -> dict[str, dict[str, Any]]:

@@ -51,13 +51,9 @@ PRIVATE_DATABASE = not _env.str("DATABASE_URL", "")
 _database: dict[str, Any] = home.database_settings(HOME) if PRIVATE_DATABASE else _env.db_url("DATABASE_URL")
 if _database.get("ENGINE") != "django.db.backends.postgresql":
     raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/database")
-_database["CONN_HEALTH_CHECKS"] = True
-_database["OPTIONS"] = {
-    "connect_timeout": 10,
-    **_database.get("OPTIONS", {}),
-    # A short reconnect_timeout keeps the pool's back-off from outlasting a database restart.
-    "pool": {"min_size": 1, "max_size": _count("JUDGEGOV_DATABASE_POOL", 24), "timeout": 10, "reconnect_timeout": 4},
-}
+# Each thread keeps its connection. psycopg's pool would back off between its stale ones after a database restart.
+_database.update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
+_database["OPTIONS"] = {"connect_timeout": 10, **_database.get("OPTIONS", {})}
 DATABASES = {"default": _database}
 # Sign-in and rate limits must hold across processes and hosts.
 CACHES = {
@@ -119,7 +115,6 @@ LOGGING = {
         **{name: {"level": LOG_LEVEL} for name in ("judgegov", "review", "calibration")},
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
-        "psycopg.pool": {"level": "ERROR"},
         "presidio-analyzer": {"level": "ERROR"},
     },
 }

@@ -50,10 +50,11 @@ class Traffic:
     @contextmanager
     def flowing(self, url):
         pipeline, *reviewers = self.tokens
-        self.sender, *others = threads = [
+        threads = [
             threading.Thread(target=self._as, args=(url, name, self._send if name == pipeline else self._rate))
             for name in (pipeline, *reviewers)
         ]
+        self.sender = threads[0]
         for thread in threads:
             thread.start()
         try:
@@ -62,12 +63,12 @@ class Traffic:
         finally:
             self.enough.set()
             self.ended.set()
-            for thread in (self.sender, *others):
+            for thread in threads:
                 thread.join()
 
     @contextmanager
     def caught_midway(self):
-        """Hold an import, a rating and a judge's results inside their transactions, each before its audit event."""
+        """Hold imports, ratings and the judge's results inside their transactions, each before its audit event."""
         wait_for(lambda: self.vendor.in_flight, what="a judge call")
         with self.site.connect() as holder:
             holder.execute("BEGIN")
