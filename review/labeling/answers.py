@@ -32,11 +32,11 @@ class Answer(Opinion):
         return self
 
     @classmethod
-    def of(cls, rating: Rating, text: RatingText | None, *, pairwise: bool) -> Self:
+    def of(cls, rating: Rating, text: RatingText | None, *, pairwise: bool) -> "Answer":
         """A stored rating, in terms of A and B."""
         sides = {name: getattr(rating, name) for name in ("scores_a", "scores_b", "failed_a", "failed_b")}
         return cls.model_construct(
-            verdict=rating.verdict,
+            verdict=rating.verdict,  # type: ignore[arg-type]
             criteria=rating.criteria,
             unratable=rating.verdict is None,
             reason=text.reason if text else "",

@@ -114,8 +114,9 @@ def _store(actor: Actor, review: Review, answer: LabelRecord, fields: dict[str, 
 
 
 def _says_the_same(earlier: Rating, answer: LabelRecord, fields: dict[str, Any]) -> bool:
-    text = RatingText.stored.filter(rating=earlier).values_list("reason", "evidence").first() or ("", [])
-    return text == (answer.reason, answer.evidence) and all(getattr(earlier, name) == fields[name] for name in fields)
+    text = RatingText.stored.filter(rating=earlier).values_list("reason", "evidence").first()
+    same_text = (text or ("", [])) == (answer.reason, answer.evidence)
+    return same_text and all(getattr(earlier, name) == value for name, value in fields.items())
 
 
 def _record(actor: Actor, action: str, rating: Rating, resolution: Resolution | None) -> None:

@@ -65,7 +65,9 @@ def figure(value: float | None, unit: Unit) -> str:
         return MISSING
     if unit == "percent":
         return percent(value)
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    if abs(value) >= 100 or value == int(value):
+        return f"{value:,.0f}"
+    return f"{value:#.3g}" if abs(value) >= 1 else f"{value:.3f}"
 
 
 def tick_label(value: float, unit: Unit) -> str:
