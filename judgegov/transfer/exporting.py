@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+import orjson
 from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils import timezone
 
@@ -26,7 +27,8 @@ from review.labeling.blindness import masked, masked_among
 from review.labeling.models import Review
 from review.privacy.release import CAUSES, EXPIRED, NO_RIGHTS, release, remedy
 
-BATCH = 1000
+FIRST_BATCH, LARGEST_BATCH = 50, 1000
+BATCH_BYTES = 16 * 2**20
 FINISHED = "export.finished"
 SUBJECTS = ("cases", "ratings", "decisions")
 MASKED, SEALED, LOST = "masked", "sealed", "lost"
@@ -94,8 +96,8 @@ class Export:
 
     def records(self) -> Iterator[Record]:
         self.left_out = +Counter({LOST: self._lost()})
-        cases, last = self._cases().order_by("id").values_list("id", "sealed"), 0
-        while batch := dict(cases.filter(id__gt=last)[:BATCH]):
+        cases, last, size = self._cases().order_by("id").values_list("id", "sealed"), 0, FIRST_BATCH
+        while batch := dict(cases.filter(id__gt=last)[:size]):
             last = max(batch)
             if releases := self._release(batch):
                 records = self._records(releases)
@@ -104,6 +106,9 @@ class Export:
                 record(self.actor, "cases.exported", self.workspace, subject, what=self.what, case_ids=ranges)
                 self.exported += len(records)
                 yield from records.values()
+                size = _next_batch_size(list(records.values()))
+            else:
+                size = min(size * 2, LARGEST_BATCH)
         counts: dict[str, Any] = {"what": self.what, "cases": self.exported, "left_out": self.left_out}
         record(self.actor, FINISHED, self.workspace, self.version, **counts)
 
@@ -143,6 +148,12 @@ class Export:
             for pk, fields in _gold_fields(self.version, releases):
                 records[pk] |= fields
         return records
+
+
+def _next_batch_size(records: list[Record]) -> int:
+    """Long cases come in smaller batches, so that memory stays flat whatever their length."""
+    sample = records[::25]
+    return max(1, min(LARGEST_BATCH, BATCH_BYTES * len(sample) // len(orjson.dumps(sample))))
 
 
 def _gold_fields(version: GoldVersion, releases: Releases) -> Iterator[tuple[int, dict[str, Any]]]:

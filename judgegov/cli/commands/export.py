@@ -6,7 +6,9 @@ from pathlib import Path
 import click
 
 from calibration.gold.queries import find_version, latest_versions
-from judgegov.access.roles import OPERATOR, get_workspace
+from judgegov.access.models import Workspace
+from judgegov.access.roles import OPERATOR
+from judgegov.cli.options import workspace_option
 from judgegov.cli.output import progress
 from judgegov.errors import Refused
 from judgegov.transfer.exporting import SUBJECTS, Export, explanation
@@ -14,7 +16,7 @@ from review.formats.writing import MEDIA_TYPES
 
 
 @click.command()
-@click.option("--workspace", required=True, metavar="W")
+@workspace_option
 @click.option("--what", type=click.Choice(SUBJECTS), default="cases", show_default=True)
 @click.option("--gold", metavar="SET", help="Export this gold set, with its gold labels.")
 @click.option("--gold-version", type=click.IntRange(min=1), metavar="N", help="Default: the latest.")
@@ -25,7 +27,12 @@ from review.formats.writing import MEDIA_TYPES
     "--output", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), help="Default: standard output."
 )
 def command(
-    workspace: str, what: str, gold: str | None, gold_version: int | None, file_format: str | None, output: Path | None
+    workspace: Workspace,
+    what: str,
+    gold: str | None,
+    gold_version: int | None,
+    file_format: str | None,
+    output: Path | None,
 ) -> None:
     """Write cases as records that import again. Cases that may not leave are counted on standard error."""
     output = None if str(output) == "-" else output
@@ -35,16 +42,15 @@ def command(
         raise click.UsageError("--gold-version goes with --gold.")
     if file_format == "xlsx" and not output and sys.stdout.isatty():
         raise click.UsageError("A workbook can't be shown in a terminal; give --output FILE.")
-    source = get_workspace(OPERATOR, workspace)
-    version = find_version(source, gold, gold_version) if gold else None
-    export = Export(actor=OPERATOR, workspace=source, what=what, version=version)
+    version = find_version(workspace, gold, gold_version) if gold else None
+    export = Export(actor=OPERATOR, workspace=workspace, what=what, version=version)
     if output:
         _save(export.stream(file_format), output)
     else:
         sys.stdout.buffer.writelines(export.stream(file_format))
         sys.stdout.buffer.flush()
     progress(f"Cases exported: {export.exported:,}.")
-    if not (gold or export.exported or export.left_out) and (held := latest_versions(source)):
+    if not (gold or export.exported or export.left_out) and (held := latest_versions(workspace)):
         progress(f"Gold sets are exported with --gold: {', '.join(each.gold_set.name for each in held)}.")
     for cause, count in export.left_out.items():
         progress(f"Left out: {count:,} ({cause.replace('_', ' ')}). {explanation(cause)}")

@@ -9,7 +9,9 @@ from typing import Any
 import click
 import pydantic
 
-from judgegov.access.roles import OPERATOR, get_workspace
+from judgegov.access.models import Workspace
+from judgegov.access.roles import OPERATOR
+from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
 from judgegov.errors import Refused
 from judgegov.transfer.importing import import_rows
@@ -32,7 +34,7 @@ def _mapping(context: click.Context, option: click.Parameter, pairs: tuple[str, 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False, path_type=Path))
-@click.option("--workspace", required=True, metavar="W")
+@workspace_option
 @click.option("--skip-labels", is_flag=True, help="Leave out the human labels in the files.")
 @click.option("--rights", default="", metavar="LIST", help="Attest uses: gold,external,export,training.")
 @click.option("--basis", default="", metavar="TEXT", help="Why you hold those rights.")
@@ -48,19 +50,19 @@ def _mapping(context: click.Context, option: click.Parameter, pairs: tuple[str, 
 @click.option("--encoding", default="", help="Of text files. Default: UTF-8.")
 @click.option("--dry-run", is_flag=True, help="Check everything and store nothing.")
 @json_option
-def command(files: tuple[Path, ...], workspace: str, dry_run: bool, as_json: bool, **given: Any) -> None:
+def command(files: tuple[Path, ...], workspace: Workspace, dry_run: bool, as_json: bool, **given: Any) -> None:
     """Import cases, with any verdicts and labels, from FILES (- for standard input). It is all or nothing."""
-    choices, into = _choices(given), get_workspace(OPERATOR, workspace)
+    choices = _choices(given)
     with ExitStack() as stack:
         reading = Reading([_source(path, choices.encoding, stack) for path in files], choices.for_reading)
         if reading.problems:
             raise BadRecords(reading.problems, len(reading.problems))
         rows = _with_progress(reading)
-        outcome, case_ids = import_rows(rows, actor=OPERATOR, workspace=into, choices=choices, dry_run=dry_run)
+        outcome, case_ids = import_rows(rows, actor=OPERATOR, workspace=workspace, choices=choices, dry_run=dry_run)
     for note in reading.notes:
         progress(printable(note))
     if not (dry_run or choices.gold):
-        finish_traffic(into, list(case_ids), report=progress)
+        finish_traffic(workspace, list(case_ids), report=progress)
     show(outcome.model_dump() | {"dry_run": dry_run}, as_json=as_json, text="\n".join(_lines(outcome, dry_run)))
 
 

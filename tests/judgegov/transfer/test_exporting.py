@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from calibration.gold.queries import find_version
 from judgegov.audit.models import Event
 from judgegov.errors import Refused
+from judgegov.transfer import exporting
 from review.cases.models import Case
 from review.cases.records import CaseRecord
 from review.criteria.table import Table
@@ -164,3 +165,12 @@ def test_gold_needs_the_export_right_too_and_a_sealed_set_never_leaves():
     gold_set.save()
     with pytest.raises(Refused, match="sealed"):
         run_export(ws, "--gold=set")
+
+
+def test_batches_of_any_size_lose_no_case(monkeypatch):
+    monkeypatch.setattr(exporting, "FIRST_BATCH", 2)
+    monkeypatch.setattr(exporting, "BATCH_BYTES", 1200)
+    ws = b.workspace()
+    b.send(ws, [b.record(f"c{number}", rights=["export"] if number > 2 else []) for number in range(12)])
+    assert ids(exported(ws)) == [f"c{number}" for number in range(3, 12)]
+    assert Event.objects.filter(action="cases.exported").count() > 2
