@@ -42,8 +42,10 @@ class Target:
 
     def audits_expected(self, errors: int, n: int) -> int | None:
         """`audits_needed` if the slice goes on erring about as it has."""
-        error_rate = (errors + PRIOR_AUDITS * BETTER[1] * self.limit) / (n + PRIOR_AUDITS)
-        return self.audits_needed(errors, n, error_rate)
+        return self.audits_needed(errors, n, self.expected_error_rate(errors, n))
+
+    def expected_error_rate(self, errors: int, n: int) -> float:
+        return (errors + PRIOR_AUDITS * BETTER[1] * self.limit) / (n + PRIOR_AUDITS)
 
     def _shown(self, errors: float, n: int, ratios: Sequence[float]) -> bool:
         # A mean of likelihood ratios against the limit, in logarithms because long runs overflow.
@@ -73,6 +75,31 @@ def tally(outcomes: Iterable[bool | None]) -> Tally:
             errors += wrong
             n += 1
     return Tally(errors, n, waiting)
+
+
+def first_certified(outcomes: Iterable[bool | None], target: Target) -> int | None:
+    """After how many audits the slice was first certified, if it was before an open one stopped the count."""
+    errors = 0
+    for n, wrong in enumerate(outcomes, start=1):
+        if wrong is None:
+            break
+        errors += wrong
+        if target.certifies(errors, n):
+            return n
+    return None
+
+
+def first_failure(outcomes: Iterable[bool | None], target: Target) -> int | None:
+    """After how many audits the slice was first failing.
+
+    An open audit counts as correct, which can only weaken the finding, so that one slow review hides no failure.
+    """
+    errors = 0
+    for n, wrong in enumerate(outcomes, start=1):
+        errors += bool(wrong)
+        if wrong and target.fails(errors, n):
+            return n
+    return None
 
 
 def survives_thinning(draw: float, probabilities: Iterable[float]) -> bool:

@@ -23,17 +23,17 @@ class WeightedShare:
         return asdict(self)
 
 
-def weighted_share(observations: Iterable[tuple[bool, float]]) -> WeightedShare:
-    """The Hájek estimate from (event, weight) pairs, with a Wilson interval on Kish's effective sample size."""
+def weighted_share(groups: Iterable[tuple[bool, float, int]]) -> WeightedShare:
+    """The Hájek estimate from (event, weight, cases), with a Wilson interval on Kish's effective sample size."""
     count = n = 0
     total = population = squares = 0.0
-    for event, weight in observations:
-        n += 1
-        population += weight
-        squares += weight * weight
+    for event, weight, cases in groups:
+        n += cases
+        population += weight * cases
+        squares += weight * weight * cases
         if event:
-            count += 1
-            total += weight
+            count += cases
+            total += weight * cases
     if not n:
         return WeightedShare(0, 0, 0.0, 0.0, None, None, None)
     value = total / population

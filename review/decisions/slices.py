@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 Dimension = Literal["domain", "impact", "hard_type", "length", "lineage", "confidence"]
 Slice = Mapping[str, str]
+LENGTH_BANDS = ("short", "medium", "long")
 
 
 def length_band(characters: int) -> str:

@@ -7,7 +7,7 @@ from calibration.stats.weighted import weighted_share
 
 
 def test_equal_weights_give_the_plain_rate():
-    found, plain = weighted_share([(index < 7, 20.0) for index in range(50)]), rate(7, 50)
+    found, plain = weighted_share([(True, 20.0, 7), (False, 20.0, 43)]), rate(7, 50)
     assert (found.value, found.low, found.high, found.total) == pytest.approx((plain.value, plain.low, plain.high, 140))
 
 
@@ -16,8 +16,8 @@ def test_weights_undo_uneven_sampling():
     truth = (200 * 0.5 + 1800 * 0.05) / 2000
     covered = 0
     for _ in range(200):
-        escalated = [(draw.random() < 0.5, 1.0) for _ in range(200)]
-        audited = [(draw.random() < 0.05, 10.0) for _ in range(180)]
+        escalated = [(draw.random() < 0.5, 1.0, 1) for _ in range(200)]
+        audited = [(draw.random() < 0.05, 10.0, 1) for _ in range(180)]
         found = weighted_share(escalated + audited)
         covered += found.low <= truth <= found.high
     assert covered / 200 >= 0.94

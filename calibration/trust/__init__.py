@@ -1,0 +1,1 @@
+"""Where the judge can be trusted, by the evidence of blind audits."""

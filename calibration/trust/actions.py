@@ -1,0 +1,140 @@
+"""What owners do on the trust map."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from calibration.trust.basis import Basis, current_basis
+from calibration.trust.certificates import allowance, end
+from calibration.trust.evidence import last_rated_audit
+from calibration.trust.models import Certificate, Declaration
+from calibration.trust.slices import DIMENSIONS, name_of
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, require, require_signer
+from judgegov.audit.actions import record
+from judgegov.db import Lock, lock
+from judgegov.errors import Conflict, Refused
+from judgegov.inbox.actions import notify
+from judgegov.jobs import wake
+from review.cases.models import Impact
+from review.decisions.slices import LENGTH_BANDS, Slice
+from review.judges.models import Grant, ScopeEntry
+
+MOST_DECLARED = 50
+REFRESH = "calibration.trust.tasks.refresh_workspace"
+
+
+def certificates_of(workspace: Workspace) -> QuerySet[Certificate]:
+    found = Certificate.objects.filter(declaration__workspace=workspace)
+    return found.select_related("judge", "added_by", "signed_by", "declaration").order_by("-id")
+
+
+@transaction.atomic
+def declare_slice(*, actor: Actor, workspace: Workspace, slice_: Slice, by_confidence: bool = False) -> Declaration:
+    require(actor, Ability.GOVERN, workspace)
+    _check(slice_)
+    lock(Lock.CONFIGURATION, workspace.pk)
+    declared = Declaration.objects.filter(workspace=workspace, retired_at=None)
+    if declared.filter(slice=dict(slice_), by_confidence=by_confidence).exists():
+        raise Conflict(f"The slice “{name_of(slice_)}” is already declared.")
+    if declared.count() >= MOST_DECLARED:
+        raise Refused(f"A workspace can have {MOST_DECLARED} declared slices. Retire one first.")
+    declaration = Declaration.objects.create(
+        workspace=workspace,
+        slice=dict(slice_),
+        by_confidence=by_confidence,
+        after_audit=last_rated_audit(workspace),
+        declared_by=actor.user,
+    )
+    record(actor, "slice.declared", workspace, declaration, after_audit=declaration.after_audit)
+    wake(REFRESH, workspace.pk)
+    return declaration
+
+
+def _check(slice_: Slice) -> None:
+    choices = {"impact": Impact.values, "length": LENGTH_BANDS}
+    for dimension, value in slice_.items():
+        if dimension not in DIMENSIONS or dimension == "confidence":
+            raise Refused(f"A slice can't be declared by “{dimension}”; a confidence threshold comes from the grid.")
+        if dimension in choices and value not in choices[dimension]:
+            raise Refused(f"The {dimension} is one of {', '.join(choices[dimension])}.", field=dimension)
+
+
+@transaction.atomic
+def retire_slice(*, actor: Actor, declaration: Declaration) -> None:
+    """Stop testing a slice, and withdraw its certificate."""
+    workspace = declaration.workspace
+    require(actor, Ability.GOVERN, workspace)
+    lock(Lock.AUTHORITY, workspace.pk)
+    if not Declaration.objects.filter(pk=declaration.pk, retired_at=None).update(retired_at=timezone.now()):
+        return
+    for certificate in declaration.certificates.filter(ended_at=None, expires_at__gt=timezone.now()):
+        end(actor, certificate, Certificate.Ending.RETIRED)
+    record(actor, "slice.retired", workspace, declaration)
+    wake(REFRESH, workspace.pk)
+
+
+@transaction.atomic
+def add_to_scope(*, actor: Actor, certificate: Certificate) -> None:
+    """A high-impact slice enters the scope only when a model-risk owner has signed as well."""
+    workspace = certificate.judge.workspace
+    require(actor, Ability.OWN_EVALUATION if certificate.is_high_impact else Ability.GOVERN, workspace)
+    basis = _lock_sound(certificate)
+    if certificate.added_at:
+        return
+    certificate.added_at = timezone.now()
+    if certificate.is_high_impact:
+        certificate.added_by = actor.person
+        text = f"Sign to let {certificate.judge.name} decide “{name_of(certificate.slice)}” alone."
+        key, path = f"certificate-{certificate.pk}-{certificate.added_at}", f"trust/certificates/{certificate.pk}/"
+        notify(workspace, to=Ability.OWN_RISK, kind="signature_wanted", key=key, text=text, path=path)
+    else:
+        certificate.added_by, certificate.scope_entry = actor.user, allowance(certificate, basis)
+    _save(actor, certificate, "certificate.added")
+
+
+@transaction.atomic
+def sign_certificate(*, actor: Actor, certificate: Certificate) -> None:
+    signer = require_signer(actor, Ability.OWN_RISK, certificate.judge.workspace)
+    basis = _lock_sound(certificate)
+    if certificate.state != "awaiting_signature":
+        raise Conflict("This certificate awaits no signature.")
+    if certificate.added_by_id == signer.pk:
+        raise Refused("You asked for this slice to be added, so another model-risk owner must sign.")
+    certificate.signed_by, certificate.scope_entry = signer, allowance(certificate, basis)
+    _save(actor, certificate, "certificate.signed")
+
+
+@transaction.atomic
+def remove_from_scope(*, actor: Actor, certificate: Certificate) -> None:
+    """Take a slice out of the scope, or decline to sign for it. The certificate stays."""
+    workspace = certificate.judge.workspace
+    require(actor, Ability.GOVERN, workspace)
+    lock(Lock.AUTHORITY, workspace.pk)
+    certificate.refresh_from_db()
+    if not (certificate.in_force and certificate.added_at):
+        return
+    ScopeEntry.objects.filter(pk=certificate.scope_entry_id or 0).update(withdrawn_at=timezone.now())
+    certificate.added_at = certificate.added_by = certificate.signed_by = certificate.scope_entry = None
+    _save(actor, certificate, "certificate.removed")
+
+
+def _lock_sound(certificate: Certificate) -> Basis:
+    workspace = certificate.judge.workspace
+    lock(Lock.AUTHORITY, workspace.pk)
+    certificate.refresh_from_db()
+    basis = current_basis(workspace)
+    if not certificate.in_force or certificate.basis != basis.key:
+        raise Conflict("This certificate is no longer in force. The slice needs fresh audits.")
+    grant = basis.bench.grant
+    if grant is None:
+        raise Conflict("The judge has no grant to add this slice to. Renew its grant first.")
+    if certificate.is_high_impact and grant.kind != Grant.Kind.ACTIVE:
+        raise Conflict("Only an active grant can cover high-impact cases. Calibrate the judge first.")
+    return basis
+
+
+def _save(actor: Actor, certificate: Certificate, action: str) -> None:
+    certificate.save(update_fields=["added_at", "added_by", "signed_by", "scope_entry"])
+    record(actor, action, certificate.judge.workspace_id, certificate, in_scope=bool(certificate.scope_entry_id))
+    wake(REFRESH, certificate.judge.workspace_id)

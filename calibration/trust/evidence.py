@@ -1,0 +1,138 @@
+"""The traffic and the blind audits of one basis, loaded once and then cut into slices."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from django.db import models
+from django.db.models import Count, F, Max, Min, Q, Value, When
+from django.utils import timezone
+
+from calibration.stats.certification import CONFIDENCE_GRID, Tally, survives_thinning, tally
+from calibration.trust.basis import Basis
+from calibration.trust.labels import RULES_ALLOW, flag
+from calibration.trust.slices import DIMENSIONS, conditions_met
+from judgegov.access.models import Workspace
+from review.decisions.models import Routing
+from review.decisions.slices import Traits
+from review.labeling.models import UNFINISHED
+
+RECENT = timedelta(days=28)
+WEEK = timedelta(days=7)
+VALUES_A_DIMENSION = 50
+_TRAIT_COLUMNS = ("case__domain", "case__impact", "case__hard_types", "length", "lineages", "confidence_band")
+
+Within = Callable[[Traits], bool]
+
+
+class Cell(NamedTuple):
+    """Cases that no slice tells apart, routed under one policy with one audit probability."""
+
+    traits: Traits
+    rules_allow: bool
+    policy_version: int
+    probability: float
+    cases: int
+    recent: int
+
+
+class Audit(NamedTuple):
+    """A blind audit of a case that the rules would let the judge decide."""
+
+    id: int
+    traits: Traits
+    policy_version: int
+    draw: float
+    wrong: bool | None
+    closed_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    basis: Basis
+    cells: Sequence[Cell]
+    audits: Sequence[Audit]
+    recent_weeks: float
+
+    @cached_property
+    def cases(self) -> int:
+        return sum(cell.cases for cell in self.cells)
+
+    @cached_property
+    def allowed(self) -> Counter[Traits]:
+        """The cases that the rules would let the judge decide."""
+        found: Counter[Traits] = Counter()
+        for cell in self.cells:
+            if cell.rules_allow:
+                found[cell.traits] += cell.cases
+        return found
+
+    @cached_property
+    def slices(self) -> list[dict[str, str]]:
+        """The one-condition slices that hold the most of those cases, in the order of `DIMENSIONS`."""
+        sizes: dict[str, Counter[str]] = defaultdict(Counter)
+        for traits, cases in self.allowed.items():
+            for dimension, value in conditions_met(traits):
+                sizes[dimension][value] += cases
+        return [{name: value} for name in DIMENSIONS for value, _ in sizes[name].most_common(VALUES_A_DIMENSION)]
+
+    def traffic(self, within: Within) -> int:
+        return sum(cases for traits, cases in self.allowed.items() if within(traits))
+
+    def sample(self, within: Within, after: int = 0) -> list[Audit]:
+        """A slice's audits in draw order, thinned so that its cases under each policy version had one probability."""
+        members = set(filter(within, self.allowed))
+        rates: dict[int, set[float]] = defaultdict(set)
+        for cell in self.cells:
+            if cell.rules_allow and cell.traits in members:
+                rates[cell.policy_version].add(cell.probability)
+        return [
+            audit
+            for audit in self.audits
+            if audit.id > after
+            and audit.traits in members
+            and survives_thinning(audit.draw, rates[audit.policy_version] or [0])
+        ]
+
+
+def count(audits: Iterable[Audit]) -> Tally:
+    return tally(audit.wrong for audit in audits)
+
+
+def load_evidence(basis: Basis) -> Evidence:
+    now = timezone.now()
+    bands = [When(confidence__gte=least, then=Value(least)) for least in CONFIDENCE_GRID]
+    routings = basis.routings().annotate(confidence_band=models.Case(*bands, output_field=models.FloatField()))
+    known: dict[Traits, Traits] = {}
+
+    def traits(columns: Sequence[Any]) -> Traits:
+        found = Traits(*(tuple(value) if isinstance(value, list) else value for value in columns))
+        return known.setdefault(found, found)
+
+    drawn = routings.filter(RULES_ALLOW, audit_review__isnull=False).order_by("audit_review")
+    audit_columns = ("audit_review", "policy_version", "draw", "audit_review__state", "audit_review__closed_at")
+    audits = [
+        # An audit that closed without a verdict counts against the judge.
+        Audit(review, traits(rest), version, draw, None if state in UNFINISHED else people != judge, closed_at)
+        for review, version, draw, state, closed_at, people, judge, *rest in drawn.values_list(
+            *audit_columns, "audit_review__resolution__verdict", "judge_verdict", *_TRAIT_COLUMNS
+        )
+    ]
+    groups = (
+        routings.annotate(rules_allow=flag(RULES_ALLOW))
+        .values_list(*_TRAIT_COLUMNS, "rules_allow", "policy_version", "audit_probability")
+        .annotate(Count("pk"), recent=Count("pk", filter=Q(routed_at__gt=now - RECENT)), first=Min("routed_at"))
+    )
+    rows = list(groups)
+    cells = [Cell(traits(row[: len(_TRAIT_COLUMNS)]), *row[len(_TRAIT_COLUMNS) : -1]) for row in rows]
+    span = now - min((row[-1] for row in rows), default=now)
+    return Evidence(basis, cells, audits, min(max(span, WEEK), RECENT) / WEEK)
+
+
+def last_rated_audit(workspace: Workspace) -> int:
+    """The place in the evidence after which nobody has seen a label."""
+    rated = Routing.objects.filter(workspace=workspace, audit_review__ratings__isnull=False)
+    return rated.aggregate(last=Max(F("audit_review")))["last"] or 0

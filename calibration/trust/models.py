@@ -1,0 +1,128 @@
+from datetime import timedelta
+
+import pgtrigger
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from judgegov.access.models import User, Workspace
+from judgegov.db import append_only
+from review.judges.models import Judge, ScopeEntry
+
+# Audits are drawn in the order of their reviews' ids, so one id marks a place in the evidence.
+
+
+class Declaration(models.Model):
+    """A slice put forward for certification. Only audits that nobody had rated by then count for it."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+")
+    slice = models.JSONField()
+    by_confidence = models.BooleanField(default=False, help_text="Certify the loosest threshold of the grid.")
+    after_audit = models.BigIntegerField()
+    declared_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    declared_at = models.DateTimeField(default=timezone.now)
+    retired_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["workspace", "slice", "by_confidence"], condition=Q(retired_at=None), name="declared_once"
+            )
+        ]
+
+
+class Certificate(models.Model):
+    """Evidence that one judge, under one set of rules, errs under a limit in a slice."""
+
+    class Ending(models.TextChoices):
+        RENEWED = "renewed", "Renewed from fresh audits"
+        OVERTURNS = "overturns", "The overturn monitor raised its alarm"
+        FAILING = "failing", "Fresh audits showed the slice failing"
+        BASIS_CHANGED = "basis_changed", "The judge, the rules or the panel changed, or auto-pass was suspended"
+        TARGET_RAISED = "target_raised", "The policy now asks for more"
+        RETIRED = "retired", "An owner retired the slice"
+
+    declaration = models.ForeignKey(Declaration, models.PROTECT, related_name="certificates")
+    judge = models.ForeignKey(Judge, models.PROTECT, related_name="+")
+    basis = models.TextField()
+    slice = models.JSONField(help_text="The declared one, with the confidence threshold that was certified.")
+    error_limit = models.FloatField()
+    confidence = models.FloatField()
+    slices_tested = models.PositiveIntegerField()
+    errors = models.PositiveIntegerField()
+    audits = models.PositiveIntegerField()
+    after_audit = models.BigIntegerField()
+    through_audit = models.BigIntegerField()
+    watched_after = models.BigIntegerField(help_text="Where the overturn monitor starts; a renewal keeps it.")
+    issued_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+
+    added_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    added_at = models.DateTimeField(null=True)
+    signed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    scope_entry = models.OneToOneField(ScopeEntry, models.PROTECT, null=True, related_name="+")
+    ended_at = models.DateTimeField(null=True)
+    ending = models.TextField(choices=Ending, default="")
+    spent_through = models.BigIntegerField(help_text="The next certificate needs audits after this one.")
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=~Q(signed_by=F("added_by")), name="certificate_signers_differ"),
+            models.CheckConstraint(
+                condition=Q(scope_entry=None)
+                | ~Q(slice__contains={"impact": "high"})
+                | Q(added_by__isnull=False, signed_by__isnull=False),
+                name="high_impact_is_signed",
+            ),
+        ]
+        triggers = [
+            pgtrigger.Protect(name="kept", operation=pgtrigger.Delete),
+            pgtrigger.ReadOnly(
+                name="evidence_fixed",
+                fields=["judge", "basis", "slice", "error_limit", "confidence", "errors", "audits", "expires_at"],
+            ),
+        ]
+
+    @property
+    def is_high_impact(self) -> bool:
+        return self.slice.get("impact") == "high"
+
+    @property
+    def in_force(self) -> bool:
+        return self.ended_at is None and self.expires_at > timezone.now()
+
+    @property
+    def is_renewable(self) -> bool:
+        life: timedelta = self.expires_at - self.issued_at
+        return timezone.now() >= self.expires_at - life / 3
+
+    @property
+    def state(self) -> str:
+        if self.ended_at:
+            return "renewed" if self.ending == self.Ending.RENEWED else "withdrawn"
+        if not self.in_force:
+            return "expired"
+        return "in_scope" if self.scope_entry_id else "awaiting_signature" if self.added_at else "certified"
+
+
+class Block(models.Model):
+    """Evidence that a judge errs over the limit in a slice. Only a certificate opens the slice again."""
+
+    scope_entry = models.OneToOneField(ScopeEntry, models.PROTECT, related_name="+")
+    error_limit = models.FloatField()
+    errors = models.PositiveIntegerField()
+    audits = models.PositiveIntegerField()
+    through_audit = models.BigIntegerField()
+
+    class Meta:
+        triggers = [append_only()]
+
+
+class Summary(models.Model):
+    """The figures behind the overview, stored so that the page costs the same at any size."""
+
+    workspace = models.OneToOneField(Workspace, models.CASCADE, primary_key=True, related_name="+")
+    figures = models.JSONField(null=True)
+    last_event = models.BigIntegerField(default=0, help_text="The workspace's newest event when they were computed.")
+    refreshed_at = models.DateTimeField(null=True)
+    seconds = models.FloatField(default=0, help_text="How long they took.")

@@ -1,0 +1,158 @@
+"""Turn reviewer-hours a week into an audit rate for each declared slice."""
+
+from collections import defaultdict
+from functools import partial
+from math import ceil
+
+from django.db import transaction
+from pydantic import BaseModel, ConfigDict, Field
+
+from calibration.stats.audit_plan import Segment, plan_audits
+from calibration.trust.basis import current_basis
+from calibration.trust.effort import seconds_per_rating
+from calibration.trust.evidence import Evidence, load_evidence
+from calibration.trust.policy import TrustPolicy
+from calibration.trust.progress import Progress, progress_of
+from calibration.trust.slices import certifiable, impacts_of, name_of
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, require
+from judgegov.db import Lock, lock
+from judgegov.errors import Refused
+from judgegov.policies.actions import revise
+from judgegov.policies.queries import current
+from review.decisions.policy import AuditRate, RoutingPolicy
+from review.decisions.rules import audit_probability
+from review.decisions.slices import Slice, Traits
+
+
+class AuditBudget(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    hours_per_week: float = Field(gt=0, le=100_000, description="Reviewer-hours for blind audits.")
+    floor: float = Field(0.02, ge=0.001, le=1, description="The audit rate that every case keeps.")
+    seconds_per_rating: float | None = Field(None, ge=1, le=86_400, description="Left out: as measured.")
+
+
+class PlannedSlice(BaseModel):
+    declaration: int
+    name: str
+    weekly_cases: float
+    audits_expected: int | None
+    rate_now: float
+    rate: float
+    weeks_now: float | None
+    weeks: float | None
+
+
+class AuditPlanResult(BaseModel):
+    floor: float
+    audit_rates: list[AuditRate]
+    seconds_per_rating: float
+    raters: int
+    weekly_cases: float = Field(description="That the rules would let the judge decide.")
+    hours_now: float
+    hours_for_floor: float
+    hours_planned: float
+    slices: list[PlannedSlice]
+
+
+def plan(workspace: Workspace, budget: AuditBudget) -> AuditPlanResult:
+    evidence = load_evidence(current_basis(workspace))
+    routing, progress = evidence.basis.policy, progress_of(evidence, current(workspace, TrustPolicy))
+    weekly: dict[Traits, float] = defaultdict(float)
+    for cell in evidence.cells:
+        if cell.rules_allow and cell.recent:
+            weekly[cell.traits] += cell.recent / evidence.recent_weeks
+    seconds = budget.seconds_per_rating or seconds_per_rating(workspace)
+    hours_an_audit = routing.raters * seconds / 3600
+
+    wanting = {str(each.declaration.pk): each for each in progress if each.wants_audits}
+    sampled = {key: _sampled_by(evidence, each) for key, each in wanting.items()}
+    settled = [each.slice for each in progress if not each.wants_audits]
+    segments = [
+        Segment(
+            cases,
+            frozenset(key for key, conditions in sampled.items() if any(map(traits.within, conditions))),
+            certified=any(certifiable(traits, slice_) for slice_ in settled),
+        )
+        for traits, cases in weekly.items()
+    ]
+    needed = {}
+    for key, each in wanting.items():
+        # Only part of what is sampled for a slice may lie in it.
+        reached, inside = sum(s.weekly_cases for s in segments if key in s.slices), _weekly_cases(weekly, each.slice)
+        audits = each.target.audits_expected(each.tally.errors, each.tally.n)
+        needed[key] = ceil(audits * reached / inside) if audits is not None and inside else None
+    found = plan_audits(segments, needed, budget.hours_per_week / hours_an_audit, budget.floor)
+
+    rates = [
+        AuditRate.model_validate({"dimension": dimension, "value": value, "rate": each.rate})
+        for each in found.slices
+        if each.rate > budget.floor
+        for condition in sampled[each.slice]
+        for dimension, value in condition.items()
+    ]
+    planned = routing.model_copy(update={"audit_rate": budget.floor, "audit_rates": tuple(rates)})
+    return AuditPlanResult(
+        floor=budget.floor,
+        audit_rates=rates,
+        seconds_per_rating=seconds,
+        raters=routing.raters,
+        weekly_cases=sum(weekly.values()),
+        hours_now=sum(n * audit_probability(traits, routing) for traits, n in weekly.items()) * hours_an_audit,
+        hours_for_floor=found.floor_audits * hours_an_audit,
+        hours_planned=found.weekly_audits * hours_an_audit,
+        slices=[_planned(wanting[each.slice], weekly, routing, planned) for each in found.slices],
+    )
+
+
+def _sampled_by(evidence: Evidence, progress: Progress) -> list[Slice]:
+    """An audit rate has one condition, so a slice with several is sampled through its narrowest."""
+    slice_ = progress.slice
+    if progress.declaration.by_confidence and not progress.certificate:
+        slice_ = progress.declaration.slice
+    if not slice_:
+        return [{"impact": impact} for impact in impacts_of(slice_)]
+    conditions = [{dimension: value} for dimension, value in slice_.items()]
+    return [min(conditions, key=lambda condition: evidence.traffic(partial(Traits.within, slice_=condition)))]
+
+
+def _weekly_cases(weekly: dict[Traits, float], slice_: Slice) -> float:
+    return sum(cases for traits, cases in weekly.items() if certifiable(traits, slice_))
+
+
+def _planned(progress: Progress, weekly: dict[Traits, float], now: RoutingPolicy, then: RoutingPolicy) -> PlannedSlice:
+    members = [traits for traits in weekly if certifiable(traits, progress.slice)]
+    cases = _weekly_cases(weekly, progress.slice)
+    audits = progress.target.audits_expected(progress.tally.errors, progress.tally.n)
+
+    def lowest_rate(policy: RoutingPolicy) -> float:
+        return min((audit_probability(traits, policy) for traits in members), default=policy.audit_rate)
+
+    def weeks(policy: RoutingPolicy) -> float | None:
+        pace = cases * lowest_rate(policy)
+        return audits / pace if audits is not None and pace else None
+
+    return PlannedSlice(
+        declaration=progress.declaration.pk,
+        name=name_of(progress.slice),
+        weekly_cases=cases,
+        audits_expected=audits,
+        rate_now=lowest_rate(now),
+        rate=lowest_rate(then),
+        weeks_now=weeks(now),
+        weeks=weeks(then),
+    )
+
+
+def adopt_plan(*, actor: Actor, workspace: Workspace, budget: AuditBudget) -> AuditPlanResult:
+    """Put the plan's floor and rates into the routing policy, in place of its present audit rates."""
+    require(actor, Ability.MANAGE, workspace)
+    found = plan(workspace, budget)
+    if not found.weekly_cases:
+        raise Refused("There is no recent traffic to plan from. Send cases first.")
+    rates = {"audit_rate": found.floor, "audit_rates": tuple(found.audit_rates)}
+    with transaction.atomic():
+        lock(Lock.CONFIGURATION, workspace.pk)
+        revise(actor=actor, workspace=workspace, policy=current(workspace, RoutingPolicy).model_copy(update=rates))
+    return found

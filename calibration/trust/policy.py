@@ -1,0 +1,23 @@
+from pydantic import Field
+
+from calibration.stats.certification import Target
+from judgegov.policies.schema import Policy
+
+
+class TrustPolicy(Policy):
+    """What blind audits must show to certify a slice. A slice that is clearly over the limit goes to people."""
+
+    area = "trust"
+    title = "Certification"
+    edited_by = "govern"
+
+    error_limit: float = Field(
+        0.05, ge=0.001, le=0.5, description="The share of the judge's own decisions that may be wrong."
+    )
+    confidence: float = Field(0.95, ge=0.8, le=0.999, description="It holds for all declared slices at once.")
+    certificate_days: int = Field(
+        90, ge=3, le=365, title="Days a certificate lasts", description="Fresh audits renew it in its last third."
+    )
+
+    def target(self, slices: int) -> Target:
+        return Target(self.error_limit, 1 - self.confidence, max(slices, 1))

@@ -1,0 +1,235 @@
+"""Try other rules, panels and thresholds on labelled history, through the routing rule itself."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
+
+from calibration.stats.certification import CONFIDENCE_GRID
+from calibration.stats.weighted import WeightedShare, weighted_share
+from calibration.trust.effort import seconds_per_rating
+from calibration.trust.history import History, gold_history, traffic_history
+from calibration.trust.policy import TrustPolicy
+from judgegov.access.models import Workspace
+from judgegov.errors import Refused
+from judgegov.policies.queries import current
+from review.calls.queries import mean_call_cost
+from review.cases.records import Name
+from review.decisions.facts import current_bench, load_facts
+from review.decisions.policy import RoutingPolicy
+from review.decisions.rules import Facts, audit_probability, reasons_for
+from review.judges.judgments import stable_verdict
+from review.judges.models import Judge
+from review.judges.queries import find_judge
+
+# The rules that a policy can switch, in the order in which the comparison adds them.
+RULES = {
+    "hard_type": "hard types",
+    "low_critical_score": "low critical scores",
+    "same_lineage": "shared lineage",
+    "insufficient_grounding": "evidence not found",
+    "order_untested": "one order only",
+    "judge_disagreement": "panel disagreement",
+    "require_evidence": "no evidence quoted",
+    "require_context": "no sources",
+}
+Rule = Literal[
+    "hard_type",
+    "low_critical_score",
+    "same_lineage",
+    "insufficient_grounding",
+    "order_untested",
+    "judge_disagreement",
+    "require_evidence",
+    "require_context",
+]
+PER_CASES = 1000
+
+
+class ReplayRequest(BaseModel):
+    """Whatever is left out stays as it is now."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    judge: Name | None = None
+    panel: list[Name] | None = Field(None, max_length=10)
+    rules: list[Rule] | None = Field(None, max_length=len(RULES), description="The rules that are on.")
+    min_confidence: float | None = Field(None, ge=0, le=1, description="0 means no minimum.")
+    gold: Name | None = Field(None, description="A gold set to replay over, in place of labelled traffic.")
+
+
+class ReplayedPolicy(BaseModel):
+    name: str
+    kind: Literal["step", "threshold", "current", "tried"]
+    sent: WeightedShare
+    errors: WeightedShare = Field(description="Errors let through, as a share of all cases.")
+    reviewer_hours: float = Field(description="For 1,000 cases, blind audits included.")
+    model_calls: float = Field(description="For 1,000 cases.")
+    model_spend: float | None = Field(description="For 1,000 cases; null unless every judge's calls have a price.")
+    error_cases: SkipJsonSchema[list[int]] = Field(exclude=True)
+
+
+class RuleWorth(BaseModel):
+    rule: str
+    name: str
+    on: bool
+    errors: WeightedShare = Field(description="The judge's errors among the cases that only this rule sends to people.")
+    reviewer_hours: float = Field(description="For 1,000 cases.")
+    hours_per_error: float | None
+    verdict: Literal["earns_its_cost", "does_not", "unclear"]
+
+
+class ReplayResult(BaseModel):
+    """An estimate from history, not a certificate."""
+
+    judge: str
+    source: str
+    labelled: int
+    unrepresented: int = Field(description="Cases that no labelled one stands for. The estimates leave them out.")
+    error_limit: float
+    seconds_per_rating: float
+    policies: list[ReplayedPolicy]
+    rules: list[RuleWorth]
+
+
+def replay(workspace: Workspace, request: ReplayRequest) -> ReplayResult:
+    bench, now = current_bench(workspace), current(workspace, RoutingPolicy)
+    judge = find_judge(workspace, request.judge) if request.judge else bench.judge
+    if judge is None:
+        raise Refused("There is no live judge. Name the judge to replay.", field="judge")
+    panel = bench.panel if request.panel is None else [find_judge(workspace, name) for name in set(request.panel)]
+    panel = sorted((each for each in panel if each != judge), key=lambda each: each.pk)
+    changes: dict[str, Any] = {} if request.rules is None else {rule: rule in request.rules for rule in RULES}
+    if request.min_confidence is not None:
+        changes["min_confidence"] = request.min_confidence or None
+    tried = now.model_copy(update=changes)
+
+    history = gold_history(workspace, request.gold) if request.gold else traffic_history(workspace)
+    runs = _Runs(workspace, history, judge, panel, tried)
+    policies, rules = [], []
+    if history.cases:
+        policies, rules = [*runs.steps(), *runs.thresholds()], list(runs.worth_of_rules())
+        if (judge, list(panel), tried) == (bench.judge, list(bench.panel), now):
+            policies.append(runs.outcome("Current policy", "current", now))
+        else:
+            if bench.judge:
+                as_now = _Runs(workspace, history, bench.judge, bench.panel, now)
+                policies.append(as_now.outcome("Current policy", "current", now))
+            policies.append(runs.outcome("Your policy", "tried", tried))
+    return ReplayResult(
+        judge=judge.name,
+        source=history.source,
+        labelled=len(history.cases),
+        unrepresented=history.unrepresented,
+        error_limit=runs.limit,
+        seconds_per_rating=runs.seconds,
+        policies=policies,
+        rules=rules,
+    )
+
+
+class _Runs:
+    """One judge and panel over one history. Authority is left out: a grant says nothing about a rule's worth."""
+
+    def __init__(
+        self, workspace: Workspace, history: History, judge: Judge, panel: Sequence[Judge], policy: RoutingPolicy
+    ) -> None:
+        self.history, self.policy, self.pairwise = history.cases, policy, workspace.is_pairwise
+        self.facts = load_facts(workspace, list(history.cases), judge, panel, policy)
+        self.prices = [mean_call_cost(each) for each in (judge, *panel)]
+        self.seconds, self.limit = seconds_per_rating(workspace), current(workspace, TrustPolicy).error_limit
+        population = sum(each.weight for each in history.cases.values())
+        self.scale = PER_CASES / population if population else 0.0
+        self.hours_a_review = policy.raters * self.seconds / 3600
+        self.one_vote = {case: _first_vote_only(facts) for case, facts in self.facts.items()}
+        # A case that is let through has one verdict in all its votes, so the first tells whether it is wrong.
+        self.wrong = {
+            case
+            for case, facts in self.one_vote.items()
+            if stable_verdict(facts.ballot.votes) != history.cases[case].verdict
+        }
+
+    def steps(self) -> Iterator[ReplayedPolicy]:
+        """From a single vote to the tried policy's rules, one at a time; a rule that changes nothing is left out."""
+        policy = self.policy.model_copy(update={**dict.fromkeys(RULES, False), "min_confidence": None})
+        alone = {case: facts._replace(panel=()) for case, facts in self.facts.items()}
+        one_vote = {case: facts._replace(panel=()) for case, facts in self.one_vote.items()}
+        last = self.outcome("One vote", "step", policy.model_copy(update={"min_repeats": 1}), one_vote)
+        yield last
+        steps = [("+ reversal rule" if self.pairwise else "+ repeats must agree", policy, alone)]
+        for rule in filter(lambda rule: getattr(self.policy, rule), RULES):
+            policy = policy.model_copy(update={rule: True})
+            steps.append((f"+ {RULES[rule]}", policy, self.facts if policy.judge_disagreement else alone))
+        for name, policy, facts in steps:
+            if (found := self.outcome(name, "step", policy, facts)).sent.count != last.sent.count:
+                yield (last := found)
+
+    def thresholds(self) -> Iterator[ReplayedPolicy]:
+        if any(facts.traits.confidence is not None for facts in self.facts.values()):
+            for least in reversed(CONFIDENCE_GRID):
+                policy = self.policy.model_copy(update={"min_confidence": least})
+                yield self.outcome(f"Confidence {least}", "threshold", policy)
+
+    def outcome(
+        self, name: str, kind: Any, policy: RoutingPolicy, facts: Mapping[int, Facts] | None = None
+    ) -> ReplayedPolicy:
+        facts = facts or self.facts
+        sent = _sent(facts, policy)
+        errors = self.wrong - sent
+        reviews, calls = 0.0, [0.0] * len(self.prices)
+        for case, own in facts.items():
+            weight = self.history[case].weight * self.scale
+            reviews += weight * (1 if case in sent else audit_probability(own.traits, policy))
+            for place, ballot in enumerate((own.ballot, *own.panel)):
+                calls[place] += weight * len(ballot.votes)
+        spend = [None if price is None else price * n for price, n in zip(self.prices, calls, strict=True) if n]
+        return ReplayedPolicy(
+            name=name,
+            kind=kind,
+            sent=self._share(sent, facts.keys()),
+            errors=self._share(errors, facts.keys()),
+            reviewer_hours=reviews * self.hours_a_review,
+            model_calls=sum(calls),
+            model_spend=None if None in spend else sum(filter(None, spend)),
+            error_cases=sorted(errors),
+        )
+
+    def worth_of_rules(self) -> Iterator[RuleWorth]:
+        """A rule earns its cost when the cases that only it catches are wrong more often than the error limit."""
+        settings: list[tuple[str, str, Any, Any]] = [(rule, name, True, False) for rule, name in RULES.items()]
+        if least := self.policy.min_confidence:
+            settings.append(("min_confidence", f"confidence under {least:g}", least, None))
+        lenient = self.policy.model_copy(update={"order_untested": False, "min_repeats": 1})
+        stability = _sent(self.facts, lenient) - _sent(self.one_vote, lenient)
+        catches = [("stability", "order reversal" if self.pairwise else "unstable repeats", True, stability)]
+        for rule, name, on, off in settings:
+            with_it, without = (_sent(self.facts, self.policy.model_copy(update={rule: value})) for value in (on, off))
+            catches.append((rule, name, bool(getattr(self.policy, rule)), with_it - without))
+        for rule, name, is_on, caught in catches:
+            if not caught:
+                continue
+            errors = self._share(self.wrong, caught)
+            hours = errors.population * self.hours_a_review
+            low, high = errors.low or 0.0, errors.high or 1.0
+            yield RuleWorth(
+                rule=rule,
+                name=name,
+                on=is_on,
+                errors=errors,
+                reviewer_hours=hours * self.scale,
+                hours_per_error=hours / errors.total if errors.total else None,
+                verdict="earns_its_cost" if low > self.limit else "does_not" if high < self.limit else "unclear",
+            )
+
+    def _share(self, events: set[int], among: Iterable[int]) -> WeightedShare:
+        return weighted_share((case in events, self.history[case].weight, 1) for case in among)
+
+
+def _sent(facts: Mapping[int, Facts], policy: RoutingPolicy) -> set[int]:
+    return {case for case, own in facts.items() if reasons_for(own, policy, None)}
+
+
+def _first_vote_only(facts: Facts) -> Facts:
+    first = sorted(facts.ballot.votes, key=lambda vote: (vote.order, vote.repeat))[:1]
+    return facts._replace(ballot=facts.ballot._replace(votes=first, repeats=1))

@@ -1,0 +1,186 @@
+"""The figures in words: whether the judge is trusted, where, and what to do next."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from calibration.trust.summary import Figures
+from calibration.trust.trust_map import MappedSlice, TrustMap
+from judgegov.access.models import Workspace
+from judgegov.web.templatetags.ui import percent
+from review.judges.models import Grant, Judge, Suspension
+from review.judges.queries import grant_in_force, live_judge, open_suspension
+
+WARNING = timedelta(days=7)
+Tone = Literal["good", "warn", "bad", "info"]
+
+
+@dataclass(frozen=True)
+class Authority:
+    """Read on every request, never stored: a page must not say "trusted" a moment after a suspension."""
+
+    judge: Judge | None
+    grant: Grant | None
+    suspension: Suspension | None
+
+    @property
+    def auto_pass(self) -> str:
+        return "suspended" if self.suspension else self.grant.kind if self.grant else "none"
+
+
+class TrustStatement(BaseModel):
+    tone: Tone
+    headline: str
+    detail: str
+
+
+class NextStep(BaseModel):
+    tone: Tone
+    text: str
+    action: str
+    path: str = Field(description="The page for it, relative to the workspace's pages.")
+
+
+def authority_of(workspace: Workspace) -> Authority:
+    grant = grant_in_force(workspace)
+    return Authority(grant.judge if grant else live_judge(workspace), grant, open_suspension(workspace))
+
+
+def names(slices: Sequence[MappedSlice], most: int = 3) -> str:
+    shown = [f"“{each.name}”" for each in slices[:most]]
+    if len(slices) > most:
+        shown.append(f"{len(slices) - most} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def statement(figures: Figures, authority: Authority) -> TrustStatement:
+    def say(tone: Tone, headline: str, *sentences: str) -> TrustStatement:
+        return TrustStatement(tone=tone, headline=headline, detail=" ".join(filter(None, sentences)))
+
+    judge, grant, suspension = authority.judge, authority.grant, authority.suspension
+    if suspension:
+        instead = f"The fallback judge {grant.judge.name} decides" if grant else "People decide every case"
+        return say("bad", "The judge is suspended.", suspension.explanation, f"{instead} until two owners restart it.")
+    if judge is None:
+        return say("info", "No judge is live yet.", "People decide every case until one is.")
+    if grant is None:
+        return say("warn", "The judge may not decide any case alone.", "It has no grant, so people decide them all.")
+    if figures.grant_id != grant.pk:
+        return say("info", "The judge has a new grant.", "Its figures are being worked out.")
+
+    trust, coverage = figures.map, figures.map.coverage
+    if not coverage.cases:
+        return say("info", "Nothing is known about this judge yet.", "No case has come in under the present rules.")
+    closed = [each for each in trust.slices if each.closed and each.state != "certified"]
+    barred = f"In {names(closed)} it may not decide: audits show it failing there." if closed else ""
+    if not coverage.alone.count:
+        why = barred or "Its rules and its scope send every case to people."
+        return say("bad" if closed else "warn", "The judge decides no case alone.", why)
+    headline = f"The judge decides {percent(coverage.alone.value, 0)} of cases alone"
+    if coverage.certified == coverage.alone.count:
+        return say("good", f"{headline}, all in certified slices.", _promise(trust, "of those"), barred)
+    if coverage.certified:
+        share = percent(coverage.certified / coverage.cases, 0)
+        rest = _observed(
+            trust, f"In the other {percent((coverage.alone.count - coverage.certified) / coverage.cases, 0)},"
+        )
+        return say("warn", f"{headline}, {share} in certified slices.", _promise(trust, "there"), rest, barred)
+    return say("warn", f"{headline}, and none of that is certified yet.", _observed(trust, "So far"), barred)
+
+
+def _promise(trust: TrustMap, where: str) -> str:
+    limit = max(each.error_limit for each in trust.in_state("certified"))
+    several = " in each slice" if len(trust.in_state("certified")) > 1 else ""
+    claim = "of those are wrong" if where == "of those" else "of its verdicts there are wrong"
+    return f"With {trust.confidence * 100:g}% confidence fewer than {limit * 100:g}% {claim}{several}."
+
+
+def _observed(trust: TrustMap, opening: str) -> str:
+    errors = trust.coverage.uncertified_errors
+    if not errors.n:
+        return f"{opening} no blind audit has checked it."
+    interval = f"{percent(errors.low)} to {percent(errors.high)}"
+    return f"{opening} blind audits overturned {errors.count:,} of {errors.n:,} ({interval})."
+
+
+def next_steps(figures: Figures, authority: Authority) -> list[NextStep]:
+    """The most pressing first."""
+    steps = [*_about_authority(authority), *_about_work(figures)]
+    if authority.grant and not authority.suspension:
+        steps += _about_slices(figures)
+    order = ["bad", "warn", "good", "info"]
+    return sorted(
+        (NextStep(tone=tone, text=text, action=action, path=path) for tone, text, action, path in steps),
+        key=lambda step: order.index(step.tone),
+    )
+
+
+_Step = tuple[Tone, str, str, str]
+
+
+def _about_authority(authority: Authority) -> Iterator[_Step]:
+    grant = authority.grant
+    if authority.suspension:
+        yield "bad", "A restart needs a cause, clean audits and two signatures.", "See what is missing", "governance/"
+    elif authority.judge is None:
+        yield "warn", "No judge is live.", "Add a judge", "judges/"
+    elif grant is None:
+        yield "bad", "The judge's grant has lapsed or was revoked.", "Renew it", "governance/"
+    else:
+        if grant.expires_at - timezone.now() <= WARNING:
+            yield "warn", f"The judge's grant lapses on {grant.expires_at:%-d %b}.", "Renew it", "governance/"
+        if grant.kind == Grant.Kind.PROVISIONAL:
+            yield "warn", "The judge is not yet calibrated against a gold set.", "Calibrate it", "calibrations/"
+
+
+def _about_work(figures: Figures) -> Iterator[_Step]:
+    backlog = figures.backlog
+    if figures.trends.automation_has_not_improved:
+        text = "Automation has not improved: fewer cases go to people, but audits overturn the judge more often."
+        yield "bad", text, "Try other rules", "trust/replay/"
+    if backlog.overdue:
+        yield (
+            "warn",
+            f"Reviews past their deadline: {backlog.overdue:,} of {backlog.open:,}.",
+            "Open the queue",
+            "queue/",
+        )
+    if backlog.adjudication:
+        yield "info", f"Reviews that await adjudication: {backlog.adjudication:,}.", "Open the queue", "queue/"
+
+
+def _about_slices(figures: Figures) -> Iterator[_Step]:
+    trust = figures.map
+    for each in trust.in_state("certified"):
+        page = f"trust/certificates/{each.certificate}/"
+        if each.certificate_state == "awaiting_signature":
+            yield "warn", f"“{each.name}” awaits a model-risk owner's signature.", "Review and sign", page
+        elif each.certificate_state == "certified" and each.open_to_judge < each.cases:
+            yield "good", f"“{each.name}” is certified, but not yet in the judge's scope.", "Add it", page
+        if each.expires_at and each.expires_at - timezone.now() <= WARNING:
+            text = f"The certificate for “{each.name}” expires on {each.expires_at:%-d %b}."
+            yield "warn", text, "Plan audits", "trust/plan/"
+    if closed := [each for each in trust.in_state("failing") if each.closed]:
+        yield (
+            "warn",
+            f"People now decide {names(closed)}. Other rules or another judge may help.",
+            "Try other rules",
+            "trust/replay/",
+        )
+    collecting = trust.in_state("collecting")
+    if nearest := min(collecting, key=lambda each: each.audits_needed or 0, default=None):
+        text = f"“{nearest.name}” needs {nearest.audits_needed} more clean audits for a certificate."
+        yield "info", text, "Plan audits", "trust/plan/"
+    elif trust.coverage.certified < trust.coverage.alone.count or not trust.in_state("certified"):
+        yield (
+            "info",
+            "Declare a slice, and its blind audits start to count toward a certificate.",
+            "Declare one",
+            "trust/",
+        )
+    if not figures.audit_rate:
+        yield "warn", "The audit rate is 0, so the judge's own decisions go unchecked.", "Plan audits", "trust/plan/"

@@ -1,0 +1,124 @@
+"""Act on new audits, and store the figures that the overview, the trust map and the report read."""
+
+import time
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Count, Q
+from django.utils import timezone
+from pydantic import BaseModel, ValidationError
+
+from calibration.trust.basis import current_basis
+from calibration.trust.blocking import close_failing, spare_certified
+from calibration.trust.certificates import issue_earned, withdraw_unsound
+from calibration.trust.evidence import Evidence, load_evidence
+from calibration.trust.marks import Mark, StressResult, marks_of, stress_results
+from calibration.trust.models import Summary
+from calibration.trust.pass_rates import PassRates, pass_rates
+from calibration.trust.policy import TrustPolicy
+from calibration.trust.trends import Trends, trends
+from calibration.trust.trust_map import TrustMap, draw_map
+from judgegov.access.models import Workspace
+from judgegov.audit.models import Event
+from judgegov.policies.queries import current
+from review.decisions.models import Routing
+from review.labeling.models import UNFINISHED, Review
+
+# Up to this many cases a page computes its own figures; above, it reads what the job stored.
+INLINE_CASES = 5000
+# Certificates expire and days end with no event to say so.
+LONGEST_AGE = timedelta(minutes=15)
+
+
+class Backlog(BaseModel):
+    open: int
+    overdue: int
+    adjudication: int
+
+
+class Figures(BaseModel):
+    as_of: datetime
+    judge_id: int | None
+    grant_id: int | None
+    require_certified: bool
+    audit_rate: float
+    map: TrustMap
+    pass_rates: PassRates
+    trends: Trends
+    marks: list[Mark]
+    stress: list[StressResult]
+    backlog: Backlog
+
+
+def figures_of(workspace: Workspace) -> Figures:
+    """The stored figures, computed afresh if that is quick or there are none."""
+    summary = Summary.objects.filter(workspace=workspace).first()
+    try:
+        figures = Figures.model_validate(summary and summary.figures)
+    except ValidationError:  # None yet, or another release's.
+        return refresh(workspace)
+    assert summary is not None
+    if figures.pass_rates.overall.true.cases <= INLINE_CASES and is_stale(summary) and _is_small(workspace):
+        return refresh(workspace)
+    return figures
+
+
+def _is_small(workspace: Workspace) -> bool:
+    return Routing.objects.filter(workspace=workspace)[: INLINE_CASES + 1].count() <= INLINE_CASES
+
+
+def is_stale(summary: Summary) -> bool:
+    if summary.refreshed_at is None or abs(timezone.now() - summary.refreshed_at) > LONGEST_AGE:
+        return True
+    return _last_event(summary.workspace_id) != summary.last_event
+
+
+def _last_event(workspace_id: int) -> int:
+    return Event.objects.filter(workspace_id=workspace_id).order_by("-id").values_list("id", flat=True).first() or 0
+
+
+@transaction.atomic
+def act_on_audits(workspace: Workspace) -> Evidence:
+    """Close failing slices, and withdraw, issue and renew certificates."""
+    Summary.objects.select_for_update().get_or_create(workspace=workspace)
+    evidence, policy = load_evidence(current_basis(workspace)), current(workspace, TrustPolicy)
+    withdraw_unsound(evidence, policy)
+    close_failing(evidence, policy)
+    issue_earned(evidence, policy)
+    spare_certified(evidence)
+    return evidence
+
+
+def refresh(workspace: Workspace) -> Figures:
+    started, now, last_event = time.monotonic(), timezone.now(), _last_event(workspace.pk)
+    evidence, basis = act_on_audits(workspace), current_basis(workspace)
+    if basis.key == evidence.basis.key:
+        evidence = Evidence(basis, evidence.cells, evidence.audits, evidence.recent_weeks)
+    else:
+        evidence = load_evidence(basis)
+    backlog = Review.objects.filter(workspace=workspace, state__in=UNFINISHED).aggregate(
+        open=Count("id"),
+        overdue=Count("id", filter=Q(deadline__lt=now)),
+        adjudication=Count("id", filter=Q(state=Review.State.ADJUDICATION)),
+    )
+    figures = Figures(
+        as_of=now,
+        judge_id=basis.bench.judge.pk if basis.bench.judge else None,
+        grant_id=basis.bench.grant.pk if basis.bench.grant else None,
+        require_certified=basis.policy.require_certified,
+        audit_rate=basis.policy.audit_rate,
+        map=draw_map(evidence, current(workspace, TrustPolicy)),
+        pass_rates=pass_rates(workspace),
+        trends=trends(workspace),
+        marks=marks_of(workspace),
+        stress=stress_results(workspace),
+        backlog=Backlog(**backlog),
+    )
+    # A slower refresh that began earlier must not overwrite a newer one.
+    Summary.objects.filter(workspace=workspace, last_event__lte=last_event).update(
+        figures=figures.model_dump(mode="json"),
+        last_event=last_event,
+        refreshed_at=now,
+        seconds=time.monotonic() - started,
+    )
+    return figures

@@ -1,0 +1,36 @@
+import logging
+from datetime import timedelta
+
+from django.utils import timezone
+
+from calibration.trust.models import Summary
+from calibration.trust.summary import is_stale, refresh
+from judgegov.access.models import Workspace
+from judgegov.jobs import job
+
+logger = logging.getLogger(__name__)
+
+# A busy workspace rests this many times as long as its last refresh took, so that refreshing never hogs the database.
+REST = 20
+
+
+@job(every=timedelta(seconds=30), queue="long")
+def refresh_stale() -> None:
+    summaries = Summary.objects.defer("figures").in_bulk()
+    for workspace in Workspace.objects.all():
+        summary = summaries.get(workspace.pk)
+        if summary is None or (_has_rested(summary) and is_stale(summary)):
+            try:
+                refresh(workspace)
+            except Exception:  # One workspace's trouble must not leave the failing slices of the others open.
+                logger.exception("The trust figures of %s could not be refreshed", workspace.slug)
+
+
+def _has_rested(summary: Summary) -> bool:
+    rest = timedelta(seconds=summary.seconds * REST)
+    return summary.refreshed_at is None or abs(timezone.now() - summary.refreshed_at) >= rest
+
+
+@job(queue="long")
+def refresh_workspace(workspace_id: int) -> None:
+    refresh(Workspace.objects.get(pk=workspace_id))

@@ -1,0 +1,149 @@
+"""The overview's measures over time, on traffic. Labelled cases are weighted by their chance of being labelled."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+
+from django.db.models import Count, Q
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from calibration.stats.weighted import WeightedShare, weighted_share
+from calibration.trust.labels import DRAWN, RULES_ALLOW, SAMPLED, flag, with_labels
+from judgegov.access.models import Workspace
+from review.reasons import Reason
+
+HISTORY_DAYS = 91
+PERIOD_DAYS = 14
+
+
+class TrendPoint(BaseModel):
+    first_day: date
+    last_day: date
+    share: WeightedShare
+
+
+class Trend(BaseModel):
+    recent: WeightedShare
+    before: WeightedShare = Field(description="The period of the same length before the recent one.")
+    points: list[TrendPoint]
+
+    @property
+    def direction(self) -> int:
+        """1 or -1 when the recent figure lies above or below the earlier period's interval, else 0."""
+        now, low, high = self.recent.value, self.before.low, self.before.high
+        return 0 if now is None or low is None or high is None else (now > high) - (now < low)
+
+
+class Trends(BaseModel):
+    recent_from: date
+    recent_to: date
+    order_stability: Trend
+    hard_case_accuracy: Trend
+    missed_major_failures: Trend
+    sent_to_people: Trend
+    overturned_on_audit: Trend
+    overturned_on_escalation: Trend
+
+    @property
+    def automation_has_not_improved(self) -> bool:
+        return self.sent_to_people.direction < 0 < self.overturned_on_audit.direction
+
+
+class _Group(NamedTuple):
+    day: date
+    stratum: str
+    audit_probability: float
+    drawn: bool
+    rules_allow: bool
+    sent: bool
+    both_orders: bool
+    reversed: bool
+    hard: bool
+    major: bool
+    judge_verdict: str | None
+    people: str | None
+    cases: int
+
+    @property
+    def weight(self) -> float:
+        return 1 / self.audit_probability if self.stratum == SAMPLED else 1.0
+
+
+# A measure gives a group's (event, weight), or None when the group is outside its denominator.
+_Measure = Callable[[_Group], tuple[bool, float] | None]
+
+
+def _missed_major(group: _Group) -> tuple[bool, float] | None:
+    if not group.major or group.people in (None, "pass", "tie"):
+        return None
+    return group.judge_verdict not in (None, "tie", group.people), group.weight
+
+
+def _overturned_on_audit(group: _Group) -> tuple[bool, float] | None:
+    if not (group.rules_allow and group.drawn and group.people):
+        return None
+    return group.judge_verdict != group.people, 1 / group.audit_probability
+
+
+_MEASURES: dict[str, _Measure] = {
+    "order_stability": lambda g: (not g.reversed, 1.0) if g.both_orders else None,
+    "hard_case_accuracy": lambda g: (g.judge_verdict == g.people, g.weight) if g.hard and g.people else None,
+    "missed_major_failures": _missed_major,
+    "sent_to_people": lambda g: (g.sent, 1.0),
+    "overturned_on_audit": _overturned_on_audit,
+    "overturned_on_escalation": lambda g: (
+        (g.judge_verdict != g.people, 1.0) if g.sent and g.judge_verdict and g.people else None
+    ),
+}
+
+
+def trends(workspace: Workspace) -> Trends:
+    groups = _load(workspace)
+    days = [group.day for group in groups] or [timezone.localdate()]
+    last, span = max(days), (max(days) - min(days)).days + 1
+    period, step = min(PERIOD_DAYS, (span + 1) // 2), 1 if span <= PERIOD_DAYS else 7
+
+    def between(newest: int, length: int) -> list[_Group]:
+        return [group for group in groups if newest <= (last - group.day).days < newest + length]
+
+    recent, before = between(0, period), between(period, period)
+    buckets = {age: between(age, step) for age in reversed(range(0, span, step))}
+
+    def trend(measure: _Measure) -> Trend:
+        points = [
+            TrendPoint(
+                first_day=last - timedelta(age + step - 1), last_day=last - timedelta(age), share=_share(own, measure)
+            )
+            for age, own in buckets.items()
+        ]
+        return Trend(recent=_share(recent, measure), before=_share(before, measure), points=points)
+
+    measured = {name: trend(measure) for name, measure in _MEASURES.items()}
+    return Trends(recent_from=last - timedelta(period - 1), recent_to=last, **measured)
+
+
+def _share(groups: Iterable[_Group], measure: _Measure) -> WeightedShare:
+    return weighted_share((*found, group.cases) for group in groups if (found := measure(group)))
+
+
+def _load(workspace: Workspace) -> Sequence[_Group]:
+    start = timezone.make_aware(datetime.combine(timezone.localdate() - timedelta(HISTORY_DAYS - 1), time.min))
+    major = Q(case__impact="high")
+    for resolution in ("decision__resolution", "audit_review__resolution"):
+        major |= Q(**{f"{resolution}__failed_critical__len__gt": 0})
+    rows = (
+        with_labels(workspace)
+        .filter(routed_at__gte=start)
+        .annotate(
+            day=TruncDate("routed_at"),
+            drawn=flag(DRAWN),
+            rules_allow=flag(RULES_ALLOW),
+            sent=flag(~Q(reasons=[])),
+            reversed=flag(Q(reasons__contains=[Reason.REVERSAL_DISAGREEMENT.value])),
+            hard=flag(~Q(case__hard_types=[])),
+            major=flag(major),
+        )
+    )
+    return [_Group(*row) for row in rows.values_list(*_Group._fields[:-1]).annotate(Count("pk"))]

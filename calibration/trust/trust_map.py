@@ -1,0 +1,136 @@
+"""Each slice against its evidence."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from calibration.stats.certification import Target, first_failure
+from calibration.stats.rates import Rate, rate
+from calibration.trust.evidence import Evidence, Within, count
+from calibration.trust.models import Block, Certificate
+from calibration.trust.policy import TrustPolicy
+from calibration.trust.progress import Progress, blocks_of, declared_target, progress_of
+from calibration.trust.slices import certifiable, name_of
+from review.decisions.slices import Slice, Traits
+
+
+class MappedSlice(BaseModel):
+    slice: dict[str, str]
+    name: str
+    state: Literal["certified", "failing", "collecting", "undeclared"]
+    cases: int = Field(description="Cases in it that the rules would let the judge decide.")
+    share: float = Field(description="Those cases as a share of all traffic.")
+    open_to_judge: int = Field(description="How many of them its grant covers now.")
+    closed: bool = Field(description="It was found failing, and only a certificate opens it again.")
+    errors: Rate = Field(description="For a declared slice, in the audits that count toward its certificate.")
+    waiting: int = Field(description="Audits that are open, or were drawn after one that is.")
+    audits_needed: int | None = Field(description="More audits, all clean, that certify or renew it.")
+    audits_expected: int | None = Field(description="The same if it errs as it has; null if none would do.")
+    declaration: int | None = None
+    certificate: int | None = None
+    certificate_state: str | None = None
+    error_limit: float
+    expires_at: datetime | None = None
+
+
+class Coverage(BaseModel):
+    """Of the cases routed under the present judge and rules, those that its present scope lets it decide."""
+
+    cases: int
+    alone: Rate
+    certified: int
+    uncertified_errors: Rate = Field(description="Blind audits of the cases it decides outside any certificate.")
+    open_audits: int
+
+
+class TrustMap(BaseModel):
+    error_limit: float
+    confidence: float
+    coverage: Coverage
+    slices: list[MappedSlice]
+
+    def in_state(self, state: str) -> list[MappedSlice]:
+        return [each for each in self.slices if each.state == state]
+
+
+def draw_map(evidence: Evidence, policy: TrustPolicy) -> TrustMap:
+    basis = evidence.basis
+    covers = partial(basis.bench.scope.covers, certified_only=basis.policy.require_certified)
+    covered = set(filter(covers, evidence.allowed))
+    progress, blocks = progress_of(evidence, policy), blocks_of(basis.bench.judge)
+    rows = _Rows(evidence, covered, blocks, policy)
+    declared = [rows.declared(each) for each in progress]
+    seen: list[Slice] = [each.slice for each in declared]
+    others = []
+    for slice_ in [*(block.scope_entry.slice for block in blocks), *evidence.slices]:
+        if slice_ not in seen:
+            seen.append(slice_)
+            others.append(rows.undeclared(slice_))
+    held = [each.certificate for each in progress if each.certificate]
+    return TrustMap(
+        error_limit=policy.error_limit,
+        confidence=policy.confidence,
+        coverage=_coverage(evidence, covered, held),
+        slices=declared + others,
+    )
+
+
+def _coverage(evidence: Evidence, covered: set[Traits], held: Sequence[Certificate]) -> Coverage:
+    certified = {traits for traits in covered if any(certifiable(traits, each.slice) for each in held)}
+    answered = [each.wrong for each in evidence.sample((covered - certified).__contains__) if each.wrong is not None]
+    return Coverage(
+        cases=evidence.cases,
+        alone=rate(evidence.traffic(covered.__contains__), evidence.cases),
+        certified=evidence.traffic(certified.__contains__),
+        uncertified_errors=rate(sum(answered), len(answered)),
+        open_audits=sum(audit.wrong is None for audit in evidence.audits),
+    )
+
+
+class _Rows:
+    def __init__(self, evidence: Evidence, covered: set[Traits], blocks: Sequence[Block], policy: TrustPolicy) -> None:
+        self.evidence, self.covered, self.blocks = evidence, covered, blocks
+        self.failing_target = policy.target(len(evidence.slices))
+        self.next_target = policy.target(declared_target(evidence, policy).slices + 1)
+
+    def declared(self, progress: Progress) -> MappedSlice:
+        counted, held, target = progress.tally, progress.certificate, progress.target
+        row = self._row(progress.slice, partial(certifiable, slice_=progress.slice), target)
+        row.declaration, row.waiting = progress.declaration.pk, counted.waiting
+        row.audits_needed = target.audits_needed(counted.errors, counted.n)
+        row.audits_expected = target.audits_expected(counted.errors, counted.n)
+        if held:
+            row.state, row.errors = "certified", rate(held.errors, held.audits)
+            row.certificate, row.certificate_state = held.pk, held.state
+            row.error_limit, row.expires_at = held.error_limit, held.expires_at
+        elif not row.closed:
+            row.state, row.errors = "collecting", rate(counted.errors, counted.n)
+        return row
+
+    def undeclared(self, slice_: Slice) -> MappedSlice:
+        return self._row(slice_, lambda traits: traits.within(slice_), self.next_target)
+
+    def _row(self, slice_: Slice, within: Within, target: Target) -> MappedSlice:
+        audits, cases = self.evidence.sample(within), self.evidence.traffic(within)
+        answered = [audit.wrong for audit in audits if audit.wrong is not None]
+        block = next((each for each in self.blocks if each.scope_entry.slice == slice_), None)
+        failing = block or first_failure((audit.wrong for audit in audits), self.failing_target)
+        errors = rate(sum(answered), len(answered))
+        return MappedSlice(
+            slice=dict(slice_),
+            name=name_of(slice_),
+            state="failing" if failing else "undeclared",
+            cases=cases,
+            share=cases / (self.evidence.cases or 1),
+            open_to_judge=self.evidence.traffic(lambda traits: traits in self.covered and within(traits)),
+            closed=block is not None,
+            # After a change of rules the audits that closed a slice are no longer among its evidence.
+            errors=rate(block.errors, block.audits) if block and errors.n < block.audits else errors,
+            waiting=count(audits).waiting,
+            audits_needed=target.audits_needed(0, 0),
+            audits_expected=target.audits_needed(0, 0, target.expected_error_rate(errors.count, errors.n)),
+            error_limit=target.limit,
+        )

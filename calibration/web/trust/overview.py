@@ -1,0 +1,154 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from itertools import groupby
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from calibration.trust.statement import authority_of, next_steps, statement
+from calibration.trust.summary import Figures, figures_of
+from calibration.trust.trends import Trend
+from calibration.trust.trust_map import TrustMap
+from calibration.web.trust.links import cases_url
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability
+from judgegov.web import charts
+from judgegov.web.pages import Request, page
+
+MOST_SLICES = 6
+CHART_HEIGHT = 110
+MARK_LABELS = {"suspension": "Suspended", "restart": "Restart", "cutover": "Cutover", "policy": "Policy"}
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    sample: str
+    trend: Trend
+    url: str
+    chart: Any
+    missing: str
+
+
+@page("overview/", name="overview", get=Ability.READ)
+def overview(request: Request, workspace: Workspace) -> HttpResponse:
+    figures, authority = figures_of(workspace), authority_of(workspace)
+    slices = _notable(figures.map)
+    context = {
+        "figures": figures,
+        "authority": authority,
+        "statement": statement(figures, authority),
+        "steps": next_steps(figures, authority),
+        "coverage": figures.map.coverage,
+        "overall": figures.pass_rates.overall,
+        "slices": [(each, cases_url(workspace, each.slice, audited=1)) for each in slices[:MOST_SLICES]],
+        "more_slices": len(slices[MOST_SLICES:]),
+        "measures": list(_measures(workspace, figures)),
+        "marks": figures.marks[::-1][:MOST_SLICES],
+        "judged_url": cases_url(workspace, decided_by="judge"),
+    }
+    return render(request, "trust/overview.html", context)
+
+
+def _notable(trust: TrustMap) -> list[Any]:
+    """Certified, closed and declared slices, then the other domains."""
+    closed = [each for each in trust.in_state("failing") if each.closed]
+    domains = [each for each in trust.in_state("undeclared") if list(each.slice) == ["domain"]]
+    return [*trust.in_state("certified"), *closed, *trust.in_state("collecting"), *domains]
+
+
+def _measures(workspace: Workspace, figures: Figures) -> Iterator[Measure]:
+    trends, markers = figures.trends, _markers(figures)
+
+    def measure(title: str, sample: str, trend: Trend, missing: str, *more: Any, **options: Any) -> Measure:
+        filters = options.pop("cases")
+        points = [
+            charts.Point(
+                each.last_day,
+                each.share.value,
+                each.share.low,
+                each.share.high,
+                label=f"{each.share.count:,}/{each.share.n:,}",
+                url=cases_url(workspace, since=each.first_day, until=each.last_day, **filters),
+            )
+            for each in trend.points
+        ]
+        series = [charts.Series("Traffic", points), *more]
+        chart = charts.line(title, series, unit="percent", markers=markers, height=CHART_HEIGHT, **options)
+        url = cases_url(workspace, since=trends.recent_from, until=trends.recent_to, **filters)
+        return Measure(title, sample, trend, url, chart, missing)
+
+    limit = figures.map.error_limit
+    yield measure(
+        "Overturned on blind audits",
+        "Random cases that the rules let through.",
+        trends.overturned_on_audit,
+        "No blind audit is finished yet.",
+        cases={"audited": 1, "overturned": 1},
+        threshold=limit,
+        threshold_label=f"Limit {limit * 100:g}%",
+    )
+    yield measure(
+        "Missed major failures",
+        "Of critical or high-impact failures in traffic.",
+        trends.missed_major_failures,
+        "People have found no major failure yet.",
+        cases={"overturned": 1},
+    )
+    yield measure(
+        "Sent to people", "All traffic, audits aside.", trends.sent_to_people, "No recent traffic.", cases={}, high=1
+    )
+    yield measure(
+        "Overturned on escalations",
+        "Chosen for doubt: not the judge's error rate.",
+        trends.overturned_on_escalation,
+        "No escalation is resolved yet.",
+        cases={"decided_by": "people", "overturned": 1},
+    )
+    yield measure(
+        "Accuracy on hard cases",
+        "Traffic with a hard type; stress sets apart.",
+        trends.hard_case_accuracy,
+        "No case with a hard type is labelled yet.",
+        *_stress_series(figures),
+        cases={"hard_type": "*"},
+        low=None,
+        high=1,
+    )
+    yield measure(
+        "Stable under order reversal",
+        "Pairs judged in both orders.",
+        trends.order_stability,
+        "No pair was judged in both orders." if workspace.is_pairwise else "Single answers have no order to reverse.",
+        cases={"reason": "reversal_disagreement"},
+        low=None,
+        high=1,
+    )
+
+
+def _stress_series(figures: Figures) -> list[charts.Series]:
+    by_set = groupby(sorted(figures.stress, key=lambda each: (each.gold_set, each.day)), lambda each: each.gold_set)
+    return [
+        charts.Series(
+            f"Stress set {name}",
+            [charts.Point(each.day, each.agreement.value, each.agreement.low, each.agreement.high) for each in results],
+            dashed=True,
+        )
+        for name, results in by_set
+    ]
+
+
+def _markers(figures: Figures) -> list[charts.Marker]:
+    """One for each day with a change, named for the gravest."""
+    start = figures.trends.sent_to_people.points[0].first_day - timedelta(days=1)
+    kinds: dict[date, set[str]] = {}
+    for mark in figures.marks:
+        kinds.setdefault(timezone.localdate(mark.at), set()).add(mark.kind)
+    return [
+        charts.Marker(day, next(label for kind, label in MARK_LABELS.items() if kind in own))
+        for day, own in kinds.items()
+        if day > start
+    ]

@@ -1,0 +1,143 @@
+"""The trust map, and the certificates on it."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from calibration.stats.rates import rate
+from calibration.trust import actions
+from calibration.trust.models import Declaration
+from calibration.trust.slices import DIMENSIONS, impacts_of, name_of
+from calibration.trust.statement import authority_of, statement
+from calibration.trust.summary import figures_of
+from calibration.trust.trust_map import MappedSlice, TrustMap
+from calibration.web.trust.links import cases_url
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability
+from judgegov.web import charts
+from judgegov.web.pages import Request, errors_on, page
+from review.cases.models import Impact
+from review.decisions.slices import LENGTH_BANDS
+
+# A select's empty value means "any", so a slice's values, which may be empty themselves, carry this prefix.
+CHOSEN = "="
+TONES = {"certified": "good", "failing": "bad", "collecting": "info", "undeclared": "neutral"}
+MOST_CHARTED = 12
+
+
+class DeclareForm(forms.Form):
+    by_confidence = forms.BooleanField(
+        required=False,
+        label="Only where the judge is confident",
+        help_text="Certifies the loosest threshold that holds, from 0.9 down to 0.5.",
+    )
+
+    def __init__(self, trust: TrustMap, *args: Any) -> None:
+        super().__init__(*args)
+        always = {"impact": Impact.values, "length": LENGTH_BANDS}
+        for dimension, label in DIMENSIONS.items():
+            if dimension != "confidence":
+                seen = sorted({each.slice[dimension] for each in trust.slices if dimension in each.slice})
+                choices = [(CHOSEN + value, value or "(none)") for value in always.get(dimension, seen)]
+                anything = "Low and medium" if dimension == "impact" else "Any"
+                self.fields[dimension] = forms.ChoiceField(
+                    label=label, choices=[("", anything), *choices], required=False
+                )
+        self.order_fields(DIMENSIONS)
+
+    def chosen_slice(self) -> dict[str, str]:
+        return {key: value.removeprefix(CHOSEN) for key in DIMENSIONS if (value := self.cleaned_data.get(key))}
+
+
+@page("trust/", name="trust-map", get=Ability.READ, post=Ability.GOVERN)
+def trust_map(request: Request, workspace: Workspace) -> HttpResponse:
+    figures = figures_of(workspace)
+    trust = figures.map
+    form = DeclareForm(trust, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        with errors_on(form):
+            slice_, graded = form.chosen_slice(), form.cleaned_data["by_confidence"]
+            actions.declare_slice(actor=request.actor, workspace=workspace, slice_=slice_, by_confidence=graded)
+            messages.success(request, f"Declared “{name_of(slice_)}”. Audits that nobody has rated yet count for it.")
+            return redirect("trust-map", workspace.slug)
+
+    def linked(slices: list[MappedSlice]) -> list[tuple[MappedSlice, str, str]]:
+        return [
+            (each, cases_url(workspace, each.slice), cases_url(workspace, each.slice, audited=1)) for each in slices
+        ]
+
+    declared = [each for each in trust.slices if each.declaration]
+    others = [each for each in trust.slices if not each.declaration]
+    groups = {label: [each for each in others if list(each.slice) == [name]] for name, label in DIMENSIONS.items()}
+    groups["Other"] = [each for each in others if len(each.slice) != 1]
+    context = {
+        "figures": figures,
+        "statement": statement(figures, authority_of(workspace)),
+        "chart": _chart(workspace, trust, [*declared, *(each for each in others if each.closed), *groups["Domain"]]),
+        "declared": linked(declared),
+        "groups": {label: linked(slices) for label, slices in groups.items() if slices},
+        "certificates": [(each, name_of(each.slice)) for each in actions.certificates_of(workspace)[:20]],
+        "form": form,
+    }
+    return render(request, "trust/map.html", context)
+
+
+def _chart(workspace: Workspace, trust: TrustMap, slices: list[MappedSlice]) -> Any:
+    audited = list({each.name: each for each in slices if each.errors.n}.values())[:MOST_CHARTED]
+    rows = [
+        charts.Interval(
+            each.name,
+            each.errors.value,
+            each.errors.low,
+            each.errors.high,
+            url=cases_url(workspace, each.slice, audited=1),
+            tone=TONES[each.state],
+            note=f"{each.errors.count:,}/{each.errors.n:,}",
+        )
+        for each in audited
+    ]
+    limit = trust.error_limit
+    return charts.intervals("Errors by slice", rows, threshold=limit, threshold_label=f"Limit {limit * 100:g}%", low=0)
+
+
+@page("trust/slices/<int:pk>/retire/", name="trust-retire", post=Ability.GOVERN)
+def retire(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    declaration = get_object_or_404(Declaration, workspace=workspace, pk=pk)
+    actions.retire_slice(actor=request.actor, declaration=declaration)
+    messages.success(request, f"Retired “{name_of(declaration.slice)}”.")
+    return redirect("trust-map", workspace.slug)
+
+
+@page("trust/certificates/<int:pk>/", name="trust-certificate", get=Ability.READ, post=Ability.GOVERN)
+def certificate_page(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    certificate = get_object_or_404(actions.certificates_of(workspace), pk=pk)
+    if request.method == "POST":
+        change = actions.add_to_scope if "add" in request.POST else actions.remove_from_scope
+        change(actor=request.actor, certificate=certificate)
+        return redirect("trust-certificate", workspace.slug, pk)
+    return _show(request, certificate, signing=False)
+
+
+@page("trust/certificates/<int:pk>/sign/", name="trust-sign", get=Ability.OWN_RISK, post=Ability.OWN_RISK, signs=True)
+def sign(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    certificate = get_object_or_404(actions.certificates_of(workspace), pk=pk)
+    if request.method == "POST":
+        actions.sign_certificate(actor=request.actor, certificate=certificate)
+        messages.success(request, "Signed. The slice is now in the judge's scope.")
+        return redirect("trust-certificate", workspace.slug, pk)
+    return _show(request, certificate, signing=True)
+
+
+def _show(request: Request, certificate: Any, *, signing: bool) -> HttpResponse:
+    context = {
+        "certificate": certificate,
+        "name": name_of(certificate.slice),
+        "impacts": impacts_of(certificate.slice),
+        "errors": rate(certificate.errors, certificate.audits),
+        "audits_url": cases_url(request.workspace, certificate.slice, audited=1, judge=certificate.judge_id),
+        "signing": signing,
+    }
+    return render(request, "trust/certificate.html", context)

@@ -1,0 +1,80 @@
+"""Traffic and its blind audits by the hundred."""
+
+from itertools import count
+
+from django.db import connection, transaction
+from django.db.models import OuterRef, Subquery
+from django.utils import timezone
+
+from calibration.trust.actions import certificates_of, declare_slice
+from calibration.trust.summary import refresh
+from judgegov.access.roles import OPERATOR
+from review.decisions.reviewing import settle
+from review.labeling.models import Rating, Resolution, Review, Seat
+from tests import builders as b
+
+_numbers = count()
+
+
+def audited_workspace(**routing):
+    return b.workspace(**{"raters": 1, "audit_rate": 1, **routing})
+
+
+def traffic(ws, right=0, wrong=0, **fields):
+    """The judge passes them all; `truth` fails the wrong ones, which come first."""
+    kinds = ["wrong"] * wrong + ["right"] * right
+    records = [b.record(f"{kind}-{next(_numbers)}", **fields) for kind in kinds]
+    b.send(ws, records)
+    return [record["id"] for record in records]
+
+
+def truth(external_id):
+    return "fail" if external_id.startswith("wrong") else "pass"
+
+
+@transaction.atomic
+def answer(ws, verdict=truth, *, leave=()):
+    """Resolve the open one-rater reviews in bulk: claiming thousands of seats one by one would take minutes."""
+    reviews = Review.objects.filter(workspace=ws, state="open").exclude(case__external_id__in=leave)
+    found = list(reviews.select_related("case__routing__decision"))
+    said = [(review, verdict(review.case.external_id)) for review in found]
+    Rating.objects.bulk_create(Rating(review=review, rater_name="reviewer", verdict=own) for review, own in said)
+    resolutions = Resolution.objects.bulk_create(
+        Resolution(review=review, kind="consensus" if own else "unratable", verdict=own) for review, own in said
+    )
+    Seat.objects.filter(review__in=found).update(state="closed")
+    with connection.cursor() as cursor:  # Autovacuum never sees a test's rows.
+        cursor.execute(
+            "ANALYZE labeling_review, labeling_resolution, decisions_routing, decisions_decision, cases_case"
+        )
+    resolution = Subquery(Resolution.objects.filter(review=OuterRef("pk")).values("pk"))
+    reviews.update(state="resolved", closed_at=timezone.now(), resolution=resolution)
+    for each in resolutions:
+        standing = each.review.case.routing.decision
+        if not standing or standing.outcome != each.verdict:
+            settle(OPERATOR, each)
+
+
+def audit(ws, right=0, wrong=0, **fields):
+    traffic(ws, right, wrong, **fields)
+    answer(ws)
+    return refresh(ws)
+
+
+def declare(ws, by_confidence=False, **slice_):
+    return declare_slice(actor=OPERATOR, workspace=ws, slice_=slice_, by_confidence=by_confidence)
+
+
+def certify(ws, **slice_):
+    declare(ws, **slice_)
+    audit(ws, 79, **slice_)
+    return certificates_of(ws).get()
+
+
+def row(figures, **slice_):
+    return next(each for each in figures.map.slices if each.slice == slice_)
+
+
+def goes_to_people(ws, **fields):
+    (sent,) = traffic(ws, 1, **fields)
+    return b.reasons(ws, sent) == ["no_authority"]

@@ -1,0 +1,59 @@
+from calibration.trust import actions
+from calibration.trust.models import Block
+from calibration.trust.summary import refresh
+from calibration.trust.tasks import refresh_stale
+from judgegov.access.roles import OPERATOR
+from judgegov.inbox.models import Notice
+from tests.calibration.trust import scenes as s
+
+
+def test_the_job_closes_a_failing_domain_and_leaves_the_others_open():
+    ws = s.audited_workspace()
+    s.traffic(ws, 10, 12, domain="legal")
+    s.traffic(ws, 30, domain="billing")
+    s.answer(ws)
+    refresh_stale()
+    assert s.goes_to_people(ws, domain="legal")
+    assert not s.goes_to_people(ws, domain="billing")
+    assert "12 of 22" in Notice.objects.get(kind="slice_failing").text
+
+    everything = s.row(refresh(ws), impact="medium")
+    assert (everything.state, everything.closed, Block.objects.count()) == ("failing", False, 1)
+
+
+def test_a_few_errors_close_nothing():
+    ws = s.audited_workspace()
+    assert s.audit(ws, 40, 3, domain="legal").map.in_state("failing") == []
+
+
+def test_one_slow_review_hides_no_failure():
+    ws = s.audited_workspace()
+    sent = s.traffic(ws, 0, 12, domain="legal")
+    s.answer(ws, leave=sent[:1])
+    assert s.row(refresh(ws), domain="legal").closed
+
+
+def test_only_a_certificate_from_newer_audits_opens_a_closed_slice():
+    ws = s.audited_workspace()
+    s.declare(ws, domain="legal")
+    s.audit(ws, 0, 10, domain="legal")
+    s.audit(ws, 79, domain="legal")
+    certificate = actions.certificates_of(ws).get()
+    assert s.goes_to_people(ws, domain="legal")
+
+    actions.add_to_scope(actor=OPERATOR, certificate=certificate)
+    refresh(ws)
+    assert not s.goes_to_people(ws, domain="legal")
+    actions.remove_from_scope(actor=OPERATOR, certificate=certificate)
+    assert s.goes_to_people(ws, domain="legal")
+
+
+def test_a_broad_certificate_does_not_open_a_failing_slice_inside_it():
+    ws = s.audited_workspace()
+    s.audit(ws, 0, 10, domain="legal")
+    s.declare(ws, length="short")
+    s.audit(ws, 79, domain="billing")
+    actions.add_to_scope(actor=OPERATOR, certificate=actions.certificates_of(ws).get())
+    refresh(ws)
+    assert s.goes_to_people(ws, domain="legal")
+    assert not s.goes_to_people(ws, domain="billing")
