@@ -2,32 +2,35 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
-from django.db.models import Aggregate, Count, Exists, F, FloatField, OuterRef, Q, QuerySet
+from django.db.models import Aggregate, Count, Exists, F, FloatField, OuterRef, Prefetch, Q, QuerySet
 from django.db.models.fields.json import KeyTransform
+from pydantic import BaseModel, Field
 
 from calibration.agreement.models import ConsensusTask, Dimension
 from calibration.agreement.ratings import Panel, original_ratings, score_patterns, verdict_panels
 from calibration.stats.agreement import RESAMPLES, Agreement, cohen_kappa, measure_agreement
 from calibration.stats.rates import Rate, rate
 from judgegov.access.models import Workspace
+from judgegov.access.roles import Actor
+from review.labeling.blindness import masked
 from review.labeling.models import Rating, Review
 
 SliceKey = tuple[str, str]
 OVERALL: SliceKey = (Dimension.OVERALL.value, "")
 
 
-class RaterPair(NamedTuple):
-    first: str
-    second: str
+class PairAgreement(BaseModel):
+    raters: tuple[str, str]
     kappa: float | None
-    agreement: Rate
+    raw_agreement: Rate
 
 
-class RaterRecord(NamedTuple):
+class RaterFigures(BaseModel):
     name: str
     ratings: int
+    split: Rate = Field(description="Of their ratings in reviews with several raters, those that went to adjudication.")
     overturned: Rate
     median_seconds: float | None
 
@@ -68,29 +71,42 @@ def measure_slices(
     return measured
 
 
-def rater_pairs(panels: Sequence[Panel]) -> list[RaterPair]:
+def rater_pairs(panels: Sequence[Panel]) -> list[PairAgreement]:
     tables: dict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
     for panel in panels:
         for (first, one), (second, other) in combinations(zip(panel.raters, panel.verdicts, strict=True), 2):
             tables[first, second][one, other] += panel.cases
     return [
-        RaterPair(*names, cohen_kappa(table), rate(sum(table[key] for key in table if key[0] == key[1]), table.total()))
+        PairAgreement(
+            raters=names,
+            kappa=cohen_kappa(table),
+            raw_agreement=rate(sum(table[key] for key in table if key[0] == key[1]), table.total()),
+        )
         for names, table in sorted(tables.items())
     ]
 
 
-def rater_records(workspace: Workspace) -> list[RaterRecord]:
+def rater_records(workspace: Workspace) -> list[RaterFigures]:
     """A rating is overturned when its review ended in another verdict. One that stood alone can't be."""
-    ended = Q(review__resolution__verdict__isnull=False, review__raters__gt=1)
+    shared = Q(review__raters__gt=1) & ~Q(review__state=Review.State.CANCELLED)
+    ended = shared & Q(review__resolution__verdict__isnull=False)
     rows = original_ratings(workspace).values("rater_name")
     rows = rows.annotate(
         given=Count("id"),
+        shared=Count("id", filter=shared),
+        unanimous=Count("id", filter=shared & Q(review__resolution__kind="consensus")),
         ended=Count("id", filter=ended),
         upheld=Count("id", filter=ended & Q(verdict=F("review__resolution__verdict"))),
         median=Median("seconds"),
     )
     return [
-        RaterRecord(row["rater_name"], row["given"], rate(row["ended"] - row["upheld"], row["ended"]), row["median"])
+        RaterFigures(
+            name=row["rater_name"],
+            ratings=row["given"],
+            split=rate(row["shared"] - row["unanimous"], row["shared"]),
+            overturned=rate(row["ended"] - row["upheld"], row["ended"]),
+            median_seconds=row["median"],
+        )
         for row in rows.order_by("-given", "rater_name")
     ]
 
@@ -112,3 +128,15 @@ def scored_apart(workspace: Workspace, criterion: str) -> QuerySet[Review]:
         apart |= Q(**{f"kinds_{side}__gt": 1})
     ratings: QuerySet[Rating, Any] = original_ratings(workspace).values("review").annotate(**scores).filter(apart)
     return Review.objects.filter(pk__in=ratings.values("review"))
+
+
+def disagreements(actor: Actor, workspace: Workspace, dimension: str = "", value: str = "") -> QuerySet[Review]:
+    """The reviews behind a slice's disagreement that this person may see, newest first."""
+    reviews = scored_apart(workspace, value) if dimension == Dimension.CRITERION else split_reviews(workspace)
+    if dimension == Dimension.DOMAIN:
+        reviews = reviews.filter(case__domain=value)
+    elif dimension == Dimension.HARD_TYPE:
+        reviews = reviews.filter(case__hard_types__contains=[value])
+    shown = reviews.filter(case__sealed=False).exclude(masked(actor, workspace, "case"))
+    ratings = Prefetch("ratings", original_ratings(workspace).order_by("id"), to_attr="originals")
+    return shown.select_related("case", "resolution").prefetch_related(ratings).order_by("-id")

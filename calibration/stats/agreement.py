@@ -11,6 +11,7 @@ RESAMPLES = 1000
 _CELLS_PER_BATCH = 2_000_000
 
 Level = Literal["nominal", "ordinal"]
+Standing = Literal["sound", "low_consensus", "unsteady", "not_estimable"]
 # The sorted values that one case received, and how many cases received exactly those.
 # A million cases collapse to a few patterns, so the bootstrap costs the same at any size.
 Patterns = Mapping[tuple[Any, ...], int]
@@ -32,14 +33,10 @@ class Agreement:
     def split(self) -> int:
         return self.cases - self.unanimous
 
-    @property
-    def ratings(self) -> int:
-        return sum(count for _, count in self.prevalence)
-
-    def standing(self, threshold: float = LOW_CONSENSUS_ALPHA) -> str:
+    def standing(self) -> Standing:
         if self.alpha is None:
             return "not_estimable"
-        if self.alpha >= threshold:
+        if self.alpha >= LOW_CONSENSUS_ALPHA:
             return "sound"
         return "low_consensus" if self.minority_cases >= STEADY_MINORITY_CASES else "unsteady"
 

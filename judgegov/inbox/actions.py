@@ -1,17 +1,40 @@
+from collections.abc import Iterable
+
 from django.db import transaction
+from django.utils import timezone
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM, Ability, people_who_can
+from judgegov.access.roles import SYSTEM, Ability, Actor, people_who_can
 from judgegov.audit.actions import record
+from judgegov.db import any_of
 from judgegov.inbox.models import Delivery, Notice
 
 
 @transaction.atomic
-def notify(workspace: Workspace, *, to: Ability, kind: str, key: object, text: str, path: str) -> None:
-    """Tell everyone with an ability, once for each kind and key. `path` is relative to the workspace's pages."""
+def notify(
+    workspace: Workspace, *, to: Ability, kind: str, key: object, text: str, path: str, replaces: bool = False
+) -> None:
+    """Tell everyone with an ability, once for each kind and key. `path` is relative to the workspace's pages.
+
+    A notice that `replaces` marks the earlier ones of its kind as read, so that reminders don't pile up.
+    """
     notice, created = Notice.objects.get_or_create(
         workspace=workspace, kind=kind, key=str(key), defaults={"text": text, "path": f"/w/{workspace.slug}/{path}"}
     )
     if created:
+        if replaces:
+            earlier = Delivery.objects.filter(notice__workspace=workspace, notice__kind=kind, read_at=None)
+            earlier.update(read_at=timezone.now())
         Delivery.objects.bulk_create(Delivery(notice=notice, user=user) for user in people_who_can(to, workspace))
         record(SYSTEM, "notice.sent", workspace, notice, kind=kind)
+
+
+@transaction.atomic
+def mark_read(*, actor: Actor, delivery_ids: Iterable[int] | None = None) -> int:
+    """Mark these of the person's notices, or all of them, as read. Returns how many were unread."""
+    unread = Delivery.objects.filter(user=actor.person, read_at=None)
+    if delivery_ids is not None:
+        unread = unread.filter(any_of("id", delivery_ids))
+    if marked := unread.update(read_at=timezone.now()):
+        record(actor, "notices.read", None, notices=marked)
+    return marked

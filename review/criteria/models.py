@@ -1,3 +1,4 @@
+import hashlib
 from functools import cached_property
 
 import pgtrigger
@@ -30,6 +31,10 @@ class CriteriaVersion(models.Model):
     @cached_property
     def table(self) -> Table:
         return Table.model_validate(self.document)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.table.model_dump_json().encode()).hexdigest()
 
 
 class CaseExample(Erasable):

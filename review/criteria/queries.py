@@ -2,6 +2,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, can
 from judgegov.errors import NotFound
 from review.cases.models import Purpose, has_right
 from review.criteria.models import CaseExample, CriteriaVersion
@@ -37,13 +38,14 @@ def case_example_ids(table: Table) -> set[int]:
 def table_with_examples(version: CriteriaVersion, *, for_case: int | None = None, external: bool = False) -> Table:
     """The table as a rater or a judge reads it, with the text of the examples that were taken from cases.
 
-    Such an example is left out once its case is erased, expired or without the right; and from `for_case`,
+    Such an example is left out once its case is erased, expired, sealed or without the right; and from `for_case`,
     the case being rated, whose answer it would give away.
     """
     table = version.table
     if not (wanted := case_example_ids(table)):
         return table
-    rows = CaseExample.objects.filter(pk__in=wanted, case__workspace=version.workspace_id).exclude(case_id=for_case)
+    rows = CaseExample.objects.filter(pk__in=wanted, case__workspace=version.workspace_id, case__sealed=False)
+    rows = rows.exclude(case_id=for_case)
     for purpose in (Purpose.GOLD, Purpose.EXTERNAL) if external else (Purpose.GOLD,):
         rows = rows.filter(has_right(purpose, timezone.now(), "case__"))
     texts = {row.pop("id"): row for row in rows.values("id", *EXAMPLE_TEXT)}
@@ -56,3 +58,9 @@ def table_with_examples(version: CriteriaVersion, *, for_case: int | None = None
         )
         criteria.append(criterion.model_copy(update={"examples": examples}))
     return Table(criteria=tuple(criteria))
+
+
+def table_shown_to(actor: Actor, workspace: Workspace, version: CriteriaVersion) -> Table:
+    """A pipeline may read the criteria but no case text, so it gets only the pointers of case examples."""
+    reads_cases = any(can(actor, each, workspace) for each in (Ability.READ, Ability.RATE, Ability.ADJUDICATE))
+    return table_with_examples(version) if reads_cases else version.table

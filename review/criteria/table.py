@@ -6,7 +6,16 @@ from importlib.resources import files
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from judgegov.errors import Refused
 
@@ -14,9 +23,17 @@ MAX_FILE_CHARACTERS = 1_000_000
 MAX_CRITERIA = 30
 MAX_EXAMPLES = 30
 MAX_SCALE_SPAN = 100
+MAX_TEXT = 20_000
 
 # PostgreSQL can't store NUL.
-Text = Annotated[str, Field(max_length=20_000, pattern=r"^[^\x00]*$")]
+Text = Annotated[str, Field(max_length=MAX_TEXT, pattern=r"^[^\x00]*$")]
+End = Annotated[int, Field(ge=-1000, le=1000)]
+# A whole mark is kept as an int, so that it reads "4" and not "4.0".
+Mark = Annotated[
+    float,
+    AfterValidator(lambda mark: int(mark) if mark.is_integer() else mark),
+    PlainSerializer(lambda mark: mark, return_type=int | float),
+]
 
 
 class _Value(BaseModel):
@@ -30,18 +47,18 @@ class Example(_Value):
     input: Text = ""
     context: Text = ""
     answer: Text = ""
-    score: int | float | None = None
+    score: Mark | None = None
     why: Text = ""
     # Text taken from a case lives in an erasable row, never in the immutable table.
-    case_example: int | None = None
+    case_example: Annotated[int, Field(ge=1, le=2**53)] | None = None
 
 
 class Criterion(_Value):
     key: Annotated[str, Field(max_length=64)]
     label: Annotated[Text, Field(max_length=100)] = ""
     description: Text = ""
-    scale: tuple[int, int] = (1, 5)
-    pass_mark: int | float
+    scale: tuple[End, End] = (1, 5)
+    pass_mark: Mark
     critical: bool = False
     examples: Annotated[tuple[Example, ...], Field(max_length=MAX_EXAMPLES)] = ()
 

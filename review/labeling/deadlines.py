@@ -10,6 +10,7 @@ from judgegov.policies.schema import Part, Policy
 from review.reasons import Reason
 
 IMPACT_PRIORITY = {"low": 10, "medium": 20, "high": 30}
+MAX_PRIORITY = 100
 
 
 class DeadlineRule(Part):
@@ -17,7 +18,7 @@ class DeadlineRule(Part):
     reason: Reason | None = None
     domain: str = Field("", max_length=200)
     hours: float = Field(gt=0, le=24 * 365)
-    priority: int | None = Field(None, ge=0, le=100)
+    priority: int | None = Field(None, ge=0, le=MAX_PRIORITY)
     raters: int | None = Field(None, ge=1, le=20)
 
 
@@ -34,6 +35,10 @@ class DeadlinePolicy(Policy):
         "Without a priority, low impact has 10, medium 20 and high 30.",
     )
     default_hours: float = Field(72, gt=0, le=24 * 365, description="For cases that no rule matches.")
+    breach_raise: int = Field(15, ge=1, le=100, title="Priority added when a deadline is missed")
+    warn_share: float = Field(
+        0.25, gt=0, lt=1, title="Warn when this share of the time is left", description="0.25 is the last quarter."
+    )
 
 
 class Terms(NamedTuple):

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from judgegov.access.models import Workspace
 from judgegov.db import any_of, copy_rows, reserve_ids
+from review.cases.models import readable
 from review.criteria.queries import current_criteria
 from review.labeling.deadlines import Terms
 from review.labeling.models import UNFINISHED, Rating, Recusal, Resolution, Review, Seat
@@ -31,6 +32,16 @@ def unfinished_reviews(case_ids: Iterable[int]) -> QuerySet[Review]:
     """The review, at most one a case, that people are still working on here."""
     reviews = Review.objects.filter(any_of("case_id", case_ids), state__in=UNFINISHED)
     return reviews.exclude(kind__in=[Review.Kind.IMPORTED, Review.Kind.CHECK])
+
+
+def settled_reviews(workspace: Workspace) -> QuerySet[Review]:
+    """Each readable case's last review, where it ended in a verdict and no other is under way."""
+    reviews = Review.objects.exclude(kind=Review.Kind.CHECK).exclude(state=Review.State.CANCELLED)
+    superseding = reviews.filter(
+        Q(state__in=UNFINISHED) | Q(resolution__gt=OuterRef("resolution")), case=OuterRef("case")
+    )
+    resolved = reviews.filter(workspace=workspace, state=Review.State.RESOLVED, resolution__verdict__isnull=False)
+    return resolved.filter(readable(timezone.now(), "case__"), ~Exists(superseding))
 
 
 def open_reviews(workspace: Workspace, wanted: Sequence[Wanted]) -> dict[int, int]:

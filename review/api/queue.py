@@ -1,0 +1,153 @@
+from datetime import datetime
+from typing import Annotated
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import BaseModel, ConfigDict, Field
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from judgegov.access.roles import Ability
+from judgegov.api.parsing import parse
+from judgegov.api.views import WorkspaceView, endpoint
+from review.capacity.forecast import STEPS_PER_DAY
+from review.capacity.measure import DAY
+from review.capacity.plan import Scenario, current_plan
+from review.labeling.deadlines import MAX_PRIORITY
+from review.queue import queries
+from review.queue.actions import reassign, reprioritise
+from review.queue.listing import QueuedReview, QueueFilter, describe
+
+FILTERS = [
+    OpenApiParameter(name, str, enum=[key for key, _ in each.extra["choices"]] if "choices" in each.extra else None)
+    for name, each in QueueFilter.base_filters.items()
+]
+
+
+class QueuePage(BaseModel):
+    next: str | None
+    previous: str | None
+    results: list[QueuedReview]
+
+
+class QueueSummary(BaseModel):
+    reviews: int
+    awaiting_adjudication: int
+    overdue: int
+    due_soon: int
+    unstaffed: int = Field(description="Too few of the present people may rate or adjudicate them.")
+    oldest_opened_at: datetime | None
+
+
+class Selection(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    reviews: list[Annotated[int, Field(ge=1, le=2**53)]] = Field(min_length=1, max_length=10_000)
+
+
+class NewPriority(Selection):
+    priority: int = Field(ge=0, le=MAX_PRIORITY)
+
+
+class NewAssignee(Selection):
+    assignee: str | None = Field(description="A reviewer's username. Null returns the seats to everyone.")
+
+
+class ReviewsChanged(BaseModel):
+    changed: int
+
+
+class MissedDeadline(BaseModel):
+    deadline: datetime
+    priority: int
+    reviews: float
+
+
+class CapacityForecast(BaseModel):
+    assumed: bool = Field(description="Too few ratings are timed, so the pace is a default and not a measurement.")
+    cases_per_day: float = Field(description="As measured.")
+    seconds_per_rating: float
+    clears_in_days: float | None = Field(description="Null when work arrives at least as fast as it is done.")
+    backlog: list[float] = Field(description="Open reviews today and on each of the next 90 days.")
+    misses: list[MissedDeadline]
+    hours_usable: float = Field(description="Reviewer-hours a day, like the other hours.")
+    hours_to_keep_up: float
+    hours_to_meet_deadlines: float
+    suspension_hours: float
+
+
+@endpoint("queue/", name="queue", get=Ability.READ)
+class Queue(WorkspaceView):
+    ordering = "id"
+
+    @extend_schema(
+        summary="List unfinished reviews, oldest first",
+        parameters=[*FILTERS, OpenApiParameter("cursor", str), OpenApiParameter("limit", int)],
+        responses=QueuePage,
+    )
+    def get(self, request: Request) -> Response:
+        reviews = queries.backlog(self.workspace).select_related("case")
+        listing = QueueFilter(request.query_params, reviews, actor=self.actor, workspace=self.workspace)
+        if not listing.is_valid():
+            raise ValidationError(listing.errors)
+        rows = describe(self.actor, self.workspace, self.paginate_queryset(listing.qs) or [])
+        return self.get_paginated_response([row.model_dump(mode="json") for row in rows])
+
+
+@endpoint("queue/summary/", name="queue-summary", get=Ability.READ)
+class Summary(WorkspaceView):
+    @extend_schema(summary="Count what is waiting, overdue or can't be staffed", responses=QueueSummary)
+    def get(self, request: Request) -> Response:
+        return Response(queries.summary(self.workspace))
+
+
+@endpoint("queue/priority/", name="queue-priority", post=Ability.MANAGE)
+class Priority(WorkspaceView):
+    @extend_schema(summary="Set the priority of reviews", request=NewPriority, responses=ReviewsChanged)
+    def post(self, request: Request) -> Response:
+        body = parse(request, NewPriority)
+        changed = reprioritise(
+            actor=self.actor, workspace=self.workspace, review_ids=body.reviews, priority=body.priority
+        )
+        return Response({"changed": changed})
+
+
+@endpoint("queue/assignee/", name="queue-assignee", post=Ability.MANAGE)
+class Assignee(WorkspaceView):
+    @extend_schema(summary="Keep a seat of each review for one reviewer", request=NewAssignee, responses=ReviewsChanged)
+    def post(self, request: Request) -> Response:
+        body = parse(request, NewAssignee)
+        changed = reassign(actor=self.actor, workspace=self.workspace, review_ids=body.reviews, username=body.assignee)
+        return Response({"changed": changed})
+
+
+@endpoint("capacity/", name="capacity", get=Ability.READ)
+class Capacity(WorkspaceView):
+    @extend_schema(
+        summary="Forecast the backlog, as things stand or under changes",
+        parameters=[
+            OpenApiParameter(name, schema.get("anyOf", [schema])[0], description=schema.get("description", ""))
+            for name, schema in Scenario.model_json_schema()["properties"].items()
+        ],
+        responses=CapacityForecast,
+    )
+    def get(self, request: Request) -> Response:
+        scenario = Scenario.model_validate(request.query_params.dict())
+        plan = current_plan(self.workspace)
+        result = plan.forecast(scenario)
+        answer = CapacityForecast(
+            assumed=plan.pace.is_assumed,
+            cases_per_day=plan.cases_per_day,
+            seconds_per_rating=plan.team(scenario).seconds_per_rating,
+            clears_in_days=result.clears_in_days,
+            backlog=[round(left, 1) for _, left in result.backlog[::STEPS_PER_DAY]],
+            misses=[
+                MissedDeadline(deadline=plan.now + miss.due_in_days * DAY, priority=miss.priority, reviews=miss.reviews)
+                for miss in result.misses
+            ],
+            hours_usable=result.hours_usable,
+            hours_to_keep_up=result.hours_to_keep_up,
+            hours_to_meet_deadlines=result.hours_to_meet_deadlines,
+            suspension_hours=plan.suspension_hours(scenario),
+        )
+        return Response(answer.model_dump(mode="json"))

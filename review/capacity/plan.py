@@ -1,0 +1,131 @@
+"""The capacity plan: the forecast as things stand, and under changes of people or rules."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import datetime
+from statistics import fmean
+
+from django.utils import timezone
+from pydantic import BaseModel, ConfigDict, Field
+
+from judgegov.access.models import Workspace
+from judgegov.policies.queries import current
+from review.capacity.forecast import Forecast, Stream, Team, Waiting, forecast
+from review.capacity.measure import ASSUMED_HOURS, DAY, Pace, Traffic, recent_pace, recent_traffic, waiting_now
+from review.decisions.policy import RoutingPolicy
+from review.judges.queries import auto_pass, grant_in_force
+from review.labeling.deadlines import DeadlinePolicy, Terms, terms_for
+from review.reasons import Reason
+
+# The routing rules that a policy can switch off.
+OPTIONAL_RULES = tuple(reason for reason in Reason.values if reason in RoutingPolicy.model_fields)
+
+
+class Scenario(BaseModel):
+    """Changes to try. Whatever is left out stays as measured."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    more_reviewers: int = Field(0, ge=0, le=1000)
+    hours_each: float | None = Field(None, ge=0.01, le=24, description="Hours of rating a person and calendar day.")
+    seconds_per_rating: float | None = Field(None, ge=1, le=86_400)
+    cases_per_day: float | None = Field(None, ge=0, le=100_000_000)
+    raters: int | None = Field(None, ge=1, le=20)
+    audit_rate: float | None = Field(None, ge=0, le=1)
+    rule_off: str | None = Field(
+        None,
+        pattern=f"^({'|'.join(OPTIONAL_RULES)})$",
+        description="A routing reason that no longer sends cases to people.",
+    )
+    auto_pass: bool | None = Field(None, description="False: every case goes to people. True: the judge decides again.")
+
+
+@dataclass(frozen=True)
+class Plan:
+    now: datetime
+    traffic: list[Traffic]
+    pace: Pace
+    waiting: list[Waiting]
+    routing: RoutingPolicy
+    deadlines: DeadlinePolicy
+    auto_pass: str
+    judge_decides: bool
+
+    @property
+    def cases_per_day(self) -> float:
+        return sum(group.cases_per_day for group in self.traffic)
+
+    def team(self, scenario: Scenario) -> Team:
+        hours = [scenario.hours_each or each for each in self.pace.hours_per_day]
+        usual = scenario.hours_each or fmean([each for each in hours if each] or [ASSUMED_HOURS])
+        return Team(
+            hours + [usual] * scenario.more_reviewers, scenario.seconds_per_rating or self.pace.seconds_per_rating
+        )
+
+    def streams(self, scenario: Scenario) -> list[Stream]:
+        judge_decides = self.judge_decides if scenario.auto_pass is None else scenario.auto_pass
+        arrivals: dict[Terms, float] = defaultdict(float)
+        for group in self._traffic(scenario):
+            reasons = {reason for reason in group.reasons if reason != scenario.rule_off}
+            if not judge_decides:
+                reasons.add(Reason.NO_AUTHORITY)
+            elif not self.judge_decides and group.impact != "high":  # A grant leaves high impact to people.
+                reasons.discard(Reason.NO_AUTHORITY)
+            audited = group.audit_probability if scenario.audit_rate is None else scenario.audit_rate
+            raters = scenario.raters or self.routing.raters
+            terms = terms_for(self.deadlines, impact=group.impact, domain=group.domain, reasons=reasons, raters=raters)
+            arrivals[terms] += group.cases_per_day * (1 if reasons else audited)
+        return [
+            Stream(terms.priority, terms.time_allowed / DAY, rate, terms.raters) for terms, rate in arrivals.items()
+        ]
+
+    def forecast(self, scenario: Scenario) -> Forecast:
+        waiting = self.waiting
+        if scenario.raters:  # Lowering the number can be applied to open reviews; raising it can't.
+            waiting = [replace(group, seats=min(group.seats, group.reviews * scenario.raters)) for group in waiting]
+        return forecast(waiting, self.streams(scenario), self.team(scenario))
+
+    def suspension_hours(self, scenario: Scenario) -> float:
+        """The reviewer-hours a day that the judge's authority saves."""
+        without, with_judge = (
+            sum(
+                each.reviews_per_day * each.raters
+                for each in self.streams(scenario.model_copy(update={"auto_pass": on}))
+            )
+            for on in (False, True)
+        )
+        return (without - with_judge) * self.team(scenario).seconds_per_rating / 3600
+
+    def alternatives(self) -> dict[str, Scenario]:
+        options = {"One more reviewer": Scenario(more_reviewers=1), "Three more reviewers": Scenario(more_reviewers=3)}
+        if self.routing.raters > 1:
+            options["One rater fewer a review"] = Scenario(raters=self.routing.raters - 1)
+        for rule in OPTIONAL_RULES:
+            if any(rule in group.reasons for group in self.traffic):
+                options[f"Without the rule “{rule.replace('_', ' ')}”"] = Scenario(rule_off=rule)
+        if self.traffic:
+            change = "Auto-pass suspended" if self.judge_decides else "Auto-pass restored"
+            options[change] = Scenario(auto_pass=not self.judge_decides)
+        return options
+
+    def _traffic(self, scenario: Scenario) -> list[Traffic]:
+        if scenario.cases_per_day is None:
+            return self.traffic
+        if not self.traffic:  # With no mix to go by, assume that every case goes to people.
+            return [Traffic("medium", "", [Reason.NO_VERDICT], 0, scenario.cases_per_day)]
+        factor = scenario.cases_per_day / self.cases_per_day
+        return [group._replace(cases_per_day=group.cases_per_day * factor) for group in self.traffic]
+
+
+def current_plan(workspace: Workspace) -> Plan:
+    now = timezone.now()
+    return Plan(
+        now=now,
+        traffic=recent_traffic(workspace, now),
+        pace=recent_pace(workspace, now),
+        waiting=waiting_now(workspace, now),
+        routing=current(workspace, RoutingPolicy),
+        deadlines=current(workspace, DeadlinePolicy),
+        auto_pass=auto_pass(workspace),
+        judge_decides=grant_in_force(workspace) is not None,
+    )

@@ -1,0 +1,103 @@
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import Case as Choose
+from django.db.models import Count, Exists, ExpressionWrapper, F, Min, OuterRef, Q, QuerySet, Value, When
+from django.db.models.fields import DateTimeField
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, people_who_can
+from judgegov.policies.queries import current
+from review.cases.models import readable
+from review.labeling.deadlines import DeadlinePolicy
+from review.labeling.models import UNFINISHED, DomainLimit, Rating, Recusal, Review, Seat
+
+QUEUE_ORDER = ("-priority", "deadline", "id")
+
+
+class Age(NamedTuple):
+    label: str
+    at_least: timedelta
+    under: timedelta | None
+
+    def holds(self, now: datetime) -> Q:
+        old_enough = Q(opened_at__lte=now - self.at_least)
+        return old_enough & Q(opened_at__gt=now - self.under) if self.under else old_enough
+
+
+AGES = {
+    "hour": Age("Under 1 h", timedelta(0), timedelta(hours=1)),
+    "hours": Age("1 to 4 h", timedelta(hours=1), timedelta(hours=4)),
+    "day": Age("4 to 24 h", timedelta(hours=4), timedelta(days=1)),
+    "days": Age("1 to 3 days", timedelta(days=1), timedelta(days=3)),
+    "week": Age("3 to 7 days", timedelta(days=3), timedelta(days=7)),
+    "older": Age("Over 7 days", timedelta(days=7), None),
+}
+
+
+def backlog(workspace: Workspace) -> QuerySet[Review]:
+    """Unfinished reviews that can still be read. Known-answer checks are not work."""
+    unfinished = Review.objects.filter(readable(timezone.now(), "case__"), workspace=workspace, state__in=UNFINISHED)
+    return unfinished.exclude(kind=Review.Kind.CHECK)
+
+
+def overdue() -> Q:
+    return Q(deadline__lte=timezone.now())
+
+
+def due_soon(workspace: Workspace, since: datetime | None = None) -> Q:
+    """In the last part of the time allowed; with `since`, only those that were not yet then."""
+    now, share = timezone.now(), current(workspace, DeadlinePolicy).warn_share
+
+    def near(moment: datetime) -> Q:
+        warning = (F("deadline") - F("opened_at")) * share
+        return Q(deadline__lte=ExpressionWrapper(Value(moment) + warning, DateTimeField()))
+
+    soon = Q(deadline__gt=now) & near(now)
+    return soon & ~near(since) if since else soon
+
+
+def reviewer_domains(workspace: Workspace) -> dict[int, list[str]]:
+    """Each reviewer's domains by user id; an empty list means all."""
+    limits = dict(DomainLimit.objects.filter(workspace=workspace).values_list("user_id", "domains"))
+    return {pk: limits.get(pk, []) for pk in people_who_can(Ability.RATE, workspace).values_list("pk", flat=True)}
+
+
+def unstaffed(workspace: Workspace) -> Q:
+    """Reviews that the present people can't finish: too few may rate them, or nobody may adjudicate them."""
+    reviewers = reviewer_domains(workspace)
+    eligible: Any = Value(0)
+    for pk, domains in reviewers.items():
+        may_rate = ~Q(barred__contains=[pk]) & (Q(domain__in=domains) if domains else Q())
+        eligible += Choose(When(may_rate, then=1), default=0)
+    seats = Seat.objects.filter(workspace=workspace, state=Seat.State.OPEN)
+    short = seats.values("review").annotate(wanted=Count("id"), people=Min(eligible)).filter(wanted__gt=F("people"))
+
+    no_adjudicator = Q(state=Review.State.ADJUDICATION)
+    for person in people_who_can(Ability.ADJUDICATE, workspace):
+        rated = Rating.objects.filter(review=OuterRef("pk"), rater=person)
+        conflicted = Recusal.objects.filter(case=OuterRef("case"), user=person, kind=Recusal.Kind.CONFLICT)
+        no_adjudicator &= Q(Exists(rated)) | Q(Exists(conflicted))
+    return Q(pk__in=short.values("review")) | no_adjudicator
+
+
+def summary(workspace: Workspace) -> dict[str, Any]:
+    return backlog(workspace).aggregate(
+        reviews=Count("id"),
+        awaiting_adjudication=Count("id", filter=Q(state=Review.State.ADJUDICATION)),
+        overdue=Count("id", filter=overdue()),
+        due_soon=Count("id", filter=due_soon(workspace)),
+        unstaffed=Count("id", filter=unstaffed(workspace)),
+        oldest_opened_at=Min("opened_at"),
+    )
+
+
+def ageing(workspace: Workspace) -> dict[str, tuple[int, int]]:
+    """For each age, the reviews that are (still in time, overdue)."""
+    now = timezone.now()
+    counts = backlog(workspace).aggregate(
+        **{key: Count("id", filter=age.holds(now)) for key, age in AGES.items()},
+        **{f"{key}_late": Count("id", filter=age.holds(now) & overdue()) for key, age in AGES.items()},
+    )
+    return {key: (counts[key] - counts[f"{key}_late"], counts[f"{key}_late"]) for key in AGES}

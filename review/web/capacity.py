@@ -1,0 +1,130 @@
+import math
+from collections import defaultdict
+from datetime import date
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from pydantic import ValidationError
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability
+from judgegov.web import charts
+from judgegov.web.pages import Request, page
+from review.capacity.forecast import HORIZON_DAYS, STEPS_PER_DAY, Forecast
+from review.capacity.measure import DAY
+from review.capacity.plan import OPTIONAL_RULES, Plan, Scenario, current_plan
+from review.queue.queries import summary
+
+CHART_POINTS = 60
+
+
+class ScenarioForm(forms.Form):
+    more_reviewers = forms.IntegerField(required=False)
+    hours_each = forms.FloatField(required=False, label="Hours a day each")
+    seconds_per_rating = forms.FloatField(required=False, label="Seconds a rating")
+    cases_per_day = forms.FloatField(required=False, label="Cases a day")
+    raters = forms.IntegerField(required=False, label="Raters a review")
+    audit_rate = forms.FloatField(required=False, label="Audit rate (0 to 1)")
+    rule_off = forms.ChoiceField(
+        required=False,
+        label="Switch off a rule",
+        choices=[("", "None"), *((rule, rule.replace("_", " ").capitalize()) for rule in OPTIONAL_RULES)],
+    )
+    auto_pass = forms.ChoiceField(
+        required=False, label="Auto-pass", choices=[("", "As now"), ("False", "Suspended"), ("True", "In force")]
+    )
+
+    def scenario(self) -> Scenario:
+        """No change at all when a value is out of range; the form then says which."""
+        if self.is_valid():
+            try:
+                return Scenario(**{name: value for name, value in self.cleaned_data.items() if value not in (None, "")})
+            except ValidationError as error:
+                for problem in error.errors():
+                    self.add_error(str(problem["loc"][0]), f"{problem['msg']}.")
+        return Scenario()
+
+
+@page("capacity/", name="capacity", get=Ability.READ)
+def capacity(request: Request, workspace: Workspace) -> HttpResponse:
+    plan, form, unchanged = current_plan(workspace), ScenarioForm(request.GET), Scenario()
+    scenario = form.scenario()
+    options = {"As things stand": unchanged, **plan.alternatives()}
+    if scenario not in options.values():
+        options["Your scenario"] = scenario
+    rows = [_row(plan, label, option, chosen=option == scenario) for label, option in options.items()]
+    shown = next(row for row in rows if row["chosen"])
+    _show_measured(form, plan)
+    arriving = sum(stream.reviews_per_day for stream in plan.streams(scenario))
+    context = {
+        "plan": plan,
+        "form": form,
+        "rows": rows,
+        "shown": shown,
+        "changed": scenario != unchanged,
+        "result": shown["forecast"],
+        "summary": summary(workspace),
+        "open_reviews": sum(group.reviews for group in plan.waiting),
+        "arriving": arriving,
+        "chart": _chart(plan, [rows[0]] if shown is rows[0] else [rows[0], shown]),
+        "misses": _misses_by_day(plan, shown["forecast"]),
+        "suspension_hours": plan.suspension_hours(scenario),
+        "adjudications": arriving * plan.pace.adjudications_per_review,
+    }
+    return render(request, "queue/capacity.html", context)
+
+
+def _row(plan: Plan, label: str, scenario: Scenario, *, chosen: bool) -> dict[str, Any]:
+    result = plan.forecast(scenario)
+    return {
+        "label": label,
+        "url": "?" + urlencode(scenario.model_dump(mode="json", exclude_defaults=True)),
+        "chosen": chosen,
+        "forecast": result,
+        "clears_in": None if result.clears_in_days is None else result.clears_in_days * DAY.total_seconds(),
+    }
+
+
+def _show_measured(form: ScenarioForm, plan: Plan) -> None:
+    hours = [each for each in plan.pace.hours_per_day if each]
+    measured = {
+        "more_reviewers": "0",
+        "hours_each": f"{sum(hours) / (len(hours) or 1):.2g}",
+        "seconds_per_rating": f"{plan.pace.seconds_per_rating:.0f}",
+        "cases_per_day": f"{plan.cases_per_day:.0f}",
+        "raters": plan.routing.raters,
+        "audit_rate": plan.routing.audit_rate,
+    }
+    for name, value in measured.items():
+        form.fields[name].widget.attrs["placeholder"] = value
+
+
+def _chart(plan: Plan, rows: list[dict[str, Any]]) -> Any:
+    ends = [14 if row["forecast"].clears_in_days is None else row["forecast"].clears_in_days * 1.15 for row in rows]
+    steps = math.ceil(min(max(*ends, 0.5), HORIZON_DAYS) * STEPS_PER_DAY)
+    every = math.ceil(steps / CHART_POINTS)
+    series = [
+        charts.Series(
+            row["label"],
+            [
+                charts.Point(plan.now + days * DAY, round(left))
+                for days, left in row["forecast"].backlog[: steps + 1 : every]
+            ],
+            dashed=row is not rows[-1],
+        )
+        for row in rows
+    ]
+    return charts.line("Open reviews, forecast", series)
+
+
+def _misses_by_day(plan: Plan, result: Forecast) -> list[tuple[date | None, int, int]]:
+    """(day due or None when already overdue, priority, reviews)."""
+    days: dict[tuple[date | None, int], float] = defaultdict(float)
+    for miss in result.misses:
+        due = timezone.localdate(plan.now + miss.due_in_days * DAY) if miss.due_in_days > 0 else None
+        days[due, miss.priority] += miss.reviews
+    return [(due, priority, round(count)) for (due, priority), count in days.items() if round(count)]

@@ -1,0 +1,1 @@
+"""The criteria table: its versions, its draft and examples from cases."""
