@@ -36,7 +36,7 @@ TOOLS = [
 CONTAINERS = {"jsonl": "json", "json": "json", "csv": "csv", "tsv": "csv", "xlsx": "xlsx"}
 FORMAT_NAMES = [*CONTAINERS, *(tool.key for tool in TOOLS)]
 
-_CONTAINER_TITLES = {"json": "JSON records", "csv": "Table (CSV or TSV)", "xlsx": "Excel workbook"}
+_CONTAINER_TITLES = {"json": "JSON records", "csv": "CSV or TSV table", "xlsx": "Excel workbook"}
 _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected Office file; save it as xlsx or CSV, without a password",
     b"PAR1": "is a Parquet file; convert it to JSON Lines or CSV",

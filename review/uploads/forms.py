@@ -16,7 +16,7 @@ from review.uploads.queries import Preview
 FORMATS = [
     ("", "Recognise it"),
     ("json", "JSON or JSON Lines records"),
-    ("csv", "Table (CSV or TSV)"),
+    ("csv", "CSV or TSV table"),
     *((tool.key, tool.title) for tool in TOOLS if not tool.completes),
 ]
 ENCODINGS = [
