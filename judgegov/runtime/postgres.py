@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import psutil
 import psycopg
@@ -33,7 +33,7 @@ SERVER_OPTIONS = {
     "log_checkpoints": "off",
 }
 START_SECONDS = 300  # Recovery after a crash replays the write-ahead log.
-RETRY_SECONDS = 10  # The backends of a killed server hold its memory for a moment.
+LINGER_SECONDS = 10  # The backends of a killed server take a moment to notice.
 
 
 class Cluster:
@@ -48,8 +48,7 @@ class Cluster:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Keep the server up meanwhile. The kernel counts its users, so a killed one is never waited for."""
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with open(self.folder / "postgres.users", "a") as users:
+        with self._lock_file("users") as users:
             try:
                 with self._control():
                     fcntl.flock(users, fcntl.LOCK_SH)
@@ -81,41 +80,63 @@ class Cluster:
         except (FileNotFoundError, IndexError, ValueError, psutil.Error):
             return None
 
+    def _lock_file(self, name: str) -> TextIO:
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            return open(self.folder / f"postgres.{name}", "a")
+        except OSError as error:
+            raise Refused(f"Cannot keep data in {self.folder}: {error.strerror}. Check JUDGEGOV_HOME.") from error
+
     @contextmanager
     def _control(self) -> Iterator[None]:
-        with open(self.folder / "postgres.lock", "a") as lock:
+        with self._lock_file("lock") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
     def _start(self) -> None:
-        began = time.monotonic()
+        deadline = time.monotonic() + START_SECONDS
         launched = False
-        while True:
+        while time.monotonic() < deadline:
             if not self.server() and not (self._child and self._child.poll() is None):
-                if launched and time.monotonic() - began > RETRY_SECONDS:
-                    raise Refused(f"PostgreSQL did not start: {self._last_log_line()} (see {self.log})")
-                time.sleep(0.3 if launched else 0)
+                if launched:
+                    break
                 self._launch()
                 launched = True
             with suppress(psycopg.OperationalError):
                 return self._create_database()
-            if time.monotonic() - began > START_SECONDS:
-                raise Refused(f"PostgreSQL does not answer: {self._last_log_line()} (see {self.log})")
             time.sleep(0.02)
+        raise Refused(f"PostgreSQL did not start: {self._last_log_line()} (see {self.log})")
 
     def _launch(self) -> None:
-        if not self.data.exists():
-            self._initialise()
-        folder = programs.server_folder(int((self.data / "PG_VERSION").read_text()))
-        self._make_private(self.sockets)
-        # PostgreSQL would take a killed server that nobody has reaped for a live one. Its shared
-        # memory still stops a second server from opening the same data.
-        for stale in (self.data / "postmaster.pid", *self.sockets.iterdir()):
-            stale.unlink(missing_ok=True)
-        options = [part for name, value in self.options.items() for part in ("-c", f"{name}={value}")]
-        self._child = self._spawn(folder / "postgres", self.data, *options)
+        with self._sole_server() as token:
+            if not self.data.exists():
+                self._initialise(token)
+            folder = programs.server_folder(int((self.data / "PG_VERSION").read_text()))
+            self._make_private(self.sockets)
+            # PostgreSQL would take a killed server that nobody has reaped for a live one.
+            for stale in (self.data / "postmaster.pid", *self.sockets.iterdir()):
+                stale.unlink(missing_ok=True)
+            options = [part for name, value in self.options.items() for part in ("-c", f"{name}={value}")]
+            self._child = self._spawn(folder / "postgres", self.data, token, *options)
 
-    def _initialise(self) -> None:
+    @contextmanager
+    def _sole_server(self) -> Iterator[int]:
+        """A lock that the server and its backends inherit. Getting it proves that none is left, in any container."""
+        deadline = time.monotonic() + LINGER_SECONDS
+        with self._lock_file("running") as token:
+            while True:
+                with suppress(BlockingIOError):
+                    fcntl.flock(token, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                if time.monotonic() > deadline:
+                    raise Refused(
+                        f"A PostgreSQL that this command cannot reach is using {self.folder}. "
+                        "Run it as the user, and in the container, that runs `judgegov serve`."
+                    )
+                time.sleep(0.05)
+            yield token.fileno()
+
+    def _initialise(self, token: int) -> None:
         initdb = programs.server_folder() / "initdb"
         draft = self.folder / "postgres.new"  # Renamed when whole, so that an interrupted start leaves no half.
         shutil.rmtree(draft, ignore_errors=True)
@@ -125,7 +146,7 @@ class Cluster:
         options += ["--data-checksums", f"--lc-ctype={'C' if os.uname().sysname == 'Linux' else 'en_US'}.UTF-8"]
         if self.options.get("fsync") == "off":
             options.append("--no-sync")
-        if self._spawn(initdb, draft, *options).wait():
+        if self._spawn(initdb, draft, token, *options).wait():
             raise Refused(f"PostgreSQL could not make its data folder: {self._last_log_line()} (see {self.log})")
         draft.rename(self.data)
 
@@ -148,8 +169,9 @@ class Cluster:
         with suppress(OSError):
             self.sockets.rmdir()
 
-    def _spawn(self, program: Path, data: Path, *arguments: str) -> subprocess.Popen[bytes]:
+    def _spawn(self, program: Path, data: Path, token: int, *arguments: str) -> subprocess.Popen[bytes]:
         identity: dict[str, Any] = {}
+        inherited = [token]
         handle = os.open(data, os.O_RDONLY)
         try:
             if os.geteuid() == 0:
@@ -157,7 +179,7 @@ class Cluster:
                 identity = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
                 if Path("/proc/self/fd").is_dir():
                     # That account may not pass through root's folders, so it is handed this one already open.
-                    identity["pass_fds"] = [handle]
+                    inherited.append(handle)
                     data = Path(f"/proc/self/fd/{handle}")
             with open(self.log, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as log:
                 return subprocess.Popen(
@@ -167,6 +189,7 @@ class Cluster:
                     stderr=log,
                     cwd="/",
                     env={"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC"},
+                    pass_fds=inherited,
                     start_new_session=True,
                     **identity,
                 )

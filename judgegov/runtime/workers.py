@@ -27,7 +27,6 @@ SHORTEST_EXPIRY = timedelta(seconds=30)
 def run_worker(queue: str) -> None:
     # The warning about root is for workers that unpickle messages. Ours accept only JSON.
     warnings.simplefilter("ignore", SecurityWarning)
-    warnings.simplefilter("ignore", CPendingDeprecationWarning)
     for declared in jobs.declared():
         register(declared)
     worker = app.Worker(
@@ -41,6 +40,7 @@ def run_worker(queue: str) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)
     worker.start()
 
 

@@ -79,7 +79,7 @@ if BROKER_IN_DATABASE:
             password=_database.get("PASSWORD") or None,
         ),
         "init_extension": False,
-        "pool_size": 4,
+        "pool_size": 1,
         "pool_timeout": 2,
         "wait_time_seconds": 1,
         "polling_interval": 0.05,
@@ -115,6 +115,7 @@ LOGGING = {
         **{name: {"level": LOG_LEVEL} for name in ("judgegov", "review", "calibration")},
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
+        "psycopg.pool": {"level": "ERROR"},
         "presidio-analyzer": {"level": "ERROR"},
     },
 }

@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from judgegov.errors import Refused
-from judgegov.runtime import programs
+from judgegov.runtime import postgres, programs
 from judgegov.runtime.postgres import Cluster
 from tests.processes import alive, kill
 
@@ -58,6 +58,17 @@ def test_a_killed_server_is_started_again(cluster):
         kill(server)
         os.waitid(os.P_PID, server.pid, os.WEXITED | os.WNOWAIT)
         assert cluster.revive()
+        assert ask(cluster, "SELECT 1") == 1
+
+
+def test_a_server_that_cannot_be_seen_is_left_alone(cluster, folder, monkeypatch):
+    monkeypatch.setattr(postgres, "LINGER_SECONDS", 0)
+    same_folder = folder.parent / "as another container sees it"
+    same_folder.symlink_to(folder)
+    with cluster.in_use():
+        with pytest.raises(Refused, match="cannot reach"), Cluster(same_folder).in_use():
+            pass
+        assert cluster.server()
         assert ask(cluster, "SELECT 1") == 1
 
 
