@@ -149,7 +149,9 @@ def test_script_html_and_images_in_a_case_stay_inert(page, start, live_server):
     )
     requests = []
     page.on("request", lambda request: requests.append(request.url))
-    case = {"input": [{"role": "<b>", "content": hostile}], "context": [hostile], "answer_a": hostile, "answer_b": "No"}
+    case = dict.fromkeys(["context", "answer_a", "answer_b"], hostile) | {
+        "input": [{"role": "<b>", "content": hostile}]
+    }
     start(b.workspace("pairwise"), [b.pair(**case), b.pair(**case)])
     for key in ("w", "d"):
         page.keyboard.type(key)
@@ -228,3 +230,14 @@ def test_an_adjudicator_sees_the_differences_and_must_give_a_reason(page, sign_i
     submit(page)
     expect(page.get_by_text("Nothing for you to adjudicate")).to_be_visible()
     assert b.decision(ws, "c") == ("fail", "people")
+
+
+def test_the_follow_up_turns_of_two_conversations_line_up(page, start):
+    def conversation(paragraphs):
+        turns = [("assistant", "Words.\n\n" * paragraphs), ("user", "Shorter, please"), ("assistant", "Fine")]
+        return [{"role": role, "content": content} for role, content in turns]
+
+    start(b.workspace("pairwise"), [b.pair(answer_a=conversation(2), answer_b=conversation(60))])
+    page.keyboard.type("n")
+    first, second = (turn.bounding_box()["y"] for turn in page.locator(".turn.user:visible").all())
+    assert first == pytest.approx(second, abs=1)

@@ -85,3 +85,14 @@ def test_limiting_a_reviewer_takes_back_a_case_outside_their_domains(ws):
     assert "Nobody is given law" in page.text
     assert DomainLimit.objects.get().domains == ["tax"]
     assert "Question tax" in client.get(reverse("rate", args=[ws.slug])).text
+
+
+def test_the_adjudicator_is_told_who_saw_the_pair_reversed():
+    ws = b.workspace("pairwise")
+    b.send(ws, [b.pair("p", "a", "b")])
+    Seat.objects.update(swapped=False)
+    Seat.objects.filter(pk=Seat.objects.earliest("id").pk).update(swapped=True)
+    for verdict in "ab":
+        b.rate_next(b.member(ws, "reviewer"), ws, verdict, reason="B is right")
+    page = b.browser(b.member(ws, "adjudicator")).get(reverse("adjudicate", args=[ws.slug, Review.objects.get().pk]))
+    assert page.text.count("Saw the pair reversed") == 1
