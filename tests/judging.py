@@ -1,5 +1,9 @@
 """Short ways to set up judges that are called."""
 
+import json
+
+import pytest
+
 from judgegov.access.roles import OPERATOR
 from review.calls.actions import create_judge
 from review.calls.definitions import CallLimits, JudgeDefinition
@@ -30,3 +34,9 @@ def send_and_judge(ws, records, **options):
     case_ids = b.send(ws, unjudged(*records), **options).case_ids
     finish_traffic(ws, case_ids)
     return case_ids
+
+
+def assert_published_figures(figures, shared_data, data_set, judge):
+    expected = json.loads((shared_data / "expected.json").read_text())[data_set][judge]
+    for name, wanted in expected.items():
+        assert figures[name] == pytest.approx(wanted["value"] if isinstance(wanted, dict) else wanted, abs=1e-4), name

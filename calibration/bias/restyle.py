@@ -40,13 +40,14 @@ def as_markdown(text: str) -> str:
 
 class Contrast(NamedTuple):
     label: str
+    forms: tuple[str, str]
     form: Callable[[str], str]
     other_form: Callable[[str], str]
 
 
 CONTRASTS = {
-    "list": Contrast("Lists over prose", as_list, as_prose),
-    "markdown": Contrast("Markdown over plain text", as_markdown, as_plain),
+    "list": Contrast("Lists over prose", ("As a list", "As prose"), as_list, as_prose),
+    "markdown": Contrast("Markdown over plain text", ("In Markdown", "In plain text"), as_markdown, as_plain),
 }
 
 

@@ -41,7 +41,8 @@ def finding(effect: Effect) -> Finding:
         return "insufficient_evidence"
     if (effect.low > 0 or effect.high < 0) and abs(effect.value) >= SMALLEST_BIAS:
         return "biased"
-    return "clear" if max(-effect.low, effect.high) <= CLEAR_WITHIN else "insufficient_evidence"
+    # Where no case changed, a t interval has no width; the rule of three bounds what could still be hiding.
+    return "clear" if max(-effect.low, effect.high, 3 / effect.n) <= CLEAR_WITHIN else "insufficient_evidence"
 
 
 def favour(verdicts: Sequence[str], side: str) -> float:

@@ -18,7 +18,9 @@ from review.calls.batches import resume_batch, stop_batch
 from review.calls.models import Batch, CallText
 from review.calls.queries import batches_with_progress, get_batch, visible_calls
 from review.calls.traffic import call_again, stop_waiting
+from review.cases.models import Purpose
 from review.judges.queries import get_judge
+from review.privacy.release import release
 
 
 class JudgeCall(BaseModel):
@@ -40,7 +42,7 @@ class JudgeCall(BaseModel):
     seconds: float | None
     cost: float
     finished_at: datetime | None
-    request: str | None = Field(description="The exact body. Null when nothing was sent, or the text is gone.")
+    request: str | None = Field(description="The exact body. Null unless the case may be exported unredacted.")
     raw_reply: str | None
 
 
@@ -95,7 +97,12 @@ class Calls(WorkspaceView):
         wanted = {column: request.GET[name] for name, column in filters.items() if name in request.GET}
         found = visible_calls(self.actor, self.workspace).filter(judge=get_judge(self.workspace, id), **wanted)
         calls = self.paginate_queryset(found) or []
-        texts = CallText.objects.filter(any_of("call_id", (call.pk for call in calls))).in_bulk()
+        # An exact copy can't be redacted, so it leaves only where the whole case may.
+        releases = release(self.workspace, {call.case_id for call in calls}, Purpose.EXPORT)
+        exportable = [
+            call.pk for call in calls if releases[call.case_id].allowed and not releases[call.case_id].redactions
+        ]
+        texts = CallText.objects.filter(any_of("call_id", exportable)).in_bulk()
         return self.get_paginated_response(
             [
                 JudgeCall(

@@ -1,8 +1,16 @@
 from typing import Any, TextIO
 
 import click
+from pydantic import ValidationError
 
+from judgegov.access.models import Workspace
+from judgegov.access.roles import OPERATOR
+from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, show
+from judgegov.errors import Refused
+from review.calls.actions import create_judge
+from review.calls.definitions import CallLimits, JudgeDefinition
+from review.calls.settings import JudgeSettings
 
 
 @click.group()
@@ -12,7 +20,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("name")
-@click.option("--workspace", required=True)
+@workspace_option
 @click.option("--model", required=True, help="The model to ask for.")
 @click.option("--base-url", required=True, help="Such as http://localhost:11434/v1.")
 @click.option("--provider", type=click.Choice(["openai", "anthropic"]), default="openai", help="The protocol.")
@@ -28,15 +36,8 @@ def command() -> None:
 @click.option("--concurrency", type=int, help="Calls in flight at most. Default: 8.")
 @click.option("--timeout", "timeout_seconds", type=float, help="Seconds to wait for a reply. Default: 60.")
 @json_option
-def add(*, workspace: str, prompt: TextIO | None, as_json: bool, **options: Any) -> None:
+def add(*, workspace: Workspace, prompt: TextIO | None, as_json: bool, **options: Any) -> None:
     """Add a judge in shadow."""
-    from pydantic import ValidationError
-
-    from judgegov.access.roles import OPERATOR, get_workspace
-    from judgegov.errors import Refused
-    from review.calls.actions import create_judge
-    from review.calls.definitions import CallLimits, JudgeDefinition
-    from review.calls.settings import JudgeSettings
 
     def take(*names: str) -> dict[str, Any]:
         return {name: value for name in names if (value := options.pop(name)) is not None}
@@ -50,9 +51,7 @@ def add(*, workspace: str, prompt: TextIO | None, as_json: bool, **options: Any)
         raise Refused(f"{problem['loc'][0]}: {problem['msg']}.") from None
     except UnicodeDecodeError:
         raise Refused("The prompt file is not UTF-8 text.") from None
-    judge = create_judge(
-        actor=OPERATOR, workspace=get_workspace(OPERATOR, workspace), definition=definition, limits=limits
-    )
+    judge = create_judge(actor=OPERATOR, workspace=workspace, definition=definition, limits=limits)
     text = f"Added {judge.name} in shadow. It grades {limits.shadow_rate:.0%} of new traffic and decides nothing."
     if judge.external:
         text += " It is external, so it gets only cases with the external right."

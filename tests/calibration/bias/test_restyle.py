@@ -17,7 +17,10 @@ def test_forms():
 @pytest.mark.parametrize("contrast", CONTRASTS.values())
 @pytest.mark.parametrize("answer", [PROSE, LIST, "Tips:\n1. **Sleep** more\n2. Eat well", "先付款。再发货。"])
 def test_each_form_keeps_an_ordinary_answers_content(contrast, answer):
-    assert [content_change("Help me.", answer, form(answer)) for form in contrast[1:]] == ["", ""]
+    assert [content_change("Help me.", answer, form(answer)) for form in (contrast.form, contrast.other_form)] == [
+        "",
+        "",
+    ]
 
 
 @pytest.mark.parametrize(

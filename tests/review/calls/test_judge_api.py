@@ -55,14 +55,19 @@ def test_a_key_pasted_in_place_of_its_variable_is_refused_and_not_repeated(vendo
 
 def test_batches_and_calls(vendor):
     ws = b.workspace()
-    judge, owner = called_judge(ws, vendor, limits={"shadow_rate": 0}), b.api(b.member(ws, "risk_owner"))
-    batch = start_run(actor=OPERATOR, judge=judge, case_ids=b.send(ws, [b.record("one")]).case_ids, purpose="canary")
+    judge, owner = (
+        called_judge(ws, vendor, limits={"shadow_rate": 0, "concurrency": 1}),
+        b.api(b.member(ws, "risk_owner")),
+    )
+    case_ids = b.send(ws, [b.record("private"), b.record("one", rights=["export"])]).case_ids
+    batch = start_run(actor=OPERATOR, judge=judge, case_ids=case_ids, purpose="canary")
     for state in ("cancelled", "running"):
         assert call(owner, "PATCH", "call-batch", ws, batch.pk, state=state).json()["state"] == state
     finish(batch)
-    assert call(owner, "GET", "call-batches", ws).json()["results"][0]["done"] == 1
-    (made,) = call(owner, "GET", "judge-calls", ws, judge.pk).json()["results"]
-    assert (made["case"], made["verdict"], json.loads(made["request"])) == ("one", "pass", vendor.requests[0].body)
+    assert call(owner, "GET", "call-batches", ws).json()["results"][0]["done"] == 2
+    made, private = call(owner, "GET", "judge-calls", ws, judge.pk).json()["results"]
+    assert (made["case"], made["verdict"], json.loads(made["request"])) == ("one", "pass", vendor.requests[1].body)
+    assert (private["verdict"], private["request"], private["raw_reply"]) == ("pass", None, None)
     assert call(owner, "POST", "judge-outage", ws, judge.pk, step="call_again").json() == {"calls": 0}
 
 

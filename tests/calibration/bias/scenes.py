@@ -1,0 +1,19 @@
+from calibration.bias.actions import advance, start_audit
+from calibration.bias.report import BiasReport
+from judgegov.access.roles import OPERATOR
+from review.calls.waiting import finish
+
+FAST = {"concurrency": 128, "shadow_rate": 0}
+
+
+def settled(audit):
+    """Do what the workers would, and return the report."""
+    for batch in audit.batches.all():
+        finish(batch)
+    advance(audit.pk)
+    audit.refresh_from_db()
+    return BiasReport(**audit.report)
+
+
+def audited(judge, kind, version=None, **options):
+    return settled(start_audit(actor=OPERATOR, judge=judge, kind=kind, gold_version=version, **options))
