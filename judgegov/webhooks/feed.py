@@ -23,7 +23,7 @@ from review.decisions.models import Change, Decision
 EVENTS_A_ROUND = 200
 CASES_A_MESSAGE = 500
 NOTICE_TOPICS = {
-    "breach": Topic.DEADLINE_BREACHED,
+    "breach": Topic.LIMIT_BREACHED,
     "suspension": Topic.JUDGE_SUSPENDED,
     "signature_wanted": Topic.SIGNATURE_WANTED,
 }

@@ -14,7 +14,7 @@ from judgegov.access.models import Workspace
 class Topic(models.TextChoices):
     DECISIONS_MADE = "decisions.made", "Decisions"
     DECISIONS_CHANGED = "decisions.changed", "Changed decisions"
-    DEADLINE_BREACHED = "deadline.breached", "Missed deadlines"
+    LIMIT_BREACHED = "limit.breached", "Missed deadlines and breached limits"
     JUDGE_SUSPENDED = "judge.suspended", "Suspensions"
     SIGNATURE_WANTED = "signature.wanted", "Signatures wanted"
     NOTICE = "notice.sent", "Other notices"

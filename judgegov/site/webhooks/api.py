@@ -31,10 +31,10 @@ class WebhookWithSecretSerializer(WebhookSerializer):
         fields = [*WebhookSerializer.Meta.fields, "secret"]
 
 
-class WebhookChangeSerializer(WebhookSerializer):
-    class Meta:
-        model = Webhook
-        fields = ["url", "topics", "paused"]
+class WebhookChangeSerializer(serializers.Serializer[Any]):
+    url = serializers.CharField(required=False)
+    topics = serializers.ListField(child=serializers.ChoiceField(Topic.values), allow_empty=False, required=False)
+    paused = serializers.BooleanField(required=False)
 
 
 class WebhookAttemptSerializer(serializers.ModelSerializer[Attempt]):
@@ -65,23 +65,18 @@ class MessageFilter(django_filters.FilterSet):
         fields = ["state"]
 
 
-def _valid(serializer: serializers.BaseSerializer[Any]) -> dict[str, Any]:
-    serializer.is_valid(raise_exception=True)
-    return serializer.validated_data
-
-
 @endpoint("webhooks/", name="webhooks", get=ADMIN, post=ADMIN)
 class Webhooks(WorkspaceView):
     queryset = Webhook.objects.none()
+    serializer_class = WebhookSerializer
 
     @extend_schema(summary="List webhooks", responses=WebhookSerializer(many=True), operation_id="webhooks_list")
     def get(self, request: Request) -> Response:
-        page = self.paginate_queryset(self.workspace.webhooks.all())
-        return self.get_paginated_response(WebhookSerializer(page, many=True).data)
+        return self.page_of(self.workspace.webhooks.all())
 
     @extend_schema(summary="Add a webhook", responses={201: WebhookWithSecretSerializer})
     def post(self, request: Request) -> Response:
-        fields = _valid(WebhookSerializer(data=request.data))
+        fields = self.validated(WebhookSerializer)
         added = actions.add_webhook(actor=self.actor, workspace=self.workspace, **fields)
         return Response(WebhookWithSecretSerializer(added).data, status=201)
 
@@ -97,7 +92,7 @@ class OneWebhook(WorkspaceView):
     )
     def patch(self, request: Request, webhook_id: int) -> Response:
         webhook = get_webhook(self.workspace, webhook_id)
-        changes = _valid(WebhookChangeSerializer(data=request.data, partial=True))
+        changes = self.validated(WebhookChangeSerializer)
         actions.change_webhook(actor=self.actor, webhook=webhook, **changes)
         return Response(WebhookSerializer(webhook).data)
 
@@ -129,16 +124,16 @@ class Resend(WorkspaceView):
     @extend_schema(summary="Send messages again", request=WebhookResendSerializer, responses=WebhookResentSerializer)
     def post(self, request: Request, webhook_id: int) -> Response:
         webhook = get_webhook(self.workspace, webhook_id)
-        message_id = _valid(WebhookResendSerializer(data=request.data)).get("message")
+        message_id = self.validated(WebhookResendSerializer).get("message")
         return Response({"messages": actions.send_again(actor=self.actor, webhook=webhook, message_id=message_id)})
 
 
 @endpoint("webhooks/<int:webhook_id>/messages/", name="webhook-messages", get=ADMIN)
 class Log(WorkspaceView):
     queryset = Message.objects.none()
+    serializer_class = WebhookMessageSerializer
     filterset_class = MessageFilter
 
     @extend_schema(summary="Read the delivery log", responses=WebhookMessageSerializer(many=True))
     def get(self, request: Request, webhook_id: int) -> Response:
-        log = self.filter_queryset(delivery_log(get_webhook(self.workspace, webhook_id)))
-        return self.get_paginated_response(WebhookMessageSerializer(self.paginate_queryset(log), many=True).data)
+        return self.page_of(self.filter_queryset(delivery_log(get_webhook(self.workspace, webhook_id))))

@@ -49,7 +49,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('url', models.TextField()),
                 ('format', models.TextField(choices=[('json', 'JSON, for a program'), ('slack', 'Slack-compatible text')], default='json')),
-                ('topics', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(choices=[('decisions.made', 'Decisions'), ('decisions.changed', 'Changed decisions'), ('deadline.breached', 'Missed deadlines'), ('judge.suspended', 'Suspensions'), ('signature.wanted', 'Signatures wanted'), ('notice.sent', 'Other notices')]), size=None)),
+                ('topics', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(choices=[('decisions.made', 'Decisions'), ('decisions.changed', 'Changed decisions'), ('limit.breached', 'Missed deadlines and breached limits'), ('judge.suspended', 'Suspensions'), ('signature.wanted', 'Signatures wanted'), ('notice.sent', 'Other notices')]), size=None)),
                 ('paused', models.BooleanField(default=False)),
                 ('secret', models.TextField(default=judgegov.webhooks.models.new_secret)),
                 ('previous_secret', models.TextField(default='')),

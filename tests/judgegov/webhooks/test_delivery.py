@@ -71,7 +71,7 @@ def test_many_decisions_are_split_over_messages_and_none_is_lost(ws, hook, recei
 
 def test_only_chosen_topics_from_now_on_are_sent(ws, receiver):
     notify(ws, to=Ability.READ, kind="breach", key="before", text="Earlier", path="")
-    topics = [Topic.DEADLINE_BREACHED, Topic.SIGNATURE_WANTED]
+    topics = [Topic.LIMIT_BREACHED, Topic.SIGNATURE_WANTED]
     actions.add_webhook(actor=OPERATOR, workspace=ws, url=receiver.url, topics=topics)
     b.send(ws, [b.record()])
     for kind in ("breach", "suspension", "signature_wanted", "other"):

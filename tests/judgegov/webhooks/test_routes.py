@@ -43,6 +43,7 @@ def test_a_program_manages_a_webhook_through_the_api(ws, admin, receiver):
     assert [attempt["status"] for attempt in sent["attempts"]] == [200]
     assert client.post(f"{route}resend/", {"message": sent["id"]}, **JSON).json() == {"messages": 1}
     assert [each["id"] for each in client.get(f"{route}messages/?state=pending").json()["results"]] == [sent["id"]]
+    assert client.get(f"{route}messages/?state=failed").json()["results"] == []
     assert client.delete(route).status_code == 204
     assert client.get(route).status_code == 404
 
