@@ -192,7 +192,10 @@ def line(
                 plot.marks.append(element("line", f"whisker {css}", "", tip="", x1=at(x), x2=at(x), **ends))
             plot.marks.append(_dot(point, dot_css, 3.5 if joined else 5, x, y, " · ".join(row)))
             if point.label and not joined:
-                plot.marks.append(element("text", "note", point.label, x=at(x), y=at(y), dy=-9, text_anchor=anchor(x)))
+                dx, side = (9, "start") if x < 70 else (-9, "end")
+                plot.marks.append(
+                    element("text", "note", point.label, x=at(x), y=at(y), dx=dx, dy=-4, text_anchor=side)
+                )
     plot.marks += _threshold(y_scale, threshold, threshold_label)
     for index, marker in enumerate(sorted(markers, key=lambda marker: _position(marker.x))):
         x = x_scale.share(_position(marker.x))

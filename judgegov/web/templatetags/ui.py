@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
-from django.core.paginator import Page
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -177,24 +176,6 @@ def progress(done: int, total: int, label: str = "Progress") -> SafeString:
 @register.inclusion_tag("ui/pager.html")
 def pager(previous: str = "", next: str = "", summary: str = "") -> dict[str, str]:
     return {"previous": previous, "next": next, "summary": summary}
-
-
-@register.inclusion_tag("ui/pager.html", takes_context=True)
-def page_links(context: template.Context, page: Page) -> dict[str, str]:
-    """The pager for a Django `Page`, keeping the filters in the URL."""
-
-    def link(page_number: int) -> str:
-        query = context["request"].GET.copy()
-        query["page"] = page_number
-        return f"?{query.urlencode()}"
-
-    if not page.has_other_pages():
-        return {}
-    return pager(
-        link(page.number - 1) if page.has_previous() else "",
-        link(page.number + 1) if page.has_next() else "",
-        f"{page.start_index():,}–{page.end_index():,} of {page.paginator.count:,}",
-    )
 
 
 @register.filter
