@@ -1,6 +1,7 @@
 """An admin's decisions on what the scan found."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -12,10 +13,11 @@ from judgegov.errors import Conflict, Refused
 from judgegov.policies.queries import current
 from review.cases.models import Case
 from review.cases.queries import lock_cases
+from review.privacy.examples import rewrite_examples
 from review.privacy.findings import load_dossiers
 from review.privacy.models import Clearance, ScanProgress
 from review.privacy.policy import ScanPolicy
-from review.privacy.redaction import occurrences, with_placeholders
+from review.privacy.redaction import occurrences, redacted, with_placeholders
 from review.privacy.scanner import SHORTEST_FINDING
 from review.privacy.scanning import flag_cases, scan_next
 from review.privacy.texts import texts_in
@@ -51,12 +53,14 @@ def clear(
             _require_written(text, written)
 
     chosen = [*redact, *(text for text in kinds if redact_findings and text not in false_alarms)]
-    decided = {
-        "redactions": with_placeholders(dossier.redactions, [(kinds.get(text, BY_HAND), text) for text in chosen]),
+    redactions = with_placeholders(dossier.redactions, [(kinds.get(text, BY_HAND), text) for text in chosen])
+    decided: dict[str, Any] = {
+        "redactions": redactions,
         "false_alarms": [text for text in dict.fromkeys([*dossier.false_alarms, *false_alarms]) if text not in chosen],
     }
     stamp = {"changed_by": actor.user, "changed_at": timezone.now()}
     Clearance.stored.update_or_create(case=case, defaults={**decided, **stamp})
+    rewrite_examples(case.workspace, [case.pk], lambda text: redacted(text, redactions))
     flag_cases(case.workspace, [case.pk])
     record(actor, "case.cleared", case.workspace, case, **{name: len(texts) for name, texts in decided.items()})
 

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import re2
+from django.core.exceptions import ImproperlyConfigured
 
 EMAIL, PHONE, CARD, IBAN, IP, SSN, SECRET, NAME = "email", "phone", "card", "iban", "ip", "ssn", "secret", "name"
 
@@ -170,7 +171,10 @@ def built_in_spans(text: str, key: str = "") -> Iterator[Span]:
 def _name_finder(model: str) -> Any:
     import spacy
 
-    return spacy.load(model, enable=["ner"])
+    try:
+        return spacy.load(model, enable=["ner"])
+    except OSError as error:
+        raise ImproperlyConfigured(f"JUDGEGOV_NAME_MODEL names no installed spaCy model: {model}") from error
 
 
 def name_spans(text: str, model: str) -> Iterator[Span]:

@@ -16,6 +16,7 @@ from judgegov.policies.queries import current
 from review.cases.models import Case
 from review.labeling.models import UNFINISHED, Review
 from review.labeling.reviews import cancel_reviews
+from review.privacy.examples import rewrite_examples
 from review.privacy.findings import erasable_models
 from review.privacy.holds import held, lock_holds
 from review.privacy.models import Erasure, Flag
@@ -81,6 +82,7 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
     erased = Case.objects.filter(any_of("id", ids))
     if cause == Erasure.Cause.REQUEST:
         discard_unfinished(actor, workspace)
+    rewrite_examples(workspace, ids, lambda text: "[erased]")
     erased.update(erased_at=now)
     for model in erasable_models():
         model.stored.filter(any_of("case_id", ids)).delete()

@@ -29,4 +29,4 @@ class ScanPolicy(Policy):
         return self
 
     def scanner(self) -> Scanner:
-        return Scanner({each.name: each.pattern for each in self.patterns}, getattr(settings, "NAME_MODEL", ""))
+        return Scanner({each.name: each.pattern for each in self.patterns}, settings.NAME_MODEL)

@@ -10,7 +10,6 @@ from typing import Any
 
 from review.privacy.texts import rewritten
 
-PLACEHOLDER = re.compile(r"\[[^\W_][\w]*_\d+\]")
 
 
 def with_placeholders(redactions: Mapping[str, str], additions: Iterable[tuple[str, str]]) -> dict[str, str]:

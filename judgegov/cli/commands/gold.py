@@ -3,7 +3,9 @@ import click
 from calibration.gold.admission import admit, ensure_set
 from calibration.gold.disputes import settle_disputes
 from calibration.gold.models import GoldSet
-from judgegov.access.roles import OPERATOR, get_workspace
+from judgegov.access.models import Workspace
+from judgegov.access.roles import OPERATOR
+from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
 from review.decisions.actions import widen_sample
 
@@ -16,7 +18,7 @@ def command() -> None:
 
 
 @command.command("admit")
-@click.option("--workspace", "slug", required=True)
+@workspace_option
 @click.option("--gold", "name", required=True, metavar="SET", help="The set, which is made if there is none.")
 @click.option("--purpose", required=True, type=click.Choice(GoldSet.Purpose.values))
 @click.option(
@@ -26,9 +28,8 @@ def command() -> None:
     help="First widen the random sample to this share of the cases so far; 1 draws them all.",
 )
 @json_option
-def admit_command(slug: str, name: str, purpose: str, draw: float | None, as_json: bool) -> None:
+def admit_command(workspace: Workspace, name: str, purpose: str, draw: float | None, as_json: bool) -> None:
     """Admit the resolved cases that pass every check, as a new frozen version."""
-    workspace = get_workspace(OPERATOR, slug)
     gold_set = ensure_set(actor=OPERATOR, workspace=workspace, name=name, purpose=purpose)
     if draw:
         widen_sample(actor=OPERATOR, workspace=workspace, probability=draw)

@@ -112,5 +112,11 @@ def _parts(
 
 def _lines(name: str, value: Any) -> list[str]:
     if name == "metadata":
-        return [f"{key}: {item}" for key, item in value.items()]
+        return [line for key, item in value.items() for line in _entries(key, item)]
     return [text for _, text in texts_in(value) if text not in ("", "quote", "source", "criterion")]
+
+
+def _entries(path: str, value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return [line for key, item in value.items() for line in _entries(f"{path}.{key}", item)]
+    return [line for item in value for line in _entries(path, item)] if isinstance(value, list) else [f"{path}: {value}"]

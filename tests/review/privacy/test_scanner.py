@@ -1,5 +1,7 @@
 import json
+import random
 import socket
+import uuid
 
 import pytest
 from hypothesis import given, settings
@@ -83,6 +85,12 @@ def test_a_workspace_pattern_is_found_and_cannot_run_away():
 def test_an_unusable_pattern_is_refused(pattern):
     with pytest.raises(ValueError, match="pattern"):
         patterns.checked(pattern)
+
+
+def test_uuids_and_hashes_raise_no_alarm():
+    draws = random.Random(1)
+    ids = [uuid.UUID(int=draws.getrandbits(128)) for _ in range(5000)]
+    assert found([form for each in ids for form in (str(each), each.hex, f"contact {each}")]) == []
 
 
 def test_the_scan_opens_no_connection(monkeypatch):

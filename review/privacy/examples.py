@@ -1,0 +1,30 @@
+"""A case that became an example in the criteria table is also quoted in the stored prompts of other cases."""
+
+from collections.abc import Callable, Iterable
+
+import orjson
+from django.db.models import Value
+from django.db.models.functions import Replace
+
+from judgegov.access.models import Workspace
+from judgegov.db import any_of
+from review.calls.models import CallText
+from review.criteria.models import CaseExample
+from review.criteria.queries import EXAMPLE_TEXT
+
+
+def rewrite_examples(workspace: Workspace, case_ids: Iterable[int], rewrite: Callable[[str], str]) -> None:
+    prompts = CallText.stored.filter(case__workspace=workspace)
+    for example in CaseExample.stored.filter(any_of("case_id", case_ids)):
+        for name in EXAMPLE_TEXT:
+            before = getattr(example, name)
+            if before and (after := rewrite(before)) != before:
+                setattr(example, name, after)
+                old, new = _as_stored(before), _as_stored(after)
+                prompts.filter(request__contains=old).update(request=Replace("request", Value(old), Value(new)))
+        example.save(update_fields=EXAMPLE_TEXT)
+
+
+def _as_stored(text: str) -> str:
+    """Prompts quote an example with `repr`, and requests are kept as JSON."""
+    return orjson.dumps(repr(text)).decode()[1:-1]
