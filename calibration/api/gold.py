@@ -174,7 +174,7 @@ class Inbox(GoldSetView):
     def get(self, request: Request, set_id: int) -> Response:
         """Resolved cases that are not in the set, with what keeps each out."""
         gold_set = self.gold_set(set_id)
-        ids = [case.pk for case in self.paginate_queryset(candidates.waiting(gold_set)) or []]
+        ids = [case.pk for case in self.paginate_queryset(candidates.inbox(gold_set)) or []]
         hidden = masked_among(self.actor, self.workspace, ids)
         rows = [
             GoldCandidate.model_validate(

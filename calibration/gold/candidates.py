@@ -53,10 +53,15 @@ def reviewed(gold_set: GoldSet) -> QuerySet[Case]:
 
 
 def waiting(gold_set: GoldSet, sample: rules.Sample | None = None) -> QuerySet[Case]:
-    """The set's inbox. A representative set takes only what was drawn at random, or imported for it."""
+    """A representative set takes only what was drawn at random, or imported for it."""
     if not gold_set.is_representative:
         return reviewed(gold_set)
     return reviewed(gold_set).filter(in_sample(sample or sample_for(gold_set)) | _nominated(gold_set))
+
+
+def inbox(gold_set: GoldSet, sample: rules.Sample | None = None) -> QuerySet[Case]:
+    """What waits, without erased cases: nothing can be done about those, and they would pile up."""
+    return waiting(gold_set, sample).filter(erased_at=None)
 
 
 def _nominated(gold_set: GoldSet) -> Q:

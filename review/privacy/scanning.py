@@ -39,7 +39,7 @@ def scan_next(workspace: Workspace) -> bool:
     ScanProgress.objects.get_or_create(workspace=workspace)
     progress = ScanProgress.objects.select_for_update(skip_locked=True).filter(workspace=workspace).first()
     if progress is None:
-        return True
+        return False
     version = current_version(workspace, ScanPolicy)[1]
     if progress.policy_version != version:
         progress = ScanProgress(workspace=workspace, policy_version=version)

@@ -57,7 +57,7 @@ def gold_sets(request: Request, workspace: Workspace) -> HttpResponse:
         if version:
             lost = lost_cases(version).total()
             row |= {"usable": version.size - lost, "lost": lost, "expiring": expiring(version).count()}
-        rows.append(row | {"waiting": 0 if gold_set.is_sealed else candidates.waiting(gold_set).count()})
+        rows.append(row | {"waiting": 0 if gold_set.is_sealed else candidates.inbox(gold_set).count()})
     disputes = Dispute.objects.filter(workspace=workspace, outcome="").count()
     return render(request, "gold/sets.html", {"rows": rows, "form": form, "disputes": disputes})
 
@@ -137,7 +137,7 @@ def inbox(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
         )
 
     sample = candidates.sample_for(gold_set) if gold_set.is_representative else None
-    waiting = candidates.waiting(gold_set, sample)
+    waiting = candidates.inbox(gold_set, sample)
     ids = paginate(request, waiting.order_by("-id").values_list("id", flat=True))
     checked, count = candidates.check(gold_set, ids.rows)[::-1], waiting.count()
     context = {
@@ -151,7 +151,7 @@ def inbox(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
         "draw": draw,
     }
     if sample:
-        context["not_drawn"] = candidates.reviewed(gold_set).count() - count
+        context["not_drawn"] = candidates.reviewed(gold_set).filter(erased_at=None).count() - count
         context["awaiting_review"] = candidates.unrated_in_sample(gold_set, sample)
     return render(request, "gold/inbox.html", context)
 

@@ -1,0 +1,153 @@
+import json
+import logging
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import IntegrityError, connection, transaction
+
+from calibration.gold.admission import admit, ensure_set
+from calibration.gold.disputes import dispute
+from judgegov.access.roles import OPERATOR
+from judgegov.audit.actions import seal
+from judgegov.audit.verification import verify
+from review.calls.batches import fill_missing
+from review.calls.models import CallText
+from review.calls.waiting import finish
+from review.cases.queries import find_case
+from review.criteria.actions import publish
+from review.criteria.examples import ExampleFromCase, add_case_example
+from review.decisions.queries import status
+from review.judges.models import JudgmentText
+from review.labeling.answers import Answer
+from review.labeling.drafts import save_draft
+from review.labeling.models import Note, Seat
+from review.labeling.notes import flag_criteria
+from review.labeling.seats import claim_seat
+from review.privacy.clearing import clear
+from review.privacy.erasure import erase
+from review.privacy.findings import erasable_models
+from review.search.tasks import index_words
+from review.uploads.actions import receive
+from tests import builders as b
+from tests.judging import called_judge, send_and_judge
+from tests.races import at_once
+from tests.vendor import Vendor
+
+MARKER = "zqmarker"
+
+
+def tables_with(text):
+    """Searches every column of every table, binary ones included."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT schemaname, tablename FROM pg_tables WHERE schemaname NOT IN ('pg_catalog', 'information_schema')"
+        )
+        found = set()
+        for schema, table in cursor.fetchall():
+            query = f'SELECT 1 FROM "{schema}"."{table}" t WHERE t::text ILIKE %s OR t::text LIKE %s LIMIT 1'
+            cursor.execute(query, [f"%{text}%", f"%{text.encode().hex()}%"])
+            if cursor.fetchone():
+                found.add(table)
+        return found
+
+
+def erase_named(ws, name):
+    return erase(actor=OPERATOR, workspace=ws, case_ids=[find_case(ws, name).pk])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_marker_in_every_text_field_is_gone_after_erasure_and_the_chain_holds(caplog, capfd, settings, tmp_path):
+    caplog.set_level(logging.INFO)
+    settings.MEDIA_ROOT = settings.FILE_UPLOAD_TEMP_DIR = tmp_path
+    ws = b.workspace(raters=1)
+    admin, rater = b.member(ws, "admin", "evaluation_owner"), b.member(ws, "reviewer")
+    said = {"reason": f"{MARKER} reason", "evidence": [{"quote": f"{MARKER} source"}]}
+    record = {
+        "id": "one",
+        "input": [{"role": "user", "content": f'{MARKER} isn\'t "é"\nquestion from {MARKER}@example.com'}],
+        "context": [f"{MARKER} source"],
+        "answer": f"{MARKER} answer",
+        "metadata": {MARKER: {"note": MARKER}},
+        "judgments": [
+            {"judge": "live", "verdict": "pass", **said},
+            {"judge": "other", "verdict": None, "error": MARKER},
+        ],
+        "labels": [{"rater": "one", "verdict": "fail", **said}],
+    }
+    b.send(ws, [record], rights=["gold"])
+    case = find_case(ws, "one")
+    clear(actor=admin, case=case, redact_findings=True)
+    admit(actor=admin, gold_set=ensure_set(actor=admin, workspace=ws, name="set", purpose="stress"))
+    add_case_example(actor=admin, case=case, example=ExampleFromCase(criterion="grounding", score=2, why=MARKER))
+    publish(actor=admin, workspace=ws)
+    with Vendor(
+        lambda shown: {"verdict": "pass", "reason": MARKER if MARKER in shown.answers[0] else "Fine"}
+    ) as vendor:
+        judge = called_judge(ws, vendor, mode="panel")
+        send_and_judge(ws, [b.record("bystander")])
+        b.drain(ws, [rater], "pass")
+        finish(fill_missing(actor=admin, judge=judge, case_ids=[case.pk], purpose="test"))
+        vendor.always = (400, {}, {"error": {"message": f"Bad input: {MARKER}"}})
+        refusing = called_judge(ws, vendor, "refusing")
+        finish(fill_missing(actor=admin, judge=refusing, case_ids=[case.pk], purpose="test"))
+    dispute(actor=admin, case=case, reason=MARKER)
+    seat = {"actor": rater, "workspace": ws, "seat_id": claim_seat(actor=rater, workspace=ws).pk}
+    save_draft(**seat, answer=Answer(reason=MARKER))
+    flag_criteria(**seat, reason=MARKER)
+    receive(actor=admin, workspace=ws, files=[SimpleUploadedFile(f"{MARKER}.jsonl", json.dumps(record).encode())])
+    index_words()
+    before = status(ws)
+    assert len(tables_with(MARKER)) >= 12
+    assert MARKER in CallText.objects.get(case__external_id="bystander").request
+
+    assert erase_named(ws, "one").erased == 1
+    assert b.send(ws, [record]).erased == 1
+    seal()
+    assert tables_with(MARKER) == set()
+    assert MARKER not in caplog.text + "".join(capfd.readouterr())
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
+    assert "Answer bystander" in json.dumps(json.loads(CallText.objects.get().request))
+    assert (status(ws), verify().problems) == (before, [])
+
+
+@pytest.mark.django_db
+def test_erasure_leaves_an_open_case_pending_and_replaces_an_id_that_is_personal():
+    ws = b.workspace()
+    b.send(ws, [b.record("a@example.com", hard_types=["leap"])])
+    erase_named(ws, "a@example.com")
+    assert (status(ws)["pending"], Seat.objects.filter(state="open").count()) == (1, 0)
+    assert tables_with("a@example.com") == set()
+
+
+@pytest.mark.django_db
+def test_every_erasable_table_refuses_text_for_an_erased_case():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT tgrelid::regclass::text FROM pg_trigger WHERE tgname LIKE '%not_erased%'")
+        assert {table for (table,) in cursor.fetchall()} == {model._meta.db_table for model in erasable_models()}
+    ws = b.workspace()
+    b.send(ws, [b.record("one")])
+    erase_named(ws, "one")
+    case = find_case(ws, "one")
+    with pytest.raises(IntegrityError), transaction.atomic():
+        JudgmentText.stored.create(judgment=case.judgments.get(), case=case, reason="Late")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_reply_or_note_that_races_with_erasure_does_not_survive_it():
+    ws = b.workspace(judge="")
+    author = b.member(ws, "reviewer").user
+
+    def erase_then_reply(shown):
+        at_once(lambda: erase_named(ws, "late"))
+        return {"verdict": "pass", "reason": MARKER}
+
+    with Vendor(erase_then_reply) as vendor:
+        called_judge(ws, vendor, mode="live")
+        send_and_judge(ws, [b.record("late", answer=MARKER)])
+    assert (len(vendor.requests), b.decision(ws, "late")) == (1, None)
+
+    for case_id in b.send(ws, [b.record() for _ in range(5)]).case_ids:
+        note = Note(workspace=ws, case_id=case_id, author=author, kind="skip", text=MARKER)
+        erased, _ = at_once(lambda case_id=case_id: erase(actor=OPERATOR, workspace=ws, case_ids=[case_id]), note.save)
+        assert erased.erased == 1
+    assert tables_with(MARKER) == set()
