@@ -46,6 +46,7 @@ def open_tasks(workspace: Workspace) -> list[ConsensusTask]:
 
 @transaction.atomic
 def _open_task(workspace: Workspace, key: SliceKey, agreement: Agreement) -> ConsensusTask | None:
+    assert agreement.alpha is not None
     task, created = ConsensusTask.objects.get_or_create(
         workspace=workspace,
         dimension=key[0],

@@ -44,8 +44,10 @@ class ConsensusTask(models.Model):
             else f"{self.dimension.replace('_', ' ')} {self.value}"
         )
 
-    def covers(self, domain: str, hard_types: Collection[str]) -> bool:
-        """Whether a case's verdict is in the slice. A criterion's task concerns scores, so it covers no verdict."""
+    def covers(self, domain: str, hard_types: Collection[str], criteria: Collection[str] = ()) -> bool:
+        """Whether a case is in the slice. `criteria` are those that decided its human verdict."""
+        if self.dimension == Dimension.CRITERION:
+            return self.value in criteria
         if self.dimension == Dimension.DOMAIN:
             return domain == self.value
         if self.dimension == Dimension.HARD_TYPE:

@@ -50,18 +50,16 @@ ALERTS = (
         _SPLIT,
         _split,
         "Raters split on {}. An adjudicator must decide.",
-        "adjudications/",
+        "adjudicate/",
     ),
-    Alert(
-        "adjudication_due", Ability.ADJUDICATE, _SPLIT, due_soon, "Adjudication is due soon on {}.", "adjudications/"
-    ),
+    Alert("adjudication_due", Ability.ADJUDICATE, _SPLIT, due_soon, "Adjudication is due soon on {}.", "adjudicate/"),
     Alert(
         "adjudication_overdue",
         Ability.ADJUDICATE,
         _SPLIT,
         _breached,
         "Adjudication is overdue on {}.",
-        "adjudications/",
+        "adjudicate/",
     ),
 )
 

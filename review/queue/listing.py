@@ -7,26 +7,27 @@ from typing import Any
 
 import django_filters as filters
 from django import forms
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Actor
 from judgegov.db import any_of
-from review.cases.models import CaseText, Impact
+from review.cases.models import Impact
 from review.decisions.models import Routing
 from review.labeling.blindness import masked, masked_among
 from review.labeling.models import UNFINISHED, Review, Seat
 from review.queue.queries import AGES, due_soon, overdue, unstaffed
 from review.reasons import Reason
+from review.search.queries import matching
 
 ATTENTION = {"overdue": "Overdue", "due_soon": "Due soon", "unstaffed": "Can't be staffed"}
 
 
 class QueueFilter(filters.FilterSet):
     q = filters.CharFilter(
-        method="search", label="Search", widget=forms.SearchInput({"placeholder": "Case id or input"}), max_length=200
+        method="search", label="Search", widget=forms.SearchInput({"placeholder": "Case id or words"}), max_length=200
     )
     attention = filters.ChoiceFilter(method="needing", choices=list(ATTENTION.items()), label="Needs attention")
     state = filters.ChoiceFilter(choices=[(state, Review.State(state).label) for state in UNFINISHED], label="State")
@@ -48,8 +49,7 @@ class QueueFilter(filters.FilterSet):
                 each.extra["empty_label"] = "Any"
 
     def search(self, reviews: QuerySet[Review], name: str, text: str) -> QuerySet[Review]:
-        in_input = CaseText.stored.filter(case=OuterRef("case"), case__sealed=False, input__icontains=text)
-        return reviews.filter(Q(case__external_id__icontains=text) | Q(Exists(in_input)))
+        return reviews.filter(matching(self.workspace, text, "case__"), case__sealed=False)
 
     def needing(self, reviews: QuerySet[Review], name: str, attention: str) -> QuerySet[Review]:
         if attention == "overdue":

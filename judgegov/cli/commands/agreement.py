@@ -2,16 +2,16 @@ import click
 
 from calibration.agreement.actions import open_tasks
 from calibration.agreement.report import SliceAgreement, agreement_report
-from judgegov.access.roles import OPERATOR, get_workspace
+from judgegov.access.models import Workspace
+from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, show
 
 
 @click.command()
-@click.option("--workspace", "slug", required=True)
+@workspace_option
 @json_option
-def command(slug: str, as_json: bool) -> None:
+def command(workspace: Workspace, as_json: bool) -> None:
     """Measure how far people agree with each other."""
-    workspace = get_workspace(OPERATOR, slug)
     open_tasks(workspace)
     report = agreement_report(workspace)
     rows = [(f"{dimension.replace('_', ' ')} {value}", figures) for dimension, value, figures in report.slices()]

@@ -84,7 +84,7 @@ def criterion(request: Request, workspace: Workspace, key: str | None = None) ->
             return redirect("criteria-draft", workspace.slug)
     shown = table_with_examples(working).by_key[existing.key].examples if existing else ()
     from_cases = {each.case_example: each for each in shown if each.case_example}
-    rows = [(each, from_cases.get(each.initial.get("case_example"))) for each in examples.forms]
+    rows = [(each, from_cases.get(each.initial.get("case_example") or 0)) for each in examples.forms]
     return render(
         request, "criteria/criterion.html", {"form": form, "examples": examples, "rows": rows, "existing": existing}
     )

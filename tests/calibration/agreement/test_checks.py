@@ -1,0 +1,88 @@
+import random
+
+import pytest
+
+from calibration.agreement import checks
+from calibration.agreement.policy import CheckPolicy
+from calibration.agreement.report import agreement_report
+from judgegov.access.roles import OPERATOR
+from judgegov.errors import Refused
+from review.decisions.models import Decision
+from review.decisions.queries import status
+from review.labeling.models import Recusal, Review
+from review.labeling.seats import claim_seat, recuse
+from review.queue.queries import summary
+from tests import builders as b
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def ws(monkeypatch):
+    monkeypatch.setattr(checks, "draws", random.Random(1))
+    ws = b.workspace()
+    b.set_policy(ws, CheckPolicy, qualifying_checks=3, check_rate=0.25)
+    b.send(ws, [b.record(f"known-{n}", labels=[{"rater": "earlier", "verdict": "fail"}]) for n in range(20)])
+    b.send(ws, [b.record(f"real-{n}", impact="high") for n in range(24)])
+    checks.add_known_answers(actor=OPERATOR, workspace=ws, sample=20)
+    return ws
+
+
+def test_checks_qualify_raters_and_never_count_as_traffic(ws):
+    careful, careless, admin = b.member(ws, "reviewer", name="a"), b.member(ws, "reviewer"), b.member(ws, "admin")
+    before = status(ws), summary(ws), Decision.objects.count(), agreement_report(ws)
+
+    assert [checks.mix_in_checks(ws), checks.mix_in_checks(ws)] == [6, 0]
+    for _ in range(3):
+        b.rate_next(careful, ws, "fail")
+        b.rate_next(careless, ws, "pass")
+    checks.mix_in_checks(ws)
+
+    assert (status(ws), summary(ws), Decision.objects.count(), agreement_report(ws)) == before
+    raters = b.api(admin).get(f"/api/v1/workspaces/{ws}/known-answers/raters/").json()["raters"]
+    assert [(each["status"], each["recent"]["count"]) for each in raters] == [("qualified", 3), ("failing", 0)]
+    assert "0 of 3" in admin.user.deliveries.get(notice__kind="rater_failing").notice.text
+
+
+def test_later_checks_come_at_irregular_gaps_and_never_twice(ws):
+    rater, seen = b.member(ws, "reviewer"), []
+    checks.mix_in_checks(ws)
+    while rating := b.rate_next(rater, ws, "fail"):
+        seen.append(rating.review.case.external_id)
+        checks.mix_in_checks(ws)
+
+    places = [place for place, case in enumerate(seen) if case.startswith("known")]
+    assert places[:3] == [0, 1, 2]
+    assert 3 <= len(places[3:]) <= 10
+    assert len(set(seen)) == len(seen) == 24 + len(places)
+
+
+def test_a_check_looks_like_any_assignment(ws):
+    api, url = b.api(b.member(ws, "reviewer")), f"/api/v1/workspaces/{ws}/assignments/"
+    ordinary = b.api(b.member(ws, "reviewer")).post(url).json()
+    checks.mix_in_checks(ws)
+
+    check = api.post(url).json()
+
+    assert "known" in check["case"]["input"]
+    assert (check.keys(), check["criteria"]) == (ordinary.keys(), ordinary["criteria"])
+
+
+def test_a_skipped_check_is_replaced(ws):
+    rater = b.member(ws, "reviewer")
+    checks.mix_in_checks(ws)
+    skipped = claim_seat(actor=rater, workspace=ws).review
+    recuse(actor=rater, case=skipped.case, kind=Recusal.Kind.SKIP)
+
+    assert checks.mix_in_checks(ws) == 1
+    assert Review.objects.get(pk=skipped.pk).state == "cancelled"
+
+
+def test_the_pool_takes_only_resolved_cases(ws):
+    api, url = b.api(b.member(ws, "admin")), f"/api/v1/workspaces/{ws}/known-answers/"
+    with pytest.raises(Refused, match="real-1"):
+        checks.add_known_answers(actor=OPERATOR, workspace=ws, cases=["known-1", "real-1"])
+
+    known = api.get(url).json()["results"][0]
+    assert api.delete(f"{url}{known['id']}/").status_code == 204
+    assert api.post(url, {"cases": [known["case"]]}, "application/json").json() == {"added": 1}

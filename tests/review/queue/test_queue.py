@@ -1,0 +1,183 @@
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from judgegov.access.actions import set_roles
+from judgegov.access.roles import OPERATOR
+from judgegov.inbox.models import Notice
+from review.decisions.models import Decision
+from review.labeling.deadlines import DeadlinePolicy
+from review.labeling.models import DomainLimit, Review
+from review.labeling.seats import claim_seat
+from review.queue.actions import reassign
+from review.queue.queries import summary
+from review.queue.tasks import watch_deadlines
+from tests import builders as b
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def clock(time_machine):
+    time_machine.move_to(timezone.now(), tick=False)
+    return time_machine
+
+
+def escalate(ws, *ids, **fields):
+    b.send(ws, [b.record(id, verdict=None, **fields) for id in ids])
+
+
+def review_of(id):
+    return Review.objects.get(case__external_id=id)
+
+
+def next_case(actor, ws):
+    return claim_seat(actor=actor, workspace=ws).review.case.external_id
+
+
+def listed(actor, ws, query=""):
+    return b.api(actor).get(f"/api/v1/workspaces/{ws}/queue/?{query}").json()["results"]
+
+
+def notices(kind):
+    return list(Notice.objects.filter(kind=kind).order_by("id").values_list("text", flat=True))
+
+
+def test_the_strictest_matching_terms_apply():
+    ws = b.workspace()
+    rules = [{"domain": "legal", "hours": 8, "raters": 3}, {"reason": "no_verdict", "hours": 2, "priority": 70}]
+    b.set_policy(ws, DeadlinePolicy, rules=rules)
+    escalate(ws, "both", domain="legal")
+
+    review = review_of("both")
+
+    assert (review.deadline - review.opened_at, review.priority, review.raters) == (timedelta(hours=2), 70, 3)
+
+
+def test_a_breach_raises_priority_once_and_alerts_but_decides_nothing(clock):
+    ws = b.workspace()
+    admin, rater = b.member(ws, "admin"), b.member(ws, "reviewer")
+    escalate(ws, "old", impact="low")
+    clock.shift(timedelta(hours=60))
+    watch_deadlines()
+    assert (notices("due_soon"), notices("breach")) == (["The deadline is near on 1 review."], [])
+
+    clock.shift(timedelta(hours=13))
+    escalate(ws, "new", impact="medium")
+    assert summary(ws)["overdue"] == 1
+    for _ in range(2):
+        watch_deadlines()
+        clock.shift(timedelta(hours=2))
+
+    assert (review_of("old").priority, next_case(rater, ws)) == (25, "old")
+    assert (len(notices("breach")), len(notices("due_soon"))) == (1, 1)
+    assert not Decision.objects.exists()
+    for person in (admin, rater):
+        for delivery in person.user.deliveries.all():
+            assert b.browser(person).post(f"/inbox/{delivery.pk}/", follow=True).status_code == 200
+
+
+def test_a_breach_in_the_quiet_hour_is_announced_after_it(clock):
+    ws = b.workspace()
+    admin = b.member(ws, "admin")
+    escalate(ws, "first", impact="high")
+    clock.shift(timedelta(minutes=20))
+    escalate(ws, "second", "third", impact="high")
+    counts = []
+    for minutes in (225, 20, 45):
+        clock.shift(timedelta(minutes=minutes))
+        watch_deadlines()
+        counts.append(len(notices("breach")))
+
+    assert counts == [1, 1, 2]
+    assert "2 reviews" in admin.user.deliveries.get(notice__kind="breach", read_at=None).notice.text
+
+
+def test_adjudicators_hear_of_a_split():
+    ws = b.workspace()
+    adjudicator = b.member(ws, "adjudicator")
+    b.send(ws, [b.record(labels=[{"rater": "x", "verdict": "pass"}, {"rater": "y", "verdict": "fail"}])])
+
+    watch_deadlines()
+
+    delivery = adjudicator.user.deliveries.get()
+    assert b.browser(adjudicator).post(f"/inbox/{delivery.pk}/", follow=True).status_code == 200
+
+
+def test_reviews_that_the_present_people_can_not_staff():
+    ws = b.workspace()
+    admin = b.member(ws, "admin")
+    escalate(ws, "split", domain="billing")
+    escalate(ws, "legal", domain="legal")
+    escalate(ws, "fine", domain="billing")
+    assert summary(ws)["unstaffed"] == 3
+    both, limited = b.member(ws, "reviewer", "adjudicator"), b.member(ws, "reviewer")
+    DomainLimit.objects.create(workspace=ws, user=limited.user, domains=["billing"])
+    b.rate_next(both, ws, "pass")
+    b.rate_next(limited, ws, "fail")
+
+    assert [row["case"] for row in listed(admin, ws, "attention=unstaffed")] == ["split", "legal"]
+    b.member(ws, "reviewer", "adjudicator")
+    assert summary(ws)["unstaffed"] == 0
+
+
+def test_bulk_changes_reach_the_seats():
+    ws = b.workspace(raters=1)
+    admin, one, other = b.member(ws, "admin"), b.member(ws, "reviewer"), b.member(ws, "reviewer")
+    escalate(ws, "a", "b")
+    escalate(ws, "c", domain="legal")
+    browser, url = b.browser(admin), f"/w/{ws}/queue/"
+
+    browser.post(f"{url}?domain=legal", {"change": "priority", "priority": 90, "all_matching": "on"})
+    assert next_case(one, ws) == "c"
+    ids = [review_of(id).pk for id in "bc"]
+    response = browser.post(url, {"change": "assignee", "assignee": other.user.username, "ids": ids}, follow=True)
+
+    assert "1 stayed as they were" in response.text
+    assert [row["case"] for row in listed(admin, ws, f"assignee={other.user.username}")] == ["b"]
+    assert (next_case(other, ws), next_case(one, ws)) == ("b", "c")
+    body = {"reviews": ids, "priority": 1}
+    replies = [
+        b.api(person).post(f"/api/v1/workspaces/{ws}/queue/priority/", body, "application/json")
+        for person in (admin, b.member(ws, "auditor"), b.member(b.workspace(), "admin"))
+    ]
+    assert [reply.status_code for reply in replies] == [200, 403, 404]
+
+
+def test_a_seat_kept_for_one_who_left_returns_to_everyone():
+    ws = b.workspace(raters=1)
+    leaver, stayer = b.member(ws, "reviewer"), b.member(ws, "reviewer")
+    escalate(ws, "kept")
+    reassign(actor=OPERATOR, workspace=ws, review_ids=[review_of("kept").pk], username=leaver.user.username)
+    watch_deadlines()
+    assert claim_seat(actor=stayer, workspace=ws) is None
+
+    set_roles(actor=OPERATOR, workspace=ws, user=leaver.user, roles=["auditor"])
+    watch_deadlines()
+
+    assert next_case(stayer, ws) == "kept"
+
+
+def test_the_queue_tells_a_possible_rater_no_reason():
+    ws = b.workspace()
+    escalate(ws, "one", "two")
+    blind, auditor = b.member(ws, "admin", "reviewer"), b.member(ws, "auditor")
+
+    assert [(row["kind"], row["reasons"]) for row in listed(blind, ws)] == [(None, None)] * 2
+    assert listed(blind, ws, "reason=no_verdict") == []
+    assert [row["case"] for row in listed(auditor, ws, "reason=no_verdict&q=question+TWO&age=hour")] == ["two"]
+
+
+def test_the_page_costs_the_same_queries_however_many_rows():
+    ws = b.workspace()
+    browser, counts = b.browser(b.member(ws, "admin")), []
+    for ids in (["first"], [f"more-{n}" for n in range(40)]):
+        escalate(ws, *ids)
+        with CaptureQueriesContext(connection) as queries:
+            assert browser.get(f"/w/{ws}/queue/").status_code == 200
+        counts.append(len(queries))
+
+    assert counts[0] == counts[1]
