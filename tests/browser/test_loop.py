@@ -25,7 +25,8 @@ def test_escalated_pairs_are_rated_admitted_to_gold_and_calibrate_the_judge(page
     assert [b.decision(ws, record["id"]) for record in records] == [None, None, None, ("a", "judge")]
 
     for farewell in ("Waiting for another rater", "All done"):
-        sign_in(b.member(ws, "reviewer").user)
+        reviewer = b.member(ws, "reviewer")
+        sign_in(reviewer.user)
         open_workbench(page, f"/w/{ws.slug}/rate/")
         for _ in range(3):
             page.keyboard.type("a3" if "sound" in page.inner_text(".pane-answer_a") else "b3")
@@ -51,4 +52,5 @@ def test_escalated_pairs_are_rated_admitted_to_gold_and_calibrate_the_judge(page
     assert summary["gold_set_size"] == 3
     assert summary["per_order_accuracy"] == pytest.approx(3 / 6)
     assert summary["reversal_disagreement"] == pytest.approx(1 / 3, abs=1e-3)
+    assert b.browser(reviewer).get(f"/w/{ws.slug}/my-ratings/").text.count(">Dispute<") == 3
     assert verify().problems == []

@@ -8,14 +8,14 @@ from judgegov.errors import Refused
 from judgegov.web.pages import Request, page
 from judgegov.web.paging import paginate
 from judgegov.web.templatetags.casetext import plaintext
-from review.cases.models import CaseText
+from review.cases.models import Case, CaseText
 from review.decisions.reviewing import submit_rating
 from review.labeling import notes
 from review.labeling.answers import Answer
 from review.labeling.assignments import given_answer, material_for, own_seat, rater_queue
 from review.labeling.drafts import save_draft
 from review.labeling.history import own_ratings, with_endings
-from review.labeling.models import UNFINISHED, Seat
+from review.labeling.models import UNFINISHED, Review, Seat
 from review.labeling.seats import claim_seat, put_back, renew_lease
 from review.web.rating.workbench import differences, posted_answer, posted_reason, show, workbench_context
 
@@ -86,8 +86,12 @@ def my_ratings(request: Request, workspace: Workspace) -> HttpResponse:
     case_ids = [rating.review.case_id for rating in ratings.rows]
     inputs = dict(CaseText.objects.filter(case__in=case_ids).values_list("case_id", "input"))
     excerpts = [plaintext(inputs[case_id])[:EXCERPT] if case_id in inputs else None for case_id in case_ids]
-    rows = list(zip(with_endings(request.actor, workspace, ratings.rows), excerpts, strict=True))
-    return render(request, "rating/history.html", {"rows": rows, "page": ratings})
+    # Known-answer checks come from gold sets, so offering to dispute one would give it away.
+    unchecked = [rating.review.case_id for rating in ratings.rows if rating.review.kind != Review.Kind.CHECK]
+    in_gold = Case.objects.filter(pk__in=unchecked, sealed=False, gold_entries__isnull=False, gold_entries__until=None)
+    disputable = set(in_gold.values_list("pk", flat=True))
+    rows = list(zip(with_endings(request.actor, workspace, ratings.rows), excerpts, case_ids, strict=True))
+    return render(request, "rating/history.html", {"rows": rows, "page": ratings, "disputable": disputable})
 
 
 def _submit(request: Request, workspace: Workspace, seat_id: int, answer: Answer) -> HttpResponse:
