@@ -38,7 +38,7 @@ class Cases(GoldSetView):
     def get(self, request: Request, set_id: int) -> Response:
         """A version's labels. Its full text leaves only by export."""
         version = self.asked_version(set_id)
-        rows = self.paginate_queryset(labels.narrowed(self.actor, version, dict(request.query_params.items()))) or []
+        rows = self.paginate_queryset(labels.narrowed(self.actor, version, request.query_params)) or []
         return self.get_paginated_response(
             [each.model_dump() for each in labels.labels_for(self.actor, version.gold_set, rows)]
         )

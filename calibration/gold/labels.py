@@ -1,8 +1,8 @@
 """Gold labels as one person may see them, and how two versions differ."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from django.db.models import Q, QuerySet
 from pydantic import BaseModel, Field
@@ -54,7 +54,7 @@ def listed(version: GoldVersion) -> QuerySet[GoldCase]:
     return version.cases.filter(case__sealed=False).select_related("case", "resolution__review").order_by("case")
 
 
-def narrowed(actor: Actor, version: GoldVersion, wanted: dict[str, str]) -> QuerySet[GoldCase]:
+def narrowed(actor: Actor, version: GoldVersion, wanted: Mapping[str, Any]) -> QuerySet[GoldCase]:
     """A filter on the label passes over masked cases, or it would give their label away."""
     lookups = {"verdict": "verdict", "difficulty": "difficulty", "domain": "case__domain"}
     tests = {lookups[name]: value for name, value in wanted.items() if value and name in lookups}

@@ -140,7 +140,7 @@ def _overlaps(version: GoldVersion, case_ids: Iterable[int]) -> dict[int, list[s
     sharing = defaultdict(list)
     for judge in judges.select_related("criteria").order_by("name"):
         sharing[judge.prompt, judge.criteria].append(judge.name)
-    overlaps = defaultdict(list)
+    overlaps: defaultdict[int, list[str]] = defaultdict(list)
     for (prompt, criteria), names in sharing.items():
         written = [example.answer for criterion in criteria.table.criteria for example in criterion.examples]
         taken = dict(CaseExample.objects.filter(pk__in=case_example_ids(criteria.table)).values_list("case", "answer"))

@@ -62,7 +62,8 @@ def clear(
     Clearance.stored.update_or_create(case=case, defaults={**decided, **stamp})
     rewrite_examples(case.workspace, [case.pk], lambda text: redacted(text, redactions))
     flag_cases(case.workspace, [case.pk])
-    record(actor, "case.cleared", case.workspace, case, **{name: len(texts) for name, texts in decided.items()})
+    passed = len(decided["false_alarms"])
+    record(actor, "case.cleared", case.workspace, case, redactions=len(redactions), false_alarms=passed)
 
 
 def _require_written(text: str, written: Sequence[str]) -> None:

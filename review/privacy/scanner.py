@@ -38,7 +38,7 @@ class Scanner:
             return []
         spans = list(built_in_spans(text, key))
         for name, pattern in self.patterns.items():
-            spans += (Span(*match.span(), name) for match in compiled(pattern).finditer(text) if match.group())
+            spans += (Span(hit.start(), hit.end(), name) for hit in compiled(pattern).finditer(text) if hit.group())
         if self.name_model:
             spans += name_spans(text, self.name_model)
         return without_overlaps(spans) if spans else spans

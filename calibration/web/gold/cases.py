@@ -46,7 +46,7 @@ def cases(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
             | {key: policy.name_of(key) for key in sorted(tagged | {t.key for t in policy.types})},
             criterion={"": "Any"} | {each.key: each.title for each in current_criteria(workspace).table.criteria},
         )
-        rows = paginate(request, labels.narrowed(request.actor, version, dict(request.GET.items())))
+        rows = paginate(request, labels.narrowed(request.actor, version, request.GET))
         context |= {"form": form, "pages": rows, "labels": labels.labels_for(request.actor, gold_set, rows.rows)}
     return render(request, "gold/cases.html", context)
 
