@@ -58,7 +58,8 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int) -> Cal
             "major": entry.major,
             "slices": _slices(entry),
             "apart": any(
-                task.covers(entry.case.domain, [*entry.hard_types, *entry.case.hard_types]) for task in unsettled
+                task.covers(entry.case.domain, [*entry.hard_types, *entry.case.hard_types], entry.criteria)
+                for task in unsettled
             ),
             "judge": _verdicts(ours, entry.case_id),
             "baseline": _verdicts(theirs, entry.case_id),

@@ -1,4 +1,4 @@
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
@@ -18,6 +18,13 @@ checkpoint_option = click.option(
 )
 
 
+def report_problems(headline: str, result: dict[str, Any], *, as_json: bool) -> None:
+    if problems := result["problems"]:
+        if as_json:
+            show(result, as_json=True)
+        raise Refused(f"{headline}: {problems[0]}.", details=problems[1:SHOWN_PROBLEMS])
+
+
 @click.group()
 def command() -> None:
     """Check the audit chain, and take checkpoints of it."""
@@ -30,10 +37,7 @@ def verify_chain(checkpoints: list[Checkpoint], as_json: bool) -> None:
     """Look for changed or missing events, decisions and ratings. Exits 1 if it finds any."""
     found = verify(checkpoints)
     result = {"intact": not found.problems, "events": found.events, "problems": found.problems}
-    if found.problems:
-        if as_json:
-            show(result, as_json=True)
-        raise Refused(f"The audit chain is broken: {found.problems[0]}.", details=found.problems[1:SHOWN_PROBLEMS])
+    report_problems("The audit chain is broken", result, as_json=as_json)
     extent = "It matches each checkpoint." if checkpoints else "To find a cut tail too, give a --checkpoint."
     show(result, as_json=as_json, text=f"The audit chain is intact: {found.events:,} events. {extent}")
 

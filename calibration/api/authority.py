@@ -1,0 +1,156 @@
+from datetime import datetime
+from typing import Any, Literal
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import BaseModel, ConfigDict, Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from calibration.api.fields import Body, JudgeName, NamedJudge, StatedReason, Statement
+from calibration.governance.attention import attention
+from calibration.governance.build_gate import BuildGate, check_gate
+from calibration.governance.restart import request_restart, restart_status, start_restart_audit
+from calibration.governance.restart_rules import RestartStep
+from calibration.governance.suspensions import approve_fallback, remove_fallback, suspend_by_owner
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability
+from judgegov.api.parsing import parse
+from judgegov.api.views import WorkspaceView, endpoint
+from review.judges.models import Fallback
+from review.judges.queries import auto_pass, find_judge, grant_in_force, live_judge, open_suspension
+
+
+class GrantInForce(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    kind: Literal["provisional", "active", "fallback"]
+    impacts: list[str]
+    domains: list[str] = Field(description="Empty means all.")
+    error_limit: float
+    issued_at: datetime
+    expires_at: datetime
+
+
+class OpenSuspension(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    cause: str
+    explanation: str
+    served_model: str
+    created_at: datetime
+
+
+class Authority(BaseModel):
+    auto_pass: Literal["provisional", "active", "suspended", "none"]
+    live_judge: str | None
+    deciding_judge: str | None = Field(description="The holder of the grant: the live judge, or the fallback.")
+    grant: GrantInForce | None
+    suspension: OpenSuspension | None
+    fallback: str | None
+    attention: list[str]
+
+
+class RestartAsked(Body):
+    cause: Statement
+    judge: JudgeName
+    impacts: list[Literal["low", "medium"]] = Field(min_length=1)
+    domains: list[str] = Field([], max_length=200, description="Empty means all.")
+    vendor_update: bool = False
+
+
+class RestartChecklist(BaseModel):
+    judge: str | None
+    audit: int | None
+    evidence: str = Field(description="The digest that owners sign, in the browser.")
+    ready_to_sign: bool
+    steps: list[RestartStep]
+
+
+def _authority(workspace: Workspace) -> Response:
+    live, grant = live_judge(workspace), grant_in_force(workspace)
+    state: dict[str, Any] = {
+        "auto_pass": auto_pass(workspace),
+        "live_judge": live.name if live else None,
+        "deciding_judge": grant.judge.name if grant else None,
+        "grant": grant,
+        "suspension": open_suspension(workspace),
+        "fallback": Fallback.objects.filter(workspace=workspace).values_list("judge__name", flat=True).first(),
+        "attention": [item.text for item in attention(workspace)],
+    }
+    return Response(Authority.model_validate(state).model_dump())
+
+
+def _checklist(workspace: Workspace) -> Response:
+    status = restart_status(workspace)
+    checklist = RestartChecklist(
+        judge=status.request.judge.name if status.request else None,
+        audit=status.audit.pk if status.audit else None,
+        evidence=status.evidence,
+        ready_to_sign=status.ready,
+        steps=status.steps,
+    )
+    return Response(checklist.model_dump())
+
+
+@endpoint("governance/", name="governance", get=Ability.READ)
+class Governance(WorkspaceView):
+    @extend_schema(responses=Authority)
+    def get(self, request: Request) -> Response:
+        """Which judge may decide alone, and what waits for an owner."""
+        return _authority(self.workspace)
+
+
+@endpoint("gate/", name="gate", get=Ability.READ_DECISIONS)
+class Gate(WorkspaceView):
+    @extend_schema(responses=BuildGate, parameters=[OpenApiParameter("judge"), OpenApiParameter("gold")])
+    def get(self, request: Request) -> Response:
+        """Whether a build may rely on a judge, by default the live one."""
+        asked = request.query_params
+        return Response(check_gate(self.workspace, asked.get("judge", ""), asked.get("gold", "")).model_dump())
+
+
+@endpoint("suspension/", name="suspension", post=Ability.GOVERN)
+class Suspend(WorkspaceView):
+    @extend_schema(request=StatedReason, responses=Authority)
+    def post(self, request: Request) -> Response:
+        """Suspend auto-pass at once. During a suspension, stop the fallback judge too."""
+        suspend_by_owner(actor=self.actor, workspace=self.workspace, reason=parse(request, StatedReason).reason)
+        return _authority(self.workspace)
+
+
+@endpoint("fallback/", name="fallback", put=Ability.GOVERN, delete=Ability.GOVERN)
+class FallbackJudge(WorkspaceView):
+    @extend_schema(request=NamedJudge, responses=Authority)
+    def put(self, request: Request) -> Response:
+        """Approve the judge that takes over during a suspension."""
+        approve_fallback(actor=self.actor, judge=find_judge(self.workspace, parse(request, NamedJudge).judge))
+        return _authority(self.workspace)
+
+    @extend_schema(responses={200: Authority})
+    def delete(self, request: Request) -> Response:
+        remove_fallback(actor=self.actor, workspace=self.workspace)
+        return _authority(self.workspace)
+
+
+@endpoint("restart/", name="restart", get=Ability.READ, put=Ability.GOVERN)
+class Restart(WorkspaceView):
+    @extend_schema(responses=RestartChecklist)
+    def get(self, request: Request) -> Response:
+        """The restart checklist. Answers 409 when auto-pass is not suspended."""
+        return _checklist(self.workspace)
+
+    @extend_schema(request=RestartAsked, responses=RestartChecklist)
+    def put(self, request: Request) -> Response:
+        """Record the cause, the judge and its new scope. Signatures can't be given by token."""
+        asked = dict(parse(request, RestartAsked))
+        request_restart(actor=self.actor, **asked | {"judge": find_judge(self.workspace, asked["judge"])})
+        return _checklist(self.workspace)
+
+
+@endpoint("restart/audit/", name="restart-audit", post=Ability.GOVERN)
+class RestartAudit(WorkspaceView):
+    @extend_schema(request=None, responses=RestartChecklist)
+    def post(self, request: Request) -> Response:
+        """Start the regression audit and the blind review that the restart needs."""
+        start_restart_audit(actor=self.actor, workspace=self.workspace)
+        return _checklist(self.workspace)

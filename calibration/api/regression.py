@@ -1,0 +1,196 @@
+from datetime import date, datetime
+from typing import Any
+
+import django_filters
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import BaseModel, Field
+from rest_framework.generics import get_object_or_404
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from calibration.api.fields import Body, JudgeName, NamedJudge
+from calibration.api.listing import ListView
+from calibration.gold.queries import find_version
+from calibration.governance import audits
+from calibration.governance.fixed_sets import cases_of, choose_fixed_set, require_fixed_set, start_fixed_runs
+from calibration.governance.models import FixedRun, RegressionAudit
+from calibration.governance.monitors import Watch, canary_watch, overturn_watch, watched_grant
+from calibration.governance.recorded_runs import receive_run
+from calibration.governance.vendors import record_terms, terms_of
+from calibration.stats.drift import ALARM_LEVEL
+from calibration.stats.gates import Check
+from judgegov.access.roles import Ability
+from judgegov.api.parsing import parse
+from judgegov.api.views import WorkspaceView, endpoint
+from review.cases.records import Row
+from review.judges.queries import find_judge
+
+JUDGE = OpenApiParameter("judge", required=True, description="A judge's name.")
+
+
+class Tested(BaseModel):
+    judge: str
+    orders: list[str]
+    repeats: int
+    fixed_set: int
+    fixed_set_cases: int
+    blind_cases: int
+
+
+class RegressionAuditRecord(BaseModel):
+    id: int
+    trigger: str
+    state: str = Field(description="running, clean, fail, insufficient_evidence or cancelled.")
+    conclusion: str
+    created_at: datetime
+    finished_at: datetime | None
+    tested: Tested
+    accepted: dict[str, float]
+    checks: list[Check]
+
+
+class FixedSetSource(Body):
+    gold: str | None = Field(description="The gold set to draw it from, or null for recent traffic.")
+
+
+class FixedSetRecord(BaseModel):
+    id: int
+    created_at: datetime
+    cases: list[str] = Field(description="The ids of the cases that a run must cover.")
+
+
+class NewFixedRun(Body):
+    judge: JudgeName
+    records: list[dict[str, Any]] | None = Field(
+        None,
+        max_length=10_000,
+        description="For a recorded judge: records with `id` and `judgments`. Left out, the judge is called.",
+    )
+
+
+class FixedRunRecord(BaseModel):
+    id: int
+    judge: str
+    part: str = Field(description="reference, repeat, canary or void; empty until it has finished.")
+    cases: int
+    changed: int
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class DriftReport(BaseModel):
+    judge: str | None
+    alarm_level: float
+    canary: Watch
+    overturns: Watch
+
+
+class VendorTermsRecord(Body):
+    notice_days: int | None = Field(None, ge=0, le=3650)
+    terms: str = Field("", max_length=4000)
+    update_on: date | None = None
+    retires_on: date | None = None
+
+
+class ByJudge(django_filters.FilterSet):
+    judge = django_filters.CharFilter("judge__name")
+
+
+def _run(run: FixedRun) -> dict[str, Any]:
+    counts = {"judge": run.judge.name, "cases": run.n, "changed": len(run.flipped)}
+    return FixedRunRecord.model_validate(vars(run) | counts).model_dump()
+
+
+@endpoint("regression-audits/", name="regression-audits", get=Ability.READ, post=Ability.MANAGE)
+class Audits(ListView):
+    queryset = RegressionAudit.objects.none()
+    filterset_class = ByJudge
+
+    @extend_schema(responses=RegressionAuditRecord)
+    def get(self, request: Request) -> Response:
+        return self.page(audits.audits_of(self.workspace), audits.as_json)
+
+    @extend_schema(request=NamedJudge, responses={201: RegressionAuditRecord})
+    def post(self, request: Request) -> Response:
+        """Start a regression audit."""
+        audit = audits.start_audit(actor=self.actor, judge=find_judge(self.workspace, parse(request, NamedJudge).judge))
+        return Response(audits.as_json(audit), status=201)
+
+
+@endpoint("regression-audits/<int:id>/", name="regression-audit", get=Ability.READ, delete=Ability.GOVERN)
+class OneAudit(WorkspaceView):
+    @extend_schema(responses=RegressionAuditRecord)
+    def get(self, request: Request, id: int) -> Response:
+        return Response(audits.as_json(get_object_or_404(audits.audits_of(self.workspace), pk=id)))
+
+    @extend_schema(responses={200: RegressionAuditRecord})
+    def delete(self, request: Request, id: int) -> Response:
+        """Cancel an audit that is under way. Its record stays."""
+        audits.cancel_audit(actor=self.actor, audit=get_object_or_404(audits.audits_of(self.workspace), pk=id))
+        return self.get(request, id)
+
+
+@endpoint("fixed-set/", name="fixed-set", get=Ability.READ_DECISIONS, put=Ability.GOVERN)
+class TheFixedSet(WorkspaceView):
+    @extend_schema(responses=FixedSetRecord)
+    def get(self, request: Request) -> Response:
+        """The cases of canary runs and regression audits. Answers 409 while there are none."""
+        found = require_fixed_set(self.workspace)
+        ids = list(cases_of(found).values_list("external_id", flat=True))
+        return Response(FixedSetRecord(id=found.pk, created_at=found.created_at, cases=ids).model_dump())
+
+    @extend_schema(request=FixedSetSource, responses=FixedSetRecord)
+    def put(self, request: Request) -> Response:
+        """Draw a new fixed set. Every judge's reference starts anew."""
+        gold = parse(request, FixedSetSource).gold
+        source = None if gold is None else find_version(self.workspace, gold)
+        choose_fixed_set(actor=self.actor, workspace=self.workspace, source=source)
+        return self.get(request)
+
+
+@endpoint("fixed-set/runs/", name="fixed-runs", get=Ability.READ, post=Ability.SEND_CASES)
+class FixedRuns(ListView):
+    queryset = FixedRun.objects.none()
+    filterset_class = ByJudge
+
+    @extend_schema(responses=FixedRunRecord)
+    def get(self, request: Request) -> Response:
+        return self.page(FixedRun.objects.filter(workspace=self.workspace).select_related("judge"), _run)
+
+    @extend_schema(request=NewFixedRun, responses={201: FixedRunRecord})
+    def post(self, request: Request) -> Response:
+        """Send a recorded judge's fresh judgments of the whole fixed set, or (owners and admins) call a judge on it."""
+        body = parse(request, NewFixedRun)
+        judge = find_judge(self.workspace, body.judge)
+        if body.records is None:
+            return Response(_run(start_fixed_runs(actor=self.actor, judge=judge)[-1]), status=201)
+        rows = (Row(f"record {number}", record) for number, record in enumerate(body.records, 1))
+        return Response(_run(receive_run(actor=self.actor, judge=judge, rows=rows)), status=201)
+
+
+@endpoint("drift/", name="drift", get=Ability.READ)
+class Drift(WorkspaceView):
+    @extend_schema(responses=DriftReport)
+    def get(self, request: Request) -> Response:
+        """Both monitors by day, since the judge was last given authority."""
+        grant = watched_grant(self.workspace)
+        canary, overturns = (canary_watch(grant), overturn_watch(grant)) if grant else (Watch(), Watch())
+        judge = grant.judge.name if grant else None
+        return Response(
+            DriftReport(judge=judge, alarm_level=ALARM_LEVEL, canary=canary, overturns=overturns).model_dump()
+        )
+
+
+@endpoint("vendor-terms/", name="vendor-terms", get=Ability.READ, put=Ability.MANAGE)
+class Vendor(WorkspaceView):
+    @extend_schema(responses=VendorTermsRecord, parameters=[JUDGE])
+    def get(self, request: Request) -> Response:
+        terms = terms_of(find_judge(self.workspace, request.query_params.get("judge", "")))
+        return Response(VendorTermsRecord.model_validate(terms or {}, from_attributes=True).model_dump())
+
+    @extend_schema(request=VendorTermsRecord, responses=VendorTermsRecord, parameters=[JUDGE])
+    def put(self, request: Request) -> Response:
+        """Record the vendor's update-notice terms and announced dates."""
+        judge = find_judge(self.workspace, request.query_params.get("judge", ""))
+        record_terms(actor=self.actor, judge=judge, **dict(parse(request, VendorTermsRecord)))
+        return self.get(request)

@@ -1,0 +1,1 @@
+"""What an auditor reads: the timeline, the audit log, and evidence packs."""

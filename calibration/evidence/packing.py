@@ -1,0 +1,138 @@
+"""An evidence pack: a printable report, the records behind it, and the stretch of the chain that vouches for them."""
+
+import hashlib
+from dataclasses import asdict
+from datetime import date
+from functools import reduce
+from operator import or_
+from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import orjson
+from django.db.models import Count, F, Q
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from calibration.evidence import checking
+from calibration.evidence.timeline import during, timeline
+from calibration.governance import audits
+from calibration.governance.models import Cutover, FixedRun, Recall, RestartRequest, Signature, VendorTerms
+from calibration.runs.display import check_rows
+from calibration.runs.queries import calibrations_of
+from calibration.runs.summary import as_json
+from calibration.stats.gates import Check
+from judgegov.access.roles import Ability, Actor, require
+from judgegov.audit.actions import record, seal
+from judgegov.audit.digests import EVENT_FIELDS, GENESIS, event_digest
+from judgegov.audit.models import Event, Link
+from judgegov.audit.verification import Checkpoint
+from judgegov.errors import Refused
+from judgegov.policies.models import PolicyVersion
+from review.decisions.models import Decision
+from review.judges.models import Grant, Judge, Suspension
+
+# The events that a pack discloses. The rest of the chain appears only as hashes.
+DISCLOSED = (
+    *("judge.", "grant.", "suspension.", "fallback.", "cutover.", "difference.", "restart.", "signature."),
+    *("calibration.", "regression_audit.", "fixed_", "reference.", "recall.", "policy.", "criteria.", "vendor_terms."),
+)
+IDENTITY = ("name", "provider", "model", "lineage", "prompt", "settings", "both_orders", "repeats", "created_at")
+
+
+def pack_name(judge: Judge) -> str:
+    return f"evidence-{judge.workspace.slug}-judge-{judge.pk}-{timezone.localdate()}.zip"
+
+
+def write_pack(*, actor: Actor, judge: Judge, since: date | None, until: date | None, output: IO[bytes]) -> None:
+    """The digests of its files go into the chain, so that a pack can't be edited without breaking it."""
+    workspace = judge.workspace
+    require(actor, Ability.READ, workspace)
+    if since and until and since > until:
+        raise Refused("The period ends before it begins.", field="until")
+    seal()
+    disclosed = reduce(or_, (Q(action__startswith=prefix) for prefix in DISCLOSED))
+    found = Event.objects.filter(disclosed, during("at", since, until), workspace_id=workspace.pk, link__isnull=False)
+    events = list(found.order_by("link__seq").values(*EVENT_FIELDS, seq=F("link__seq")))
+    records = _records(judge, since, until)
+    files = {
+        checking.REPORT: _report(records).encode(),
+        checking.RECORDS: _json(records, orjson.OPT_INDENT_2),
+        checking.EVENTS: b"".join(_json(event) for event in events),
+    }
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    export = record(actor, checking.EXPORTED, workspace, judge, files=digests, since=since, until=until)
+    seal()
+    end = Link.objects.get(event=export)
+    start = Link.objects.filter(seq=(events[0]["seq"] if events else end.seq) - 1).first()
+    manifest = checking.Manifest(
+        start=Checkpoint(seq=start.seq if start else 0, digest=start.digest if start else GENESIS, taken_at=export.at),
+        export=orjson.loads(_json(Event.objects.values(*EVENT_FIELDS).get(pk=export.pk))),
+    )
+    stretch = Event.objects.filter(link__seq__gt=manifest.start.seq, link__seq__lte=end.seq).order_by("link__seq")
+    with ZipFile(output, "w", ZIP_DEFLATED) as pack:
+        for name, content in files.items():
+            pack.writestr(name, content)
+        pack.writestr(checking.MANIFEST, manifest.model_dump_json(indent=2))
+        pack.writestr(
+            checking.CHECKPOINT, Checkpoint(seq=end.seq, digest=end.digest, taken_at=export.at).model_dump_json()
+        )
+        with pack.open(checking.CHAIN, "w", force_zip64=True) as chain:
+            for event in stretch.values(*EVENT_FIELDS).iterator():
+                chain.write(f"{event_digest(event)}\n".encode())
+
+
+def _json(value: Any, option: int = 0) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE | option)
+
+
+def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, Any]:
+    workspace, period = judge.workspace, during("created_at", since, until)
+
+    def rows(model: Any, *conditions: Q, when: Q = period) -> list[dict[str, Any]]:
+        found = model.objects.filter(when, *conditions, workspace=workspace).order_by("id")
+        return list(found.values() if model is Grant else found.values().annotate(by=F("created_by__username")))
+
+    ours = Q(judge=judge)
+    decisions = Decision.objects.filter(period, workspace=workspace, grant__judge=judge)
+    audited = {"audited": Q(case__routing__audit_review__resolution__verdict__isnull=False)}
+    audited["confirmed"] = Q(case__routing__audit_review__resolution__verdict=F("outcome"))
+    return {
+        "workspace": {"slug": workspace.slug, "name": workspace.name, "kind": workspace.kind},
+        "period": {"since": since, "until": until, "made_at": timezone.now()},
+        "judge": {
+            "id": judge.pk,
+            **{name: getattr(judge, name) for name in IDENTITY},
+            "criteria_version": judge.criteria.number,
+            "mode": judge.state.mode,
+            "pinned_model": judge.state.pinned_model,
+        },
+        "decisions": decisions.aggregate(
+            made=Count("id"),
+            standing=Count("id", filter=Q(case__routing__decision=F("id"))),
+            **{name: Count("id", filter=condition) for name, condition in audited.items()},
+        ),
+        "calibrations": [as_json(each) for each in calibrations_of(workspace).filter(ours, period)],
+        "regression_audits": [audits.as_json(each) for each in audits.audits_of(workspace).filter(ours, period)],
+        "fixed_runs": rows(FixedRun, ours),
+        # A grant or a policy from before the period may have been in force during it.
+        "grants": rows(Grant, ours, when=during("issued_at", None, until)),
+        "policies": rows(PolicyVersion, when=during("created_at", None, until)),
+        "vendor_terms": rows(VendorTerms, ours, when=during("created_at", None, until)),
+        "cutovers": rows(Cutover, ours | Q(previous=judge)),
+        "suspensions": rows(Suspension),
+        "restart_requests": rows(RestartRequest),
+        "signatures": rows(Signature),
+        "recalls": rows(Recall, ours),
+        "timeline": [asdict(entry) for entry in timeline(workspace, judge=judge, since=since, until=until)],
+    }
+
+
+def _report(records: dict[str, Any]) -> str:
+    def with_checks(kind: str, key: str) -> list[tuple[dict[str, Any], list[dict[str, str]]]]:
+        return [(each, check_rows([Check.from_json(check) for check in each[key]])) for each in records[kind]]
+
+    tested = {
+        "calibrations": with_checks("calibrations", "bounds"),
+        "audits": with_checks("regression_audits", "checks"),
+    }
+    return render_to_string("evidence/report.html", {**records, **tested})

@@ -1,0 +1,143 @@
+"""A workspace's change log, told from the records themselves."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+from django.db.models import Model, Q
+from django.urls import reverse
+
+from calibration.governance import audits
+from calibration.governance.models import Cutover, Recall, RegressionAudit, RestartRequest, Signature
+from calibration.runs.models import Calibration
+from judgegov.access.models import Workspace
+from judgegov.policies.models import PolicyVersion
+from review.criteria.models import CriteriaVersion
+from review.judges.models import Grant, Judge, Suspension
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime
+    kind: str
+    title: str
+    text: str
+    tone: str
+    by: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """`tell` gives a row's title, text and tone, then the name of its page and that page's arguments."""
+
+    kind: str
+    model: type[Model]
+    tell: Callable[[Any], tuple[Any, ...]]
+    at: str = "created_at"
+    judges: tuple[str, ...] = ("judge",)
+    by: str = "created_by"
+
+
+def _grant(row: Grant) -> tuple[Any, ...]:
+    scope = f"{' and '.join(row.impacts).capitalize()} impact in {', '.join(row.domains) or 'all domains'}"
+    text = f"{scope}, until {row.expires_at.day} {row.expires_at:%B %Y}."
+    return f"{row.get_kind_display()} grant to {row.judge}", text, "good", "governance"
+
+
+def _revocation(row: Grant) -> tuple[Any, ...]:
+    if row.revoked_for in ("replaced", "suspended", "rolled_back"):  # Another entry tells it.
+        return ()
+    return f"Grant of {row.judge} revoked", f"{row.revoked_for.replace('_', ' ').capitalize()}.", "bad", "governance"
+
+
+def _cutover(row: Cutover) -> tuple[Any, ...]:
+    biases = f" Biases that remain: {row.remaining_biases}" if row.remaining_biases else ""
+    return f"{row.get_kind_display()}: {row.judge} replaces {row.previous}", row.basis + biases, "info", "governance"
+
+
+def _calibration(row: Calibration) -> tuple[Any, ...]:
+    title = f"{row.judge} calibrated on {row.gold_version}"
+    return title, row.summary["conclusion"], row.outcome, "calibration", row.pk
+
+
+def _audit(row: RegressionAudit) -> tuple[Any, ...]:
+    title = f"Regression audit of {row.judge} ({row.get_trigger_display().lower()})"
+    return title, audits.conclusion(row), row.state, "regression-audit", row.pk
+
+
+def _signature(row: Signature) -> tuple[Any, ...]:
+    title = f"{row.get_role_display()} {'refused' if row.refused else 'signed'} the {row.subject}"
+    return title, row.reason or f"On evidence {row.evidence[:12]}.", "bad" if row.refused else "good", "governance"
+
+
+def _policy(row: PolicyVersion) -> tuple[Any, ...]:
+    return f"{row.area.replace('_', ' ').capitalize()} policy, version {row.version}", "", "neutral", "policy", row.area
+
+
+SOURCES = (
+    Source("authority", Grant, _grant, at="issued_at", by=""),
+    Source("authority", Grant, _revocation, at="revoked_at", by=""),
+    Source(
+        "authority", Suspension, lambda row: ("Auto-pass suspended", row.explanation, "bad", "governance"), judges=()
+    ),
+    Source("authority", Suspension, lambda row: ("Auto-pass restarted", "", "good", "governance"), "lifted_at", (), ""),
+    Source(
+        "authority", RestartRequest, lambda row: (f"Restart requested for {row.judge}", row.cause, "warn", "governance")
+    ),
+    Source("authority", Signature, _signature, judges=()),
+    Source("cutover", Cutover, _cutover, judges=("judge", "previous")),
+    Source("calibration", Calibration, _calibration),
+    Source("audit", RegressionAudit, _audit, at="finished_at"),
+    Source("recall", Recall, lambda row: (f"Decisions of {row.judge} recalled", row.reason, "warn", "recall", row.pk)),
+    Source("judge", Judge, lambda row: (f"Judge {row} added", row.model, "neutral", "judge", row.pk), judges=("pk",)),
+    Source("policy", PolicyVersion, _policy, judges=()),
+    Source(
+        "policy",
+        CriteriaVersion,
+        lambda row: (f"Criteria version {row.number} published", "", "neutral", "criteria"),
+        at="published_at",
+        judges=(),
+    ),
+)
+KINDS = tuple(dict.fromkeys(source.kind for source in SOURCES))
+LONGEST = 2000
+
+
+def during(field: str, since: date | None, until: date | None) -> Q:
+    bounds = {f"{field}__date__gte": since, f"{field}__date__lte": until}
+    return Q(**{f"{field}__isnull": False}, **{lookup: day for lookup, day in bounds.items() if day})
+
+
+def timeline(
+    workspace: Workspace,
+    *,
+    kind: str = "",
+    judge: Judge | None = None,
+    since: date | None = None,
+    until: date | None = None,
+    limit: int | None = None,
+) -> list[Entry]:
+    """Newest first. For one judge it keeps what concerns the whole workspace, such as policies and suspensions."""
+    entries: list[Entry] = []
+    for source in SOURCES:
+        if kind in ("", source.kind):
+            entries += _entries(source, workspace, judge, during(source.at, since, until), limit)
+    return sorted(entries, key=lambda entry: entry.at, reverse=True)[:limit]
+
+
+def _entries(
+    source: Source, workspace: Workspace, judge: Judge | None, period: Q, limit: int | None
+) -> Iterator[Entry]:
+    about = Q(*((field, judge.pk) for field in source.judges), _connector=Q.OR) if judge else Q()
+    related = [name for name in (*source.judges, source.by) if name not in ("", "pk")]
+    rows = source.model._default_manager.filter(about, period, workspace=workspace).select_related(*related)
+    if source.model is Calibration:
+        rows = rows.defer("observed").select_related("gold_version__gold_set")
+    for row in rows.order_by(f"-{source.at}")[:limit]:
+        if told := source.tell(row):
+            title, text, tone, page, *arguments = told
+            by = getattr(row, source.by) if source.by else None
+            path = reverse(page, args=[workspace.slug, *arguments])
+            yield Entry(getattr(row, source.at), source.kind, title, text, tone, by.username if by else "", path)

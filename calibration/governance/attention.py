@@ -1,0 +1,88 @@
+"""What governance has to tell people: the judge's authority in a sentence, and what needs doing."""
+
+from datetime import timedelta
+
+from django.urls import reverse
+from django.utils import timezone
+
+from calibration.governance.audits import audits_of, conclusion
+from calibration.governance.fixed_sets import fixed_set_of, runs_of
+from calibration.governance.models import Cutover, Proposal
+from calibration.governance.restart_status import RestartStatus
+from calibration.governance.vendors import vendor_warnings
+from calibration.runs.consequences import FAILED_THRESHOLDS
+from judgegov.access.models import Workspace
+from judgegov.web.shell import Banner
+from review.judges.models import Grant
+from review.judges.queries import open_suspension
+
+LAPSE_WARNING = timedelta(days=7)
+RECORDED_RUN_OVERDUE = timedelta(days=2)
+RENEWAL = {
+    Grant.Kind.PROVISIONAL.value: "Meeting the thresholds on a representative gold set makes it active.",
+    Grant.Kind.ACTIVE.value: "A clean regression audit renews it.",
+    Grant.Kind.FALLBACK.value: "Only a restart gives authority back.",
+}
+
+
+def lapse_warning(grant: Grant) -> str:
+    """From seven days before a grant lapses, what would renew it."""
+    left, day = grant.expires_at - timezone.now(), timezone.localdate(grant.expires_at)
+    if grant.revoked_at or left > LAPSE_WARNING:
+        return ""
+    when = f"{day.day} {day:%B}"
+    fate = f"lapses on {when}" if left > timedelta() else f"lapsed on {when}, so every case goes to people"
+    return f"The grant of {grant.judge} {fate}. {RENEWAL[grant.kind]}"
+
+
+def authority_banner(workspace: Workspace) -> Banner | None:
+    """Whatever is not normal about the judge's authority."""
+    grant = Grant.objects.filter(workspace=workspace).select_related("judge").order_by("id").last()
+    if grant is None:
+        return None
+    governance = reverse("governance", args=[workspace.slug])
+    if (grant.revoked_at or grant.kind == Grant.Kind.FALLBACK) and (suspension := open_suspension(workspace)):
+        covered = not grant.revoked_at and grant.expires_at > timezone.now()
+        meanwhile = f"The fallback judge {grant.judge} decides meanwhile." if covered else "Every case goes to people."
+        text = f"Auto-pass is suspended. {suspension.explanation.rstrip('.')}. {meanwhile}"
+        return Banner("bad", text, reverse("restart", args=[workspace.slug]), "Restart checklist")
+    if grant.revoked_at:
+        why = (
+            f"{grant.judge} missed the thresholds" if grant.revoked_for == FAILED_THRESHOLDS else "No judge has a grant"
+        )
+        return Banner("warn", f"{why}, so every case goes to people.", governance)
+    if warning := lapse_warning(grant):
+        return Banner("warn", warning, governance)
+    if grant.kind == Grant.Kind.PROVISIONAL:
+        text = f"{grant.judge} is not yet calibrated: it decides under a provisional grant."
+        return Banner("info", text, reverse("judge-calibrate", args=[workspace.slug, grant.judge_id]), "Calibrate")
+    return None
+
+
+def attention(workspace: Workspace) -> list[Banner]:
+    """What waits for an owner, most urgent first. The state of the grant itself is `authority_banner`."""
+
+    def url(name: str, *args: int) -> str:
+        return reverse(name, args=[workspace.slug, *args])
+
+    items = []
+    if (suspension := open_suspension(workspace)) and (step := RestartStatus(suspension).next_step):
+        items.append(Banner("bad", f"The restart waits for {step.who}.", url("restart"), "Open the checklist"))
+    proposal = Proposal.objects.filter(workspace=workspace).select_related("judge").order_by("id").last()
+    if proposal and not Cutover.objects.filter(workspace=workspace, created_at__gte=proposal.created_at).exists():
+        text = f"A cutover to {proposal.judge} is proposed, and not yet signed by both owners."
+        items.append(Banner("warn", text, url("judge-compare", proposal.judge_id), "Read it"))
+    items += [Banner("warn", each.text, url("judge-vendor", each.judge.pk)) for each in vendor_warnings(workspace)]
+    if grant := Grant.objects.filter(workspace=workspace, revoked_at=None).select_related("judge").first():
+        if (fixed_set := fixed_set_of(workspace)) is None:
+            text = "There is no fixed set yet, so no canary or regression audit can run."
+            items.append(Banner("info", text, url("drift"), "Choose one"))
+        elif grant.judge.is_recorded:
+            recent = runs_of(grant.judge, fixed_set).filter(created_at__gt=timezone.now() - RECORDED_RUN_OVERDUE)
+            if not recent.exists():
+                text = f"No fresh judgments of the fixed set have come from {grant.judge} in the last two days."
+                items.append(Banner("info", text, url("judge-audits", grant.judge_id), "How to send them"))
+    for audit in audits_of(workspace).filter(finished_at=None):
+        text = f"A regression audit of {audit.judge} is under way. {conclusion(audit)}"
+        items.append(Banner("info", text, url("regression-audit", audit.pk)))
+    return items

@@ -1,0 +1,218 @@
+"""Regression audits: a fresh run over the fixed set, and a blind human review of random traffic."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from calibration.governance import blind_review
+from calibration.governance.fixed_sets import (
+    ADVANCE,
+    case_ids_of,
+    reference_of,
+    require_fixed_set,
+    runs_of,
+    start_fixed_runs,
+)
+from calibration.governance.models import FixedRun, RegressionAudit
+from calibration.governance.policy import GovernancePolicy
+from calibration.runs.observing import votes_of
+from calibration.runs.wording import breaches, plural
+from calibration.stats.gates import Check, Result, combine, withhold_pass
+from calibration.stats.promotion import labels_to_settle
+from calibration.stats.regression import AuditLimits, check_blind_review, check_fixed_set
+from judgegov.access.models import Workspace
+from judgegov.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.audit.actions import record
+from judgegov.db import Lock, lock
+from judgegov.errors import Conflict
+from judgegov.inbox.actions import notify
+from judgegov.policies.queries import current_version
+from review.calls.batches import start_run
+from review.cases.queries import lock_cases
+from review.judges.authority import breach, issue_active_grant, latest_grant
+from review.judges.models import Grant, Judge, Judgment, Suspension
+from review.judges.queries import open_suspension
+
+PURPOSE = "regression_audit"
+# Two calls in each order tell the position effect from noise.
+PAIRWISE_REPEATS = 2
+
+
+def audits_of(workspace: Workspace) -> QuerySet[RegressionAudit]:
+    related = ("workspace", "judge", "created_by", "fixed_run", "fixed_set__source__gold_set")
+    return RegressionAudit.objects.filter(workspace=workspace).select_related(*related).order_by("-id")
+
+
+@transaction.atomic
+def start_audit(*, actor: Actor, judge: Judge, trigger: str = RegressionAudit.Trigger.DEMAND) -> RegressionAudit:
+    workspace, afresh = judge.workspace, trigger == RegressionAudit.Trigger.RESTART
+    require(actor, Ability.MANAGE, workspace)
+    fixed_set, (policy, version) = require_fixed_set(workspace), current_version(workspace, GovernancePolicy)
+    suspension = open_suspension(workspace) if afresh else None
+    # What a recorded judge said before it changed tells nothing of what it says now.
+    changed_at = suspension.created_at if suspension and suspension.cause != Suspension.Cause.OWNER else None
+    case_ids = blind_review.draw_cases(judge, policy.blind_review_cases, afresh=afresh, judged_after=changed_at)
+    if afresh and len(case_ids) < policy.min_cases:
+        judged = f" judged by {judge}{' since the suspension' if changed_at else ''}" if judge.is_recorded else ""
+        raise Conflict(
+            f"The blind review needs at least {policy.min_cases} cases of traffic{judged}, "
+            f"and there are {len(case_ids)}. Send more first."
+        )
+    lock_cases(case_ids)
+    try:
+        audit = RegressionAudit.objects.create(
+            workspace=workspace,
+            created_by=actor.user,
+            judge=judge,
+            trigger=trigger,
+            fixed_set=fixed_set,
+            policy_version=version,
+            limits=asdict(policy.limits),
+        )
+    except IntegrityError as error:
+        raise Conflict(f"A regression audit of {judge} is already under way.") from error
+    blind_review.put_to_review(audit, case_ids, afresh=afresh)
+    if not judge.is_recorded:
+        start_fixed_runs(
+            actor=actor, judge=judge, purpose=PURPOSE, repeats=PAIRWISE_REPEATS if workspace.is_pairwise else 1
+        )
+        audit.blind_run = start_run(
+            actor=actor, judge=judge, case_ids=case_ids, purpose="blind_review", then=ADVANCE
+        ).run
+        audit.save(update_fields=["blind_run"])
+    facts = {"judge": judge.pk, "trigger": trigger, "limits": audit.limits, "blind_cases": len(case_ids)}
+    record(actor, "regression_audit.started", workspace, audit, **facts)
+    return audit
+
+
+@transaction.atomic
+def cancel_audit(*, actor: Actor, audit: RegressionAudit) -> None:
+    require(actor, Ability.GOVERN, audit.workspace)
+    audit = RegressionAudit.objects.select_for_update(no_key=True).get(pk=audit.pk)
+    if audit.finished_at:
+        raise Conflict("This audit has already ended.")
+    _close(actor, audit, RegressionAudit.CANCELLED)
+
+
+@transaction.atomic
+def advance_audit(audit_id: int) -> None:
+    """Check each part as it completes. A fail in either ends the audit at once."""
+    audit = RegressionAudit.objects.select_for_update(no_key=True).get(pk=audit_id)
+    if audit.finished_at:
+        return
+    limits, before = AuditLimits(**audit.limits), (audit.fixed_set_checks, audit.blind_checks)
+    if not audit.fixed_set_checks:
+        audit.fixed_set_checks = [asdict(check) for check in _check_fixed_set(audit, limits)]
+    judged = audit.blind_run is None or audit.blind_run.finished_at
+    if not audit.blind_checks and judged and not blind_review.waiting_cases(audit).exists():
+        outcome = blind_review.outcome_of(audit)
+        audit.blind_checks = [asdict(check_blind_review(outcome.reviewed, outcome.unresolved, limits))]
+    if (audit.fixed_set_checks, audit.blind_checks) == before:
+        return
+    result = combine(check.result for check in audit.checks)
+    if result == Result.FAIL or (audit.fixed_set_checks and audit.blind_checks):
+        _close(SYSTEM, audit, result)
+        _act_on(audit)
+    else:
+        audit.save()
+        record(SYSTEM, "regression_audit.part_checked", audit.workspace, audit, result=result)
+
+
+def _check_fixed_set(audit: RegressionAudit, limits: AuditLimits) -> list[Check]:
+    """Nothing while the audit waits for its run."""
+    runs = runs_of(audit.judge, audit.fixed_set).filter(created_at__gte=audit.created_at)
+    if not audit.judge.is_recorded:
+        runs = runs.filter(run__purpose=PURPOSE)
+    audit.fixed_run = runs.filter(part__in=[FixedRun.Part.REPEAT, FixedRun.Part.CANARY]).first()
+    if audit.fixed_run:
+        return check_run(audit.fixed_run, limits)
+    if audit.judge.is_recorded or runs.filter(finished_at=None).exists():
+        return []
+    return check_fixed_set({}, {}, limits, pairwise=audit.workspace.is_pairwise)
+
+
+def check_run(fixed_run: FixedRun, limits: AuditLimits) -> list[Check]:
+    """A run in which calls were lost can fail, but not pass."""
+    judge, case_ids = fixed_run.judge, case_ids_of(fixed_run.fixed_set)
+    votes = votes_of(judge, case_ids, fixed_run.run_id, heard_only=True)
+    reference = reference_of(judge, fixed_run.fixed_set) or {}
+    checks = check_fixed_set(reference, votes, limits, pairwise=judge.workspace.is_pairwise)
+    return checks if len(votes) == len(case_ids) else [withhold_pass(check) for check in checks]
+
+
+def _close(actor: Actor, audit: RegressionAudit, result: str) -> None:
+    blind_review.release_reviews(audit)
+    audit.result, audit.finished_at = result, timezone.now()
+    audit.save()
+    checks = audit.fixed_set_checks + audit.blind_checks
+    record(actor, "regression_audit.ended", audit.workspace, audit, judge=audit.judge_id, result=result, checks=checks)
+
+
+def _act_on(audit: RegressionAudit) -> None:
+    workspace, judge = audit.workspace, audit.judge
+    lock(Lock.AUTHORITY, workspace.pk)
+    text = f"Regression audit {audit.pk} of {judge}: {conclusion(audit)}"
+    if audit.result == Result.FAIL:
+        breach(judge, Suspension.Cause.BREACHED_LIMIT, f"{judge} failed a regression audit. {breaches(audit.checks)}")
+    grant = latest_grant(workspace)
+    renewable = grant and (grant.judge, grant.kind, grant.revoked_at) == (judge, Grant.Kind.ACTIVE, None)
+    if audit.result == Result.PASS and grant and renewable:
+        issue_active_grant(actor=SYSTEM, judge=judge, error_limit=grant.error_limit)
+        text += " Its grant is renewed."
+    kind = "breach" if audit.result == Result.FAIL else "audit_ended"
+    notify(
+        workspace,
+        to=Ability.GOVERN,
+        kind=kind,
+        key=f"audit-{audit.pk}",
+        text=text,
+        path=f"governance/audits/{audit.pk}/",
+    )
+
+
+def conclusion(audit: RegressionAudit) -> str:
+    match audit.result:
+        case Result.PASS:
+            return "Every check passed."
+        case Result.FAIL:
+            return breaches(audit.checks)
+        case Result.INSUFFICIENT:
+            more = labels_to_settle(audit.checks)
+            advice = f"It needs about {plural(more, 'more case')}." if more else "See its checks for what is lacking."
+            return f"Nothing failed, but it is not clean, so it neither renews nor restarts. {advice}"
+        case RegressionAudit.CANCELLED:
+            return "It was cancelled before it had a result."
+    waits = []
+    if not audit.fixed_set_checks:
+        recorded = audit.judge.is_recorded
+        waits.append("the pipeline to send the fixed set's judgments afresh" if recorded else "the judge's calls")
+    if not audit.blind_checks:
+        waiting = blind_review.waiting_cases(audit).count()
+        waits.append(f"reviewers to resolve {plural(waiting, 'case')}" if waiting else "the blind review to be checked")
+    return f"Waiting for {' and for '.join(waits)}."
+
+
+def as_json(audit: RegressionAudit) -> dict[str, Any]:
+    run = audit.fixed_run
+    calls = Judgment.objects.filter(run=run.run_id).values_list("order", "repeat").distinct() if run else []
+    return {
+        "id": audit.pk,
+        "trigger": audit.trigger,
+        "state": audit.state,
+        "conclusion": conclusion(audit),
+        "created_at": audit.created_at,
+        "finished_at": audit.finished_at,
+        "tested": {
+            "judge": audit.judge.name,
+            "orders": sorted({order for order, _ in calls}),
+            "repeats": len({repeat for _, repeat in calls}),
+            "fixed_set": audit.fixed_set_id,
+            "fixed_set_cases": len(audit.fixed_set.case_ids),
+            "blind_cases": audit.blind_cases.count(),
+        },
+        "accepted": {"policy_version": audit.policy_version, **audit.limits},
+        "checks": audit.fixed_set_checks + audit.blind_checks,
+    }

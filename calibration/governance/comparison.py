@@ -1,0 +1,191 @@
+"""A candidate beside the live judge: on every gold set that it must pass, and on real traffic."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from calibration.gold.models import GoldVersion
+from calibration.governance.models import DifferenceReview, RegressionAudit
+from calibration.runs.models import Calibration
+from calibration.runs.observing import votes_of
+from calibration.runs.policy import PromotionPolicy
+from calibration.runs.queries import is_current, latest_calibration, required_versions
+from calibration.runs.wording import HEADLINES, conclusion, plural
+from calibration.stats.gates import Result, combine
+from calibration.stats.promotion import DECISIONS, Decision
+from calibration.stats.scoring import Observation
+from judgegov.audit.digests import digest_of
+from judgegov.db import any_of
+from judgegov.errors import Conflict
+from judgegov.policies.queries import current
+from review.cases.models import Impact, readable
+from review.decisions.models import Routing
+from review.judges.models import Judge, JudgeState, Judgment
+from review.judges.queries import live_judge
+
+RECENT_TRAFFIC = 2000
+BETTER, NOT_WORSE = "beats_baseline", "not_worse"
+
+
+@dataclass(frozen=True)
+class OnSet:
+    """`calibration` is None unless one rests on the present baseline, limits, cases and judgments."""
+
+    name: str
+    version: GoldVersion | None
+    calibration: Calibration | None
+    outdated: bool = False
+
+    def result(self, route: str = BETTER) -> Result:
+        return self.calibration.gate_by(route).result if self.calibration else Result.INSUFFICIENT
+
+    @property
+    def decision(self) -> Decision:
+        return DECISIONS[self.result()]
+
+    def reason(self, route: str = BETTER) -> str:
+        if self.calibration:
+            return conclusion(self.calibration, self.calibration.gate_by(route))[1]
+        if self.version is None:
+            return "The policy names this gold set, but it has no cases."
+        if self.outdated:
+            return "The baseline, the limits, the cases or the judgments have changed since it was calibrated."
+        return "It has not been calibrated on this set."
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A case on which the two judges' outcomes differ. Without a human verdict, `truth` is empty."""
+
+    candidate: Observation
+    baseline: Observation
+    source: str
+    sealed: bool = False
+
+    @property
+    def is_new_major_miss(self) -> bool:
+        return self.candidate.missed_major and not self.baseline.missed_major
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Recent cases that both judged, and those of them in the random blind sample."""
+
+    candidate: list[Observation]
+    baseline: list[Observation]
+    sampled: set[int]
+
+    def audited(self, side: Sequence[Observation]) -> list[Observation]:
+        return [seen for seen in side if seen.case in self.sampled]
+
+
+class Comparison:
+    def __init__(self, judge: Judge) -> None:
+        self.judge, self.workspace = judge, judge.workspace
+        baseline = live_judge(self.workspace)
+        if baseline is None:
+            raise Conflict("This workspace has no live judge to compare with. Appoint its first on the judge's page.")
+        if baseline == judge:
+            raise Conflict(f"{judge} is the live judge: it is the baseline that candidates are compared with.")
+        self.baseline = baseline
+        self.sets = [self._on_set(name, version) for name, version in required_versions(self.workspace).items()]
+        self.calibrations = [each.calibration for each in self.sets if each.calibration]
+        self.evidence = digest_of([judge.pk, baseline.pk, [each.evidence for each in self.calibrations]])
+
+    def _on_set(self, name: str, version: GoldVersion | None) -> OnSet:
+        latest = latest_calibration(self.judge, version) if version else None
+        if latest and version and is_current(latest, version):
+            return OnSet(name, version, latest)
+        return OnSet(name, version, None, outdated=latest is not None)
+
+    def decision(self, route: str = BETTER) -> Decision:
+        return DECISIONS[combine(each.result(route) for each in self.sets)]
+
+    def conclusion(self, route: str = BETTER) -> tuple[str, str]:
+        """The reason comes from the set that speaks most against the candidate, missed failures first."""
+        if not self.sets:
+            return HEADLINES[Decision.INSUFFICIENT], "There is no gold set to compare the judges on."
+
+        def gravity(each: OnSet) -> tuple[bool, int]:
+            misses = each.calibration and each.calibration.gate.no_more_missed_failures.result == Result.FAIL
+            return bool(misses), [Result.PASS, Result.INSUFFICIENT, Result.FAIL].index(each.result(route))
+
+        worst = max(self.sets, key=gravity)
+        where = f"On {worst.name}: " if len(self.sets) > 1 or not worst.calibration else ""
+        return HEADLINES[self.decision(route)], where + worst.reason(route)
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        judged = Judgment.objects.filter(case=OuterRef("case"), judge=self.judge, run=None)
+        recent = Routing.objects.filter(Exists(judged), readable(timezone.now(), "case__"), workspace=self.workspace)
+        human = ("audit_review__resolution__verdict", "audit_review__resolution__failed_critical")
+        fields = ("case_id", "case__impact", "draw", "audit_probability", *human)
+        rows = list(recent.filter(case__sealed=False).order_by("-case_id").values_list(*fields)[:RECENT_TRAFFIC])
+        ours, theirs = (votes_of(judge, [row[0] for row in rows]) for judge in (self.judge, self.baseline))
+        # Where sampling rates differ, only the cases under the lowest were drawn with one probability.
+        lowest = min((row[3] for row in rows if row[3]), default=0)
+        traffic = Traffic([], [], set())
+        for case_id, impact, draw, _, verdict, failed_critical in rows:
+            if case_id in theirs:
+                major = bool(verdict and (failed_critical or impact == Impact.HIGH))
+                traffic.candidate.append(Observation(case_id, verdict or "", tuple(ours[case_id]), major))
+                traffic.baseline.append(Observation(case_id, verdict or "", tuple(theirs[case_id]), major))
+                if verdict and draw < lowest:
+                    traffic.sampled.add(case_id)
+        return traffic
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        """New major misses first. A sealed set gives up only those, and only once nothing else is in the way."""
+        found = [
+            Difference(ours, theirs, each.gold_version.gold_set.name, each.gold_version.gold_set.is_sealed)
+            for each in self.calibrations
+            if each.baseline_figures
+            for ours, theirs in zip(each.observations(), each.observations("baseline"), strict=True)
+        ]
+        pairs = zip(self.traffic.candidate, self.traffic.baseline, strict=True)
+        found += [Difference(ours, theirs, "traffic") for ours, theirs in pairs]
+        passes = Decision.PROMOTE in (self.decision(), self.decision(NOT_WORSE))
+        found.sort(key=lambda each: (not each.is_new_major_miss, not (each.candidate.truth and each.candidate.missed)))
+        by_case: dict[int, Difference] = {}
+        for each in found:
+            differs = each.candidate.outcome != each.baseline.outcome or each.is_new_major_miss
+            if differs and (not each.sealed or (passes and each.is_new_major_miss)):
+                by_case.setdefault(each.candidate.case, each)
+        return list(by_case.values())
+
+    @cached_property
+    def findings(self) -> dict[int, DifferenceReview]:
+        case_ids = any_of("case_id", (each.candidate.case for each in self.differences))
+        reviews = DifferenceReview.objects.filter(case_ids, judge=self.judge, baseline=self.baseline)
+        return {review.case_id: review for review in reviews.select_related("created_by").order_by("id")}
+
+    @cached_property
+    def unreviewed_misses(self) -> list[Difference]:
+        return [
+            each for each in self.differences if each.is_new_major_miss and each.candidate.case not in self.findings
+        ]
+
+    @cached_property
+    def audit(self) -> RegressionAudit | None:
+        """The candidate's last regression audit that came to a pass or a fail."""
+        settled = RegressionAudit.objects.filter(judge=self.judge, result__in=[Result.PASS, Result.FAIL])
+        return settled.order_by("id").last()
+
+    def obstacles(self, route: str = BETTER) -> list[str]:
+        """Everything that stands between the candidate and a cutover by this route."""
+        obstacles = []
+        if self.decision(route) != Decision.PROMOTE:
+            obstacles.append(". ".join(self.conclusion(route)))
+        if self.unreviewed_misses:
+            obstacles.append(f"{plural(len(self.unreviewed_misses), 'new major miss')} must be reviewed first.")
+        if self.audit and self.audit.result == Result.FAIL:
+            obstacles.append(f"{self.judge} failed its last regression audit.")
+        elif not self.audit and current(self.workspace, PromotionPolicy).require_clean_audit:
+            obstacles.append(f"The policy asks for a clean regression audit of {self.judge} first.")
+        if JudgeState.objects.filter(judge=self.judge, mode=JudgeState.Mode.RETIRED).exists():
+            obstacles.append(f"{self.judge} is retired.")
+        return obstacles

@@ -1,0 +1,206 @@
+"""Change which judge is live: by promotion, by two signatures as "not worse", or back again."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from calibration.governance.comparison import BETTER, NOT_WORSE, Comparison
+from calibration.governance.models import (
+    Cutover,
+    DifferenceNote,
+    DifferenceReview,
+    Proposal,
+    RegressionAudit,
+    Signature,
+)
+from calibration.governance.signing import EVIDENCE_CHANGED, SIGNERS, add_signature, ask_for_signatures
+from calibration.runs.consequences import error_limit
+from calibration.stats.gates import Result
+from judgegov.access.models import Role, Workspace
+from judgegov.access.roles import Ability, Actor, require, require_signer
+from judgegov.audit.actions import record
+from judgegov.audit.digests import digest_of
+from judgegov.db import Lock, lock
+from judgegov.errors import Conflict, Forbidden, NotFound, Refused
+from judgegov.inbox.actions import notify
+from review.judges.authority import issue_active_grant, issue_grant, latest_grant, revoke_grant, withdraw_fallback
+from review.judges.models import Grant, Judge, JudgeState
+from review.judges.queries import live_judge, open_suspension
+from review.labeling.blindness import masked_among
+
+# What must be equal in two judges for a change of criteria alone.
+ALL_BUT_CRITERIA = ("provider", "base_url", "model", "prompt", "settings", "both_orders", "repeats")
+
+
+def stated(text: str, field: str, question: str) -> str:
+    if not text.strip():
+        raise Refused(question, field=field)
+    return text.strip()
+
+
+@transaction.atomic
+def review_difference(*, actor: Actor, judge: Judge, case_id: int, finding: str, note: str = "") -> DifferenceReview:
+    workspace = judge.workspace
+    require(actor, Ability.MANAGE, workspace)
+    comparison = Comparison(judge)
+    if all(each.candidate.case != case_id for each in comparison.differences):
+        raise NotFound(f"{judge} and {comparison.baseline} do not differ on that case.")
+    if masked_among(actor, workspace, [case_id]):
+        raise Forbidden("You may still have to rate this case, so its verdicts are hidden from you.")
+    review = DifferenceReview.objects.create(
+        workspace=workspace,
+        created_by=actor.person,
+        judge=judge,
+        baseline=comparison.baseline,
+        case_id=case_id,
+        finding=DifferenceReview.Finding(finding),
+    )
+    if note.strip():
+        DifferenceNote.stored.create(review=review, case_id=case_id, text=note.strip())
+    record(actor, "difference.reviewed", workspace, review, judge=judge.pk, case=case_id, finding=finding)
+    return review
+
+
+@transaction.atomic
+def promote(*, actor: Actor, judge: Judge, evidence: str, basis: str, remaining_biases: str) -> Cutover:
+    """`evidence` is the digest of the comparison that the owner read."""
+    require(actor, Ability.OWN_EVALUATION, judge.workspace)
+    comparison = _cleared(judge, evidence, BETTER)
+    return _cut_over(actor, comparison, Cutover.Kind.PROMOTION, **_grounds(basis, remaining_biases))
+
+
+@transaction.atomic
+def propose_not_worse(
+    *, actor: Actor, judge: Judge, evidence: str, occasion: str, basis: str, remaining_biases: str
+) -> Proposal:
+    """The evaluation owner's proposal, which is also their signature."""
+    workspace = judge.workspace
+    require_signer(actor, Ability.OWN_EVALUATION, workspace)
+    baseline = _cleared(judge, evidence, NOT_WORSE).baseline
+    same_otherwise = all(getattr(judge, name) == getattr(baseline, name) for name in ALL_BUT_CRITERIA)
+    if occasion == Proposal.Occasion.CRITERIA_CHANGE and not (same_otherwise and judge.criteria != baseline.criteria):
+        raise Refused(f"{judge} does not differ from {baseline} in its criteria alone.", field="occasion")
+    proposal = Proposal.objects.create(
+        workspace=workspace,
+        created_by=actor.user,
+        judge=judge,
+        occasion=Proposal.Occasion(occasion),
+        evidence=evidence,
+        **_grounds(basis, remaining_biases),
+    )
+    record(actor, "cutover.proposed", workspace, proposal, judge=judge.pk, occasion=occasion, evidence=evidence)
+    sign_proposal(actor=actor, proposal=proposal, role=Role.EVALUATION_OWNER)
+    return proposal
+
+
+def open_proposal(comparison: Comparison) -> Proposal | None:
+    """The newest proposal, unless its evidence has changed or a cutover has come since."""
+    proposal = Proposal.objects.filter(judge=comparison.judge, evidence=comparison.evidence).order_by("id").last()
+    cutovers = Cutover.objects.filter(workspace=comparison.workspace)
+    return None if proposal is None or cutovers.filter(created_at__gte=proposal.created_at).exists() else proposal
+
+
+def signed_evidence(proposal: Proposal) -> str:
+    return digest_of(["cutover", proposal.pk, proposal.evidence, proposal.basis, proposal.remaining_biases])
+
+
+@transaction.atomic
+def sign_proposal(*, actor: Actor, proposal: Proposal, role: str, refusal: str | None = None) -> Cutover | None:
+    """The second signature makes the cutover."""
+    workspace, evidence = proposal.workspace, signed_evidence(proposal)
+    require_signer(actor, SIGNERS[role], workspace)
+    comparison = _cleared(proposal.judge, proposal.evidence, NOT_WORSE)
+    if open_proposal(comparison) != proposal:
+        raise Conflict(EVIDENCE_CHANGED)
+    if add_signature(actor, workspace, Signature.Subject.CUTOVER, evidence, role, refusal).complete:
+        grounds = _grounds(f"{proposal.get_occasion_display()}. {proposal.basis}", proposal.remaining_biases)
+        return _cut_over(actor, comparison, Cutover.Kind.NOT_WORSE, **grounds)
+    path = f"judges/{proposal.judge_id}/compare/"
+    ask_for_signatures(workspace, evidence, f"the cutover to {proposal.judge}", path)
+    return None
+
+
+def _grounds(basis: str, remaining_biases: str) -> dict[str, str]:
+    return {
+        "basis": stated(basis, "basis", "Say what the cutover rests on."),
+        "remaining_biases": stated(
+            remaining_biases, "remaining_biases", "Say which biases remain, or that none is known."
+        ),
+    }
+
+
+def _cleared(judge: Judge, evidence: str, route: str) -> Comparison:
+    lock(Lock.AUTHORITY, judge.workspace_id)
+    comparison = Comparison(judge)
+    if comparison.evidence != evidence:
+        raise Conflict("The baseline or the evidence has changed since you read the comparison. Read it again first.")
+    if obstacles := comparison.obstacles(route):
+        raise Conflict(obstacles[0], details=obstacles[1:])
+    return comparison
+
+
+def _cut_over(actor: Actor, comparison: Comparison, kind: Cutover.Kind, **grounds: str) -> Cutover:
+    calibrations = [each.pk for each in comparison.calibrations]
+    cutover = make_live(
+        actor, comparison.judge, kind, calibrations=calibrations, evidence=comparison.evidence, **grounds
+    )
+    if not open_suspension(comparison.workspace):
+        issue_active_grant(actor=actor, judge=comparison.judge, error_limit=error_limit(comparison.calibrations))
+    return cutover
+
+
+def make_live(actor: Actor, judge: Judge, kind: Cutover.Kind, **grounds: Any) -> Cutover:
+    """Swap the live judge and record it. Callers hold the authority lock, and see to the grant."""
+    workspace = judge.workspace
+    previous, grant = live_judge(workspace), latest_grant(workspace)
+    assert previous is not None
+    JudgeState.objects.filter(judge=previous).update(mode=JudgeState.Mode.SHADOW)
+    JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode.LIVE)
+    withdraw_fallback(actor, judge)
+    cutover = Cutover.objects.create(
+        workspace=workspace,
+        created_by=actor.user,
+        kind=kind,
+        judge=judge,
+        previous=previous,
+        previous_grant=grant if grant and grant.revoked_at is None else None,
+        **grounds,
+    )
+    facts = {"kind": kind, "judge": judge.pk, "previous": previous.pk}
+    record(actor, "cutover.made", workspace, cutover, attest={Cutover: [cutover.pk]}, **facts)
+    text = f"{judge} is now the live judge, in place of {previous}."
+    notify(workspace, to=Ability.READ, kind="cutover", key=cutover.pk, text=text, path="governance/")
+    return cutover
+
+
+def reversible_cutover(workspace: Workspace) -> Cutover | None:
+    last = Cutover.objects.filter(workspace=workspace).select_related("judge", "previous").order_by("id").last()
+    return last if last and last.kind in (Cutover.Kind.PROMOTION, Cutover.Kind.NOT_WORSE) else None
+
+
+@transaction.atomic
+def roll_back(*, actor: Actor, workspace: Workspace, reason: str) -> Cutover:
+    """The previous judge gets back what was left of its grant and no more: nothing if it has failed an audit since."""
+    require(actor, Ability.GOVERN, workspace)
+    lock(Lock.AUTHORITY, workspace.pk)
+    undone = reversible_cutover(workspace)
+    if undone is None:
+        raise Conflict("There is no promotion to roll back.")
+    judge, grant = undone.previous, undone.previous_grant
+    cutover = make_live(actor, judge, Cutover.Kind.ROLLBACK, basis=stated(reason, "reason", "Say why you roll back."))
+    if open_suspension(workspace):
+        return cutover
+    scope = revoke_grant(actor=actor, workspace=workspace, cause="rolled_back")
+    failed = RegressionAudit.objects.filter(judge=judge, result=Result.FAIL, finished_at__gte=undone.created_at)
+    if grant and scope and grant.expires_at > timezone.now() and not failed.exists():
+        issue_grant(
+            actor=actor,
+            judge=judge,
+            kind=Grant.Kind(grant.kind),
+            error_limit=grant.error_limit,
+            impacts=[impact for impact in grant.impacts if impact in scope.impacts],
+            domains=scope.domains or grant.domains,
+            expires_at=grant.expires_at,
+        )
+    return cutover

@@ -1,0 +1,123 @@
+"""The canary and overturn monitors, replayed from their rows since the judge was last given authority."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from django.utils import timezone
+
+from calibration.governance.fixed_sets import fixed_set_of, runs_of
+from calibration.governance.models import FixedRun
+from calibration.stats import drift
+from calibration.stats.rates import Rate, rate
+from judgegov.access.models import Workspace
+from review.decisions.models import Routing
+from review.judges.authority import breach
+from review.judges.models import Grant, Suspension
+
+
+@dataclass(frozen=True)
+class MonitorDay:
+    day: date
+    rate: Rate
+    level: float
+
+
+@dataclass(frozen=True)
+class Watch:
+    p0: float | None = None
+    days: tuple[MonitorDay, ...] = ()
+    alarmed: bool = False
+
+    @property
+    def level(self) -> float:
+        return self.days[-1].level if self.days else 0.0
+
+    @property
+    def total(self) -> Rate:
+        return rate(sum(day.rate.count for day in self.days), sum(day.rate.n for day in self.days))
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.p0 is not None and self.p0 >= drift.NOISY_FLIP_RATE
+
+
+def watched_grant(workspace: Workspace) -> Grant | None:
+    """The newest, in force or not, so that the monitors still show what led to a suspension."""
+    return Grant.objects.filter(workspace=workspace).select_related("judge__state").order_by("id").last()
+
+
+def watched_since(grant: Grant) -> datetime:
+    """A renewal continues the watch; a cutover, a restart or another error limit begins a new one."""
+    since, terms = grant.issued_at, (grant.judge_id, grant.kind, grant.error_limit, "replaced")
+    for earlier in Grant.objects.filter(workspace=grant.workspace_id, pk__lt=grant.pk).order_by("-id"):
+        if (earlier.judge_id, earlier.kind, earlier.error_limit, earlier.revoked_for) != terms:
+            break
+        since = earlier.issued_at
+    return since
+
+
+def canary_watch(grant: Grant) -> Watch:
+    fixed_set = fixed_set_of(grant.workspace)
+    if fixed_set is None:
+        return Watch()
+    runs = runs_of(grant.judge, fixed_set)
+    repeat = runs.filter(part=FixedRun.Part.REPEAT).first()
+    if repeat is None:
+        return Watch()
+    canaries = runs.filter(part=FixedRun.Part.CANARY, created_at__gte=watched_since(grant))
+    counts = ((timezone.localdate(run.finished_at), len(run.flipped), run.n) for run in canaries)
+    return _watch(counts, drift.canary_p0(len(repeat.flipped), repeat.n), drift.canary_factors)
+
+
+def overturn_watch(grant: Grant) -> Watch:
+    """Over blind audits of cases that the judge could decide alone, in whole days, at one sampling probability."""
+    audited = Routing.objects.filter(
+        workspace=grant.workspace_id,
+        judge=grant.judge_id,
+        reasons=[],
+        routed_at__gte=watched_since(grant),
+        audit_review__resolution__verdict__isnull=False,
+        audit_review__closed_at__date__lt=timezone.localdate(),
+    )
+    fields = ("audit_review__closed_at", "judge_verdict", "audit_review__resolution__verdict")
+    rows = list(audited.values_list("audit_probability", "draw", *fields))
+    lowest = min((row[0] for row in rows), default=0)
+    counts = (
+        (timezone.localdate(closed), int(said != truth), 1) for _, draw, closed, said, truth in rows if draw < lowest
+    )
+    return _watch(counts, grant.error_limit, drift.overturn_factors)
+
+
+def _watch(counts: Iterable[tuple[date, int, int]], p0: float, factors: drift.Factors) -> Watch:
+    totals: dict[date, tuple[int, int]] = defaultdict(lambda: (0, 0))
+    for day, events, n in counts:
+        totals[day] = (totals[day][0] + events, totals[day][1] + n)
+    days = sorted(totals)
+    history = drift.watch([totals[day] for day in days], p0, factors)
+    shown = tuple(MonitorDay(day, rate(*totals[day]), after.level) for day, after in zip(days, history, strict=True))
+    return Watch(p0, shown, bool(history and history[-1].alarmed))
+
+
+def check_canary(workspace: Workspace) -> None:
+    grant = watched_grant(workspace)
+    if grant and not grant.revoked_at and (watch := canary_watch(grant)).alarmed:
+        last = watch.days[-1].rate
+        breach(
+            grant.judge,
+            Suspension.Cause.DRIFT,
+            f"{grant.judge} changed its verdict on {last.count} of {last.n} canary cases; "
+            f"unchanged, it does so on at most {watch.p0:.1%}.",
+        )
+
+
+def check_overturns(workspace: Workspace) -> None:
+    grant = watched_grant(workspace)
+    if grant and not grant.revoked_at and (watch := overturn_watch(grant)).alarmed:
+        breach(
+            grant.judge,
+            Suspension.Cause.DRIFT,
+            f"Blind audits overturn {grant.judge} more often than its limit of {watch.p0:.1%} allows "
+            f"({watch.total.count} of {watch.total.n} since it was given authority).",
+        )

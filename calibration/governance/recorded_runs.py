@@ -1,0 +1,91 @@
+"""A recorded judge can't be called, so its pipeline sends fresh judgments of the fixed set: each batch is a run."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from calibration.governance.fixed_sets import cases_of, freeze_reference, require_fixed_set
+from calibration.governance.models import FixedRun, FixedSet, Reference
+from calibration.governance.upkeep import advance_workspace
+from calibration.runs.observing import votes_of
+from judgegov.access.roles import Ability, Actor, require
+from judgegov.audit.actions import record
+from judgegov.errors import Refused
+from review.cases.queries import lock_cases
+from review.cases.records import CaseRecord, JudgmentRecord, Problem, Row, parse_record
+from review.intake.checking import problems_of
+from review.intake.options import MAX_PROBLEMS, BadRecords
+from review.judges.authority import note_served
+from review.judges.judgments import assess, store_judgments
+from review.judges.models import Judge, Run
+
+
+def receive_run(*, actor: Actor, judge: Judge, rows: Iterable[Row | Problem]) -> FixedRun:
+    """Only each record's `id` and this judge's `judgments` are read. Every case of the fixed set must be there."""
+    require(actor, Ability.SEND_CASES, judge.workspace)
+    if not judge.is_recorded:
+        raise Refused(f"{judge} is called by judgegov, which makes its runs itself.")
+    fixed_set = require_fixed_set(judge.workspace)
+    wanted = dict(cases_of(fixed_set).values_list("external_id", "id"))
+    said: dict[int, list[JudgmentRecord]] = {}
+    problems = []
+    for found in _read(judge, rows):
+        if isinstance(found, Problem):
+            problems.append(found)
+        elif found.id in wanted and found.judgments:
+            said.setdefault(wanted[found.id], []).extend(found.judgments)
+    if problems:
+        raise BadRecords(problems[:MAX_PROBLEMS], len(problems))
+    if missing := [name for name, case_id in wanted.items() if case_id not in said]:
+        raise Refused(
+            f"The batch has no judgment by {judge} on {len(missing)} of the fixed set's {len(wanted)} cases, "
+            f"such as “{missing[0]}”. Nothing was stored."
+        )
+    fixed_run = _store(actor, judge, fixed_set, said)
+    advance_workspace(judge.workspace)
+    fixed_run.refresh_from_db()
+    return fixed_run
+
+
+def _read(judge: Judge, rows: Iterable[Row | Problem]) -> Iterator[CaseRecord | Problem]:
+    workspace, table = judge.workspace, judge.criteria.table
+    no_text = dict.fromkeys(["input", *(["answer_a", "answer_b"] if workspace.is_pairwise else ["answer"])], "-")
+    for row in rows:
+        if isinstance(row, Problem):
+            yield row
+            continue
+        kept: Any = row.data
+        if isinstance(kept, dict):
+            kept = {**no_text, "id": kept.get("id"), "judgments": kept.get("judgments")}
+        case = parse_record(Row(row.location, kept))
+        if isinstance(case, list):
+            yield from case
+            continue
+        case.judgments = [each for each in case.judgments or () if each.judge == judge.name]
+        yield from problems_of(row.location, case, workspace.kind, table, lambda _name: table)
+        yield case
+
+
+@transaction.atomic
+def _store(actor: Actor, judge: Judge, fixed_set: FixedSet, said: dict[int, list[JudgmentRecord]]) -> FixedRun:
+    workspace = judge.workspace
+    lock_cases(said)
+    standing = votes_of(judge, said)
+    if len(standing) == len(said) and not Reference.objects.filter(judge=judge, fixed_set=fixed_set).exists():
+        freeze_reference(judge, fixed_set, standing)
+    run = Run.objects.create(judge=judge, purpose="recorded", finished_at=timezone.now())
+    judged = []
+    for case_id, judgments in said.items():
+        for judgment in judgments:
+            bare = judgment.model_copy(update={"evidence": []})  # There is no text here to check quotes against.
+            fields = assess(bare, judge.criteria.table, pairwise=workspace.is_pairwise, case_text=())
+            judged.append(({**fields, "case_id": case_id, "judge_id": judge.pk, "run_id": run.pk}, bare))
+    store_judgments(judged)
+    note_served(judge, dict.fromkeys(judgment.model for _, judgment in judged))
+    fixed_run = FixedRun.objects.create(
+        workspace=workspace, created_by=actor.user, judge=judge, fixed_set=fixed_set, run=run
+    )
+    record(actor, "fixed_run.received", workspace, fixed_run, judge=judge.pk, judgments=len(judged))
+    return fixed_run

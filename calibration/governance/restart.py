@@ -1,0 +1,122 @@
+"""Giving auto-pass back after a suspension."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.utils import timezone
+
+from calibration.governance.audits import cancel_audit, start_audit
+from calibration.governance.cutover import make_live, stated
+from calibration.governance.models import Cutover, RegressionAudit, RestartRequest, Signature
+from calibration.governance.restart_status import RestartStatus, judge_problem
+from calibration.governance.signing import EVIDENCE_CHANGED, SIGNERS, add_signature, ask_for_signatures
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability, Actor, require, require_signer
+from judgegov.audit.actions import record
+from judgegov.db import Lock, lock
+from judgegov.errors import Conflict, Refused
+from judgegov.inbox.actions import notify
+from review.judges.authority import DEFAULT_IMPACTS, issue_grant, latest_grant
+from review.judges.models import Grant, Judge, ScopeEntry, Suspension
+from review.judges.queries import live_judge, open_suspension
+
+
+def restart_status(workspace: Workspace) -> RestartStatus:
+    if suspension := open_suspension(workspace):
+        return RestartStatus(suspension)
+    raise Conflict("Auto-pass is not suspended in this workspace.")
+
+
+@transaction.atomic
+def request_restart(
+    *,
+    actor: Actor,
+    judge: Judge,
+    cause: str,
+    impacts: Sequence[str],
+    domains: Sequence[str] = (),
+    vendor_update: bool = False,
+) -> RestartRequest:
+    """Record the cause, the judge and its scope. A revision voids signatures; another cause or judge, the audit too."""
+    workspace = judge.workspace
+    require(actor, Ability.GOVERN, workspace)
+    lock(Lock.AUTHORITY, workspace.pk)
+    status, cause = restart_status(workspace), stated(cause, "cause", "Record what caused the suspension.")
+    vendor_update = vendor_update or status.suspension.cause == Suspension.Cause.UNANNOUNCED_UPDATE
+    if problem := judge_problem(status.suspension, judge, vendor_update=vendor_update):
+        raise Refused(problem, field="judge")
+    if not impacts or not set(impacts) <= set(DEFAULT_IMPACTS):
+        raise Refused("Choose low impact, medium or both. High impact needs a certified slice.", field="impacts")
+    now, before = timezone.now(), status.request
+    request = RestartRequest.objects.create(
+        workspace=workspace,
+        created_by=actor.user,
+        suspension=status.suspension,
+        cause=cause,
+        cause_recorded_at=before.cause_recorded_at
+        if before and (before.cause, before.judge) == (cause, judge)
+        else now,
+        vendor_update=vendor_update,
+        judge=judge,
+        impacts=[impact for impact in DEFAULT_IMPACTS if impact in impacts],
+        domains=sorted(set(domains)),
+    )
+    record(actor, "restart.requested", workspace, request, attest={RestartRequest: [request.pk]}, judge=judge.pk)
+    return request
+
+
+@transaction.atomic
+def start_restart_audit(*, actor: Actor, workspace: Workspace) -> RegressionAudit:
+    require(actor, Ability.GOVERN, workspace)
+    status = restart_status(workspace)
+    if status.request is None:
+        raise Conflict("Record the cause first: only evidence that is begun after it counts.")
+    for running in RegressionAudit.objects.filter(judge=status.request.judge, finished_at=None):
+        if running != status.audit:
+            cancel_audit(actor=actor, audit=running)
+    return start_audit(actor=actor, judge=status.request.judge, trigger=RegressionAudit.Trigger.RESTART)
+
+
+def ask_for_restart_signatures(workspace: Workspace) -> None:
+    if (suspension := open_suspension(workspace)) and (status := RestartStatus(suspension)).ready:
+        ask_for_signatures(workspace, status.evidence, "the restart of auto-pass", "governance/restart/")
+
+
+@transaction.atomic
+def sign_restart(*, actor: Actor, workspace: Workspace, evidence: str, role: str, refusal: str | None = None) -> bool:
+    """Sign or refuse the evidence that the owner read. The second signature restarts auto-pass, and returns True."""
+    require_signer(actor, SIGNERS[role], workspace)
+    lock(Lock.AUTHORITY, workspace.pk)
+    status = restart_status(workspace)
+    if evidence != status.evidence:
+        raise Conflict(EVIDENCE_CHANGED)
+    if not status.ready:
+        raise Conflict("The restart is not ready to sign: its checklist shows what is missing.")
+    if not add_signature(actor, workspace, Signature.Subject.RESTART, evidence, role, refusal).complete:
+        ask_for_restart_signatures(workspace)
+        return False
+    _restart(actor, status)
+    return True
+
+
+def _restart(actor: Actor, status: RestartStatus) -> None:
+    request, audit, workspace, now = status.request, status.audit, status.workspace, timezone.now()
+    assert request is not None
+    assert audit is not None
+    judge, before = request.judge, latest_grant(workspace)
+    # A restart gives back the standing that there was: it is no way round calibration.
+    promoted = Cutover.objects.filter(judge=judge).exclude(calibrations=[]).exists()
+    kind = Grant.Kind.ACTIVE if promoted or (before and before.kind == Grant.Kind.ACTIVE) else Grant.Kind.PROVISIONAL
+    if judge != live_judge(workspace):
+        make_live(actor, judge, Cutover.Kind.SUCCESSION, basis=request.cause, evidence=status.evidence)
+    allowed = ScopeEntry.objects.filter(judge=judge, effect=ScopeEntry.Effect.ALLOW, withdrawn_at=None)
+    allowed.update(withdrawn_at=now)
+    Suspension.objects.filter(pk=status.suspension.pk).update(lifted_at=now)
+    facts = {"judge": judge.pk, "audit": audit.pk, "request": request.pk, "evidence": status.evidence}
+    record(actor, "suspension.lifted", workspace, status.suspension, **facts)
+    error_limit = 1 - audit.blind_checks[0]["bound"]
+    issue_grant(
+        actor=actor, judge=judge, kind=kind, error_limit=error_limit, impacts=request.impacts, domains=request.domains
+    )
+    text = f"Auto-pass is restarted, with {judge} as the live judge."
+    notify(workspace, to=Ability.READ, kind="restart", key=status.suspension.pk, text=text, path="governance/")

@@ -1,0 +1,149 @@
+"""Where a suspended workspace stands on its way to a restart."""
+
+from datetime import timedelta
+from functools import cached_property
+
+from django.utils import timezone
+
+from calibration.governance import blind_review
+from calibration.governance.audits import audits_of, check_run
+from calibration.governance.fixed_sets import fixed_set_of, runs_of
+from calibration.governance.models import FixedRun, RegressionAudit, RestartRequest
+from calibration.governance.policy import GovernancePolicy
+from calibration.governance.restart_rules import Part, RestartFacts, RestartStep, checklist, ready_to_sign
+from calibration.governance.signing import Signatures, signatures_on
+from calibration.runs.models import Calibration
+from calibration.runs.wording import describe, plural, title_of
+from calibration.stats.gates import Check, Result, combine
+from calibration.stats.regression import AuditLimits
+from judgegov.audit.digests import digest_of
+from judgegov.policies.queries import current
+from review.judges.models import Judge, JudgeState, Judgment, Suspension
+from review.judges.queries import live_judge
+
+
+def judge_problem(suspension: Suspension, judge: Judge, *, vendor_update: bool) -> str:
+    """Why this judge can't be the one that a restart gives authority to."""
+    state, is_live = JudgeState.objects.get(judge=judge), judge == live_judge(suspension.workspace)
+    if state.mode == JudgeState.Mode.RETIRED:
+        return f"{judge} is retired."
+    if not vendor_update:
+        return (
+            ""
+            if is_live
+            else f"{judge} is not the live judge. Promote it first, or name it as a vendor update's successor."
+        )
+    if judge == suspension.judge:
+        return f"After a vendor update {judge} is no longer the judge that was tested. Name a successor."
+    if not is_live and suspension.served_model and state.pinned_model not in ("", suspension.served_model):
+        return (
+            f"The successor must be pinned to {suspension.served_model}, and {judge} is pinned to {state.pinned_model}."
+        )
+    return ""
+
+
+class RestartStatus:
+    def __init__(self, suspension: Suspension) -> None:
+        self.suspension, self.workspace = suspension, suspension.workspace
+        requests = RestartRequest.objects.filter(suspension=suspension).select_related("judge__state", "created_by")
+        self.request = requests.order_by("id").last()
+        self.audits: list[RegressionAudit] = []
+        if self.request:
+            since = audits_of(self.workspace).filter(created_at__gte=self.request.cause_recorded_at)
+            self.audits = list(since.filter(judge=self.request.judge).exclude(result=RegressionAudit.CANCELLED))
+        # Only a restart's audit has a blind review of its own, with no rating from before the cause.
+        self.audit = next((each for each in self.audits if each.trigger == RegressionAudit.Trigger.RESTART), None)
+
+    @cached_property
+    def later_runs(self) -> list[FixedRun]:
+        if not (self.audit and self.audit.fixed_run_id):
+            return []
+        runs = runs_of(self.audit.judge, self.audit.fixed_set)
+        return list(runs.filter(pk__gt=self.audit.fixed_run_id, part=FixedRun.Part.CANARY))
+
+    @cached_property
+    def evidence(self) -> str:
+        """The digest that signatures are given on. Anything new about the judge changes it."""
+        if self.request is None:
+            return ""
+        judge, state = self.request.judge, self.request.judge.state
+        calibration = Calibration.objects.filter(judge=judge).order_by("id").values_list("id", flat=True).last()
+        return digest_of(
+            [
+                "restart",
+                [self.request.pk, self.request.cause, judge.pk, self.request.impacts, self.request.domains],
+                [[each.pk, each.result, each.fixed_set_checks, each.blind_checks] for each in self.audits],
+                [run.pk for run in self.later_runs],
+                [state.pinned_model, calibration],
+            ]
+        )
+
+    @cached_property
+    def signatures(self) -> Signatures:
+        return signatures_on(self.workspace, self.evidence)
+
+    @cached_property
+    def steps(self) -> list[RestartStep]:
+        if self.request is None:
+            return checklist(RestartFacts())
+        refusal = self.signatures.refusal
+        facts = RestartFacts(
+            cause=self.request.cause,
+            judge_problem=judge_problem(self.suspension, self.request.judge, vendor_update=self.request.vendor_update),
+            fixed_set=self._fixed_set(self.audit) if self.audit else None,
+            blind_review=self._blind_review(self.audit) if self.audit else None,
+            outdated=self._outdated(self.audit) if self.audit else "",
+            signed_by={role: f"Signed by {each.created_by}." for role, each in self.signatures.given.items()},
+            refusal=f"{refusal.created_by} refused: {refusal.reason}" if refusal else "",
+        )
+        return checklist(facts)
+
+    @property
+    def ready(self) -> bool:
+        return ready_to_sign(self.steps)
+
+    @property
+    def next_step(self) -> RestartStep | None:
+        return next((step for step in self.steps if step.who), None)
+
+    def _fixed_set(self, audit: RegressionAudit) -> Part:
+        if audit.fixed_set_checks or audit.finished_at:
+            return _checked(audit.fixed_set_checks)
+        if audit.judge.is_recorded:
+            return Part(text=f"Waiting for fresh judgments of the fixed set by {audit.judge}.", who="the pipeline")
+        return Part(text=f"{audit.judge} is being called on the fixed set.", who="the judge")
+
+    def _blind_review(self, audit: RegressionAudit) -> Part:
+        if audit.blind_checks or audit.finished_at:
+            return _checked(audit.blind_checks)
+        waiting = blind_review.waiting_cases(audit).count()
+        return Part(text=f"{plural(waiting, 'case')} of {audit.blind_cases.count()} still to resolve.", who="reviewers")
+
+    def _outdated(self, audit: RegressionAudit) -> str:
+        """Why an audit that was clean no longer counts."""
+        if audit.result != Result.PASS or audit.finished_at is None:
+            return ""
+        policy, pinned = (
+            current(self.workspace, GovernancePolicy),
+            JudgeState.objects.get(judge=audit.judge).pinned_model,
+        )
+        served = Judgment.objects.filter(judge=audit.judge, created_at__gte=audit.created_at)
+        if timezone.now() > audit.finished_at + timedelta(days=policy.audit_every_days):
+            return f"The audit is more than {policy.audit_every_days} days old."
+        if policy.limits != AuditLimits(**audit.limits) or fixed_set_of(self.workspace) != audit.fixed_set:
+            return "The limits or the fixed set have changed since the audit."
+        if served.exclude(served_model__in=["", pinned]).exists():
+            return f"A model other than {pinned} has answered for {audit.judge} since the audit began."
+        if self.request and self.request.vendor_update and self.suspension.served_model and not pinned:
+            return f"{audit.judge} is not pinned: none of its judgments names the model that served it."
+        later = [check for run in self.later_runs for check in check_run(run, policy.limits)]
+        later += [check for each in self.audits if each.pk > audit.pk for check in each.checks]
+        return "A later run or audit breached a limit." if any(check.result == Result.FAIL for check in later) else ""
+
+
+def _checked(stored: list[dict]) -> Part:
+    checks = [Check.from_json(fields) for fields in stored]
+    result = combine(check.result for check in checks)
+    telling = [check for check in checks if check.result == result]
+    text = " ".join(f"{title_of(check)}: {describe(check)}" for check in telling)
+    return Part(result, text or "The audit ended before this half was checked.")

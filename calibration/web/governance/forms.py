@@ -1,0 +1,70 @@
+from typing import Any
+
+from django import forms
+
+from calibration.governance.signing import SIGNERS
+from judgegov.access.models import Workspace
+from review.judges.models import Judge
+from review.judges.queries import judges_of
+
+LONGEST_STATEMENT = 4000
+
+
+class DayInput(forms.DateInput):
+    input_type = "date"
+
+
+def day(label: str, **options: Any) -> forms.DateField:
+    return forms.DateField(label=label, required=False, widget=DayInput(format="%Y-%m-%d"), **options)
+
+
+def statement(label: str, **options: Any) -> forms.CharField:
+    return forms.CharField(label=label, max_length=LONGEST_STATEMENT, widget=forms.Textarea({"rows": 3}), **options)
+
+
+class JudgeField(forms.ModelChoiceField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(Judge.objects.none(), **options)
+
+    def label_from_instance(self, judge: Judge) -> str:
+        return f"{judge} ({judge.state.mode})"
+
+
+class WorkspaceForm(forms.Form):
+    """Its judge fields offer the workspace's judges."""
+
+    def __init__(self, workspace: Workspace, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            if isinstance(field, JudgeField):
+                field.queryset = judges_of(workspace)
+
+
+class PeriodForm(WorkspaceForm):
+    since = day("From")
+    until = day("To")
+
+
+class ChooseJudge(WorkspaceForm):
+    judge = JudgeField(empty_label=None)
+
+
+class ReasonForm(forms.Form):
+    reason = statement("Reason", help_text="It is kept for good, so quote no case text.")
+
+
+class SignatureForm(forms.Form):
+    """Its buttons are `sign` and `refuse`, each with a role as its value."""
+
+    evidence = forms.CharField(widget=forms.HiddenInput)
+    sign = forms.ChoiceField(choices=[(role, role) for role in SIGNERS], required=False)
+    refuse = forms.ChoiceField(choices=[(role, role) for role in SIGNERS], required=False)
+    reason = statement("If you refuse, why", required=False)
+
+    def clean(self) -> None:
+        if bool(self.cleaned_data.get("sign")) == bool(self.cleaned_data.get("refuse")):
+            raise forms.ValidationError("Either sign or refuse.")
+
+    def answer(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        return {"role": given["sign"] or given["refuse"], "refusal": given["reason"] if given["refuse"] else None}

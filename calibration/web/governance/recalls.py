@@ -1,0 +1,92 @@
+from typing import Any
+
+from django import forms
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from calibration.governance.recalls import DIMENSIONS, case_states, decided_by, recall, recalls_of
+from calibration.stats.rates import rate
+from calibration.web.governance.forms import JudgeField, PeriodForm, WorkspaceForm, statement
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Ability
+from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.paging import paginate
+from review.cases.models import Impact
+from review.judges.queries import live_judge
+from review.labeling.blindness import masked
+
+
+def _choice(*values: str) -> forms.ChoiceField:
+    return forms.ChoiceField(choices=[("", "Any"), *((value, value.capitalize()) for value in values)], required=False)
+
+
+class Selection(PeriodForm):
+    judge = JudgeField(empty_label=None)
+    domain = forms.CharField(required=False, max_length=200)
+    impact = _choice(*Impact.values)
+    hard_type = forms.CharField(required=False, max_length=200)
+    length = _choice("short", "medium", "long")
+    lineage = forms.CharField(label="Generator's lineage", required=False, max_length=200)
+    generator = forms.CharField(required=False, max_length=200)
+    outcome = _choice()
+    field_order = ["judge"]
+
+    def __init__(self, workspace: Workspace, *args: Any) -> None:
+        super().__init__(workspace, *args)
+        self.fields["outcome"] = _choice(*workspace.verdicts)
+
+    def chosen(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        slice_ = {name: given[name] for name in DIMENSIONS if given[name]}
+        return {"judge": given["judge"], "since": given["since"], "until": given["until"], "slice_": slice_}
+
+
+class RecallForm(WorkspaceForm):
+    reason = statement("The bias or fault that you found", help_text="It is kept for good, so quote no case text.")
+    rescorer = JudgeField(
+        label="Who decides them again",
+        required=False,
+        empty_label="People",
+        help_text="Another judge decides only if it holds the grant, by today's rules. The rest go to people.",
+    )
+
+
+@page("governance/recalls/", name="recalls", get=Ability.READ)
+def recalls(request: Request, workspace: Workspace) -> HttpResponse:
+    return render(request, "governance/recalls.html", {"page": paginate(request, recalls_of(workspace))})
+
+
+@page("governance/recalls/new/", name="recall-new", get=Ability.READ, post=Ability.GOVERN)
+def new_recall(request: Request, workspace: Workspace) -> HttpResponse:
+    live = live_judge(workspace)
+    selection = Selection(workspace, request.GET if "judge" in request.GET else {"judge": live and live.pk})
+    form = RecallForm(workspace, request.POST or None)
+    context: dict[str, Any] = {"selection": selection, "form": form}
+    if selection.is_valid():
+        if form.is_valid():
+            with errors_on(form):
+                made = recall(actor=request.actor, **selection.chosen(), **form.cleaned_data)
+                return redirect("recall", workspace.slug, made.pk)
+        found = decided_by(**selection.chosen())
+        outcomes = dict(found.order_by("decision__outcome").values_list("decision__outcome").annotate(Count("pk")))
+        visible = found.exclude(masked(request.actor, workspace, "case")).select_related("case", "decision")
+        context |= {"outcomes": outcomes, "total": sum(outcomes.values()), "page": paginate(request, visible, size=15)}
+    return render(request, "governance/recall_new.html", context)
+
+
+@page("governance/recalls/<int:pk>/", name="recall", get=Ability.READ)
+def one_recall(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    found, state = get_object_or_404(recalls_of(workspace), pk=pk), request.GET.get("state", "")
+    cases = found.cases.exclude(masked(request.actor, workspace, "case"))
+    if condition := case_states().get(state):
+        cases = cases.filter(condition)
+    done = found.flipped + found.upheld
+    context = {
+        "recall": found,
+        "state": state,
+        "done": done,
+        "flip_rate": rate(found.flipped, done),
+        "page": paginate(request, cases.select_related("before", "case__routing__decision").order_by("case_id")),
+    }
+    return render(request, "governance/recall.html", context)

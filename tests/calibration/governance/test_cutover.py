@@ -1,0 +1,107 @@
+import pytest
+
+from calibration.gold.models import GoldSet
+from calibration.governance.comparison import Comparison
+from calibration.governance.cutover import promote, propose_not_worse, review_difference, roll_back, sign_proposal
+from calibration.governance.marks import marks
+from calibration.runs.policy import PromotionPolicy
+from judgegov.errors import Conflict, Forbidden, Refused
+from review.judges.queries import auto_pass, grant_in_force, live_judge
+from tests import builders as b
+from tests.calibration.gold.scenes import gold
+from tests.calibration.governance.scenes import said, truth
+
+GROUNDS = {"basis": "A clearer rubric.", "remaining_biases": "Prefers lists."}
+
+
+def test_promotion_resets_the_baseline_and_rolling_back_gives_only_the_old_grant(scene):
+    before = grant_in_force(scene.ws)
+    scene.promote()
+    assert (live_judge(scene.ws).name, auto_pass(scene.ws)) == ("better", "active")
+    assert scene.calibrate("twin").baseline.name == "better"
+    (case,) = scene.traffic(1, ["better"])
+    assert b.decision(scene.ws, case) == (truth(case), "judge")
+
+    roll_back(actor=scene.risk, workspace=scene.ws, reason="Too slow.")
+    after = grant_in_force(scene.ws)
+    assert (after.judge.name, after.kind, after.expires_at) == ("live", "provisional", before.expires_at)
+    assert [mark.label for mark in marks(scene.ws)] == ["Cutover", "Rollback"]
+    with pytest.raises(Conflict, match="no promotion"):
+        roll_back(actor=scene.risk, workspace=scene.ws, reason="Again.")
+
+
+@pytest.mark.parametrize("change", ["limits", "judgments", "gold"])
+def test_promotion_is_refused_once_its_evidence_has_changed(scene, change):
+    scene.calibrate("better")
+    evidence = Comparison(scene.judge("better")).evidence
+    if change == "limits":
+        b.set_policy(scene.ws, PromotionPolicy, max_fnr=0.29)
+    elif change == "judgments":
+        b.send(scene.ws, [b.record("gold-2", judgments=[{**said("better", "gold-2"), "repeat": 1}])], origin="gold")
+    else:
+        gold(scene.ws, [scene.gold_record(500)], purpose="representative", public="made up")
+    with pytest.raises(Conflict, match="has changed"):
+        promote(actor=scene.evaluation, judge=scene.judge("better"), evidence=evidence, **GROUNDS)
+    assert live_judge(scene.ws).name == "live"
+
+
+def test_every_required_set_must_pass_and_only_the_evaluation_owner_promotes(scene):
+    gold(scene.ws, map(scene.gold_record, range(200, 210)), name="small", public="made up")
+    with pytest.raises(Conflict, match="not been calibrated"):
+        scene.promote()
+    b.set_policy(scene.ws, PromotionPolicy, gold_sets=["set"])
+    evidence = Comparison(scene.judge("better")).evidence
+    with pytest.raises(Forbidden):
+        promote(actor=scene.risk, judge=scene.judge("better"), evidence=evidence, **GROUNDS)
+    assert scene.promote().judge.name == "better"
+
+
+def test_a_new_major_miss_must_be_reviewed_even_where_another_was_mended(scene):
+    def major(id, missed_by):
+        judgments = [said(name, id, name == missed_by) for name in ("live", "better")]
+        return b.record(id, impact="high", judgments=judgments, labels=[{"rater": "one", "verdict": "fail"}])
+
+    added = [major("new-0", "better"), major("old-0", "live"), major("old-2", "live")]
+    gold(scene.ws, added, purpose="representative", public="made up")
+    with pytest.raises(Conflict, match="1 new major miss must be reviewed"):
+        scene.promote()
+    miss = Comparison(scene.judge("better")).differences[0]
+    review_difference(actor=scene.risk, judge=scene.judge("better"), case_id=miss.candidate.case, finding="baseline")
+    assert scene.promote().kind == "promotion"
+
+
+def test_an_equal_judge_needs_the_not_worse_route_and_two_people(scene):
+    with pytest.raises(Conflict, match="does no better"):
+        scene.promote("twin")
+    both, twin = b.member(scene.ws, "evaluation_owner", "risk_owner"), scene.judge("twin")
+    asked = {"actor": both, "judge": twin, "evidence": Comparison(twin).evidence, **GROUNDS}
+    with pytest.raises(Refused, match="criteria alone"):
+        propose_not_worse(occasion="criteria_change", **asked)
+    proposal = propose_not_worse(occasion="cheaper_model", **asked)
+    with pytest.raises(Forbidden, match="two different people"):
+        sign_proposal(actor=both, proposal=proposal, role="risk_owner")
+    assert live_judge(scene.ws).name == "live"
+    assert sign_proposal(actor=scene.risk, proposal=proposal, role="risk_owner").kind == "not_worse"
+    assert grant_in_force(scene.ws).judge == twin
+
+
+def test_a_sealed_set_splits_alpha_hides_its_cases_and_runs_out_of_attempts(scene):
+    b.send(scene.ws, [b.record("gold-0", judgments=[said("third", "gold-0")])], origin="gold")
+    GoldSet.objects.update(sealed_attempts=2)
+    calibration = scene.calibrate("better")
+    assert calibration.gate.beats_baseline.limit == 0.025
+    assert (calibration.attempt, scene.calibrate("twin").attempt, scene.calibrate("live").attempt) == (1, 2, None)
+    with pytest.raises(Refused, match="all 2 of its attempts"):
+        scene.calibrate("third")
+    assert Comparison(scene.judge("better")).differences == []
+    assert b.browser(scene.risk).get(f"/w/{scene.ws.slug}/calibrations/{calibration.pk}/cases/").status_code == 403
+
+
+def test_promoting_or_rolling_back_does_not_escape_a_suspension(scene):
+    scene.suspend()
+    scene.promote()
+    assert (live_judge(scene.ws).name, auto_pass(scene.ws), grant_in_force(scene.ws)) == ("better", "suspended", None)
+    roll_back(actor=scene.risk, workspace=scene.ws, reason="No better.")
+    assert (auto_pass(scene.ws), grant_in_force(scene.ws)) == ("suspended", None)
+    scene.calibrate("live")
+    assert grant_in_force(scene.ws) is None

@@ -1,0 +1,100 @@
+import io
+import json
+import zipfile
+
+import pgtrigger
+import pytest
+from click.testing import CliRunner
+from django.db import connection
+
+from calibration.evidence.checking import check_pack
+from calibration.governance.build_gate import check_gate
+from judgegov.audit.models import Event, Link
+from judgegov.audit.verification import take_checkpoint
+from judgegov.cli.commands import audit, evidence
+from judgegov.errors import Refused
+from review.decisions.models import Decision
+from tests import builders as b
+
+
+def download(scene):
+    reply = b.api(b.member(scene.ws, "auditor")).get(f"/api/v1/workspaces/{scene.ws.slug}/evidence-pack/?judge=better")
+    return b"".join(reply.streaming_content)
+
+
+def edited(pack, name, change):
+    output = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(pack)) as source, zipfile.ZipFile(output, "w") as copy:
+        for part in source.namelist():
+            copy.writestr(part, change(source.read(part)) if part == name else source.read(part))
+    return output
+
+
+def test_a_pack_verifies_without_the_database_and_any_edit_is_found(scene, tmp_path, django_assert_num_queries):
+    scene.promote()
+    kept = take_checkpoint()
+    scene.traffic(3, ["better"])
+    pack = download(scene)
+    with zipfile.ZipFile(io.BytesIO(pack)) as files:
+        assert "The judge made 3 decisions" in files.read("report.html").decode()
+        assert json.loads(files.read("evidence.json"))["cutovers"][0]["basis"] == "A clearer rubric."
+        assert not any(b"Answer " in files.read(name) for name in files.namelist())
+    (tmp_path / "pack.zip").write_bytes(pack)
+    (tmp_path / "kept.json").write_text(kept.model_dump_json())
+    with django_assert_num_queries(0):
+        result = CliRunner().invoke(evidence.verify, [f"{tmp_path}/pack.zip", "--checkpoint", f"{tmp_path}/kept.json"])
+    assert "The pack is intact" in result.output
+
+    edits = {
+        "report.html": lambda content: content.replace(b"made 3", b"made 2"),
+        "evidence.json": lambda content: content.replace(b"clearer", b"shorter"),
+        "events.jsonl": lambda content: content.replace(b"promotion", b"rollback"),
+        "manifest.json": lambda content: content.replace(b'"token"', b'"browser"'),
+        "chain.txt": lambda content: content[:-65],
+    }
+    for name, change in edits.items():
+        assert check_pack(edited(pack, name, change)).problems, name
+    assert check_pack(io.BytesIO(pack), [kept.model_copy(update={"digest": "0" * 64})]).problems
+    with pytest.raises(Refused, match="not an evidence pack"):
+        check_pack(io.BytesIO(pack[:200]))
+
+
+def edit_event():
+    Event.objects.filter(action="grant.issued").update(data={})
+
+
+def edit_decision():
+    Decision.objects.filter(outcome="fail").update(outcome="pass")
+
+
+def cut_tail():
+    last = Link.objects.latest("seq")
+    with connection.cursor() as cursor:
+        cursor.execute("DELETE FROM audit_link WHERE seq = %s", [last.seq])
+        cursor.execute("DELETE FROM audit_event WHERE id = %s", [last.event_id])
+
+
+@pytest.mark.parametrize(
+    ("tamper", "found"),
+    [(edit_event, "was changed"), (edit_decision, "a decision that event"), (cut_tail, "its tail was cut")],
+)
+def test_audit_verify_with_a_checkpoint_finds_tampering(db, tmp_path, tamper, found):
+    ws = b.workspace()
+    b.send(ws, [b.record(verdict="fail")])
+    b.member(ws, "auditor")
+    CliRunner().invoke(audit.checkpoint, ["--output", f"{tmp_path}/kept.json"])
+    arguments = ["--checkpoint", f"{tmp_path}/kept.json"]
+    assert "intact" in CliRunner().invoke(audit.verify_chain, arguments).output
+    with pgtrigger.ignore():
+        tamper()
+    assert found in CliRunner().invoke(audit.verify_chain, arguments).exception.message
+
+
+def test_the_build_gate_opens_only_on_evidence_and_closes_on_suspension(scene):
+    assert check_gate(scene.ws).problems == ["live is not calibrated on set v1."]
+    for name in ("live", "better", "twin"):
+        scene.calibrate(name)
+    assert [check_gate(scene.ws, name).passed for name in ("", "better", "twin")] == [True, True, False]
+    scene.suspend()
+    gate = b.api(b.member(scene.ws, "pipeline")).get(f"/api/v1/workspaces/{scene.ws.slug}/gate/").json()
+    assert (gate["passed"], gate["problems"]) == (False, ["Auto-pass is suspended. A complaint."])

@@ -1,0 +1,102 @@
+"""Every page and read route on one workspace with a history, and the forms that lead through it."""
+
+import json
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from calibration.api import authority, cutovers, evidence, recalls, regression
+from calibration.governance.comparison import Comparison
+from calibration.governance.models import RegressionAudit
+from calibration.runs.summary import CalibrationSummary
+from judgegov.audit.verification import verify
+from review.judges.queries import auto_pass, live_judge
+from tests import builders as b
+from tests.calibration.governance.scenes import Scene
+
+pytestmark = pytest.mark.django_db
+
+
+def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
+    scene = Scene(audit_rate=1)
+    owner, risk, base = b.browser(scene.evaluation), b.browser(scene.risk), f"/w/{scene.ws.slug}/"
+    live, better, twin = (scene.judge(name).pk for name in ("live", "better", "twin"))
+
+    def post(path, client=owner, **data):
+        reply = client.post(base + path, data, follow=True)
+        assert reply.redirect_chain, reply.text
+        return reply.text
+
+    scene.traffic(10, ["live", "better"])
+    scene.review()
+    assert "Meets the thresholds" in post("calibrations/", judge="live", gold="set")
+    assert "not worse" in post(f"judges/{twin}/compare/calibrate/")
+    assert "Fit to promote" in post(f"judges/{better}/compare/calibrate/")
+    differing = Comparison(scene.judge("better")).differences[0].candidate.case
+    post(f"judges/{better}/differences/{differing}/", finding="candidate", note="It read the source.")
+    assert "approved as the fallback" in post("governance/fallback/", judge=twin)
+    assert "30 cases from set v1" in post("governance/drift/", gold="set")
+    assert "Waiting for the pipeline" in post("governance/audits/", judge=live)
+    batch = SimpleUploadedFile("run.jsonl", "\n".join(json.dumps(b.record(**each)) for each in scene.batch()).encode())
+    assert "0 of 30 cases differ" in post(f"judges/{live}/fixed-runs/", file=batch)
+    assert "30 days" in post(f"judges/{live}/vendor/", notice_days=30, terms="Section 4.")
+    assert "Recall of 5 decisions" in post(f"governance/recalls/new/?judge={live}&outcome=pass", reason="Too kind.")
+    assert "Next: an owner" in post("governance/suspend/", reason="A complaint.")
+
+    calibration, audit = scene.calibrate("better").pk, RegressionAudit.objects.get().pk
+    recall = b.api(scene.risk).get(f"/api/v1/workspaces/{scene.ws.slug}/recalls/").json()["results"][0]["id"]
+    auditor = b.member(scene.ws, "auditor")
+    reader, token = b.browser(auditor), b.api(auditor)
+    pages = {
+        "calibrations/": "against live",
+        f"calibrations/{calibration}/": "right on 8 more cases than live",
+        f"calibrations/{calibration}/cases/?figure=fnr&of=baseline": "8 cases for live",
+        f"calibrations/{calibration}/cases/?truth=fail&outcome=fail": "80 cases for better",
+        f"judges/{better}/compare/": "10 of them that were drawn at random",
+        f"judges/{better}/differences/": "The candidate is right",
+        f"judges/{better}/differences/{differing}/": "It read the source.",
+        "governance/": "The fallback judge twin decides",
+        "governance/audits/": "Every check passed.",
+        f"governance/audits/{audit}/": "What is accepted",
+        "governance/drift/": "Reference repeat",
+        "governance/restart/": "Recorded cause",
+        "governance/recalls/": "Too kind.",
+        f"governance/recalls/{recall}/?state=upheld": "0 of the 5 decided again",
+        f"evidence/?judge={live}": "Auto-pass suspended",
+        "evidence/log/?q=suspension": "suspension.started",
+        "evidence/pack/": "Download the pack",
+    }
+    for path, text in pages.items():
+        assert text in reader.get(base + path).text, path
+    routes = {
+        f"calibrations/{calibration}/": CalibrationSummary,
+        "comparison/?judge=better": cutovers.JudgeComparison,
+        "governance/": authority.Authority,
+        "restart/": authority.RestartChecklist,
+        f"regression-audits/{audit}/": regression.RegressionAuditRecord,
+        "fixed-set/": regression.FixedSetRecord,
+        "fixed-set/runs/?judge=live": regression.FixedRunRecord,
+        "drift/": regression.DriftReport,
+        "vendor-terms/?judge=live": regression.VendorTermsRecord,
+        f"recalls/{recall}/cases/": recalls.RecalledCaseRecord,
+        "changes/": recalls.DecisionChanges,
+        "timeline/": evidence.Timeline,
+        f"audit-events/?actor={scene.evaluation.user}&q=recall": evidence.AuditEvent,
+    }
+    for path, shape in routes.items():
+        body = token.get(f"/api/v1/workspaces/{scene.ws.slug}/{path}").json()
+        shape.model_validate(body["results"][0] if "results" in body else body)
+
+    grounds = {"basis": "Half the price.", "remaining_biases": "As before."}
+    post(
+        f"judges/{twin}/not-worse/",
+        evidence=Comparison(scene.judge("twin")).evidence,
+        occasion="cheaper_model",
+        **grounds,
+    )
+    signed = risk.get(f"{base}judges/{twin}/not-worse/").context["answer"].initial["evidence"]
+    assert "twin is now the live judge" in post(f"judges/{twin}/not-worse/", risk, evidence=signed, sign="risk_owner")
+    assert "live is the live judge again" in post("governance/roll-back/", reason="Too slow.")
+    post(f"judges/{better}/compare/", evidence=Comparison(scene.judge("better")).evidence, **grounds)
+    assert (live_judge(scene.ws).name, auto_pass(scene.ws)) == ("better", "suspended")
+    assert verify().problems == []
