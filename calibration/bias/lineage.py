@@ -103,7 +103,7 @@ def self_preference(sample: Sample) -> tuple[BiasFigure, list[BiasBreakdown], li
     favoured = {pk: trait if pairwise else "pass" for pk, trait in traits.items() if trait}
     wrong = [pk for pk, side in favoured.items() if side != sample.truth[pk] and side in verdicts(sample.votes[pk])]
     note = (
-        f"How far its errors lean towards answers of its lineage, {lineage}. It needs labels and named generators."
+        f"How far its errors lean towards answers of its lineage, {lineage}, on labelled cases with named generators."
         if lineage
         else "The judge's lineage is unknown. State it on the judge, or add its model to the routing policy's table."
     )

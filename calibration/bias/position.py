@@ -25,6 +25,7 @@ from review.judges.judgments import Vote
 REPEATS = 2
 # When two calls in the same order disagree more often than this, one vote is not accepted.
 LARGE_NOISE = 0.10
+FEW_REVERSALS = 0.15
 GROUPS_SHOWN = 12
 
 
@@ -74,7 +75,13 @@ def report(sample: Sample) -> BiasReport:
             tested=not separable,
         ),
         effect_figure(
-            "noise", "Noise", result.repeat, "Two calls in one order disagree.", case_ids=unsteady, tested=False
+            "noise",
+            "Noise",
+            result.repeat,
+            "Two calls in one order disagree.",
+            case_ids=unsteady,
+            tested=False,
+            floor=0,
         ),
         rate_figure("reversal_disagreement", "Reversal disagreement", reversed_, "Position and noise together."),
         rate_figure(
@@ -94,9 +101,17 @@ def report(sample: Sample) -> BiasReport:
             "It favours the answer shown second, by {} points.",
         ),
     }
-    clear = "The order does not move it beyond its noise." if separable else "It favours neither position overall."
-    finding, conclusion = conclude(figures, found, clear)
-    if is_noisy(figures[2]):
+    noise, reversal = figures[2:4]
+    if not separable and reversal.n:
+        # Reversals in both directions cancel in the preference, so it can't clear a judge alone.
+        reversal.finding = "clear" if (reversal.high or 0) <= FEW_REVERSALS else "insufficient_evidence"
+    finding, conclusion = conclude(figures, found, "The order of the answers hardly moves it.")
+    if reversal.finding == "insufficient_evidence":
+        conclusion = (
+            f"{conclusion if finding == 'biased' else ''} Its verdict reverses on {reversal.value:.0%} of pairs. "
+            "Two verdicts in each order would tell position from noise."
+        ).strip()
+    if is_noisy(noise):
         conclusion += f" It disagrees with itself on {result.repeat.value:.0%} of repeats, so one vote is not accepted."
     return BiasReport(
         finding=finding,
@@ -118,9 +133,8 @@ def _disagreement(sample: Sample, case_id: int, ab: list[Vote], ba: list[Vote]) 
     sides = [sample.side("A shown first", differing[0][0]), sample.side("B shown first", differing[0][1])]
     one, other = (set(side.criteria) for side in sides)
     group = "No criteria cited" if not (one and other) else "Same criteria" if one == other else "Different criteria"
-    tally = f"A first: {', '.join(verdicts(ab))}. B first: {', '.join(verdicts(ba))}.".replace(" a", " A").replace(
-        " b", " B"
-    )
+    with_a, with_b = (", ".join(verdict.capitalize() for verdict in verdicts(votes)) for votes in (ab, ba))
+    tally = f"Verdicts with A first: {with_a}. With B first: {with_b}."
     return BiasExhibit(case_id=case_id, group=group, note=tally if len(ab + ba) > 2 else "", sides=sides)
 
 
@@ -138,6 +152,7 @@ def _where_reversals_gather(sample: Sample, reversed_: dict[int, bool]) -> list[
             for name in groups_of(case_id):
                 groups[name][case_id] = is_reversed
         figures = [rate_figure(name, name, hits) for name, hits in groups.items()]
-        if worst := sorted(figures, key=lambda figure: -(figure.low or 0))[:GROUPS_SHOWN]:
+        if len(figures) > 1:
+            worst = sorted(figures, key=lambda figure: -(figure.low or 0))[:GROUPS_SHOWN]
             breakdowns.append(BiasBreakdown(title=f"Reversals by {title}", figures=worst))
     return breakdowns

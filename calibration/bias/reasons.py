@@ -143,7 +143,10 @@ def _expert_scores(sample: Sample) -> dict[int, dict[tuple[int, str], list[float
 
 def _conclude(wrong: BiasFigure) -> tuple[Finding, str]:
     if not wrong.n:
-        return "insufficient_evidence", "No reason could be compared by its criteria. Mark some right or wrong below."
+        return (
+            "insufficient_evidence",
+            "No reason could be compared by its criteria. People can mark each one right or wrong.",
+        )
     sentence = f"Of {wrong.n} right verdicts with a checked reason, {wrong.count} rest on the wrong one."
     if wrong.n >= MINIMUM_CASES and (wrong.low or 0) > CLEAR_WITHIN:
         return "biased", sentence

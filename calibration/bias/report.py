@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from calibration.stats.bias import Finding, finding
+from calibration.stats.bias import Finding, finding, with_least_width
 from calibration.stats.effects import Effect
 from calibration.stats.rates import rate
 
@@ -67,9 +67,17 @@ def rate_figure(key: str, label: str, hits: Mapping[int, bool], note: str = "") 
 
 
 def effect_figure(
-    key: str, label: str, effect: Effect, note: str = "", *, case_ids: Iterable[int] = (), tested: bool = True
+    key: str,
+    label: str,
+    effect: Effect,
+    note: str = "",
+    *,
+    case_ids: Iterable[int] = (),
+    tested: bool = True,
+    floor: float = -1,
 ) -> BiasFigure:
     """An effect that is not estimable is no test, and so has no part in the audit's finding."""
+    effect = with_least_width(effect, floor)
     result = finding(effect) if tested and effect.value is not None else None
     return BiasFigure(
         key=key, label=label, unit="effect", note=note, finding=result, case_ids=list(case_ids), **effect.as_json()

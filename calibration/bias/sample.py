@@ -55,7 +55,7 @@ class Sample:
         """Those that may still be used."""
         case_ids = self.gold if self.audit.gold_version else self.audit.case_ids
         cases = Case.objects.filter(any_of("id", case_ids), readable(timezone.now()), sealed=False)
-        return cases.order_by("id").in_bulk()
+        return {case.pk: case for case in cases.order_by("id")}
 
     @cached_property
     def truth(self) -> dict[int, str]:

@@ -1,7 +1,7 @@
 """Whether a judge favours a trait (length, a lineage) more than people do, and what a panel of judges is worth."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import correlation, fmean
 from typing import Literal, NamedTuple
@@ -41,8 +41,15 @@ def finding(effect: Effect) -> Finding:
         return "insufficient_evidence"
     if (effect.low > 0 or effect.high < 0) and abs(effect.value) >= SMALLEST_BIAS:
         return "biased"
-    # Where no case changed, a t interval has no width; the rule of three bounds what could still be hiding.
-    return "clear" if max(-effect.low, effect.high, 3 / effect.n) <= CLEAR_WITHIN else "insufficient_evidence"
+    return "clear" if max(-effect.low, effect.high) <= CLEAR_WITHIN else "insufficient_evidence"
+
+
+def with_least_width(effect: Effect, floor: float = -1) -> Effect:
+    """Where few cases differ a t interval shrinks to nothing; the rule of three bounds what could still be hiding."""
+    if effect.value is None or effect.low is None or effect.high is None:
+        return effect
+    low, high = min(effect.low, effect.value - 3 / effect.n), max(effect.high, effect.value + 3 / effect.n)
+    return replace(effect, low=max(low, floor), high=min(high, 1))
 
 
 def favour(verdicts: Sequence[str], side: str) -> float:

@@ -49,7 +49,9 @@ LINKED_CASES = 500
 class StartForm(forms.Form):
     kind = forms.ChoiceField(label="Audit")
     gold_set = forms.ChoiceField(label="Cases", required=False)
-    size = forms.IntegerField(label="At most", min_value=1, max_value=actions.MAX_SIZE, initial=actions.DEFAULT_SIZE)
+    size = forms.IntegerField(
+        label="Cases at most", min_value=1, max_value=actions.MAX_SIZE, initial=actions.DEFAULT_SIZE
+    )
     second_judge = forms.ModelChoiceField(
         Judge.objects.none(),
         required=False,
@@ -157,7 +159,7 @@ def _report_context(request: Request, workspace: Workspace, report: BiasReport) 
     ]
     if effects := [interval(each) for each in report.figures if each.unit == "effect" and each.value is not None]:
         title = "Effects, with 95% intervals"
-        plots.insert(0, (title, charts.intervals(title, effects, threshold=0, threshold_label="None")))
+        plots.insert(0, (title, charts.intervals(title, effects, threshold=0, threshold_label="No effect")))
     groups = Counter(each.group for each in report.exhibits)
     group = request.GET.get("group") if request.GET.get("group") in groups else next(iter(groups), "")
     shown = paginate(request, [each for each in report.exhibits if each.group == group], 10)
@@ -165,7 +167,7 @@ def _report_context(request: Request, workspace: Workspace, report: BiasReport) 
         "report": report,
         "tone": TONES[report.finding],
         "figures": [(figure, link(figure)) for figure in report.figures],
-        "plots": plots,
+        "plot_rows": [row for row in (plots[:1], plots[1:3], plots[3:]) if row],
         "groups": list(groups.items()),
         "group": group,
         "page": shown,

@@ -80,7 +80,7 @@ def try_draft(
     cases = _cases_to_try(actor, workspace, case_ids)
     prices = limits.for_judge(draft)
     calls = [Call(case_id=case_id, order=order) for case_id, order, _ in slots_for(draft, cases, repeats=1)]
-    askers = {case_id: asker_for(draft, prices, case_id) for case_id in cases}
+    askers = {call.case_id: asker_for(draft, prices, call) for call in calls}
     record(actor, "judge.tried", workspace, case_ids=list(cases), provider=draft.provider, external=draft.external)
 
     def trial(call: Call, material: Material | NoVerdict) -> Trial:

@@ -24,13 +24,16 @@ WITHHELD = {
 }
 
 
-def asker_for(judge: Judge, limits: Limits, case_id: int) -> Asker:
+def asker_for(judge: Judge, limits: Limits, call: Call) -> Asker:
+    settings = JudgeSettings.model_validate(judge.settings)
+    if settings.seed is not None:  # With one seed, a repeat would only replay the first call.
+        settings = settings.model_copy(update={"seed": settings.seed + call.repeat})
     return Asker(
         judge.provider,
         Endpoint(judge.base_url, judge.model, judge.key_variable, limits.timeout_seconds),
         judge.prompt,
-        JudgeSettings.model_validate(judge.settings),
-        table_with_examples(judge.criteria, for_case=case_id, external=judge.external),
+        settings,
+        table_with_examples(judge.criteria, for_case=call.case_id, external=judge.external),
     )
 
 

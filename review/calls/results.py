@@ -7,13 +7,14 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from judgegov.access.roles import SYSTEM, Actor
+from judgegov.access.roles import SYSTEM, Ability, Actor
 from judgegov.audit.actions import record
 from judgegov.audit.digests import to_ranges
 from judgegov.db import any_of, copy_rows
+from judgegov.inbox.actions import notify
 from review.calls.asking import Answer
 from review.calls.batches import finish_if_done
-from review.calls.failures import NoVerdict
+from review.calls.failures import TRANSIENT, Cause, NoVerdict
 from review.calls.models import OPEN, STANDING, Batch, Call, CallText, Limits
 from review.calls.prompts import Material
 from review.calls.queries import settled_slots
@@ -27,6 +28,7 @@ from review.judges.judgments import assess, store_judgments
 from review.judges.models import Judge, JudgeState
 
 GIVE_UP_AT_ONCE = 500
+OUTAGES = TRANSIENT | {Cause.MISCONFIGURED, Cause.SETTING_REJECTED}
 RESULT_FIELDS = [
     *("state", "finished_at", "judgment", "verdict", "criteria", "cause", "detail"),
     *("served_model", "fingerprint", "input_tokens", "output_tokens", "seconds", "cost"),
@@ -59,6 +61,7 @@ def store_results(judge: Judge, results: Sequence[Result], limits: Limits, actor
         ready = _ready_to_route(judge, calls)
         mark_due(judge.workspace_id, ready)
         record(actor, "calls.ended", judge.workspace_id, judge, calls=len(calls), judgments=to_ranges(judgment_ids))
+        _alert(judge, calls)
         for batch in batches.values():
             finish_if_done(batch)
     route_due(judge.workspace, ready)
@@ -128,6 +131,20 @@ def _text(result: Result) -> dict[str, Any]:
         "raw_reply": answer.raw_reply,
         "result": answer.opinion.reason if answer.opinion else answer.shortened,
     }
+
+
+def _alert(judge: Judge, calls: Sequence[Call]) -> None:
+    """Once a day for each cause, since an outage quietly turns all traffic into people's work."""
+    for cause, detail in {call.cause: call.detail for call in calls if call.kind == Call.Kind.TRAFFIC}.items():
+        if cause in OUTAGES:
+            notify(
+                judge.workspace,
+                to=Ability.MANAGE,
+                kind="judge_failing",
+                key=f"{judge.pk}:{cause}:{timezone.now().date()}",
+                text=f"Calls to {judge.name} are failing, and their cases go to people. {detail}",
+                path=f"judges/{judge.pk}/",
+            )
 
 
 def _ready_to_route(judge: Judge, calls: Sequence[Call]) -> list[int]:

@@ -145,7 +145,7 @@ class _Runner:
             elif isinstance(material, NoVerdict):
                 unsent.append(Result(call, Answer(failure=material)))
             else:
-                asker = asker_for(self.judge, self.limits, call.case_id)
+                asker = asker_for(self.judge, self.limits, call)
                 self.flying[self.pool.submit(_attempt, asker, call, material)] = call
                 if self.limits.calls_per_minute:
                     self._hold_calls(timedelta(minutes=1) / self.limits.calls_per_minute)

@@ -68,15 +68,15 @@ def _edit(request: Request, workspace: Workspace, parent: Judge | None, initial:
                 return redirect("judge", workspace.slug, judge.pk)
             case_ids = [find_case(workspace, name).pk for name in form.listed("cases")[:20]]
             trials = try_draft(**draft, definition=definition, case_ids=case_ids)
+    cost = sum(trial.cost for trial in trials)
     context = {
         "form": form,
         "parent": parent,
         "sets_endpoints": sets_endpoints,
         "trials": [(trial, readable_exchange(trial.answer.request, trial.answer.raw_reply)) for trial in trials],
         "verdicts": sum(trial.answer.opinion is not None for trial in trials),
-        "cost": sum(trial.cost for trial in trials),
-        "cost_of_1000": trials
-        and 1000 * sum(trial.cost for trial in trials) / len({t.case for t in trials}) * form.cleaned_data["repeats"],
+        "cost": cost,
+        "cost_of_1000": cost and 1000 * cost / len({trial.case for trial in trials}) * form.cleaned_data["repeats"],
     }
     return render(request, "judges/edit.html", context)
 

@@ -69,7 +69,7 @@ class JudgeForm(_Form):
     both_orders = forms.BooleanField(label="Judge each pair in both orders", required=False)
     temperature = forms.FloatField(required=False, help_text="Reasoning models reject it.")
     top_p = forms.FloatField(label="Top p", required=False)
-    seed = forms.IntegerField(required=False, help_text="A fixed seed hides the noise that repeats measure.")
+    seed = forms.IntegerField(required=False, help_text="Each repeat adds one to it.")
     max_tokens = forms.IntegerField(label="Most tokens in a reply", required=False)
     reasoning_effort = forms.ChoiceField(required=False, choices=[("", "Not sent"), *((e, e) for e in EFFORTS)])
     output = forms.ChoiceField(

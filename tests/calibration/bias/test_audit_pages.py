@@ -144,3 +144,11 @@ def test_a_sealed_set_is_not_audited():
     version.gold_set.refresh_from_db()
     with pytest.raises(Refused, match="sealed"):
         start_audit(actor=OPERATOR, judge=live_judge(ws), kind="length", gold_version=version)
+
+
+def test_reversals_that_cancel_out_do_not_clear_a_judge_with_one_call_in_each_order():
+    ws = b.workspace("pairwise")
+    b.send(ws, [b.pair(ab=ab, ba=ba) for ab, ba in ["ab", "ba", *["aa"] * 8] * 12])
+    report = audited(live_judge(ws), "position")
+    assert (report.figure("first_preference").finding, report.finding) == ("clear", "insufficient_evidence")
+    assert report.conclusion.startswith("Its verdict reverses on 20% of pairs.")

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from calibration.stats.bias import Labelled, finding, panel_worth, trait_lean
-from calibration.stats.effects import Effect
+from calibration.stats.bias import Labelled, finding, panel_worth, trait_lean, with_least_width
+from calibration.stats.effects import Effect, mean_effect
 
 
 def pairs(rng, *, lean):
@@ -50,6 +50,10 @@ def test_a_trait_that_always_wins_cannot_be_told_from_quality():
 )
 def test_findings(effect, expected):
     assert finding(effect) == expected
+
+
+def test_a_few_unchanged_cases_do_not_clear_a_judge():
+    assert [finding(with_least_width(mean_effect([0] * n))) for n in (29, 30)] == ["insufficient_evidence", "clear"]
 
 
 def test_clones_are_one_vote_and_independent_judges_are_one_each():

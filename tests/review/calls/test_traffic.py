@@ -3,6 +3,7 @@ import json
 import pytest
 
 from judgegov.access.roles import OPERATOR
+from judgegov.inbox.models import Notice
 from review.calls.models import Call, CallText
 from review.calls.runner import serve
 from review.calls.traffic import call_again, stop_waiting
@@ -63,10 +64,10 @@ def test_a_bad_reply_sends_the_case_to_people_and_is_not_asked_again(vendor, rep
 
 
 def test_pairs_get_both_orders_and_the_repeats_that_routing_asks_for(vendor):
-    ws, _ = live(vendor, "pairwise", {"min_repeats": 2})
+    ws, _ = live(vendor, "pairwise", {"min_repeats": 2}, settings={"seed": 7})
     vendor.judge = lambda shown: "a" if "biased" in shown.input or shown.answers[0].startswith("Second") else "b"
     send_and_judge(ws, [b.pair("fair"), b.pair("biased")])
-    assert len(vendor.requests) == 8
+    assert sorted(request.body["seed"] for request in vendor.requests) == [7] * 4 + [8] * 4
     assert b.decision(ws, "fair") == ("b", "judge")
     assert b.reasons(ws, "biased") == ["reversal_disagreement"]
 
@@ -102,6 +103,7 @@ def test_after_an_outage_the_calls_are_made_again_and_the_cases_routed_again(ven
     vendor.always = 500
     send_and_judge(ws, [b.record("one")])
     assert (len(vendor.requests), b.reasons(ws, "one")) == (3, ["no_verdict"])
+    assert "answered 500" in Notice.objects.get(kind="judge_failing").text
     vendor.always = None
     finish(call_again(actor=OPERATOR, judge=judge))
     assert b.decision(ws, "one") is None
