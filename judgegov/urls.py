@@ -18,3 +18,5 @@ urlpatterns = [
     path("accounts/", include("allauth.urls")),
     *([path("", include("judgegov.runtime.urls"))] if find_spec("judgegov.runtime.urls") else []),
 ]
+handler404 = "judgegov.api.errors.page_not_found"
+handler500 = "judgegov.api.errors.server_error"

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import pydantic
-from django.http import Http404
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.views import defaults
 from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -54,3 +55,15 @@ def _flatten(detail: Any, where: str = "") -> Iterator[str]:
             yield from _flatten(inner, where)
     else:
         yield f"{where or 'body'}: {detail}"
+
+
+def page_not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse(body("not_found", "There is no such route."), status=404)
+    return defaults.page_not_found(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse(body("server_error", "The server failed."), status=500)
+    return defaults.server_error(request)

@@ -12,7 +12,7 @@ from judgegov.access.actions import find_user
 from judgegov.access.invitations import invite
 from judgegov.access.models import Role, Token, Workspace
 from judgegov.access.queries import members_of
-from judgegov.access.roles import Ability, workspaces_for
+from judgegov.access.roles import Ability, require_site_admin, workspaces_for
 from judgegov.access.tokens import revoke_token
 from judgegov.api.views import SiteView, WorkspaceView, endpoint
 from review.criteria.table import build_table
@@ -62,6 +62,7 @@ class Workspaces(SiteView):
     @extend_schema(responses={201: WorkspaceSerializer})
     def post(self, request: Request) -> Response:
         """Create a workspace, of which you become admin. For site admins."""
+        require_site_admin(self.actor)
         given = self.validated(WorkspaceSerializer)
         table = build_table({"criteria": given.pop("criteria")}) if "criteria" in given else None
         policy = RoutingPolicy(raters=given.pop("raters"))

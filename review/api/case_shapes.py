@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from django.db.models import F, QuerySet
 from pydantic import BaseModel, ConfigDict, Field
 
 from review.reasons import Reason
@@ -19,20 +20,26 @@ class CaseStatus(BaseModel):
     decided_at: datetime | None
     masked: bool = Field(description="You may rate this case, so it shows as pending until you reveal it.")
 
-    @classmethod
-    def of(cls, case: Any) -> "CaseStatus":
-        """`case` comes from `with_decisions`."""
-        routing = None if case.is_masked else getattr(case, "routing", None)
-        decision = routing.decision if routing else None
-        return cls(
-            id=case.external_id,
-            status="decided" if decision else "pending",
-            outcome=decision and decision.outcome,
-            decided_by=decision and decision.decided_by,
-            reasons=routing.reasons if routing else [],
-            decided_at=decision and decision.created_at,
-            masked=case.is_masked,
-        )
+
+def status_rows(cases: QuerySet[Any]) -> Any:
+    """Plain rows, since a reply may hold thousands. `cases` comes from `with_decisions`."""
+    decision = {name: F(f"routing__decision__{name}") for name in ("outcome", "grant")}
+    decided_at, reasons = F("routing__decision__created_at"), F("routing__reasons")
+    return cases.values("id", "external_id", "is_masked", decided_at=decided_at, reasons=reasons, **decision)
+
+
+def status_json(row: dict[str, Any]) -> dict[str, Any]:
+    """A `CaseStatus`."""
+    decided = bool(row["outcome"]) and not row["is_masked"]
+    return {
+        "id": row["external_id"],
+        "status": "decided" if decided else "pending",
+        "outcome": row["outcome"] if decided else None,
+        "decided_by": ("judge" if row["grant"] else "people") if decided else None,
+        "reasons": [] if row["is_masked"] else row["reasons"] or [],
+        "decided_at": row["decided_at"] if decided else None,
+        "masked": row["is_masked"],
+    }
 
 
 class CasesAccepted(BaseModel):
@@ -126,7 +133,8 @@ class TrailDecision(_Row):
 
 
 class CaseTrail(CaseStatus):
-    text: TrailText | None = Field(description="Null once expired or erased.")
+    text: TrailText | None = Field(description="Null when it is withheld.")
+    withheld: str | None = Field(description="Why no text is given: it lacks the export right, is uncleared or gone.")
     judgments: list[TrailJudgment] = []
     reviews: list[TrailReview] = []
     decisions: list[TrailDecision] = Field([], description="Every decision ever made, oldest first.")

@@ -4,6 +4,7 @@ from django.shortcuts import get_object_or_404
 from django_filters.utils import translate_validation
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, Field, RootModel
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -12,22 +13,39 @@ from judgegov.api.parsing import parse
 from judgegov.api.views import WorkspaceView, endpoint
 from judgegov.db import any_of
 from judgegov.errors import Refused
-from review.api.case_shapes import CasePage, CasesAccepted, CaseStatus, CaseTrail, WorkspaceStatus
-from review.cases.models import Case, CaseText
+from review.api.case_shapes import (
+    CasePage,
+    CasesAccepted,
+    CaseStatus,
+    CaseTrail,
+    WorkspaceStatus,
+    status_json,
+    status_rows,
+)
+from review.cases.models import Case, Purpose
 from review.cases.records import CaseRecord, Row
 from review.decisions.actions import lower_open_reviews, reopen, route_again, widen_sample
 from review.decisions.filters import CaseFilter, with_decisions
 from review.decisions.queries import status
 from review.decisions.trail import may_see_trail, trail_of
 from review.intake.actions import import_records
+from review.intake.options import ImportOptions
 from review.labeling.models import Recusal
 from review.labeling.seats import recuse
+from review.privacy.release import release
 
 MAX_RECORDS = 10_000
 
 
 class Records(RootModel[list[CaseRecord]]):
     pass
+
+
+class SendOptions(serializers.Serializer[Any]):
+    skip_labels = serializers.BooleanField(default=False)
+    rights = serializers.ListField(child=serializers.ChoiceField(Purpose.values), required=False)
+    basis = serializers.CharField(required=False, max_length=1000, help_text="Why the rights hold.")
+    public = serializers.CharField(required=False, max_length=1000, help_text="Where the data is already published.")
 
 
 class Count(BaseModel):
@@ -46,11 +64,7 @@ class CaseView(WorkspaceView):
         return get_object_or_404(self.cases(), external_id=id)
 
     def status_of(self, id: str) -> Response:
-        return Response(_json(self.case(id)))
-
-
-def _json(case: Case) -> dict[str, Any]:
-    return CaseStatus.of(case).model_dump(mode="json")
+        return Response(status_json(get_object_or_404(status_rows(self.cases()), external_id=id)))
 
 
 @endpoint("cases/", name="cases", get=Ability.READ_DECISIONS, post=Ability.SEND_CASES)
@@ -69,18 +83,21 @@ class Cases(CaseView):
         asked = CaseFilter(request.query_params)
         if not asked.is_valid():
             raise translate_validation(asked.errors)
-        page = self.paginate_queryset(asked.cases(self.actor, self.workspace)) or []
-        return self.get_paginated_response([_json(case) for case in page])
+        page = self.paginate_queryset(status_rows(asked.cases(self.actor, self.workspace))) or []
+        return self.get_paginated_response([status_json(row) for row in page])
 
-    @extend_schema(request=Records, responses=CasesAccepted)
+    @extend_schema(request=Records, responses=CasesAccepted, parameters=[SendOptions])
     def post(self, request: Request) -> Response:
         """Store and route up to 10,000 records, all or none. Sending a record again changes nothing."""
         records: Any = request.data
         if not isinstance(records, list) or len(records) > MAX_RECORDS:
             raise Refused(f"The body must be a JSON array of at most {MAX_RECORDS:,} records.")
         rows = (Row(f"record {number}", record) for number, record in enumerate(records, 1))
-        case_ids = import_records(rows, actor=self.actor, workspace=self.workspace).case_ids
-        found = {case.pk: _json(case) for case in self.cases().filter(any_of("id", case_ids))}
+        options = SendOptions(data=request.query_params)
+        options.is_valid(raise_exception=True)
+        asked = ImportOptions(**options.validated_data)
+        case_ids = import_records(rows, actor=self.actor, workspace=self.workspace, options=asked).case_ids
+        found = {row["id"]: status_json(row) for row in status_rows(self.cases().filter(any_of("id", case_ids)))}
         return Response({"cases": [found[case_id] for case_id in dict.fromkeys(case_ids) if case_id in found]})
 
 
@@ -97,11 +114,15 @@ class OneCase(CaseView):
 class Trails(CaseView):
     @extend_schema(responses=CaseTrail)
     def get(self, request: Request, id: str) -> Response:
-        """A case's text, judgments, ratings and decisions."""
+        """A case's judgments, ratings and decisions. Text leaves only as an export would let it."""
         case = self.case(id)
         trail = vars(trail_of(case)) if may_see_trail(self.actor, case) else {}
-        shown = {**trail, **vars(CaseStatus.of(case)), "text": CaseText.objects.filter(case=case).first()}
-        return Response(CaseTrail.model_validate(shown).model_dump(mode="json"))
+        released = release(self.workspace, [case.pk], Purpose.EXPORT)[case.pk]
+        about = {"text": released.text if released.allowed else None, "withheld": released.cause or None}
+        shown = CaseTrail.model_validate(trail | self.status_of(id).data | about).model_dump(mode="json")
+        for opinion in [*shown["judgments"], *(rating for review in shown["reviews"] for rating in review["ratings"])]:
+            opinion["text"] = released.redact(opinion["text"]) if released.allowed else None
+        return Response(shown)
 
 
 @endpoint("reveals/<path:id>/", name="reveal", post=Ability.RATE)

@@ -68,7 +68,7 @@ def load_facts(
     table = LineageTable(policy.lineages)
     judges = [*filter(None, [judge]), *panel]
     votes = load_votes(case_ids, [each.pk for each in judges])
-    about = {each.pk: (lineage_of(each, table), each.repeats, each.state.pinned_model) for each in judges}
+    about = {each.pk: (lineage_of(each, table), each.required_repeats, each.state.pinned_model) for each in judges}
 
     def ballot(case_id: int, of: Judge | None) -> Ballot:
         return Ballot(votes.get((case_id, of.pk), ()), *about[of.pk]) if of else Ballot(())

@@ -16,7 +16,7 @@ from review.reasons import Reason
 from review.search.queries import matching
 
 Cases = QuerySet[Case]
-NONE = "-"  # Asks for cases without a domain, hard type or lineage.
+NONE, ANY = "-", "*"  # Ask for cases without a domain, hard type or lineage, or with any hard type or lineage.
 # Matching any other filter would tell a rater something about a masked case.
 _HARMLESS = {"q", "domain", "impact", "origin", "since", "until"}
 
@@ -83,6 +83,8 @@ class CaseFilter(filters.FilterSet):
         return cases.filter(matching(self.workspace, value))
 
     def holding(self, cases: Cases, name: str, value: str) -> Cases:
+        if value == ANY:
+            return cases.filter(**{f"{name}__len__gt": 0})
         return cases.filter(**({name: []} if value == NONE else {f"{name}__contains": [value]}))
 
     def by_domain(self, cases: Cases, name: str, value: str) -> Cases:

@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterable, Iterator
 
+import orjson
 from django.db import transaction
 
 from judgegov.access.models import Workspace
@@ -8,7 +9,6 @@ from judgegov.db import refresh_statistics
 from judgegov.errors import Forbidden
 from review.cases.models import Case, CaseText
 from review.cases.records import Problem, Row, parse_record
-from review.cases.text import plain
 from review.decisions.models import Decision, Due, Routing
 from review.decisions.routing import route_due
 from review.intake.checking import Incoming, problems_of
@@ -20,7 +20,7 @@ from review.labeling.models import Rating, Resolution, Review, Seat
 from review.search.models import SearchEntry
 
 CHUNK_CASES = 2000
-CHUNK_CHARACTERS = 8_000_000
+CHUNK_BYTES = 8_000_000
 
 
 def import_records(
@@ -73,10 +73,12 @@ class _Problems:
 def _chunks(rows: Iterable[Row | Problem], store: Store, problems: _Problems) -> Iterator[list[Incoming]]:
     may_label = can(store.actor, Ability.MANAGE, store.workspace)
     chunk: dict[str, Incoming] = {}
-    characters = 0
+    size = 0
     for row in rows:
-        case = [row] if isinstance(row, Problem) else parse_record(row)
-        if isinstance(case, list):
+        if isinstance(row, Problem):
+            problems.add([row])
+            continue
+        if isinstance(case := parse_record(row), list):
             problems.add(case)
             continue
         store.result.records += 1
@@ -89,9 +91,9 @@ def _chunks(rows: Iterable[Row | Problem], store: Store, problems: _Problems) ->
         incoming = Incoming(row.location, case)
         if (first := chunk.setdefault(case.id, incoming)) is not incoming:
             problems.add(first.absorb(incoming))
-        characters += sum(len(plain(part)) for part in incoming.text)
-        if len(chunk) >= CHUNK_CASES or characters >= CHUNK_CHARACTERS:
+        size += len(orjson.dumps(row.data))
+        if len(chunk) >= CHUNK_CASES or size >= CHUNK_BYTES:
             yield list(chunk.values())
-            chunk, characters = {}, 0
+            chunk, size = {}, 0
     if chunk:
         yield list(chunk.values())

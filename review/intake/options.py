@@ -37,5 +37,6 @@ class BadRecords(Refused):
 
     def __init__(self, problems: Sequence[Problem], count: int) -> None:
         more = f" (and {count - 1:,} more)" if count > 1 else ""
-        super().__init__(f"Nothing was imported. {problems[0]}{more}", details=[str(each) for each in problems])
+        details = [str(each) for each in problems] if count > 1 else []
+        super().__init__(f"Nothing was imported. {problems[0]}{more}", details=details)
         self.problems, self.count = list(problems), count

@@ -47,7 +47,7 @@ def test_a_bad_body_is_explained(ws, body, says):
 def test_someone_who_may_rate_sees_an_open_case_only_by_giving_up_their_seat():
     ws = b.workspace(slug="w", audit_rate=1)
     said = [{"judge": "live", "verdict": "pass", "reason": "JUDGE-SAID"}]
-    b.send(ws, [b.record("c", model="GENERATOR", judgments=said)])
+    b.send(ws, [b.record("c", model="GENERATOR", judgments=said)], rights=["export"])
     both = b.member(ws, "admin", "reviewer")
     client, browser, page = b.api(both), b.browser(both), f"/w/w/cases/{find_case(ws, 'c').pk}/"
     assert claim_seat(actor=both, workspace=ws)
@@ -63,6 +63,13 @@ def test_someone_who_may_rate_sees_an_open_case_only_by_giving_up_their_seat():
     assert "JUDGE-SAID" in browser.post(f"{page}reveal/", follow=True).text
     assert call(client, "trails/c/").json()["judgments"][0]["text"]["reason"] == "JUDGE-SAID"
     assert claim_seat(actor=both, workspace=ws) is None
+
+
+def test_a_trail_gives_no_text_without_the_export_right(ws):
+    b.send(ws, [b.record("c", judgments=[{"judge": "live", "verdict": "pass", "reason": "Fine."}])])
+    trail = call(b.api(b.member(ws, "auditor")), "trails/c/").json()
+    assert (trail["text"], trail["judgments"][0]["text"], trail["withheld"]) == (None, None, "no_rights")
+    assert trail["decisions"][0]["judgment_id"] == trail["judgments"][0]["id"]
 
 
 def test_filters(ws):

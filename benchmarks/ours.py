@@ -1,0 +1,123 @@
+"""judgegov, as `judgegov serve` runs it: workers, audit events and every check on."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import httpx
+import psutil
+import psycopg
+
+from benchmarks.timing import Step, client, free_port, median_ms, per_second, say, seconds, serving
+from benchmarks.work import JUDGE, Work
+
+MANAGE = Path(__file__).parent.parent / "manage.py"
+PASSWORD = "only for the benchmark"
+REVIEWERS = [f"reviewer-{number}" for number in range(8)]
+ANSWER = {"verdict": "a", "criteria": ["instruction_following"]}
+
+
+class Ours:
+    def __init__(self, home: Path, work: Work, database: psycopg.Connection) -> None:
+        self.work, self.database, self.port = work, database, free_port()
+        self.environment = {"JUDGEGOV_HOME": str(home), "DATABASE_URL": "", "CELERY_BROKER_URL": ""}
+        self.url, self.size = f"http://127.0.0.1:{self.port}", 0
+        self._command("workspace", "create", "speed", "--kind", "pairwise", "--judge", JUDGE)
+        self.owner, self.owner_pages = self._join("owner", "evaluation_owner")
+        self.reviewers = [self._join(name, "reviewer")[0] for name in REVIEWERS[1:]]
+        self.first, self.first_pages = self._join(REVIEWERS[0], "reviewer")
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        command = [sys.executable, MANAGE, "serve", "--port", self.port]
+        with serving(command, self.environment, f"{self.url}/healthz") as self.pid:
+            for pages, name in ((self.owner_pages, "owner"), (self.first_pages, REVIEWERS[0])):
+                pages.get("/accounts/login/")
+                form = {"login": name, "password": PASSWORD, "csrfmiddlewaretoken": pages.cookies["csrftoken"]}
+                pages.post("/accounts/login/", data=form)
+            yield
+
+    def grow_to(self, size: int) -> dict[str, float]:
+        took = 0.0
+        for batch in self.work.batches(self.size, size):
+            body, headers = json.dumps(batch), {"Content-Type": "application/json"}
+            took += seconds(partial(self.owner.post, "cases/?public=benchmark", content=body, headers=headers))
+        rate, self.size = (size - self.size) / took, size
+        say(f"judgegov holds {size:,} cases ({rate:,.0f} a second)")
+        return {"import": rate, "import_megabytes": self._largest_megabytes()}
+
+    def settle(self) -> dict[str, float]:
+        """Wait for the search index, and give the planner what autovacuum would within minutes."""
+        start = time.perf_counter()
+        while self.database.execute("SELECT 1 FROM search_searchentry WHERE words IS NULL LIMIT 1").fetchone():
+            time.sleep(1)
+        waited = time.perf_counter() - start
+        self.database.execute("VACUUM ANALYZE")
+        self.database.execute("CHECKPOINT")
+        return {"indexing_seconds": waited}
+
+    def latencies(self) -> dict[str, float]:
+        def pages(route: str, **query: str) -> Step:
+            return partial(self.owner_pages.get, f"/w/speed/{route}", params=query)
+
+        return {
+            "rate_api": median_ms([partial(self._rate, self.reviewers[0])], 150),
+            **self.first_reviewer(),
+            "list": median_ms([pages("cases/", domain=name, status="pending") for name in self.work.domains], 10),
+            "search": median_ms([pages("cases/", q=word) for word in self.work.search_words], 10),
+            "overview": median_ms([pages("overview/")], 30),
+        }
+
+    def first_reviewer(self) -> dict[str, float]:
+        """The rating page submits and brings the next case in one request."""
+        page = self.first_pages.get("/w/speed/rate/").text
+        headers = {"HX-Request": "true", "X-CSRFToken": self.first_pages.cookies["csrftoken"]}
+
+        def rate_on_page() -> None:
+            nonlocal page
+            [url, *_] = re.findall(r"/w/speed/rate/\d+/", page)
+            page = self.first_pages.post(url, data={"answer": json.dumps(ANSWER)}, headers=headers).text
+
+        return {"rate_page": median_ms([rate_on_page], 150)}
+
+    def eight_reviewers(self, duration: float) -> dict[str, float]:
+        return {"eight": per_second([partial(self._rate, each) for each in (self.first, *self.reviewers)], duration)}
+
+    def run_ahead(self, count: int) -> dict[str, float]:
+        """One reviewer rates the head of the queue alone, so that each claim must pass over those seats."""
+        for _ in range(count):
+            self._rate(self.first)
+        return {"rate_ahead": median_ms([partial(self._rate, self.first)], 150)}
+
+    def export(self) -> dict[str, float]:
+        start, lines, megabytes = time.perf_counter(), 0, 0.0
+        with self.owner.stream("GET", "export/") as response:
+            for piece in response.iter_bytes(8 * 2**20):
+                lines += piece.count(b"\n")
+                megabytes = max(megabytes, self._largest_megabytes())
+        if lines != self.size:
+            raise RuntimeError(f"The export holds {lines} of {self.size} cases.")
+        return {"export": lines / (time.perf_counter() - start), "export_megabytes": megabytes}
+
+    def _rate(self, reviewer: httpx.Client) -> None:
+        reviewer.post(f"assignments/{reviewer.post('assignments/').json()['id']}/rating/", json=ANSWER)
+
+    def _largest_megabytes(self) -> float:
+        web = [each for each in psutil.Process(self.pid).children(recursive=True) if "web" in each.cmdline()]
+        return max(each.memory_info().rss for each in web) / 2**20
+
+    def _join(self, name: str, role: str) -> tuple[httpx.Client, httpx.Client]:
+        self._command("user", "create", name, "--workspace", "speed", "--role", role, "--password-stdin")
+        headers = {"Authorization": f"Bearer {self._command('token', 'create', name)}"}
+        return client(f"{self.url}/api/v1/workspaces/speed/", headers=headers), client(self.url)
+
+    def _command(self, *arguments: str) -> str:
+        command, environment = [sys.executable, str(MANAGE), *arguments], os.environ | self.environment
+        return subprocess.check_output(command, env=environment, input=PASSWORD, text=True).strip()
