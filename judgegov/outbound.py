@@ -1,6 +1,7 @@
 """The operator's allow-list for the addresses that judges and webhooks call."""
 
 from fnmatch import fnmatchcase
+from urllib.parse import urlsplit
 
 import httpx
 from django.conf import settings
@@ -15,8 +16,9 @@ def require_allowed(url: str) -> None:
     """
     try:
         address = httpx.URL(url)  # The parser of the clients that will call it, so that both see one host.
+        urlsplit(url)
         host = address.raw_host.decode("ascii").lower().removesuffix(".")
-    except (httpx.InvalidURL, UnicodeError) as error:
+    except (httpx.InvalidURL, ValueError) as error:
         raise Refused(f"This is not a valid address: {error}") from error
     if address.scheme not in {"http", "https"} or not host:
         raise Refused("The address must start with http:// or https:// and name a host.")

@@ -9,10 +9,10 @@ import psycopg
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
-from django.db.migrations.loader import MigrationLoader
 
 from judgegov import jobs
 from judgegov.errors import Refused
+from judgegov.runtime import schema
 from judgegov.runtime.postgres import Cluster
 
 # This table exists from the start of a restore until retention has been applied again.
@@ -62,16 +62,6 @@ def connect() -> psycopg.Connection:
         raise Refused(f"Cannot reach the database ({cause}). Check DATABASE_URL and that PostgreSQL runs.") from error
 
 
-def needs_migrating() -> bool:
-    """Refuses a database that a later version has migrated, which this version could misread."""
-    loader = MigrationLoader(connection)
-    squashed = {old for migration in loader.disk_migrations.values() for old in migration.replaces}
-    unknown = set(loader.applied_migrations) - set(loader.disk_migrations) - squashed
-    if later := sorted(f"{app}.{name}" for app, name in unknown if app in loader.migrated_apps):
-        raise Refused(f"A later version of judgegov has changed this database ({later[0]}). Upgrade judgegov.")
-    return not set(loader.graph.nodes) <= set(loader.applied_migrations)
-
-
 @contextmanager
 def schema_lock() -> Iterator[psycopg.Connection]:
     """Of two commands that race to change the schema, one waits and then finds nothing to do."""
@@ -82,8 +72,7 @@ def schema_lock() -> Iterator[psycopg.Connection]:
 
 def migrate(own: psycopg.Connection) -> None:
     """Create whatever is missing: the product's tables, the cache and the broker's queues."""
-    if needs_migrating():
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    schema.update()
     if not has_table(own, str(settings.CACHES["default"]["LOCATION"])):
         call_command("createcachetable", verbosity=0)
     if settings.BROKER_IN_DATABASE and not has_table(own, "pgmq.meta"):

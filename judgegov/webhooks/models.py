@@ -1,8 +1,8 @@
 import base64
 import secrets
 import uuid
+from urllib.parse import urlsplit
 
-import httpx
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
@@ -46,7 +46,7 @@ class Webhook(models.Model):
     @property
     def host(self) -> str:
         """What may be shown of the address: the path of a Slack address is a credential."""
-        return httpx.URL(self.url).netloc.decode()
+        return urlsplit(self.url).netloc
 
     @property
     def topic_labels(self) -> list[str]:

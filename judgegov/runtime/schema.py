@@ -1,0 +1,44 @@
+"""Brings the database's tables up to this version."""
+
+from django.apps import apps
+from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal
+from django.db import connection, transaction
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+
+from judgegov.errors import Refused
+
+
+def update() -> None:
+    loader = MigrationLoader(connection)
+    _refuse_later_version(loader)
+    if set(loader.graph.nodes) <= set(loader.applied_migrations):
+        return
+    if loader.applied_migrations:
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    else:
+        _create(loader)
+
+
+def _refuse_later_version(loader: MigrationLoader) -> None:
+    squashed = {old for migration in loader.disk_migrations.values() for old in migration.replaces}
+    unknown = set(loader.applied_migrations) - set(loader.disk_migrations) - squashed
+    if later := sorted(f"{app}.{name}" for app, name in unknown if app in loader.migrated_apps):
+        raise Refused(f"A later version of judgegov has changed this database ({later[0]}). Upgrade judgegov.")
+
+
+@transaction.atomic
+def _create(loader: MigrationLoader) -> None:
+    """Make a new database straight from the models, several times faster than by replaying the migrations.
+
+    A test holds the two results equal, so a table, index or trigger must be declared on a model.
+    """
+    with connection.schema_editor() as editor:
+        for model in apps.get_models():
+            if model._meta.can_migrate(connection):
+                editor.create_model(model)
+    recorder = MigrationRecorder(connection)
+    recorder.ensure_schema()
+    recorder.migration_qs.bulk_create(recorder.Migration(app=app, name=name) for app, name in loader.disk_migrations)
+    emit_post_migrate_signal(0, False, connection.alias, apps=apps, plan=[])
