@@ -61,5 +61,6 @@ def _reviews(judge: Judge, sample: Sample) -> QuerySet[Review]:
         "escalations": Q(kind=Review.Kind.ESCALATION) & ~drawn,
     }
     judged = Exists(Judgment.objects.filter(case=OuterRef("case"), judge=judge, run=None))
-    rated = Q(state__in=[Review.State.ADJUDICATION, Review.State.RESOLVED], raters__gt=1)
+    second_rating = Rating.objects.filter(review=OuterRef("pk"), is_adjudication=False, amendment=None)[1:]
+    rated = Q(Exists(second_rating), state__in=[Review.State.ADJUDICATION, Review.State.RESOLVED])
     return Review.objects.filter(wanted[sample], rated, judged, workspace=judge.workspace_id)

@@ -37,6 +37,8 @@ class Cell(NamedTuple):
     probability: float
     cases: int
     recent: int
+    standing: int = 0
+    """Those on which the judge's own decision stands."""
 
 
 class Audit(NamedTuple):
@@ -82,6 +84,9 @@ class Evidence:
     def traffic(self, within: Within) -> int:
         return sum(cases for traits, cases in self.allowed.items() if within(traits))
 
+    def standing(self, within: Within) -> int:
+        return sum(cell.standing for cell in self.cells if cell.standing and within(cell.traits))
+
     def sample(self, within: Within, after: int = 0) -> list[Audit]:
         """A slice's audits in draw order, thinned so that its cases under each policy version had one probability."""
         members = set(filter(within, self.allowed))
@@ -124,7 +129,12 @@ def load_evidence(basis: Basis) -> Evidence:
     groups = (
         routings.annotate(rules_allow=flag(RULES_ALLOW))
         .values_list(*_TRAIT_COLUMNS, "rules_allow", "policy_version", "audit_probability")
-        .annotate(Count("pk"), recent=Count("pk", filter=Q(routed_at__gt=now - RECENT)), first=Min("routed_at"))
+        .annotate(
+            Count("pk"),
+            recent=Count("pk", filter=Q(routed_at__gt=now - RECENT)),
+            standing=Count("decision__grant"),
+            first=Min("routed_at"),
+        )
     )
     rows = list(groups)
     cells = [Cell(traits(row[: len(_TRAIT_COLUMNS)]), *row[len(_TRAIT_COLUMNS) : -1]) for row in rows]

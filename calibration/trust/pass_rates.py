@@ -26,7 +26,9 @@ class PassRates(BaseModel):
     generators: list[CorrectedRate]
 
 
-class _Group(NamedTuple):
+class LabelGroup(NamedTuple):
+    """Cases that were routed and labelled alike."""
+
     model_a: str
     model_b: str
     stratum: str
@@ -40,20 +42,20 @@ class _Group(NamedTuple):
 def pass_rates(workspace: Workspace) -> PassRates:
     columns = ("case__model_a", "case__model_b", "stratum", "audit_probability", "drawn", "judge_verdict", "people")
     rows = with_labels(workspace).annotate(drawn=flag(DRAWN)).values_list(*columns).annotate(Count("pk"))
-    groups = [_Group(*row) for row in rows]
+    groups = [LabelGroup(*row) for row in rows]
     success = "a" if workspace.is_pairwise else "pass"
-    by_generator: dict[str, list[tuple[_Group, str]]] = defaultdict(list)
+    by_generator: dict[str, list[tuple[LabelGroup, str]]] = defaultdict(list)
     for group in groups:
         if group.model_a != group.model_b:
             by_generator[group.model_a].append((group, success))
             by_generator[group.model_b].append((group, "b"))
     by_generator.pop("", None)
-    rates = [_corrected(generator, own) for generator, own in by_generator.items()]
+    rates = [corrected(generator, own) for generator, own in by_generator.items()]
     largest = sorted(rates, key=lambda each: (-each.true.cases, each.generator))[:MOST_GENERATORS]
-    return PassRates(overall=_corrected(None, ((group, success) for group in groups)), generators=largest)
+    return PassRates(overall=corrected(None, ((group, success) for group in groups)), generators=largest)
 
 
-def _corrected(generator: str | None, groups: Iterable[tuple[_Group, str]]) -> CorrectedRate:
+def corrected(generator: str | None, groups: Iterable[tuple[LabelGroup, str]]) -> CorrectedRate:
     """Each group comes with the verdict that is a success for this generator."""
     strata: dict[object, Counter[str]] = defaultdict(Counter)
     judged = judge_passed = 0

@@ -5,11 +5,11 @@ from functools import partial
 from math import ceil
 
 from django.db import transaction
+from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field
 
 from calibration.stats.audit_plan import Segment, plan_audits
 from calibration.trust.basis import current_basis
-from calibration.trust.effort import seconds_per_rating
 from calibration.trust.evidence import Evidence, load_evidence
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, progress_of
@@ -20,6 +20,7 @@ from judgegov.db import Lock, lock
 from judgegov.errors import Refused
 from judgegov.policies.actions import revise
 from judgegov.policies.queries import current
+from review.capacity.measure import recent_pace
 from review.decisions.policy import AuditRate, RoutingPolicy
 from review.decisions.rules import audit_probability
 from review.decisions.slices import Slice, Traits
@@ -45,7 +46,7 @@ class PlannedSlice(BaseModel):
 
 
 class AuditPlanResult(BaseModel):
-    floor: float
+    audit_rate: float = Field(description="For every case: the floor, raised by the hours that are left over.")
     audit_rates: list[AuditRate]
     seconds_per_rating: float
     raters: int
@@ -63,7 +64,7 @@ def plan(workspace: Workspace, budget: AuditBudget) -> AuditPlanResult:
     for cell in evidence.cells:
         if cell.rules_allow and cell.recent:
             weekly[cell.traits] += cell.recent / evidence.recent_weeks
-    seconds = budget.seconds_per_rating or seconds_per_rating(workspace)
+    seconds = budget.seconds_per_rating or recent_pace(workspace, timezone.now()).seconds_per_rating
     hours_an_audit = routing.raters * seconds / 3600
 
     wanting = {str(each.declaration.pk): each for each in progress if each.wants_audits}
@@ -88,13 +89,13 @@ def plan(workspace: Workspace, budget: AuditBudget) -> AuditPlanResult:
     rates = [
         AuditRate.model_validate({"dimension": dimension, "value": value, "rate": each.rate})
         for each in found.slices
-        if each.rate > budget.floor
+        if each.rate > found.base_rate
         for condition in sampled[each.slice]
         for dimension, value in condition.items()
     ]
-    planned = routing.model_copy(update={"audit_rate": budget.floor, "audit_rates": tuple(rates)})
+    planned = routing.model_copy(update={"audit_rate": found.base_rate, "audit_rates": tuple(rates)})
     return AuditPlanResult(
-        floor=budget.floor,
+        audit_rate=found.base_rate,
         audit_rates=rates,
         seconds_per_rating=seconds,
         raters=routing.raters,
@@ -146,12 +147,12 @@ def _planned(progress: Progress, weekly: dict[Traits, float], now: RoutingPolicy
 
 
 def adopt_plan(*, actor: Actor, workspace: Workspace, budget: AuditBudget) -> AuditPlanResult:
-    """Put the plan's floor and rates into the routing policy, in place of its present audit rates."""
+    """Put the plan's rates into the routing policy, in place of its present audit rates."""
     require(actor, Ability.MANAGE, workspace)
     found = plan(workspace, budget)
     if not found.weekly_cases:
         raise Refused("There is no recent traffic to plan from. Send cases first.")
-    rates = {"audit_rate": found.floor, "audit_rates": tuple(found.audit_rates)}
+    rates = {"audit_rate": found.audit_rate, "audit_rates": tuple(found.audit_rates)}
     with transaction.atomic():
         lock(Lock.CONFIGURATION, workspace.pk)
         revise(actor=actor, workspace=workspace, policy=current(workspace, RoutingPolicy).model_copy(update=rates))

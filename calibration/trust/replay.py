@@ -3,18 +3,19 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
+from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from calibration.stats.certification import CONFIDENCE_GRID
 from calibration.stats.weighted import WeightedShare, weighted_share
-from calibration.trust.effort import seconds_per_rating
 from calibration.trust.history import History, gold_history, traffic_history
 from calibration.trust.policy import TrustPolicy
 from judgegov.access.models import Workspace
 from judgegov.errors import Refused
 from judgegov.policies.queries import current
 from review.calls.queries import mean_call_cost
+from review.capacity.measure import recent_pace
 from review.cases.records import Name
 from review.decisions.facts import current_bench, load_facts
 from review.decisions.policy import RoutingPolicy
@@ -138,7 +139,10 @@ class _Runs:
         self.history, self.policy, self.pairwise = history.cases, policy, workspace.is_pairwise
         self.facts = load_facts(workspace, list(history.cases), judge, panel, policy)
         self.prices = [mean_call_cost(each) for each in (judge, *panel)]
-        self.seconds, self.limit = seconds_per_rating(workspace), current(workspace, TrustPolicy).error_limit
+        self.seconds, self.limit = (
+            recent_pace(workspace, timezone.now()).seconds_per_rating,
+            current(workspace, TrustPolicy).error_limit,
+        )
         population = sum(each.weight for each in history.cases.values())
         self.scale = PER_CASES / population if population else 0.0
         self.hours_a_review = policy.raters * self.seconds / 3600

@@ -41,7 +41,7 @@ def report(workspace: Workspace, figures: Figures) -> TrustReport:
         judge=authority.judge.name if authority.judge else None,
         auto_pass=authority.auto_pass,
         statement=statement(figures, authority),
-        next_steps=next_steps(figures, authority),
+        next_steps=next_steps(workspace, figures, authority),
         judge_pass_rate=raw.value,
         true_pass_rate=true.value,
         intervals={name: [low, high] for name, (low, high) in bounds.items() if low is not None and high is not None},

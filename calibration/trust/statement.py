@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Literal
+from typing import Literal, cast
+from urllib.parse import urlencode
 
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from calibration.governance.attention import LAPSE_WARNING, attention
+from calibration.trust.certificates import WARNING
 from calibration.trust.summary import Figures
 from calibration.trust.trust_map import MappedSlice, TrustMap
 from judgegov.access.models import Workspace
@@ -15,7 +17,6 @@ from judgegov.web.templatetags.ui import percent
 from review.judges.models import Grant, Judge, Suspension
 from review.judges.queries import grant_in_force, live_judge, open_suspension
 
-WARNING = timedelta(days=7)
 Tone = Literal["good", "warn", "bad", "info"]
 
 
@@ -82,21 +83,22 @@ def statement(figures: Figures, authority: Authority) -> TrustStatement:
         return say("bad" if closed else "warn", "The judge decides no case alone.", why)
     headline = f"The judge decides {percent(coverage.alone.value, 0)} of cases alone"
     if coverage.certified == coverage.alone.count:
-        return say("good", f"{headline}, all in certified slices.", _promise(trust, "of those"), barred)
+        return say("good", f"{headline}, all in certified slices.", _promise(trust, "those"), barred)
     if coverage.certified:
         share = percent(coverage.certified / coverage.cases, 0)
         rest = _observed(
             trust, f"In the other {percent((coverage.alone.count - coverage.certified) / coverage.cases, 0)},"
         )
-        return say("warn", f"{headline}, {share} in certified slices.", _promise(trust, "there"), rest, barred)
+        return say(
+            "warn", f"{headline}, {share} in certified slices.", _promise(trust, "its verdicts there"), rest, barred
+        )
     return say("warn", f"{headline}, and none of that is certified yet.", _observed(trust, "So far"), barred)
 
 
-def _promise(trust: TrustMap, where: str) -> str:
+def _promise(trust: TrustMap, verdicts: str) -> str:
     limit = max(each.error_limit for each in trust.in_state("certified"))
     several = " in each slice" if len(trust.in_state("certified")) > 1 else ""
-    claim = "of those are wrong" if where == "of those" else "of its verdicts there are wrong"
-    return f"With {trust.confidence * 100:g}% confidence fewer than {limit * 100:g}% {claim}{several}."
+    return f"With {trust.confidence * 100:g}% confidence fewer than {limit * 100:g}% of {verdicts} are wrong{several}."
 
 
 def _observed(trust: TrustMap, opening: str) -> str:
@@ -107,11 +109,15 @@ def _observed(trust: TrustMap, opening: str) -> str:
     return f"{opening} blind audits overturned {errors.count:,} of {errors.n:,} ({interval})."
 
 
-def next_steps(figures: Figures, authority: Authority) -> list[NextStep]:
+def next_steps(workspace: Workspace, figures: Figures, authority: Authority) -> list[NextStep]:
     """The most pressing first."""
     steps = [*_about_authority(authority), *_about_work(figures)]
     if authority.grant and not authority.suspension:
         steps += _about_slices(figures)
+    steps += [
+        (cast(Tone, each.tone), each.text, each.link or "See", each.url.removeprefix(workspace.get_absolute_url()))
+        for each in attention(workspace)
+    ]
     order = ["bad", "warn", "good", "info"]
     return sorted(
         (NextStep(tone=tone, text=text, action=action, path=path) for tone, text, action, path in steps),
@@ -124,17 +130,18 @@ _Step = tuple[Tone, str, str, str]
 
 def _about_authority(authority: Authority) -> Iterator[_Step]:
     grant = authority.grant
-    if authority.suspension:
-        yield "bad", "A restart needs a cause, clean audits and two signatures.", "See what is missing", "governance/"
-    elif authority.judge is None:
+    if authority.suspension:  # Governance knows who is next.
+        return
+    if authority.judge is None:
         yield "warn", "No judge is live.", "Add a judge", "judges/"
     elif grant is None:
         yield "bad", "The judge's grant has lapsed or was revoked.", "Renew it", "governance/"
     else:
-        if grant.expires_at - timezone.now() <= WARNING:
+        if grant.expires_at - timezone.now() <= LAPSE_WARNING:
             yield "warn", f"The judge's grant lapses on {grant.expires_at:%-d %b}.", "Renew it", "governance/"
         if grant.kind == Grant.Kind.PROVISIONAL:
-            yield "warn", "The judge is not yet calibrated against a gold set.", "Calibrate it", "calibrations/"
+            path = f"judges/{grant.judge_id}/calibrate/"
+            yield "warn", "The judge is not yet calibrated against a gold set.", "Calibrate it", path
 
 
 def _about_work(figures: Figures) -> Iterator[_Step]:
@@ -149,6 +156,10 @@ def _about_work(figures: Figures) -> Iterator[_Step]:
             "Open the queue",
             "queue/",
         )
+    elif backlog.open:
+        audits = figures.map.coverage.open_audits
+        text = f"Reviews that wait for people: {backlog.open:,}, with {audits:,} that check the judge."
+        yield "info", text, "Open the queue", "queue/"
     if backlog.adjudication:
         yield "info", f"Reviews that await adjudication: {backlog.adjudication:,}.", "Open the queue", "queue/"
 
@@ -164,23 +175,23 @@ def _about_slices(figures: Figures) -> Iterator[_Step]:
         if each.expires_at and each.expires_at - timezone.now() <= WARNING:
             text = f"The certificate for “{each.name}” expires on {each.expires_at:%-d %b}."
             yield "warn", text, "Plan audits", "trust/plan/"
-    if closed := [each for each in trust.in_state("failing") if each.closed]:
-        yield (
-            "warn",
-            f"People now decide {names(closed)}. Other rules or another judge may help.",
-            "Try other rules",
-            "trust/replay/",
-        )
-    collecting = trust.in_state("collecting")
-    if nearest := min(collecting, key=lambda each: each.audits_needed or 0, default=None):
+    rest = trust.coverage.uncertified_errors
+    if rest.low is not None and rest.low > trust.error_limit:
+        text = "Outside certified slices the judge errs over the limit. Let it decide only where it is certified."
+        yield "warn", text, "Change routing", "policies/routing/"
+    closed = [each for each in trust.in_state("failing") if each.closed]
+    if worst := max((each for each in closed if each.standing), key=lambda each: each.standing, default=None):
+        text = f"The judge is failing in “{worst.name}”, where {worst.standing:,} of its earlier decisions still stand."
+        query = urlencode({"judge": figures.judge_id, **worst.slice})
+        yield "warn", text, "Recall them", f"governance/recalls/new/?{query}"
+    if closed:
+        yield "info", f"Other rules or a panel may catch its errors in {names(closed)}.", "Try them", "trust/replay/"
+    within_reach = [each for each in trust.in_state("collecting") if each.audits_expected is not None]
+    if nearest := min(within_reach, key=lambda each: each.audits_needed or 0, default=None):
         text = f"“{nearest.name}” needs {nearest.audits_needed} more clean audits for a certificate."
         yield "info", text, "Plan audits", "trust/plan/"
-    elif trust.coverage.certified < trust.coverage.alone.count or not trust.in_state("certified"):
-        yield (
-            "info",
-            "Declare a slice, and its blind audits start to count toward a certificate.",
-            "Declare one",
-            "trust/",
-        )
+    elif trust.coverage.certified < trust.coverage.alone.count or (figures.require_certified and not closed):
+        text = "Declare a slice, and its blind audits start to count toward a certificate."
+        yield "info", text, "Declare one", "trust/"
     if not figures.audit_rate:
         yield "warn", "The audit rate is 0, so the judge's own decisions go unchecked.", "Plan audits", "trust/plan/"

@@ -1,16 +1,16 @@
 """The overview's measures over time, on traffic. Labelled cases are weighted by their chance of being labelled."""
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from django.db.models import Count, Q
-from django.db.models.functions import TruncDate
+from django.db.models.functions import Least, TruncDate
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from calibration.stats.weighted import WeightedShare, weighted_share
-from calibration.trust.labels import DRAWN, RULES_ALLOW, SAMPLED, flag, with_labels
+from calibration.trust.labels import DRAWN, SAMPLED, flag, with_labels
 from judgegov.access.models import Workspace
 from review.reasons import Reason
 
@@ -56,7 +56,6 @@ class _Group(NamedTuple):
     stratum: str
     audit_probability: float
     drawn: bool
-    rules_allow: bool
     sent: bool
     both_orders: bool
     reversed: bool
@@ -82,7 +81,7 @@ def _missed_major(group: _Group) -> tuple[bool, float] | None:
 
 
 def _overturned_on_audit(group: _Group) -> tuple[bool, float] | None:
-    if not (group.rules_allow and group.drawn and group.people):
+    if group.sent or not (group.drawn and group.people):
         return None
     return group.judge_verdict != group.people, 1 / group.audit_probability
 
@@ -129,21 +128,18 @@ def _share(groups: Iterable[_Group], measure: _Measure) -> WeightedShare:
 
 
 def _load(workspace: Workspace) -> Sequence[_Group]:
-    start = timezone.make_aware(datetime.combine(timezone.localdate() - timedelta(HISTORY_DAYS - 1), time.min))
+    """The last `HISTORY_DAYS` with cases, by the cases' own dates, which spreads imported history over time."""
     major = Q(case__impact="high")
     for resolution in ("decision__resolution", "audit_review__resolution"):
         major |= Q(**{f"{resolution}__failed_critical__len__gt": 0})
-    rows = (
-        with_labels(workspace)
-        .filter(routed_at__gte=start)
-        .annotate(
-            day=TruncDate("routed_at"),
-            drawn=flag(DRAWN),
-            rules_allow=flag(RULES_ALLOW),
-            sent=flag(~Q(reasons=[])),
-            reversed=flag(Q(reasons__contains=[Reason.REVERSAL_DISAGREEMENT.value])),
-            hard=flag(~Q(case__hard_types=[])),
-            major=flag(major),
-        )
+    rows = with_labels(workspace).annotate(
+        day=TruncDate(Least("case__created_at", "routed_at")),
+        drawn=flag(DRAWN),
+        sent=flag(~Q(reasons=[])),
+        reversed=flag(Q(reasons__contains=[Reason.REVERSAL_DISAGREEMENT.value])),
+        hard=flag(~Q(case__hard_types=[])),
+        major=flag(major),
     )
-    return [_Group(*row) for row in rows.values_list(*_Group._fields[:-1]).annotate(Count("pk"))]
+    groups = [_Group(*row) for row in rows.values_list(*_Group._fields[:-1]).annotate(Count("pk"))]
+    last = max((group.day for group in groups), default=date.min)
+    return [group for group in groups if (last - group.day).days < HISTORY_DAYS]

@@ -25,6 +25,7 @@ class MappedSlice(BaseModel):
     share: float = Field(description="Those cases as a share of all traffic.")
     open_to_judge: int = Field(description="How many of them its grant covers now.")
     closed: bool = Field(description="It was found failing, and only a certificate opens it again.")
+    standing: int = Field(description="If it is closed, the judge's earlier decisions in it that still stand.")
     errors: Rate = Field(description="For a declared slice, in the audits that count toward its certificate.")
     waiting: int = Field(description="Audits that are open, or were drawn after one that is.")
     audits_needed: int | None = Field(description="More audits, all clean, that certify or renew it.")
@@ -127,6 +128,7 @@ class _Rows:
             share=cases / (self.evidence.cases or 1),
             open_to_judge=self.evidence.traffic(lambda traits: traits in self.covered and within(traits)),
             closed=block is not None,
+            standing=self.evidence.standing(within) if block else 0,
             # After a change of rules the audits that closed a slice are no longer among its evidence.
             errors=rate(block.errors, block.audits) if block and errors.n < block.audits else errors,
             waiting=count(audits).waiting,

@@ -10,7 +10,7 @@ from judgegov.web import charts
 from judgegov.web.pages import Request, page
 from review.judges.queries import judges_of
 
-MARGINS = {EXPERT_EPSILON: "0.2, raters are experts", 0.15: "0.15", 0.1: "0.1", 0.0: "0, no allowance for cost"}
+MARGINS = {EXPERT_EPSILON: "0.2 (experts)", 0.15: "0.15", 0.1: "0.1", 0.0: "0"}
 
 
 class AnnotatorForm(forms.Form):

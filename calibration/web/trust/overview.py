@@ -11,7 +11,7 @@ from django.utils import timezone
 from calibration.trust.statement import authority_of, next_steps, statement
 from calibration.trust.summary import Figures, figures_of
 from calibration.trust.trends import Trend
-from calibration.trust.trust_map import TrustMap
+from calibration.trust.trust_map import MappedSlice, TrustMap
 from calibration.web.trust.links import cases_url
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability
@@ -36,24 +36,25 @@ class Measure:
 @page("overview/", name="overview", get=Ability.READ)
 def overview(request: Request, workspace: Workspace) -> HttpResponse:
     figures, authority = figures_of(workspace), authority_of(workspace)
-    slices = _notable(figures.map)
+    slices, measures = _notable(figures.map), list(_measures(workspace, figures))
     context = {
         "figures": figures,
         "authority": authority,
         "statement": statement(figures, authority),
-        "steps": next_steps(figures, authority),
+        "steps": next_steps(workspace, figures, authority),
         "coverage": figures.map.coverage,
         "overall": figures.pass_rates.overall,
         "slices": [(each, cases_url(workspace, each.slice, audited=1)) for each in slices[:MOST_SLICES]],
         "more_slices": len(slices[MOST_SLICES:]),
-        "measures": list(_measures(workspace, figures)),
+        "measures": [each for each in measures if not each.chart.empty],
+        "unmeasured": [each for each in measures if each.chart.empty],
         "marks": figures.marks[::-1][:MOST_SLICES],
         "judged_url": cases_url(workspace, decided_by="judge"),
     }
     return render(request, "trust/overview.html", context)
 
 
-def _notable(trust: TrustMap) -> list[Any]:
+def _notable(trust: TrustMap) -> list[MappedSlice]:
     """Certified, closed and declared slices, then the other domains."""
     closed = [each for each in trust.in_state("failing") if each.closed]
     domains = [each for each in trust.in_state("undeclared") if list(each.slice) == ["domain"]]
@@ -84,7 +85,7 @@ def _measures(workspace: Workspace, figures: Figures) -> Iterator[Measure]:
     limit = figures.map.error_limit
     yield measure(
         "Overturned on blind audits",
-        "Random cases that the rules let through.",
+        "Random cases that the judge decided alone.",
         trends.overturned_on_audit,
         "No blind audit is finished yet.",
         cases={"audited": 1, "overturned": 1},
@@ -134,7 +135,10 @@ def _stress_series(figures: Figures) -> list[charts.Series]:
     return [
         charts.Series(
             f"Stress set {name}",
-            [charts.Point(each.day, each.agreement.value, each.agreement.low, each.agreement.high) for each in results],
+            [
+                charts.Point(each.day, each.agreement.value, each.agreement.low, each.agreement.high, each.judge)
+                for each in results
+            ],
             dashed=True,
         )
         for name, results in by_set

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from calibration.stats.rates import rate
 from calibration.trust import actions
-from calibration.trust.models import Declaration
+from calibration.trust.models import Certificate, Declaration
 from calibration.trust.slices import DIMENSIONS, impacts_of, name_of
 from calibration.trust.statement import authority_of, statement
 from calibration.trust.summary import figures_of
@@ -131,7 +131,7 @@ def sign(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     return _show(request, certificate, signing=True)
 
 
-def _show(request: Request, certificate: Any, *, signing: bool) -> HttpResponse:
+def _show(request: Request, certificate: Certificate, *, signing: bool) -> HttpResponse:
     context = {
         "certificate": certificate,
         "name": name_of(certificate.slice),

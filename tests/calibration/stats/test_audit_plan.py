@@ -31,6 +31,11 @@ def test_traffic_that_is_already_certified_wins_nothing():
     assert rates(plan)["legal"] > rates(plan)["short"] == 0.02
 
 
+def test_hours_that_no_slice_needs_raise_the_rate_everywhere():
+    plan = plan_audits([segment(1000, "big"), segment(1000)], {"big": 200}, 300, 0.02)
+    assert (rates(plan), plan.base_rate) == ({"big": 0.2}, 0.1)
+
+
 def test_the_floor_holds_when_it_is_over_budget():
     plan = plan_audits([segment(1000, "all")], {"all": 79}, 5, 0.02)
     assert (rates(plan), plan.floor_audits) == ({"all": 0.02}, 20)
@@ -43,7 +48,10 @@ def test_the_floor_holds_when_it_is_over_budget():
     st.floats(0, 3000),
 )
 def test_a_plan_keeps_its_floor_and_its_budget(segments, needed, budget):
-    chosen = rates(plan_audits(segments, needed, budget, 0.02))
-    spent = sum(each.weekly_cases * max((chosen[name] for name in each.slices), default=0.02) for each in segments)
+    plan = plan_audits(segments, needed, budget, 0.02)
+    chosen = rates(plan)
+    spent = sum(
+        each.weekly_cases * max((chosen[name] for name in each.slices), default=plan.base_rate) for each in segments
+    )
     assert all(0.02 <= rate <= 1 for rate in chosen.values())
     assert spent <= max(budget, 0.02 * sum(each.weekly_cases for each in segments)) + 1e-6

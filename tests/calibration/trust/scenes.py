@@ -9,7 +9,7 @@ from django.utils import timezone
 from calibration.trust.actions import certificates_of, declare_slice
 from calibration.trust.summary import refresh
 from judgegov.access.roles import OPERATOR
-from review.decisions.reviewing import settle
+from review.decisions.ledger import Ruling, enter
 from review.labeling.models import Rating, Resolution, Review, Seat
 from tests import builders as b
 
@@ -49,10 +49,12 @@ def answer(ws, verdict=truth, *, leave=()):
         )
     resolution = Subquery(Resolution.objects.filter(review=OuterRef("pk")).values("pk"))
     reviews.update(state="resolved", closed_at=timezone.now(), resolution=resolution)
+    rulings = {}
     for each in resolutions:
         standing = each.review.case.routing.decision
         if not standing or standing.outcome != each.verdict:
-            settle(OPERATOR, each)
+            rulings[each.review.case_id] = each.verdict and Ruling(each.verdict, each.pk)
+    enter(OPERATOR, [review.case.routing for review in found], rulings, "resolved")
 
 
 def audit(ws, right=0, wrong=0, **fields):

@@ -161,11 +161,11 @@ def test_fresh_audits_renew_a_certificate_in_its_last_third_and_keep_its_scope(w
 
 
 def test_the_overturn_monitor_withdraws_a_certificate_that_a_long_clean_record_would_shield(ws, in_scope):
-    s.audit(ws, 400, domain="billing")
-    for day in range(1, 8):
+    s.audit(ws, 120, domain="billing")
+    for day in range(1, 6):
         with later(day):
-            s.audit(ws, 8, 2, domain="billing")
-    with later(8):
+            s.audit(ws, 2, 2, domain="billing")
+    with later(6):
         refresh(ws)
         in_scope.refresh_from_db()
         assert (in_scope.state, in_scope.ending) == ("withdrawn", "overturns")

@@ -1,0 +1,128 @@
+import html
+import re
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from calibration.trust import actions, summary
+from calibration.trust.summary import refresh
+from judgegov.access.roles import OPERATOR
+from judgegov.policies.queries import current
+from review.decisions.policy import RoutingPolicy
+from review.judges.authority import suspend
+from review.judges.models import Suspension
+from review.judges.queries import live_judge
+from tests import builders as b
+from tests.calibration.trust import scenes as s
+
+JSON = {"content_type": "application/json"}
+OVERVIEW_QUERIES = 14
+
+
+@pytest.fixture
+def ws():
+    """The judge is certified in billing and failing in legal."""
+    ws = s.audited_workspace(slug="support")
+    s.certify(ws, domain="billing")
+    s.audit(ws, 11, 10, domain="legal")
+    return ws
+
+
+@pytest.fixture
+def owner(ws):
+    return b.member(ws, "evaluation_owner")
+
+
+def test_the_overview_says_how_far_the_judge_is_trusted_and_where_not(owner):
+    page = b.browser(owner).get("/w/support/overview/").text
+    assert "The judge decides 79% of cases alone, all in certified slices." in page
+    assert "With 95% confidence fewer than 5% of those are wrong. In “legal” it may not decide" in page
+    assert "where 11 of its earlier decisions still stand" in page
+
+
+def test_uncertified_traffic_gets_no_promise(ws, owner):
+    s.audit(ws, 24, 1, domain="travel")
+    page = b.browser(owner).get("/w/support/overview/").text
+    assert "decides 83% of cases alone, 63% in certified slices" in page
+    assert "In the other 20%, blind audits overturned 1 of 25" in page
+
+
+def test_a_large_workspace_reads_stored_figures_but_shows_a_suspension_at_once(ws, owner, monkeypatch):
+    monkeypatch.setattr(summary, "INLINE_CASES", 10)
+    client = b.browser(owner)
+    s.traffic(ws, 5)
+    with CaptureQueriesContext(connection) as queries:
+        assert "The judge decides 79%" in client.get("/w/support/overview/").text
+    assert len(queries) <= OVERVIEW_QUERIES
+    assert not [each for each in queries if re.search("cases_case|decisions_routing|labeling_review", each["sql"])]
+
+    suspend(actor=OPERATOR, judge=live_judge(ws), cause=Suspension.Cause.OWNER, explanation="In doubt.")
+    page = client.get("/w/support/overview/").text
+    assert "The restart waits for" in page
+    assert "The judge is suspended." in page
+    assert "The judge decides" not in page
+
+
+def test_every_link_on_the_trust_pages_leads_somewhere(ws, owner):
+    client, links = b.browser(owner), set()
+    s.declare(ws, domain="legal")
+    for path in ("overview/", "trust/", "trust/pass-rate/", "trust/plan/", "trust/replay/"):
+        main = client.get(f"/w/support/{path}").text.partition("<main")[2]
+        links |= set(map(html.unescape, re.findall(r'href="(/w/[^"]*)"', main)))
+    assert len(links) > 20
+    answers = {link: client.get(link) for link in links}
+    assert [link for link, answer in answers.items() if answer.status_code != 200 or "errorlist" in answer.text] == []
+
+
+@pytest.mark.parametrize("judge", ["", "live"])
+def test_an_empty_workspace_has_every_page_and_a_report(judge):
+    ws = b.workspace(judge=judge)
+    owner = b.member(ws, "risk_owner")
+    for path in ("overview/", "trust/", "trust/pass-rate/", "trust/plan/", "trust/replay/"):
+        assert b.browser(owner).get(f"/w/{ws.slug}/{path}").status_code == 200
+    report = b.api(owner).get(f"/api/v1/workspaces/{ws.slug}/report/").json()
+    assert (report["true_pass_rate"], report["intervals"], report["certified"]) == (None, {}, [])
+
+
+def test_a_bad_budget_keeps_what_was_typed_and_a_good_one_is_adopted(ws, owner):
+    client = b.browser(owner)
+    assert 'value="-3"' in client.post("/w/support/trust/plan/", {"hours_per_week": -3, "floor": 2}).text
+    client.post("/w/support/trust/plan/", {"hours_per_week": 0.1, "floor": 7})
+    assert current(ws, RoutingPolicy).audit_rate == 0.07
+
+
+def test_the_api_declares_scopes_plans_replays_and_retires(ws, owner):
+    api, root = b.api(owner), "/api/v1/workspaces/support/"
+    report = api.get(f"{root}report/").json()
+    assert (report["certified"], report["failing"]) == ([{"domain": "billing"}], [{"domain": "legal"}])
+    assert (report["judge_pass_rate"], report["true_pass_rate"]) == (1, pytest.approx(0.9))
+
+    (certificate,) = api.get(f"{root}certificates/").json()["results"]
+    scope = f"{root}certificates/{certificate['id']}/scope/"
+    assert api.post(scope).json() == certificate | {"state": "in_scope", "added_by": owner.user.username}
+    assert api.delete(scope).status_code == 204
+
+    wanted = {"slice": {"domain": "travel", "impact": "high"}}
+    assert [api.post(f"{root}slices/", wanted, **JSON).status_code for _ in range(2)] == [201, 409]
+    assert api.post(f"{root}slices/", {"slice": {"colour": "red"}}, **JSON).status_code == 400
+    assert api.post(f"{root}audit-plan/preview/", {"hours_per_week": 1}, **JSON).json()["audit_rate"] == 0.3
+    assert current(ws, RoutingPolicy).audit_rate == 1
+    assert api.post(f"{root}policy-replay/", {}, **JSON).json()["policies"][-1]["errors"]["count"] == 10
+    assert api.get(f"{root}judges/{live_judge(ws).pk}/annotator-test/").json()["could_replace"] is None
+
+    assert api.delete(f"{root}slices/{certificate['declaration_id']}/").status_code == 204
+    assert [each["slice"] for each in api.get(f"{root}slices/").json()["results"]] == [wanted["slice"]]
+    assert refresh(ws).map.in_state("certified") == []
+
+
+def test_auditors_change_nothing_and_another_workspace_s_owner_finds_nothing(ws):
+    certificate, auditor = actions.certificates_of(ws).get(), b.browser(b.member(ws, "auditor"))
+    assert "Declare slice" not in auditor.get("/w/support/trust/").text
+    assert auditor.post("/w/support/trust/", {"domain": "=legal"}).status_code == 403
+    assert b.browser(b.member(ws, "reviewer")).get("/w/support/overview/").status_code == 403
+
+    other = b.workspace(slug="other")
+    stranger = b.browser(b.member(other, "evaluation_owner"))
+    assert stranger.post(f"/w/other/trust/certificates/{certificate.pk}/", {"add": ""}).status_code == 404
+    assert stranger.post(f"/w/other/trust/slices/{certificate.declaration_id}/retire/").status_code == 404

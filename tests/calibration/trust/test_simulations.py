@@ -1,0 +1,67 @@
+"""The guarantees, through the code that routes, thins and counts. The database is left out for speed."""
+
+import random
+from collections import Counter
+
+from calibration.stats.certification import first_certified
+from calibration.trust.evidence import Audit, Cell, Evidence
+from calibration.trust.labels import ESCALATED, SAMPLED
+from calibration.trust.pass_rates import LabelGroup, corrected
+from calibration.trust.policy import TrustPolicy
+from review.decisions.policy import AuditRate, RoutingPolicy
+from review.decisions.rules import Ballot, Facts, audit_probability, reasons_for
+from review.decisions.slices import Traits
+from review.judges.judgments import Vote
+
+EASY, TRICKY, HARD = Traits("easy"), Traits("tricky"), Traits("tricky", hard_types=("leap",))
+
+
+def policy(audit_rate, easy):
+    return RoutingPolicy(audit_rate=audit_rate, audit_rates=(AuditRate(dimension="domain", value="easy", rate=easy),))
+
+
+def test_a_slice_at_the_limit_is_certified_in_at_most_5_percent_of_runs():
+    """Its easy half is audited twice as often, so a count without thinning would flatter it."""
+    draws, target, runs = random.Random(11), TrustPolicy().target(1), 1000
+    rates = {traits: audit_probability(traits, policy(0.5, easy=1)) for traits in (EASY, TRICKY)}
+    cells = [Cell(traits, True, 1, rate, 1, 1) for traits, rate in rates.items()]
+    certified = unthinned = 0
+    for _ in range(runs):
+        audits = []
+        for number in range(1, 601):
+            traits, draw = EASY if draws.random() < 0.5 else TRICKY, draws.random()
+            if draw < rates[traits]:
+                audits.append(Audit(number, traits, 1, draw, traits == TRICKY and draws.random() < 0.1, None))
+        sample = Evidence(None, cells, audits, 1).sample(lambda traits: True)
+        certified += first_certified((audit.wrong for audit in sample), target) is not None
+        unthinned += first_certified((audit.wrong for audit in audits), target) is not None
+    assert 0.01 < certified / runs <= 0.05 < unthinned / runs
+
+
+def test_the_true_pass_rate_s_interval_covers_the_truth_in_at_least_94_percent_of_runs():
+    draws, routing, runs = random.Random(12), policy(0.1, easy=0.3), 400
+    pass_rates = {EASY: (0.97, 0.1), TRICKY: (0.7, 0.2), HARD: (0.4, 0.3)}
+    kinds = [
+        (
+            verdict,
+            ESCALATED
+            if reasons_for(Facts(traits, False, True, Ballot([Vote(1, "ab", 0, verdict)])), routing, None)
+            else SAMPLED,
+            audit_probability(traits, routing),
+            pass_rate,
+        )
+        for traits, own in pass_rates.items()
+        for verdict, pass_rate in zip(("pass", "fail"), own, strict=True)
+    ]
+    covered = raw_covered = 0
+    for _ in range(runs):
+        groups, passes = Counter(), 0
+        for verdict, stratum, probability, pass_rate in draws.choices(kinds, [40, 5, 30, 10, 12, 3], k=1000):
+            truth, drawn = "pass" if draws.random() < pass_rate else "fail", draws.random() < probability
+            groups[stratum, probability, drawn, verdict, truth if drawn or stratum == ESCALATED else None] += 1
+            passes += truth == "pass"
+        found = corrected(None, ((LabelGroup("", "", *key, cases), "pass") for key, cases in groups.items()))
+        covered += found.true.low <= passes / 1000 <= found.true.high
+        raw_covered += found.judge.low <= passes / 1000 <= found.judge.high
+    assert raw_covered / runs < 0.05
+    assert covered / runs >= 0.94
