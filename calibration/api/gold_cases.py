@@ -36,7 +36,7 @@ class Cases(GoldSetView):
         responses=GoldLabels,
     )
     def get(self, request: Request, set_id: int) -> Response:
-        """A version's labels. Its full text leaves only by export."""
+        """A version's labels. Its text leaves only by export."""
         version = self.asked_version(set_id)
         rows = self.paginate_queryset(labels.narrowed(self.actor, version, request.query_params)) or []
         return self.get_paginated_response(

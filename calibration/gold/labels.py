@@ -32,7 +32,7 @@ class GoldLabel(BaseModel):
     case_id: int = Field(description="The number in the addresses of its pages.")
     withheld: Literal["no_rights", "personal_data", "expired"] | None = Field(description="Why its text is not shown.")
     masked: bool
-    excerpt: str
+    excerpt: str = Field(exclude=True)  # For pages. A program gets case text by export, which needs that right.
     domain: str
     verdict: str | None = None
     major: bool | None = None

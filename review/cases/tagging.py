@@ -73,7 +73,7 @@ class HardTypePolicy(Policy):
     area = "hard_types"
     title = "Hard types"
 
-    types: tuple[HardType, ...] = Field(STARTING_TYPES, max_length=100, title="Hard types")
+    types: tuple[HardType, ...] = Field(STARTING_TYPES, max_length=100, title="The list")
     rules: tuple[TagRule, ...] = Field(
         (), max_length=200, title="Tagging rules", description="Each names a type by its key."
     )
