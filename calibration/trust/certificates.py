@@ -100,8 +100,8 @@ def _issue(basis: Basis, progress: Progress, policy: TrustPolicy) -> None:
             certificate.added_by, certificate.added_at = before.added_by, before.added_at
             certificate.signed_by, certificate.scope_entry = before.signed_by, allowance(certificate, basis)
     certificate.save()
-    numbers = {"errors": certificate.errors, "audits": certificate.audits, "limit": certificate.error_limit}
-    record(SYSTEM, "certificate.issued", basis.workspace, certificate, renews=before and before.pk, **numbers)
+    attest = {Certificate: [certificate.pk]}
+    record(SYSTEM, "certificate.issued", basis.workspace, certificate, attest=attest, renews=before and before.pk)
     if not certificate.scope_entry:
         _tell(certificate, "certificate_issued", "is issued. An owner can now add it to the judge's scope.")
 

@@ -114,7 +114,7 @@ def load_evidence(basis: Basis) -> Evidence:
     known: dict[Traits, Traits] = {}
 
     def traits(columns: Sequence[Any]) -> Traits:
-        found = Traits(*(tuple(value) if isinstance(value, list) else value for value in columns))
+        found = Traits._make(tuple(value) if isinstance(value, list) else value for value in columns)
         return known.setdefault(found, found)
 
     drawn = routings.filter(RULES_ALLOW, audit_review__isnull=False).order_by("audit_review")

@@ -34,6 +34,8 @@ class Declaration(models.Model):
 class Certificate(models.Model):
     """Evidence that one judge, under one set of rules, errs under a limit in a slice."""
 
+    ATTESTED_FIELDS = ("judge_id", "basis", "slice", "error_limit", "confidence", "errors", "audits", "expires_at")
+
     class Ending(models.TextChoices):
         RENEWED = "renewed", "Renewed from fresh audits"
         OVERTURNS = "overturns", "The overturn monitor raised its alarm"

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from calibration.governance.attention import LAPSE_WARNING, attention
 from calibration.trust.certificates import WARNING
-from calibration.trust.summary import Figures
+from calibration.trust.summary import LONGEST_AGE, Figures
 from calibration.trust.trust_map import MappedSlice, TrustMap
 from judgegov.access.models import Workspace
 from judgegov.web.templatetags.ui import percent
@@ -72,6 +72,8 @@ def statement(figures: Figures, authority: Authority) -> TrustStatement:
         return say("warn", "The judge may not decide any case alone.", "It has no grant, so people decide them all.")
     if figures.grant_id != grant.pk:
         return say("info", "The judge has a new grant.", "Its figures are being worked out.")
+    if any(each.expires_at and each.expires_at <= timezone.now() for each in figures.map.slices):
+        return say("warn", "A certificate has expired.", "The figures below are from before that.")
 
     trust, coverage = figures.map, figures.map.coverage
     if not coverage.cases:
@@ -146,6 +148,9 @@ def _about_authority(authority: Authority) -> Iterator[_Step]:
 
 def _about_work(figures: Figures) -> Iterator[_Step]:
     backlog = figures.backlog
+    if timezone.now() - figures.as_of > 4 * LONGEST_AGE:
+        text = "These figures are old, so no new audit is being acted on. Is the worker running?"
+        yield "bad", text, "Reload", "overview/"
     if figures.trends.automation_has_not_improved:
         text = "Automation has not improved: fewer cases go to people, but audits overturn the judge more often."
         yield "bad", text, "Try other rules", "trust/replay/"

@@ -1,23 +1,26 @@
 import html
 import re
+from datetime import timedelta
 
 import pytest
+import time_machine
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from calibration.trust import actions, summary
 from calibration.trust.summary import refresh
 from judgegov.access.roles import OPERATOR
 from judgegov.policies.queries import current
 from review.decisions.policy import RoutingPolicy
-from review.judges.authority import suspend
-from review.judges.models import Suspension
+from review.judges.authority import issue_grant, suspend
+from review.judges.models import Grant, Suspension
 from review.judges.queries import live_judge
 from tests import builders as b
 from tests.calibration.trust import scenes as s
 
 JSON = {"content_type": "application/json"}
-OVERVIEW_QUERIES = 14
+OVERVIEW_QUERIES = 15
 
 
 @pytest.fixture
@@ -62,6 +65,17 @@ def test_a_large_workspace_reads_stored_figures_but_shows_a_suspension_at_once(w
     assert "The restart waits for" in page
     assert "The judge is suspended." in page
     assert "The judge decides" not in page
+
+
+def test_stored_figures_promise_nothing_once_a_certificate_has_expired(ws, owner, monkeypatch):
+    monkeypatch.setattr(summary, "INLINE_CASES", 10)
+    with time_machine.travel(timezone.now() + timedelta(days=60)):
+        issue_grant(actor=OPERATOR, judge=live_judge(ws), kind=Grant.Kind.ACTIVE, error_limit=0.1)
+        refresh(ws)
+    with time_machine.travel(timezone.now() + timedelta(days=91)):
+        page = b.browser(owner).get("/w/support/overview/").text
+    assert "95% confidence" not in page
+    assert "Is the worker running?" in page
 
 
 def test_every_link_on_the_trust_pages_leads_somewhere(ws, owner):
