@@ -13,6 +13,7 @@ from django.db.models import Count, F, Q
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from calibration.bias.queries import latest_audits
 from calibration.evidence import checking
 from calibration.evidence.timeline import during, timeline
 from calibration.governance import audits
@@ -113,6 +114,10 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         ),
         "calibrations": [as_json(each) for each in calibrations_of(workspace).filter(ours, period)],
         "regression_audits": [audits.as_json(each) for each in audits.audits_of(workspace).filter(ours, period)],
+        "bias_audits": [
+            {"kind": kind, "finding": audit.finding, "conclusion": audit.conclusion, "created_at": audit.created_at}
+            for kind, audit in latest_audits(judge).items()
+        ],
         "fixed_runs": rows(FixedRun, ours),
         # A grant or a policy from before the period may have been in force during it.
         "grants": rows(Grant, ours, when=during("issued_at", None, until)),

@@ -15,9 +15,10 @@ from judgegov.inbox.actions import notify
 from judgegov.policies.queries import current
 from review.judges.authority import breach, issue_active_grant, revoke_grant
 from review.judges.models import Grant, Suspension
-from review.judges.queries import grant_in_force, live_judge, open_suspension
+from review.judges.queries import live_judge, open_suspension
 
 FAILED_THRESHOLDS = "failed_thresholds"
+FEWEST_TO_SUSPEND = 50
 
 
 def error_limit(calibrations: Sequence[Calibration]) -> float:
@@ -28,25 +29,32 @@ def error_limit(calibrations: Sequence[Calibration]) -> float:
 
 
 def apply_thresholds(calibration: Calibration) -> None:
-    workspace, judge = calibration.workspace, calibration.judge
-    result = calibration.gate.checks["thresholds"]
-    failed = result == Result.FAIL and calibration.gold_version.gold_set.is_representative
-    if not (failed or (result == Result.PASS and not calibration.is_candidate)):
+    version, result = calibration.gold_version, calibration.gate.checks["thresholds"]
+    if version != version.gold_set.latest:  # Its labels may have been corrected since.
         return
-    lock(Lock.AUTHORITY, workspace.pk)
-    grant = grant_in_force(workspace)
-    if not failed:
+    if result == Result.FAIL and version.gold_set.is_representative:
+        _lower(calibration)
+    elif result == Result.PASS and not calibration.is_candidate:
+        workspace, judge = calibration.workspace, calibration.judge
+        lock(Lock.AUTHORITY, workspace.pk)
         # A judge that has been active is renewed by regression audits, not by calibrating it again.
         never_active = not judge.grants.filter(kind=Grant.Kind.ACTIVE).exists()
         if never_active and judge == live_judge(workspace) and not open_suspension(workspace):
             _activate(calibration)
-        return
-    why = f"{judge} misses the thresholds on {calibration.gold_version}. {breaches(calibration.gate.thresholds)}"
-    if grant and grant.judge == judge and grant.kind == Grant.Kind.PROVISIONAL:
+
+
+def _lower(calibration: Calibration) -> None:
+    workspace, judge, checks = calibration.workspace, calibration.judge, calibration.gate.thresholds
+    lock(Lock.AUTHORITY, workspace.pk)
+    why = f"{judge} misses the thresholds on {calibration.gold_version}. {breaches(checks)}"
+    if grant := judge.grants.filter(kind=Grant.Kind.PROVISIONAL, revoked_at=None).first():
         revoke_grant(actor=SYSTEM, workspace=workspace, cause=FAILED_THRESHOLDS)
         text, path = f"The provisional grant is revoked. {why}", f"calibrations/{calibration.pk}/"
         notify(workspace, to=Ability.READ, kind="breach", key=f"grant-{grant.pk}", text=text, path=path)
-    else:
+    # Earned authority is not lost over a handful of cases, or over cases that the judge was never asked about.
+    elif all(row["judge"] for row in calibration.observed) and any(
+        check.result == Result.FAIL and check.n >= FEWEST_TO_SUSPEND for check in checks
+    ):
         breach(judge, Suspension.Cause.BREACHED_LIMIT, why)
 
 

@@ -43,14 +43,18 @@ def limit_of(check: Check) -> str:
     return f"{'at least' if check.name in FLOORS else 'at most'} {check.limit * 100:.3g}%"
 
 
+def p_value(check: Check) -> str:
+    return "p < 0.001" if (check.bound or 0) < 0.001 else f"p = {check.bound:.2g}"
+
+
 def describe(check: Check) -> str:
     """What was measured, against what limit, and what would settle it."""
     more = f" About {plural(check.more, 'more case')} would settle it." if check.more else ""
     if check.value is None or check.bound is None:
         return f"Not estimable on these cases.{more}"
     if check.name == "beats_baseline":
-        lead = f"{plural(abs(check.count or 0), 'case')} {'more' if check.value >= 0 else 'fewer'}"
-        return f"Right on {lead}, of {check.n:,}; exact McNemar p = {check.bound:.2g}, needs {check.limit:.3g}.{more}"
+        lead = plural(abs(check.count or 0), "more case" if check.value >= 0 else "fewer case")
+        return f"Right on {lead} in {check.n:,}; McNemar {p_value(check)}, and must be at most {check.limit:.3g}.{more}"
     if check.name in ("no_more_missed_failures", "not_worse"):
         change = f"{check.count:+,} in {plural(check.n, 'case')}; the increase is at most {check.bound:+.1%}"
         return f"{change}, and must be under {check.limit * 100:.3g}%.{more}"
@@ -85,7 +89,7 @@ def conclusion(calibration: Calibration, gate: Gate | None = None) -> tuple[str,
     else:
         reason = (
             f"It is right on {plural(wins.count or 0, 'more case')} than {calibration.baseline} "
-            f"(p = {wins.bound:.2g}), misses no more failures, and meets the thresholds."
+            f"({p_value(wins)}), misses no more failures, and meets the thresholds."
         )
     return HEADLINES[gate.decision], reason
 
@@ -115,7 +119,7 @@ def _still_open(calibration: Calibration, checks: list[Check]) -> str:
     names = ", ".join(
         title_of(check)[0].lower()
         + title_of(check)[1:]
-        + (f" (p = {check.bound:.2g})" if check.name == "beats_baseline" else "")
+        + (f" ({p_value(check)})" if check.name == "beats_baseline" else "")
         for check in unsettled
     )
     if more := labels_to_settle(unsettled):

@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 
+from calibration.agreement.queries import open_low_consensus_slices
 from calibration.gold.queries import find_version, latest_versions, lost_cases, require_unsealed
 from calibration.runs.actions import request_calibration
 from calibration.runs.display import OUTCOMES, Display
@@ -100,6 +101,7 @@ def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse
         "conclusion": conclusion(found),
         "lost_before": version.size - len(found.observed),
         "lost_since": max(lost_cases(version).total() - (version.size - len(found.observed)), 0),
+        "unsettled": open_low_consensus_slices(workspace),
         "attempts": len(candidates_tried(version)),
     }
     return render(request, "calibrations/detail.html", context)

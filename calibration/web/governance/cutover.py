@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from calibration.bias.queries import latest_audits
 from calibration.governance.comparison import NOT_WORSE, Comparison, Difference
 from calibration.governance.cutover import (
     open_proposal,
@@ -80,6 +81,7 @@ def compare(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
             for each in comparison.sets
         ],
         "uncalibrated": any(each.version and not each.calibration for each in comparison.sets),
+        "bias_audits": latest_audits(comparison.judge).values(),
         "form": form,
         **_on_traffic(comparison),
     }

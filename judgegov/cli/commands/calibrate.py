@@ -6,24 +6,25 @@ from calibration.runs.models import Calibration
 from calibration.runs.summary import as_json as summary_of
 from calibration.runs.wording import TITLES, describe, title_of
 from calibration.stats.gates import Check
-from judgegov.access.roles import OPERATOR, get_workspace
+from judgegov.access.models import Workspace
+from judgegov.access.roles import OPERATOR
+from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
 from review.judges.queries import auto_pass, find_judge
 
 
 @click.command()
-@click.option("--workspace", required=True)
-@click.option("--judge", required=True)
-@click.option("--gold", required=True, help="The gold set. Its latest version is used.")
+@workspace_option
+@click.option("--judge", required=True, metavar="J")
+@click.option("--gold", required=True, metavar="SET", help="The gold set. Its latest version is used.")
 @json_option
-def command(workspace: str, judge: str, gold: str, as_json: bool) -> None:
+def command(workspace: Workspace, judge: str, gold: str, as_json: bool) -> None:
     """Score a judge on a gold set, and compare it with the live judge. Missing judgments are called for first."""
-    found = get_workspace(OPERATOR, workspace)
-    scored, version = find_judge(found, judge), find_version(found, gold)
-    before = auto_pass(found)
+    scored, version = find_judge(workspace, judge), find_version(workspace, gold)
+    before = auto_pass(workspace)
     calibration = calibrate(actor=OPERATOR, judge=scored, version=version, report=progress)
     show(summary_of(calibration), as_json=as_json, text=_as_text(calibration))
-    if (after := auto_pass(found)) != before:
+    if (after := auto_pass(workspace)) != before:
         progress(f"Auto-pass in {workspace} was {before} and is now {after}.")
 
 

@@ -67,6 +67,6 @@ def test_on_faithbench_better_agreement_does_not_hide_more_false_passes(shared_d
     checks = {"thresholds": "fail", "beats_baseline": "pass", "no_more_missed_failures": "fail"}
     assert calibration.summary["checks"] == checks
     client = b.browser(b.member(ws, "auditor"))
-    for path in (f"calibrations/{calibration.pk}/",):
+    for path in (f"calibrations/{calibration.pk}/", f"judges/{calibration.judge_id}/compare/"):
         lead = client.get(f"/w/{ws.slug}/{path}").text.partition('class="callout-title">')[2][:200]
         assert "31 more failing answers than gpt-3.5-turbo (429 false passes against 398)" in lead
