@@ -88,7 +88,9 @@ def my_ratings(request: Request, workspace: Workspace) -> HttpResponse:
     excerpts = [plaintext(inputs[case_id])[:EXCERPT] if case_id in inputs else None for case_id in case_ids]
     # Known-answer checks come from gold sets, so offering to dispute one would give it away.
     unchecked = [rating.review.case_id for rating in ratings.rows if rating.review.kind != Review.Kind.CHECK]
-    in_gold = Case.objects.filter(pk__in=unchecked, sealed=False, gold_entries__isnull=False, gold_entries__until=None)
+    in_gold = Case.objects.filter(
+        pk__in=unchecked, sealed=False, gold_entries__removed=False, gold_entries__replacement=None
+    )
     disputable = set(in_gold.values_list("pk", flat=True))
     rows = list(zip(with_endings(request.actor, workspace, ratings.rows), excerpts, case_ids, strict=True))
     return render(request, "rating/history.html", {"rows": rows, "page": ratings, "disputable": disputable})
