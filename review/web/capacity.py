@@ -114,7 +114,6 @@ def _chart(plan: Plan, rows: list[dict[str, Any]]) -> Any:
                 charts.Point(plan.now + days * DAY, round(left))
                 for days, left in row["forecast"].backlog[: steps + 1 : every]
             ],
-            dashed=row is not rows[-1],
         )
         for row in rows
     ]

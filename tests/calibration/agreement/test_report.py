@@ -3,16 +3,21 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from calibration.agreement.actions import open_tasks
+from calibration.agreement.actions import close_task, open_tasks
 from calibration.agreement.queries import open_low_consensus_slices
 from calibration.agreement.report import agreement_report
+from calibration.runs.actions import calibrate
+from calibration.runs.summary import as_json
+from judgegov.access.roles import OPERATOR
 from judgegov.cli.commands.agreement import command
 from review.cases.records import LabelRecord
 from review.criteria.actions import publish, save_criterion
 from review.criteria.table import parse_table
 from review.decisions.reviewing import adjudicate, submit_rating
+from review.judges.queries import live_judge
 from review.labeling.models import Review
 from tests import builders as b
+from tests.calibration.gold.scenes import gold
 
 pytestmark = pytest.mark.django_db
 
@@ -77,6 +82,22 @@ def test_a_low_slice_opens_one_task_that_only_newer_ratings_reopen():
     assert [each["id"] for each in api.get(f"{url}?open=true").json()["results"]] == [again.pk]
     closings = [api.post(f"{url}{again.pk}/close/", {"finding": "Done."}, "application/json") for _ in range(2)]
     assert [each.status_code for each in closings] == [200, 409]
+
+
+def test_leaving_a_slice_out_never_turns_a_gate_into_a_pass():
+    ws = b.workspace()
+    right = [labelled(each, each, verdict=each, domain="billing") for each in ["pass", "fail"] * 40]
+    version = gold(ws, [*right, labelled("pass", "pass", verdict="fail", domain="legal")])
+    b.send(ws, contested(domain="legal"))
+
+    def gates():
+        summary = as_json(calibrate(actor=OPERATOR, judge=live_judge(ws), version=version))
+        return summary["agreement"], {check["result"] for check in summary["bounds"]}
+
+    assert gates() == (1, {"insufficient_evidence"})
+    (task,) = open_low_consensus_slices(ws)
+    close_task(actor=OPERATOR, workspace=ws, task_id=task.pk, finding="Reviewed.")
+    assert gates() == (pytest.approx(80 / 81, abs=1e-4), {"pass"})
 
 
 def test_a_few_minority_cases_only_warn():
