@@ -1,9 +1,12 @@
+from collections.abc import Iterator
+
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, can, workspaces_for
+from judgegov.access.roles import Ability, Actor, can, workspaces_for
 from judgegov.web.pages import Request, page, site_page
+from judgegov.web.shell import Banner, banner_source
 
 # Each role lands on its own work.
 LANDING = [
@@ -27,3 +30,9 @@ def landing(request: Request, workspace: Workspace) -> HttpResponse:
         if can(request.actor, ability, workspace):
             return redirect(name, workspace.slug)
     return render(request, "site/pipeline.html")
+
+
+@banner_source
+def demo_banner(actor: Actor, workspace: Workspace) -> Iterator[Banner]:
+    if workspace.is_demo:
+        yield Banner("info", "Demo: the cases are model-written and model-labelled. Judges and history are simulated.")

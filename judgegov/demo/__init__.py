@@ -1,0 +1,31 @@
+"""Two workspaces with sixty days of simulated history, made through the product's own actions."""
+
+from django.db import transaction
+from django.utils.crypto import salted_hmac
+
+from judgegov.access.actions import add_user
+from judgegov.access.models import Role, Workspace
+from judgegov.access.roles import OPERATOR
+from judgegov.db import Lock, lock
+from judgegov.demo import comparison, groundedness
+from judgegov.demo.stage import SIMULATED_RATERS, account_name, simulation
+
+
+@transaction.atomic
+def install() -> list[tuple[str, str]]:
+    """Make the demo unless it is there. Returns each account's name and first password."""
+    accounts = [(account_name(role), _password(role)) for role in Role]
+    lock(Lock.CONFIGURATION)
+    if not Workspace.objects.filter(is_demo=True).exists():
+        with simulation() as clock:
+            for username, password in [*accounts, *((name, None) for name in SIMULATED_RATERS)]:
+                add_user(actor=OPERATOR, username=username, password=password)
+            comparison.play(clock)
+            groundedness.play(clock)
+    return accounts
+
+
+def _password(role: str) -> str:
+    """From the installation's secret key, so that a later start can print it again without having stored it."""
+    digits = salted_hmac("judgegov.demo", role, algorithm="sha256").hexdigest()
+    return "-".join(digits[at : at + 5] for at in (0, 5, 10, 15))

@@ -1,0 +1,158 @@
+"""What both of the demo's stories use: a clock that can be set back, accounts, and simulated raters."""
+
+import random
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+
+import time_machine
+from django.utils import timezone
+
+from calibration.gold.admission import freeze_imported
+from calibration.gold.models import GoldVersion
+from calibration.gold.queries import find_version
+from calibration.governance.comparison import Comparison
+from calibration.governance.cutover import promote
+from calibration.governance.fixed_sets import cases_of, require_fixed_set
+from calibration.governance.policy import GovernancePolicy
+from calibration.governance.recorded_runs import receive_run
+from calibration.runs.actions import calibrate
+from calibration.runs.policy import PromotionPolicy
+from judgegov.access.actions import find_user, set_roles
+from judgegov.access.models import Role, Workspace
+from judgegov.access.roles import OPERATOR, Actor, Channel
+from judgegov.demo.cases import Known, Record
+from judgegov.policies.actions import revise
+from review.cases.records import LabelRecord, Row
+from review.decisions import routing
+from review.decisions.reviewing import adjudicate, submit_rating
+from review.intake.actions import import_records
+from review.intake.options import ImportOptions
+from review.judges.models import Judge
+from review.judges.queries import find_judge
+from review.labeling.models import Review
+from review.labeling.rules import unswap
+from review.labeling.seats import claim_seat
+
+DAYS = 60
+GOLD = "launch-sample"
+SIMULATED_RATERS = ("simulated-rater-1", "simulated-rater-2", "simulated-rater-3")
+RATER_ERROR = 0.015
+Judging = Callable[[Known], list[Record]]
+
+
+def account_name(role: str) -> str:
+    return f"demo-{role.replace('_', '-')}"
+
+
+class Clock:
+    def __init__(self, traveller: time_machine.Traveller, days_ago: int) -> None:
+        self._traveller, self._today = traveller, timezone.now() + timedelta(days=days_ago)
+
+    def set(self, *, days_ago: float) -> None:
+        # Each day's work starts early enough to be over before the real present.
+        self._traveller.move_to(self._today - timedelta(days=days_ago, hours=3))
+
+    def pass_seconds(self, seconds: float) -> None:
+        self._traveller.shift(timedelta(seconds=seconds))
+
+
+@contextmanager
+def simulation() -> Iterator[Clock]:
+    """Seeded, so that every installation tells the same story."""
+    unpredictable, routing.draws = routing.draws, random.Random(1)
+    random.seed(1)
+    try:
+        with time_machine.travel(timezone.now() - timedelta(days=DAYS + 1)) as traveller:
+            yield Clock(traveller, DAYS + 1)
+    finally:
+        routing.draws = unpredictable
+        random.seed()
+
+
+class Stage:
+    def __init__(self, workspace: Workspace, clock: Clock) -> None:
+        self.workspace, self.clock = workspace, clock
+        self.known: dict[str, Known] = {}
+        self.people = {role: self._join(account_name(role), role) for role in Role}
+        self.raters = [self._join(name, Role.REVIEWER) for name in SIMULATED_RATERS]
+        self.owner, self.admin = self.people[Role.EVALUATION_OWNER], self.people[Role.ADMIN]
+        revise(actor=self.owner, workspace=workspace, policy=PromotionPolicy(gold_sets=(GOLD,)))
+        revise(
+            actor=self.owner, workspace=workspace, policy=GovernancePolicy(blind_review_cases=60, audit_every_days=60)
+        )
+
+    def judge(self, name: str) -> Judge:
+        return find_judge(self.workspace, name)
+
+    def send(self, cases: Iterable[Known], judging: Judging) -> None:
+        options = ImportOptions(rights=("gold", "export"), basis="Written for the demo")
+        self._import([case.record | {"judgments": judging(case)} for case in self._learn(cases)], options)
+
+    def send_gold(self, cases: Iterable[Known], judging: Judging) -> GoldVersion:
+        records = [
+            case.record | {"judgments": judging(case), "labels": [{"rater": "model-labelled", **case.truth}]}
+            for case in self._learn(cases)
+        ]
+        case_ids = self._import(records, ImportOptions(public="The judgegov demo", origin="gold"))
+        freeze_imported(
+            actor=self.admin, workspace=self.workspace, name=GOLD, purpose="representative", case_ids=case_ids
+        )
+        return find_version(self.workspace, GOLD)
+
+    def send_run(self, judge: str, judging: Judging) -> None:
+        """The pipeline's fresh judgments of the fixed set: a canary run."""
+        names = cases_of(require_fixed_set(self.workspace)).values_list("external_id", flat=True)
+        rows = [Row(name, {"id": name, "judgments": judging(self.known[name])}) for name in names]
+        receive_run(actor=self.people[Role.PIPELINE], judge=self.judge(judge), rows=rows)
+
+    def calibrate(self, judge: str, gold: str = GOLD) -> None:
+        calibrate(actor=self.owner, judge=self.judge(judge), version=find_version(self.workspace, gold))
+
+    def promote(self, judge: str, basis: str, remaining_biases: str) -> None:
+        evidence = Comparison(self.judge(judge)).evidence
+        promote(
+            actor=self.owner, judge=self.judge(judge), evidence=evidence, basis=basis, remaining_biases=remaining_biases
+        )
+
+    def work_the_queue(self) -> None:
+        for rater in random.sample(self.raters, 2):
+            while self.rate_one(rater, mistaken=random.random() < RATER_ERROR):
+                pass
+        split = Review.objects.filter(workspace=self.workspace, state=Review.State.ADJUDICATION).select_related("case")
+        for review in split.order_by("id"):
+            answer = LabelRecord(rater="simulated", **self.known[review.case.external_id].truth)
+            adjudicate(
+                actor=self.people[Role.ADJUDICATOR], workspace=self.workspace, review_id=review.pk, answer=answer
+            )
+
+    def leave_first_ratings(self) -> None:
+        """Every open review gets one rating, so that the visitor's can decide it; two are left split."""
+        while self.rate_one(self.raters[0]):
+            pass
+        for _ in range(2):
+            self.rate_one(self.raters[1], mistaken=True)
+
+    def rate_one(self, rater: Actor, *, mistaken: bool = False) -> bool:
+        seat = claim_seat(actor=rater, workspace=self.workspace)
+        if seat is None:
+            return False
+        self.clock.pass_seconds(random.lognormvariate(3.8, 0.4))
+        answer = LabelRecord(rater="simulated", **self.known[seat.review.case.external_id].opinion(mistaken=mistaken))
+        shown = unswap(answer) if seat.swapped else answer
+        submit_rating(actor=rater, workspace=self.workspace, seat_id=seat.pk, answer=shown)
+        return True
+
+    def _learn(self, cases: Iterable[Known]) -> list[Known]:
+        new = list(cases)
+        self.known |= {case.id: case for case in new}
+        return new
+
+    def _import(self, records: Sequence[Record], options: ImportOptions) -> Sequence[int]:
+        rows = [Row(record["id"], record) for record in records]
+        return import_records(rows, actor=self.admin, workspace=self.workspace, options=options).case_ids
+
+    def _join(self, username: str, role: str) -> Actor:
+        user = find_user(username)
+        set_roles(actor=OPERATOR, workspace=self.workspace, user=user, roles=[role])
+        return Actor(user, Channel.BROWSER, recently_authenticated=True)
