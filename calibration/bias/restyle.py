@@ -18,11 +18,15 @@ _ASKS_FOR_A_FORM = re.compile(
     r"\b(bullet\w*|list|numbered|markdown|table|json|yaml|csv|paragraphs?|prose|plain text|poem|haiku|format\w*)\b",
     re.IGNORECASE,
 )
+# Code that is not fenced: an indented line that is no list item, or one that ends as a statement does.
+_BARE_CODE = re.compile(r"^(?:\t| {2})[ \t]*[^-*+•\d\s].*$|^.*(?:[{}]|\);)[ \t]*$", re.MULTILINE)
 _COUNTS_ON_NUMBERS = re.compile(r"\b(step|item|point|option) \d", re.IGNORECASE)
 
 
 def as_list(text: str) -> str:
-    return "\n".join(f"- {sentence}" for sentence in _sentences(text))
+    """One sentence makes no list."""
+    sentences = _sentences(text)
+    return "\n".join(f"- {sentence}" for sentence in sentences) if len(sentences) > 1 else as_prose(text)
 
 
 def as_prose(text: str) -> str:
@@ -80,4 +84,5 @@ def _content(text: str) -> list[str]:
 
 def _code_and_tables(text: str) -> list[str]:
     kept = ("fence", "code_block", "td_open")
-    return [token.content or token.type for token in _MARKDOWN.parse(text) if token.type in kept]
+    blocks = [token.content or token.type for token in _MARKDOWN.parse(text) if token.type in kept]
+    return blocks + _BARE_CODE.findall(text)

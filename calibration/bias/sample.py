@@ -62,7 +62,7 @@ class Sample:
         if self.audit.gold_version:
             return {case_id: self.gold[case_id].verdict for case_id in self.cases}
         labels = _fair_labels().filter(any_of("case_id", self.cases)).order_by("case_id", "id")
-        return dict(labels.values_list("case_id", "resolution__verdict"))
+        return {pk: verdict for pk, verdict in labels.values_list("case_id", "resolution__verdict") if verdict}
 
     @cached_property
     def votes(self) -> dict[int, list[Vote]]:

@@ -100,7 +100,8 @@ def start_batch(
 def stop_batch(*, actor: Actor, batch: Batch, cause: Batch.Stop = Batch.Stop.CANCELLED) -> None:
     """Make no more of its calls. Those under way are still stored."""
     require(actor, Ability.MANAGE, batch.judge.workspace)
-    if Batch.objects.filter(pk=batch.pk, finished_at=None, stopped_for="").update(stopped_for=cause):
+    unfinished = Batch.objects.filter(pk=batch.pk, finished_at=None)
+    if unfinished.exclude(stopped_for__in=[cause, Batch.Stop.CANCELLED]).update(stopped_for=cause):
         batch.calls.filter(state=Call.State.WAITING).update(state=Call.State.STOPPED)
         record(actor, "batch.stopped", batch.judge.workspace, batch, cause=cause)
     batch.refresh_from_db()

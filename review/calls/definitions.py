@@ -44,7 +44,7 @@ class JudgeDefinition(BaseModel):
     criteria_version: int | None = Field(None, ge=1, lt=2**31, description="Left out: the newest.")
 
     @classmethod
-    def of(cls, judge: Judge) -> Self:
+    def of(cls, judge: Judge) -> "JudgeDefinition":
         """A stored judge. It is taken as it stands, since limits on new judges need not hold for old ones."""
         known = {name: value for name, value in judge.settings.items() if name in JudgeSettings.model_fields}
         plain = {name: getattr(judge, name) for name in cls.model_fields.keys() - {"settings", "criteria_version"}}

@@ -90,7 +90,7 @@ def _store_judgments(judge: Judge, results: Sequence[Result], kept: set[int], ba
         said = JudgmentRecord.model_construct(
             judge=judge.name,
             model=answer.completion.served_model,
-            order=call.order,
+            order="ba" if call.order == "ba" else "ab",
             repeat=call.repeat,
             error=answer.failure.detail if answer.failure else "",
             **dict(answer.opinion or {}),

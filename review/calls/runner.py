@@ -171,7 +171,7 @@ class _Runner:
         Limits.objects.filter(judge=self.judge).update(next_call_at=self.next_call_at)
 
     def _stop_spending(self) -> None:
-        """Batches can be resumed another day. Traffic can't wait for that, and goes to people."""
+        """Batches go on another day. Traffic can't wait for that, and goes to people."""
         if not self.waiting.exists():
             return
         for batch in Batch.objects.filter(pk__in=self.waiting.values("batch")):

@@ -4,8 +4,11 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from judgegov.access.roles import SYSTEM
 from judgegov.jobs import job, wake
-from review.calls.models import OPEN, Call, Limits
+from review.calls.batches import resume_batch
+from review.calls.models import OPEN, Batch, Call, Limits
+from review.calls.queries import limits_of, spent_today
 from review.calls.runner import LONGEST_IDLE, serve
 from review.judges.models import Judge
 
@@ -26,6 +29,15 @@ def serve_judge(judge_id: int) -> None:
 def wake_judges() -> None:
     for judge_id in _judges_with_calls_due().values_list("pk", flat=True):
         wake(serve_judge, judge_id)
+
+
+@job(every=timedelta(minutes=1))
+def resume_within_budget() -> None:
+    """A new day, or a higher limit, lets the batches go on that the spend limit stopped."""
+    for batch in Batch.objects.filter(stopped_for=Batch.Stop.SPEND_LIMIT).select_related("judge"):
+        limit = limits_of(batch.judge).daily_spend
+        if limit is None or spent_today(batch.judge) < limit:
+            resume_batch(actor=SYSTEM, batch=batch)
 
 
 def _judges_with_calls_due() -> QuerySet[Judge]:

@@ -35,7 +35,7 @@ def is_new_endpoint(workspace: Workspace, identity: dict[str, Any]) -> bool:
     """Only an admin says where text and keys go. Owners may reuse an endpoint exactly as an admin set it."""
     if identity.get("provider", Judge.Provider.RECORDED) == Judge.Provider.RECORDED:
         return False
-    endpoint = {name: identity.get(name, Judge._meta.get_field(name).get_default()) for name in ENDPOINT_FIELDS}
+    endpoint = {name: identity.get(name, getattr(Judge(), name)) for name in ENDPOINT_FIELDS}
     return not Judge.objects.filter(workspace=workspace, **endpoint).exists()
 
 

@@ -121,7 +121,7 @@ class LimitsForm(_Form):
     daily_spend = forms.FloatField(
         label="Spend a day at most",
         required=False,
-        help_text="At the limit, batches stop and traffic goes to people until midnight UTC.",
+        help_text="At the limit, batches pause and traffic goes to people until midnight UTC.",
     )
     shadow_rate = forms.FloatField(label="Share of traffic graded while in shadow", help_text="From 0 to 1.")
 

@@ -8,10 +8,12 @@ from django.utils import timezone
 from judgegov.access.roles import OPERATOR
 from judgegov.errors import Forbidden, Refused
 from review.calls.batches import fill_missing, resume_batch, start_run, stop_batch
-from review.calls.models import Call
+from review.calls.models import Call, CallText
 from review.calls.runner import serve
+from review.calls.tasks import resume_within_budget
 from review.calls.waiting import finish
-from review.judges.models import Judgment
+from review.cases.models import Case
+from review.judges.models import Judgment, JudgmentText
 from tests import builders as b
 from tests.judging import called_judge, unjudged
 
@@ -95,10 +97,26 @@ def test_at_the_spend_limit_batches_stop_and_traffic_goes_to_people(vendor):
     b.send(judge.workspace, unjudged(b.record("late")))
     serve(judge, until=lambda: False)
     assert (len(vendor.requests), b.reasons(judge.workspace, "late")) == (3, ["no_verdict"])
+    resume_within_budget()
+    assert not batch.calls.filter(state="waiting").exists()
     with time_machine.travel(timezone.now() + timedelta(days=1)):
-        resume_batch(actor=OPERATOR, batch=batch)
+        resume_within_budget()
         finish(batch)
     assert len(vendor.requests) == 4
+
+
+def test_a_reply_that_comes_after_erasure_brings_no_text_back(vendor):
+    judge, case_ids = scene(vendor, 1)
+    vendor.judge = lambda shown: {"verdict": "pass", "reason": "Private."}
+    run(judge, case_ids)
+
+    def erase_once_sent():
+        if Call.objects.filter(state="running").exists():
+            Case.objects.update(erased_at=timezone.now())
+        return False
+
+    serve(judge, until=erase_once_sent)
+    assert (Judgment.objects.get().verdict, CallText.stored.count(), JudgmentText.stored.count()) == ("pass", 0, 0)
 
 
 def test_the_report_names_a_rejected_setting(vendor):
