@@ -25,7 +25,7 @@ REFRESH = "calibration.trust.tasks.refresh_workspace"
 
 
 def certificates_of(workspace: Workspace) -> QuerySet[Certificate]:
-    found = Certificate.objects.filter(declaration__workspace=workspace)
+    found = Certificate.objects.filter(workspace=workspace)
     return found.select_related("judge", "added_by", "signed_by", "declaration").order_by("-id")
 
 
@@ -77,7 +77,7 @@ def retire_slice(*, actor: Actor, declaration: Declaration) -> None:
 @transaction.atomic
 def add_to_scope(*, actor: Actor, certificate: Certificate) -> None:
     """A high-impact slice enters the scope only when a model-risk owner has signed as well."""
-    workspace = certificate.judge.workspace
+    workspace = certificate.workspace
     require(actor, Ability.OWN_EVALUATION if certificate.is_high_impact else Ability.GOVERN, workspace)
     basis = _lock_sound(certificate)
     if certificate.added_at:
@@ -95,7 +95,7 @@ def add_to_scope(*, actor: Actor, certificate: Certificate) -> None:
 
 @transaction.atomic
 def sign_certificate(*, actor: Actor, certificate: Certificate) -> None:
-    signer = require_signer(actor, Ability.OWN_RISK, certificate.judge.workspace)
+    signer = require_signer(actor, Ability.OWN_RISK, certificate.workspace)
     basis = _lock_sound(certificate)
     if certificate.state != "awaiting_signature":
         raise Conflict("This certificate awaits no signature.")
@@ -108,7 +108,7 @@ def sign_certificate(*, actor: Actor, certificate: Certificate) -> None:
 @transaction.atomic
 def remove_from_scope(*, actor: Actor, certificate: Certificate) -> None:
     """Take a slice out of the scope, or decline to sign for it. The certificate stays."""
-    workspace = certificate.judge.workspace
+    workspace = certificate.workspace
     require(actor, Ability.GOVERN, workspace)
     lock(Lock.AUTHORITY, workspace.pk)
     certificate.refresh_from_db()
@@ -120,7 +120,7 @@ def remove_from_scope(*, actor: Actor, certificate: Certificate) -> None:
 
 
 def _lock_sound(certificate: Certificate) -> Basis:
-    workspace = certificate.judge.workspace
+    workspace = certificate.workspace
     lock(Lock.AUTHORITY, workspace.pk)
     certificate.refresh_from_db()
     basis = current_basis(workspace)
@@ -136,5 +136,5 @@ def _lock_sound(certificate: Certificate) -> Basis:
 
 def _save(actor: Actor, certificate: Certificate, action: str) -> None:
     certificate.save(update_fields=["added_at", "added_by", "signed_by", "scope_entry"])
-    record(actor, action, certificate.judge.workspace_id, certificate, in_scope=bool(certificate.scope_entry_id))
-    wake(REFRESH, certificate.judge.workspace_id)
+    record(actor, action, certificate.workspace_id, certificate, in_scope=bool(certificate.scope_entry_id))
+    wake(REFRESH, certificate.workspace_id)

@@ -49,7 +49,13 @@ def _close_if_failing(evidence: Evidence, judge: Judge, slice_: Slice, closed: S
     lock(Lock.AUTHORITY, judge.workspace_id)
     entry = ScopeEntry.objects.create(judge=judge, effect=ScopeEntry.Effect.BLOCK, slice=dict(slice_))
     block = Block.objects.create(
-        scope_entry=entry, error_limit=target.limit, errors=errors, audits=len(answered), through_audit=answered[-1].id
+        workspace_id=judge.workspace_id,
+        judge=judge,
+        scope_entry=entry,
+        error_limit=target.limit,
+        errors=errors,
+        audits=len(answered),
+        through_audit=answered[-1].id,
     )
     record(SYSTEM, "slice.closed", judge.workspace_id, block, judge=judge.pk, errors=errors, audits=len(answered))
     text = (
@@ -76,7 +82,7 @@ def spare_certified(evidence: Evidence) -> None:
 
 def _overlap_is_certified(evidence: Evidence, block: Block, certificate: Certificate) -> bool:
     # A failure that was found after the certificate is answered only by audits that are newer still.
-    is_newer = block.scope_entry.created_at > certificate.issued_at
+    is_newer = block.created_at > certificate.issued_at
     after = block.through_audit if is_newer else certificate.after_audit
     audits = evidence.sample(partial(_in_both, block.scope_entry.slice, certificate.slice), after)
     target = Target(certificate.error_limit, 1 - certificate.confidence, certificate.slices_tested)

@@ -27,7 +27,7 @@ Ending = Certificate.Ending
 
 def withdraw_unsound(evidence: Evidence, policy: TrustPolicy) -> None:
     workspace, now = evidence.basis.workspace, timezone.now()
-    for held in Certificate.objects.filter(declaration__workspace=workspace, ended_at=None, expires_at__gt=now):
+    for held in Certificate.objects.filter(workspace=workspace, ended_at=None, expires_at__gt=now):
         if ending := _fault(held, evidence, policy):
             end(SYSTEM, held, ending)
             _tell(held, "certificate_withdrawn", f"was withdrawn. {ending.label}.")
@@ -77,6 +77,7 @@ def _issue(basis: Basis, progress: Progress, policy: TrustPolicy) -> None:
     now, before = timezone.now(), progress.certificate
     through = progress.audits[progress.tally.n - 1].id
     certificate = Certificate(
+        workspace=basis.workspace,
         declaration=progress.declaration,
         judge=basis.bench.judge,
         basis=basis.key,
@@ -118,7 +119,7 @@ def allowance(certificate: Certificate, basis: Basis) -> ScopeEntry:
 
 
 def end(actor: Actor, certificate: Certificate, ending: Ending) -> None:
-    workspace, now = certificate.judge.workspace, timezone.now()
+    workspace, now = certificate.workspace, timezone.now()
     lock(Lock.AUTHORITY, workspace.pk)
     certificate.refresh_from_db()
     if certificate.ended_at:
@@ -136,4 +137,4 @@ def end(actor: Actor, certificate: Certificate, ending: Ending) -> None:
 def _tell(certificate: Certificate, kind: str, what: str) -> None:
     text = f"The certificate for “{name_of(certificate.slice)}” {what}"
     path = f"trust/certificates/{certificate.pk}/"
-    notify(certificate.judge.workspace, to=Ability.GOVERN, kind=kind, key=certificate.pk, text=text, path=path)
+    notify(certificate.workspace, to=Ability.GOVERN, kind=kind, key=certificate.pk, text=text, path=path)

@@ -44,6 +44,7 @@ class Certificate(models.Model):
         TARGET_RAISED = "target_raised", "The policy now asks for more"
         RETIRED = "retired", "An owner retired the slice"
 
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+")
     declaration = models.ForeignKey(Declaration, models.PROTECT, related_name="certificates")
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="+")
     basis = models.TextField()
@@ -110,11 +111,14 @@ class Certificate(models.Model):
 class Block(models.Model):
     """Evidence that a judge errs over the limit in a slice. Only a certificate opens the slice again."""
 
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+")
+    judge = models.ForeignKey(Judge, models.PROTECT, related_name="+")
     scope_entry = models.OneToOneField(ScopeEntry, models.PROTECT, related_name="+")
     error_limit = models.FloatField()
     errors = models.PositiveIntegerField()
     audits = models.PositiveIntegerField()
     through_audit = models.BigIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         triggers = [append_only()]

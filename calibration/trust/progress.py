@@ -36,7 +36,7 @@ class Progress:
 
 
 def blocks_of(judge: Judge | None) -> list[Block]:
-    found = Block.objects.filter(scope_entry__judge=judge, scope_entry__withdrawn_at=None)
+    found = Block.objects.filter(judge=judge)
     return list(found.select_related("scope_entry").order_by("id"))
 
 
