@@ -14,6 +14,8 @@ from review.calls.models import Batch, Variant
 from review.cases.models import CaseText
 from review.cases.text import plain
 
+LONGEST_RESTYLED = 20_000
+
 
 def prepare(actor: Actor, sample: Sample, then: str) -> list[Batch | None]:
     audit = sample.audit
@@ -23,6 +25,8 @@ def prepare(actor: Actor, sample: Sample, then: str) -> list[Batch | None]:
     for number, text in enumerate(CaseText.objects.filter(any_of("case_id", sample.cases)).order_by("case_id")):
         side = "b" if text.answer_b is not None and number % 2 else "a"
         answer = getattr(text, f"answer_{side}")
+        if len(last_turn(answer)) > LONGEST_RESTYLED:
+            continue
         # In a conversation the later requests stand among the answer's turns.
         request = plain(text.input) + ("" if isinstance(answer, str) else plain(answer[-2:-1]))
         for key, contrast in CONTRASTS.items():
