@@ -143,7 +143,7 @@ class Restart(WorkspaceView):
     def put(self, request: Request) -> Response:
         """Record the cause, the judge and its new scope. Signatures can't be given by token."""
         asked = dict(parse(request, RestartAsked))
-        request_restart(actor=self.actor, **asked | {"judge": find_judge(self.workspace, asked["judge"])})
+        request_restart(actor=self.actor, judge=find_judge(self.workspace, asked.pop("judge")), **asked)
         return _checklist(self.workspace)
 
 

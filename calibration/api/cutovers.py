@@ -165,7 +165,7 @@ class Cutovers(ListView):
     def post(self, request: Request) -> Response:
         """Promote a candidate. Answers 409 if it has not passed, or the evidence has changed."""
         asked = dict(parse(request, Promotion))
-        made = promote(actor=self.actor, **asked | {"judge": find_judge(self.workspace, asked["judge"])})
+        made = promote(actor=self.actor, judge=find_judge(self.workspace, asked.pop("judge")), **asked)
         return Response(_cutover(made), status=201)
 
 

@@ -114,8 +114,11 @@ class Comparison:
             return bool(misses), [Result.PASS, Result.INSUFFICIENT, Result.FAIL].index(each.result(route))
 
         worst = max(self.sets, key=gravity)
-        where = f"On {worst.name}: " if len(self.sets) > 1 or not worst.calibration else ""
-        return HEADLINES[self.decision(route)], where + worst.reason(route)
+        decision = self.decision(route)
+        where = f" (gold set {worst.name})" if len(self.sets) > 1 or not worst.calibration else ""
+        if decision == Decision.PROMOTE and where:
+            return HEADLINES[decision], f"It passes every check on all {len(self.sets)} gold sets."
+        return HEADLINES[decision] + where, worst.reason(route)
 
     @cached_property
     def traffic(self) -> Traffic:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable
 from dataclasses import asdict
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -141,7 +142,7 @@ def finish_run(run_id: int) -> FixedRun:
     found.n, found.finished_at = len(compared), timezone.now()
     found.flipped = _flipped(compared, reference, votes) if reference else []
     found.save()
-    facts = {"judge": judge.pk, "part": found.part, "n": found.n, "flipped": len(found.flipped)}
+    facts: dict[str, Any] = {"judge": judge.pk, "part": found.part, "n": found.n, "flipped": len(found.flipped)}
     record(SYSTEM, "fixed_run.finished", judge.workspace, found, **facts)
     return found
 

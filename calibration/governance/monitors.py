@@ -35,6 +35,10 @@ class Watch:
         return self.days[-1].level if self.days else 0.0
 
     @property
+    def last(self) -> Rate:
+        return self.days[-1].rate if self.days else rate(0, 0)
+
+    @property
     def total(self) -> Rate:
         return rate(sum(day.rate.count for day in self.days), sum(day.rate.n for day in self.days))
 
@@ -103,7 +107,7 @@ def _watch(counts: Iterable[tuple[date, int, int]], p0: float, factors: drift.Fa
 def check_canary(workspace: Workspace) -> None:
     grant = watched_grant(workspace)
     if grant and not grant.revoked_at and (watch := canary_watch(grant)).alarmed:
-        last = watch.days[-1].rate
+        last = watch.last
         breach(
             grant.judge,
             Suspension.Cause.DRIFT,

@@ -87,7 +87,12 @@ def recall(
             **period,
         )
         copy_rows(RecalledCase, [{"recall_id": made.pk, "case_id": case, "before_id": pk} for case, pk in selected])
-        facts = {"judge": judge.pk, "rescorer": rescorer and rescorer.pk, "cases": len(selected), **period}
+        facts: dict[str, Any] = {
+            "judge": judge.pk,
+            "rescorer": rescorer and rescorer.pk,
+            "cases": len(selected),
+            **period,
+        }
         record(actor, "recall.started", workspace, made, **facts)
     advance_recall(made)
     return made
@@ -116,7 +121,7 @@ def _withdraw(made: Recall, case_ids: Sequence[int]) -> None:
     ).exclude(kind=Review.Kind.CHECK)
     rulings: dict[int, Ruling | None] = dict.fromkeys(standing)
     for case_id, verdict, resolution_id in confirmed.values_list("case_id", "resolution__verdict", "resolution_id"):
-        rulings[case_id] = Ruling(verdict, resolution_id)
+        rulings[case_id] = Ruling(str(verdict), resolution_id)
     enter(SYSTEM, routings, rulings, "recalled")
     pending = [case_id for case_id, ruling in rulings.items() if ruling is None]
     if made.rescorer:

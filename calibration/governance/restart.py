@@ -1,6 +1,7 @@
 """Giving auto-pass back after a suspension."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -112,7 +113,7 @@ def _restart(actor: Actor, status: RestartStatus) -> None:
     allowed = ScopeEntry.objects.filter(judge=judge, effect=ScopeEntry.Effect.ALLOW, withdrawn_at=None)
     allowed.update(withdrawn_at=now)
     Suspension.objects.filter(pk=status.suspension.pk).update(lifted_at=now)
-    facts = {"judge": judge.pk, "audit": audit.pk, "request": request.pk, "evidence": status.evidence}
+    facts: dict[str, Any] = {"judge": judge.pk, "audit": audit.pk, "request": request.pk, "evidence": status.evidence}
     record(actor, "suspension.lifted", workspace, status.suspension, **facts)
     error_limit = 1 - audit.blind_checks[0]["bound"]
     issue_grant(

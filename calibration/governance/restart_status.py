@@ -8,7 +8,7 @@ from django.utils import timezone
 from calibration.governance import blind_review
 from calibration.governance.audits import audits_of, check_run
 from calibration.governance.fixed_sets import fixed_set_of, runs_of
-from calibration.governance.models import FixedRun, RegressionAudit, RestartRequest
+from calibration.governance.models import FixedRun, Reference, RegressionAudit, RestartRequest
 from calibration.governance.policy import GovernancePolicy
 from calibration.governance.restart_rules import Part, RestartFacts, RestartStep, checklist, ready_to_sign
 from calibration.governance.signing import Signatures, signatures_on
@@ -101,6 +101,11 @@ class RestartStatus:
     @property
     def ready(self) -> bool:
         return ready_to_sign(self.steps)
+
+    @property
+    def reference_is_new(self) -> bool:
+        references = Reference.objects.filter(created_at__gt=self.suspension.created_at)
+        return bool(self.audit and references.filter(judge=self.audit.judge, fixed_set=self.audit.fixed_set).exists())
 
     @property
     def next_step(self) -> RestartStep | None:

@@ -1,7 +1,7 @@
 """What a judge's vendor has promised and announced."""
 
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
@@ -30,7 +30,7 @@ def record_terms(
     *, actor: Actor, judge: Judge, notice_days: int | None, terms: str, update_on: date | None, retires_on: date | None
 ) -> VendorTerms:
     require(actor, Ability.MANAGE, judge.workspace)
-    numbers = {"notice_days": notice_days, "update_on": update_on, "retires_on": retires_on}
+    numbers: dict[str, Any] = {"notice_days": notice_days, "update_on": update_on, "retires_on": retires_on}
     row = VendorTerms.objects.create(
         workspace=judge.workspace, created_by=actor.user, judge=judge, terms=terms, **numbers
     )

@@ -34,7 +34,7 @@ class Figure:
 def rates_of(figures: Figures) -> dict[str, Rate]:
     """The figures that apply, most serious first."""
     rates = {
-        "major_missed_failures": rate(figures.major_missed_failures, figures.size),
+        "major_missed_failures": rate(figures.major_missed_failures, figures.major_cases),
         # In a pointwise workspace, missed failures are the false passes.
         "missed_failures": None if figures.fpr else rate(figures.missed_failures, figures.size),
         "fpr": figures.fpr,
@@ -91,7 +91,7 @@ class Display:
         return check_rows([*compared, *gate.thresholds])
 
     def intervals(self) -> Any:
-        gated = {TITLES[check.name] for check in self.calibration.gate.thresholds}
+        gated = {TITLES["missed_failures"], *(TITLES[check.name] for check in self.calibration.gate.thresholds)}
         items = [
             charts.Interval(
                 f"{title}: {judge}" if len(self.sides) > 1 else title,

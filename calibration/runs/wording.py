@@ -20,6 +20,14 @@ TITLES = {
     "scoring_delta": "Scoring delta",
     "blind_agreement": "Agreement with blind review",
 }
+OPEN_QUESTIONS = {
+    "agreement": "its agreement",
+    "fpr": "its false passes",
+    "fnr": "its false fails",
+    "reversal_disagreement": "its reversal disagreement",
+    "not_worse": "whether it is not worse",
+    "no_more_missed_failures": "whether it misses more failures",
+}
 FLOORS = ("agreement", "blind_agreement")
 HEADLINES = {
     Decision.PROMOTE: "Fit to promote",
@@ -56,8 +64,10 @@ def describe(check: Check) -> str:
         lead = plural(abs(check.count or 0), "more case" if check.value >= 0 else "fewer case")
         return f"Right on {lead} in {check.n:,}; McNemar {p_value(check)}, and must be at most {check.limit:.3g}.{more}"
     if check.name in ("no_more_missed_failures", "not_worse"):
-        change = f"{check.count:+,} in {plural(check.n, 'case')}; the increase is at most {check.bound:+.1%}"
-        return f"{change}, and must be under {check.limit * 100:.3g}%.{more}"
+        count, noun = check.count or 0, "error" if check.name == "not_worse" else "miss"
+        change = plural(abs(count), f"{'more' if count > 0 else 'fewer'} {noun}") if count else "No difference"
+        bound = f"the change is at most {check.bound * 100:+.1f} points, and must be under {check.limit * 100:+.3g}"
+        return f"{change} in {plural(check.n, 'case')}; {bound}.{more}"
     counted = f"{check.count:,}/{check.n:,}" if check.count is not None else plural(check.n, "case")
     side = "lower" if check.name in FLOORS else "upper"
     return f"{check.value:.1%} ({counted}), {side} bound {check.bound:.1%}; must be {limit_of(check)}.{more}"
@@ -117,9 +127,9 @@ def _still_open(calibration: Calibration, checks: list[Check]) -> str:
         return "There is no live judge with judgments on these cases to compare it with."
     unsettled = [check for check in checks if check.result == Result.INSUFFICIENT]
     names = ", ".join(
-        title_of(check)[0].lower()
-        + title_of(check)[1:]
-        + (f" ({p_value(check)})" if check.name == "beats_baseline" else "")
+        f"whether it beats {calibration.baseline} ({p_value(check)})"
+        if check.name == "beats_baseline"
+        else OPEN_QUESTIONS[check.name]
         for check in unsettled
     )
     if more := labels_to_settle(unsettled):

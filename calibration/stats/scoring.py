@@ -102,6 +102,7 @@ class Figures:
     reversal_disagreement: Rate | None
     missed_failures: int
     major_missed_failures: int
+    major_cases: int  # Those on which a miss would be major.
     no_verdict: int
 
     @property
@@ -127,6 +128,7 @@ def score(observations: Sequence[Observation], *, pairwise: bool) -> Figures:
         reversal_disagreement=rate(count("reversal_disagreement"), in_both_orders) if pairwise else None,
         missed_failures=count("missed_failures"),
         major_missed_failures=count("major_missed_failures"),
+        major_cases=sum(seen.major and seen.truth != "pass" for seen in observations),
         no_verdict=count("no_verdict"),
     )
 

@@ -88,7 +88,7 @@ def _canary_chart(workspace: Workspace, watch: Watch) -> Any:
         unit="percent",
         markers=[charts.Marker(mark.at, mark.label) for mark in marks(workspace) if mark.at >= since],
         threshold=watch.p0,
-        threshold_label="Its own noise, at most",
+        threshold_label="Noise",
     )
 
 

@@ -37,7 +37,7 @@ def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
     assert "approved as the fallback" in post("governance/fallback/", judge=twin)
     assert "30 cases from set v1" in post("governance/drift/", gold="set")
     assert "Waiting for the pipeline" in post("governance/audits/", judge=live)
-    batch = SimpleUploadedFile("run.jsonl", "\n".join(json.dumps(b.record(**each)) for each in scene.batch()).encode())
+    batch = SimpleUploadedFile("run.jsonl", "\n".join(json.dumps(each) for each in scene.batch()).encode())
     assert "0 of 30 cases differ" in post(f"judges/{live}/fixed-runs/", file=batch)
     assert "30 days" in post(f"judges/{live}/vendor/", notice_days=30, terms="Section 4.")
     assert "Recall of 5 decisions" in post(f"governance/recalls/new/?judge={live}&outcome=pass", reason="Too kind.")
@@ -100,3 +100,37 @@ def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
     post(f"judges/{better}/compare/", evidence=Comparison(scene.judge("better")).evidence, **grounds)
     assert (live_judge(scene.ws).name, auto_pass(scene.ws)) == ("better", "suspended")
     assert verify().problems == []
+
+
+def test_a_program_governs_through_the_api_up_to_the_signatures():
+    scene = Scene()
+    owner, pipeline = b.api(scene.evaluation), b.api(b.member(scene.ws, "pipeline"))
+
+    def send(method, path, client=owner, **body):
+        reply = getattr(client, method)(
+            f"/api/v1/workspaces/{scene.ws.slug}/{path}", body, content_type="application/json"
+        )
+        assert reply.status_code < 300, reply.text
+        return reply.json() if reply.content else None
+
+    for name in ("twin", "better"):
+        send("post", "calibrations/", judge=name, gold="set")
+    assert send("put", "fallback/", judge="twin")["fallback"] == "twin"
+    assert send("delete", "fallback/")["fallback"] is None
+    send("post", "comparison/findings/", judge="better", case="gold-1", finding="candidate")
+    compared = send("get", "comparison/", judge="better")
+    assert compared["differences"][0]["finding"] == "candidate"
+    send("post", "cutovers/", judge="better", evidence=compared["evidence"], basis="Rubric.", remaining_biases="None.")
+    assert send("post", "cutovers/rollback/", reason="Too slow.")["judge"] == "live"
+    assert send("put", "vendor-terms/?judge=live", retires_on="2031-01-01")["retires_on"] == "2031-01-01"
+    assert len(send("put", "fixed-set/", gold="set")["cases"]) == 30
+    audit = send("post", "regression-audits/", judge="live")
+    assert send("delete", f"regression-audits/{audit['id']}/")["state"] == "cancelled"
+
+    scene.traffic(10)
+    assert send("post", "suspension/", reason="A complaint.")["auto_pass"] == "suspended"
+    send("put", "restart/", cause="A bad prompt.", judge="live", impacts=["low"])
+    send("post", "restart/audit/")
+    assert send("post", "fixed-set/runs/", pipeline, judge="live", records=scene.batch())["changed"] == 0
+    scene.review()
+    assert send("get", "restart/")["ready_to_sign"]

@@ -1,0 +1,47 @@
+"""What a user's pipeline and CI run against a server."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from calibration.governance.recalls import recall
+from judgegov.access.tokens import create_token
+from judgegov.cli.commands import gate
+from tests import builders as b
+from tests.calibration.governance.scenes import Scene
+
+CATCH_UP = Path(__file__).parents[3] / "examples" / "catch_up.py"
+
+
+def test_a_pipeline_catches_up_and_its_build_fails_on_a_suspension(live_server, transactional_db, tmp_path):
+    scene = Scene()
+    pipeline = b.member(scene.ws, "pipeline")
+    variables = {
+        "JUDGEGOV_API": f"{live_server.url}/api/v1/workspaces/{scene.ws.slug}/",
+        "JUDGEGOV_TOKEN": create_token(actor=pipeline, user=pipeline.user, name="ci"),
+    }
+
+    def catch_up():
+        command = [sys.executable, CATCH_UP, tmp_path / "cursor.txt"]
+        return subprocess.check_output(command, env=os.environ | variables, text=True).splitlines()
+
+    def build(**changed):
+        arguments = ["--url", live_server.url, "--workspace", scene.ws.slug, "--json"]
+        return CliRunner().invoke(gate.command, arguments, env=variables | changed)
+
+    scene.traffic(2)
+    recall(actor=scene.risk, judge=scene.judge("live"), reason="Too kind.", slice_={"outcome": "pass"})
+    assert catch_up() == ["withdraw case-1 recalled"]
+    scene.review()
+    assert catch_up() == ["publish case-1 resolved"]
+
+    scene.calibrate("live")
+    assert build().exit_code == 0
+    assert "answered 401" in build(JUDGEGOV_TOKEN="wrong").exception.message
+    scene.suspend()
+    failed = build()
+    assert (failed.exit_code, json.loads(failed.stdout)["auto_pass"]) == (1, "suspended")
