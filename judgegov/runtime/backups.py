@@ -8,6 +8,7 @@ from pathlib import Path
 import psycopg
 from django.conf import settings
 from django.db import connection
+from psycopg.conninfo import make_conninfo
 
 from judgegov.access.models import User, Workspace
 from judgegov.audit.actions import seal
@@ -84,7 +85,9 @@ def _contents(own: psycopg.Connection, source: Path) -> str:
 
 def _run_on(own: psycopg.Connection, name: str, *arguments: str) -> None:
     """The password goes by the environment, because any user can read a command line."""
-    command = [_program(own, name), f"--dbname={own.info.dsn}", *arguments]
+    given = connection.get_connection_params()
+    target = {key: value for key, value in own.info.get_parameters().items() if key in given}
+    command = [_program(own, name), f"--dbname={make_conninfo(**target)}", *arguments]
     finished = subprocess.run(
         command, env=os.environ | {"PGPASSWORD": own.info.password}, capture_output=True, text=True
     )
