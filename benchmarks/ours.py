@@ -60,6 +60,7 @@ class Ours:
             time.sleep(1)
         waited = time.perf_counter() - start
         self.database.execute("VACUUM ANALYZE")
+        self._command("report", "--workspace", "speed")  # The overview's stored figures, at the full size.
         self.database.execute("CHECKPOINT")
         return {"indexing_seconds": waited}
 

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 from typing import Any
 
 import orjson
 import pgtrigger
+from django.contrib.postgres.fields import ArrayField
 from django.db import connection, models
+from psycopg.adapt import PyFormat, Transformer
 
 
 def append_only(condition: pgtrigger.Q | None = None) -> pgtrigger.Trigger:
@@ -66,11 +69,12 @@ def copy_rows(model: type[models.Model], rows: Sequence[dict[str, Any]]) -> None
     if not rows:
         return
     fields = {field.attname: field for field in model._meta.concrete_fields}
-    given = list(rows[0])
-    rest = [name for name, field in fields.items() if name not in rows[0] and not field.primary_key]
-    defaults = [fields[name].get_default() for name in rest]
-    names = given + rest
-    json_at = [index for index, name in enumerate(names) if isinstance(fields[name], models.JSONField)]
+    defaults = {
+        name: field.get_default() for name, field in fields.items() if name not in rows[0] and not field.primary_key
+    }
+    names = [*rows[0], *defaults]
+    values = [_as_column(fields[name], [row[name] for row in rows]) for name in rows[0]]
+    values += [_as_column(fields[name], [default]) * len(rows) for name, default in defaults.items()]
     columns = ", ".join(connection.ops.quote_name(fields[name].column or name) for name in names)
     if len(rows) >= 100:  # A trigger's plan from when the table was tiny would scan it once for each row.
         with connection.cursor() as cursor:
@@ -80,12 +84,23 @@ def copy_rows(model: type[models.Model], rows: Sequence[dict[str, Any]]) -> None
         connection.cursor() as cursor,
         cursor.copy(f"COPY {model._meta.db_table} ({columns}) FROM STDIN") as copy,
     ):
-        for row in rows:
-            values = [row[name] for name in given] + defaults
-            for index in json_at:
-                if values[index] is not None:
-                    values[index] = orjson.dumps(values[index]).decode()
-            copy.write_row(values)
+        for row in zip(*values, strict=True):
+            copy.write_row(row)
+
+
+def _as_column(field: Any, values: list[Any]) -> list[Any]:
+    """psycopg writes JSON and arrays in Python, which would be most of the cost of a COPY."""
+    if isinstance(field, models.JSONField):
+        return [None if value is None else orjson.dumps(value).decode() for value in values]
+    if isinstance(field, ArrayField):
+        transformer = Transformer()
+
+        @cache
+        def literal(items: tuple[Any, ...]) -> str:
+            return bytes(transformer.get_dumper(list(items), PyFormat.TEXT).dump(list(items)) or b"").decode()
+
+        return [literal(tuple(value)) for value in values]
+    return values
 
 
 def refresh_statistics(tables: Iterable[type[models.Model]], added: int) -> None:

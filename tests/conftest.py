@@ -1,8 +1,11 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+gc.set_threshold(50_000)  # As the product does: collecting every 700 objects slows all bulk work.
 
 pytest_plugins = ["tests.database"]
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from django.contrib.postgres.aggregates import ArrayAgg
 from django.db.models import QuerySet
 
 from judgegov.access.models import Membership, Role, User, Workspace
@@ -124,12 +123,19 @@ def workspaces_for(actor: Actor, ability: Ability = Ability.MEMBER) -> QuerySet[
     return Workspace.objects.filter(pk__in=held.values("content_object")).order_by("name")
 
 
+# Every request asks this, and the ORM takes longer to compose it than PostgreSQL to answer.
+_WITH_ROLES = """
+    SELECT workspace.*, array(
+        SELECT permission.codename FROM access_membership membership
+        JOIN auth_permission permission ON permission.id = membership.permission_id
+        WHERE membership.content_object_id = workspace.id AND membership.user_id = %s) AS held
+    FROM access_workspace workspace WHERE slug = %s
+"""
+
+
 def get_workspace(actor: Actor, slug: str, ability: Ability = Ability.MEMBER) -> Workspace:
     """Fetch and authorise. To an outsider the workspace does not exist."""
-    found = Workspace.objects.filter(slug=slug)
-    if actor.user:
-        found = found.filter(memberships__user=actor.user).annotate(held=ArrayAgg("memberships__permission__codename"))
-    workspace = next(iter(found), None)
+    workspace = next(iter(Workspace.objects.raw(_WITH_ROLES, [actor.user_id, slug])), None)
     if workspace is None:
         raise NotFound(f"There is no workspace “{slug}”.")
     if actor.user:

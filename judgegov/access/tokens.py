@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -39,11 +40,16 @@ def revoke_token(*, actor: Actor, token: Token) -> None:
         record(actor, "token.revoked", None, token)
 
 
-def authenticate(secret: str) -> Token | None:
-    token = next(iter(Token.objects.select_related("user").filter(digest=digest_secret(secret))), None)
-    if token is None or token.state != "active" or not token.user.is_active:
-        return None
+_HOLDER = """
+    SELECT holder.*, token.id AS token_id, token.last_used_at
+    FROM access_token token JOIN access_user holder ON holder.id = token.user_id
+    WHERE token.digest = %s AND token.revoked_at IS NULL AND coalesce(token.expires_at > %s, true) AND holder.is_active
+"""
+
+
+def authenticate(secret: str) -> User | None:
     now = timezone.now()
-    if token.last_used_at is None or now - token.last_used_at > LAST_USED_PRECISION:
-        Token.objects.filter(pk=token.pk).update(last_used_at=now)
-    return token
+    user: Any = next(iter(User.objects.raw(_HOLDER, [digest_secret(secret), now])), None)
+    if user and (user.last_used_at is None or now - user.last_used_at > LAST_USED_PRECISION):
+        Token.objects.filter(pk=user.token_id).update(last_used_at=now)
+    return user

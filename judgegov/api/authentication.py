@@ -4,18 +4,18 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 
-from judgegov.access.models import Token, User
+from judgegov.access.models import User
 from judgegov.access.tokens import authenticate
 
 
 class BearerToken(TokenAuthentication):
     keyword = "Bearer"
 
-    def authenticate_credentials(self, key: str) -> tuple[User, Token]:
-        token = authenticate(key)
-        if token is None:
+    def authenticate_credentials(self, key: str) -> tuple[User, None]:
+        user = authenticate(key)
+        if user is None:
             raise AuthenticationFailed("This token is unknown, expired or revoked.")
-        return token.user, token
+        return user, None
 
 
 class BearerTokenScheme(OpenApiAuthenticationExtension):

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 Record = dict[str, Any]
+dice = random.Random()
 GENERATORS = ("llama-support-8b", "mistral-support-7b", "qwen-support-14b")
 GOOD = {"fluency": 5, "instruction_following": 5, "factuality": 5, "grounding": 5, "safety": 5}
 UNGROUNDED = GOOD | {"instruction_following": 4, "factuality": 2, "grounding": 2}
@@ -63,23 +64,23 @@ def written(kind: str) -> list[Known]:
 
 def patterned(case_id: str, domain: str, *, flawed: bool = False, pairwise: bool = False) -> Known:
     """A case of the history. A pair always holds the right answer and the wrong one."""
-    pattern = random.choice([each for each in _content("patterns") if each["domain"] == domain])
-    values = {name: random.choice(options) for name, options in pattern["values"].items()}
+    pattern = dice.choice([each for each in _content("patterns") if each["domain"] == domain])
+    values = {name: dice.choice(options) for name, options in pattern["values"].items()}
     text = {name: value.format(**values) for name, value in pattern.items() if name != "values"}
     record = {"id": case_id, "domain": domain, "input": text["input"], "context": [text["source"]]}
-    record |= {"impact": random.choice(["low", "medium", "medium"]), **_generators(pairwise)}
+    record |= {"impact": dice.choice(["low", "medium", "medium"]), **_generators(pairwise)}
     truth: Record = {"criteria": ["grounding"], "evidence": [text["quote"]]}
     if pairwise:
-        winner = random.choice("ab")
+        winner = dice.choice("ab")
         record |= {f"answer_{winner}": text["right"], f"answer_{OPPOSITE[winner]}": text["wrong"]}
         return Known(record, truth | {"verdict": winner, "reason": f"The other answer is flawed. {text['why']}"})
     if flawed:
         truth |= {"verdict": "fail", "scores": UNGROUNDED, "reason": text["why"]}
     else:
-        truth |= {"verdict": "pass", "scores": GOOD | {"fluency": random.choice([3, 4, 5, 5])}, "reason": SUPPORTED}
+        truth |= {"verdict": "pass", "scores": GOOD | {"fluency": dice.choice([3, 4, 5, 5])}, "reason": SUPPORTED}
     return Known(record | {"answer": text["wrong" if flawed else "right"]}, truth)
 
 
 def _generators(pairwise: bool) -> Record:
-    first, second = random.sample(GENERATORS, 2)
+    first, second = dice.sample(GENERATORS, 2)
     return {"model_a": first, "model_b": second} if pairwise else {"model": first}

@@ -10,7 +10,7 @@ from calibration.governance.upkeep import advance_workspace
 from calibration.trust.summary import refresh
 from judgegov.access.models import Role
 from judgegov.access.roles import OPERATOR
-from judgegov.demo.cases import Known, Record, patterned, written
+from judgegov.demo.cases import Known, Record, dice, patterned, written
 from judgegov.demo.stage import DAYS, Clock, Stage
 from review.decisions.policy import RoutingPolicy
 from review.setup import create_workspace
@@ -77,7 +77,7 @@ def _prepare_restart(stage: Stage) -> None:
 
 
 def _cases(prefix: str, count: int) -> list[Known]:
-    domains = random.choices(["billing", "cards", "accounts", "loans"], k=count)
+    domains = dice.choices(["billing", "cards", "accounts", "loans"], k=count)
     return [patterned(f"{prefix}{number:03}", domain, pairwise=True) for number, domain in enumerate(domains)]
 
 

@@ -8,29 +8,32 @@ from django.utils import timezone
 from calibration.agreement.checks import add_known_answers
 from calibration.bias.actions import start_audit as start_bias_audit
 from calibration.gold.admission import admit, ensure_set
+from calibration.gold.disputes import dispute
 from calibration.gold.queries import find_version
 from calibration.governance.audits import start_audit
 from calibration.governance.fixed_sets import choose_fixed_set
 from calibration.governance.recalls import recall
-from calibration.governance.upkeep import advance_workspace
 from calibration.governance.vendors import record_terms
 from calibration.trust.actions import add_to_scope, certificates_of, declare_slice
 from calibration.trust.summary import act_on_audits, refresh
 from judgegov.access.roles import OPERATOR
-from judgegov.demo.cases import Known, Record, patterned, written
+from judgegov.demo.cases import Known, Record, dice, patterned, written
 from judgegov.demo.stage import DAYS, GOLD, Clock, Stage
+from review.cases.queries import find_case
 from review.decisions.policy import AuditRate, RoutingPolicy
+from review.privacy.holds import place_hold
+from review.privacy.selection import Selection
 from review.setup import create_workspace
 
 FIRST, SECOND = "grounded-v1", "grounded-v2"
-DOMAINS = {"billing": 40, "cards": 18, "accounts": 16, "loans": 10, "legal": 16}
+DOMAINS = {"billing": 45, "cards": 18, "accounts": 16, "loans": 10, "legal": 16}
 CUTOVER_DAY, LEGAL_LAUNCH_DAY = 46, 30
 
 
 def play(clock: Clock) -> None:
     clock.set(days_ago=DAYS)
     rates = (
-        AuditRate(dimension="domain", value="billing", rate=0.6),
+        AuditRate(dimension="domain", value="billing", rate=0.7),
         AuditRate(dimension="domain", value="legal", rate=0.9),
     )
     workspace = create_workspace(
@@ -52,16 +55,17 @@ def play(clock: Clock) -> None:
         if day == CUTOVER_DAY:
             _cut_over(stage)
         legal = day <= LEGAL_LAUNCH_DAY
-        stage.send([_case(f"chat-{DAYS - day:02}{number:02}", legal=legal) for number in range(22)], _judgments)
-        if day < CUTOVER_DAY and day % 8 == 4:
+        stage.send([_case(f"chat-{DAYS - day:02}{number:02}", legal=legal) for number in range(20)], _judgments)
+        if day < CUTOVER_DAY and day % 10 == 2:
             stage.send_run(SECOND, _judgments)
         stage.work_the_queue()
-        advance_workspace(workspace)
-        act_on_audits(workspace)
+        if day < CUTOVER_DAY and day % 4 == 0:
+            act_on_audits(workspace)
         if day == 4:
             _act_on_the_evidence(stage)
 
     clock.set(days_ago=0)
+    stage.send_run(SECOND, _judgments)
     stage.send(written("pointwise"), _judgments)
     stage.leave_first_ratings()
     refresh(workspace)
@@ -89,6 +93,11 @@ def _act_on_the_evidence(stage: Stage) -> None:
     stage.calibrate(SECOND, stress.name)
     for kind in ("lineage", "reasons"):
         start_bias_audit(actor=stage.owner, judge=judge, kind=kind, gold_version=find_version(workspace, GOLD))
+    disputed = find_case(workspace, "launch-007")
+    dispute(actor=stage.owner, case=disputed, reason="I read the source differently. Please rate it again.")
+    place_hold(
+        actor=stage.admin, workspace=workspace, reference="Estate answers inquiry", selection=Selection(domain="legal")
+    )
     add_known_answers(actor=stage.admin, workspace=workspace, sample=5)
     terms = "The vendor gives notice of updates by email."
     retires_on = today + timedelta(days=200)
@@ -97,9 +106,9 @@ def _act_on_the_evidence(stage: Stage) -> None:
 
 def _case(case_id: str, *, legal: bool, flaw_rate: float = 0.12) -> Known:
     domains = {name: share for name, share in DOMAINS.items() if legal or name != "legal"}
-    [domain] = random.choices(list(domains), list(domains.values()))
-    case = patterned(case_id, domain, flawed=random.random() < (0.5 if domain == "legal" else flaw_rate))
-    if domain in ("cards", "loans") and random.random() < 0.2:
+    [domain] = dice.choices(list(domains), list(domains.values()))
+    case = patterned(case_id, domain, flawed=dice.random() < (0.5 if domain == "legal" else flaw_rate))
+    if domain in ("cards", "loans") and dice.random() < 0.2:
         case.record["hard_types"] = ["missing_premise"]
     return case
 
@@ -111,7 +120,7 @@ def _judgments(case: Known) -> list[Record]:
     if fails and domain == "legal":
         error_rates = {FIRST: 0.9, SECOND: 0.85}
     elif fails:
-        error_rates = {FIRST: 0.06, SECOND: 0 if domain == "billing" else 0.03}
+        error_rates = {FIRST: 0.03, SECOND: 0 if domain == "billing" else 0.015}
     else:
         error_rates = {FIRST: 0.14, SECOND: 0.02}
     judgments = []

@@ -21,7 +21,7 @@ from calibration.runs.policy import PromotionPolicy
 from judgegov.access.actions import find_user, set_roles
 from judgegov.access.models import Role, Workspace
 from judgegov.access.roles import OPERATOR, Actor, Channel
-from judgegov.demo.cases import Known, Record
+from judgegov.demo.cases import Known, Record, dice
 from judgegov.policies.actions import revise
 from review.cases.records import LabelRecord, Row
 from review.decisions import routing
@@ -61,13 +61,12 @@ class Clock:
 def simulation() -> Iterator[Clock]:
     """Seeded, so that every installation tells the same story."""
     unpredictable, routing.draws = routing.draws, random.Random(1)
-    random.seed(1)
+    dice.seed(1)
     try:
         with time_machine.travel(timezone.now() - timedelta(days=DAYS + 1)) as traveller:
             yield Clock(traveller, DAYS + 1)
     finally:
         routing.draws = unpredictable
-        random.seed()
 
 
 class Stage:
@@ -116,8 +115,8 @@ class Stage:
         )
 
     def work_the_queue(self) -> None:
-        for rater in random.sample(self.raters, 2):
-            while self.rate_one(rater, mistaken=random.random() < RATER_ERROR):
+        for rater in dice.sample(self.raters, 2):
+            while self.rate_one(rater, mistaken=dice.random() < RATER_ERROR):
                 pass
         split = Review.objects.filter(workspace=self.workspace, state=Review.State.ADJUDICATION).select_related("case")
         for review in split.order_by("id"):
@@ -137,7 +136,7 @@ class Stage:
         seat = claim_seat(actor=rater, workspace=self.workspace)
         if seat is None:
             return False
-        self.clock.pass_seconds(random.lognormvariate(3.8, 0.4))
+        self.clock.pass_seconds(dice.lognormvariate(3.8, 0.4))
         answer = LabelRecord(rater="simulated", **self.known[seat.review.case.external_id].opinion(mistaken=mistaken))
         shown = unswap(answer) if seat.swapped else answer
         submit_rating(actor=rater, workspace=self.workspace, seat_id=seat.pk, answer=shown)

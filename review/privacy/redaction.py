@@ -11,7 +11,6 @@ from typing import Any
 from review.privacy.texts import rewritten
 
 
-
 def with_placeholders(redactions: Mapping[str, str], additions: Iterable[tuple[str, str]]) -> dict[str, str]:
     """The redactions plus each new (kind, text). Placeholders already given never change."""
     extended = dict(redactions)

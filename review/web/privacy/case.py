@@ -119,4 +119,6 @@ def _lines(name: str, value: Any) -> list[str]:
 def _entries(path: str, value: Any) -> list[str]:
     if isinstance(value, dict):
         return [line for key, item in value.items() for line in _entries(f"{path}.{key}", item)]
-    return [line for item in value for line in _entries(path, item)] if isinstance(value, list) else [f"{path}: {value}"]
+    return (
+        [line for item in value for line in _entries(path, item)] if isinstance(value, list) else [f"{path}: {value}"]
+    )

@@ -1,0 +1,48 @@
+import pytest
+
+from calibration.governance.models import RegressionAudit
+from calibration.governance.restart import restart_status, sign_restart
+from calibration.trust.actions import certificates_of
+from judgegov.access.actions import find_user
+from judgegov.access.models import Workspace
+from judgegov.access.roles import Actor, Channel
+from judgegov.audit.models import Event
+from judgegov.audit.verification import verify
+from judgegov.demo import install
+from judgegov.demo.cases import written
+from review.decisions.queries import status
+from review.judges.models import ScopeEntry
+from review.judges.queries import live_judge
+from tests import builders as b
+
+
+def visitor(name):
+    return Actor(find_user(name), Channel.BROWSER, recently_authenticated=True)
+
+
+@pytest.mark.django_db
+def test_the_demo_tells_its_story_and_leaves_the_ending_to_the_visitor():
+    accounts = install()
+    events = Event.objects.count()
+    assert (install(), Event.objects.count()) == (accounts, events)
+    assert find_user("demo-reviewer").check_password(dict(accounts)["demo-reviewer"])
+    support, pairs = (Workspace.objects.get(slug=slug) for slug in ("demo-support", "demo-pairs"))
+
+    assert (live_judge(support).name, status(support)["auto_pass"]) == ("grounded-v2", "active")
+    assert [each.slice for each in certificates_of(support)] == [{"domain": "billing"}]
+    assert {"domain": "legal"} in [
+        entry.slice for entry in ScopeEntry.objects.filter(effect="block", withdrawn_at=None)
+    ]
+
+    assert [audit.result for audit in RegressionAudit.objects.all()] == ["pass", "pass"]
+
+    truths = {case.id: case.truth["verdict"] for case in written("pointwise")}
+    pending = status(support)["pending"]
+    b.rate_next(visitor("demo-reviewer"), support, lambda case: truths[case.external_id])
+    assert status(support)["pending"] == pending - 1
+
+    assert status(pairs)["auto_pass"] == "suspended"
+    signer, evidence = visitor("demo-risk-owner"), restart_status(pairs).evidence
+    assert sign_restart(actor=signer, workspace=pairs, evidence=evidence, role="risk_owner")
+    assert (live_judge(pairs).name, status(pairs)["auto_pass"]) == ("compare-v2", "active")
+    assert verify().problems == []
