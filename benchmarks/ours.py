@@ -15,7 +15,7 @@ import httpx
 import psutil
 import psycopg
 
-from benchmarks.timing import Step, client, free_port, median_ms, per_second, say, seconds, serving
+from benchmarks.timing import Step, client, free_port, in_turn_ms, median_ms, per_second, say, seconds, serving
 from benchmarks.work import JUDGE, Work
 
 MANAGE = Path(__file__).parent.parent / "manage.py"
@@ -30,15 +30,15 @@ class Ours:
         self.environment = {"JUDGEGOV_HOME": str(home), "DATABASE_URL": "", "CELERY_BROKER_URL": ""}
         self.url, self.size = f"http://127.0.0.1:{self.port}", 0
         self._command("workspace", "create", "speed", "--kind", "pairwise", "--judge", JUDGE)
-        self.owner, self.owner_pages = self._join("owner", "evaluation_owner")
-        self.reviewers = [self._join(name, "reviewer")[0] for name in REVIEWERS[1:]]
-        self.first, self.first_pages = self._join(REVIEWERS[0], "reviewer")
+        self.owner = self._join("owner", "evaluation_owner")
+        self.reviewers = [self._join(name, "reviewer") for name in REVIEWERS]
+        self.browsers = {name: client(self.url) for name in ("owner", *REVIEWERS[2:4])}
 
     @contextmanager
     def running(self) -> Iterator[None]:
         command = [sys.executable, MANAGE, "serve", "--port", self.port]
         with serving(command, self.environment, f"{self.url}/healthz") as self.pid:
-            for pages, name in ((self.owner_pages, "owner"), (self.first_pages, REVIEWERS[0])):
+            for name, pages in self.browsers.items():
                 pages.get("/accounts/login/")
                 form = {"login": name, "password": PASSWORD, "csrfmiddlewaretoken": pages.cookies["csrftoken"]}
                 pages.post("/accounts/login/", data=form)
@@ -66,36 +66,39 @@ class Ours:
 
     def latencies(self) -> dict[str, float]:
         def pages(route: str, **query: str) -> Step:
-            return partial(self.owner_pages.get, f"/w/speed/{route}", params=query)
+            return partial(self.browsers["owner"].get, f"/w/speed/{route}", params=query)
 
+        searches = [pages("cases/", q=word) for word in self.work.search_words]
         return {
-            "rate_api": median_ms([partial(self._rate, self.reviewers[0])], 150),
-            **self.first_reviewer(),
+            "rate_api": in_turn_ms([partial(self._rate, each) for each in self.reviewers[:2]], 100),
+            "rate_page": in_turn_ms([self._on_page(self.browsers[name]) for name in REVIEWERS[2:4]], 100),
             "list": median_ms([pages("cases/", domain=name, status="pending") for name in self.work.domains], 10),
-            "search": median_ms([pages("cases/", q=word) for word in self.work.search_words], 10),
+            "search": median_ms(searches, 10),
+            "slowest_search": max(median_ms([search], 3) for search in searches),
+            "queue": median_ms([pages("queue/")], 5),
             "overview": median_ms([pages("overview/")], 30),
         }
 
-    def first_reviewer(self) -> dict[str, float]:
+    def _on_page(self, browser: httpx.Client) -> Step:
         """The rating page submits and brings the next case in one request."""
-        page = self.first_pages.get("/w/speed/rate/").text
-        headers = {"HX-Request": "true", "X-CSRFToken": self.first_pages.cookies["csrftoken"]}
+        page = browser.get("/w/speed/rate/").text
+        headers = {"HX-Request": "true", "X-CSRFToken": browser.cookies["csrftoken"]}
 
-        def rate_on_page() -> None:
+        def rate() -> None:
             nonlocal page
             [url, *_] = re.findall(r"/w/speed/rate/\d+/", page)
-            page = self.first_pages.post(url, data={"answer": json.dumps(ANSWER)}, headers=headers).text
+            page = browser.post(url, data={"answer": json.dumps(ANSWER)}, headers=headers).text
 
-        return {"rate_page": median_ms([rate_on_page], 150)}
+        return rate
 
     def eight_reviewers(self, duration: float) -> dict[str, float]:
-        return {"eight": per_second([partial(self._rate, each) for each in (self.first, *self.reviewers)], duration)}
+        return {"eight": per_second([partial(self._rate, each) for each in self.reviewers], duration)}
 
     def run_ahead(self, count: int) -> dict[str, float]:
         """One reviewer rates the head of the queue alone, so that each claim must pass over those seats."""
         for _ in range(count):
-            self._rate(self.first)
-        return {"rate_ahead": median_ms([partial(self._rate, self.first)], 150)}
+            self._rate(self.reviewers[0])
+        return {"rate_alone": median_ms([partial(self._rate, self.reviewers[0])], 100)}
 
     def export(self) -> dict[str, float]:
         start, lines, megabytes = time.perf_counter(), 0, 0.0
@@ -114,10 +117,10 @@ class Ours:
         web = [each for each in psutil.Process(self.pid).children(recursive=True) if "web" in each.cmdline()]
         return max(each.memory_info().rss for each in web) / 2**20
 
-    def _join(self, name: str, role: str) -> tuple[httpx.Client, httpx.Client]:
+    def _join(self, name: str, role: str) -> httpx.Client:
         self._command("user", "create", name, "--workspace", "speed", "--role", role, "--password-stdin")
         headers = {"Authorization": f"Bearer {self._command('token', 'create', name)}"}
-        return client(f"{self.url}/api/v1/workspaces/speed/", headers=headers), client(self.url)
+        return client(f"{self.url}/api/v1/workspaces/speed/", headers=headers)
 
     def _command(self, *arguments: str) -> str:
         command, environment = [sys.executable, str(MANAGE), *arguments], os.environ | self.environment

@@ -25,12 +25,14 @@ AGAINST_PEER = [
     ("export", "Export", "cases/s", 20),
 ]
 AT_SCALE = [
-    ("rate_api", "rate_api", "Claim + submit, API"),
-    ("rate_page", "rate_page", "Claim + submit, rating page"),
-    ("rate_ahead", "rate_api", "Claim + submit, for a reviewer far ahead"),
-    ("list", "list", "Filtered list of 30"),
-    ("search", "search", "Text search"),
-    ("overview", "overview", "Overview"),
+    ("rate_api", "Claim + submit, API"),
+    ("rate_page", "Claim + submit, rating page"),
+    ("rate_alone", "Claim + submit alone; once grown, far ahead of the others"),
+    ("list", "Filtered list of 30"),
+    ("search", "Text search"),
+    ("slowest_search", "The slowest of the searches"),
+    ("queue", "Queue page"),
+    ("overview", "Overview"),
 ]
 MAX_SLOWDOWN = 1.5
 
@@ -63,7 +65,7 @@ def main(files: list[Path], judge: str, peer: Path | None, cases: int, grow_to: 
             product = Ours(cluster.folder, work, database)
             with product.running():
                 ours = product.grow_to(cases) | product.settle() | product.latencies()
-                ours |= product.eight_reviewers(duration) | product.export()
+                ours |= product.run_ahead(0) | product.eight_reviewers(duration) | product.export()
                 _print_against_peer(cases, ours, theirs)
                 if grow_to:
                     grown = product.grow_to(grow_to) | product.settle() | product.latencies()
@@ -88,10 +90,10 @@ def _print_against_peer(cases: int, ours: Figures, theirs: Figures) -> None:
 
 def _print_at_scale(cases: int, before: Figures, grown_to: int, after: Figures) -> None:
     click.echo(f"| judgegov (ms) | At {cases:,} | At {grown_to:,} | Slowdown | Target |\n|---|--:|--:|--:|---|")
-    for key, reference, title in AT_SCALE:
-        slowdown = after[key] / before[reference]
+    for key, title in AT_SCALE:
+        slowdown = after[key] / before[key]
         verdict = f"{MAX_SLOWDOWN}x, {'met' if slowdown <= MAX_SLOWDOWN else 'missed'}"
-        click.echo(f"| {title} | {before[reference]:.1f} | {after[key]:.1f} | {slowdown:.2f}x | {verdict} |")
+        click.echo(f"| {title} | {before[key]:.1f} | {after[key]:.1f} | {slowdown:.2f}x | {verdict} |")
     _print_footing(after)
 
 

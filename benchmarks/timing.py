@@ -32,6 +32,11 @@ def median_ms(steps: Sequence[Step], rounds: int) -> float:
     return 1000 * statistics.median(timing for one_round in timings for timing in one_round)
 
 
+def in_turn_ms(raters: Sequence[Step], rounds: int) -> float:
+    """Two raters take turns, so that the second's rating also finishes the case. The median round, halved."""
+    return median_ms([lambda: [rate() for rate in raters]], rounds) / len(raters)
+
+
 def per_second(steps: Sequence[Step], duration: float) -> float:
     """Repeat each step in a thread of its own."""
     start = time.perf_counter()

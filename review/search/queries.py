@@ -1,14 +1,19 @@
+from typing import Any
+
 import orjson
 from django.contrib.postgres.search import SearchQuery
-from django.db.models import Q, QuerySet, TextField
+from django.db.models import F, Q, QuerySet, TextField
 from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 
 from judgegov.access.models import Workspace
+from judgegov.db import any_of
 from review.cases.models import Case, CaseText, readable
 from review.search.models import SearchEntry
 
-MAX_UNINDEXED_HITS = 1000
+MAX_HITS = 10_000
+# Words that stand in this many of the newest cases fill a page sooner by reading cases in order than by the index.
+COMMON, PROBE = 5, 1000
 # Scripts from Thai onwards include those that put no spaces between words, which the index can't split.
 _FIRST_UNSPACED = "\u0e00"
 
@@ -21,12 +26,19 @@ def matching(workspace: Workspace, query: str, prefix: str = "") -> Q:
     texts = _containing(CaseText.objects.filter(case__workspace=workspace), query)
     if any(letter >= _FIRST_UNSPACED and letter.isalpha() for letter in query):
         return Q(**{f"{prefix}pk__in": texts.values("case")})
-    found = Q(**{f"{prefix}search__words": SearchQuery(query, config="simple")})
-    unindexed = SearchEntry.stored.filter(workspace=workspace, words=None)
-    if unindexed.exists():
-        recent = texts.filter(case__in=unindexed.values("case")).order_by("-case").values_list("case", flat=True)
-        found |= Q(**{f"{prefix}search__case__in": list(recent[:MAX_UNINDEXED_HITS])})
+    entries, words = SearchEntry.stored.filter(workspace=workspace), SearchQuery(query, config="simple")
+    unindexed = entries.filter(words=None)
+    hits = _newest(texts.filter(case__in=unindexed.values("case"))) if unindexed.exists() else []
+    newest = Case.objects.filter(workspace=workspace).order_by("-id").values("id")[:PROBE]
+    if entries.filter(case__in=newest, words=words).count() >= COMMON:
+        found = Q(**{f"{prefix}search__words": words}) | any_of(f"{prefix}search__case", hits)
+    else:  # Left to itself, the planner would walk the cases from the newest in the hope of soon filling a page.
+        found = any_of(f"{prefix}id", hits + _newest(entries.filter(words=words)))
     return found & readable(timezone.now(), prefix)
+
+
+def _newest(rows: QuerySet[Any]) -> list[int]:
+    return list(rows.order_by(F("case_id") * -1).values_list("case_id", flat=True)[:MAX_HITS])
 
 
 def _containing(texts: QuerySet[CaseText], query: str) -> QuerySet[CaseText]:

@@ -106,6 +106,13 @@ def test_search_finds_the_same_cases_before_and_after_indexing(ws):
         index_words()
 
 
+def test_a_common_word_finds_indexed_and_new_cases_alike(ws):
+    b.send(ws, [b.record(f"old-{number}", input="overdraft") for number in range(6)])
+    index_words()
+    b.send(ws, [b.record("new", input="overdraft"), b.record("other")])
+    assert listed(b.api(b.member(ws, "auditor")), "q=overdraft") == ["new", *(f"old-{number}" for number in range(6))]
+
+
 def test_the_case_pages_cost_the_same_however_many_cases_there_are(ws, django_assert_max_num_queries):
     b.send(ws, [b.record(hard_types=["x"] * (number % 2)) for number in range(40)])
     browser = b.browser(b.member(ws, "auditor"))
