@@ -1,5 +1,6 @@
 """The command line: the modules in `commands/`, then Django's own commands."""
 
+import gc
 import os
 import pkgutil
 import signal
@@ -15,7 +16,7 @@ from django.db import OperationalError
 
 from judgegov.cli import commands
 from judgegov.errors import Refused
-from judgegov.runtime import database
+from judgegov.runtime import COLLECT_AFTER_OBJECTS, database
 
 NEED_NO_DATABASE = {"check", "collectstatic", "diffsettings", "findstatic", "spectacular"}
 NEED_NO_TABLES = {"dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate", "squashmigrations"}
@@ -74,6 +75,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "judgegov.settings")
     # Unwind on SIGTERM as on Ctrl-C, so that a database this command started is stopped.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))

@@ -1,5 +1,6 @@
 """One process under `serve`: `python -m judgegov.runtime.child web FD | worker QUEUE | beat`."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,6 +12,7 @@ from django.conf import settings
 from django.db import connections
 from django.urls import get_resolver
 
+from judgegov.runtime import COLLECT_AFTER_OBJECTS
 from judgegov.runtime.supervisor import STOP_SECONDS
 
 
@@ -44,6 +46,7 @@ def run_web(listener: str) -> None:
 
     get_resolver().reverse_dict  # noqa: B018  Import every view once, before the workers fork.
     connections.close_all()
+    gc.freeze()
     Server().run()
 
 
@@ -57,7 +60,9 @@ def end_with_supervisor() -> None:
 
 def main(kind: str, *arguments: str) -> None:
     threading.Thread(target=end_with_supervisor, daemon=True).start()
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     django.setup()
+    gc.freeze()
     if kind == "web":
         return run_web(*arguments)
 

@@ -1,0 +1,60 @@
+import psycopg
+import pytest
+
+from tests.processes import Installation
+
+pytestmark = pytest.mark.processes
+
+EXPIRING = """
+    from datetime import timedelta
+    import time_machine
+    from django.utils import timezone
+    from judgegov.demo import install
+    install()
+    soon = (timezone.now() - timedelta(hours=1)).isoformat()
+    with time_machine.travel(timezone.now() - timedelta(days=1)):
+        b.send(b.workspace(), [b.record("expiring", retain_until=soon)])
+"""
+EXPIRING_TEXT = """
+    SELECT count(*) FROM cases_casetext t JOIN cases_case c ON c.id = t.case_id WHERE c.external_id = 'expiring'
+"""
+KEPT = ("access_user", "judges_judgment", "labeling_rating", "labeling_resolution", "decisions_decision")
+
+
+def contents(site):
+    return {table: site.sql(f"SELECT t::text FROM {table} t ORDER BY id") for table in KEPT}
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    with Installation(tmp_path_factory.mktemp("original")) as site:
+        site.python(EXPIRING)
+        site.backup = site.folder / "a backup.dump"
+        site.run("backup", site.backup)
+        yield site
+
+
+def test_the_demo_comes_back_whole_less_what_expired_since(original, tmp_path):
+    assert original.backup.stat().st_mode & 0o077 == 0
+    assert original.sql(EXPIRING_TEXT) == [(1,)]
+    truncated = tmp_path / "truncated.dump"
+    truncated.write_bytes(original.backup.read_bytes()[:-2000])
+    with Installation(tmp_path) as copy:
+        assert "pg_restore failed" in copy.run("restore", truncated, status=1).stderr
+        assert "did not finish" in copy.run("serve", "--port", 0, status=1).stderr
+        restored = copy.json("restore", original.backup)
+        assert restored["erased"] >= 1
+        assert restored["events"] > original.sql("SELECT count(*) FROM audit_link")[0][0]
+        assert copy.sql(EXPIRING_TEXT) == [(0,)]
+        assert all(contents(original).values())
+        assert contents(copy) == contents(original)
+        with pytest.raises(psycopg.Error, match="Cannot update or delete"):
+            copy.sql("DELETE FROM decisions_decision")
+
+
+def test_nothing_is_overwritten(original):
+    before = original.backup.read_bytes(), contents(original)
+    assert "exists" in original.run("backup", original.backup, status=1).stderr
+    assert "holds data" in original.run("restore", original.backup, status=1).stderr
+    assert "cannot be read as a backup" in original.run("restore", __file__, status=1).stderr
+    assert (original.backup.read_bytes(), contents(original)) == before
