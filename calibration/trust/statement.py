@@ -92,7 +92,11 @@ def statement(figures: Figures, authority: Authority) -> TrustStatement:
             trust, f"In the other {percent((coverage.alone.count - coverage.certified) / coverage.cases, 0)},"
         )
         return say(
-            "warn", f"{headline}, {share} in certified slices.", _promise(trust, "its verdicts there"), rest, barred
+            "warn",
+            f"{headline}, {share} in certified slices.",
+            _promise(trust, f"its verdicts in {names(trust.in_state('certified'))}"),
+            rest,
+            barred,
         )
     return say("warn", f"{headline}, and none of that is certified yet.", _observed(trust, "So far"), barred)
 
@@ -113,9 +117,10 @@ def _observed(trust: TrustMap, opening: str) -> str:
 
 def next_steps(workspace: Workspace, figures: Figures, authority: Authority) -> list[NextStep]:
     """The most pressing first."""
-    steps = [*_about_authority(authority), *_about_work(figures)]
+    steps = [*_about_authority(authority)]
     if authority.grant and not authority.suspension:
         steps += _about_slices(figures)
+    steps += _about_work(figures)
     steps += [
         (cast(Tone, each.tone), each.text, each.link or "See", each.url.removeprefix(workspace.get_absolute_url()))
         for each in attention(workspace)
@@ -154,19 +159,11 @@ def _about_work(figures: Figures) -> Iterator[_Step]:
     if figures.trends.automation_has_not_improved:
         text = "Automation has not improved: fewer cases go to people, but audits overturn the judge more often."
         yield "bad", text, "Try other rules", "trust/replay/"
-    if backlog.overdue:
-        yield (
-            "warn",
-            f"Reviews past their deadline: {backlog.overdue:,} of {backlog.open:,}.",
-            "Open the queue",
-            "queue/",
-        )
-    elif backlog.open:
-        audits = figures.map.coverage.open_audits
-        text = f"Reviews that wait for people: {backlog.open:,}, with {audits:,} that check the judge."
-        yield "info", text, "Open the queue", "queue/"
-    if backlog.adjudication:
-        yield "info", f"Reviews that await adjudication: {backlog.adjudication:,}.", "Open the queue", "queue/"
+    if backlog.open:
+        parts = {"overdue": backlog.overdue, "for adjudication": backlog.adjudication}
+        among = ", ".join(f"{reviews:,} {what}" for what, reviews in parts.items() if reviews)
+        text = f"Reviews that wait for people: {backlog.open:,}{f' ({among})' if among else ''}."
+        yield "warn" if backlog.overdue else "info", text, "Open the queue", "queue/"
 
 
 def _about_slices(figures: Figures) -> Iterator[_Step]:
@@ -190,13 +187,18 @@ def _about_slices(figures: Figures) -> Iterator[_Step]:
         query = urlencode({"judge": figures.judge_id, **worst.slice})
         yield "warn", text, "Recall them", f"governance/recalls/new/?{query}"
     if closed:
-        yield "info", f"Other rules or a panel may catch its errors in {names(closed)}.", "Try them", "trust/replay/"
+        yield (
+            "info",
+            f"Other rules or a panel may catch the judge's errors in {names(closed)}.",
+            "Try them",
+            "trust/replay/",
+        )
     within_reach = [each for each in trust.in_state("collecting") if each.audits_expected is not None]
     if nearest := min(within_reach, key=lambda each: each.audits_needed or 0, default=None):
         text = f"“{nearest.name}” needs {nearest.audits_needed} more clean audits for a certificate."
         yield "info", text, "Plan audits", "trust/plan/"
     elif trust.coverage.certified < trust.coverage.alone.count or (figures.require_certified and not closed):
-        text = "Declare a slice, and its blind audits start to count toward a certificate."
+        text = "To certify a slice, declare it: its blind audits then start to count."
         yield "info", text, "Declare one", "trust/"
     if not figures.audit_rate:
         yield "warn", "The audit rate is 0, so the judge's own decisions go unchecked.", "Plan audits", "trust/plan/"

@@ -31,9 +31,14 @@ class Trend(BaseModel):
 
     @property
     def direction(self) -> int:
-        """1 or -1 when the recent figure lies above or below the earlier period's interval, else 0."""
-        now, low, high = self.recent.value, self.before.low, self.before.high
-        return 0 if now is None or low is None or high is None else (now > high) - (now < low)
+        """1 or -1 when each period's figure lies outside the other's interval, else 0."""
+        return _is_above(self.recent, self.before) - _is_above(self.before, self.recent)
+
+
+def _is_above(upper: WeightedShare, lower: WeightedShare) -> bool:
+    if upper.value is None or upper.low is None or lower.value is None or lower.high is None:
+        return False
+    return upper.value > lower.high and upper.low > lower.value
 
 
 class Trends(BaseModel):

@@ -44,7 +44,6 @@ class Coverage(BaseModel):
     alone: Rate
     certified: int
     uncertified_errors: Rate = Field(description="Blind audits of the cases it decides outside any certificate.")
-    open_audits: int
 
 
 class TrustMap(BaseModel):
@@ -87,7 +86,6 @@ def _coverage(evidence: Evidence, covered: set[Traits], held: Sequence[Certifica
         alone=rate(evidence.traffic(covered.__contains__), evidence.cases),
         certified=evidence.traffic(certified.__contains__),
         uncertified_errors=rate(sum(answered), len(answered)),
-        open_audits=sum(audit.wrong is None for audit in evidence.audits),
     )
 
 

@@ -94,7 +94,7 @@ def _measures(workspace: Workspace, figures: Figures) -> Iterator[Measure]:
     )
     yield measure(
         "Missed major failures",
-        "Of critical or high-impact failures in traffic.",
+        "By the judge, even if people then caught them.",
         trends.missed_major_failures,
         "People have found no major failure yet.",
         cases={"overturned": 1},

@@ -1,3 +1,5 @@
+from math import ceil
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
@@ -36,12 +38,12 @@ def audit_plan(request: Request, workspace: Workspace) -> HttpResponse:
     budget = form.budget()
     found = plan(workspace, budget)
     reachable = sorted((each for each in found.slices if each.weeks is not None), key=lambda each: each.weeks or 0)
-    bars = [charts.Bar(each.name, round(each.weeks or 0, 1)) for each in reachable]
+    bars = [charts.Bar(each.name, ceil((each.weeks or 0) * 7)) for each in reachable]
     context = {
         "form": form,
         "plan": found,
         "first": next(iter(reachable), None),
         "over_budget": found.hours_for_floor > budget.hours_per_week,
-        "chart": charts.bars("Weeks to a certificate", bars),
+        "chart": charts.bars("Days to a certificate", bars),
     }
     return render(request, "trust/plan.html", context)

@@ -33,8 +33,9 @@ def _lines(found: TrustReport, workspace: Workspace) -> Iterator[str]:
     if found.trust_map.slices:
         yield "\nSlices"
     for row in found.trust_map.slices:
+        state = "over limit" if row.state == "failing" and not row.closed else row.state
         needs = f", needs {row.audits_needed} more clean audits" if row.state == "collecting" else ""
-        yield f"  {row.name:<40} {row.state:<11} {row.errors.count}/{row.errors.n} wrong{needs}"
+        yield f"  {row.name:<40} {state:<11} {row.errors.count}/{row.errors.n} wrong{needs}"
     if found.next_steps:
         yield "\nNext"
     yield from (f"  {step.text}" for step in found.next_steps)
