@@ -1,6 +1,5 @@
 import pkgutil
 from importlib import import_module
-from importlib.util import find_spec
 
 from django.urls import include, path
 
@@ -16,7 +15,7 @@ urlpatterns = [
     *api.ROUTES,
     *pages.ROUTES,
     path("accounts/", include("allauth.urls")),
-    *([path("", include("judgegov.runtime.urls"))] if find_spec("judgegov.runtime.urls") else []),
+    path("", include("judgegov.runtime.urls")),
 ]
 handler404 = "judgegov.api.errors.page_not_found"
 handler500 = "judgegov.api.errors.server_error"

@@ -1,6 +1,5 @@
 """What the application is made of. Where it runs is in `services`."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 from csp.constants import NONE, SELF
@@ -9,7 +8,7 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries templates and static files inside the package; a checkout keeps them beside it.
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
-_OWN_APPS = [
+INSTALLED_APPS = [
     "judgegov.runtime",
     "judgegov.audit",
     "judgegov.access",
@@ -33,10 +32,6 @@ _OWN_APPS = [
     "calibration.bias",
     "calibration.governance",
     "calibration.trust",
-]
-
-INSTALLED_APPS = [
-    *(app for app in _OWN_APPS if find_spec(app)),
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -92,11 +87,9 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
-                *(
-                    f"judgegov.web.templatetags.{name}"
-                    for name in ("ui", "charts", "casetext")
-                    if (_PACKAGE / f"web/templatetags/{name}.py").exists()
-                ),
+                "judgegov.web.templatetags.casetext",
+                "judgegov.web.templatetags.charts",
+                "judgegov.web.templatetags.ui",
             ],
         },
     }
@@ -104,7 +97,7 @@ TEMPLATES = [
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [path for path in [_ASSETS / "static"] if path.exists()]
+STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
 CONTENT_SECURITY_POLICY = {

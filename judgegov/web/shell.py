@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.functional import SimpleLazyObject
 
 from judgegov.access.models import Workspace
@@ -89,10 +89,7 @@ def _navigation(actor: Actor, workspace: Workspace, path: str) -> list[dict[str,
         items = []
         for label, name, ability in entries:
             if can(actor, ability, workspace):
-                try:
-                    url = reverse(name, args=[workspace.slug])
-                except NoReverseMatch:
-                    continue
+                url = reverse(name, args=[workspace.slug])
                 items.append({"label": label, "url": url, "current": path.startswith(url)})
         if items:
             groups.append({"label": title, "items": items})
