@@ -104,12 +104,12 @@ def _as_column(field: Any, values: list[Any]) -> list[Any]:
 
 
 def refresh_statistics(tables: Iterable[type[models.Model]], added: int) -> None:
-    """Analyse the tables that `added` rows have changed much: the next query can't wait for autovacuum."""
+    """Analyse the tables that `added` rows have more than doubled: the next query can't wait for autovacuum."""
     if added < 100:
         return
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT relname FROM pg_class WHERE oid = ANY(%s::regclass[]) AND reltuples < 10 * %s",
+            "SELECT relname FROM pg_class WHERE oid = ANY(%s::regclass[]) AND reltuples < %s",
             [[model._meta.db_table for model in tables], added],
         )
         if stale := [name for (name,) in cursor.fetchall()]:

@@ -1,12 +1,18 @@
 from datetime import timedelta
 
+from django.utils import timezone
+
 from judgegov.access.models import Workspace
 from judgegov.jobs import job
 from review.decisions.models import Due
 from review.decisions.routing import route_due
 
+HEAD_START = timedelta(seconds=10)
+
 
 @job(every=timedelta(seconds=15))
 def route_all_due() -> None:
-    for workspace in Workspace.objects.filter(pk__in=Due.objects.values("workspace")):
+    """Whoever makes a case due routes it at once. This is for those who died before they could."""
+    left_behind = Due.objects.filter(case__received_at__lt=timezone.now() - HEAD_START)
+    for workspace in Workspace.objects.filter(pk__in=left_behind.values("workspace")):
         route_due(workspace)

@@ -9,7 +9,7 @@ from judgegov.db import refresh_statistics
 from judgegov.errors import Forbidden
 from review.cases.models import Case, CaseText
 from review.cases.records import Problem, Row, parse_record
-from review.decisions.models import Decision, Due, Routing
+from review.decisions.models import Decision, Routing
 from review.decisions.routing import route_due
 from review.intake.checking import Incoming, problems_of
 from review.intake.options import MAX_PROBLEMS, BadRecords, ImportOptions, ImportResult
@@ -52,7 +52,7 @@ def import_records(
         if options.dry_run:
             transaction.set_rollback(True)
             return store.result
-    refresh_statistics((Case, CaseText, SearchEntry, Judgment, Rating, Resolution, Due), store.result.new_cases)
+    refresh_statistics((Case, CaseText, SearchEntry, Judgment, Rating, Resolution), store.result.new_cases)
     routed = route_due(workspace, store.result.case_ids)
     refresh_statistics((Routing, Decision, Review, Seat), routed)
     return store.result

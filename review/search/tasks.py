@@ -1,8 +1,13 @@
 from datetime import timedelta
 
 from django.db import connection
+from django.utils import timezone
 
 from judgegov.jobs import job
+from review.cases.models import Case
+from review.search.models import SearchEntry
+
+QUIET, LONGEST_WAIT = timedelta(seconds=10), timedelta(minutes=10)
 
 # A tsvector holds at most 1 MB, so only the start of a very long text is indexed.
 _INDEX_BATCH = """
@@ -18,7 +23,17 @@ _INDEX_BATCH = """
 """
 
 
-@job(every=timedelta(seconds=30), queue="long")
+@job(every=timedelta(seconds=15), queue="long")
+def index_when_quiet() -> None:
+    """An import in progress goes first, for up to ten minutes."""
+    now = timezone.now()
+    newest = Case.objects.order_by("-id").values_list("received_at", flat=True).first()
+    waiting = SearchEntry.stored.filter(words=None).order_by("workspace", "case")
+    oldest = waiting.values_list("case__received_at", flat=True).first()
+    if oldest and newest and (now - newest > QUIET or now - oldest > LONGEST_WAIT):
+        index_words()
+
+
 def index_words() -> None:
     with connection.cursor() as cursor:
         cursor.execute(_INDEX_BATCH)
