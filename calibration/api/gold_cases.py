@@ -36,7 +36,7 @@ class Cases(GoldSetView):
         responses=GoldLabels,
     )
     def get(self, request: Request, set_id: int) -> Response:
-        """A version's labels. Its text leaves only by export."""
+        """A version's labels. A reason comes only for a case that may be exported."""
         version = self.asked_version(set_id)
         rows = self.paginate_queryset(labels.narrowed(self.actor, version, request.query_params)) or []
         return self.get_paginated_response(
@@ -109,7 +109,7 @@ class NewGoldDispute(Body):
 class GoldDispute(BaseModel):
     id: int
     case: str
-    reason: str
+    reason: str = Field(description="Empty while you may still rate the case, or if it may not be exported.")
     raised_at: datetime
     outcome: Literal["upheld", "corrected", "removed", "lapsed"] | None
 
@@ -140,8 +140,7 @@ class Disputes(WorkspaceView):
 
     @extend_schema(tags=TAGS, request=NewGoldDispute, responses={201: GoldDispute})
     def post(self, request: Request) -> Response:
-        """Send a gold case to people again. Open to reviewers, adjudicators, owners and admins."""
-        disputes.require_may_dispute(self.actor, self.workspace)
+        """Send a gold case to people again. Open to every member of the workspace."""
         body = parse(request, NewGoldDispute)
         raised = disputes.dispute(actor=self.actor, case=find_case(self.workspace, body.case), reason=body.reason)
         return Response(_dispute(raised, body.reason), status=201)

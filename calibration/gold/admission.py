@@ -133,7 +133,8 @@ def freeze_imported(
     if ids and result.refused[NO_RIGHTS] == len(ids):
         raise Refused(
             "Nothing was imported. These cases lack the gold right: attest it with --rights gold --basis TEXT,"
-            " or with --public SOURCE if the data is published."
+            " or with --public SOURCE if the data is published. A record's own `rights` come before --rights,"
+            " and a withdrawn right needs a new grant under Privacy, Rights."
         )
     nominations = (Nomination(gold_set=gold_set, case_id=case_id) for case_id in left_out)
     Nomination.objects.bulk_create(nominations, ignore_conflicts=True, batch_size=BATCH)

@@ -9,17 +9,18 @@ from django.utils import timezone
 from calibration.gold.models import Dispute, DisputeText, GoldCase, GoldVersion
 from calibration.gold.versions import Draft, entries_from, successor_of
 from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor, can, people_who_can, require
+from judgegov.access.roles import SYSTEM, Ability, Actor, Channel, people_who_can, require
 from judgegov.audit.actions import record
-from judgegov.errors import Conflict, Forbidden, NotFound, Refused
+from judgegov.errors import Conflict, NotFound, Refused
 from judgegov.inbox.actions import notify
 from judgegov.policies.queries import current
-from review.cases.models import Case
+from review.cases.models import Case, Purpose
 from review.cases.queries import lock_cases
 from review.decisions.escalation import put_to_people
 from review.decisions.policy import RoutingPolicy
 from review.labeling.blindness import masked_among
 from review.labeling.models import UNFINISHED, Rating, Resolution, Review
+from review.privacy.release import release
 
 
 def standing_labels(case: Case) -> QuerySet[GoldCase]:
@@ -32,26 +33,24 @@ def visible_disputes(workspace: Workspace) -> QuerySet[Dispute]:
 
 
 def with_reasons(actor: Actor, workspace: Workspace, rows: Sequence[Dispute]) -> list[tuple[Dispute, str]]:
-    """A reason gives the label away, so it is blank for someone who may still rate the case."""
+    """A reason gives the label away, so it is blank for someone who may still rate the case.
+
+    A program gets it only as an export would.
+    """
     hidden = masked_among(actor, workspace, [row.case_id for row in rows])
     reasons = dict(DisputeText.objects.filter(dispute__in=rows).exclude(case__in=hidden).values_list("pk", "reason"))
-    return [(row, reasons.get(row.pk, "")) for row in rows]
-
-
-def may_dispute(actor: Actor, workspace: Workspace) -> bool:
-    return any(can(actor, ability, workspace) for ability in (Ability.MANAGE, Ability.RATE, Ability.ADJUDICATE))
-
-
-def require_may_dispute(actor: Actor, workspace: Workspace) -> None:
-    require(actor, Ability.MEMBER, workspace)
-    if not may_dispute(actor, workspace):
-        raise Forbidden("Reviewers, adjudicators, owners and admins can dispute a label.")
+    said = [(row, reasons.get(row.pk, "")) for row in rows]
+    if actor.channel != Channel.TOKEN:
+        return said
+    cleared = release(workspace, [row.case_id for row in rows], Purpose.EXPORT)
+    return [(row, cleared[row.case_id].redact(reason) if cleared[row.case_id].allowed else "") for row, reason in said]
 
 
 @transaction.atomic
 def dispute(*, actor: Actor, case: Case, reason: str) -> Dispute:
+    """Open to every member, auditors too: it changes no label, only asks raters to look again."""
     workspace = case.workspace
-    require_may_dispute(actor, workspace)
+    require(actor, Ability.MEMBER, workspace)
     if not reason.strip():
         raise Refused("Say what is wrong with the label.", field="reason")
     lock_cases([case.pk])

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion
 from calibration.gold.queries import expert_reasons, require_unsealed
-from judgegov.access.roles import Actor
+from judgegov.access.roles import Actor, Channel
 from review.cases.models import Purpose
 from review.cases.text import plain
 from review.labeling.blindness import masked, masked_among
@@ -30,7 +30,9 @@ class GoldLabel(BaseModel):
 
     id: str
     case_id: int = Field(description="The number in the addresses of its pages.")
-    withheld: Literal["no_rights", "personal_data", "expired"] | None = Field(description="Why its text is not shown.")
+    withheld: Literal["no_rights", "personal_data", "expired"] | None = Field(
+        description="Why the reason is left out. It needs the gold and export rights."
+    )
     masked: bool
     excerpt: str = Field(exclude=True)  # For pages. A program gets case text by export, which needs that right.
     domain: str
@@ -66,10 +68,12 @@ def narrowed(actor: Actor, version: GoldVersion, wanted: Mapping[str, Any]) -> Q
 
 
 def labels_for(actor: Actor, gold_set: GoldSet, rows: Sequence[GoldCase]) -> list[GoldLabel]:
-    """`rows` hold each case once. Text comes from the cleared copy."""
+    """`rows` hold each case once. Text comes from the cleared copy, and reaches a program only as an export would."""
     case_ids = [row.case_id for row in rows]
     hidden = masked_among(actor, gold_set.workspace, case_ids)
     releases, reasons = release(gold_set.workspace, case_ids, Purpose.GOLD), expert_reasons(rows)
+    if actor.channel == Channel.TOKEN:
+        releases |= release(gold_set.workspace, [pk for pk, each in releases.items() if each.allowed], Purpose.EXPORT)
     labels = []
     for row in rows:
         cleared = releases[row.case_id]

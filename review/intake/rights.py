@@ -5,14 +5,17 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
+from django.db.models import QuerySet
+
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Actor
 from judgegov.audit.actions import record
+from judgegov.audit.digests import to_ranges
 from judgegov.db import any_of
 from judgegov.errors import Refused
 from judgegov.policies.models import PolicyVersion
 from judgegov.policies.queries import current_version
-from review.cases.models import Attestation, Case, Purpose, has_right
+from review.cases.models import Attestation, Case, Purpose, has_right, readable
 from review.cases.policy import DataPolicy
 from review.cases.records import CaseRecord
 from review.intake.options import ImportOptions
@@ -46,17 +49,19 @@ class IncomingRights:
 
     def extend_to_known(self, case_ids: Sequence[int], now: datetime) -> None:
         """Rights stated for an import reach the cases that it repeats, except those that were withdrawn."""
-        cases = Case.objects.filter(any_of("id", case_ids))
-        lacking = {
-            f"{purpose}_right_id": cases.exclude(has_right(purpose, now)).exclude(withdrawn_rights__contains=[purpose])
-            for purpose in (PURPOSES if self.options.public else self.options.rights)
-        }
+        cases = Case.objects.filter(any_of("id", case_ids), readable(now))
+        for purpose in PURPOSES if self.options.public else self.options.rights:
+            lacking = cases.exclude(has_right(purpose, now)).exclude(withdrawn_rights__contains=[purpose])
+            self._extend(lacking, f"{purpose}_right_id", purposes=[purpose])
         if self.options.public:
-            lacking["published_id"] = cases.filter(published=None, withdrawn_rights=[])
-        for column, without in lacking.items():
-            if without.exists():
-                count = without.update(**{column: self._columns(None)[column]})
-                record(self.actor, "rights.extended", self.workspace, right=column.split("_")[0], cases=count)
+            unpublished = cases.filter(published=None, withdrawn_rights=[])
+            unpublished.filter(retention_stated=False).update(retain_until=None)
+            self._extend(unpublished, "published_id", public=True)
+
+    def _extend(self, cases: QuerySet[Case], column: str, **facts: Any) -> None:
+        if ids := list(cases.values_list("id", flat=True)):
+            Case.objects.filter(any_of("id", ids)).update(**{column: self._columns(None)[column]})
+            record(self.actor, "rights.extended", self.workspace, case_ids=to_ranges(ids), **facts)
 
     def _attest(self, stated: tuple[str, ...] | None) -> dict[str, int | None]:
         options, by = self.options, self.actor.user_id

@@ -1,6 +1,6 @@
 """Erase every copy of a case's text. Verdicts, scores, dates and the audit chain stay."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -16,6 +16,7 @@ from judgegov.policies.queries import current
 from review.cases.models import Case
 from review.labeling.models import UNFINISHED, Review
 from review.labeling.reviews import cancel_reviews
+from review.privacy import journal
 from review.privacy.examples import rewrite_examples
 from review.privacy.findings import erasable_models
 from review.privacy.holds import held, lock_holds
@@ -52,6 +53,17 @@ def erase(*, actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> Era
     require(actor, Ability.ADMINISTER, workspace)
     cases = Case.objects.filter(any_of("id", case_ids), workspace=workspace, erased_at=None)
     return Erased(_erase_all(actor, workspace, cases, Erasure.Cause.REQUEST), held=cases.count())
+
+
+def erase_again(entries: Collection[journal.Entry]) -> Erased:
+    """In a restored backup, repeat the erasures that were requested since it was made."""
+    cases = Case.objects.filter(any_of("id", (entry.case for entry in entries)), erased_at=None)
+    noted = [case for case in cases if journal.Entry(case=case.pk, received_at=case.received_at) in entries]
+    results = [
+        erase(actor=SYSTEM, workspace=workspace, case_ids=[case.pk for case in noted])
+        for workspace in Workspace.objects.filter(pk__in={case.workspace_id for case in noted})
+    ]
+    return Erased(sum(each.erased for each in results), sum(each.held for each in results))
 
 
 def erase_expired() -> int:
@@ -97,4 +109,6 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
     facts = {"workspace_id": workspace.pk, "cause": cause, "erased_by_id": actor.user_id, "erased_at": now}
     copy_rows(Erasure, [{"case_id": case_id, **facts} for case_id in ids])
     record(actor, "cases.erased", workspace, case_ids=to_ranges(ids), cases=len(ids), cause=cause)
+    if cause == Erasure.Cause.REQUEST:  # Before the commit, so that no crash leaves an erasure unnoted.
+        journal.append(journal.Entry(case=pk, received_at=at) for pk, at in erased.values_list("id", "received_at"))
     return len(ids)

@@ -6,7 +6,7 @@ from typing import Literal
 from django.db.models import BooleanField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from judgegov.access.models import User, Workspace
 from judgegov.audit.models import Event
@@ -21,6 +21,7 @@ from review.privacy.rights import Right
 HISTORY = {
     "cases.imported": "Received",
     "rights.granted": "Rights granted",
+    "rights.extended": "Rights granted by a later import",
     "rights.withdrawn": "Rights withdrawn",
     "case.cleared": "Findings reviewed",
     "retention.set": "Retention date set",
@@ -41,8 +42,11 @@ class CaseRight(BaseModel):
 
 
 class CaseFinding(BaseModel):
-    text: str
+    """The text that was found is shown on the case's privacy page, and never through the API."""
+
+    text: str = Field(exclude=True)
     kind: str | None = None
+    part: str | None = Field(None, description="Of an open finding: a part of the case that holds it.")
     state: Literal["open", "redacted", "false_alarm"]
     placeholder: str | None = None
 
@@ -84,9 +88,9 @@ def rights_of(case: Case) -> list[CaseRight]:
 
 
 def findings_of(case: Case, dossier: Dossier) -> list[CaseFinding]:
-    kinds = {each.text: each.kind for each in dossier.open_findings(current(case.workspace, ScanPolicy).scanner())}
+    found = {each.text: each for each in dossier.open_findings(current(case.workspace, ScanPolicy).scanner())}
     return [
-        *(CaseFinding(text=text, kind=kind, state="open") for text, kind in kinds.items()),
+        *(CaseFinding(text=text, kind=each.kind, part=str(each.path[0]), state="open") for text, each in found.items()),
         *(CaseFinding(text=text, state="redacted", placeholder=mark) for text, mark in dossier.redactions.items()),
         *(CaseFinding(text=text, state="false_alarm") for text in dossier.false_alarms),
     ]

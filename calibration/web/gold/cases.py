@@ -86,7 +86,6 @@ def gold_case(request: Request, workspace: Workspace, set_id: int, case_id: int)
         "hard_types": [current(workspace, HardTypePolicy).name_of(key) for key in label.hard_types],
         "raters": raters.values_list("rater_name", "is_adjudication"),
         "disputed": Dispute.objects.filter(case=case_id, outcome="").exists(),
-        "may_dispute": disputes.may_dispute(request.actor, workspace),
         "form": form,
     }
     return render(request, "gold/case.html", context)
@@ -123,12 +122,11 @@ def dispute_list(request: Request, workspace: Workspace) -> HttpResponse:
 
 @page("gold/dispute/<int:case_id>/", name="gold-dispute", get=Ability.MEMBER, post=Ability.MEMBER)
 def raise_dispute(request: Request, workspace: Workspace, case_id: int) -> HttpResponse:
-    disputes.require_may_dispute(request.actor, workspace)
     case = get_object_or_404(Case, workspace=workspace, pk=case_id, sealed=False)
     form = forms.DisputeForm(request.POST or None)
     if form.is_valid():
         with errors_on(form):
             disputes.dispute(actor=request.actor, case=case, **form.cleaned_data)
             messages.success(request, "Disputed. The case is back in the queue, to be rated blind.")
-            return redirect("gold-disputes" if can(request.actor, READ, workspace) else "rate", workspace.slug)
+            return redirect("gold-disputes" if can(request.actor, READ, workspace) else "workspace", workspace.slug)
     return render(request, "gold/dispute.html", {"form": form, "case": case})

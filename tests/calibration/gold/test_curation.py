@@ -52,8 +52,15 @@ def test_one_person_can_settle_their_own_dispute_and_the_same_answer_makes_no_ve
     b.rate_next(person, ws, "pass")
     settle_disputes()
     assert (Dispute.objects.get().outcome, version.gold_set.latest) == ("upheld", version)
-    with pytest.raises(Forbidden):
-        dispute(actor=b.member(ws, "auditor"), case=find_case(ws, "one"), reason="No")
+
+
+@pytest.mark.parametrize("role", ["auditor", "adjudicator"])
+def test_any_member_can_dispute_a_label_and_lands_on_a_page_open_to_them(role):
+    ws = b.workspace()
+    gold(ws, [labelled("one")])
+    url = f"/w/{ws.slug}/gold/dispute/{find_case(ws, 'one').pk}/"
+    landed = b.browser(b.member(ws, role)).post(url, {"reason": "Too kind"}, follow=True)
+    assert (landed.status_code, Dispute.objects.count()) == (200, 1)
 
 
 def test_a_dispute_that_ends_without_consensus_removes_the_case():

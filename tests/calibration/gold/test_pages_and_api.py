@@ -13,7 +13,8 @@ JSON = {"content_type": "application/json"}
 
 def test_a_program_builds_edits_compares_and_disputes_a_set():
     ws = b.workspace()
-    b.send(ws, [labelled("a/1", "fail"), labelled("two"), labelled("mail", answer="a@example.com")], rights=["gold"])
+    records = [labelled("a/1", "fail"), labelled("two"), labelled("mail", answer="a@example.com")]
+    b.send(ws, records, rights=["gold", "export"])
     client, root = b.api(b.member(ws, "admin", "evaluation_owner")), f"/api/v1/workspaces/{ws.slug}/"
     made = client.post(f"{root}gold-sets/", {"name": "set", "purpose": "stress"}, **JSON).json()
     url = f"{root}gold-sets/{made['id']}/"
@@ -33,6 +34,23 @@ def test_a_program_builds_edits_compares_and_disputes_a_set():
     assert client.patch(url, {"sealed_attempts": 3}, **JSON).json()["sealed_attempts"] == 3
     assert client.get(f"{url}cases/").status_code == 403
     assert client.get(f"{root}gold-sets/").json()["results"][0]["latest"]["number"] == 4
+
+
+def test_reasons_reach_a_program_only_with_the_export_right():
+    ws = b.workspace()
+    version = gold(ws, [labelled("one", reason="Quotes the customer")])
+    admin, root = b.member(ws, "admin"), f"/api/v1/workspaces/{ws.slug}/"
+    client, url = b.api(admin), f"{root}gold-sets/{version.gold_set_id}/"
+    client.patch(f"{url}cases/one/", {"difficulty": "subtle"}, **JSON)
+    client.post(f"{root}gold-disputes/", {"case": "one", "reason": "Quotes the customer too"}, **JSON)
+    routes = (f"{url}cases/", f"{url}changes/", f"{root}gold-disputes/")
+
+    assert ["Quotes" in client.get(route).text for route in routes] == [False] * 3
+    label = client.get(routes[0]).json()["results"][0]
+    assert (label["verdict"], label["withheld"]) == ("pass", "no_rights")
+    assert "Quotes" in b.browser(admin).get(f"/w/{ws.slug}/gold/{version.gold_set_id}/versions/").text
+    client.post(f"{root}rights/", {"cases": {"ids": ["one"]}, "rights": ["export"], "basis": "Terms"}, **JSON)
+    assert ["Quotes" in client.get(route).text for route in routes] == [True] * 3
 
 
 def test_an_admin_draws_admits_edits_and_sets_a_period_through_the_pages():

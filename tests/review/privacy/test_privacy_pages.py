@@ -1,8 +1,10 @@
 import pytest
 
 from review.cases.models import Attestation, CaseText
+from review.cases.policy import DataPolicy
 from review.cases.queries import find_case
 from review.privacy.models import Hold
+from review.privacy.queries import history_of
 from tests import builders as b
 from tests.calibration.gold.scenes import gold, labelled
 
@@ -21,9 +23,12 @@ def test_a_program_grants_clears_holds_and_erases():
     assert post("rights/", cases={"everything": True}, rights=["export"], basis="Terms") == {"cases": 2}
     assert client.get(f"{root}rights/").json()["results"][0]["basis"] == "Terms"
     assert post("rights/withdrawals/", cases={"ids": ["a/1"]}, rights=["export"])["cases"] == 1
-    assert post("privacy/a/1/")["findings"][0]["state"] == "open"
+    assert post("privacy/a/1/")["findings"] == [
+        {"kind": "email", "part": "answer_a", "state": "open", "placeholder": None}
+    ]
     assert client.get(f"{root}findings/").json()["results"] == [{"id": "a/1", "kinds": ["email"]}]
     assert post("privacy/a/1/", redact_findings=True)["findings"][0]["placeholder"] == "[EMAIL_1]"
+    assert "a@example.com" not in client.get(f"{root}privacy/a/1/").text
     assert client.put(f"{root}retention/", {"policy": {"retention_days": 7}}, **JSON).json()["erased_soon"] == 2
     assert client.get(f"{root}retention/").json()["retention_days"] == 7
 
@@ -80,3 +85,13 @@ def test_reasons_stay_hidden_from_an_admin_who_may_still_rate_the_case():
     url = f"/w/{ws.slug}/privacy/cases/{find_case(ws, 'one').pk}/"
     assert "Invented" in b.browser(b.member(ws, "auditor")).get(url).text
     assert "Invented" not in b.browser(b.member(ws, "admin", "reviewer")).get(url).text
+
+
+def test_a_later_import_as_published_ends_retention_and_shows_in_the_history():
+    ws = b.workspace()
+    b.set_policy(ws, DataPolicy, retention_days=30)
+    b.send(ws, [b.record("one")])
+    b.send(ws, [b.record("one")], public="A paper")
+    case = find_case(ws, "one")
+    assert case.retain_until is None
+    assert ["gold"] in [event.rights for event in history_of(case)]

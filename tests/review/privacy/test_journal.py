@@ -1,0 +1,45 @@
+from datetime import timedelta
+
+import pytest
+from django.db import transaction
+
+from judgegov.access.roles import OPERATOR
+from judgegov.errors import Refused
+from review.cases.queries import find_case
+from review.privacy import journal
+from review.privacy.erasure import Erased, erase, erase_again
+from review.privacy.holds import place_hold
+from review.privacy.selection import Selection
+from tests import builders as b
+
+pytestmark = pytest.mark.django_db
+
+
+def test_erasures_that_the_database_has_lost_are_repeated_from_the_journal(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "PATH", old := tmp_path / "old" / "erasures.jsonl")
+    ws, names = b.workspace(), ("erased", "held", "reused-number")
+    b.send(ws, [b.record(name) for name in names])
+    erased, held, other = (find_case(ws, name) for name in names)
+    with transaction.atomic():
+        erase(actor=OPERATOR, workspace=ws, case_ids=[erased.pk, held.pk])
+        transaction.set_rollback(True)  # As a restore would.
+    journal.append([journal.Entry(case=other.pk, received_at=other.received_at - timedelta(days=1))])
+    place_hold(actor=OPERATOR, workspace=ws, reference="LIT-1", selection=Selection(ids=["held"]))
+
+    monkeypatch.setattr(journal, "PATH", tmp_path / "new" / "erasures.jsonl")
+    assert erase_again(journal.read([old])) == Erased(erased=1, held=1)
+    assert [find_case(ws, name).is_readable for name in names] == [False, True, True]
+    assert [entry.case for entry in journal.read()] == [erased.pk]
+
+
+def test_another_kind_of_file_is_refused_by_line(tmp_path):
+    (wrong := tmp_path / "cases.jsonl").write_text('\n{"id": "one"}\n')
+    with pytest.raises(Refused, match="line 2"):
+        journal.read([wrong])
+
+
+def test_a_journal_that_cannot_be_written_does_not_stop_an_erasure(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(journal, "PATH", tmp_path)
+    ws = b.workspace()
+    assert erase(actor=OPERATOR, workspace=ws, case_ids=b.send(ws, [b.record()]).case_ids).erased == 1
+    assert "a restore will not repeat it" in caplog.text
