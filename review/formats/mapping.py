@@ -15,6 +15,7 @@ from review.formats.tables import is_blank
 
 UNNAMED_RATER = "imported"
 _ANSWERS = ("answer", "answer_a", "answer_b")
+_WHOSE_LABEL = "differs from an earlier row's for this case, and no column says whose each is (--map COLUMN=rater)"
 
 
 @dataclass
@@ -91,6 +92,7 @@ class ColumnMap:
 
     def records(self, rows: Rows) -> Rows:
         previous: dict[str, Any] = {}
+        unsigned: dict[int, int] = {}
         for row in rows:
             if isinstance(row, Problem):
                 yield row
@@ -104,6 +106,8 @@ class ColumnMap:
             elif self.text_cells:
                 case = {name: "" for name in _ANSWERS if self.maps(name) and self._empty_answer(name, case)} | case
             previous = case
+            if _has_opinion(parts["label"]) and not self.maps("rater", part="label"):
+                problems += _contradictions(row.location, case, parts["label"], unsigned)
             yield from problems
             if not problems:
                 yield Row(row.location, self._record(case, parts["judgment"], parts["label"]))
@@ -156,7 +160,7 @@ class ColumnMap:
             if self.options.judge:
                 judgment.setdefault("judge", self.options.judge)
             record["judgments"] = _with(record.get("judgments"), judgment)
-        if any(value is not None for name, value in label.items() if name != "rater"):
+        if _has_opinion(label):
             if not self.maps("rater", part="label"):
                 label["rater"] = UNNAMED_RATER
             record["labels"] = _with(record.get("labels"), label)
@@ -187,6 +191,17 @@ def _has_shape(target: Target, value: Any) -> bool:
     if target.content == "sources":
         return all(isinstance(item, str) for item in value)
     return all(isinstance(item, dict) and set(item) == {"role", "content"} for item in value)
+
+
+def _has_opinion(label: dict[str, Any]) -> bool:
+    return any(value is not None for name, value in label.items() if name != "rater")
+
+
+def _contradictions(location: str, case: dict[str, Any], label: dict[str, Any], seen: dict[int, int]) -> list[Problem]:
+    """Labels without a rater count as one person's, so of two that differ the later would silently win."""
+    which = hash(repr(case.get("id") or [case.get(name) for name in ("input", "context", *_ANSWERS)]))
+    said = hash(repr(label.get("verdict") or [label.get(name) for name in ("scores", "scores_a", "scores_b")]))
+    return [] if seen.setdefault(which, said) == said else [Problem(location, "label", _WHOSE_LABEL)]
 
 
 def _with(listed: Any, item: dict[str, Any]) -> Any:

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Actor
@@ -31,6 +32,8 @@ class IncomingRights:
             raise Refused(f"{', '.join(sorted(unknown))} is not a right: choose from {', '.join(PURPOSES)}.")
         if options.rights and options.public:
             raise Refused("Give either rights or a public source, which grants them all.")
+        if options.rights_expire_at and options.rights_expire_at <= timezone.now():
+            raise Refused("The last day of these rights has passed.")
         self.actor, self.workspace, self.options = actor, workspace, options
         self.policy, self.policy_version = current_version(workspace, DataPolicy)
         self.forget()

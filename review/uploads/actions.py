@@ -51,7 +51,7 @@ def receive(*, actor: Actor, workspace: Workspace, files: Sequence[UploadedFile]
 def choose(*, actor: Actor, workspace: Workspace, upload_id: int, choices: ImportChoices) -> Upload:
     upload = _lock_draft(actor, workspace, upload_id)
     if choices != ImportChoices.model_validate(upload.choices):
-        _change(upload, choices=choices.model_dump(exclude_defaults=True), **_NO_OUTCOME)
+        _change(upload, choices=choices.model_dump(mode="json", exclude_defaults=True), **_NO_OUTCOME)
         _recall_mappings(upload)  # The columns may show only now that the encoding is known.
         record(actor, "upload.configured", workspace, upload)
     return upload

@@ -1,6 +1,7 @@
 """What an importer chooses, whether on the page, through the API or on the command line."""
 
 import codecs
+from datetime import UTC, date, datetime, time
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -39,13 +40,14 @@ class ImportChoices(BaseModel):
     skip_labels: bool = False
     rights: list[Right] = []
     basis: Statement = ""
+    rights_until: date | None = Field(default=None, lt=date(9000, 1, 1), description="Their last day, in UTC.")
     public: Statement = Field(default="", description="Where the data is published. It grants every right.")
     gold: OptionalName = Field(default="", description="The gold set that the labelled cases go into.")
     purpose: Literal["", "representative", "stress"] = ""
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
-        if self.public and self.rights:
+        if self.public and (self.rights or self.rights_until):
             raise ValueError("Give either rights or a public source, which grants them all.")
         if self.purpose and not self.gold:
             raise ValueError("A purpose belongs to a gold set; name the set.")
@@ -62,6 +64,7 @@ class ImportChoices(BaseModel):
             skip_labels=self.skip_labels,
             rights=self.rights,
             basis=self.basis,
+            rights_expire_at=datetime.combine(self.rights_until, time(23, 59, 59), UTC) if self.rights_until else None,
             public=self.public,
             origin="gold" if self.gold else "traffic",
             dry_run=dry_run,

@@ -60,6 +60,7 @@ class ChoicesForm(forms.Form):
         help_text="With none ticked, the workspace's default rights apply.",
     )
     basis = forms.CharField(label="On this basis", required=False, help_text="A contract, a policy or a consent.")
+    rights_until = forms.DateField(label="Until", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
     public = forms.CharField(
         label="Or: it is already published at",
         required=False,

@@ -69,6 +69,15 @@ def test_a_program_maps_checks_and_imports_a_file_and_the_mapping_is_remembered(
     assert client.post(root, {"files": file(FOREIGN)}).json()["preview"]["mapping"] == MAPPING
 
 
+@pytest.mark.parametrize(("year", "ends"), [(2999, [2999]), (2001, [])])
+def test_rights_attested_on_the_page_end_on_their_last_day(ws, admin, year, ends):
+    upload = actions.receive(actor=admin, workspace=ws, files=[file(jsonl(b.record()), "cases.jsonl")])
+    fields = {"rights": "gold", "basis": "Licence", "rights_until": f"{year}-06-30", "step": "import"}
+    b.browser(admin).post(f"/w/{ws.slug}/import/{upload.pk}/", fields)
+    assert ("has passed" in str(worked_on(upload).problems)) == (not ends)
+    assert [case.gold_right.expires_at.year for case in Case.objects.all()] == ends
+
+
 def test_every_problem_is_listed_by_row_and_nothing_is_stored(ws, admin):
     records = [b.record(impact="huge") if line % 150 == 0 else b.record() for line in range(1, 460)]
     upload = worked_on(queued(admin, ws, jsonl(*records)))

@@ -125,6 +125,8 @@ def test_an_ambiguous_date_is_named_until_the_order_is_given(dates, expected):
         ("input,answer,created_at\nq,a,26-03-31\n", "which part is the year"),
         ("input,answer,created_at\nq,a,31 Mar 2026 10:00 CST\n", "known time zone"),
         ("input,answer,created_at\nq,a,46112\n", "is a number, not a date"),
+        ("input,answer,who,label\nq,a,x,fail\nq,a,y,pass\n", "line 3: label: differs from an earlier row's"),
+        ("id,input,answer,label\n1,q,a,fail\n2,q,a,pass\n1,q,a,pass\n", "line 4: label: differs"),
         ("input,answer\n", "holds no cases"),
     ],
 )
