@@ -1,5 +1,6 @@
 """PostgreSQL features that the ORM does not reach: history triggers, advisory locks and COPY."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -101,6 +102,22 @@ def _as_column(field: Any, values: list[Any]) -> list[Any]:
 
         return [literal(tuple(value)) for value in values]
     return values
+
+
+def read_rows(model: type[models.Model], names: Sequence[str], ids: Sequence[int]) -> list[tuple[Any, ...]]:
+    """What `values_list` gives for these ids, lowest first, at a fraction of its cost."""
+    fields: list[Any] = [model._meta.get_field(name) for name in names]
+    columns = ", ".join(connection.ops.quote_name(field.column) for field in fields)
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {columns} FROM {model._meta.db_table} WHERE id = ANY(%s) ORDER BY id", [list(ids)])
+        rows = cursor.fetchall()
+    is_json = [isinstance(field, models.JSONField) for field in fields]
+    if not any(is_json):
+        return rows
+    return [
+        tuple(json.loads(value) if flag and value else value for flag, value in zip(is_json, row, strict=True))
+        for row in rows
+    ]
 
 
 def refresh_statistics(tables: Iterable[type[models.Model]], added: int) -> None:

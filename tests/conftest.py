@@ -13,6 +13,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def _own_erasure_journal(monkeypatch, tmp_path):
+    monkeypatch.setattr("review.privacy.journal.PATH", tmp_path / "erasures.jsonl")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Public data sets with real verdicts and human labels. Their licences keep them out of the repository."""

@@ -6,7 +6,7 @@ from django.db import models, transaction
 
 from judgegov.audit.digests import EVENT_FIELDS, GENESIS, digest_of, event_digest, link_digest, to_ranges
 from judgegov.audit.models import Event, Link, Unsealed
-from judgegov.db import Lock, any_of, copy_rows, lock
+from judgegov.db import Lock, any_of, copy_rows, lock, read_rows
 
 SEAL_BATCH = 5000
 
@@ -49,7 +49,7 @@ def record(
 
 def _attestation(model: Any, ids: Sequence[int]) -> dict[str, Any]:
     fields = model.ATTESTED_FIELDS
-    rows = list(model.objects.filter(any_of("id", ids)).order_by("id").values_list("id", *fields))
+    rows = read_rows(model, ["id", *fields], ids)
     return {"ids": to_ranges(ids), "fields": list(fields), "digest": digest_of(rows)}
 
 

@@ -7,6 +7,7 @@ from judgegov.access.roles import Actor
 from review.cases.records import LabelRecord
 from review.decisions.ledger import Ruling, enter
 from review.decisions.models import Routing
+from review.decisions.revisiting import reviewed_here
 from review.labeling import ratings
 from review.labeling.models import Rating, Resolution, Review
 
@@ -41,6 +42,8 @@ def settle(actor: Actor, resolution: Resolution) -> None:
     review = resolution.review
     routing = next(iter(Routing.objects.select_related("decision").filter(case=review.case_id)), None)
     if routing is None or review.kind == Review.Kind.CHECK:
+        return
+    if review.kind == Review.Kind.IMPORTED and reviewed_here([review.case_id]):
         return
     standing = routing.decision
     if standing and standing.outcome == resolution.verdict:

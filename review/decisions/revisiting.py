@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from django.db.models import Q
+
 from judgegov.access.models import Workspace
 from judgegov.access.roles import SYSTEM
 from judgegov.db import any_of
@@ -14,7 +16,7 @@ from review.decisions.models import Routing
 from review.decisions.policy import RoutingPolicy
 from review.decisions.rules import reasons_for
 from review.judges.queries import judges_of
-from review.labeling.models import Review
+from review.labeling.models import UNFINISHED, Review
 from review.labeling.reviews import cancel_reviews, unfinished_reviews
 
 
@@ -23,6 +25,15 @@ def imported_rulings(case_ids: Iterable[int]) -> dict[int, Ruling | None]:
     reviews = Review.objects.filter(any_of("case_id", case_ids), kind=Review.Kind.IMPORTED)
     rows = reviews.exclude(resolution__kind="unratable").values_list("case_id", "resolution__verdict", "resolution_id")
     return {case_id: Ruling(verdict, resolution_id) if verdict else None for case_id, verdict, resolution_id in rows}
+
+
+def reviewed_here(case_ids: Iterable[int]) -> set[int]:
+    """What people here have ruled on, or are looking at again, outranks labels from elsewhere."""
+    here = Review.objects.filter(any_of("case_id", case_ids)).exclude(
+        kind__in=[Review.Kind.IMPORTED, Review.Kind.CHECK]
+    )
+    ruling = Q(resolution__verdict__isnull=False) | Q(kind=Review.Kind.RECALL, state__in=UNFINISHED)
+    return set(here.filter(ruling).values_list("case_id", flat=True))
 
 
 def revisit(workspace: Workspace, routings: Sequence[Routing], bench: Bench) -> None:
@@ -38,9 +49,7 @@ def revisit(workspace: Workspace, routings: Sequence[Routing], bench: Bench) -> 
 
 def _apply_labels(routings: Sequence[Routing]) -> set[int]:
     rulings = imported_rulings(routing.case_id for routing in routings)
-    # What people here have resolved, or are looking at again, outranks labels from elsewhere.
-    here = Review.objects.filter(any_of("case_id", rulings)).exclude(kind__in=[Review.Kind.IMPORTED, Review.Kind.CHECK])
-    outranked = set((here.filter(state="resolved") | here.filter(kind="recall")).values_list("case_id", flat=True))
+    outranked = reviewed_here(rulings)
     news = {}
     for routing in routings:
         if routing.case_id in rulings and routing.case_id not in outranked:

@@ -70,7 +70,8 @@ class Store:
                     raise
         if problems:
             return problems
-        self.rights.extend_to_known([each.case_id for each in known if each.record.rights is None], timezone.now())
+        by_default = [each.case_id for each in known if each.record.rights is None or self.options.public]
+        self.rights.extend_to_known(by_default, timezone.now())
         judged, judgment_count = self._add_judgments(new, known)
         labels = {each.case_id: each.record.labels for each in (*new, *known) if each.record.labels}
         labelled, attest = store_labels(self.workspace, self.criteria, labels) if labels else ([], {})

@@ -1,7 +1,10 @@
 import json
+from collections import Counter
 
 import pytest
 from django.core.management import call_command
+from pydantic import BaseModel
+from rest_framework.serializers import Serializer
 
 from tests.judgegov.api.contract import PROMISED, breaks, served
 
@@ -17,6 +20,18 @@ def test_the_api_keeps_what_the_committed_schema_promises():
 def test_the_schema_is_valid_and_complete(tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
     assert CASES in (tmp_path / "schema.yaml").read_text()
+
+
+def test_no_two_shapes_share_a_name():
+    """The schema would silently keep one of them."""
+
+    def descendants(base):
+        return {kind for child in base.__subclasses__() for kind in {child, *descendants(child)}}
+
+    shapes = served()["components"]["schemas"]
+    ours = [kind for kind in descendants(BaseModel) | descendants(Serializer) if ".api." in kind.__module__]
+    names = Counter(kind.__name__.removesuffix("Serializer") for kind in ours)
+    assert [name for name, count in names.items() if count > 1 and name in shapes] == []
 
 
 @pytest.mark.parametrize(

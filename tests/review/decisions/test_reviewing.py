@@ -145,3 +145,11 @@ def test_imported_labels_decide_when_unanimous_and_a_later_split_withdraws_that(
     assert b.decision(ws, "c") is None
     rule_on(ws, b.member(ws, "adjudicator"), "pass")
     assert b.decision(ws, "c") == ("pass", "people")
+
+
+def test_adjudicating_imported_labels_does_not_overrule_a_blind_audit():
+    ws = b.workspace(audit_rate=1)
+    b.send(ws, [b.record("c", labels=[{"rater": "r1", "verdict": "fail"}, {"rater": "r2", "verdict": "pass"}])])
+    b.drain(ws, two_raters(ws), "fail")
+    rule_on(ws, b.member(ws, "adjudicator"), "pass")
+    assert b.decision(ws, "c") == ("fail", "people")
