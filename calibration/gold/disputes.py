@@ -14,13 +14,13 @@ from judgegov.audit.actions import record
 from judgegov.errors import Conflict, NotFound, Refused
 from judgegov.inbox.actions import notify
 from judgegov.policies.queries import current
-from review.cases.models import Case, Purpose
+from review.cases.models import Case
 from review.cases.queries import lock_cases
 from review.decisions.escalation import put_to_people
 from review.decisions.policy import RoutingPolicy
 from review.labeling.blindness import masked_among
 from review.labeling.models import UNFINISHED, Rating, Resolution, Review
-from review.privacy.release import release
+from review.privacy.release import as_exported
 
 
 def standing_labels(case: Case) -> QuerySet[GoldCase]:
@@ -39,11 +39,9 @@ def with_reasons(actor: Actor, workspace: Workspace, rows: Sequence[Dispute]) ->
     """
     hidden = masked_among(actor, workspace, [row.case_id for row in rows])
     reasons = dict(DisputeText.objects.filter(dispute__in=rows).exclude(case__in=hidden).values_list("pk", "reason"))
-    said = [(row, reasons.get(row.pk, "")) for row in rows]
-    if actor.channel != Channel.TOKEN:
-        return said
-    cleared = release(workspace, [row.case_id for row in rows], Purpose.EXPORT)
-    return [(row, cleared[row.case_id].redact(reason) if cleared[row.case_id].allowed else "") for row, reason in said]
+    said = [(row.case_id, reasons.get(row.pk, "")) for row in rows]
+    shown = as_exported(workspace, said) if actor.channel == Channel.TOKEN else [reason for _, reason in said]
+    return list(zip(rows, shown, strict=True))
 
 
 @transaction.atomic

@@ -1,6 +1,6 @@
 """The one gate for every use of a case beyond review: gold, an external judge, export and training."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,6 +61,12 @@ def release(workspace: Workspace, case_ids: Iterable[int], purpose: str) -> dict
             text = {name: redacted(value, dossier.redactions) for name, value in dossier.text.items()}
             releases[case_id] = Release("", text, dossier.redactions)
     return releases
+
+
+def as_exported(workspace: Workspace, notes: Sequence[tuple[int, str]]) -> list[str]:
+    """Each (case id, text about it) as a program may read it: cleared, or empty if the case may not be exported."""
+    releases = release(workspace, (case_id for case_id, _ in notes), Purpose.EXPORT)
+    return [releases[case_id].redact(text) if releases[case_id].allowed else "" for case_id, text in notes]
 
 
 def remedy(cause: str, purpose: str) -> str:
