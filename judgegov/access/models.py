@@ -37,7 +37,7 @@ class Workspace(models.Model):
 
     class Meta:
         default_permissions = ()
-        permissions = Role.choices
+        permissions = [(role.value, role.label) for role in Role]
 
     def __str__(self) -> str:
         return self.slug

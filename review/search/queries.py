@@ -45,5 +45,5 @@ def _containing(texts: QuerySet[CaseText], query: str) -> QuerySet[CaseText]:
     parts = (Cast(name, TextField()) for name in ("input", "context", "answer_a", "answer_b"))
     texts = texts.alias(whole=Concat(*parts))
     for word in query.split():
-        texts = texts.filter(whole__icontains=orjson.dumps(word).decode()[1:-1])  # type: ignore[misc]
+        texts = texts.filter(whole__icontains=orjson.dumps(word).decode()[1:-1])
     return texts

@@ -67,7 +67,7 @@ def _history(trail: Trail) -> list[dict[str, Any]]:
     causes = {change.after_id: change.cause for change in trail.changes}
     made = [{"at": each.created_at, "decision": each, "cause": causes.get(each.pk)} for each in trail.decisions]
     withdrawn = [{"at": change.created_at, "cause": change.cause} for change in trail.changes if not change.after_id]
-    return sorted([*made, *withdrawn], key=lambda step: step["at"])  # type: ignore[arg-type,return-value]
+    return sorted([*made, *withdrawn], key=lambda step: step["at"])
 
 
 @page("cases/<int:pk>/reveal/", name="case-reveal", post=Ability.RATE)
