@@ -23,9 +23,9 @@ from judgegov.policies.queries import current
 from review.cases.queries import lock_cases
 from review.criteria.models import CaseExample
 from review.labeling.deadlines import DeadlinePolicy, terms_for
-from review.labeling.models import Rating, Recusal, Review, Seat
+from review.labeling.models import RaterHold, Rating, Recusal, Review, Seat
 from review.labeling.reviews import Wanted, cancel_reviews, open_reviews, settled_reviews
-from review.labeling.seats import seats_open_to
+from review.labeling.seats import is_held_back, seats_open_to
 from review.queue.queries import reviewer_domains
 
 # A rater must not be able to tell when the next check comes.
@@ -119,10 +119,12 @@ def standings(workspace: Workspace) -> list[Standing]:
 
 
 def mix_in_checks(workspace: Workspace) -> int:
-    """Reserve the checks that are due, and report failing raters. Returns how many checks were opened."""
+    """Reserve the checks that are due, and report or hold back failing raters. Returns how many checks were opened."""
     _withdraw_stale(workspace)
     policy, domains, opened = current(workspace, CheckPolicy), reviewer_domains(workspace), 0
-    for standing in standings(workspace):
+    everyone = standings(workspace)
+    _hold_back(workspace, {each.rater.pk for each in everyone if policy.hold_failing and each.status == "failing"})
+    for standing in everyone:
         opened += _open_due(workspace, standing, policy, domains.get(standing.rater.pk, []))
         if standing.status == "failing":
             recent = standing.recent
@@ -133,17 +135,31 @@ def mix_in_checks(workspace: Workspace) -> int:
 
 
 @transaction.atomic
+def _hold_back(workspace: Workspace, failing: set[int]) -> None:
+    holds = RaterHold.objects.filter(workspace=workspace)
+    held = set(holds.values_list("user_id", flat=True))
+    for pk in failing - held:
+        holds.get_or_create(workspace=workspace, user_id=pk)
+        record(SYSTEM, "rater.held_back", workspace, rater=pk)
+    for pk in held - failing:
+        holds.filter(user_id=pk).delete()
+        record(SYSTEM, "rater.readmitted", workspace, rater=pk)
+
+
+@transaction.atomic
 def _open_due(workspace: Workspace, standing: Standing, policy: CheckPolicy, domains: list[str]) -> int:
     rater = standing.rater
     own = RaterCheck.objects.filter(workspace=workspace, rater=rater)
     ratings = Rating.objects.filter(rater=rater, review__workspace=workspace, amends=None, is_adjudication=False)
     real = ratings.exclude(review__kind=Review.Kind.CHECK).count()
-    due = policy.qualifying_checks - standing.answered
+    held = is_held_back(workspace, rater)
+    due = policy.qualifying_checks - (0 if held else standing.answered)
     if due <= 0:
         due = bool(policy.check_rate and real >= (own.aggregate(after=Max("next_after"))["after"] or 0))
     due -= own.filter(review__state=Review.State.OPEN).count()
     # A lone case in an empty queue would announce itself.
-    if due <= 0 or not seats_open_to(workspace, rater, timezone.now()).exclude(review__kind="check").exists():
+    other_work = seats_open_to(workspace, rater, timezone.now()).exclude(review__kind="check")
+    if due <= 0 or not (held or other_work.exists()):
         return 0
 
     sources = list(unseen_by(rater, workspace, domains).select_related("case", "resolution").order_by("?")[:due])

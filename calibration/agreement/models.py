@@ -61,6 +61,7 @@ class ConsensusScan(models.Model):
     workspace = models.OneToOneField(Workspace, models.PROTECT, primary_key=True)
     ratings = models.PositiveIntegerField()
     scanned_at = models.DateTimeField()
+    last_event = models.BigIntegerField(null=True, help_text="The newest audit event when the worker last looked.")
 
 
 class KnownAnswer(models.Model):

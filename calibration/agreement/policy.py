@@ -17,3 +17,8 @@ class CheckPolicy(Policy):
     )
     min_accuracy: float = Field(0.8, ge=0, le=1, title="Share of recent checks that must be right")
     recent_checks: int = Field(20, ge=1, le=1000, title="Checks that count as recent")
+    hold_failing: bool = Field(
+        False,
+        title="Hold back failing raters",
+        description="They get checks and no real cases until enough of their recent checks are right.",
+    )

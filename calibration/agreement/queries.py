@@ -130,6 +130,12 @@ def scored_apart(workspace: Workspace, criterion: str) -> QuerySet[Review]:
     return Review.objects.filter(pk__in=ratings.values("review"))
 
 
+def cases_scored_apart(workspace: Workspace, tasks: Sequence[ConsensusTask]) -> set[int]:
+    """Cases that people scored differently on a task's criterion. Labels made of scores name no deciding criterion."""
+    criteria = (task.value for task in tasks if task.dimension == Dimension.CRITERION)
+    return {case for key in criteria for case in scored_apart(workspace, key).values_list("case_id", flat=True)}
+
+
 def disagreements(actor: Actor, workspace: Workspace, dimension: str = "", value: str = "") -> QuerySet[Review]:
     """The reviews behind a slice's disagreement that this person may see, newest first."""
     reviews = scored_apart(workspace, value) if dimension == Dimension.CRITERION else split_reviews(workspace)

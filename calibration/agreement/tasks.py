@@ -6,7 +6,9 @@ from calibration.agreement.actions import open_tasks
 from calibration.agreement.checks import mix_in_checks
 from calibration.agreement.models import ConsensusScan, KnownAnswer
 from judgegov.access.models import Workspace
+from judgegov.audit.models import Event
 from judgegov.jobs import job
+from review.labeling.models import RaterHold
 
 # Measuring costs time in proportion to the ratings, so a large workspace is measured less often.
 REST_PER_RATING = timedelta(milliseconds=2)
@@ -17,11 +19,16 @@ def watch_consensus() -> None:
     scans = {scan.workspace_id: scan for scan in ConsensusScan.objects.all()}
     for workspace in Workspace.objects.all():
         scan = scans.get(workspace.pk)
-        if scan is None or timezone.now() - scan.scanned_at >= scan.ratings * REST_PER_RATING:
+        if scan and timezone.now() - scan.scanned_at < scan.ratings * REST_PER_RATING:
+            continue
+        latest = Event.objects.filter(workspace_id=workspace.pk).order_by("-id").values_list("id", flat=True).first()
+        if scan is None or scan.last_event != latest:
             open_tasks(workspace)
+            ConsensusScan.objects.filter(workspace=workspace).update(last_event=latest)
 
 
 @job(every=timedelta(seconds=30))
 def check_raters() -> None:
-    for workspace in Workspace.objects.filter(pk__in=KnownAnswer.objects.values("workspace")):
+    checked = KnownAnswer.objects.values("workspace").union(RaterHold.objects.values("workspace"))
+    for workspace in Workspace.objects.filter(pk__in=checked):
         mix_in_checks(workspace)

@@ -42,7 +42,7 @@ class OriginalRatingSerializer(serializers.Serializer[Rating]):
     scores_b = serializers.DictField(child=serializers.FloatField(), allow_null=True)
 
 
-class DisagreementSerializer(serializers.Serializer[Review]):
+class SplitRatingsSerializer(serializers.Serializer[Review]):
     id = serializers.IntegerField()
     case = serializers.CharField(source="case.external_id")
     state = serializers.CharField()
@@ -96,7 +96,7 @@ class Agreement(WorkspaceView):
 
 @endpoint("agreement/splits/", name="agreement-splits", get=Ability.READ)
 class Splits(ListModelMixin, WorkspaceView):
-    serializer_class = DisagreementSerializer
+    serializer_class = SplitRatingsSerializer
 
     def get_queryset(self) -> QuerySet[Any]:
         if getattr(self, "swagger_fake_view", False):

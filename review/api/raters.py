@@ -17,6 +17,7 @@ from review.cases.records import Name
 from review.labeling.domains import MAX_DOMAINS, domain_limits, limit_domains
 from review.labeling.history import OwnRating, own_ratings, with_endings
 from review.labeling.notes import notes_in
+from review.privacy.release import as_exported
 
 
 class OwnRatings(Linked):
@@ -60,11 +61,13 @@ class MyRatings(WorkspaceView):
 class Notes(WorkspaceView):
     @extend_schema(tags=TAGS, parameters=PAGING, responses=RaterNotes)
     def get(self, request: Request) -> Response:
-        """Skips, conflicts of interest and flags of unclear criteria, newest first."""
+        """Skips, conflicts of interest and flags of unclear criteria, newest first. Text needs the export right."""
+        notes = self.paginate_queryset(notes_in(self.actor, self.workspace)) or []
+        texts = as_exported(self.workspace, [(note.case_id, note.text) for note in notes])
         rows = [
-            {"case": note.case.external_id, "author": note.author.username}
-            | {name: getattr(note, name) for name in ("kind", "criterion", "text", "created_at")}
-            for note in self.paginate_queryset(notes_in(self.actor, self.workspace)) or []
+            {"case": note.case.external_id, "author": note.author.username, "text": text}
+            | {name: getattr(note, name) for name in ("kind", "criterion", "created_at")}
+            for note, text in zip(notes, texts, strict=True)
         ]
         return self.get_paginated_response(rows)
 

@@ -12,7 +12,7 @@ from judgegov.access.models import Workspace
 from review.capacity.forecast import Waiting
 from review.decisions.models import Routing
 from review.labeling.models import Rating, Review, Seat
-from review.queue.queries import backlog, reviewer_domains
+from review.queue.queries import backlog, working_reviewers
 
 DAY = timedelta(days=1)
 WINDOW = 14 * DAY
@@ -58,7 +58,7 @@ def recent_traffic(workspace: Workspace, now: datetime) -> list[Traffic]:
 
 
 def recent_pace(workspace: Workspace, now: datetime) -> Pace:
-    reviewers = reviewer_domains(workspace)
+    reviewers = working_reviewers(workspace)
     recent = Rating.objects.filter(review__workspace=workspace, created_at__gt=now - WINDOW, seat__isnull=False)
     timed = recent.filter(seconds__gt=0).exclude(review__kind=Review.Kind.CHECK)
     rows = list(

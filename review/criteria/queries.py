@@ -2,7 +2,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, can
+from judgegov.access.roles import Ability, Actor, Channel, can
 from judgegov.errors import NotFound
 from review.cases.models import Purpose, has_right
 from review.criteria.models import CaseExample, CriteriaVersion
@@ -61,6 +61,6 @@ def table_with_examples(version: CriteriaVersion, *, for_case: int | None = None
 
 
 def table_shown_to(actor: Actor, workspace: Workspace, version: CriteriaVersion) -> Table:
-    """A pipeline may read the criteria but no case text, so it gets only the pointers of case examples."""
+    """A program gets only the pointers of case examples: case text leaves through exports, which check its rights."""
     reads_cases = any(can(actor, each, workspace) for each in (Ability.READ, Ability.RATE, Ability.ADJUDICATE))
-    return table_with_examples(version) if reads_cases else version.table
+    return table_with_examples(version) if reads_cases and actor.channel != Channel.TOKEN else version.table

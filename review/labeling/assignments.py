@@ -18,7 +18,7 @@ from review.criteria.queries import table_with_examples
 from review.criteria.table import Table
 from review.labeling.answers import Answer
 from review.labeling.models import Rating, RatingText, Review, Seat
-from review.labeling.seats import LOST_SEAT, seats_open_to
+from review.labeling.seats import LOST_SEAT, is_held_back, seats_open_to
 
 TEXT_GONE = "This case's text has expired or was erased."
 
@@ -85,6 +85,7 @@ class Outlook(StrEnum):
     AVAILABLE = "available"
     HELD = "held_by_others"
     WAITING = "waiting_for_others"
+    PAUSED = "paused"
     DONE = "done"
 
 
@@ -113,4 +114,6 @@ def rater_queue(actor: Actor, workspace: Workspace) -> RaterQueue:
     waiting = unresolved.exclude(kind=Review.Kind.CHECK).exclude(pk__in=seats.values("review")).count()
     counts = {Outlook.AVAILABLE: available, Outlook.HELD: max(possible - available, 0), Outlook.WAITING: waiting}
     state = next((outlook for outlook, count in counts.items() if count), Outlook.DONE)
+    if not available and is_held_back(workspace, user):
+        state = Outlook.PAUSED
     return RaterQueue(state=state, **{outlook.value: count for outlook, count in counts.items()})

@@ -51,7 +51,19 @@ class Review(models.Model):
             ),
             models.UniqueConstraint(fields=["case"], condition=Q(kind="imported"), name="one_imported_review"),
         ]
-        indexes = [models.Index(fields=["workspace", "state", "deadline"], name="review_by_state")]
+        indexes = [
+            models.Index(fields=["workspace", "state", "deadline"], name="review_by_state"),
+            models.Index(
+                fields=["workspace", "-priority", "deadline", "id"],
+                condition=Q(state__in=UNFINISHED),
+                name="review_in_queue_order",
+            ),
+            models.Index(
+                fields=["workspace", "breached_at", "deadline"],
+                condition=Q(state__in=UNFINISHED),
+                name="review_by_breach",
+            ),
+        ]
 
 
 class Seat(models.Model):
@@ -201,6 +213,16 @@ class DomainLimit(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="one_domain_limit")]
+
+
+class RaterHold(models.Model):
+    """A reviewer who is given known-answer checks and nothing else."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    user = models.ForeignKey(User, models.PROTECT)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="one_rater_hold")]
 
 
 class Draft(Erasable):

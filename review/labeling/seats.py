@@ -14,7 +14,7 @@ from judgegov.db import Lock, lock
 from judgegov.errors import Conflict, NotFound
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
-from review.labeling.models import DomainLimit, Recusal, Seat
+from review.labeling.models import DomainLimit, RaterHold, Recusal, Seat
 
 LEASE = timedelta(minutes=10)
 LOST_SEAT = "You no longer hold this case: it was reassigned, or your lease ran out and it went to someone else."
@@ -31,6 +31,8 @@ _FREE = f"""(
     WHERE s.workspace_id = %(workspace)s AND s.state = 'open' AND s.reserved_for_id {{}}
         AND (s.holder_id IS NULL OR s.lease_expires_at <= %(now)s) AND %(user)s <> ALL (s.barred)
         AND coalesce(s.domain = ANY ((SELECT domains FROM given)::text[]), true) AND {_READABLE}
+        AND (NOT EXISTS (SELECT FROM labeling_raterhold WHERE workspace_id = %(workspace)s AND user_id = %(user)s)
+            OR (SELECT kind FROM labeling_review WHERE id = s.review_id) = 'check')
     ORDER BY s.priority DESC, s.deadline, s.id LIMIT 1 FOR UPDATE SKIP LOCKED)"""
 _CLAIM = f"""
     WITH held AS (
@@ -84,9 +86,15 @@ def put_back(*, actor: Actor, workspace: Workspace, seat_id: int) -> None:
     record(actor, "seat.released", workspace, Seat(pk=seat_id))
 
 
+def is_held_back(workspace: Workspace, user: User) -> bool:
+    return RaterHold.objects.filter(workspace=workspace, user=user).exists()
+
+
 def seats_open_to(workspace: Workspace, user: User, now: datetime) -> QuerySet[Seat]:
     """Unrated seats that the person could fill, whoever holds them now."""
     seats = Seat.objects.filter(readable(now, "review__case__"), workspace=workspace, state=Seat.State.OPEN)
+    if is_held_back(workspace, user):
+        seats = seats.filter(review__kind="check")
     domains = DomainLimit.objects.filter(workspace=workspace, user=user).values_list("domains", flat=True).first()
     return (seats.filter(domain__in=domains) if domains else seats).exclude(barred__contains=[user.pk])
 

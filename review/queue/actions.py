@@ -19,7 +19,7 @@ from review.cases.queries import lock_cases
 from review.labeling.deadlines import MAX_PRIORITY, DeadlinePolicy
 from review.labeling.models import Review, Seat
 from review.labeling.seats import release_seats, seats_open_to
-from review.queue.queries import backlog, overdue, reviewer_domains
+from review.queue.queries import backlog, overdue, working_reviewers
 
 BREACH_BATCH = 2000
 
@@ -68,9 +68,9 @@ def reassign(*, actor: Actor, workspace: Workspace, review_ids: Iterable[int], u
 
 @transaction.atomic
 def free_stranded_seats(workspace: Workspace) -> None:
-    """Return to everyone the seats kept for a person who has left, or may no longer rate their domain."""
+    """Return to everyone the seats kept for a person who has left, is held back, or may no longer rate their domain."""
     stranded = Seat.objects.filter(workspace=workspace, state=Seat.State.OPEN, reserved_for__isnull=False)
-    for pk, domains in reviewer_domains(workspace).items():
+    for pk, domains in working_reviewers(workspace).items():
         stranded = stranded.exclude(Q(reserved_for=pk) & (Q(domain__in=domains) if domains else Q()))
     if locked := _lock(backlog(workspace).filter(pk__in=stranded.values("review"))):
         stranded.filter(any_of("review_id", locked)).update(reserved_for=None)

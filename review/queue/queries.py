@@ -8,12 +8,14 @@ from django.utils import timezone
 
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, people_who_can
+from judgegov.db import any_of
 from judgegov.policies.queries import current
 from review.cases.models import readable
 from review.labeling.deadlines import DeadlinePolicy
-from review.labeling.models import UNFINISHED, DomainLimit, Rating, Recusal, Review, Seat
+from review.labeling.models import UNFINISHED, DomainLimit, RaterHold, Rating, Recusal, Review, Seat
 
 QUEUE_ORDER = ("-priority", "deadline", "id")
+FRONT = 2000
 
 
 class Age(NamedTuple):
@@ -42,6 +44,16 @@ def backlog(workspace: Workspace) -> QuerySet[Review]:
     return unfinished.exclude(kind=Review.Kind.CHECK)
 
 
+def front(workspace: Workspace) -> list[int] | None:
+    """The ids of the reviews that come first, if there are too many to count on every visit to the page."""
+    ids = list(backlog(workspace).order_by(*QUEUE_ORDER).values_list("id", flat=True)[: FRONT + 1])
+    return ids[:FRONT] if len(ids) > FRONT else None
+
+
+def _among(ids: list[int] | None, field: str = "id") -> Q:
+    return Q() if ids is None else Q(any_of(field, ids))
+
+
 def overdue() -> Q:
     return Q(deadline__lte=timezone.now())
 
@@ -64,14 +76,20 @@ def reviewer_domains(workspace: Workspace) -> dict[int, list[str]]:
     return {pk: limits.get(pk, []) for pk in people_who_can(Ability.RATE, workspace).values_list("pk", flat=True)}
 
 
-def unstaffed(workspace: Workspace) -> Q:
+def working_reviewers(workspace: Workspace) -> dict[int, list[str]]:
+    """`reviewer_domains` without those who are held back from real cases."""
+    held = set(RaterHold.objects.filter(workspace=workspace).values_list("user_id", flat=True))
+    return {pk: domains for pk, domains in reviewer_domains(workspace).items() if pk not in held}
+
+
+def unstaffed(workspace: Workspace, among: list[int] | None = None) -> Q:
     """Reviews that the present people can't finish: too few may rate them, or nobody may adjudicate them."""
-    reviewers = reviewer_domains(workspace)
+    reviewers = working_reviewers(workspace)
     eligible: Any = Value(0)
     for pk, domains in reviewers.items():
         may_rate = ~Q(barred__contains=[pk]) & (Q(domain__in=domains) if domains else Q())
         eligible += Choose(When(may_rate, then=1), default=0)
-    seats = Seat.objects.filter(workspace=workspace, state=Seat.State.OPEN)
+    seats = Seat.objects.filter(_among(among, "review_id"), workspace=workspace, state=Seat.State.OPEN)
     short = seats.values("review").annotate(wanted=Count("id"), people=Min(eligible)).filter(wanted__gt=F("people"))
 
     no_adjudicator = Q(state=Review.State.ADJUDICATION)
@@ -82,22 +100,30 @@ def unstaffed(workspace: Workspace) -> Q:
     return Q(pk__in=short.values("review")) | no_adjudicator
 
 
-def summary(workspace: Workspace) -> dict[str, Any]:
-    return backlog(workspace).aggregate(
-        reviews=Count("id"),
-        awaiting_adjudication=Count("id", filter=Q(state=Review.State.ADJUDICATION)),
-        overdue=Count("id", filter=overdue()),
-        due_soon=Count("id", filter=due_soon(workspace)),
-        unstaffed=Count("id", filter=unstaffed(workspace)),
-        oldest_opened_at=Min("opened_at"),
+def summary(workspace: Workspace, among: list[int] | None = None) -> dict[str, Any]:
+    return (
+        backlog(workspace)
+        .filter(_among(among))
+        .aggregate(
+            reviews=Count("id"),
+            awaiting_adjudication=Count("id", filter=Q(state=Review.State.ADJUDICATION)),
+            overdue=Count("id", filter=overdue()),
+            due_soon=Count("id", filter=due_soon(workspace)),
+            unstaffed=Count("id", filter=unstaffed(workspace, among)),
+            oldest_opened_at=Min("opened_at"),
+        )
     )
 
 
-def ageing(workspace: Workspace) -> dict[str, tuple[int, int]]:
+def ageing(workspace: Workspace, among: list[int] | None = None) -> dict[str, tuple[int, int]]:
     """For each age, the reviews that are (still in time, overdue)."""
     now = timezone.now()
-    counts = backlog(workspace).aggregate(
-        **{key: Count("id", filter=age.holds(now)) for key, age in AGES.items()},
-        **{f"{key}_late": Count("id", filter=age.holds(now) & overdue()) for key, age in AGES.items()},
+    counts = (
+        backlog(workspace)
+        .filter(_among(among))
+        .aggregate(
+            **{key: Count("id", filter=age.holds(now)) for key, age in AGES.items()},
+            **{f"{key}_late": Count("id", filter=age.holds(now) & overdue()) for key, age in AGES.items()},
+        )
     )
     return {key: (counts[key] - counts[f"{key}_late"], counts[f"{key}_late"]) for key in AGES}

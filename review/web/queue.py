@@ -30,12 +30,14 @@ def queue(request: Request, workspace: Workspace) -> HttpResponse:
         _change(request, workspace, listing)
         return redirect(request.get_full_path())
     found = paginate(request, listing.qs)
+    front = None if request.GET.get("count") == "all" else queries.front(workspace)
     ages = [
         charts.Stack(queries.AGES[key].label, counts, url=f"?age={key}")
-        for key, counts in queries.ageing(workspace).items()
+        for key, counts in queries.ageing(workspace, front).items()
     ]
     context = {
-        "summary": queries.summary(workspace),
+        "summary": queries.summary(workspace, front),
+        "only_front": front is not None,
         "ageing": charts.columns("Reviews by age", ["In time", "Overdue"], ages, tones=["info", "bad"], height=110),
         "filters": listing.form,
         "page": found,

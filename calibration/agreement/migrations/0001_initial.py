@@ -22,6 +22,7 @@ class Migration(migrations.Migration):
                 ('workspace', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, primary_key=True, serialize=False, to='access.workspace')),
                 ('ratings', models.PositiveIntegerField()),
                 ('scanned_at', models.DateTimeField()),
+                ('last_event', models.BigIntegerField(help_text='The newest audit event when the worker last looked.', null=True)),
             ],
         ),
         migrations.CreateModel(

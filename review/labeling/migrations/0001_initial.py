@@ -54,6 +54,14 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='RaterHold',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('user', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to=settings.AUTH_USER_MODEL)),
+                ('workspace', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, to='access.workspace')),
+            ],
+        ),
+        migrations.CreateModel(
             name='RatingText',
             fields=[
                 ('rating', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, primary_key=True, related_name='+', serialize=False, to='labeling.rating')),
@@ -166,6 +174,10 @@ class Migration(migrations.Migration):
             model_name='note',
             trigger=pgtrigger.compiler.Trigger(name='not_erased', sql=pgtrigger.compiler.UpsertTriggerSql(func="\n            \n            IF EXISTS (SELECT 1 FROM new_rows n WHERE NOT coalesce(\n                    (SELECT c.erased_at IS NULL FROM cases_case c WHERE c.id = n.case_id FOR KEY SHARE), false)) THEN\n                RAISE EXCEPTION 'the case is erased' USING ERRCODE = 'check_violation';\n            END IF;\n            RETURN NULL;\n        ", hash='18f2b82f882466c203659a5ff09c0368ee156202', level='STATEMENT', operation='INSERT', pgid='pgtrigger_not_erased_e4a82', referencing='REFERENCING NEW TABLE AS new_rows ', table='labeling_note', when='AFTER')),
         ),
+        migrations.AddConstraint(
+            model_name='raterhold',
+            constraint=models.UniqueConstraint(fields=('workspace', 'user'), name='one_rater_hold'),
+        ),
         migrations.AddField(
             model_name='ratingtext',
             name='case',
@@ -174,6 +186,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='review',
             index=models.Index(fields=['workspace', 'state', 'deadline'], name='review_by_state'),
+        ),
+        migrations.AddIndex(
+            model_name='review',
+            index=models.Index(condition=models.Q(('state__in', ('open', 'adjudication'))), fields=['workspace', '-priority', 'deadline', 'id'], name='review_in_queue_order'),
+        ),
+        migrations.AddIndex(
+            model_name='review',
+            index=models.Index(condition=models.Q(('state__in', ('open', 'adjudication'))), fields=['workspace', 'breached_at', 'deadline'], name='review_by_breach'),
         ),
         migrations.AddConstraint(
             model_name='review',

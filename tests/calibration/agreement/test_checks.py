@@ -86,3 +86,17 @@ def test_the_pool_takes_only_resolved_cases(ws):
     known = api.get(url).json()["results"][0]
     assert api.delete(f"{url}{known['id']}/").status_code == 204
     assert api.post(url, {"cases": [known["case"]]}, "application/json").json() == {"added": 1}
+
+
+def test_a_failing_rater_gets_only_checks_until_qualified_again(ws):
+    b.set_policy(ws, CheckPolicy, qualifying_checks=2, recent_checks=2, check_rate=0, hold_failing=True)
+    rater = b.member(ws, "reviewer")
+    for verdict in ("pass", "fail"):
+        checks.mix_in_checks(ws)
+        assert [b.rate_next(rater, ws, verdict).review.kind for _ in range(2)] == ["check"] * 2
+    assert claim_seat(actor=rater, workspace=ws) is None
+    assert b.api(rater).get(f"/api/v1/workspaces/{ws}/assignments/status/").json()["state"] == "paused"
+
+    checks.mix_in_checks(ws)
+
+    assert b.rate_next(rater, ws, "fail").review.kind == "escalation"

@@ -1,10 +1,14 @@
 import json
+from datetime import timedelta
 
 import pytest
 from click.testing import CliRunner
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
+from calibration.agreement import tasks
 from calibration.agreement.actions import close_task, open_tasks
-from calibration.agreement.queries import open_low_consensus_slices
+from calibration.agreement.queries import cases_scored_apart, open_low_consensus_slices
 from calibration.agreement.report import agreement_report
 from calibration.runs.actions import calibrate
 from calibration.runs.summary import as_json
@@ -57,6 +61,7 @@ def test_summeval(shared_data):
 
     assert alphas == {"coherence": 0.5537, "consistency": 0.7964, "fluency": 0.5878, "relevance": 0.3967}
     assert {task.value for task in open_low_consensus_slices(ws)} == {"coherence", "fluency", "relevance"}
+    assert len(cases_scored_apart(ws, open_low_consensus_slices(ws))) > 800
 
 
 def test_a_low_slice_opens_one_task_that_only_newer_ratings_reopen():
@@ -153,3 +158,18 @@ def test_scores_on_a_changed_scale_are_not_pooled():
     b.send(ws, [scored(9, 10)])
 
     assert agreement_report(ws).criteria["tone"].prevalence == {"9": 1, "10": 1}
+
+
+def test_the_worker_reads_no_ratings_of_an_idle_workspace(monkeypatch):
+    monkeypatch.setattr(tasks, "REST_PER_RATING", timedelta(0))
+    ws = b.workspace()
+    b.send(ws, unanimous(domain="billing"))
+    tasks.watch_consensus()
+
+    with CaptureQueriesContext(connection) as idle:
+        tasks.watch_consensus()
+    b.send(ws, contested(domain="legal"))
+    tasks.watch_consensus()
+
+    assert not any("labeling_rating" in query["sql"] for query in idle)
+    assert "legal" in {task.value for task in open_low_consensus_slices(ws)}

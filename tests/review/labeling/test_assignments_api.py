@@ -171,8 +171,10 @@ def test_the_empty_queue_says_why():
     assert states() == ["done"] * 3
 
 
-def test_skipping_needs_a_reason_and_leaves_the_seat_to_others():
-    ws = escalated(raters=1)
+@pytest.mark.parametrize("rights", [[], ["export"]])
+def test_skipping_needs_a_reason_and_leaves_the_seat_to_others(rights):
+    ws = b.workspace(raters=1)
+    b.send(ws, [b.record(hard_types=["tricky"])], **({"rights": rights, "basis": "Our own data"} if rights else {}))
     rater, other, admin = Caller(ws), Caller(ws), Caller(ws, "admin")
     assignment = rater.claim()
     assert rater.on(assignment, "skip", reason=" ").status_code == 400
@@ -180,7 +182,7 @@ def test_skipping_needs_a_reason_and_leaves_the_seat_to_others():
     assert rater.claim() is None
     assert other.claim()["id"] == assignment["id"]
     assert [(note["kind"], note["text"]) for note in admin.get("rater-notes/")["results"]] == [
-        ("skip", "Not my language")
+        ("skip", "Not my language" if rights else "")
     ]
     assert Caller(ws, "admin", "reviewer").get("rater-notes/")["results"] == []
 

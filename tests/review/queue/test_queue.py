@@ -181,3 +181,16 @@ def test_the_page_costs_the_same_queries_however_many_rows():
         counts.append(len(queries))
 
     assert counts[0] == counts[1]
+
+
+def test_a_long_queue_counts_its_front_until_asked_for_all(monkeypatch):
+    monkeypatch.setattr("review.queue.queries.FRONT", 2)
+    ws = b.workspace()
+    escalate(ws, "a", "b", "c")
+    browser = b.browser(b.member(ws, "admin"))
+
+    front, whole = (browser.get(f"/w/{ws}/queue/{query}") for query in ("", "?count=all"))
+
+    assert [page.context["summary"]["unstaffed"] for page in (front, whole)] == [2, 3]
+    assert ["Count them all" in page.text for page in (front, whole)] == [True, False]
+    assert len(front.context["reviews"]) == 3
