@@ -11,6 +11,9 @@ from review.criteria.table import Criterion, Example, Table
 
 Turns = str | Sequence[Mapping[str, Any]]
 
+# Lists in the reply are bounded, since a small model otherwise repeats one item until its tokens run out.
+MAX_QUOTES = 3
+
 DEFAULT_INSTRUCTIONS = {
     "pointwise": (
         "You grade one answer against the criteria below. Score each criterion on its own: good writing does not make "
@@ -52,6 +55,12 @@ class Prompt:
     system: str
     user: str
     schema: dict[str, Any]
+
+    @property
+    def unbounded_schema(self) -> dict[str, Any]:
+        """For vendors whose structured output has no `maxItems`."""
+        fields = self.schema["properties"].items()
+        return _strict_object({name: {k: v for k, v in field.items() if k != "maxItems"} for name, field in fields})
 
 
 def blinder_for(material: Material, settings: JudgeSettings) -> Blinder:
@@ -104,12 +113,12 @@ def reply_schema(table: Table, kind: str) -> dict[str, Any]:
             for criterion in table.criteria
         }
     )
-    pair = kind == "pairwise"
+    pair, quote = kind == "pairwise", _strict_object({"criterion": key, "quote": {"type": "string"}})
     return _strict_object(
         {
-            "evidence": {"type": "array", "items": _strict_object({"criterion": key, "quote": {"type": "string"}})},
+            "evidence": {"type": "array", "items": quote, "maxItems": MAX_QUOTES},
             **({"scores_a": scores, "scores_b": scores} if pair else {"scores": scores}),
-            "criteria": {"type": "array", "items": key},
+            "criteria": {"type": "array", "items": key, "maxItems": len(table.criteria)},
             "reason": {"type": "string"},
             "verdict": {"type": "string", "enum": ["a", "b", "tie"] if pair else ["pass", "fail"]},
         }
@@ -156,7 +165,7 @@ def _reply_rule(kind: str) -> str:
     )
     return (
         "Reply with one JSON object and nothing else. Its keys:\n"
-        '- "evidence": up to four {"criterion", "quote"} objects. Copy each quote exactly from an answer or a source.\n'
+        '- "evidence": up to three {"criterion", "quote"} objects, quoted exactly from an answer or a source.\n'
         f"- {scores} with a whole number on its scale for every criterion.\n"
         '- "criteria": a list of the criteria that decided the verdict.\n'
         '- "reason": one to three sentences.\n'

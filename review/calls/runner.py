@@ -23,7 +23,6 @@ from judgegov.db import any_of
 from judgegov.inbox.actions import notify
 from review.calls.asking import Answer, Asker
 from review.calls.batches import stop_batch
-from review.calls.definitions import MAX_CONCURRENCY
 from review.calls.failures import TRANSIENT, Cause, NoVerdict
 from review.calls.materials import asker_for, materials_for
 from review.calls.models import STANDING, Batch, Call, Limits
@@ -36,6 +35,8 @@ logger = logging.getLogger(__name__)
 
 LOCK_SPACE = 7150
 POLL_SECONDS = 0.2
+STORE_SECONDS = 0.2
+READY_SECONDS = 2
 REFRESH_SECONDS = 2
 # A worker does not hold its thread through a longer wait: the sweep brings it back.
 LONGEST_IDLE = timedelta(seconds=5)
@@ -77,26 +78,32 @@ def _advisory(function: str, judge: Judge) -> bool:
 class _Runner:
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
-        self.flying: dict[Future[Result], Call] = {}
+        self.flying: dict[Future[Result | None], Call] = {}
         self.waiting: QuerySet[Call] = Call.objects.filter(judge=judge, state=Call.State.WAITING)
+        self.throttled = threading.Event()
         self._refresh()
+        self.threads = self.limits.concurrency
         Limits.objects.bulk_create([self.limits], ignore_conflicts=True)
         self.next_call_at = self.limits.next_call_at or timezone.now()
 
     def run(self, until: Callable[[], bool]) -> None:
-        self.pool = ThreadPoolExecutor(MAX_CONCURRENCY, thread_name_prefix=f"judge-{self.judge.pk}")
-        stopping = False
+        self.pool = ThreadPoolExecutor(self.threads, thread_name_prefix=f"judge-{self.judge.pk}")
+        stopping, store_at = False, 0.0
+        results: list[Result] = []
         try:
             while True:
-                results = self._collect()
-                stopping = stopping or until()
-                # The next requests leave before these results are written, so that no slot stands idle meanwhile.
+                answered = self._collect()
+                store_at = store_at if results else time.monotonic() + STORE_SECONDS
+                results += answered
+                stopping = stopping or until() or self.limits.concurrency != self.threads
                 results += [] if stopping else self._launch()
-                if results:
+                # Answers come in bursts. Writing them together, after their successors have left, idles no slot.
+                if results and (not self.flying or time.monotonic() > store_at):
                     store_results(self.judge, results, self.limits)
-                if time.monotonic() > self.refreshed_at + REFRESH_SECONDS:
-                    self._refresh()
-                if not (self.flying or results) and (stopping or not self._sleep_until_due()):
+                    results = []
+                    if time.monotonic() > self.refreshed_at + REFRESH_SECONDS:
+                        self._refresh()
+                elif not self.flying and (stopping or not self._sleep_until_due()):
                     return
         finally:
             self.pool.shutdown(wait=False, cancel_futures=True)
@@ -112,10 +119,15 @@ class _Runner:
         results = []
         for future in wait(self.flying, patience, FIRST_COMPLETED).done if self.flying else ():
             call, result = self.flying.pop(future), future.result()
+            if result is None:
+                unsent = Call.objects.filter(pk=call.pk, state=Call.State.RUNNING)
+                unsent.update(state=Call.State.WAITING, attempts=F("attempts") - 1)
+                continue
             failure, completion = result.answer.failure, result.answer.completion
             self.spent += self.limits.cost(completion.input_tokens, completion.output_tokens)
             if failure and failure.cause == Cause.RATE_LIMITED:  # The vendor means all calls, not only this one.
                 self._hold_calls(_delay(failure, call.attempts))
+                self.throttled.clear()
             if failure and failure.cause in TRANSIENT and call.attempts < self.limits.attempts:
                 Call.objects.filter(pk=call.pk, state=Call.State.RUNNING).update(
                     state=Call.State.WAITING,
@@ -132,7 +144,10 @@ class _Runner:
         if self.limits.daily_spend is not None and self.spent >= self.limits.daily_spend:
             self._stop_spending()
             return []
-        room = min(self.limits.concurrency - len(self.flying), 1 if self.limits.calls_per_minute else MAX_CONCURRENCY)
+        # A few calls stand ready, so that a free thread need not wait for the database. Under a limit on rate or
+        # spend, each call is weighed just before it leaves.
+        ready = 0 if self.limits.calls_per_minute or self.limits.daily_spend is not None else self.threads // 4
+        room = min(self.threads + ready - len(self.flying), 1 if self.limits.calls_per_minute else self.threads)
         calls = self._claim(room) if room > 0 and timezone.now() >= self.next_call_at else []
         if not calls:
             return []
@@ -146,10 +161,20 @@ class _Runner:
                 unsent.append(Result(call, Answer(failure=material)))
             else:
                 asker = asker_for(self.judge, self.limits, call)
-                self.flying[self.pool.submit(_attempt, asker, call, material)] = call
+                self.flying[self.pool.submit(self._send, asker, call, material, time.monotonic())] = call
                 if self.limits.calls_per_minute:
                     self._hold_calls(timedelta(minutes=1) / self.limits.calls_per_minute)
         return unsent
+
+    def _send(self, asker: Asker, call: Call, material: Material, readied_at: float) -> Result | None:
+        """Runs in a thread. None sends the call back to the queue: the vendor said wait, or its checks are stale."""
+        held = not self.limits.calls_per_minute and timezone.now() < self.next_call_at
+        if self.throttled.is_set() or held or time.monotonic() > readied_at + READY_SECONDS:
+            return None
+        result = _attempt(asker, call, material)
+        if result.answer.failure and result.answer.failure.cause == Cause.RATE_LIMITED:
+            self.throttled.set()
+        return result
 
     def _claim(self, room: int) -> list[Call]:
         due = self.waiting.filter(due_at__lte=timezone.now()).select_related("batch")

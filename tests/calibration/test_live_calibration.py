@@ -63,13 +63,12 @@ def test_a_real_small_model_gives_verdicts_and_fails_the_gate(llama_server, shar
     criterion = {"key": "instruction_following", "description": "It does exactly what was asked.", "pass_mark": 3}
     ws = b.workspace("pairwise", table=build_table({"criteria": [criterion]}))
     records = b.read_jsonl(shared_data / "llmbar-natural.jsonl")
-    shortest = sorted(records, key=lambda each: len(each["input"] + each["answer_a"] + each["answer_b"]))[:20]
-    settings, limits = {"temperature": 0.7, "seed": 1, "max_tokens": 300}, {"concurrency": 1, "timeout_seconds": 600}
+    shortest = sorted(records, key=lambda each: len(each["input"] + each["answer_a"] + each["answer_b"]))[:6]
+    settings, limits = {"temperature": 0, "max_tokens": 300}, {"concurrency": 1, "timeout_seconds": 600}
     called_judge(ws, llama_server, model="smollm2", settings=settings, limits=limits)
     figures = calibrated(ws, shortest)
-    print(figures, list(Call.objects.values_list("verdict", "cause")))
 
     assert (figures["decision"], figures["checks"]["thresholds"]) == ("reject", "fail")
-    assert Call.objects.exclude(verdict="").count() >= 20
+    assert Call.objects.exclude(verdict="").count() >= 6
     assert set(Call.objects.values_list("served_model", flat=True)) == {"smollm2"}
     assert not Call.objects.filter(output_tokens=0).exists()

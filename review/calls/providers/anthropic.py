@@ -39,7 +39,7 @@ class _Answer(BaseModel):
 def complete(exchange: Exchange, prompt: Prompt, settings: JudgeSettings) -> Completion:
     output_config: dict[str, Any] = {"effort": settings.reasoning_effort} if settings.reasoning_effort else {}
     if settings.output == "json_schema":
-        output_config["format"] = {"type": "json_schema", "schema": prompt.schema}
+        output_config["format"] = {"type": "json_schema", "schema": prompt.unbounded_schema}
     body = {
         "model": exchange.endpoint.model,
         "system": prompt.system,

@@ -40,10 +40,13 @@ class _Answer(BaseModel):
 
 
 def complete(exchange: Exchange, prompt: Prompt, settings: JudgeSettings) -> Completion:
+    # Azure's deployment URLs carry an api-version and take the key in a header of their own.
+    deployment = "api-version=" in exchange.endpoint.base_url
+    schema = prompt.unbounded_schema if deployment or ".azure.com" in exchange.endpoint.base_url else prompt.schema
     formats: dict[str, Any] = {
         "json_schema": {
             "type": "json_schema",
-            "json_schema": {"name": "reply", "strict": True, "schema": prompt.schema},
+            "json_schema": {"name": "reply", "strict": True, "schema": schema},
         },
         "json_object": {"type": "json_object"},
     }
@@ -57,9 +60,7 @@ def complete(exchange: Exchange, prompt: Prompt, settings: JudgeSettings) -> Com
         "max_completion_tokens": settings.max_tokens,
         "reasoning_effort": settings.reasoning_effort,
     }
-    # Azure's deployment URLs carry an api-version and take the key in a header of their own.
-    azure = "api-version=" in exchange.endpoint.base_url
-    headers = {"api-key": "{key}"} if azure else {"authorization": "Bearer {key}"}
+    headers = {"api-key": "{key}"} if deployment else {"authorization": "Bearer {key}"}
     # A caching gateway would answer a repeat with the first reply, and hide both noise and drift.
     answer = exchange.post("/chat/completions", body, {**headers, "cache-control": "no-cache"}, _Answer)
     choice, usage = answer.choices[0], answer.usage or _Usage()

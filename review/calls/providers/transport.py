@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import threading
 import time
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
@@ -35,6 +36,8 @@ SETTING_NAMES = {
     "json_schema": "output",
     "format": "output",
 }
+
+_making_client = threading.Lock()
 
 Envelope = TypeVar("Envelope", bound=BaseModel)
 TokenCount = Annotated[int, Field(ge=0, le=10**8)]
@@ -163,8 +166,13 @@ def is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
-@lru_cache(maxsize=64)
 def _client(base_url: str) -> httpx.Client:
+    with _making_client:  # Or each of a burst's threads would make its own, and load the certificates again.
+        return _shared_client(base_url)
+
+
+@lru_cache(maxsize=64)
+def _shared_client(base_url: str) -> httpx.Client:
     return httpx.Client(
         headers={"content-type": "application/json", "user-agent": "judgegov"},
         follow_redirects=False,

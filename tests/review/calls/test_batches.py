@@ -68,6 +68,14 @@ def test_retry_after_holds_back_every_call_of_the_judge(vendor):
     assert Judgment.objects.filter(verdict="pass").count() == 6
 
 
+def test_calls_that_stand_ready_honour_retry_after_too(vendor):
+    judge, case_ids = scene(vendor, concurrency=4)
+    vendor.always, vendor.retry_after, vendor.delay = 429, "120", 0.05
+    run(judge, case_ids)
+    serve(judge, until=lambda: False)
+    assert sum(Call.objects.filter(state="waiting").values_list("attempts", flat=True)) == len(vendor.requests) <= 4
+
+
 def test_traffic_goes_ahead_of_a_batch(vendor):
     judge, case_ids = scene(vendor, concurrency=1)
     batch = run(judge, case_ids)

@@ -59,13 +59,16 @@ def test_openais_own_client_sends_the_same_request_and_reads_the_same_answer(ven
 
 
 def test_anthropics_own_client_sends_the_same_request_and_reads_the_same_answer(vendor):
-    from anthropic import Anthropic
+    from anthropic import Anthropic, transform_schema
 
     host = vendor.url.removesuffix("/v1")
     ours = call(host, "anthropic", reasoning_effort="low")
     client = Anthropic(base_url=host, api_key=KEY, _strict_response_validation=True)
     theirs = client.messages.create(**vendor.requests[0].body)
     assert_same_request(*vendor.requests, "authorization", "anthropic-version")
+    schema = vendor.requests[0].body["output_config"]["format"]["schema"]
+    assert "maxItems" in str(PROMPT.schema)
+    assert transform_schema(schema)["properties"]["criteria"].keys() == schema["properties"]["criteria"].keys()
     assert (ours.text, ours.output_tokens) == (theirs.content[0].text, theirs.usage.output_tokens)
 
 
