@@ -22,6 +22,7 @@ from calibration.runs.display import check_rows
 from calibration.runs.queries import calibrations_of
 from calibration.runs.summary import as_json
 from calibration.stats.gates import Check
+from calibration.trust.models import Block, Certificate
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.audit.actions import record, seal
 from judgegov.audit.digests import EVENT_FIELDS, GENESIS, event_digest
@@ -36,6 +37,7 @@ from review.judges.models import Grant, Judge, Suspension
 DISCLOSED = (
     *("judge.", "grant.", "suspension.", "fallback.", "cutover.", "difference.", "restart.", "signature."),
     *("calibration.", "regression_audit.", "fixed_", "reference.", "recall.", "policy.", "criteria.", "vendor_terms."),
+    *("certificate.", "slice.", "bias_audit."),
 )
 IDENTITY = ("name", "provider", "model", "lineage", "prompt", "settings", "both_orders", "repeats", "created_at")
 
@@ -89,9 +91,10 @@ def _json(value: Any, option: int = 0) -> bytes:
 def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, Any]:
     workspace, period = judge.workspace, during("created_at", since, until)
 
-    def rows(model: Any, *conditions: Q, when: Q = period) -> list[dict[str, Any]]:
+    def rows(model: Any, *conditions: Q, when: Q = period, **extra: F) -> list[dict[str, Any]]:
         found = model.objects.filter(when, *conditions, workspace=workspace).order_by("id")
-        return list(found.values() if model is Grant else found.values().annotate(by=F("created_by__username")))
+        signed = {"by": F("created_by__username")} if hasattr(model, "created_by") else {}
+        return list(found.values().annotate(**signed, **extra))
 
     ours = Q(judge=judge)
     decisions = Decision.objects.filter(period, workspace=workspace, grant__judge=judge)
@@ -121,6 +124,8 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         "fixed_runs": rows(FixedRun, ours),
         # A grant or a policy from before the period may have been in force during it.
         "grants": rows(Grant, ours, when=during("issued_at", None, until)),
+        "certificates": rows(Certificate, ours, when=during("issued_at", None, until)),
+        "closed_slices": rows(Block, ours, slice=F("scope_entry__slice")),
         "policies": rows(PolicyVersion, when=during("created_at", None, until)),
         "vendor_terms": rows(VendorTerms, ours, when=during("created_at", None, until)),
         "cutovers": rows(Cutover, ours | Q(previous=judge)),

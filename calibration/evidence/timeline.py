@@ -11,6 +11,8 @@ from django.urls import reverse
 from calibration.governance import audits
 from calibration.governance.models import Cutover, Recall, RegressionAudit, RestartRequest, Signature
 from calibration.runs.models import Calibration
+from calibration.trust import changes
+from calibration.trust.models import Block, Certificate
 from judgegov.access.models import Workspace
 from judgegov.policies.models import PolicyVersion
 from review.criteria.models import CriteriaVersion
@@ -87,6 +89,9 @@ SOURCES = (
         "authority", RestartRequest, lambda row: (f"Restart requested for {row.judge}", row.cause, "warn", "governance")
     ),
     Source("authority", Signature, _signature, judges=()),
+    Source("authority", Certificate, changes.issued, at="issued_at", by=""),
+    Source("authority", Certificate, changes.ended, at="ended_at", by=""),
+    Source("authority", Block, changes.closed, by=""),
     Source("cutover", Cutover, _cutover, judges=("judge", "previous")),
     Source("calibration", Calibration, _calibration),
     Source("audit", RegressionAudit, _audit, at="finished_at"),

@@ -4,6 +4,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from calibration.bias.queries import latest_audits
 from calibration.governance.comparison import NOT_WORSE, Comparison, Difference
@@ -22,7 +23,7 @@ from calibration.runs.display import Display, Figure, check_rows, rates_of
 from calibration.runs.queries import candidates_tried
 from calibration.runs.wording import TITLES
 from calibration.stats.rates import rate
-from calibration.stats.scoring import score
+from calibration.stats.scoring import CASES_BEHIND, Observation, score
 from calibration.web.governance.forms import SignatureForm, statement
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability
@@ -33,6 +34,8 @@ from review.cases.models import Case, CaseText
 from review.judges.models import JudgmentText
 from review.judges.queries import judges_of, live_judge, open_suspension
 from review.labeling.blindness import masked_among
+
+MOST_LINKED_CASES = 500
 
 
 class PromotionForm(forms.Form):
@@ -91,15 +94,23 @@ def compare(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
 def _on_traffic(comparison: Comparison) -> dict[str, Any]:
     traffic = comparison.traffic
     sides = (traffic.candidate, traffic.baseline)
-    ours, theirs = (rates_of(score(traffic.audited(side), pairwise=comparison.workspace.is_pairwise)) for side in sides)
+    ours, theirs = (_linked_figures(comparison.workspace, traffic.audited(side)) for side in sides)
     differing = sum(one.outcome != other.outcome for one, other in zip(*sides, strict=True))
     reversals = [rate(sum(seen.reverses for seen in side), sum(seen.in_both_orders for seen in side)) for side in sides]
     return {
         "differing": rate(differing, len(traffic.candidate)),
         "reversals": reversals if comparison.workspace.is_pairwise else [],
         "traffic_display": {"sides": {"judge": comparison.judge, "baseline": comparison.baseline}},
-        "traffic_rows": [(TITLES[name], [Figure(ours[name]), Figure(theirs[name])]) for name in ours],
+        "traffic_rows": [(TITLES[name], [ours[name], theirs[name]]) for name in ours],
     }
+
+
+def _linked_figures(workspace: Workspace, observations: list[Observation]) -> dict[str, Figure]:
+    figures, cases = {}, reverse("cases", args=[workspace.slug])
+    for name, found in rates_of(score(observations, pairwise=workspace.is_pairwise)).items():
+        behind = [str(seen.case) for seen in filter(CASES_BEHIND.get(name), observations)][:MOST_LINKED_CASES]
+        figures[name] = Figure(found, f"{cases}?ids={','.join(behind)}" if behind else "")
+    return figures
 
 
 @page("judges/<int:pk>/compare/calibrate/", name="judge-compare-calibrate", post=Ability.MANAGE)
