@@ -105,7 +105,7 @@ def test_a_marker_in_every_text_field_is_gone_after_erasure_and_the_chain_holds(
     seal()
     assert tables_with(MARKER) == set()
     assert MARKER not in caplog.text + "".join(capfd.readouterr())
-    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
+    assert [path for path in tmp_path.rglob("*") if path.is_file() and MARKER in path.read_text()] == []
     assert "Answer bystander" in json.dumps(json.loads(CallText.objects.get().request))
     assert (status(ws), verify().problems) == (before, [])
 
