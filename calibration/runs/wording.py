@@ -70,6 +70,9 @@ def describe(check: Check) -> str:
         return f"{change} in {plural(check.n, 'case')}; {bound}.{more}"
     counted = f"{check.count:,}/{check.n:,}" if check.count is not None else plural(check.n, "case")
     side = "lower" if check.name in FLOORS else "upper"
+    clears = check.bound >= check.limit if check.name in FLOORS else check.bound <= check.limit
+    if clears and check.result == Result.INSUFFICIENT and not more:
+        more = " It can't pass, because some cases are left out or lack a verdict or an order."
     return f"{check.value:.1%} ({counted}), {side} bound {check.bound:.1%}; must be {limit_of(check)}.{more}"
 
 
@@ -123,6 +126,8 @@ def _still_open(calibration: Calibration, checks: list[Check]) -> str:
         return f"Low-consensus slices hold {plural(apart, 'case')}; nothing can pass until their review is closed."
     if not any(row["judge"] for row in calibration.observed):
         return f"{calibration.judge} has no judgments on these cases."
+    if calibration.workspace.is_pairwise and (untested := sum(s.in_one_order for s in calibration.observations())):
+        return f"It judged {plural(untested, 'pair')} in one order only; the thresholds can't pass without both."
     if calibration.is_candidate and not calibration.baseline_figures:
         return "There is no live judge with judgments on these cases to compare it with."
     unsettled = [check for check in checks if check.result == Result.INSUFFICIENT]

@@ -81,7 +81,9 @@ def check_thresholds(
     agreeing = sum(seen.agrees for seen in observations)
     checks = [gates.rate_at_least("agreement", agreeing, size, limits.agreement, alpha=limits.alpha)]
     if pairwise:
-        tested = [seen for seen in observations if seen.in_both_orders or seen.unanswered]
+        tested = [seen for seen in observations if not seen.in_one_order]
+        # One order is an easier test, in which a judge can neither reverse nor miss a failure.
+        partial = partial or len(tested) < size
         errors = {"reversal_disagreement": [seen.reverses or seen.unanswered for seen in tested]}
     else:
         errors = {
@@ -129,7 +131,7 @@ def compare(
 
 def _beats(candidate: Sequence[Observation], baseline: Sequence[Observation], limits: Limits) -> Check:
     b, c, n = _paired_errors(candidate, baseline)
-    return gates.beats("beats_baseline", b, c, n, alpha=limits.alpha)
+    return _in_labels(gates.beats("beats_baseline", b, c, n, alpha=limits.alpha), len(candidate))
 
 
 def _not_worse(
@@ -143,10 +145,10 @@ def _not_worse(
 
 
 def _paired_errors(candidate: Sequence[Observation], baseline: Sequence[Observation]) -> tuple[int, int, int]:
-    """A case that the baseline was never asked about is no win for the candidate."""
-    wrong = discordance(candidate, baseline, lambda seen: not seen.agrees)
+    """A case that the baseline was never asked about is neither a win nor a draw for the candidate."""
     asked = {seen.case for seen in baseline if seen.votes}
-    return len(wrong.candidate_only), len(asked.intersection(wrong.baseline_only)), wrong.n
+    ours, theirs = ([seen for seen in side if seen.case in asked] for side in (candidate, baseline))
+    return discordance(ours, theirs, lambda seen: not seen.agrees).counts
 
 
 def _no_more_missed_failures(

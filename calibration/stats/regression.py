@@ -29,14 +29,13 @@ def check_position(run: Run, limits: AuditLimits) -> Check:
     measured = position_effect(
         (ab, ba) if all(ab + ba) else (["a"] * len(ab), ["b"] * len(ba)) for ab, ba in calls if ab and ba
     )
-    reversals = measured.reversal_disagreement
+    reversals, least = measured.reversal_disagreement, limits.min_cases
     if reversals.n and measured.effect.n == reversals.n:
-        return gates.mean_at_most(
-            "position_effect", measured.effect, limits.position_effect, min_cases=limits.min_cases
-        )
-    return gates.rate_at_most(
-        "reversal_disagreement", reversals.count, reversals.n, limits.reversal_disagreement, min_cases=limits.min_cases
-    )
+        check = gates.mean_at_most("position_effect", measured.effect, limits.position_effect, min_cases=least)
+    else:
+        limit = limits.reversal_disagreement
+        check = gates.rate_at_most("reversal_disagreement", reversals.count, reversals.n, limit, min_cases=least)
+    return check if reversals.n == len(run) else gates.withhold_pass(check)
 
 
 def _verdicts(votes: Sequence[Vote], order: str) -> list[str | None]:

@@ -64,6 +64,11 @@ class Observation:
         return bool(self.verdicts_in("ab") and self.verdicts_in("ba"))
 
     @property
+    def in_one_order(self) -> bool:
+        """Of a pair: it was answered, and never asked the other way round."""
+        return not (self.in_both_orders or self.unanswered)
+
+    @property
     def reverses(self) -> bool:
         return self.in_both_orders and self.verdicts_in("ab") != self.verdicts_in("ba")
 

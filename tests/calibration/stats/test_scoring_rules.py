@@ -95,3 +95,17 @@ def test_unresolved_blind_reviews_hold_back_a_pass_but_never_fail_the_judge():
     assert regression.check_blind_review(agreed, 0, LIMITS).result == Result.PASS
     assert regression.check_blind_review(agreed, 40, LIMITS).result == Result.INSUFFICIENT
     assert regression.check_blind_review(agreed[:30], 0, LIMITS).more == 20
+
+
+def test_not_worse_rests_only_on_cases_that_the_baseline_judged():
+    hardly_asked = GOOD[:1] + [Observation(seen.case, seen.truth, ()) for seen in GOOD[1:]]
+    gate = compare(STRICT, hardly_asked, Limits(), pairwise=False, not_worse=NotWorse("agreement", 0.03))
+    assert (gate.beats_baseline.n, gate.decision) == (1, Decision.INSUFFICIENT)
+
+
+def test_pairs_judged_in_one_order_hold_back_a_pass():
+    run = {case: pair("a", "a" if case < 60 else "") for case in range(100)}
+    seen = [Observation(case, "a", votes) for case, votes in run.items()]
+    for cases, result in ((seen[:60], Result.PASS), (seen, Result.INSUFFICIENT)):
+        assert {check.result for check in check_thresholds(cases, Limits(), pairwise=True)} == {result}
+        assert regression.check_position({each.case: each.votes for each in cases}, LIMITS).result == result
