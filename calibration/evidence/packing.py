@@ -23,6 +23,7 @@ from calibration.runs.queries import calibrations_of
 from calibration.runs.summary import as_json
 from calibration.stats.gates import Check
 from calibration.trust.models import Block, Certificate
+from calibration.trust.slices import name_of
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.audit.actions import record, seal
 from judgegov.audit.digests import EVENT_FIELDS, GENESIS, event_digest
@@ -96,7 +97,13 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         signed = {"by": F("created_by__username")} if hasattr(model, "created_by") else {}
         return list(found.values().annotate(**signed, **extra))
 
+    def named(found: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [{**row, "name": name_of(row["slice"])} for row in found]
+
     ours = Q(judge=judge)
+    # A grant, a policy or a suspension from before the period may have been in force during it.
+    by_then = during("created_at", None, until)
+    unlifted = Q(lifted_at=None) | during("lifted_at", since, None)
     decisions = Decision.objects.filter(period, workspace=workspace, grant__judge=judge)
     audited = {"audited": Q(case__routing__audit_review__resolution__verdict__isnull=False)}
     audited["confirmed"] = Q(case__routing__audit_review__resolution__verdict=F("outcome"))
@@ -122,14 +129,13 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
             for kind, audit in latest_audits(judge).items()
         ],
         "fixed_runs": rows(FixedRun, ours),
-        # A grant or a policy from before the period may have been in force during it.
         "grants": rows(Grant, ours, when=during("issued_at", None, until)),
-        "certificates": rows(Certificate, ours, when=during("issued_at", None, until)),
-        "closed_slices": rows(Block, ours, slice=F("scope_entry__slice")),
-        "policies": rows(PolicyVersion, when=during("created_at", None, until)),
-        "vendor_terms": rows(VendorTerms, ours, when=during("created_at", None, until)),
+        "certificates": named(rows(Certificate, ours, when=during("issued_at", None, until))),
+        "closed_slices": named(rows(Block, ours, when=by_then, slice=F("scope_entry__slice"))),
+        "policies": rows(PolicyVersion, when=by_then),
+        "vendor_terms": rows(VendorTerms, ours, when=by_then),
         "cutovers": rows(Cutover, ours | Q(previous=judge)),
-        "suspensions": rows(Suspension),
+        "suspensions": rows(Suspension, unlifted, when=by_then),
         "restart_requests": rows(RestartRequest),
         "signatures": rows(Signature),
         "recalls": rows(Recall, ours),

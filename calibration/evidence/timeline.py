@@ -9,10 +9,11 @@ from django.db.models import Model, Q
 from django.urls import reverse
 
 from calibration.governance import audits
-from calibration.governance.models import Cutover, Recall, RegressionAudit, RestartRequest, Signature
+from calibration.governance.models import Cutover, FixedSet, Recall, RegressionAudit, RestartRequest, Signature
 from calibration.runs.models import Calibration
 from calibration.trust import changes
 from calibration.trust.models import Block, Certificate
+from calibration.trust.slices import name_of
 from judgegov.access.models import Workspace
 from judgegov.policies.models import PolicyVersion
 from review.criteria.models import CriteriaVersion
@@ -74,6 +75,18 @@ def _signature(row: Signature) -> tuple[Any, ...]:
     return title, row.reason or f"On evidence {row.evidence[:12]}.", "bad" if row.refused else "good", "governance"
 
 
+def _added(row: Certificate) -> tuple[Any, ...]:
+    if not row.scope_entry_id or (row.added_at and row.added_at < row.issued_at):  # Unsigned, or kept by a renewal.
+        return ()
+    signed = f"Signed by {row.signed_by}." if row.signed_by else ""
+    return f"“{name_of(row.slice)}” added to the scope of {row.judge}", signed, "good", "trust-certificate", row.pk
+
+
+def _fixed_set(row: FixedSet) -> tuple[Any, ...]:
+    text = f"{len(row.case_ids)} cases from {row.source or 'traffic'}. Every reference and the canary start anew."
+    return "Fixed set drawn", text, "neutral", "drift"
+
+
 def _policy(row: PolicyVersion) -> tuple[Any, ...]:
     return f"{row.area.replace('_', ' ').capitalize()} policy, version {row.version}", "", "neutral", "policy", row.area
 
@@ -90,11 +103,13 @@ SOURCES = (
     ),
     Source("authority", Signature, _signature, judges=()),
     Source("authority", Certificate, changes.issued, at="issued_at", by=""),
+    Source("authority", Certificate, _added, at="added_at", by="added_by"),
     Source("authority", Certificate, changes.ended, at="ended_at", by=""),
     Source("authority", Block, changes.closed, by=""),
     Source("cutover", Cutover, _cutover, judges=("judge", "previous")),
     Source("calibration", Calibration, _calibration),
     Source("audit", RegressionAudit, _audit, at="finished_at"),
+    Source("audit", FixedSet, _fixed_set, judges=()),
     Source("recall", Recall, lambda row: (f"Decisions of {row.judge} recalled", row.reason, "warn", "recall", row.pk)),
     Source("judge", Judge, lambda row: (f"Judge {row} added", row.model, "neutral", "judge", row.pk), judges=("pk",)),
     Source("policy", PolicyVersion, _policy, judges=()),

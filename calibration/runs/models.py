@@ -17,7 +17,16 @@ from review.judges.models import Judge
 class Calibration(models.Model):
     """A judge, and the baseline of the day, scored on one gold version. It holds verdicts and ids but no case text."""
 
-    ATTESTED_FIELDS = ("judge_id", "baseline_id", "gold_version_id", "evidence", "observed", "limits", "checks")
+    ATTESTED_FIELDS = (
+        "judge_id",
+        "baseline_id",
+        "gold_version_id",
+        "evidence",
+        "observed",
+        "limits",
+        "checks",
+        "summary",
+    )
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="calibrations")
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="calibrations")

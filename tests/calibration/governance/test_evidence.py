@@ -1,20 +1,27 @@
 import io
 import json
 import zipfile
+from datetime import timedelta
 
 import pgtrigger
 import pytest
 from click.testing import CliRunner
 from django.db import connection
+from django.utils import timezone
 
 from calibration.evidence.checking import check_pack
+from calibration.evidence.packing import write_pack
 from calibration.governance.build_gate import check_gate
+from calibration.governance.suspensions import suspend_by_owner
+from calibration.trust.actions import add_to_scope
 from judgegov.audit.models import Event, Link
 from judgegov.audit.verification import take_checkpoint
 from judgegov.cli.commands import audit, evidence
 from judgegov.errors import Refused
 from review.decisions.models import Decision
+from review.judges.queries import live_judge
 from tests import builders as b
+from tests.calibration.trust import scenes as trust
 
 
 def download(scene):
@@ -98,3 +105,19 @@ def test_the_build_gate_opens_only_on_evidence_and_closes_on_suspension(scene):
     scene.suspend()
     gate = b.api(b.member(scene.ws, "pipeline")).get(f"/api/v1/workspaces/{scene.ws.slug}/gate/").json()
     assert (gate["passed"], gate["problems"]) == (False, ["Auto-pass is suspended. A complaint."])
+
+
+def test_the_timeline_and_a_later_pack_tell_of_slices_and_suspensions_that_still_hold(db):
+    ws = trust.audited_workspace()
+    owner = b.member(ws, "evaluation_owner")
+    add_to_scope(actor=owner, certificate=trust.certify(ws, domain="billing"))
+    trust.audit(ws, right=10, wrong=20, domain="legal")
+    suspend_by_owner(actor=owner, workspace=ws, reason="A complaint.")
+    page = b.browser(owner).get(f"/w/{ws.slug}/evidence/").text
+    assert all(told in page for told in ("certified in “billing”", "“billing” added to the", "“legal” closed to"))
+
+    output, tomorrow = io.BytesIO(), timezone.localdate() + timedelta(days=1)
+    write_pack(actor=owner, judge=live_judge(ws), since=tomorrow, until=None, output=output)
+    report = zipfile.ZipFile(output).read("report.html").decode()
+    assert all(told in report for told in ("Certified: billing", "Closed: legal", "A complaint."))
+    assert not check_pack(output).problems
