@@ -6,11 +6,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from calibration.governance.audits import audits_of, conclusion
+from calibration.governance.cutover import signed_evidence
 from calibration.governance.fixed_sets import fixed_set_of, runs_of
-from calibration.governance.models import Cutover, Proposal
+from calibration.governance.models import Cutover, FixedRun, Proposal, Signature
 from calibration.governance.restart_status import RestartStatus
 from calibration.governance.vendors import vendor_warnings
 from calibration.runs.consequences import FAILED_THRESHOLDS
+from calibration.runs.models import Calibration
+from calibration.stats.drift import NOISY_FLIP_RATE, canary_p0
 from judgegov.access.models import Workspace
 from judgegov.web.shell import Banner
 from review.judges.models import Grant
@@ -69,7 +72,7 @@ def attention(workspace: Workspace) -> list[Banner]:
     if (suspension := open_suspension(workspace)) and (step := RestartStatus(suspension).next_step):
         items.append(Banner("bad", f"The restart waits for {step.who}.", url("restart"), "Open the checklist"))
     proposal = Proposal.objects.filter(workspace=workspace).select_related("judge").order_by("id").last()
-    if proposal and not Cutover.objects.filter(workspace=workspace, created_at__gte=proposal.created_at).exists():
+    if proposal and _waits(proposal):
         text = f"A cutover to {proposal.judge} is proposed, and not yet signed by both owners."
         items.append(Banner("warn", text, url("judge-compare", proposal.judge_id), "Read it"))
     items += [Banner("warn", each.text, url("judge-vendor", each.judge.pk)) for each in vendor_warnings(workspace)]
@@ -82,7 +85,23 @@ def attention(workspace: Workspace) -> list[Banner]:
             if not recent.exists():
                 text = f"No fresh judgments of the fixed set have come from {grant.judge} in the last two days."
                 items.append(Banner("info", text, url("judge-audits", grant.judge_id), "How to send them"))
+        repeat = runs_of(grant.judge, fixed_set).filter(part=FixedRun.Part.REPEAT).first() if fixed_set else None
+        if repeat and canary_p0(len(repeat.flipped), repeat.n) >= NOISY_FLIP_RATE:
+            text = (
+                f"{grant.judge} changed {len(repeat.flipped)} of {repeat.n} verdicts in its reference repeat, "
+                "so the canary is weak. If it has drifted already, a regression audit will show it."
+            )
+            items.append(Banner("warn", text, url("judge-audits", grant.judge_id), "Start one"))
     for audit in audits_of(workspace).filter(finished_at=None):
         text = f"A regression audit of {audit.judge} is under way. {conclusion(audit)}"
         items.append(Banner("info", text, url("regression-audit", audit.pk)))
     return items
+
+
+def _waits(proposal: Proposal) -> bool:
+    """A cutover, a refusal or a new calibration ends it."""
+    return not (
+        Cutover.objects.filter(workspace=proposal.workspace_id, created_at__gte=proposal.created_at).exists()
+        or Signature.objects.filter(evidence=signed_evidence(proposal), refused=True).exists()
+        or Calibration.objects.filter(judge=proposal.judge_id, created_at__gt=proposal.created_at).exists()
+    )

@@ -32,9 +32,9 @@ from judgegov.inbox.actions import notify
 from judgegov.policies.queries import current_version
 from review.calls.batches import start_run
 from review.cases.queries import lock_cases
-from review.judges.authority import breach, issue_active_grant, latest_grant
+from review.judges.authority import breach, issue_active_grant, latest_grant, suspend
 from review.judges.models import Grant, Judge, Judgment, Suspension
-from review.judges.queries import open_suspension
+from review.judges.queries import live_judge, open_suspension
 
 PURPOSE = "regression_audit"
 # Two calls in each order tell the position effect from noise.
@@ -156,7 +156,10 @@ def _act_on(audit: RegressionAudit) -> None:
     lock(Lock.AUTHORITY, workspace.pk)
     text = f"Regression audit {audit.pk} of {judge}: {conclusion(audit)}"
     if audit.result == Result.FAIL:
-        breach(judge, Suspension.Cause.BREACHED_LIMIT, f"{judge} failed a regression audit. {breaches(audit.checks)}")
+        cause, why = Suspension.Cause.BREACHED_LIMIT, f"{judge} failed a regression audit. {breaches(audit.checks)}"
+        breach(judge, cause, why)
+        if judge == live_judge(workspace):  # Even without a grant, or a calibration could give it one.
+            suspend(actor=SYSTEM, judge=judge, cause=cause, explanation=why)
     grant = latest_grant(workspace)
     renewable = grant and (grant.judge, grant.kind, grant.revoked_at) == (judge, Grant.Kind.ACTIVE, None)
     if audit.result == Result.PASS and grant and renewable:

@@ -82,6 +82,11 @@ class Traffic:
         return [seen for seen in side if seen.case in self.sampled]
 
 
+def last_settled_audit(judge: Judge) -> RegressionAudit | None:
+    """The last regression audit that came to a pass or a fail."""
+    return RegressionAudit.objects.filter(judge=judge, result__in=[Result.PASS, Result.FAIL]).order_by("id").last()
+
+
 class Comparison:
     def __init__(self, judge: Judge) -> None:
         self.judge, self.workspace = judge, judge.workspace
@@ -174,9 +179,7 @@ class Comparison:
 
     @cached_property
     def audit(self) -> RegressionAudit | None:
-        """The candidate's last regression audit that came to a pass or a fail."""
-        settled = RegressionAudit.objects.filter(judge=self.judge, result__in=[Result.PASS, Result.FAIL])
-        return settled.order_by("id").last()
+        return last_settled_audit(self.judge)
 
     def obstacles(self, route: str = BETTER) -> list[str]:
         """Everything that stands between the candidate and a cutover by this route."""

@@ -3,19 +3,18 @@
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
 
-from calibration.governance.comparison import BETTER, NOT_WORSE, Comparison
+from calibration.governance.comparison import BETTER, NOT_WORSE, Comparison, last_settled_audit
 from calibration.governance.models import (
     Cutover,
     DifferenceNote,
     DifferenceReview,
     Proposal,
-    RegressionAudit,
     Signature,
 )
 from calibration.governance.signing import EVIDENCE_CHANGED, SIGNERS, add_signature, ask_for_signatures
-from calibration.runs.consequences import error_limit
+from calibration.runs.consequences import disqualifying, error_limit, shortfall
+from calibration.runs.wording import breaches
 from calibration.stats.gates import Result
 from judgegov.access.models import Role, Workspace
 from judgegov.access.roles import Ability, Actor, require, require_signer
@@ -24,8 +23,15 @@ from judgegov.audit.digests import digest_of
 from judgegov.db import Lock, lock
 from judgegov.errors import Conflict, Forbidden, NotFound, Refused
 from judgegov.inbox.actions import notify
-from review.judges.authority import issue_active_grant, issue_grant, latest_grant, revoke_grant, withdraw_fallback
-from review.judges.models import Grant, Judge, JudgeState
+from review.judges.authority import (
+    issue_active_grant,
+    issue_grant,
+    latest_grant,
+    revoke_grant,
+    suspend,
+    withdraw_fallback,
+)
+from review.judges.models import Grant, Judge, JudgeState, Suspension
 from review.judges.queries import live_judge, open_suspension
 from review.labeling.blindness import masked_among
 
@@ -181,7 +187,7 @@ def reversible_cutover(workspace: Workspace) -> Cutover | None:
 
 @transaction.atomic
 def roll_back(*, actor: Actor, workspace: Workspace, reason: str) -> Cutover:
-    """The previous judge gets back what was left of its grant and no more: nothing if it has failed an audit since."""
+    """The previous judge gets back what was left of its grant, unless it has failed a test: then it is suspended."""
     require(actor, Ability.GOVERN, workspace)
     lock(Lock.AUTHORITY, workspace.pk)
     undone = reversible_cutover(workspace)
@@ -191,9 +197,11 @@ def roll_back(*, actor: Actor, workspace: Workspace, reason: str) -> Cutover:
     cutover = make_live(actor, judge, Cutover.Kind.ROLLBACK, basis=stated(reason, "reason", "Say why you roll back."))
     if open_suspension(workspace):
         return cutover
+    if failure := _failure(undone):
+        suspend(actor=actor, judge=judge, cause=Suspension.Cause.BREACHED_LIMIT, explanation=failure)
+        return cutover
     scope = revoke_grant(actor=actor, workspace=workspace, cause="rolled_back")
-    failed = RegressionAudit.objects.filter(judge=judge, result=Result.FAIL, finished_at__gte=undone.created_at)
-    if grant and scope and grant.expires_at > timezone.now() and not failed.exists():
+    if grant and scope:
         issue_grant(
             actor=actor,
             judge=judge,
@@ -204,3 +212,12 @@ def roll_back(*, actor: Actor, workspace: Workspace, reason: str) -> Cutover:
             expires_at=grant.expires_at,
         )
     return cutover
+
+
+def _failure(undone: Cutover) -> str:
+    """What would have cost the previous judge its grant, had it been live."""
+    judge, grant = undone.previous, undone.previous_grant
+    if (audit := last_settled_audit(judge)) and audit.result == Result.FAIL:
+        return f"{judge} failed its last regression audit. {breaches(audit.checks)}"
+    failed = disqualifying(judge, grant.kind) if grant else None
+    return shortfall(failed) if failed else ""

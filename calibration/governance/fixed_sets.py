@@ -88,6 +88,12 @@ def freeze_reference(judge: Judge, fixed_set: FixedSet, votes: dict[int, list[Vo
     record(SYSTEM, "reference.frozen", judge.workspace, reference, judge=judge.pk, cases=len(votes))
 
 
+def is_a_basis(judge: Judge, votes: dict[int, list[Vote]], size: int) -> bool:
+    """Whether these can be a reference or its repeat. A pipeline's outage can't be told from its judge's silence."""
+    replies = [each for each in votes.values() if not judge.is_recorded or all(vote.verdict for vote in each)]
+    return len(replies) >= max(REFERENCE_COVERAGE * size, 1)
+
+
 def runs_of(judge: Judge, fixed_set: FixedSet) -> QuerySet[FixedRun]:
     return FixedRun.objects.filter(judge=judge, fixed_set=fixed_set).order_by("id")
 
@@ -132,7 +138,7 @@ def finish_run(run_id: int) -> FixedRun:
     compared = votes.keys() if reference is None else votes.keys() & reference.keys()
     if compared and runs_of(judge, fixed_set).filter(part=FixedRun.Part.REPEAT).exists():
         found.part = FixedRun.Part.CANARY
-    elif len(votes) < max(REFERENCE_COVERAGE * len(case_ids), 1):
+    elif not is_a_basis(judge, votes, len(case_ids)):
         found.part = FixedRun.Part.VOID
     elif reference is None:
         found.part = FixedRun.Part.REFERENCE

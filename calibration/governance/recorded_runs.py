@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from calibration.governance.fixed_sets import cases_of, freeze_reference, require_fixed_set
+from calibration.governance.fixed_sets import cases_of, freeze_reference, is_a_basis, require_fixed_set
 from calibration.governance.models import FixedRun, FixedSet, Reference
 from calibration.governance.upkeep import advance_workspace
 from calibration.runs.observing import votes_of
@@ -73,7 +73,8 @@ def _store(actor: Actor, judge: Judge, fixed_set: FixedSet, said: dict[int, list
     workspace = judge.workspace
     lock_cases(said)
     standing = votes_of(judge, said)
-    if len(standing) == len(said) and not Reference.objects.filter(judge=judge, fixed_set=fixed_set).exists():
+    whole = len(standing) == len(said) and is_a_basis(judge, standing, len(said))
+    if whole and not Reference.objects.filter(judge=judge, fixed_set=fixed_set).exists():
         freeze_reference(judge, fixed_set, standing)
     run = Run.objects.create(judge=judge, purpose="recorded", finished_at=timezone.now())
     judged = []

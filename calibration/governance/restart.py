@@ -17,7 +17,7 @@ from judgegov.audit.actions import record
 from judgegov.db import Lock, lock
 from judgegov.errors import Conflict, Refused
 from judgegov.inbox.actions import notify
-from review.judges.authority import DEFAULT_IMPACTS, issue_grant, latest_grant
+from review.judges.authority import DEFAULT_IMPACTS, PROVISIONAL_ERROR_LIMIT, issue_grant
 from review.judges.models import Grant, Judge, ScopeEntry, Suspension
 from review.judges.queries import live_judge, open_suspension
 
@@ -104,10 +104,7 @@ def _restart(actor: Actor, status: RestartStatus) -> None:
     request, audit, workspace, now = status.request, status.audit, status.workspace, timezone.now()
     assert request is not None
     assert audit is not None
-    judge, before = request.judge, latest_grant(workspace)
-    # A restart gives back the standing that there was: it is no way round calibration.
-    promoted = Cutover.objects.filter(judge=judge).exclude(calibrations=[]).exists()
-    kind = Grant.Kind.ACTIVE if promoted or (before and before.kind == Grant.Kind.ACTIVE) else Grant.Kind.PROVISIONAL
+    judge, kind = request.judge, status.grant_kind
     if judge != live_judge(workspace):
         make_live(actor, judge, Cutover.Kind.SUCCESSION, basis=request.cause, evidence=status.evidence)
     allowed = ScopeEntry.objects.filter(judge=judge, effect=ScopeEntry.Effect.ALLOW, withdrawn_at=None)
@@ -115,7 +112,7 @@ def _restart(actor: Actor, status: RestartStatus) -> None:
     Suspension.objects.filter(pk=status.suspension.pk).update(lifted_at=now)
     facts: dict[str, Any] = {"judge": judge.pk, "audit": audit.pk, "request": request.pk, "evidence": status.evidence}
     record(actor, "suspension.lifted", workspace, status.suspension, **facts)
-    error_limit = 1 - audit.blind_checks[0]["bound"]
+    error_limit = PROVISIONAL_ERROR_LIMIT if kind == Grant.Kind.PROVISIONAL else 1 - audit.blind_checks[0]["bound"]
     issue_grant(
         actor=actor, judge=judge, kind=kind, error_limit=error_limit, impacts=request.impacts, domains=request.domains
     )

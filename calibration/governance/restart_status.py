@@ -8,18 +8,29 @@ from django.utils import timezone
 from calibration.governance import blind_review
 from calibration.governance.audits import audits_of, check_run
 from calibration.governance.fixed_sets import fixed_set_of, runs_of
-from calibration.governance.models import FixedRun, Reference, RegressionAudit, RestartRequest
+from calibration.governance.models import Cutover, FixedRun, Reference, RegressionAudit, RestartRequest, Signature
 from calibration.governance.policy import GovernancePolicy
 from calibration.governance.restart_rules import Part, RestartFacts, RestartStep, checklist, ready_to_sign
 from calibration.governance.signing import Signatures, signatures_on
+from calibration.runs.consequences import disqualifying, qualifying, shortfall, was_active
 from calibration.runs.models import Calibration
 from calibration.runs.wording import describe, plural, title_of
 from calibration.stats.gates import Check, Result, combine
 from calibration.stats.regression import AuditLimits
 from judgegov.audit.digests import digest_of
 from judgegov.policies.queries import current
-from review.judges.models import Judge, JudgeState, Judgment, Suspension
+from review.judges.authority import latest_grant
+from review.judges.models import Grant, Judge, JudgeState, Judgment, Suspension
 from review.judges.queries import live_judge
+
+
+def grant_kind(judge: Judge) -> Grant.Kind:
+    """A judge gets the standing that it has earned, and a successor that of the judge it replaces."""
+    before = latest_grant(judge.workspace)
+    if before and before.kind == Grant.Kind.ACTIVE and judge != live_judge(judge.workspace):
+        return Grant.Kind.ACTIVE
+    promoted = Cutover.objects.filter(judge=judge).exclude(calibrations=[]).exists()
+    return Grant.Kind.ACTIVE if promoted or was_active(judge) or qualifying(judge) else Grant.Kind.PROVISIONAL
 
 
 def judge_problem(suspension: Suspension, judge: Judge, *, vendor_update: bool) -> str:
@@ -27,6 +38,8 @@ def judge_problem(suspension: Suspension, judge: Judge, *, vendor_update: bool) 
     state, is_live = JudgeState.objects.get(judge=judge), judge == live_judge(suspension.workspace)
     if state.mode == JudgeState.Mode.RETIRED:
         return f"{judge} is retired."
+    if failed := disqualifying(judge, grant_kind(judge)):
+        return f"{shortfall(failed)} A restart needs a judge that does not: promote another, or calibrate it anew."
     if not vendor_update:
         return (
             ""
@@ -55,6 +68,24 @@ class RestartStatus:
         self.audit = next((each for each in self.audits if each.trigger == RegressionAudit.Trigger.RESTART), None)
 
     @cached_property
+    def grant_kind(self) -> Grant.Kind:
+        assert self.request is not None
+        return grant_kind(self.request.judge)
+
+    @cached_property
+    def other_audits(self) -> list[RegressionAudit]:
+        """Signers see every attempt, so that an audit can't be cancelled or repeated unseen until one is clean."""
+        attempts = audits_of(self.workspace).filter(created_at__gte=self.suspension.created_at)
+        return [each for each in attempts if each != self.audit]
+
+    @cached_property
+    def refusals(self) -> list[Signature]:
+        """New evidence lifts a refusal, but the next signer should know of it."""
+        signed = Signature.objects.filter(workspace=self.workspace, subject=Signature.Subject.RESTART)
+        refused = signed.filter(refused=True, created_at__gte=self.suspension.created_at)
+        return list(refused.select_related("created_by").order_by("-id"))
+
+    @cached_property
     def later_runs(self) -> list[FixedRun]:
         if not (self.audit and self.audit.fixed_run_id):
             return []
@@ -74,7 +105,7 @@ class RestartStatus:
                 [self.request.pk, self.request.cause, judge.pk, self.request.impacts, self.request.domains],
                 [[each.pk, each.result, each.fixed_set_checks, each.blind_checks] for each in self.audits],
                 [run.pk for run in self.later_runs],
-                [state.pinned_model, calibration],
+                [state.pinned_model, calibration, self.grant_kind],
             ]
         )
 

@@ -16,6 +16,7 @@ from calibration.governance.policy import GovernancePolicy
 from calibration.governance.recalls import advance_recall
 from calibration.governance.restart import ask_for_restart_signatures
 from calibration.governance.vendors import vendor_warnings
+from calibration.runs.consequences import disqualifying, lower
 from calibration.runs.models import Calibration
 from calibration.stats.promotion import Decision
 from judgegov.access.models import Workspace
@@ -24,7 +25,7 @@ from judgegov.errors import Refused
 from judgegov.inbox.actions import notify
 from judgegov.policies.queries import current
 from review.judges.models import Grant, Judge, JudgeState
-from review.judges.queries import judges_of
+from review.judges.queries import grant_in_force, judges_of
 
 Trigger = RegressionAudit.Trigger
 # Some vendors answer from several builds at once, and each flip of the fingerprint must not cost a run.
@@ -42,6 +43,15 @@ def advance_workspace(workspace: Workspace) -> None:
     for recall in Recall.objects.filter(workspace=workspace, pk__in=unfinished):
         advance_recall(recall)
     ask_for_restart_signatures(workspace)
+
+
+def check_first_judge(workspace: Workspace) -> None:
+    """A first judge is appointed without evidence, but it may have failed the thresholds already, in shadow."""
+    grant = grant_in_force(workspace)
+    if grant is None or grant.kind != Grant.Kind.PROVISIONAL:
+        return
+    if (failed := disqualifying(grant.judge, grant.kind)) and failed.created_at < grant.issued_at:
+        lower(failed)
 
 
 def start_what_is_due(workspace: Workspace) -> None:

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+from django.db import transaction
+
+from calibration.gold.models import GoldSet
 from calibration.gold.queries import latest_versions
 from calibration.runs.models import Calibration
 from calibration.runs.policy import PromotionPolicy
-from calibration.runs.queries import is_current, latest_calibration
+from calibration.runs.queries import calibrations_of, is_current, latest_calibration
 from calibration.runs.wording import breaches
 from calibration.stats.gates import Result
 from calibration.stats.rates import upper_bound
@@ -14,7 +17,7 @@ from judgegov.db import Lock, lock
 from judgegov.inbox.actions import notify
 from judgegov.policies.queries import current
 from review.judges.authority import breach, issue_active_grant, revoke_grant
-from review.judges.models import Grant, Suspension
+from review.judges.models import Grant, Judge, Suspension
 from review.judges.queries import live_judge, open_suspension
 
 FAILED_THRESHOLDS = "failed_thresholds"
@@ -30,44 +33,70 @@ def error_limit(calibrations: Sequence[Calibration]) -> float:
 
 def apply_thresholds(calibration: Calibration) -> None:
     version, result = calibration.gold_version, calibration.gate.checks["thresholds"]
+    workspace, judge = calibration.workspace, calibration.judge
     if version != version.gold_set.latest:  # Its labels may have been corrected since.
         return
     if result == Result.FAIL and version.gold_set.is_representative:
-        _lower(calibration)
+        lower(calibration)
     elif result == Result.PASS and not calibration.is_candidate:
-        workspace, judge = calibration.workspace, calibration.judge
         lock(Lock.AUTHORITY, workspace.pk)
         # A judge that has been active is renewed by regression audits, not by calibrating it again.
-        never_active = not judge.grants.filter(kind=Grant.Kind.ACTIVE).exists()
-        if never_active and judge == live_judge(workspace) and not open_suspension(workspace):
-            _activate(calibration)
+        eligible = not was_active(judge) and judge == live_judge(workspace) and not open_suspension(workspace)
+        if eligible and (passed := qualifying(judge)):
+            issue_active_grant(actor=SYSTEM, judge=judge, error_limit=error_limit(passed))
 
 
-def _lower(calibration: Calibration) -> None:
-    workspace, judge, checks = calibration.workspace, calibration.judge, calibration.gate.thresholds
+@transaction.atomic
+def lower(calibration: Calibration) -> None:
+    """For a calibration that fails the thresholds on a representative set."""
+    workspace, judge, why = calibration.workspace, calibration.judge, shortfall(calibration)
     lock(Lock.AUTHORITY, workspace.pk)
-    why = f"{judge} misses the thresholds on {calibration.gold_version}. {breaches(checks)}"
     if grant := judge.grants.filter(kind=Grant.Kind.PROVISIONAL, revoked_at=None).first():
         revoke_grant(actor=SYSTEM, workspace=workspace, cause=FAILED_THRESHOLDS)
         text, path = f"The provisional grant is revoked. {why}", f"calibrations/{calibration.pk}/"
         notify(workspace, to=Ability.READ, kind="breach", key=f"grant-{grant.pk}", text=text, path=path)
-    # Earned authority is not lost over a handful of cases, or over cases that the judge was never asked about.
-    elif all(row["judge"] for row in calibration.observed) and any(
-        check.result == Result.FAIL and check.n >= FEWEST_TO_SUSPEND for check in checks
-    ):
+    elif _fails_firmly(calibration):
         breach(judge, Suspension.Cause.BREACHED_LIMIT, why)
 
 
-def _activate(calibration: Calibration) -> None:
-    """On a representative set and every set that the policy names, with no other representative set against it."""
-    named, passed = set(current(calibration.workspace, PromotionPolicy).gold_sets), []
-    for version in latest_versions(calibration.workspace):
-        latest = latest_calibration(calibration.judge, version)
-        result = latest.gate.checks["thresholds"] if latest else None
-        if result == Result.FAIL and version.gold_set.is_representative:
-            return
-        if latest and result == Result.PASS and is_current(latest, version):
+def shortfall(calibration: Calibration) -> str:
+    return (
+        f"{calibration.judge} misses the thresholds on {calibration.gold_version}. "
+        f"{breaches(calibration.gate.thresholds)}"
+    )
+
+
+def was_active(judge: Judge) -> bool:
+    return judge.grants.filter(kind=Grant.Kind.ACTIVE).exists()
+
+
+def disqualifying(judge: Judge, kind: str) -> Calibration | None:
+    """A latest calibration that would take a grant of this kind away, and so stands in the way of giving one."""
+    representative = calibrations_of(judge.workspace).filter(
+        judge=judge, gold_version__gold_set__purpose=GoldSet.Purpose.REPRESENTATIVE
+    )
+    for latest in representative.order_by("gold_version__gold_set_id", "-id").distinct("gold_version__gold_set_id"):
+        if latest.gate.checks["thresholds"] == Result.FAIL and (
+            kind == Grant.Kind.PROVISIONAL or _fails_firmly(latest)
+        ):
+            return latest
+    return None
+
+
+def qualifying(judge: Judge) -> list[Calibration]:
+    """What earns an active grant, if anything does: a pass on a representative set and on every set that is named."""
+    if disqualifying(judge, Grant.Kind.PROVISIONAL):
+        return []
+    named, passed = set(current(judge.workspace, PromotionPolicy).gold_sets), []
+    for version in latest_versions(judge.workspace):
+        latest = latest_calibration(judge, version)
+        if latest and latest.gate.checks["thresholds"] == Result.PASS and is_current(latest, version):
             passed.append(latest)
     sets = [each.gold_version.gold_set for each in passed]
-    if named <= {each.name for each in sets} and any(each.is_representative for each in sets):
-        issue_active_grant(actor=SYSTEM, judge=calibration.judge, error_limit=error_limit(passed))
+    return passed if named <= {each.name for each in sets} and any(each.is_representative for each in sets) else []
+
+
+def _fails_firmly(calibration: Calibration) -> bool:
+    """Earned authority is not lost over a handful of cases, or over cases that the judge was never asked about."""
+    failed = (check for check in calibration.gate.thresholds if check.result == Result.FAIL)
+    return any(check.n >= FEWEST_TO_SUSPEND for check in failed) and all(row["judge"] for row in calibration.observed)

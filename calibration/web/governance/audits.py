@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from calibration.governance import audits, blind_review
 from calibration.governance.fixed_sets import fixed_set_of, runs_of
+from calibration.governance.models import FixedRun
 from calibration.governance.recorded_runs import receive_run
 from calibration.governance.upkeep import advance_workspace
 from calibration.runs.display import check_rows
@@ -58,7 +59,12 @@ def upload_run(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         raise Refused(f"Choose a file of judgments, of at most {LARGEST_BATCH // 2**20} MB.")
     reading = Reading([Source.from_bytes(file.name, file.read())], Options())
     run = receive_run(actor=request.actor, judge=judge, rows=reading.rows())
-    messages.success(request, f"The run is stored: {len(run.flipped)} of {run.n} cases differ from the reference.")
+    if run.part == FixedRun.Part.VOID:
+        messages.warning(request, "The run is stored, but too few of its cases have a verdict for it to count.")
+    elif run.part == FixedRun.Part.REFERENCE:
+        messages.success(request, "The run is stored as the reference. Send another to compare with it.")
+    else:
+        messages.success(request, f"The run is stored: {len(run.flipped)} of {run.n} cases differ from the reference.")
     return redirect("judge-audits", workspace.slug, pk)
 
 

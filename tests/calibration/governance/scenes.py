@@ -56,6 +56,16 @@ class Scene:
     def calibrate(self, name, gold="set"):
         return calibrate(actor=OPERATOR, judge=self.judge(name), version=find_version(self.ws, gold))
 
+    def fail_thresholds(self, name):
+        """On a second representative set, every case of which the judge has wrong."""
+        ids = [f"hard-{number}" for number in range(50)]
+        records = [
+            b.record(id, judgments=[said(name, id, True)], labels=[{"rater": "one", "verdict": truth(id)}])
+            for id in ids
+        ]
+        gold(self.ws, records, name="hard", purpose="representative", public="made up")
+        return self.calibrate(name, "hard")
+
     def promote(self, name="better"):
         self.calibrate(name)
         evidence = Comparison(self.judge(name)).evidence

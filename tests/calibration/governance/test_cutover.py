@@ -1,6 +1,8 @@
 import pytest
 
 from calibration.gold.models import GoldSet
+from calibration.governance.attention import attention
+from calibration.governance.audits import start_audit
 from calibration.governance.comparison import Comparison
 from calibration.governance.cutover import promote, propose_not_worse, review_difference, roll_back, sign_proposal
 from calibration.governance.marks import marks
@@ -105,3 +107,28 @@ def test_promoting_or_rolling_back_does_not_escape_a_suspension(scene):
     assert (auto_pass(scene.ws), grant_in_force(scene.ws)) == ("suspended", None)
     scene.calibrate("live")
     assert grant_in_force(scene.ws) is None
+
+
+@pytest.mark.parametrize("failed", ["audit", "thresholds"])
+def test_rolling_back_to_a_judge_that_has_failed_since_suspends(scene, failed):
+    scene.fix_set()
+    scene.promote()
+    if failed == "audit":
+        start_audit(actor=scene.risk, judge=scene.judge("live"))
+        scene.send_run(changed=10)
+    else:
+        scene.fail_thresholds("live")
+    assert auto_pass(scene.ws) == "active"
+    roll_back(actor=scene.risk, workspace=scene.ws, reason="Too slow.")
+    scene.calibrate("live")
+    assert (auto_pass(scene.ws), grant_in_force(scene.ws)) == ("suspended", None)
+
+
+def test_a_refused_proposal_no_longer_asks_for_attention(scene):
+    scene.calibrate("twin")
+    twin = scene.judge("twin")
+    asked = {"judge": twin, "evidence": Comparison(twin).evidence, "occasion": "cheaper_model", **GROUNDS}
+    proposal = propose_not_worse(actor=scene.evaluation, **asked)
+    assert "is proposed" in str(attention(scene.ws))
+    sign_proposal(actor=scene.risk, proposal=proposal, role="risk_owner", refusal="It is not cheaper.")
+    assert "is proposed" not in str(attention(scene.ws))

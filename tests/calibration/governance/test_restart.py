@@ -7,7 +7,8 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.governance.audits import start_audit
+from calibration.governance.audits import cancel_audit, start_audit
+from calibration.governance.cutover import roll_back
 from calibration.governance.models import Signature
 from calibration.governance.restart import restart_status, start_restart_audit
 from calibration.governance.restart_rules import Part, RestartFacts, checklist, ready_to_sign
@@ -97,7 +98,38 @@ def test_evidence_from_before_the_cause_does_not_count_and_a_refusal_blocks(scen
     assert not restart_status(scene.ws).ready
 
 
+def test_a_restart_is_no_way_round_the_thresholds(scene):
+    scene.ready_to_sign()
+    scene.fail_thresholds("twin")
+    with pytest.raises(Refused, match="twin misses the thresholds on hard v1"):
+        scene.request_restart("twin", vendor_update=True)
+    scene.fail_thresholds("live")
+    assert "live misses the thresholds" in restart_status(scene.ws).next_step.text
+    assert not restart_status(scene.ws).ready
+
+
+def test_a_judge_that_is_rolled_back_to_does_not_restart_on_anothers_calibration(scene):
+    scene.promote()
+    scene.suspend()
+    roll_back(actor=scene.risk, workspace=scene.ws, reason="No better.")
+    scene.request_restart()
+    assert restart_status(scene.ws).grant_kind == "provisional"
+    scene.calibrate("live")
+    assert restart_status(scene.ws).grant_kind == "active"
+
+
+def test_signers_see_cancelled_audits_and_earlier_refusals(scene):
+    scene.ready_to_sign()
+    scene.sign(scene.risk, "risk_owner", refusal="The cause is a guess.")
+    cancel_audit(actor=scene.evaluation, audit=start_restart_audit(actor=scene.evaluation, workspace=scene.ws))
+    scene.request_restart(impacts=["low"])
+    page = b.browser(scene.risk).get(f"/w/{scene.ws.slug}/governance/restart/").text
+    assert restart_status(scene.ws).ready
+    assert all(told in page for told in ("The cause is a guess.", "Cancelled"))
+
+
 def test_after_a_vendor_update_only_a_successor_pinned_to_the_new_model_restarts(scene):
+    scene.calibrate("live")
     scene.fix_set()
     scene.traffic(1, model="live-2")
     with pytest.raises(Refused, match="Name a successor"):
@@ -115,3 +147,4 @@ def test_after_a_vendor_update_only_a_successor_pinned_to_the_new_model_restarts
     scene.sign(scene.evaluation, "evaluation_owner")
     scene.sign(scene.risk, "risk_owner")
     assert grant_in_force(scene.ws).judge.name == live_judge(scene.ws).name == "successor"
+    assert auto_pass(scene.ws) == "active"

@@ -5,6 +5,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from calibration.governance.attention import attention
 from calibration.governance.audits import cancel_audit, start_audit
 from calibration.governance.fixed_sets import choose_fixed_set, fixed_set_of
 from calibration.governance.models import FixedRun, RegressionAudit
@@ -12,15 +13,18 @@ from calibration.governance.monitors import canary_watch, check_overturns, watch
 from calibration.governance.policy import GovernancePolicy
 from calibration.governance.recorded_runs import receive_run
 from calibration.governance.suspensions import approve_fallback
+from calibration.governance.tasks import keep_watch
 from calibration.governance.upkeep import advance_workspace, send_warnings, start_what_is_due
 from calibration.governance.vendors import record_terms
+from calibration.runs.actions import calibrate
 from judgegov.access.roles import OPERATOR
 from judgegov.errors import Conflict, Refused
 from judgegov.inbox.models import Notice
 from review.calls.models import Batch
 from review.calls.waiting import finish
 from review.cases.records import Row
-from review.judges.queries import auto_pass, grant_in_force, open_suspension
+from review.judges.authority import appoint_first_judge, revoke_grant
+from review.judges.queries import auto_pass, grant_in_force, judges_of, open_suspension
 from review.labeling.models import Review
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
@@ -202,3 +206,30 @@ def test_owners_are_warned_once_before_a_grant_lapses_and_as_a_retirement_nears(
             send_warnings(scene.ws)
     assert Notice.objects.filter(kind="vendor_date").count() == 2
     assert "representative gold set makes it active" in Notice.objects.get(kind="grant_lapsing").text
+
+
+def test_a_pipelines_outage_is_not_taken_for_the_judges_noise_and_a_weak_canary_is_told(scene):
+    scene.fix_set()
+    outage = [Row("r", each | {"judgments": [{"judge": "live", "error": "timed out"}]}) for each in scene.batch()]
+    assert receive_run(actor=OPERATOR, judge=scene.judge("live"), rows=outage).part == "void"
+    assert scene.send_run(changed=15).part == "repeat"
+    assert "the canary is weak" in str(attention(scene.ws))
+
+
+def test_a_failed_audit_suspends_a_live_judge_that_holds_no_grant(scene):
+    scene.fix_set()
+    revoke_grant(actor=OPERATOR, workspace=scene.ws, cause="failed_thresholds")
+    start_audit(actor=OPERATOR, judge=scene.judge("live"))
+    scene.send_run(changed=10)
+    scene.calibrate("live")
+    assert auto_pass(scene.ws) == "suspended"
+
+
+def test_a_first_judge_that_failed_the_thresholds_in_shadow_loses_its_provisional_grant(db):
+    ws, failing = b.workspace(judge=""), {"labels": [{"rater": "one", "verdict": "fail"}]}
+    version = gold(ws, [b.record(**failing)], purpose="representative", public="made up")
+    judge = judges_of(ws).get()
+    calibrate(actor=OPERATOR, judge=judge, version=version)
+    appoint_first_judge(actor=OPERATOR, judge=judge)
+    keep_watch()
+    assert auto_pass(ws) == "none"
