@@ -1,7 +1,7 @@
-"""PostgreSQL features that the ORM does not reach: history triggers, advisory locks and COPY."""
+"""PostgreSQL features that the ORM does not reach: history triggers, advisory locks, prepared statements and COPY."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
@@ -11,6 +11,7 @@ import orjson
 import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.db import connection, models
+from django.db.backends.postgresql.base import ServerBindingCursor
 from psycopg.adapt import PyFormat, Transformer
 
 
@@ -50,6 +51,26 @@ def lock(space: Lock, key: int = 0, *, shared: bool = False) -> None:
     function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {function}(%s::int, %s::int)", [int(space), key])
+
+
+def fetch_one(model: type[models.Model], sql: str, params: Sequence[Any] | Mapping[str, Any]) -> Any:
+    """`model.objects.raw(...)`'s first row, for the statements behind every rating: planned once a connection."""
+    with connection.cursor() as cursor:
+        cursor.cursor = ServerBindingCursor(connection.connection)  # Django's own kind can't prepare.
+        cursor.execute(sql, params)
+        row, names = cursor.fetchone(), [column.name for column in cursor.description]
+    if row is None:
+        return None
+    values = dict(zip(names, row, strict=True))
+    fields: list[Any] = [field for field in model._meta.concrete_fields if field.column in values]
+    own = [_from_column(field, values.pop(field.column)) for field in fields]
+    found = model.from_db(connection.alias, [field.attname for field in fields], own)
+    vars(found).update(values)
+    return found
+
+
+def _from_column(field: Any, value: Any) -> Any:
+    return orjson.loads(value) if isinstance(field, models.JSONField) and value is not None else value
 
 
 def reserve_ids(model: type[models.Model], count: int) -> list[int]:

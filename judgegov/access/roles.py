@@ -7,6 +7,7 @@ from enum import StrEnum
 from django.db.models import QuerySet
 
 from judgegov.access.models import Membership, Role, User, Workspace
+from judgegov.db import fetch_one
 from judgegov.errors import Forbidden, NotFound
 
 
@@ -135,11 +136,11 @@ _WITH_ROLES = """
 
 def get_workspace(actor: Actor, slug: str, ability: Ability = Ability.MEMBER) -> Workspace:
     """Fetch and authorise. To an outsider the workspace does not exist."""
-    workspace = next(iter(Workspace.objects.raw(_WITH_ROLES, [actor.user_id, slug])), None)
+    workspace = fetch_one(Workspace, _WITH_ROLES, [actor.user_id, slug])
     if workspace is None:
         raise NotFound(f"There is no workspace “{slug}”.")
     if actor.user:
-        actor._roles[workspace.pk] = frozenset(vars(workspace)["held"])
+        actor._roles[workspace.pk] = frozenset(workspace.held)
     require(actor, ability, workspace)
     return workspace
 

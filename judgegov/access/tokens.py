@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -11,6 +10,7 @@ from django.utils import timezone
 from judgegov.access.models import Token, User
 from judgegov.access.roles import Actor, require_site_admin
 from judgegov.audit.actions import record
+from judgegov.db import fetch_one
 
 LAST_USED_PRECISION = timedelta(minutes=5)
 
@@ -49,7 +49,7 @@ _HOLDER = """
 
 def authenticate(secret: str) -> User | None:
     now = timezone.now()
-    user: Any = next(iter(User.objects.raw(_HOLDER, [digest_secret(secret), now])), None)
+    user = fetch_one(User, _HOLDER, [digest_secret(secret), now])
     if user and (user.last_used_at is None or now - user.last_used_at > LAST_USED_PRECISION):
         Token.objects.filter(pk=user.token_id).update(last_used_at=now)
     return user

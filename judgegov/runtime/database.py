@@ -54,7 +54,8 @@ def disconnect() -> None:
 
 def connect() -> psycopg.Connection:
     """A connection apart from Django's, whose locks end with it."""
-    parameters: dict[str, Any] = connection.get_connection_params() | {"cursor_factory": psycopg.Cursor}
+    plain: dict[str, Any] = {"cursor_factory": psycopg.Cursor, "prepare_threshold": None}
+    parameters = connection.get_connection_params() | plain
     try:
         return psycopg.connect(**parameters, autocommit=True)
     except psycopg.OperationalError as error:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, require
+from judgegov.db import fetch_one
 from judgegov.errors import Conflict, NotFound
 from review.cases.models import readable
 from review.criteria.models import CriteriaVersion
@@ -47,7 +48,7 @@ class Material:
 def material_for(actor: Actor, review_id: int, *, swapped: bool = False) -> Material:
     """For a review that the caller has checked the person may work on."""
     terms = {"review": review_id, "user": actor.person.pk, "now": timezone.now()}
-    found: Any = next(iter(CriteriaVersion.objects.raw(_MATERIAL, terms)), None)
+    found = fetch_one(CriteriaVersion, _MATERIAL, terms)
     if found is None:
         raise Conflict(TEXT_GONE)
     prompt, context, first, second = orjson.loads(found.text)

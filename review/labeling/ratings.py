@@ -7,6 +7,7 @@ from django.utils import timezone
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.audit.actions import record
+from judgegov.db import fetch_one
 from judgegov.errors import Conflict, NotFound, Refused
 from review.cases.models import Case
 from review.cases.records import LabelRecord
@@ -79,12 +80,12 @@ def lock_review(workspace: Workspace, review_id: int) -> Review:
 
 def _lock_case(workspace: Workspace, review_id_sql: str, key: int) -> Case:
     """Every writer of a case's reviews holds the case, so the last two raters can't each see one rating short."""
-    found = Case.objects.raw(
+    case = fetch_one(
+        Case,
         "SELECT * FROM cases_case WHERE workspace_id = %s"
         f" AND id = (SELECT case_id FROM labeling_review WHERE id = {review_id_sql}) FOR NO KEY UPDATE",
         [workspace.pk, key],
     )
-    case = next(iter(found), None)
     if case is None:
         raise NotFound("There is no such assignment or review.")
     if not case.is_readable:

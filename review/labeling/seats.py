@@ -1,7 +1,6 @@
 """Claim, keep and give up seats."""
 
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Func, QuerySet, Value
@@ -10,7 +9,7 @@ from django.utils import timezone
 from judgegov.access.models import User, Workspace
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.audit.actions import record
-from judgegov.db import Lock, lock
+from judgegov.db import Lock, fetch_one, lock
 from judgegov.errors import Conflict, NotFound
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
@@ -55,7 +54,7 @@ def claim_seat(*, actor: Actor, workspace: Workspace) -> Seat | None:
     user, now = actor.person, timezone.now()
     lock(Lock.CLAIM, user.pk)
     terms = {"workspace": workspace.pk, "user": user.pk, "now": now, "until": now + LEASE}
-    seat: Any = next(iter(Seat.objects.raw(_CLAIM, terms)), None)
+    seat = fetch_one(Seat, _CLAIM, terms)
     if seat and not seat.is_readable:
         release_seats(Seat.objects.filter(pk=seat.pk))
         return claim_seat(actor=actor, workspace=workspace)
