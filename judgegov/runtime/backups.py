@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import psycopg
@@ -15,7 +16,8 @@ from judgegov.audit.actions import seal
 from judgegov.errors import Refused
 from judgegov.runtime import database, programs
 from judgegov.runtime.models import JobStatus
-from review.privacy.erasure import erase_expired
+from review.privacy import journal
+from review.privacy.erasure import Erased, erase_again, erase_expired
 
 TRANSIENT_TABLES = ("django_session", settings.CACHES["default"]["LOCATION"], JobStatus._meta.db_table)
 
@@ -36,11 +38,12 @@ def back_up(target: Path) -> None:
         raise Refused(f"Cannot write {target}: {error.strerror}.") from error
 
 
-def restore(source: Path) -> int:
-    """Fill an unused database from a backup. No other command opens it until retention has been applied again.
+def restore(source: Path, journals: Sequence[Path] = ()) -> tuple[int, Erased]:
+    """Fill an unused database from a backup. No other command opens it until it has caught up with erasure.
 
-    Returns how many cases that erased.
+    Returns how many cases were past their retention, and what came of the erasures requested since the backup.
     """
+    requested = journal.read(journals)
     with database.schema_lock() as own:
         if f"TABLE public {Workspace._meta.db_table} " not in _contents(own, source):
             raise Refused(f"{source} is not a judgegov backup.")
@@ -53,10 +56,10 @@ def restore(source: Path) -> int:
             own, "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", "--no-comments", str(source)
         )
         database.migrate(own)
-        erased = erase_expired()
+        expired, repeated = erase_expired(), erase_again(requested)
         own.execute("ANALYZE")
         own.execute(f"DROP TABLE {database.RESTORE_MARK}")
-    return erased
+    return expired, repeated
 
 
 def _require_unused(own: psycopg.Connection) -> None:

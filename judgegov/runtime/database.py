@@ -15,7 +15,7 @@ from judgegov.errors import Refused
 from judgegov.runtime import schema
 from judgegov.runtime.postgres import Cluster
 
-# This table exists from the start of a restore until retention has been applied again.
+# This table exists from the start of a restore until erasures have been applied again.
 RESTORE_MARK = "judgegov_restoring"
 
 

@@ -13,10 +13,18 @@ EXPIRING = """
     install()
     soon = (timezone.now() - timedelta(hours=1)).isoformat()
     with time_machine.travel(timezone.now() - timedelta(days=1)):
-        b.send(b.workspace(), [b.record("expiring", retain_until=soon)])
+        b.send(b.workspace(), [b.record("expiring", retain_until=soon), b.record("forgotten")])
 """
-EXPIRING_TEXT = """
-    SELECT count(*) FROM cases_casetext t JOIN cases_case c ON c.id = t.case_id WHERE c.external_id = 'expiring'
+ERASING = """
+    from judgegov.access.roles import OPERATOR
+    from review.cases.models import Case
+    from review.privacy.erasure import erase
+    case = Case.objects.get(external_id="forgotten")
+    erase(actor=OPERATOR, workspace=case.workspace, case_ids=[case.pk])
+"""
+READABLE = """
+    SELECT c.external_id FROM cases_casetext t JOIN cases_case c ON c.id = t.case_id
+    WHERE c.external_id IN ('expiring', 'forgotten')
 """
 KEPT = ("access_user", "judges_judgment", "labeling_rating", "labeling_resolution", "decisions_decision")
 
@@ -31,21 +39,23 @@ def original(tmp_path_factory):
         site.python(EXPIRING)
         site.backup = site.folder / "a backup.dump"
         site.run("backup", site.backup)
+        site.python(ERASING)
         yield site
 
 
-def test_the_demo_comes_back_whole_less_what_expired_since(original, tmp_path):
+def test_the_demo_comes_back_whole_less_what_expired_or_was_erased_since(original, tmp_path):
     assert original.backup.stat().st_mode & 0o077 == 0
-    assert original.sql(EXPIRING_TEXT) == [(1,)]
+    assert original.sql(READABLE) == [("expiring",)]
     truncated = tmp_path / "truncated.dump"
     truncated.write_bytes(original.backup.read_bytes()[:-2000])
     with Installation(tmp_path) as copy:
         assert "pg_restore failed" in copy.run("restore", truncated, status=1).stderr
         assert "did not finish" in copy.run("serve", "--port", 0, status=1).stderr
-        restored = copy.json("restore", original.backup)
+        restored = copy.json("restore", original.backup, "--erasures", original.cluster.folder / "erasures.jsonl")
         assert restored["erased"] >= 1
+        assert (restored["erased_again"], restored["held"]) == (1, 0)
         assert restored["events"] > original.sql("SELECT count(*) FROM audit_link")[0][0]
-        assert copy.sql(EXPIRING_TEXT) == [(0,)]
+        assert copy.sql(READABLE) == []
         assert all(contents(original).values())
         assert contents(copy) == contents(original)
         with pytest.raises(psycopg.Error, match="Cannot update or delete"):

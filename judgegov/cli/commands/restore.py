@@ -8,18 +8,29 @@ from judgegov.errors import Refused
 from judgegov.runtime import backups, database
 
 OPENS_DATABASE_ITSELF = True
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=FILE)
+@click.option("--erasures", multiple=True, type=FILE, help="The erasures.jsonl of an earlier host; may be repeated.")
 @json_option
-def command(file: Path, as_json: bool) -> None:
-    """Fill an empty installation from a backup, apply retention again, and verify the audit chain."""
+def command(file: Path, erasures: tuple[Path, ...], as_json: bool) -> None:
+    """Fill an empty installation from a backup, apply retention and erasures again, and verify the audit chain."""
     with database.running():
         progress(f"Restoring {file}")
-        erased = backups.restore(file.absolute())
+        expired, repeated = backups.restore(file.absolute(), erasures)
         chain = verify()
     if chain.problems:
         raise Refused("The backup was restored, but its audit chain does not verify.", details=chain.problems[:20])
-    text = f"Restored. Cases erased as past their retention: {erased}. The chain of {chain.events} events verifies."
-    show({"erased": erased, "events": chain.events}, as_json=as_json, text=text)
+    lines = [
+        f"Restored. The chain of {chain.events} events verifies.",
+        f"Cases erased as past their retention: {expired}.",
+        f"Cases erased again, as requested since the backup: {repeated.erased}.",
+    ]
+    if repeated.held:
+        lines.append(f"Cases not erased again, because the backup has them under a legal hold: {repeated.held}.")
+    if not erasures:
+        lines.append("No --erasures file was given: text erased on request in another folder or host may be back.")
+    result = {"erased": expired, "erased_again": repeated.erased, "held": repeated.held, "events": chain.events}
+    show(result, as_json=as_json, text="\n".join(lines))
