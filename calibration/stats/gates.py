@@ -95,15 +95,21 @@ def rate_at_least(name: str, count: int, n: int, limit: float, *, min_cases: int
 
 
 def mean_at_most(name: str, mean: Effect, limit: float, *, min_cases: int = 2) -> Check:
-    """A threshold check on a mean of per-case values, by its one-sided t bound."""
+    """A threshold check on a mean of per-case shares, by its one-sided t bound.
+
+    Where no case differs that bound is zero, so it is never put under the exact one for no events.
+    """
     n, value, bound = mean.n, mean.value, mean.upper_bound
     if value is None or bound is None:
         return Check(name, Result.INSUFFICIENT, limit, n=n, more=max(min_cases, 2) - n)
 
-    def passes_at(size: int) -> bool:
-        return size >= min_cases and value + (bound - value) * math.sqrt(n / size) <= limit
+    def bound_at(size: int) -> float:
+        return max(value + (bound - value) * math.sqrt(n / size), upper_bound(0, size))
 
-    return _settle(Check(name, Result.PASS, limit, value, bound, n=n), passes_at, min_cases)
+    def passes_at(size: int) -> bool:
+        return size >= min_cases and bound_at(size) <= limit
+
+    return _settle(Check(name, Result.PASS, limit, value, bound_at(n), n=n), passes_at, min_cases)
 
 
 def _settle(check: Check, passes_at: Callable[[int], bool], min_cases: int) -> Check:

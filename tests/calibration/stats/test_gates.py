@@ -36,6 +36,11 @@ def test_too_few_cases_neither_pass_nor_fail_and_say_how_many_more():
     assert gates.mean_at_most("delta", mean_effect([0.0] * 49), 0.1, min_cases=50).more == 1
 
 
+def test_a_mean_without_spread_is_not_taken_for_certain():
+    check = gates.mean_at_most("delta", mean_effect([0.0] * 40), 0.05)
+    assert (check.result, check.more) == (Result.INSUFFICIENT, 19)
+
+
 def test_combining_nothing_is_not_a_pass():
     assert gates.combine([]) == Result.INSUFFICIENT
     assert gates.combine([Result.PASS, Result.INSUFFICIENT, Result.FAIL]) == Result.FAIL
