@@ -108,7 +108,12 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
     audited = {"audited": Q(case__routing__audit_review__resolution__verdict__isnull=False)}
     audited["confirmed"] = Q(case__routing__audit_review__resolution__verdict=F("outcome"))
     return {
-        "workspace": {"slug": workspace.slug, "name": workspace.name, "kind": workspace.kind},
+        "workspace": {
+            "slug": workspace.slug,
+            "name": workspace.name,
+            "kind": workspace.kind,
+            "demo": workspace.is_demo,
+        },
         "period": {"since": since, "until": until, "made_at": timezone.now()},
         "judge": {
             "id": judge.pk,

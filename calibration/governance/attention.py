@@ -14,9 +14,10 @@ from calibration.governance.vendors import vendor_warnings
 from calibration.runs.consequences import FAILED_THRESHOLDS
 from calibration.runs.models import Calibration
 from calibration.stats.drift import NOISY_FLIP_RATE, canary_p0
+from calibration.trust.slices import name_of
 from judgegov.access.models import Workspace
 from judgegov.web.shell import Banner
-from review.judges.models import Grant
+from review.judges.models import Grant, Judge, ScopeEntry
 from review.judges.queries import open_suspension
 
 LAPSE_WARNING = timedelta(days=7)
@@ -36,6 +37,11 @@ def lapse_warning(grant: Grant) -> str:
     when = f"{day.day} {day:%B}"
     fate = f"lapses on {when}" if left > timedelta() else f"lapsed on {when}, so every case goes to people"
     return f"The grant of {grant.judge} {fate}. {RENEWAL[grant.kind]}"
+
+
+def closed_slices(judge: Judge) -> list[str]:
+    closed = ScopeEntry.objects.filter(judge=judge, effect=ScopeEntry.Effect.BLOCK, withdrawn_at=None)
+    return [f"“{name_of(entry.slice)}”" for entry in closed.order_by("id")]
 
 
 def authority_banner(workspace: Workspace) -> Banner | None:

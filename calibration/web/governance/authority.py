@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from calibration.governance.attention import RENEWAL, attention, authority_banner
+from calibration.governance.attention import RENEWAL, attention, authority_banner, closed_slices
 from calibration.governance.audits import audits_of
 from calibration.governance.cutover import reversible_cutover, roll_back
 from calibration.governance.models import Cutover
@@ -15,8 +15,10 @@ from calibration.web.governance.forms import ChooseJudge, ReasonForm
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, can
 from judgegov.errors import Refused
+from judgegov.policies.queries import current
 from judgegov.web.pages import Request, page
 from judgegov.web.shell import Banner, banner_source
+from review.decisions.policy import RoutingPolicy
 from review.judges.models import Fallback
 from review.judges.queries import auto_pass, grant_in_force, judges_of, live_judge, open_suspension
 
@@ -43,6 +45,8 @@ def governance(request: Request, workspace: Workspace) -> HttpResponse:
         "live": live,
         "grant": grant,
         "state": auto_pass(workspace),
+        "closed": closed_slices(grant.judge) if grant else [],
+        "certified_only": current(workspace, RoutingPolicy).require_certified,
         "renewal": RENEWAL[grant.kind] if grant else "",
         "suspension": open_suspension(workspace),
         "attention": attention(workspace),

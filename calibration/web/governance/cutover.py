@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from calibration.bias.queries import latest_audits
+from calibration.governance.attention import closed_slices
 from calibration.governance.comparison import NOT_WORSE, Comparison, Difference
 from calibration.governance.cutover import (
     open_proposal,
@@ -84,6 +85,9 @@ def compare(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
             for each in comparison.sets
         ],
         "uncalibrated": any(each.version and not each.calibration for each in comparison.sets),
+        "reopened": [
+            name for name in closed_slices(comparison.baseline) if name not in closed_slices(comparison.judge)
+        ],
         "bias_audits": latest_audits(comparison.judge).values(),
         "form": form,
         **_on_traffic(comparison),

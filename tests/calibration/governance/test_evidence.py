@@ -19,6 +19,7 @@ from judgegov.audit.verification import take_checkpoint
 from judgegov.cli.commands import audit, evidence
 from judgegov.errors import Refused
 from review.decisions.models import Decision
+from review.judges.actions import register_judge
 from review.judges.queries import live_judge
 from tests import builders as b
 from tests.calibration.trust import scenes as trust
@@ -107,11 +108,14 @@ def test_the_build_gate_opens_only_on_evidence_and_closes_on_suspension(scene):
     assert (gate["passed"], gate["problems"]) == (False, ["Auto-pass is suspended. A complaint."])
 
 
-def test_the_timeline_and_a_later_pack_tell_of_slices_and_suspensions_that_still_hold(db):
+def test_the_pages_and_a_later_pack_tell_of_slices_and_suspensions_that_still_hold(db):
     ws = trust.audited_workspace()
     owner = b.member(ws, "evaluation_owner")
     add_to_scope(actor=owner, certificate=trust.certify(ws, domain="billing"))
     trust.audit(ws, right=10, wrong=20, domain="legal")
+    assert "Closed to it</a>: “legal”" in b.browser(owner).get(f"/w/{ws.slug}/governance/").text
+    candidate = register_judge(actor=owner, workspace=ws, name="next")
+    assert "A cutover would open" in b.browser(owner).get(f"/w/{ws.slug}/judges/{candidate.pk}/compare/").text
     suspend_by_owner(actor=owner, workspace=ws, reason="A complaint.")
     page = b.browser(owner).get(f"/w/{ws.slug}/evidence/").text
     assert all(told in page for told in ("certified in “billing”", "“billing” added to the", "“legal” closed to"))
