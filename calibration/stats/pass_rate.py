@@ -43,7 +43,7 @@ def true_pass_rate(strata: Iterable[Stratum]) -> PassRate:
     if not labelled:
         return PassRate(None, None, None, cases, 0, 0, 1.0)
 
-    known = backlog = below = above = 0.0
+    estimate = sampled = known = backlog = below = above = 0.0
     for stratum in strata:
         share = stratum.size / cases
         if not stratum.labelled:
@@ -54,14 +54,17 @@ def true_pass_rate(strata: Iterable[Stratum]) -> PassRate:
         weight = share * stratum.labelled / asked
         observed = stratum.passed / stratum.labelled
         known += weight * observed
+        estimate += share * observed
+        sampled += share
         if asked < stratum.size:
             low, high = clopper_pearson(stratum.passed, stratum.labelled)
             below += (weight * (observed - low)) ** 2
             above += (weight * (high - observed)) ** 2
 
-    # The estimate takes the backlog to pass like the rest; the interval lets it be anything.
+    # The estimate takes a backlog to pass like its own stratum, since escalations fail far more often than the
+    # rest. The interval lets it be anything.
     return PassRate(
-        value=min(1.0, known / (1 - backlog)),
+        value=estimate / sampled,
         low=max(0.0, known - sqrt(below)),
         high=min(1.0, known + sqrt(above) + backlog),
         cases=cases,

@@ -19,6 +19,11 @@ def test_a_backlog_may_be_anything():
     assert (found.low, found.high, found.backlog) == pytest.approx((0.15, 0.85, 0.7))
 
 
+def test_unresolved_escalations_are_not_taken_to_pass_like_the_judge_s_own_cases():
+    found = true_pass_rate([Stratum(800, 100, 100), Stratum(200, 20, 5, unanswered=180)])
+    assert found.value == pytest.approx(0.8 * 1 + 0.2 * 0.25)
+
+
 def test_without_labels_nothing_is_estimated():
     assert true_pass_rate([Stratum(100, 0, 0)]).value is None
     assert true_pass_rate([]).value is None
