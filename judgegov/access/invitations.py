@@ -6,7 +6,9 @@ from datetime import timedelta
 from functools import partial
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.core.mail import send_mail
+from django.core.validators import validate_email
 from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
@@ -17,7 +19,7 @@ from judgegov.access.models import Invitation, Role, User, Workspace
 from judgegov.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.access.tokens import digest_secret
 from judgegov.audit.actions import record
-from judgegov.errors import NotFound
+from judgegov.errors import NotFound, Refused
 
 VALID_FOR = timedelta(days=7)
 
@@ -36,6 +38,11 @@ def find_invitation(secret: str) -> Invitation:
 def invite(*, actor: Actor, workspace: Workspace, roles: Sequence[str], email: str = "") -> str:
     """The link, which is also mailed when there is an address and mail is set up."""
     require(actor, Ability.ADMINISTER, workspace)
+    if email:
+        try:
+            validate_email(email)  # The account will carry it, so with a bad one nobody could use the link.
+        except ValidationError:
+            raise Refused(f"“{email}” is not an email address.", field="email") from None
     secret = secrets.token_urlsafe(24)
     invitation = Invitation.objects.create(
         workspace=workspace,

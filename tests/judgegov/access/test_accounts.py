@@ -48,6 +48,13 @@ def test_the_first_admin_link_works_once_and_leads_to_a_workspace(client):
     assert client.get("/", follow=True).status_code == 200
 
 
+def test_a_mistyped_address_gets_no_invitation():
+    admin = b.browser(b.member(b.workspace(slug="w"), "admin"))
+    page = admin.post("/w/w/members/", {"who": "new@example", "roles": ["auditor"]}).text
+    assert "is not an email address" in page
+    assert "/join/" not in page
+
+
 def test_an_invitation_gives_its_roles_once(client, settings, django_capture_on_commit_callbacks):
     settings.EMAIL_ENABLED = True
     ws = b.workspace(slug="w")
