@@ -20,6 +20,7 @@ services:
   web:
     <<: *judgegov
     command: serve --only web --host 0.0.0.0
+    volumes: ["web:/data"] # The erasure journal, which a restore needs.
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz')"]
@@ -52,3 +53,4 @@ services:
 
 volumes:
   postgres:
+  web:
