@@ -10,7 +10,9 @@ from calibration.gold.models import GoldSet
 from calibration.governance import marks as governance
 from calibration.runs.queries import calibrations_of
 from calibration.stats.rates import Rate
+from calibration.trust.models import Block
 from calibration.trust.policy import TrustPolicy
+from calibration.trust.slices import name_of
 from calibration.trust.trends import HISTORY_DAYS
 from judgegov.access.models import Workspace
 from judgegov.policies.models import PolicyVersion
@@ -21,7 +23,7 @@ MOST_STRESS_RESULTS = 30
 
 class Mark(BaseModel):
     at: datetime
-    kind: Literal["cutover", "suspension", "restart", "policy"]
+    kind: Literal["cutover", "suspension", "restart", "closure", "policy"]
     text: str
 
 
@@ -37,6 +39,10 @@ def marks_of(workspace: Workspace) -> list[Mark]:
     marks = [
         Mark.model_validate({"at": each.at, "kind": each.kind, "text": each.label})
         for each in governance.marks(workspace)
+    ]
+    marks += [
+        Mark(at=at, kind="closure", text=f"“{name_of(slice_)}” closed to the judge")
+        for at, slice_ in Block.objects.filter(workspace=workspace).values_list("created_at", "scope_entry__slice")
     ]
     titles = {policy.area: policy.title for policy in (RoutingPolicy, TrustPolicy)}
     revisions = PolicyVersion.objects.filter(workspace=workspace, area__in=titles)

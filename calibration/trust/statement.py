@@ -36,7 +36,7 @@ class Authority:
 class TrustStatement(BaseModel):
     tone: Tone
     headline: str
-    detail: str
+    detail: str = Field(description="One point a line.")
 
 
 class NextStep(BaseModel):
@@ -60,7 +60,7 @@ def names(slices: Sequence[MappedSlice], most: int = 3) -> str:
 
 def statement(figures: Figures, authority: Authority) -> TrustStatement:
     def say(tone: Tone, headline: str, *sentences: str) -> TrustStatement:
-        return TrustStatement(tone=tone, headline=headline, detail=" ".join(filter(None, sentences)))
+        return TrustStatement(tone=tone, headline=headline, detail="\n".join(filter(None, sentences)))
 
     judge, grant, suspension = authority.judge, authority.grant, authority.suspension
     if suspension:
@@ -83,36 +83,38 @@ def statement(figures: Figures, authority: Authority) -> TrustStatement:
     if not coverage.alone.count:
         why = barred or "Its rules and its scope send every case to people."
         return say("bad" if closed else "warn", "The judge decides no case alone.", why)
-    headline = f"The judge decides {percent(coverage.alone.value, 0)} of cases alone"
+    alone = f"It decides {percent(coverage.alone.value, 0)} of cases alone."
+    if not coverage.certified:
+        headline = f"is failing in {names(closed)}, and unproven elsewhere" if closed else "is not yet proven anywhere"
+        return say("warn", f"The judge {headline}.", alone, f"None of that is certified: {_observed(trust)}", barred)
+    proven = [each for each in trust.in_state("certified") if each.open_to_judge]
+    headline = f"The judge can be trusted in {names(proven)}{f', but not in {names(closed)}' if closed else ''}."
     if coverage.certified == coverage.alone.count:
-        return say("good", f"{headline}, all in certified slices.", _promise(trust, "those"), barred)
-    if coverage.certified:
-        share = percent(coverage.certified / coverage.cases, 0)
-        rest = _observed(
-            trust, f"In the other {percent((coverage.alone.count - coverage.certified) / coverage.cases, 0)},"
-        )
-        return say(
-            "warn",
-            f"{headline}, {share} in certified slices.",
-            _promise(trust, f"its verdicts in {names(trust.in_state('certified'))}"),
-            rest,
-            barred,
-        )
-    return say("warn", f"{headline}, and none of that is certified yet.", _observed(trust, "So far"), barred)
+        return say("good", headline, alone, f"With {_promise(trust, proven, 'those')}", barred)
+    whole, certified = coverage.alone.count / coverage.cases, coverage.certified / coverage.cases
+    rest = round(whole, 2) - round(certified, 2) or whole - certified  # So that the figures shown add up.
+    return say(
+        "warn",
+        f"{headline} Elsewhere it is unproven.",
+        alone,
+        f"{percent(certified, 0)} of all cases are certified: with {_promise(trust, proven, 'its verdicts there')}",
+        f"It decides another {percent(rest, 0)} without proof: {_observed(trust)}",
+        barred,
+    )
 
 
-def _promise(trust: TrustMap, verdicts: str) -> str:
-    limit = max(each.error_limit for each in trust.in_state("certified"))
-    several = " in each slice" if len(trust.in_state("certified")) > 1 else ""
-    return f"With {trust.confidence * 100:g}% confidence fewer than {limit * 100:g}% of {verdicts} are wrong{several}."
+def _promise(trust: TrustMap, proven: Sequence[MappedSlice], verdicts: str) -> str:
+    limit = max(each.error_limit for each in proven)
+    several = " in each slice" if len(proven) > 1 else ""
+    return f"{trust.confidence * 100:g}% confidence fewer than {limit * 100:g}% of {verdicts} are wrong{several}."
 
 
-def _observed(trust: TrustMap, opening: str) -> str:
+def _observed(trust: TrustMap) -> str:
     errors = trust.coverage.uncertified_errors
     if not errors.n:
-        return f"{opening} no blind audit has checked it."
-    interval = f"{percent(errors.low)} to {percent(errors.high)}"
-    return f"{opening} blind audits overturned {errors.count:,} of {errors.n:,} ({interval})."
+        return "no blind audit has checked it."
+    interval = f"{percent(errors.low, 0)} to {percent(errors.high, 0)}"
+    return f"blind audits overturned {errors.count:,} of {errors.n:,}, so {interval} may be wrong."
 
 
 def next_steps(workspace: Workspace, figures: Figures, authority: Authority) -> list[NextStep]:
@@ -162,7 +164,8 @@ def _about_work(figures: Figures) -> Iterator[_Step]:
     if backlog.open:
         parts = {"overdue": backlog.overdue, "for adjudication": backlog.adjudication}
         among = ", ".join(f"{reviews:,} {what}" for what, reviews in parts.items() if reviews)
-        text = f"Reviews that wait for people: {backlog.open:,}{f' ({among})' if among else ''}."
+        waiting = "1 review waits" if backlog.open == 1 else f"{backlog.open:,} reviews wait"
+        text = f"{waiting} for people{f' ({among})' if among else ''}."
         yield "warn" if backlog.overdue else "info", text, "Open the queue", "queue/"
 
 
@@ -197,8 +200,12 @@ def _about_slices(figures: Figures) -> Iterator[_Step]:
     if nearest := min(within_reach, key=lambda each: each.audits_needed or 0, default=None):
         text = f"“{nearest.name}” needs {nearest.audits_needed} more clean audits for a certificate."
         yield "info", text, "Plan audits", "trust/plan/"
-    elif trust.coverage.certified < trust.coverage.alone.count or (figures.require_certified and not closed):
-        text = "To certify a slice, declare it: its blind audits then start to count."
-        yield "info", text, "Declare one", "trust/"
+    elif trust.coverage.certified < trust.coverage.alone.count:
+        unproven = [each for each in trust.in_state("undeclared") if each.open_to_judge and each.is_domain]
+        where = names(unproven) if unproven else "some cases"
+        text = f"The judge decides {where} without proof. Declare a slice, and its audits count toward a certificate."
+        yield "warn", text, "Declare one", "trust/"
+    elif figures.require_certified and not closed:
+        yield "info", "To certify a slice, declare it: its blind audits then start to count.", "Declare one", "trust/"
     if not figures.audit_rate:
         yield "warn", "The audit rate is 0, so the judge's own decisions go unchecked.", "Plan audits", "trust/plan/"

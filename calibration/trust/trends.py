@@ -47,6 +47,7 @@ class Trends(BaseModel):
     order_stability: Trend
     hard_case_accuracy: Trend
     missed_major_failures: Trend
+    major_failures_let_through: Trend = Field(description="Those of the missed ones that no rule sent to people.")
     sent_to_people: Trend
     overturned_on_audit: Trend
     overturned_on_escalation: Trend
@@ -85,6 +86,11 @@ def _missed_major(group: _Group) -> tuple[bool, float] | None:
     return group.judge_verdict not in (None, "tie", group.people), group.weight
 
 
+def _let_through(group: _Group) -> tuple[bool, float] | None:
+    missed = _missed_major(group)
+    return missed and (missed[0] and not group.sent, missed[1])
+
+
 def _overturned_on_audit(group: _Group) -> tuple[bool, float] | None:
     if group.sent or not (group.drawn and group.people):
         return None
@@ -95,6 +101,7 @@ _MEASURES: dict[str, _Measure] = {
     "order_stability": lambda g: (not g.reversed, 1.0) if g.both_orders else None,
     "hard_case_accuracy": lambda g: (g.judge_verdict == g.people, g.weight) if g.hard and g.people else None,
     "missed_major_failures": _missed_major,
+    "major_failures_let_through": _let_through,
     "sent_to_people": lambda g: (g.sent, 1.0),
     "overturned_on_audit": _overturned_on_audit,
     "overturned_on_escalation": lambda g: (

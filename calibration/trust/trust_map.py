@@ -36,6 +36,11 @@ class MappedSlice(BaseModel):
     error_limit: float
     expires_at: datetime | None = None
 
+    @property
+    def is_domain(self) -> bool:
+        """Slices overlap, so a summary names one kind only. Cases without a domain are no kind of case."""
+        return list(self.slice) == ["domain"] and bool(self.slice["domain"])
+
 
 class Coverage(BaseModel):
     """Of the cases routed under the present judge and rules, those that its present scope lets it decide."""

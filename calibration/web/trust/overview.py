@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from calibration.trust.statement import authority_of, next_steps, statement
 from calibration.trust.summary import Figures, figures_of
-from calibration.trust.trends import Trend
+from calibration.trust.trends import Trend, Trends
 from calibration.trust.trust_map import MappedSlice, TrustMap
 from calibration.web.trust.links import cases_url
 from judgegov.access.models import Workspace
@@ -20,7 +20,13 @@ from judgegov.web.pages import Request, page
 
 MOST_SLICES = 6
 CHART_HEIGHT = 110
-MARK_LABELS = {"suspension": "Suspended", "restart": "Restart", "cutover": "Cutover", "policy": "Policy"}
+MARK_LABELS = {
+    "suspension": "Suspended",
+    "restart": "Restart",
+    "cutover": "Cutover",
+    "closure": "Closed",
+    "policy": "Policy",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Measure:
     url: str
     chart: Any
     missing: str
+    note: str
 
 
 @page("overview/", name="overview", get=Ability.READ)
@@ -44,6 +51,7 @@ def overview(request: Request, workspace: Workspace) -> HttpResponse:
         "steps": next_steps(workspace, figures, authority),
         "coverage": figures.map.coverage,
         "overall": figures.pass_rates.overall,
+        "contender": next(iter(figures.pass_rates.generators), None),
         "slices": [(each, cases_url(workspace, each.slice, audited=1)) for each in slices[:MOST_SLICES]],
         "more_slices": len(slices[MOST_SLICES:]),
         "measures": [each for each in measures if not each.chart.empty],
@@ -65,7 +73,7 @@ def _measures(workspace: Workspace, figures: Figures) -> Iterator[Measure]:
     trends, markers = figures.trends, _markers(figures)
 
     def measure(title: str, sample: str, trend: Trend, missing: str, *more: Any, **options: Any) -> Measure:
-        filters = options.pop("cases")
+        filters, note = options.pop("cases"), options.pop("note", "")
         points = [
             charts.Point(
                 each.last_day,
@@ -80,7 +88,7 @@ def _measures(workspace: Workspace, figures: Figures) -> Iterator[Measure]:
         series = [charts.Series("Traffic", points), *more]
         chart = charts.line(title, series, unit="percent", markers=markers, height=CHART_HEIGHT, **options)
         url = cases_url(workspace, since=trends.recent_from, until=trends.recent_to, **filters)
-        return Measure(title, sample, trend, url, chart, missing)
+        return Measure(title, sample, trend, url, chart, missing, note)
 
     limit = figures.map.error_limit
     yield measure(
@@ -94,10 +102,11 @@ def _measures(workspace: Workspace, figures: Figures) -> Iterator[Measure]:
     )
     yield measure(
         "Missed major failures",
-        "By the judge, even if people then caught them.",
+        "Of the major failures, those the judge missed.",
         trends.missed_major_failures,
         "People have found no major failure yet.",
         cases={"overturned": 1},
+        note=_fate_of_missed(trends),
     )
     yield measure(
         "Sent to people", "All traffic, audits aside.", trends.sent_to_people, "No recent traffic.", cases={}, high=1
@@ -119,15 +128,29 @@ def _measures(workspace: Workspace, figures: Figures) -> Iterator[Measure]:
         low=None,
         high=1,
     )
-    yield measure(
-        "Stable under order reversal",
-        "Pairs judged in both orders.",
-        trends.order_stability,
-        "No pair was judged in both orders." if workspace.is_pairwise else "Single answers have no order to reverse.",
-        cases={"reason": "reversal_disagreement"},
-        low=None,
-        high=1,
-    )
+    if workspace.is_pairwise:
+        yield measure(
+            "Stable under order reversal",
+            "Pairs judged in both orders.",
+            trends.order_stability,
+            "No pair was judged in both orders.",
+            cases={"reason": "reversal_disagreement"},
+            low=None,
+            high=1,
+        )
+
+
+def _fate_of_missed(trends: Trends) -> str:
+    """Counts, with no interval: one that rests on escalations would hide how few audits there were."""
+    missed, through = trends.missed_major_failures.recent, trends.major_failures_let_through.recent
+    if not missed.count:
+        return ""
+    caught = f"People caught {missed.count - through.count:,} of the {missed.count:,} before any decision."
+    if not through.count:
+        return f"{caught} No audit has found one that got through."
+    unseen = round(through.total - through.count)
+    more = f", which suggests about {unseen:,} more that nobody has seen" if unseen else ""
+    return f"{caught} {through.count:,} got through{more}."
 
 
 def _stress_series(figures: Figures) -> list[charts.Series]:

@@ -95,6 +95,15 @@ def test_missed_major_failures_count_high_impact_and_critical_failures_only():
     )
     missed = trends(ws).missed_major_failures.recent
     assert (missed.count, missed.n) == (1, 2)
+    assert trends(ws).major_failures_let_through.recent.count == 0  # High impact goes to people.
+
+
+def test_the_overview_says_how_many_missed_major_failures_got_through():
+    ws = b.workspace()
+    labels = [{"rater": "r", "verdict": "fail", "criteria": ["factuality"]}]
+    b.send(ws, [b.record(impact=impact, labels=labels) for impact in ("high", "medium")])
+    page = b.browser(b.member(ws, "evaluation_owner")).get(f"/w/{ws.slug}/overview/").text
+    assert "People caught 1 of the 2 before any decision. 1 got through." in page
 
 
 @pytest.mark.parametrize(("wrong_now", "worse"), [(8, True), (0, False)])

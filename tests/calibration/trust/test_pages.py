@@ -39,16 +39,19 @@ def owner(ws):
 
 def test_the_overview_says_how_far_the_judge_is_trusted_and_where_not(owner):
     page = b.browser(owner).get("/w/support/overview/").text
-    assert "The judge decides 79% of cases alone, all in certified slices." in page
-    assert "With 95% confidence fewer than 5% of those are wrong. In “legal” it may not decide" in page
+    assert "The judge can be trusted in “billing”, but not in “legal”." in page
+    assert "It decides 79% of cases alone.<br>With 95% confidence fewer than 5% of those are wrong." in page
+    assert "“legal” closed to the judge" in page
     assert "where 11 of its earlier decisions still stand" in page
 
 
 def test_uncertified_traffic_gets_no_promise(ws, owner):
     s.audit(ws, 24, 1, domain="travel")
     page = b.browser(owner).get("/w/support/overview/").text
-    assert "decides 83% of cases alone, 63% in certified slices" in page
-    assert "In the other 20%, blind audits overturned 1 of 25" in page
+    assert "Elsewhere it is unproven." in page
+    assert "It decides 83% of cases alone.<br>63% of all cases are certified" in page
+    assert "another 20% without proof: blind audits overturned 1 of 25" in page
+    assert "The judge decides “travel” without proof." in page
 
 
 def test_a_large_workspace_reads_stored_figures_but_shows_a_suspension_at_once(ws, owner, monkeypatch):
@@ -56,15 +59,15 @@ def test_a_large_workspace_reads_stored_figures_but_shows_a_suspension_at_once(w
     client = b.browser(owner)
     s.traffic(ws, 5)
     with CaptureQueriesContext(connection) as queries:
-        assert "The judge decides 79%" in client.get("/w/support/overview/").text
+        assert "It decides 79%" in client.get("/w/support/overview/").text
     assert len(queries) <= OVERVIEW_QUERIES
-    assert not [each for each in queries if re.search("cases_case|decisions_routing|labeling_review", each["sql"])]
+    assert not re.search("cases_case|decisions_routing|labeling_review", str(queries.captured_queries))
 
     suspend(actor=OPERATOR, judge=live_judge(ws), cause=Suspension.Cause.OWNER, explanation="In doubt.")
     page = client.get("/w/support/overview/").text
     assert "The restart waits for" in page
     assert "The judge is suspended." in page
-    assert "The judge decides" not in page
+    assert "can be trusted in" not in page
 
 
 def test_stored_figures_promise_nothing_once_a_certificate_has_expired(ws, owner, monkeypatch):
