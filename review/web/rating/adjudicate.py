@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.contrib import messages
@@ -10,7 +11,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability
-from judgegov.errors import Refused
+from judgegov.errors import Conflict, Refused
 from judgegov.web.pages import Request, page
 from judgegov.web.paging import paginate
 from judgegov.web.templatetags.casetext import plaintext
@@ -23,6 +24,7 @@ from review.labeling.assignments import material_for
 from review.labeling.drafts import save_adjudication_draft
 from review.labeling.models import Rating, Review
 from review.labeling.notes import decline_adjudication
+from review.queue.adjudicators import attend, colleagues_on, has_draft, next_to_adjudicate, overtaken
 from review.web.rating.rate import EXCERPT
 from review.web.rating.workbench import differences, posted_answer, posted_reason, show, workbench_context
 
@@ -41,6 +43,8 @@ class Comparison:
 
 @page("adjudicate/", name="adjudications", get=Ability.ADJUDICATE)
 def adjudications(request: Request, workspace: Workspace) -> HttpResponse:
+    if "next" in request.GET and (free := next_to_adjudicate(request.actor, workspace)):
+        return redirect("adjudicate", workspace.slug, free.pk)
     waiting = reviews_to_adjudicate(request.actor, workspace)
     reviews = paginate(request, waiting)
     texts = CaseText.objects.filter(case__in=[review.case_id for review in reviews.rows])
@@ -49,8 +53,13 @@ def adjudications(request: Request, workspace: Workspace) -> HttpResponse:
     standing = Rating.objects.filter(review__in=list(verdicts), amendment=None, is_adjudication=False)
     for review_id, verdict in standing.order_by("verdict").values_list("review_id", "verdict"):
         verdicts[review_id].append(verdict or "unratable")
-    rows = [(review, plaintext(inputs.get(review.case_id))[:EXCERPT], verdicts[review.pk]) for review in reviews.rows]
+    taken = colleagues_on(request.actor, list(verdicts))
+    rows = [
+        (review, plaintext(inputs.get(review.case_id))[:EXCERPT], verdicts[review.pk], taken.get(review.pk))
+        for review in reviews.rows
+    ]
     context = {"rows": rows, "page": reviews, "count": waiting.count(), "now": timezone.now()}
+    context["any_free"] = len(taken) < len(rows)
     return render(request, "rating/adjudications.html", context)
 
 
@@ -58,16 +67,21 @@ def adjudications(request: Request, workspace: Workspace) -> HttpResponse:
 def one_review(request: Request, workspace: Workspace, review_id: int) -> HttpResponse:
     if request.method == "POST":
         return _rule(request, workspace, review_id, posted_answer(request, Ruling))
-    review = review_to_adjudicate(request.actor, workspace, review_id)
+    if (late := overtaken(request.actor, workspace, review_id)) and has_draft(request.actor, review_id):
+        review = Review.objects.get(pk=review_id)
+    else:
+        review = review_to_adjudicate(request.actor, workspace, review_id)
     if "differences" in request.GET:
         return differences(request, material_for(request.actor, review.pk))
-    return _workbench(request, workspace, review)
+    return _workbench(request, workspace, review, late=late)
 
 
 @page("adjudicate/<int:review_id>/draft/", name="adjudicate-draft", post=Ability.ADJUDICATE)
 def draft(request: Request, workspace: Workspace, review_id: int) -> HttpResponse:
     answer = posted_answer(request, Answer)
-    save_adjudication_draft(actor=request.actor, workspace=workspace, review_id=review_id, answer=answer)
+    with _unless_overtaken(request, workspace, review_id):
+        save_adjudication_draft(actor=request.actor, workspace=workspace, review_id=review_id, answer=answer)
+    attend(request.actor, review_id)
     return HttpResponse(status=204)
 
 
@@ -85,19 +99,28 @@ def set_aside(request: Request, workspace: Workspace, review_id: int) -> HttpRes
 
 def _rule(request: Request, workspace: Workspace, review_id: int, ruling: Ruling) -> HttpResponse:
     answer = ruling.as_label()
-    adjudicate(actor=request.actor, workspace=workspace, review_id=review_id, answer=answer, ending=ruling.ending)
+    with _unless_overtaken(request, workspace, review_id):
+        adjudicate(actor=request.actor, workspace=workspace, review_id=review_id, answer=answer, ending=ruling.ending)
     return _go_on(request, workspace, "Adjudication saved")
 
 
+@contextmanager
+def _unless_overtaken(request: Request, workspace: Workspace, review_id: int) -> Iterator[None]:
+    try:
+        yield
+    except Conflict as conflict:
+        raise Conflict(overtaken(request.actor, workspace, review_id) or conflict.message) from conflict
+
+
 def _go_on(request: Request, workspace: Workspace, done: str) -> HttpResponse:
-    if request.htmx and (review := reviews_to_adjudicate(request.actor, workspace).first()):
+    if request.htmx and (review := next_to_adjudicate(request.actor, workspace)):
         return _workbench(request, workspace, review, done)
     messages.success(request, f"{done}.")
     url = reverse("adjudications", args=[workspace.slug])
     return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
 
 
-def _workbench(request: Request, workspace: Workspace, review: Review, done: str = "") -> HttpResponse:
+def _workbench(request: Request, workspace: Workspace, review: Review, done: str = "", late: str = "") -> HttpResponse:
     material = material_for(request.actor, review.pk)
     ratings = ratings_given(workspace, review)
     url = reverse("adjudicate", args=[workspace.slug, review.pk])
@@ -107,6 +130,8 @@ def _workbench(request: Request, workspace: Workspace, review: Review, done: str
         "adjudicating": True,
         "restored": material.draft is not None,
         "done": done,
+        "late": late,
+        "colleague": "" if late else attend(request.actor, review.pk),
         "ratings": ratings,
         "comparisons": _compare(material.table, [rating.answer for rating in ratings]),
         "any_reason": any(rating.answer.reason for rating in ratings),
