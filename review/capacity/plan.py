@@ -98,6 +98,8 @@ class Plan:
 
     def alternatives(self) -> dict[str, Scenario]:
         options = {"One more reviewer": Scenario(more_reviewers=1), "Three more reviewers": Scenario(more_reviewers=3)}
+        if any(hours < ASSUMED_HOURS for hours in self.pace.hours_per_day):
+            options[f"Everyone rates {ASSUMED_HOURS:g} hours a day"] = Scenario(hours_each=ASSUMED_HOURS)
         if self.routing.raters > 1:
             options["One rater fewer a review"] = Scenario(raters=self.routing.raters - 1)
         for rule in OPTIONAL_RULES:

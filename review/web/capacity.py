@@ -1,6 +1,7 @@
 import math
 from collections import defaultdict
 from datetime import date
+from itertools import accumulate, pairwise
 from typing import Any
 from urllib.parse import urlencode
 
@@ -60,6 +61,7 @@ def capacity(request: Request, workspace: Workspace) -> HttpResponse:
     shown = next(row for row in rows if row["chosen"])
     _show_measured(form, plan)
     arriving = sum(stream.reviews_per_day for stream in plan.streams(scenario))
+    queue = summary(workspace)
     context = {
         "plan": plan,
         "form": form,
@@ -67,7 +69,9 @@ def capacity(request: Request, workspace: Workspace) -> HttpResponse:
         "shown": shown,
         "changed": scenario != unchanged,
         "result": shown["forecast"],
-        "summary": summary(workspace),
+        "summary": queue,
+        # A team that keeps up works just the hours that arrive, which on their own would never clear a backlog.
+        "may_have_more_hours": not (queue["overdue"] or plan.pace.is_assumed or scenario.hours_each),
         "open_reviews": sum(group.reviews for group in plan.waiting),
         "arriving": arriving,
         "chart": _chart(plan, [rows[0]] if shown is rows[0] else [rows[0], shown]),
@@ -126,4 +130,8 @@ def _misses_by_day(plan: Plan, result: Forecast) -> list[tuple[date | None, int,
     for miss in result.misses:
         due = timezone.localdate(plan.now + miss.due_in_days * DAY) if miss.due_in_days > 0 else None
         days[due, miss.priority] += miss.reviews
-    return [(due, priority, round(count)) for (due, priority), count in days.items() if round(count)]
+    # Rounding the running total makes the rows add up to the page's figure.
+    totals = [round(total) for total in accumulate(days.values(), initial=0.0)]
+    return [
+        (*key, after - before) for key, (before, after) in zip(days, pairwise(totals), strict=True) if after > before
+    ]

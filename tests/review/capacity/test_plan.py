@@ -92,3 +92,19 @@ def test_without_a_grant_every_case_is_work(ws):
     assert "hours_each" in page.context["form"].errors
     restored = next(row for row in page.context["rows"] if row["label"] == "Auto-pass restored")
     assert restored["forecast"].clears_in_days == pytest.approx(1)
+
+
+def test_a_team_that_has_kept_up_is_asked_for_its_hours_and_not_told_that_it_never_will(ws, time_machine):
+    for rater in [b.member(ws, "reviewer"), b.member(ws, "reviewer")] * 10:
+        claim_seat(actor=rater, workspace=ws)
+        time_machine.shift(timedelta(seconds=30))
+        b.rate_next(rater, ws, "pass")
+    admin = b.member(ws, "admin")
+
+    page = b.browser(admin).get(f"/w/{ws}/capacity/")
+
+    assert "clears only if reviewers work more than lately" in page.text
+    assert "Everyone rates 2 hours a day" in page.text
+    assert sum(count for _, _, count in page.context["misses"]) == page.context["result"].missed
+    time_machine.shift(timedelta(days=2))
+    assert "The backlog never clears" in b.browser(admin).get(f"/w/{ws}/capacity/").text
