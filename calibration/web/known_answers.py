@@ -1,3 +1,5 @@
+from collections import Counter
+
 from django import forms
 from django.contrib import messages
 from django.db.models import Count, Exists, F, OuterRef, Q
@@ -6,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
 from calibration.agreement import checks
-from calibration.agreement.models import KnownAnswer
+from calibration.agreement.models import KnownAnswer, RaterCheck
 from calibration.agreement.policy import CheckPolicy
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability
@@ -44,12 +46,15 @@ def known_answers(request: Request, workspace: Workspace) -> HttpResponse:
         row["review__case"]: row for row in answers.values("review__case").annotate(asked=Count("id"), right=right)
     }
     standings, domains = checks.standings(workspace), reviewer_domains(workspace)
+    handed_out = RaterCheck.objects.filter(workspace=workspace, review__state="open")
+    waiting = Counter(handed_out.values_list("rater_id", flat=True))
     context = {
         "form": form,
         "page": found,
         "pool": [(row, tallies.get(row.case_id)) for row in found.rows],
         "standings": [
-            (each, checks.unseen_by(each.rater, workspace, domains[each.rater.pk]).count()) for each in standings
+            (each, checks.unseen_by(each.rater, workspace, domains[each.rater.pk]).count() + waiting[each.rater.pk])
+            for each in standings
         ],
         "failing": [each.rater.username for each in standings if each.status == "failing"],
         "policy": current(workspace, CheckPolicy),

@@ -4,12 +4,15 @@ import os
 import shutil
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from django.conf import settings
 from django.test import Client
 from playwright.sync_api import sync_playwright
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+# Only the findings come back: the whole result takes longer to copy than to compute.
+RUN_AXE = """async rules => (await axe.run({resultTypes: ["violations"], preload: false, ...rules})).violations
+    .map(({id, help, nodes}) => `${id} (${help}) at ${nodes[0].html}`)"""
 
 
 @pytest.fixture(scope="package")
@@ -49,13 +52,24 @@ def sign_in(page, live_server):
 
 
 @pytest.fixture
-def assert_accessible(page):
-    def check():
+def violations(page):
+    """What axe reports on the present page, in both themes."""
+
+    def find():
+        page.evaluate(AXE_SCRIPT)
+        found = []
         # Only colours differ in the dark.
-        colours = {"runOnly": ["color-contrast", "link-in-text-block"]}
-        for scheme, rules in (("dark", colours), ("light", {})):
+        for scheme, rules in (("dark", {"runOnly": ["color-contrast", "link-in-text-block"]}), ("light", {})):
             page.emulate_media(color_scheme=scheme)
-            results = Axe().run(page, options={"resultTypes": ["violations"], **rules})
-            assert results.violations_count == 0, f"{page.url} in {scheme}:\n{results.generate_report()}"
+            found += [f"{page.url} in {scheme}: {each}" for each in page.evaluate(RUN_AXE, rules)]
+        return found
+
+    return find
+
+
+@pytest.fixture
+def assert_accessible(violations):
+    def check():
+        assert violations() == []
 
     return check

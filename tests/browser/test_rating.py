@@ -169,7 +169,11 @@ def test_a_pair_is_rated_amended_flagged_and_skipped_by_keys(page, start, assert
     keys = page.keyboard
     shown_first = "a" if "First" in page.inner_text(".pane-answer_a") else "b"
     keys.type("a3")
+    keys.press("Shift+A")
+    expect(page.locator("#consequence")).to_have_text("A fails Factuality, yet you chose it as better. Give a reason.")
+    keys.press("Shift+A")
     keys.press("Shift+B")
+    expect(page.locator("#consequence")).to_have_text("B fails Factuality. Give a reason.")
     keys.type("rWrong date")
     assert_accessible()
     submit(page)
@@ -230,6 +234,28 @@ def test_an_adjudicator_sees_the_differences_and_must_give_a_reason(page, sign_i
     submit(page)
     expect(page.get_by_text("Nothing for you to adjudicate")).to_be_visible()
     assert b.decision(ws, "c") == ("fail", "people")
+
+
+def test_an_adjudicator_who_is_overtaken_is_told_and_keeps_every_word(page, sign_in):
+    ws = b.workspace()
+    b.send(ws, [b.record(labels=[{"rater": "x", "verdict": "pass"}, {"rater": "y", "verdict": "fail"}]) for _ in "12"])
+    sign_in(b.member(ws, "adjudicator", name="slow").user)
+    open_workbench(page, f"/w/{ws.slug}/adjudicate/?next")
+    page.keyboard.type("frSaved in time")
+    expect(page.locator("#saved")).to_have_text("Draft saved")
+
+    quick = b.browser(b.member(ws, "adjudicator", name="quick"))
+    assert not page.url.endswith(quick.get(f"/w/{ws.slug}/adjudicate/?next").url)
+    assert "slow has this case open too" in quick.get(page.url).text
+    for answer in ("", "You have already settled"):
+        assert answer in quick.post(page.url, {"answer": '{"verdict": "pass", "reason": "Fine"}'}, follow=True).text
+
+    page.keyboard.type(", and too late")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("quick settled this case first")
+    page.reload()
+    expect(page.locator("#reason")).to_have_value("Saved in time, and too late")
+    assert Rating.objects.get(is_adjudication=True).rater_name == "quick"
 
 
 def test_the_follow_up_turns_of_two_conversations_line_up(page, start):

@@ -92,6 +92,14 @@ export class AnswerForm {
     return this.setup.criteria.filter((each) => each.critical && (named.includes(each.key) || this.underPassMark.includes(each)));
   }
 
+  // Failing the answer that one prefers is allowed, but is more often a slip between A and B.
+  get pairFailures() {
+    const titles = (side) => this.setup.criteria.filter(({ key }) => this.checked(`failed_${side}`).includes(key)).map(({ title }) => title);
+    const sides = ["a", "b"].filter((side) => titles(side).length);
+    const doubt = sides.length === 1 && sides[0] === this.stated ? ", yet you chose it as better" : "";
+    return sides.map((side) => `${side.toUpperCase()} fails ${list.format(titles(side))}${doubt}.`).join(" ");
+  }
+
   get needsReason() {
     return this.adjudicating || this.failedCritical.length > 0;
   }
@@ -110,8 +118,8 @@ export class AnswerForm {
       button.checked = button.value === verdict;
       button.disabled = button.value === "pass" && Boolean(failed);
     }
-    const consequence = this.pairwise ? "Give a reason." : "That fails the case, whatever the other scores. Give a reason.";
-    this.bench.querySelector("#consequence").textContent = failed && `Critical failure on ${failed}. ${consequence}`;
+    const consequence = this.pairwise ? this.pairFailures : `Critical failure on ${failed}. That fails the case, whatever the other scores.`;
+    this.bench.querySelector("#consequence").textContent = failed && `${consequence} Give a reason.`;
     this.bench.querySelector("#reason-need").textContent = this.needsReason ? "required" : "optional";
   }
 

@@ -50,7 +50,7 @@ function report(form, message, link) {
 
 function explain(form, status, text) {
   const again = (textContent) => ({ textContent, href: location.pathname });
-  const next = { textContent: "Go on", href: bench.dataset.draftUrl.replace(/\d+\/draft\/.*/, "") };
+  const next = { textContent: "Go on", href: bench.dataset.draftUrl.replace(/\d+\/draft\/.*/, answer.adjudicating ? "?next" : "") };
   // A refusal is one plain sentence; a page of HTML comes from the CSRF check or a proxy.
   const sentence = text.trimStart().startsWith("<") ? "" : text;
   if (status === 401 || (status === 403 && !sentence)) report(form, "Your session has ended. Your work is kept in this tab.", again("Sign in again"));

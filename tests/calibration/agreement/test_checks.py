@@ -33,6 +33,8 @@ def test_checks_qualify_raters_and_never_count_as_traffic(ws):
     before = status(ws), summary(ws), Decision.objects.count(), agreement_report(ws)
 
     assert [checks.mix_in_checks(ws), checks.mix_in_checks(ws)] == [6, 0]
+    standings = b.browser(admin).get(f"/w/{ws}/agreement/checks/").context["standings"]
+    assert [unseen for _, unseen in standings] == [checks.pool(ws).count()] * 2
     for _ in range(3):
         b.rate_next(careful, ws, "fail")
         b.rate_next(careless, ws, "pass")

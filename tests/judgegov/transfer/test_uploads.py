@@ -159,3 +159,9 @@ def test_only_its_author_opens_a_waiting_file(ws, admin):
 def test_a_file_that_makes_no_sense_gets_a_page_that_says_so(ws, admin, content):
     page = b.browser(admin).post(f"/w/{ws.slug}/import/", {"files": file(content, "cases")}, follow=True)
     assert "To settle first" in page.text
+
+
+def test_a_file_of_pairs_in_a_pointwise_workspace_is_told_where_it_belongs(ws, admin):
+    pairs = file("input,answer_a,answer_b\nWhich?,This,That\n")
+    page = b.browser(admin).post(f"/w/{ws.slug}/import/", {"files": pairs}, follow=True)
+    assert "Upload it to a pairwise workspace" in page.text

@@ -1,0 +1,127 @@
+"""One instance of every page that routes.txt lists, and the sign-in pages, checked by axe in both themes."""
+
+import re
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from calibration.agreement.actions import open_tasks
+from calibration.agreement.checks import add_known_answers
+from calibration.bias.actions import start_audit
+from calibration.gold.disputes import dispute
+from calibration.governance.comparison import Comparison
+from calibration.governance.recalls import recall
+from calibration.runs.actions import request_calibration
+from judgegov.access.invitations import invite
+from judgegov.access.models import Role, User
+from judgegov.webhooks.actions import add_webhook
+from judgegov.webhooks.models import Topic
+from review.calls.models import Call
+from review.cases.queries import find_case
+from review.criteria.actions import move_criterion, publish
+from review.labeling.models import Review
+from review.labeling.seats import claim_seat
+from review.uploads.actions import receive
+from tests import builders as b
+from tests.calibration.bias.scenes import FAST, settled
+from tests.calibration.gold.scenes import gold, labelled
+from tests.calibration.governance.scenes import Scene
+from tests.calibration.trust import scenes as trust
+from tests.judgegov.test_routes import listed
+from tests.judging import called_judge
+from tests.vendor import Vendor
+
+pytestmark = pytest.mark.browser
+
+NOT_HTML = re.compile(r"^/(api/(v1|schema)/|healthz|readyz|metrics)|(download|checkpoint|number>/export)/$")
+# Each sends the browser on to, or is a second address of, a page that is checked under its own route.
+ALIASES = re.compile(
+    r"^/$|>/(policies/|rate/(last/)?|criteria/<int:number>/|judges/(judgments/.*|<int:pk>/(calibrate|audits)/))?$"
+)
+SIGNED_OUT = ["login/", "signup/", "password/reset/", "password/reset/done/", "password/reset/key/1-spent/"]
+SIGNED_IN = ["reauthenticate/", "password/change/", "email/", "2fa/", "2fa/totp/activate/", "logout/"]
+# axe's time goes on contrast, text by text. The sidebar and a table's later rows would only repeat earlier findings.
+DROP_REPEATS = "document.querySelectorAll('.rail nav, tbody tr:nth-child(n+4)').forEach(each => each.remove())"
+
+
+def history(vendor):
+    """A workspace with one of everything. Returns its owner, a reviewer, and what follows each word of a path."""
+    scene = Scene(audit_rate=1)
+    ws, live, better = scene.ws, scene.judge("live"), scene.judge("better")
+    owner = b.member(ws, *(set(Role) - {Role.REVIEWER}))
+    User.objects.filter(pk=owner.user.pk).update(is_superuser=True)
+    scene.traffic(10, ["live", "better"], rights=["gold"])
+    scene.review()
+    scene.calibrate("live")
+    calibration, certificate = scene.calibrate("better"), trust.certify(ws, domain="billing")
+    audit = scene.ready_to_sign().audit
+    recalled = recall(actor=owner, judge=live, reason="Too kind.", slice_={"outcome": "fail"})
+
+    called, few = called_judge(ws, vendor, limits=FAST), gold(ws, [labelled("few", "fail")], name="few")
+    bias = start_audit(actor=owner, judge=called, kind="length", gold_version=few)
+    settled(bias)
+    waiting = request_calibration(actor=owner, judge=called, version=scene.version)
+
+    splits = [[{"rater": "x", "verdict": "pass"}, {"rater": "y", "verdict": other}] for other in ["pass", "fail"] * 10]
+    b.send(ws, [b.record(f"law-{n}", labels=each, input="Write to d@example.com") for n, each in enumerate(splits)])
+    dispute(actor=owner, case=find_case(ws, "gold-20"), reason="I read it differently.")
+    add_known_answers(actor=owner, workspace=ws, sample=1)
+    move_criterion(actor=owner, workspace=ws, key="safety", by=-1)
+    publish(actor=owner, workspace=ws)
+
+    split = Review.objects.filter(state="adjudication").earliest("id")
+    file = SimpleUploadedFile("cases.csv", b"input,answer\nWhen?,At nine\n")
+    ids = {
+        "w": ws.slug,
+        "adjudicate": split.pk,
+        "audits": audit.pk,
+        "bias": bias.pk,
+        "calibrations": calibration.pk,
+        "called": called.pk,
+        "calls": Call.objects.exclude(finished_at=None).earliest("id").pk,
+        "cases": find_case(ws, "gold-1").pk,
+        "certificates": certificate.pk,
+        "criteria": 2,
+        "differences": Comparison(better).differences[0].candidate.case,
+        "dispute": find_case(ws, "gold-1").pk,
+        "edit": "safety",
+        "examples": find_case(ws, "gold-1").pk,
+        "gold": scene.version.gold_set_id,
+        "import": receive(actor=owner, workspace=ws, files=[file]).pk,
+        "join": invite(actor=owner, workspace=ws, roles=["reviewer"]).split("/")[-2],
+        "judges": better.pk,
+        "members": scene.reviewer.user.pk,
+        "policies": "routing",
+        "rate": claim_seat(actor=scene.reviewer, workspace=ws).pk,
+        "recalls": recalled.pk,
+        "requests": waiting.pk,
+        "tasks": open_tasks(ws)[0].pk,
+        "webhooks": add_webhook(actor=owner, workspace=ws, url=vendor.url, topics=Topic.values).pk,
+    }
+    return owner, scene.reviewer, ids
+
+
+def test_axe_reports_nothing_on_any_page(page, live_server, violations):
+    with Vendor(lambda shown: "pass") as vendor:
+        owner, reviewer, ids = history(vendor)
+    visits = {None: [f"/accounts/{path}" for path in SIGNED_OUT], owner: [f"/accounts/{path}" for path in SIGNED_IN]}
+    visits[reviewer] = []
+    for route, rules in listed().items():
+        if "GET" in rules and route != "/accounts/" and not (NOT_HTML.search(route) or ALIASES.search(route)):
+            path = re.sub(r"(\w+)/<[^>]+>", lambda found: f"{found[1]}/{ids[found[1]]}", route)
+            path = path.replace(f"judges/{ids['judges']}/limits", f"judges/{ids['called']}/limits")
+            visits[{"anyone": None, "rate": reviewer}.get(rules["GET"], owner)].append(path)
+
+    problems = []
+    for person, paths in visits.items():
+        for path in paths:
+            if person:  # Afresh, because signing pages ask for a recent sign-in.
+                cookies = b.browser(person).cookies.values()
+                page.context.add_cookies([{"name": c.key, "value": c.value, "url": live_server.url} for c in cookies])
+            response = page.goto(path)
+            if response.status != 200 or not page.url.endswith(path):
+                problems.append(f"{path} was not reached: {response.status} at {page.url}")
+            if path != paths[-1]:
+                page.evaluate(DROP_REPEATS)
+            problems += violations()
+    assert problems == [], "\n".join(problems)
