@@ -56,7 +56,8 @@ def lock(space: Lock, key: int = 0, *, shared: bool = False) -> None:
 def fetch_one(model: type[models.Model], sql: str, params: Sequence[Any] | Mapping[str, Any]) -> Any:
     """`model.objects.raw(...)`'s first row, for the statements behind every rating: planned once a connection."""
     with connection.cursor() as cursor:
-        cursor.cursor = ServerBindingCursor(connection.connection)  # Django's own kind can't prepare.
+        # Django's usual kind of cursor can't prepare. Its stubs omit this one's constructor.
+        cursor.cursor = ServerBindingCursor(connection.connection)  # type: ignore[call-arg]
         cursor.execute(sql, params)
         row, names = cursor.fetchone(), [column.name for column in cursor.description]
     if row is None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from calibration.agreement.queries import open_low_consensus_slices
+from calibration.agreement.queries import cases_scored_apart, open_low_consensus_slices
 from calibration.gold.models import GoldCase, GoldVersion
 from calibration.gold.queries import usable_cases
 from calibration.runs.models import Calibration
@@ -51,13 +51,15 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int) -> Cal
     case_ids = [entry.case_id for entry in entries]
     ours, theirs = votes_of(judge, case_ids), votes_of(baseline, case_ids) if baseline else {}
     unsettled = open_low_consensus_slices(workspace)
+    scored_apart = cases_scored_apart(workspace, unsettled)
     observed = [
         {
             "case": entry.case_id,
             "truth": entry.verdict,
             "major": entry.major,
             "slices": _slices(entry),
-            "apart": any(
+            "apart": entry.case_id in scored_apart
+            or any(
                 task.covers(entry.case.domain, [*entry.hard_types, *entry.case.hard_types], entry.criteria)
                 for task in unsettled
             ),

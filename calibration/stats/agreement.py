@@ -1,7 +1,7 @@
 """How far people agree with each other: Krippendorff's alpha, Cohen's kappa and the plain figures beside them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -39,11 +39,6 @@ class Agreement:
         if self.alpha >= LOW_CONSENSUS_ALPHA:
             return "sound"
         return "low_consensus" if self.minority_cases >= STEADY_MINORITY_CASES else "unsteady"
-
-
-def count_patterns(cases: Iterable[Iterable[Any]]) -> Counter[tuple[Any, ...]]:
-    """Collapse each case's values, where None is a missing rating."""
-    return Counter(tuple(sorted(value for value in case if value is not None)) for case in cases)
 
 
 def measure_agreement(patterns: Patterns, level: Level, *, resamples: int = RESAMPLES, seed: int = 0) -> Agreement:

@@ -86,6 +86,19 @@ def test_low_consensus_cases_are_reported_apart_and_hold_back_a_pass():
     assert (summary["agreement"], summary["decision"]) == (1, "insufficient_evidence")
 
 
+def test_a_case_scored_apart_on_a_low_consensus_criterion_is_reported_apart():
+    def scored(*fluency):
+        return [{"rater": f"rater-{n}", "verdict": "pass", "scores": {"fluency": s}} for n, s in enumerate(fluency)]
+
+    scene = Scene()
+    b.send(scene.ws, [b.record(labels=scored(3, 5)) for _ in range(30)])
+    records = [scene.gold_record(200) | {"labels": scored(3, 5)}, scene.gold_record(202) | {"labels": scored(4, 4)}]
+    gold(scene.ws, records, purpose="representative", public="made up")
+    summary = scene.calibrate("better").summary
+    assert [task.value for task in ConsensusTask.objects.all()] == ["fluency"]
+    assert (summary["cases"], summary["low_consensus"]["cases"]) == (161, 1)
+
+
 def test_both_judges_are_scored_on_the_survivors_and_old_figures_stay():
     scene = Scene()
     fleeting = scene.gold_record(200) | {"retain_until": (timezone.now() + timedelta(days=1)).isoformat()}

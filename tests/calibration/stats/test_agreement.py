@@ -5,7 +5,11 @@ import pytest
 from nltk.metrics.agreement import AnnotationTask
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from calibration.stats.agreement import cohen_kappa, count_patterns, measure_agreement
+from calibration.stats.agreement import cohen_kappa, measure_agreement
+
+
+def count_patterns(cases):
+    return Counter(tuple(sorted(value for value in case if value is not None)) for case in cases)
 
 
 def ratings_with_gaps(seed):
