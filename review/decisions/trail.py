@@ -7,6 +7,7 @@ from django.db.models import Prefetch
 
 from judgegov.access.roles import Ability, Actor, can
 from review.cases.models import Case
+from review.criteria.table import Table
 from review.decisions.models import Change, Decision, Routing
 from review.judges.models import Judgment, JudgmentText
 from review.labeling.models import Rating, RatingText, Review
@@ -47,13 +48,23 @@ def trail_of(case: Case) -> Trail:
     said = {text.pk: text for text in JudgmentText.objects.filter(case=case)}
     for judgment in judgments:
         judgment.text = said.get(judgment.pk)
+        _order_scores(judgment, judgment.judge.criteria.table)
 
     ratings = Prefetch("ratings", Rating.objects.select_related("seat").order_by("id"), to_attr="answers")
     found = Review.objects.filter(case=case).exclude(kind=Review.Kind.CHECK).select_related("resolution", "criteria")
     reviews: list[Any] = list(found.prefetch_related(ratings).order_by("id"))
     written = {text.pk: text for text in RatingText.objects.filter(case=case)}
-    for rating in (rating for review in reviews for rating in review.answers):
-        rating.text = written.get(rating.pk)
+    for review in reviews:
+        for rating in review.answers:
+            rating.text = written.get(rating.pk)
+            _order_scores(rating, review.criteria.table)
 
     decisions = list(Decision.objects.filter(case=case).select_related("grant__judge", "resolution").order_by("id"))
     return Trail(routing, judgments, reviews, decisions, list(Change.objects.filter(case=case).order_by("id")))
+
+
+def _order_scores(opinion: Judgment | Rating, table: Table) -> None:
+    """As in the criteria table: PostgreSQL returns the keys by length."""
+    for side in ("scores_a", "scores_b"):
+        if scores := getattr(opinion, side):
+            setattr(opinion, side, {key: scores[key] for key in table.by_key if key in scores} | scores)

@@ -68,10 +68,7 @@ def gold_case(request: Request, workspace: Workspace, set_id: int, case_id: int)
             messages.success(request, "Nothing changed." if made == version else f"Saved as {made}.")
             return redirect(request.path)
     cleared = release(workspace, [case_id], Purpose.GOLD)[case_id]
-    text = dict(cleared.text)
-    if text and not workspace.is_pairwise:
-        text["answer"] = text.pop("answer_a")
-        del text["answer_b"]
+    text = cleared.text
     raters = Rating.objects.filter(review=row.resolution.review_id, amendment=None).order_by("id")
     context = {
         "gold_set": gold_set,

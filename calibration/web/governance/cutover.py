@@ -215,7 +215,7 @@ def difference(request: Request, workspace: Workspace, pk: int, case_id: int) ->
         "comparison": comparison,
         "difference": found,
         "case": Case.objects.get(pk=case_id),
-        "text": _shown_text(workspace, case_id),
+        "text": CaseText.objects.filter(case=case_id).first(),
         "sides": [
             (judge, seen, reasons.filter(judgment__judge=judge))
             for judge, seen in ((comparison.judge, found.candidate), (comparison.baseline, found.baseline))
@@ -225,10 +225,3 @@ def difference(request: Request, workspace: Workspace, pk: int, case_id: int) ->
         "form": form,
     }
     return render(request, "governance/difference.html", context)
-
-
-def _shown_text(workspace: Workspace, case_id: int) -> Any:
-    text = CaseText.objects.filter(case=case_id).first()
-    if text is None or workspace.is_pairwise:
-        return text
-    return {"input": text.input, "context": text.context, "answer": text.answer_a}

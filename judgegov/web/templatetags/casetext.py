@@ -132,9 +132,8 @@ def plaintext(value: CaseValue) -> str:
 
 
 @register.inclusion_tag("ui/case.html")
-def show_case(text: Any, model: str = "", model_a: str = "", model_b: str = "") -> dict[str, Any]:
-    answer_a = text.get("answer_a") if isinstance(text, dict) else getattr(text, "answer_a", None)
-    return {"text": text, "pairwise": answer_a is not None, "model": model, "model_a": model_a, "model_b": model_b}
+def show_case(text: Any, model_a: str = "", model_b: str = "") -> dict[str, Any]:
+    return {"text": text, "model_a": model_a, "model_b": model_b}
 
 
 def _changes(before: CaseValue, after: CaseValue) -> Iterator[tuple[bool, str, str]]:

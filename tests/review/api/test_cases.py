@@ -118,3 +118,16 @@ def test_the_case_pages_cost_the_same_however_many_cases_there_are(ws, django_as
     browser = b.browser(b.member(ws, "auditor"))
     with django_assert_max_num_queries(14):
         assert browser.get("/w/w/cases/?status=pending").text.count("Hard type</span>") == 20
+
+
+def test_the_case_page_shows_one_answer_or_two_and_scores_in_the_tables_order(ws):
+    def shown(ws, record):
+        b.send(ws, [record])
+        return b.browser(b.member(ws, "auditor")).get(f"/w/{ws.slug}/cases/{find_case(ws, 'c').pk}/").text
+
+    judgment = {"judge": "live", "verdict": "pass", "scores": {"safety": 5, "fluency": 4}}
+    single = shown(ws, b.record("c", judgments=[judgment]))
+    assert "Answer c" in single
+    assert "Answer B" not in single
+    assert "Fluency <strong>4</strong> · Safety" in single
+    assert "Second c" in shown(b.workspace(kind="pairwise"), b.pair("c"))
