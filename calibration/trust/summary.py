@@ -22,7 +22,8 @@ from judgegov.access.models import Workspace
 from judgegov.audit.models import Event
 from judgegov.policies.queries import current
 from review.decisions.models import Routing
-from review.labeling.models import UNFINISHED, Review
+from review.labeling.models import Review
+from review.queue.queries import backlog, overdue
 
 # Up to this many cases a page computes its own figures; above, it reads what the job stored.
 INLINE_CASES = 5000
@@ -96,9 +97,9 @@ def refresh(workspace: Workspace) -> Figures:
         evidence = Evidence(basis, evidence.cells, evidence.audits, evidence.recent_weeks)
     else:
         evidence = load_evidence(basis)
-    backlog = Review.objects.filter(workspace=workspace, state__in=UNFINISHED).aggregate(
+    waiting = backlog(workspace).aggregate(
         open=Count("id"),
-        overdue=Count("id", filter=Q(deadline__lt=now)),
+        overdue=Count("id", filter=overdue()),
         adjudication=Count("id", filter=Q(state=Review.State.ADJUDICATION)),
     )
     figures = Figures(
@@ -112,7 +113,7 @@ def refresh(workspace: Workspace) -> Figures:
         trends=trends(workspace),
         marks=marks_of(workspace),
         stress=stress_results(workspace),
-        backlog=Backlog(**backlog),
+        backlog=Backlog(**waiting),
     )
     # A slower refresh that began earlier must not overwrite a newer one.
     Summary.objects.filter(workspace=workspace, last_event__lte=last_event).update(

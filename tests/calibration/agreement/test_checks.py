@@ -5,6 +5,7 @@ import pytest
 from calibration.agreement import checks
 from calibration.agreement.policy import CheckPolicy
 from calibration.agreement.report import agreement_report
+from calibration.trust.summary import refresh
 from judgegov.access.roles import OPERATOR
 from judgegov.errors import Refused
 from review.decisions.models import Decision
@@ -33,6 +34,7 @@ def test_checks_qualify_raters_and_never_count_as_traffic(ws):
     before = status(ws), summary(ws), Decision.objects.count(), agreement_report(ws)
 
     assert [checks.mix_in_checks(ws), checks.mix_in_checks(ws)] == [6, 0]
+    assert refresh(ws).backlog.open == summary(ws)["reviews"] == 24
     standings = b.browser(admin).get(f"/w/{ws}/agreement/checks/").context["standings"]
     assert [unseen for _, unseen in standings] == [checks.pool(ws).count()] * 2
     for _ in range(3):
