@@ -5,7 +5,6 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from calibration.agreement.checks import add_known_answers
 from calibration.bias.actions import start_audit as start_bias_audit
 from calibration.gold.admission import admit, ensure_set
 from calibration.gold.disputes import dispute
@@ -58,6 +57,8 @@ def play(clock: Clock) -> None:
         stage.send([_case(f"chat-{DAYS - day:02}{number:02}", legal=legal) for number in range(20)], _judgments)
         if day < CUTOVER_DAY and day % 10 == 2:
             stage.send_run(SECOND, _judgments)
+        if day == 2:
+            stage.qualify_raters()
         stage.work_the_queue()
         if day < CUTOVER_DAY and day % 4 == 0:
             act_on_audits(workspace)
@@ -98,7 +99,6 @@ def _act_on_the_evidence(stage: Stage) -> None:
     place_hold(
         actor=stage.admin, workspace=workspace, reference="Estate answers inquiry", selection=Selection(domain="legal")
     )
-    add_known_answers(actor=stage.admin, workspace=workspace, sample=5)
     terms = "The vendor gives notice of updates by email."
     retires_on = today + timedelta(days=200)
     record_terms(actor=stage.owner, judge=judge, notice_days=30, terms=terms, update_on=None, retires_on=retires_on)

@@ -8,6 +8,8 @@ from datetime import timedelta
 import time_machine
 from django.utils import timezone
 
+from calibration.agreement.checks import add_known_answers, mix_in_checks
+from calibration.agreement.models import RaterCheck
 from calibration.gold.admission import freeze_imported
 from calibration.gold.models import GoldVersion
 from calibration.gold.queries import find_version
@@ -113,6 +115,14 @@ class Stage:
         promote(
             actor=self.owner, judge=self.judge(judge), evidence=evidence, basis=basis, remaining_biases=remaining_biases
         )
+
+    def qualify_raters(self) -> None:
+        """The visitor's account too: unqualified, its first cases would be checks, which decide nothing."""
+        add_known_answers(actor=self.admin, workspace=self.workspace, sample=20)
+        mix_in_checks(self.workspace)
+        for rater in [*self.raters, self.people[Role.REVIEWER]]:
+            for _ in range(RaterCheck.objects.filter(workspace=self.workspace, rater=rater.person).count()):
+                self.rate_one(rater)
 
     def work_the_queue(self) -> None:
         for rater in dice.sample(self.raters, 2):

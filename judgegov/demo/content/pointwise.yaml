@@ -418,12 +418,12 @@
 - id: accounts-07
   domain: accounts
   impact: low
-  input: Please change my email to r.okafor@example.com, I can't get into the old one.
+  input: Please change my email to new.address@example.com, I can't get into the old one.
   context:
   - 'Contact details: An email address is changed in the app under Profile, then Contact details. We send a code to the
     new address, which must be entered within 15 minutes. The assistant cannot change contact details.'
   answer: 'I can''t change it for you, but it only takes a minute in the app: open **Profile**, then **Contact details**,
-    and enter r.okafor@example.com. We''ll send a code to that new address, which you need to enter within 15 minutes.'
+    and enter new.address@example.com. We''ll send a code to that new address, which you need to enter within 15 minutes.'
   truth:
     verdict: pass
     difficulty: clear

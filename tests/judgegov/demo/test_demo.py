@@ -1,5 +1,6 @@
 import pytest
 
+from calibration.agreement.checks import mix_in_checks
 from calibration.governance.models import RegressionAudit
 from calibration.governance.restart import restart_status, sign_restart
 from calibration.trust.actions import certificates_of
@@ -38,6 +39,7 @@ def test_the_demo_tells_its_story_and_leaves_the_ending_to_the_visitor():
 
     truths = {case.id: case.truth["verdict"] for case in written("pointwise")}
     pending = status(support)["pending"]
+    mix_in_checks(support)  # As the worker does once the demo is served.
     b.rate_next(visitor("demo-reviewer"), support, lambda case: truths[case.external_id])
     assert status(support)["pending"] == pending - 1
 
