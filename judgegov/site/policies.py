@@ -72,10 +72,22 @@ def _history(workspace: Workspace, kind: type[Policy]) -> list[dict[str, Any]]:
         .order_by("version")
     )
     values = [kind().model_dump(mode="json"), *(row.values for row in rows)]
-    return [
-        {"row": row, "changes": [(name, old.get(name), value) for name, value in new.items() if old.get(name) != value]}
-        for row, (old, new) in zip(rows, pairwise(values), strict=True)
-    ][::-1]
+    changes = [
+        [(name, _told(old.get(name)), _told(value)) for name, value in new.items() if old.get(name) != value]
+        for old, new in pairwise(values)
+    ]
+    return [{"row": row, "changes": changed} for row, changed in zip(rows, changes, strict=True)][::-1]
+
+
+def _told(value: Any) -> str:
+    """A stored setting as the form shows it, without brackets and quotes."""
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_told(each)}" for key, each in value.items() if each not in (None, "", []))
+    if isinstance(value, list):
+        return "; ".join(map(_told, value)) or "none"
+    return "none" if value is None else str(value)
 
 
 class PolicyVersionSerializer(serializers.ModelSerializer[PolicyVersion]):

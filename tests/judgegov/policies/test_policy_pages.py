@@ -39,6 +39,7 @@ def test_saving_keeps_versions_and_a_bad_value_keeps_what_was_typed():
     policy, version = current_version(ws, RoutingPolicy)
     assert (policy.raters, policy.audit_rates[0].rate, version) == (1, 0.5, 2)
     assert "Version 2 is in force" in saved.text
+    assert all(told in saved.text for told in ("none</span> → ", "value legal", "rate 0.5"))
 
 
 @pytest.mark.django_db
