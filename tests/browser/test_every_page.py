@@ -25,7 +25,7 @@ from review.uploads.actions import receive
 from tests import builders as b
 from tests.calibration.bias.scenes import FAST, settled
 from tests.calibration.gold.scenes import gold, labelled
-from tests.calibration.governance.scenes import Scene
+from tests.calibration.governance.scenes import Scene, truth
 from tests.calibration.trust import scenes as trust
 from tests.judgegov.test_routes import listed
 from tests.judging import called_judge
@@ -54,7 +54,7 @@ def history(vendor):
     scene.review()
     scene.calibrate("live")
     calibration, certificate = scene.calibrate("better"), trust.certify(ws, domain="billing")
-    audit = scene.ready_to_sign().audit
+    audit = scene.ready_to_sign(lambda case: "pass" if case.domain == "billing" else truth(case)).audit
     recalled = recall(actor=owner, judge=live, reason="Too kind.", slice_={"outcome": "fail"})
 
     called, few = called_judge(ws, vendor, limits=FAST), gold(ws, [labelled("few", "fail")], name="few")

@@ -95,7 +95,7 @@ class Scene:
         rows = [Row("record", record) for record in self.batch(name, **options)]
         return receive_run(actor=OPERATOR, judge=self.judge(name), rows=rows)
 
-    def review(self):
+    def review(self, truth=truth):
         b.drain(self.ws, [self.reviewer], truth)
         advance_workspace(self.ws)
 
@@ -106,14 +106,14 @@ class Scene:
         asked = {"cause": "The prompt was truncated.", "impacts": ["low", "medium"], **changes}
         return request_restart(actor=self.evaluation, judge=self.judge(name), **asked)
 
-    def ready_to_sign(self):
+    def ready_to_sign(self, truth=truth):
         self.fix_set()
         self.traffic(10)
         self.suspend()
         self.request_restart()
         start_restart_audit(actor=self.evaluation, workspace=self.ws)
         self.send_run()
-        self.review()
+        self.review(truth)
         return restart_status(self.ws)
 
     def sign(self, actor, role, evidence=None, **options):
