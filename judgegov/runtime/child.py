@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from typing import Any
 
 import django
 from django.conf import settings
@@ -14,6 +15,14 @@ from django.urls import get_resolver
 
 from judgegov.runtime import COLLECT_AFTER_OBJECTS
 from judgegov.runtime.supervisor import STOP_SECONDS
+
+BULK_BYTES = 2**20
+
+
+def free_bulk_body(worker: Any, request: Any, environ: dict[str, Any]) -> None:
+    """A finished request is a reference cycle that holds its parsed body, and full collections are rare."""
+    if int(environ.get("CONTENT_LENGTH") or 0) > BULK_BYTES:
+        gc.collect()
 
 
 def run_web(listener: str) -> None:
@@ -29,6 +38,7 @@ def run_web(listener: str) -> None:
         "timeout": 120,
         "graceful_timeout": STOP_SECONDS - 1,
         "loglevel": "warning",
+        "post_request": free_bulk_body,
         "control_socket_disable": True,
         "logconfig_dict": {
             **settings.LOGGING,
