@@ -114,7 +114,7 @@ def _observed(trust: TrustMap) -> str:
     if not errors.n:
         return "no blind audit has checked it."
     interval = f"{percent(errors.low, 0)} to {percent(errors.high, 0)}"
-    return f"blind audits overturned {errors.count:,} of {errors.n:,}, so {interval} may be wrong."
+    return f"blind audits overturned {errors.count:,} of {errors.n:,}, so overall {interval} may be wrong."
 
 
 def next_steps(workspace: Workspace, figures: Figures, authority: Authority) -> list[NextStep]:
@@ -203,7 +203,7 @@ def _about_slices(figures: Figures) -> Iterator[_Step]:
     elif trust.coverage.certified < trust.coverage.alone.count:
         unproven = [each for each in trust.in_state("undeclared") if each.open_to_judge and each.is_domain]
         where = names(unproven) if unproven else "some cases"
-        text = f"The judge decides {where} without proof. Declare a slice, and its audits count toward a certificate."
+        text = f"The judge decides {where} without proof. Declare a slice to certify: only audits from then on count."
         yield "warn", text, "Declare one", "trust/"
     elif figures.require_certified and not closed:
         yield "info", "To certify a slice, declare it: its blind audits then start to count.", "Declare one", "trust/"
