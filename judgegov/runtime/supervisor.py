@@ -22,6 +22,8 @@ logger = logging.getLogger(__name__)
 STOP_SECONDS = 5
 RESTART_SECONDS = 3  # At least this long between two starts of one child.
 START_SECONDS = 180
+# glibc would give each thread an arena, and each arena keeps what its largest request needed.
+ALLOCATOR = {"MALLOC_ARENA_MAX": "1"}
 
 
 @dataclass
@@ -39,7 +41,7 @@ class Child:
             stdout=subprocess.DEVNULL,
             pass_fds=self.inherits,
             cwd=Path(judgegov.__file__).parent.parent,
-            env=os.environ | {"JUDGEGOV_HOME": str(settings.HOME), "CELERY_SKIP_CHECKS": "1"},
+            env=ALLOCATOR | os.environ | {"JUDGEGOV_HOME": str(settings.HOME), "CELERY_SKIP_CHECKS": "1"},
             start_new_session=True,
         )
 
