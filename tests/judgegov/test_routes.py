@@ -39,6 +39,14 @@ def test_every_route_is_listed():
     assert sorted(mounted()) == sorted(listed())
 
 
+def test_templates_link_only_to_routes_that_exist():
+    """`{% url ... as name %}` gives an empty link, not an error, for a name that no route has."""
+    templates = (Path(__file__).parents[2] / "templates").rglob("*.html")
+    names = {name for each in templates for name in re.findall(r"""{% url ["']([\w-]+)["']""", each.read_text())}
+    assert len(names) > 50
+    assert names - set(get_resolver().reverse_dict) == set()
+
+
 def test_each_route_turns_away_whoever_may_not_use_it():
     ws = b.workspace(slug="w")
     b.send(ws, [b.record("1", hard_types=["x"])])
