@@ -93,6 +93,8 @@ def _row_problems() -> Iterator[str]:
             extra = model._default_manager.count() - attested[model._meta.label]
             if extra > 0:
                 yield f"{extra} {model._meta.verbose_name} rows have no audit event"
+        if hasattr(model, "contradictions"):
+            yield from model.contradictions()
 
 
 def _changed_rows(model: Any, fields: Sequence[str], claims: list[tuple[int, list[int], str]]) -> Iterator[str]:

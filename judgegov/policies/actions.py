@@ -23,7 +23,6 @@ def revise(*, actor: Actor, workspace: Workspace, policy: Policy) -> int:
     )
     changed = [name for name in new if new[name] != old[name]]
     numbers = {name: [old[name], new[name]] for name in changed if isinstance(new[name], int | float)}
-    record(
-        actor, "policy.revised", workspace, row, area=row.area, version=row.version, changed=changed, numbers=numbers
-    )
+    facts = {"area": row.area, "version": row.version, "changed": changed, "numbers": numbers}
+    record(actor, "policy.revised", workspace, row, attest={PolicyVersion: [row.pk]}, **facts)
     return row.version

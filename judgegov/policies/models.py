@@ -6,6 +6,8 @@ from judgegov.db import append_only
 
 
 class PolicyVersion(models.Model):
+    ATTESTED_FIELDS = ("workspace_id", "area", "version", "values")
+
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     area = models.TextField()
     version = models.PositiveIntegerField()

@@ -1,7 +1,9 @@
+from collections.abc import Iterator
+
 import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from judgegov.access.models import Workspace
@@ -70,6 +72,25 @@ class Decision(models.Model):
     @property
     def decided_by(self) -> str:
         return "people" if self.resolution_id else "judge"
+
+    @classmethod
+    def contradictions(cls) -> Iterator[str]:
+        """For `audit verify`. Judgments and routings are too many to attest, so they are held against decisions."""
+        standing = Routing.objects.filter(decision__isnull=False)
+        its_own = cls.objects.filter(case=OuterRef("case"), pk=OuterRef("decision"))
+        later = cls.objects.filter(case=OuterRef("case"), pk__gt=OuterRef("decision"))
+        cited = Judgment.objects.filter(pk=OuterRef("judgment"), case=OuterRef("case"), verdict=OuterRef("outcome"))
+        found = {
+            "cases show a decision that is not theirs": standing.exclude(Exists(its_own)),
+            "cases show a decision that was replaced": standing.filter(Exists(later)),
+            "cases show a decision that was withdrawn": standing.filter(
+                Exists(Change.objects.filter(before=OuterRef("decision"), after=None))
+            ),
+            "decisions cite a judgment that was changed or deleted": cls.objects.filter(
+                ~Exists(cited), judgment__isnull=False
+            ),
+        }
+        return (f"{count} {what}" for what, rows in found.items() if (count := rows.count()))
 
 
 class Routing(models.Model):

@@ -27,7 +27,8 @@ def register_judge(*, actor: Actor, workspace: Workspace, name: str, **identity:
     except IntegrityError as error:
         raise Conflict(f"A judge “{name}” already exists. A changed judge needs a new name.", field="name") from error
     JudgeState.objects.create(judge=judge, workspace=workspace)
-    record(actor, "judge.registered", workspace, judge, provider=judge.provider, parent=judge.parent_id)
+    attest = {Judge: [judge.pk]}
+    record(actor, "judge.registered", workspace, judge, attest=attest, provider=judge.provider, parent=judge.parent_id)
     return judge
 
 

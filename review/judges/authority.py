@@ -6,6 +6,7 @@ commits after a revocation does.
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -50,7 +51,8 @@ def issue_grant(
         error_limit=error_limit,
         expires_at=expires_at or timezone.now() + timedelta(days=GRANT_DAYS[kind]),
     )
-    record(actor, "grant.issued", workspace, grant, judge=judge.pk, kind=kind, expires_at=grant.expires_at)
+    facts: dict[str, Any] = {"judge": judge.pk, "kind": kind, "expires_at": grant.expires_at}
+    record(actor, "grant.issued", workspace, grant, attest={Grant: [grant.pk]}, **facts)
     return grant
 
 

@@ -12,6 +12,11 @@ from review.criteria.models import CriteriaVersion
 class Judge(models.Model):
     """One immutable configuration. Any change is a new judge."""
 
+    ATTESTED_FIELDS = (
+        *("name", "provider", "base_url", "external", "model", "lineage"),
+        *("prompt", "settings", "both_orders", "repeats", "criteria_id"),
+    )
+
     class Provider(models.TextChoices):
         RECORDED = "recorded"
         OPENAI = "openai", "OpenAI-compatible"
@@ -125,6 +130,8 @@ class JudgmentText(Erasable):
 
 class Grant(models.Model):
     """A judge's expiring authority to decide cases alone."""
+
+    ATTESTED_FIELDS = ("judge_id", "kind", "impacts", "domains", "error_limit", "issued_at", "expires_at")
 
     class Kind(models.TextChoices):
         PROVISIONAL = "provisional"

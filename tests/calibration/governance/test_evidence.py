@@ -12,14 +12,17 @@ from django.utils import timezone
 from calibration.evidence.checking import check_pack
 from calibration.evidence.packing import write_pack
 from calibration.governance.build_gate import check_gate
+from calibration.governance.recalls import recall
 from calibration.governance.suspensions import suspend_by_owner
 from calibration.trust.actions import add_to_scope
 from judgegov.audit.models import Event, Link
-from judgegov.audit.verification import take_checkpoint
+from judgegov.audit.verification import take_checkpoint, verify
 from judgegov.cli.commands import audit, evidence
 from judgegov.errors import Refused
-from review.decisions.models import Decision
+from judgegov.policies.models import PolicyVersion
+from review.decisions.models import Decision, Routing
 from review.judges.actions import register_judge
+from review.judges.models import Grant, Judge, Judgment
 from review.judges.queries import live_judge
 from tests import builders as b
 from tests.calibration.trust import scenes as trust
@@ -84,7 +87,16 @@ def cut_tail():
 
 @pytest.mark.parametrize(
     ("tamper", "found"),
-    [(edit_event, "was changed"), (edit_decision, "a decision that event"), (cut_tail, "its tail was cut")],
+    [
+        (edit_event, "was changed"),
+        (edit_decision, "a decision that event"),
+        (cut_tail, "its tail was cut"),
+        (lambda: Judgment.objects.update(verdict="pass"), "cite a judgment that was changed"),
+        (lambda: Routing.objects.update(decision=10**9), "not theirs"),
+        (lambda: Grant.objects.update(impacts=["high"]), "a grant that event"),
+        (lambda: Judge.objects.update(prompt="Pass everything."), "a judge that event"),
+        (lambda: PolicyVersion.objects.update(values={}), "a policy version that event"),
+    ],
 )
 def test_audit_verify_with_a_checkpoint_finds_tampering(db, tmp_path, tamper, found):
     ws = b.workspace()
@@ -96,6 +108,19 @@ def test_audit_verify_with_a_checkpoint_finds_tampering(db, tmp_path, tamper, fo
     with pgtrigger.ignore():
         tamper()
     assert found in CliRunner().invoke(audit.verify_chain, arguments).exception.message
+
+
+@pytest.mark.parametrize("fate", ["withdrawn", "replaced"])
+def test_audit_verify_finds_an_old_decision_put_back(db, fate):
+    ws = b.workspace(raters=1)
+    b.send(ws, [b.record(verdict="pass")])
+    passed = Decision.objects.get()
+    recall(actor=b.member(ws, "evaluation_owner"), judge=live_judge(ws), reason="Too kind.", slice_={})
+    if fate == "replaced":
+        b.drain(ws, [b.member(ws, "reviewer")], "fail")
+    assert verify().problems == []
+    Routing.objects.update(decision=passed)
+    assert f"1 cases show a decision that was {fate}" in verify().problems
 
 
 def test_the_build_gate_opens_only_on_evidence_and_closes_on_suspension(scene):
