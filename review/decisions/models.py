@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import Any
 
 import pgtrigger
 from django.contrib.postgres.fields import ArrayField
@@ -80,7 +81,7 @@ class Decision(models.Model):
         its_own = cls.objects.filter(case=OuterRef("case"), pk=OuterRef("decision"))
         later = cls.objects.filter(case=OuterRef("case"), pk__gt=OuterRef("decision"))
         cited = Judgment.objects.filter(pk=OuterRef("judgment"), case=OuterRef("case"), verdict=OuterRef("outcome"))
-        found = {
+        found: dict[str, models.QuerySet[Any]] = {
             "cases show a decision that is not theirs": standing.exclude(Exists(its_own)),
             "cases show a decision that was replaced": standing.filter(Exists(later)),
             "cases show a decision that was withdrawn": standing.filter(
