@@ -15,7 +15,7 @@ import httpx
 import psutil
 import psycopg
 
-from benchmarks.timing import Step, client, free_port, in_turn_ms, median_ms, per_second, say, seconds, serving
+from benchmarks.timing import Step, client, free_port, medians_ms, per_second, ratings_ms, say, seconds, serving
 from benchmarks.work import JUDGE, Work
 
 MANAGE = Path(__file__).parent.parent / "manage.py"
@@ -64,20 +64,14 @@ class Ours:
         self.database.execute("CHECKPOINT")
         return {"indexing_seconds": waited}
 
-    def latencies(self) -> dict[str, float]:
-        def pages(route: str, **query: str) -> Step:
-            return partial(self.browsers["owner"].get, f"/w/speed/{route}", params=query)
+    def page(self, route: str, **query: str) -> Step:
+        return partial(self.browsers["owner"].get, f"/w/speed/{route}", params=query)
 
-        searches = [pages("cases/", q=word) for word in self.work.search_words]
-        return {
-            "rate_api": in_turn_ms([partial(self._rate, each) for each in self.reviewers[:2]], 100),
-            "rate_page": in_turn_ms([self._on_page(self.browsers[name]) for name in REVIEWERS[2:4]], 100),
-            "list": median_ms([pages("cases/", domain=name, status="pending") for name in self.work.domains], 10),
-            "search": median_ms(searches, 10),
-            "slowest_search": max(median_ms([search], 3) for search in searches),
-            "queue": median_ms([pages("queue/")], 5),
-            "overview": median_ms([pages("overview/")], 30),
-        }
+    def api_raters(self, count: int) -> list[Step]:
+        return [partial(self._rate, each) for each in self.reviewers[:count]]
+
+    def page_raters(self) -> list[Step]:
+        return [self._on_page(self.browsers[name]) for name in REVIEWERS[2:4]]
 
     def _on_page(self, browser: httpx.Client) -> Step:
         """The rating page submits and brings the next case in one request."""
@@ -92,13 +86,12 @@ class Ours:
         return rate
 
     def eight_reviewers(self, duration: float) -> dict[str, float]:
-        return {"eight": per_second([partial(self._rate, each) for each in self.reviewers], duration)}
+        return {"eight": per_second(self.api_raters(8), duration)}
 
-    def run_ahead(self, count: int) -> dict[str, float]:
+    def run_ahead(self, count: int) -> None:
         """One reviewer rates the head of the queue alone, so that each claim must pass over those seats."""
         for _ in range(count):
             self._rate(self.reviewers[0])
-        return {"rate_alone": median_ms([partial(self._rate, self.reviewers[0])], 100)}
 
     def export(self) -> dict[str, float]:
         start, lines, megabytes = time.perf_counter(), 0, 0.0
@@ -125,3 +118,24 @@ class Ours:
     def _command(self, *arguments: str) -> str:
         command, environment = [sys.executable, str(MANAGE), *arguments], os.environ | self.environment
         return subprocess.check_output(command, env=environment, input=PASSWORD, text=True).strip()
+
+
+def latencies(*products: Ours) -> list[dict[str, float]]:
+    """Each product's figures, measured by turns."""
+    work = products[0].work
+
+    def pages(route: str, rounds: int, *queries: dict[str, str]) -> list[float]:
+        return medians_ms([[each.page(route, **query) for query in queries] for each in products], rounds)
+
+    searches = [{"q": word} for word in work.search_words]
+    by_search = [pages("cases/", 10, search) for search in searches]
+    figures = {
+        "rate_api": ratings_ms([each.api_raters(2) for each in products], 100),
+        "rate_page": ratings_ms([each.page_raters() for each in products], 100),
+        "list": pages("cases/", 10, *({"domain": name, "status": "pending"} for name in work.domains)),
+        "search": pages("cases/", 10, *searches),
+        "slowest_search": [max(own) for own in zip(*by_search, strict=True)],
+        "queue": pages("queue/", 10, {}),
+        "overview": pages("overview/", 30, {}),
+    }
+    return [dict(zip(figures, own, strict=True)) for own in zip(*figures.values(), strict=True)]

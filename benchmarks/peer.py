@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 import psycopg
 
-from benchmarks.timing import Step, client, free_port, in_turn_ms, median_ms, per_second, say, seconds, serving
+from benchmarks.timing import Step, client, free_port, median_ms, per_second, ratings_ms, say, seconds, serving
 from benchmarks.work import Record, Work
 
 # Its export of 100,000 tasks gives no answer in five minutes, so it is measured on fewer.
@@ -87,7 +87,7 @@ class Peer:
             return partial(first.get, "/api/tasks/", params={"project": project, "page_size": 30, "query": query})
 
         raters = [partial(self._rate, person, project) for person in self.people[:2]]
-        figures["rate_api"] = figures["rate_page"] = in_turn_ms(raters, 15)  # Its page makes the same two requests.
+        figures["rate_api"] = figures["rate_page"] = ratings_ms([raters], 15)[0]  # Its page makes the same requests.
         figures["list"] = median_ms([tasks("domain", "equal", name) for name in self.work.domains], 2)
         figures["search"] = median_ms([tasks("input", "contains", word) for word in self.work.search_words], 2)
         figures["eight"] = per_second([partial(self._rate, person, project) for person in self.people], duration)

@@ -2,14 +2,16 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import click
 import psycopg
 
-from benchmarks.ours import Ours
+from benchmarks.ours import Ours, latencies
 from benchmarks.peer import Peer
-from benchmarks.timing import say
+from benchmarks.timing import ratings_ms, say
 from benchmarks.work import Work
 from judgegov.runtime.home import DATABASE_NAME, DATABASE_ROLE
 from judgegov.runtime.postgres import Cluster
@@ -27,7 +29,7 @@ AGAINST_PEER = [
 AT_SCALE = [
     ("rate_api", "Claim + submit, API"),
     ("rate_page", "Claim + submit, rating page"),
-    ("rate_alone", "Claim + submit alone; once grown, far ahead of the others"),
+    ("rate_alone", "Claim + submit alone; in the larger, far ahead of the others"),
     ("list", "Filtered list of 30"),
     ("search", "Text search"),
     ("slowest_search", "The slowest of the searches"),
@@ -42,35 +44,47 @@ MAX_SLOWDOWN = 1.5
 @click.option("--judge", default="gpt-4-rules", help="Whose verdicts to take from FILES (pairs, as JSON Lines).")
 @click.option("--peer", type=click.Path(exists=True, path_type=Path), help="A venv with label-studio and gunicorn.")
 @click.option("--cases", default=100_000, show_default=True)
-@click.option("--grow-to", default=0, help="Then grow judgegov to this many cases, and measure it again.")
-@click.option("--ahead", default=10_000, show_default=True, help="Cases that one reviewer rates first, once grown.")
+@click.option("--grow-to", default=0, help="Then compare judgegov with a second one of this many cases.")
+@click.option("--ahead", default=10_000, show_default=True, help="Cases that one reviewer rates first, in the larger.")
 @click.option("--seconds", "duration", default=20, show_default=True, help="How long eight reviewers work.")
 def main(files: list[Path], judge: str, peer: Path | None, cases: int, grow_to: int, ahead: int, duration: int) -> None:
     work = Work.from_files(files, judge) if files else Work.generated()
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, ExitStack() as running:
         folder = Path(name)
         os.environ.update(JUDGEGOV_HOME=str(folder / "home"), DJANGO_SETTINGS_MODULE="judgegov.settings")
         cluster = Cluster(folder / "home")
-        with cluster.in_use(), _connect(cluster, DATABASE_NAME) as database:
-            theirs: Figures = {}
-            if peer:
-                database.execute("CREATE DATABASE peer")
-                with (
-                    _connect(cluster, "peer") as own,
-                    (studio := Peer(peer.absolute(), folder / "peer", work, own)).running(),
-                ):
-                    theirs = studio.measure(cases, duration)
-                database.execute("DROP DATABASE peer WITH (FORCE)")
-                say(f"Label Studio: {theirs}")
-            product = Ours(cluster.folder, work, database)
-            with product.running():
-                ours = product.grow_to(cases) | product.settle() | product.latencies()
-                ours |= product.run_ahead(0) | product.eight_reviewers(duration) | product.export()
-                _print_against_peer(cases, ours, theirs)
-                if grow_to:
-                    grown = product.grow_to(grow_to) | product.settle() | product.latencies()
-                    say(f"At {grow_to:,}: {grown}")
-                    _print_at_scale(cases, ours, grow_to, grown | product.run_ahead(ahead) | product.export())
+        running.enter_context(cluster.in_use())
+        theirs = _measure_peer(peer, folder / "peer", cluster, work, cases, duration) if peer else {}
+        small = running.enter_context(_judgegov(cluster, work))
+        ours = small.grow_to(cases) | small.settle() | latencies(small)[0]
+        _print_against_peer(cases, ours | small.eight_reviewers(duration) | small.export(), theirs)
+        if grow_to:
+            large = running.enter_context(_judgegov(Cluster(folder / "large"), work))
+            grown = large.grow_to(grow_to) | large.settle()
+            before, after = latencies(small, large)
+            large.run_ahead(ahead)
+            before["rate_alone"], after["rate_alone"] = ratings_ms([small.api_raters(1), large.api_raters(1)], 100)
+            _print_at_scale(cases, before, grow_to, grown | after | large.export())
+
+
+def _measure_peer(venv: Path, folder: Path, cluster: Cluster, work: Work, cases: int, duration: int) -> Figures:
+    with _connect(cluster, DATABASE_NAME) as database:
+        database.execute("CREATE DATABASE peer")
+        with _connect(cluster, "peer") as own, (studio := Peer(venv.absolute(), folder, work, own)).running():
+            figures = studio.measure(cases, duration)
+        database.execute("DROP DATABASE peer WITH (FORCE)")
+    say(f"Label Studio: {figures}")
+    return figures
+
+
+@contextmanager
+def _judgegov(cluster: Cluster, work: Work) -> Iterator[Ours]:
+    with (
+        cluster.in_use(),
+        _connect(cluster, DATABASE_NAME) as database,
+        (product := Ours(cluster.folder, work, database)).running(),
+    ):
+        yield product
 
 
 def _connect(cluster: Cluster, name: str) -> psycopg.Connection:

@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import httpx
@@ -26,15 +28,25 @@ def seconds(step: Step) -> float:
     return time.perf_counter() - start
 
 
+def medians_ms(groups: Sequence[Sequence[Step]], rounds: int) -> list[float]:
+    """One for each group, after a round to warm up. Groups take turns, so that a slow minute slows them alike."""
+    timings = [[[seconds(step) for step in steps] for steps in groups] for _ in range(rounds + 1)][1:]
+    return [1000 * statistics.median(chain.from_iterable(own)) for own in zip(*timings, strict=True)]
+
+
 def median_ms(steps: Sequence[Step], rounds: int) -> float:
-    """After one round to warm up."""
-    timings = [[seconds(step) for step in steps] for _ in range(rounds + 1)][1:]
-    return 1000 * statistics.median(timing for one_round in timings for timing in one_round)
+    return medians_ms([steps], rounds)[0]
 
 
-def in_turn_ms(raters: Sequence[Step], rounds: int) -> float:
-    """Two raters take turns, so that the second's rating also finishes the case. The median round, halved."""
-    return median_ms([lambda: [rate() for rate in raters]], rounds) / len(raters)
+def ratings_ms(teams: Sequence[Sequence[Step]], rounds: int) -> list[float]:
+    """A team's raters take turns, so that the last one's rating also finishes the case. The median round, per rater."""
+
+    def one_round(raters: Sequence[Step]) -> None:
+        for rate in raters:
+            rate()
+
+    medians = medians_ms([[partial(one_round, raters)] for raters in teams], rounds)
+    return [median / len(raters) for median, raters in zip(medians, teams, strict=True)]
 
 
 def per_second(steps: Sequence[Step], duration: float) -> float:
