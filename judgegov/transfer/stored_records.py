@@ -125,8 +125,9 @@ def labels(workspace: Workspace, releases: Releases) -> dict[int, list[Record]]:
         if pk not in amended:
             case_id, kind = about[review_id]
             label = {"rater": releases[case_id].redact(rater), "verdict": verdict}
-            label |= _scores(*scored, pairwise=workspace.is_pairwise) | filled(failed_a=failed_a, failed_b=failed_b)
-            review = {"kind": kind, "adjudication": adjudication, "seconds": seconds, "rated_at": rated_at}
+            label |= _scores(*scored, pairwise=workspace.is_pairwise)
+            label |= filled(failed_a=failed_a, failed_b=failed_b, is_adjudication=adjudication)
+            review = {"kind": kind, "seconds": seconds, "rated_at": rated_at}
             found[case_id].append(label | texts.get(pk, {}) | {"review": review})
     return found
 

@@ -191,6 +191,7 @@ class LabelRecord(Opinion):
     rater: Name
     failed_a: Names = Field(default_factory=list)
     failed_b: Names = Field(default_factory=list)
+    is_adjudication: bool = Field(default=False, description="A ruling that settles the labels listed before it.")
     review: Report = None
 
 

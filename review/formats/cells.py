@@ -14,7 +14,7 @@ DATE_ORDERS = ("day-first", "month-first")
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _NUMERIC_DATE = re.compile(r"\b\d{1,2}([/.-]) ?\d{1,2}\1 ?(\d{4}|\d{2})\b")
-_YES_OR_NO = {"yes", "y", "true", "1", "1.0", "no", "n", "false", "0", "0.0"}
+_YES, _NO = {"yes", "y", "true", "1", "1.0"}, {"no", "n", "false", "0", "0.0"}
 
 
 def as_number(value: Any) -> Any:
@@ -113,12 +113,17 @@ def _list_of(value: Any, kind: type) -> bool:
 
 
 def is_yes_or_no(value: Any) -> bool:
-    return str(value).strip().lower() in _YES_OR_NO
+    return str(value).strip().lower() in _YES | _NO
+
+
+def as_flag(value: Any) -> bool:
+    if not is_yes_or_no(value):
+        raise ValueError(f"{str(value)[:40]!r} is not yes or no")
+    return str(value).strip().lower() in _YES
 
 
 def as_inverted_verdict(value: Any) -> str | None:
     """For a column such as `hallucinated`, where yes is the bad answer."""
-    verdict = normalise_verdict(value)
-    if verdict and not is_yes_or_no(value):
-        raise ValueError(f"{str(value)[:40]!r} is not yes or no")
-    return {"pass": "fail", "fail": "pass"}.get(verdict or "")
+    if normalise_verdict(value) is None:
+        return None
+    return "fail" if as_flag(value) else "pass"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Part = Literal["case", "judgment", "label"]
-Content = Literal["turns", "sources", "text", "name", "names", "number", "time", "json", "verdict", "inverted"]
+Content = Literal["turns", "sources", "text", "name", "names", "number", "time", "json", "flag", "verdict", "inverted"]
 
 KEEP = "metadata"
 IGNORE = "ignore"
@@ -61,6 +61,7 @@ TARGETS = {
     "label_evidence": Target("Rater's evidence", "label", "evidence", "json"),
     "failed_a": Target("Critical criteria that A failed", "label", "failed_a", "names"),
     "failed_b": Target("Critical criteria that B failed", "label", "failed_b", "names"),
+    "is_adjudication": Target("Whether the label is an adjudication", "label", "is_adjudication", "flag"),
 }
 
 # A score's column is one of these prefixes, a colon and the criterion's key.
@@ -77,7 +78,7 @@ SCORE_PREFIXES: dict[str, tuple[str, Part, str]] = {
 REPORTS = {
     "decision": ("status", "outcome", "decided_by", "decided_at", "reasons"),
     "gold": ("set", "version", "difficulty", "major"),
-    "review": ("kind", "adjudication", "seconds", "rated_at"),
+    "review": ("kind", "seconds", "rated_at"),
 }
 
 _ALIASES = {alias: name for name, target in TARGETS.items() for alias in target.aliases.split()}

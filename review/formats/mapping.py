@@ -175,6 +175,7 @@ READ_AS: dict[str, Callable[[Any], Any]] = {
     "names": cells.as_names,
     "number": cells.as_number,
     "json": cells.as_json,
+    "flag": cells.as_flag,
     "verdict": normalise_verdict,
     "inverted": cells.as_inverted_verdict,
 }
@@ -194,7 +195,7 @@ def _has_shape(target: Target, value: Any) -> bool:
 
 
 def _has_opinion(label: dict[str, Any]) -> bool:
-    return any(value is not None for name, value in label.items() if name != "rater")
+    return any(value not in (None, False) for name, value in label.items() if name != "rater")
 
 
 def _contradictions(location: str, case: dict[str, Any], label: dict[str, Any], seen: dict[int, int]) -> list[Problem]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from django.db.models import OuterRef, Subquery
@@ -13,9 +14,11 @@ from review.cases.records import LabelRecord
 from review.criteria.models import CriteriaVersion
 from review.labeling.models import Rating, RatingText, Resolution, Review
 from review.labeling.reviews import OUTCOME_FIELDS
-from review.labeling.rules import outcome_of, rating_fields
+from review.labeling.rules import Outcome, outcome_of, rating_fields
 
 Row = dict[str, Any]
+_AUTHOR = ("rater_name", "is_adjudication")
+_author = itemgetter(*_AUTHOR)
 _COMPARED = (*OUTCOME_FIELDS, "scores_a", "scores_b")
 
 
@@ -26,8 +29,8 @@ def store_labels(
     imported = Review.objects.filter(any_of("case_id", labels), kind=Review.Kind.IMPORTED)
     review_ids = dict(imported.values_list("case_id", "id"))
     known: dict[int, list[Row]] = defaultdict(list)
-    earlier = Rating.objects.filter(any_of("review_id", review_ids.values()), is_adjudication=False)
-    for row in earlier.order_by("id").values("id", "review_id", "rater_name", *_COMPARED):
+    earlier = Rating.objects.filter(any_of("review_id", review_ids.values()))
+    for row in earlier.order_by("id").values("id", "review_id", *_AUTHOR, *_COMPARED):
         known[row["review_id"]].append(row)
     new_cases = [case_id for case_id in labels if case_id not in review_ids]
     review_ids.update(zip(new_cases, reserve_ids(Review, len(new_cases)), strict=True))
@@ -38,6 +41,7 @@ def store_labels(
         for answer in answers:
             fields = rating_fields(answer, criteria.table, pairwise=workspace.is_pairwise)
             row = {"review_id": review_ids[case_id], "rater_name": answer.rater, **fields}
+            row["is_adjudication"] = answer.is_adjudication
             if not any(row.items() <= old.items() for old in history):
                 history.append(row)
                 added.append((case_id, answer, row))
@@ -62,18 +66,24 @@ def store_labels(
 def _number_ratings(new: Sequence[Row], known: Mapping[int, Sequence[Row]]) -> None:
     """A rater's later label amends their earlier one, so that one person never counts as two."""
     for number, row in zip(reserve_ids(Rating, len(new)), new, strict=True):
-        theirs = [
-            old["id"] for old in known[row["review_id"]] if old["rater_name"] == row["rater_name"] and "id" in old
-        ]
+        theirs = [old["id"] for old in known[row["review_id"]] if _author(old) == _author(row) and "id" in old]
         row.update(id=number, amends_id=max(theirs, default=None))
 
 
+def _outcome(history: Sequence[Row]) -> Outcome | None:
+    """An adjudication settles what came before it. Labels that follow it must agree with it, and with all the rest."""
+    rulings = [row for row in history if row["is_adjudication"]]
+    if history[-1]["is_adjudication"]:
+        return outcome_of(rulings[-1:], "adjudicated") if rulings[-1]["verdict"] else Outcome("no_consensus")
+    standing = list({row["rater_name"]: row for row in history if not row["is_adjudication"]}.values())
+    return outcome_of(([row for row in standing if row["verdict"]] or standing) + rulings[-1:])
+
+
 def _conclude(histories: Mapping[int, Sequence[Row]]) -> list[int]:
-    outcomes = {}
-    for review_id, history in histories.items():
-        standing = list({row["rater_name"]: row for row in history}.values())
-        if outcome := outcome_of([row for row in standing if row["verdict"]] or standing):
-            outcomes[review_id] = outcome
+    outcomes = {review_id: outcome for review_id, history in histories.items() if (outcome := _outcome(history))}
+    rulings = {
+        review_id: history[-1]["id"] for review_id, history in histories.items() if history[-1]["is_adjudication"]
+    }
     ids = reserve_ids(Resolution, len(outcomes))
     rows = zip(ids, outcomes.items(), strict=True)
     copy_rows(
@@ -81,6 +91,7 @@ def _conclude(histories: Mapping[int, Sequence[Row]]) -> list[int]:
         [
             {"id": number, "review_id": review_id, "kind": outcome.kind, "verdict": outcome.verdict}
             | {"criteria": list(outcome.criteria), "failed_critical": list(outcome.failed_critical)}
+            | {"adjudication_id": rulings.get(review_id)}
             for number, (review_id, outcome) in rows
         ],
     )

@@ -9,13 +9,16 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from calibration.agreement.ratings import original_ratings
 from calibration.gold.queries import find_version
 from judgegov.audit.models import Event
 from judgegov.errors import Refused
 from judgegov.transfer import exporting
 from review.cases.models import Case
-from review.cases.records import CaseRecord
+from review.cases.records import CaseRecord, LabelRecord
 from review.criteria.table import Table
+from review.decisions.reviewing import adjudicate
+from review.labeling.models import Review
 from review.privacy.models import Clearance
 from tests import builders as b
 from tests.calibration.gold import scenes
@@ -66,6 +69,21 @@ def test_public_cases_with_scores_and_raters_survive_each_format(shared_data, tm
     run_import(second, file, "--public=MT-Bench")
     for original, kept in zip(as_sent(sent), as_sent(exported(second)), strict=True):
         assert original.items() <= kept.items()
+
+
+@pytest.mark.parametrize("file_format", ["jsonl", "csv", "xlsx"])
+def test_an_adjudication_comes_back_as_one_and_is_no_third_rating(file_format):
+    ws, other = b.workspace(), b.workspace()
+    split = [{"rater": "one", "verdict": "pass"}, {"rater": "two", "verdict": "fail"}]
+    b.send(ws, [b.record("c", labels=split)], rights=["export"])
+    ruling = LabelRecord(rater="x", verdict="fail", reason="Unsupported.")
+    adjudicate(actor=b.member(ws, "adjudicator"), workspace=ws, review_id=Review.objects.get().pk, answer=ruling)
+    content = run_export(ws, "--format", file_format).stdout_bytes
+    for workspace in (ws, other):
+        run_import(workspace, "-", input=content)
+        assert b.decision(workspace, "c") == ("fail", "people")
+        assert sorted(original_ratings(workspace).values_list("rater_name", flat=True)) == ["one", "two"]
+    assert as_sent(exported(other)) == as_sent(exported(ws))
 
 
 def test_cases_that_may_not_leave_are_left_out_and_counted(time_machine):

@@ -147,6 +147,28 @@ def test_imported_labels_decide_when_unanimous_and_a_later_split_withdraws_that(
     assert b.decision(ws, "c") == ("pass", "people")
 
 
+@pytest.mark.parametrize(
+    ("said", "state", "decision"),
+    [
+        ("pass fail FAIL", "resolved", ("fail", "people")),
+        ("pass fail FAIL PASS", "resolved", ("pass", "people")),
+        ("pass fail NONE", "resolved", None),
+        ("pass fail PASS fail", "adjudication", None),
+        ("FAIL pass pass", "adjudication", None),
+        ("PASS pass pass", "resolved", ("pass", "people")),
+    ],
+)
+def test_an_imported_adjudication_settles_only_the_labels_before_it(said, state, decision):
+    ws = b.workspace()
+    labels = [
+        {"rater": f"r{number}", "verdict": word, "is_adjudication": word.isupper()}
+        for number, word in enumerate(said.split())
+    ]
+    b.send(ws, [b.record("c", labels=labels)])
+    assert b.send(ws, [b.record("c", labels=labels)]).new_labels == 0
+    assert (Review.objects.get().state, b.decision(ws, "c")) == (state, decision)
+
+
 def test_adjudicating_imported_labels_does_not_overrule_a_blind_audit():
     ws = b.workspace(audit_rate=1)
     b.send(ws, [b.record("c", labels=[{"rater": "r1", "verdict": "fail"}, {"rater": "r2", "verdict": "pass"}])])

@@ -91,7 +91,7 @@ def records(kind):
         "judgments": opinions(
             kind, "judge", model=names, repeat=st.integers(0, 2), confidence=st.floats(0, 1), **pair_only[0]
         ),
-        "labels": opinions(kind, "rater", **pair_only[1]),
+        "labels": opinions(kind, "rater", is_adjudication=st.just(True), **pair_only[1]),
     }
     one = st.fixed_dictionaries({"id": names, "input": turns, **answers}, optional=optional)
     return st.lists(one, min_size=1, max_size=3, unique_by=lambda record: record["id"])
