@@ -2,7 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from typing import Any
+
+from django.utils import timezone
 
 from judgegov.access.models import Workspace
 from judgegov.db import any_of
@@ -25,10 +28,8 @@ def filled(**fields: Any) -> Record:
 
 
 def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
-    # A record can't say when a right ends, so one that does end stays behind.
-    lasting = set(Attestation.objects.filter(workspace=workspace, expires_at=None).values_list("pk", flat=True))
     purposes = Purpose.values
-    rows = (
+    rows = list(
         Case.objects.filter(any_of("id", releases))
         .order_by("id")
         .values_list(
@@ -46,6 +47,10 @@ def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
             *(f"{purpose}_right" for purpose in purposes),
         )
     )
+    given = {row[-len(purposes) :] for row in rows}
+    attestations = Attestation.objects.filter(any_of("id", {pk for rights in given for pk in rights if pk}))
+    ends = dict(attestations.exclude(expires_at__lte=timezone.now()).values_list("pk", "expires_at"))
+    in_force = {rights: _rights(dict(zip(purposes, rights, strict=True)), ends) for rights in given}
     records, pairwise = {}, workspace.is_pairwise
     for pk, external_id, model_a, model_b, domain, impact, hard_types, created_at, retain_until, *rights in rows:
         release, name = releases[pk], external_id
@@ -70,9 +75,14 @@ def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
         ):
             if value:
                 record[field] = value
-        record["rights"] = [purpose for purpose, right in zip(purposes, rights, strict=True) if right in lasting]
-        records[pk] = record
+        records[pk] = record | in_force[tuple(rights)]
     return records
+
+
+def _rights(attested: Mapping[str, int | None], ends: Mapping[Any, datetime | None]) -> Record:
+    held = {purpose: ends[pk] for purpose, pk in attested.items() if pk in ends}
+    until = {purpose: end.isoformat() for purpose, end in held.items() if end}
+    return {"rights": list(held), **filled(rights_until=until)}
 
 
 def judgments(workspace: Workspace, releases: Releases) -> dict[int, list[Record]]:

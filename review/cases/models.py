@@ -35,6 +35,9 @@ class Attestation(models.Model):
     expires_at = models.DateTimeField(null=True)
     withdrawn_at = models.DateTimeField(null=True)
 
+    class Meta:
+        indexes = [models.Index(fields=["workspace", "expires_at"], name="attestation_by_end")]
+
 
 def readable(now: datetime, prefix: str = "") -> Q:
     """Cases whose text may still be read. Expiry is read off the clock, so it holds before any sweep."""

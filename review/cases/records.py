@@ -128,6 +128,10 @@ Verdict = Annotated[Literal["pass", "fail", "a", "b", "tie"] | None, BeforeValid
 # An export says what became of a case. An import takes no notice: outcomes come from evidence alone.
 Report = Annotated[SkipJsonSchema[dict[str, Any] | None], Field(exclude=True)]
 Right = Annotated[Literal["gold", "external", "export", "training"], BeforeValidator(_lower)]
+RightsUntil = Annotated[
+    Annotated[Time, Tag("as text")] | Annotated[dict[Right, Time], Tag("as object")],
+    Discriminator(lambda value: "as object" if isinstance(value, dict) else "as text"),
+]
 
 
 @with_config(extra="forbid")
@@ -209,6 +213,7 @@ class CaseRecord(_Record):
     impact: Annotated[Literal["low", "medium", "high"], BeforeValidator(_lower)] = "medium"
     hard_types: Names = Field(default_factory=list)
     rights: Annotated[list[Right], BeforeValidator(_as_list), AfterValidator(_once_each)] | None = None
+    rights_until: RightsUntil | None = None
     created_at: Time | None = None
     retain_until: Time | None = None
     metadata: dict[str, Any] = Field(default_factory=dict)
@@ -220,6 +225,13 @@ class CaseRecord(_Record):
     @property
     def kind(self) -> str:
         return "pairwise" if self.answer is None else "pointwise"
+
+    @property
+    def states_rights(self) -> bool:
+        return self.rights is not None or bool(self.rights_until)
+
+    def end_of(self, right: Any) -> datetime | None:
+        return self.rights_until.get(right) if isinstance(self.rights_until, dict) else self.rights_until
 
     @model_validator(mode="after")
     def _one_answer_or_two(self) -> Self:
@@ -304,7 +316,7 @@ def _unstorable(location: str, value: Any, path: tuple[str | int, ...]) -> Itera
 
 
 def _field_name(path: Sequence[str | int]) -> str:
-    parts = (part for part in path if part not in ("as text", "as list", "[key]"))
+    parts = (part for part in path if part not in ("as text", "as list", "as object", "[key]"))
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in parts).lstrip(".")
 
 

@@ -38,6 +38,7 @@ TARGETS = {
     "impact": Target("Impact", "case", "impact", "name"),
     "hard_types": Target("Hard types", "case", "hard_types", "names", "hard_type"),
     "rights": Target("Rights", "case", "rights", "names"),
+    "rights_until": Target("Rights until", "case", "rights_until", "json"),
     "created_at": Target("Created at", "case", "created_at", "time", "created"),
     "retain_until": Target("Retain until", "case", "retain_until", "time"),
     "judgments": Target("Judgments (JSON)", "case", "judgments", "json"),

@@ -145,7 +145,9 @@ class ColumnMap:
         return parts, problems
 
     def _convert(self, target: Target, value: Any) -> Any:
-        if target.content == "time":
+        if target.field == "rights_until" and isinstance(each := cells.as_json(value), dict):
+            return each
+        if target.content == "time" or target.field == "rights_until":
             return cells.as_time(value, self.options.dates)
         if target.field == "confidence":
             return cells.as_share(value)

@@ -1,8 +1,9 @@
 """The rights and retention that incoming cases get."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from django.db.models import QuerySet
@@ -22,6 +23,7 @@ from review.cases.records import CaseRecord
 from review.intake.options import ImportOptions
 
 PURPOSES = tuple(Purpose.values)
+NO_ENDS = (None,) * len(PURPOSES)
 
 
 class IncomingRights:
@@ -40,12 +42,14 @@ class IncomingRights:
 
     def forget(self) -> None:
         """Drop the attestations made so far from memory, after a rollback may have undone them."""
-        self._columns = cache(self._attest)
+        self._columns = lru_cache(maxsize=1024)(self._attest)
 
     def for_new_case(self, case: CaseRecord, created_at: datetime) -> dict[str, Any]:
         days = None if self.options.public else self.policy.retention_days
+        stated = None if case.rights is None else tuple(sorted(case.rights))
+        ends = tuple(map(case.end_of, PURPOSES)) if case.rights_until else NO_ENDS
         return {
-            **self._columns(None if case.rights is None or self.options.public else tuple(sorted(case.rights))),
+            **(self._columns(None, NO_ENDS) if self.options.public else self._columns(stated, ends)),
             "retain_until": case.retain_until or (created_at + timedelta(days=days) if days else None),
             "retention_stated": case.retain_until is not None,
         }
@@ -63,10 +67,10 @@ class IncomingRights:
 
     def _extend(self, cases: QuerySet[Case], column: str, **facts: Any) -> None:
         if ids := list(cases.values_list("id", flat=True)):
-            Case.objects.filter(any_of("id", ids)).update(**{column: self._columns(None)[column]})
+            Case.objects.filter(any_of("id", ids)).update(**{column: self._columns(None, NO_ENDS)[column]})
             record(self.actor, "rights.extended", self.workspace, case_ids=to_ranges(ids), **facts)
 
-    def _attest(self, stated: tuple[str, ...] | None) -> dict[str, int | None]:
+    def _attest(self, stated: tuple[str, ...] | None, ends: tuple[datetime | None, ...]) -> dict[str, int | None]:
         options, by = self.options, self.actor.user_id
         purposes: Sequence[str]
         if options.public:
@@ -79,18 +83,25 @@ class IncomingRights:
             purposes, basis = self.policy.default_rights, self.policy.default_basis
             versions = PolicyVersion.objects.filter(workspace=self.workspace, area=DataPolicy.area)
             by = versions.filter(version=self.policy_version).values_list("created_by", flat=True).first()
-        attestation_id = self._find_or_make(sorted(purposes), basis, by) if purposes else None
-        columns = {f"{purpose}_right_id": attestation_id if purpose in purposes else None for purpose in PURPOSES}
-        return {**columns, "published_id": attestation_id if options.public else None}
+        by_end: dict[datetime | None, list[str]] = defaultdict(list)
+        for purpose, end in zip(PURPOSES, ends, strict=True):
+            if purpose in purposes:
+                earliest = min(filter(None, (end, options.rights_expire_at)), default=None)
+                by_end[None if options.public else earliest].append(purpose)
+        columns: dict[str, int | None] = {f"{purpose}_right_id": None for purpose in PURPOSES}
+        for end, ending in by_end.items():
+            attestation_id = self._find_or_make(sorted(ending), basis, by, end)
+            columns |= {f"{purpose}_right_id": attestation_id for purpose in ending}
+        return {**columns, "published_id": columns["gold_right_id"] if options.public else None}
 
-    def _find_or_make(self, purposes: list[str], basis: str, by: int | None) -> int:
+    def _find_or_make(self, purposes: list[str], basis: str, by: int | None, end: datetime | None) -> int:
         terms = {
             "workspace": self.workspace,
             "purposes": purposes,
             "basis": basis,
             "attested_by_id": by,
             "is_public": bool(self.options.public),
-            "expires_at": None if self.options.public else self.options.rights_expire_at,
+            "expires_at": end,
         }
         # A pipeline repeats the same statement with every request; one row stands for them all.
         if attestation := Attestation.objects.filter(**terms, withdrawn_at=None).first():

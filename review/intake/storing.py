@@ -70,7 +70,7 @@ class Store:
                     raise
         if problems:
             return problems
-        by_default = [each.case_id for each in known if each.record.rights is None or self.options.public]
+        by_default = [each.case_id for each in known if self.options.public or not each.record.states_rights]
         self.rights.extend_to_known(by_default, timezone.now())
         judged, judgment_count = self._add_judgments(new, known)
         labels = {each.case_id: each.record.labels for each in (*new, *known) if each.record.labels}

@@ -105,6 +105,10 @@ class Migration(migrations.Migration):
             trigger=pgtrigger.compiler.Trigger(name='not_erased', sql=pgtrigger.compiler.UpsertTriggerSql(func="\n            \n            IF EXISTS (SELECT 1 FROM new_rows n WHERE NOT coalesce(\n                    (SELECT c.erased_at IS NULL FROM cases_case c WHERE c.id = n.case_id FOR KEY SHARE), false)) THEN\n                RAISE EXCEPTION 'the case is erased' USING ERRCODE = 'check_violation';\n            END IF;\n            RETURN NULL;\n        ", hash='54120f9db0dc22af95f74fdddf5e97dabe065742', level='STATEMENT', operation='INSERT', pgid='pgtrigger_not_erased_d448c', referencing='REFERENCING NEW TABLE AS new_rows ', table='cases_casetext', when='AFTER')),
         ),
         migrations.AddIndex(
+            model_name='attestation',
+            index=models.Index(fields=['workspace', 'expires_at'], name='attestation_by_end'),
+        ),
+        migrations.AddIndex(
             model_name='case',
             index=models.Index(fields=['workspace', 'id'], name='case_by_workspace'),
         ),

@@ -86,6 +86,19 @@ def test_an_adjudication_comes_back_as_one_and_is_no_third_rating(file_format):
     assert as_sent(exported(other)) == as_sent(exported(ws))
 
 
+@pytest.mark.parametrize("file_format", ["jsonl", "csv", "xlsx"])
+def test_rights_come_back_with_their_ends(time_machine, file_format):
+    ws, other, now = b.workspace(), b.workspace(), timezone.now()
+    until = {"gold": now + timedelta(days=9), "training": now + timedelta(days=1)}
+    b.send(ws, [b.record("c", rights=["gold", "export", "training"], rights_until=until)])
+    time_machine.move_to(now + timedelta(days=2))
+    run_import(other, "-", input=run_export(ws, "--format", file_format).stdout_bytes)
+    (kept,) = exported(other)
+    assert (kept["rights"], kept["rights_until"]) == (["gold", "export"], {"gold": until["gold"].isoformat()})
+    time_machine.move_to(now + timedelta(days=10))
+    assert [record["rights"] for record in exported(other)] == [["export"]]
+
+
 def test_cases_that_may_not_leave_are_left_out_and_counted(time_machine):
     ws, soon = b.workspace(), (timezone.now() + timedelta(days=1)).isoformat()
     b.send(ws, [b.record("unlicensed")])

@@ -111,6 +111,12 @@ def test_an_ambiguous_date_is_named_until_the_order_is_given(dates, expected):
     assert records_in(file, dates=dates)[0]["created_at"].startswith(expected)
 
 
+def test_the_end_of_rights_is_a_date_as_typed_or_one_for_each_right():
+    file = source("t.csv", 'input;answer;Rights Until\nq;a;31.03.2090\nr;a;"{""gold"": ""2090-03-31""}"\n')
+    end = "2090-03-31T00:00:00Z"
+    assert [record["rights_until"] for record in records_in(file)] == [end, {"gold": end}]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

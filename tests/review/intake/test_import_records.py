@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from judgegov.errors import Forbidden
@@ -30,6 +32,9 @@ def judged(name, **judgment):
         (judged("x", scores={"safety": 6}), "judgments[0].scores"),
         (judged("x", scores={"tone": 3}), "judgments[0].scores"),
         (judged("x", verdict="a"), "judgments[0].verdict"),
+        (b.record("x", rights_until="soon"), "rights_until"),
+        (b.record("x", rights_until={"gold": 5}), "rights_until.gold"),
+        (b.record("x", rights_until={"resale": "2090-01-01"}), "rights_until.resale"),
         (b.record("x", labels=[{"rater": "r", "scores": {"fluency": 5}}]), "labels[0].scores"),
         (b.pair("x"), "answer"),
         ({**b.record("c0"), "answer": "Other text"}, "id"),
@@ -82,6 +87,20 @@ def test_a_raters_changed_label_amends_the_earlier_one():
     for verdict in ("pass", "fail", "fail", "pass"):
         b.send(ws, [b.record("c", labels=[{"rater": "r", "verdict": verdict}])])
     assert (Rating.objects.count(), b.decision(ws, "c")) == (2, ("fail", "people"))
+
+
+def test_a_right_ends_with_the_record_or_the_import_whichever_is_first():
+    ws, limit = b.workspace(), datetime(2085, 1, 1, tzinfo=UTC)
+    ends = {"early": "2080-01-01", "late": "2090-01-01", "past": "2020-01-01", "open": None}
+    for _ in range(2):
+        b.send(
+            ws,
+            [b.record(name, rights_until=end) for name, end in ends.items()],
+            rights=["gold"],
+            rights_expire_at=limit,
+        )
+    years = dict(Case.objects.values_list("external_id", "gold_right__expires_at__year"))
+    assert years == {"early": 2080, "late": 2085, "past": 2020, "open": 2085}
 
 
 def test_a_pipeline_may_not_import_labels():
