@@ -38,7 +38,7 @@ from review.judges.models import Grant, Judge, Suspension
 DISCLOSED = (
     *("judge.", "grant.", "suspension.", "fallback.", "cutover.", "difference.", "restart.", "signature."),
     *("calibration.", "regression_audit.", "fixed_", "reference.", "recall.", "policy.", "criteria.", "vendor_terms."),
-    *("certificate.", "slice.", "bias_audit."),
+    *("certificate.", "slice.", "scope.", "bias_audit."),
 )
 IDENTITY = ("name", "provider", "model", "lineage", "prompt", "settings", "both_orders", "repeats", "created_at")
 

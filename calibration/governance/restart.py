@@ -20,6 +20,7 @@ from judgegov.inbox.actions import notify
 from review.judges.authority import DEFAULT_IMPACTS, PROVISIONAL_ERROR_LIMIT, issue_grant
 from review.judges.models import Grant, Judge, ScopeEntry, Suspension
 from review.judges.queries import live_judge, open_suspension
+from review.judges.scope import withdraw_entries
 
 
 def restart_status(workspace: Workspace) -> RestartStatus:
@@ -107,8 +108,7 @@ def _restart(actor: Actor, status: RestartStatus) -> None:
     judge, kind = request.judge, status.grant_kind
     if judge != live_judge(workspace):
         make_live(actor, judge, Cutover.Kind.SUCCESSION, basis=request.cause, evidence=status.evidence)
-    allowed = ScopeEntry.objects.filter(judge=judge, effect=ScopeEntry.Effect.ALLOW, withdrawn_at=None)
-    allowed.update(withdrawn_at=now)
+    withdraw_entries(actor, judge.scope_entries.filter(effect=ScopeEntry.Effect.ALLOW))
     Suspension.objects.filter(pk=status.suspension.pk).update(lifted_at=now)
     facts: dict[str, Any] = {"judge": judge.pk, "audit": audit.pk, "request": request.pk, "evidence": status.evidence}
     record(actor, "suspension.lifted", workspace, status.suspension, **facts)

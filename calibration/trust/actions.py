@@ -19,6 +19,7 @@ from judgegov.jobs import wake
 from review.cases.models import Impact
 from review.decisions.slices import LENGTH_BANDS, Slice
 from review.judges.models import Grant, ScopeEntry
+from review.judges.scope import withdraw_entries
 
 MOST_DECLARED = 50
 REFRESH = "calibration.trust.tasks.refresh_workspace"
@@ -89,7 +90,7 @@ def add_to_scope(*, actor: Actor, certificate: Certificate) -> None:
         key, path = f"certificate-{certificate.pk}-{certificate.added_at}", f"trust/certificates/{certificate.pk}/"
         notify(workspace, to=Ability.OWN_RISK, kind="signature_wanted", key=key, text=text, path=path)
     else:
-        certificate.added_by, certificate.scope_entry = actor.user, allowance(certificate, basis)
+        certificate.added_by, certificate.scope_entry = actor.user, allowance(actor, certificate, basis)
     _save(actor, certificate, "certificate.added")
 
 
@@ -101,7 +102,7 @@ def sign_certificate(*, actor: Actor, certificate: Certificate) -> None:
         raise Conflict("This certificate awaits no signature.")
     if certificate.added_by_id == signer.pk:
         raise Refused("You asked for this slice to be added, so another model-risk owner must sign.")
-    certificate.signed_by, certificate.scope_entry = signer, allowance(certificate, basis)
+    certificate.signed_by, certificate.scope_entry = signer, allowance(actor, certificate, basis)
     _save(actor, certificate, "certificate.signed")
 
 
@@ -114,7 +115,7 @@ def remove_from_scope(*, actor: Actor, certificate: Certificate) -> None:
     certificate.refresh_from_db()
     if not (certificate.in_force and certificate.added_at):
         return
-    ScopeEntry.objects.filter(pk=certificate.scope_entry_id or 0).update(withdrawn_at=timezone.now())
+    withdraw_entries(actor, ScopeEntry.objects.filter(pk=certificate.scope_entry_id or 0))
     certificate.added_at = certificate.added_by = certificate.signed_by = certificate.scope_entry = None
     _save(actor, certificate, "certificate.removed")
 

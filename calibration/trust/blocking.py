@@ -15,6 +15,7 @@ from judgegov.db import Lock, lock
 from judgegov.inbox.actions import notify
 from review.decisions.slices import Slice, Traits
 from review.judges.models import Judge, ScopeEntry
+from review.judges.scope import add_entry, set_exceptions
 
 
 def watched_slices(evidence: Evidence) -> list[Slice]:
@@ -47,7 +48,7 @@ def _close_if_failing(evidence: Evidence, judge: Judge, slice_: Slice, closed: S
     answered = [audit for audit in audits if audit.wrong is not None]
     errors = sum(bool(audit.wrong) for audit in answered)
     lock(Lock.AUTHORITY, judge.workspace_id)
-    entry = ScopeEntry.objects.create(judge=judge, effect=ScopeEntry.Effect.BLOCK, slice=dict(slice_))
+    entry = add_entry(SYSTEM, judge, ScopeEntry.Effect.BLOCK, slice=dict(slice_))
     block = Block.objects.create(
         workspace_id=judge.workspace_id,
         judge=judge,
@@ -76,7 +77,7 @@ def spare_certified(evidence: Evidence) -> None:
         spared = [certificate for certificate in in_scope if _overlap_is_certified(evidence, block, certificate)]
         if (unless := [certificate.slice for certificate in spared]) != entry.unless:
             lock(Lock.AUTHORITY, basis.workspace.pk)
-            ScopeEntry.objects.filter(pk=entry.pk).update(unless=unless)
+            set_exceptions(SYSTEM, entry, unless)
             record(SYSTEM, "slice.spared", basis.workspace, block, certificates=[each.pk for each in spared])
 
 

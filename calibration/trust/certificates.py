@@ -20,6 +20,7 @@ from judgegov.audit.actions import record
 from judgegov.db import Lock, lock
 from judgegov.inbox.actions import notify
 from review.judges.models import ScopeEntry
+from review.judges.scope import add_entry, withdraw_entries
 
 WARNING = timedelta(days=7)
 Ending = Certificate.Ending
@@ -99,7 +100,7 @@ def _issue(basis: Basis, progress: Progress, policy: TrustPolicy) -> None:
         end(SYSTEM, before, Ending.RENEWED)
         if before.scope_entry_id and (before.error_limit, before.confidence) == (policy.error_limit, policy.confidence):
             certificate.added_by, certificate.added_at = before.added_by, before.added_at
-            certificate.signed_by, certificate.scope_entry = before.signed_by, allowance(certificate, basis)
+            certificate.signed_by, certificate.scope_entry = before.signed_by, allowance(SYSTEM, certificate, basis)
     certificate.save()
     attest = {Certificate: [certificate.pk]}
     record(SYSTEM, "certificate.issued", basis.workspace, certificate, attest=attest, renews=before and before.pk)
@@ -107,10 +108,11 @@ def _issue(basis: Basis, progress: Progress, policy: TrustPolicy) -> None:
         _tell(certificate, "certificate_issued", "is issued. An owner can now add it to the judge's scope.")
 
 
-def allowance(certificate: Certificate, basis: Basis) -> ScopeEntry:
-    return ScopeEntry.objects.create(
-        judge=certificate.judge,
-        effect=ScopeEntry.Effect.ALLOW,
+def allowance(actor: Actor, certificate: Certificate, basis: Basis) -> ScopeEntry:
+    return add_entry(
+        actor,
+        certificate.judge,
+        ScopeEntry.Effect.ALLOW,
         slice=certificate.slice,
         impacts=list(impacts_of(certificate.slice)),
         rules=basis.rules,
@@ -130,7 +132,7 @@ def end(actor: Actor, certificate: Certificate, ending: Ending) -> None:
     elif ending == Ending.TARGET_RAISED:
         certificate.spent_through = certificate.after_audit
     certificate.save(update_fields=["ended_at", "ending", "spent_through"])
-    ScopeEntry.objects.filter(pk=certificate.scope_entry_id or 0).update(withdrawn_at=now)
+    withdraw_entries(actor, ScopeEntry.objects.filter(pk=certificate.scope_entry_id or 0))
     record(actor, "certificate.ended", workspace, certificate, ending=ending)
 
 

@@ -32,10 +32,14 @@ def record(
     """Append an event in the caller's transaction. `data` must hold no case text.
 
     `attest` maps models to ids of rows just written: the event keeps a digest of their `ATTESTED_FIELDS`,
-    so that `verify` notices if they are edited later.
+    so that `verify` notices if they are edited later. Of a subject's `ATTESTED_STATE`, which may change, it keeps
+    a digest too, and `verify` holds the row to the newest one.
     """
     if attested := {model._meta.label: _attestation(model, ids) for model, ids in (attest or {}).items() if ids}:
         data["rows"] = attested
+    if subject and (fields := getattr(subject, "ATTESTED_STATE", None)):
+        (state,) = read_rows(type(subject), fields, [subject.pk])
+        data["subject_state"] = {"fields": list(fields), "digest": digest_of(state)}
     return Event.objects.create(
         workspace_id=workspace.pk if isinstance(workspace, models.Model) else workspace,
         actor_id=actor.user_id,

@@ -93,6 +93,8 @@ def _row_problems() -> Iterator[str]:
             extra = model._default_manager.count() - attested[model._meta.label]
             if extra > 0:
                 yield f"{extra} {model._meta.verbose_name} rows have no audit event"
+        if hasattr(model, "ATTESTED_STATE"):
+            yield from _changed_states(model)
         if hasattr(model, "contradictions"):
             yield from model.contradictions()
 
@@ -103,6 +105,15 @@ def _changed_rows(model: Any, fields: Sequence[str], claims: list[tuple[int, lis
     for event_id, ids, digest in claims:
         if digest_of([rows.get(number) for number in ids]) != digest:
             yield f"a {model._meta.verbose_name} that event {event_id} attests was changed or deleted"
+
+
+def _changed_states(model: Any) -> Iterator[str]:
+    stating = Event.objects.filter(subject_type=model._meta.model_name, data__has_key="subject_state")
+    newest = stating.order_by("subject_id", "-id").distinct("subject_id")
+    rows = {row["id"]: row for row in model.objects.values()}
+    for event_id, number, claim in newest.values_list("id", "subject_id", "data__subject_state"):
+        if number in rows and digest_of([rows[number][name] for name in claim["fields"]]) != claim["digest"]:
+            yield f"{model._meta.verbose_name} {number} is not as event {event_id} left it"
 
 
 def _checkpoint_problems(checkpoints: Sequence[Checkpoint]) -> Iterator[str]:

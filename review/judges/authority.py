@@ -102,7 +102,8 @@ def suspend(
         served_model=served_model,
         created_by=actor.user,
     )
-    record(actor, "suspension.started", workspace, suspension, judge=judge.pk, cause=cause)
+    attest = {Suspension: [suspension.pk]}
+    record(actor, "suspension.started", workspace, suspension, attest=attest, judge=judge.pk, cause=cause)
     fallback = Fallback.objects.filter(workspace=workspace).exclude(judge=judge).first()
     # The fallback takes over the authority that there was, and no more.
     if fallback and revoked and revoked.expires_at > timezone.now():

@@ -132,6 +132,7 @@ class Grant(models.Model):
     """A judge's expiring authority to decide cases alone."""
 
     ATTESTED_FIELDS = ("judge_id", "kind", "impacts", "domains", "error_limit", "issued_at", "expires_at")
+    ATTESTED_STATE = ("revoked_at",)
 
     class Kind(models.TextChoices):
         PROVISIONAL = "provisional"
@@ -156,6 +157,9 @@ class Grant(models.Model):
 class ScopeEntry(models.Model):
     """A slice added to a judge's scope, or closed to it. A block beats an allowance, except within `unless`."""
 
+    ATTESTED_FIELDS = ("judge_id", "effect", "slice", "impacts", "rules", "created_at", "expires_at")
+    ATTESTED_STATE = ("unless", "withdrawn_at")
+
     class Effect(models.TextChoices):
         ALLOW = "allow"
         BLOCK = "block"
@@ -175,6 +179,9 @@ class ScopeEntry(models.Model):
 
 class Suspension(models.Model):
     """It is on the workspace, so no other judge escapes it."""
+
+    ATTESTED_FIELDS = ("workspace_id", "judge_id", "cause", "served_model", "created_by_id", "created_at")
+    ATTESTED_STATE = ("lifted_at",)
 
     class Cause(models.TextChoices):
         UNANNOUNCED_UPDATE = "unannounced_update"

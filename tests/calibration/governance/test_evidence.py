@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import zipfile
 from datetime import timedelta
 
@@ -21,8 +22,9 @@ from judgegov.cli.commands import audit, evidence
 from judgegov.errors import Refused
 from judgegov.policies.models import PolicyVersion
 from review.decisions.models import Decision, Routing
+from review.judges import scope
 from review.judges.actions import register_judge
-from review.judges.models import Grant, Judge, Judgment
+from review.judges.models import Grant, Judge, Judgment, ScopeEntry, Suspension
 from review.judges.queries import live_judge
 from tests import builders as b
 from tests.calibration.trust import scenes as trust
@@ -108,6 +110,31 @@ def test_audit_verify_with_a_checkpoint_finds_tampering(db, tmp_path, tamper, fo
     with pgtrigger.ignore():
         tamper()
     assert found in CliRunner().invoke(audit.verify_chain, arguments).exception.message
+
+
+@pytest.mark.parametrize(
+    ("tamper", "found"),
+    [
+        (lambda: Suspension.objects.update(lifted_at=timezone.now()), r"suspension \d+ is not as event"),
+        (lambda: Suspension.objects.update(cause="drift"), "a suspension that event"),
+        (lambda: Suspension.objects.all().delete(), "a suspension that event"),
+        (lambda: Grant.objects.update(revoked_at=None), r"grant \d+ is not as event"),
+        (lambda: ScopeEntry.objects.filter(effect="allow").update(withdrawn_at=None), r"entry \d+ is not as event"),
+        (lambda: ScopeEntry.objects.filter(effect="block").update(unless=[{}]), r"entry \d+ is not as event"),
+        (lambda: ScopeEntry.objects.update(slice={}), "a scope entry that event"),
+        (lambda: ScopeEntry.objects.create(judge=Judge.objects.get(), slice={}), "entry rows have no audit event"),
+    ],
+)
+def test_audit_verify_finds_authority_given_back_by_hand(db, tamper, found):
+    ws = b.workspace()
+    owner, judge = b.member(ws, "evaluation_owner"), live_judge(ws)
+    scope.add_entry(owner, judge, "allow", slice={"domain": "cards"})
+    scope.withdraw_entries(owner, judge.scope_entries.all())
+    scope.set_exceptions(owner, scope.add_entry(owner, judge, "block", slice={"domain": "legal"}), [{"impact": "low"}])
+    suspend_by_owner(actor=owner, workspace=ws, reason="A complaint.")
+    assert verify().problems == []
+    tamper()
+    assert re.search(found, verify().problems[0])
 
 
 @pytest.mark.parametrize("fate", ["withdrawn", "replaced"])

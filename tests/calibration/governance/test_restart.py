@@ -15,10 +15,11 @@ from calibration.governance.restart_rules import Part, RestartFacts, checklist, 
 from calibration.stats.gates import Result
 from judgegov.access.actions import set_roles
 from judgegov.access.roles import OPERATOR, Actor, Channel
+from judgegov.audit.verification import verify
 from judgegov.errors import Conflict, Forbidden, Refused
 from judgegov.inbox.models import Notice
-from review.judges.models import ScopeEntry
 from review.judges.queries import auto_pass, grant_in_force, live_judge
+from review.judges.scope import add_entry
 from tests import builders as b
 
 PARTS = st.none() | st.builds(Part, st.none() | st.sampled_from(Result))
@@ -33,7 +34,7 @@ def test_only_a_cause_with_two_clean_and_current_halves_can_be_signed(facts):
 
 def test_two_owners_restart_with_the_new_scope_and_no_earlier_certificate(scene):
     scene.calibrate("live")
-    ScopeEntry.objects.create(judge=scene.judge("live"), effect="allow", slice={"domain": "cards"}, impacts=["high"])
+    add_entry(scene.evaluation, scene.judge("live"), "allow", slice={"domain": "cards"}, impacts=["high"])
     assert scene.ready_to_sign().ready
     assert Notice.objects.filter(kind="signature_wanted").count() == 2
     scene.request_restart(impacts=["low"], domains=["loans"])
@@ -47,6 +48,7 @@ def test_two_owners_restart_with_the_new_scope_and_no_earlier_certificate(scene)
     )
     assert b.decision(scene.ws, inside)[1] == "judge"
     assert [b.reasons(scene.ws, case) for case in outside] == [["no_authority"]] * 2
+    assert verify().problems == []
 
 
 def test_nobody_restarts_alone_or_by_token_or_command(scene):
