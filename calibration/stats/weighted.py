@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from calibration.stats.rates import wilson
+from calibration.stats.rates import Z_95
 
 
 @dataclass(frozen=True)
@@ -23,19 +23,43 @@ class WeightedShare:
         return asdict(self)
 
 
-def weighted_share(groups: Iterable[tuple[bool, float, int]]) -> WeightedShare:
-    """The Hájek estimate from (event, weight, cases), with a Wilson interval on Kish's effective sample size."""
-    count = n = 0
-    total = population = squares = 0.0
+def weighted_share(groups: Iterable[tuple[bool, float, int]], heaviest: float = 0.0) -> WeightedShare:
+    """The Hájek estimate from (event, weight, cases), with a 95% score interval that is Wilson's for equal weights.
+
+    `heaviest` is the largest weight that a case could have had, for when no such case was labelled.
+    """
+    counts, totals, squares = [0, 0], [0.0, 0.0], [0.0, 0.0]
     for event, weight, cases in groups:
-        n += cases
-        population += weight * cases
-        squares += weight * weight * cases
-        if event:
-            count += cases
-            total += weight * cases
-    if not n:
+        counts[event] += cases
+        totals[event] += weight * cases
+        squares[event] += weight * weight * cases
+        heaviest = max(heaviest, weight)
+    if not sum(counts):
         return WeightedShare(0, 0, 0.0, 0.0, None, None, None)
-    value = total / population
-    effective = population**2 / squares
-    return WeightedShare(count, n, total, population, value, *wilson(value * effective, effective))
+    population = sum(totals)
+
+    def upper_end(of: bool) -> float:
+        own, others = squares[of] / population**2, squares[not of] / population**2
+        return _upper_end(totals[of] / population, own, others, heaviest / population)
+
+    value, low, high = totals[True] / population, 1 - upper_end(False), upper_end(True)
+    return WeightedShare(counts[True], sum(counts), totals[True], population, value, low, high)
+
+
+def _upper_end(seen: float, own_squares: float, other_squares: float, heaviest: float) -> float:
+    """The largest share that a score test accepts. Weights are fractions of the population.
+
+    Events that the sample missed are given the heaviest weight, since they hide most easily where few cases were
+    labelled. Kish's effective size spreads them evenly, which is too narrow when the audits found none.
+    """
+    start = seen + 1e-12
+    if start >= 1:
+        return 1.0
+    from scipy.optimize import brentq
+
+    def beyond_chance(share: float) -> float:
+        events = (1 - share) ** 2 * (own_squares + (share - seen) * heaviest)
+        others = share**2 * other_squares * (1 - share) / (1 - seen)
+        return (share - seen) ** 2 - Z_95**2 * (events + others)
+
+    return float(brentq(beyond_chance, start, 1.0))

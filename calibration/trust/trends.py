@@ -1,6 +1,6 @@
 """The overview's measures over time, on traffic. Labelled cases are weighted by their chance of being labelled."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -135,8 +135,19 @@ def trends(workspace: Workspace) -> Trends:
     return Trends(recent_from=last - timedelta(period - 1), recent_to=last, **measured)
 
 
-def _share(groups: Iterable[_Group], measure: _Measure) -> WeightedShare:
-    return weighted_share((*found, group.cases) for group in groups if (found := measure(group)))
+def _share(groups: Sequence[_Group], measure: _Measure) -> WeightedShare:
+    labelled = ((*found, group.cases) for group in groups if (found := measure(group)))
+    return weighted_share(labelled, heaviest=_heaviest_possible(groups, measure))
+
+
+def _heaviest_possible(groups: Sequence[_Group], measure: _Measure) -> float:
+    """The most that a case would weigh had people found it a major failure. None stands for more than all cases."""
+    cases = sum(group.cases for group in groups)
+    supposed = (
+        group._replace(drawn=True, major=True, people="fail", audit_probability=max(group.audit_probability, 1 / cases))
+        for group in groups
+    )
+    return max((found[1] for group in supposed if (found := measure(group))), default=0.0)
 
 
 def _load(workspace: Workspace) -> Sequence[_Group]:
