@@ -31,6 +31,8 @@ X = float | date
 DAY = 86400
 MAX_X_LABELS = 6
 MAX_VISIBLE_DOTS = 32
+LABEL_PIXELS_HIGH = 14
+LABEL_PERCENT_WIDE = 15
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,19 @@ def _dot(point: Point, css: str, radius: float, x: float, y: float, tip: str) ->
     return element("a", "", dot, href=point.url, aria_label=tip) if point.url else dot
 
 
+def _point_labels(named: Iterable[tuple[float, float, str]], height: int) -> list[SafeString]:
+    """A label for each (y, x, text), moved down where it would overprint the one above."""
+    placed: list[tuple[float, float]] = []
+    labels = []
+    for y, x, text in sorted(named):
+        above = [other_y for other_y, other_x in placed if abs(other_x - x) < LABEL_PERCENT_WIDE]
+        free = max([y, *(other_y + 100 * LABEL_PIXELS_HIGH / height for other_y in above)])
+        placed.append((free, x))
+        dx, side = (9, "start") if x < 70 else (-9, "end")
+        labels.append(element("text", "note", text, x=at(x), y=at(free), dx=dx, dy=-4, text_anchor=side))
+    return labels
+
+
 def _curves(points: Sequence[Point], css: str, x_scale: Scale, y_scale: Scale) -> SafeString:
     """The line and its band, broken where a value is missing so that a gap never reads as a trend."""
 
@@ -172,6 +187,7 @@ def line(
     y_scale = Scale.covering([threshold, *(y for p in points for y in (p.y, p.low, p.high))], unit, low, high)
     plot.marks = _axes(y_scale, unit, x_labels)
     plot.table = [["Series", x_label or "At", y_label or "Value"]]
+    named = []
     for index, one in enumerate(series):
         css = colour(index, one.tone) + (" dashed" if one.dashed else "")
         if joined:
@@ -192,11 +208,8 @@ def line(
                 plot.marks.append(element("line", f"whisker {css}", "", tip="", x1=at(x), x2=at(x), **ends))
             plot.marks.append(_dot(point, dot_css, 3.5 if joined else 5, x, y, " · ".join(row)))
             if point.label and not joined:
-                dx, side = (9, "start") if x < 70 else (-9, "end")
-                plot.marks.append(
-                    element("text", "note", point.label, x=at(x), y=at(y), dx=dx, dy=-4, text_anchor=side)
-                )
-    plot.marks += _threshold(y_scale, threshold, threshold_label)
+                named.append((y, x, point.label))
+    plot.marks += _point_labels(named, height) + _threshold(y_scale, threshold, threshold_label)
     for index, marker in enumerate(sorted(markers, key=lambda marker: _position(marker.x))):
         x = x_scale.share(_position(marker.x))
         label = element("text", "note", marker.label, x=at(x), y=-5 + 14 * (index % 3), text_anchor=anchor(x))

@@ -1,3 +1,4 @@
+import re
 from datetime import date
 
 import pytest
@@ -42,6 +43,13 @@ def test_a_scale_covers_every_value_with_few_ticks(values):
 def test_a_missing_value_breaks_the_line():
     points = [charts.Point(date(2026, 1, day), y) for day, y in enumerate([1, 2, None, 3, 4], 1)]
     assert draw(charts.line("Trend", [charts.Series("Live", points)])).count("<polyline") == 2
+
+
+def test_labels_of_neighbouring_points_do_not_overprint():
+    points = [charts.Point(1, 5, label="one"), charts.Point(1.01, 5, label="two"), charts.Point(9, 5, label="far")]
+    markup = draw(charts.scatter("Policies", [charts.Series("All", points)], x_label="x", y_label="y", height=100))
+    y = {text: float(at) for at, text in re.findall(r' y="([\d.]+)%"[^>]*>(one|two|far)<', markup)}
+    assert (y["two"] - y["one"], y["far"]) == pytest.approx((14, y["one"]))
 
 
 @pytest.mark.parametrize("count", [0, 1, 3])
