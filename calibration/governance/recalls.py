@@ -1,11 +1,11 @@
 """Take back what a judge decided, and have it decided again by people or by another judge."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
 from typing import Any, Literal, get_args
 
 from django.db import transaction
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from calibration.governance.cutover import stated
@@ -28,6 +28,7 @@ from review.decisions.models import Routing
 from review.decisions.policy import RoutingPolicy
 from review.decisions.routing import BATCH, findings, judge_ruling
 from review.decisions.rules import reasons_for
+from review.decisions.slices import Slice
 from review.judges.judgments import stable_verdict
 from review.judges.models import Judge
 from review.labeling.models import Review
@@ -37,23 +38,29 @@ Dimension = Literal["domain", "impact", "hard_type", "length", "lineage", "gener
 DIMENSIONS = get_args(Dimension)
 
 
-def decided_by(judge: Judge, since: date | None, until: date | None, slice_: Mapping[str, str]) -> QuerySet[Routing]:
-    """The cases on which a decision of this judge, made on these days, still stands."""
+def _within(slice_: Slice) -> Q:
+    """For routings, what `Traits.within` says of a case, with the two dimensions that only recalls have."""
     conditions = {
         "domain": lambda value: Q(case__domain=value),
         "impact": lambda value: Q(case__impact=value),
-        "hard_type": lambda value: Q(case__hard_types__contains=[value]),
+        "hard_type": lambda value: Q(case__hard_types__contains=[value]) if value else Q(case__hard_types=[]),
         "length": lambda value: Q(length=value),
-        "lineage": lambda value: Q(lineages__contains=[value]),
+        "lineage": lambda value: Q(lineages__contains=[value]) if value else Q(lineages=[]),
+        "confidence": lambda value: Q(confidence__gte=float(value)),
         "generator": lambda value: Q(case__model_a=value) | Q(case__model_b=value),
         "outcome": lambda value: Q(decision__outcome=value),
     }
+    return Q(*(conditions[dimension](value) for dimension, value in slice_.items()), pk__isnull=False)
+
+
+def decided_by(judge: Judge, since: date | None, until: date | None, slice_: Slice) -> QuerySet[Routing]:
+    """The cases on which a decision of this judge, made on these days, still stands."""
     found = Routing.objects.filter(workspace=judge.workspace_id, decision__grant__judge=judge)
     if since:
         found = found.filter(decision__created_at__date__gte=since)
     if until:
         found = found.filter(decision__created_at__date__lte=until)
-    return found.filter(*(conditions[dimension](value) for dimension, value in slice_.items())).order_by("-case_id")
+    return found.filter(_within(slice_)).order_by("-case_id")
 
 
 def recall(
@@ -72,30 +79,57 @@ def recall(
     if rescorer == judge:
         raise Refused("A judge can't re-score its own recalled decisions.", field="rescorer")
     reason = stated(reason, "reason", "Say which bias or fault you found.")
-    with transaction.atomic():
-        selected = list(decided_by(judge, since, until, slice_).values_list("case_id", "decision_id"))
-        if not selected:
-            raise Refused(f"No decision of {judge} stands in that period and slice.")
-        period = {"since": since, "until": until}
-        made = Recall.objects.create(
-            workspace=workspace,
-            created_by=actor.user,
-            judge=judge,
-            slice=slice_,
-            reason=reason,
-            rescorer=rescorer,
-            **period,
-        )
-        copy_rows(RecalledCase, [{"recall_id": made.pk, "case_id": case, "before_id": pk} for case, pk in selected])
-        facts: dict[str, Any] = {
-            "judge": judge.pk,
-            "rescorer": rescorer and rescorer.pk,
-            "cases": len(selected),
-            **period,
-        }
-        record(actor, "recall.started", workspace, made, **facts)
+    made = Recall(judge=judge, slice=slice_, reason=reason, rescorer=rescorer, since=since, until=until)
+    if not _select(actor, made, decided_by(judge, since, until, slice_)):
+        raise Refused(f"No decision of {judge} stands in that period and slice.")
     advance_recall(made)
     return made
+
+
+def recall_failing_slice(
+    *, judge: Judge, slice_: Slice, since: datetime | None, reason: str, excepting: Sequence[Slice] = ()
+) -> Recall | None:
+    """Select the judge's unconfirmed approvals in a slice; of pairs, every decision approves one answer.
+
+    It locks no case, so it belongs in the transaction that closes the slice. `advance_recalls` then withdraws them.
+    """
+    slice_ = dict(slice_) if judge.workspace.is_pairwise else {**slice_, "outcome": "pass"}
+    taken = RecalledCase.objects.filter(case=OuterRef("case"), before=OuterRef("decision"))
+    confirmed = _confirmations().filter(case=OuterRef("case"))
+    found = decided_by(judge, None, None, slice_).filter(~Exists(taken), ~Exists(confirmed))
+    if since:
+        found = found.filter(decision__created_at__gte=since)
+    for spared in excepting:
+        found = found.exclude(_within(spared))
+    made = Recall(judge=judge, slice=slice_, reason=reason, since=since and timezone.localdate(since))
+    return made if _select(SYSTEM, made, found, decided_from=since) else None
+
+
+@transaction.atomic
+def _select(actor: Actor, made: Recall, routings: QuerySet[Routing], **facts: Any) -> bool:
+    """Save a recall with its cases, unless it has none."""
+    selected = list(routings.values_list("case_id", "decision_id"))
+    if not selected:
+        return False
+    made.workspace, made.created_by = made.judge.workspace, actor.user
+    made.save()
+    copy_rows(RecalledCase, [{"recall_id": made.pk, "case_id": case, "before_id": pk} for case, pk in selected])
+    facts |= {"judge": made.judge_id, "rescorer": made.rescorer_id, "since": made.since, "until": made.until}
+    record(actor, "recall.started", made.workspace, made, cases=len(selected), **facts)
+    return True
+
+
+def _confirmations() -> QuerySet[Review]:
+    """Reviews in which people came to the outcome that stands."""
+    agreeing = Review.objects.filter(resolution__verdict=F("case__routing__decision__outcome"))
+    return agreeing.exclude(kind=Review.Kind.CHECK)
+
+
+def advance_recalls(workspace: Workspace) -> None:
+    """It locks cases, so call it holding no other lock."""
+    unfinished = RecalledCase.objects.exclude(stage=Stage.HANDED_ON).values("recall")
+    for made in Recall.objects.filter(workspace=workspace, pk__in=unfinished).order_by("id"):
+        advance_recall(made)
 
 
 def advance_recall(made: Recall) -> None:
@@ -116,9 +150,7 @@ def _withdraw(made: Recall, case_ids: Sequence[int]) -> None:
     standing = list(rows.filter(case__routing__decision=F("before")).values_list("case_id", flat=True))
     routings = list(Routing.objects.filter(any_of("case_id", standing)))
     # Where people have already confirmed the judge, their resolution takes the place of its decision.
-    confirmed = Review.objects.filter(
-        any_of("case_id", standing), resolution__verdict=F("case__routing__decision__outcome")
-    ).exclude(kind=Review.Kind.CHECK)
+    confirmed = _confirmations().filter(any_of("case_id", standing))
     rulings: dict[int, Ruling | None] = dict.fromkeys(standing)
     for case_id, verdict, resolution_id in confirmed.values_list("case_id", "resolution__verdict", "resolution_id"):
         rulings[case_id] = Ruling(str(verdict), resolution_id)
