@@ -9,17 +9,17 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from judgegov.access.actions import add_user, set_roles
-from judgegov.access.models import Role, Token, User, Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor, require, require_site_admin
-from judgegov.access.tokens import create_token
+from judgegov.access.actions import add_user, close_invitations, set_roles
+from judgegov.access.models import Invitation, Role, Token, User, Workspace
+from judgegov.access.roles import Ability, Actor, require, require_site_admin, workspaces_for
+from judgegov.access.tokens import end_tokens, issue_token, working_tokens
 from judgegov.audit.actions import record
-from judgegov.errors import Refused
+from judgegov.errors import Forbidden, NotFound, Refused
 
 
 @transaction.atomic
 def set_active(*, actor: Actor, user: User, active: bool) -> None:
-    """Deactivating ends the account's sessions and tokens for good. Its roles and ratings stay."""
+    """Deactivating ends the account's sessions, tokens and links for good. Its roles and ratings stay."""
     require_site_admin(actor)
     if user == actor.user:
         raise Refused("You can't deactivate your own account.")
@@ -28,6 +28,7 @@ def set_active(*, actor: Actor, user: User, active: bool) -> None:
     if not active:
         now = timezone.now()
         Token.objects.filter(user=user, revoked_at=None).update(revoked_at=now)
+        close_invitations(actor, Invitation.objects.filter(created_by=user))
         for session in Session.objects.filter(expire_date__gt=now).iterator():
             if session.get_decoded().get(SESSION_KEY) == str(user.pk):
                 session.delete()
@@ -49,4 +50,29 @@ def add_pipeline(*, actor: Actor, workspace: Workspace, username: str) -> str:
     require(actor, Ability.ADMINISTER, workspace)
     user = add_user(actor=actor, username=username, password=None)
     set_roles(actor=actor, workspace=workspace, user=user, roles=[Role.PIPELINE])
-    return create_token(actor=SYSTEM, user=user, name=f"{workspace.slug} pipeline")
+    return issue_token(actor, user, f"{workspace.slug} pipeline")
+
+
+@transaction.atomic
+def revoke_member_token(*, actor: Actor, workspace: Workspace, user: User, token_id: int) -> None:
+    """An admin's say reaches no further than their workspace, so the token goes on working in others."""
+    require(actor, Ability.ADMINISTER, workspace)
+    token = working_tokens(workspace, user).filter(pk=token_id)
+    if not token.exists():
+        raise NotFound("There is no such token.")
+    end_tokens(actor, workspace, token)
+
+
+@transaction.atomic
+def replace_pipeline_token(*, actor: Actor, workspace: Workspace, user: User, keep_old: bool = False) -> str:
+    """A new token for a program's account. With `keep_old` the program can change over without a gap."""
+    require(actor, Ability.ADMINISTER, workspace)
+    if not (user.is_program and user.is_active):
+        raise Refused(f"{user.username} is not an active pipeline account. People make their own tokens.")
+    theirs = workspaces_for(Actor(user, actor.channel))
+    if theirs.exclude(pk__in=workspaces_for(actor, Ability.ADMINISTER)).exists():
+        raise Forbidden(f"{user.username} also works where you are not an admin. Add a pipeline of your own instead.")
+    if not keep_old:
+        for each in theirs:
+            end_tokens(actor, each, working_tokens(each, user))
+    return issue_token(actor, user, f"{workspace.slug} pipeline")

@@ -3,10 +3,13 @@ from collections.abc import Iterable
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
 from guardian.shortcuts import assign_perm, remove_perm
 
-from judgegov.access.models import Membership, Role, User, Workspace
+from judgegov.access.models import Invitation, Membership, Role, User, Workspace
 from judgegov.access.roles import Ability, Actor, people_who_can, require, require_site_admin
+from judgegov.access.tokens import end_tokens, working_tokens
 from judgegov.audit.actions import record
 from judgegov.db import Lock, lock
 from judgegov.errors import Conflict, NotFound, Refused
@@ -68,3 +71,20 @@ def set_roles(*, actor: Actor, workspace: Workspace, user: User, roles: Iterable
         remove_perm(name, user, workspace)
     actor.forget_roles()
     record(actor, "member.roles_set", workspace, user, roles=sorted(wanted), before=sorted(held))
+    invitations = workspace.invitations.all()
+    if Role.ADMIN not in wanted:
+        close_invitations(actor, invitations.filter(created_by=user))
+    if not wanted:
+        end_tokens(actor, workspace, working_tokens(workspace, user))
+        close_invitations(actor, invitations.filter(email__iexact=user.email).exclude(email=""))
+
+
+def close_invitations(actor: Actor, invitations: QuerySet[Invitation]) -> int:
+    """Withdraw those that are open, and say how many there were."""
+    now = timezone.now()
+    closing = list(invitations.filter(closed_at=None, expires_at__gt=now).select_for_update())
+    for invitation in closing:
+        invitation.closed_at = now
+        invitation.save(update_fields=["closed_at"])
+        record(actor, "invitation.withdrawn", invitation.workspace_id, invitation=invitation.pk)
+    return len(closing)

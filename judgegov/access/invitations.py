@@ -14,11 +14,12 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from judgegov.access.actions import add_user, set_roles
+from judgegov.access.actions import add_user, close_invitations, set_roles
 from judgegov.access.models import Invitation, Role, User, Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.access.roles import SYSTEM, Ability, Actor, can, require
 from judgegov.access.tokens import digest_secret
 from judgegov.audit.actions import record
+from judgegov.db import Lock, lock
 from judgegov.errors import NotFound, Refused
 
 VALID_FOR = timedelta(days=7)
@@ -29,9 +30,16 @@ def open_invitations() -> QuerySet[Invitation]:
 
 
 def find_invitation(secret: str) -> Invitation:
-    if invitation := open_invitations().filter(digest=digest_secret(secret)).first():
+    invitation = open_invitations().filter(digest=digest_secret(secret)).first()
+    if invitation and _has_backing(invitation):
         return invitation
     raise NotFound("This link was used, withdrawn or has expired. Ask an admin for a new one.")
+
+
+def _has_backing(invitation: Invitation) -> bool:
+    """An admin's links are closed when they go, but one that was being made at that moment is missed."""
+    maker = Actor(invitation.created_by, SYSTEM.channel)
+    return invitation.workspace is None or can(maker, Ability.ADMINISTER, invitation.workspace)
 
 
 @transaction.atomic
@@ -50,6 +58,7 @@ def invite(*, actor: Actor, workspace: Workspace, roles: Sequence[str], email: s
         email=email,
         digest=digest_secret(secret),
         expires_at=timezone.now() + VALID_FOR,
+        created_by=actor.user,
     )
     record(actor, "invitation.made", workspace, invitation, roles=invitation.roles)
     link = settings.SITE_URL + reverse("invitation", args=[secret])
@@ -62,15 +71,15 @@ def invite(*, actor: Actor, workspace: Workspace, roles: Sequence[str], email: s
 @transaction.atomic
 def withdraw_invitation(*, actor: Actor, workspace: Workspace, invitation_id: int) -> None:
     require(actor, Ability.ADMINISTER, workspace)
-    if not open_invitations().filter(workspace=workspace, pk=invitation_id).update(closed_at=timezone.now()):
+    if not close_invitations(actor, workspace.invitations.filter(pk=invitation_id)):
         raise NotFound("There is no such open invitation.")
-    record(actor, "invitation.withdrawn", workspace, invitation=invitation_id)
 
 
 @transaction.atomic
 def accept_invitation(*, secret: str, user: User | None = None, username: str = "", password: str = "") -> User:
     """For a signed-in `user`, or for a new account."""
     invitation = find_invitation(secret)
+    lock(Lock.CONFIGURATION, invitation.workspace_id or 0)  # Before the link's row, as a removal takes them.
     if not open_invitations().filter(pk=invitation.pk).update(closed_at=timezone.now()):
         raise NotFound("This link has just been used.")
     workspace = invitation.workspace

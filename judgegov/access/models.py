@@ -23,6 +23,12 @@ class User(AbstractUser):
     class Meta:
         constraints = [models.UniqueConstraint(Lower("username"), name="username_unique_in_any_case")]
 
+    @property
+    def is_program(self) -> bool:
+        """Nobody signs in to it, and it is nothing but a pipeline."""
+        signs_in = self.has_usable_password() or self.last_login or self.is_superuser
+        return not (signs_in or self.membership_set.exclude(permission__codename=Role.PIPELINE).exists())
+
 
 class Workspace(models.Model):
     class Kind(models.TextChoices):
@@ -69,6 +75,8 @@ class Token(models.Model):
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
     last_used_at = models.DateTimeField(null=True)
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", help_text="Who was shown it.")
+    ended_in = ArrayField(models.BigIntegerField(), default=list, help_text="Workspaces where it no longer works.")
 
     @property
     def state(self) -> str:
@@ -87,3 +95,4 @@ class Invitation(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
     closed_at = models.DateTimeField(null=True)
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")

@@ -59,6 +59,7 @@ class Actor:
     user: User | None
     channel: Channel
     recently_authenticated: bool = False
+    shut_out_of: frozenset[int] = frozenset()  # Workspaces where the token that they came with was ended.
     _roles: dict[int, frozenset[str]] = field(default_factory=dict, compare=False, repr=False)
 
     @property
@@ -72,7 +73,7 @@ class Actor:
         return self.user
 
     def roles(self, workspace: Workspace) -> frozenset[str]:
-        if self.user is None or not self.user.is_active:
+        if self.user is None or not self.user.is_active or workspace.pk in self.shut_out_of:
             return frozenset()
         if workspace.pk not in self._roles:
             held = Membership.objects.filter(user=self.user, content_object=workspace)
@@ -120,7 +121,7 @@ def require_site_admin(actor: Actor) -> None:
 def workspaces_for(actor: Actor, ability: Ability = Ability.MEMBER) -> QuerySet[Workspace]:
     if actor.user is None:
         return Workspace.objects.order_by("name")
-    held = _memberships(ROLES_FOR[ability]).filter(user=actor.user)
+    held = _memberships(ROLES_FOR[ability]).filter(user=actor.user).exclude(content_object__in=actor.shut_out_of)
     return Workspace.objects.filter(pk__in=held.values("content_object")).order_by("name")
 
 

@@ -5,17 +5,18 @@ from rest_framework.authentication import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 
 from judgegov.access.models import User
+from judgegov.access.roles import Actor
 from judgegov.access.tokens import authenticate
 
 
 class BearerToken(TokenAuthentication):
     keyword = "Bearer"
 
-    def authenticate_credentials(self, key: str) -> tuple[User, None]:
-        user = authenticate(key)
-        if user is None:
+    def authenticate_credentials(self, key: str) -> tuple[User, Actor]:
+        actor = authenticate(key)
+        if actor is None:
             raise AuthenticationFailed("This token is unknown, expired or revoked.")
-        return user, None
+        return actor.person, actor
 
 
 class BearerTokenScheme(OpenApiAuthenticationExtension):

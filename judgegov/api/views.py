@@ -1,7 +1,7 @@
 """Declare API routes. A module under one of the `api` packages registers its routes by being imported."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django.db.models import QuerySet
 from django.urls import URLPattern, path
@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, Channel, get_workspace
+from judgegov.access.roles import Ability, Actor, get_workspace
 from judgegov.errors import Refused
 
 ROUTES: list[URLPattern] = []
@@ -31,7 +31,7 @@ class SiteView(GenericAPIView[Any]):
         super().initial(request, *args, **kwargs)
         if any("\0" in text for text in (request.path, *request.GET.values())):
             raise Refused("Text can't contain the NUL character.")
-        self.actor = Actor(request.user, Channel.TOKEN)  # type: ignore[arg-type]
+        self.actor = cast(Actor, request.auth)
 
     def page_of(self, rows: QuerySet[Any]) -> Response:
         return self.get_paginated_response(self.get_serializer(self.paginate_queryset(rows), many=True).data)

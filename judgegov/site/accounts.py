@@ -1,14 +1,18 @@
 from datetime import timedelta
+from urllib.parse import urlencode
 
+from allauth.account.utils import get_next_redirect_url
 from allauth.mfa.utils import is_mfa_enabled
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 
 from judgegov.access.accounts import password_link
 from judgegov.access.models import Token, User
+from judgegov.access.reauthentication import provider_proof_is_fresh, where_to_prove
 from judgegov.access.roles import require_site_admin
 from judgegov.access.tokens import create_token, revoke_token
 from judgegov.web.pages import Request, site_page
@@ -29,6 +33,20 @@ class TokenForm(forms.Form):
 @site_page("account/", name="account")
 def account(request: Request) -> HttpResponse:
     return render(request, "site/account.html", {"has_totp": is_mfa_enabled(request.user)})
+
+
+@site_page("account/confirm/", name="confirm-at-provider")
+def confirm_at_provider(request: Request) -> HttpResponse:
+    """The provider sends the person back here, so that an answer without proof gets an explanation."""
+    then = get_next_redirect_url(request) or reverse("account")
+    returned = "returned" in request.GET
+    if returned and provider_proof_is_fresh(request):
+        return redirect(then)
+    back = f"{request.path}?{urlencode({'next': then, 'returned': 1})}"
+    # `max_age` obliges the provider to ask again, and to say when it did.
+    query = urlencode({"next": back, "auth_params": "prompt=login&max_age=0"})
+    context = {"action": f"{reverse('openid_connect_login', args=['sso'])}?{query}", "returned": returned}
+    return render(request, "site/confirm.html", context)
 
 
 @site_page("account/tokens/", name="tokens", methods=("GET", "POST"))
@@ -65,6 +83,8 @@ def user_change(request: Request, pk: int) -> HttpResponse:
     require_site_admin(request.actor)
     user = get_object_or_404(User, pk=pk)
     if "password" in request.POST:
+        if proof := where_to_prove(request, then=reverse("users")):  # With the link one could sign as that person.
+            return redirect(proof)
         return users(request, password_link(actor=request.actor, user=user), user)
     active = "reactivate" in request.POST
     change_active(actor=request.actor, user=user, active=active)

@@ -9,8 +9,9 @@ from judgegov.access.accounts import add_pipeline
 from judgegov.access.actions import find_user
 from judgegov.access.invitations import invite, open_invitations, withdraw_invitation
 from judgegov.access.models import Role, Workspace
-from judgegov.access.queries import members_of
+from judgegov.access.queries import known_to_former_admins, members_of
 from judgegov.access.roles import Ability, Actor
+from judgegov.access.tokens import working_tokens
 from judgegov.web.pages import Request, errors_on, page
 from review.staffing import change_roles
 
@@ -69,6 +70,7 @@ def members(request: Request, workspace: Workspace) -> HttpResponse:
     context |= {
         "members": [(user, [Role(role).label for role in user.roles]) for user in members_of(workspace)],
         "invitations": open_invitations().filter(workspace=workspace),
+        "exposed": {token.user for token in known_to_former_admins(workspace)},
         "add_form": add_form,
         "pipeline_form": pipeline_form,
     }
@@ -85,7 +87,17 @@ def member(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
             change_roles(actor=request.actor, workspace=workspace, user=user, roles=roles)
             messages.success(request, f"{user.username} {'is no longer a member' if removing else 'has new roles'}.")
             return redirect("home") if user == request.user else redirect("members", workspace.slug)
-    return render(request, "site/member.html", {"member": user, "form": form})
+    return show_member(request, workspace, user, form=form)
+
+
+def show_member(request: Request, workspace: Workspace, user: Any, **shown: Any) -> HttpResponse:
+    context = {
+        "member": user,
+        "form": RolesForm(initial={"roles": user.roles}),
+        "tokens": working_tokens(workspace, user),
+        "known_outside": known_to_former_admins(workspace),
+    }
+    return render(request, "site/member.html", context | shown)
 
 
 @page("members/invitations/<int:pk>/withdraw/", name="invitation-withdraw", post=Ability.ADMINISTER)

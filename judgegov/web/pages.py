@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar
 
+from allauth.account.decorators import reauthentication_required
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
@@ -17,7 +18,6 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
 from judgegov.access.models import User, Workspace
-from judgegov.access.reauthentication import with_fresh_proof
 from judgegov.access.roles import Ability, Actor, Channel, get_workspace
 from judgegov.errors import Forbidden, NotFound, Refused
 
@@ -72,7 +72,7 @@ def _reauthenticated(view: Callable[..., HttpResponseBase]) -> Any:
         request.actor = Actor(request.user, Channel.BROWSER, recently_authenticated=True)
         return view(request, *args, **kwargs)
 
-    return with_fresh_proof(confirmed)
+    return reauthentication_required(confirmed)
 
 
 def _signed_in(view: Callable[..., HttpResponseBase]) -> Any:

@@ -1,15 +1,19 @@
 import re
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
 import time_machine
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
 from django.core import mail
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
+from judgegov.access.accounts import add_pipeline, set_active
 from judgegov.access.actions import add_user, set_roles
-from judgegov.access.models import Token, User
+from judgegov.access.invitations import invite, open_invitations
+from judgegov.access.models import Invitation, Token, User
 from judgegov.access.roles import OPERATOR, Ability, Actor, Channel, can, require_signer, workspaces_for
 from judgegov.access.setup import first_admin_path
 from judgegov.audit.models import Event
@@ -169,3 +173,110 @@ def test_the_api_is_limited_only_when_the_operator_sets_a_rate(settings):
     answers = [api.get("/api/v1/workspaces/") for _ in range(3)]
     assert [answer.status_code for answer in answers] == [200, 200, 429]
     assert answers[2].json()["error"]["code"] == "throttled"
+
+
+def bearer(secret):
+    return Client(headers={"Authorization": f"Bearer {secret}"})
+
+
+def works(client, ws):
+    return client.get(f"/api/v1/workspaces/{ws}/status/").status_code == 200
+
+
+def give(ws, user, *roles):
+    set_roles(actor=OPERATOR, workspace=ws, user=user, roles=roles)
+
+
+@pytest.mark.parametrize("left_with", [[], ["reviewer"], "deactivated"])
+def test_an_admins_links_end_for_good_when_they_stop_being_one(left_with):
+    ws = b.workspace()
+    leaver, stayer = b.member(ws, "admin"), b.member(ws, "admin")
+    theirs, kept = (invite(actor=each, workspace=ws, roles=["admin"]) for each in (leaver, stayer))
+    if left_with == "deactivated":
+        set_active(actor=OPERATOR, user=leaver.user, active=False)
+        set_active(actor=OPERATOR, user=leaver.user, active=True)
+    else:
+        give(ws, leaver.user, *left_with)
+        assert b.browser(leaver).post(theirs).status_code == 404
+        assert Actor(leaver.user, Channel.BROWSER).roles(ws) == set(left_with)
+        give(ws, leaver.user, "admin")
+    assert (Client().get(theirs).status_code, Client().get(kept).status_code) == (404, 200)
+
+
+def test_removal_ends_a_link_that_was_sent_to_the_person():
+    ws = b.workspace()
+    user = add_user(actor=OPERATOR, username="leaver", password=None, email="leaver@example.com")
+    give(ws, user, "reviewer")
+    link = invite(actor=OPERATOR, workspace=ws, roles=["auditor"], email="Leaver@example.com")
+    give(ws, user)
+    assert Client().get(link).status_code == 404
+
+
+def test_a_password_link_needs_fresh_proof_and_ends_with_its_makers_account(client):
+    root, user = site_admin(), b.member(b.workspace(), "risk_owner").user
+    client.force_login(root.user)
+    assert "reauthenticate" in client.post(f"/users/{user.pk}/", {"password": ""}).url
+    link = shown_secret(b.browser(root).post(f"/users/{user.pk}/", {"password": ""}))
+    assert Client().get(link).status_code == 302
+    set_active(actor=OPERATOR, user=root.user, active=False)
+    assert Client().get(link).context["token_fail"]
+
+
+def test_a_token_stays_dead_where_its_holder_was_removed_and_works_elsewhere():
+    here, elsewhere = b.workspace(), b.workspace()
+    pipeline = b.member(here, "pipeline")
+    give(elsewhere, pipeline.user, "pipeline")
+    old = b.api(pipeline)
+    give(here, pipeline.user)
+    give(here, pipeline.user, "pipeline")
+    assert (works(old, here), works(old, elsewhere), works(b.api(pipeline), here)) == (False, True, True)
+    assert [each["slug"] for each in old.get("/api/v1/workspaces/").json()["results"]] == [elsewhere.slug]
+
+
+def test_a_pipelines_token_is_replaced_and_revoked_on_members():
+    ws = b.workspace(slug="w")
+    maker, admin = b.member(ws, "admin"), b.member(ws, "admin")
+    first = bearer(add_pipeline(actor=maker, workspace=ws, username="feed"))
+    browser, page = b.browser(admin), f"/w/w/members/{User.objects.get(username='feed').pk}/"
+    give(ws, maker.user)
+    assert "A former admin knows" in browser.get("/w/w/members/").text
+    second = bearer(shown_secret(browser.post(f"{page}tokens/", {"keep_old": ""})))
+    assert (works(first, ws), works(second, ws)) == (True, True)
+    third = bearer(shown_secret(browser.post(f"{page}tokens/")))
+    assert (works(first, ws), works(second, ws), works(third, ws)) == (False, False, True)
+    assert "A former admin knows" not in browser.get("/w/w/members/").text
+    browser.post(f"{page}tokens/{Token.objects.latest('id').pk}/revoke/")
+    assert not works(third, ws)
+
+    api, route = b.api(admin), "/api/v1/workspaces/w/members/feed/tokens/"
+    fourth = bearer(api.post(route, {}, "application/json").json()["token"])
+    assert works(fourth, ws)
+    [listed] = api.get(route).json()["results"]
+    assert api.delete(f"{route}{listed['id']}/").status_code == 204
+    assert not works(fourth, ws)
+
+
+def test_an_admin_gets_no_token_for_a_person_or_for_another_workspaces_pipeline():
+    ws = b.workspace(slug="w")
+    api = b.api(b.member(ws, "admin"))
+    b.member(ws, "pipeline", name="person")
+    add_pipeline(actor=OPERATOR, workspace=b.workspace(), username="theirs")
+    give(ws, User.objects.get(username="theirs"), "pipeline")
+    for name, status in {"person": 400, "theirs": 403}.items():
+        assert api.post(f"/api/v1/workspaces/w/members/{name}/tokens/", {}, "application/json").status_code == status
+
+
+def test_the_upgrade_ends_the_links_and_tokens_of_those_who_had_left():
+    ws = b.workspace()
+    leaver, stayer = b.member(ws, "admin"), b.member(ws, "admin")
+    links = [invite(actor=each, workspace=ws, roles=["admin"]) for each in (leaver, stayer)]
+    tokens = [b.api(leaver), b.api(stayer)]
+    give(ws, leaver.user)
+    give(ws, leaver.user, "auditor")
+    Invitation.objects.update(closed_at=None, created_by=None)
+    Token.objects.update(revoked_at=None, created_by=None, ended_in=[])
+    with connection.cursor() as cursor:
+        cursor.execute(import_module("judgegov.access.migrations.0002_credentials_end_with_membership").FROM_THE_LOG)
+    assert [Client().get(link).status_code for link in links] == [404, 200]
+    assert [works(token, ws) for token in tokens] == [False, True]
+    assert list(open_invitations().values_list("created_by", flat=True)) == [stayer.user_id]

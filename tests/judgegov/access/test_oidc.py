@@ -1,6 +1,8 @@
 """Single sign-on, against a provider on loopback that signs real ID tokens."""
 
+import html
 import json
+import re
 import threading
 import time
 from datetime import timedelta
@@ -11,14 +13,16 @@ import jwt
 import pytest
 import time_machine
 from cryptography.hazmat.primitives.asymmetric import rsa
-from django.http import HttpResponse
 from django.utils import timezone
 
+from judgegov.access.actions import set_roles
 from judgegov.access.models import User
-from judgegov.access.reauthentication import with_fresh_proof
+from judgegov.access.roles import OPERATOR
+from tests import builders as b
 
 pytestmark = pytest.mark.django_db
 KEY = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+SIGNING = "/w/w/governance/restart/sign/"
 PERSON = {"sub": "42", "preferred_username": "risk-owner", "email": "risk-owner@example.com"}
 
 
@@ -79,11 +83,43 @@ def test_a_token_for_another_client_signs_nobody_in(client, provider):
     assert not User.objects.exists()
 
 
-def test_without_a_password_fresh_proof_means_signing_in_at_the_provider_again(client, provider):
-    signing = with_fresh_proof(lambda request: HttpResponse("signed"))
-    request = sign_in(client, provider)[1].wsgi_request
-    assert signing(request).content == b"signed"
+def needs_proof(client, url):
+    answer = client.get(url)
+    return answer.status_code == 302 and answer.url.startswith("/account/confirm/")
+
+
+@pytest.fixture
+def guarded(client, provider):
+    """A page for signing, and those where one gets something else to sign with."""
+    sign_in(client, provider)
+    set_roles(actor=OPERATOR, workspace=b.workspace(slug="w"), user=User.objects.get(), roles=["risk_owner"])
+    return [SIGNING, "/accounts/2fa/totp/activate/"]
+
+
+@pytest.mark.parametrize("age", [None, 3600, -3600])
+def test_a_sign_in_that_the_provider_did_not_just_check_proves_nothing(client, provider, guarded, age):
+    if age:
+        provider.claims["auth_time"] = int(time.time()) - age
+    sign_in(client, provider)
+    client.post("/accounts/password/set/", {"password1": b.PASSWORD, "password2": b.PASSWORD})
+    client.post("/accounts/email/", {"action_add": "", "email": "another@example.com"})
+    assert not User.objects.get().has_usable_password()
+    assert not User.objects.get().emailaddress_set.filter(email="another@example.com").exists()
+    assert all(needs_proof(client, url) for url in guarded)
+    assert "proved nothing new" in confirm(client, provider, SIGNING)[1].text
+
+
+def confirm(client, provider, url):
+    page = client.get(url, follow=True).text
+    return sign_in(client, provider, html.unescape(re.search(r'action="(/accounts/oidc[^"]+)"', page)[1]))
+
+
+def test_without_a_password_fresh_proof_means_signing_in_at_the_provider_again(client, provider, guarded):
+    provider.claims["auth_time"] = int(time.time())
+    asked, landed = confirm(client, provider, SIGNING)
+    assert (asked["prompt"], asked["max_age"], landed.redirect_chain[-1][0]) == ("login", "0", SIGNING)
+    assert not any(needs_proof(client, url) for url in guarded)
     with time_machine.travel(timezone.now() + timedelta(minutes=6)):
-        asked, landed = sign_in(client, provider, signing(request).url)
-        assert asked["prompt"] == "login"
-        assert signing(landed.wsgi_request).content == b"signed"
+        assert all(needs_proof(client, url) for url in guarded)
+    client.post("/accounts/password/set/", {"password1": b.PASSWORD, "password2": b.PASSWORD})
+    assert User.objects.get().check_password(b.PASSWORD)
