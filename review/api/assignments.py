@@ -136,7 +136,7 @@ class AssignmentRating(RaterView):
 
     @extend_schema(tags=TAGS, request=Answer, responses=AcceptedRating)
     def put(self, request: Request, id: int) -> Response:
-        """Amend your rating, until its review resolves. The earlier rating stays on record."""
+        """Amend your rating, until the review's last rating is in. The earlier rating stays on record."""
         return self.submit(request, id, amend=True)
 
 

@@ -105,7 +105,6 @@ def rater_queue(actor: Actor, workspace: Workspace) -> RaterQueue:
     free = (Q(holder=None) | Q(lease_expires_at__lte=now)) & (Q(reserved_for=None) | Q(reserved_for=user))
     possible = seats.values("review").distinct().count()
     available = seats.filter(free | Q(holder=user)).values("review").distinct().count()
-    # One's own split reviews count as waiting: telling them apart would show how the other rater answered.
     rated = Exists(Rating.objects.filter(review=OuterRef("pk"), rater=user))
     unresolved = Review.objects.filter(
         Q(state=Review.State.OPEN) | Q(rated, state=Review.State.ADJUDICATION),

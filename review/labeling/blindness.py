@@ -13,12 +13,19 @@ from judgegov.db import any_of
 from review.cases.models import Case
 from review.labeling.models import DomainLimit, Rating, Recusal, Review, Seat
 
+ALL_RATED = "Everyone has rated this case, so your rating is final."
+
+
+def takes_amendments(review: Review) -> bool:
+    """Only until the last rating is in. From then the queue, notices and agreement figures all show a split."""
+    return review.state == Review.State.OPEN
+
 
 def masked(actor: Actor, workspace: Workspace, case: str = "pk") -> Q:
     """A filter for rows whose case, named by the field `case`, is masked. Use it with `exclude` or `annotate`."""
     if not can(actor, Ability.RATE, workspace):
         return Q(pk__in=[])
-    # A rating can be amended until its review resolves, so its author stays blind that long.
+    # A rater stays blind until a split is settled, or they could take the judge's verdict to the adjudicator.
     rated = Rating.objects.filter(review=OuterRef("pk"), rater=actor.person)
     unfinished = Q(state=Review.State.OPEN) | Q(Exists(rated), state=Review.State.ADJUDICATION)
     revealed = Recusal.objects.filter(case=OuterRef("case"), user=actor.person, kind=Recusal.Kind.REVEAL)

@@ -8,6 +8,7 @@ from judgegov.errors import Conflict
 from review.labeling.adjudication import review_to_adjudicate
 from review.labeling.answers import Answer
 from review.labeling.assignments import own_seat
+from review.labeling.blindness import ALL_RATED, takes_amendments
 from review.labeling.models import UNFINISHED, Draft, Review
 from review.labeling.ratings import lock_review
 from review.labeling.seats import REVIEW_ENDED, renew_lease
@@ -20,8 +21,8 @@ def save_draft(*, actor: Actor, workspace: Workspace, seat_id: int, answer: Answ
     review = lock_review(workspace, seat.review_id)
     if not amending:
         renew_lease(actor=actor, workspace=workspace, seat_id=seat_id)
-    elif review.state not in UNFINISHED:
-        raise Conflict(REVIEW_ENDED)
+    elif not takes_amendments(review):
+        raise Conflict(ALL_RATED if review.state in UNFINISHED else REVIEW_ENDED)
     _keep(actor, review, answer.turned(seat.swapped))
 
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, require
-from review.labeling.blindness import masked_among
-from review.labeling.models import UNFINISHED, Rating, Review
+from review.labeling.blindness import masked_among, takes_amendments
+from review.labeling.models import Rating, Review
 from review.labeling.rules import other_side
 
 
@@ -33,7 +33,7 @@ def own_ratings(actor: Actor, workspace: Workspace) -> QuerySet[Rating]:
 
 
 def with_endings(actor: Actor, workspace: Workspace, ratings: Sequence[Rating]) -> list[OwnRating]:
-    """An open review and a split one look the same, and a case that is under review again shows no ending."""
+    """A case that is under review again shows no ending."""
     hidden = masked_among(actor, workspace, [rating.review.case_id for rating in ratings])
     described = []
     for rating in ratings:
@@ -48,7 +48,7 @@ def with_endings(actor: Actor, workspace: Workspace, ratings: Sequence[Rating]) 
             "created_at": rating.created_at,
             "ending": ending,
             "outcome": other_side(outcome) if swapped else outcome,
-            "can_amend": review.state in UNFINISHED,
+            "can_amend": takes_amendments(review),
         }
         described.append(OwnRating.model_validate(row))
     return described

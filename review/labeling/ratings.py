@@ -4,7 +4,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
+from judgegov.access.models import Role, Workspace
+from judgegov.access.queries import lacked_role_since
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.audit.actions import record
 from judgegov.db import fetch_one
@@ -14,6 +15,7 @@ from review.cases.records import LabelRecord
 from review.criteria.fit import misfits
 from review.labeling.adjudication import check_adjudicator
 from review.labeling.assignments import TEXT_GONE
+from review.labeling.blindness import ALL_RATED, takes_amendments
 from review.labeling.models import UNFINISHED, Draft, Rating, RatingText, Recusal, Resolution, Review, Seat
 from review.labeling.reviews import conclude, resolve
 from review.labeling.rules import Outcome, check_answer, outcome_of, rating_fields, unswap
@@ -40,11 +42,8 @@ def rate(
         return earlier, None
     if review.state not in UNFINISHED or seat.state == Seat.State.CLOSED:
         raise Conflict(REVIEW_ENDED)
-    if (
-        earlier
-        and Recusal.objects.filter(case=review.case_id, user=actor.person).exclude(kind=Recusal.Kind.SKIP).exists()
-    ):
-        raise Conflict("You revealed this case or declared a conflict, so your rating can't be amended.")
+    if earlier:
+        _check_still_blind(actor, review, earlier)
 
     seconds = None if earlier or not seat.claimed_at else (timezone.now() - seat.claimed_at).total_seconds()
     rating = _store(actor, review, answer, fields, seat=seat, amends=earlier, seconds=seconds)
@@ -54,6 +53,17 @@ def rate(
     resolution = conclude(review)
     _record(actor, "rating.amended" if earlier else "rating.submitted", rating, resolution)
     return rating, resolution
+
+
+def _check_still_blind(actor: Actor, review: Review, earlier: Rating) -> None:
+    """A rating changed by someone who could know another's would pass for independent agreement."""
+    if not takes_amendments(review):
+        raise Conflict(ALL_RATED)
+    if Recusal.objects.filter(case=review.case_id, user=actor.person).exclude(kind=Recusal.Kind.SKIP).exists():
+        raise Conflict("You revealed this case or declared a conflict, so your rating can't be amended.")
+    # Cases are masked only for reviewers.
+    if lacked_role_since(actor.person, review.workspace_id, Role.REVIEWER, earlier.created_at):
+        raise Conflict("You were not a reviewer for a time after you gave this rating, so it can't be amended.")
 
 
 def adjudicate(actor: Actor, workspace: Workspace, review_id: int, answer: LabelRecord, ending: str) -> Resolution:

@@ -13,9 +13,10 @@ from review.decisions.reviewing import submit_rating
 from review.labeling import notes
 from review.labeling.answers import Answer
 from review.labeling.assignments import given_answer, material_for, own_seat, rater_queue
+from review.labeling.blindness import takes_amendments
 from review.labeling.drafts import save_draft
 from review.labeling.history import own_ratings, with_endings
-from review.labeling.models import UNFINISHED, Review, Seat
+from review.labeling.models import Review, Seat
 from review.labeling.seats import claim_seat, put_back, renew_lease
 from review.web.rating.workbench import differences, posted_answer, posted_reason, show, workbench_context
 
@@ -122,7 +123,7 @@ def _next_case(request: Request, workspace: Workspace, done: str = "") -> HttpRe
 
 def _workbench(request: Request, workspace: Workspace, seat: Seat, done: str = "") -> HttpResponse:
     material = material_for(request.actor, seat.review_id, swapped=seat.swapped)
-    ended = seat.state == Seat.State.CLOSED or (seat.state == Seat.State.RATED and seat.review.state not in UNFINISHED)
+    ended = seat.state == Seat.State.CLOSED or (seat.state == Seat.State.RATED and not takes_amendments(seat.review))
     given = given_answer(workspace, seat)
     unsent = None if ended else material.draft
     context = workbench_context(material, unsent or given) | {

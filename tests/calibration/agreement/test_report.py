@@ -117,11 +117,11 @@ def test_figures_rest_on_original_ratings_and_overturns_on_the_ending():
     ws = b.workspace()
     first, second, judge = b.member(ws, "reviewer", name="a"), b.member(ws, "reviewer"), b.member(ws, "adjudicator")
     b.send(ws, [b.record(impact="high") for _ in range(2)])
-    b.drain(ws, [first], "pass")
-    assert agreement_report(ws).raters == []
     amended = b.rate_next(second, ws, "fail")
+    assert agreement_report(ws).raters == []
     answer = LabelRecord(rater="x", verdict="pass", reason="Supported after all.")
     submit_rating(actor=second, workspace=ws, seat_id=amended.seat_id, answer=answer, amend=True)
+    b.drain(ws, [first], "pass")
     adjudicate(actor=judge, workspace=ws, review_id=b.rate_next(second, ws, "fail").review_id, answer=answer)
 
     report = agreement_report(ws)
@@ -131,7 +131,7 @@ def test_figures_rest_on_original_ratings_and_overturns_on_the_ending():
     assert (report.pairs[0].kappa, report.pairs[0].raw_agreement.count) == (0, 0)
 
 
-def test_split_cases_stay_masked_for_one_who_may_still_amend():
+def test_split_cases_stay_masked_for_their_raters():
     ws = b.workspace()
     owner = b.member(ws, "evaluation_owner", "reviewer")
     b.send(ws, [b.record("secret-split", impact="high")])

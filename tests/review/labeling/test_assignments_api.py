@@ -108,22 +108,48 @@ def test_a_failed_critical_criterion_outweighs_a_stated_pass():
     assert response.json()["verdict"] == "fail"
 
 
-def test_an_amendment_appends_until_the_review_resolves():
-    ws = escalated()
-    first, second = Caller(ws), Caller(ws)
+def test_an_amendment_appends_until_the_last_rating_is_in():
+    ws = escalated(raters=3)
+    first, second, third = Caller(ws, "reviewer", "admin"), Caller(ws), Caller(ws)
     assignment = first.claim()
     first.on(assignment, "rating", verdict="pass")
-    alone = first.get("my-ratings/"), first.get("assignments/status/")
+    alone = first.get("my-ratings/"), first.get("agreement/")["raters"]
     second.rate_next(verdict="fail")
-    assert (first.get("my-ratings/"), first.get("assignments/status/")) == alone, "the split must not show"
+    assert (first.get("my-ratings/"), first.get("agreement/")["raters"]) == alone, "the split must not show"
 
     assert first.on(assignment, "rating", "put", verdict="fail").status_code == 200
     assert first.on(assignment, "rating", "put", verdict="fail").status_code == 200
+    third.rate_next(verdict="fail")
 
-    assert list(Rating.objects.order_by("id").values_list("verdict", flat=True)) == ["pass", "fail", "fail"]
+    assert list(Rating.objects.order_by("id").values_list("verdict", flat=True)) == ["pass", "fail", "fail", "fail"]
     assert b.decision(ws, "c0") == ("fail", "people")
     assert first.on(assignment, "rating", "put", verdict="pass").status_code == 409
     assert verify().problems == []
+
+
+def test_nobody_can_amend_a_split_into_a_consensus():
+    ws = escalated()
+    raters = {"pass": Caller(ws), "fail": Caller(ws, "reviewer", "admin")}
+    seats = {verdict: rater.claim() for verdict, rater in raters.items()}
+    for verdict, rater in raters.items():
+        rater.on(seats[verdict], "rating", verdict=verdict)
+    for (verdict, rater), other in zip(raters.items(), reversed(raters), strict=True):
+        assert rater.on(seats[verdict], "rating", "put", verdict=other).status_code == 409
+        assert rater.on(seats[verdict], "draft", "put", verdict=other).status_code == 409
+        assert not rater.get("my-ratings/")["results"][0]["can_amend"]
+        assert "yours is final" in b.browser(rater.actor).get(f"/w/{ws}/rate/{seats[verdict]['id']}/").text
+    assert (Review.objects.get().state, b.decision(ws, "c0")) == ("adjudication", None)
+
+
+def test_an_admin_who_lifts_the_mask_by_dropping_their_role_cannot_amend():
+    ws = escalated(raters=3)
+    admin = Caller(ws, "reviewer", "admin")
+    assignment = admin.claim()
+    admin.on(assignment, "rating", verdict="pass")
+    Caller(ws).rate_next(verdict="fail")
+    for roles in (["admin"], ["admin", "reviewer"]):
+        assert admin.send("put", f"members/{admin.actor.user.username}/", roles=roles).status_code == 200
+    assert admin.on(assignment, "rating", "put", verdict="fail").status_code == 409
 
 
 def test_a_heartbeat_keeps_the_lease_and_silence_loses_it():
