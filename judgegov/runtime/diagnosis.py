@@ -21,6 +21,8 @@ from judgegov.errors import Refused
 from judgegov.runtime import database, programs
 from judgegov.runtime.metrics import sealing_lag_seconds
 from judgegov.runtime.models import JobStatus
+from review.calls.keys import key_problem
+from review.judges.models import Judge, JudgeState
 
 SILENCE = timedelta(minutes=1)
 LOW_DISK_BYTES = 1_000_000_000
@@ -48,7 +50,15 @@ def examine() -> list[Finding]:
             database.prepare()
         except Refused as refusal:
             return [*findings, Finding("schema", "problem", refusal.message)]
-        return [*findings, Finding("schema", "ok", "Up to date."), _broker(), *_workers(), _jobs(), _sealing()]
+        return [
+            *findings,
+            Finding("schema", "ok", "Up to date."),
+            _broker(),
+            *_workers(),
+            _jobs(),
+            _sealing(),
+            *_keys(),
+        ]
 
 
 def _address() -> Finding:
@@ -134,3 +144,10 @@ def _sealing() -> Finding:
         found = f"The oldest unsealed event is {lag // 60:.0f} min old."
         return Finding("audit log", "warning", found, "A worker seals events, and so does `judgegov audit verify`.")
     return Finding("audit log", "ok", "Sealing keeps up.")
+
+
+def _keys() -> Iterator[Finding]:
+    judges = Judge.objects.exclude(key_variable="").exclude(state__mode=JudgeState.Mode.RETIRED)
+    for judge in judges.select_related("workspace").order_by("id"):
+        if problem := key_problem(judge.key_variable, judge.base_url):
+            yield Finding("judge keys", "problem", f"{judge.name} in {judge.workspace} can't be called.", problem)

@@ -7,11 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from judgegov.access.models import Workspace
 from judgegov.errors import Refused
-from judgegov.outbound import require_allowed
-from review.calls.keys import ALLOW_LIST, allowed_key_variables
+from judgegov.outbound import is_loopback, require_allowed
+from review.calls.keys import ALLOW_LIST, allowed_key_variables, key_problem
 from review.calls.models import Limits
 from review.calls.prompts import DEFAULT_INSTRUCTIONS
-from review.calls.providers.transport import is_loopback
 from review.calls.settings import JudgeSettings
 from review.criteria.queries import current_criteria, find_version
 from review.judges.models import Judge
@@ -89,6 +88,8 @@ class JudgeDefinition(BaseModel):
             allowed = ", ".join(allowed_key_variables()) or "none yet"
             message = f"Give the name of a variable that the operator has listed in {ALLOW_LIST} ({allowed})."
             raise Refused(message, field="key_variable")
+        if problem := key_problem(self.key_variable, self.base_url):
+            raise Refused(problem, field="key_variable")
 
 
 class CallLimits(BaseModel):

@@ -1,6 +1,5 @@
 """One HTTP request to a judge's endpoint, bounded in time and size. Retries are the queue's business."""
 
-import ipaddress
 import re
 import threading
 import time
@@ -15,7 +14,7 @@ import orjson
 from pydantic import BaseModel, Field, ValidationError
 
 from judgegov.errors import Refused
-from judgegov.outbound import require_allowed
+from judgegov.outbound import is_loopback, require_allowed
 from review.calls.failures import Cause, NoVerdict
 from review.calls.keys import read_key
 
@@ -75,7 +74,7 @@ class Exchange:
     def post(self, path: str, body: dict[str, Any], headers: dict[str, str], envelope: type[Envelope]) -> Envelope:
         """Send `body` to `path` under the base URL. "{key}" in a header stands for the API key."""
         self.request = {name: value for name, value in body.items() if value is not None}
-        key = read_key(self.endpoint.key_variable)
+        key = read_key(self.endpoint.key_variable, self.endpoint.base_url)
         headers = {name: value.format(key=key) for name, value in headers.items() if key or "{key}" not in value}
         started = time.monotonic()
         try:
@@ -156,14 +155,6 @@ def retry_after(headers: httpx.Headers) -> float | None:
         return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
     except (ValueError, OverflowError):
         return None
-
-
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _client(base_url: str) -> httpx.Client:

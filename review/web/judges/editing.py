@@ -9,11 +9,11 @@ from django.shortcuts import redirect, render
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, can
 from judgegov.errors import Refused
+from judgegov.outbound import is_loopback
 from judgegov.web.pages import Request, errors_on, page
 from review.calls.actions import Trial, create_judge, set_limits, try_draft
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.prompts import DEFAULT_INSTRUCTIONS
-from review.calls.providers.transport import is_loopback
 from review.calls.queries import limits_of
 from review.cases.queries import find_case
 from review.judges.actions import ENDPOINT_FIELDS

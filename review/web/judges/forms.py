@@ -42,7 +42,8 @@ class JudgeForm(_Form):
     )
     base_url = forms.CharField(label="Base URL", required=False, help_text="Such as http://localhost:11434/v1")
     key_variable = forms.ChoiceField(
-        required=False, help_text=f"One of the environment variables that the operator lists in {ALLOW_LIST}."
+        required=False,
+        help_text=f"One of the environment variables that the operator lists, with its hosts, in {ALLOW_LIST}.",
     )
     external = forms.TypedChoiceField(
         label="Where the text goes",

@@ -6,6 +6,7 @@ import pytest
 
 from review.calls.blinding import Blinder
 from review.calls.failures import NoVerdict
+from review.calls.keys import key_problem
 from review.calls.prompts import Material, judge_prompt
 from review.calls.providers import PROVIDERS, Endpoint, Exchange
 from review.calls.providers.transport import retry_after
@@ -19,7 +20,7 @@ KEY = "key-made-up-for-this-test"
 
 @pytest.fixture
 def vendor(vendor, monkeypatch):
-    monkeypatch.setenv("JUDGEGOV_JUDGE_KEYS", "JUDGE_KEY, UNSET_KEY")
+    monkeypatch.setenv("JUDGEGOV_JUDGE_KEYS", "JUDGE_KEY@127.0.0.1, UNSET_KEY@127.0.0.1")
     monkeypatch.setenv("JUDGE_KEY", KEY)
     vendor.served_model = "judge-2026-01"
     return vendor
@@ -150,3 +151,29 @@ def test_retry_after_is_seconds_or_a_date():
     assert seconds("12") == 12
     assert seconds(formatdate(time.time() + 90, usegmt=True)) == pytest.approx(90, abs=5)
     assert [seconds(value) for value in ("soon", "nan", "-1", "")] == [None] * 4
+
+
+@pytest.mark.parametrize("listed", ["JUDGE_KEY", "JUDGE_KEY@127.0.0.1:1", "JUDGE_KEY@judge.example OTHER@127.0.0.1"])
+def test_a_key_is_not_sent_to_a_host_that_the_operator_did_not_name_for_it(vendor, monkeypatch, listed):
+    monkeypatch.setenv("JUDGEGOV_JUDGE_KEYS", listed)
+    assert failure(vendor.url).cause == "misconfigured"
+    assert vendor.requests == []
+
+
+@pytest.mark.parametrize(
+    ("listed", "url", "allowed"),
+    [
+        ("OPENAI_API_KEY", "https://API.openai.com/v1", True),
+        ("OPENAI_API_KEY", "http://api.openai.com/v1", False),
+        ("OPENAI_API_KEY", "https://api.openai.com.example/v1", False),
+        ("OPENAI_API_KEY", "https://api.openai.com@judge.example/v1", False),
+        ("OPENAI_API_KEY", "https://api.anthropic.com", False),
+        ("OPENAI_API_KEY@judge.example", "https://api.openai.com/v1", False),
+        ("OPENAI_API_KEY,OPENAI_API_KEY@*.judge.example", "https://eu.judge.example", True),
+        ("OPENAI_API_KEY@judge.example:8000", "http://judge.example:8000", False),
+        ("OPENAI_API_KEY@http://judge.example:8000", "http://judge.example:8000", True),
+    ],
+)
+def test_which_addresses_a_listing_covers(monkeypatch, listed, url, allowed):
+    monkeypatch.setenv("JUDGEGOV_JUDGE_KEYS", listed)
+    assert (key_problem("OPENAI_API_KEY", url) == "") == allowed
