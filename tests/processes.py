@@ -166,8 +166,8 @@ class Redis:
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
-    def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+    def start(self, *more):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", *map(str, more)]
         self.process = subprocess.Popen([self.program, *options], stdout=subprocess.DEVNULL)
         wait_for(self._listens, what="Redis to listen")
 

@@ -1,13 +1,13 @@
 """Where judgegov runs and what it talks to, read from the environment. See docs/settings.md."""
 
 import os
+import ssl
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
-from psycopg.conninfo import make_conninfo
 
 from judgegov.runtime import home
 
@@ -70,18 +70,8 @@ JOBS_WAKE = "send"
 BROKER_IN_DATABASE = not _env.str("CELERY_BROKER_URL", "")
 CELERY_BROKER_URL = _env.str("CELERY_BROKER_URL", "") or "pgmq://database"
 if BROKER_IN_DATABASE:
+    CELERY_BROKER_TRANSPORT = "judgegov.runtime.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
-        # In key=value form, because pgmq drops a socket folder from a URI.
-        "conn_string": make_conninfo(
-            host=_database["OPTIONS"].get("host") or _database.get("HOST") or None,
-            port=_database.get("PORT") or None,
-            dbname=_database["NAME"],
-            user=_database.get("USER") or None,
-            password=_database.get("PASSWORD") or None,
-        ),
-        "init_extension": False,
-        "pool_size": 1,
-        "pool_timeout": 2,
         "wait_time_seconds": 1,
         "polling_interval": 0.05,
         "visibility_timeout": 600,
@@ -89,6 +79,18 @@ if BROKER_IN_DATABASE:
     }
 elif CELERY_BROKER_URL.startswith("redis"):
     CELERY_BROKER_TRANSPORT_OPTIONS = {"visibility_timeout": 600, "socket_connect_timeout": 2, "max_retries": 0}
+# Left to itself, kombu checks no certificate of Redis and no host name of RabbitMQ.
+_broker = urlsplit(CELERY_BROKER_URL.partition(";")[0])
+if _broker.scheme == "rediss":
+    CELERY_BROKER_USE_SSL: dict[str, Any] = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+    # It also takes a value that it doesn't know for "none".
+    if set(parse_qs(_broker.query).get("ssl_cert_reqs", [])) - {
+        *("required", "optional", "none"),
+        *("CERT_REQUIRED", "CERT_OPTIONAL", "CERT_NONE"),
+    }:
+        raise ImproperlyConfigured("In CELERY_BROKER_URL, ssl_cert_reqs must be required, optional or none")
+elif _broker.scheme == "amqps":
+    CELERY_BROKER_USE_SSL = {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": _broker.hostname}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_DEFAULT_QUEUE = "short"
