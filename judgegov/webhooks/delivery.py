@@ -43,9 +43,10 @@ def send(client: httpx.Client, message: Message) -> Attempt:
     attempt, began = Attempt(message=message), time.monotonic()
     try:
         require_allowed(message.webhook.url)
-        headers = _signed_headers(message, attempt.at)
+        payload = message.payload()
+        headers = _signed_headers(message, payload, attempt.at)
         # Streamed, so that the answer's body is never read.
-        with client.stream("POST", message.webhook.url, content=message.body, headers=headers) as response:
+        with client.stream("POST", message.webhook.url, content=payload, headers=headers) as response:
             attempt.status = response.status_code
     except Refused as refusal:
         attempt.error = refusal.message
@@ -60,12 +61,12 @@ def send(client: httpx.Client, message: Message) -> Attempt:
     return attempt
 
 
-def _signed_headers(message: Message, now: datetime) -> dict[str, str]:
+def _signed_headers(message: Message, payload: str, now: datetime) -> dict[str, str]:
     webhook = message.webhook
     secrets = [webhook.secret]
     if webhook.rotated_at and now < webhook.rotated_at + SECRET_OVERLAP:
         secrets.append(webhook.previous_secret)
-    signatures = [standardwebhooks.Webhook(secret).sign(str(message.uid), now, message.body) for secret in secrets]
+    signatures = [standardwebhooks.Webhook(secret).sign(str(message.uid), now, payload) for secret in secrets]
     return {
         "content-type": "application/json",
         "user-agent": "judgegov",

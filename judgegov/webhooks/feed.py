@@ -68,7 +68,7 @@ def _messages(webhook: Webhook, links: Sequence[Link]) -> Iterator[Message]:
             summary = f"{len(cases)} case{pluralize(len(cases))} decided."
             yield compose(webhook, Topic.DECISIONS_MADE, summary, "cases/", cases=cases)
     if Topic.DECISIONS_CHANGED in webhook.topics:
-        rows = changes.select_related("case", "before", "after").order_by("id").iterator()
+        rows = changes.select_related("before", "after").order_by("id").iterator()
         for cases in _batches(_changed(change, sequence_of[change.event_id]) for change in rows):
             summary = f"{len(cases)} decision{pluralize(len(cases))} changed or withdrawn."
             yield compose(webhook, Topic.DECISIONS_CHANGED, summary, "cases/", cases=cases)
@@ -87,15 +87,15 @@ def _first_decisions(links: Sequence[Link], replacements: set[int]) -> Iterator[
     for link in links:
         attested = link.event.data.get("rows", {}).get(Decision._meta.label, {})
         if ids := set(from_ranges(attested.get("ids", []))) - replacements:
-            for decision in Decision.objects.filter(any_of("id", ids)).select_related("case").order_by("id"):
-                yield {"id": decision.case.external_id, **_standing(decision), "sequence": link.seq}
+            for decision in Decision.objects.filter(any_of("id", ids)).order_by("id"):
+                yield {"id": decision.case_id, **_standing(decision), "sequence": link.seq}
 
 
 def _changed(change: Change, sequence: int) -> dict[str, Any]:
     before = change.before.outcome if change.before else None
     now = _standing(change.after)
     return {
-        "id": change.case.external_id,
+        "id": change.case_id,
         **now,
         "previous_outcome": before,
         "cause": change.cause,
@@ -117,17 +117,21 @@ def _batches(cases: Iterator[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
 def compose(
     webhook: Webhook, topic: str, summary: str, path: str, *, at: datetime | None = None, **data: Any
 ) -> Message:
-    """An unsaved message in the webhook's format. `path` is relative to the workspace's pages."""
+    """An unsaved message in the webhook's format. `path` is relative to the workspace's pages.
+
+    Each of `cases` has its row's number as `id`.
+    """
     workspace = webhook.workspace
     url = f"{settings.SITE_URL}/w/{workspace.slug}/{path}"
     body: dict[str, Any]
+    case_ids = []
     if webhook.format == Webhook.Format.SLACK:
         # With &, < and > escaped, no name or explanation can become a link or a mention.
         text = html.escape(f"{workspace.name}: {summary}", quote=False)
         body = {"text": f"{text} <{url}|Open in judgegov>"}
     else:
+        case_ids = [case.pop("id") for case in data.get("cases", ())]
         data = {"workspace": workspace.slug, "text": summary, "url": url, **data}
         body = {"type": topic, "timestamp": at or timezone.now(), "data": data}
-    return Message(
-        webhook=webhook, topic=topic, summary=summary, body=orjson.dumps(body, option=orjson.OPT_UTC_Z).decode()
-    )
+    stored = orjson.dumps(body, option=orjson.OPT_UTC_Z).decode()
+    return Message(webhook=webhook, topic=topic, summary=summary, body=stored, case_ids=case_ids)

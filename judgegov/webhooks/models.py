@@ -3,12 +3,14 @@ import secrets
 import uuid
 from urllib.parse import urlsplit
 
+import orjson
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from judgegov.access.models import Workspace
+from review.cases.models import Case
 
 
 class Topic(models.TextChoices):
@@ -54,7 +56,7 @@ class Webhook(models.Model):
 
 
 class Message(models.Model):
-    """Its body holds ids and outcomes, never case text. Pages don't show it, so that it unblinds no rater."""
+    """Its body holds outcomes, never case text. Pages don't show it, so that it unblinds no rater."""
 
     class State(models.TextChoices):
         PENDING = "pending"
@@ -65,7 +67,8 @@ class Message(models.Model):
     uid = models.UUIDField(default=uuid.uuid4, help_text="The webhook-id header, the same on every attempt.")
     topic = models.TextField()
     summary = models.TextField()
-    body = models.TextField()
+    body = models.TextField(help_text="Without the cases' ids, which erasure may replace: see `payload`.")
+    case_ids = ArrayField(models.BigIntegerField(null=True), default=list, help_text="In the order of its cases.")
     state = models.TextField(choices=State, default=State.PENDING)
     failures = models.PositiveSmallIntegerField(default=0, help_text="Since it was made, or last sent again by hand.")
     next_attempt_at = models.DateTimeField(null=True, default=timezone.now)
@@ -76,6 +79,16 @@ class Message(models.Model):
             models.Index(fields=["webhook", "id"], name="message_by_webhook"),
             models.Index(fields=["webhook", "id"], condition=Q(state="pending"), name="message_pending"),
         ]
+
+    def payload(self) -> str:
+        """What is sent, with each case under the id that it has now."""
+        if not self.case_ids:
+            return self.body
+        names = dict(Case.objects.filter(pk__in=self.case_ids).values_list("id", "external_id"))
+        body = orjson.loads(self.body)
+        cases = zip(self.case_ids, body["data"]["cases"], strict=True)
+        body["data"]["cases"] = [{"id": names.get(case_id, "erased"), **case} for case_id, case in cases]
+        return orjson.dumps(body).decode()
 
 
 class Attempt(models.Model):

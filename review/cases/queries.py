@@ -1,9 +1,12 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from judgegov.access.models import Workspace
 from judgegov.db import any_of
 from judgegov.errors import NotFound
 from review.cases.models import Case
+from review.cases.records import content_id
+
+ERASED_ID = "erased-"
 
 
 def find_case(workspace: Workspace, external_id: str) -> Case:
@@ -15,3 +18,17 @@ def find_case(workspace: Workspace, external_id: str) -> Case:
 def lock_cases(case_ids: Iterable[int]) -> None:
     """Whatever changes a case's reviews or decision takes this first: cases, then authority, reviews and seats."""
     list(Case.objects.filter(any_of("id", case_ids)).order_by("id").select_for_update(no_key=True).values_list("id"))
+
+
+def id_after_erasure(external_id: str, text_digest: str) -> str:
+    """What replaces an id that is personal data. Only someone who holds the whole record can tell whose it was."""
+    return ERASED_ID + content_id(external_id, text_digest)
+
+
+def erased_under_another_id(workspace: Workspace, text_digests: Mapping[str, str]) -> set[str]:
+    """The ids among these records, given with the digests of their text, that erasure has replaced."""
+    replaced = Case.objects.filter(workspace=workspace, external_id__startswith=ERASED_ID, erased_at__isnull=False)
+    if not text_digests or not replaced.exists():
+        return set()
+    before = {id_after_erasure(name, digest): name for name, digest in text_digests.items()}
+    return {before[name] for name in replaced.filter(external_id__in=before).values_list("external_id", flat=True)}

@@ -17,6 +17,7 @@ from judgegov.errors import Conflict
 from judgegov.policies.queries import current
 from review.calls.traffic import request_calls
 from review.cases.models import Case, CaseText
+from review.cases.queries import erased_under_another_id
 from review.cases.records import Problem
 from review.cases.tagging import HardTypePolicy, tags_for
 from review.cases.text import plain
@@ -105,6 +106,8 @@ class Store:
                 known.append(each)
             elif case_id in digests:
                 problems.append(Problem(each.location, "id", OTHER_TEXT.format(id=each.record.id)))
+        erased = erased_under_another_id(self.workspace, {each.record.id: each.digest for each in new})
+        new = [each for each in new if each.record.id not in erased]
         for each, case_id in zip(new, reserve_ids(Case, len(new)), strict=True):
             each.case_id = case_id
         now = timezone.now()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -13,17 +14,19 @@ from judgegov.audit.actions import record
 from judgegov.audit.digests import to_ranges
 from judgegov.db import any_of, copy_rows
 from judgegov.policies.queries import current
-from review.cases.models import Case
-from review.labeling.models import UNFINISHED, Review
+from review.cases.models import Case, CaseText
+from review.cases.queries import id_after_erasure
+from review.labeling.models import UNFINISHED, Review, Seat
 from review.labeling.reviews import cancel_reviews
 from review.privacy import journal
 from review.privacy.examples import rewrite_examples
 from review.privacy.findings import erasable_models
 from review.privacy.holds import held, lock_holds
-from review.privacy.models import Erasure, Flag
+from review.privacy.models import Clearance, Erasure, Flag
 from review.privacy.policy import ScanPolicy
+from review.privacy.redaction import redacted
 from review.privacy.rights import Touched, touched_by_loss
-from review.uploads.actions import discard_unfinished
+from review.uploads.actions import discard_unfinished, forget_file_names
 
 BATCH = 1000
 
@@ -87,28 +90,45 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
     lock_holds(workspace)
     # FOR UPDATE is the one lock that also waits for, and then stops, anyone who is inserting text for these cases.
     locked = cases.order_by("id").select_for_update(of=["self"])
-    external_ids = dict(locked.exclude(held(workspace)).values_list("id", "external_id")[:BATCH])
-    if not external_ids:
+    ids, now = list(locked.exclude(held(workspace)).values_list("id", flat=True)[:BATCH]), timezone.now()
+    if not ids:
         return 0
-    ids, now = list(external_ids), timezone.now()
     erased = Case.objects.filter(any_of("id", ids))
     if cause == Erasure.Cause.REQUEST:
         discard_unfinished(actor, workspace)
+    else:
+        forget_file_names(workspace, until=erased.latest("received_at").received_at)
     rewrite_examples(workspace, ids, lambda text: "[erased]")
     erased.update(erased_at=now)
+    _replace_personal_labels(workspace, erased)
     for model in erasable_models():
         model.stored.filter(any_of("case_id", ids)).delete()
     Flag.objects.filter(any_of("case_id", ids)).delete()
     # Nobody can rate what can't be read. Cases without a decision stay pending.
     cancel_reviews(list(Review.objects.filter(case__in=erased, state__in=UNFINISHED).values_list("id", flat=True)))
-    # The id stays, so that sending the case again does not bring it back, unless the id is itself personal data.
-    scanner = current(workspace, ScanPolicy).scanner()
-    for case_id, external_id in external_ids.items():
-        if scanner.spans(external_id):
-            Case.objects.filter(pk=case_id).update(external_id=f"erased-{case_id}-{now:%Y%m%d%H%M%S}")
     facts = {"workspace_id": workspace.pk, "cause": cause, "erased_by_id": actor.user_id, "erased_at": now}
     copy_rows(Erasure, [{"case_id": case_id, **facts} for case_id in ids])
     record(actor, "cases.erased", workspace, case_ids=to_ranges(ids), cases=len(ids), cause=cause)
     if cause == Erasure.Cause.REQUEST:  # Before the commit, so that no crash leaves an erasure unnoted.
         journal.append(journal.Entry(case=pk, received_at=at) for pk, at in erased.values_list("id", "received_at"))
     return len(ids)
+
+
+def _replace_personal_labels(workspace: Workspace, erased: QuerySet[Case]) -> None:
+    """A case's id and domain stay, unless the scan or an admin's redaction shows them to be personal data."""
+    scanner = current(workspace, ScanPolicy).scanner()
+    redactions = dict(Clearance.stored.filter(case__in=erased).values_list("case_id", "redactions"))
+    digests = dict(CaseText.stored.filter(case__in=erased).values_list("case_id", "digest"))
+    has_findings = cache(lambda label: bool(scanner.spans(label)))
+    domains = set()
+    for case_id, name, domain in erased.values_list("id", "external_id", "domain"):
+        by_hand = redactions.get(case_id, {})
+        if has_findings(name) or redacted(name, by_hand) != name:
+            Case.objects.filter(pk=case_id).update(external_id=id_after_erasure(name, digests[case_id]))
+        if has_findings(domain) or redacted(domain, by_hand) != domain:
+            domains.add(domain)
+    for domain in domains:
+        cases = Case.objects.filter(workspace=workspace, domain=domain)
+        if not cases.filter(erased_at=None).exists():  # Until then it names a slice whose evidence must stay whole.
+            cases.update(domain="erased")
+            Seat.objects.filter(workspace=workspace, domain=domain).update(domain="erased")

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
@@ -95,10 +95,15 @@ def discard(*, actor: Actor, workspace: Workspace, upload_id: int) -> None:
 @transaction.atomic
 def discard_unfinished(actor: Actor, workspace: Workspace) -> int:
     """For erasure. A file that nobody has mapped yet can't be searched for a case, so every waiting file goes."""
-    uploads = Upload.objects.filter(workspace=workspace)
-    discarded = _discard(actor, uploads, "erasure")
-    uploads.exclude(name="").update(name="", notes=[])
+    discarded = _discard(actor, Upload.objects.filter(workspace=workspace), "erasure")
+    forget_file_names(workspace, until=timezone.now())
     return discarded
+
+
+def forget_file_names(workspace: Workspace, *, until: datetime) -> None:
+    """For erasure. A file may be named for a person, and the notes on an import quote its name and its header."""
+    ended = Upload.objects.filter(workspace=workspace, created_at__lte=until).exclude(state__in=UNFINISHED)
+    ended.exclude(name="").update(name="", notes=[])
 
 
 @transaction.atomic

@@ -1,15 +1,24 @@
 import json
 import logging
+import subprocess
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import IntegrityError, connection, transaction
+from standardwebhooks import Webhook
 
 from calibration.gold.admission import admit, ensure_set
 from calibration.gold.disputes import dispute
 from judgegov.access.roles import OPERATOR
 from judgegov.audit.actions import seal
 from judgegov.audit.verification import verify
+from judgegov.runtime import programs
+from judgegov.runtime.backups import back_up
+from judgegov.webhooks.actions import add_webhook, send_again
+from judgegov.webhooks.models import Message, Topic
+from judgegov.webhooks.tasks import deliver
 from review.calls.batches import fill_missing
 from review.calls.models import CallText
 from review.calls.waiting import finish
@@ -31,6 +40,7 @@ from review.uploads.actions import receive
 from tests import builders as b
 from tests.judging import called_judge, send_and_judge
 from tests.races import at_once
+from tests.receiver import receiving
 from tests.vendor import Vendor
 
 MARKER = "zqmarker"
@@ -151,3 +161,39 @@ def test_a_reply_or_note_that_races_with_erasure_does_not_survive_it():
         erased, _ = at_once(lambda case_id=case_id: erase(actor=OPERATOR, workspace=ws, case_ids=[case_id]), note.save)
         assert erased.erased == 1
     assert tables_with(MARKER) == set()
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("first_release", [False, True])
+def test_an_erased_id_is_in_no_table_or_backup_and_is_not_posted_again(tmp_path, first_release):
+    ws, person = b.workspace(raters=1), "zq.person@example.com"
+    admin, records = b.member(ws, "admin"), [b.record(person, domain=person, impact="high"), b.record("kept")]
+    with receiving() as receiver:
+        hook = add_webhook(actor=admin, workspace=ws, url=receiver.url, topics=Topic.values)
+        b.send(ws, records, rights=["gold"])
+        b.drain(ws, [b.member(ws, "reviewer")], "pass")
+        clear(actor=admin, case=find_case(ws, person), redact_findings=True)
+        admit(actor=admin, gold_set=ensure_set(actor=admin, workspace=ws, name="set", purpose="stress"))
+        index_words()
+        seal()
+        deliver()
+        sent = {request.headers["webhook-id"]: request.body.decode() for request in receiver.requests}
+        assert person in str(sent)
+
+        erase_named(ws, person)
+        assert b.send(ws, records).erased == 1
+        if first_release:  # It stored each message as it was sent.
+            for uid, body in sent.items():
+                Message.objects.filter(uid=uid).update(body=body, case_ids=[])
+            import_module("judgegov.webhooks.migrations.0002_cases_by_number").take_ids_out(apps, None)
+        receiver.requests.clear()
+        for message in Message.objects.all():
+            send_again(actor=admin, webhook=hook, message_id=message.pk)
+        deliver()
+    again = [Webhook(hook.secret).verify(request.body, request.headers) for request in receiver.requests]
+    assert sorted(case["id"][:6] for each in again for case in each["data"].get("cases", [])) == ["erased", "kept"]
+    assert tables_with("zq.person") == set()
+    back_up(tmp_path / "backup")
+    pg_restore = programs.client("pg_restore", connection.pg_version // 10_000)
+    dumped = subprocess.check_output([pg_restore, "--file=-", tmp_path / "backup"], text=True)
+    assert ("Answer kept" in dumped, "zq.person" in dumped) == (True, False)
