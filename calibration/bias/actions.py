@@ -9,7 +9,7 @@ from calibration.bias import length, lineage, position, reasons, style
 from calibration.bias.models import BiasAudit, ReasonMark, Reference, Rewrite
 from calibration.bias.probes import judge_both_forms
 from calibration.bias.queries import hidden_cases
-from calibration.bias.sample import Sample, choose_cases
+from calibration.bias.sample import Sample, choose_cases, heard_sample
 from calibration.gold.models import GoldVersion
 from judgegov.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.audit.actions import record
@@ -31,6 +31,7 @@ AUDITS: dict[str, ModuleType] = {
     Kind.REASONS: reasons,
 }
 DEFAULT_SIZE, MAX_SIZE = 200, 1000
+MOST_LOST_TO_CLEAR = 0.1
 MAX_ANSWER_CHARACTERS = 100_000
 THEN = "calibration.bias.tasks.advance_audits_of"
 
@@ -117,7 +118,13 @@ def advance(audit_id: int) -> BiasAudit:
     judge = audit.judge
     if audit.kind == Kind.LENGTH:
         length.adopt_shortenings(audit)
-    report = AUDITS[audit.kind].report(Sample(audit))
+    sample, lost = heard_sample(audit)
+    report = AUDITS[audit.kind].report(sample)
+    if lost > MOST_LOST_TO_CLEAR and report.finding != "biased":
+        report.finding = "insufficient_evidence"
+        report.conclusion = f"{lost:.0%} of its calls failed, so it shows nothing. Repeat it once they get through."
+    elif lost:
+        report.conclusion += f" The {lost:.0%} of its calls that failed are left out."
     audit.finding, audit.conclusion, audit.report = report.finding, report.conclusion, report.model_dump(mode="json")
     audit.finished_at = timezone.now()
     audit.save()

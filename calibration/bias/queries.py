@@ -36,9 +36,22 @@ def get_rewrite(workspace: Workspace, pk: int) -> Rewrite:
 
 
 def latest_audits(judge: Judge) -> dict[str, BiasAudit]:
-    """The judge's newest audit of each kind that has a report."""
-    reported = audits_in(judge.workspace).filter(judge=judge).exclude(finding="")
-    return {audit.kind: audit for audit in reported.order_by("kind", "-id").distinct("kind")}
+    """The audit of each kind that stands: the newest, except that one which shows nothing undoes no finding."""
+    standing: dict[str, BiasAudit] = {}
+    for audit in audits_in(judge.workspace).filter(judge=judge).exclude(finding="").order_by("kind", "id"):
+        if audit.kind not in standing or _supersedes(audit, standing[audit.kind]):
+            standing[audit.kind] = audit
+    return standing
+
+
+def _supersedes(audit: BiasAudit, earlier: BiasAudit) -> bool:
+    if earlier.finding == "biased" and audit.finding == "clear":
+        return _tests(earlier, "biased") <= _tests(audit, "clear")
+    return audit.finding != "insufficient_evidence" or earlier.finding == audit.finding
+
+
+def _tests(audit: BiasAudit, finding: str) -> set[str]:
+    return {figure.key for figure in BiasReport.model_validate(audit.report).figures if figure.finding == finding}
 
 
 def hidden_cases(actor: Actor, workspace: Workspace, case_ids: Collection[int]) -> set[int]:

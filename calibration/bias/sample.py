@@ -1,7 +1,7 @@
 """The cases that an audit looks at, with what people and the judge said about them."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,8 +14,11 @@ from calibration.gold.models import GoldCase, GoldVersion
 from calibration.gold.queries import require_unsealed, usable_cases
 from judgegov.access.models import Workspace
 from judgegov.db import any_of
+from review.calls.failures import UNHEARD
+from review.calls.models import Call
+from review.calls.queries import heard_votes, lost_to_outage
 from review.cases.models import Case, readable
-from review.judges.judgments import Vote, load_votes
+from review.judges.judgments import Vote
 from review.judges.models import Judge, Judgment
 from review.labeling.models import Review
 
@@ -42,6 +45,7 @@ def _fair_labels() -> QuerySet[Review]:
 @dataclass
 class Sample:
     audit: BiasAudit
+    lost: Collection[int] = ()
 
     @cached_property
     def gold(self) -> dict[int, GoldCase]:
@@ -52,10 +56,10 @@ class Sample:
 
     @cached_property
     def cases(self) -> dict[int, Case]:
-        """Those that may still be used."""
+        """Those that may still be used. A report leaves out the cases that an outage kept from the judge."""
         case_ids = self.gold if self.audit.gold_version else self.audit.case_ids
         cases = Case.objects.filter(any_of("id", case_ids), readable(timezone.now()), sealed=False)
-        return {case.pk: case for case in cases.order_by("id")}
+        return {case.pk: case for case in cases.order_by("id") if case.pk not in self.lost}
 
     @cached_property
     def truth(self) -> dict[int, str]:
@@ -76,8 +80,8 @@ class Sample:
         return dict(judgments.values_list("id", "criteria"))
 
     def votes_of(self, judge: Judge, run_id: int | None = None) -> dict[int, list[Vote]]:
-        votes = load_votes(self.cases, [judge.pk], run_id)
-        return {case_id: votes.get((case_id, judge.pk), []) for case_id in self.cases}
+        votes = heard_votes(judge, self.cases, run_id)
+        return {case_id: votes.get(case_id, []) for case_id in self.cases}
 
     def side(self, label: str, vote: Vote) -> BiasSide:
         return BiasSide(label=label, verdict=vote.verdict, criteria=self.criteria.get(vote.id, ()), judgment_id=vote.id)
@@ -92,6 +96,14 @@ class Sample:
         votes = self.votes[case_id]
         vote = next((vote for vote in votes if vote.verdict not in (None, self.truth[case_id])), votes[0])
         return [self.side("The judge", vote), self.people(case_id)]
+
+
+def heard_sample(audit: BiasAudit) -> tuple[Sample, float]:
+    """The sample to report on, and the share of its cases, or if larger of its probes, that an outage took."""
+    lost = lost_to_outage(audit.judge, audit.case_ids, audit.run_id)
+    probes = Call.objects.filter(batch__bias_audits=audit, kind__in=[Call.Kind.PROBE, Call.Kind.SHORTEN])
+    unprobed = probes.filter(cause__in=UNHEARD).count() / (probes.count() or 1)
+    return Sample(audit, lost), max(len(lost) / len(audit.case_ids), unprobed)
 
 
 def verdicts(votes: Iterable[Vote]) -> Sequence[str]:

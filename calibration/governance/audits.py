@@ -137,7 +137,7 @@ def _check_fixed_set(audit: RegressionAudit, limits: AuditLimits) -> list[Check]
 def check_run(fixed_run: FixedRun, limits: AuditLimits) -> list[Check]:
     """A run in which calls were lost can fail, but not pass."""
     judge, case_ids = fixed_run.judge, case_ids_of(fixed_run.fixed_set)
-    votes = votes_of(judge, case_ids, fixed_run.run_id, heard_only=True)
+    votes = votes_of(judge, case_ids, fixed_run.run_id)
     reference = reference_of(judge, fixed_run.fixed_set) or {}
     checks = check_fixed_set(reference, votes, limits, pairwise=judge.workspace.is_pairwise)
     return checks if len(votes) == len(case_ids) else [withhold_pass(check) for check in checks]

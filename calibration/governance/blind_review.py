@@ -60,7 +60,7 @@ class BlindOutcome:
 
 def outcome_of(audit: RegressionAudit) -> BlindOutcome:
     truths = dict(audit.blind_cases.values_list("case_id", "review__resolution__verdict"))
-    votes = votes_of(audit.judge, truths, audit.blind_run_id, heard_only=True)
+    votes = votes_of(audit.judge, truths, audit.blind_run_id)
     reviewed = [
         Observation(case, truth, tuple(votes[case])) for case, truth in truths.items() if truth and case in votes
     ]

@@ -13,7 +13,7 @@ from calibration.runs.models import Calibration
 from calibration.runs.observing import votes_of
 from calibration.runs.policy import PromotionPolicy
 from calibration.runs.queries import is_current, latest_calibration, required_versions
-from calibration.runs.wording import HEADLINES, conclusion, plural
+from calibration.runs.wording import HEADLINES, conclusion, model_changed, plural
 from calibration.stats.gates import Result, combine
 from calibration.stats.promotion import DECISIONS, Decision
 from calibration.stats.scoring import Observation
@@ -21,6 +21,7 @@ from judgegov.audit.digests import digest_of
 from judgegov.db import any_of
 from judgegov.errors import Conflict
 from judgegov.policies.queries import current
+from review.calls.queries import other_model
 from review.cases.models import Impact, readable
 from review.decisions.models import Routing
 from review.judges.models import Judge, JudgeState, Judgment
@@ -111,6 +112,8 @@ class Comparison:
 
     def conclusion(self, route: str = BETTER) -> tuple[str, str]:
         """The reason comes from the set that speaks most against the candidate, missed failures first."""
+        if model := other_model(self.judge):
+            return HEADLINES[Decision.INSUFFICIENT], model_changed(self.judge, model)
         if not self.sets:
             return HEADLINES[Decision.INSUFFICIENT], "There is no gold set to compare the judges on."
 
@@ -137,7 +140,7 @@ class Comparison:
         lowest = min((row[3] for row in rows if row[3]), default=0)
         traffic = Traffic([], [], set())
         for case_id, impact, draw, _, verdict, failed_critical in rows:
-            if case_id in theirs:
+            if case_id in ours and case_id in theirs:
                 major = bool(verdict and (failed_critical or impact == Impact.HIGH))
                 traffic.candidate.append(Observation(case_id, verdict or "", tuple(ours[case_id]), major))
                 traffic.baseline.append(Observation(case_id, verdict or "", tuple(theirs[case_id]), major))
@@ -161,7 +164,8 @@ class Comparison:
         by_case: dict[int, Difference] = {}
         for each in found:
             differs = each.candidate.outcome != each.baseline.outcome or each.is_new_major_miss
-            if differs and (not each.sealed or (passes and each.is_new_major_miss)):
+            heard = not (each.candidate.lost or (each.baseline.lost and not each.is_new_major_miss))
+            if heard and differs and (not each.sealed or (passes and each.is_new_major_miss)):
                 by_case.setdefault(each.candidate.case, each)
         return list(by_case.values())
 

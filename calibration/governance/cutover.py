@@ -14,7 +14,7 @@ from calibration.governance.models import (
 )
 from calibration.governance.signing import EVIDENCE_CHANGED, SIGNERS, add_signature, ask_for_signatures
 from calibration.runs.consequences import disqualifying, error_limit, shortfall
-from calibration.runs.wording import breaches
+from calibration.runs.wording import breaches, model_changed
 from calibration.stats.gates import Result
 from judgegov.access.models import Role, Workspace
 from judgegov.access.roles import Ability, Actor, require, require_signer
@@ -23,6 +23,7 @@ from judgegov.audit.digests import digest_of
 from judgegov.db import Lock, lock
 from judgegov.errors import Conflict, Forbidden, NotFound, Refused
 from judgegov.inbox.actions import notify
+from review.calls.queries import other_model
 from review.judges.authority import (
     issue_active_grant,
     issue_grant,
@@ -217,6 +218,8 @@ def roll_back(*, actor: Actor, workspace: Workspace, reason: str) -> Cutover:
 def _failure(undone: Cutover) -> str:
     """What would have cost the previous judge its grant, had it been live."""
     judge, grant = undone.previous, undone.previous_grant
+    if model := other_model(judge):
+        return model_changed(judge, model)
     if (audit := last_settled_audit(judge)) and audit.result == Result.FAIL:
         return f"{judge} failed its last regression audit. {breaches(audit.checks)}"
     failed = disqualifying(judge, grant.kind) if grant else None

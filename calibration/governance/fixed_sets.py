@@ -89,7 +89,7 @@ def freeze_reference(judge: Judge, fixed_set: FixedSet, votes: dict[int, list[Vo
 
 
 def is_a_basis(judge: Judge, votes: dict[int, list[Vote]], size: int) -> bool:
-    """Whether these can be a reference or its repeat. A pipeline's outage can't be told from its judge's silence."""
+    """Whether these can be a reference or its repeat. A pipeline may not say that a call failed."""
     replies = [each for each in votes.values() if not judge.is_recorded or all(vote.verdict for vote in each)]
     return len(replies) >= max(REFERENCE_COVERAGE * size, 1)
 
@@ -134,7 +134,7 @@ def finish_run(run_id: int) -> FixedRun:
     if found.finished_at:
         return found
     case_ids, reference = case_ids_of(fixed_set), reference_of(judge, fixed_set)
-    votes = votes_of(judge, case_ids, found.run_id, heard_only=True)
+    votes = votes_of(judge, case_ids, found.run_id)
     compared = votes.keys() if reference is None else votes.keys() & reference.keys()
     if compared and runs_of(judge, fixed_set).filter(part=FixedRun.Part.REPEAT).exists():
         found.part = FixedRun.Part.CANARY

@@ -13,6 +13,7 @@ from calibration.runs.observing import votes_of
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.audit.actions import record
 from judgegov.errors import Refused
+from review.calls.queries import lost_to_outage
 from review.cases.queries import lock_cases
 from review.cases.records import CaseRecord, JudgmentRecord, Problem, Row, parse_record
 from review.intake.checking import problems_of
@@ -73,7 +74,7 @@ def _store(actor: Actor, judge: Judge, fixed_set: FixedSet, said: dict[int, list
     workspace = judge.workspace
     lock_cases(said)
     standing = votes_of(judge, said)
-    whole = len(standing) == len(said) and is_a_basis(judge, standing, len(said))
+    whole = len(standing.keys() | lost_to_outage(judge, said)) == len(said) and is_a_basis(judge, standing, len(said))
     if whole and not Reference.objects.filter(judge=judge, fixed_set=fixed_set).exists():
         freeze_reference(judge, fixed_set, standing)
     run = Run.objects.create(judge=judge, purpose="recorded", finished_at=timezone.now())

@@ -6,12 +6,14 @@ from django.utils import timezone
 from calibration.governance.cutover import stated
 from calibration.runs.consequences import error_limit
 from calibration.runs.queries import is_current, latest_calibration, required_versions
+from calibration.runs.wording import model_changed
 from calibration.stats.gates import Result
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.audit.actions import record
 from judgegov.db import Lock, lock
 from judgegov.errors import Conflict, Refused
+from review.calls.queries import other_model
 from review.judges.authority import revoke_grant, suspend, withdraw_fallback
 from review.judges.models import Fallback, Grant, Judge, JudgeState, Suspension
 from review.judges.queries import grant_in_force, live_judge, open_suspension
@@ -45,6 +47,8 @@ def approve_fallback(*, actor: Actor, judge: Judge) -> Fallback:
         raise Refused(
             f"{judge} is not pinned: none of its judgments has named the model that served it.", field="judge"
         )
+    if model := other_model(judge):
+        raise Refused(model_changed(judge, model), field="judge")
     passed = []
     for name, version in required_versions(workspace).items():
         latest = latest_calibration(judge, version) if version else None

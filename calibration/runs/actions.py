@@ -96,11 +96,12 @@ def complete(request: CalibrationRequest, actor: Actor = SYSTEM) -> Calibration:
 def _store(actor: Actor, calibration: Calibration, request: CalibrationRequest) -> None:
     workspace, limits = calibration.workspace, Limits(**calibration.limits)
     ours, theirs = calibration.observations(), calibration.observations("baseline")
-    pairwise, partial = workspace.is_pairwise, len(ours) < len(calibration.observed)
+    pairwise = workspace.is_pairwise
+    partial = len(ours) < len(calibration.observed) or "other_model" in calibration.checks
     route = as_of_version(workspace, PromotionPolicy, request.policy_version).not_worse(pairwise=pairwise)
     gate = compare(ours, theirs, limits, pairwise=pairwise, partial=partial)
     lenient = compare(ours, theirs, limits, pairwise=pairwise, partial=partial, not_worse=route)
-    calibration.checks = {
+    calibration.checks |= {
         "thresholds": [asdict(check) for check in gate.thresholds],
         "beats_baseline": asdict(gate.beats_baseline),
         "not_worse": asdict(lenient.beats_baseline),

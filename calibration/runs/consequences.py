@@ -75,11 +75,15 @@ def disqualifying(judge: Judge, kind: str) -> Calibration | None:
     representative = calibrations_of(judge.workspace).filter(
         judge=judge, gold_version__gold_set__purpose=GoldSet.Purpose.REPRESENTATIVE
     )
-    for latest in representative.order_by("gold_version__gold_set_id", "-id").distinct("gold_version__gold_set_id"):
-        if latest.gate.checks["thresholds"] == Result.FAIL and (
-            kind == Grant.Kind.PROVISIONAL or _fails_firmly(latest)
-        ):
-            return latest
+    answered = set()
+    for each in representative:
+        result, gold_set = each.gate.checks["thresholds"], each.gold_version.gold_set_id
+        # An outage does not wipe out the failure before it.
+        if gold_set in answered or (result == Result.INSUFFICIENT and each.summary.get("lost_to_outage")):
+            continue
+        answered.add(gold_set)
+        if result == Result.FAIL and (kind == Grant.Kind.PROVISIONAL or _fails_firmly(each)):
+            return each
     return None
 
 
@@ -99,4 +103,5 @@ def qualifying(judge: Judge) -> list[Calibration]:
 def _fails_firmly(calibration: Calibration) -> bool:
     """Earned authority is not lost over a handful of cases, or over cases that the judge was never asked about."""
     failed = (check for check in calibration.gate.thresholds if check.result == Result.FAIL)
-    return any(check.n >= FEWEST_TO_SUSPEND for check in failed) and all(row["judge"] for row in calibration.observed)
+    asked = all(row["judge"] or "judge_lost" in row for row in calibration.observed)
+    return asked and any(check.n >= FEWEST_TO_SUSPEND for check in failed)

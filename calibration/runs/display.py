@@ -36,7 +36,7 @@ def rates_of(figures: Figures) -> dict[str, Rate]:
     rates = {
         "major_missed_failures": rate(figures.major_missed_failures, figures.major_cases),
         # In a pointwise workspace, missed failures are the false passes.
-        "missed_failures": None if figures.fpr else rate(figures.missed_failures, figures.size),
+        "missed_failures": None if figures.fpr else rate(figures.missed_failures, figures.agreement.n),
         "fpr": figures.fpr,
         "fnr": figures.fnr,
         "agreement": figures.agreement,

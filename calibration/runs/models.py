@@ -59,10 +59,15 @@ class Calibration(models.Model):
                 tuple(Vote(*vote) for vote in row[of]),
                 row["major"],
                 tuple((dimension, value) for dimension, value in row["slices"]),
+                f"{of}_lost" in row,
             )
             for row in self.observed
             if row["apart"] == apart
         ]
+
+    def lost(self, of: str = "judge") -> int:
+        """How many cases an outage of the `judge` or the `baseline` has kept from being evidence."""
+        return sum(f"{of}_lost" in row for row in self.observed)
 
     @cached_property
     def figures(self) -> Figures:

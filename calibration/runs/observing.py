@@ -1,6 +1,5 @@
 """Read what judges said into the plain values that the statistics take."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -14,31 +13,26 @@ from calibration.stats.scoring import Vote
 from judgegov.audit.digests import digest_of
 from judgegov.db import any_of
 from judgegov.policies.queries import as_of_version
-from review.calls.failures import UNHEARD
+from review.calls.queries import heard_votes, lost_to_outage, other_model
 from review.judges.models import Judge, Judgment
 from review.judges.queries import live_judge
 
 
-def votes_of(
-    judge: Judge, case_ids: Iterable[int], run_id: int | None = None, *, heard_only: bool = False
-) -> dict[int, list[Vote]]:
-    """Votes by case. A failed call drops out once it is made again; `heard_only` omits cases that met an outage."""
-    criteria = judge.criteria.table.by_key
-    found = Judgment.objects.filter(any_of("case_id", case_ids), judge=judge, run=run_id).order_by("id")
-    fields = ("case_id", "order", "repeat", "verdict", "failure", "scores_a", "scores_b")
-    calls: dict[int, list[tuple[Vote, str]]] = defaultdict(list)
-    for case_id, order, repeat, verdict, failure, scores_a, scores_b in found.values_list(*fields):
-        scores = {
+def votes_of(judge: Judge, case_ids: Iterable[int], run_id: int | None = None) -> dict[int, list[Vote]]:
+    """The votes that are evidence, by case, with their scores."""
+    criteria, heard = judge.criteria.table.by_key, heard_votes(judge, case_ids, run_id)
+    scored = Judgment.objects.filter(any_of("case_id", heard), judge=judge, run=run_id)
+    scores = {
+        pk: {
             f"{side}:{key}": (value - criteria[key].scale[0]) / criteria[key].span
             for side, given in (("a", scores_a), ("b", scores_b))
             for key, value in (given or {}).items()
         }
-        kept = [(old, why) for old, why in calls[case_id] if old.verdict or (old.order, old.repeat) != (order, repeat)]
-        calls[case_id] = [*kept, (Vote(verdict, order, repeat, scores), failure)]
+        for pk, scores_a, scores_b in scored.values_list("id", "scores_a", "scores_b")
+    }
     return {
-        case_id: [vote for vote, _ in made]
-        for case_id, made in calls.items()
-        if not (heard_only and any(failure in UNHEARD for _, failure in made))
+        case_id: [Vote(vote.verdict, vote.order, vote.repeat, scores[vote.id]) for vote in votes]
+        for case_id, votes in heard.items()
     }
 
 
@@ -68,6 +62,13 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int) -> Cal
         }
         for entry in entries
     ]
+    for side, called in (("judge", judge), ("baseline", baseline)):
+        lost = lost_to_outage(called, case_ids) if called else set()
+        for row in observed:
+            if row["case"] in lost:
+                row[f"{side}_lost"] = True
+    # What a candidate's earlier model said is no evidence about the one that would serve it.
+    changed = {"other_model": model} if live != judge and (model := other_model(judge)) else {}
     policy = as_of_version(workspace, PromotionPolicy, policy_version)
     limits = asdict(policy.limits(gold_set.purpose, gold_set.sealed_attempts))
     route = asdict(policy.not_worse(pairwise=workspace.is_pairwise))
@@ -80,7 +81,8 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int) -> Cal
         policy_version=policy_version,
         limits=limits,
         observed=observed,
-        evidence=digest_of([judge.pk, live and live.pk, version.pk, limits, route, observed]),
+        checks=changed,
+        evidence=digest_of([judge.pk, live and live.pk, version.pk, limits, route, observed, *changed.values()]),
     )
 
 

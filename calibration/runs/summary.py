@@ -24,6 +24,7 @@ class GoldFigures(BaseModel):
     missed_failures: int
     major_missed_failures: int
     no_verdict: int
+    lost_to_outage: int = Field(0, description="Cases of `no_verdict` whose call failed. No rate counts them.")
     intervals: dict[str, list[float]] = Field(description="95% Wilson, as [low, high].")
     counts: dict[str, list[int]] = Field(description="Each rate's [k, n].")
 
@@ -57,6 +58,7 @@ def plain(figures: Figures) -> dict[str, Any]:
         "missed_failures": figures.missed_failures,
         "major_missed_failures": figures.major_missed_failures,
         "no_verdict": figures.no_verdict,
+        "lost_to_outage": figures.lost_to_outage,
         "intervals": {name: [rate.low, rate.high] for name, rate in estimable.items()},
         "counts": {name: [rate.count, rate.n] for name, rate in estimable.items()},
     }

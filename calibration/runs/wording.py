@@ -3,6 +3,7 @@
 from calibration.runs.models import Calibration
 from calibration.stats.gates import Check, Result
 from calibration.stats.promotion import Decision, Gate, labels_to_settle
+from review.judges.models import Judge
 
 TITLES = {
     "agreement": "Agreement",
@@ -13,6 +14,7 @@ TITLES = {
     "missed_failures": "Missed failures",
     "major_missed_failures": "Missed major failures",
     "no_verdict": "No verdict",
+    "lost_to_outage": "Lost to an outage",
     "beats_baseline": "Beats the baseline",
     "not_worse": "Not worse than the baseline",
     "no_more_missed_failures": "No more missed failures",
@@ -107,6 +109,20 @@ def conclusion(calibration: Calibration, gate: Gate | None = None) -> tuple[str,
     return HEADLINES[gate.decision], reason
 
 
+def model_changed(judge: Judge, model: str) -> str:
+    return (
+        f"{judge} is pinned to {judge.state.pinned_model}, but {model} has answered for it since. "
+        "Clone it, and calibrate the clone."
+    )
+
+
+def outages(calibration: Calibration) -> str:
+    sides = {"judge": calibration.judge, "baseline": calibration.baseline}
+    lost = [f"{judge} on {plural(count, 'case')}" for of, judge in sides.items() if (count := calibration.lost(of))]
+    advice = "That counts for nobody and against nobody. Calibrate again once the calls get through."
+    return f"Calls failed to reach {' and '.join(lost)}. {advice}" if lost else ""
+
+
 def _more_misses(calibration: Calibration) -> str:
     ours, theirs, baseline = calibration.figures, calibration.baseline_figures, calibration.baseline
     assert theirs is not None
@@ -124,6 +140,10 @@ def _more_misses(calibration: Calibration) -> str:
 def _still_open(calibration: Calibration, checks: list[Check]) -> str:
     if apart := sum(row["apart"] for row in calibration.observed):
         return f"Low-consensus slices hold {plural(apart, 'case')}; nothing can pass until their review is closed."
+    if model := calibration.checks.get("other_model"):
+        return model_changed(calibration.judge, model)
+    if outage := outages(calibration):
+        return outage
     if not any(row["judge"] for row in calibration.observed):
         return f"{calibration.judge} has no judgments on these cases."
     if calibration.workspace.is_pairwise and (untested := sum(s.in_one_order for s in calibration.observations())):

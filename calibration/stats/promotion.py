@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from calibration.stats import gates
 from calibration.stats.gates import Check, Result
-from calibration.stats.scoring import Observation, discordance
+from calibration.stats.scoring import Observation, Vote, discordance
 
 
 class Decision(StrEnum):
@@ -114,6 +114,50 @@ def compare(
     pairwise: bool,
     partial: bool = False,
     not_worse: NotWorse | None = None,
+) -> Gate:
+    """Each check is measured on the cases that were heard, and stands only if the lost calls could not change it."""
+
+    def gate(ours: Sequence[Observation], theirs: Sequence[Observation]) -> Gate:
+        return _gate(ours, theirs, limits, pairwise=pairwise, partial=partial, not_worse=not_worse)
+
+    lost = {seen.case for seen in (*candidate, *baseline) if seen.lost}
+    if not lost:
+        return gate(candidate, baseline)
+    heard = [seen for seen in candidate if not seen.lost]
+    thresholds = check_thresholds(heard, limits, pairwise=pairwise, partial=partial)
+    paired = gate(*([seen for seen in side if seen.case not in lost] for side in (candidate, baseline)))
+    best, worst = (gate(_supposing(candidate, right), _supposing(baseline, not right)) for right in (True, False))
+    as_errors = check_thresholds(candidate, limits, pairwise=pairwise, partial=partial)
+    return Gate(
+        tuple(map(_unshaken, thresholds, best.thresholds, as_errors)),
+        _unshaken(paired.beats_baseline, best.beats_baseline, worst.beats_baseline),
+        _unshaken(paired.no_more_missed_failures, best.no_more_missed_failures, worst.no_more_missed_failures),
+    )
+
+
+def _supposing(side: Sequence[Observation], right: bool) -> list[Observation]:
+    """As if every lost case had been judged rightly, or every one wrongly."""
+
+    def votes(truth: str) -> tuple[Vote, ...]:
+        verdict = truth if right else {"pass": "fail", "fail": "pass", "a": "b"}.get(truth, "a")
+        return Vote(verdict, "ab"), Vote(verdict, "ba")
+
+    return [replace(seen, votes=votes(seen.truth)) if seen.lost else seen for seen in side]
+
+
+def _unshaken(check: Check, best: Check, worst: Check) -> Check:
+    stands = check.result == best.result == worst.result
+    return check if stands else replace(check, result=Result.INSUFFICIENT, more=None)
+
+
+def _gate(
+    candidate: Sequence[Observation],
+    baseline: Sequence[Observation],
+    limits: Limits,
+    *,
+    pairwise: bool,
+    partial: bool,
+    not_worse: NotWorse | None,
 ) -> Gate:
     thresholds = check_thresholds(candidate, limits, pairwise=pairwise, partial=partial)
     if not all(any(seen.votes for seen in side) for side in (candidate, baseline)):

@@ -25,13 +25,14 @@ class Vote:
 
 @dataclass(frozen=True)
 class Observation:
-    """One case: every vote of one judge on it, and the human verdict."""
+    """One case: every vote of one judge on it, and the human verdict. A case `lost` to an outage has no votes."""
 
     case: int
     truth: str
     votes: tuple[Vote, ...]
     major: bool = False
     slices: tuple[tuple[str, str], ...] = ()
+    lost: bool = False
 
     @cached_property
     def outcome(self) -> str:
@@ -85,13 +86,14 @@ class Observation:
 CASES_BEHIND: dict[str, Callable[[Observation], bool]] = {
     "all": lambda seen: True,
     "agreement": lambda seen: seen.agrees,
-    "disagreement": lambda seen: not seen.agrees,
+    "disagreement": lambda seen: not (seen.agrees or seen.lost),
     "fpr": lambda seen: seen.false_pass,
     "fnr": lambda seen: seen.false_fail,
     "reversal_disagreement": lambda seen: seen.reverses,
     "missed_failures": lambda seen: seen.missed,
     "major_missed_failures": lambda seen: seen.missed_major,
     "no_verdict": lambda seen: seen.unanswered,
+    "lost_to_outage": lambda seen: seen.lost,
 }
 
 
@@ -109,6 +111,7 @@ class Figures:
     major_missed_failures: int
     major_cases: int  # Those on which a miss would be major.
     no_verdict: int
+    lost_to_outage: int  # Those of `no_verdict` that no other figure counts.
 
     @property
     def rates(self) -> dict[str, Rate | None]:
@@ -117,24 +120,27 @@ class Figures:
 
 
 def score(observations: Sequence[Observation], *, pairwise: bool) -> Figures:
+    heard = [seen for seen in observations if not seen.lost]
+
     def count(figure: str) -> int:
         return sum(map(CASES_BEHIND[figure], observations))
 
     def labelled(verdict: str) -> int:
-        return sum(seen.truth == verdict for seen in observations)
+        return sum(seen.truth == verdict for seen in heard)
 
     in_both_orders = sum(seen.in_both_orders for seen in observations)
     return Figures(
         size=len(observations),
-        agreement=rate(count("agreement"), len(observations)),
+        agreement=rate(count("agreement"), len(heard)),
         fpr=None if pairwise else rate(count("fpr"), labelled("fail")),
         fnr=None if pairwise else rate(count("fnr"), labelled("pass")),
-        per_order_accuracy=_per_order_accuracy(observations) if pairwise else None,
+        per_order_accuracy=_per_order_accuracy(heard) if pairwise else None,
         reversal_disagreement=rate(count("reversal_disagreement"), in_both_orders) if pairwise else None,
         missed_failures=count("missed_failures"),
         major_missed_failures=count("major_missed_failures"),
-        major_cases=sum(seen.major and seen.truth != "pass" for seen in observations),
+        major_cases=sum(seen.major and seen.truth != "pass" for seen in heard),
         no_verdict=count("no_verdict"),
+        lost_to_outage=count("lost_to_outage"),
     )
 
 

@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field
 
 from calibration.stats.alternative_annotator import EXPERT_EPSILON, AnnotatorTest, alternative_annotator_test
 from judgegov.db import any_of
+from review.calls.queries import heard_votes
 from review.decisions.models import Routing
-from review.judges.judgments import load_votes, stable_verdict
+from review.judges.judgments import stable_verdict
 from review.judges.models import Judge, Judgment
 from review.labeling.models import Rating, Review
 
@@ -41,11 +42,11 @@ def could_judge_replace_a_rater(
     ratings: dict[int, dict[str, str]] = defaultdict(dict)
     for review, rater, verdict in given.values_list("review_id", "rater_name", "verdict"):
         ratings[review][rater] = str(verdict)
-    votes = load_votes(reviews, [judge.pk])
+    votes = heard_votes(judge, reviews)
     cases = [
-        (stable_verdict(votes[case, judge.pk]), ratings[review])
+        (stable_verdict(votes[case]), ratings[review])
         for case, review in reviews.items()
-        if len(ratings[review]) > 1
+        if len(ratings[review]) > 1 and case in votes
     ]
     test = alternative_annotator_test(cases, epsilon)
     return AnnotatorResult(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from django.db.models import Count, Q
+from django.db.models import Count, Exists, OuterRef, Q
 from django.db.models.functions import Least, TruncDate
 from django.utils import timezone
 from pydantic import BaseModel, Field
@@ -12,6 +12,8 @@ from pydantic import BaseModel, Field
 from calibration.stats.weighted import WeightedShare, weighted_share
 from calibration.trust.labels import DRAWN, SAMPLED, flag, with_labels
 from judgegov.access.models import Workspace
+from review.calls.failures import UNHEARD
+from review.judges.models import Judgment
 from review.reasons import Reason
 
 HISTORY_DAYS = 91
@@ -67,6 +69,7 @@ class _Group(NamedTuple):
     reversed: bool
     hard: bool
     major: bool
+    outage: bool
     judge_verdict: str | None
     people: str | None
     cases: int
@@ -81,7 +84,7 @@ _Measure = Callable[[_Group], tuple[bool, float] | None]
 
 
 def _missed_major(group: _Group) -> tuple[bool, float] | None:
-    if not group.major or group.people in (None, "pass", "tie"):
+    if not group.major or group.outage or group.people in (None, "pass", "tie"):
         return None
     return group.judge_verdict not in (None, "tie", group.people), group.weight
 
@@ -99,7 +102,9 @@ def _overturned_on_audit(group: _Group) -> tuple[bool, float] | None:
 
 _MEASURES: dict[str, _Measure] = {
     "order_stability": lambda g: (not g.reversed, 1.0) if g.both_orders else None,
-    "hard_case_accuracy": lambda g: (g.judge_verdict == g.people, g.weight) if g.hard and g.people else None,
+    "hard_case_accuracy": lambda g: (
+        (g.judge_verdict == g.people, g.weight) if g.hard and g.people and not g.outage else None
+    ),
     "missed_major_failures": _missed_major,
     "major_failures_let_through": _let_through,
     "sent_to_people": lambda g: (g.sent, 1.0),
@@ -155,6 +160,7 @@ def _load(workspace: Workspace) -> Sequence[_Group]:
     major = Q(case__impact="high")
     for resolution in ("decision__resolution", "audit_review__resolution"):
         major |= Q(**{f"{resolution}__failed_critical__len__gt": 0})
+    failed = Judgment.objects.filter(case=OuterRef("case"), judge=OuterRef("judge"), run=None, failure__in=UNHEARD)
     rows = with_labels(workspace).annotate(
         day=TruncDate(Least("case__created_at", "routed_at")),
         drawn=flag(DRAWN),
@@ -162,6 +168,7 @@ def _load(workspace: Workspace) -> Sequence[_Group]:
         reversed=flag(Q(reasons__contains=[Reason.REVERSAL_DISAGREEMENT.value])),
         hard=flag(~Q(case__hard_types=[])),
         major=flag(major),
+        outage=flag(Q(Exists(failed), judge_verdict=None)),
     )
     groups = [_Group(*row) for row in rows.values_list(*_Group._fields[:-1]).annotate(Count("pk"))]
     last = max((group.day for group in groups), default=date.min)

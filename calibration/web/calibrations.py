@@ -11,14 +11,15 @@ from calibration.runs.actions import request_calibration
 from calibration.runs.display import OUTCOMES, Display
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.queries import calibrations_of, candidates_tried, waiting_requests
-from calibration.runs.wording import TITLES, conclusion
+from calibration.runs.wording import TITLES, conclusion, model_changed, outages
+from calibration.stats.promotion import Decision
 from calibration.stats.scoring import CASES_BEHIND, Observation
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability
 from judgegov.errors import NotFound
 from judgegov.web.pages import Request, errors_on, page
 from judgegov.web.paging import paginate
-from review.calls.queries import batches_with_progress
+from review.calls.queries import batches_with_progress, other_model
 from review.cases.models import Case, CaseText
 from review.judges.queries import find_judge, judges_of
 from review.labeling.blindness import masked_among
@@ -95,10 +96,13 @@ def calibration_request(request: Request, workspace: Workspace, pk: int) -> Http
 def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     found = get_object_or_404(calibrations_of(workspace), pk=pk)
     version = found.gold_version
+    model = other_model(found.judge) if found.outcome == Decision.PROMOTE and found.judge.state.mode != "live" else ""
     context = {
         "calibration": found,
         "display": Display(found),
         "conclusion": conclusion(found),
+        "outages": outages(found),
+        "model_changed": model and model_changed(found.judge, model),
         "lost_before": version.size - len(found.observed),
         "lost_since": max(lost_cases(version).total() - (version.size - len(found.observed)), 0),
         "unsettled": open_low_consensus_slices(workspace),

@@ -31,7 +31,8 @@ BAD_REPLY = frozenset(
     {Cause.EMPTY, Cause.TRUNCATED, Cause.REFUSED, Cause.UNREADABLE, Cause.OUT_OF_SCALE, Cause.INCOMPLETE}
 )
 # The judge's model never had its say, so the call says nothing about it, and is worth making again.
-UNHEARD = frozenset(Cause) - BAD_REPLY
+# "error" is a pipeline's word for its own failed call.
+UNHEARD = frozenset({*Cause, "error"}) - BAD_REPLY
 
 
 class NoVerdict(Exception):

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from datetime import UTC
 
-from django.db.models import Avg, Count, Q, QuerySet, Sum
+from django.db.models import Avg, Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
 from judgegov.access.models import Workspace
@@ -10,6 +10,7 @@ from judgegov.db import any_of
 from judgegov.errors import NotFound
 from review.calls.failures import UNHEARD
 from review.calls.models import Batch, Call, Limits
+from review.judges.judgments import Vote, load_votes
 from review.judges.models import Judge, Judgment
 from review.labeling.blindness import masked
 
@@ -30,6 +31,31 @@ def settled_slots(judge: Judge, case_ids: Iterable[int]) -> set[Slot]:
     """Where the judge has had its say. A bad reply is its say: asking until it parses would flatter the judge."""
     said = Judgment.objects.filter(any_of("case_id", case_ids), judge=judge, run=None).exclude(failure__in=UNHEARD)
     return set(said.values_list("case_id", "order", "repeat"))
+
+
+def lost_to_outage(judge: Judge, case_ids: Iterable[int], run_id: int | None = None) -> set[int]:
+    """Cases with a call that never reached the judge's model, and was not made good since.
+
+    An outage is not evidence: whatever counts a judge's judgments leaves these out, for it and against it.
+    """
+    made = Judgment.objects.filter(judge=judge, run=run_id)
+    same_slot = made.filter(case=OuterRef("case"), order=OuterRef("order"), repeat=OuterRef("repeat"))
+    failed = made.filter(any_of("case_id", case_ids), failure__in=UNHEARD)
+    return set(failed.exclude(Exists(same_slot.exclude(failure__in=UNHEARD))).values_list("case_id", flat=True))
+
+
+def heard_votes(judge: Judge, case_ids: Iterable[int], run_id: int | None = None) -> dict[int, list[Vote]]:
+    """The votes that are evidence about a judge, by case."""
+    votes = {case_id: cast for (case_id, _), cast in load_votes(case_ids, [judge.pk], run_id).items()}
+    lost = lost_to_outage(judge, votes, run_id)
+    return {case_id: cast for case_id, cast in votes.items() if case_id not in lost}
+
+
+def other_model(judge: Judge) -> str:
+    """A model that has answered for the judge and is not the one that it is pinned to, if there is any."""
+    others = Judgment.objects.filter(judge=judge).exclude(served_model="")
+    others = others.exclude(served_model=F("judge__state__pinned_model"))
+    return others.aggregate(name=Max("served_model", default=""))["name"]
 
 
 def spent_today(judge: Judge) -> float:

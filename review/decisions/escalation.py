@@ -1,6 +1,7 @@
 """Put cases to people on the workspace's terms."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import timedelta
 from functools import cache
 
 from django.utils import timezone
@@ -13,6 +14,9 @@ from review.decisions.policy import RoutingPolicy
 from review.labeling.deadlines import DeadlinePolicy, Terms, terms_for
 from review.labeling.reviews import Wanted, open_reviews
 
+# Work that goes last has long enough not to be raised over the rest for a missed deadline.
+LAST_IN_THE_QUEUE = timedelta(days=30)
+
 
 def put_to_people(
     workspace: Workspace,
@@ -21,6 +25,7 @@ def put_to_people(
     *,
     reasons: Mapping[int, Collection[str]] | None = None,
     barred: Mapping[int, Sequence[int]] | None = None,
+    last: bool = False,
 ) -> dict[int, int]:
     """Review ids by case; cases whose text is gone get none. Callers hold the cases' locks and record the event."""
     cases = Case.objects.filter(any_of("id", case_ids), readable(timezone.now()), workspace=workspace).order_by("id")
@@ -32,7 +37,8 @@ def put_to_people(
 
     @cache
     def terms(impact: str, domain: str, why: tuple[str, ...]) -> Terms:
-        return terms_for(deadlines, impact=impact, domain=domain, reasons=why, raters=raters)
+        usual = terms_for(deadlines, impact=impact, domain=domain, reasons=why, raters=raters)
+        return Terms(max(usual.time_allowed, LAST_IN_THE_QUEUE), 0, usual.raters) if last else usual
 
     wanted = [
         Wanted(case_id, domain, kind, terms(impact, domain, tuple(reasons.get(case_id, ()))), barred.get(case_id, ()))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from judgegov.db import any_of, copy_rows, reserve_ids
@@ -11,7 +12,7 @@ from review.cases.records import JudgmentRecord
 from review.cases.text import quotes_found
 from review.criteria.rules import derive_verdict, failed_critical, is_complete
 from review.criteria.table import Table
-from review.judges.models import Judgment, JudgmentText
+from review.judges.models import Judge, Judgment, JudgmentText
 
 
 class Vote(NamedTuple):
@@ -31,9 +32,10 @@ def assess(said: JudgmentRecord, table: Table, *, pairwise: bool, case_text: Ite
     """The `Judgment` fields that follow from a record whose scores are known to be in scale."""
     scores_a = said.scores_a if pairwise else said.scores
     verdict = said.verdict if pairwise else derive_verdict(table, said.verdict, scores_a)
+    one_side_scored = pairwise and bool(scores_a) != bool(said.scores_b)
     if said.error:
         failure = "error"
-    elif not (is_complete(table, scores_a) and is_complete(table, said.scores_b)):
+    elif one_side_scored or not (is_complete(table, scores_a) and is_complete(table, said.scores_b)):
         failure = "incomplete"
     else:
         failure = "" if verdict else "no_verdict"
@@ -70,14 +72,39 @@ def store_judgments(judged: Sequence[tuple[dict[str, Any], JudgmentRecord]]) -> 
 def load_votes(
     case_ids: Iterable[int], judge_ids: Iterable[int], run_id: int | None = None
 ) -> dict[tuple[int, int], list[Vote]]:
-    """The votes that count, by (case, judge): a failed call drops out once it was made again with success."""
-    found = Judgment.objects.filter(any_of("case_id", case_ids), judge_id__in=list(judge_ids), run=run_id)
+    """The votes that count, by (case, judge): a failed call drops out once it was made again with success.
+
+    Of a judge that scores its criteria, a verdict without scores is none: it leaves out the critical ones.
+    """
+    judge_ids = list(judge_ids)
+    found = Judgment.objects.filter(any_of("case_id", case_ids), judge_id__in=judge_ids, run=run_id)
     votes: dict[tuple[int, int], list[Vote]] = defaultdict(list)
     for case_id, judge_id, *fields in found.order_by("id").values_list("case_id", "judge_id", *Vote._fields):
         vote, earlier = Vote(*fields), votes[case_id, judge_id]
         earlier[:] = [old for old in earlier if old.verdict or (old.order, old.repeat) != (vote.order, vote.repeat)]
         earlier.append(vote)
+    bare = found.filter(judge_id__in=_scoring(judge_ids), scores_a__isnull=True, verdict__isnull=False)
+    for pk, case_id, judge_id in bare.values_list("id", "case_id", "judge_id"):
+        ballot = votes[case_id, judge_id]
+        ballot[:] = _without_verdict(ballot, pk)
     return dict(votes)
+
+
+def _scoring(judge_ids: Sequence[int]) -> list[int]:
+    """Those that have given scores with a verdict, under a table that has a critical criterion."""
+    scored = Judgment.objects.filter(judge=OuterRef("pk"), scores_a__isnull=False, verdict__isnull=False)
+    judges = Judge.objects.filter(Exists(scored), pk__in=judge_ids).select_related("criteria")
+    return [judge.pk for judge in judges if judge.criteria.table.critical]
+
+
+def _without_verdict(ballot: Sequence[Vote], judgment_id: int) -> list[Vote]:
+    """That judgment gives way where the same verdict was sent again."""
+    said = [(vote.order, vote.repeat, vote.verdict) for vote in ballot]
+    return [
+        vote._replace(verdict=None) if vote.id == judgment_id else vote
+        for place, vote in enumerate(ballot)
+        if vote.id != judgment_id or said.count(said[place]) == 1
+    ]
 
 
 def stable_verdict(votes: Sequence[Vote]) -> str | None:

@@ -116,6 +116,7 @@ class Judgment(models.Model):
             models.Index(fields=["case", "judge"], name="judgment_by_case"),
             models.Index(fields=["judge"], name="judgment_by_judge"),
             models.Index(fields=["run"], condition=Q(run__isnull=False), name="judgment_by_run"),
+            models.Index(fields=["judge"], condition=Q(scores_a__isnull=False), name="judgment_with_scores"),
         ]
         triggers = [append_only()]
 

@@ -18,6 +18,7 @@ from judgegov.errors import Refused
 from judgegov.policies.queries import current
 from judgegov.web.pages import Request, page
 from judgegov.web.shell import Banner, banner_source
+from review.calls.queries import other_model
 from review.decisions.policy import RoutingPolicy
 from review.judges.models import Fallback
 from review.judges.queries import auto_pass, grant_in_force, judges_of, live_judge, open_suspension
@@ -53,7 +54,9 @@ def governance(request: Request, workspace: Workspace) -> HttpResponse:
         "canary": canary_watch(watched) if watched else None,
         "overturns": overturn_watch(watched) if watched else None,
         "last_audit": audits_of(workspace).filter(judge=live).first(),
-        "candidates": [(judge, [each for each in results if each.judge == judge]) for judge in candidates],
+        "candidates": [
+            (judge, [each for each in results if each.judge == judge], other_model(judge)) for judge in candidates
+        ],
         "fallback": Fallback.objects.filter(workspace=workspace).select_related("judge", "approved_by").first(),
         "cutovers": Cutover.objects.filter(workspace=workspace)
         .select_related("judge", "previous", "created_by")
