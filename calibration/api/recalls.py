@@ -16,6 +16,7 @@ from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
 from judgegov.api.views import WorkspaceView, endpoint
 from judgegov.audit.actions import seal
+from judgegov.errors import Conflict
 from review.decisions.models import Change
 from review.judges.queries import find_judge
 from review.labeling.blindness import masked, masked_among
@@ -148,6 +149,12 @@ class Feed(WorkspaceView):
         # Row ids commit out of order; places in the audit chain are handed out only after the commit.
         seal()
         changes = Change.objects.filter(workspace=self.workspace).annotate(seq=F("event__link__seq"))
+        if last_id and not changes.filter(seq=seq, id=last_id).exists():  # Going on from there would skip changes.
+            raise Conflict(
+                "This cursor is another workspace's, or a backup was restored since it was given out. "
+                "Start again without `after`, and compare your decisions with `cases/`.",
+                field="after",
+            )
         later = changes.filter(Q(seq__gt=seq) | Q(seq=seq, id__gt=last_id)).order_by("seq", "id")
         found = list(later.select_related("case", "before", "after")[: asked.limit + 1])
         shown = found[: asked.limit]

@@ -18,6 +18,7 @@ from judgegov.runtime import database, programs
 from judgegov.runtime.models import JobStatus
 from review.privacy import journal
 from review.privacy.erasure import Erased, erase_again, erase_expired
+from review.privacy.holds import hold_again
 
 TRANSIENT_TABLES = ("django_session", settings.CACHES["default"]["LOCATION"], JobStatus._meta.db_table)
 
@@ -38,10 +39,10 @@ def back_up(target: Path) -> None:
         raise Refused(f"Cannot write {target}: {error.strerror}.") from error
 
 
-def restore(source: Path, journals: Sequence[Path] = ()) -> tuple[int, Erased]:
+def restore(source: Path, journals: Sequence[Path] = ()) -> tuple[int, Erased, int]:
     """Fill an unused database from a backup. No other command opens it until it has caught up with erasure.
 
-    Returns how many cases were past their retention, and what came of the erasures requested since the backup.
+    Returns how many cases had expired, what came of the erasures requested since, and how many holds were placed again.
     """
     requested = journal.read(journals)
     with database.schema_lock() as own:
@@ -56,10 +57,11 @@ def restore(source: Path, journals: Sequence[Path] = ()) -> tuple[int, Erased]:
             own, "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", "--no-comments", str(source)
         )
         database.migrate(own)
-        expired, repeated = erase_expired(), erase_again(requested)
+        # No hold stood in the way of a noted erasure, but one may stand in the way of retention.
+        repeated, holds, expired = erase_again(requested), hold_again(requested), erase_expired()
         own.execute("ANALYZE")
         own.execute(f"DROP TABLE {database.RESTORE_MARK}")
-    return expired, repeated
+    return expired, repeated, holds
 
 
 def _require_unused(own: psycopg.Connection) -> None:

@@ -1,5 +1,7 @@
 """How people sign in. See docs/accounts.md."""
 
+import os
+
 import environ
 
 _env = environ.Env()
@@ -35,7 +37,7 @@ if _issuer := _env.str("JUDGEGOV_OIDC_ISSUER", ""):
         "provider_id": "sso",
         "name": _env.str("JUDGEGOV_OIDC_NAME", "single sign-on"),
         "client_id": _env.str("JUDGEGOV_OIDC_CLIENT_ID"),
-        "secret": _env.str("JUDGEGOV_OIDC_CLIENT_SECRET", ""),
+        "secret": os.environ.get("JUDGEGOV_OIDC_CLIENT_SECRET", ""),  # django-environ would expand a leading $.
         "settings": {"server_url": _issuer, "oauth_pkce_enabled": True},
     }
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}

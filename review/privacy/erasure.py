@@ -58,10 +58,9 @@ def erase(*, actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> Era
     return Erased(_erase_all(actor, workspace, cases, Erasure.Cause.REQUEST), held=cases.count())
 
 
-def erase_again(entries: Collection[journal.Entry]) -> Erased:
+def erase_again(entries: Collection[journal.Entry | journal.HoldEntry]) -> Erased:
     """In a restored backup, repeat the erasures that were requested since it was made."""
-    cases = Case.objects.filter(any_of("id", (entry.case for entry in entries)), erased_at=None)
-    noted = [case for case in cases if journal.Entry(case=case.pk, received_at=case.received_at) in entries]
+    noted = list(journal.cases_among(entries))
     results = [
         erase(actor=SYSTEM, workspace=workspace, case_ids=[case.pk for case in noted])
         for workspace in Workspace.objects.filter(pk__in={case.workspace_id for case in noted})
@@ -110,7 +109,7 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
     copy_rows(Erasure, [{"case_id": case_id, **facts} for case_id in ids])
     record(actor, "cases.erased", workspace, case_ids=to_ranges(ids), cases=len(ids), cause=cause)
     if cause == Erasure.Cause.REQUEST:  # Before the commit, so that no crash leaves an erasure unnoted.
-        journal.append(journal.Entry(case=pk, received_at=at) for pk, at in erased.values_list("id", "received_at"))
+        journal.append(journal.entries_for(erased))
     return len(ids)
 
 

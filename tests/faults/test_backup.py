@@ -14,6 +14,7 @@ EXPIRING = """
     soon = (timezone.now() - timedelta(hours=1)).isoformat()
     with time_machine.travel(timezone.now() - timedelta(days=1)):
         b.send(b.workspace(), [b.record("expiring", retain_until=soon), b.record("forgotten")])
+        b.send(b.workspace(), [b.record("held-since", retain_until=soon)])
 """
 ERASING = """
     from judgegov.access.roles import OPERATOR
@@ -21,10 +22,13 @@ ERASING = """
     from review.privacy.erasure import erase
     case = Case.objects.get(external_id="forgotten")
     erase(actor=OPERATOR, workspace=case.workspace, case_ids=[case.pk])
+    from review.privacy.holds import Selection, place_hold
+    held = Case.objects.get(external_id="held-since").workspace
+    place_hold(actor=OPERATOR, workspace=held, reference="LIT-1", selection=Selection(everything=True))
 """
 READABLE = """
     SELECT c.external_id FROM cases_casetext t JOIN cases_case c ON c.id = t.case_id
-    WHERE c.external_id IN ('expiring', 'forgotten')
+    WHERE c.external_id IN ('expiring', 'forgotten', 'held-since') ORDER BY 1
 """
 KEPT = ("access_user", "judges_judgment", "labeling_rating", "labeling_resolution", "decisions_decision")
 
@@ -45,7 +49,7 @@ def original(tmp_path_factory):
 
 def test_the_demo_comes_back_whole_less_what_expired_or_was_erased_since(original, tmp_path):
     assert original.backup.stat().st_mode & 0o077 == 0
-    assert original.sql(READABLE) == [("expiring",)]
+    assert original.sql(READABLE) == [("expiring",), ("held-since",)]
     truncated = tmp_path / "truncated.dump"
     truncated.write_bytes(original.backup.read_bytes()[:-2000])
     with Installation(tmp_path) as copy:
@@ -53,9 +57,9 @@ def test_the_demo_comes_back_whole_less_what_expired_or_was_erased_since(origina
         assert "did not finish" in copy.run("serve", "--port", 0, status=1).stderr
         restored = copy.json("restore", original.backup, "--erasures", original.cluster.folder / "erasures.jsonl")
         assert restored["erased"] >= 1
-        assert (restored["erased_again"], restored["held"]) == (1, 0)
+        assert (restored["erased_again"], restored["held"], restored["holds_again"]) == (1, 0, 1)
         assert restored["events"] > original.sql("SELECT count(*) FROM audit_link")[0][0]
-        assert copy.sql(READABLE) == []
+        assert copy.sql(READABLE) == [("held-since",)]
         assert all(contents(original).values())
         assert contents(copy) == contents(original)
         with pytest.raises(psycopg.Error, match="Cannot update or delete"):

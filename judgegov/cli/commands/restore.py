@@ -19,7 +19,7 @@ def command(file: Path, erasures: tuple[Path, ...], as_json: bool) -> None:
     """Fill an empty installation from a backup, apply retention and erasures again, and verify the audit chain."""
     with database.running():
         progress(f"Restoring {file}")
-        expired, repeated = backups.restore(file.absolute(), erasures)
+        expired, repeated, holds = backups.restore(file.absolute(), erasures)
         chain = verify()
     if chain.problems:
         raise Refused("The backup was restored, but its audit chain does not verify.", details=chain.problems[:20])
@@ -27,10 +27,11 @@ def command(file: Path, erasures: tuple[Path, ...], as_json: bool) -> None:
         f"Restored. The chain of {chain.events} events verifies.",
         f"Cases erased as past their retention: {expired}.",
         f"Cases erased again, as requested since the backup: {repeated.erased}.",
+        f"Legal holds placed again, as placed since the backup: {holds}.",
     ]
     if repeated.held:
         lines.append(f"Cases not erased again, because the backup has them under a legal hold: {repeated.held}.")
     if not erasures:
         lines.append("No --erasures file was given: text erased on request in another folder or host may be back.")
     result = {"erased": expired, "erased_again": repeated.erased, "held": repeated.held, "events": chain.events}
-    show(result, as_json=as_json, text="\n".join(lines))
+    show(result | {"holds_again": holds}, as_json=as_json, text="\n".join(lines))

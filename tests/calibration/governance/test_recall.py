@@ -32,6 +32,8 @@ def test_recalled_cases_are_pending_until_people_decide_and_the_feed_tells_each_
     assert [change["status"] for change in changes] == ["pending"] * 3 + ["decided"] * 3
     assert {change["case"]: change["outcome"] for change in changes} == {id: truth(id) for id in (*wrong, *right)}
     assert pipeline.get(f"{base}/changes/", {"after": page["cursor"]}).json()["changes"] == []
+    lost_in_a_restore = f"999999-{page['cursor'].partition('-')[2]}"
+    assert pipeline.get(f"{base}/changes/", {"after": lost_in_a_restore}).status_code == 409
 
 
 @pytest.mark.parametrize("has_grant", [True, False])

@@ -8,7 +8,7 @@ from judgegov.errors import Refused
 from review.cases.queries import find_case
 from review.privacy import journal
 from review.privacy.erasure import Erased, erase, erase_again
-from review.privacy.holds import place_hold
+from review.privacy.holds import hold_again, place_hold, release_hold
 from review.privacy.selection import Selection
 from tests import builders as b
 
@@ -30,6 +30,19 @@ def test_erasures_that_the_database_has_lost_are_repeated_from_the_journal(tmp_p
     assert erase_again(journal.read([old])) == Erased(erased=1, held=1)
     assert [find_case(ws, name).is_readable for name in names] == [False, True, True]
     assert [entry.case for entry in journal.read()] == [erased.pk]
+
+
+def test_holds_that_the_database_has_lost_are_placed_again_unless_they_were_released():
+    ws = b.workspace()
+    b.send(ws, [b.record("held"), b.record("released")])
+    with transaction.atomic():
+        for name in ("held", "released"):
+            hold = place_hold(actor=OPERATOR, workspace=ws, reference="Matter", selection=Selection(ids=[name]))
+        release_hold(actor=OPERATOR, hold=hold)
+        transaction.set_rollback(True)
+    assert (hold_again(journal.read()), hold_again(journal.read())) == (1, 0)
+    assert [find_case(ws, name).holds.count() for name in ("held", "released")] == [1, 0]
+    assert (erase_again(journal.read()).erased, "Matter" in journal.PATH.read_text()) == (0, False)
 
 
 def test_another_kind_of_file_is_refused_by_line(tmp_path):
