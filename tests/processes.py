@@ -63,7 +63,7 @@ class Installation:
     """A data folder with a private database. As a context manager, it keeps that database up between commands."""
 
     def __init__(self, folder, **environment):
-        self.folder = Path(folder).resolve()
+        self.folder, self.manage = Path(folder).resolve(), MANAGE
         self.cluster = Cluster(self.folder / "home")
         inherited = {name: value for name, value in os.environ.items() if not INHERITED_SETTINGS.match(name)}
         self.environment = inherited | {"JUDGEGOV_HOME": str(self.cluster.folder)} | environment
@@ -78,7 +78,7 @@ class Installation:
 
     def start(self, *arguments, environment=None, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = [sys.executable, MANAGE, *map(str, arguments)]
+        command = [sys.executable, self.manage, *map(str, arguments)]
         return subprocess.Popen(command, env=self.environment | (environment or {}), text=True, **pipes | options)
 
     def run(self, *arguments, stdin="", status=0, environment=None):
