@@ -29,7 +29,7 @@ class Ours:
         self.work, self.database, self.port = work, database, free_port()
         self.environment = {"JUDGEGOV_HOME": str(home), "DATABASE_URL": "", "CELERY_BROKER_URL": ""}
         self.url, self.size = f"http://127.0.0.1:{self.port}", 0
-        self._command("workspace", "create", "speed", "--kind", "pairwise", "--judge", JUDGE)
+        self._command("workspace", "create", "speed", "--kind", "pairwise", "--judge", JUDGE, "--provisional")
         self.owner = self._join("owner", "evaluation_owner")
         self.reviewers = [self._join(name, "reviewer") for name in REVIEWERS]
         self.browsers = {name: client(self.url) for name in ("owner", *REVIEWERS[2:4])}

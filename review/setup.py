@@ -5,14 +5,15 @@ from django.utils import timezone
 
 from judgegov.access.actions import add_workspace, set_roles
 from judgegov.access.models import Role, Workspace
-from judgegov.access.roles import Actor
+from judgegov.access.roles import Ability, Actor
 from judgegov.audit.actions import record
+from judgegov.errors import Refused
 from judgegov.policies.actions import revise
 from review.criteria.models import CriteriaVersion
 from review.criteria.table import Table, default_table
 from review.decisions.policy import RoutingPolicy
 from review.judges.actions import register_judge
-from review.judges.authority import appoint_first_judge
+from review.judges.authority import appoint_first_judge, trust_provisionally
 
 
 @transaction.atomic
@@ -22,13 +23,16 @@ def create_workspace(
     slug: str,
     kind: str,
     judge: str = "",
+    provisional: bool = False,
     name: str = "",
     table: Table | None = None,
     policy: RoutingPolicy | None = None,
     own_roles: Iterable[str] = (),
     is_demo: bool = False,
 ) -> Workspace:
-    """A workspace that is ready for cases. `judge` names a recorded judge, which goes live provisionally."""
+    """A workspace that is ready for cases. `judge` names a recorded judge, which goes live."""
+    if provisional and not judge:
+        raise Refused("Name the judge that is to be trusted provisionally.", field="judge")
     workspace = add_workspace(actor=actor, slug=slug, kind=kind, name=name, is_demo=is_demo)
     if actor.user:
         set_roles(actor=actor, workspace=workspace, user=actor.user, roles={Role.ADMIN, *own_roles})
@@ -42,5 +46,8 @@ def create_workspace(
     record(actor, "criteria.published", workspace, criteria, number=1)
     revise(actor=actor, workspace=workspace, policy=policy or RoutingPolicy())
     if judge:
-        appoint_first_judge(actor=actor, judge=register_judge(actor=actor, workspace=workspace, name=judge))
+        first = register_judge(actor=actor, workspace=workspace, name=judge)
+        appoint_first_judge(actor=actor, judge=first)
+        if provisional:  # Whoever makes a workspace chooses its owners, so the decision is theirs too.
+            trust_provisionally(actor=actor, judge=first, ability=Ability.MANAGE)
     return workspace

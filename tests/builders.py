@@ -25,11 +25,12 @@ PASSWORD = "correct horse battery"
 _numbers = count(1)
 
 
-def workspace(kind="pointwise", *, slug=None, judge="live", table=None, **routing):
-    """No case is drawn for audit unless `audit_rate` says so."""
+def workspace(kind="pointwise", *, slug=None, judge="live", table=None, provisional=True, **routing):
+    """No case is drawn for audit unless `audit_rate` says so, and the judge is trusted unless `provisional` is off."""
     policy = RoutingPolicy(**{"audit_rate": 0, **routing})
     slug = slug or f"w{next(_numbers)}"
-    return create_workspace(actor=OPERATOR, slug=slug, kind=kind, judge=judge, table=table, policy=policy)
+    trust = {"judge": judge, "provisional": provisional and bool(judge)}
+    return create_workspace(actor=OPERATOR, slug=slug, kind=kind, table=table, policy=policy, **trust)
 
 
 def set_policy(ws, kind, **changes):

@@ -9,7 +9,7 @@ from review.calls.actions import create_judge
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.waiting import finish_traffic
 from review.judges.actions import set_mode
-from review.judges.authority import appoint_first_judge
+from review.judges.authority import appoint_first_judge, trust_provisionally
 from tests import builders as b
 
 
@@ -19,6 +19,7 @@ def called_judge(ws, vendor, name="called", *, mode="shadow", limits=None, **def
     judge = create_judge(actor=OPERATOR, workspace=ws, definition=definition, limits=CallLimits(**(limits or {})))
     if mode == "live":
         appoint_first_judge(actor=OPERATOR, judge=judge)
+        trust_provisionally(actor=OPERATOR, judge=judge)
     else:
         set_mode(actor=OPERATOR, judge=judge, mode=mode)
     judge.state.refresh_from_db()

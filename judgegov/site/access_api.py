@@ -26,6 +26,9 @@ class WorkspaceSerializer(serializers.Serializer[Any]):
     name = serializers.CharField(max_length=60, required=False)
     kind = serializers.ChoiceField(Workspace.Kind.choices)
     judge = serializers.CharField(max_length=200, write_only=True, required=False)
+    provisional = serializers.BooleanField(
+        write_only=True, default=False, help_text="Trust the judge for 30 days with no evidence. This is recorded."
+    )
     raters = serializers.IntegerField(min_value=1, max_value=20, write_only=True, default=2)
     criteria = serializers.ListField(child=serializers.DictField(), write_only=True, required=False)
 

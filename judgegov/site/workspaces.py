@@ -30,6 +30,11 @@ class WorkspaceForm(forms.Form):
         required=False,
         help_text="The name that its verdicts carry in your files. Leave it empty if judgegov is to call the judge.",
     )
+    provisional = forms.BooleanField(
+        label="Trust this judge for 30 days with no evidence",
+        required=False,
+        help_text="It then approves answers that nobody has checked. The decision is recorded under your name.",
+    )
     raters = forms.IntegerField(
         label="Raters a review", min_value=1, max_value=20, initial=2, help_text="Choose 1 if you work alone."
     )

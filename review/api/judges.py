@@ -19,7 +19,7 @@ from review.calls.queries import limits_of
 from review.cases.queries import find_case
 from review.cases.records import CaseId
 from review.judges.actions import set_mode
-from review.judges.authority import appoint_first_judge
+from review.judges.authority import appoint_first_judge, trust_provisionally
 from review.judges.models import Judge
 from review.judges.queries import get_judge, judges_of
 
@@ -60,6 +60,7 @@ class StoredJudges(Linked):
 class JudgeUpdate(BaseModel):
     model_config = ConfigDict(extra="forbid")
     mode: Mode | None = Field(None, description="`live` is only for a workspace's first judge.")
+    provisional: bool = Field(False, description="An owner trusts the first live judge for 30 days with no evidence.")
     limits: CallLimits | None = Field(None, description="Limits that are left out stay as they are.")
 
 
@@ -175,6 +176,8 @@ class OneJudge(WorkspaceView):
             appoint_first_judge(actor=self.actor, judge=judge)
         elif update.mode and update.mode != judge.state.mode:
             set_mode(actor=self.actor, judge=judge, mode=update.mode)
+        if update.provisional:
+            trust_provisionally(actor=self.actor, judge=judge)
         if update.limits:
             set_limits(actor=self.actor, judge=judge, limits=_limits(judge, update.limits))
         return Response(describe(get_judge(self.workspace, id)))

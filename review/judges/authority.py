@@ -167,12 +167,30 @@ def note_served(judge: Judge, models: Iterable[str], fingerprint: str = "") -> N
 
 
 @transaction.atomic
-def appoint_first_judge(*, actor: Actor, judge: Judge) -> Grant:
-    """A workspace's first live judge needs no evidence, and gets only a provisional grant."""
+def appoint_first_judge(*, actor: Actor, judge: Judge) -> None:
+    """A workspace's first live judge. It decides nothing until there is evidence for it."""
     workspace = judge.workspace
     require(actor, Ability.MANAGE, workspace)
     lock(Lock.AUTHORITY, workspace.pk)
     if live_judge(workspace) or Grant.objects.filter(workspace=workspace).exists():
         raise Conflict("This workspace has had a live judge. Another takes its place through a cutover.")
     JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode.LIVE)
+    record(actor, "judge.appointed", workspace, judge)
+
+
+def may_trust_provisionally(judge: Judge) -> bool:
+    """Once, for a first judge: it is no way round a suspension, a lapse or a failed calibration."""
+    workspace = judge.workspace
+    earlier = Grant.objects.filter(workspace=workspace)
+    return judge == live_judge(workspace) and not earlier.exists() and not workspace.suspensions.exists()
+
+
+@transaction.atomic
+def trust_provisionally(*, actor: Actor, judge: Judge, ability: Ability = Ability.GOVERN) -> Grant:
+    """An owner's decision to let the first judge decide for 30 days with no evidence."""
+    require(actor, ability, judge.workspace)
+    lock(Lock.AUTHORITY, judge.workspace_id)
+    if not may_trust_provisionally(judge):
+        raise Conflict("Only a workspace's first live judge can be trusted provisionally, and only once.")
+    record(actor, "judge.trusted_provisionally", judge.workspace, judge)
     return issue_grant(actor=actor, judge=judge, kind=Grant.Kind.PROVISIONAL, error_limit=PROVISIONAL_ERROR_LIMIT)

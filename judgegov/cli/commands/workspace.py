@@ -21,14 +21,17 @@ def command() -> None:
 @click.option("--judge", default="", metavar="J", help="The live judge, as your records name it.")
 @click.option("--criteria", type=click.File(encoding="utf-8-sig"), help="A criteria table in YAML or JSON.")
 @click.option("--raters", type=click.IntRange(1, 20), default=2, show_default=True, help="Raters a review.")
-def create(slug: str, kind: str, judge: str, criteria: TextIO | None, raters: int) -> None:
-    """Create a workspace. Its first judge decides low and medium impact cases provisionally, for 30 days."""
+@click.option("--provisional", is_flag=True, help="Trust the judge for 30 days with no evidence. This is recorded.")
+def create(slug: str, kind: str, judge: str, criteria: TextIO | None, raters: int, provisional: bool) -> None:
+    """Create a workspace. Its first judge decides nothing until reviews or a gold set show that it may."""
     try:
         table = parse_table(criteria.read()) if criteria else None
     except UnicodeDecodeError as error:
         raise Refused("The criteria file is not UTF-8 text. Save it as UTF-8.") from error
     policy = RoutingPolicy(raters=raters)
-    create_workspace(actor=OPERATOR, slug=slug, kind=kind, judge=judge, table=table, policy=policy)
+    create_workspace(
+        actor=OPERATOR, slug=slug, kind=kind, judge=judge, provisional=provisional, table=table, policy=policy
+    )
     click.echo(f"Created {slug}. Next: judgegov import FILE --workspace {slug}")
 
 

@@ -20,7 +20,7 @@ from review.decisions.facts import lineage_of
 from review.decisions.policy import RoutingPolicy
 from review.decisions.queries import held_by_outage
 from review.judges.actions import set_mode
-from review.judges.authority import appoint_first_judge
+from review.judges.authority import appoint_first_judge, may_trust_provisionally, trust_provisionally
 from review.judges.lineage import LineageTable
 from review.judges.models import Judge, JudgeState
 from review.judges.queries import get_judge, grant_in_force, judges_of, live_judge
@@ -58,6 +58,7 @@ def detail(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         "grant": grant if grant and grant.judge == judge else None,
         "live": live_judge(workspace),
         "changes": definition.changes_from(JudgeDefinition.of(judge.parent)) if judge.parent else [],
+        "may_trust": may_trust_provisionally(judge),
         "children": judge.children.order_by("id"),
     }
     return render(request, "judges/detail.html", context)
@@ -66,6 +67,10 @@ def detail(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
 @page("judges/<int:pk>/mode/", name="judge-mode", post=Ability.MANAGE)
 def mode(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge, wanted = get_judge(workspace, pk), request.POST.get("mode", "")
+    if "provisional" in request.POST:
+        trust_provisionally(actor=request.actor, judge=judge)
+        messages.success(request, f"{judge.name} may decide alone for 30 days. Your decision is recorded.")
+        return redirect("judge", workspace.slug, pk)
     if wanted == JudgeState.Mode.LIVE:
         appoint_first_judge(actor=request.actor, judge=judge)
     else:

@@ -35,6 +35,10 @@ def test_an_admin_tries_a_draft_saves_it_and_makes_it_live(vendor):
 
     assert "It has no effect" in admin.post(url("judge-new", ws), form(vendor), follow=True).text
     admin.post(url("judge-mode", ws, Judge.objects.get().pk), {"mode": "live"})
+    assert auto_pass(ws) == "none"
+    page = url("judge-mode", ws, Judge.objects.get().pk)
+    assert admin.post(page, {"provisional": "1"}).status_code == 403
+    b.browser(b.member(ws, "evaluation_owner")).post(page, {"provisional": "1"})
     assert auto_pass(ws) == "provisional"
     assert "mine</a> is the live judge" in admin.get(url("judges", ws)).text
 
