@@ -11,12 +11,12 @@ from rest_framework.response import Response
 from calibration.api.fields import Body, JudgeName, Statement
 from calibration.api.listing import ListView
 from calibration.governance.models import Recall, RecalledCase
-from calibration.governance.recalls import Dimension, recall, recalls_of
+from calibration.governance.recalls import Dimension, recall, recalls_of, rule_on_recall
 from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
 from judgegov.api.views import WorkspaceView, endpoint
 from judgegov.audit.actions import seal
-from judgegov.errors import Conflict
+from judgegov.errors import Conflict, Refused
 from review.decisions.models import Change
 from review.judges.queries import find_judge
 from review.labeling.blindness import masked, masked_among
@@ -33,6 +33,20 @@ class NewRecall(Body):
     rescorer: JudgeName | None = Field(None, description="The judge that scores them again. Null sends them to people.")
 
 
+class NewRuling(Body):
+    reason: Statement
+    rescorer: JudgeName | None = Field(None, description="The judge that scores them again.")
+    let_stand: bool = Field(False, description="The recalled decisions stand again, unchecked.")
+
+
+class RulingRecord(BaseModel):
+    rescorer: str | None = Field(description="Null where the decisions were allowed to stand.")
+    reason: str
+    cases: int
+    by: str | None
+    created_at: datetime
+
+
 class RecallRecord(BaseModel):
     id: int
     judge: str
@@ -46,6 +60,9 @@ class RecallRecord(BaseModel):
     pending: int
     upheld: int
     flipped: int
+    let_stand: int
+    automatic: bool = Field(description="judgegov began it, because audits show the slice failing.")
+    rulings: list[RulingRecord]
 
 
 class RecalledCaseRecord(BaseModel):
@@ -78,7 +95,13 @@ class DecisionChanges(BaseModel):
 
 def _recall(found: Any) -> dict[str, Any]:
     names = {"judge": found.judge.name, "rescorer": found.rescorer.name if found.rescorer else None}
-    return RecallRecord.model_validate(vars(found) | names).model_dump()
+    rulings = [
+        vars(each)
+        | {"rescorer": each.rescorer and each.rescorer.name, "by": each.created_by and each.created_by.username}
+        for each in found.rulings.select_related("rescorer", "created_by").order_by("id")
+    ]
+    more = {"automatic": found.is_automatic, "rulings": rulings}
+    return RecallRecord.model_validate(vars(found) | names | more).model_dump()
 
 
 def _recalled(row: RecalledCase) -> dict[str, Any]:
@@ -120,6 +143,19 @@ class OneRecall(WorkspaceView):
     @extend_schema(responses=RecallRecord)
     def get(self, request: Request, id: int) -> Response:
         return Response(_recall(get_object_or_404(recalls_of(self.workspace), pk=id)))
+
+
+@endpoint("recalls/<int:id>/rulings/", name="recall-rulings", post=Ability.GOVERN)
+class RecallRulings(WorkspaceView):
+    @extend_schema(request=NewRuling, responses={201: RecallRecord})
+    def post(self, request: Request, id: int) -> Response:
+        """Have another judge score the cases that nobody has rated, or let the recalled decisions on them stand."""
+        body, made = parse(request, NewRuling), get_object_or_404(Recall, workspace=self.workspace, pk=id)
+        if body.let_stand == (body.rescorer is not None):
+            raise Refused("Give either a rescorer or let_stand.", field="rescorer")
+        rescorer = None if body.rescorer is None else find_judge(self.workspace, body.rescorer)
+        rule_on_recall(actor=self.actor, made=made, reason=body.reason, rescorer=rescorer)
+        return Response(_recall(recalls_of(self.workspace).get(pk=id)), status=201)
 
 
 @endpoint("recalls/<int:id>/cases/", name="recalled-cases", get=Ability.READ)

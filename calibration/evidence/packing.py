@@ -17,7 +17,15 @@ from calibration.bias.queries import latest_audits
 from calibration.evidence import checking
 from calibration.evidence.timeline import during, timeline
 from calibration.governance import audits
-from calibration.governance.models import Cutover, FixedRun, Recall, RestartRequest, Signature, VendorTerms
+from calibration.governance.models import (
+    Cutover,
+    FixedRun,
+    Recall,
+    RecallRuling,
+    RestartRequest,
+    Signature,
+    VendorTerms,
+)
 from calibration.runs.display import check_rows
 from calibration.runs.queries import calibrations_of
 from calibration.runs.summary import as_json
@@ -144,6 +152,7 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         "restart_requests": rows(RestartRequest),
         "signatures": rows(Signature),
         "recalls": rows(Recall, ours),
+        "recall_rulings": rows(RecallRuling, Q(recall__judge=judge)),
         "timeline": [asdict(entry) for entry in timeline(workspace, judge=judge, since=since, until=until)],
     }
 

@@ -9,7 +9,15 @@ from django.db.models import Model, Q
 from django.urls import reverse
 
 from calibration.governance import audits
-from calibration.governance.models import Cutover, FixedSet, Recall, RegressionAudit, RestartRequest, Signature
+from calibration.governance.models import (
+    Cutover,
+    FixedSet,
+    Recall,
+    RecallRuling,
+    RegressionAudit,
+    RestartRequest,
+    Signature,
+)
 from calibration.runs.models import Calibration
 from calibration.trust import changes
 from calibration.trust.models import Block, Certificate
@@ -111,6 +119,12 @@ SOURCES = (
     Source("audit", RegressionAudit, _audit, at="finished_at"),
     Source("audit", FixedSet, _fixed_set, judges=()),
     Source("recall", Recall, lambda row: (f"Decisions of {row.judge} recalled", row.reason, "warn", "recall", row.pk)),
+    Source(
+        "recall",
+        RecallRuling,
+        lambda row: (str(row), row.reason, "warn", "recall", row.recall_id),
+        judges=("recall__judge",),
+    ),
     Source("judge", Judge, lambda row: (f"Judge {row} added", row.model, "neutral", "judge", row.pk), judges=("pk",)),
     Source("policy", PolicyVersion, _policy, judges=()),
     Source(

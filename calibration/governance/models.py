@@ -4,6 +4,7 @@ import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from calibration.gold.models import GoldVersion
@@ -224,6 +225,24 @@ class Recall(Record):
     slice = models.JSONField(default=dict)
     reason = models.TextField()
     rescorer = models.ForeignKey(Judge, models.PROTECT, null=True, related_name="+", help_text="Empty: people.")
+
+    @property
+    def is_automatic(self) -> bool:
+        """The product began it, when blind audits showed its slice failing."""
+        return self.created_by_id is None
+
+
+class RecallRuling(Record):
+    """An owner's word on the cases of a recall that nobody has rated: another judge scores them, or they stand."""
+
+    recall = models.ForeignKey(Recall, models.PROTECT, related_name="rulings")
+    rescorer = models.ForeignKey(Judge, models.PROTECT, null=True, related_name="+", help_text="Empty: they stand.")
+    reason = models.TextField()
+    cases = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        what = f"given to {self.rescorer} to re-score" if self.rescorer else "allowed to stand"
+        return f"{self.cases:,} recalled decision{pluralize(self.cases)} {what}"
 
 
 class RecalledCase(models.Model):

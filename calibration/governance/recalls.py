@@ -9,13 +9,14 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from calibration.governance.cutover import stated
-from calibration.governance.models import Recall, RecalledCase
+from calibration.governance.fixed_sets import ADVANCE
+from calibration.governance.models import BlindCase, Recall, RecalledCase, RecallRuling
 from judgegov.access.models import Workspace
 from judgegov.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.audit.actions import record
 from judgegov.audit.digests import to_ranges
 from judgegov.db import Lock, any_of, copy_rows, lock
-from judgegov.errors import Refused
+from judgegov.errors import Conflict, Refused
 from judgegov.policies.queries import current_version
 from review.calls.batches import fill_missing
 from review.calls.models import OPEN, Call
@@ -24,14 +25,16 @@ from review.cases.queries import lock_cases
 from review.decisions.escalation import put_to_people
 from review.decisions.facts import current_bench, load_facts
 from review.decisions.ledger import Ruling, enter
-from review.decisions.models import Routing
+from review.decisions.models import Decision, Routing
 from review.decisions.policy import RoutingPolicy
 from review.decisions.routing import BATCH, findings, judge_ruling
 from review.decisions.rules import reasons_for
 from review.decisions.slices import Slice
-from review.judges.judgments import stable_verdict
+from review.judges.judgments import load_votes, stable_verdict
 from review.judges.models import Judge
-from review.labeling.models import Review
+from review.judges.queries import grant_in_force
+from review.labeling.models import Rating, Review
+from review.labeling.reviews import cancel_reviews, unfinished_reviews
 
 Stage = RecalledCase.Stage
 Dimension = Literal["domain", "impact", "hard_type", "length", "lineage", "generator", "outcome"]
@@ -49,6 +52,7 @@ def _within(slice_: Slice) -> Q:
         "confidence": lambda value: Q(confidence__gte=float(value)),
         "generator": lambda value: Q(case__model_a=value) | Q(case__model_b=value),
         "outcome": lambda value: Q(decision__outcome=value),
+        "verdict": lambda value: Q(decision__outcome=value),
     }
     return Q(*(conditions[dimension](value) for dimension, value in slice_.items()), pk__isnull=False)
 
@@ -76,14 +80,18 @@ def recall(
     """The cases are pending when this returns. Should it die midway, the sweep withdraws the rest."""
     workspace, slice_ = judge.workspace, slice_ or {}
     require(actor, Ability.GOVERN, workspace)
-    if rescorer == judge:
-        raise Refused("A judge can't re-score its own recalled decisions.", field="rescorer")
+    _check_rescorer(judge, rescorer)
     reason = stated(reason, "reason", "Say which bias or fault you found.")
     made = Recall(judge=judge, slice=slice_, reason=reason, rescorer=rescorer, since=since, until=until)
     if not _select(actor, made, decided_by(judge, since, until, slice_)):
         raise Refused(f"No decision of {judge} stands in that period and slice.")
     advance_recall(made)
     return made
+
+
+def _check_rescorer(judge: Judge, rescorer: Judge | None) -> None:
+    if rescorer == judge:
+        raise Refused("A judge can't re-score its own recalled decisions.", field="rescorer")
 
 
 def recall_failing_slice(
@@ -93,7 +101,11 @@ def recall_failing_slice(
 
     It locks no case, so it belongs in the transaction that closes the slice. `advance_recalls` then withdraws them.
     """
-    slice_ = dict(slice_) if judge.workspace.is_pairwise else {**slice_, "outcome": "pass"}
+    slice_ = dict(slice_)
+    if not judge.workspace.is_pairwise:
+        slice_["outcome"] = "pass"
+        if slice_.pop("verdict", "pass") != "pass":
+            return None
     taken = RecalledCase.objects.filter(case=OuterRef("case"), before=OuterRef("decision"))
     confirmed = _confirmations().filter(case=OuterRef("case"))
     found = decided_by(judge, None, None, slice_).filter(~Exists(taken), ~Exists(confirmed))
@@ -132,15 +144,20 @@ def advance_recalls(workspace: Workspace) -> None:
         advance_recall(made)
 
 
+def rescorer_of(made: Recall) -> Judge | None:
+    ruling = made.rulings.exclude(rescorer=None).order_by("id").last()
+    return ruling.rescorer if ruling else made.rescorer
+
+
 def advance_recall(made: Recall) -> None:
     selected = made.cases.filter(stage=Stage.SELECTED).order_by("case_id").values_list("case_id", flat=True)
     while case_ids := list(selected[:BATCH]):
         _withdraw(made, case_ids)
-    if made.rescorer:
-        calling = Call.objects.filter(judge=made.rescorer, kind=Call.Kind.MISSING, state__in=OPEN)
+    if rescorer := rescorer_of(made):
+        calling = Call.objects.filter(judge=rescorer, kind=Call.Kind.MISSING, state__in=OPEN)
         judged = made.cases.filter(stage=Stage.RESCORING).exclude(case__in=calling.values("case"))
         while case_ids := list(judged.order_by("case_id").values_list("case_id", flat=True)[:BATCH]):
-            _rescore(made, made.rescorer, case_ids)
+            _rescore(made, rescorer, case_ids)
 
 
 @transaction.atomic
@@ -157,13 +174,16 @@ def _withdraw(made: Recall, case_ids: Sequence[int]) -> None:
     enter(SYSTEM, routings, rulings, "recalled")
     pending = [case_id for case_id, ruling in rulings.items() if ruling is None]
     if made.rescorer:
-        rows.filter(any_of("case_id", pending)).update(stage=Stage.RESCORING)
-        then = "calibration.governance.tasks.advance"
-        fill_missing(actor=SYSTEM, judge=made.rescorer, case_ids=pending, purpose="recall", then=then)
+        _ask_rescorer(made, made.rescorer, pending)
     else:
-        put_to_people(made.workspace, pending, Review.Kind.RECALL)
+        put_to_people(made.workspace, pending, Review.Kind.RECALL, last=made.is_automatic)
     rows.update(stage=Stage.HANDED_ON)
     record(SYSTEM, "recall.withdrew", made.workspace, made, case_ids=to_ranges(standing))
+
+
+def _ask_rescorer(made: Recall, rescorer: Judge, case_ids: Sequence[int]) -> None:
+    made.cases.filter(any_of("case_id", case_ids)).update(stage=Stage.RESCORING)
+    fill_missing(actor=SYSTEM, judge=rescorer, case_ids=case_ids, purpose="recall", then=ADVANCE)
 
 
 @transaction.atomic
@@ -188,11 +208,75 @@ def _rescore(made: Recall, rescorer: Judge, case_ids: Sequence[int]) -> None:
             rulings[routing.case_id] = judge_ruling(case, bench)
             Routing.objects.filter(pk=routing.pk).update(**findings(case, bench, []), policy_version=version)
     enter(SYSTEM, routings, rulings, "rescored")
-    put_to_people(workspace, for_people, Review.Kind.RECALL, reasons=for_people)
+    _release_reviews(list(rulings))
+    put_to_people(workspace, for_people, Review.Kind.RECALL, reasons=for_people, last=made.is_automatic)
     for row in rows:
         row.stage, row.rescored = Stage.HANDED_ON, stable_verdict(facts[row.case_id].ballot.votes) or ""
     RecalledCase.objects.bulk_update(rows, ["stage", "rescored"], batch_size=500)
     record(SYSTEM, "recall.rescored", workspace, made, decided=len(rulings), to_people=len(for_people))
+
+
+def unrated_cases(made: Recall) -> QuerySet[RecalledCase]:
+    """Those that are still pending for this recall, and that nobody has rated. An owner may rule on them."""
+    rated = Rating.objects.filter(review__case=OuterRef("case")).exclude(review__kind=Review.Kind.CHECK)
+    decided_since = Decision.objects.filter(case=OuterRef("case"), pk__gt=OuterRef("before"))
+    pending = made.cases.filter(readable(timezone.now(), "case__"), case__routing__decision=None)
+    return pending.filter(~Exists(rated), ~Exists(decided_since))
+
+
+def rule_on_recall(*, actor: Actor, made: Recall, reason: str, rescorer: Judge | None) -> RecallRuling:
+    """Have another judge score the unrated cases or, with none, let the recalled decisions on them stand."""
+    workspace = made.workspace
+    require(actor, Ability.GOVERN, workspace)
+    _check_rescorer(made.judge, rescorer)
+    reason = stated(reason, "reason", "Say why people need not rate these cases.")
+    with transaction.atomic():
+        lock_cases(unrated_cases(made).values_list("case_id", flat=True))
+        case_ids = list(unrated_cases(made).values_list("case_id", flat=True))
+        if rescorer:
+            _ask_rescorer(made, rescorer, case_ids)
+        elif case_ids:
+            case_ids = _let_stand(actor, made, case_ids)
+        if not case_ids:
+            raise Conflict("Every case of this recall is decided again, or needs people to decide it.")
+        ruling = RecallRuling.objects.create(
+            workspace=workspace,
+            created_by=actor.user,
+            recall=made,
+            rescorer=rescorer,
+            reason=reason,
+            cases=len(case_ids),
+        )
+        facts = {"recall": made.pk, "rescorer": ruling.rescorer_id, "case_ids": to_ranges(case_ids)}
+        record(actor, "recall.ruled_on", workspace, ruling, **facts)
+    advance_recall(made)
+    return ruling
+
+
+def _let_stand(actor: Actor, made: Recall, case_ids: Sequence[int]) -> list[int]:
+    """The database takes a judge's decision only under its grant in force, and if all its judgments agree."""
+    lock(Lock.AUTHORITY, made.workspace_id, shared=True)
+    grant = grant_in_force(made.workspace)
+    if grant is None or grant.judge != made.judge:
+        raise Conflict(f"{made.judge} may not decide alone now, so its decisions can't stand. Have them decided again.")
+    votes, rows = load_votes(case_ids, [made.judge_id]), made.cases.filter(any_of("case_id", case_ids))
+    rulings = {
+        case_id: Ruling(outcome, judgment_id=judgment_id, grant_id=grant.pk)
+        for case_id, outcome, judgment_id in rows.values_list("case_id", "before__outcome", "before__judgment")
+        if stable_verdict(votes[case_id, made.judge_id]) == outcome
+    }
+    enter(actor, list(Routing.objects.filter(any_of("case_id", rulings))), rulings, "let_stand")
+    rows.filter(any_of("case_id", rulings)).update(stage=Stage.HANDED_ON)
+    _release_reviews(list(rulings))
+    return list(rulings)
+
+
+def _release_reviews(case_ids: Sequence[int]) -> None:
+    """Cancel the unrated reviews that only a recall wanted."""
+    wanted = Q(Exists(Routing.objects.filter(case=OuterRef("case"), audit_review=OuterRef("pk"))))
+    wanted |= Q(Exists(BlindCase.objects.filter(review=OuterRef("pk"))))
+    needless = unfinished_reviews(case_ids).filter(~wanted, kind=Review.Kind.RECALL, ratings=None)
+    cancel_reviews(list(needless.values_list("id", flat=True)))
 
 
 def case_states(prefix: str = "") -> dict[str, Q]:
@@ -203,11 +287,19 @@ def case_states(prefix: str = "") -> dict[str, Q]:
     other = Q(**{f"{decision}__outcome__lt": F(f"{before}__outcome")}) | Q(
         **{f"{decision}__outcome__gt": F(f"{before}__outcome")}
     )
-    return {"pending": Q(**{decision: None}) | Q(**{decision: F(before)}), "upheld": redecided & same, "flipped": other}
+    # A decision that was let stand rests on the same judgment, and nobody has upheld it.
+    own = Q(**{f"{decision}__judgment": F(f"{before}__judgment")})
+    by_another = Q(**{f"{decision}__judgment": None}) | ~own
+    return {
+        "pending": Q(**{decision: None}) | Q(**{decision: F(before)}),
+        "upheld": redecided & same & by_another,
+        "flipped": other,
+        "let_stand": redecided & own,
+    }
 
 
 def recalls_of(workspace: Workspace) -> QuerySet[Any]:
-    """Each with its `total`, and how many cases are `pending`, `upheld` and `flipped`."""
+    """Each with its `total`, and how many cases are `pending`, `upheld`, `flipped` and `let_stand`."""
     counts = {state: Count("cases", filter=condition) for state, condition in case_states("cases__").items()}
     recalls = Recall.objects.filter(workspace=workspace).select_related("judge", "rescorer", "created_by")
     return recalls.annotate(total=Count("cases"), **counts).order_by("-id")

@@ -10,10 +10,10 @@ from calibration.gold.queries import latest_versions
 from calibration.governance.attention import lapse_warning
 from calibration.governance.audits import advance_audit, start_audit
 from calibration.governance.fixed_sets import choose_fixed_set, finish_run, fixed_set_of, runs_of, start_fixed_runs
-from calibration.governance.models import Cutover, FixedRun, FixedSet, Proposal, Recall, RecalledCase, RegressionAudit
+from calibration.governance.models import Cutover, FixedRun, FixedSet, Proposal, RegressionAudit
 from calibration.governance.monitors import check_canary, watched_since
 from calibration.governance.policy import GovernancePolicy
-from calibration.governance.recalls import advance_recall
+from calibration.governance.recalls import advance_recalls
 from calibration.governance.restart import ask_for_restart_signatures
 from calibration.governance.vendors import vendor_warnings
 from calibration.runs.consequences import disqualifying, lower
@@ -39,9 +39,7 @@ def advance_workspace(workspace: Workspace) -> None:
     check_canary(workspace)
     for audit_id in RegressionAudit.objects.filter(workspace=workspace, finished_at=None).values_list("pk", flat=True):
         advance_audit(audit_id)
-    unfinished = RecalledCase.objects.exclude(stage=RecalledCase.Stage.HANDED_ON).values("recall")
-    for recall in Recall.objects.filter(workspace=workspace, pk__in=unfinished):
-        advance_recall(recall)
+    advance_recalls(workspace)
     ask_for_restart_signatures(workspace)
 
 

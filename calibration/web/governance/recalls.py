@@ -1,11 +1,22 @@
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from calibration.governance.recalls import DIMENSIONS, case_states, decided_by, recall, recalls_of
+from calibration.governance.models import Recall
+from calibration.governance.recalls import (
+    DIMENSIONS,
+    case_states,
+    decided_by,
+    recall,
+    recalls_of,
+    rescorer_of,
+    rule_on_recall,
+    unrated_cases,
+)
 from calibration.stats.rates import rate
 from calibration.web.governance.forms import JudgeField, PeriodForm, WorkspaceForm, statement
 from judgegov.access.models import Workspace
@@ -13,7 +24,7 @@ from judgegov.access.roles import Ability
 from judgegov.web.pages import Request, errors_on, page
 from judgegov.web.paging import paginate
 from review.cases.models import Impact
-from review.judges.queries import live_judge
+from review.judges.queries import judges_of, live_judge
 from review.labeling.blindness import masked
 
 
@@ -52,6 +63,22 @@ class RecallForm(WorkspaceForm):
     )
 
 
+class RulingForm(forms.Form):
+    rescorer = forms.Field()
+    reason = statement("Why", help_text="It is kept for good, so quote no case text.")
+
+    def __init__(self, made: Recall, *args: Any) -> None:
+        super().__init__(*args)
+        others = {str(judge.pk): judge for judge in judges_of(made.workspace).exclude(pk=made.judge_id)}
+        choices = [(pk, f"Re-score with {judge}") for pk, judge in others.items()]
+        self.fields["rescorer"] = forms.TypedChoiceField(
+            label="What to do with them",
+            choices=[("", "Choose…"), *choices, ("stand", f"Let the decisions of {made.judge} stand")],
+            coerce=others.get,
+            help_text="Another judge decides only where it may decide alone. Elsewhere people still do.",
+        )
+
+
 @page("governance/recalls/", name="recalls", get=Ability.READ)
 def recalls(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "governance/recalls.html", {"page": paginate(request, recalls_of(workspace))})
@@ -75,9 +102,14 @@ def new_recall(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "governance/recall_new.html", context)
 
 
-@page("governance/recalls/<int:pk>/", name="recall", get=Ability.READ)
+@page("governance/recalls/<int:pk>/", name="recall", get=Ability.READ, post=Ability.GOVERN)
 def one_recall(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     found, state = get_object_or_404(recalls_of(workspace), pk=pk), request.GET.get("state", "")
+    form = RulingForm(found, request.POST or None)
+    if form.is_valid():
+        with errors_on(form):
+            messages.success(request, f"{rule_on_recall(actor=request.actor, made=found, **form.cleaned_data)}.")
+            return redirect("recall", workspace.slug, pk)
     cases = found.cases.exclude(masked(request.actor, workspace, "case"))
     if condition := case_states().get(state):
         cases = cases.filter(condition)
@@ -86,6 +118,11 @@ def one_recall(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         "recall": found,
         "state": state,
         "done": done,
+        "settled": found.total - found.pending,
+        "form": form,
+        "rescorer": rescorer_of(found),
+        "unrated": unrated_cases(found).count(),
+        "rulings": found.rulings.select_related("rescorer", "created_by").order_by("id"),
         "flip_rate": rate(found.flipped, done),
         "page": paginate(request, cases.select_related("before", "case__routing__decision").order_by("case_id")),
     }
