@@ -98,7 +98,10 @@ def remove_known_answer(*, actor: Actor, workspace: Workspace, known_id: int) ->
 
 
 def answered_checks(workspace: Workspace) -> QuerySet[RaterCheck]:
-    return RaterCheck.objects.filter(workspace=workspace, review__state=Review.State.RESOLVED)
+    """Without those whose known answer people have since found to be wrong."""
+    settled = settled_reviews(workspace).filter(case=OuterRef("review__case"))
+    corrected = Exists(settled.exclude(resolution__verdict=OuterRef("expected")))
+    return RaterCheck.objects.filter(~corrected, workspace=workspace, review__state=Review.State.RESOLVED)
 
 
 def standings(workspace: Workspace) -> list[Standing]:

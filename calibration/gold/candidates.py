@@ -8,7 +8,7 @@ from django.db.models import BooleanField, Exists, ExpressionWrapper, Min, Outer
 from django.utils import timezone
 
 from calibration.gold import rules
-from calibration.gold.models import GoldCase, GoldSet, Nomination
+from calibration.gold.models import GoldCase, GoldSet, GoldVersion, Nomination
 from judgegov.db import any_of
 from review.cases.models import Case, Purpose, readable
 from review.decisions.models import Routing
@@ -73,6 +73,18 @@ def unrated_in_sample(gold_set: GoldSet, sample: rules.Sample) -> int:
     reviews = Review.objects.filter(case=OuterRef("pk")).exclude(kind=Review.Kind.CHECK)
     cases = Case.objects.filter(in_sample(sample), workspace=gold_set.workspace_id)
     return cases.filter(Exists(reviews.filter(state="open")), ~Exists(reviews.filter(state="resolved"))).count()
+
+
+def unrated_when_admitted(version: GoldVersion) -> int:
+    """The drawn cases that a version lacks for want of a rating, if they are too many for it to stand for traffic."""
+    admissions = version.gold_set.versions.filter(cause=GoldVersion.Cause.ADMISSION, number__lte=version.number)
+    last = admissions.exclude(probability=None).order_by("number").last()
+    if last is None or not last.probability:
+        return 0
+    drawn = Case.objects.filter(in_sample(rules.Sample(last.probability)), workspace=version.gold_set.workspace_id)
+    reviews = Review.objects.filter(case=OuterRef("pk"), opened_at__lte=last.created_at).exclude(kind=Review.Kind.CHECK)
+    unrated = drawn.filter(Exists(reviews), ~Exists(reviews.filter(closed_at__lte=last.created_at))).count()
+    return unrated if unrated > rules.MOST_UNRATED * (unrated + version.size) else 0
 
 
 def check(gold_set: GoldSet, case_ids: Sequence[int]) -> list[Candidate]:

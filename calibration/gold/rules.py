@@ -6,6 +6,8 @@ from typing import NamedTuple
 NO_CONSENSUS = "no_consensus"
 # Under this, even a judge that makes no mistake can't clear the default gates.
 SMALL_SET = 30
+# With more of its sample unrated, a representative set is mostly what the queue puts first.
+MOST_UNRATED = 0.2
 
 
 class Sample(NamedTuple):

@@ -97,7 +97,7 @@ def _store(actor: Actor, calibration: Calibration, request: CalibrationRequest) 
     workspace, limits = calibration.workspace, Limits(**calibration.limits)
     ours, theirs = calibration.observations(), calibration.observations("baseline")
     pairwise = workspace.is_pairwise
-    partial = len(ours) < len(calibration.observed) or "other_model" in calibration.checks
+    partial = len(ours) < len(calibration.observed) or bool(calibration.checks.keys() & {"other_model", "unrated"})
     route = as_of_version(workspace, PromotionPolicy, request.policy_version).not_worse(pairwise=pairwise)
     gate = compare(ours, theirs, limits, pairwise=pairwise, partial=partial)
     lenient = compare(ours, theirs, limits, pairwise=pairwise, partial=partial, not_worse=route)

@@ -36,6 +36,8 @@ def apply_thresholds(calibration: Calibration) -> None:
     workspace, judge = calibration.workspace, calibration.judge
     if version != version.gold_set.latest:  # Its labels may have been corrected since.
         return
+    if "unrated" in calibration.checks:  # It leans towards the hard cases, which the queue puts first.
+        return
     if result == Result.FAIL and version.gold_set.is_representative:
         lower(calibration)
     elif result == Result.PASS and not calibration.is_candidate:
@@ -76,7 +78,7 @@ def disqualifying(judge: Judge, kind: str) -> Calibration | None:
         judge=judge, gold_version__gold_set__purpose=GoldSet.Purpose.REPRESENTATIVE
     )
     answered = set()
-    for each in representative:
+    for each in representative.exclude(checks__has_key="unrated"):
         result, gold_set = each.gate.checks["thresholds"], each.gold_version.gold_set_id
         # An outage does not wipe out the failure before it.
         if gold_set in answered or (result == Result.INSUFFICIENT and each.summary.get("lost_to_outage")):

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from calibration.agreement.queries import cases_scored_apart, open_low_consensus_slices
+from calibration.gold.candidates import unrated_when_admitted
 from calibration.gold.models import GoldCase, GoldVersion
 from calibration.gold.queries import usable_cases
 from calibration.runs.models import Calibration
@@ -67,8 +68,9 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int) -> Cal
         for row in observed:
             if row["case"] in lost:
                 row[f"{side}_lost"] = True
-    # What a candidate's earlier model said is no evidence about the one that would serve it.
-    changed = {"other_model": model} if live != judge and (model := other_model(judge)) else {}
+    # Either keeps every check from passing. What a candidate's earlier model said is no evidence about its next.
+    flaws = {"other_model": live != judge and other_model(judge), "unrated": unrated_when_admitted(version)}
+    flaws = {name: found for name, found in flaws.items() if found}
     policy = as_of_version(workspace, PromotionPolicy, policy_version)
     limits = asdict(policy.limits(gold_set.purpose, gold_set.sealed_attempts))
     route = asdict(policy.not_worse(pairwise=workspace.is_pairwise))
@@ -81,8 +83,8 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int) -> Cal
         policy_version=policy_version,
         limits=limits,
         observed=observed,
-        checks=changed,
-        evidence=digest_of([judge.pk, live and live.pk, version.pk, limits, route, observed, *changed.values()]),
+        checks=flaws,
+        evidence=digest_of([judge.pk, live and live.pk, version.pk, limits, route, observed, *flaws.values()]),
     )
 
 

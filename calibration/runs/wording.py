@@ -142,6 +142,11 @@ def _still_open(calibration: Calibration, checks: list[Check]) -> str:
         return f"Low-consensus slices hold {plural(apart, 'case')}; nothing can pass until their review is closed."
     if model := calibration.checks.get("other_model"):
         return model_changed(calibration.judge, model)
+    if unrated := calibration.checks.get("unrated"):
+        return (
+            f"{calibration.gold_version} lacks {plural(unrated, 'drawn case')} that nobody had rated, "
+            "so it does not stand for traffic. Rate them, and admit again."
+        )
     if outage := outages(calibration):
         return outage
     if not any(row["judge"] for row in calibration.observed):

@@ -104,3 +104,11 @@ def test_a_failing_rater_gets_only_checks_until_qualified_again(ws):
     checks.mix_in_checks(ws)
 
     assert b.rate_next(rater, ws, "fail").review.kind == "escalation"
+
+
+def test_a_known_answer_that_people_have_corrected_no_longer_counts_against_a_rater(ws):
+    rater = b.member(ws, "reviewer")
+    checks.mix_in_checks(ws)
+    case = b.rate_next(rater, ws, "pass").review.case
+    b.send(ws, [b.record(case.external_id, labels=[{"rater": "earlier", "verdict": "pass"}])])
+    assert checks.standings(ws)[0].answered == 0

@@ -11,6 +11,7 @@ from django.utils import timezone
 from calibration.gold.admission import admit, ensure_set, freeze_imported
 from calibration.gold.models import GoldCase, GoldVersion
 from calibration.gold.queries import expert_reasons, find_version, lost_cases, usable_cases
+from calibration.runs.actions import calibrate
 from judgegov.access.roles import OPERATOR
 from judgegov.audit.verification import verify
 from judgegov.cli.commands.gold import command
@@ -18,9 +19,11 @@ from judgegov.errors import Conflict, Forbidden, NotFound, Refused
 from review.decisions import routing
 from review.decisions.models import Routing
 from review.decisions.policy import RoutingPolicy
+from review.judges.queries import auto_pass, live_judge
 from review.privacy.erasure import erase
 from tests import builders as b
 from tests.calibration.gold.scenes import gold, labelled, members
+from tests.calibration.governance.scenes import said, truth
 
 pytestmark = pytest.mark.django_db
 
@@ -120,6 +123,20 @@ def test_one_person_gets_from_a_small_file_to_a_representative_set():
     assert (widened["admitted"], widened["awaiting_review"]) == (1, 2)
     b.drain(ws, [person], "fail")
     assert (run()["size"], run()["advice"]) == (3, [])
+
+
+@pytest.mark.parametrize("wrong", [False, True])
+def test_a_half_rated_sample_neither_gives_authority_nor_takes_it(wrong):
+    ws = b.workspace(raters=1, audit_rate=1)
+    b.send(ws, [b.record(f"c-{n}", judgments=[said("live", n, wrong)]) for n in range(20)], rights=["gold"])
+    b.send(
+        ws, [labelled(f"c-{n}", truth(n), judgments=[said("live", n, wrong)]) for n in range(20, 80)], rights=["gold"]
+    )
+    calibrate(actor=OPERATOR, judge=live_judge(ws), version=admit_to(ws, "representative").version)
+    assert auto_pass(ws) == "provisional"
+    b.drain(ws, [b.member(ws, "reviewer")], truth)
+    calibrate(actor=OPERATOR, judge=live_judge(ws), version=admit_to(ws, "representative").version)
+    assert auto_pass(ws) == ("none" if wrong else "active")
 
 
 def test_a_gold_import_without_the_right_or_labels_stores_nothing():
