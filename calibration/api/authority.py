@@ -23,7 +23,9 @@ from review.judges.queries import auto_pass, find_judge, grant_in_force, live_ju
 class GrantInForce(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
-    kind: Literal["provisional", "active", "fallback"]
+    kind: Literal["provisional", "certified", "active", "fallback"] = Field(
+        description="`certified` covers only what certificates allow."
+    )
     impacts: list[str]
     domains: list[str] = Field(description="Empty means all.")
     error_limit: float

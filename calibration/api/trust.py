@@ -14,8 +14,10 @@ from calibration.trust import actions
 from calibration.trust.annotator import SAMPLES, AnnotatorResult, Sample, could_judge_replace_a_rater
 from calibration.trust.models import Certificate, Declaration
 from calibration.trust.planning import AuditBudget, AuditPlanResult, adopt_plan, plan
+from calibration.trust.progress import declarations_of
 from calibration.trust.replay import ReplayRequest, ReplayResult, replay
 from calibration.trust.report import TrustReport, report
+from calibration.trust.slices import cases_of
 from calibration.trust.summary import figures_of
 from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
@@ -60,6 +62,7 @@ class SliceCertificate(BaseModel):
     declaration_id: int
     judge: str
     slice: dict[str, str]
+    verdict: Literal["pass", "fail"] | None = Field(description="What it is for; null for all verdicts.")
     state: Literal["certified", "awaiting_signature", "in_scope", "renewed", "expired", "withdrawn"]
     ending: str
     error_limit: float
@@ -89,7 +92,7 @@ def _answer(model: BaseModel, status: int = 200) -> Response:
 def _shown(certificate: Certificate) -> SliceCertificate:
     values = {name: getattr(certificate, name) for name in SliceCertificate.model_fields}
     names = {name: values[name] and str(values[name]) for name in ("judge", "added_by", "signed_by")}
-    return SliceCertificate(**values | names)
+    return SliceCertificate(**values | names | {"slice": cases_of(certificate.slice)})
 
 
 @endpoint("report/", name="report", get=Ability.READ)
@@ -105,7 +108,7 @@ class Slices(WorkspaceView):
     @extend_schema(tags=TAGS, responses=DeclaredSlices)
     def get(self, request: Request) -> Response:
         """The slices that are declared for certification."""
-        declared = Declaration.objects.filter(workspace=self.workspace, retired_at=None).order_by("id")
+        declared = declarations_of(self.workspace)
         return _answer(DeclaredSlices(results=[DeclaredSlice.model_validate(each) for each in declared]))
 
     @extend_schema(tags=TAGS, request=SliceRequest, responses={201: DeclaredSlice})

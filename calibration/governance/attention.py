@@ -23,7 +23,8 @@ from review.judges.queries import open_suspension
 LAPSE_WARNING = timedelta(days=7)
 RECORDED_RUN_OVERDUE = timedelta(days=2)
 RENEWAL = {
-    Grant.Kind.PROVISIONAL.value: "Meeting the thresholds on a representative gold set makes it active.",
+    Grant.Kind.PROVISIONAL.value: "Clean audits, or meeting the thresholds on a gold set, make it active.",
+    Grant.Kind.CERTIFIED.value: "Fresh blind audits renew its certificates, and the grant with them.",
     Grant.Kind.ACTIVE.value: "A clean regression audit renews it.",
     Grant.Kind.FALLBACK.value: "Only a restart gives authority back.",
 }
@@ -40,8 +41,10 @@ def lapse_warning(grant: Grant) -> str:
 
 
 def closed_slices(judge: Judge) -> list[str]:
-    closed = ScopeEntry.objects.filter(judge=judge, effect=ScopeEntry.Effect.BLOCK, withdrawn_at=None)
-    return [f"“{name_of(entry.slice)}”" for entry in closed.order_by("id")]
+    closed = ScopeEntry.objects.filter(
+        judge__workspace=judge.workspace_id, effect=ScopeEntry.Effect.BLOCK, withdrawn_at=None
+    )
+    return list(dict.fromkeys(f"“{name_of(entry.slice)}”" for entry in closed.order_by("id")))
 
 
 def authority_banner(workspace: Workspace) -> Banner | None:

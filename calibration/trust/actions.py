@@ -5,9 +5,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from calibration.trust.basis import Basis, current_basis
-from calibration.trust.certificates import allowance, end
+from calibration.trust.certificates import allowance, earns_by_audits, end, follow_certificates
 from calibration.trust.evidence import last_rated_audit
 from calibration.trust.models import Certificate, Declaration
+from calibration.trust.progress import declarations_of
 from calibration.trust.slices import DIMENSIONS, name_of
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, require, require_signer
@@ -35,8 +36,10 @@ def declare_slice(*, actor: Actor, workspace: Workspace, slice_: Slice, by_confi
     require(actor, Ability.GOVERN, workspace)
     _check(slice_)
     lock(Lock.CONFIGURATION, workspace.pk)
-    declared = Declaration.objects.filter(workspace=workspace, retired_at=None)
-    if declared.filter(slice=dict(slice_), by_confidence=by_confidence).exists():
+    declared = declarations_of(workspace)
+    if same := declared.filter(slice=dict(slice_), by_confidence=by_confidence).first():
+        if same.is_default:
+            return same
         raise Conflict(f"The slice “{name_of(slice_)}” is already declared.")
     if declared.count() >= MOST_DECLARED:
         raise Refused(f"A workspace can have {MOST_DECLARED} declared slices. Retire one first.")
@@ -71,6 +74,7 @@ def retire_slice(*, actor: Actor, declaration: Declaration) -> None:
         return
     for certificate in declaration.certificates.filter(ended_at=None, expires_at__gt=timezone.now()):
         end(actor, certificate, Certificate.Ending.RETIRED)
+    follow_certificates(workspace)
     record(actor, "slice.retired", workspace, declaration)
     wake(REFRESH, workspace.pk)
 
@@ -128,9 +132,9 @@ def _lock_sound(certificate: Certificate) -> Basis:
     if not certificate.in_force or certificate.basis != basis.key:
         raise Conflict("This certificate is no longer in force. The slice needs fresh audits.")
     grant = basis.bench.grant
-    if grant is None:
+    if grant is None and not earns_by_audits(basis):
         raise Conflict("The judge has no grant to add this slice to. Renew its grant first.")
-    if certificate.is_high_impact and grant.kind != Grant.Kind.ACTIVE:
+    if certificate.is_high_impact and not (grant and grant.kind == Grant.Kind.ACTIVE):
         raise Conflict("Only an active grant can cover high-impact cases. Calibrate the judge first.")
     return basis
 
@@ -138,4 +142,5 @@ def _lock_sound(certificate: Certificate) -> Basis:
 def _save(actor: Actor, certificate: Certificate, action: str) -> None:
     certificate.save(update_fields=["added_at", "added_by", "signed_by", "scope_entry"])
     record(actor, action, certificate.workspace_id, certificate, in_scope=bool(certificate.scope_entry_id))
+    follow_certificates(certificate.workspace)
     wake(REFRESH, certificate.workspace_id)

@@ -1,70 +1,116 @@
 """Close the slices that are clearly failing, without anyone asking."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 from functools import partial
+from typing import NamedTuple
 
-from calibration.stats.certification import Target, first_certified, first_failure
-from calibration.trust.evidence import Evidence
-from calibration.trust.models import Block, Certificate, Declaration
+from django.db.models import Min
+
+from calibration.governance.recalls import recall_failing_slice
+from calibration.stats.certification import Tally, Target, first_certified, first_failure
+from calibration.trust.basis import Basis
+from calibration.trust.evidence import Audit, Evidence
+from calibration.trust.models import Block, Certificate
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.progress import blocks_of
-from calibration.trust.slices import certifiable, name_of
+from calibration.trust.progress import blocks_of, closes, declarations_of, leak_target
+from calibration.trust.slices import cases_of, certifiable, is_rejection, name_of, verdicts_of
 from judgegov.access.roles import SYSTEM, Ability
 from judgegov.audit.actions import record
 from judgegov.db import Lock, lock
 from judgegov.inbox.actions import notify
 from review.decisions.slices import Slice, Traits
-from review.judges.models import Judge, ScopeEntry
+from review.judges.models import ScopeEntry
 from review.judges.scope import add_entry, set_exceptions
 
 
 def watched_slices(evidence: Evidence) -> list[Slice]:
     """The narrow ones come first. Confidence is left out: closing the surest verdicts would leave the rest open."""
-    declared = Declaration.objects.filter(workspace=evidence.basis.workspace, retired_at=None).order_by("id")
+    declared = declarations_of(evidence.basis.workspace)
     own: list[Slice] = [each.slice for each in declared if each.slice not in evidence.slices]
     mapped = [each for each in evidence.slices if "confidence" not in each]
-    watched = [*(each for each in own if len(each) > 1), *mapped, *(each for each in own if len(each) <= 1)]
+    watched = [
+        *(each for each in own if len(each) > 1),
+        *mapped,
+        *sorted((each for each in own if len(each) <= 1), key=len, reverse=True),
+    ]
     return [each for place, each in enumerate(watched) if each not in watched[:place]]
 
 
 def close_failing(evidence: Evidence, policy: TrustPolicy) -> None:
     """Each slice is judged without the cases of those closed before it, so one bad domain does not close them all."""
-    judge = evidence.basis.bench.judge
-    if judge is None or evidence.basis.suspended:
+    basis, workspace = evidence.basis, evidence.basis.workspace
+    if basis.bench.judge is None or basis.suspended:
         return
-    watched = watched_slices(evidence)
-    target = policy.target(len(watched))
-    blocked = [block.scope_entry.slice for block in blocks_of(judge)]
-    closed: list[Slice] = [each for each in blocked if each not in watched]
-    for slice_ in watched:
-        if slice_ in blocked or _close_if_failing(evidence, judge, slice_, closed, target):
-            closed.append(slice_)
+    watched, blocks, leak_limit = watched_slices(evidence), blocks_of(workspace), leak_target(workspace, policy)
+    issued = list(Certificate.objects.filter(basis=basis.key).order_by("id"))
+    for verdict in verdicts_of(workspace):
+        target = policy.target(len(watched), verdict)
+        blocked = [
+            cases_of(each.scope_entry.slice) for each in blocks if closes(each, each.scope_entry.slice | verdict)
+        ]
+        closed: list[Slice] = [each for each in blocked if each not in watched]
+        for cases in watched:
+            slice_, within = {**cases, **verdict}, partial(_open_part, cases, tuple(closed))
+            audits = [audit for audit in evidence.sample(within) if audit.traits.within(verdict)]
+            last = next((each for each in reversed(issued) if each.slice == slice_), None)
+            tests = [] if cases in blocked else [(audits, target)]
+            if last and last.in_force:  # A long clean record must not shield what has come since.
+                fresh = [each for each in audits if each.id > last.watched_after and certifiable(each.traits, cases)]
+                tests.append((fresh, replace(target, slices=1)))
+            through = evidence.let_through(within) if verdict.get("verdict") == "pass" else Tally()
+            findings = (_failure(tested, through, bar, leak_limit) for tested, bar in tests)
+            finding = next(filter(None, findings), None)
+            if finding:
+                answered = max((audit.id for audit in audits if audit.wrong is not None), default=0)
+                _close(basis, slice_, finding, answered, last.issued_at if last else None)
+            if finding or cases in blocked:
+                closed.append(cases)
 
 
-def _close_if_failing(evidence: Evidence, judge: Judge, slice_: Slice, closed: Sequence[Slice], target: Target) -> bool:
-    audits = evidence.sample(lambda traits: traits.within(slice_) and not any(map(traits.within, closed)))
-    if not first_failure((audit.wrong for audit in audits), target):
-        return False
-    answered = [audit for audit in audits if audit.wrong is not None]
-    errors = sum(bool(audit.wrong) for audit in answered)
-    lock(Lock.AUTHORITY, judge.workspace_id)
+def _open_part(slice_: Slice, closed: Sequence[Slice], traits: Traits) -> bool:
+    return traits.within(slice_) and not any(map(traits.within, closed))
+
+
+class _Failure(NamedTuple):
+    errors: int
+    audits: int
+    limit: float
+    counted: str
+
+
+def _failure(audits: Sequence[Audit], through: Tally, target: Target, leak_limit: Target) -> _Failure | None:
+    if first_failure((audit.wrong for audit in audits), target):
+        answered = [audit.wrong for audit in audits if audit.wrong is not None]
+        return _Failure(sum(answered), len(answered), target.limit, "audited cases")
+    if replace(leak_limit, slices=target.slices).fails(through.errors, through.n):
+        return _Failure(through.errors, through.n, leak_limit.limit, "audited cases that people failed")
+    return None
+
+
+def _close(basis: Basis, slice_: Slice, failure: _Failure, through: int, certified_at: datetime | None) -> None:
+    """Approvals are recalled back to the slice's last certificate, or else to where the evidence starts."""
+    workspace, judge = basis.workspace, basis.bench.judge
+    assert judge is not None
+    lock(Lock.AUTHORITY, workspace.pk)
     entry = add_entry(SYSTEM, judge, ScopeEntry.Effect.BLOCK, slice=dict(slice_))
+    counts = {"errors": failure.errors, "audits": failure.audits}
     block = Block.objects.create(
-        workspace_id=judge.workspace_id,
-        judge=judge,
-        scope_entry=entry,
-        error_limit=target.limit,
-        errors=errors,
-        audits=len(answered),
-        through_audit=answered[-1].id,
+        workspace=workspace, judge=judge, scope_entry=entry, error_limit=failure.limit, through_audit=through, **counts
     )
-    record(SYSTEM, "slice.closed", judge.workspace_id, block, judge=judge.pk, errors=errors, audits=len(answered))
-    text = (
-        f"The slice “{name_of(slice_)}” now goes to people: blind audits overturned {judge.name} in {errors} of"
-        f" {len(answered)} cases, clearly over the limit of {target.limit * 100:g}%."
+    record(SYSTEM, "slice.closed", workspace, block, judge=judge.pk, **counts)
+    why = (
+        f"overturned {judge.name} in {failure.errors} of {failure.audits} {failure.counted},"
+        f" clearly over the limit of {failure.limit * 100:g}%."
     )
-    notify(evidence.basis.workspace, to=Ability.MANAGE, kind="slice_failing", key=block.pk, text=text, path="trust/")
-    return True
+    text = f"The slice “{name_of(slice_)}” now goes to people: blind audits {why}"
+    since = certified_at or basis.routings().aggregate(first=Min("routed_at"))["first"]
+    if not is_rejection(slice_) and recall_failing_slice(
+        judge=judge, slice_=cases_of(slice_), since=since, reason=f"Blind audits {why}"
+    ):
+        text += " Its unconfirmed approvals there are recalled."
+    notify(workspace, to=Ability.MANAGE, kind="slice_failing", key=block.pk, text=text, path="trust/")
 
 
 def spare_certified(evidence: Evidence) -> None:
@@ -72,7 +118,7 @@ def spare_certified(evidence: Evidence) -> None:
     basis = evidence.basis
     held = Certificate.objects.filter(basis=basis.key, scope_entry__isnull=False, ended_at=None).order_by("id")
     in_scope = [certificate for certificate in held if certificate.in_force]
-    for block in blocks_of(basis.bench.judge):
+    for block in blocks_of(basis.workspace):
         entry = block.scope_entry
         spared = [certificate for certificate in in_scope if _overlap_is_certified(evidence, block, certificate)]
         if (unless := [certificate.slice for certificate in spared]) != entry.unless:

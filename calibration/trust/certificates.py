@@ -2,24 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 
 from django.utils import timezone
 
+from calibration.runs.consequences import disqualifying, was_active
 from calibration.stats.certification import Target, first_failure
 from calibration.stats.drift import Monitor, overturn_factors, watch
-from calibration.trust.basis import Basis
-from calibration.trust.evidence import Audit, Evidence, last_rated_audit
+from calibration.trust.basis import Basis, current_basis
+from calibration.trust.evidence import Audit, Evidence, count, last_rated_audit
 from calibration.trust.models import Certificate
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.progress import Progress, progress_of
-from calibration.trust.slices import certifiable, impacts_of, name_of
+from calibration.trust.progress import Progress, leak_target, leaks, progress_of
+from calibration.trust.slices import certifiable, impacts_of, is_rejection, name_of, verdicts_of
+from judgegov.access.models import Workspace
 from judgegov.access.roles import SYSTEM, Ability, Actor
 from judgegov.audit.actions import record
 from judgegov.db import Lock, lock
 from judgegov.inbox.actions import notify
-from review.judges.models import ScopeEntry
+from judgegov.policies.queries import current
+from review.judges.authority import DEFAULT_IMPACTS, issue_grant, latest_grant, revoke_grant
+from review.judges.models import Grant, ScopeEntry
 from review.judges.scope import add_entry, withdraw_entries
 
 WARNING = timedelta(days=7)
@@ -37,14 +41,34 @@ def withdraw_unsound(evidence: Evidence, policy: TrustPolicy) -> None:
 def _fault(held: Certificate, evidence: Evidence, policy: TrustPolicy) -> Ending | None:
     if held.basis != evidence.basis.key:
         return Ending.BASIS_CHANGED
-    if held.error_limit > policy.error_limit or held.confidence < policy.confidence:
+    if held.error_limit > policy.limit(held.slice) or held.confidence < policy.confidence:
         return Ending.TARGET_RAISED
     fresh = evidence.sample(partial(certifiable, slice_=held.slice), held.watched_after)
     if overturn_monitor(fresh, held.error_limit).alarmed:
         return Ending.OVERTURNS
     if first_failure((audit.wrong for audit in fresh), Target(held.error_limit, 1 - held.confidence)):
         return Ending.FAILING
-    return None
+    return Ending.FAILING if leaks(evidence, held.slice, leak_target(held.workspace, policy)) else None
+
+
+def retest_mixed(evidence: Evidence, policy: TrustPolicy) -> None:
+    """The first release certified passes and fails together. Each keeps the certificate if its own audits earn it."""
+    basis, workspace = evidence.basis, evidence.basis.workspace
+    in_force = Certificate.objects.filter(basis=basis.key, ended_at=None, expires_at__gt=timezone.now())
+    for mixed in [] if workspace.is_pairwise else in_force.exclude(slice__has_key="verdict"):
+        end(SYSTEM, mixed, Ending.RETESTED)
+        kept = []
+        for verdict in verdicts_of(workspace):
+            slice_, target = mixed.slice | verdict, policy.target(mixed.slices_tested, verdict)
+            audits = evidence.sample(partial(certifiable, slice_=slice_), mixed.after_audit)
+            leaking = leaks(evidence, slice_, leak_target(workspace, policy))
+            tested = Progress(
+                mixed.declaration, mixed, slice_, mixed.after_audit, audits, count(audits), target, leaking
+            )
+            if tested.certifies:
+                _issue(basis, tested, policy, mixed.expires_at)
+                kept.append(f"“{name_of(slice_)}”")
+        _tell(mixed, "certificate_withdrawn", f"was tested again. It holds for {' and '.join(kept) or 'nothing'}.")
 
 
 def overturn_monitor(audits: Sequence[Audit], limit: float) -> Monitor:
@@ -69,7 +93,7 @@ def issue_earned(evidence: Evidence, policy: TrustPolicy) -> None:
             _tell(held, "certificate_expiring", f"expires on {held.expires_at:%d %b}; {more} clean audits renew it.")
 
 
-def _issue(basis: Basis, progress: Progress, policy: TrustPolicy) -> None:
+def _issue(basis: Basis, progress: Progress, policy: TrustPolicy, expires_at: datetime | None = None) -> None:
     assert basis.bench.judge is not None
     lock(Lock.AUTHORITY, basis.workspace.pk)
     progress.declaration.refresh_from_db()
@@ -83,7 +107,7 @@ def _issue(basis: Basis, progress: Progress, policy: TrustPolicy) -> None:
         judge=basis.bench.judge,
         basis=basis.key,
         slice=dict(progress.slice),
-        error_limit=policy.error_limit,
+        error_limit=progress.target.limit,
         confidence=policy.confidence,
         slices_tested=progress.target.slices,
         errors=progress.tally.errors,
@@ -93,19 +117,72 @@ def _issue(basis: Basis, progress: Progress, policy: TrustPolicy) -> None:
         spent_through=through,
         watched_after=before.watched_after if before else through,
         issued_at=now,
-        expires_at=now + timedelta(days=policy.certificate_days),
+        expires_at=expires_at or now + timedelta(days=policy.certificate_days),
     )
     # Owners agreed to a limit and a confidence, so their word carries over to no weaker certificate.
     if before:
         end(SYSTEM, before, Ending.RENEWED)
-        if before.scope_entry_id and (before.error_limit, before.confidence) == (policy.error_limit, policy.confidence):
+        no_weaker = certificate.error_limit <= before.error_limit and certificate.confidence >= before.confidence
+        if before.scope_entry_id and (no_weaker or (before.ending == Ending.RETESTED and is_rejection(progress.slice))):
             certificate.added_by, certificate.added_at = before.added_by, before.added_at
             certificate.signed_by, certificate.scope_entry = before.signed_by, allowance(SYSTEM, certificate, basis)
+    if progress.declaration.is_default and (not before or before.scope_entry_id) and _needs_no_owner(basis):
+        certificate.added_at = certificate.added_at or now
+        certificate.scope_entry = certificate.scope_entry or allowance(SYSTEM, certificate, basis)
     certificate.save()
     attest = {Certificate: [certificate.pk]}
     record(SYSTEM, "certificate.issued", basis.workspace, certificate, attest=attest, renews=before and before.pk)
     if not certificate.scope_entry:
         _tell(certificate, "certificate_issued", "is issued. An owner can now add it to the judge's scope.")
+
+
+def earns_by_audits(basis: Basis) -> bool:
+    """A judge that has been active answers to regression audits, and one that a gold set rules out stays out."""
+    judge = basis.bench.judge
+    return not (judge is None or basis.suspended or was_active(judge) or disqualifying(judge, Grant.Kind.CERTIFIED))
+
+
+def _needs_no_owner(basis: Basis) -> bool:
+    """The default slice enters the scope by itself, unless owners narrowed that scope at a restart."""
+    grant = latest_grant(basis.workspace)
+    return earns_by_audits(basis) and not (grant and (grant.domains or set(DEFAULT_IMPACTS) - set(grant.impacts)))
+
+
+def follow_certificates(workspace: Workspace) -> None:
+    """Authority that audits earned lasts as long as a certificate in scope does, and no longer."""
+    basis, now = current_basis(workspace), timezone.now()
+    held = Certificate.objects.filter(basis=basis.key, ended_at=None, expires_at__gt=now, scope_entry__isnull=False)
+    earned = Grant.objects.filter(workspace=workspace, kind=Grant.Kind.CERTIFIED, revoked_at=None)
+    if not (held.exists() or earned.exists()):
+        return
+    lock(Lock.AUTHORITY, workspace.pk)
+    locked = current_basis(workspace)
+    certificates, judge, grant = list(held), locked.bench.judge, locked.bench.grant
+    if not (certificates and judge and locked.key == basis.key and earns_by_audits(locked)):
+        if earned.exists():
+            revoke_grant(actor=SYSTEM, workspace=workspace, cause="certificate_ended")
+        return
+    until = max(each.expires_at for each in certificates)
+    if grant is None:
+        text = f"Blind audits show where {judge.name} can be trusted, and it now decides those cases alone."
+        notify(
+            workspace, to=Ability.READ, kind="certificate_issued", key=f"earned-{until}", text=text, path="overview/"
+        )
+    elif grant.kind == Grant.Kind.PROVISIONAL:  # It runs to its end, unless evidence now covers all that it did.
+        if not all(verdict in [each.slice for each in certificates] for verdict in verdicts_of(workspace)):
+            return
+    elif grant.expires_at == until:
+        return
+    before, policy = latest_grant(workspace), current(workspace, TrustPolicy)
+    issue_grant(
+        actor=SYSTEM,
+        judge=judge,
+        kind=Grant.Kind.CERTIFIED,
+        error_limit=max(map(policy.limit, verdicts_of(workspace))),
+        impacts=before.impacts if before else DEFAULT_IMPACTS,
+        domains=before.domains if before else (),
+        expires_at=until,
+    )
 
 
 def allowance(actor: Actor, certificate: Certificate, basis: Basis) -> ScopeEntry:
@@ -129,7 +206,7 @@ def end(actor: Actor, certificate: Certificate, ending: Ending) -> None:
     certificate.ended_at, certificate.ending = now, ending
     if ending in (Ending.OVERTURNS, Ending.FAILING):
         certificate.spent_through = last_rated_audit(workspace)
-    elif ending == Ending.TARGET_RAISED:
+    elif ending in (Ending.TARGET_RAISED, Ending.RETESTED):
         certificate.spent_through = certificate.after_audit
     certificate.save(update_fields=["ended_at", "ending", "spent_through"])
     withdraw_entries(actor, ScopeEntry.objects.filter(pk=certificate.scope_entry_id or 0))

@@ -8,12 +8,14 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.db import models
-from django.db.models import Count, F, Max, Min, Q, Value, When
+from django.db.models import Count, Max, Min, Q, Value, When
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from calibration.stats.certification import CONFIDENCE_GRID, Tally, survives_thinning, tally
 from calibration.trust.basis import Basis
 from calibration.trust.labels import RULES_ALLOW, flag
+from calibration.trust.models import Certificate
 from calibration.trust.slices import DIMENSIONS, conditions_met
 from judgegov.access.models import Workspace
 from review.decisions.models import Routing
@@ -23,7 +25,16 @@ from review.labeling.models import UNFINISHED
 RECENT = timedelta(days=28)
 WEEK = timedelta(days=7)
 VALUES_A_DIMENSION = 50
-_TRAIT_COLUMNS = ("case__domain", "case__impact", "case__hard_types", "length", "lineages", "confidence_band")
+_TRAIT_COLUMNS = (
+    "case__domain",
+    "case__impact",
+    "case__hard_types",
+    "length",
+    "lineages",
+    "confidence_band",
+    "judge_verdict",
+)
+_PLACE = Coalesce("audit_place", "audit_review", output_field=models.BigIntegerField())
 
 Within = Callable[[Traits], bool]
 
@@ -38,18 +49,21 @@ class Cell(NamedTuple):
     cases: int
     recent: int
     standing: int = 0
-    """Those on which the judge's own decision stands."""
+    """Those on which the judge's own decision stands unaudited."""
 
 
 class Audit(NamedTuple):
     """A blind audit of a case that the rules would let the judge decide."""
 
     id: int
+    """Its place."""
     traits: Traits
     policy_version: int
     draw: float
     wrong: bool | None
     closed_at: datetime | None
+    in_turn: bool = False
+    """Drawn while every case with its verdict waited, all with the same chance."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +72,8 @@ class Evidence:
     cells: Sequence[Cell]
     audits: Sequence[Audit]
     recent_weeks: float
+    failures: Sequence[Audit] = ()
+    """Audited cases that people failed, whatever the rules said. `wrong`: the judge and the rules would pass it."""
 
     @cached_property
     def cases(self) -> int:
@@ -89,18 +105,25 @@ class Evidence:
 
     def sample(self, within: Within, after: int = 0) -> list[Audit]:
         """A slice's audits in draw order, thinned so that its cases under each policy version had one probability."""
-        members = set(filter(within, self.allowed))
-        rates: dict[int, set[float]] = defaultdict(set)
-        for cell in self.cells:
-            if cell.rules_allow and cell.traits in members:
-                rates[cell.policy_version].add(cell.probability)
-        return [
-            audit
-            for audit in self.audits
-            if audit.id > after
-            and audit.traits in members
-            and survives_thinning(audit.draw, rates[audit.policy_version] or [0])
-        ]
+        cells = [cell for cell in self.cells if cell.rules_allow and within(cell.traits)]
+        return _thinned((audit for audit in self.audits if audit.id > after), cells)
+
+    def let_through(self, within: Within) -> Tally:
+        """Of a slice's sampled failures, those that the judge and the rules would approve."""
+        return count(_thinned(self.failures, [cell for cell in self.cells if within(cell.traits)]))
+
+
+def _thinned(audits: Iterable[Audit], cells: Sequence[Cell]) -> list[Audit]:
+    members = {cell.traits for cell in cells}
+    rates: dict[int, set[float]] = defaultdict(set)
+    for cell in cells:
+        rates[cell.policy_version].add(cell.probability)
+    return [
+        audit
+        for audit in audits
+        if audit.traits in members
+        and (audit.in_turn or survives_thinning(audit.draw, rates[audit.policy_version] or [0]))
+    ]
 
 
 def count(audits: Iterable[Audit]) -> Tally:
@@ -117,32 +140,41 @@ def load_evidence(basis: Basis) -> Evidence:
         found = Traits._make(tuple(value) if isinstance(value, list) else value for value in columns)
         return known.setdefault(found, found)
 
-    drawn = routings.filter(RULES_ALLOW, audit_review__isnull=False).order_by("audit_review")
-    audit_columns = ("audit_review", "policy_version", "draw", "audit_review__state", "audit_review__closed_at")
-    audits = [
+    drawn = routings.filter(audit_review__isnull=False).exclude(turn=Routing.Turn.WAITING)
+    columns = ("policy_version", "draw", "audit_review__state", "audit_review__closed_at", "turn")
+    found = drawn.annotate(place=_PLACE, rules_allow=flag(RULES_ALLOW)).order_by("place")
+    # Once one verdict is certified, passes and fails no longer have the same chance of a review.
+    both_waited = Certificate.objects.filter(basis=basis.key).aggregate(until=Min("through_audit"))["until"]
+    audits, failures = [], []
+    for place, allowed, people, version, draw, state, closed_at, turn, *rest in found.values_list(
+        "place", "rules_allow", "audit_review__resolution__verdict", *columns, *_TRAIT_COLUMNS
+    ):
+        own = traits(rest)
         # An audit that closed without a verdict counts against the judge.
-        Audit(review, traits(rest), version, draw, None if state in UNFINISHED else people != judge, closed_at)
-        for review, version, draw, state, closed_at, people, judge, *rest in drawn.values_list(
-            *audit_columns, "audit_review__resolution__verdict", "judge_verdict", *_TRAIT_COLUMNS
-        )
-    ]
+        wrong = None if state in UNFINISHED else people != own.verdict
+        audit = Audit(place, own, version, draw, wrong, closed_at, bool(turn))
+        if allowed:
+            audits.append(audit)
+        if people == "fail":
+            in_turn = audit.in_turn and place <= (both_waited or place)
+            failures.append(audit._replace(wrong=allowed and own.verdict == "pass", in_turn=in_turn))
     groups = (
         routings.annotate(rules_allow=flag(RULES_ALLOW))
         .values_list(*_TRAIT_COLUMNS, "rules_allow", "policy_version", "audit_probability")
         .annotate(
             Count("pk"),
             recent=Count("pk", filter=Q(routed_at__gt=now - RECENT)),
-            standing=Count("decision__grant"),
+            standing=Count("decision__grant", filter=Q(audit_review=None)),
             first=Min("routed_at"),
         )
     )
     rows = list(groups)
     cells = [Cell(traits(row[: len(_TRAIT_COLUMNS)]), *row[len(_TRAIT_COLUMNS) : -1]) for row in rows]
     span = now - min((row[-1] for row in rows), default=now)
-    return Evidence(basis, cells, audits, min(max(span, WEEK), RECENT) / WEEK)
+    return Evidence(basis, cells, audits, min(max(span, WEEK), RECENT) / WEEK, failures)
 
 
 def last_rated_audit(workspace: Workspace) -> int:
     """The place in the evidence after which nobody has seen a label."""
     rated = Routing.objects.filter(workspace=workspace, audit_review__ratings__isnull=False)
-    return rated.aggregate(last=Max(F("audit_review")))["last"] or 0
+    return rated.aggregate(last=Max(_PLACE))["last"] or 0

@@ -26,10 +26,12 @@ def with_labels(workspace: Workspace) -> QuerySet[Any]:
     """Routings with their `stratum`, and in `people` the verdict that may stand for it."""
     imported = Review.objects.filter(workspace=workspace, case=OuterRef("case"), kind=Review.Kind.IMPORTED)
     stratum = models.Case(
-        When(Exists(imported), then=Value(IMPORTED)), When(reasons=[], then=Value(SAMPLED)), default=Value(ESCALATED)
+        When(Exists(imported), then=Value(IMPORTED)),
+        When(Q(reasons=[]) | RULES_ALLOW & ~Q(turn=""), then=Value(SAMPLED)),
+        default=Value(ESCALATED),
     )
     people = models.Case(
         When(Q(decision__resolution__isnull=False) & (DRAWN | ~Q(stratum=SAMPLED)), then=F("decision__outcome")),
-        default=F("audit_review__resolution__verdict"),
+        When(DRAWN, then=F("audit_review__resolution__verdict")),
     )
     return Routing.objects.filter(workspace=workspace).annotate(stratum=stratum).annotate(people=people)

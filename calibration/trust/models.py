@@ -9,7 +9,8 @@ from judgegov.access.models import User, Workspace
 from judgegov.db import append_only
 from review.judges.models import Judge, ScopeEntry
 
-# Audits are drawn in the order of their reviews' ids, so one id marks a place in the evidence.
+# Audits are drawn in the order of their reviews' ids, or given a place from the same sequence, so one number marks
+# a place in the evidence.
 
 
 class Declaration(models.Model):
@@ -30,6 +31,10 @@ class Declaration(models.Model):
             )
         ]
 
+    @property
+    def is_default(self) -> bool:
+        return not self.slice and not self.by_confidence
+
 
 class Certificate(models.Model):
     """Evidence that one judge, under one set of rules, errs under a limit in a slice."""
@@ -43,12 +48,13 @@ class Certificate(models.Model):
         BASIS_CHANGED = "basis_changed", "The judge, the rules or the panel changed, or auto-pass was suspended"
         TARGET_RAISED = "target_raised", "The policy now asks for more"
         RETIRED = "retired", "An owner retired the slice"
+        RETESTED = "retested", "Its audits were tested again, for passes and fails apart"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+")
     declaration = models.ForeignKey(Declaration, models.PROTECT, related_name="certificates")
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="+")
     basis = models.TextField()
-    slice = models.JSONField(help_text="The declared one, with the confidence threshold that was certified.")
+    slice = models.JSONField(help_text="The declared one, with the verdict and the confidence that were certified.")
     error_limit = models.FloatField()
     confidence = models.FloatField()
     slices_tested = models.PositiveIntegerField()
@@ -87,6 +93,10 @@ class Certificate(models.Model):
         ]
 
     @property
+    def verdict(self) -> str | None:
+        return self.slice.get("verdict")
+
+    @property
     def is_high_impact(self) -> bool:
         return self.slice.get("impact") == "high"
 
@@ -109,7 +119,7 @@ class Certificate(models.Model):
 
 
 class Block(models.Model):
-    """Evidence that a judge errs over the limit in a slice. Only a certificate opens the slice again."""
+    """Evidence that a judge errs over the limit in a slice. Only a certificate opens it again, to any judge."""
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+")
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="+")

@@ -13,7 +13,7 @@ from calibration.trust.basis import current_basis
 from calibration.trust.evidence import Evidence, load_evidence
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, progress_of
-from calibration.trust.slices import certifiable, impacts_of, name_of
+from calibration.trust.slices import cases_of, certifiable, impacts_of, is_rejection, name_of
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, require
 from judgegov.db import Lock, lock
@@ -60,6 +60,7 @@ class AuditPlanResult(BaseModel):
 def plan(workspace: Workspace, budget: AuditBudget) -> AuditPlanResult:
     evidence = load_evidence(current_basis(workspace))
     routing, progress = evidence.basis.policy, progress_of(evidence, current(workspace, TrustPolicy))
+    progress = [each for each in progress if not is_rejection(each.slice)]  # Fails need far fewer audits.
     weekly: dict[Traits, float] = defaultdict(float)
     for cell in evidence.cells:
         if cell.rules_allow and cell.recent:
@@ -109,7 +110,7 @@ def plan(workspace: Workspace, budget: AuditBudget) -> AuditPlanResult:
 
 def _sampled_by(evidence: Evidence, progress: Progress) -> list[Slice]:
     """An audit rate has one condition, so a slice with several is sampled through its narrowest."""
-    slice_ = progress.slice
+    slice_ = cases_of(progress.slice)
     if progress.declaration.by_confidence and not progress.certificate:
         slice_ = progress.declaration.slice
     if not slice_:
@@ -136,7 +137,7 @@ def _planned(progress: Progress, weekly: dict[Traits, float], now: RoutingPolicy
 
     return PlannedSlice(
         declaration=progress.declaration.pk,
-        name=name_of(progress.slice),
+        name=name_of(cases_of(progress.slice)),
         weekly_cases=cases,
         audits_expected=audits,
         rate_now=lowest_rate(now),

@@ -1,18 +1,21 @@
-"""How far each declared slice has come toward its next certificate."""
+"""How far each declared slice has come toward its next certificate, for each verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from calibration.runs.policy import PromotionPolicy
 from calibration.stats.certification import CONFIDENCE_GRID, Tally, Target, loosest_threshold
 from calibration.trust.evidence import Audit, Evidence, count
 from calibration.trust.models import Block, Certificate, Declaration
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.slices import at_confidence, certifiable
+from calibration.trust.slices import at_confidence, cases_of, certifiable, verdicts_of
+from judgegov.access.models import Workspace
+from judgegov.policies.queries import current
 from review.decisions.slices import Slice
-from review.judges.models import Judge
 
 
 @dataclass(frozen=True)
@@ -25,51 +28,83 @@ class Progress:
     audits: Sequence[Audit]
     tally: Tally
     target: Target
+    leaks: bool = False
+    """Too many failures get through, so its passes are not certified however clean they look."""
 
     @property
     def certifies(self) -> bool:
-        return self.target.certifies(self.tally.errors, self.tally.n)
+        return not self.leaks and self.target.certifies(self.tally.errors, self.tally.n)
 
     @property
     def wants_audits(self) -> bool:
         return self.certificate is None or self.certificate.is_renewable
 
 
-def blocks_of(judge: Judge | None) -> list[Block]:
-    found = Block.objects.filter(judge=judge)
-    return list(found.select_related("scope_entry").order_by("id"))
+def blocks_of(workspace: Workspace) -> list[Block]:
+    return list(Block.objects.filter(workspace=workspace).select_related("scope_entry").order_by("id"))
 
 
-def declared_target(evidence: Evidence, policy: TrustPolicy) -> Target:
+def closes(block: Block, slice_: Slice) -> bool:
+    """A block without a verdict closes both."""
+    return block.scope_entry.slice in (slice_, cases_of(slice_))
+
+
+def declarations_of(workspace: Workspace) -> QuerySet[Declaration]:
+    """All low and medium impact traffic is a slice from the start. Nobody chose it, so every audit counts for it."""
+    declared = Declaration.objects.filter(workspace=workspace)
+    if not declared.filter(slice={}, by_confidence=False).exists():
+        Declaration.objects.bulk_create(
+            [Declaration(workspace=workspace, slice={}, after_audit=0)], ignore_conflicts=True
+        )
+    return declared.filter(retired_at=None).order_by("id")
+
+
+def slices_tried(evidence: Evidence) -> int:
     """A retired slice keeps its share of delta while the basis lasts, so that retiring never lowers the bar."""
     first = evidence.basis.routings().order_by("case").values_list("routed_at", flat=True).first()
     tried = Q(retired_at=None) | Q(retired_at__gte=first) if first else Q(retired_at=None)
-    return policy.target(Declaration.objects.filter(tried, workspace=evidence.basis.workspace).count())
+    return Declaration.objects.filter(tried, workspace=evidence.basis.workspace).count()
+
+
+def leak_target(workspace: Workspace, policy: TrustPolicy) -> Target:
+    return Target(min(current(workspace, PromotionPolicy).max_fpr, 0.5), 1 - policy.confidence)
+
+
+def leaks(evidence: Evidence, slice_: Slice, target: Target) -> bool:
+    """Where failures are rare, a judge that passes everything has clean passes. This is the test that it fails."""
+    through = evidence.let_through(partial(certifiable, slice_=cases_of(slice_)))
+    return slice_.get("verdict") == "pass" and target.fails(through.errors, through.n)
 
 
 def progress_of(evidence: Evidence, policy: TrustPolicy) -> list[Progress]:
-    basis = evidence.basis
-    declared = Declaration.objects.filter(workspace=basis.workspace, retired_at=None).order_by("id")
-    issued = Certificate.objects.filter(declaration__in=declared, basis=basis.key).order_by("id")
-    latest = {certificate.declaration_id: certificate for certificate in issued}
-    blocks, target = blocks_of(basis.bench.judge), declared_target(evidence, policy)
+    basis, workspace = evidence.basis, evidence.basis.workspace
+    declared = list(declarations_of(workspace))
+    issued = list(Certificate.objects.filter(declaration__in=declared, basis=basis.key).order_by("id"))
+    blocks, tried, leak_limit = blocks_of(workspace), slices_tried(evidence), leak_target(workspace, policy)
     found = []
-    for declaration in declared:
-        last = latest.get(declaration.pk)
-        failures = (block.through_audit for block in blocks if block.scope_entry.slice == declaration.slice)
-        after = max([declaration.after_audit, last.spent_through if last else 0, *failures])
-        held = last if last and last.in_force else None
-        slice_ = held.slice if held else _slice_to_test(evidence, declaration, after, target)
+    for declaration, verdict in product(declared, verdicts_of(workspace)):
+        slice_, target = {**declaration.slice, **verdict}, policy.target(tried, verdict)
+        own = [
+            each
+            for each in issued
+            if each.declaration_id == declaration.pk and each.slice.get("verdict") in (None, verdict.get("verdict"))
+        ]
+        failures = [block.through_audit for block in blocks if closes(block, slice_)]
+        after = max([declaration.after_audit, *failures, *(each.spent_through for each in own[-1:])])
+        held = own[-1] if own and own[-1].in_force else None
+        if held:
+            slice_ = {**held.slice, **verdict}
+        elif declaration.by_confidence:
+            slice_ = _loosest(evidence, slice_, after, target)
         audits = evidence.sample(partial(certifiable, slice_=slice_), after)
-        found.append(Progress(declaration, held, slice_, after, audits, count(audits), target))
+        leaking = leaks(evidence, slice_, leak_limit)
+        found.append(Progress(declaration, held, slice_, after, audits, count(audits), target, leaking))
     return found
 
 
-def _slice_to_test(evidence: Evidence, declaration: Declaration, after: int, target: Target) -> Slice:
-    if not declaration.by_confidence:
-        return declaration.slice
+def _loosest(evidence: Evidence, slice_: Slice, after: int, target: Target) -> dict[str, str]:
     tallies = {
-        least: count(evidence.sample(partial(certifiable, slice_=at_confidence(declaration.slice, least)), after))
+        least: count(evidence.sample(partial(certifiable, slice_=at_confidence(slice_, least)), after))
         for least in CONFIDENCE_GRID
     }
-    return at_confidence(declaration.slice, loosest_threshold(tallies, target) or max(CONFIDENCE_GRID))
+    return at_confidence(slice_, loosest_threshold(tallies, target) or max(CONFIDENCE_GRID))

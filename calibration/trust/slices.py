@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from calibration.stats.certification import CONFIDENCE_GRID
+from judgegov.access.models import Workspace
 from review.decisions.slices import Dimension, Slice, Traits
 from review.judges.authority import DEFAULT_IMPACTS
 
@@ -29,7 +30,26 @@ _NAMES = {
 _UNSET = {"domain": "no domain", "hard_type": "no hard type", "lineage": "unknown lineage"}
 
 
+_VERDICTS = {"pass": "passes", "fail": "fails"}
+
+
+def verdicts_of(workspace: Workspace) -> list[Slice]:
+    """The conditions that split a slice into what is certified apart. Approvals come first."""
+    return [{}] if workspace.is_pairwise else [{"verdict": verdict} for verdict in _VERDICTS]
+
+
+def cases_of(slice_: Slice) -> dict[str, str]:
+    """The slice whatever the judge's verdict."""
+    return {dimension: value for dimension, value in slice_.items() if dimension != "verdict"}
+
+
+def is_rejection(slice_: Slice) -> bool:
+    return slice_.get("verdict") == "fail"
+
+
 def name_of(slice_: Slice) -> str:
+    if "verdict" in slice_:
+        return f"{_VERDICTS[slice_['verdict']]} in {name_of(cases_of(slice_))}"
     parts = [
         _NAMES[dimension].format(slice_[dimension]) if slice_[dimension] else _UNSET[dimension]
         for dimension in DIMENSIONS

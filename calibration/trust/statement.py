@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from calibration.governance.attention import LAPSE_WARNING, attention
 from calibration.trust.certificates import WARNING
 from calibration.trust.summary import LONGEST_AGE, Figures
-from calibration.trust.trust_map import MappedSlice, TrustMap
+from calibration.trust.trust_map import MappedSlice, Rejections, TrustMap
 from judgegov.access.models import Workspace
 from judgegov.web.templatetags.ui import percent
 from review.judges.models import Grant, Judge, Suspension
@@ -30,7 +30,7 @@ class Authority:
 
     @property
     def auto_pass(self) -> str:
-        return "suspended" if self.suspension else self.grant.kind if self.grant else "none"
+        return "suspended" if self.suspension else self.grant.standing if self.grant else "none"
 
 
 class TrustStatement(BaseModel):
@@ -68,18 +68,22 @@ def statement(figures: Figures, authority: Authority) -> TrustStatement:
         return say("bad", "The judge is suspended.", suspension.explanation, f"{instead} until two owners restart it.")
     if judge is None:
         return say("info", "No judge is live yet.", "People decide every case until one is.")
+    trust, coverage = figures.map, figures.map.coverage
+    closed = [each for each in trust.slices if each.closed and each.state != "certified"]
+    act = "approve" if closed and closed[0].rejections else "decide"
+    barred = f"In {names(closed)} it may not {act}: audits show it failing there." if closed else ""
+    on_trial = trust.default if figures.earns_by_audits and figures.judge_id == judge.pk else None
     if grant is None:
-        return say("warn", "The judge may not decide any case alone.", "It has no grant, so people decide them all.")
+        why = _countdown(on_trial) or "It has no grant, so people decide them all."
+        evidence = _three_rates(trust, [on_trial]) if on_trial and coverage.cases else []
+        return say("bad" if closed else "warn", "The judge may not decide any case alone.", why, *evidence, barred)
     if figures.grant_id != grant.pk:
         return say("info", "The judge has a new grant.", "Its figures are being worked out.")
     if any(each.expires_at and each.expires_at <= timezone.now() for each in figures.map.slices):
         return say("warn", "A certificate has expired.", "The figures below are from before that.")
 
-    trust, coverage = figures.map, figures.map.coverage
     if not coverage.cases:
         return say("info", "Nothing is known about this judge yet.", "No case has come in under the present rules.")
-    closed = [each for each in trust.slices if each.closed and each.state != "certified"]
-    barred = f"In {names(closed)} it may not decide: audits show it failing there." if closed else ""
     if not coverage.alone.count:
         why = barred or "Its rules and its scope send every case to people."
         return say("bad" if closed else "warn", "The judge decides no case alone.", why)
@@ -88,25 +92,60 @@ def statement(figures: Figures, authority: Authority) -> TrustStatement:
         headline = f"is failing in {names(closed)}, and unproven elsewhere" if closed else "is not yet proven anywhere"
         return say("warn", f"The judge {headline}.", alone, f"None of that is certified: {_observed(trust)}", barred)
     proven = [each for each in trust.in_state("certified") if each.open_to_judge]
-    headline = f"The judge can be trusted in {names(proven)}{f', but not in {names(closed)}' if closed else ''}."
+    if not proven:
+        fails = [each for each in trust.slices if each.rejections and each.rejections.certificate]
+        headline = f"The judge's fails are certified in {names(fails)}. Its passes are not."
+        return say("warn", headline, alone, _countdown(on_trial), *_three_rates(trust, fails), barred)
+    both = all(each.rejections is None or each.rejections.certificate for each in proven)
+    trusted = "The judge" if both else "The judge's passes"
+    headline = f"{trusted} can be trusted in {names(proven)}{f', but not in {names(closed)}' if closed else ''}."
     if coverage.certified == coverage.alone.count:
-        return say("good", headline, alone, f"With {_promise(trust, proven, 'those')}", barred)
+        return say("good", headline, alone, *_three_rates(trust, proven), barred)
     whole, certified = coverage.alone.count / coverage.cases, coverage.certified / coverage.cases
     rest = round(whole, 2) - round(certified, 2) or whole - certified  # So that the figures shown add up.
     return say(
         "warn",
         f"{headline} Elsewhere it is unproven.",
         alone,
-        f"{percent(certified, 0)} of all cases are certified: with {_promise(trust, proven, 'its verdicts there')}",
+        f"{percent(certified, 0)} of all cases are certified.",
+        *_three_rates(trust, proven),
         f"It decides another {percent(rest, 0)} without proof: {_observed(trust)}",
         barred,
     )
 
 
-def _promise(trust: TrustMap, proven: Sequence[MappedSlice], verdicts: str) -> str:
-    limit = max(each.error_limit for each in proven)
-    several = " in each slice" if len(proven) > 1 else ""
-    return f"{trust.confidence * 100:g}% confidence fewer than {limit * 100:g}% of {verdicts} are wrong{several}."
+def _countdown(default: MappedSlice | None) -> str:
+    if default is None or default.state == "certified":
+        return ""
+    if default.audits_expected is None:
+        return "Its reviews show too many errors for it to be certified on all cases. Narrower slices may still be."
+    more = f"{default.audits_needed:,} more clean review{'' if default.audits_needed == 1 else 's'}"
+    text = f"After {more} it decides alone."
+    if fails := default.rejections:
+        text = f"After {more} of answers that it passed, it approves alone."
+        if not fails.certificate and fails.audits_needed:
+            text += f" Its fails need {fails.audits_needed:,}."
+    return text + (f" Reviews that are unfinished hold back {default.waiting:,}." if default.waiting else "")
+
+
+def _three_rates(trust: TrustMap, slices: Sequence[MappedSlice]) -> Iterator[str]:
+    """Wrong approvals, wrong rejections and failures that get through, for each slice."""
+
+    def claim(what: str, side: MappedSlice | Rejections) -> str:
+        counted = f"{side.errors.count:,} of {side.errors.n:,} audited"
+        if not side.certificate:
+            return f"Wrong {what}: not certified ({counted})."
+        return (
+            f"Wrong {what}: under {side.error_limit * 100:g}% with {trust.confidence * 100:g}% confidence ({counted})."
+        )
+
+    for each in slices[:3]:
+        parts = [claim("approvals" if each.rejections else "verdicts", each)]
+        if each.rejections and (through := each.let_through):
+            finding = "not yet known" if through.finding == "unknown" else f"{through.finding} {through.limit * 100:g}%"
+            parts.append(claim("rejections", each.rejections))
+            parts.append(f"Failures that get through: {finding} ({through.share.count:,} of {through.share.n:,}).")
+        yield from parts if len(slices) == 1 else [f"“{each.name}”. {' '.join(parts)}"]
 
 
 def _observed(trust: TrustMap) -> str:
@@ -119,8 +158,8 @@ def _observed(trust: TrustMap) -> str:
 
 def next_steps(workspace: Workspace, figures: Figures, authority: Authority) -> list[NextStep]:
     """The most pressing first."""
-    steps = [*_about_authority(authority)]
-    if authority.grant and not authority.suspension:
+    steps = [*_about_authority(authority, figures)]
+    if (authority.grant or figures.earns_by_audits) and not authority.suspension:
         steps += _about_slices(figures)
     steps += _about_work(figures)
     steps += [
@@ -137,16 +176,24 @@ def next_steps(workspace: Workspace, figures: Figures, authority: Authority) -> 
 _Step = tuple[Tone, str, str, str]
 
 
-def _about_authority(authority: Authority) -> Iterator[_Step]:
+def _about_authority(authority: Authority, figures: Figures) -> Iterator[_Step]:
     grant = authority.grant
     if authority.suspension:  # Governance knows who is next.
         return
     if authority.judge is None:
         yield "warn", "No judge is live.", "Add a judge", "judges/"
+    elif grant is None and figures.earns_by_audits:
+        path = f"judges/{authority.judge.pk}/calibrate/"
+        yield (
+            "info",
+            "With labels of your own, a representative gold set can prove the judge too.",
+            "Calibrate it",
+            path,
+        )
     elif grant is None:
         yield "bad", "The judge's grant has lapsed or was revoked.", "Renew it", "governance/"
     else:
-        if grant.expires_at - timezone.now() <= LAPSE_WARNING:
+        if grant.kind != Grant.Kind.CERTIFIED and grant.expires_at - timezone.now() <= LAPSE_WARNING:
             yield "warn", f"The judge's grant lapses on {grant.expires_at:%-d %b}.", "Renew it", "governance/"
         if grant.kind == Grant.Kind.PROVISIONAL:
             path = f"judges/{grant.judge_id}/calibrate/"
@@ -180,15 +227,23 @@ def _about_slices(figures: Figures) -> Iterator[_Step]:
         if each.expires_at and each.expires_at - timezone.now() <= WARNING:
             text = f"The certificate for “{each.name}” expires on {each.expires_at:%-d %b}."
             yield "warn", text, "Plan audits", "trust/plan/"
+    for each in trust.slices:
+        if each.rejections and each.rejections.certificate_state == "certified" and each.open_to_judge < each.cases:
+            text = f"The judge's fails are certified in “{each.name}”, but not yet in its scope."
+            yield "good", text, "Add them", f"trust/certificates/{each.rejections.certificate}/"
     rest = trust.coverage.uncertified_errors
     if rest.low is not None and rest.low > trust.error_limit:
         text = "Outside certified slices the judge errs over the limit. Let it decide only where it is certified."
         yield "warn", text, "Change routing", "policies/routing/"
     closed = [each for each in trust.in_state("failing") if each.closed]
     if worst := max((each for each in closed if each.standing), key=lambda each: each.standing, default=None):
-        text = f"The judge is failing in “{worst.name}”, where {worst.standing:,} of its earlier decisions still stand."
+        text = (
+            f"The judge is failing in “{worst.name}”, where {worst.standing:,} of its unaudited approvals still stand."
+        )
         query = urlencode({"judge": figures.judge_id, **worst.slice})
         yield "warn", text, "Recall them", f"governance/recalls/new/?{query}"
+    if undeclared := [each for each in closed if not each.declaration]:
+        yield "info", f"Only a certificate opens {names(undeclared)} again, for any judge.", "Declare it", "trust/"
     if closed:
         yield (
             "info",
@@ -199,13 +254,16 @@ def _about_slices(figures: Figures) -> Iterator[_Step]:
     within_reach = [each for each in trust.in_state("collecting") if each.audits_expected is not None]
     if nearest := min(within_reach, key=lambda each: each.audits_needed or 0, default=None):
         text = f"“{nearest.name}” needs {nearest.audits_needed} more clean audits for a certificate."
-        yield "info", text, "Plan audits", "trust/plan/"
+        if figures.grant_id and nearest.open_to_judge:
+            yield "info", text, "Plan audits", "trust/plan/"
+        else:
+            yield "info", text, "Open the queue", "queue/"
     elif trust.coverage.certified < trust.coverage.alone.count:
         unproven = [each for each in trust.in_state("undeclared") if each.open_to_judge and each.is_domain]
         where = names(unproven) if unproven else "some cases"
         text = f"The judge decides {where} without proof. Declare a slice to certify: only audits from then on count."
         yield "warn", text, "Declare one", "trust/"
-    elif figures.require_certified and not closed:
+    elif (figures.require_certified and not closed) or not figures.grant_id:
         yield "info", "To certify a slice, declare it: its blind audits then start to count.", "Declare one", "trust/"
     if not figures.audit_rate:
         yield "warn", "The audit rate is 0, so the judge's own decisions go unchecked.", "Plan audits", "trust/plan/"

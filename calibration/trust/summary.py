@@ -1,6 +1,7 @@
 """Act on new audits, and store the figures that the overview, the trust map and the report read."""
 
 import time
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -8,9 +9,16 @@ from django.db.models import Count, Q
 from django.utils import timezone
 from pydantic import BaseModel, ValidationError
 
+from calibration.governance.recalls import advance_recalls
 from calibration.trust.basis import current_basis
 from calibration.trust.blocking import close_failing, spare_certified
-from calibration.trust.certificates import issue_earned, withdraw_unsound
+from calibration.trust.certificates import (
+    earns_by_audits,
+    follow_certificates,
+    issue_earned,
+    retest_mixed,
+    withdraw_unsound,
+)
 from calibration.trust.evidence import Evidence, load_evidence
 from calibration.trust.marks import Mark, StressResult, marks_of, stress_results
 from calibration.trust.models import Summary
@@ -22,6 +30,7 @@ from judgegov.access.models import Workspace
 from judgegov.audit.models import Event
 from judgegov.policies.queries import current
 from review.decisions.models import Routing
+from review.decisions.waiting import decide_waiting, extend_sample
 from review.labeling.models import Review
 from review.queue.queries import backlog, overdue
 
@@ -41,6 +50,7 @@ class Figures(BaseModel):
     as_of: datetime
     judge_id: int | None
     grant_id: int | None
+    earns_by_audits: bool
     require_certified: bool
     audit_rate: float
     map: TrustMap
@@ -59,12 +69,12 @@ def figures_of(workspace: Workspace) -> Figures:
     except ValidationError:  # None yet, or another release's.
         return refresh(workspace)
     assert summary is not None
-    if figures.pass_rates.overall.true.cases <= INLINE_CASES and is_stale(summary) and _is_small(workspace):
+    if figures.pass_rates.overall.true.cases <= INLINE_CASES and is_stale(summary) and is_small(workspace):
         return refresh(workspace)
     return figures
 
 
-def _is_small(workspace: Workspace) -> bool:
+def is_small(workspace: Workspace) -> bool:
     return Routing.objects.filter(workspace=workspace)[: INLINE_CASES + 1].count() <= INLINE_CASES
 
 
@@ -78,23 +88,30 @@ def _last_event(workspace_id: int) -> int:
     return Event.objects.filter(workspace_id=workspace_id).order_by("-id").values_list("id", flat=True).first() or 0
 
 
-@transaction.atomic
 def act_on_audits(workspace: Workspace) -> Evidence:
-    """Close failing slices, and withdraw, issue and renew certificates."""
-    Summary.objects.select_for_update().get_or_create(workspace=workspace)
-    evidence, policy = load_evidence(current_basis(workspace)), current(workspace, TrustPolicy)
-    withdraw_unsound(evidence, policy)
-    close_failing(evidence, policy)
-    issue_earned(evidence, policy)
-    spare_certified(evidence)
+    """Bring the judge's authority and its decisions into line with the audits. Call it holding no lock."""
+    basis = current_basis(workspace)
+    extend_sample(workspace, basis.routings(), basis.bench)
+    with transaction.atomic():
+        Summary.objects.select_for_update().get_or_create(workspace=workspace)
+        evidence, policy = load_evidence(current_basis(workspace)), current(workspace, TrustPolicy)
+        retest_mixed(evidence, policy)
+        close_failing(evidence, policy)
+        withdraw_unsound(evidence, policy)
+        issue_earned(evidence, policy)
+        spare_certified(evidence)
+        follow_certificates(workspace)
+    advance_recalls(workspace)
+    decide_waiting(workspace)
     return evidence
 
 
 def refresh(workspace: Workspace) -> Figures:
     started, now, last_event = time.monotonic(), timezone.now(), _last_event(workspace.pk)
     evidence, basis = act_on_audits(workspace), current_basis(workspace)
-    if basis.key == evidence.basis.key:
-        evidence = Evidence(basis, evidence.cells, evidence.audits, evidence.recent_weeks)
+    outdated = evidence.cases <= INLINE_CASES and _last_event(workspace.pk) != last_event
+    if basis.key == evidence.basis.key and not outdated:
+        evidence = replace(evidence, basis=basis)
     else:
         evidence = load_evidence(basis)
     waiting = backlog(workspace).aggregate(
@@ -106,6 +123,7 @@ def refresh(workspace: Workspace) -> Figures:
         as_of=now,
         judge_id=basis.bench.judge.pk if basis.bench.judge else None,
         grant_id=basis.bench.grant.pk if basis.bench.grant else None,
+        earns_by_audits=earns_by_audits(basis),
         require_certified=basis.policy.require_certified,
         audit_rate=basis.policy.audit_rate,
         map=draw_map(evidence, current(workspace, TrustPolicy)),

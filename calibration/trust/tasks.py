@@ -4,7 +4,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from calibration.trust.models import Summary
-from calibration.trust.summary import is_stale, refresh
+from calibration.trust.summary import act_on_audits, is_small, is_stale, refresh
 from judgegov.access.models import Workspace
 from judgegov.jobs import job
 
@@ -34,3 +34,11 @@ def _has_rested(summary: Summary) -> bool:
 @job(queue="long")
 def refresh_workspace(workspace_id: int) -> None:
     refresh(Workspace.objects.get(pk=workspace_id))
+
+
+@job()
+def act_on_review(workspace_id: int) -> None:
+    """On a workspace's first days, each review may be the one that frees people of the rest. A large one can wait."""
+    workspace = Workspace.objects.get(pk=workspace_id)
+    if is_small(workspace):
+        act_on_audits(workspace)

@@ -1,6 +1,6 @@
 """Each slice against its evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Literal
@@ -12,12 +12,33 @@ from calibration.stats.rates import Rate, rate
 from calibration.trust.evidence import Evidence, Within, count
 from calibration.trust.models import Block, Certificate
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.progress import Progress, blocks_of, declared_target, progress_of
-from calibration.trust.slices import certifiable, name_of
+from calibration.trust.progress import Progress, blocks_of, closes, leak_target, progress_of, slices_tried
+from calibration.trust.slices import cases_of, certifiable, is_rejection, name_of, verdicts_of
 from review.decisions.slices import Slice, Traits
 
 
+class Rejections(BaseModel):
+    """A slice's fails, which are certified apart from its passes."""
+
+    errors: Rate
+    error_limit: float
+    closed: bool
+    audits_needed: int | None
+    certificate: int | None = None
+    certificate_state: str | None = None
+
+
+class LetThrough(BaseModel):
+    """Of the sampled cases that people failed, those that the judge and the rules would approve."""
+
+    share: Rate
+    limit: float
+    finding: Literal["under", "over", "unknown"]
+
+
 class MappedSlice(BaseModel):
+    """Its state, errors and certificate are those of the judge's passes, or of all its verdicts on pairs."""
+
     slice: dict[str, str]
     name: str
     state: Literal["certified", "failing", "collecting", "undeclared"]
@@ -25,7 +46,7 @@ class MappedSlice(BaseModel):
     share: float = Field(description="Those cases as a share of all traffic.")
     open_to_judge: int = Field(description="How many of them its grant covers now.")
     closed: bool = Field(description="It was found failing, and only a certificate opens it again.")
-    standing: int = Field(description="If it is closed, the judge's earlier decisions in it that still stand.")
+    standing: int = Field(description="If it is closed, the judge's unaudited approvals in it that still stand.")
     errors: Rate = Field(description="For a declared slice, in the audits that count toward its certificate.")
     waiting: int = Field(description="Audits that are open, or were drawn after one that is.")
     audits_needed: int | None = Field(description="More audits, all clean, that certify or renew it.")
@@ -35,6 +56,8 @@ class MappedSlice(BaseModel):
     certificate_state: str | None = None
     error_limit: float
     expires_at: datetime | None = None
+    rejections: Rejections | None = None
+    let_through: LetThrough | None = None
 
     @property
     def is_domain(self) -> bool:
@@ -57,6 +80,10 @@ class TrustMap(BaseModel):
     coverage: Coverage
     slices: list[MappedSlice]
 
+    @property
+    def default(self) -> MappedSlice | None:
+        return next((each for each in self.slices if each.declaration and not each.slice), None)
+
     def in_state(self, state: str) -> list[MappedSlice]:
         return [each for each in self.slices if each.state == state]
 
@@ -65,12 +92,15 @@ def draw_map(evidence: Evidence, policy: TrustPolicy) -> TrustMap:
     basis = evidence.basis
     covers = partial(basis.bench.scope.covers, certified_only=basis.policy.require_certified)
     covered = set(filter(covers, evidence.allowed))
-    progress, blocks = progress_of(evidence, policy), blocks_of(basis.bench.judge)
+    progress, blocks = progress_of(evidence, policy), blocks_of(basis.workspace)
     rows = _Rows(evidence, covered, blocks, policy)
-    declared = [rows.declared(each) for each in progress]
+    fails = {each.declaration.pk: each for each in progress if is_rejection(each.slice)}
+    declared = [
+        rows.declared(each, fails.get(each.declaration.pk)) for each in progress if not is_rejection(each.slice)
+    ]
     seen: list[Slice] = [each.slice for each in declared]
     others = []
-    for slice_ in [*(block.scope_entry.slice for block in blocks), *evidence.slices]:
+    for slice_ in [*(cases_of(block.scope_entry.slice) for block in blocks), *evidence.slices]:
         if slice_ not in seen:
             seen.append(slice_)
             others.append(rows.undeclared(slice_))
@@ -97,45 +127,77 @@ def _coverage(evidence: Evidence, covered: set[Traits], held: Sequence[Certifica
 class _Rows:
     def __init__(self, evidence: Evidence, covered: set[Traits], blocks: Sequence[Block], policy: TrustPolicy) -> None:
         self.evidence, self.covered, self.blocks = evidence, covered, blocks
-        self.failing_target = policy.target(len(evidence.slices))
-        self.next_target = policy.target(declared_target(evidence, policy).slices + 1)
+        self.policy, self.tried = policy, slices_tried(evidence)
+        self.leak_limit, self.verdicts = (
+            leak_target(evidence.basis.workspace, policy),
+            verdicts_of(evidence.basis.workspace),
+        )
 
-    def declared(self, progress: Progress) -> MappedSlice:
+    def declared(self, progress: Progress, fails: Progress | None) -> MappedSlice:
+        row = self._declared(progress)
+        return self._with(row, self._declared(fails)) if fails else row
+
+    def undeclared(self, slice_: Slice) -> MappedSlice:
+        row, *fails = (
+            self._row({**slice_, **verdict}, Traits.within, self.policy.target(self.tried + 1, verdict))
+            for verdict in self.verdicts
+        )
+        return self._with(row, *fails) if fails else row
+
+    def _with(self, row: MappedSlice, fails: MappedSlice) -> MappedSlice:
+        row.rejections = Rejections.model_validate(fails, from_attributes=True)
+        return row
+
+    def _declared(self, progress: Progress) -> MappedSlice:
         counted, held, target = progress.tally, progress.certificate, progress.target
-        row = self._row(progress.slice, partial(certifiable, slice_=progress.slice), target)
+        row = self._row(progress.slice, certifiable, target)
         row.declaration, row.waiting = progress.declaration.pk, counted.waiting
-        row.audits_needed = target.audits_needed(counted.errors, counted.n)
-        row.audits_expected = target.audits_expected(counted.errors, counted.n)
+        row.audits_needed = None if progress.leaks else target.audits_needed(counted.errors, counted.n)
+        row.audits_expected = None if progress.leaks else target.audits_expected(counted.errors, counted.n)
         if held:
             row.state, row.errors = "certified", rate(held.errors, held.audits)
             row.certificate, row.certificate_state = held.pk, held.state
             row.error_limit, row.expires_at = held.error_limit, held.expires_at
         elif not row.closed:
-            row.state, row.errors = "collecting", rate(counted.errors, counted.n)
+            row.state, row.errors = "failing" if progress.leaks else "collecting", rate(counted.errors, counted.n)
         return row
 
-    def undeclared(self, slice_: Slice) -> MappedSlice:
-        return self._row(slice_, lambda traits: traits.within(slice_), self.next_target)
+    def _row(self, slice_: Slice, holds: Callable[[Traits, Slice], bool], target: Target) -> MappedSlice:
+        """The evidence for one verdict, beside the traffic of both."""
+        evidence, whole = self.evidence, cases_of(slice_)
 
-    def _row(self, slice_: Slice, within: Within, target: Target) -> MappedSlice:
-        audits, cases = self.evidence.sample(within), self.evidence.traffic(within)
+        def within(traits: Traits) -> bool:
+            return holds(traits, whole)
+
+        audits = evidence.sample(lambda traits: holds(traits, slice_))
         answered = [audit.wrong for audit in audits if audit.wrong is not None]
-        block = next((each for each in self.blocks if each.scope_entry.slice == slice_), None)
-        failing = block or first_failure((audit.wrong for audit in audits), self.failing_target)
-        errors = rate(sum(answered), len(answered))
+        block = next((each for each in reversed(self.blocks) if closes(each, slice_)), None)
+        failing_target = self.policy.target(len(evidence.slices), slice_)
+        failing = block or first_failure((audit.wrong for audit in audits), failing_target)
+        errors, cases = rate(sum(answered), len(answered)), evidence.traffic(within)
         return MappedSlice(
-            slice=dict(slice_),
-            name=name_of(slice_),
+            slice=whole,
+            name=name_of(whole),
             state="failing" if failing else "undeclared",
             cases=cases,
-            share=cases / (self.evidence.cases or 1),
-            open_to_judge=self.evidence.traffic(lambda traits: traits in self.covered and within(traits)),
+            share=cases / (evidence.cases or 1),
+            open_to_judge=evidence.traffic(lambda traits: traits in self.covered and within(traits)),
             closed=block is not None,
-            standing=self.evidence.standing(within) if block else 0,
+            standing=evidence.standing(lambda traits: holds(traits, slice_)) if block else 0,
             # After a change of rules the audits that closed a slice are no longer among its evidence.
             errors=rate(block.errors, block.audits) if block and errors.n < block.audits else errors,
             waiting=count(audits).waiting,
             audits_needed=target.audits_needed(0, 0),
             audits_expected=target.audits_needed(0, 0, target.expected_error_rate(errors.count, errors.n)),
             error_limit=target.limit,
+            let_through=self._let_through(within) if slice_.get("verdict") == "pass" else None,
+        )
+
+    def _let_through(self, within: Within) -> LetThrough:
+        through, target = self.evidence.let_through(within), self.leak_limit
+        over, under = target.fails(through.errors, through.n), target.certifies(through.errors, through.n)
+        return LetThrough(
+            share=rate(through.errors, through.n),
+            limit=target.limit,
+            finding="over" if over else "under" if under else "unknown",
         )

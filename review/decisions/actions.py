@@ -32,8 +32,11 @@ from review.labeling.reviews import cancel_reviews, close_seats, conclude, unfin
 def route_again(*, actor: Actor, workspace: Workspace) -> int:
     """Give the judge another look at the unrated reviews that only an outage caused. Returns how many it decided."""
     require(actor, Ability.GOVERN, workspace)
-    waiting = list(held_by_outage(workspace).order_by("pk").values_list("pk", flat=True))
-    return sum(_route_again(actor, workspace, waiting[at : at + BATCH]) for at in range(0, len(waiting), BATCH))
+    return route_held(actor, workspace, list(held_by_outage(workspace).order_by("pk").values_list("pk", flat=True)))
+
+
+def route_held(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> int:
+    return sum(_route_again(actor, workspace, case_ids[at : at + BATCH]) for at in range(0, len(case_ids), BATCH))
 
 
 @transaction.atomic

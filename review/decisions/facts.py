@@ -14,7 +14,7 @@ from review.decisions.frozen import rules_digest
 from review.decisions.policy import RoutingPolicy
 from review.decisions.rules import Ballot, Facts, Scope
 from review.decisions.slices import Traits, length_band
-from review.judges.judgments import load_votes
+from review.judges.judgments import load_votes, stable_verdict
 from review.judges.lineage import LineageTable
 from review.judges.models import Grant, Judge, JudgeState, ScopeEntry
 from review.judges.queries import grant_in_force, judges_of
@@ -42,16 +42,17 @@ def current_bench(workspace: Workspace) -> Bench:
 
 
 def scope_of(grant: Grant, rules: str) -> Scope:
-    """A certified slice counts only under the rules that it was certified with."""
+    """A certified slice counts only under the rules that it was certified with. A closed one binds every judge."""
     in_force = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    entries = list(ScopeEntry.objects.filter(in_force, judge=grant.judge_id, withdrawn_at=None))
+    binding = Q(judge=grant.judge_id) | Q(effect=ScopeEntry.Effect.BLOCK, judge__workspace=grant.workspace_id)
+    entries = list(ScopeEntry.objects.filter(in_force, binding, withdrawn_at=None))
     allowed = [entry for entry in entries if entry.effect == ScopeEntry.Effect.ALLOW and entry.rules in ("", rules)]
     blocked, certified = (
         [entry for entry in entries if entry.effect == ScopeEntry.Effect.BLOCK],
         [entry.slice for entry in allowed],
     )
     return Scope(
-        grant.impacts,
+        () if grant.kind == Grant.Kind.CERTIFIED else grant.impacts,
         grant.domains,
         [(entry.slice, entry.impacts) for entry in allowed],
         [(entry.slice, [spared for spared in entry.unless if spared in certified]) for entry in blocked],
@@ -81,6 +82,7 @@ def load_facts(
         own = ballot(case_id, judge)
         confidence = min((vote.confidence for vote in own.votes if vote.confidence is not None), default=None)
         lineages = sorted({table.of(model_a), table.of(model_b)} - {""})
-        traits = Traits(domain, impact, hard_types, length_band(max(length_a, length_b)), lineages, confidence)
+        length = length_band(max(length_a, length_b))
+        traits = Traits(domain, impact, hard_types, length, lineages, confidence, stable_verdict(own.votes))
         facts[case_id] = Facts(traits, pairwise, has_context, own, [ballot(case_id, other) for other in panel])
     return facts

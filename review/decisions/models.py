@@ -97,6 +97,10 @@ class Decision(models.Model):
 class Routing(models.Model):
     """How a case was routed, and the decision that stands. Without this row, or a decision, a case is pending."""
 
+    class Turn(models.TextChoices):
+        WAITING = "waiting", "Waits for people in the order of its draw, since the judge has no authority"
+        TAKEN = "taken", "Reached in that order, which makes its review an audit"
+
     case = models.OneToOneField(Case, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="routing")
     workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
     routed_at = models.DateTimeField()
@@ -114,12 +118,15 @@ class Routing(models.Model):
     )
     audit_probability = models.FloatField()
     audit_review = models.ForeignKey(Review, models.DO_NOTHING, null=True, **UNCHECKED)
+    turn = models.TextField(choices=Turn, default="", db_default="")
+    audit_place = models.BigIntegerField(null=True, help_text="Among the audits, if that is not its review's id.")
     decision = models.ForeignKey(Decision, models.DO_NOTHING, null=True, **UNCHECKED)
 
     class Meta:
         indexes = [
             models.Index(fields=["workspace", "case"], name="routing_by_workspace"),
             models.Index(fields=["workspace", "case"], condition=Q(audit_review__isnull=False), name="routing_audited"),
+            models.Index(fields=["workspace", "draw"], condition=Q(turn="waiting"), name="routing_waiting"),
         ]
         triggers = [
             pgtrigger.Trigger(

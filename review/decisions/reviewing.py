@@ -4,6 +4,7 @@ from django.db import transaction
 
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Actor
+from judgegov.jobs import wake
 from review.cases.records import LabelRecord
 from review.decisions.ledger import Ruling, enter
 from review.decisions.models import Routing
@@ -45,6 +46,8 @@ def settle(actor: Actor, resolution: Resolution) -> None:
         return
     if review.kind == Review.Kind.IMPORTED and reviewed_here([review.case_id]):
         return
+    if routing.turn:
+        wake("calibration.trust.tasks.act_on_review", routing.workspace_id)
     standing = routing.decision
     if standing and standing.outcome == resolution.verdict:
         return

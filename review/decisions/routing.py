@@ -23,6 +23,7 @@ from review.decisions.policy import RoutingPolicy
 from review.decisions.revisiting import imported_rulings, revisit
 from review.decisions.rules import Facts, audit_probability, reasons_for
 from review.judges.judgments import stable_verdict
+from review.judges.queries import open_suspension
 from review.labeling.models import Review
 
 BATCH = 2000
@@ -76,26 +77,29 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], bench: Bench) -> N
     labelled = imported_rulings(case_ids)
     gone = set(Case.objects.filter(any_of("id", case_ids)).exclude(readable(now)).values_list("id", flat=True))
     rows: dict[int, dict[str, Any]] = {}
-    rulings, escalated, drawn = {}, {}, []
+    rulings, escalated, drawn, in_turn = {}, {}, [], {}
+    on_trial = bench.judge is not None and not open_suspension(workspace)
     for case_id, facts in load_facts(workspace, case_ids, bench.judge, bench.panel, policy).items():
         reasons = reasons_for(facts, policy, bench.scope)
         # What can't be read can't be audited, so the judge may not decide it.
         if case_id in gone and "no_authority" not in reasons:
             reasons.append("no_authority")
         draw, probability = draws.random(), audit_probability(facts.traits, policy)
-        rows[case_id] = {"reasons_ever": reasons, "draw": draw, "audit_probability": probability}
+        rows[case_id] = {"reasons_ever": reasons, "draw": draw, "audit_probability": probability, "turn": ""}
         rows[case_id].update(findings(facts, bench, reasons))
         if case_id in labelled:
             if ruling := labelled[case_id]:
                 rulings[case_id] = ruling
         elif reasons:
             escalated[case_id] = reasons
+            if on_trial and bench.scope.is_empty(facts.traits.verdict):
+                rows[case_id]["turn"], in_turn[case_id] = Routing.Turn.WAITING.value, draw
         else:
             rulings[case_id] = judge_ruling(facts, bench)
         if draw < probability:
             drawn.append(case_id)
 
-    put_to_people(workspace, escalated, Review.Kind.ESCALATION, reasons=escalated)
+    put_to_people(workspace, escalated, Review.Kind.ESCALATION, reasons=escalated, draws=in_turn)
     audits = put_to_people(workspace, drawn, Review.Kind.AUDIT)  # An escalation serves as its case's audit.
     made = insert_decisions(workspace.pk, rulings)
     common = {"workspace_id": workspace.pk, "routed_at": now, "policy_version": version}

@@ -52,6 +52,12 @@ class Scope:
     allowed: Sequence[tuple[Slice, Sequence[str]]] = ()  # Each with the impacts that it adds.
     blocked: Sequence[tuple[Slice, Sequence[Slice]]] = ()  # Each with the slices that it spares.
 
+    def is_empty(self, verdict: str | None = None) -> bool:
+        """Whether the judge may decide nothing at all, or nothing with this verdict."""
+        return not self.impacts and not any(
+            verdict in (None, slice_.get("verdict", verdict)) for slice_, _ in self.allowed
+        )
+
     def covers(self, traits: Traits, *, certified_only: bool) -> bool:
         if any(traits.within(slice_) and not any(map(traits.within, spared)) for slice_, spared in self.blocked):
             return False

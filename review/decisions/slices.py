@@ -21,6 +21,8 @@ class Traits(NamedTuple):
     length: str = "short"
     lineages: Sequence[str] = ()
     confidence: float | None = None
+    verdict: str | None = None
+    """The judge's. Certificates and closed slices name one, since passes and fails are trusted apart."""
 
     def within(self, slice_: Slice) -> bool:
         return all(self._has(dimension, value) for dimension, value in slice_.items())

@@ -17,7 +17,7 @@ from judgegov.audit.actions import record
 from judgegov.db import Lock, lock
 from judgegov.errors import Conflict
 from judgegov.inbox.actions import notify
-from review.judges.models import Fallback, Grant, Judge, JudgeState, Suspension
+from review.judges.models import Fallback, Grant, Judge, JudgeState, ScopeEntry, Suspension
 from review.judges.queries import live_judge, open_suspension
 
 DEFAULT_IMPACTS = ("low", "medium")
@@ -106,7 +106,7 @@ def suspend(
     record(actor, "suspension.started", workspace, suspension, attest=attest, judge=judge.pk, cause=cause)
     fallback = Fallback.objects.filter(workspace=workspace).exclude(judge=judge).first()
     # The fallback takes over the authority that there was, and no more.
-    if fallback and revoked and revoked.expires_at > timezone.now():
+    if fallback and revoked and revoked.expires_at > timezone.now() and _approved_throughout(revoked):
         issue_grant(
             actor=actor,
             judge=fallback.judge,
@@ -117,6 +117,13 @@ def suspend(
         )
     _announce(workspace, suspension.pk, f"Auto-pass is suspended. {explanation}")
     return suspension
+
+
+def _approved_throughout(grant: Grant) -> bool:
+    allowed = grant.judge.scope_entries.filter(
+        effect=ScopeEntry.Effect.ALLOW, withdrawn_at=None, expires_at__gt=timezone.now()
+    )
+    return grant.kind != Grant.Kind.CERTIFIED or allowed.filter(slice__in=[{}, {"verdict": "pass"}]).exists()
 
 
 @transaction.atomic
@@ -181,7 +188,7 @@ def appoint_first_judge(*, actor: Actor, judge: Judge) -> None:
 def may_trust_provisionally(judge: Judge) -> bool:
     """Once, for a first judge: it is no way round a suspension, a lapse or a failed calibration."""
     workspace = judge.workspace
-    earlier = Grant.objects.filter(workspace=workspace)
+    earlier = Grant.objects.filter(workspace=workspace).exclude(kind=Grant.Kind.CERTIFIED)
     return judge == live_judge(workspace) and not earlier.exists() and not workspace.suspensions.exists()
 
 

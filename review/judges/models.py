@@ -137,6 +137,7 @@ class Grant(models.Model):
 
     class Kind(models.TextChoices):
         PROVISIONAL = "provisional"
+        CERTIFIED = "certified"  # Earned by audits: it covers only what certificates allow.
         ACTIVE = "active"
         FALLBACK = "fallback"
 
@@ -153,6 +154,11 @@ class Grant(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace"], condition=Q(revoked_at=None), name="one_grant")]
+
+    @property
+    def standing(self) -> str:
+        """Evidence makes a judge active, whether it came from a gold set or from audits."""
+        return self.Kind.ACTIVE.value if self.kind == self.Kind.CERTIFIED else self.kind
 
 
 class ScopeEntry(models.Model):

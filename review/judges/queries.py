@@ -41,4 +41,4 @@ def auto_pass(workspace: Workspace) -> str:
     if open_suspension(workspace):
         return "suspended"
     grant = grant_in_force(workspace)
-    return grant.kind if grant else "none"
+    return grant.standing if grant else "none"

@@ -36,6 +36,7 @@ class Review(models.Model):
     criteria = models.ForeignKey(CriteriaVersion, models.DO_NOTHING, **UNCHECKED)
     raters = models.PositiveSmallIntegerField()
     priority = models.SmallIntegerField(default=0, help_text="Higher goes first.")
+    draw = models.FloatField(default=0, db_default=0, help_text="Within a priority, lower goes first.")
     deadline = models.DateTimeField(null=True)
     breached_at = models.DateTimeField(null=True, help_text="When the missed deadline was acted on.")
     opened_at = models.DateTimeField(default=timezone.now)
@@ -54,7 +55,7 @@ class Review(models.Model):
         indexes = [
             models.Index(fields=["workspace", "state", "deadline"], name="review_by_state"),
             models.Index(
-                fields=["workspace", "-priority", "deadline", "id"],
+                fields=["workspace", "-priority", "draw", "deadline", "id"],
                 condition=Q(state__in=UNFINISHED),
                 name="review_in_queue_order",
             ),
@@ -78,6 +79,7 @@ class Seat(models.Model):
     review = models.ForeignKey(Review, models.DO_NOTHING, related_name="seats", db_constraint=False, db_index=False)
     state = models.TextField(choices=State, default=State.OPEN)
     priority = models.SmallIntegerField()
+    draw = models.FloatField(default=0, db_default=0)
     deadline = models.DateTimeField()
     domain = models.TextField(default="")
     swapped = models.BooleanField(default=False, help_text="Answer B is shown first.")
@@ -95,7 +97,9 @@ class Seat(models.Model):
             ),
         ]
         indexes = [
-            models.Index(fields=["workspace", "-priority", "deadline", "id"], condition=Q(state="open"), name="queue"),
+            models.Index(
+                fields=["workspace", "-priority", "draw", "deadline", "id"], condition=Q(state="open"), name="queue"
+            ),
             models.Index(
                 fields=["reserved_for"], condition=Q(state="open", reserved_for__isnull=False), name="seat_reserved"
             ),

@@ -12,7 +12,7 @@ from judgegov.access.models import Workspace
 from judgegov.db import any_of, copy_rows, reserve_ids
 from review.cases.models import readable
 from review.criteria.queries import current_criteria
-from review.labeling.deadlines import Terms
+from review.labeling.deadlines import IMPACT_PRIORITY, Terms
 from review.labeling.models import UNFINISHED, Rating, Recusal, Resolution, Review, Seat
 from review.labeling.rules import Outcome, outcome_of
 
@@ -26,6 +26,7 @@ class Wanted(NamedTuple):
     terms: Terms
     barred: Sequence[int] = ()
     reserved_for: int | None = None
+    draw: float = 0
 
 
 def unfinished_reviews(case_ids: Iterable[int]) -> QuerySet[Review]:
@@ -63,7 +64,9 @@ def open_reviews(workspace: Workspace, wanted: Sequence[Wanted]) -> dict[int, in
         review_ids[each.case_id] = review_id
         place = {
             "workspace_id": workspace.pk,
-            "priority": each.terms.priority,
+            # Low and medium impact share one order, or the cases reviewed first would be no sample of both.
+            "priority": max(each.terms.priority, IMPACT_PRIORITY["medium"]) if each.draw else each.terms.priority,
+            "draw": each.draw,
             "deadline": now + each.terms.time_allowed,
         }
         review = {"id": review_id, "case_id": each.case_id, "kind": each.kind, "raters": each.terms.raters}

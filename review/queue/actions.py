@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Case, F, IntegerField, Q, QuerySet, When
 from django.db.models.functions import Least
 from django.utils import timezone
 
@@ -84,7 +84,13 @@ def raise_breached(workspace: Workspace) -> int:
         with transaction.atomic():
             if locked := _lock(breached.filter(any_of("id", batch))):
                 by = current(workspace, DeadlinePolicy).breach_raise
-                _set_priority(locked, Least(F("priority") + by, MAX_PRIORITY), breached_at=timezone.now())
+                # A review that is served by its draw keeps its turn: the sample would stall behind it.
+                raised_to = Case(
+                    When(draw=0, then=Least(F("priority") + by, MAX_PRIORITY)),
+                    default=F("priority"),
+                    output_field=IntegerField(),
+                )
+                _set_priority(locked, raised_to, breached_at=timezone.now())
                 record(SYSTEM, "reviews.breached", workspace, review_ids=to_ranges(locked), raised_by=by)
         raised += len(locked)
     return raised

@@ -14,7 +14,7 @@ from review.cases.models import readable
 from review.labeling.deadlines import DeadlinePolicy
 from review.labeling.models import UNFINISHED, DomainLimit, RaterHold, Rating, Recusal, Review, Seat
 
-QUEUE_ORDER = ("-priority", "deadline", "id")
+QUEUE_ORDER = ("-priority", "draw", "deadline", "id")
 FRONT = 2000
 
 

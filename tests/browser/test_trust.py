@@ -21,5 +21,5 @@ def test_an_owner_declares_a_slice_and_lets_the_judge_decide_it(page, sign_in, a
     page.get_by_role("link", name="Add it").click()
     page.get_by_role("button", name="Add to the scope").click()
     page.get_by_role("link", name="Overview").click()
-    expect(page.get_by_text("The judge can be trusted in “billing”.")).to_be_visible()
+    expect(page.get_by_text("The judge's passes can be trusted in “billing”.")).to_be_visible()
     assert_accessible()

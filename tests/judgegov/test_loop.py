@@ -75,7 +75,7 @@ def test_one_person_gets_from_their_own_file_to_a_calibration(tmp_path, monkeypa
         "What is the fee?,An invented fee.,mine,PASS\n"
         "When do you open?,An invented hour.,mine,FAIL\n"
     )
-    run("workspace create w --kind pointwise --judge mine --raters 1")
+    run("workspace create w --kind pointwise --judge mine --raters 1 --provisional")
     run("user create me --workspace w --role admin --role reviewer")
     run("import --workspace w --rights gold", file)
     admit = "gold admit --workspace w --gold first --purpose representative --json"

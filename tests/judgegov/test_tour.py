@@ -16,7 +16,7 @@ def test_each_command_of_the_tour_works(tmp_path, monkeypatch):
     commands = re.findall(r"^\./run (.+)$", (ROOT / "docs/tour.md").read_text(), re.MULTILINE)
     with Installation(tmp_path) as site:
         printed = {command.split()[0]: site.run(*shlex.split(command)).stdout for command in commands}
-    assert "decided_by_judge: 10" in printed["status"]
+    assert "decided_by_judge: 0" in printed["status"]
     assert "11/12" in printed["calibrate"]
     assert "insufficient" in printed["calibrate"].lower()
     assert "q12" in printed["export"]

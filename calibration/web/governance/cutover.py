@@ -85,9 +85,7 @@ def compare(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
             for each in comparison.sets
         ],
         "uncalibrated": any(each.version and not each.calibration for each in comparison.sets),
-        "reopened": [
-            name for name in closed_slices(comparison.baseline) if name not in closed_slices(comparison.judge)
-        ],
+        "closed": closed_slices(comparison.judge),
         "bias_audits": latest_audits(comparison.judge).values(),
         "form": form,
         **_on_traffic(comparison),

@@ -66,6 +66,7 @@ def _notable(trust: TrustMap) -> list[MappedSlice]:
     """Certified, closed and declared slices, then the other domains."""
     closed = [each for each in trust.in_state("failing") if each.closed]
     domains = [each for each in trust.in_state("undeclared") if list(each.slice) == ["domain"]]
+    closed += [each for each in trust.in_state("failing") if each.declaration and not each.closed]
     return [*trust.in_state("certified"), *closed, *trust.in_state("collecting"), *domains]
 
 

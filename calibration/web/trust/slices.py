@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from calibration.stats.rates import rate
 from calibration.trust import actions
 from calibration.trust.models import Certificate, Declaration
-from calibration.trust.slices import DIMENSIONS, impacts_of, name_of
+from calibration.trust.slices import DIMENSIONS, cases_of, impacts_of, name_of
 from calibration.trust.statement import authority_of, statement
 from calibration.trust.summary import figures_of
 from calibration.trust.trust_map import MappedSlice, TrustMap
@@ -137,7 +137,7 @@ def _show(request: Request, certificate: Certificate, *, signing: bool) -> HttpR
         "name": name_of(certificate.slice),
         "impacts": impacts_of(certificate.slice),
         "errors": rate(certificate.errors, certificate.audits),
-        "audits_url": cases_url(request.workspace, certificate.slice, audited=1, judge=certificate.judge_id),
+        "audits_url": cases_url(request.workspace, cases_of(certificate.slice), audited=1, judge=certificate.judge_id),
         "signing": signing,
     }
     return render(request, "trust/certificate.html", context)

@@ -10,6 +10,7 @@ from judgegov.access.models import Workspace
 from judgegov.access.roles import OPERATOR
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
+from review.decisions.waiting import decide_waiting
 from review.judges.queries import auto_pass, find_judge
 
 
@@ -26,6 +27,8 @@ def command(workspace: Workspace, judge: str, gold: str, as_json: bool) -> None:
     show(summary_of(calibration), as_json=as_json, text=_as_text(calibration))
     if (after := auto_pass(workspace)) != before:
         progress(f"Auto-pass in {workspace} was {before} and is now {after}.")
+        if decided := decide_waiting(workspace):
+            progress(f"The judge decided {decided:,} cases that were waiting.")
 
 
 def _as_text(calibration: Calibration) -> str:

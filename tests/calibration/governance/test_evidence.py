@@ -165,15 +165,17 @@ def test_the_pages_and_a_later_pack_tell_of_slices_and_suspensions_that_still_ho
     owner = b.member(ws, "evaluation_owner")
     add_to_scope(actor=owner, certificate=trust.certify(ws, domain="billing"))
     trust.audit(ws, right=10, wrong=20, domain="legal")
-    assert "Closed to it</a>: “legal”" in b.browser(owner).get(f"/w/{ws.slug}/governance/").text
+    assert "Closed to it</a>: “passes in legal”" in b.browser(owner).get(f"/w/{ws.slug}/governance/").text
     candidate = register_judge(actor=owner, workspace=ws, name="next")
-    assert "A cutover would open" in b.browser(owner).get(f"/w/{ws.slug}/judges/{candidate.pk}/compare/").text
+    assert "A cutover leaves closed" in b.browser(owner).get(f"/w/{ws.slug}/judges/{candidate.pk}/compare/").text
     suspend_by_owner(actor=owner, workspace=ws, reason="A complaint.")
     page = b.browser(owner).get(f"/w/{ws.slug}/evidence/").text
-    assert all(told in page for told in ("certified in “billing”", "“billing” added to the", "“legal” closed to"))
+    assert all(
+        told in page for told in ("certified in “passes in billing”", "billing” added to the", "legal” closed to")
+    )
 
     output, tomorrow = io.BytesIO(), timezone.localdate() + timedelta(days=1)
     write_pack(actor=owner, judge=live_judge(ws), since=tomorrow, until=None, output=output)
     report = zipfile.ZipFile(output).read("report.html").decode()
-    assert all(told in report for told in ("Certified: billing", "Closed: legal", "A complaint."))
+    assert all(told in report for told in ("Certified: passes in billing", "Closed: passes in legal", "A complaint."))
     assert not check_pack(output).problems

@@ -6,7 +6,8 @@ from django.db import connection, transaction
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
-from calibration.trust.actions import certificates_of, declare_slice
+from calibration.trust.actions import certificates_of, declare_slice, retire_slice
+from calibration.trust.progress import declarations_of
 from calibration.trust.summary import refresh
 from judgegov.access.roles import OPERATOR
 from review.decisions.ledger import Ruling, enter
@@ -17,7 +18,10 @@ _numbers = count()
 
 
 def audited_workspace(**routing):
-    return b.workspace(**{"raters": 1, "audit_rate": 1, **routing})
+    """Without the default slice, so that a declared one is the only one tested."""
+    ws = b.workspace(**{"raters": 1, "audit_rate": 1, **routing})
+    retire_slice(actor=OPERATOR, declaration=declarations_of(ws).get())
+    return ws
 
 
 def traffic(ws, right=0, wrong=0, **fields):

@@ -108,7 +108,7 @@ def test_the_loosest_confidence_threshold_that_holds_is_certified(ws):
     for confidence, right, wrong in ((0.95, 79, 0), (0.85, 5, 0), (0.75, 0, 3)):
         s.traffic(ws, right, wrong, judgments=[{"judge": "live", "verdict": "pass", "confidence": confidence}])
     s.audit(ws)
-    assert actions.certificates_of(ws).get().slice == {"confidence": "0.8"}
+    assert actions.certificates_of(ws).get().slice == {"confidence": "0.8", "verdict": "pass"}
 
 
 def test_high_impact_needs_an_active_grant_and_two_different_owners(ws):
@@ -161,6 +161,7 @@ def test_fresh_audits_renew_a_certificate_in_its_last_third_and_keep_its_scope(w
 
 
 def test_the_overturn_monitor_withdraws_a_certificate_that_a_long_clean_record_would_shield(ws, in_scope):
+    s.traffic(ws, 0, 100, domain="billing", verdict="fail")
     s.audit(ws, 120, domain="billing")
     for day in range(1, 6):
         with later(day):
@@ -173,7 +174,7 @@ def test_the_overturn_monitor_withdraws_a_certificate_that_a_long_clean_record_w
 
 
 def test_a_burst_of_errors_withdraws_it_the_same_day(ws, in_scope):
-    assert s.row(s.audit(ws, 2, 6, domain="billing"), domain="billing").state == "collecting"
+    assert s.row(s.audit(ws, 2, 6, domain="billing"), domain="billing").closed
     assert actions.certificates_of(ws).get().ending == "failing"
 
 

@@ -39,10 +39,10 @@ def owner(ws):
 
 def test_the_overview_says_how_far_the_judge_is_trusted_and_where_not(owner):
     page = b.browser(owner).get("/w/support/overview/").text
-    assert "The judge can be trusted in “billing”, but not in “legal”." in page
-    assert "It decides 79% of cases alone.<br>With 95% confidence fewer than 5% of those are wrong." in page
-    assert "“legal” closed to the judge" in page
-    assert "where 11 of its earlier decisions still stand" in page
+    assert "passes can be trusted in “billing”, but not in “legal”." in page
+    assert "It decides 79% of cases alone.<br>Wrong approvals: under 5% with 95% confidence (0 of 79" in page
+    assert "“passes in legal” closed to the judge" in page
+    assert "Only a certificate opens “legal” again" in page
 
 
 def test_uncertified_traffic_gets_no_promise(ws, owner):

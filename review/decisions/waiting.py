@@ -1,0 +1,110 @@
+"""Cases that wait while a judge has no authority: their reviews are its evidence, and the rest are decided on it.
+
+People are served them in the order of their draws. The sample is defined by the draws alone, up to the first case
+that nobody has rated, so a skip, a reassignment or a raised priority can delay it but can't choose it.
+"""
+
+from collections.abc import Sequence
+from math import floor
+
+from django.db import transaction
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from judgegov.access.models import Workspace
+from judgegov.access.roles import SYSTEM
+from judgegov.audit.actions import record
+from judgegov.audit.digests import to_ranges
+from judgegov.db import any_of, reserve_ids
+from judgegov.policies.queries import current
+from review.cases.models import readable
+from review.cases.queries import lock_cases
+from review.decisions.actions import route_held
+from review.decisions.facts import Bench, current_bench
+from review.decisions.models import Routing
+from review.decisions.policy import RoutingPolicy
+from review.decisions.queries import held_by_outage
+from review.decisions.slices import Traits
+from review.judges.queries import open_suspension
+from review.labeling.models import Rating, Review, Seat
+from review.labeling.reviews import unfinished_reviews
+from review.reasons import Reason
+
+Turn = Routing.Turn
+VERDICTS = ("pass", "fail", "a", "b", "tie")
+
+
+def _still_waits(bench: Bench) -> Q:
+    if bench.scope.is_empty():
+        return Q(pk__isnull=False)
+    return Q(judge_verdict__in=[verdict for verdict in VERDICTS if bench.scope.is_empty(verdict)])
+
+
+@transaction.atomic
+def extend_sample(workspace: Workspace, routings: QuerySet[Routing], bench: Bench) -> None:
+    """Make audits of the waiting cases among these that people have reached. It locks cases."""
+    pool = routings.filter(_still_waits(bench)).exclude(turn="")
+    if not pool.filter(turn=Turn.WAITING).exists():
+        return
+    reviews = Review.objects.filter(
+        readable(timezone.now(), "case__"),
+        case__in=pool.filter(turn=Turn.WAITING).values("case"),
+        kind__in=[Review.Kind.ESCALATION, Review.Kind.AUDIT],
+    ).exclude(state=Review.State.CANCELLED)
+    rated = Exists(Rating.objects.filter(review__case=OuterRef("case")))
+    frontier = reviews.filter(~rated).aggregate(draw=Min("case__routing__draw", default=1.0))["draw"]
+    reached = reviews.filter(rated, case__routing__draw__lt=frontier).order_by("case__routing__draw", "id")
+    review_of = dict(reached.values_list("case_id", "id"))
+    # In whole percents, so that a large backlog is rewritten seldom and stays in few strata.
+    probability = floor(frontier * 100) / 100
+    widened = pool.filter(
+        Q(draw__gte=probability) | Q(turn=Turn.TAKEN) | any_of("case_id", review_of), audit_probability__lt=probability
+    )
+    widened_ids = list(widened.values_list("pk", flat=True))
+    lock_cases([*review_of, *widened_ids])
+    untaken = set(pool.filter(any_of("case_id", review_of), turn=Turn.WAITING).values_list("pk", flat=True))
+    taken = [Routing(pk=case, audit_review_id=pk, turn=Turn.TAKEN) for case, pk in review_of.items() if case in untaken]
+    _give_places(taken, "audit_review", "turn")
+    widened.filter(any_of("case_id", widened_ids)).update(audit_probability=probability)
+    if taken:
+        record(SYSTEM, "sample.extended", workspace, case_ids=to_ranges(untaken), probability=probability)
+
+
+def _give_places(routings: Sequence[Routing], *other_fields: str) -> None:
+    for routing, place in zip(routings, reserve_ids(Review, len(routings)), strict=True):
+        routing.audit_place = place
+    Routing.objects.bulk_update(routings, ["audit_place", *other_fields], batch_size=500)
+
+
+def decide_waiting(workspace: Workspace) -> int:
+    """Let the judge decide the unrated cases that waited only for the authority that it now has. It locks cases."""
+    bench = current_bench(workspace)
+    if bench.grant is None or open_suspension(workspace):
+        return 0
+    _end_turns(workspace, bench)
+    in_hand = Seat.objects.filter(review__case=OuterRef("case"), lease_expires_at__gt=timezone.now())
+    held = held_by_outage(workspace).filter(~Exists(in_hand), judge=bench.judge, reasons=[Reason.NO_AUTHORITY.value])
+    # Whether to rely on verdicts from before a restart is for an owner to say.
+    if suspension := workspace.suspensions.order_by("id").last():
+        held = held.filter(routed_at__gte=suspension.lifted_at)
+    columns = ("case__domain", "case__impact", "case__hard_types", "length", "lineages", "confidence", "judge_verdict")
+    certified_only = current(workspace, RoutingPolicy).require_certified
+    covered = [
+        case_id
+        for case_id, *traits in held.order_by("pk").values_list("pk", *columns)
+        if bench.scope.covers(Traits._make(traits), certified_only=certified_only)
+    ]
+    return route_held(SYSTEM, workspace, covered)
+
+
+@transaction.atomic
+def _end_turns(workspace: Workspace, bench: Bench) -> None:
+    """Once some cases of a verdict are decided, the rest are no longer a fair sample of it."""
+    waiting = Routing.objects.filter(workspace=workspace, turn=Turn.WAITING).exclude(_still_waits(bench))
+    if case_ids := list(waiting.values_list("pk", flat=True)):
+        lock_cases(case_ids)
+        waiting = waiting.filter(any_of("case_id", case_ids))
+        _give_places(list(waiting.filter(audit_review__isnull=False).order_by("audit_review").only("pk")))
+        waiting.update(turn="")
+        Seat.objects.filter(review__in=unfinished_reviews(case_ids)).update(draw=0)
+        unfinished_reviews(case_ids).update(draw=0)
