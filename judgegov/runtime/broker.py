@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.db import connection
 from kombu.transport import pgmq
 from pgmq import PGMQueue
@@ -17,7 +18,7 @@ class Transport(pgmq.Transport):
     def _create_pgmq_client(self) -> PGMQueue:
         parameters = {key: value for key, value in connection.get_connection_params().items() if key not in DJANGO_ONLY}
         pool = ConnectionPool(kwargs=parameters, min_size=1, max_size=1, timeout=2, open=True)
-        timeout = self.client.transport_options["visibility_timeout"]
+        timeout = settings.CELERY_BROKER_TRANSPORT_OPTIONS["visibility_timeout"]
         return PGMQueue(conn_string=None, pool=pool, vt=timeout, init_extension=False)
 
     def close_connection(self, connection: Any) -> None:

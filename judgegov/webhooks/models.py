@@ -84,7 +84,9 @@ class Message(models.Model):
         """What is sent, with each case under the id that it has now."""
         if not self.case_ids:
             return self.body
-        names = dict(Case.objects.filter(pk__in=self.case_ids).values_list("id", "external_id"))
+        names: dict[int | None, str] = dict(
+            Case.objects.filter(id__in=[*filter(None, self.case_ids)]).values_list("id", "external_id")
+        )
         body = orjson.loads(self.body)
         cases = zip(self.case_ids, body["data"]["cases"], strict=True)
         body["data"]["cases"] = [{"id": names.get(case_id, "erased"), **case} for case_id, case in cases]

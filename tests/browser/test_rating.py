@@ -102,7 +102,7 @@ def test_a_draft_survives_a_reload_a_dropped_request_and_an_expired_login(page, 
 
 
 def test_nothing_sent_to_a_rater_shows_verdicts_generators_reasons_or_ratings(page, sign_in):
-    ws = b.workspace("pairwise", judge="secret-judge")
+    ws = b.workspace("pairwise", judge="secret-judge", raters=3)
     verdicts = [
         {"judge": "secret-judge", "order": order, "verdict": order[0], "reason": "secret"} for order in ("ab", "ba")
     ]

@@ -1,9 +1,11 @@
+from typing import Any
+
 import django.contrib.postgres.fields
 import orjson
 from django.db import migrations, models
 
 
-def take_ids_out(apps, schema_editor):
+def take_ids_out(apps: Any, schema_editor: Any) -> None:
     """An id that erasure has replaced matches no case, or only one that came later, and is dropped."""
     messages, cases = apps.get_model("webhooks", "Message").objects, apps.get_model("cases", "Case").objects
     listing = messages.filter(webhook__format="json", topic__startswith="decisions.", case_ids=[])
