@@ -247,7 +247,7 @@ def rule_on_recall(*, actor: Actor, made: Recall, reason: str, rescorer: Judge |
             reason=reason,
             cases=len(case_ids),
         )
-        facts = {"recall": made.pk, "rescorer": ruling.rescorer_id, "case_ids": to_ranges(case_ids)}
+        facts: dict[str, Any] = {"recall": made.pk, "rescorer": ruling.rescorer_id, "case_ids": to_ranges(case_ids)}
         record(actor, "recall.ruled_on", workspace, ruling, **facts)
     advance_recall(made)
     return ruling

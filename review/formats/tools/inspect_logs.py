@@ -81,13 +81,12 @@ def _grader(run: Run, scorer: str) -> str:
     return model if isinstance(model, str) else ""
 
 
-def _verdict(value: Any) -> dict[str, Any]:
+def _verdict(value: Any, explanation: str | None) -> dict[str, Any]:
     verdict = _GRADES.get(value) if isinstance(value, str) else None
     if verdict or (is_verdict(value) and (verdict := normalise_verdict(value)) in ("pass", "fail")):
-        return {"verdict": verdict}
-    if value is None or value != value:
-        return {"verdict": None, "error": "Inspect could read no grade"}
-    return {"verdict": None, "error": f"the grade {str(value)[:40]} is neither a pass nor a fail"}
+        return {"verdict": verdict, "reason": explanation}
+    # The grader answered, so this is no `error`, which would count as an outage.
+    return {"verdict": None, "reason": f"The grade {str(value)[:40]} is neither a pass nor a fail. {explanation or ''}"}
 
 
 def _judgments(run: Run, sample: Sample, options: Options) -> list[dict[str, Any]]:
@@ -96,9 +95,7 @@ def _judgments(run: Run, sample: Sample, options: Options) -> list[dict[str, Any
         parts = score.value if isinstance(score.value, dict) else {"": score.value}
         for part, value in parts.items():
             judge = options.judge or "/".join(filter(None, [scorer, part]))
-            judgments.append(
-                {"judge": judge, "model": _grader(run, scorer), "reason": score.explanation} | _verdict(value)
-            )
+            judgments.append({"judge": judge, "model": _grader(run, scorer)} | _verdict(value, score.explanation))
     return one_judgment_each(judgments)
 
 

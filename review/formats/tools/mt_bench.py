@@ -115,7 +115,7 @@ def _read_pairs(file: File, options: Options) -> Rows:
             "judgments": [
                 call
                 | {"order": order, "verdict": _VERDICTS[winner], "reason": reply.replace("$ERROR$", "")}
-                | ({"error": "FastChat recorded an error"} if winner == "error" else {})
+                | ({"error": "FastChat's call failed"} if winner == "error" and "$ERROR$" in reply else {})
                 for order, winner, reply in games
             ],
         }
@@ -145,7 +145,7 @@ def _read_singles(file: File, options: Options) -> Rows:
             "repeat": repeats.next(case_id, judge),
             "reason": single.judgment,
             "rating": None if single.score == -1 else single.score,
-            "error": "FastChat could read no rating" if single.score == -1 else None,
+            "error": "FastChat's call failed" if single.score == -1 and "$ERROR$" in single.judgment else None,
         }
         yield Row(location, row)
 
