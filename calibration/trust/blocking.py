@@ -99,7 +99,7 @@ def _close(basis: Basis, slice_: Slice, failure: _Failure, through: int, certifi
     block = Block.objects.create(
         workspace=workspace, judge=judge, scope_entry=entry, error_limit=failure.limit, through_audit=through, **counts
     )
-    record(SYSTEM, "slice.closed", workspace, block, judge=judge.pk, **counts)
+    record(SYSTEM, "slice.closed", workspace, block, judge=judge.pk, errors=failure.errors, audits=failure.audits)
     why = (
         f"overturned {judge.name} in {failure.errors} of {failure.audits} {failure.counted},"
         f" clearly over the limit of {failure.limit * 100:g}%."

@@ -11,7 +11,6 @@ from calibration.gold.disputes import dispute
 from calibration.gold.queries import find_version
 from calibration.governance.audits import start_audit
 from calibration.governance.fixed_sets import choose_fixed_set
-from calibration.governance.recalls import recall
 from calibration.governance.vendors import record_terms
 from calibration.trust.actions import add_to_scope, certificates_of, declare_slice
 from calibration.trust.summary import act_on_audits, refresh
@@ -87,8 +86,6 @@ def _cut_over(stage: Stage) -> None:
 def _act_on_the_evidence(stage: Stage) -> None:
     workspace, judge, today = stage.workspace, stage.judge(SECOND), timezone.localdate()
     add_to_scope(actor=stage.owner, certificate=certificates_of(workspace).get())
-    reason = "Blind audits show that it passes legal answers whose conclusions go beyond their citations."
-    recall(actor=stage.owner, judge=judge, reason=reason, slice_={"domain": "legal"})
     stress = ensure_set(actor=stage.admin, workspace=workspace, name="from-review", purpose="stress")
     admit(actor=stage.admin, gold_set=stress)
     stage.calibrate(SECOND, stress.name)

@@ -1,7 +1,7 @@
 import pytest
 
 from calibration.agreement.checks import mix_in_checks
-from calibration.governance.models import RegressionAudit
+from calibration.governance.models import Recall, RegressionAudit
 from calibration.governance.restart import restart_status, sign_restart
 from calibration.trust.actions import certificates_of
 from judgegov.access.actions import find_user
@@ -30,8 +30,9 @@ def test_the_demo_tells_its_story_and_leaves_the_ending_to_the_visitor():
     support, pairs = (Workspace.objects.get(slug=slug) for slug in ("demo-support", "demo-pairs"))
 
     assert (live_judge(support).name, status(support)["auto_pass"]) == ("grounded-v2", "active")
-    assert [each.slice for each in certificates_of(support)] == [{"domain": "billing"}]
-    assert {"domain": "legal"} in [
+    assert [each.slice for each in certificates_of(support)] == [{"domain": "billing", "verdict": "pass"}]
+    assert Recall.objects.get().is_automatic
+    assert {"domain": "legal", "verdict": "pass"} in [
         entry.slice for entry in ScopeEntry.objects.filter(effect="block", withdrawn_at=None)
     ]
 
