@@ -44,7 +44,13 @@ def _route_again(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) ->
     lock_cases(case_ids)
     lock(Lock.AUTHORITY, workspace.pk, shared=True)
     bench, (policy, version) = current_bench(workspace), current_version(workspace, RoutingPolicy)
-    routings = list(held_by_outage(workspace).filter(any_of("case_id", case_ids)))
+    # A case that somebody has open stays theirs. Nobody can claim a locked seat.
+    seats = Seat.objects.filter(any_of("review__case_id", case_ids), state=Seat.State.OPEN).order_by("id")
+    leases = seats.select_for_update(of=["self"]).values_list("review__case_id", "lease_expires_at")
+    in_hand = {case_id for case_id, until in leases if until and until > timezone.now()}
+    routings = list(held_by_outage(workspace).filter(any_of("case_id", set(case_ids) - in_hand)))
+    if not routings:
+        return 0
     facts = load_facts(workspace, [routing.case_id for routing in routings], bench.judge, bench.panel, policy)
     rulings = {}
     for routing in routings:

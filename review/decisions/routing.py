@@ -92,7 +92,7 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], bench: Bench) -> N
                 rulings[case_id] = ruling
         elif reasons:
             escalated[case_id] = reasons
-            if on_trial and bench.scope.is_empty(facts.traits.verdict):
+            if on_trial and bench.scope.is_empty(facts.traits.verdict if reasons == ["no_authority"] else None):
                 rows[case_id]["turn"], in_turn[case_id] = Routing.Turn.WAITING.value, draw
         else:
             rulings[case_id] = judge_ruling(facts, bench)

@@ -37,7 +37,8 @@ VERDICTS = ("pass", "fail", "a", "b", "tie")
 def _still_waits(bench: Bench) -> Q:
     if bench.scope.is_empty():
         return Q(pk__isnull=False)
-    return Q(judge_verdict__in=[verdict for verdict in VERDICTS if bench.scope.is_empty(verdict)])
+    unproven = [verdict for verdict in VERDICTS if bench.scope.is_empty(verdict)]
+    return Q(judge_verdict__in=unproven, reasons=[Reason.NO_AUTHORITY.value])
 
 
 @transaction.atomic
@@ -82,8 +83,7 @@ def decide_waiting(workspace: Workspace) -> int:
     if bench.grant is None or open_suspension(workspace):
         return 0
     _end_turns(workspace, bench)
-    in_hand = Seat.objects.filter(review__case=OuterRef("case"), lease_expires_at__gt=timezone.now())
-    held = held_by_outage(workspace).filter(~Exists(in_hand), judge=bench.judge, reasons=[Reason.NO_AUTHORITY.value])
+    held = held_by_outage(workspace).filter(judge=bench.judge, reasons=[Reason.NO_AUTHORITY.value])
     # Whether to rely on verdicts from before a restart is for an owner to say.
     if suspension := workspace.suspensions.order_by("id").last():
         held = held.filter(routed_at__gte=suspension.lifted_at)

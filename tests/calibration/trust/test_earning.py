@@ -28,6 +28,7 @@ from review.judges.authority import issue_active_grant, suspend, trust_provision
 from review.judges.models import Suspension
 from review.judges.queries import auto_pass, find_judge, grant_in_force, live_judge
 from review.labeling.models import Review
+from review.labeling.seats import claim_seat
 from review.queue.actions import raise_breached, reprioritise
 from review.setup import create_workspace
 from tests import builders as b
@@ -257,3 +258,14 @@ def test_a_certificate_of_the_first_release_is_tested_again(passes, missed, kept
         (verdict, "in_scope", mixed.expires_at) for verdict in kept
     ]
     assert s.goes_to_people(ws, domain="billing") == ("pass" not in kept)
+
+
+def test_a_case_that_somebody_has_open_stays_theirs_when_the_judge_gets_authority():
+    ws = untrusted(audit_rate=0)
+    s.traffic(ws, 3)
+    rater = b.member(ws, "reviewer")
+    seat = claim_seat(actor=rater, workspace=ws)
+    issue_active_grant(actor=OPERATOR, judge=live_judge(ws), error_limit=0.1)
+    refresh(ws)
+    assert status(ws)["decided_by_judge"] == 2
+    assert b.rate_next(rater, ws, "pass").seat == seat
