@@ -34,7 +34,7 @@ def test_faithbench_certifies_nothing_and_its_true_pass_rate_is_found(shared_dat
     assert round(report["judge_pass_rate"], 3) == 0.869
     assert (report["certified"], report["failing"]) == ([], [{"domain": "news"}])
     assert len(report["pass_rates"]["generators"]) == 10
-    assert "The judge decides no case alone." in CliRunner().invoke(command, ["--workspace", ws.slug]).stdout
+    assert "In “news” it may not approve" in CliRunner().invoke(command, ["--workspace", ws.slug]).stdout
 
 
 def test_on_llmbar_natural_is_certified_and_neighbor_goes_to_people(llmbar):
