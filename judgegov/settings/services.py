@@ -119,6 +119,5 @@ LOGGING = {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
         "psycopg.pool": {"level": "ERROR"},
-        "presidio-analyzer": {"level": "ERROR"},
     },
 }

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from review.privacy import detectors, patterns
+from review.privacy import patterns
 from review.privacy.redaction import redacted, with_placeholders
 from review.privacy.scanner import Scanner
 
@@ -27,6 +27,10 @@ def cleared(value):
         ("**zoë@corp.internal**", "**[EMAIL_1]**"),
         ("请联系li@example.com谢谢", "请联系[EMAIL_1]谢谢"),
         ("(212) 555-0187 or +44\u00a020\u00a07946\u00a00958", "[PHONE_1] or [PHONE_2]"),
+        ("+12125550187 06 12 34 56 80, 001 201-555-0281", "[PHONE_1] [PHONE_2], [PHONE_3]"),
+        ("212-555-0187 212-555-0188 / 030 123456", "[PHONE_1] [PHONE_2] / [PHONE_3]"),
+        ("иван@пример.рф", "[EMAIL_1]"),
+        ("(506) 234-5011", "[PHONE_1]"),
         ("my phone is 2125550187", "my phone is [PHONE_1]"),
         ("4111 1111 1111 1111 and 2223003122003222", "[CARD_1] and [CARD_2]"),
         ("GB82 WEST 1234 5698 7654 32 is mine", "[IBAN_1] is mine"),
@@ -52,6 +56,7 @@ def test_personal_data_and_secrets_are_replaced(text, expected):
         "p = 0.4111111111111111, total 1 250 000 000",
         "password: required; password = form.password",
         "4111 1111 1111 1112",
+        "GB82 WEST 1234 5698 7654 33, 000-22-8726, 300.1.2.3, x@self.weight",
     ],
 )
 def test_ordinary_text_raises_no_alarm(text):
@@ -93,10 +98,14 @@ def test_uuids_and_hashes_raise_no_alarm():
     assert found([form for each in ids for form in (str(each), each.hex, f"contact {each}")]) == []
 
 
+def test_a_run_of_short_numbers_needs_no_exact_check(monkeypatch):
+    monkeypatch.setattr("phonenumbers.PhoneNumberMatcher", None)
+    assert found("call " + "01 2 34 " * 12_000) == []
+
+
 def test_the_scan_opens_no_connection(monkeypatch):
     attempts = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **kwargs: attempts.append(args) or [])
-    detectors._recognisers.cache_clear()
     assert found("a@example.org") == [("email", "a@example.org")]
     assert attempts == []
 
