@@ -20,6 +20,8 @@ from calibration.runs.consequences import disqualifying
 from calibration.trust.trends import trends
 from judgegov.access.roles import OPERATOR
 from judgegov.errors import Conflict, Refused
+from review.calls.actions import set_limits
+from review.calls.definitions import CallLimits
 from review.judges.queries import auto_pass, find_judge, open_suspension
 from tests import builders as b
 from tests.calibration.bias.scenes import audited, settled
@@ -105,9 +107,11 @@ def test_a_bias_that_was_found_stays_found_when_its_repeat_meets_an_outage(fault
     ws = b.workspace("pairwise")
     b.send(ws, [b.pair() for _ in range(20)])
     with Vendor(lambda shown: "a") as vendor:
-        judge = called_judge(ws, vendor, limits=IMPATIENT | {"timeout_seconds": 1})
+        judge = called_judge(ws, vendor, limits=IMPATIENT)
         assert audited(judge, "position").finding == "biased"
         found, vendor.always = latest_audits(judge)["position"], fault
+        if fault == "hang":
+            set_limits(actor=OPERATOR, judge=judge, limits=CallLimits(**IMPATIENT, timeout_seconds=0.2))
         repeated = settled(repeat_audit(actor=OPERATOR, audit=found))
     assert (repeated.finding, repeated.conclusion[:24]) == ("insufficient_evidence", "100% of its calls failed")
     assert latest_audits(judge) == {"position": found}
