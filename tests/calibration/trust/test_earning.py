@@ -168,11 +168,11 @@ def test_an_owner_can_trust_the_first_judge_once_and_it_is_recorded():
     assert b.decision(ws, waiting) == ("pass", "judge")
 
 
-@pytest.mark.parametrize("provisional", [True, False])
-def test_a_rubber_stamp_is_not_certified_where_failures_are_rare(provisional):
+@pytest.mark.parametrize(("provisional", "failures"), [(True, 10), (False, 4)])
+def test_a_rubber_stamp_is_not_certified_where_failures_are_rare(provisional, failures):
     ws = untrusted(audit_rate=1, provisional=provisional)
     s.declare(ws, domain="billing")
-    s.traffic(ws, 296, 4, domain="billing")
+    s.traffic(ws, 59 * failures, failures, domain="billing")
     s.answer(ws)
     assert "can be trusted" not in said(ws)
     assert not Certificate.objects.exists()
