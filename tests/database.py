@@ -2,6 +2,9 @@
 
 import pytest
 from django.conf import settings
+from django.db import connection, transaction
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
 from judgegov.runtime.postgres import Cluster
 
@@ -15,3 +18,24 @@ def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix, t
     settings.DATABASES["default"]["HOST"] = str(cluster.sockets)
     with cluster.in_use():
         yield
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        recorder = MigrationRecorder(connection)
+        for migration in MigrationLoader(None).disk_migrations:
+            recorder.record_applied(*migration)
+    with pytest.MonkeyPatch.context() as patch:
+        if settings.PRIVATE_DATABASE:  # Only a superuser may switch the triggers off.
+            patch.setattr("django.core.management.commands.flush.Command.handle", _delete_rows)
+        yield
+
+
+def _delete_rows(command, **options):
+    """After a test that commits. TRUNCATE would write every table and index anew, and then every permission."""
+    tables = set(connection.introspection.django_table_names(only_existing=True, include_views=False))
+    tables = [connection.ops.quote_name(table) for table in sorted(tables - {"auth_permission", "django_content_type"})]
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(f"SET LOCAL session_replication_role = replica; LOCK {', '.join(tables)} IN EXCLUSIVE MODE")
+        cursor.execute("; ".join(f"DELETE FROM {table}" for table in tables))

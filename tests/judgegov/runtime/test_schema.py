@@ -1,5 +1,4 @@
 import pytest
-from django.db import connection
 
 from tests.processes import Installation
 
@@ -20,10 +19,10 @@ DESCRIPTIONS = [
 
 
 @pytest.mark.processes
-@pytest.mark.django_db
 def test_a_new_database_equals_one_made_by_the_migrations(tmp_path):
-    with Installation(tmp_path) as site, connection.cursor() as migrated:
+    with Installation(tmp_path / "new") as site, Installation(tmp_path / "migrated") as migrated:
+        migrated.run("migrate", "--skip-checks")
+        migrated.run("createcachetable")
         site.run("doctor")
         for query in DESCRIPTIONS:
-            migrated.execute(query)
-            assert set(site.sql(query)) == set(migrated.fetchall())
+            assert set(site.sql(query)) == set(migrated.sql(query))
