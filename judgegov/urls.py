@@ -1,21 +1,31 @@
-import pkgutil
-from importlib import import_module
-
 from django.urls import include, path
 
-from judgegov.api import views as api
-from judgegov.web import pages
-
-# Importing a module of these packages registers its routes. `site` is last: it mounts the others' policies.
-for package in ("review.web", "review.api", "calibration.web", "calibration.api", "judgegov.site"):
-    for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
-        import_module(module.name)
-
 urlpatterns = [
-    *api.ROUTES,
-    *pages.ROUTES,
-    path("accounts/", include("allauth.urls")),
+    path("", include("review.browse.urls")),
+    path("", include("review.calls.urls")),
+    path("", include("review.criteria.urls")),
+    path("", include("review.examples.urls")),
+    path("", include("review.exports.urls")),
+    path("", include("review.imports.urls")),
+    path("", include("review.privacy.urls")),
+    path("", include("review.queue.urls")),
+    path("", include("review.rating.urls")),
+    path("", include("review.routing.urls")),
+    path("", include("calibration.agreement.urls")),
+    path("", include("calibration.bias.urls")),
+    path("", include("calibration.evidence.urls")),
+    path("", include("calibration.gold.urls")),
+    path("", include("calibration.governance.urls")),
+    path("", include("calibration.runs.urls")),
+    path("", include("calibration.trust.urls")),
+    path("", include("judgegov.accounts.urls")),
     path("", include("judgegov.runtime.urls")),
+    path("", include("judgegov.webhooks.urls")),
+    path("", include("judgegov.workspaces.urls")),
+    path("", include("judgegov.base.api.urls")),
+    path("", include("judgegov.base.inbox.urls")),
+    path("", include("judgegov.base.policies.urls")),
+    path("accounts/", include("allauth.urls")),
 ]
 handler404 = "judgegov.api.errors.page_not_found"
 handler500 = "judgegov.api.errors.server_error"

@@ -15,9 +15,8 @@ from calibration.agreement.models import ConsensusTask, Dimension, KnownAnswer
 from calibration.agreement.queries import disagreements
 from calibration.agreement.report import AgreementReport, agreement_report
 from calibration.stats.rates import Rate
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.labeling.models import Rating, Review
 
 NARROWING = [dimension for dimension in Dimension.values if dimension != Dimension.OVERALL]
@@ -87,14 +86,12 @@ class RaterStandings(BaseModel):
     raters: list[RaterStanding]
 
 
-@endpoint("agreement/", name="agreement", get=Ability.READ)
 class Agreement(WorkspaceView):
     @extend_schema(summary="Measure agreement between people", responses=AgreementReport)
     def get(self, request: Request) -> Response:
         return Response(agreement_report(self.workspace).model_dump(mode="json"))
 
 
-@endpoint("agreement/splits/", name="agreement-splits", get=Ability.READ)
 class Splits(ListModelMixin, WorkspaceView):
     serializer_class = SplitRatingsSerializer
 
@@ -113,7 +110,6 @@ class Splits(ListModelMixin, WorkspaceView):
         return self.list(request)
 
 
-@endpoint("agreement/tasks/", name="consensus-tasks", get=Ability.READ)
 class Tasks(ListModelMixin, WorkspaceView):
     serializer_class = ConsensusTaskSerializer
     filterset_class = ConsensusTaskFilter
@@ -128,7 +124,6 @@ class Tasks(ListModelMixin, WorkspaceView):
         return self.list(request)
 
 
-@endpoint("agreement/tasks/<int:task_id>/close/", name="consensus-task-close", post=Ability.GOVERN)
 class CloseTask(WorkspaceView):
     @extend_schema(summary="Close a low-consensus task", request=ConsensusFinding, responses=ConsensusTaskSerializer)
     def post(self, request: Request, task_id: int) -> Response:
@@ -137,7 +132,6 @@ class CloseTask(WorkspaceView):
         return Response(ConsensusTaskSerializer(task).data)
 
 
-@endpoint("known-answers/", name="known-answers", get=Ability.READ, post=Ability.MANAGE)
 class KnownAnswers(ListModelMixin, WorkspaceView):
     serializer_class = KnownAnswerSerializer
 
@@ -159,7 +153,6 @@ class KnownAnswers(ListModelMixin, WorkspaceView):
         return Response({"added": added})
 
 
-@endpoint("known-answers/<int:known_id>/", name="known-answer", delete=Ability.MANAGE)
 class OneKnownAnswer(WorkspaceView):
     @extend_schema(summary="Take a case out of the pool", responses={204: None})
     def delete(self, request: Request, known_id: int) -> Response:
@@ -167,7 +160,6 @@ class OneKnownAnswer(WorkspaceView):
         return Response(status=204)
 
 
-@endpoint("known-answers/raters/", name="known-answer-raters", get=Ability.READ)
 class Standings(WorkspaceView):
     @extend_schema(summary="Show how each rater does on known answers", responses=RaterStandings)
     def get(self, request: Request) -> Response:

@@ -13,9 +13,8 @@ from calibration.governance.restart import request_restart, restart_status, star
 from calibration.governance.restart_rules import RestartStep
 from calibration.governance.suspensions import approve_fallback, remove_fallback, suspend_by_owner
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.judges.models import Fallback
 from review.judges.queries import auto_pass, find_judge, grant_in_force, live_judge, open_suspension
 
@@ -94,7 +93,6 @@ def _checklist(workspace: Workspace) -> Response:
     return Response(checklist.model_dump())
 
 
-@endpoint("governance/", name="governance", get=Ability.READ)
 class Governance(WorkspaceView):
     @extend_schema(responses=Authority)
     def get(self, request: Request) -> Response:
@@ -102,7 +100,6 @@ class Governance(WorkspaceView):
         return _authority(self.workspace)
 
 
-@endpoint("gate/", name="gate", get=Ability.READ_DECISIONS)
 class Gate(WorkspaceView):
     @extend_schema(responses=BuildGate, parameters=[OpenApiParameter("judge"), OpenApiParameter("gold")])
     def get(self, request: Request) -> Response:
@@ -111,7 +108,6 @@ class Gate(WorkspaceView):
         return Response(check_gate(self.workspace, asked.get("judge", ""), asked.get("gold", "")).model_dump())
 
 
-@endpoint("suspension/", name="suspension", post=Ability.GOVERN)
 class Suspend(WorkspaceView):
     @extend_schema(request=StatedReason, responses=Authority)
     def post(self, request: Request) -> Response:
@@ -120,7 +116,6 @@ class Suspend(WorkspaceView):
         return _authority(self.workspace)
 
 
-@endpoint("fallback/", name="fallback", put=Ability.GOVERN, delete=Ability.GOVERN)
 class FallbackJudge(WorkspaceView):
     @extend_schema(request=NamedJudge, responses=Authority)
     def put(self, request: Request) -> Response:
@@ -134,7 +129,6 @@ class FallbackJudge(WorkspaceView):
         return _authority(self.workspace)
 
 
-@endpoint("restart/", name="restart", get=Ability.READ, put=Ability.GOVERN)
 class Restart(WorkspaceView):
     @extend_schema(responses=RestartChecklist)
     def get(self, request: Request) -> Response:
@@ -149,7 +143,6 @@ class Restart(WorkspaceView):
         return _checklist(self.workspace)
 
 
-@endpoint("restart/audit/", name="restart-audit", post=Ability.GOVERN)
 class RestartAudit(WorkspaceView):
     @extend_schema(request=None, responses=RestartChecklist)
     def post(self, request: Request) -> Response:

@@ -22,9 +22,9 @@ from calibration.bias.queries import (
 from calibration.bias.report import BiasBreakdown, BiasFigure, BiasSide
 from calibration.gold.queries import find_version
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor
+from judgegov.access.roles import Actor
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.api.adjudications import PAGING, Linked
 from review.api.judges import Id
 from review.cases.models import Purpose
@@ -137,7 +137,6 @@ def _unchecked(actor: Actor, audit: BiasAudit) -> dict[str, Any]:
     return UncheckedRewrites(results=rewrites).model_dump()
 
 
-@endpoint("judges/<int:id>/bias-audits/", name="judge-bias", get=Ability.READ, post=Ability.MANAGE)
 class JudgeAudits(WorkspaceView):
     @extend_schema(tags=TAGS, parameters=PAGING, responses=BiasAudits)
     def get(self, request: Request, id: int) -> Response:
@@ -160,7 +159,6 @@ class JudgeAudits(WorkspaceView):
         return Response(_summary(audit), status=201)
 
 
-@endpoint("bias-audits/<int:id>/", name="bias-audit", get=Ability.READ)
 class OneAudit(WorkspaceView):
     @extend_schema(tags=TAGS, responses=BiasAuditDetail)
     def get(self, request: Request, id: int) -> Response:
@@ -171,7 +169,6 @@ class OneAudit(WorkspaceView):
         return Response(BiasAuditDetail(**found | _summary(audit)).model_dump(mode="json"))
 
 
-@endpoint("bias-audits/<int:id>/repeats/", name="bias-repeat", post=Ability.MANAGE)
 class Repeats(WorkspaceView):
     @extend_schema(tags=TAGS, request=None, responses={201: BiasAuditSummary})
     def post(self, request: Request, id: int) -> Response:
@@ -179,7 +176,6 @@ class Repeats(WorkspaceView):
         return Response(_summary(actions.repeat_audit(actor=self.actor, audit=get_audit(self.workspace, id))), 201)
 
 
-@endpoint("bias-audits/<int:id>/shortened/", name="bias-shortened", get=Ability.READ, post=Ability.MANAGE)
 class Shortenings(WorkspaceView):
     @extend_schema(tags=TAGS, responses=UncheckedRewrites)
     def get(self, request: Request, id: int) -> Response:
@@ -195,7 +191,6 @@ class Shortenings(WorkspaceView):
         return Response(_unchecked(self.actor, audit))
 
 
-@endpoint("shortened-answers/<int:id>/check/", name="bias-check", post=Ability.MANAGE)
 class Check(WorkspaceView):
     @extend_schema(tags=TAGS, request=RewriteCheck, responses={204: None})
     def post(self, request: Request, id: int) -> Response:
@@ -205,7 +200,6 @@ class Check(WorkspaceView):
         return Response(status=204)
 
 
-@endpoint("bias-audits/<int:id>/marks/", name="bias-mark", post=Ability.MANAGE)
 class Marks(WorkspaceView):
     @extend_schema(tags=TAGS, request=ReasonMarking, responses=BiasAuditSummary)
     def post(self, request: Request, id: int) -> Response:

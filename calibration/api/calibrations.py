@@ -13,9 +13,8 @@ from calibration.runs.actions import request_calibration
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.queries import calibrations_of
 from calibration.runs.summary import CalibrationSummary, as_json
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.calls.queries import calls_done
 from review.cases.models import Case
 from review.judges.queries import find_judge
@@ -65,7 +64,6 @@ def progress_of(request: CalibrationRequest) -> dict[str, Any]:
     }
 
 
-@endpoint("calibrations/", name="calibrations", get=Ability.READ, post=Ability.MANAGE)
 class Calibrations(ListView):
     queryset = Calibration.objects.none()
     filterset_class = CalibrationFilter
@@ -83,21 +81,18 @@ class Calibrations(ListView):
         return Response(progress_of(made), status=201 if made.calibration else 202)
 
 
-@endpoint("calibration-requests/<int:id>/", name="calibration-request", get=Ability.READ)
 class OneRequest(WorkspaceView):
     @extend_schema(responses=CalibrationProgress)
     def get(self, request: Request, id: int) -> Response:
         return Response(progress_of(get_object_or_404(CalibrationRequest, workspace=self.workspace, pk=id)))
 
 
-@endpoint("calibrations/<int:id>/", name="calibration", get=Ability.READ)
 class OneCalibration(WorkspaceView):
     @extend_schema(responses=CalibrationSummary)
     def get(self, request: Request, id: int) -> Response:
         return Response(as_json(get_object_or_404(calibrations_of(self.workspace), pk=id)))
 
 
-@endpoint("calibrations/<int:id>/cases/", name="calibration-cases", get=Ability.READ)
 class CasesOfCalibration(WorkspaceView):
     @extend_schema(responses=CalibratedCases)
     def get(self, request: Request, id: int) -> Response:

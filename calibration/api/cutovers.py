@@ -14,9 +14,8 @@ from calibration.governance.models import Cutover
 from calibration.runs.summary import CalibrationSummary, GoldFigures, as_json, plain
 from calibration.stats.promotion import Decision
 from calibration.stats.scoring import score
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.cases.models import Case
 from review.cases.queries import find_case
 from review.judges.queries import find_judge
@@ -91,7 +90,6 @@ def _cutover(cutover: Cutover) -> dict[str, Any]:
     return CutoverRecord.model_validate(vars(cutover) | names).model_dump()
 
 
-@endpoint("comparison/", name="comparison", get=Ability.READ)
 class Compare(WorkspaceView):
     @extend_schema(responses=JudgeComparison, parameters=[CANDIDATE])
     def get(self, request: Request) -> Response:
@@ -142,7 +140,6 @@ class Compare(WorkspaceView):
         ]
 
 
-@endpoint("comparison/findings/", name="comparison-findings", post=Ability.MANAGE)
 class Findings(WorkspaceView):
     @extend_schema(request=DifferenceFinding, responses={204: None})
     def post(self, request: Request) -> Response:
@@ -153,7 +150,6 @@ class Findings(WorkspaceView):
         return Response(status=204)
 
 
-@endpoint("cutovers/", name="cutovers", get=Ability.READ, post=Ability.OWN_EVALUATION)
 class Cutovers(ListView):
     queryset = Cutover.objects.none()
 
@@ -169,7 +165,6 @@ class Cutovers(ListView):
         return Response(_cutover(made), status=201)
 
 
-@endpoint("cutovers/rollback/", name="rollback", post=Ability.GOVERN)
 class Rollback(WorkspaceView):
     @extend_schema(request=StatedReason, responses={201: CutoverRecord})
     def post(self, request: Request) -> Response:

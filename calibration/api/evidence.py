@@ -13,8 +13,7 @@ from calibration.api.listing import ListView
 from calibration.evidence.log import EventFilter, events_of
 from calibration.evidence.timeline import KINDS, LONGEST, Entry, timeline
 from calibration.web.evidence import pack_response
-from judgegov.access.roles import Ability
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from judgegov.audit.models import Event
 from judgegov.audit.verification import Checkpoint, take_checkpoint
 from review.judges.queries import find_judge
@@ -43,7 +42,6 @@ class AuditEvent(BaseModel):
     data: dict[str, Any]
 
 
-@endpoint("timeline/", name="timeline", get=Ability.READ)
 class TimelineView(WorkspaceView):
     @extend_schema(
         responses=Timeline, parameters=[OpenApiParameter("judge"), OpenApiParameter("kind", enum=KINDS), *PERIOD]
@@ -57,7 +55,6 @@ class TimelineView(WorkspaceView):
         return Response({"entries": [asdict(entry) for entry in entries]})
 
 
-@endpoint("audit-events/", name="audit-events", get=Ability.READ)
 class AuditEvents(ListView):
     queryset = Event.objects.none()
     filterset_class = EventFilter
@@ -67,7 +64,6 @@ class AuditEvents(ListView):
         return self.page(events_of(self.workspace), lambda event: AuditEvent.model_validate(vars(event)).model_dump())
 
 
-@endpoint("audit-checkpoint/", name="audit-checkpoint", get=Ability.READ)
 class AuditCheckpoint(WorkspaceView):
     @extend_schema(responses=Checkpoint)
     def get(self, request: Request) -> Response:
@@ -75,7 +71,6 @@ class AuditCheckpoint(WorkspaceView):
         return Response(take_checkpoint().model_dump())
 
 
-@endpoint("evidence-pack/", name="evidence-pack", get=Ability.READ)
 class EvidencePack(WorkspaceView):
     @extend_schema(
         responses={(200, "application/zip"): OpenApiTypes.BINARY},

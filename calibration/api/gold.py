@@ -16,16 +16,14 @@ from calibration.gold.admission import MAX_NAME, admit, ensure_set
 from calibration.gold.models import GoldSet, GoldVersion
 from calibration.gold.profile import GoldProfile, profile_of
 from calibration.gold.queries import version_of
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.api.adjudications import PAGING, Linked
 from review.api.privacy import Body, DryRun, RetentionPreview
 from review.labeling.blindness import masked_among
 from review.privacy.selection import Selection, Text, select
 
 TAGS = ["Gold sets"]
-READ, MANAGE = Ability.READ, Ability.MANAGE
 VERSION = OpenApiParameter("version", int, description="Left out: the latest.")
 SetPurpose = Literal["representative", "stress"]
 Cause = Literal["no_rights", "personal_data", "expired", "no_consensus"]
@@ -81,7 +79,6 @@ class GoldSetView(WorkspaceView):
         return version_of(self.gold_set(set_id), self.query.version)
 
 
-@endpoint("gold-sets/", name="gold-sets", get=READ, post=MANAGE)
 class Sets(WorkspaceView):
     @extend_schema(tags=TAGS, operation_id="gold_sets_list", parameters=PAGING, responses=GoldSets)
     def get(self, request: Request) -> Response:
@@ -101,7 +98,6 @@ class GoldSetChange(Body):
     sealed_attempts: int | None = Field(None, ge=1, le=curation.MAX_ATTEMPTS, description="Seals it for good.")
 
 
-@endpoint("gold-sets/<int:set_id>/", name="gold-set", get=READ, patch=MANAGE)
 class OneSet(GoldSetView):
     @extend_schema(tags=TAGS, responses=GoldSetSummary)
     def get(self, request: Request, set_id: int) -> Response:
@@ -125,7 +121,6 @@ class GoldSetPeriod(Body):
     dry_run: DryRun = False
 
 
-@endpoint("gold-sets/<int:set_id>/retention/", name="gold-retention", put=Ability.ADMINISTER)
 class Period(GoldSetView):
     @extend_schema(tags=TAGS, request=GoldSetPeriod, responses=RetentionPreview)
     def put(self, request: Request, set_id: int) -> Response:
@@ -168,7 +163,6 @@ class GoldAdmission(BaseModel):
     advice: list[str]
 
 
-@endpoint("gold-sets/<int:set_id>/inbox/", name="gold-inbox", get=READ, post=MANAGE)
 class Inbox(GoldSetView):
     @extend_schema(tags=TAGS, parameters=PAGING, responses=GoldCandidates)
     def get(self, request: Request, set_id: int) -> Response:
@@ -196,7 +190,6 @@ class Inbox(GoldSetView):
         return Response(admit(actor=self.actor, gold_set=gold_set, case_ids=ids).as_json())
 
 
-@endpoint("gold-sets/<int:set_id>/profile/", name="gold-profile", get=READ)
 class Profile(GoldSetView):
     @extend_schema(tags=TAGS, parameters=[VERSION, OpenApiParameter("fpr", float, default=0.1)], responses=GoldProfile)
     def get(self, request: Request, set_id: int) -> Response:

@@ -8,13 +8,12 @@ from pydantic import BaseModel, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from calibration.api.gold import MANAGE, READ, TAGS, VERSION, GoldSetView, GoldVersionSummary, dump
+from calibration.api.gold import TAGS, VERSION, GoldSetView, GoldVersionSummary, dump
 from calibration.gold import curation, disputes, labels
 from calibration.gold.models import Dispute
 from calibration.gold.queries import version_of
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.api.adjudications import PAGING, Linked
 from review.api.privacy import Body
 from review.cases.queries import find_case
@@ -28,7 +27,6 @@ class GoldLabels(Linked):
     results: list[labels.GoldLabel]
 
 
-@endpoint("gold-sets/<int:set_id>/cases/", name="gold-cases", get=READ)
 class Cases(GoldSetView):
     @extend_schema(
         tags=TAGS,
@@ -51,7 +49,6 @@ class GoldDescription(Body):
     reason: Reason | None = None
 
 
-@endpoint("gold-sets/<int:set_id>/cases/<path:name>/", name="gold-case", patch=MANAGE, delete=MANAGE)
 class OneCase(GoldSetView):
     @extend_schema(tags=TAGS, request=GoldDescription, responses=GoldVersionSummary)
     def patch(self, request: Request, set_id: int, name: str) -> Response:
@@ -73,7 +70,6 @@ class GoldVersions(Linked):
     results: list[GoldVersionSummary]
 
 
-@endpoint("gold-sets/<int:set_id>/versions/", name="gold-versions", get=READ)
 class Versions(GoldSetView):
     @extend_schema(tags=TAGS, parameters=PAGING, responses=GoldVersions)
     def get(self, request: Request, set_id: int) -> Response:
@@ -86,7 +82,6 @@ class GoldChanges(Linked):
     results: list[labels.GoldChange]
 
 
-@endpoint("gold-sets/<int:set_id>/changes/", name="gold-changes", get=READ)
 class Changes(GoldSetView):
     @extend_schema(
         tags=TAGS,
@@ -128,7 +123,6 @@ def _dispute(row: Dispute, reason: str) -> dict[str, Any]:
     }
 
 
-@endpoint("gold-disputes/", name="gold-disputes", get=READ, post=Ability.MEMBER)
 class Disputes(WorkspaceView):
     @extend_schema(tags=TAGS, parameters=PAGING, responses=GoldDisputes)
     def get(self, request: Request) -> Response:

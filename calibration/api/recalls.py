@@ -12,9 +12,8 @@ from calibration.api.fields import Body, JudgeName, Statement
 from calibration.api.listing import ListView
 from calibration.governance.models import Recall, RecalledCase
 from calibration.governance.recalls import Dimension, recall, recalls_of, rule_on_recall
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from judgegov.audit.actions import seal
 from judgegov.errors import Conflict, Refused
 from review.decisions.models import Change
@@ -114,7 +113,6 @@ def _recalled(row: RecalledCase) -> dict[str, Any]:
     ).model_dump()
 
 
-@endpoint("recalls/", name="recalls", get=Ability.READ, post=Ability.GOVERN)
 class Recalls(ListView):
     queryset = Recall.objects.none()
 
@@ -138,14 +136,12 @@ class Recalls(ListView):
         return Response(_recall(recalls_of(self.workspace).get(pk=made.pk)), status=201)
 
 
-@endpoint("recalls/<int:id>/", name="recall", get=Ability.READ)
 class OneRecall(WorkspaceView):
     @extend_schema(responses=RecallRecord)
     def get(self, request: Request, id: int) -> Response:
         return Response(_recall(get_object_or_404(recalls_of(self.workspace), pk=id)))
 
 
-@endpoint("recalls/<int:id>/rulings/", name="recall-rulings", post=Ability.GOVERN)
 class RecallRulings(WorkspaceView):
     @extend_schema(request=NewRuling, responses={201: RecallRecord})
     def post(self, request: Request, id: int) -> Response:
@@ -158,7 +154,6 @@ class RecallRulings(WorkspaceView):
         return Response(_recall(recalls_of(self.workspace).get(pk=id)), status=201)
 
 
-@endpoint("recalls/<int:id>/cases/", name="recalled-cases", get=Ability.READ)
 class RecalledCases(ListView):
     queryset = RecalledCase.objects.none()
 
@@ -169,7 +164,6 @@ class RecalledCases(ListView):
         return self.page(visible.select_related("before", "case__routing__decision"), _recalled)
 
 
-@endpoint("changes/", name="changes", get=Ability.READ_DECISIONS)
 class Feed(WorkspaceView):
     @extend_schema(
         responses=DecisionChanges,

@@ -19,9 +19,8 @@ from calibration.governance.recorded_runs import receive_run
 from calibration.governance.vendors import record_terms, terms_of
 from calibration.stats.drift import ALARM_LEVEL
 from calibration.stats.gates import Check
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.cases.records import Row
 from review.judges.queries import find_judge
 
@@ -101,7 +100,6 @@ def _run(run: FixedRun) -> dict[str, Any]:
     return FixedRunRecord.model_validate(vars(run) | counts).model_dump()
 
 
-@endpoint("regression-audits/", name="regression-audits", get=Ability.READ, post=Ability.MANAGE)
 class Audits(ListView):
     queryset = RegressionAudit.objects.none()
     filterset_class = ByJudge
@@ -117,7 +115,6 @@ class Audits(ListView):
         return Response(audits.as_json(audit), status=201)
 
 
-@endpoint("regression-audits/<int:id>/", name="regression-audit", get=Ability.READ, delete=Ability.GOVERN)
 class OneAudit(WorkspaceView):
     @extend_schema(responses=RegressionAuditRecord)
     def get(self, request: Request, id: int) -> Response:
@@ -130,7 +127,6 @@ class OneAudit(WorkspaceView):
         return self.get(request, id)
 
 
-@endpoint("fixed-set/", name="fixed-set", get=Ability.READ_DECISIONS, put=Ability.GOVERN)
 class TheFixedSet(WorkspaceView):
     @extend_schema(responses=FixedSetRecord)
     def get(self, request: Request) -> Response:
@@ -148,7 +144,6 @@ class TheFixedSet(WorkspaceView):
         return self.get(request)
 
 
-@endpoint("fixed-set/runs/", name="fixed-runs", get=Ability.READ, post=Ability.SEND_CASES)
 class FixedRuns(ListView):
     queryset = FixedRun.objects.none()
     filterset_class = ByJudge
@@ -168,7 +163,6 @@ class FixedRuns(ListView):
         return Response(_run(receive_run(actor=self.actor, judge=judge, rows=rows)), status=201)
 
 
-@endpoint("drift/", name="drift", get=Ability.READ)
 class Drift(WorkspaceView):
     @extend_schema(responses=DriftReport)
     def get(self, request: Request) -> Response:
@@ -181,7 +175,6 @@ class Drift(WorkspaceView):
         )
 
 
-@endpoint("vendor-terms/", name="vendor-terms", get=Ability.READ, put=Ability.MANAGE)
 class Vendor(WorkspaceView):
     @extend_schema(responses=VendorTermsRecord, parameters=[JUDGE])
     def get(self, request: Request) -> Response:

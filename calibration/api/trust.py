@@ -19,9 +19,8 @@ from calibration.trust.replay import ReplayRequest, ReplayResult, replay
 from calibration.trust.report import TrustReport, report
 from calibration.trust.slices import cases_of
 from calibration.trust.summary import figures_of
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.api.adjudications import PAGING, Linked
 from review.judges.queries import judges_of
 
@@ -95,7 +94,6 @@ def _shown(certificate: Certificate) -> SliceCertificate:
     return SliceCertificate(**values | names | {"slice": cases_of(certificate.slice)})
 
 
-@endpoint("report/", name="report", get=Ability.READ)
 class Report(WorkspaceView):
     @extend_schema(tags=TAGS, responses=TrustReport)
     def get(self, request: Request) -> Response:
@@ -103,7 +101,6 @@ class Report(WorkspaceView):
         return _answer(report(self.workspace, figures_of(self.workspace)))
 
 
-@endpoint("slices/", name="slices", get=Ability.READ, post=Ability.GOVERN)
 class Slices(WorkspaceView):
     @extend_schema(tags=TAGS, responses=DeclaredSlices)
     def get(self, request: Request) -> Response:
@@ -122,7 +119,6 @@ class Slices(WorkspaceView):
         return _answer(DeclaredSlice.model_validate(declaration), 201)
 
 
-@endpoint("slices/<int:id>/", name="slice", delete=Ability.GOVERN)
 class OneSlice(WorkspaceView):
     @extend_schema(tags=TAGS, responses={204: None})
     def delete(self, request: Request, id: int) -> Response:
@@ -132,7 +128,6 @@ class OneSlice(WorkspaceView):
         return Response(status=204)
 
 
-@endpoint("certificates/", name="certificates", get=Ability.READ)
 class Certificates(WorkspaceView):
     @extend_schema(tags=TAGS, parameters=PAGING, responses=SliceCertificates)
     def get(self, request: Request) -> Response:
@@ -141,7 +136,6 @@ class Certificates(WorkspaceView):
         return self.get_paginated_response([_shown(each).model_dump(mode="json") for each in found])
 
 
-@endpoint("certificates/<int:id>/scope/", name="certificate-scope", post=Ability.GOVERN, delete=Ability.GOVERN)
 class CertificateScope(WorkspaceView):
     @extend_schema(tags=TAGS, request=None, responses=SliceCertificate)
     def post(self, request: Request, id: int) -> Response:
@@ -158,7 +152,6 @@ class CertificateScope(WorkspaceView):
         return Response(status=204)
 
 
-@endpoint("audit-plan/preview/", name="audit-plan-preview", post=Ability.READ)
 class PlanPreview(WorkspaceView):
     @extend_schema(tags=TAGS, request=AuditBudget, responses=AuditPlanResult)
     def post(self, request: Request) -> Response:
@@ -166,7 +159,6 @@ class PlanPreview(WorkspaceView):
         return _answer(plan(self.workspace, parse(request, AuditBudget)))
 
 
-@endpoint("audit-plan/", name="audit-plan", post=Ability.MANAGE)
 class Plan(WorkspaceView):
     @extend_schema(tags=TAGS, request=AuditBudget, responses=AuditPlanResult)
     def post(self, request: Request) -> Response:
@@ -174,7 +166,6 @@ class Plan(WorkspaceView):
         return _answer(adopt_plan(actor=self.actor, workspace=self.workspace, budget=parse(request, AuditBudget)))
 
 
-@endpoint("policy-replay/", name="policy-replay", post=Ability.READ)
 class Replay(WorkspaceView):
     @extend_schema(tags=TAGS, request=ReplayRequest, responses=ReplayResult)
     def post(self, request: Request) -> Response:
@@ -182,7 +173,6 @@ class Replay(WorkspaceView):
         return _answer(replay(self.workspace, parse(request, ReplayRequest)))
 
 
-@endpoint("judges/<int:id>/annotator-test/", name="judge-annotator", get=Ability.READ)
 class Annotator(WorkspaceView):
     @extend_schema(
         tags=TAGS,

@@ -14,9 +14,8 @@ from calibration.agreement.ratings import original_ratings
 from calibration.agreement.report import AgreementReport, SliceAgreement, agreement_report
 from calibration.stats.agreement import LOW_CONSENSUS_ALPHA
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.web import charts
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from judgegov.web.paging import paginate
 from review.criteria.queries import published_versions
 
@@ -40,7 +39,6 @@ class FindingForm(forms.Form):
     )
 
 
-@page("agreement/", name="agreement", get=Ability.READ)
 def agreement(request: Request, workspace: Workspace) -> HttpResponse:
     report = agreement_report(workspace)
     rows = [_row(workspace, *each) for each in report.slices()]
@@ -81,7 +79,6 @@ def _row(workspace: Workspace, dimension: str, value: str, figures: SliceAgreeme
     }
 
 
-@page("agreement/raters/", name="agreement-raters", get=Ability.READ)
 def raters(request: Request, workspace: Workspace) -> HttpResponse:
     report = agreement_report(workspace, resamples=0)
     measured = [pair for pair in report.pairs if pair.kappa is not None and pair.raw_agreement.n >= ENOUGH_IN_COMMON]
@@ -113,7 +110,6 @@ def _kappa_map(report: AgreementReport) -> Any:
     return charts.heat_map("Kappa between raters", names, names, [[cell(a, b) for b in names] for a in names], high=1)
 
 
-@page("agreement/splits/", name="agreement-splits", get=Ability.READ)
 def splits(request: Request, workspace: Workspace) -> HttpResponse:
     dimension = next((each for each in Dimension.values if request.GET.get(each)), "")
     value, names = request.GET.get(dimension, ""), request.GET.getlist("rater")[:2]
@@ -139,13 +135,11 @@ def _with_answers(request: Request, reviews: Any, dimension: str, value: str, si
     return found
 
 
-@page("agreement/tasks/", name="consensus-tasks", get=Ability.READ)
 def tasks(request: Request, workspace: Workspace) -> HttpResponse:
     rows = ConsensusTask.objects.filter(workspace=workspace).select_related("closed_by").order_by("-closed_at", "-id")
     return render(request, "agreement/tasks.html", {"page": paginate(request, rows)})
 
 
-@page("agreement/tasks/<int:task_id>/", name="consensus-task", get=Ability.READ, post=Ability.GOVERN)
 def task(request: Request, workspace: Workspace, task_id: int) -> HttpResponse:
     found = get_object_or_404(ConsensusTask, workspace=workspace, pk=task_id)
     form = FindingForm(request.POST if request.method == "POST" else None)

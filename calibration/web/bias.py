@@ -28,7 +28,7 @@ from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, can
 from judgegov.errors import Refused
 from judgegov.web import charts
-from judgegov.web.pages import Request, back, errors_on, page
+from judgegov.web.pages import Request, back, errors_on
 from judgegov.web.paging import paginate
 from review.calls.queries import batches_with_progress
 from review.judges.models import Judge
@@ -100,7 +100,6 @@ def _kinds(workspace: Workspace) -> list[Kind]:
     return [kind for kind in Kind if workspace.is_pairwise or kind != Kind.POSITION]
 
 
-@page("judges/<int:pk>/bias/", name="judge-bias", get=Ability.READ, post=Ability.MANAGE)
 def audits(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge = get_judge(workspace, pk)
     form = StartForm(request.POST or None, judge=judge)
@@ -122,7 +121,6 @@ def audits(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     return render(request, "bias/list.html", context)
 
 
-@page("judges/bias/<int:pk>/", name="bias-audit", get=Ability.READ)
 def detail(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     audit = get_audit(workspace, pk)
     context: dict[str, Any] = {
@@ -175,13 +173,11 @@ def _report_context(request: Request, workspace: Workspace, report: BiasReport) 
     }
 
 
-@page("judges/bias/<int:pk>/repeat/", name="bias-repeat", post=Ability.MANAGE)
 def repeat(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     audit = actions.repeat_audit(actor=request.actor, audit=get_audit(workspace, pk))
     return redirect("bias-audit", workspace.slug, audit.pk)
 
 
-@page("judges/bias/<int:pk>/shortened/", name="bias-shortened", get=Ability.MANAGE, post=Ability.MANAGE)
 def shortened(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     audit, form = get_audit(workspace, pk), SupplyForm(request.POST or None)
     if form.is_valid():
@@ -194,7 +190,6 @@ def shortened(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     return render(request, "bias/shortened.html", {**context, "check_form": CheckForm(initial=item)})
 
 
-@page("judges/bias/rewrites/<int:pk>/check/", name="bias-check", post=Ability.MANAGE)
 def check(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     rewrite, form = get_rewrite(workspace, pk), CheckForm(request.POST)
     if not form.is_valid():
@@ -205,7 +200,6 @@ def check(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     return redirect("bias-shortened", workspace.slug, rewrite.audit_id)
 
 
-@page("judges/bias/<int:pk>/mark/", name="bias-mark", post=Ability.MANAGE)
 def mark(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     audit, form = get_audit(workspace, pk), MarkForm(request.POST)
     if not form.is_valid():

@@ -15,9 +15,8 @@ from calibration.runs.wording import TITLES, conclusion, model_changed, outages
 from calibration.stats.promotion import Decision
 from calibration.stats.scoring import CASES_BEHIND, Observation
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.errors import NotFound
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from judgegov.web.paging import paginate
 from review.calls.queries import batches_with_progress, other_model
 from review.cases.models import Case, CaseText
@@ -64,8 +63,6 @@ class CaseFilter(forms.Form):
         return TITLES.get(asked["figure"], "Cases") + (f" in {asked['value']}" if asked["dimension"] else "")
 
 
-@page("calibrations/", name="calibrations", get=Ability.READ, post=Ability.MANAGE)
-@page("judges/<int:pk>/calibrate/", name="judge-calibrate", get=Ability.READ, post=Ability.MANAGE)
 def calibrations(request: Request, workspace: Workspace, pk: int | None = None) -> HttpResponse:
     judge = None if pk is None else get_object_or_404(judges_of(workspace), pk=pk)
     form = CalibrateForm(workspace, request.POST or None, initial={"judge": judge, "gold": request.GET.get("gold")})
@@ -82,7 +79,6 @@ def calibrations(request: Request, workspace: Workspace, pk: int | None = None) 
     return render(request, "calibrations/list.html", context)
 
 
-@page("calibrations/requests/<int:pk>/", name="calibration-request", get=Ability.READ)
 def calibration_request(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     asked = get_object_or_404(CalibrationRequest, workspace=workspace, pk=pk)
     if asked.calibration_id:
@@ -92,7 +88,6 @@ def calibration_request(request: Request, workspace: Workspace, pk: int) -> Http
     return render(request, "calibrations/request.html", {"asked": asked, "batches": batches})
 
 
-@page("calibrations/<int:pk>/", name="calibration", get=Ability.READ)
 def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     found = get_object_or_404(calibrations_of(workspace), pk=pk)
     version = found.gold_version
@@ -111,7 +106,6 @@ def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse
     return render(request, "calibrations/detail.html", context)
 
 
-@page("calibrations/<int:pk>/cases/", name="calibration-cases", get=Ability.READ)
 def calibration_cases(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     found: Calibration = get_object_or_404(calibrations_of(workspace), pk=pk)
     require_unsealed(found.gold_version.gold_set)

@@ -12,9 +12,9 @@ from calibration.evidence.packing import pack_name, write_pack
 from calibration.evidence.timeline import KINDS, LONGEST, timeline
 from calibration.web.governance.forms import DayInput, JudgeField, PeriodForm
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor
+from judgegov.access.roles import Actor
 from judgegov.audit.verification import take_checkpoint
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from judgegov.web.paging import paginate
 from review.judges.models import Judge
 from review.judges.queries import live_judge
@@ -40,14 +40,12 @@ def pack_response(actor: Actor, judge: Judge, since: date | None, until: date | 
     return FileResponse(file, as_attachment=True, filename=pack_name(judge), content_type="application/zip")
 
 
-@page("evidence/", name="timeline", get=Ability.READ)
 def timeline_page(request: Request, workspace: Workspace) -> HttpResponse:
     form = TimelineFilter(workspace, request.GET)
     entries = timeline(workspace, **form.cleaned_data, limit=LONGEST) if form.is_valid() else []
     return render(request, "evidence/timeline.html", {"form": form, "page": paginate(request, entries)})
 
 
-@page("evidence/log/", name="audit-log", get=Ability.READ)
 def audit_log(request: Request, workspace: Workspace) -> HttpResponse:
     asked = EventFilter(request.GET, events_of(workspace))
     for name in ("since", "until"):
@@ -61,7 +59,6 @@ def _details(data: dict[str, Any]) -> str:
     return ", ".join(f"{key} {json.dumps(value)}" for key, value in data.items() if key != "rows")
 
 
-@page("evidence/pack/", name="evidence-pack", get=Ability.READ)
 def evidence_pack(request: Request, workspace: Workspace) -> HttpResponseBase:
     form = PackForm(
         workspace, request.GET if "judge" in request.GET else None, initial={"judge": live_judge(workspace)}
@@ -72,7 +69,6 @@ def evidence_pack(request: Request, workspace: Workspace) -> HttpResponseBase:
     return render(request, "evidence/pack.html", {"form": form})
 
 
-@page("evidence/checkpoint/", name="audit-checkpoint", get=Ability.READ)
 def checkpoint(request: Request, workspace: Workspace) -> HttpResponse:
     taken = take_checkpoint()
     disposition = f'attachment; filename="checkpoint-{taken.seq}.json"'

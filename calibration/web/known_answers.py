@@ -11,9 +11,8 @@ from calibration.agreement import checks
 from calibration.agreement.models import KnownAnswer, RaterCheck
 from calibration.agreement.policy import CheckPolicy
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.policies.queries import current
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from judgegov.web.paging import paginate
 from review.queue.queries import reviewer_domains
 
@@ -27,7 +26,6 @@ class PoolForm(forms.Form):
     )
 
 
-@page("agreement/checks/", name="known-answers", get=Ability.READ, post=Ability.MANAGE)
 def known_answers(request: Request, workspace: Workspace) -> HttpResponse:
     form = PoolForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
@@ -62,7 +60,6 @@ def known_answers(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "agreement/checks.html", context)
 
 
-@page("agreement/checks/<int:known_id>/remove/", name="known-answer-remove", post=Ability.MANAGE)
 def remove(request: Request, workspace: Workspace, known_id: int) -> HttpResponse:
     checks.remove_known_answer(actor=request.actor, workspace=workspace, known_id=known_id)
     messages.success(request, "The case has left the pool.")

@@ -25,6 +25,12 @@ class Ability(StrEnum):
     OWN_RISK = "own_risk"
 
 
+# Short names for the tables in `urls.py` files.
+MEMBER, RATE, ADJUDICATE, READ = Ability.MEMBER, Ability.RATE, Ability.ADJUDICATE, Ability.READ
+READ_DECISIONS, SEND_CASES, MANAGE = Ability.READ_DECISIONS, Ability.SEND_CASES, Ability.MANAGE
+ADMINISTER, GOVERN = Ability.ADMINISTER, Ability.GOVERN
+OWN_EVALUATION, OWN_RISK = Ability.OWN_EVALUATION, Ability.OWN_RISK
+
 OWNERS = frozenset({Role.EVALUATION_OWNER, Role.RISK_OWNER})
 MANAGERS = OWNERS | {Role.ADMIN}
 

@@ -1,7 +1,6 @@
-"""Declare API routes. A module under one of the `api` packages registers its routes by being imported."""
+"""What API views are made from, and how a feature's `urls.py` mounts one."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from django.db.models import QuerySet
 from django.urls import URLPattern, path
@@ -15,8 +14,6 @@ from rest_framework.serializers import Serializer
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, get_workspace
 from judgegov.errors import Refused
-
-ROUTES: list[URLPattern] = []
 
 
 class SiteView(GenericAPIView[Any]):
@@ -60,18 +57,9 @@ class WorkspaceView(SiteView):
         self.workspace = get_workspace(self.actor, self._slug, self.needs[method])
 
 
-View = TypeVar("View", bound=type[SiteView])
-
-
-def endpoint(route: str, *, name: str, **needs: Ability) -> Callable[[View], View]:
+def endpoint(route: str, view: type[SiteView], *, name: str, **needs: Ability) -> URLPattern:
     """Mount a view under /api/v1/workspaces/<workspace>/, with the ability that each method needs: `get=...`."""
-
-    def register(view: View) -> View:
-        prefix = ""
-        if issubclass(view, WorkspaceView):
-            view.needs = {method.upper(): ability for method, ability in needs.items()}
-            prefix = "workspaces/<slug:workspace>/"
-        ROUTES.append(path(f"api/v1/{prefix}{route}", view.as_view(), name=f"api-{name}"))
-        return view
-
-    return register
+    if not issubclass(view, WorkspaceView):
+        return path(f"api/v1/{route}", view.as_view(), name=f"api-{name}")
+    view.needs = {method.upper(): ability for method, ability in needs.items()}
+    return path(f"api/v1/workspaces/<slug:workspace>/{route}", view.as_view(), name=f"api-{name}")

@@ -12,9 +12,9 @@ from judgegov.access.actions import find_user
 from judgegov.access.invitations import invite
 from judgegov.access.models import Role, Token, Workspace
 from judgegov.access.queries import members_of
-from judgegov.access.roles import Ability, require_site_admin, workspaces_for
+from judgegov.access.roles import require_site_admin, workspaces_for
 from judgegov.access.tokens import revoke_token
-from judgegov.api.views import SiteView, WorkspaceView, endpoint
+from judgegov.api.views import SiteView, WorkspaceView
 from review.criteria.table import build_table
 from review.decisions.policy import RoutingPolicy
 from review.setup import create_workspace
@@ -53,7 +53,6 @@ class TokenSerializer(serializers.ModelSerializer[Token]):
         fields = ["id", "name", "prefix", "state", "created_at", "expires_at", "last_used_at"]
 
 
-@endpoint("workspaces/", name="workspaces")
 class Workspaces(SiteView):
     serializer_class = WorkspaceSerializer
 
@@ -73,7 +72,6 @@ class Workspaces(SiteView):
         return Response(WorkspaceSerializer(workspace).data, status=201)
 
 
-@endpoint("members/", name="members", get=Ability.READ)
 class Members(WorkspaceView):
     serializer_class = MemberSerializer
 
@@ -82,7 +80,6 @@ class Members(WorkspaceView):
         return self.page_of(members_of(self.workspace))
 
 
-@endpoint("members/<str:username>/", name="member", put=Ability.ADMINISTER)
 class Member(WorkspaceView):
     serializer_class = RolesSerializer
 
@@ -93,7 +90,6 @@ class Member(WorkspaceView):
         return Response(given)
 
 
-@endpoint("invitations/", name="invitations", post=Ability.ADMINISTER)
 class Invitations(WorkspaceView):
     serializer_class = InvitationSerializer
 
@@ -104,7 +100,6 @@ class Invitations(WorkspaceView):
         return Response({**given, "link": invite(actor=self.actor, workspace=self.workspace, **given)}, status=201)
 
 
-@endpoint("tokens/", name="tokens")
 class Tokens(SiteView):
     serializer_class = TokenSerializer
 
@@ -114,7 +109,6 @@ class Tokens(SiteView):
         return self.page_of(self.actor.person.tokens.all())
 
 
-@endpoint("tokens/<int:id>/", name="token")
 class OneToken(SiteView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: int) -> Response:

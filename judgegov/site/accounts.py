@@ -15,7 +15,7 @@ from judgegov.access.models import Token, User
 from judgegov.access.reauthentication import provider_proof_is_fresh, where_to_prove
 from judgegov.access.roles import require_site_admin
 from judgegov.access.tokens import create_token, revoke_token
-from judgegov.web.pages import Request, site_page
+from judgegov.web.pages import Request
 from judgegov.web.paging import paginate
 from review.staffing import change_active
 
@@ -30,12 +30,10 @@ class TokenForm(forms.Form):
     )
 
 
-@site_page("account/", name="account")
 def account(request: Request) -> HttpResponse:
     return render(request, "site/account.html", {"has_totp": is_mfa_enabled(request.user)})
 
 
-@site_page("account/confirm/", name="confirm-at-provider")
 def confirm_at_provider(request: Request) -> HttpResponse:
     """The provider sends the person back here, so that an answer without proof gets an explanation."""
     then = get_next_redirect_url(request) or reverse("account")
@@ -49,7 +47,6 @@ def confirm_at_provider(request: Request) -> HttpResponse:
     return render(request, "site/confirm.html", context)
 
 
-@site_page("account/tokens/", name="tokens", methods=("GET", "POST"))
 def tokens(request: Request) -> HttpResponse:
     form, secret = TokenForm(request.POST or None), None
     if form.is_valid():
@@ -63,7 +60,6 @@ def tokens(request: Request) -> HttpResponse:
     return render(request, "site/tokens.html", context)
 
 
-@site_page("account/tokens/<int:pk>/revoke/", name="token-revoke", methods=("POST",))
 def token_revoke(request: Request, pk: int) -> HttpResponse:
     token = get_object_or_404(Token, pk=pk, user=request.user)
     revoke_token(actor=request.actor, token=token)
@@ -71,14 +67,12 @@ def token_revoke(request: Request, pk: int) -> HttpResponse:
     return redirect("tokens")
 
 
-@site_page("users/", name="users")
 def users(request: Request, link: str = "", link_for: User | None = None) -> HttpResponse:
     require_site_admin(request.actor)
     people = paginate(request, User.objects.order_by("username"), 100)
     return render(request, "site/users.html", {"people": people, "link": link, "link_for": link_for})
 
 
-@site_page("users/<int:pk>/", name="user-change", methods=("POST",))
 def user_change(request: Request, pk: int) -> HttpResponse:
     require_site_admin(request.actor)
     user = get_object_or_404(User, pk=pk)

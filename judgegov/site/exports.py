@@ -12,11 +12,11 @@ from rest_framework import serializers
 
 from calibration.gold.queries import find_version, latest_versions
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.access.roles import Actor
+from judgegov.api.views import WorkspaceView
 from judgegov.errors import Refused
 from judgegov.transfer.exporting import SUBJECTS, Export, explanation, recent_exports
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from review.formats.writing import MEDIA_TYPES
 
 DESCRIPTIONS = {
@@ -45,7 +45,6 @@ def _download(actor: Actor, workspace: Workspace, parameters: QueryDict) -> Stre
     return StreamingHttpResponse(export.stream(file_format), content_type=MEDIA_TYPES[file_format], headers=headers)
 
 
-@page("export/", name="exports", get=Ability.READ)
 def exports(request: Request, workspace: Workspace) -> HttpResponse:
     def offer(title: str, description: str, query: dict[str, Any], **export: Any) -> dict[str, Any]:
         ready, left_out = Export(actor=request.actor, workspace=workspace, **export).forecast()
@@ -68,12 +67,10 @@ def exports(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "uploads/exports.html", context)
 
 
-@page("export/download/", name="export-download", get=Ability.READ)
 def download(request: Request, workspace: Workspace) -> StreamingHttpResponse:
     return _download(request.actor, workspace, request.GET)
 
 
-@endpoint("export/", name="export", get=Ability.READ)
 class ExportView(WorkspaceView):
     def perform_content_negotiation(self, request: api.Request, force: bool = False) -> Any:
         return super().perform_content_negotiation(request, force=True)  # The query chooses the format, not Accept.

@@ -5,7 +5,7 @@ from django.shortcuts import redirect, render
 
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, can, workspaces_for
-from judgegov.web.pages import Request, page, site_page
+from judgegov.web.pages import Request
 from judgegov.web.shell import Banner, banner_source
 
 # Each role lands on its own work.
@@ -18,13 +18,11 @@ LANDING = [
 ]
 
 
-@site_page("", name="home")
 def home(request: Request) -> HttpResponse:
     mine = list(workspaces_for(request.actor)[:2])
     return redirect(mine[0] if len(mine) == 1 else "workspaces")
 
 
-@page("", name="workspace", get=Ability.MEMBER)
 def landing(request: Request, workspace: Workspace) -> HttpResponse:
     for ability, name in LANDING:
         if can(request.actor, ability, workspace):

@@ -15,16 +15,15 @@ from rest_framework.request import Request as ApiRequest
 from rest_framework.response import Response
 
 from judgegov.api.parsing import parse
-from judgegov.api.views import SiteView, endpoint
+from judgegov.api.views import SiteView
 from judgegov.errors import NotFound
 from judgegov.inbox.actions import mark_read
 from judgegov.inbox.models import Delivery
 from judgegov.inbox.queries import inbox_of
-from judgegov.web.pages import Request, site_page
+from judgegov.web.pages import Request
 from judgegov.web.paging import paginate
 
 
-@site_page("inbox/", name="inbox", methods=("GET", "POST"))
 def inbox(request: Request) -> HttpResponse:
     if request.method == "POST":
         mark_read(actor=request.actor)
@@ -38,7 +37,6 @@ def inbox(request: Request) -> HttpResponse:
     return render(request, "inbox/inbox.html", context)
 
 
-@site_page("inbox/<int:delivery_id>/", name="inbox-open", methods=("POST",))
 def open_notice(request: Request, delivery_id: int) -> HttpResponse:
     delivery = inbox_of(request.actor).filter(pk=delivery_id).first()
     if delivery is None:
@@ -71,7 +69,6 @@ class NoticesMarked(BaseModel):
     marked: int
 
 
-@endpoint("inbox/", name="inbox")
 class Notices(ListModelMixin, SiteView):
     serializer_class = NoticeSerializer
     filterset_class = NoticeFilter
@@ -84,7 +81,6 @@ class Notices(ListModelMixin, SiteView):
         return self.list(request)
 
 
-@endpoint("inbox/read/", name="inbox-read")
 class MarkRead(SiteView):
     @extend_schema(summary="Mark notices as read", request=NoticesToMark, responses=NoticesMarked)
     def post(self, request: ApiRequest) -> Response:

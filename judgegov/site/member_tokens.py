@@ -13,21 +13,18 @@ from rest_framework.response import Response
 from judgegov.access.accounts import replace_pipeline_token, revoke_member_token
 from judgegov.access.models import Token, User, Workspace
 from judgegov.access.queries import members_of
-from judgegov.access.roles import Ability
 from judgegov.access.tokens import working_tokens
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from judgegov.site.members import show_member
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 
 
-@page("members/<int:pk>/tokens/", name="member-token-replace", post=Ability.ADMINISTER)
 def replace(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     user, keep_old = get_object_or_404(members_of(workspace), pk=pk), "keep_old" in request.POST
     secret = replace_pipeline_token(actor=request.actor, workspace=workspace, user=user, keep_old=keep_old)
     return show_member(request, workspace, user, secret=secret)
 
 
-@page("members/<int:pk>/tokens/<int:token_id>/revoke/", name="member-token-revoke", post=Ability.ADMINISTER)
 def revoke(request: Request, workspace: Workspace, pk: int, token_id: int) -> HttpResponse:
     user = get_object_or_404(members_of(workspace), pk=pk)
     revoke_member_token(actor=request.actor, workspace=workspace, user=user, token_id=token_id)
@@ -52,7 +49,6 @@ def _member(workspace: Workspace, username: str) -> User:
     return get_object_or_404(members_of(workspace), username__iexact=username)
 
 
-@endpoint("members/<str:username>/tokens/", name="member-tokens", get=Ability.ADMINISTER, post=Ability.ADMINISTER)
 class MemberTokens(WorkspaceView):
     serializer_class = MemberTokenSerializer
 
@@ -69,7 +65,6 @@ class MemberTokens(WorkspaceView):
         return Response({"token": secret}, status=201)
 
 
-@endpoint("members/<str:username>/tokens/<int:id>/", name="member-token", delete=Ability.ADMINISTER)
 class MemberToken(WorkspaceView):
     @extend_schema(responses={204: None})
     def delete(self, request: ApiRequest, username: str, id: int) -> Response:

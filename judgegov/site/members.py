@@ -10,9 +10,9 @@ from judgegov.access.actions import find_user
 from judgegov.access.invitations import invite, open_invitations, withdraw_invitation
 from judgegov.access.models import Role, Workspace
 from judgegov.access.queries import known_to_former_admins, members_of
-from judgegov.access.roles import Ability, Actor
+from judgegov.access.roles import Actor
 from judgegov.access.tokens import working_tokens
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from review.staffing import change_roles
 
 DUTIES = {
@@ -46,7 +46,6 @@ class PipelineForm(forms.Form):
     username = forms.CharField(label="Name", max_length=150, help_text="Such as support-bot-pipeline.")
 
 
-@page("members/", name="members", get=Ability.READ, post=Ability.ADMINISTER)
 def members(request: Request, workspace: Workspace) -> HttpResponse:
     for_program = "username" in request.POST
     add_form = AddForm(None if for_program else request.POST or None, initial={"roles": [Role.REVIEWER]})
@@ -77,7 +76,6 @@ def members(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "site/members.html", context)
 
 
-@page("members/<int:pk>/", name="member", get=Ability.ADMINISTER, post=Ability.ADMINISTER)
 def member(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     user = get_object_or_404(members_of(workspace), pk=pk)
     form, removing = RolesForm(request.POST or None, initial={"roles": user.roles}), "remove" in request.POST
@@ -100,7 +98,6 @@ def show_member(request: Request, workspace: Workspace, user: Any, **shown: Any)
     return render(request, "site/member.html", context | shown)
 
 
-@page("members/invitations/<int:pk>/withdraw/", name="invitation-withdraw", post=Ability.ADMINISTER)
 def invitation_withdraw(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     withdraw_invitation(actor=request.actor, workspace=workspace, invitation_id=pk)
     return redirect("members", workspace.slug)

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import URLPattern
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request as ApiRequest
@@ -21,7 +22,7 @@ from judgegov.policies.forms import PolicyForm
 from judgegov.policies.models import PolicyVersion
 from judgegov.policies.queries import current, current_version
 from judgegov.policies.schema import AREAS, Policy
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 
 
 def _areas() -> list[dict[str, str]]:
@@ -35,12 +36,10 @@ def _kind(area: str) -> type[Policy]:
     return AREAS[area]
 
 
-@page("policies/", name="policies", get=Ability.READ)
 def policies(request: Request, workspace: Workspace) -> HttpResponse:
     return redirect("policy", workspace.slug, "routing")
 
 
-@page("policies/<slug:area>/", name="policy", get=Ability.READ, post=Ability.MANAGE)
 def policy(request: Request, workspace: Workspace, area: str) -> HttpResponse:
     kind = _kind(area)
     if kind.own_page:
@@ -98,7 +97,6 @@ class PolicyVersionSerializer(serializers.ModelSerializer[PolicyVersion]):
         fields = ["area", "version", "values", "created_by", "created_at"]
 
 
-@endpoint("policies/", name="policies", get=Ability.READ)
 class PolicyVersions(WorkspaceView):
     serializer_class = PolicyVersionSerializer
     queryset = PolicyVersion.objects.select_related("created_by")
@@ -110,7 +108,9 @@ class PolicyVersions(WorkspaceView):
         return self.page_of(self.filter_queryset(self.get_queryset().filter(workspace=self.workspace)))
 
 
-def _mount(kind: type[Policy]) -> None:
+def policy_endpoint(kind: type[Policy]) -> URLPattern:
+    """The route that reads an area of policy and, unless it has a page of its own, changes it."""
+
     class PolicyView(WorkspaceView):
         @extend_schema(responses=kind)
         def get(self, request: ApiRequest) -> Response:
@@ -127,10 +127,5 @@ def _mount(kind: type[Policy]) -> None:
 
     route, name = f"policies/{kind.area}/", f"policy-{kind.area}"
     if kind.own_page:
-        endpoint(route, name=name, get=Ability.READ)(PolicyView)
-    else:
-        endpoint(route, name=name, get=Ability.READ, patch=Ability(kind.edited_by))(EditablePolicyView)
-
-
-for area in sorted(AREAS):
-    _mount(AREAS[area])
+        return endpoint(route, PolicyView, name=name, get=Ability.READ)
+    return endpoint(route, EditablePolicyView, name=name, get=Ability.READ, patch=Ability(kind.edited_by))

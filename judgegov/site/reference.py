@@ -6,10 +6,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
-from django.urls import path
 from django.views.decorators.http import require_safe
-
-from judgegov.web.pages import ROUTES
 
 Schema = dict[str, Any]
 WORKSPACE_PREFIX = "/api/v1/workspaces/{workspace}/"
@@ -76,7 +73,3 @@ def _type(spec: Schema) -> list[tuple[str, bool]]:
         return [("list of ", False), *_type(spec["items"])]
     kind = spec.get("format") or spec.get("type", "any")
     return [(kind if isinstance(kind, str) else " or ".join(kind), False)]
-
-
-ROUTES.append(path("api/schema/", schema, name="api-schema"))
-ROUTES.append(path("api/docs/", reference, name="api-docs"))

@@ -9,7 +9,6 @@ from django import forms
 from django.contrib.auth.password_validation import validate_password
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
@@ -18,7 +17,7 @@ from judgegov.access.models import Role, User
 from judgegov.access.roles import Actor, Channel
 from judgegov.audit.actions import record
 from judgegov.errors import NotFound
-from judgegov.web.pages import ROUTES, errors_on
+from judgegov.web.pages import errors_on
 
 
 class NewAccountForm(forms.Form):
@@ -49,8 +48,6 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
     roles = [Role(role).label.lower() for role in found.roles]
     return render(request, "site/invitation.html", {"invitation": found, "roles": roles, "form": form})
 
-
-ROUTES.append(path("join/<slug:secret>/", invitation, name="invitation"))
 
 _ACCOUNT_EVENTS = {
     account_signals.user_signed_up: "user.created",

@@ -7,7 +7,7 @@ from django.utils.text import slugify
 from judgegov.access.actions import set_roles
 from judgegov.access.models import Role, Workspace
 from judgegov.access.roles import require_site_admin, workspaces_for
-from judgegov.web.pages import Request, errors_on, site_page
+from judgegov.web.pages import Request, errors_on
 from review.criteria.table import parse_table
 from review.decisions.policy import RoutingPolicy
 from review.judges.queries import auto_pass, live_judge
@@ -54,7 +54,6 @@ class WorkspaceForm(forms.Form):
     )
 
 
-@site_page("workspaces/", name="workspaces")
 def workspaces(request: Request) -> HttpResponse:
     mine = list(workspaces_for(request.actor))
     rows = [
@@ -70,7 +69,6 @@ def workspaces(request: Request) -> HttpResponse:
     return render(request, "site/workspaces.html", {"rows": rows, "others": others})
 
 
-@site_page("workspaces/new/", name="workspace-new", methods=("GET", "POST"))
 def workspace_new(request: Request) -> HttpResponse:
     require_site_admin(request.actor)
     form = WorkspaceForm(request.POST or None)
@@ -86,7 +84,6 @@ def workspace_new(request: Request) -> HttpResponse:
     return render(request, "site/workspace_new.html", {"form": form})
 
 
-@site_page("workspaces/<int:pk>/join/", name="workspace-join", methods=("POST",))
 def workspace_join(request: Request, pk: int) -> HttpResponse:
     require_site_admin(request.actor)
     workspace = get_object_or_404(Workspace, pk=pk)

@@ -1,9 +1,9 @@
-"""Declare pages. A module under one of the `web` packages registers its routes by being imported."""
+"""How a feature's `urls.py` mounts a page, and what its views share."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from allauth.account.decorators import reauthentication_required
 from django import forms
@@ -21,8 +21,7 @@ from judgegov.access.models import User, Workspace
 from judgegov.access.roles import Ability, Actor, Channel, get_workspace
 from judgegov.errors import Forbidden, NotFound, Refused
 
-View = TypeVar("View", bound=Callable[..., HttpResponseBase])
-ROUTES: list[URLPattern] = []
+View = Callable[..., HttpResponseBase]
 
 
 class Request(HttpRequest):
@@ -33,41 +32,31 @@ class Request(HttpRequest):
 
 
 def page(
-    route: str, *, name: str, get: Ability | None = None, post: Ability | None = None, signs: bool = False
-) -> Callable[[View], View]:
+    route: str, view: View, *, name: str, get: Ability | None = None, post: Ability | None = None, signs: bool = False
+) -> URLPattern:
     """A page at /w/<workspace>/<route>, called as `view(request, workspace, ...)`.
 
     `get` and `post` are the abilities that each method needs; a method without one is not allowed.
     `signs` asks the person to prove who they are again first.
     """
     needs = {method: ability for method, ability in {"GET": get, "HEAD": get, "POST": post}.items() if ability}
+    inner = _reauthenticated(view) if signs else view
 
-    def register(view: View) -> View:
-        inner = _reauthenticated(view) if signs else view
+    def in_workspace(request: Request, workspace: str, **kwargs: Any) -> HttpResponseBase:
+        request.workspace = get_workspace(request.actor, workspace, needs[str(request.method)])
+        return inner(request, request.workspace, **kwargs)
 
-        def in_workspace(request: Request, workspace: str, **kwargs: Any) -> HttpResponseBase:
-            request.workspace = get_workspace(request.actor, workspace, needs[str(request.method)])
-            return inner(request, request.workspace, **kwargs)
-
-        guarded: Any = require_http_methods(list(needs))(_signed_in(wraps(view)(in_workspace)))
-        guarded.needs = needs
-        ROUTES.append(path(f"w/<slug:workspace>/{route}", guarded, name=name))
-        return view
-
-    return register
+    guarded: Any = require_http_methods(list(needs))(_signed_in(wraps(view)(in_workspace)))
+    guarded.needs = needs
+    return path(f"w/<slug:workspace>/{route}", guarded, name=name)
 
 
-def site_page(route: str, *, name: str, methods: tuple[str, ...] = ("GET",)) -> Callable[[View], View]:
+def site_page(route: str, view: View, *, name: str, methods: tuple[str, ...] = ("GET",)) -> URLPattern:
     """A page outside any workspace, for anyone who is signed in."""
-
-    def register(view: View) -> View:
-        ROUTES.append(path(route, require_http_methods(list(methods))(_signed_in(view)), name=name))
-        return view
-
-    return register
+    return path(route, require_http_methods(list(methods))(_signed_in(view)), name=name)
 
 
-def _reauthenticated(view: Callable[..., HttpResponseBase]) -> Any:
+def _reauthenticated(view: View) -> Any:
     def confirmed(request: Request, *args: Any, **kwargs: Any) -> HttpResponseBase:
         request.actor = Actor(request.user, Channel.BROWSER, recently_authenticated=True)
         return view(request, *args, **kwargs)
@@ -75,7 +64,7 @@ def _reauthenticated(view: Callable[..., HttpResponseBase]) -> Any:
     return reauthentication_required(confirmed)
 
 
-def _signed_in(view: Callable[..., HttpResponseBase]) -> Any:
+def _signed_in(view: View) -> Any:
     @wraps(view)
     def guarded(request: Request, **kwargs: Any) -> Any:
         if not request.user.is_authenticated:

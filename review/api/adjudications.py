@@ -8,9 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.api.assignments import ShownCase
 from review.criteria.table import Criterion
 from review.decisions.reviewing import adjudicate
@@ -57,7 +56,6 @@ class DeclaredConflict(BaseModel):
     reason: Reason = Field(description="Only owners, admins and auditors see it.")
 
 
-@endpoint("adjudications/", name="adjudications", get=Ability.ADJUDICATE)
 class Adjudications(WorkspaceView):
     ordering = "id"
 
@@ -69,7 +67,6 @@ class Adjudications(WorkspaceView):
         return self.get_paginated_response([row.model_dump() for row in rows])
 
 
-@endpoint("adjudications/<int:id>/", name="adjudication", get=Ability.ADJUDICATE, post=Ability.ADJUDICATE)
 class Adjudication(WorkspaceView):
     @extend_schema(tags=TAGS, responses=Disagreement)
     def get(self, request: Request, id: int) -> Response:
@@ -90,7 +87,6 @@ class Adjudication(WorkspaceView):
         return Response({"id": id, "ending": resolution.kind, "verdict": resolution.verdict})
 
 
-@endpoint("adjudications/<int:id>/conflict/", name="adjudication-conflict", post=Ability.ADJUDICATE)
 class AdjudicationConflict(WorkspaceView):
     @extend_schema(tags=TAGS, request=DeclaredConflict, responses={204: None})
     def post(self, request: Request, id: int) -> Response:

@@ -8,9 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.cases.records import Message
 from review.criteria.table import Criterion
 from review.decisions.reviewing import submit_rating
@@ -94,7 +93,6 @@ class RaterView(WorkspaceView):
         return Response(AcceptedRating(id=rating.pk, assignment=seat_id, verdict=verdict).model_dump())
 
 
-@endpoint("assignments/", name="assignments", post=Ability.RATE)
 class Assignments(RaterView):
     @extend_schema(
         tags=TAGS, request=None, responses={200: Assignment, 204: OpenApiResponse(description="No case is free.")}
@@ -105,7 +103,6 @@ class Assignments(RaterView):
         return self.show(seat) if seat else Response(status=204)
 
 
-@endpoint("assignments/status/", name="assignment-status", get=Ability.RATE)
 class Status(WorkspaceView):
     @extend_schema(tags=TAGS, responses=RaterQueue)
     def get(self, request: Request) -> Response:
@@ -113,7 +110,6 @@ class Status(WorkspaceView):
         return Response(rater_queue(self.actor, self.workspace).model_dump(mode="json"))
 
 
-@endpoint("assignments/<int:id>/", name="assignment", get=Ability.RATE, delete=Ability.RATE)
 class OneAssignment(RaterView):
     @extend_schema(tags=TAGS, responses=Assignment)
     def get(self, request: Request, id: int) -> Response:
@@ -127,7 +123,6 @@ class OneAssignment(RaterView):
         return Response(status=204)
 
 
-@endpoint("assignments/<int:id>/rating/", name="assignment-rating", post=Ability.RATE, put=Ability.RATE)
 class AssignmentRating(RaterView):
     @extend_schema(tags=TAGS, request=Answer, responses=AcceptedRating)
     def post(self, request: Request, id: int) -> Response:
@@ -140,7 +135,6 @@ class AssignmentRating(RaterView):
         return self.submit(request, id, amend=True)
 
 
-@endpoint("assignments/<int:id>/draft/", name="assignment-draft", put=Ability.RATE)
 class AssignmentDraft(WorkspaceView):
     @extend_schema(tags=TAGS, request=Answer, responses={204: None})
     def put(self, request: Request, id: int) -> Response:
@@ -149,7 +143,6 @@ class AssignmentDraft(WorkspaceView):
         return Response(status=204)
 
 
-@endpoint("assignments/<int:id>/heartbeat/", name="assignment-heartbeat", post=Ability.RATE)
 class Heartbeat(WorkspaceView):
     @extend_schema(tags=TAGS, request=None, responses=Lease)
     def post(self, request: Request, id: int) -> Response:
@@ -157,7 +150,6 @@ class Heartbeat(WorkspaceView):
         return Response({"lease_expires_at": renew_lease(actor=self.actor, workspace=self.workspace, seat_id=id)})
 
 
-@endpoint("assignments/<int:id>/skip/", name="assignment-skip", post=Ability.RATE)
 class SkipAssignment(WorkspaceView):
     @extend_schema(tags=TAGS, request=Skip, responses={204: None})
     def post(self, request: Request, id: int) -> Response:
@@ -166,7 +158,6 @@ class SkipAssignment(WorkspaceView):
         return Response(status=204)
 
 
-@endpoint("assignments/<int:id>/flag/", name="assignment-flag", post=Ability.RATE)
 class FlagCriteria(WorkspaceView):
     @extend_schema(tags=TAGS, request=UnclearCriteria, responses={204: None})
     def post(self, request: Request, id: int) -> Response:

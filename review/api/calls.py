@@ -8,9 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from judgegov.db import any_of
 from review.api.adjudications import PAGING, Linked
 from review.api.judges import TAGS
@@ -86,7 +85,6 @@ def _describe(batch: Batch) -> dict[str, Any]:
     return CallBatch.model_validate(batch).model_dump(mode="json")
 
 
-@endpoint("judges/<int:id>/calls/", name="judge-calls", get=Ability.READ)
 class Calls(WorkspaceView):
     @extend_schema(
         tags=TAGS, parameters=[*PAGING, OpenApiParameter("case"), OpenApiParameter("cause")], responses=JudgeCalls
@@ -115,7 +113,6 @@ class Calls(WorkspaceView):
         )
 
 
-@endpoint("judges/<int:id>/outage/", name="judge-outage", post=Ability.MANAGE)
 class Outage(WorkspaceView):
     @extend_schema(tags=TAGS, request=OutageStep, responses=CallsAffected)
     def post(self, request: Request, id: int) -> Response:
@@ -127,7 +124,6 @@ class Outage(WorkspaceView):
         return Response({"calls": batch.total if batch else 0})
 
 
-@endpoint("call-batches/", name="call-batches", get=Ability.READ)
 class Batches(WorkspaceView):
     @extend_schema(tags=TAGS, operation_id="call_batches_list", parameters=PAGING, responses=CallBatches)
     def get(self, request: Request) -> Response:
@@ -136,7 +132,6 @@ class Batches(WorkspaceView):
         return self.get_paginated_response([_describe(batch) for batch in batches])
 
 
-@endpoint("call-batches/<int:id>/", name="call-batch", patch=Ability.MANAGE)
 class OneBatch(WorkspaceView):
     @extend_schema(tags=TAGS, request=CallBatchUpdate, responses=CallBatch)
     def patch(self, request: Request, id: int) -> Response:

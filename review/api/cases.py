@@ -8,9 +8,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from judgegov.db import any_of
 from judgegov.errors import Refused
 from review.api.case_shapes import (
@@ -67,7 +66,6 @@ class CaseView(WorkspaceView):
         return Response(status_json(get_object_or_404(status_rows(self.cases()), external_id=id)))
 
 
-@endpoint("cases/", name="cases", get=Ability.READ_DECISIONS, post=Ability.SEND_CASES)
 class Cases(CaseView):
     queryset = Case.objects.none()
     filterset_class = CaseFilter
@@ -101,7 +99,6 @@ class Cases(CaseView):
         return Response({"cases": [found[case_id] for case_id in dict.fromkeys(case_ids) if case_id in found]})
 
 
-@endpoint("cases/<path:id>/", name="case", get=Ability.READ_DECISIONS)
 class OneCase(CaseView):
     @extend_schema(responses=CaseStatus)
     def get(self, request: Request, id: str) -> Response:
@@ -110,7 +107,6 @@ class OneCase(CaseView):
 
 
 # A case's id may hold slashes, so the routes that act on one case put it last.
-@endpoint("trails/<path:id>/", name="trail", get=Ability.READ)
 class Trails(CaseView):
     @extend_schema(responses=CaseTrail)
     def get(self, request: Request, id: str) -> Response:
@@ -125,7 +121,6 @@ class Trails(CaseView):
         return Response(shown)
 
 
-@endpoint("reveals/<path:id>/", name="reveal", post=Ability.RATE)
 class Reveal(CaseView):
     @extend_schema(request=None, responses=CaseStatus)
     def post(self, request: Request, id: str) -> Response:
@@ -134,7 +129,6 @@ class Reveal(CaseView):
         return self.status_of(id)
 
 
-@endpoint("reopenings/<path:id>/", name="reopen", post=Ability.GOVERN)
 class Reopen(CaseView):
     @extend_schema(request=None, responses=CaseStatus)
     def post(self, request: Request, id: str) -> Response:
@@ -143,7 +137,6 @@ class Reopen(CaseView):
         return self.status_of(id)
 
 
-@endpoint("status/", name="status", get=Ability.READ_DECISIONS)
 class Status(WorkspaceView):
     @extend_schema(responses=WorkspaceStatus)
     def get(self, request: Request) -> Response:
@@ -151,7 +144,6 @@ class Status(WorkspaceView):
         return Response(status(self.workspace))
 
 
-@endpoint("routing/again/", name="route-again", post=Ability.GOVERN)
 class RouteAgain(WorkspaceView):
     @extend_schema(request=None, responses=Count)
     def post(self, request: Request) -> Response:
@@ -159,7 +151,6 @@ class RouteAgain(WorkspaceView):
         return Response({"count": route_again(actor=self.actor, workspace=self.workspace)})
 
 
-@endpoint("routing/fewer-raters/", name="fewer-raters", post=Ability.MANAGE)
 class FewerRaters(WorkspaceView):
     @extend_schema(request=None, responses=Count)
     def post(self, request: Request) -> Response:
@@ -167,7 +158,6 @@ class FewerRaters(WorkspaceView):
         return Response({"count": lower_open_reviews(actor=self.actor, workspace=self.workspace)})
 
 
-@endpoint("routing/wider-sample/", name="wider-sample", post=Ability.MANAGE)
 class WidenSample(WorkspaceView):
     @extend_schema(request=WiderSample, responses=Count)
     def post(self, request: Request) -> Response:

@@ -6,9 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from judgegov.errors import NotFound
 from review.cases.queries import find_case
 from review.criteria import actions
@@ -51,21 +50,18 @@ class CriteriaView(WorkspaceView):
         return Response(CriteriaTableVersion(**fields, criteria=table.criteria).model_dump(mode="json"))
 
 
-@endpoint("criteria/", name="criteria", get=Ability.MEMBER)
 class Current(CriteriaView):
     @extend_schema(operation_id="criteria_current", summary="Read the current criteria", responses=CriteriaTableVersion)
     def get(self, request: Request) -> Response:
         return self.answer(current_criteria(self.workspace))
 
 
-@endpoint("criteria/<int:number>/", name="criteria-version", get=Ability.MEMBER)
 class Version(CriteriaView):
     @extend_schema(summary="Read a published version", responses=CriteriaTableVersion)
     def get(self, request: Request, number: int) -> Response:
         return self.answer(find_version(self.workspace, number))
 
 
-@endpoint("criteria/<int:number>/changes/", name="criteria-changes", get=Ability.MEMBER)
 class Changes(CriteriaView):
     @extend_schema(
         summary="Compare two versions",
@@ -80,7 +76,6 @@ class Changes(CriteriaView):
         return Response(CriteriaChanges(changes=compare(*tables)).model_dump(mode="json"))
 
 
-@endpoint("criteria/draft/", name="criteria-draft", get=Ability.READ, put=Ability.MANAGE, delete=Ability.MANAGE)
 class Draft(CriteriaView):
     @extend_schema(summary="Read the draft", responses=CriteriaTableVersion)
     def get(self, request: Request) -> Response:
@@ -99,7 +94,6 @@ class Draft(CriteriaView):
         return Response(status=204)
 
 
-@endpoint("criteria/draft/examples/", name="criteria-examples", post=Ability.MANAGE)
 class Examples(CriteriaView):
     @extend_schema(summary="Add a case as a borderline example", request=NewCaseExample, responses=CriteriaTableVersion)
     def post(self, request: Request) -> Response:
@@ -107,7 +101,6 @@ class Examples(CriteriaView):
         return self.answer(add_case_example(actor=self.actor, case=find_case(self.workspace, body.case), example=body))
 
 
-@endpoint("criteria/draft/publish/", name="criteria-publish", post=Ability.MANAGE)
 class Publish(CriteriaView):
     @extend_schema(summary="Publish the draft", request=Publication, responses=CriteriaTableVersion)
     def post(self, request: Request) -> Response:

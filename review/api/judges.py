@@ -9,9 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.api.adjudications import PAGING, Linked
 from review.calls.actions import TRIAL_CASES, create_judge, set_limits, try_draft
 from review.calls.definitions import CallLimits, JudgeDefinition
@@ -119,7 +118,6 @@ class _JudgeMaker(WorkspaceView):
         return parent, {"actor": self.actor, "workspace": self.workspace, "definition": definition, "limits": limits}
 
 
-@endpoint("judges/", name="judges", get=Ability.READ, post=Ability.MANAGE)
 class Judges(_JudgeMaker):
     @extend_schema(tags=TAGS, operation_id="judges_list", parameters=PAGING, responses=StoredJudges)
     def get(self, request: Request) -> Response:
@@ -134,7 +132,6 @@ class Judges(_JudgeMaker):
         return Response(describe(create_judge(parent=parent, **arguments)), status=201)
 
 
-@endpoint("judge-trials/", name="judge-trials", post=Ability.MANAGE)
 class Trials(_JudgeMaker):
     @extend_schema(tags=TAGS, request=JudgeDraft, responses=TrialCalls)
     def post(self, request: Request) -> Response:
@@ -160,7 +157,6 @@ class Trials(_JudgeMaker):
         return Response(TrialCalls(results=results).model_dump())
 
 
-@endpoint("judges/<int:id>/", name="judge", get=Ability.READ, patch=Ability.MANAGE)
 class OneJudge(WorkspaceView):
     @extend_schema(tags=TAGS, responses=StoredJudge)
     def get(self, request: Request, id: int) -> Response:

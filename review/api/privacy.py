@@ -11,9 +11,8 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from judgegov.policies.queries import current
 from review.api.adjudications import PAGING, Linked
 from review.cases.models import Attestation, Case
@@ -27,7 +26,6 @@ from review.privacy.rights import Right, Touched
 from review.privacy.selection import Selection, select
 
 TAGS = ["Privacy"]
-READ, MANAGE, ADMINISTER = Ability.READ, Ability.MANAGE, Ability.ADMINISTER
 Moment = Annotated[
     AwareDatetime, Field(gt=datetime.fromisoformat("2000-01-01T00:00Z"), lt=datetime.fromisoformat("9000-01-01T00:00Z"))
 ]
@@ -71,7 +69,6 @@ class RightsAttestations(Linked):
     results: list[RightsAttestation]
 
 
-@endpoint("rights/", name="rights", get=READ, post=MANAGE)
 class Rights(WorkspaceView):
     @extend_schema(tags=TAGS, parameters=PAGING, responses=RightsAttestations)
     def get(self, request: Request) -> Response:
@@ -95,7 +92,6 @@ class Rights(WorkspaceView):
         )
 
 
-@endpoint("rights/withdrawals/", name="rights-withdrawals", post=MANAGE)
 class Withdrawals(WorkspaceView):
     @extend_schema(tags=TAGS, request=RightsWithdrawal, responses=Touched)
     def post(self, request: Request) -> Response:
@@ -115,7 +111,6 @@ class FlaggedCases(Linked):
     results: list[FlaggedCase]
 
 
-@endpoint("findings/", name="findings", get=READ)
 class Findings(WorkspaceView):
     ordering = "-case_id"
 
@@ -148,7 +143,6 @@ class CaseRetention(Body):
     retain_until: Moment
 
 
-@endpoint("privacy/<path:name>/", name="case-privacy", get=READ, post=ADMINISTER, patch=ADMINISTER)
 class PrivacyOfCase(WorkspaceView):
     @extend_schema(tags=TAGS, responses=CasePrivacy)
     def get(self, request: Request, name: str) -> Response:
@@ -199,7 +193,6 @@ class RetentionChange(Body):
     dry_run: DryRun = False
 
 
-@endpoint("retention/", name="retention", get=READ, put=ADMINISTER)
 class Retention(WorkspaceView):
     @extend_schema(tags=TAGS, responses=DataPolicy)
     def get(self, request: Request) -> Response:
@@ -227,7 +220,6 @@ class ErasureResult(BaseModel):
     gold_sets: dict[str, int] = Field(description="How many cases each loses.")
 
 
-@endpoint("erasures/", name="erasures", post=ADMINISTER)
 class Erasures(WorkspaceView):
     @extend_schema(tags=TAGS, request=ErasureRequest, responses=ErasureResult)
     def post(self, request: Request) -> Response:
@@ -264,7 +256,6 @@ def _holds(view: WorkspaceView) -> Any:
     return Hold.objects.filter(workspace=view.workspace).annotate(size=Count("cases")).values(*LegalHold.model_fields)
 
 
-@endpoint("holds/", name="holds", get=READ, post=ADMINISTER)
 class Holds(WorkspaceView):
     @extend_schema(tags=TAGS, parameters=PAGING, responses=LegalHolds)
     def get(self, request: Request) -> Response:
@@ -281,7 +272,6 @@ class Holds(WorkspaceView):
         return Response(_holds(self).get(pk=hold.pk), status=201)
 
 
-@endpoint("holds/<int:hold_id>/release/", name="hold-release", post=ADMINISTER)
 class HoldRelease(WorkspaceView):
     @extend_schema(tags=TAGS, request=None, responses=LegalHold)
     def post(self, request: Request, hold_id: int) -> Response:

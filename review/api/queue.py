@@ -7,9 +7,8 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.capacity.forecast import STEPS_PER_DAY
 from review.capacity.measure import DAY
 from review.capacity.plan import Scenario, current_plan
@@ -76,7 +75,6 @@ class CapacityForecast(BaseModel):
     suspension_hours: float
 
 
-@endpoint("queue/", name="queue", get=Ability.READ)
 class Queue(WorkspaceView):
     ordering = "id"
 
@@ -94,14 +92,12 @@ class Queue(WorkspaceView):
         return self.get_paginated_response([row.model_dump(mode="json") for row in rows])
 
 
-@endpoint("queue/summary/", name="queue-summary", get=Ability.READ)
 class Summary(WorkspaceView):
     @extend_schema(summary="Count what is waiting, overdue or can't be staffed", responses=QueueSummary)
     def get(self, request: Request) -> Response:
         return Response(queries.summary(self.workspace))
 
 
-@endpoint("queue/priority/", name="queue-priority", post=Ability.MANAGE)
 class Priority(WorkspaceView):
     @extend_schema(summary="Set the priority of reviews", request=NewPriority, responses=ReviewsChanged)
     def post(self, request: Request) -> Response:
@@ -112,7 +108,6 @@ class Priority(WorkspaceView):
         return Response({"changed": changed})
 
 
-@endpoint("queue/assignee/", name="queue-assignee", post=Ability.MANAGE)
 class Assignee(WorkspaceView):
     @extend_schema(summary="Keep a seat of each review for one reviewer", request=NewAssignee, responses=ReviewsChanged)
     def post(self, request: Request) -> Response:
@@ -121,7 +116,6 @@ class Assignee(WorkspaceView):
         return Response({"changed": changed})
 
 
-@endpoint("capacity/", name="capacity", get=Ability.READ)
 class Capacity(WorkspaceView):
     @extend_schema(
         summary="Forecast the backlog, as things stand or under changes",

@@ -8,9 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from review.api.adjudications import PAGING, Linked
 from review.api.assignments import TAGS
 from review.cases.records import Name
@@ -47,7 +46,6 @@ class AllReviewerDomains(BaseModel):
     results: list[ReviewerDomains]
 
 
-@endpoint("my-ratings/", name="my-ratings", get=Ability.RATE)
 class MyRatings(WorkspaceView):
     @extend_schema(tags=TAGS, parameters=PAGING, responses=OwnRatings)
     def get(self, request: Request) -> Response:
@@ -57,7 +55,6 @@ class MyRatings(WorkspaceView):
         return self.get_paginated_response([row.model_dump() for row in rows])
 
 
-@endpoint("rater-notes/", name="rater-notes", get=Ability.READ)
 class Notes(WorkspaceView):
     @extend_schema(tags=TAGS, parameters=PAGING, responses=RaterNotes)
     def get(self, request: Request) -> Response:
@@ -72,7 +69,6 @@ class Notes(WorkspaceView):
         return self.get_paginated_response(rows)
 
 
-@endpoint("domain-limits/", name="domain-limits", get=Ability.READ, post=Ability.MANAGE)
 class DomainLimits(WorkspaceView):
     @extend_schema(tags=TAGS, responses=AllReviewerDomains)
     def get(self, request: Request) -> Response:

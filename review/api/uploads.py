@@ -8,9 +8,8 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.access.roles import Ability
 from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from judgegov.errors import Refused
 from review.uploads import actions
 from review.uploads.choices import ImportChoices
@@ -69,7 +68,6 @@ def _answer(upload: Upload, status: int = 200) -> Response:
     return Response(UploadStatus.model_validate(fields).model_dump(mode="json"), status=status)
 
 
-@endpoint("uploads/", name="uploads", post=Ability.MANAGE)
 class Uploads(WorkspaceView):
     parser_classes = [MultiPartParser]
 
@@ -87,7 +85,6 @@ class Uploads(WorkspaceView):
         return _answer(upload, 201)
 
 
-@endpoint("uploads/<int:upload_id>/", name="upload", get=Ability.MANAGE, patch=Ability.MANAGE, delete=Ability.MANAGE)
 class OneUpload(WorkspaceView):
     @extend_schema(summary="An upload's preview, progress, problems or result", responses=UploadStatus)
     def get(self, request: Request, upload_id: int) -> Response:
@@ -108,7 +105,6 @@ class OneUpload(WorkspaceView):
         return Response(status=204)
 
 
-@endpoint("uploads/<int:upload_id>/start/", name="upload-start", post=Ability.MANAGE)
 class UploadStart(WorkspaceView):
     @extend_schema(summary="Have a worker import or check an upload", request=UploadRun, responses={202: UploadStatus})
     def post(self, request: Request, upload_id: int) -> Response:

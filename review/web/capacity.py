@@ -12,9 +12,8 @@ from django.utils import timezone
 from pydantic import ValidationError
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.web import charts
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from review.capacity.forecast import HORIZON_DAYS, STEPS_PER_DAY, Forecast
 from review.capacity.measure import DAY
 from review.capacity.plan import OPTIONAL_RULES, Plan, Scenario, current_plan
@@ -50,7 +49,6 @@ class ScenarioForm(forms.Form):
         return Scenario()
 
 
-@page("capacity/", name="capacity", get=Ability.READ)
 def capacity(request: Request, workspace: Workspace) -> HttpResponse:
     plan, form, unchanged = current_plan(workspace), ScenarioForm(request.GET), Scenario()
     scenario = form.scenario()

@@ -6,9 +6,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.db import any_of
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from judgegov.web.paging import paginate
 from review.cases.models import Case, CaseText
 from review.cases.text import plain
@@ -25,7 +24,6 @@ from review.reasons import Reason
 ALWAYS_SHOWN = {"q", "status", "decided_by", "outcome", "reason", "domain"}
 
 
-@page("cases/", name="cases", get=Ability.READ)
 def cases(request: Request, workspace: Workspace) -> HttpResponse:
     asked = CaseFilter(request.GET)
     form = asked.form
@@ -42,7 +40,6 @@ def cases(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "cases/list.html", {"page": found, "form": form})
 
 
-@page("cases/<int:pk>/", name="case", get=Ability.READ)
 def case(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     found: Any = get_object_or_404(
         with_decisions(Case.objects.filter(workspace=workspace), request.actor, workspace), pk=pk
@@ -70,13 +67,11 @@ def _history(trail: Trail) -> list[dict[str, Any]]:
     return sorted([*made, *withdrawn], key=lambda step: step["at"])
 
 
-@page("cases/<int:pk>/reveal/", name="case-reveal", post=Ability.RATE)
 def case_reveal(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     recuse(actor=request.actor, case=get_object_or_404(Case, workspace=workspace, pk=pk), kind=Recusal.Kind.REVEAL)
     return redirect("case", workspace.slug, pk)
 
 
-@page("cases/<int:pk>/reopen/", name="case-reopen", post=Ability.GOVERN)
 def case_reopen(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     reopen(actor=request.actor, case=get_object_or_404(Case, workspace=workspace, pk=pk))
     messages.success(request, "The case is back in the queue.")

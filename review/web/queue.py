@@ -8,7 +8,7 @@ from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, people_who_can
 from judgegov.errors import Refused
 from judgegov.web import charts
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from judgegov.web.paging import paginate
 from review.labeling.deadlines import MAX_PRIORITY
 from review.queue import queries
@@ -22,7 +22,6 @@ class BulkForm(forms.Form):
     all_matching = forms.BooleanField(required=False)
 
 
-@page("queue/", name="queue", get=Ability.READ, post=Ability.MANAGE)
 def queue(request: Request, workspace: Workspace) -> HttpResponse:
     reviews = queries.backlog(workspace).select_related("case").order_by(*queries.QUEUE_ORDER)
     listing = QueueFilter(request.GET, reviews, actor=request.actor, workspace=workspace)

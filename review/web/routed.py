@@ -7,9 +7,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.policies.queries import current
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from judgegov.web.paging import paginate
 from review.decisions.actions import lower_open_reviews, route_again, widen_sample
 from review.decisions.models import Routing
@@ -23,7 +22,6 @@ class SampleForm(forms.Form):
     percent = forms.FloatField(label="Share of cases to audit (%)", min_value=0.01, max_value=100, initial=20)
 
 
-@page("cases/routed/", name="routed", get=Ability.READ, post=Ability.MANAGE)
 def routed(request: Request, workspace: Workspace) -> HttpResponse:
     form = SampleForm(request.POST if "percent" in request.POST else None)
     done = ""

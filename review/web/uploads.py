@@ -4,8 +4,7 @@ from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from judgegov.web.paging import paginate
 from review.judges.queries import judges_of
 from review.uploads import actions
@@ -15,7 +14,6 @@ from review.uploads.models import Upload
 from review.uploads.queries import find_upload, preview
 
 
-@page("import/", name="uploads", get=Ability.MANAGE, post=Ability.MANAGE)
 def uploads(request: Request, workspace: Workspace) -> HttpResponse:
     if request.method == "POST":
         upload = actions.receive(actor=request.actor, workspace=workspace, files=request.FILES.getlist("files"))
@@ -25,7 +23,6 @@ def uploads(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "uploads/list.html", context)
 
 
-@page("import/<int:upload_id>/", name="upload", get=Ability.MANAGE, post=Ability.MANAGE)
 def upload(request: Request, workspace: Workspace, upload_id: int) -> HttpResponse:
     found = find_upload(request.actor, workspace, upload_id)
     if request.htmx:  # Polling for progress.
@@ -54,7 +51,6 @@ def upload(request: Request, workspace: Workspace, upload_id: int) -> HttpRespon
     return render(request, "uploads/draft.html", context)
 
 
-@page("import/<int:upload_id>/discard/", name="upload-discard", post=Ability.MANAGE)
 def discard(request: Request, workspace: Workspace, upload_id: int) -> HttpResponse:
     actions.discard(actor=request.actor, workspace=workspace, upload_id=upload_id)
     messages.success(request, "The upload was discarded, and none of it was stored.")

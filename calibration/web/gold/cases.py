@@ -14,7 +14,7 @@ from calibration.web.gold.sets import asked_version, get_set, verdict_names
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, can
 from judgegov.policies.queries import current
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from judgegov.web.paging import paginate
 from review.cases.models import Case, Purpose
 from review.cases.tagging import HardTypePolicy
@@ -22,14 +22,11 @@ from review.criteria.queries import current_criteria
 from review.labeling.models import Rating
 from review.privacy.release import release, remedy
 
-READ, MANAGE = Ability.READ, Ability.MANAGE
-
 
 def _numbers(gold_set: GoldSet) -> dict[int, str]:
     return {number: f"v{number}" for number in gold_set.versions.order_by("-number").values_list("number", flat=True)}
 
 
-@page("gold/<int:set_id>/cases/", name="gold-cases", get=READ)
 def cases(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
     gold_set = get_set(workspace, set_id)
     version = asked_version(request, gold_set)
@@ -51,7 +48,6 @@ def cases(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
     return render(request, "gold/cases.html", context)
 
 
-@page("gold/<int:set_id>/cases/<int:case_id>/", name="gold-case", get=READ, post=MANAGE)
 def gold_case(request: Request, workspace: Workspace, set_id: int, case_id: int) -> HttpResponse:
     gold_set = get_set(workspace, set_id)
     version = asked_version(request, gold_set) or version_of(gold_set)
@@ -88,7 +84,6 @@ def gold_case(request: Request, workspace: Workspace, set_id: int, case_id: int)
     return render(request, "gold/case.html", context)
 
 
-@page("gold/<int:set_id>/versions/", name="gold-versions", get=READ)
 def versions(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
     gold_set = get_set(workspace, set_id)
     numbers = _numbers(gold_set)
@@ -107,7 +102,6 @@ def versions(request: Request, workspace: Workspace, set_id: int) -> HttpRespons
     return render(request, "gold/versions.html", context)
 
 
-@page("gold/disputes/", name="gold-disputes", get=READ)
 def dispute_list(request: Request, workspace: Workspace) -> HttpResponse:
     rows = paginate(request, disputes.visible_disputes(workspace).order_by("-id"))
     return render(
@@ -117,7 +111,6 @@ def dispute_list(request: Request, workspace: Workspace) -> HttpResponse:
     )
 
 
-@page("gold/dispute/<int:case_id>/", name="gold-dispute", get=Ability.MEMBER, post=Ability.MEMBER)
 def raise_dispute(request: Request, workspace: Workspace, case_id: int) -> HttpResponse:
     case = get_object_or_404(Case, workspace=workspace, pk=case_id, sealed=False)
     form = forms.DisputeForm(request.POST or None)
@@ -125,5 +118,7 @@ def raise_dispute(request: Request, workspace: Workspace, case_id: int) -> HttpR
         with errors_on(form):
             disputes.dispute(actor=request.actor, case=case, **form.cleaned_data)
             messages.success(request, "Disputed. The case is back in the queue, to be rated blind.")
-            return redirect("gold-disputes" if can(request.actor, READ, workspace) else "workspace", workspace.slug)
+            return redirect(
+                "gold-disputes" if can(request.actor, Ability.READ, workspace) else "workspace", workspace.slug
+            )
     return render(request, "gold/dispute.html", {"form": form, "case": case})

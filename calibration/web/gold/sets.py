@@ -16,10 +16,9 @@ from calibration.gold.queries import lost_cases, version_of
 from calibration.runs.policy import PromotionPolicy
 from calibration.web.gold import forms
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.policies.queries import current
 from judgegov.web import charts
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from judgegov.web.paging import paginate
 from review.cases.tagging import HardTypePolicy
 from review.criteria.queries import current_criteria
@@ -27,7 +26,6 @@ from review.decisions.actions import widen_sample
 from review.labeling.blindness import masked_among
 from review.web.privacy.workspace import cases_text, chosen_ids
 
-READ, MANAGE = Ability.READ, Ability.MANAGE
 MAX_BARS = 12
 
 
@@ -44,7 +42,6 @@ def verdict_names(workspace: Workspace) -> dict[str, str]:
     return {"a": "A wins", "b": "B wins", "tie": "Tie"} if workspace.is_pairwise else {"pass": "Pass", "fail": "Fail"}
 
 
-@page("gold/", name="gold-sets", get=READ, post=MANAGE)
 def gold_sets(request: Request, workspace: Workspace) -> HttpResponse:
     form = forms.NewSetForm(request.POST or None)
     if form.is_valid():
@@ -62,7 +59,6 @@ def gold_sets(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "gold/sets.html", {"rows": rows, "form": form, "disputes": disputes})
 
 
-@page("gold/<int:set_id>/", name="gold-set", get=READ)
 def overview(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
     gold_set = get_set(workspace, set_id)
     context: dict[str, Any] = {"gold_set": gold_set, "version": (version := asked_version(request, gold_set))}
@@ -109,7 +105,6 @@ def _coverage(workspace: Workspace, version: GoldVersion, profile: GoldProfile) 
     ]
 
 
-@page("gold/<int:set_id>/inbox/", name="gold-inbox", get=READ, post=MANAGE)
 def inbox(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
     gold_set = get_set(workspace, set_id)
     draw = forms.DrawForm(request.POST if "share" in request.POST else None)
@@ -156,7 +151,6 @@ def inbox(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
     return render(request, "gold/inbox.html", context)
 
 
-@page("gold/<int:set_id>/settings/", name="gold-settings", get=MANAGE, post=MANAGE)
 def settings(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
     gold_set, preview = get_set(workspace, set_id), None
     period = forms.PeriodForm(

@@ -11,9 +11,8 @@ from calibration.governance.upkeep import advance_workspace
 from calibration.runs.display import check_rows
 from calibration.web.governance.forms import ChooseJudge
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.errors import Refused
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from judgegov.web.paging import paginate
 from review.formats.format import Options
 from review.formats.reading import Reading
@@ -28,8 +27,6 @@ class BatchForm(forms.Form):
     file = forms.FileField(label="Fresh judgments of the fixed set", help_text="In any format that an import takes.")
 
 
-@page("governance/audits/", name="regression-audits", get=Ability.READ, post=Ability.MANAGE)
-@page("judges/<int:pk>/audits/", name="judge-audits", get=Ability.READ, post=Ability.MANAGE)
 def regression_audits(request: Request, workspace: Workspace, pk: int | None = None) -> HttpResponse:
     judge = None if pk is None else get_object_or_404(judges_of(workspace), pk=pk)
     form = ChooseJudge(workspace, request.POST or None, initial={"judge": judge or live_judge(workspace)})
@@ -52,7 +49,6 @@ def regression_audits(request: Request, workspace: Workspace, pk: int | None = N
     return render(request, "governance/audits.html", context)
 
 
-@page("judges/<int:pk>/fixed-runs/", name="judge-fixed-runs", post=Ability.MANAGE)
 def upload_run(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge, form = get_object_or_404(judges_of(workspace), pk=pk), BatchForm(request.POST, request.FILES)
     if not form.is_valid() or (file := form.cleaned_data["file"]).size > LARGEST_BATCH:
@@ -68,7 +64,6 @@ def upload_run(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     return redirect("judge-audits", workspace.slug, pk)
 
 
-@page("governance/audits/<int:pk>/", name="regression-audit", get=Ability.READ, post=Ability.GOVERN)
 def regression_audit(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     audit = get_object_or_404(audits.audits_of(workspace), pk=pk)
     if request.method == "POST":

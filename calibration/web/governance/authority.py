@@ -16,7 +16,7 @@ from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, Actor, can
 from judgegov.errors import Refused
 from judgegov.policies.queries import current
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from judgegov.web.shell import Banner, banner_source
 from review.calls.queries import other_model
 from review.decisions.policy import RoutingPolicy
@@ -31,7 +31,6 @@ def authority_banners(actor: Actor, workspace: Workspace) -> Iterator[Banner]:
         yield banner
 
 
-@page("governance/", name="governance", get=Ability.READ)
 def governance(request: Request, workspace: Workspace) -> HttpResponse:
     live, grant, watched = live_judge(workspace), grant_in_force(workspace), watched_grant(workspace)
     candidates = judges_of(workspace).filter(state__mode__in=["shadow", "panel"])
@@ -76,20 +75,17 @@ def _reason(request: Request) -> str:
     return form.cleaned_data["reason"]
 
 
-@page("governance/suspend/", name="suspend", post=Ability.GOVERN)
 def suspend(request: Request, workspace: Workspace) -> HttpResponse:
     suspend_by_owner(actor=request.actor, workspace=workspace, reason=_reason(request))
     return redirect("restart", workspace.slug)
 
 
-@page("governance/roll-back/", name="roll-back", post=Ability.GOVERN)
 def rollback(request: Request, workspace: Workspace) -> HttpResponse:
     cutover = roll_back(actor=request.actor, workspace=workspace, reason=_reason(request))
     messages.success(request, f"{cutover.judge} is the live judge again.")
     return redirect("governance", workspace.slug)
 
 
-@page("governance/fallback/", name="fallback", post=Ability.GOVERN)
 def fallback(request: Request, workspace: Workspace) -> HttpResponse:
     form = ChooseJudge(workspace, request.POST)
     if "remove" in request.POST:

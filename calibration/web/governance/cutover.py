@@ -27,9 +27,8 @@ from calibration.stats.rates import rate
 from calibration.stats.scoring import CASES_BEHIND, Observation, score
 from calibration.web.governance.forms import SignatureForm, statement
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.errors import Conflict, NotFound
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from judgegov.web.paging import paginate
 from review.cases.models import Case, CaseText
 from review.judges.models import JudgmentText
@@ -60,7 +59,6 @@ def _comparison(workspace: Workspace, pk: int) -> Comparison:
     return Comparison(get_object_or_404(judges_of(workspace), pk=pk))
 
 
-@page("judges/<int:pk>/compare/", name="judge-compare", get=Ability.READ, post=Ability.OWN_EVALUATION)
 def compare(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     if request.method != "POST" and (live := live_judge(workspace)) and live.pk == pk:
         return redirect("governance", workspace.slug)
@@ -115,7 +113,6 @@ def _linked_figures(workspace: Workspace, observations: list[Observation]) -> di
     return figures
 
 
-@page("judges/<int:pk>/compare/calibrate/", name="judge-compare-calibrate", post=Ability.MANAGE)
 def calibrate_on_all(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     comparison = _comparison(workspace, pk)
     made = [
@@ -128,7 +125,6 @@ def calibrate_on_all(request: Request, workspace: Workspace, pk: int) -> HttpRes
     return redirect("judge-compare", workspace.slug, pk)
 
 
-@page("judges/<int:pk>/not-worse/", name="judge-not-worse", get=Ability.GOVERN, post=Ability.GOVERN, signs=True)
 def not_worse(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     comparison = _comparison(workspace, pk)
     proposal = open_proposal(comparison)
@@ -176,7 +172,6 @@ def _visible(request: Request, comparison: Comparison) -> list[Difference]:
     return [each for each in comparison.differences if each.candidate.case not in hidden]
 
 
-@page("judges/<int:pk>/differences/", name="judge-differences", get=Ability.READ)
 def differences(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     comparison = _comparison(workspace, pk)
     visible = _visible(request, comparison)
@@ -194,7 +189,6 @@ def differences(request: Request, workspace: Workspace, pk: int) -> HttpResponse
     return render(request, "governance/differences.html", context)
 
 
-@page("judges/<int:pk>/differences/<int:case_id>/", name="judge-difference", get=Ability.READ, post=Ability.MANAGE)
 def difference(request: Request, workspace: Workspace, pk: int, case_id: int) -> HttpResponse:
     comparison = _comparison(workspace, pk)
     visible = {each.candidate.case: each for each in _visible(request, comparison)}

@@ -17,10 +17,9 @@ from calibration.stats.drift import ALARM_LEVEL
 from calibration.stats.rates import rate
 from calibration.web.governance.forms import day, statement
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.errors import Conflict
 from judgegov.web import charts
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from judgegov.web.paging import paginate
 from review.judges.queries import judges_of
 
@@ -47,7 +46,6 @@ class TermsForm(forms.Form):
     retires_on = day("Announced retirement")
 
 
-@page("governance/drift/", name="drift", get=Ability.READ, post=Ability.GOVERN)
 def drift(request: Request, workspace: Workspace) -> HttpResponse:
     form = FixedSetForm(workspace, request.POST or None)
     if form.is_valid():
@@ -104,7 +102,6 @@ def _overturn_chart(watch: Watch) -> Any:
     )
 
 
-@page("governance/drift/canary/", name="run-canary", post=Ability.MANAGE)
 def run_canary(request: Request, workspace: Workspace) -> HttpResponse:
     if (grant := watched_grant(workspace)) is None:
         raise Conflict("This workspace has no live judge to watch.")
@@ -113,7 +110,6 @@ def run_canary(request: Request, workspace: Workspace) -> HttpResponse:
     return redirect("drift", workspace.slug)
 
 
-@page("judges/<int:pk>/vendor/", name="judge-vendor", get=Ability.READ, post=Ability.MANAGE)
 def vendor(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge = get_object_or_404(judges_of(workspace), pk=pk)
     terms = terms_of(judge)

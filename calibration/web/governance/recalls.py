@@ -20,8 +20,7 @@ from calibration.governance.recalls import (
 from calibration.stats.rates import rate
 from calibration.web.governance.forms import JudgeField, PeriodForm, WorkspaceForm, statement
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from judgegov.web.paging import paginate
 from review.cases.models import Impact
 from review.judges.queries import judges_of, live_judge
@@ -79,12 +78,10 @@ class RulingForm(forms.Form):
         )
 
 
-@page("governance/recalls/", name="recalls", get=Ability.READ)
 def recalls(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "governance/recalls.html", {"page": paginate(request, recalls_of(workspace))})
 
 
-@page("governance/recalls/new/", name="recall-new", get=Ability.READ, post=Ability.GOVERN)
 def new_recall(request: Request, workspace: Workspace) -> HttpResponse:
     live = live_judge(workspace)
     selection = Selection(workspace, request.GET if "judge" in request.GET else {"judge": live and live.pk})
@@ -102,7 +99,6 @@ def new_recall(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "governance/recall_new.html", context)
 
 
-@page("governance/recalls/<int:pk>/", name="recall", get=Ability.READ, post=Ability.GOVERN)
 def one_recall(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     found, state = get_object_or_404(recalls_of(workspace), pk=pk), request.GET.get("state", "")
     form = RulingForm(found, request.POST or None)

@@ -18,9 +18,8 @@ from calibration.governance.signing import EVIDENCE_CHANGED
 from calibration.runs.display import check_rows
 from calibration.web.governance.forms import JudgeField, SignatureForm, WorkspaceForm, statement
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.errors import Conflict
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from review.judges.authority import DEFAULT_IMPACTS
 from review.judges.models import Suspension
 from review.judges.queries import live_judge, open_suspension
@@ -55,7 +54,6 @@ def _initial(status: RestartStatus) -> dict[str, Any]:
     return {"vendor_update": updated, "judge": None if updated else live_judge(status.workspace)}
 
 
-@page("governance/restart/", name="restart", get=Ability.READ, post=Ability.GOVERN)
 def restart(request: Request, workspace: Workspace) -> HttpResponse:
     if not open_suspension(workspace):
         return redirect("governance", workspace.slug)
@@ -76,13 +74,11 @@ def restart(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "governance/restart.html", context)
 
 
-@page("governance/restart/audit/", name="restart-audit", post=Ability.GOVERN)
 def restart_audit(request: Request, workspace: Workspace) -> HttpResponse:
     start_restart_audit(actor=request.actor, workspace=workspace)
     return redirect("restart", workspace.slug)
 
 
-@page("governance/restart/sign/", name="restart-sign", get=Ability.GOVERN, post=Ability.GOVERN, signs=True)
 def restart_sign(request: Request, workspace: Workspace) -> HttpResponse:
     status = restart_status(workspace)
     if not (status.ready and status.audit):

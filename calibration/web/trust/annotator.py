@@ -5,9 +5,8 @@ from django.shortcuts import get_object_or_404, render
 from calibration.stats.alternative_annotator import EXPERT_EPSILON
 from calibration.trust.annotator import SAMPLES, could_judge_replace_a_rater
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.web import charts
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from review.judges.queries import judges_of
 
 MARGINS = {EXPERT_EPSILON: "0.2 (experts)", 0.15: "0.15", 0.1: "0.1", 0.0: "0"}
@@ -18,7 +17,6 @@ class AnnotatorForm(forms.Form):
     epsilon = forms.TypedChoiceField(choices=MARGINS, coerce=float, required=False, label="Margin")
 
 
-@page("judges/<int:pk>/annotator/", name="judge-annotator", get=Ability.READ)
 def annotator(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge, asked = get_object_or_404(judges_of(workspace), pk=pk), AnnotatorForm(request.GET)
     chosen = {name: value for name, value in asked.cleaned_data.items() if value != ""} if asked.is_valid() else {}

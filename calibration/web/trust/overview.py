@@ -14,9 +14,8 @@ from calibration.trust.trends import Trend, Trends
 from calibration.trust.trust_map import MappedSlice, TrustMap
 from calibration.web.trust.links import cases_url
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.web import charts
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 
 MOST_SLICES = 6
 CHART_HEIGHT = 110
@@ -40,7 +39,6 @@ class Measure:
     note: str
 
 
-@page("overview/", name="overview", get=Ability.READ)
 def overview(request: Request, workspace: Workspace) -> HttpResponse:
     figures, authority = figures_of(workspace), authority_of(workspace)
     slices, measures = _notable(figures.map), list(_measures(workspace, figures))

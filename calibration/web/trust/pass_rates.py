@@ -4,14 +4,12 @@ from django.shortcuts import render
 from calibration.trust.summary import figures_of
 from calibration.web.trust.links import cases_url
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.web import charts
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 
 MOST_CHARTED = 15
 
 
-@page("trust/pass-rate/", name="trust-pass-rate", get=Ability.READ)
 def pass_rate(request: Request, workspace: Workspace) -> HttpResponse:
     figures = figures_of(workspace)
     overall = figures.pass_rates.overall

@@ -7,9 +7,8 @@ from django.shortcuts import redirect, render
 
 from calibration.trust.planning import AuditBudget, adopt_plan, plan
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.web import charts
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 
 STARTING_BUDGET = {"hours_per_week": "10", "floor": "2"}
 
@@ -25,7 +24,6 @@ class BudgetForm(forms.Form):
         return AuditBudget(**self.cleaned_data | {"floor": self.cleaned_data["floor"] / 100})
 
 
-@page("trust/plan/", name="trust-plan", get=Ability.READ, post=Ability.MANAGE)
 def audit_plan(request: Request, workspace: Workspace) -> HttpResponse:
     form = BudgetForm(request.POST if request.method == "POST" else request.GET or STARTING_BUDGET)
     if not form.is_valid():

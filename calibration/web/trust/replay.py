@@ -8,10 +8,9 @@ from calibration.gold.queries import latest_versions
 from calibration.trust.replay import RULES, ReplayRequest, ReplayResult, replay
 from calibration.web.trust.links import cases_url
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.policies.queries import current
 from judgegov.web import charts
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from review.decisions.facts import current_bench
 from review.decisions.policy import RoutingPolicy
 from review.judges.queries import judges_of
@@ -52,7 +51,6 @@ class ReplayForm(forms.Form):
         )
 
 
-@page("trust/replay/", name="trust-replay", get=Ability.READ)
 def policy_replay(request: Request, workspace: Workspace) -> HttpResponse:
     form = ReplayForm(workspace, request.GET if "judge" in request.GET else _in_force(workspace, request))
     context: dict[str, Any] = {"form": form}

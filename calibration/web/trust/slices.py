@@ -16,9 +16,8 @@ from calibration.trust.summary import figures_of
 from calibration.trust.trust_map import MappedSlice, TrustMap
 from calibration.web.trust.links import cases_url
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.web import charts
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from review.cases.models import Impact
 from review.decisions.slices import LENGTH_BANDS
 
@@ -52,7 +51,6 @@ class DeclareForm(forms.Form):
         return {key: value.removeprefix(CHOSEN) for key in DIMENSIONS if (value := self.cleaned_data.get(key))}
 
 
-@page("trust/", name="trust-map", get=Ability.READ, post=Ability.GOVERN)
 def trust_map(request: Request, workspace: Workspace) -> HttpResponse:
     figures = figures_of(workspace)
     trust = figures.map
@@ -103,7 +101,6 @@ def _chart(workspace: Workspace, trust: TrustMap, slices: list[MappedSlice]) -> 
     return charts.intervals("Errors by slice", rows, threshold=limit, threshold_label=f"Limit {limit * 100:g}%", low=0)
 
 
-@page("trust/slices/<int:pk>/retire/", name="trust-retire", post=Ability.GOVERN)
 def retire(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     declaration = get_object_or_404(Declaration, workspace=workspace, pk=pk)
     actions.retire_slice(actor=request.actor, declaration=declaration)
@@ -111,7 +108,6 @@ def retire(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     return redirect("trust-map", workspace.slug)
 
 
-@page("trust/certificates/<int:pk>/", name="trust-certificate", get=Ability.READ, post=Ability.GOVERN)
 def certificate_page(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     certificate = get_object_or_404(actions.certificates_of(workspace), pk=pk)
     if request.method == "POST":
@@ -121,7 +117,6 @@ def certificate_page(request: Request, workspace: Workspace, pk: int) -> HttpRes
     return _show(request, certificate, signing=False)
 
 
-@page("trust/certificates/<int:pk>/sign/", name="trust-sign", get=Ability.OWN_RISK, post=Ability.OWN_RISK, signs=True)
 def sign(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     certificate = get_object_or_404(actions.certificates_of(workspace), pk=pk)
     if request.method == "POST":

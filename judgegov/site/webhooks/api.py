@@ -6,13 +6,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.access.roles import Ability
-from judgegov.api.views import WorkspaceView, endpoint
+from judgegov.api.views import WorkspaceView
 from judgegov.webhooks import actions
 from judgegov.webhooks.models import Attempt, Message, Topic, Webhook
 from judgegov.webhooks.queries import delivery_log, get_webhook
-
-ADMIN = Ability.ADMINISTER
 
 
 class WebhookSerializer(serializers.ModelSerializer[Webhook]):
@@ -65,7 +62,6 @@ class MessageFilter(django_filters.FilterSet):
         fields = ["state"]
 
 
-@endpoint("webhooks/", name="webhooks", get=ADMIN, post=ADMIN)
 class Webhooks(WorkspaceView):
     queryset = Webhook.objects.none()
     serializer_class = WebhookSerializer
@@ -81,7 +77,6 @@ class Webhooks(WorkspaceView):
         return Response(WebhookWithSecretSerializer(added).data, status=201)
 
 
-@endpoint("webhooks/<int:webhook_id>/", name="webhook", get=ADMIN, patch=ADMIN, delete=ADMIN)
 class OneWebhook(WorkspaceView):
     @extend_schema(summary="Read a webhook", responses=WebhookSerializer)
     def get(self, request: Request, webhook_id: int) -> Response:
@@ -102,7 +97,6 @@ class OneWebhook(WorkspaceView):
         return Response(status=204)
 
 
-@endpoint("webhooks/<int:webhook_id>/rotate/", name="webhook-rotate", post=ADMIN)
 class Rotate(WorkspaceView):
     @extend_schema(summary="Make a new signing secret", request=None, responses=WebhookWithSecretSerializer)
     def post(self, request: Request, webhook_id: int) -> Response:
@@ -111,7 +105,6 @@ class Rotate(WorkspaceView):
         return Response(WebhookWithSecretSerializer(webhook).data)
 
 
-@endpoint("webhooks/<int:webhook_id>/test/", name="webhook-test", post=ADMIN)
 class SendTest(WorkspaceView):
     @extend_schema(summary="Send a test message now", request=None, responses=WebhookMessageSerializer)
     def post(self, request: Request, webhook_id: int) -> Response:
@@ -119,7 +112,6 @@ class SendTest(WorkspaceView):
         return Response(WebhookMessageSerializer(message).data)
 
 
-@endpoint("webhooks/<int:webhook_id>/resend/", name="webhook-resend", post=ADMIN)
 class Resend(WorkspaceView):
     @extend_schema(summary="Send messages again", request=WebhookResendSerializer, responses=WebhookResentSerializer)
     def post(self, request: Request, webhook_id: int) -> Response:
@@ -128,7 +120,6 @@ class Resend(WorkspaceView):
         return Response({"messages": actions.send_again(actor=self.actor, webhook=webhook, message_id=message_id)})
 
 
-@endpoint("webhooks/<int:webhook_id>/messages/", name="webhook-messages", get=ADMIN)
 class Log(WorkspaceView):
     queryset = Message.objects.none()
     serializer_class = WebhookMessageSerializer

@@ -5,14 +5,11 @@ from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from judgegov.web.paging import paginate
 from judgegov.webhooks import actions
 from judgegov.webhooks.models import Message, Topic, Webhook
 from judgegov.webhooks.queries import delivery_log, get_webhook, webhooks_of
-
-ADMIN = Ability.ADMINISTER
 
 
 class WebhookForm(forms.Form):
@@ -29,7 +26,6 @@ class NewWebhookForm(WebhookForm):
     field_order = ["url", "format", "topics"]
 
 
-@page("webhooks/", name="webhooks", get=ADMIN, post=ADMIN)
 def webhooks(request: Request, workspace: Workspace) -> HttpResponse:
     form = NewWebhookForm(request.POST or None, initial={"topics": Topic.values})
     if form.is_valid():
@@ -40,7 +36,6 @@ def webhooks(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "webhooks/list.html", {"webhooks": webhooks_of(workspace), "form": form})
 
 
-@page("webhooks/<int:webhook_id>/", name="webhook", get=ADMIN, post=ADMIN)
 def webhook(request: Request, workspace: Workspace, webhook_id: int) -> HttpResponse:
     found = get_webhook(workspace, webhook_id)
     form = WebhookForm(request.POST or None, initial={"url": found.url, "topics": found.topics})
@@ -56,7 +51,6 @@ def webhook(request: Request, workspace: Workspace, webhook_id: int) -> HttpResp
     return render(request, "webhooks/detail.html", context)
 
 
-@page("webhooks/<int:webhook_id>/test/", name="webhook-test", post=ADMIN)
 def test(request: Request, workspace: Workspace, webhook_id: int) -> HttpResponse:
     found = get_webhook(workspace, webhook_id)
     for attempt in actions.send_test(actor=request.actor, webhook=found).attempts.all():
@@ -65,14 +59,12 @@ def test(request: Request, workspace: Workspace, webhook_id: int) -> HttpRespons
     return _show(found)
 
 
-@page("webhooks/<int:webhook_id>/pause/", name="webhook-pause", post=ADMIN)
 def pause(request: Request, workspace: Workspace, webhook_id: int) -> HttpResponse:
     found = get_webhook(workspace, webhook_id)
     actions.change_webhook(actor=request.actor, webhook=found, paused="resume" not in request.POST)
     return _show(found)
 
 
-@page("webhooks/<int:webhook_id>/rotate/", name="webhook-rotate", post=ADMIN)
 def rotate(request: Request, workspace: Workspace, webhook_id: int) -> HttpResponse:
     found = get_webhook(workspace, webhook_id)
     actions.rotate_secret(actor=request.actor, webhook=found)
@@ -80,8 +72,6 @@ def rotate(request: Request, workspace: Workspace, webhook_id: int) -> HttpRespo
     return _show(found)
 
 
-@page("webhooks/<int:webhook_id>/resend/", name="webhook-resend", post=ADMIN)
-@page("webhooks/<int:webhook_id>/messages/<int:message_id>/resend/", name="webhook-message-resend", post=ADMIN)
 def resend(request: Request, workspace: Workspace, webhook_id: int, message_id: int | None = None) -> HttpResponse:
     found = get_webhook(workspace, webhook_id)
     count = actions.send_again(actor=request.actor, webhook=found, message_id=message_id)
@@ -89,7 +79,6 @@ def resend(request: Request, workspace: Workspace, webhook_id: int, message_id: 
     return _show(found)
 
 
-@page("webhooks/<int:webhook_id>/delete/", name="webhook-delete", post=ADMIN)
 def delete(request: Request, workspace: Workspace, webhook_id: int) -> HttpResponse:
     actions.delete_webhook(actor=request.actor, webhook=get_webhook(workspace, webhook_id))
     messages.success(request, "Webhook deleted.")

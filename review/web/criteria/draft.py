@@ -5,9 +5,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.errors import NotFound, Refused
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from review.cases.models import Case
 from review.criteria import actions
 from review.criteria.compare import compare
@@ -26,7 +25,6 @@ def _working(workspace: Workspace) -> CriteriaVersion:
     return current_draft(workspace) or current_criteria(workspace)
 
 
-@page("criteria/draft/", name="criteria-draft", get=Ability.READ, post=Ability.MANAGE)
 def draft(request: Request, workspace: Workspace) -> HttpResponse:
     if request.method == "POST":
         return _act(request, workspace)
@@ -63,8 +61,6 @@ def _act(request: Request, workspace: Workspace) -> HttpResponse:
     return redirect(request.path)
 
 
-@page("criteria/draft/new/", name="criterion-new", get=Ability.MANAGE, post=Ability.MANAGE)
-@page("criteria/draft/edit/<str:key>/", name="criterion-edit", get=Ability.MANAGE, post=Ability.MANAGE)
 def criterion(request: Request, workspace: Workspace, key: str | None = None) -> HttpResponse:
     working = _working(workspace)
     existing = working.table.by_key.get(key or "")
@@ -90,7 +86,6 @@ def criterion(request: Request, workspace: Workspace, key: str | None = None) ->
     )
 
 
-@page("criteria/draft/file/", name="criteria-import", get=Ability.MANAGE, post=Ability.MANAGE)
 def from_file(request: Request, workspace: Workspace) -> HttpResponse:
     if request.method == "POST":
         form = FileForm(request.POST, request.FILES)
@@ -105,7 +100,6 @@ def from_file(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "criteria/file.html", {"form": form})
 
 
-@page("criteria/examples/<int:case_id>/", name="case-example", get=Ability.MANAGE, post=Ability.MANAGE)
 def case_example(request: Request, workspace: Workspace, case_id: int) -> HttpResponse:
     case = get_object_or_404(Case, workspace=workspace, pk=case_id)
     side: Literal["a", "b"] = "b" if workspace.is_pairwise and request.GET.get("side") == "b" else "a"

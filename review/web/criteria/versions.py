@@ -4,8 +4,7 @@ from django.shortcuts import render
 from django.utils.http import content_disposition_header
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from review.criteria.compare import compare
 from review.criteria.queries import current_criteria, current_draft, find_version, published_versions, table_shown_to
 from review.criteria.table import dump_table
@@ -13,8 +12,6 @@ from review.judges.queries import live_judge
 from review.queue.queries import backlog
 
 
-@page("criteria/", name="criteria", get=Ability.MEMBER)
-@page("criteria/<int:number>/", name="criteria-version", get=Ability.MEMBER)
 def criteria(request: Request, workspace: Workspace, number: int | None = None) -> HttpResponse:
     current = current_criteria(workspace)
     version = current if number is None else find_version(workspace, number)
@@ -30,14 +27,12 @@ def criteria(request: Request, workspace: Workspace, number: int | None = None) 
     return render(request, "criteria/version.html", context)
 
 
-@page("criteria/<int:number>/export/", name="criteria-export", get=Ability.MEMBER)
 def export(request: Request, workspace: Workspace, number: int) -> HttpResponse:
     disposition = content_disposition_header(True, f"{workspace.slug}-criteria-v{number}.yaml")
     text = dump_table(find_version(workspace, number).table)
     return HttpResponse(text, "application/yaml; charset=utf-8", headers={"Content-Disposition": disposition})
 
 
-@page("criteria/<int:number>/changes/", name="criteria-changes", get=Ability.MEMBER)
 def changes(request: Request, workspace: Workspace, number: int) -> HttpResponse:
     asked = request.GET.get("since", "")
     since = int(asked) if asked.isdecimal() and len(asked) < 9 else max(number - 1, 1)

@@ -10,9 +10,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.errors import NotFound
-from judgegov.web.pages import Request, back, page
+from judgegov.web.pages import Request, back
 from judgegov.web.paging import paginate
 from review.calls.batches import resume_batch, stop_batch
 from review.calls.failures import Cause
@@ -42,7 +41,6 @@ def readable_exchange(request: str, raw_reply: str) -> dict[str, Any]:
     return {"prompts": prompts + body.pop("messages", []), "settings": json.dumps(body, indent=2), "reply": raw_reply}
 
 
-@page("judges/<int:pk>/calls/", name="judge-calls", get=Ability.READ)
 def calls(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge, form = get_judge(workspace, pk), CallFilter(request.GET)
     form.is_valid()
@@ -51,7 +49,6 @@ def calls(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     return render(request, "judges/calls.html", {"judge": judge, "form": form, "page": paginate(request, rows)})
 
 
-@page("judges/calls/<int:pk>/", name="call", get=Ability.READ)
 def call(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     found = visible_calls(request.actor, workspace).filter(pk=pk).first()
     if found is None:
@@ -63,7 +60,6 @@ def call(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     )
 
 
-@page("judges/judgments/<int:pk>/call/", name="judgment-call", get=Ability.READ)
 def judgment_call(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     case = Judgment.objects.filter(pk=pk).values("case")
     found = visible_calls(request.actor, workspace).filter(case__in=case, judgment=pk).first()
@@ -72,26 +68,22 @@ def judgment_call(request: Request, workspace: Workspace, pk: int) -> HttpRespon
     return redirect("call", workspace.slug, found.pk)
 
 
-@page("judges/batches/<int:pk>/cancel/", name="batch-cancel", post=Ability.MANAGE)
 def cancel(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     stop_batch(actor=request.actor, batch=get_batch(workspace, pk))
     return back(request)
 
 
-@page("judges/batches/<int:pk>/resume/", name="batch-resume", post=Ability.MANAGE)
 def resume(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     resume_batch(actor=request.actor, batch=get_batch(workspace, pk))
     return back(request)
 
 
-@page("judges/<int:pk>/stop-waiting/", name="judge-stop-waiting", post=Ability.MANAGE)
 def stop(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     count = stop_waiting(actor=request.actor, judge=get_judge(workspace, pk))
     messages.success(request, f"Calls given up: {count:,}. Their cases go to people.")
     return redirect("judge", workspace.slug, pk)
 
 
-@page("judges/<int:pk>/call-again/", name="judge-call-again", post=Ability.MANAGE)
 def again(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     if batch := call_again(actor=request.actor, judge=get_judge(workspace, pk)):
         messages.success(

@@ -10,7 +10,7 @@ from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, can
 from judgegov.errors import Refused
 from judgegov.outbound import is_loopback
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from review.calls.actions import Trial, create_judge, set_limits, try_draft
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.prompts import DEFAULT_INSTRUCTIONS
@@ -23,7 +23,6 @@ from review.web.judges.calls import readable_exchange
 from review.web.judges.forms import JudgeForm, LimitsForm
 
 
-@page("judges/new/", name="judge-new", get=Ability.MANAGE, post=Ability.MANAGE)
 def new(request: Request, workspace: Workspace) -> HttpResponse:
     initial = JudgeDefinition(name="").flat()
     if not can(request.actor, Ability.ADMINISTER, workspace):
@@ -32,7 +31,6 @@ def new(request: Request, workspace: Workspace) -> HttpResponse:
     return _edit(request, workspace, None, initial)
 
 
-@page("judges/<int:pk>/edit/", name="judge-edit", get=Ability.MANAGE, post=Ability.MANAGE)
 def edit(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     parent = get_judge(workspace, pk)
     initial = JudgeDefinition.of(parent).flat() | {"name": ""}
@@ -81,7 +79,6 @@ def _edit(request: Request, workspace: Workspace, parent: Judge | None, initial:
     return render(request, "judges/edit.html", context)
 
 
-@page("judges/<int:pk>/limits/", name="judge-limits", get=Ability.MANAGE, post=Ability.MANAGE)
 def limits(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge = get_judge(workspace, pk)
     if judge.is_recorded:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from judgegov.access.models import Workspace
 from judgegov.access.roles import Ability, can
 from judgegov.policies.queries import current
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from review.calls.definitions import JudgeDefinition
 from review.calls.models import OPEN, Call
 from review.calls.queries import batches_with_progress, failures_among, limits_of, spent_today
@@ -29,7 +29,6 @@ RECENT = timedelta(days=7)
 BATCHES_SHOWN = 6
 
 
-@page("judges/", name="judges", get=Ability.READ)
 def judges(request: Request, workspace: Workspace) -> HttpResponse:
     table = LineageTable(current(workspace, RoutingPolicy).lineages)
     ranked = sorted(
@@ -45,7 +44,6 @@ def judges(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "judges/list.html", context)
 
 
-@page("judges/<int:pk>/", name="judge", get=Ability.READ)
 def detail(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge = get_judge(workspace, pk)
     context = {"judge": judge, "manages": can(request.actor, Ability.MANAGE, workspace)}
@@ -64,7 +62,6 @@ def detail(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     return render(request, "judges/detail.html", context)
 
 
-@page("judges/<int:pk>/mode/", name="judge-mode", post=Ability.MANAGE)
 def mode(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge, wanted = get_judge(workspace, pk), request.POST.get("mode", "")
     if "provisional" in request.POST:

@@ -8,8 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from review.cases.models import Case
 from review.labeling.blindness import masked_among
 from review.privacy import queries
@@ -35,7 +34,6 @@ DECISIONS = ("redact", "false_alarms", "undo")
 Segment = tuple[str, queries.CaseFinding | None]
 
 
-@page("privacy/cases/<int:case_id>/", name="case-privacy", get=Ability.READ, post=Ability.ADMINISTER)
 def case_privacy(request: Request, workspace: Workspace, case_id: int) -> HttpResponse:
     case = get_object_or_404(Case, workspace=workspace, pk=case_id)
     by_hand = RedactForm(request.POST if "by_hand" in request.POST else None)

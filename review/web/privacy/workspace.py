@@ -8,9 +8,8 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.policies.queries import current
-from judgegov.web.pages import Request, errors_on, page
+from judgegov.web.pages import Request, errors_on
 from judgegov.web.paging import paginate
 from review.cases.models import Attestation, Case
 from review.cases.policy import DataPolicy
@@ -19,8 +18,6 @@ from review.privacy.models import Erasure, Hold
 from review.privacy.policy import ScanPolicy
 from review.privacy.selection import select
 from review.web.privacy import forms
-
-READ, MANAGE, ADMINISTER = Ability.READ, Ability.MANAGE, Ability.ADMINISTER
 
 
 def cases_text(count: int) -> str:
@@ -32,7 +29,6 @@ def chosen_ids(request: Request) -> list[int]:
     return [int(each) for each in request.POST.getlist("ids") if each.isdecimal() and len(each) < 19]
 
 
-@page("privacy/", name="privacy", get=READ, post=ADMINISTER)
 def findings(request: Request, workspace: Workspace) -> HttpResponse:
     flags = queries.flagged(workspace)
     if "scan" in request.POST:
@@ -56,7 +52,6 @@ def findings(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "privacy/findings.html", context)
 
 
-@page("privacy/rights/", name="rights", get=READ)
 def rights_page(request: Request, workspace: Workspace) -> HttpResponse:
     attestations = Attestation.objects.filter(workspace=workspace).select_related("attested_by").order_by("-id")
     context = {
@@ -75,7 +70,6 @@ def _initial(request: Request, workspace: Workspace) -> dict[str, object]:
     return {"ids": known.external_id if known else "", "rights": request.GET.getlist("rights")}
 
 
-@page("privacy/rights/grant/", name="rights-grant", get=MANAGE, post=MANAGE)
 def grant(request: Request, workspace: Workspace) -> HttpResponse:
     form = forms.GrantForm(request.POST or None, initial=_initial(request, workspace))
     if form.is_valid():
@@ -87,7 +81,6 @@ def grant(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "privacy/grant.html", {"form": form})
 
 
-@page("privacy/rights/withdraw/", name="rights-withdraw", get=MANAGE, post=MANAGE)
 def withdraw(request: Request, workspace: Workspace) -> HttpResponse:
     form, touched = forms.WithdrawForm(request.POST or None, initial=_initial(request, workspace)), None
     if form.is_valid():
@@ -106,7 +99,6 @@ def withdraw(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "privacy/withdraw.html", {"form": form, "touched": touched})
 
 
-@page("privacy/retention/", name="retention", get=READ, post=ADMINISTER)
 def retention_page(request: Request, workspace: Workspace) -> HttpResponse:
     policy, preview = current(workspace, DataPolicy), None
     form = forms.DataPolicyForm(request.POST or None, initial=policy.model_dump(mode="json"))
@@ -121,7 +113,6 @@ def retention_page(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "privacy/retention.html", context)
 
 
-@page("privacy/erasure/", name="erasure", get=READ, post=ADMINISTER)
 def erase(request: Request, workspace: Workspace) -> HttpResponse:
     form, preview = forms.SelectionForm(request.POST or None, initial=_initial(request, workspace)), None
     if form.is_valid():
@@ -139,7 +130,6 @@ def erase(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "privacy/erasure.html", {"form": form, "preview": preview, "log": paginate(request, log)})
 
 
-@page("privacy/holds/", name="holds", get=READ, post=ADMINISTER)
 def holds_page(request: Request, workspace: Workspace) -> HttpResponse:
     form = forms.HoldForm(request.POST or None, initial=_initial(request, workspace))
     if form.is_valid():
@@ -152,7 +142,6 @@ def holds_page(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "privacy/holds.html", {"form": form, "holds": paginate(request, rows.order_by("-id"))})
 
 
-@page("privacy/holds/<int:hold_id>/release/", name="hold-release", post=ADMINISTER)
 def release_hold(request: Request, workspace: Workspace, hold_id: int) -> HttpResponse:
     holds.release_hold(actor=request.actor, hold=get_object_or_404(Hold, workspace=workspace, pk=hold_id))
     messages.success(request, "Hold released. Cases past their retention go with the next sweep.")

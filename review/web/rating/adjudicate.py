@@ -10,9 +10,8 @@ from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.errors import Conflict, Refused
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from judgegov.web.paging import paginate
 from judgegov.web.templatetags.casetext import plaintext
 from review.cases.models import CaseText
@@ -41,7 +40,6 @@ class Comparison:
         return len(set(self.cells)) > 1
 
 
-@page("adjudicate/", name="adjudications", get=Ability.ADJUDICATE)
 def adjudications(request: Request, workspace: Workspace) -> HttpResponse:
     if "next" in request.GET and (free := next_to_adjudicate(request.actor, workspace)):
         return redirect("adjudicate", workspace.slug, free.pk)
@@ -63,7 +61,6 @@ def adjudications(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "rating/adjudications.html", context)
 
 
-@page("adjudicate/<int:review_id>/", name="adjudicate", get=Ability.ADJUDICATE, post=Ability.ADJUDICATE)
 def one_review(request: Request, workspace: Workspace, review_id: int) -> HttpResponse:
     if request.method == "POST":
         return _rule(request, workspace, review_id, posted_answer(request, Ruling))
@@ -76,7 +73,6 @@ def one_review(request: Request, workspace: Workspace, review_id: int) -> HttpRe
     return _workbench(request, workspace, review, late=late)
 
 
-@page("adjudicate/<int:review_id>/draft/", name="adjudicate-draft", post=Ability.ADJUDICATE)
 def draft(request: Request, workspace: Workspace, review_id: int) -> HttpResponse:
     answer = posted_answer(request, Answer)
     with _unless_overtaken(request, workspace, review_id):
@@ -85,7 +81,6 @@ def draft(request: Request, workspace: Workspace, review_id: int) -> HttpRespons
     return HttpResponse(status=204)
 
 
-@page("adjudicate/<int:review_id>/aside/", name="adjudicate-aside", post=Ability.ADJUDICATE)
 def set_aside(request: Request, workspace: Workspace, review_id: int) -> HttpResponse:
     match kind := request.POST.get("kind", ""):
         case "no_consensus" | "unratable":

@@ -3,9 +3,8 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.errors import Refused
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from judgegov.web.paging import paginate
 from judgegov.web.templatetags.casetext import plaintext
 from review.cases.models import Case, CaseText
@@ -23,25 +22,21 @@ from review.web.rating.workbench import differences, posted_answer, posted_reaso
 EXCERPT = 160
 
 
-@page("rate/", name="rate", get=Ability.RATE)
 def rate(request: Request, workspace: Workspace) -> HttpResponse:
     return _next_case(request, workspace)
 
 
-@page("rate/waiting/", name="rate-waiting", get=Ability.RATE)
 def waiting(request: Request, workspace: Workspace) -> HttpResponse:
     """The state of the person's queue. It claims nothing, so it can be left open."""
     context = {"queue": rater_queue(request.actor, workspace)}
     return render(request, "rating/outlook.html" if request.htmx else "rating/waiting.html", context)
 
 
-@page("rate/last/", name="rate-last", get=Ability.RATE)
 def last_rating(request: Request, workspace: Workspace) -> HttpResponse:
     last = own_ratings(request.actor, workspace).first()
     return redirect("rate-seat", workspace.slug, last.seat_id) if last else redirect("my-ratings", workspace.slug)
 
 
-@page("rate/<int:seat_id>/", name="rate-seat", get=Ability.RATE, post=Ability.RATE)
 def one_seat(request: Request, workspace: Workspace, seat_id: int) -> HttpResponse:
     if request.method == "POST":
         return _submit(request, workspace, seat_id, posted_answer(request, Answer))
@@ -51,7 +46,6 @@ def one_seat(request: Request, workspace: Workspace, seat_id: int) -> HttpRespon
     return _workbench(request, workspace, seat)
 
 
-@page("rate/<int:seat_id>/draft/", name="rate-draft", post=Ability.RATE)
 def draft(request: Request, workspace: Workspace, seat_id: int) -> HttpResponse:
     """With an answer, saves it; without one, it is the heartbeat. Both keep the lease."""
     if "answer" in request.POST:
@@ -62,7 +56,6 @@ def draft(request: Request, workspace: Workspace, seat_id: int) -> HttpResponse:
     return HttpResponse(status=204)
 
 
-@page("rate/<int:seat_id>/aside/", name="rate-aside", post=Ability.RATE)
 def set_aside(request: Request, workspace: Workspace, seat_id: int) -> HttpResponse:
     actor, reason = request.actor, request.POST.get("reason", "")
     match kind := request.POST.get("kind"):
@@ -81,7 +74,6 @@ def set_aside(request: Request, workspace: Workspace, seat_id: int) -> HttpRespo
     raise Refused("Choose what to do with the case.")
 
 
-@page("my-ratings/", name="my-ratings", get=Ability.RATE)
 def my_ratings(request: Request, workspace: Workspace) -> HttpResponse:
     ratings = paginate(request, own_ratings(request.actor, workspace))
     case_ids = [rating.review.case_id for rating in ratings.rows]

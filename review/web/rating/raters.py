@@ -8,9 +8,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability
 from judgegov.errors import Refused
-from judgegov.web.pages import Request, page
+from judgegov.web.pages import Request
 from judgegov.web.paging import paginate
 from review.cases.models import Case
 from review.labeling.domains import MAX_DOMAINS, domain_limits, limit_domains
@@ -27,7 +26,6 @@ class DomainsForm(forms.Form):
         self.fields["domains"].choices = [(domain, domain) for domain in known]  # type: ignore[attr-defined]
 
 
-@page("criteria/notes/", name="rater-notes", get=Ability.READ)
 def rater_notes(request: Request, workspace: Workspace) -> HttpResponse:
     notes, kind = notes_in(request.actor, workspace), request.GET.get("kind", "")
     found = paginate(request, notes.filter(kind=kind) if kind else notes)
@@ -36,7 +34,6 @@ def rater_notes(request: Request, workspace: Workspace) -> HttpResponse:
     )
 
 
-@page("members/domains/", name="domain-limits", get=Ability.READ, post=Ability.MANAGE)
 def reviewer_domains(request: Request, workspace: Workspace) -> HttpResponse:
     limits = domain_limits(request.actor, workspace)
     seen = Case.objects.filter(workspace=workspace).exclude(domain="").order_by("domain").distinct()

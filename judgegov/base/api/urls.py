@@ -1,0 +1,8 @@
+from django.urls import path
+
+from judgegov.site import reference
+
+urlpatterns = [
+    path("api/schema/", reference.schema, name="api-schema"),
+    path("api/docs/", reference.reference, name="api-docs"),
+]
