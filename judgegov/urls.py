@@ -27,5 +27,5 @@ urlpatterns = [
     path("", include("judgegov.base.policies.urls")),
     path("accounts/", include("allauth.urls")),
 ]
-handler404 = "judgegov.api.errors.page_not_found"
-handler500 = "judgegov.api.errors.server_error"
+handler404 = "judgegov.base.api.errors.page_not_found"
+handler500 = "judgegov.base.api.errors.server_error"

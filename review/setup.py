@@ -3,12 +3,12 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.utils import timezone
 
-from judgegov.access.actions import add_workspace, set_roles
-from judgegov.access.models import Role, Workspace
-from judgegov.access.roles import Ability, Actor
-from judgegov.audit.actions import record
-from judgegov.errors import Refused
-from judgegov.policies.actions import revise
+from judgegov.base.access.actions import add_workspace, set_roles
+from judgegov.base.access.models import Role, Workspace
+from judgegov.base.access.roles import Ability, Actor
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Refused
+from judgegov.base.policies.actions import revise
 from review.criteria.models import CriteriaVersion
 from review.criteria.table import Table, default_table
 from review.decisions.policy import RoutingPolicy

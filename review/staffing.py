@@ -5,10 +5,10 @@ from collections.abc import Collection
 from django.db import transaction
 from django.db.models import QuerySet
 
-from judgegov.access.accounts import set_active
-from judgegov.access.actions import set_roles
-from judgegov.access.models import Role, User, Workspace
-from judgegov.access.roles import Actor
+from judgegov.base.access.accounts import set_active
+from judgegov.base.access.actions import set_roles
+from judgegov.base.access.models import Role, User, Workspace
+from judgegov.base.access.roles import Actor
 from review.labeling.models import Seat
 from review.labeling.seats import release_seats
 

@@ -6,11 +6,11 @@ from itertools import count
 
 from django.test import Client
 
-from judgegov.access.actions import add_user, set_roles
-from judgegov.access.roles import OPERATOR, Actor, Channel
-from judgegov.access.tokens import create_token
-from judgegov.policies.actions import revise
-from judgegov.policies.queries import current
+from judgegov.base.access.actions import add_user, set_roles
+from judgegov.base.access.roles import OPERATOR, Actor, Channel
+from judgegov.base.access.tokens import create_token
+from judgegov.base.policies.actions import revise
+from judgegov.base.policies.queries import current
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord, Row
 from review.criteria.queries import current_criteria

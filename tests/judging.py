@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.roles import OPERATOR
 from review.calls.actions import create_judge
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.waiting import finish_traffic

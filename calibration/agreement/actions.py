@@ -10,11 +10,11 @@ from calibration.agreement.models import ConsensusScan, ConsensusTask
 from calibration.agreement.queries import SliceKey, latest_tasks, measure_slices
 from calibration.agreement.ratings import original_ratings
 from calibration.stats.agreement import Agreement
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.errors import Conflict, NotFound, Refused
-from judgegov.inbox.actions import notify
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Conflict, NotFound, Refused
+from judgegov.base.inbox.actions import notify
 
 MAX_FINDING = 5000
 

@@ -13,13 +13,13 @@ from django.utils import timezone
 from calibration.agreement.models import KnownAnswer, RaterCheck
 from calibration.agreement.policy import CheckPolicy
 from calibration.stats.rates import Rate, rate
-from judgegov.access.models import User, Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor, people_who_can, require
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.errors import NotFound, Refused
-from judgegov.inbox.actions import notify
-from judgegov.policies.queries import current
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, people_who_can, require
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.errors import NotFound, Refused
+from judgegov.base.inbox.actions import notify
+from judgegov.base.policies.queries import current
 from review.cases.queries import lock_cases
 from review.criteria.models import CaseExample
 from review.labeling.deadlines import DeadlinePolicy, terms_for

@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from judgegov.access.models import User, Workspace
+from judgegov.base.access.models import User, Workspace
 from review.cases.models import Case
 from review.labeling.models import Review
 

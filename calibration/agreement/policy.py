@@ -1,6 +1,6 @@
 from pydantic import Field
 
-from judgegov.policies.schema import Policy
+from judgegov.base.policies.schema import Policy
 
 
 class CheckPolicy(Policy):

@@ -12,8 +12,8 @@ from calibration.agreement.models import ConsensusTask, Dimension
 from calibration.agreement.ratings import Panel, original_ratings, score_patterns, verdict_panels
 from calibration.stats.agreement import RESAMPLES, Agreement, cohen_kappa, measure_agreement
 from calibration.stats.rates import Rate, rate
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
 from review.labeling.blindness import masked
 from review.labeling.models import Rating, Review
 

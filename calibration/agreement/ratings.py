@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db import connection
 from django.db.models import F, QuerySet
 
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.cases.models import Case
 from review.criteria.queries import published_versions
 from review.labeling.models import Rating, Review

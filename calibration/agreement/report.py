@@ -15,7 +15,7 @@ from calibration.agreement.queries import (
 from calibration.agreement.ratings import verdict_panels
 from calibration.stats.agreement import RESAMPLES, Standing
 from calibration.stats.rates import Rate, rate
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 
 
 class SliceAgreement(BaseModel):

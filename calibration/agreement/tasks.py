@@ -5,9 +5,9 @@ from django.utils import timezone
 from calibration.agreement.actions import open_tasks
 from calibration.agreement.checks import mix_in_checks
 from calibration.agreement.models import ConsensusScan, KnownAnswer
-from judgegov.access.models import Workspace
-from judgegov.audit.models import Event
-from judgegov.jobs import job
+from judgegov.base.access.models import Workspace
+from judgegov.base.audit.models import Event
+from judgegov.base.jobs import job
 from review.labeling.models import RaterHold
 
 # Measuring costs time in proportion to the ratings, so a large workspace is measured less often.

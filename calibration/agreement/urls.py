@@ -1,10 +1,10 @@
 from calibration.agreement.policy import CheckPolicy
 from calibration.api import agreement as agreement_api
 from calibration.web import agreement, known_answers
-from judgegov.access.roles import GOVERN, MANAGE, READ
-from judgegov.api.views import endpoint
-from judgegov.site.policies import policy_endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import GOVERN, MANAGE, READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.policies.api import policy_endpoint
+from judgegov.base.ui.pages import page
 
 urlpatterns = [
     page("agreement/", agreement.agreement, name="agreement", get=READ),

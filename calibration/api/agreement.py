@@ -15,8 +15,8 @@ from calibration.agreement.models import ConsensusTask, Dimension, KnownAnswer
 from calibration.agreement.queries import disagreements
 from calibration.agreement.report import AgreementReport, agreement_report
 from calibration.stats.rates import Rate
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
+from judgegov.base.api.parsing import parse
+from judgegov.base.api.views import WorkspaceView
 from review.labeling.models import Rating, Review
 
 NARROWING = [dimension for dimension in Dimension.values if dimension != Dimension.OVERALL]

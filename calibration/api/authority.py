@@ -6,15 +6,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from calibration.api.fields import Body, JudgeName, NamedJudge, StatedReason, Statement
 from calibration.governance.attention import attention
 from calibration.governance.build_gate import BuildGate, check_gate
 from calibration.governance.restart import request_restart, restart_status, start_restart_audit
 from calibration.governance.restart_rules import RestartStep
 from calibration.governance.suspensions import approve_fallback, remove_fallback, suspend_by_owner
-from judgegov.access.models import Workspace
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
+from judgegov.base.access.models import Workspace
+from judgegov.base.api.parsing import Body, JudgeName, NamedJudge, StatedReason, Statement, parse
+from judgegov.base.api.views import WorkspaceView
 from review.judges.models import Fallback
 from review.judges.queries import auto_pass, find_judge, grant_in_force, live_judge, open_suspension
 

@@ -21,12 +21,11 @@ from calibration.bias.queries import (
 )
 from calibration.bias.report import BiasBreakdown, BiasFigure, BiasSide
 from calibration.gold.queries import find_version
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
-from review.api.adjudications import PAGING, Linked
-from review.api.judges import Id
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.api.pagination import PAGING, Linked
+from judgegov.base.api.parsing import Id, parse
+from judgegov.base.api.views import WorkspaceView
 from review.cases.models import Purpose
 from review.cases.records import CaseId, Name
 from review.judges.queries import get_judge

@@ -7,14 +7,13 @@ from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from calibration.api.listing import ListView
 from calibration.gold.queries import find_version, require_unsealed
 from calibration.runs.actions import request_calibration
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.queries import calibrations_of
 from calibration.runs.summary import CalibrationSummary, as_json
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
+from judgegov.base.api.parsing import parse
+from judgegov.base.api.views import ListView, WorkspaceView
 from review.calls.queries import calls_done
 from review.cases.models import Case
 from review.judges.queries import find_judge

@@ -6,16 +6,14 @@ from pydantic import BaseModel, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from calibration.api.fields import Body, JudgeName, StatedReason, Statement
-from calibration.api.listing import ListView
 from calibration.governance.comparison import NOT_WORSE, Comparison
 from calibration.governance.cutover import promote, review_difference, roll_back
 from calibration.governance.models import Cutover
 from calibration.runs.summary import CalibrationSummary, GoldFigures, as_json, plain
 from calibration.stats.promotion import Decision
 from calibration.stats.scoring import score
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
+from judgegov.base.api.parsing import Body, JudgeName, StatedReason, Statement, parse
+from judgegov.base.api.views import ListView, WorkspaceView
 from review.cases.models import Case
 from review.cases.queries import find_case
 from review.judges.queries import find_judge

@@ -9,13 +9,12 @@ from pydantic import BaseModel, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from calibration.api.listing import ListView
 from calibration.evidence.log import EventFilter, events_of
 from calibration.evidence.timeline import KINDS, LONGEST, Entry, timeline
 from calibration.web.evidence import pack_response
-from judgegov.api.views import WorkspaceView
-from judgegov.audit.models import Event
-from judgegov.audit.verification import Checkpoint, take_checkpoint
+from judgegov.base.api.views import ListView, WorkspaceView
+from judgegov.base.audit.models import Event
+from judgegov.base.audit.verification import Checkpoint, take_checkpoint
 from review.judges.queries import find_judge
 
 PERIOD = [OpenApiParameter("since", OpenApiTypes.DATE), OpenApiParameter("until", OpenApiTypes.DATE)]

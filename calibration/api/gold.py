@@ -16,10 +16,10 @@ from calibration.gold.admission import MAX_NAME, admit, ensure_set
 from calibration.gold.models import GoldSet, GoldVersion
 from calibration.gold.profile import GoldProfile, profile_of
 from calibration.gold.queries import version_of
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
-from review.api.adjudications import PAGING, Linked
-from review.api.privacy import Body, DryRun, RetentionPreview
+from judgegov.base.api.pagination import PAGING, Linked
+from judgegov.base.api.parsing import Body, parse
+from judgegov.base.api.views import WorkspaceView
+from review.api.privacy import DryRun, RetentionPreview
 from review.labeling.blindness import masked_among
 from review.privacy.selection import Selection, Text, select
 

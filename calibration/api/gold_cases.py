@@ -12,10 +12,9 @@ from calibration.api.gold import TAGS, VERSION, GoldSetView, GoldVersionSummary,
 from calibration.gold import curation, disputes, labels
 from calibration.gold.models import Dispute
 from calibration.gold.queries import version_of
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
-from review.api.adjudications import PAGING, Linked
-from review.api.privacy import Body
+from judgegov.base.api.pagination import PAGING, Linked
+from judgegov.base.api.parsing import Body, parse
+from judgegov.base.api.views import WorkspaceView
 from review.cases.queries import find_case
 from review.privacy.selection import Text
 

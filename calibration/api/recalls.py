@@ -8,14 +8,12 @@ from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from calibration.api.fields import Body, JudgeName, Statement
-from calibration.api.listing import ListView
 from calibration.governance.models import Recall, RecalledCase
 from calibration.governance.recalls import Dimension, recall, recalls_of, rule_on_recall
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
-from judgegov.audit.actions import seal
-from judgegov.errors import Conflict, Refused
+from judgegov.base.api.parsing import Body, JudgeName, Statement, parse
+from judgegov.base.api.views import ListView, WorkspaceView
+from judgegov.base.audit.actions import seal
+from judgegov.base.errors import Conflict, Refused
 from review.decisions.models import Change
 from review.judges.queries import find_judge
 from review.labeling.blindness import masked, masked_among

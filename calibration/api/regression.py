@@ -8,8 +8,6 @@ from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from calibration.api.fields import Body, JudgeName, NamedJudge
-from calibration.api.listing import ListView
 from calibration.gold.queries import find_version
 from calibration.governance import audits
 from calibration.governance.fixed_sets import cases_of, choose_fixed_set, require_fixed_set, start_fixed_runs
@@ -19,8 +17,8 @@ from calibration.governance.recorded_runs import receive_run
 from calibration.governance.vendors import record_terms, terms_of
 from calibration.stats.drift import ALARM_LEVEL
 from calibration.stats.gates import Check
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
+from judgegov.base.api.parsing import Body, JudgeName, NamedJudge, parse
+from judgegov.base.api.views import ListView, WorkspaceView
 from review.cases.records import Row
 from review.judges.queries import find_judge
 

@@ -19,9 +19,9 @@ from calibration.trust.replay import ReplayRequest, ReplayResult, replay
 from calibration.trust.report import TrustReport, report
 from calibration.trust.slices import cases_of
 from calibration.trust.summary import figures_of
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
-from review.api.adjudications import PAGING, Linked
+from judgegov.base.api.pagination import PAGING, Linked
+from judgegov.base.api.parsing import parse
+from judgegov.base.api.views import WorkspaceView
 from review.judges.queries import judges_of
 
 TAGS = ["trust"]

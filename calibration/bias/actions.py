@@ -11,10 +11,10 @@ from calibration.bias.probes import judge_both_forms
 from calibration.bias.queries import hidden_cases
 from calibration.bias.sample import Sample, choose_cases, heard_sample
 from calibration.gold.models import GoldVersion
-from judgegov.access.roles import SYSTEM, Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.errors import Conflict, NotFound, Refused
-from judgegov.inbox.actions import notify
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Conflict, NotFound, Refused
+from judgegov.base.inbox.actions import notify
 from review.calls.models import Batch
 from review.cases.models import CaseText
 from review.decisions.facts import lineage_of

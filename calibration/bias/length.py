@@ -7,8 +7,8 @@ from calibration.bias.probes import probe_results
 from calibration.bias.report import BiasBreakdown, BiasExhibit, BiasReport, conclude, effect_figure, rate_figure
 from calibration.bias.sample import Sample, verdicts
 from calibration.stats.bias import Labelled, trait_lean
-from judgegov.access.roles import Actor
-from judgegov.db import any_of
+from judgegov.base.access.roles import Actor
+from judgegov.base.db import any_of
 from review.calls.batches import call_row, fill_missing, start_batch
 from review.calls.materials import last_turn, with_last_turn
 from review.calls.models import Batch, Call, CallText, Variant

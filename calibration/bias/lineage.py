@@ -13,9 +13,9 @@ from calibration.bias.report import (
 )
 from calibration.bias.sample import Sample, verdicts
 from calibration.stats.bias import Labelled, panel_worth, trait_lean
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.policies.queries import current
 from review.calls.batches import fill_missing
 from review.calls.models import Batch
 from review.decisions.facts import lineage_of

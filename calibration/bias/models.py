@@ -4,7 +4,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from calibration.gold.models import GoldVersion
-from judgegov.access.models import User
+from judgegov.base.access.models import User
 from review.calls.models import Batch, Variant
 from review.cases.models import UNCHECKED, Case, Erasable
 from review.judges.models import Judge, Judgment, Run

@@ -16,7 +16,7 @@ from calibration.bias.report import (
 from calibration.bias.sample import Sample, verdicts
 from calibration.stats.bias import MINIMUM_CASES
 from calibration.stats.position import position_effect
-from judgegov.access.roles import Actor
+from judgegov.base.access.roles import Actor
 from review.calls.batches import start_run
 from review.calls.models import Batch
 from review.decisions.slices import length_band

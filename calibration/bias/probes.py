@@ -8,7 +8,7 @@ from calibration.bias.report import BiasExhibit, BiasFigure, BiasSide, effect_fi
 from calibration.bias.sample import Sample
 from calibration.stats.bias import favour
 from calibration.stats.effects import mean_effect
-from judgegov.access.roles import Actor
+from judgegov.base.access.roles import Actor
 from review.calls.batches import call_row, slots_for, start_batch
 from review.calls.models import Batch, Call
 

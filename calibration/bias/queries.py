@@ -7,10 +7,10 @@ from django.utils import timezone
 from calibration.bias.models import BiasAudit, Reference, Rewrite
 from calibration.bias.report import BiasExhibit, BiasReport, BiasSide
 from calibration.gold.models import GoldText
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.db import any_of
-from judgegov.errors import NotFound
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.db import any_of
+from judgegov.base.errors import NotFound
 from review.calls.materials import last_turn
 from review.calls.models import CallText, Variant
 from review.cases.models import Case, CaseText, readable

@@ -13,8 +13,8 @@ from calibration.bias.report import BiasBreakdown, BiasExhibit, BiasFigure, Bias
 from calibration.bias.sample import Sample
 from calibration.gold.queries import expert_reasons
 from calibration.stats.bias import CLEAR_WITHIN, MINIMUM_CASES, Finding
-from judgegov.access.roles import Actor
-from judgegov.db import any_of
+from judgegov.base.access.roles import Actor
+from judgegov.base.db import any_of
 from review.calls.batches import fill_missing
 from review.calls.models import Batch
 from review.criteria.table import Table

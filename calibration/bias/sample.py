@@ -12,8 +12,8 @@ from calibration.bias.models import BiasAudit
 from calibration.bias.report import BiasSide
 from calibration.gold.models import GoldCase, GoldVersion
 from calibration.gold.queries import require_unsealed, usable_cases
-from judgegov.access.models import Workspace
-from judgegov.db import any_of
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
 from review.calls.failures import UNHEARD
 from review.calls.models import Call
 from review.calls.queries import heard_votes, lost_to_outage

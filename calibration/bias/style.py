@@ -6,8 +6,8 @@ from calibration.bias.probes import judge_both_forms, probe_results
 from calibration.bias.report import BiasReport, conclude
 from calibration.bias.restyle import CONTRASTS, content_change
 from calibration.bias.sample import Sample
-from judgegov.access.roles import Actor
-from judgegov.db import any_of
+from judgegov.base.access.roles import Actor
+from judgegov.base.db import any_of
 from review.calls.batches import fill_missing
 from review.calls.materials import last_turn, with_last_turn
 from review.calls.models import Batch, Variant

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from calibration.bias.actions import advance
 from calibration.bias.models import BiasAudit
-from judgegov.jobs import job
+from judgegov.base.jobs import job
 
 
 @job()

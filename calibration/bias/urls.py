@@ -1,8 +1,8 @@
 from calibration.api import bias as bias_api
 from calibration.web import bias
-from judgegov.access.roles import MANAGE, READ
-from judgegov.api.views import endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import MANAGE, READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.ui.pages import page
 
 urlpatterns = [
     page("judges/<int:pk>/bias/", bias.audits, name="judge-bias", get=READ, post=MANAGE),

@@ -10,9 +10,9 @@ from zipfile import BadZipFile, ZipFile
 import orjson
 from pydantic import BaseModel
 
-from judgegov.audit.digests import event_digest, link_digest
-from judgegov.audit.verification import Checkpoint
-from judgegov.errors import Refused
+from judgegov.base.audit.digests import event_digest, link_digest
+from judgegov.base.audit.verification import Checkpoint
+from judgegov.base.errors import Refused
 
 REPORT, RECORDS, EVENTS = "report.html", "evidence.json", "events.jsonl"
 CHAIN, CHECKPOINT, MANIFEST = "chain.txt", "checkpoint.json", "manifest.json"

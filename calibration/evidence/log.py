@@ -5,8 +5,8 @@ from typing import Any
 import django_filters
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
-from judgegov.access.models import User, Workspace
-from judgegov.audit.models import Event
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.audit.models import Event
 
 
 def events_of(workspace: Workspace) -> QuerySet[Any]:

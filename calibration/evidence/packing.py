@@ -32,13 +32,13 @@ from calibration.runs.summary import as_json
 from calibration.stats.gates import Check
 from calibration.trust.models import Block, Certificate
 from calibration.trust.slices import name_of
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record, seal
-from judgegov.audit.digests import EVENT_FIELDS, GENESIS, event_digest
-from judgegov.audit.models import Event, Link
-from judgegov.audit.verification import Checkpoint
-from judgegov.errors import Refused
-from judgegov.policies.models import PolicyVersion
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record, seal
+from judgegov.base.audit.digests import EVENT_FIELDS, GENESIS, event_digest
+from judgegov.base.audit.models import Event, Link
+from judgegov.base.audit.verification import Checkpoint
+from judgegov.base.errors import Refused
+from judgegov.base.policies.models import PolicyVersion
 from review.decisions.models import Decision
 from review.judges.models import Grant, Judge, Suspension
 

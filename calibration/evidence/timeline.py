@@ -22,8 +22,8 @@ from calibration.runs.models import Calibration
 from calibration.trust import changes
 from calibration.trust.models import Block, Certificate
 from calibration.trust.slices import name_of
-from judgegov.access.models import Workspace
-from judgegov.policies.models import PolicyVersion
+from judgegov.base.access.models import Workspace
+from judgegov.base.policies.models import PolicyVersion
 from review.criteria.models import CriteriaVersion
 from review.judges.models import Grant, Judge, Suspension
 

@@ -1,8 +1,8 @@
 from calibration.api import evidence as evidence_api
 from calibration.web import evidence
-from judgegov.access.roles import READ
-from judgegov.api.views import endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.ui.pages import page
 
 urlpatterns = [
     page("evidence/", evidence.timeline_page, name="timeline", get=READ),

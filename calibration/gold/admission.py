@@ -9,11 +9,11 @@ from django.db import transaction
 from calibration.gold import candidates, rules
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion, Nomination
 from calibration.gold.versions import Draft, entries_from
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.db import any_of
-from judgegov.errors import Conflict, Refused
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import any_of
+from judgegov.base.errors import Conflict, Refused
 from review.cases.models import Purpose
 from review.cases.queries import lock_cases
 from review.labeling.models import Review

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from calibration.gold import rules
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion, Nomination
-from judgegov.db import any_of
+from judgegov.base.db import any_of
 from review.cases.models import Case, Purpose, readable
 from review.decisions.models import Routing
 from review.labeling.models import UNFINISHED, Resolution, Review

@@ -10,10 +10,10 @@ from django.db.models.functions import Coalesce, Least
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion
 from calibration.gold.queries import require_unsealed, version_of
 from calibration.gold.versions import Draft, apply_set_periods, successor_of
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.errors import Conflict, NotFound, Refused
-from judgegov.policies.queries import current
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Conflict, NotFound, Refused
+from judgegov.base.policies.queries import current
 from review.cases.models import Case
 from review.cases.policy import DataPolicy
 from review.cases.queries import lock_cases

@@ -8,12 +8,12 @@ from django.utils import timezone
 
 from calibration.gold.models import Dispute, DisputeText, GoldCase, GoldVersion
 from calibration.gold.versions import Draft, entries_from, successor_of
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor, Channel, people_who_can, require
-from judgegov.audit.actions import record
-from judgegov.errors import Conflict, NotFound, Refused
-from judgegov.inbox.actions import notify
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, Channel, people_who_can, require
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Conflict, NotFound, Refused
+from judgegov.base.inbox.actions import notify
+from judgegov.base.policies.queries import current
 from review.cases.models import Case
 from review.cases.queries import lock_cases
 from review.decisions.escalation import put_to_people

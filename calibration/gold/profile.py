@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 from calibration.gold.models import GoldCase, GoldVersion
 from calibration.gold.quality import duplicate_groups, failed_cases_needed, seen_in_prompt
 from calibration.gold.queries import lost_cases, usable_cases
-from judgegov.db import any_of
-from judgegov.policies.queries import current
+from judgegov.base.db import any_of
+from judgegov.base.policies.queries import current
 from review.cases.models import CaseText
 from review.cases.tagging import HardTypePolicy
 from review.cases.text import plain

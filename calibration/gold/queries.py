@@ -6,9 +6,9 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from calibration.gold.models import GoldCase, GoldSet, GoldText, GoldVersion
-from judgegov.access.models import Workspace
-from judgegov.db import any_of
-from judgegov.errors import Forbidden, NotFound, Refused
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
+from judgegov.base.errors import Forbidden, NotFound, Refused
 from review.cases.models import Purpose, has_right, readable
 
 

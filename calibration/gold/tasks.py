@@ -7,9 +7,9 @@ from calibration.gold.admission import admit
 from calibration.gold.disputes import settle_disputes
 from calibration.gold.models import GoldSet
 from calibration.gold.profile import expiring
-from judgegov.access.roles import SYSTEM, Ability
-from judgegov.inbox.actions import notify
-from judgegov.jobs import job
+from judgegov.base.access.roles import SYSTEM, Ability
+from judgegov.base.inbox.actions import notify
+from judgegov.base.jobs import job
 from review.privacy.retention import SOON
 
 

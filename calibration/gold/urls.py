@@ -1,9 +1,9 @@
 from calibration.api import gold as gold_api
 from calibration.api import gold_cases as gold_cases_api
 from calibration.web.gold import cases, sets
-from judgegov.access.roles import ADMINISTER, MANAGE, MEMBER, READ
-from judgegov.api.views import endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import ADMINISTER, MANAGE, MEMBER, READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.ui.pages import page
 
 urlpatterns = [
     page("gold/<int:set_id>/cases/", cases.cases, name="gold-cases", get=READ),

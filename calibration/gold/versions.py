@@ -7,10 +7,10 @@ from django.db.models import Min, OuterRef, Subquery
 
 from calibration.gold import rules
 from calibration.gold.models import GoldCase, GoldSet, GoldText, GoldVersion
-from judgegov.access.roles import Actor
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.db import any_of, copy_rows, reserve_ids
+from judgegov.base.access.roles import Actor
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import any_of, copy_rows, reserve_ids
 from review.cases.models import Case
 from review.labeling.models import RatingText, Resolution
 from review.privacy.retention import recompute

@@ -15,8 +15,8 @@ from calibration.runs.consequences import FAILED_THRESHOLDS
 from calibration.runs.models import Calibration
 from calibration.stats.drift import NOISY_FLIP_RATE, canary_p0
 from calibration.trust.slices import name_of
-from judgegov.access.models import Workspace
-from judgegov.web.shell import Banner
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui.shell import Banner
 from review.judges.models import Grant, Judge, ScopeEntry
 from review.judges.queries import open_suspension
 

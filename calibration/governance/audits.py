@@ -23,13 +23,13 @@ from calibration.runs.wording import breaches, plural
 from calibration.stats.gates import Check, Result, combine, withhold_pass
 from calibration.stats.promotion import labels_to_settle
 from calibration.stats.regression import AuditLimits, check_blind_review, check_fixed_set
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.db import Lock, lock
-from judgegov.errors import Conflict
-from judgegov.inbox.actions import notify
-from judgegov.policies.queries import current_version
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import Lock, lock
+from judgegov.base.errors import Conflict
+from judgegov.base.inbox.actions import notify
+from judgegov.base.policies.queries import current_version
 from review.calls.batches import start_run
 from review.cases.queries import lock_cases
 from review.judges.authority import breach, issue_active_grant, latest_grant, suspend

@@ -10,7 +10,7 @@ from django.utils import timezone
 from calibration.governance.models import BlindCase, RegressionAudit
 from calibration.runs.observing import votes_of
 from calibration.stats.scoring import Observation
-from judgegov.db import any_of
+from judgegov.base.db import any_of
 from review.cases.models import readable
 from review.cases.queries import lock_cases
 from review.decisions.escalation import put_to_people

@@ -9,8 +9,8 @@ from calibration.runs.queries import is_current, latest_calibration, required_ve
 from calibration.runs.wording import breaches
 from calibration.stats.gates import Result
 from calibration.stats.promotion import Decision
-from judgegov.access.models import Workspace
-from judgegov.policies.queries import current_version
+from judgegov.base.access.models import Workspace
+from judgegov.base.policies.queries import current_version
 from review.judges.models import Judge
 from review.judges.queries import auto_pass, find_judge, live_judge, open_suspension
 

@@ -17,10 +17,10 @@ from calibration.runs.wording import HEADLINES, conclusion, model_changed, plura
 from calibration.stats.gates import Result, combine
 from calibration.stats.promotion import DECISIONS, Decision
 from calibration.stats.scoring import Observation
-from judgegov.audit.digests import digest_of
-from judgegov.db import any_of
-from judgegov.errors import Conflict
-from judgegov.policies.queries import current
+from judgegov.base.audit.digests import digest_of
+from judgegov.base.db import any_of
+from judgegov.base.errors import Conflict
+from judgegov.base.policies.queries import current
 from review.calls.queries import other_model
 from review.cases.models import Impact, readable
 from review.decisions.models import Routing

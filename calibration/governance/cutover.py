@@ -16,13 +16,13 @@ from calibration.governance.signing import EVIDENCE_CHANGED, SIGNERS, add_signat
 from calibration.runs.consequences import disqualifying, error_limit, shortfall
 from calibration.runs.wording import breaches, model_changed
 from calibration.stats.gates import Result
-from judgegov.access.models import Role, Workspace
-from judgegov.access.roles import Ability, Actor, require, require_signer
-from judgegov.audit.actions import record
-from judgegov.audit.digests import digest_of
-from judgegov.db import Lock, lock
-from judgegov.errors import Conflict, Forbidden, NotFound, Refused
-from judgegov.inbox.actions import notify
+from judgegov.base.access.models import Role, Workspace
+from judgegov.base.access.roles import Ability, Actor, require, require_signer
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import digest_of
+from judgegov.base.db import Lock, lock
+from judgegov.base.errors import Conflict, Forbidden, NotFound, Refused
+from judgegov.base.inbox.actions import notify
 from review.calls.queries import other_model
 from review.judges.authority import (
     issue_active_grant,

@@ -15,12 +15,12 @@ from calibration.governance.models import FixedRun, FixedSet, Reference
 from calibration.governance.policy import GovernancePolicy
 from calibration.runs.observing import votes_of
 from calibration.stats.scoring import Vote, verdict_changed
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.db import any_of
-from judgegov.errors import Conflict, Refused
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import any_of
+from judgegov.base.errors import Conflict, Refused
+from judgegov.base.policies.queries import current
 from review.calls.batches import start_run
 from review.cases.models import Case, Purpose, has_right, readable
 from review.decisions.queries import traffic

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from calibration.governance.models import Cutover
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.judges.models import Suspension
 
 

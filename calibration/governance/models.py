@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from calibration.gold.models import GoldVersion
 from calibration.stats.gates import Check, Result
-from judgegov.access.models import Role, User, Workspace
-from judgegov.db import append_only
+from judgegov.base.access.models import Role, User, Workspace
+from judgegov.base.db import append_only
 from review.cases.models import Case, Erasable
 from review.decisions.models import Decision
 from review.judges.models import Grant, Judge, Run, Suspension

@@ -11,7 +11,7 @@ from calibration.governance.fixed_sets import fixed_set_of, runs_of
 from calibration.governance.models import FixedRun
 from calibration.stats import drift
 from calibration.stats.rates import Rate, rate
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.decisions.models import Routing
 from review.judges.authority import breach
 from review.judges.models import Grant, Suspension

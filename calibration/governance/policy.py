@@ -4,7 +4,7 @@ from pydantic import Field, model_validator
 
 from calibration.runs.policy import Share
 from calibration.stats.regression import AuditLimits
-from judgegov.policies.schema import Policy
+from judgegov.base.policies.schema import Policy
 
 
 class GovernancePolicy(Policy):

@@ -11,13 +11,13 @@ from django.utils import timezone
 from calibration.governance.cutover import stated
 from calibration.governance.fixed_sets import ADVANCE
 from calibration.governance.models import BlindCase, Recall, RecalledCase, RecallRuling
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.db import Lock, any_of, copy_rows, lock
-from judgegov.errors import Conflict, Refused
-from judgegov.policies.queries import current_version
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import Lock, any_of, copy_rows, lock
+from judgegov.base.errors import Conflict, Refused
+from judgegov.base.policies.queries import current_version
 from review.calls.batches import fill_missing
 from review.calls.models import OPEN, Call
 from review.cases.models import Case, readable

@@ -10,9 +10,9 @@ from calibration.governance.fixed_sets import cases_of, freeze_reference, is_a_b
 from calibration.governance.models import FixedRun, FixedSet, Reference
 from calibration.governance.upkeep import advance_workspace
 from calibration.runs.observing import votes_of
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.errors import Refused
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Refused
 from review.calls.queries import lost_to_outage
 from review.cases.queries import lock_cases
 from review.cases.records import CaseRecord, JudgmentRecord, Problem, Row, parse_record

@@ -11,12 +11,12 @@ from calibration.governance.cutover import make_live, stated
 from calibration.governance.models import Cutover, RegressionAudit, RestartRequest, Signature
 from calibration.governance.restart_status import RestartStatus, judge_problem
 from calibration.governance.signing import EVIDENCE_CHANGED, SIGNERS, add_signature, ask_for_signatures
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require, require_signer
-from judgegov.audit.actions import record
-from judgegov.db import Lock, lock
-from judgegov.errors import Conflict, Refused
-from judgegov.inbox.actions import notify
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require, require_signer
+from judgegov.base.audit.actions import record
+from judgegov.base.db import Lock, lock
+from judgegov.base.errors import Conflict, Refused
+from judgegov.base.inbox.actions import notify
 from review.judges.authority import DEFAULT_IMPACTS, PROVISIONAL_ERROR_LIMIT, issue_grant
 from review.judges.models import Grant, Judge, ScopeEntry, Suspension
 from review.judges.queries import live_judge, open_suspension

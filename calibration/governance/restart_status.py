@@ -17,8 +17,8 @@ from calibration.runs.models import Calibration
 from calibration.runs.wording import describe, plural, title_of
 from calibration.stats.gates import Check, Result, combine
 from calibration.stats.regression import AuditLimits
-from judgegov.audit.digests import digest_of
-from judgegov.policies.queries import current
+from judgegov.base.audit.digests import digest_of
+from judgegov.base.policies.queries import current
 from review.judges.authority import latest_grant
 from review.judges.models import Grant, Judge, JudgeState, Judgment, Suspension
 from review.judges.queries import live_judge

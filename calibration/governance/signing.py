@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from calibration.governance.models import Signature
-from judgegov.access.models import Role, Workspace
-from judgegov.access.roles import Ability, Actor, can, people_who_can, require_signer
-from judgegov.audit.actions import record
-from judgegov.errors import Conflict, Forbidden, Refused
-from judgegov.inbox.actions import notify
+from judgegov.base.access.models import Role, Workspace
+from judgegov.base.access.roles import Ability, Actor, can, people_who_can, require_signer
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Conflict, Forbidden, Refused
+from judgegov.base.inbox.actions import notify
 
 SIGNERS = {Role.EVALUATION_OWNER.value: Ability.OWN_EVALUATION, Role.RISK_OWNER.value: Ability.OWN_RISK}
 EVIDENCE_CHANGED = "The evidence has changed since you opened this page. Read it again first."

@@ -8,11 +8,11 @@ from calibration.runs.consequences import error_limit
 from calibration.runs.queries import is_current, latest_calibration, required_versions
 from calibration.runs.wording import model_changed
 from calibration.stats.gates import Result
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.db import Lock, lock
-from judgegov.errors import Conflict, Refused
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import Lock, lock
+from judgegov.base.errors import Conflict, Refused
 from review.calls.queries import other_model
 from review.judges.authority import revoke_grant, suspend, withdraw_fallback
 from review.judges.models import Fallback, Grant, Judge, JudgeState, Suspension

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from calibration.governance.monitors import check_overturns
 from calibration.governance.upkeep import advance_workspace, check_first_judge, send_warnings, start_what_is_due
-from judgegov.access.models import Workspace
-from judgegov.jobs import job
+from judgegov.base.access.models import Workspace
+from judgegov.base.jobs import job
 
 logger = logging.getLogger(__name__)
 

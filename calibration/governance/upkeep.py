@@ -19,11 +19,11 @@ from calibration.governance.vendors import vendor_warnings
 from calibration.runs.consequences import disqualifying, lower
 from calibration.runs.models import Calibration
 from calibration.stats.promotion import Decision
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM, Ability
-from judgegov.errors import Refused
-from judgegov.inbox.actions import notify
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM, Ability
+from judgegov.base.errors import Refused
+from judgegov.base.inbox.actions import notify
+from judgegov.base.policies.queries import current
 from review.judges.models import Grant, Judge, JudgeState
 from review.judges.queries import grant_in_force, judges_of
 

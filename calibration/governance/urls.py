@@ -4,10 +4,10 @@ from calibration.api import recalls as recalls_api
 from calibration.api import regression as regression_api
 from calibration.governance.policy import GovernancePolicy
 from calibration.web.governance import audits, authority, cutover, drift, recalls, restart
-from judgegov.access.roles import GOVERN, MANAGE, OWN_EVALUATION, READ, READ_DECISIONS, SEND_CASES
-from judgegov.api.views import endpoint
-from judgegov.site.policies import policy_endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import GOVERN, MANAGE, OWN_EVALUATION, READ, READ_DECISIONS, SEND_CASES
+from judgegov.base.api.views import endpoint
+from judgegov.base.policies.api import policy_endpoint
+from judgegov.base.ui.pages import page
 
 urlpatterns = [
     page("governance/audits/", audits.regression_audits, name="regression-audits", get=READ, post=MANAGE),

@@ -7,9 +7,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from calibration.governance.models import VendorTerms
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
 from review.judges.models import Judge, JudgeState
 
 WARN_AT_DAYS = (7, 30, 90)

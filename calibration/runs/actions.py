@@ -13,11 +13,11 @@ from calibration.runs.policy import PromotionPolicy
 from calibration.runs.queries import candidates_tried, latest_calibration, waiting_requests
 from calibration.runs.summary import summarise
 from calibration.stats.promotion import Limits, compare
-from judgegov.access.roles import SYSTEM, Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.db import Lock, lock
-from judgegov.errors import Refused
-from judgegov.policies.queries import as_of_version, current_version
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import Lock, lock
+from judgegov.base.errors import Refused
+from judgegov.base.policies.queries import as_of_version, current_version
 from review.calls.batches import fill_missing
 from review.calls.waiting import finish
 from review.judges.models import Judge

@@ -12,10 +12,10 @@ from calibration.runs.queries import calibrations_of, is_current, latest_calibra
 from calibration.runs.wording import breaches
 from calibration.stats.gates import Result
 from calibration.stats.rates import upper_bound
-from judgegov.access.roles import SYSTEM, Ability
-from judgegov.db import Lock, lock
-from judgegov.inbox.actions import notify
-from judgegov.policies.queries import current
+from judgegov.base.access.roles import SYSTEM, Ability
+from judgegov.base.db import Lock, lock
+from judgegov.base.inbox.actions import notify
+from judgegov.base.policies.queries import current
 from review.judges.authority import breach, issue_active_grant, revoke_grant
 from review.judges.models import Grant, Judge, Suspension
 from review.judges.queries import live_judge, open_suspension

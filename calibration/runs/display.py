@@ -11,7 +11,7 @@ from calibration.runs.wording import TITLES, describe, title_of
 from calibration.stats.gates import Check
 from calibration.stats.rates import Rate, rate
 from calibration.stats.scoring import NO_VERDICT, SPLIT, Figures, by_slice, confusion, score
-from judgegov.web import charts
+from judgegov.base.ui import charts
 
 OUTCOMES = {
     "pass": "Pass",

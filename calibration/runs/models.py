@@ -8,8 +8,8 @@ from calibration.stats.gates import Check
 from calibration.stats.promotion import Gate
 from calibration.stats.rates import Rate, rate
 from calibration.stats.scoring import Figures, Observation, Vote, score
-from judgegov.access.models import User, Workspace
-from judgegov.db import append_only
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.db import append_only
 from review.calls.models import Batch
 from review.judges.models import Judge
 

@@ -11,9 +11,9 @@ from calibration.gold.queries import usable_cases
 from calibration.runs.models import Calibration
 from calibration.runs.policy import PromotionPolicy
 from calibration.stats.scoring import Vote
-from judgegov.audit.digests import digest_of
-from judgegov.db import any_of
-from judgegov.policies.queries import as_of_version
+from judgegov.base.audit.digests import digest_of
+from judgegov.base.db import any_of
+from judgegov.base.policies.queries import as_of_version
 from review.calls.queries import heard_votes, lost_to_outage, other_model
 from review.judges.models import Judge, Judgment
 from review.judges.queries import live_judge

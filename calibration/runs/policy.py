@@ -4,7 +4,7 @@ from pydantic import Field
 
 from calibration.stats.gates import sealed_alpha
 from calibration.stats.promotion import Limits, NotWorse
-from judgegov.policies.schema import Policy
+from judgegov.base.policies.schema import Policy
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 

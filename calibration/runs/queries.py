@@ -5,8 +5,8 @@ from calibration.gold.queries import latest_versions
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.observing import observe_gold
 from calibration.runs.policy import PromotionPolicy
-from judgegov.access.models import Workspace
-from judgegov.policies.queries import current, current_version
+from judgegov.base.access.models import Workspace
+from judgegov.base.policies.queries import current, current_version
 from review.judges.models import Judge
 
 

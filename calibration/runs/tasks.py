@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from calibration.runs.actions import complete
 from calibration.runs.queries import waiting_requests
-from judgegov.jobs import job
+from judgegov.base.jobs import job
 from review.calls.models import Batch
 
 

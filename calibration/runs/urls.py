@@ -1,10 +1,10 @@
 from calibration.api import calibrations as calibrations_api
 from calibration.runs.policy import PromotionPolicy
 from calibration.web import calibrations
-from judgegov.access.roles import MANAGE, READ
-from judgegov.api.views import endpoint
-from judgegov.site.policies import policy_endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import MANAGE, READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.policies.api import policy_endpoint
+from judgegov.base.ui.pages import page
 
 urlpatterns = [
     page("calibrations/", calibrations.calibrations, name="calibrations", get=READ, post=MANAGE),

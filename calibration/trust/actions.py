@@ -10,13 +10,13 @@ from calibration.trust.evidence import last_rated_audit
 from calibration.trust.models import Certificate, Declaration
 from calibration.trust.progress import declarations_of
 from calibration.trust.slices import DIMENSIONS, name_of
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require, require_signer
-from judgegov.audit.actions import record
-from judgegov.db import Lock, lock
-from judgegov.errors import Conflict, Refused
-from judgegov.inbox.actions import notify
-from judgegov.jobs import wake
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require, require_signer
+from judgegov.base.audit.actions import record
+from judgegov.base.db import Lock, lock
+from judgegov.base.errors import Conflict, Refused
+from judgegov.base.inbox.actions import notify
+from judgegov.base.jobs import wake
 from review.cases.models import Impact
 from review.decisions.slices import LENGTH_BANDS, Slice
 from review.judges.models import Grant, ScopeEntry

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from pydantic import BaseModel, Field
 
 from calibration.stats.alternative_annotator import EXPERT_EPSILON, AnnotatorTest, alternative_annotator_test
-from judgegov.db import any_of
+from judgegov.base.db import any_of
 from review.calls.queries import heard_votes
 from review.decisions.models import Routing
 from review.judges.judgments import stable_verdict

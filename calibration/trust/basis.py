@@ -5,9 +5,9 @@ from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
-from judgegov.access.models import Workspace
-from judgegov.audit.models import Event
-from judgegov.policies.models import PolicyVersion
+from judgegov.base.access.models import Workspace
+from judgegov.base.audit.models import Event
+from judgegov.base.policies.models import PolicyVersion
 from review.decisions.facts import Bench, current_bench
 from review.decisions.frozen import rules_digest
 from review.decisions.models import Routing

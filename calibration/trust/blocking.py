@@ -16,10 +16,10 @@ from calibration.trust.models import Block, Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import blocks_of, closes, declarations_of, leak_target
 from calibration.trust.slices import cases_of, certifiable, is_rejection, name_of, verdicts_of
-from judgegov.access.roles import SYSTEM, Ability
-from judgegov.audit.actions import record
-from judgegov.db import Lock, lock
-from judgegov.inbox.actions import notify
+from judgegov.base.access.roles import SYSTEM, Ability
+from judgegov.base.audit.actions import record
+from judgegov.base.db import Lock, lock
+from judgegov.base.inbox.actions import notify
 from review.decisions.slices import Slice, Traits
 from review.judges.models import ScopeEntry
 from review.judges.scope import add_entry, set_exceptions

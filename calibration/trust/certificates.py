@@ -16,12 +16,12 @@ from calibration.trust.models import Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, leak_target, leaks, progress_of
 from calibration.trust.slices import certifiable, impacts_of, is_rejection, name_of, verdicts_of
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor
-from judgegov.audit.actions import record
-from judgegov.db import Lock, lock
-from judgegov.inbox.actions import notify
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM, Ability, Actor
+from judgegov.base.audit.actions import record
+from judgegov.base.db import Lock, lock
+from judgegov.base.inbox.actions import notify
+from judgegov.base.policies.queries import current
 from review.judges.authority import DEFAULT_IMPACTS, issue_grant, latest_grant, revoke_grant
 from review.judges.models import Grant, ScopeEntry
 from review.judges.scope import add_entry, withdraw_entries

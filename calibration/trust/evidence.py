@@ -17,7 +17,7 @@ from calibration.trust.basis import Basis
 from calibration.trust.labels import RULES_ALLOW, flag
 from calibration.trust.models import Certificate
 from calibration.trust.slices import DIMENSIONS, conditions_met
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.decisions.models import Routing
 from review.decisions.slices import Traits
 from review.labeling.models import UNFINISHED

@@ -8,7 +8,7 @@ from django.db.models import Count
 
 from calibration.gold.queries import find_version, require_unsealed, usable_cases
 from calibration.trust.labels import SAMPLED, with_labels
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 
 MOST_CASES = 5000
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import models
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value, When
 
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.decisions.models import Routing
 from review.labeling.models import Review
 from review.reasons import Reason

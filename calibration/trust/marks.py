@@ -14,8 +14,8 @@ from calibration.trust.models import Block
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.slices import name_of
 from calibration.trust.trends import HISTORY_DAYS
-from judgegov.access.models import Workspace
-from judgegov.policies.models import PolicyVersion
+from judgegov.base.access.models import Workspace
+from judgegov.base.policies.models import PolicyVersion
 from review.decisions.policy import RoutingPolicy
 
 MOST_STRESS_RESULTS = 30

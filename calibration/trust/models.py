@@ -5,8 +5,8 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
 
-from judgegov.access.models import User, Workspace
-from judgegov.db import append_only
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.db import append_only
 from review.judges.models import Judge, ScopeEntry
 
 # Audits are drawn in the order of their reviews' ids, or given a place from the same sequence, so one number marks

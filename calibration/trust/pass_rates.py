@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from calibration.stats.pass_rate import PassRate, Stratum, true_pass_rate
 from calibration.stats.rates import Rate, rate
 from calibration.trust.labels import DRAWN, SAMPLED, flag, with_labels
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 
 MOST_GENERATORS = 50
 

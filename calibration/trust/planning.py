@@ -14,12 +14,12 @@ from calibration.trust.evidence import Evidence, load_evidence
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, progress_of
 from calibration.trust.slices import cases_of, certifiable, impacts_of, is_rejection, name_of
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.db import Lock, lock
-from judgegov.errors import Refused
-from judgegov.policies.actions import revise
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.db import Lock, lock
+from judgegov.base.errors import Refused
+from judgegov.base.policies.actions import revise
+from judgegov.base.policies.queries import current
 from review.capacity.measure import recent_pace
 from review.decisions.policy import AuditRate, RoutingPolicy
 from review.decisions.rules import audit_probability

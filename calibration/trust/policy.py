@@ -2,7 +2,7 @@ from pydantic import Field
 
 from calibration.stats.certification import Target
 from calibration.trust.slices import is_rejection
-from judgegov.policies.schema import Policy
+from judgegov.base.policies.schema import Policy
 from review.decisions.slices import Slice
 
 

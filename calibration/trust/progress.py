@@ -13,8 +13,8 @@ from calibration.trust.evidence import Audit, Evidence, count
 from calibration.trust.models import Block, Certificate, Declaration
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.slices import at_confidence, cases_of, certifiable, verdicts_of
-from judgegov.access.models import Workspace
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.policies.queries import current
 from review.decisions.slices import Slice
 
 

@@ -11,9 +11,9 @@ from calibration.stats.certification import CONFIDENCE_GRID
 from calibration.stats.weighted import WeightedShare, weighted_share
 from calibration.trust.history import History, gold_history, traffic_history
 from calibration.trust.policy import TrustPolicy
-from judgegov.access.models import Workspace
-from judgegov.errors import Refused
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import Refused
+from judgegov.base.policies.queries import current
 from review.calls.queries import mean_call_cost
 from review.capacity.measure import recent_pace
 from review.cases.records import Name

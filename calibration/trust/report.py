@@ -10,7 +10,7 @@ from calibration.trust.statement import NextStep, TrustStatement, authority_of, 
 from calibration.trust.summary import Figures
 from calibration.trust.trends import Trends
 from calibration.trust.trust_map import TrustMap
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 
 
 class TrustReport(BaseModel):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from calibration.stats.certification import CONFIDENCE_GRID
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.decisions.slices import Dimension, Slice, Traits
 from review.judges.authority import DEFAULT_IMPACTS
 

@@ -12,8 +12,8 @@ from calibration.governance.attention import LAPSE_WARNING, attention
 from calibration.trust.certificates import WARNING
 from calibration.trust.summary import LONGEST_AGE, Figures
 from calibration.trust.trust_map import MappedSlice, Rejections, TrustMap
-from judgegov.access.models import Workspace
-from judgegov.web.templatetags.ui import percent
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui.templatetags.ui import percent
 from review.judges.models import Grant, Judge, Suspension
 from review.judges.queries import grant_in_force, live_judge, open_suspension
 

@@ -26,9 +26,9 @@ from calibration.trust.pass_rates import PassRates, pass_rates
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.trends import Trends, trends
 from calibration.trust.trust_map import TrustMap, draw_map
-from judgegov.access.models import Workspace
-from judgegov.audit.models import Event
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.audit.models import Event
+from judgegov.base.policies.queries import current
 from review.decisions.models import Routing
 from review.decisions.waiting import decide_waiting, extend_sample
 from review.labeling.models import Review

@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from calibration.trust.models import Summary
 from calibration.trust.summary import act_on_audits, is_small, is_stale, refresh
-from judgegov.access.models import Workspace
-from judgegov.jobs import job
+from judgegov.base.access.models import Workspace
+from judgegov.base.jobs import job
 
 logger = logging.getLogger(__name__)
 

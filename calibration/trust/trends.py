@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from calibration.stats.weighted import WeightedShare, weighted_share
 from calibration.trust.labels import DRAWN, SAMPLED, flag, with_labels
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.calls.failures import UNHEARD
 from review.judges.models import Judgment
 from review.reasons import Reason

@@ -1,10 +1,10 @@
 from calibration.api import trust as trust_api
 from calibration.trust.policy import TrustPolicy
 from calibration.web.trust import annotator, overview, pass_rates, planning, replay, slices
-from judgegov.access.roles import GOVERN, MANAGE, OWN_RISK, READ
-from judgegov.api.views import endpoint
-from judgegov.site.policies import policy_endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import GOVERN, MANAGE, OWN_RISK, READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.policies.api import policy_endpoint
+from judgegov.base.ui.pages import page
 
 urlpatterns = [
     page("judges/<int:pk>/annotator/", annotator.annotator, name="judge-annotator", get=READ),

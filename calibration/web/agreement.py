@@ -13,10 +13,9 @@ from calibration.agreement.queries import disagreements
 from calibration.agreement.ratings import original_ratings
 from calibration.agreement.report import AgreementReport, SliceAgreement, agreement_report
 from calibration.stats.agreement import LOW_CONSENSUS_ALPHA
-from judgegov.access.models import Workspace
-from judgegov.web import charts
-from judgegov.web.pages import Request, errors_on
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.criteria.queries import published_versions
 
 HEAT_MAP_RATERS = 12

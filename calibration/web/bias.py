@@ -24,12 +24,11 @@ from calibration.bias.queries import (
 )
 from calibration.bias.report import BiasFigure, BiasReport
 from calibration.gold.queries import find_version, latest_versions
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, can
-from judgegov.errors import Refused
-from judgegov.web import charts
-from judgegov.web.pages import Request, back, errors_on
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, can
+from judgegov.base.errors import Refused
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request, back, errors_on, paginate
 from review.calls.queries import batches_with_progress
 from review.judges.models import Judge
 from review.judges.queries import get_judge, judges_of

@@ -14,10 +14,9 @@ from calibration.runs.queries import calibrations_of, candidates_tried, waiting_
 from calibration.runs.wording import TITLES, conclusion, model_changed, outages
 from calibration.stats.promotion import Decision
 from calibration.stats.scoring import CASES_BEHIND, Observation
-from judgegov.access.models import Workspace
-from judgegov.errors import NotFound
-from judgegov.web.pages import Request, errors_on
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import NotFound
+from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.calls.queries import batches_with_progress, other_model
 from review.cases.models import Case, CaseText
 from review.judges.queries import find_judge, judges_of

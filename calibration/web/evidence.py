@@ -10,12 +10,12 @@ from django.shortcuts import render
 from calibration.evidence.log import EventFilter, events_of
 from calibration.evidence.packing import pack_name, write_pack
 from calibration.evidence.timeline import KINDS, LONGEST, timeline
-from calibration.web.governance.forms import DayInput, JudgeField, PeriodForm
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.audit.verification import take_checkpoint
-from judgegov.web.pages import Request, errors_on
-from judgegov.web.paging import paginate
+from calibration.web.governance.forms import JudgeField, PeriodForm
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.audit.verification import take_checkpoint
+from judgegov.base.ui.forms import DayInput
+from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.judges.models import Judge
 from review.judges.queries import live_judge
 

@@ -10,10 +10,9 @@ from django.template.defaultfilters import pluralize
 from calibration.agreement import checks
 from calibration.agreement.models import KnownAnswer, RaterCheck
 from calibration.agreement.policy import CheckPolicy
-from judgegov.access.models import Workspace
-from judgegov.policies.queries import current
-from judgegov.web.pages import Request, errors_on
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.policies.queries import current
+from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.queue.queries import reviewer_domains
 
 

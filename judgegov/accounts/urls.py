@@ -1,7 +1,7 @@
 from django.urls import path
 
+from judgegov.base.ui.pages import site_page
 from judgegov.site import accounts, sign_in
-from judgegov.web.pages import site_page
 
 urlpatterns = [
     path("join/<slug:secret>/", sign_in.invitation, name="invitation"),

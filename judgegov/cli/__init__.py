@@ -14,8 +14,8 @@ from django.core import management
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
+from judgegov.base.errors import Refused
 from judgegov.cli import commands
-from judgegov.errors import Refused
 from judgegov.runtime import COLLECT_AFTER_OBJECTS, database
 
 NEED_NO_DATABASE = {"check", "collectstatic", "diffsettings", "findstatic", "spectacular"}

@@ -2,7 +2,7 @@
 
 import click
 
-from judgegov.access.roles import OPERATOR, get_workspace
+from judgegov.base.access.roles import OPERATOR, get_workspace
 
 workspace_option = click.option(
     "--workspace",

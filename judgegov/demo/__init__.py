@@ -3,10 +3,10 @@
 from django.db import transaction
 from django.utils.crypto import salted_hmac
 
-from judgegov.access.actions import add_user
-from judgegov.access.models import Role, Workspace
-from judgegov.access.roles import OPERATOR
-from judgegov.db import Lock, lock
+from judgegov.base.access.actions import add_user
+from judgegov.base.access.models import Role, Workspace
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.db import Lock, lock
 from judgegov.demo import comparison, groundedness
 from judgegov.demo.stage import SIMULATED_RATERS, account_name, simulation
 

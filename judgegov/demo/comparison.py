@@ -8,8 +8,8 @@ from calibration.governance.fixed_sets import choose_fixed_set
 from calibration.governance.restart import request_restart, restart_status, sign_restart, start_restart_audit
 from calibration.governance.upkeep import advance_workspace
 from calibration.trust.summary import refresh
-from judgegov.access.models import Role
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.models import Role
+from judgegov.base.access.roles import OPERATOR
 from judgegov.demo.cases import Known, Record, dice, patterned, written
 from judgegov.demo.stage import DAYS, Clock, Stage
 from review.decisions.policy import RoutingPolicy

@@ -14,7 +14,7 @@ from calibration.governance.fixed_sets import choose_fixed_set
 from calibration.governance.vendors import record_terms
 from calibration.trust.actions import add_to_scope, certificates_of, declare_slice
 from calibration.trust.summary import act_on_audits, refresh
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.roles import OPERATOR
 from judgegov.demo.cases import Known, Record, dice, patterned, written
 from judgegov.demo.stage import DAYS, GOLD, Clock, Stage
 from review.cases.queries import find_case

@@ -20,11 +20,11 @@ from calibration.governance.policy import GovernancePolicy
 from calibration.governance.recorded_runs import receive_run
 from calibration.runs.actions import calibrate
 from calibration.runs.policy import PromotionPolicy
-from judgegov.access.actions import find_user, set_roles
-from judgegov.access.models import Role, Workspace
-from judgegov.access.roles import OPERATOR, Actor, Channel
+from judgegov.base.access.actions import find_user, set_roles
+from judgegov.base.access.models import Role, Workspace
+from judgegov.base.access.roles import OPERATOR, Actor, Channel
+from judgegov.base.policies.actions import revise
 from judgegov.demo.cases import Known, Record, dice
-from judgegov.policies.actions import revise
 from review.cases.records import LabelRecord, Row
 from review.decisions import routing
 from review.decisions.reviewing import adjudicate, submit_rating

@@ -11,9 +11,9 @@ from django.conf import settings
 from django.db import connection
 from psycopg.conninfo import make_conninfo
 
-from judgegov.access.models import User, Workspace
-from judgegov.audit.actions import seal
-from judgegov.errors import Refused
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.audit.actions import seal
+from judgegov.base.errors import Refused
 from judgegov.runtime import database, programs
 from judgegov.runtime.models import JobStatus
 from review.privacy import journal

@@ -10,8 +10,8 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
-from judgegov import jobs
-from judgegov.errors import Refused
+from judgegov.base import jobs
+from judgegov.base.errors import Refused
 from judgegov.runtime import schema
 from judgegov.runtime.postgres import Cluster
 

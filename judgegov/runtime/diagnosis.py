@@ -15,9 +15,9 @@ from django.core.mail import get_connection
 from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
 
-from judgegov import jobs
+from judgegov.base import jobs
+from judgegov.base.errors import Refused
 from judgegov.celery import app
-from judgegov.errors import Refused
 from judgegov.runtime import database, programs
 from judgegov.runtime.metrics import sealing_lag_seconds
 from judgegov.runtime.models import JobStatus

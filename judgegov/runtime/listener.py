@@ -6,7 +6,7 @@ import socket
 
 import psutil
 
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 
 
 class Listener:

@@ -7,8 +7,8 @@ from django.utils import timezone
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from judgegov.access.models import Workspace
-from judgegov.audit.models import Unsealed
+from judgegov.base.access.models import Workspace
+from judgegov.base.audit.models import Unsealed
 from judgegov.runtime.models import JobStatus
 from judgegov.webhooks.models import Message
 from review.calls.models import OPEN, Call

@@ -15,7 +15,7 @@ from typing import Any, TextIO
 import psutil
 import psycopg
 
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 from judgegov.runtime import home, programs
 
 SERVER_OPTIONS = {

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from glob import glob
 from pathlib import Path
 
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 
 OLDEST_MAJOR = 15
 USUAL_FOLDERS = (

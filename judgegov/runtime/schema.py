@@ -7,7 +7,7 @@ from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 
 
 def update() -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from django.conf import settings
 
 import judgegov
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 from judgegov.runtime import database
 
 logger = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from judgegov.jobs import job
+from judgegov.base.jobs import job
 
 PULSE = timedelta(seconds=10)
 

@@ -7,7 +7,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 from judgegov.runtime import database
 from judgegov.runtime.metrics import Metrics
 

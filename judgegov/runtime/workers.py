@@ -13,7 +13,7 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.conf import settings
 from django.utils import timezone
 
-from judgegov import jobs
+from judgegov.base import jobs
 from judgegov.celery import app
 from judgegov.runtime import database
 from judgegov.runtime.models import JobStatus

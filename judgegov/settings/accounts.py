@@ -18,20 +18,20 @@ ANONYMOUS_USER_NAME = None
 # Guardian stores the roles, but its backend would let superusers pass: `access.roles` decides instead.
 SILENCED_SYSTEM_CHECKS = ["guardian.W001"]
 
-ACCOUNT_ADAPTER = "judgegov.access.adapters.AccountAdapter"
+ACCOUNT_ADAPTER = "judgegov.base.access.adapters.AccountAdapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_CHANGE_EMAIL = True
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[judgegov] "
 ACCOUNT_SESSION_REMEMBER = True
-ACCOUNT_PASSWORD_RESET_TOKEN_GENERATOR = "judgegov.access.password_links.PasswordLinks"
+ACCOUNT_PASSWORD_RESET_TOKEN_GENERATOR = "judgegov.base.access.password_links.PasswordLinks"
 ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
 ACCOUNT_REAUTHENTICATION_TIMEOUT = 300
 ALLAUTH_TRUSTED_PROXY_COUNT = _env.int("JUDGEGOV_PROXY_COUNT", 0)
 MFA_TOTP_ISSUER = "judgegov"
 MFA_ALLOW_UNVERIFIED_EMAIL = True
 
-SOCIALACCOUNT_ADAPTER = "judgegov.access.adapters.ProviderAdapter"
+SOCIALACCOUNT_ADAPTER = "judgegov.base.access.adapters.ProviderAdapter"
 if _issuer := _env.str("JUDGEGOV_OIDC_ISSUER", ""):
     _provider = {
         "provider_id": "sso",

@@ -10,10 +10,10 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 INSTALLED_APPS = [
     "judgegov.runtime",
-    "judgegov.audit",
-    "judgegov.access",
-    "judgegov.policies",
-    "judgegov.inbox",
+    "judgegov.base.audit",
+    "judgegov.base.access",
+    "judgegov.base.policies",
+    "judgegov.base.inbox",
     "judgegov.webhooks",
     "judgegov.transfer",
     "review.criteria",
@@ -82,14 +82,14 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "judgegov.web.shell.context",
+                "judgegov.base.ui.shell.context",
             ],
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
-                "judgegov.web.templatetags.casetext",
-                "judgegov.web.templatetags.charts",
-                "judgegov.web.templatetags.ui",
+                "judgegov.base.ui.templatetags.casetext",
+                "judgegov.base.ui.templatetags.charts",
+                "judgegov.base.ui.templatetags.ui",
             ],
         },
     }
@@ -114,14 +114,14 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 100 * 1024 * 1024
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["judgegov.api.authentication.BearerToken"],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["judgegov.base.api.authentication.BearerToken"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_THROTTLE_CLASSES": ["judgegov.api.throttling.OperatorLimit"],
-    "DEFAULT_PARSER_CLASSES": ["judgegov.api.parsing.JSONParser"],
+    "DEFAULT_THROTTLE_CLASSES": ["judgegov.base.api.authentication.OperatorLimit"],
+    "DEFAULT_PARSER_CLASSES": ["judgegov.base.api.parsing.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PAGINATION_CLASS": "judgegov.api.pagination.Cursor",
-    "DEFAULT_SCHEMA_CLASS": "judgegov.api.schema.Schema",
-    "EXCEPTION_HANDLER": "judgegov.api.errors.handle",
+    "DEFAULT_PAGINATION_CLASS": "judgegov.base.api.pagination.Cursor",
+    "DEFAULT_SCHEMA_CLASS": "judgegov.base.api.schema.Schema",
+    "EXCEPTION_HANDLER": "judgegov.base.api.errors.handle",
 }
 
 SPECTACULAR_SETTINGS = {

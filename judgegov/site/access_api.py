@@ -8,13 +8,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.access.actions import find_user
-from judgegov.access.invitations import invite
-from judgegov.access.models import Role, Token, Workspace
-from judgegov.access.queries import members_of
-from judgegov.access.roles import require_site_admin, workspaces_for
-from judgegov.access.tokens import revoke_token
-from judgegov.api.views import SiteView, WorkspaceView
+from judgegov.base.access.actions import find_user
+from judgegov.base.access.invitations import invite
+from judgegov.base.access.models import Role, Token, Workspace
+from judgegov.base.access.queries import members_of
+from judgegov.base.access.roles import require_site_admin, workspaces_for
+from judgegov.base.access.tokens import revoke_token
+from judgegov.base.api.views import SiteView, WorkspaceView
 from review.criteria.table import build_table
 from review.decisions.policy import RoutingPolicy
 from review.setup import create_workspace

@@ -10,13 +10,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
 
-from judgegov.access.accounts import password_link
-from judgegov.access.models import Token, User
-from judgegov.access.reauthentication import provider_proof_is_fresh, where_to_prove
-from judgegov.access.roles import require_site_admin
-from judgegov.access.tokens import create_token, revoke_token
-from judgegov.web.pages import Request
-from judgegov.web.paging import paginate
+from judgegov.base.access.accounts import password_link
+from judgegov.base.access.models import Token, User
+from judgegov.base.access.reauthentication import provider_proof_is_fresh, where_to_prove
+from judgegov.base.access.roles import require_site_admin
+from judgegov.base.access.tokens import create_token, revoke_token
+from judgegov.base.ui.pages import Request, paginate
 from review.staffing import change_active
 
 

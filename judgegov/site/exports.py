@@ -11,12 +11,12 @@ from rest_framework import request as api
 from rest_framework import serializers
 
 from calibration.gold.queries import find_version, latest_versions
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.api.views import WorkspaceView
-from judgegov.errors import Refused
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.api.views import WorkspaceView
+from judgegov.base.errors import Refused
+from judgegov.base.ui.pages import Request
 from judgegov.transfer.exporting import SUBJECTS, Export, explanation, recent_exports
-from judgegov.web.pages import Request
 from review.formats.writing import MEDIA_TYPES
 
 DESCRIPTIONS = {

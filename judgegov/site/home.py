@@ -3,10 +3,10 @@ from collections.abc import Iterator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, can, workspaces_for
-from judgegov.web.pages import Request
-from judgegov.web.shell import Banner, banner_source
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, can, workspaces_for
+from judgegov.base.ui.pages import Request
+from judgegov.base.ui.shell import Banner, banner_source
 
 # Each role lands on its own work.
 LANDING = [

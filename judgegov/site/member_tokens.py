@@ -10,13 +10,13 @@ from rest_framework import serializers
 from rest_framework.request import Request as ApiRequest
 from rest_framework.response import Response
 
-from judgegov.access.accounts import replace_pipeline_token, revoke_member_token
-from judgegov.access.models import Token, User, Workspace
-from judgegov.access.queries import members_of
-from judgegov.access.tokens import working_tokens
-from judgegov.api.views import WorkspaceView
+from judgegov.base.access.accounts import replace_pipeline_token, revoke_member_token
+from judgegov.base.access.models import Token, User, Workspace
+from judgegov.base.access.queries import members_of
+from judgegov.base.access.tokens import working_tokens
+from judgegov.base.api.views import WorkspaceView
+from judgegov.base.ui.pages import Request
 from judgegov.site.members import show_member
-from judgegov.web.pages import Request
 
 
 def replace(request: Request, workspace: Workspace, pk: int) -> HttpResponse:

@@ -5,14 +5,14 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from judgegov.access.accounts import add_pipeline
-from judgegov.access.actions import find_user
-from judgegov.access.invitations import invite, open_invitations, withdraw_invitation
-from judgegov.access.models import Role, Workspace
-from judgegov.access.queries import known_to_former_admins, members_of
-from judgegov.access.roles import Actor
-from judgegov.access.tokens import working_tokens
-from judgegov.web.pages import Request, errors_on
+from judgegov.base.access.accounts import add_pipeline
+from judgegov.base.access.actions import find_user
+from judgegov.base.access.invitations import invite, open_invitations, withdraw_invitation
+from judgegov.base.access.models import Role, Workspace
+from judgegov.base.access.queries import known_to_former_admins, members_of
+from judgegov.base.access.roles import Actor
+from judgegov.base.access.tokens import working_tokens
+from judgegov.base.ui.pages import Request, errors_on
 from review.staffing import change_roles
 
 DUTIES = {

@@ -12,12 +12,12 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from judgegov.access.invitations import accept_invitation, find_invitation
-from judgegov.access.models import Role, User
-from judgegov.access.roles import Actor, Channel
-from judgegov.audit.actions import record
-from judgegov.errors import NotFound
-from judgegov.web.pages import errors_on
+from judgegov.base.access.invitations import accept_invitation, find_invitation
+from judgegov.base.access.models import Role, User
+from judgegov.base.access.roles import Actor, Channel
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import NotFound
+from judgegov.base.ui.pages import errors_on
 
 
 class NewAccountForm(forms.Form):

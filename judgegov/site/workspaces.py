@@ -4,10 +4,10 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.text import slugify
 
-from judgegov.access.actions import set_roles
-from judgegov.access.models import Role, Workspace
-from judgegov.access.roles import require_site_admin, workspaces_for
-from judgegov.web.pages import Request, errors_on
+from judgegov.base.access.actions import set_roles
+from judgegov.base.access.models import Role, Workspace
+from judgegov.base.access.roles import require_site_admin, workspaces_for
+from judgegov.base.ui.pages import Request, errors_on
 from review.criteria.table import parse_table
 from review.decisions.policy import RoutingPolicy
 from review.judges.queries import auto_pass, live_judge

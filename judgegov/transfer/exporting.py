@@ -10,13 +10,13 @@ from django.utils import timezone
 
 from calibration.gold.models import GoldVersion
 from calibration.gold.queries import expert_reasons, lost_cases, require_unsealed, usable_cases
-from judgegov.access.models import User, Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.audit.models import Event
-from judgegov.db import any_of
-from judgegov.errors import Refused
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.audit.models import Event
+from judgegov.base.db import any_of
+from judgegov.base.errors import Refused
 from judgegov.transfer import stored_records as stored
 from judgegov.transfer.stored_records import Record, Releases
 from review.cases.models import Case, Purpose, has_right, readable

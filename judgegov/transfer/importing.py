@@ -2,9 +2,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from calibration.gold.admission import freeze_imported
 from calibration.gold.models import GoldSet
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.errors import Refused
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.errors import Refused
 from review.cases.records import Problem, Row
 from review.intake.actions import import_records
 from review.intake.options import ImportResult

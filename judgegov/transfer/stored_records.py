@@ -7,8 +7,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.db import any_of
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
 from review.cases.models import Attestation, Case, Purpose
 from review.decisions.models import Routing
 from review.judges.models import Judge, Judgment, JudgmentText

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from judgegov.jobs import job, wake
+from judgegov.base.jobs import job, wake
 from judgegov.transfer import upload_runs
 from review.uploads.actions import discard_abandoned
 

@@ -11,9 +11,9 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from judgegov.access.roles import Ability, Actor, Channel, require
-from judgegov.audit.actions import record
-from judgegov.errors import Refused
+from judgegov.base.access.roles import Ability, Actor, Channel, require
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Refused
 from judgegov.transfer.importing import import_rows
 from review.cases.records import Problem, printable
 from review.formats.reading import Reading

@@ -5,12 +5,12 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record, seal
-from judgegov.errors import Refused
-from judgegov.jobs import wake
-from judgegov.outbound import require_allowed
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record, seal
+from judgegov.base.errors import Refused
+from judgegov.base.jobs import wake
+from judgegov.base.outbound import require_allowed
 from judgegov.webhooks import delivery, feed, tasks
 from judgegov.webhooks.models import TEST_TOPIC, Message, Topic, Webhook, new_secret
 

@@ -8,11 +8,11 @@ import standardwebhooks
 from django.db import transaction
 from django.utils import timezone
 
-from judgegov.access.roles import SYSTEM, Ability
-from judgegov.audit.actions import record
-from judgegov.errors import Refused
-from judgegov.inbox.actions import notify
-from judgegov.outbound import require_allowed
+from judgegov.base.access.roles import SYSTEM, Ability
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Refused
+from judgegov.base.inbox.actions import notify
+from judgegov.base.outbound import require_allowed
 from judgegov.webhooks.feed import FAILURE_NOTICE
 from judgegov.webhooks.models import TEST_TOPIC, Attempt, Message, Webhook
 

@@ -13,10 +13,10 @@ from django.db.models import Max, Q
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from judgegov.audit.digests import from_ranges
-from judgegov.audit.models import Link
-from judgegov.db import any_of
-from judgegov.inbox.models import Notice
+from judgegov.base.audit.digests import from_ranges
+from judgegov.base.audit.models import Link
+from judgegov.base.db import any_of
+from judgegov.base.inbox.models import Notice
 from judgegov.webhooks.models import Message, Topic, Webhook
 from review.decisions.models import Change, Decision
 

@@ -9,7 +9,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.cases.models import Case
 
 

@@ -1,7 +1,7 @@
 from django.db.models import Count, Q, QuerySet
 
-from judgegov.access.models import Workspace
-from judgegov.errors import NotFound
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import NotFound
 from judgegov.webhooks.models import Message, Webhook
 
 

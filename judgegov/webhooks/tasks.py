@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from judgegov.jobs import job
+from judgegov.base.jobs import job
 from judgegov.webhooks import delivery, feed
 
 

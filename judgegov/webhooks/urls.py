@@ -1,7 +1,7 @@
-from judgegov.access.roles import ADMINISTER
-from judgegov.api.views import endpoint
+from judgegov.base.access.roles import ADMINISTER
+from judgegov.base.api.views import endpoint
+from judgegov.base.ui.pages import page
 from judgegov.site.webhooks import api, pages
-from judgegov.web.pages import page
 
 urlpatterns = [
     page("webhooks/", pages.webhooks, name="webhooks", get=ADMINISTER, post=ADMINISTER),

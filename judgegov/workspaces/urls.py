@@ -1,7 +1,7 @@
-from judgegov.access.roles import ADMINISTER, MEMBER, READ
-from judgegov.api.views import endpoint
+from judgegov.base.access.roles import ADMINISTER, MEMBER, READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.ui.pages import page, site_page
 from judgegov.site import access_api, home, member_tokens, members, workspaces
-from judgegov.web.pages import page, site_page
 
 urlpatterns = [
     site_page("", home.home, name="home"),

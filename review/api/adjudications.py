@@ -3,13 +3,14 @@
 from datetime import datetime
 from typing import Literal
 
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
+from judgegov.base.api.pagination import PAGING, Linked
+from judgegov.base.api.parsing import parse
+from judgegov.base.api.views import WorkspaceView
 from review.api.assignments import ShownCase
 from review.criteria.table import Criterion
 from review.decisions.reviewing import adjudicate
@@ -19,12 +20,6 @@ from review.labeling.assignments import material_for
 from review.labeling.notes import decline_adjudication
 
 TAGS = ["Adjudication"]
-PAGING = [OpenApiParameter("cursor", str), OpenApiParameter("limit", int)]
-
-
-class Linked(BaseModel):
-    next: str | None
-    previous: str | None
 
 
 class SplitReview(BaseModel):

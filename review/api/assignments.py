@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
+from judgegov.base.api.parsing import parse
+from judgegov.base.api.views import WorkspaceView
 from review.cases.records import Message
 from review.criteria.table import Criterion
 from review.decisions.reviewing import submit_rating

@@ -8,10 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
-from judgegov.db import any_of
-from review.api.adjudications import PAGING, Linked
+from judgegov.base.api.pagination import PAGING, Linked
+from judgegov.base.api.parsing import parse
+from judgegov.base.api.views import WorkspaceView
+from judgegov.base.db import any_of
 from review.api.judges import TAGS
 from review.calls.batches import resume_batch, stop_batch
 from review.calls.models import Batch, CallText

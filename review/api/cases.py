@@ -8,10 +8,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
-from judgegov.db import any_of
-from judgegov.errors import Refused
+from judgegov.base.api.parsing import parse
+from judgegov.base.api.views import WorkspaceView
+from judgegov.base.db import any_of
+from judgegov.base.errors import Refused
 from review.api.case_shapes import (
     CasePage,
     CasesAccepted,

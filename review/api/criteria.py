@@ -6,9 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
-from judgegov.errors import NotFound
+from judgegov.base.api.parsing import parse
+from judgegov.base.api.views import WorkspaceView
+from judgegov.base.errors import NotFound
 from review.cases.queries import find_case
 from review.criteria import actions
 from review.criteria.compare import CriterionChange, compare

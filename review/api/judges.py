@@ -1,7 +1,7 @@
 """Judges: list, make, try, and change their role and limits."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from django.db import transaction
 from drf_spectacular.utils import extend_schema
@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
-from review.api.adjudications import PAGING, Linked
+from judgegov.base.api.pagination import PAGING, Linked
+from judgegov.base.api.parsing import Id, parse
+from judgegov.base.api.views import WorkspaceView
 from review.calls.actions import TRIAL_CASES, create_judge, set_limits, try_draft
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.queries import limits_of
@@ -24,7 +24,6 @@ from review.judges.queries import get_judge, judges_of
 
 TAGS = ["Judges"]
 Mode = Literal["live", "panel", "shadow", "retired"]
-Id = Annotated[int, Field(ge=1, lt=2**63)]
 
 
 class NewJudge(JudgeDefinition):

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 from django.db.models import Count
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
-from judgegov.policies.queries import current
-from review.api.adjudications import PAGING, Linked
+from judgegov.base.api.pagination import PAGING, Linked
+from judgegov.base.api.parsing import Body, parse
+from judgegov.base.api.views import WorkspaceView
+from judgegov.base.policies.queries import current
 from review.cases.models import Attestation, Case
 from review.cases.policy import DataPolicy
 from review.cases.queries import find_case
@@ -31,10 +31,6 @@ Moment = Annotated[
 ]
 Texts = Annotated[list[Annotated[str, Field(max_length=MAX_BY_HAND)]], Field(max_length=200)]
 DryRun = Annotated[bool, Field(description="Only say what would happen.")]
-
-
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid")
 
 
 class RightsGrant(Body):

@@ -7,8 +7,8 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
+from judgegov.base.api.parsing import parse
+from judgegov.base.api.views import WorkspaceView
 from review.capacity.forecast import STEPS_PER_DAY
 from review.capacity.measure import DAY
 from review.capacity.plan import Scenario, current_plan

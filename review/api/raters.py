@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
-from review.api.adjudications import PAGING, Linked
+from judgegov.base.api.pagination import PAGING, Linked
+from judgegov.base.api.parsing import parse
+from judgegov.base.api.views import WorkspaceView
 from review.api.assignments import TAGS
 from review.cases.records import Name
 from review.labeling.domains import MAX_DOMAINS, domain_limits, limit_domains

@@ -8,9 +8,9 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.api.parsing import parse
-from judgegov.api.views import WorkspaceView
-from judgegov.errors import Refused
+from judgegov.base.api.parsing import parse
+from judgegov.base.api.views import WorkspaceView
+from judgegov.base.errors import Refused
 from review.uploads import actions
 from review.uploads.choices import ImportChoices
 from review.uploads.models import Upload

@@ -1,7 +1,7 @@
-from judgegov.access.roles import GOVERN, MANAGE, RATE, READ, READ_DECISIONS, SEND_CASES
-from judgegov.api.views import endpoint
-from judgegov.site.policies import policy_endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import GOVERN, MANAGE, RATE, READ, READ_DECISIONS, SEND_CASES
+from judgegov.base.api.views import endpoint
+from judgegov.base.policies.api import policy_endpoint
+from judgegov.base.ui.pages import page
 from review.api import cases as cases_api
 from review.cases.policy import DataPolicy
 from review.cases.tagging import HardTypePolicy

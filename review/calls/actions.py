@@ -5,11 +5,11 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.db import any_of
-from judgegov.errors import Refused
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import any_of
+from judgegov.base.errors import Refused
 from review.calls.asking import Answer
 from review.calls.batches import slots_for
 from review.calls.definitions import CallLimits, JudgeDefinition

@@ -6,11 +6,11 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.db import any_of, copy_rows
-from judgegov.errors import Conflict, Refused
-from judgegov.jobs import wake
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import any_of, copy_rows
+from judgegov.base.errors import Conflict, Refused
+from judgegov.base.jobs import wake
 from review.calls.models import OPEN, Batch, Call
 from review.calls.queries import Slot, settled_slots
 from review.cases.models import Case

@@ -5,9 +5,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from judgegov.access.models import Workspace
-from judgegov.errors import Refused
-from judgegov.outbound import is_loopback, require_allowed
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import Refused
+from judgegov.base.outbound import is_loopback, require_allowed
 from review.calls.keys import ALLOW_LIST, allowed_key_variables, key_problem
 from review.calls.models import Limits
 from review.calls.prompts import DEFAULT_INSTRUCTIONS

@@ -3,8 +3,8 @@
 import os
 import re
 
-from judgegov.errors import Refused
-from judgegov.outbound import address_of, is_loopback
+from judgegov.base.errors import Refused
+from judgegov.base.outbound import address_of, is_loopback
 from review.calls.failures import Cause, NoVerdict
 
 ALLOW_LIST = "JUDGEGOV_JUDGE_KEYS"

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from judgegov.db import any_of
-from judgegov.policies.queries import current
+from judgegov.base.db import any_of
+from judgegov.base.policies.queries import current
 from review.calls.asking import Asker
 from review.calls.failures import Cause, NoVerdict
 from review.calls.models import Call, Limits, Variant

@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from judgegov.access.models import User
+from judgegov.base.access.models import User
 from review.cases.models import UNCHECKED, Case, Erasable
 from review.judges.models import Judge, Judgment, Run
 

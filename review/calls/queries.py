@@ -4,10 +4,10 @@ from datetime import UTC
 from django.db.models import Avg, Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.db import any_of
-from judgegov.errors import NotFound
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.db import any_of
+from judgegov.base.errors import NotFound
 from review.calls.failures import UNHEARD
 from review.calls.models import Batch, Call, Limits
 from review.judges.judgments import Vote, load_votes

@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from judgegov.access.roles import SYSTEM, Ability, Actor
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.db import any_of, copy_rows
-from judgegov.inbox.actions import notify
+from judgegov.base.access.roles import SYSTEM, Ability, Actor
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import any_of, copy_rows
+from judgegov.base.inbox.actions import notify
 from review.calls.asking import Answer
 from review.calls.batches import finish_if_done
 from review.calls.failures import TRANSIENT, Cause, NoVerdict

@@ -18,9 +18,9 @@ from django.db import Error, connection
 from django.db.models import F, Min, QuerySet
 from django.utils import timezone
 
-from judgegov.access.roles import SYSTEM, Ability
-from judgegov.db import any_of
-from judgegov.inbox.actions import notify
+from judgegov.base.access.roles import SYSTEM, Ability
+from judgegov.base.db import any_of
+from judgegov.base.inbox.actions import notify
 from review.calls.asking import Answer, Asker
 from review.calls.batches import stop_batch
 from review.calls.failures import TRANSIENT, Cause, NoVerdict

@@ -4,8 +4,8 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from judgegov.access.roles import SYSTEM
-from judgegov.jobs import job, wake
+from judgegov.base.access.roles import SYSTEM
+from judgegov.base.jobs import job, wake
 from review.calls.batches import resume_batch
 from review.calls.models import OPEN, Batch, Call, Limits
 from review.calls.queries import limits_of, spent_today

@@ -3,10 +3,10 @@
 import random
 from collections.abc import Sequence
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.db import any_of
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.db import any_of
+from judgegov.base.policies.queries import current
 from review.calls.batches import call_row, enqueue, fill_missing, slots_for
 from review.calls.failures import Cause, NoVerdict
 from review.calls.models import Batch, Call

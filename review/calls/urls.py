@@ -1,6 +1,6 @@
-from judgegov.access.roles import MANAGE, READ
-from judgegov.api.views import endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import MANAGE, READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.ui.pages import page
 from review.api import calls as calls_api
 from review.api import judges as judges_api
 from review.web.judges import calls, editing, overview

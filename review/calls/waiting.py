@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from django.db.models import QuerySet
 
-from judgegov.access.models import Workspace
-from judgegov.db import any_of
-from judgegov.errors import Refused
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
+from judgegov.base.errors import Refused
 from review.calls.models import OPEN, Batch, Call
 from review.calls.queries import failures_among
 from review.calls.runner import POLL_SECONDS, serve

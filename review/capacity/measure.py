@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db.models import Count, Exists, Min, OuterRef, Sum
 from django.db.models.functions import Least, TruncHour
 
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.capacity.forecast import Waiting
 from review.decisions.models import Routing
 from review.labeling.models import Rating, Review, Seat

@@ -8,8 +8,8 @@ from statistics import fmean
 from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field
 
-from judgegov.access.models import Workspace
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.policies.queries import current
 from review.capacity.forecast import Forecast, Stream, Team, Waiting, forecast
 from review.capacity.measure import ASSUMED_HOURS, DAY, Pace, Traffic, recent_pace, recent_traffic, waiting_now
 from review.decisions.policy import RoutingPolicy

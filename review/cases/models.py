@@ -6,8 +6,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from judgegov.access.models import User, Workspace
-from judgegov.db import check_inserts
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.db import check_inserts
 
 
 class Impact(models.TextChoices):

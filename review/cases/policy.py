@@ -2,7 +2,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from judgegov.policies.schema import Policy
+from judgegov.base.policies.schema import Policy
 
 
 class DataPolicy(Policy):

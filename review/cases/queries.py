@@ -1,8 +1,8 @@
 from collections.abc import Iterable, Mapping
 
-from judgegov.access.models import Workspace
-from judgegov.db import any_of
-from judgegov.errors import NotFound
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
+from judgegov.base.errors import NotFound
 from review.cases.models import Case
 from review.cases.records import content_id
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from judgegov.policies.schema import Part, Policy
+from judgegov.base.policies.schema import Part, Policy
 from review.privacy import patterns
 from review.privacy.texts import texts_in
 

@@ -6,11 +6,11 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.db import Lock, lock
-from judgegov.errors import Conflict, NotFound, Refused
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import Lock, lock
+from judgegov.base.errors import Conflict, NotFound, Refused
 from review.criteria.models import CaseExample, CriteriaVersion
 from review.criteria.queries import EXAMPLE_TEXT, case_example_ids, current_criteria, current_draft
 from review.criteria.table import Table, build_table

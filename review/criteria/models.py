@@ -5,8 +5,8 @@ import pgtrigger
 from django.db import models
 from django.utils import timezone
 
-from judgegov.access.models import User, Workspace
-from judgegov.db import append_only
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.db import append_only
 from review.cases.models import Case, Erasable
 from review.criteria.table import Table
 

@@ -1,9 +1,9 @@
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, Channel, can
-from judgegov.errors import NotFound
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, Channel, can
+from judgegov.base.errors import NotFound
 from review.cases.models import Purpose, has_right
 from review.criteria.models import CaseExample, CriteriaVersion
 from review.criteria.table import Table

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 
 MAX_FILE_CHARACTERS = 1_000_000
 MAX_CRITERIA = 30

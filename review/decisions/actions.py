@@ -7,13 +7,13 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.db import Lock, any_of, lock
-from judgegov.errors import Conflict, Refused
-from judgegov.policies.queries import current, current_version
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import Lock, any_of, lock
+from judgegov.base.errors import Conflict, Refused
+from judgegov.base.policies.queries import current, current_version
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.decisions.escalation import put_to_people

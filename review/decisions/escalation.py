@@ -6,9 +6,9 @@ from functools import cache
 
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.db import any_of
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
+from judgegov.base.policies.queries import current
 from review.cases.models import Case, readable
 from review.decisions.policy import RoutingPolicy
 from review.labeling.deadlines import DeadlinePolicy, Terms, terms_for

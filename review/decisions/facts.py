@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from django.db.models import Q
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.db import any_of
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
+from judgegov.base.policies.queries import current
 from review.cases.models import Case
 from review.decisions.frozen import rules_digest
 from review.decisions.policy import RoutingPolicy

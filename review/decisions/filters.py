@@ -7,8 +7,8 @@ import django_filters as filters
 from django import forms
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
 from review.cases.models import Case, Impact
 from review.labeling.blindness import masked
 from review.labeling.models import Rating

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from judgegov.access.roles import Actor
-from judgegov.audit.actions import record
-from judgegov.db import any_of, copy_rows, reserve_ids
+from judgegov.base.access.roles import Actor
+from judgegov.base.audit.actions import record
+from judgegov.base.db import any_of, copy_rows, reserve_ids
 from review.decisions.models import Change, Decision, Routing
 
 

@@ -7,9 +7,9 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.audit.models import Event
-from judgegov.db import Lock, append_only, check_inserts
+from judgegov.base.access.models import Workspace
+from judgegov.base.audit.models import Event
+from judgegov.base.db import Lock, append_only, check_inserts
 from review.cases.models import UNCHECKED, Case
 from review.judges.models import Grant, Judge, Judgment
 from review.labeling.models import Resolution, Review

@@ -2,7 +2,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from judgegov.policies.schema import Part, Policy
+from judgegov.base.policies.schema import Part, Policy
 from review.decisions.slices import Dimension
 from review.judges.lineage import DEFAULT_LINEAGES, Lineage
 

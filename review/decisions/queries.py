@@ -4,7 +4,7 @@ from django.db import connection
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.cases.models import Case, readable
 from review.decisions.models import Routing
 from review.judges.queries import auto_pass

@@ -2,9 +2,9 @@
 
 from django.db import transaction
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.jobs import wake
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.jobs import wake
 from review.cases.records import LabelRecord
 from review.decisions.ledger import Ruling, enter
 from review.decisions.models import Routing

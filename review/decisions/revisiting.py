@@ -5,10 +5,10 @@ from itertools import groupby
 
 from django.db.models import Q
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM
-from judgegov.db import any_of
-from judgegov.policies.queries import as_of_version
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM
+from judgegov.base.db import any_of
+from judgegov.base.policies.queries import as_of_version
 from review.decisions.escalation import put_to_people
 from review.decisions.facts import Bench, load_facts
 from review.decisions.ledger import Ruling, enter

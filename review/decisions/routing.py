@@ -7,12 +7,12 @@ from typing import Any
 from django.db import connection, transaction
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.db import Lock, any_of, copy_rows, lock
-from judgegov.policies.queries import current_version
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import Lock, any_of, copy_rows, lock
+from judgegov.base.policies.queries import current_version
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.decisions.escalation import put_to_people

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.jobs import job
+from judgegov.base.access.models import Workspace
+from judgegov.base.jobs import job
 from review.decisions.models import Due
 from review.decisions.routing import route_due
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Prefetch
 
-from judgegov.access.roles import Ability, Actor, can
+from judgegov.base.access.roles import Ability, Actor, can
 from review.cases.models import Case
 from review.criteria.table import Table
 from review.decisions.models import Change, Decision, Routing

@@ -11,12 +11,12 @@ from django.db import transaction
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.db import any_of, reserve_ids
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import any_of, reserve_ids
+from judgegov.base.policies.queries import current
 from review.cases.models import readable
 from review.cases.queries import lock_cases
 from review.decisions.actions import route_held

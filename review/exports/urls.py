@@ -1,7 +1,7 @@
-from judgegov.access.roles import READ
-from judgegov.api.views import endpoint
+from judgegov.base.access.roles import READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.ui.pages import page
 from judgegov.site import exports
-from judgegov.web.pages import page
 
 urlpatterns = [
     page("export/", exports.exports, name="exports", get=READ),

@@ -1,6 +1,6 @@
-from judgegov.access.roles import MANAGE
-from judgegov.api.views import endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import MANAGE
+from judgegov.base.api.views import endpoint
+from judgegov.base.ui.pages import page
 from review.api import uploads as uploads_api
 from review.web import uploads
 

@@ -3,10 +3,10 @@ from collections.abc import Callable, Iterable, Iterator
 import orjson
 from django.db import transaction
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, can, require
-from judgegov.db import refresh_statistics
-from judgegov.errors import Forbidden
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, can, require
+from judgegov.base.db import refresh_statistics
+from judgegov.base.errors import Forbidden
 from review.cases.models import Case, CaseText
 from review.cases.records import Problem, Row, parse_record
 from review.decisions.models import Decision, Routing

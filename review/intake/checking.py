@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from judgegov.audit.digests import digest_of
+from judgegov.base.audit.digests import digest_of
 from review.cases.records import CaseRecord, Problem
 from review.criteria.fit import misfits
 from review.criteria.rules import is_complete

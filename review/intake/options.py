@@ -3,7 +3,7 @@ from collections.abc import MutableSequence, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 from review.cases.records import Problem
 
 MAX_PROBLEMS = 1000

@@ -9,14 +9,14 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.db import any_of
-from judgegov.errors import Refused
-from judgegov.policies.models import PolicyVersion
-from judgegov.policies.queries import current_version
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import any_of
+from judgegov.base.errors import Refused
+from judgegov.base.policies.models import PolicyVersion
+from judgegov.base.policies.queries import current_version
 from review.cases.models import Attestation, Case, Purpose, has_right, readable
 from review.cases.policy import DataPolicy
 from review.cases.records import CaseRecord

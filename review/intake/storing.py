@@ -8,13 +8,13 @@ from typing import Any
 from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.db import any_of, copy_rows, reserve_ids
-from judgegov.errors import Conflict
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import any_of, copy_rows, reserve_ids
+from judgegov.base.errors import Conflict
+from judgegov.base.policies.queries import current
 from review.calls.traffic import request_calls
 from review.cases.models import Case, CaseText
 from review.cases.queries import erased_under_another_id

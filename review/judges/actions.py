@@ -2,11 +2,11 @@ from typing import Any
 
 from django.db import IntegrityError, transaction
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.db import Lock, lock
-from judgegov.errors import Conflict, Refused
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import Lock, lock
+from judgegov.base.errors import Conflict, Refused
 from review.criteria.queries import current_criteria
 from review.judges.models import Fallback, Judge, JudgeState
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from judgegov.db import any_of, copy_rows, reserve_ids
+from judgegov.base.db import any_of, copy_rows, reserve_ids
 from review.cases.records import JudgmentRecord
 from review.cases.text import quotes_found
 from review.criteria.rules import derive_verdict, failed_critical, is_complete

@@ -3,8 +3,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from judgegov.access.models import User, Workspace
-from judgegov.db import append_only
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.db import append_only
 from review.cases.models import UNCHECKED, Case, Erasable, Impact
 from review.criteria.models import CriteriaVersion
 

@@ -1,8 +1,8 @@
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.errors import NotFound
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import NotFound
 from review.judges.models import Grant, Judge, JudgeState, Suspension
 
 

@@ -5,8 +5,8 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from judgegov.access.roles import Actor
-from judgegov.audit.actions import record
+from judgegov.base.access.roles import Actor
+from judgegov.base.audit.actions import record
 from review.judges.models import Judge, ScopeEntry
 
 

@@ -6,9 +6,9 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.errors import Conflict, Forbidden, NotFound
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.errors import Conflict, Forbidden, NotFound
 from review.cases.models import readable
 from review.labeling.answers import Answer
 from review.labeling.assignments import TEXT_GONE

@@ -9,10 +9,10 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.db import fetch_one
-from judgegov.errors import Conflict, NotFound
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.db import fetch_one
+from judgegov.base.errors import Conflict, NotFound
 from review.cases.models import readable
 from review.criteria.models import CriteriaVersion
 from review.criteria.queries import table_with_examples

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from django.db.models import Exists, OuterRef, Q
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, can, people_who_can
-from judgegov.db import any_of
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, can, people_who_can
+from judgegov.base.db import any_of
 from review.cases.models import Case
 from review.labeling.models import DomainLimit, Rating, Recusal, Review, Seat
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, people_who_can, require
-from judgegov.audit.actions import record
-from judgegov.db import Lock, lock
-from judgegov.errors import NotFound
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, people_who_can, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import Lock, lock
+from judgegov.base.errors import NotFound
 from review.labeling.models import DomainLimit, Seat
 from review.labeling.seats import release_seats
 

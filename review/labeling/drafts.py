@@ -2,9 +2,9 @@
 
 from django.db import transaction
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.errors import Conflict
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.errors import Conflict
 from review.labeling.adjudication import review_to_adjudicate
 from review.labeling.answers import Answer
 from review.labeling.assignments import own_seat

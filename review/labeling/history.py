@@ -7,8 +7,8 @@ from typing import Literal
 from django.db.models import QuerySet
 from pydantic import BaseModel, Field
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
 from review.labeling.blindness import masked_among, takes_amendments
 from review.labeling.models import Rating, Review
 from review.labeling.rules import other_side

@@ -8,8 +8,8 @@ from typing import Any
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.db import any_of, copy_rows, reserve_ids
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of, copy_rows, reserve_ids
 from review.cases.records import LabelRecord
 from review.criteria.models import CriteriaVersion
 from review.labeling.models import Rating, RatingText, Resolution, Review

@@ -4,11 +4,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.errors import Refused
-from judgegov.inbox.actions import notify
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Refused
+from judgegov.base.inbox.actions import notify
 from review.labeling.adjudication import review_to_adjudicate
 from review.labeling.answers import MAX_REASON
 from review.labeling.assignments import own_seat

@@ -4,12 +4,12 @@ from typing import Any
 
 from django.utils import timezone
 
-from judgegov.access.models import Role, Workspace
-from judgegov.access.queries import lacked_role_since
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.db import fetch_one
-from judgegov.errors import Conflict, NotFound, Refused
+from judgegov.base.access.models import Role, Workspace
+from judgegov.base.access.queries import lacked_role_since
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import fetch_one
+from judgegov.base.errors import Conflict, NotFound, Refused
 from review.cases.models import Case
 from review.cases.records import LabelRecord
 from review.criteria.fit import misfits

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.db import any_of, copy_rows, reserve_ids
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of, copy_rows, reserve_ids
 from review.cases.models import readable
 from review.criteria.queries import current_criteria
 from review.labeling.deadlines import IMPACT_PRIORITY, Terms

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 from review.cases.records import LabelRecord
 from review.criteria.rules import derive_verdict, failed_critical, is_complete
 from review.criteria.table import Table

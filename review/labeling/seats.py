@@ -6,11 +6,11 @@ from django.db import transaction
 from django.db.models import F, Func, QuerySet, Value
 from django.utils import timezone
 
-from judgegov.access.models import User, Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.db import Lock, fetch_one, lock
-from judgegov.errors import Conflict, NotFound
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import Lock, fetch_one, lock
+from judgegov.base.errors import Conflict, NotFound
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.labeling.models import DomainLimit, RaterHold, Recusal, Seat

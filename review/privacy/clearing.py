@@ -6,11 +6,11 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.errors import Conflict, Refused
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Conflict, Refused
+from judgegov.base.policies.queries import current
 from review.cases.models import Case
 from review.cases.queries import lock_cases
 from review.privacy.examples import rewrite_examples

@@ -8,12 +8,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.db import any_of, copy_rows
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import any_of, copy_rows
+from judgegov.base.policies.queries import current
 from review.cases.models import Case, CaseText
 from review.cases.queries import id_after_erasure
 from review.labeling.models import UNFINISHED, Review, Seat

@@ -6,8 +6,8 @@ import orjson
 from django.db.models import Value
 from django.db.models.functions import Replace
 
-from judgegov.access.models import Workspace
-from judgegov.db import any_of
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
 from review.calls.models import CallText
 from review.criteria.models import CaseExample
 from review.criteria.queries import EXAMPLE_TEXT

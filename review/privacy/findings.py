@@ -8,7 +8,7 @@ from typing import Any
 
 from django.apps import apps
 
-from judgegov.db import any_of
+from judgegov.base.db import any_of
 from review.cases.models import CaseText, Erasable
 from review.privacy.models import Clearance
 from review.privacy.redaction import redacted

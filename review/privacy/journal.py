@@ -10,8 +10,8 @@ from django.conf import settings
 from django.db.models import QuerySet
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from judgegov.db import any_of
-from judgegov.errors import Refused
+from judgegov.base.db import any_of
+from judgegov.base.errors import Refused
 from review.cases.models import Case
 
 PATH = settings.HOME / "erasures.jsonl"

@@ -2,8 +2,8 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
-from judgegov.access.models import User, Workspace
-from judgegov.db import append_only
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.db import append_only
 from review.cases.models import UNCHECKED, Case, Erasable
 
 

@@ -3,7 +3,7 @@ from typing import Self
 from django.conf import settings
 from pydantic import Field, model_validator
 
-from judgegov.policies.schema import Part, Policy
+from judgegov.base.policies.schema import Part, Policy
 from review.privacy.patterns import Pattern
 from review.privacy.scanner import Scanner
 

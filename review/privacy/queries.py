@@ -8,9 +8,9 @@ from django.db.models.expressions import RawSQL
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from judgegov.access.models import User, Workspace
-from judgegov.audit.models import Event
-from judgegov.policies.queries import current
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.audit.models import Event
+from judgegov.base.policies.queries import current
 from review.cases.models import Case, CaseText, Purpose, readable
 from review.privacy.detectors import KIND_LABELS
 from review.privacy.findings import Dossier

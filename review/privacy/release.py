@@ -7,9 +7,9 @@ from typing import Any
 from django.db.models import BooleanField, ExpressionWrapper
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.db import any_of
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
+from judgegov.base.policies.queries import current
 from review.cases.models import Case, Purpose, has_right, readable
 from review.privacy.findings import load_dossiers
 from review.privacy.policy import ScanPolicy

@@ -9,12 +9,12 @@ from django.db.models import Count, DateTimeField, ExpressionWrapper, F, Integer
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.errors import Conflict, Refused
-from judgegov.policies.actions import revise
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Conflict, Refused
+from judgegov.base.policies.actions import revise
+from judgegov.base.policies.queries import current
 from review.cases.models import Case, readable
 from review.cases.policy import DataPolicy
 from review.cases.queries import lock_cases

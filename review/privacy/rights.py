@@ -9,12 +9,12 @@ from django.db.models import Count, F, Func, Q, QuerySet, Value
 from django.utils import timezone
 from pydantic import BaseModel
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.db import any_of
-from judgegov.errors import Refused
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import any_of
+from judgegov.base.errors import Refused
 from review.cases.models import Attestation, Case, Purpose, has_right, readable
 from review.cases.queries import lock_cases
 from review.criteria.models import CaseExample

@@ -6,9 +6,9 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.db import any_of
-from judgegov.policies.queries import current, current_version
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
+from judgegov.base.policies.queries import current, current_version
 from review.cases.models import Case, CaseText
 from review.privacy.findings import load_dossiers, note_fields
 from review.privacy.models import Flag, ScanProgress

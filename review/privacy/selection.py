@@ -7,8 +7,8 @@ import orjson
 from django.db.models import Q, QuerySet
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from judgegov.access.models import Workspace
-from judgegov.errors import Refused
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import Refused
 from review.cases.models import Case, CaseText, Purpose
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)]

@@ -1,8 +1,8 @@
 import time
 from datetime import timedelta
 
-from judgegov.access.models import Workspace
-from judgegov.jobs import job
+from judgegov.base.access.models import Workspace
+from judgegov.base.jobs import job
 from review.privacy.erasure import erase_expired
 from review.privacy.scanning import scan_next
 

@@ -1,7 +1,7 @@
-from judgegov.access.roles import ADMINISTER, MANAGE, READ
-from judgegov.api.views import endpoint
-from judgegov.site.policies import policy_endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import ADMINISTER, MANAGE, READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.policies.api import policy_endpoint
+from judgegov.base.ui.pages import page
 from review.api import privacy as privacy_api
 from review.privacy.policy import ScanPolicy
 from review.web.privacy import case, workspace

@@ -8,13 +8,13 @@ from django.db.models import Case, F, IntegerField, Q, QuerySet, When
 from django.db.models.functions import Least
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor, people_who_can, require
-from judgegov.audit.actions import record
-from judgegov.audit.digests import to_ranges
-from judgegov.db import any_of
-from judgegov.errors import Refused
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, people_who_can, require
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import any_of
+from judgegov.base.errors import Refused
+from judgegov.base.policies.queries import current
 from review.cases.queries import lock_cases
 from review.labeling.deadlines import MAX_PRIORITY, DeadlinePolicy
 from review.labeling.models import Review, Seat

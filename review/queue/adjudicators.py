@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from django.core.cache import cache
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
 from review.labeling.adjudication import reviews_to_adjudicate
 from review.labeling.blindness import masked
 from review.labeling.models import Draft, Rating, Review

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, people_who_can
-from judgegov.inbox.actions import notify
-from judgegov.inbox.queries import last_notified
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, people_who_can
+from judgegov.base.inbox.actions import last_notified, notify
 from review.labeling.models import Rating, Review
 from review.queue.queries import backlog, due_soon
 

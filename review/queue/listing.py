@@ -11,9 +11,9 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.db import any_of
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.db import any_of
 from review.cases.models import Impact
 from review.decisions.models import Routing
 from review.labeling.blindness import masked, masked_among

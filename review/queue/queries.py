@@ -6,10 +6,10 @@ from django.db.models import Count, Exists, ExpressionWrapper, F, Min, OuterRef,
 from django.db.models.fields import DateTimeField
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, people_who_can
-from judgegov.db import any_of
-from judgegov.policies.queries import current
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, people_who_can
+from judgegov.base.db import any_of
+from judgegov.base.policies.queries import current
 from review.cases.models import readable
 from review.labeling.deadlines import DeadlinePolicy
 from review.labeling.models import UNFINISHED, DomainLimit, RaterHold, Rating, Recusal, Review, Seat

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
-from judgegov.access.models import Workspace
-from judgegov.jobs import job
+from judgegov.base.access.models import Workspace
+from judgegov.base.jobs import job
 from review.queue.actions import free_stranded_seats, raise_breached
 from review.queue.alerts import send_alerts
 

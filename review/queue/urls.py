@@ -1,7 +1,7 @@
-from judgegov.access.roles import MANAGE, READ
-from judgegov.api.views import endpoint
-from judgegov.site.policies import policy_endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import MANAGE, READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.policies.api import policy_endpoint
+from judgegov.base.ui.pages import page
 from review.api import queue as queue_api
 from review.labeling.deadlines import DeadlinePolicy
 from review.web import capacity, queue

@@ -1,6 +1,6 @@
-from judgegov.access.roles import ADJUDICATE, MANAGE, RATE, READ
-from judgegov.api.views import endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import ADJUDICATE, MANAGE, RATE, READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.ui.pages import page
 from review.api import adjudications as adjudications_api
 from review.api import assignments as assignments_api
 from review.api import raters as raters_api

@@ -1,6 +1,6 @@
-from judgegov.access.roles import MANAGE, READ
-from judgegov.site.policies import policy_endpoint
-from judgegov.web.pages import page
+from judgegov.base.access.roles import MANAGE, READ
+from judgegov.base.policies.api import policy_endpoint
+from judgegov.base.ui.pages import page
 from review.decisions.policy import RoutingPolicy
 from review.web import routed
 

@@ -3,7 +3,7 @@ from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from django.db.models import Q
 
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.cases.models import UNCHECKED, Case, Erasable
 
 

@@ -6,8 +6,8 @@ from django.db.models import F, Q, QuerySet, TextField
 from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.db import any_of
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
 from review.cases.models import Case, CaseText, readable
 from review.search.models import SearchEntry
 

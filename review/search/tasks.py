@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.db import connection
 from django.utils import timezone
 
-from judgegov.jobs import job
+from judgegov.base.jobs import job
 from review.cases.models import Case
 from review.search.models import SearchEntry
 

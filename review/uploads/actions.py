@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import SYSTEM, Ability, Actor, require
-from judgegov.audit.actions import record
-from judgegov.errors import Conflict, NotFound, Refused
-from judgegov.jobs import wake
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Conflict, NotFound, Refused
+from judgegov.base.jobs import wake
 from review.cases.records import printable
 from review.formats.reading import Reading
 from review.intake.options import BadRecords

@@ -3,7 +3,7 @@ from typing import Any
 import pydantic
 from django import forms
 
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.cases.models import Purpose
 from review.criteria.queries import current_criteria
 from review.formats.columns import IGNORE, KEEP, target_named

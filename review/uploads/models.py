@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from judgegov.access.models import User, Workspace
+from judgegov.base.access.models import User, Workspace
 
 UNFINISHED = ("draft", "queued", "running")
 

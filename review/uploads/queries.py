@@ -2,9 +2,9 @@ import re
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor
-from judgegov.errors import Forbidden, NotFound
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.errors import Forbidden, NotFound
 from review.cases.records import CaseRecord, Problem, content_id, parse_record
 from review.criteria.queries import current_criteria
 from review.formats.mapping import Column

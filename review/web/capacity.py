@@ -11,9 +11,9 @@ from django.shortcuts import render
 from django.utils import timezone
 from pydantic import ValidationError
 
-from judgegov.access.models import Workspace
-from judgegov.web import charts
-from judgegov.web.pages import Request
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request
 from review.capacity.forecast import HORIZON_DAYS, STEPS_PER_DAY, Forecast
 from review.capacity.measure import DAY
 from review.capacity.plan import OPTIONAL_RULES, Plan, Scenario, current_plan

@@ -5,10 +5,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from judgegov.access.models import Workspace
-from judgegov.db import any_of
-from judgegov.web.pages import Request
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
+from judgegov.base.ui.pages import Request, paginate
 from review.cases.models import Case, CaseText
 from review.cases.text import plain
 from review.decisions.actions import reopen

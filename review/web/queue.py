@@ -4,12 +4,11 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, people_who_can
-from judgegov.errors import Refused
-from judgegov.web import charts
-from judgegov.web.pages import Request
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, people_who_can
+from judgegov.base.errors import Refused
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request, paginate
 from review.labeling.deadlines import MAX_PRIORITY
 from review.queue import queries
 from review.queue.actions import reassign, reprioritise

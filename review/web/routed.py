@@ -6,10 +6,9 @@ from django.db.models import Min
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from judgegov.access.models import Workspace
-from judgegov.policies.queries import current
-from judgegov.web.pages import Request
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.policies.queries import current
+from judgegov.base.ui.pages import Request, paginate
 from review.decisions.actions import lower_open_reviews, route_again, widen_sample
 from review.decisions.models import Routing
 from review.decisions.policy import RoutingPolicy

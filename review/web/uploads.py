@@ -3,9 +3,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
-from judgegov.access.models import Workspace
-from judgegov.web.pages import Request
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui.pages import Request, paginate
 from review.judges.queries import judges_of
 from review.uploads import actions
 from review.uploads.choices import ImportChoices

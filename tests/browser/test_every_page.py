@@ -12,8 +12,8 @@ from calibration.gold.disputes import dispute
 from calibration.governance.comparison import Comparison
 from calibration.governance.recalls import recall
 from calibration.runs.actions import request_calibration
-from judgegov.access.invitations import invite
-from judgegov.access.models import Role, User
+from judgegov.base.access.invitations import invite
+from judgegov.base.access.models import Role, User
 from judgegov.webhooks.actions import add_webhook
 from judgegov.webhooks.models import Topic
 from review.calls.models import Call

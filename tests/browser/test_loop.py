@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from calibration.runs.models import Calibration
-from judgegov.audit.verification import verify
+from judgegov.base.audit.verification import verify
 from tests import builders as b
 from tests.browser.workbench import open_workbench, submit
 

@@ -18,8 +18,8 @@ from calibration.governance.suspensions import approve_fallback
 from calibration.runs.actions import calibrate
 from calibration.runs.consequences import disqualifying
 from calibration.trust.trends import trends
-from judgegov.access.roles import OPERATOR
-from judgegov.errors import Conflict, Refused
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.errors import Conflict, Refused
 from review.calls.actions import set_limits
 from review.calls.definitions import CallLimits
 from review.judges.queries import auto_pass, find_judge, open_suspension

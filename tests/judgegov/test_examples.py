@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from judgegov.access.tokens import create_token
+from judgegov.base.access.tokens import create_token
 from tests import builders as b
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

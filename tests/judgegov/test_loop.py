@@ -6,9 +6,9 @@ import random
 import pytest
 from click.testing import CliRunner
 
-from judgegov.access.models import User
-from judgegov.access.roles import Actor, Channel
-from judgegov.audit.verification import verify
+from judgegov.base.access.models import User
+from judgegov.base.access.roles import Actor, Channel
+from judgegov.base.audit.verification import verify
 from judgegov.cli import load
 from review.decisions import routing
 from tests import builders as b

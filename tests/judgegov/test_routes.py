@@ -11,9 +11,9 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from judgegov.access.models import Role
-from judgegov.access.roles import ROLES_FOR
-from judgegov.audit.models import Event
+from judgegov.base.access.models import Role
+from judgegov.base.access.roles import ROLES_FOR
+from judgegov.base.audit.models import Event
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

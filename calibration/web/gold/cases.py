@@ -11,11 +11,10 @@ from calibration.gold.models import Dispute, GoldSet
 from calibration.gold.queries import expert_reasons, version_of
 from calibration.web.gold import forms
 from calibration.web.gold.sets import asked_version, get_set, verdict_names
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, can
-from judgegov.policies.queries import current
-from judgegov.web.pages import Request, errors_on
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, can
+from judgegov.base.policies.queries import current
+from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.models import Case, Purpose
 from review.cases.tagging import HardTypePolicy
 from review.criteria.queries import current_criteria

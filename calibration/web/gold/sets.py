@@ -15,11 +15,10 @@ from calibration.gold.profile import GoldProfile, Verdicts, expiring, profile_of
 from calibration.gold.queries import lost_cases, version_of
 from calibration.runs.policy import PromotionPolicy
 from calibration.web.gold import forms
-from judgegov.access.models import Workspace
-from judgegov.policies.queries import current
-from judgegov.web import charts
-from judgegov.web.pages import Request, errors_on
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.policies.queries import current
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.tagging import HardTypePolicy
 from review.criteria.queries import current_criteria
 from review.decisions.actions import widen_sample

@@ -10,10 +10,9 @@ from calibration.governance.recorded_runs import receive_run
 from calibration.governance.upkeep import advance_workspace
 from calibration.runs.display import check_rows
 from calibration.web.governance.forms import ChooseJudge
-from judgegov.access.models import Workspace
-from judgegov.errors import Refused
-from judgegov.web.pages import Request, errors_on
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import Refused
+from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.formats.format import Options
 from review.formats.reading import Reading
 from review.formats.sources import Source

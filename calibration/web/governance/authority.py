@@ -12,12 +12,12 @@ from calibration.governance.monitors import canary_watch, overturn_watch, watche
 from calibration.governance.suspensions import approve_fallback, remove_fallback, suspend_by_owner
 from calibration.runs.queries import calibrations_of
 from calibration.web.governance.forms import ChooseJudge, ReasonForm
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, Actor, can
-from judgegov.errors import Refused
-from judgegov.policies.queries import current
-from judgegov.web.pages import Request
-from judgegov.web.shell import Banner, banner_source
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, can
+from judgegov.base.errors import Refused
+from judgegov.base.policies.queries import current
+from judgegov.base.ui.pages import Request
+from judgegov.base.ui.shell import Banner, banner_source
 from review.calls.queries import other_model
 from review.decisions.policy import RoutingPolicy
 from review.judges.models import Fallback

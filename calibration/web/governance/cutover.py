@@ -25,11 +25,11 @@ from calibration.runs.queries import candidates_tried
 from calibration.runs.wording import TITLES
 from calibration.stats.rates import rate
 from calibration.stats.scoring import CASES_BEHIND, Observation, score
-from calibration.web.governance.forms import SignatureForm, statement
-from judgegov.access.models import Workspace
-from judgegov.errors import Conflict, NotFound
-from judgegov.web.pages import Request, errors_on
-from judgegov.web.paging import paginate
+from calibration.web.governance.forms import SignatureForm
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import Conflict, NotFound
+from judgegov.base.ui.forms import statement
+from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.models import Case, CaseText
 from review.judges.models import JudgmentText
 from review.judges.queries import judges_of, live_judge, open_suspension

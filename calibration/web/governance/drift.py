@@ -15,12 +15,11 @@ from calibration.governance.monitors import Watch, canary_watch, overturn_watch,
 from calibration.governance.vendors import record_terms, terms_of, vendor_warnings
 from calibration.stats.drift import ALARM_LEVEL
 from calibration.stats.rates import rate
-from calibration.web.governance.forms import day, statement
-from judgegov.access.models import Workspace
-from judgegov.errors import Conflict
-from judgegov.web import charts
-from judgegov.web.pages import Request, errors_on
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import Conflict
+from judgegov.base.ui import charts
+from judgegov.base.ui.forms import day, statement
+from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.judges.queries import judges_of
 
 CHARTED = timedelta(days=120)

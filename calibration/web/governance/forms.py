@@ -3,23 +3,10 @@ from typing import Any
 from django import forms
 
 from calibration.governance.signing import SIGNERS
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui.forms import day, statement
 from review.judges.models import Judge
 from review.judges.queries import judges_of
-
-LONGEST_STATEMENT = 4000
-
-
-class DayInput(forms.DateInput):
-    input_type = "date"
-
-
-def day(label: str, **options: Any) -> forms.DateField:
-    return forms.DateField(label=label, required=False, widget=DayInput(format="%Y-%m-%d"), **options)
-
-
-def statement(label: str, **options: Any) -> forms.CharField:
-    return forms.CharField(label=label, max_length=LONGEST_STATEMENT, widget=forms.Textarea({"rows": 3}), **options)
 
 
 class JudgeField(forms.ModelChoiceField):

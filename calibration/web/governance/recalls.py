@@ -18,10 +18,10 @@ from calibration.governance.recalls import (
     unrated_cases,
 )
 from calibration.stats.rates import rate
-from calibration.web.governance.forms import JudgeField, PeriodForm, WorkspaceForm, statement
-from judgegov.access.models import Workspace
-from judgegov.web.pages import Request, errors_on
-from judgegov.web.paging import paginate
+from calibration.web.governance.forms import JudgeField, PeriodForm, WorkspaceForm
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui.forms import statement
+from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.models import Impact
 from review.judges.queries import judges_of, live_judge
 from review.labeling.blindness import masked

@@ -16,10 +16,11 @@ from calibration.governance.restart import (
 from calibration.governance.restart_status import RestartStatus
 from calibration.governance.signing import EVIDENCE_CHANGED
 from calibration.runs.display import check_rows
-from calibration.web.governance.forms import JudgeField, SignatureForm, WorkspaceForm, statement
-from judgegov.access.models import Workspace
-from judgegov.errors import Conflict
-from judgegov.web.pages import Request, errors_on
+from calibration.web.governance.forms import JudgeField, SignatureForm, WorkspaceForm
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import Conflict
+from judgegov.base.ui.forms import statement
+from judgegov.base.ui.pages import Request, errors_on
 from review.judges.authority import DEFAULT_IMPACTS
 from review.judges.models import Suspension
 from review.judges.queries import live_judge, open_suspension

@@ -4,9 +4,9 @@ from django.shortcuts import get_object_or_404, render
 
 from calibration.stats.alternative_annotator import EXPERT_EPSILON
 from calibration.trust.annotator import SAMPLES, could_judge_replace_a_rater
-from judgegov.access.models import Workspace
-from judgegov.web import charts
-from judgegov.web.pages import Request
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request
 from review.judges.queries import judges_of
 
 MARGINS = {EXPERT_EPSILON: "0.2 (experts)", 0.15: "0.15", 0.1: "0.1", 0.0: "0"}

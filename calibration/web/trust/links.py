@@ -2,7 +2,7 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.decisions.slices import Slice
 
 

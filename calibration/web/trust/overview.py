@@ -13,9 +13,9 @@ from calibration.trust.summary import Figures, figures_of
 from calibration.trust.trends import Trend, Trends
 from calibration.trust.trust_map import MappedSlice, TrustMap
 from calibration.web.trust.links import cases_url
-from judgegov.access.models import Workspace
-from judgegov.web import charts
-from judgegov.web.pages import Request
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request
 
 MOST_SLICES = 6
 CHART_HEIGHT = 110

@@ -3,9 +3,9 @@ from django.shortcuts import render
 
 from calibration.trust.summary import figures_of
 from calibration.web.trust.links import cases_url
-from judgegov.access.models import Workspace
-from judgegov.web import charts
-from judgegov.web.pages import Request
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request
 
 MOST_CHARTED = 15
 

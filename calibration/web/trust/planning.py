@@ -6,9 +6,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from calibration.trust.planning import AuditBudget, adopt_plan, plan
-from judgegov.access.models import Workspace
-from judgegov.web import charts
-from judgegov.web.pages import Request, errors_on
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request, errors_on
 
 STARTING_BUDGET = {"hours_per_week": "10", "floor": "2"}
 

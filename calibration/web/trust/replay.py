@@ -7,10 +7,10 @@ from django.shortcuts import render
 from calibration.gold.queries import latest_versions
 from calibration.trust.replay import RULES, ReplayRequest, ReplayResult, replay
 from calibration.web.trust.links import cases_url
-from judgegov.access.models import Workspace
-from judgegov.policies.queries import current
-from judgegov.web import charts
-from judgegov.web.pages import Request, errors_on
+from judgegov.base.access.models import Workspace
+from judgegov.base.policies.queries import current
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request, errors_on
 from review.decisions.facts import current_bench
 from review.decisions.policy import RoutingPolicy
 from review.judges.queries import judges_of

@@ -15,9 +15,9 @@ from calibration.trust.statement import authority_of, statement
 from calibration.trust.summary import figures_of
 from calibration.trust.trust_map import MappedSlice, TrustMap
 from calibration.web.trust.links import cases_url
-from judgegov.access.models import Workspace
-from judgegov.web import charts
-from judgegov.web.pages import Request, errors_on
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request, errors_on
 from review.cases.models import Impact
 from review.decisions.slices import LENGTH_BANDS
 

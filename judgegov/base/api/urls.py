@@ -1,6 +1,6 @@
 from django.urls import path
 
-from judgegov.site import reference
+from judgegov.base.api import reference
 
 urlpatterns = [
     path("api/schema/", reference.schema, name="api-schema"),

@@ -1,0 +1,1 @@
+"""Notices for people: the in-app inbox and its email."""

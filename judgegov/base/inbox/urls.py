@@ -1,10 +1,10 @@
-from judgegov.api.views import endpoint
-from judgegov.site import inbox
-from judgegov.web.pages import site_page
+from judgegov.base.api.views import endpoint
+from judgegov.base.inbox import api, views
+from judgegov.base.ui.pages import site_page
 
 urlpatterns = [
-    site_page("inbox/", inbox.inbox, name="inbox", methods=("GET", "POST")),
-    site_page("inbox/<int:delivery_id>/", inbox.open_notice, name="inbox-open", methods=("POST",)),
-    endpoint("inbox/", inbox.Notices, name="inbox"),
-    endpoint("inbox/read/", inbox.MarkRead, name="inbox-read"),
+    site_page("inbox/", views.inbox, name="inbox", methods=("GET", "POST")),
+    site_page("inbox/<int:delivery_id>/", views.open_notice, name="inbox-open", methods=("POST",)),
+    endpoint("inbox/", api.Notices, name="inbox"),
+    endpoint("inbox/read/", api.MarkRead, name="inbox-read"),
 ]

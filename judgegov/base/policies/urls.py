@@ -1,10 +1,10 @@
-from judgegov.access.roles import MANAGE, READ
-from judgegov.api.views import endpoint
-from judgegov.site import policies
-from judgegov.web.pages import page
+from judgegov.base.access.roles import MANAGE, READ
+from judgegov.base.api.views import endpoint
+from judgegov.base.policies import api, views
+from judgegov.base.ui.pages import page
 
 urlpatterns = [
-    page("policies/", policies.policies, name="policies", get=READ),
-    page("policies/<slug:area>/", policies.policy, name="policy", get=READ, post=MANAGE),
-    endpoint("policies/", policies.PolicyVersions, name="policies", get=READ),
+    page("policies/", views.policies, name="policies", get=READ),
+    page("policies/<slug:area>/", views.policy, name="policy", get=READ, post=MANAGE),
+    endpoint("policies/", api.PolicyVersions, name="policies", get=READ),
 ]

@@ -2,7 +2,7 @@ import click
 
 from calibration.agreement.actions import open_tasks
 from calibration.agreement.report import SliceAgreement, agreement_report
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, show
 

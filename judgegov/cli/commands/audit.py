@@ -2,9 +2,9 @@ from typing import Any, BinaryIO
 
 import click
 
-from judgegov.audit.verification import Checkpoint, read_checkpoint, take_checkpoint, verify
+from judgegov.base.audit.verification import Checkpoint, read_checkpoint, take_checkpoint, verify
+from judgegov.base.errors import Refused
 from judgegov.cli.output import json_option, show
-from judgegov.errors import Refused
 
 SHOWN_PROBLEMS = 50
 

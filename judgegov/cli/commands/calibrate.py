@@ -6,8 +6,8 @@ from calibration.runs.models import Calibration
 from calibration.runs.summary import as_json as summary_of
 from calibration.runs.wording import TITLES, describe, title_of
 from calibration.stats.gates import Check
-from judgegov.access.models import Workspace
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import OPERATOR
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
 from review.decisions.waiting import decide_waiting

@@ -2,8 +2,8 @@ from dataclasses import asdict
 
 import click
 
+from judgegov.base.errors import Refused
 from judgegov.cli.output import json_option, show
-from judgegov.errors import Refused
 from judgegov.runtime.diagnosis import examine
 
 OPENS_DATABASE_ITSELF = True

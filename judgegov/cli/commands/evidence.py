@@ -5,8 +5,8 @@ import click
 
 from calibration.evidence.checking import check_pack
 from calibration.evidence.packing import write_pack
-from judgegov.access.roles import OPERATOR, get_workspace
-from judgegov.audit.verification import Checkpoint
+from judgegov.base.access.roles import OPERATOR, get_workspace
+from judgegov.base.audit.verification import Checkpoint
 from judgegov.cli.commands.audit import checkpoint_option, report_problems
 from judgegov.cli.output import json_option, show
 from judgegov.runtime import database

@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from calibration.gold.queries import find_version, latest_versions
-from judgegov.access.models import Workspace
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.errors import Refused
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import progress
-from judgegov.errors import Refused
 from judgegov.transfer.exporting import SUBJECTS, Export, explanation
 from review.formats.writing import MEDIA_TYPES
 

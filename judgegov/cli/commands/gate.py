@@ -4,9 +4,9 @@ from urllib.parse import quote
 import click
 
 from calibration.governance.build_gate import BuildGate, check_gate
-from judgegov.access.roles import OPERATOR, get_workspace
+from judgegov.base.access.roles import OPERATOR, get_workspace
+from judgegov.base.errors import Refused
 from judgegov.cli.output import json_option, show
-from judgegov.errors import Refused
 from judgegov.runtime import database
 
 OPENS_DATABASE_ITSELF = True

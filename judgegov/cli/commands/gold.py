@@ -3,8 +3,8 @@ import click
 from calibration.gold.admission import admit, ensure_set
 from calibration.gold.disputes import settle_disputes
 from calibration.gold.models import GoldSet
-from judgegov.access.models import Workspace
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import OPERATOR
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
 from review.decisions.actions import widen_sample

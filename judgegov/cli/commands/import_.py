@@ -9,11 +9,11 @@ from typing import Any
 import click
 import pydantic
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.errors import Refused
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
-from judgegov.errors import Refused
 from judgegov.transfer.importing import import_rows
 from review.calls.waiting import finish_traffic
 from review.cases.records import printable, problems_in

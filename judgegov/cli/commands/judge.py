@@ -3,11 +3,11 @@ from typing import Any, TextIO
 import click
 from pydantic import ValidationError
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.errors import Refused
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, show
-from judgegov.errors import Refused
 from review.calls.actions import create_judge
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.settings import JudgeSettings

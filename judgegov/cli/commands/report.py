@@ -4,10 +4,10 @@ import click
 
 from calibration.trust.report import TrustReport, report
 from calibration.trust.summary import refresh
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui.templatetags.ui import percent
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, show
-from judgegov.web.templatetags.ui import percent
 from review.decisions.routing import route_due
 
 

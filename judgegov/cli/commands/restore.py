@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from judgegov.audit.verification import verify
+from judgegov.base.audit.verification import verify
+from judgegov.base.errors import Refused
 from judgegov.cli.output import json_option, progress, show
-from judgegov.errors import Refused
 from judgegov.runtime import backups, database
 
 OPENS_DATABASE_ITSELF = True

@@ -4,8 +4,8 @@ from importlib import import_module
 import click
 from django.conf import settings
 
-from judgegov import jobs
-from judgegov.access.setup import first_admin_path
+from judgegov.base import jobs
+from judgegov.base.access.accounts import first_admin_path
 from judgegov.cli.output import progress
 from judgegov.runtime import database
 from judgegov.runtime.listener import Listener

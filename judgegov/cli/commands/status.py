@@ -1,6 +1,6 @@
 import click
 
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, show
 from review.decisions.queries import status

@@ -3,9 +3,9 @@ from datetime import timedelta
 import click
 from django.utils import timezone
 
-from judgegov.access.actions import find_user
-from judgegov.access.roles import OPERATOR
-from judgegov.access.tokens import create_token
+from judgegov.base.access.actions import find_user
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.access.tokens import create_token
 
 
 @click.group("token")

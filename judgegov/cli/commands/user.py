@@ -3,12 +3,12 @@ import sys
 import click
 from django.db import transaction
 
-from judgegov.access.accounts import password_link
-from judgegov.access.actions import add_user, find_user, set_roles
-from judgegov.access.models import Role, User, Workspace
-from judgegov.access.roles import OPERATOR, Actor
+from judgegov.base.access.accounts import password_link
+from judgegov.base.access.actions import add_user, find_user, set_roles
+from judgegov.base.access.models import Role, User, Workspace
+from judgegov.base.access.roles import OPERATOR, Actor
+from judgegov.base.errors import Refused
 from judgegov.cli.options import workspace_option
-from judgegov.errors import Refused
 from review.staffing import change_active
 
 

@@ -2,9 +2,9 @@ from typing import TextIO
 
 import click
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import OPERATOR, workspaces_for
-from judgegov.errors import Refused
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import OPERATOR, workspaces_for
+from judgegov.base.errors import Refused
 from review.criteria.table import parse_table
 from review.decisions.policy import RoutingPolicy
 from review.setup import create_workspace

@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judgegov.api.views import WorkspaceView
+from judgegov.base.api.views import WorkspaceView
 from judgegov.webhooks import actions
 from judgegov.webhooks.models import Attempt, Message, Topic, Webhook
 from judgegov.webhooks.queries import delivery_log, get_webhook

@@ -4,9 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
-from judgegov.access.models import Workspace
-from judgegov.web.pages import Request, errors_on
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui.pages import Request, errors_on, paginate
 from judgegov.webhooks import actions
 from judgegov.webhooks.models import Message, Topic, Webhook
 from judgegov.webhooks.queries import delivery_log, get_webhook, webhooks_of

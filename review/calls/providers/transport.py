@@ -13,8 +13,8 @@ import httpx
 import orjson
 from pydantic import BaseModel, Field, ValidationError
 
-from judgegov.errors import Refused
-from judgegov.outbound import is_loopback, require_allowed
+from judgegov.base.errors import Refused
+from judgegov.base.outbound import is_loopback, require_allowed
 from review.calls.failures import Cause, NoVerdict
 from review.calls.keys import read_key
 

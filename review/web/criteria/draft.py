@@ -4,9 +4,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from judgegov.access.models import Workspace
-from judgegov.errors import NotFound, Refused
-from judgegov.web.pages import Request, errors_on
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import NotFound, Refused
+from judgegov.base.ui.pages import Request, errors_on
 from review.cases.models import Case
 from review.criteria import actions
 from review.criteria.compare import compare

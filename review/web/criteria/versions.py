@@ -3,8 +3,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
 
-from judgegov.access.models import Workspace
-from judgegov.web.pages import Request
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui.pages import Request
 from review.criteria.compare import compare
 from review.criteria.queries import current_criteria, current_draft, find_version, published_versions, table_shown_to
 from review.criteria.table import dump_table

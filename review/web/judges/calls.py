@@ -9,10 +9,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from judgegov.access.models import Workspace
-from judgegov.errors import NotFound
-from judgegov.web.pages import Request, back
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import NotFound
+from judgegov.base.ui.pages import Request, back, paginate
 from review.calls.batches import resume_batch, stop_batch
 from review.calls.failures import Cause
 from review.calls.models import Call, CallText

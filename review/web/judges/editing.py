@@ -6,11 +6,11 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, can
-from judgegov.errors import Refused
-from judgegov.outbound import is_loopback
-from judgegov.web.pages import Request, errors_on
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, can
+from judgegov.base.errors import Refused
+from judgegov.base.outbound import is_loopback
+from judgegov.base.ui.pages import Request, errors_on
 from review.calls.actions import Trial, create_judge, set_limits, try_draft
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.prompts import DEFAULT_INSTRUCTIONS

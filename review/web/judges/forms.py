@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 from django import forms
 from pydantic import BaseModel, ValidationError
 
-from judgegov.access.models import Workspace
+from judgegov.base.access.models import Workspace
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.keys import ALLOW_LIST, allowed_key_variables
 from review.calls.settings import JudgeSettings

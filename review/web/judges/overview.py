@@ -9,10 +9,10 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Ability, can
-from judgegov.policies.queries import current
-from judgegov.web.pages import Request
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, can
+from judgegov.base.policies.queries import current
+from judgegov.base.ui.pages import Request
 from review.calls.definitions import JudgeDefinition
 from review.calls.models import OPEN, Call
 from review.calls.queries import batches_with_progress, failures_among, limits_of, spent_today

@@ -7,8 +7,8 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from judgegov.access.models import Workspace
-from judgegov.web.pages import Request, errors_on
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui.pages import Request, errors_on
 from review.cases.models import Case
 from review.labeling.blindness import masked_among
 from review.privacy import queries

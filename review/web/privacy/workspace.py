@@ -7,10 +7,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from judgegov.access.models import Workspace
-from judgegov.policies.queries import current
-from judgegov.web.pages import Request, errors_on
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.policies.queries import current
+from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.models import Attestation, Case
 from review.cases.policy import DataPolicy
 from review.privacy import clearing, erasure, holds, queries, retention, rights

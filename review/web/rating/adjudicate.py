@@ -9,11 +9,10 @@ from django.urls import reverse
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 
-from judgegov.access.models import Workspace
-from judgegov.errors import Conflict, Refused
-from judgegov.web.pages import Request
-from judgegov.web.paging import paginate
-from judgegov.web.templatetags.casetext import plaintext
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import Conflict, Refused
+from judgegov.base.ui.pages import Request, paginate
+from judgegov.base.ui.templatetags.casetext import plaintext
 from review.cases.models import CaseText
 from review.criteria.table import Criterion, Table
 from review.decisions.reviewing import adjudicate

@@ -2,11 +2,10 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from judgegov.access.models import Workspace
-from judgegov.errors import Refused
-from judgegov.web.pages import Request
-from judgegov.web.paging import paginate
-from judgegov.web.templatetags.casetext import plaintext
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import Refused
+from judgegov.base.ui.pages import Request, paginate
+from judgegov.base.ui.templatetags.casetext import plaintext
 from review.cases.models import Case, CaseText
 from review.decisions.reviewing import submit_rating
 from review.labeling import notes

@@ -7,10 +7,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from judgegov.access.models import Workspace
-from judgegov.errors import Refused
-from judgegov.web.pages import Request
-from judgegov.web.paging import paginate
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import Refused
+from judgegov.base.ui.pages import Request, paginate
 from review.cases.models import Case
 from review.labeling.domains import MAX_DOMAINS, domain_limits, limit_domains
 from review.labeling.models import Note

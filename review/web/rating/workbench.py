@@ -11,9 +11,9 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from pydantic import ValidationError
 
-from judgegov.errors import Refused
-from judgegov.web.pages import Request
-from judgegov.web.templatetags.casetext import plaintext
+from judgegov.base.errors import Refused
+from judgegov.base.ui.pages import Request
+from judgegov.base.ui.templatetags.casetext import plaintext
 from review.criteria.table import Criterion, Table
 from review.labeling.answers import MAX_QUOTE, MAX_QUOTES, MAX_REASON, Answer
 from review.labeling.assignments import Material

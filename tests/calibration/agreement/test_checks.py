@@ -6,8 +6,8 @@ from calibration.agreement import checks
 from calibration.agreement.policy import CheckPolicy
 from calibration.agreement.report import agreement_report
 from calibration.trust.summary import refresh
-from judgegov.access.roles import OPERATOR
-from judgegov.errors import Refused
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.errors import Refused
 from review.decisions.models import Decision
 from review.decisions.queries import status
 from review.labeling.models import Recusal, Review

@@ -12,7 +12,7 @@ from calibration.agreement.queries import cases_scored_apart, open_low_consensus
 from calibration.agreement.report import agreement_report
 from calibration.runs.actions import calibrate
 from calibration.runs.summary import as_json
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.roles import OPERATOR
 from judgegov.cli.commands.agreement import command
 from review.cases.records import LabelRecord
 from review.criteria.actions import publish, save_criterion

@@ -1,6 +1,6 @@
 from calibration.bias.actions import advance, start_audit
 from calibration.bias.report import BiasReport
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.roles import OPERATOR
 from review.calls.waiting import finish
 
 FAST = {"concurrency": 128, "shadow_rate": 0}

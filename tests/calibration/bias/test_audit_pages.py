@@ -5,8 +5,8 @@ from calibration.bias.actions import start_audit
 from calibration.bias.models import BiasAudit
 from calibration.bias.report import BiasReport
 from calibration.gold.models import GoldSet
-from judgegov.access.roles import OPERATOR
-from judgegov.errors import Refused
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.errors import Refused
 from review.calls.models import Call
 from review.cases.models import Case
 from review.criteria.table import default_table

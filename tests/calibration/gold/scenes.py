@@ -1,6 +1,6 @@
 from calibration.gold.admission import freeze_imported
 from calibration.gold.queries import find_version
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.roles import OPERATOR
 from review.cases.records import Row
 from review.intake.actions import import_records
 from review.intake.options import ImportOptions

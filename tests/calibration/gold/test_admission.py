@@ -12,10 +12,10 @@ from calibration.gold.admission import admit, ensure_set, freeze_imported
 from calibration.gold.models import GoldCase, GoldVersion
 from calibration.gold.queries import expert_reasons, find_version, lost_cases, usable_cases
 from calibration.runs.actions import calibrate
-from judgegov.access.roles import OPERATOR
-from judgegov.audit.verification import verify
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.audit.verification import verify
+from judgegov.base.errors import Conflict, Forbidden, NotFound, Refused
 from judgegov.cli.commands.gold import command
-from judgegov.errors import Conflict, Forbidden, NotFound, Refused
 from review.decisions import routing
 from review.decisions.models import Routing
 from review.decisions.policy import RoutingPolicy

@@ -6,9 +6,9 @@ from calibration.gold.disputes import dispute, settle_disputes
 from calibration.gold.models import Dispute
 from calibration.gold.profile import profile_of
 from calibration.gold.tasks import admit_clean_cases
-from judgegov.access.roles import OPERATOR
-from judgegov.audit.verification import verify
-from judgegov.errors import Conflict, Forbidden, Refused
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.audit.verification import verify
+from judgegov.base.errors import Conflict, Forbidden, Refused
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord
 from review.criteria.table import default_table

@@ -10,7 +10,7 @@ from calibration.governance.restart import request_restart, restart_status, sign
 from calibration.governance.suspensions import suspend_by_owner
 from calibration.governance.upkeep import advance_workspace
 from calibration.runs.actions import calibrate
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.roles import OPERATOR
 from review.cases.records import Row
 from review.judges.queries import find_judge
 from tests import builders as b

@@ -16,11 +16,11 @@ from calibration.governance.build_gate import check_gate
 from calibration.governance.recalls import recall
 from calibration.governance.suspensions import suspend_by_owner
 from calibration.trust.actions import add_to_scope
-from judgegov.audit.models import Event, Link
-from judgegov.audit.verification import take_checkpoint, verify
+from judgegov.base.audit.models import Event, Link
+from judgegov.base.audit.verification import take_checkpoint, verify
+from judgegov.base.errors import Refused
+from judgegov.base.policies.models import PolicyVersion
 from judgegov.cli.commands import audit, evidence
-from judgegov.errors import Refused
-from judgegov.policies.models import PolicyVersion
 from review.decisions.models import Decision, Routing
 from review.judges import scope
 from review.judges.actions import register_judge

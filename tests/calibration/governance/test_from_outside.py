@@ -9,7 +9,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from calibration.governance.recalls import recall
-from judgegov.access.tokens import create_token
+from judgegov.base.access.tokens import create_token
 from judgegov.cli.commands import gate
 from tests import builders as b
 from tests.calibration.governance.scenes import Scene

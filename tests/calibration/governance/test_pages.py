@@ -9,7 +9,7 @@ from calibration.api import authority, cutovers, evidence, recalls, regression
 from calibration.governance.comparison import Comparison
 from calibration.governance.models import RegressionAudit
 from calibration.runs.summary import CalibrationSummary
-from judgegov.audit.verification import verify
+from judgegov.base.audit.verification import verify
 from review.judges.queries import auto_pass, live_judge
 from tests import builders as b
 from tests.calibration.governance.scenes import Scene

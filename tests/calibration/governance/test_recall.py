@@ -6,10 +6,10 @@ from django.utils import timezone
 
 from calibration.evidence.timeline import timeline
 from calibration.governance.recalls import advance_recalls, recall, recall_failing_slice, recalls_of
-from judgegov.access.roles import OPERATOR
-from judgegov.audit.actions import seal
-from judgegov.audit.verification import verify
-from judgegov.errors import Refused
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.audit.actions import seal
+from judgegov.base.audit.verification import verify
+from judgegov.base.errors import Refused
 from judgegov.webhooks.actions import add_webhook
 from judgegov.webhooks.tasks import deliver
 from review.labeling.models import Review

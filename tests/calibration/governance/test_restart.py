@@ -13,11 +13,11 @@ from calibration.governance.models import Signature
 from calibration.governance.restart import restart_status, start_restart_audit
 from calibration.governance.restart_rules import Part, RestartFacts, checklist, ready_to_sign
 from calibration.stats.gates import Result
-from judgegov.access.actions import set_roles
-from judgegov.access.roles import OPERATOR, Actor, Channel
-from judgegov.audit.verification import verify
-from judgegov.errors import Conflict, Forbidden, Refused
-from judgegov.inbox.models import Notice
+from judgegov.base.access.actions import set_roles
+from judgegov.base.access.roles import OPERATOR, Actor, Channel
+from judgegov.base.audit.verification import verify
+from judgegov.base.errors import Conflict, Forbidden, Refused
+from judgegov.base.inbox.models import Notice
 from review.judges.queries import auto_pass, grant_in_force, live_judge
 from review.judges.scope import add_entry
 from tests import builders as b

@@ -17,9 +17,9 @@ from calibration.governance.tasks import keep_watch
 from calibration.governance.upkeep import advance_workspace, send_warnings, start_what_is_due
 from calibration.governance.vendors import record_terms
 from calibration.runs.actions import calibrate
-from judgegov.access.roles import OPERATOR
-from judgegov.errors import Conflict, Refused
-from judgegov.inbox.models import Notice
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.errors import Conflict, Refused
+from judgegov.base.inbox.models import Notice
 from review.calls.models import Batch
 from review.calls.waiting import finish
 from review.cases.records import Row

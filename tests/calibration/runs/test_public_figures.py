@@ -4,7 +4,7 @@ import pytest
 
 from calibration.gold.queries import find_version
 from calibration.runs.actions import calibrate
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.roles import OPERATOR
 from review.judges.queries import auto_pass, find_judge
 from tests import builders as b
 from tests.calibration.gold.scenes import gold

@@ -9,7 +9,7 @@ from django.utils import timezone
 from calibration.trust.actions import certificates_of, declare_slice, retire_slice
 from calibration.trust.progress import declarations_of
 from calibration.trust.summary import refresh
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.roles import OPERATOR
 from review.decisions.ledger import Ruling, enter
 from review.labeling.models import Rating, Resolution, Review, Seat
 from tests import builders as b

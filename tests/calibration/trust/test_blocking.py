@@ -2,8 +2,8 @@ from calibration.trust import actions
 from calibration.trust.models import Block
 from calibration.trust.summary import refresh
 from calibration.trust.tasks import refresh_stale
-from judgegov.access.roles import OPERATOR
-from judgegov.inbox.models import Notice
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.inbox.models import Notice
 from tests.calibration.trust import scenes as s
 
 

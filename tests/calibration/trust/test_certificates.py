@@ -9,9 +9,9 @@ from calibration.trust import actions
 from calibration.trust.models import Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.summary import refresh
-from judgegov.access.roles import OPERATOR, Actor, Channel
-from judgegov.errors import Conflict, Forbidden, Refused
-from judgegov.inbox.models import Notice
+from judgegov.base.access.roles import OPERATOR, Actor, Channel
+from judgegov.base.errors import Conflict, Forbidden, Refused
+from judgegov.base.inbox.models import Notice
 from review.decisions.policy import RoutingPolicy
 from review.judges.actions import register_judge, set_mode
 from review.judges.authority import issue_grant, suspend

@@ -17,10 +17,10 @@ from calibration.trust.evidence import last_rated_audit
 from calibration.trust.models import Certificate
 from calibration.trust.report import report
 from calibration.trust.summary import act_on_audits, refresh
-from judgegov.access.roles import OPERATOR
-from judgegov.audit.models import Event
-from judgegov.audit.verification import verify
-from judgegov.errors import Conflict
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.audit.models import Event
+from judgegov.base.audit.verification import verify
+from judgegov.base.errors import Conflict
 from review.decisions.models import Change, Decision, Routing
 from review.decisions.queries import status
 from review.judges.actions import register_judge

@@ -8,8 +8,8 @@ from calibration.trust.planning import AuditBudget, adopt_plan, plan
 from calibration.trust.replay import ReplayRequest, replay
 from calibration.trust.summary import refresh
 from calibration.trust.trends import trends
-from judgegov.access.roles import OPERATOR
-from judgegov.errors import Forbidden
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.errors import Forbidden
 from review.cases.queries import find_case
 from review.decisions.policy import RoutingPolicy
 from tests import builders as b

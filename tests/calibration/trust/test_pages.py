@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from calibration.trust import actions, summary
 from calibration.trust.summary import refresh
-from judgegov.access.roles import OPERATOR
-from judgegov.policies.queries import current
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.policies.queries import current
 from review.decisions.policy import RoutingPolicy
 from review.judges.authority import issue_grant, suspend
 from review.judges.models import Grant, Suspension

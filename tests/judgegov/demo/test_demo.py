@@ -4,11 +4,11 @@ from calibration.agreement.checks import mix_in_checks
 from calibration.governance.models import Recall, RegressionAudit
 from calibration.governance.restart import restart_status, sign_restart
 from calibration.trust.actions import certificates_of
-from judgegov.access.actions import find_user
-from judgegov.access.models import Workspace
-from judgegov.access.roles import Actor, Channel
-from judgegov.audit.models import Event
-from judgegov.audit.verification import verify
+from judgegov.base.access.actions import find_user
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor, Channel
+from judgegov.base.audit.models import Event
+from judgegov.base.audit.verification import verify
 from judgegov.demo import install
 from judgegov.demo.cases import written
 from review.decisions.queries import status

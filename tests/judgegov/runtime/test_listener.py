@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 from judgegov.runtime.listener import Listener
 
 

@@ -6,7 +6,7 @@ from django.db import connection
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from judgegov.audit.actions import seal
+from judgegov.base.audit.actions import seal
 from review.labeling.models import Review
 from tests import builders as b
 

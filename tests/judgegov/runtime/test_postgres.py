@@ -4,7 +4,7 @@ import stat
 import psycopg
 import pytest
 
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 from judgegov.runtime import postgres, programs
 from judgegov.runtime.postgres import Cluster
 from tests.processes import alive, kill

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from calibration.agreement.ratings import original_ratings
 from calibration.gold.queries import find_version
-from judgegov.audit.models import Event
-from judgegov.errors import Refused
+from judgegov.base.audit.models import Event
+from judgegov.base.errors import Refused
 from judgegov.transfer import exporting
 from review.cases.models import Case
 from review.cases.records import CaseRecord, LabelRecord

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from calibration.gold.queries import find_version
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 from review.cases.models import Case
 from review.decisions.queries import status
 from tests import builders as b

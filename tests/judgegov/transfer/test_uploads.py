@@ -7,8 +7,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.utils import timezone
 
-from judgegov.access.actions import set_roles
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.actions import set_roles
+from judgegov.base.access.roles import OPERATOR
 from judgegov.transfer import tasks, upload_runs
 from review.cases.models import Case
 from review.privacy.erasure import erase

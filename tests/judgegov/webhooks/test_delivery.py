@@ -5,10 +5,10 @@ import standardwebhooks
 import time_machine
 from django.utils import timezone
 
-from judgegov.access.roles import OPERATOR, Ability
-from judgegov.audit.actions import seal
-from judgegov.inbox.actions import notify
-from judgegov.inbox.models import Notice
+from judgegov.base.access.roles import OPERATOR, Ability
+from judgegov.base.audit.actions import seal
+from judgegov.base.inbox.actions import notify
+from judgegov.base.inbox.models import Notice
 from judgegov.webhooks import actions, delivery, feed, tasks
 from judgegov.webhooks.models import Message, Topic
 from review.judges.authority import suspend

@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from judgegov.audit.models import Event
+from judgegov.base.audit.models import Event
 from judgegov.webhooks import actions
 from judgegov.webhooks.models import Webhook
 from tests import builders as b

@@ -5,8 +5,8 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from judgegov.access.roles import OPERATOR
-from judgegov.errors import Forbidden, Refused
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.errors import Forbidden, Refused
 from review.calls.batches import fill_missing, resume_batch, start_run, stop_batch
 from review.calls.models import Call, CallText
 from review.calls.runner import serve

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 from django.urls import reverse
 
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.roles import OPERATOR
 from judgegov.cli.commands.judge import command
 from review.calls.batches import start_run
 from review.calls.waiting import finish

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from judgegov.access.roles import OPERATOR
+from judgegov.base.access.roles import OPERATOR
 from review.calls.batches import start_run
 from review.calls.models import Call
 from review.calls.queries import limits_of

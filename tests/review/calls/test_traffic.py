@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from judgegov.access.roles import OPERATOR
-from judgegov.inbox.models import Notice
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.inbox.models import Notice
 from review.calls.models import Call, CallText
 from review.calls.runner import serve
 from review.calls.traffic import call_again, stop_waiting

@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
-from judgegov.errors import Conflict
+from judgegov.base.errors import Conflict
 from review.cases.models import Case
 from review.cases.queries import find_case
 from review.criteria import actions

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from judgegov.errors import Refused
+from judgegov.base.errors import Refused
 from review.criteria.rules import derive_verdict, failed_critical, is_complete, score_problems
 from review.criteria.table import default_table, dump_table, parse_table
 

@@ -10,9 +10,9 @@ import time_machine
 from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.utils import timezone
 
-from judgegov.access.roles import OPERATOR
-from judgegov.audit.verification import verify
-from judgegov.jobs import declared
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.audit.verification import verify
+from judgegov.base.jobs import declared
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord
 from review.decisions.models import Decision, Routing

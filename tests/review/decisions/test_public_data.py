@@ -1,7 +1,7 @@
 import pytest
 
-from judgegov.audit.models import Event
-from judgegov.audit.verification import verify
+from judgegov.base.audit.models import Event
+from judgegov.base.audit.verification import verify
 from review.criteria.table import parse_table
 from review.decisions.queries import status
 from tests import builders as b

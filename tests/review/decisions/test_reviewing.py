@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from judgegov.access.roles import OPERATOR
-from judgegov.audit.verification import verify
-from judgegov.errors import Conflict, Forbidden
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.audit.verification import verify
+from judgegov.base.errors import Conflict, Forbidden
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord
 from review.decisions import routing

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from judgegov.errors import Forbidden
+from judgegov.base.errors import Forbidden
 from review.cases.models import Case
 from review.cases.queries import find_case
 from review.decisions.queries import status

@@ -4,8 +4,8 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from judgegov.audit.verification import verify
-from judgegov.inbox.models import Notice
+from judgegov.base.audit.verification import verify
+from judgegov.base.inbox.models import Notice
 from review.cases.models import Case
 from review.labeling.domains import limit_domains
 from review.labeling.models import Draft, Rating, RatingText, Review, Seat

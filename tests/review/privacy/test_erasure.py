@@ -11,9 +11,9 @@ from standardwebhooks import Webhook
 
 from calibration.gold.admission import admit, ensure_set
 from calibration.gold.disputes import dispute
-from judgegov.access.roles import OPERATOR
-from judgegov.audit.actions import seal
-from judgegov.audit.verification import verify
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.audit.actions import seal
+from judgegov.base.audit.verification import verify
 from judgegov.runtime import programs
 from judgegov.runtime.backups import back_up
 from judgegov.webhooks.actions import add_webhook, send_again

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from django.db import transaction
 
-from judgegov.access.roles import OPERATOR
-from judgegov.errors import Refused
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.errors import Refused
 from review.cases.queries import find_case
 from review.privacy import journal
 from review.privacy.erasure import Erased, erase, erase_again

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from calibration.gold.admission import admit, ensure_set
 from calibration.gold.queries import usable_cases
-from judgegov.access.roles import OPERATOR
-from judgegov.errors import Forbidden, Refused
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.errors import Forbidden, Refused
 from review.calls.waiting import finish_traffic
 from review.cases.models import Attestation, Purpose
 from review.cases.queries import find_case

@@ -7,9 +7,9 @@ from django.utils import timezone
 from calibration.gold import curation
 from calibration.gold.admission import admit, ensure_set
 from calibration.gold.tasks import warn_of_expiry
-from judgegov.access.roles import OPERATOR
-from judgegov.errors import Conflict
-from judgegov.inbox.models import Notice
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.errors import Conflict
+from judgegov.base.inbox.models import Notice
 from review.cases.models import Case, CaseText
 from review.cases.policy import DataPolicy
 from review.cases.queries import find_case

@@ -5,9 +5,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from judgegov.access.actions import set_roles
-from judgegov.access.roles import OPERATOR
-from judgegov.inbox.models import Notice
+from judgegov.base.access.actions import set_roles
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.inbox.models import Notice
 from review.decisions.models import Decision
 from review.labeling.deadlines import DeadlinePolicy
 from review.labeling.models import DomainLimit, Review

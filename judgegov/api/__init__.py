@@ -1,1 +1,0 @@
-"""What every API route stands on."""

@@ -1,0 +1,82 @@
+"""API tokens. Only a digest is stored, so a token is shown once."""
+
+import hashlib
+import secrets
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from judgegov.base.access.models import Membership, Token, User, Workspace
+from judgegov.base.access.roles import Actor, Channel, require_site_admin
+from judgegov.base.audit.actions import record
+from judgegov.base.db import fetch_one
+
+LAST_USED_PRECISION = timedelta(minutes=5)
+
+
+def digest_secret(secret: str) -> str:
+    # 256 random bits need no slow hash.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+@transaction.atomic
+def create_token(*, actor: Actor, user: User, name: str, expires_at: datetime | None = None) -> str:
+    if actor.user != user:
+        require_site_admin(actor)
+    return issue_token(actor, user, name, expires_at)
+
+
+def issue_token(actor: Actor, user: User, name: str, expires_at: datetime | None = None) -> str:
+    """Callers establish the right to it."""
+    secret = f"jg_{secrets.token_urlsafe(32)}"
+    token = Token.objects.create(
+        user=user,
+        name=name,
+        prefix=secret[:9],
+        digest=digest_secret(secret),
+        expires_at=expires_at,
+        created_by=actor.user,
+    )
+    record(actor, "token.created", None, token, user=user.pk, expires_at=expires_at)
+    return secret
+
+
+@transaction.atomic
+def revoke_token(*, actor: Actor, token: Token) -> None:
+    if actor.user != token.user:
+        require_site_admin(actor)
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        record(actor, "token.revoked", None, token)
+
+
+def working_tokens(workspace: Workspace, *users: User) -> QuerySet[Token]:
+    tokens = Token.objects.filter(user__in=users, revoked_at=None).exclude(expires_at__lte=timezone.now())
+    return tokens.exclude(ended_in__contains=[workspace.pk]).select_related("created_by").order_by("-id")
+
+
+def end_tokens(actor: Actor, workspace: Workspace, tokens: QuerySet[Token]) -> None:
+    """For good, in this workspace. One that works in no other is revoked."""
+    for token in tokens.select_for_update(of=["self"]):
+        token.ended_in.append(workspace.pk)
+        elsewhere = Membership.objects.filter(user=token.user).exclude(content_object__in=token.ended_in)
+        if not (token.user.is_superuser or elsewhere.exists()):
+            token.revoked_at = timezone.now()
+        token.save(update_fields=["ended_in", "revoked_at"])
+        record(actor, "token.revoked", workspace, token)
+
+
+_HOLDER = """
+    SELECT holder.*, token.id AS token_id, token.last_used_at, token.ended_in
+    FROM access_token token JOIN access_user holder ON holder.id = token.user_id
+    WHERE token.digest = %s AND token.revoked_at IS NULL AND coalesce(token.expires_at > %s, true) AND holder.is_active
+"""
+
+
+def authenticate(secret: str) -> Actor | None:
+    now = timezone.now()
+    user = fetch_one(User, _HOLDER, [digest_secret(secret), now])
+    if user and (user.last_used_at is None or now - user.last_used_at > LAST_USED_PRECISION):
+        Token.objects.filter(pk=user.token_id).update(last_used_at=now)
+    return user and Actor(user, Channel.TOKEN, shut_out_of=frozenset(user.ended_in))

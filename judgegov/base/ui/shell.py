@@ -1,0 +1,96 @@
+"""What surrounds every page: the navigation and the banners."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.functional import SimpleLazyObject
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, Channel, can, workspaces_for
+from judgegov.base.inbox.models import Delivery
+
+NAVIGATION = {
+    "": [("Overview", "overview", Ability.READ)],
+    "Review": [
+        ("Start reviewing", "rate", Ability.RATE),
+        ("Adjudicate", "adjudications", Ability.ADJUDICATE),
+        ("My ratings", "my-ratings", Ability.RATE),
+        ("Cases", "cases", Ability.READ),
+        ("Queue", "queue", Ability.READ),
+        ("Capacity", "capacity", Ability.READ),
+        ("Agreement", "agreement", Ability.READ),
+    ],
+    "Trust": [
+        ("Judges", "judges", Ability.READ),
+        ("Trust map", "trust-map", Ability.READ),
+        ("Calibrations", "calibrations", Ability.READ),
+        ("Governance", "governance", Ability.READ),
+        ("Evidence", "timeline", Ability.READ),
+    ],
+    "Data": [
+        ("Import", "uploads", Ability.MANAGE),
+        ("Export", "exports", Ability.MANAGE),
+        ("Gold sets", "gold-sets", Ability.READ),
+        ("Privacy", "privacy", Ability.READ),
+    ],
+    "Workspace": [
+        ("Criteria", "criteria", Ability.MEMBER),
+        ("Policies", "policies", Ability.READ),
+        ("Members", "members", Ability.READ),
+        ("Webhooks", "webhooks", Ability.ADMINISTER),
+    ],
+}
+
+
+@dataclass
+class Banner:
+    tone: str
+    text: str
+    url: str = ""
+    link: str = ""
+
+
+BannerSource = Callable[[Actor, Workspace], Iterable[Banner]]
+_BANNER_SOURCES: list[BannerSource] = []
+
+
+def banner_source(source: BannerSource) -> BannerSource:
+    """Let a higher layer put banners on every page of a workspace."""
+    _BANNER_SOURCES.append(source)
+    return source
+
+
+def context(request: HttpRequest) -> dict[str, Any]:
+    """Everything is lazy, so a fragment that shows none of it costs no query."""
+    user = getattr(request, "user", None)
+    if user is None or not user.is_authenticated:
+        return {}
+    actor = getattr(request, "actor", None) or Actor(user, Channel.BROWSER)
+    shell: dict[str, Any] = {
+        "workspaces": workspaces_for(actor),
+        "unread_notices": SimpleLazyObject(Delivery.objects.filter(user=user, read_at=None).count),
+    }
+    if workspace := getattr(request, "workspace", None):
+        shell |= {
+            "workspace": workspace,
+            "can": {ability.value: can(actor, ability, workspace) for ability in Ability},
+            "nav": SimpleLazyObject(lambda: _navigation(actor, workspace, request.path)),
+            "banners": SimpleLazyObject(lambda: [b for source in _BANNER_SOURCES for b in source(actor, workspace)]),
+        }
+    return shell
+
+
+def _navigation(actor: Actor, workspace: Workspace, path: str) -> list[dict[str, Any]]:
+    groups = []
+    for title, entries in NAVIGATION.items():
+        items = []
+        for label, name, ability in entries:
+            if can(actor, ability, workspace):
+                url = reverse(name, args=[workspace.slug])
+                items.append({"label": label, "url": url, "current": path.startswith(url)})
+        if items:
+            groups.append({"label": title, "items": items})
+    return groups

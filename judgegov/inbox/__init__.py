@@ -1,1 +1,0 @@
-"""Notices for people: the in-app inbox and its email."""

@@ -1,1 +1,0 @@
-"""Versioned per-workspace settings."""

@@ -1,0 +1,52 @@
+import json
+from collections import Counter
+
+import pytest
+from django.core.management import call_command
+from pydantic import BaseModel
+from rest_framework.serializers import Serializer
+
+from tests.judgegov.base.api.contract import PROMISED, breaks, served
+
+CASES = "/api/v1/workspaces/{workspace}/cases/"
+
+
+def test_the_api_keeps_what_the_committed_schema_promises():
+    promised = json.loads(PROMISED.read_text())
+    assert breaks(promised, served()) == []
+    assert served() == promised, "Update it: python -m tests.judgegov.api.contract"
+
+
+def test_the_schema_is_valid_and_complete(tmp_path):
+    call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
+    assert CASES in (tmp_path / "schema.yaml").read_text()
+
+
+def test_no_two_shapes_share_a_name():
+    """The schema would silently keep one of them."""
+
+    def descendants(base):
+        return {kind for child in base.__subclasses__() for kind in {child, *descendants(child)}}
+
+    shapes = served()["components"]["schemas"]
+    ours = [kind for kind in descendants(BaseModel) | descendants(Serializer) if ".api." in kind.__module__]
+    names = Counter(kind.__name__.removesuffix("Serializer") for kind in ours)
+    assert [name for name, count in names.items() if count > 1 and name in shapes] == []
+
+
+@pytest.mark.parametrize(
+    ("change", "is_a_break"),
+    [
+        (lambda paths, shapes: paths.pop(CASES), True),
+        (lambda paths, shapes: paths[CASES]["get"]["parameters"].pop(), True),
+        (lambda paths, shapes: shapes["CaseStatus"]["properties"].pop("outcome"), True),
+        (lambda paths, shapes: shapes["CaseStatus"]["properties"]["id"].update(type=["string", "null"]), True),
+        (lambda paths, shapes: shapes["CaseRecord"]["required"].append("domain"), True),
+        (lambda paths, shapes: shapes["CaseRecord"]["properties"].update(new={"type": "string"}), False),
+        (lambda paths, shapes: shapes["CaseStatus"]["properties"].update(new={"type": ["string", "null"]}), False),
+    ],
+)
+def test_the_check_tells_a_break_from_an_addition(change, is_a_break):
+    changed = served()
+    change(changed["paths"], changed["components"]["schemas"])
+    assert bool(breaks(served(), changed)) == is_a_break

@@ -1,0 +1,85 @@
+import threading
+from datetime import timedelta
+
+import pytest
+from django.db import connection, transaction
+
+from judgegov.base import jobs
+from judgegov.celery import app
+from judgegov.runtime import workers
+from judgegov.runtime.models import JobStatus
+from tests.processes import wait_for
+
+pytestmark = pytest.mark.django_db
+
+
+def periodic(function):
+    return jobs.Job("example", function, timedelta(seconds=1), "short")
+
+
+def test_a_job_is_woken_only_by_a_commit(settings, django_capture_on_commit_callbacks):
+    settings.JOBS_WAKE = "inline"
+    woken = []
+    with django_capture_on_commit_callbacks(execute=True):
+        with transaction.atomic():
+            jobs.wake(periodic(woken.append), 1)
+            transaction.set_rollback(True)
+        jobs.wake(periodic(woken.append), 2)
+        assert woken == []
+    assert woken == [2]
+
+
+def test_a_dead_broker_fails_no_caller_and_is_left_alone_for_a_while(
+    settings, monkeypatch, caplog, django_capture_on_commit_callbacks
+):
+    attempts = []
+
+    def refuse(name, **options):
+        attempts.append((name, options["queue"]))
+        raise ConnectionError
+
+    settings.JOBS_WAKE = "send"
+    monkeypatch.setattr(app, "send_task", refuse)
+    monkeypatch.setattr(jobs, "_broker_failed_at", float("-inf"))
+    with django_capture_on_commit_callbacks(execute=True):
+        jobs.wake("judgegov.runtime.tasks.pulse_long")
+        jobs.wake("judgegov.runtime.tasks.pulse_short")
+    assert attempts == [("judgegov.runtime.tasks.pulse_long", "long")]
+    assert "waits for its sweep" in caplog.text
+
+
+def test_every_periodic_job_is_scheduled_and_its_ticks_expire():
+    sealing = workers.schedule()["judgegov.base.audit.tasks.seal_events"]
+    assert sealing["options"] == {"queue": "short", "expires": 30}
+    assert set(workers.schedule()) == {job.name for job in jobs.declared() if job.every}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_of_five_ticks_one_runs_one_waits_and_the_rest_are_dropped():
+    release, runs = threading.Event(), []
+
+    def slow():
+        runs.append("start")
+        release.wait(30)
+        runs.append("end")
+
+    def tick():
+        workers.run_periodic(periodic(slow))
+        connection.close()
+
+    first, *later = [threading.Thread(target=tick) for _ in range(5)]
+    first.start()
+    wait_for(lambda: runs)
+    for thread in later:
+        thread.start()
+    wait_for(lambda: sum(thread.is_alive() for thread in later) == 1)
+    release.set()
+    for thread in [first, *later]:
+        thread.join()
+    assert runs == ["start", "end", "start", "end"]
+
+
+def test_a_failed_run_is_recorded_by_its_type_alone():
+    with pytest.raises(ValueError, match="private"):
+        workers.run_periodic(periodic(lambda: int("private")))
+    assert JobStatus.objects.get().error == "ValueError"
