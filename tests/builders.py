@@ -11,6 +11,7 @@ from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.access.tokens import create_token
 from judgegov.base.policies.actions import revise
 from judgegov.base.policies.queries import current
+from judgegov.workspaces.actions import create_workspace
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord, Row
 from review.criteria.queries import current_criteria
@@ -19,7 +20,6 @@ from review.decisions.reviewing import submit_rating
 from review.intake.actions import import_records
 from review.intake.options import ImportOptions
 from review.labeling.seats import claim_seat
-from review.setup import create_workspace
 
 PASSWORD = "correct horse battery"
 _numbers = count(1)

@@ -1,0 +1,1 @@
+"""A person's own account and tokens, invitation links, and the list of accounts."""

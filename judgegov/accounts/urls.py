@@ -1,14 +1,14 @@
 from django.urls import path
 
+from judgegov.accounts import views
 from judgegov.base.ui.pages import site_page
-from judgegov.site import accounts, sign_in
 
 urlpatterns = [
-    path("join/<slug:secret>/", sign_in.invitation, name="invitation"),
-    site_page("account/", accounts.account, name="account"),
-    site_page("account/confirm/", accounts.confirm_at_provider, name="confirm-at-provider"),
-    site_page("account/tokens/", accounts.tokens, name="tokens", methods=("GET", "POST")),
-    site_page("account/tokens/<int:pk>/revoke/", accounts.token_revoke, name="token-revoke", methods=("POST",)),
-    site_page("users/", accounts.users, name="users"),
-    site_page("users/<int:pk>/", accounts.user_change, name="user-change", methods=("POST",)),
+    path("join/<slug:secret>/", views.invitation, name="invitation"),
+    site_page("account/", views.account, name="account"),
+    site_page("account/confirm/", views.confirm_at_provider, name="confirm-at-provider"),
+    site_page("account/tokens/", views.tokens, name="tokens", methods=("GET", "POST")),
+    site_page("account/tokens/<int:pk>/revoke/", views.token_revoke, name="token-revoke", methods=("POST",)),
+    site_page("users/", views.users, name="users"),
+    site_page("users/<int:pk>/", views.user_change, name="user-change", methods=("POST",)),
 ]

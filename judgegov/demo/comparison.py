@@ -12,8 +12,8 @@ from judgegov.base.access.models import Role
 from judgegov.base.access.roles import OPERATOR
 from judgegov.demo.cases import Known, Record, dice, patterned, written
 from judgegov.demo.stage import DAYS, Clock, Stage
+from judgegov.workspaces.actions import create_workspace
 from review.decisions.policy import RoutingPolicy
-from review.setup import create_workspace
 
 LIVE, SUCCESSOR = "compare-v1", "compare-v2"
 MODELS = {LIVE: "simulated-judge-latest", SUCCESSOR: "simulated-judge-2"}

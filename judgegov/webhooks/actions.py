@@ -2,13 +2,13 @@ from collections.abc import Sequence
 
 import httpx
 from django.db import transaction
-from django.db.models import F
+from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record, seal
-from judgegov.base.errors import Refused
+from judgegov.base.errors import NotFound, Refused
 from judgegov.base.jobs import wake
 from judgegov.base.outbound import require_allowed
 from judgegov.webhooks import delivery, feed, tasks
@@ -115,3 +115,20 @@ def _checked_topics(topics: Sequence[str]) -> list[str]:
     if not topics or not set(topics) <= set(Topic.values):
         raise Refused(f"Choose one or more of: {', '.join(Topic.values)}.", field="topics")
     return [topic for topic in Topic.values if topic in topics]
+
+
+def webhooks_of(workspace: Workspace) -> QuerySet[Webhook]:
+    """With the number of messages in each state, and of the pending ones that have failed before."""
+    counts = {state: Count("messages", filter=Q(messages__state=state)) for state in Message.State.values}
+    retrying = Count("messages", filter=Q(messages__state=Message.State.PENDING, messages__failures__gt=0))
+    return workspace.webhooks.annotate(**counts, retrying=retrying).order_by("id")
+
+
+def get_webhook(workspace: Workspace, webhook_id: int) -> Webhook:
+    if webhook := webhooks_of(workspace).filter(pk=webhook_id).first():
+        return webhook
+    raise NotFound("There is no such webhook.")
+
+
+def delivery_log(webhook: Webhook) -> QuerySet[Message]:
+    return webhook.messages.defer("body").prefetch_related("attempts").order_by("-id")

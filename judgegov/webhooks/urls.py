@@ -1,22 +1,22 @@
 from judgegov.base.access.roles import ADMINISTER
 from judgegov.base.api.views import endpoint
 from judgegov.base.ui.pages import page
-from judgegov.site.webhooks import api, pages
+from judgegov.webhooks import api, views
 
 urlpatterns = [
-    page("webhooks/", pages.webhooks, name="webhooks", get=ADMINISTER, post=ADMINISTER),
-    page("webhooks/<int:webhook_id>/", pages.webhook, name="webhook", get=ADMINISTER, post=ADMINISTER),
-    page("webhooks/<int:webhook_id>/test/", pages.test, name="webhook-test", post=ADMINISTER),
-    page("webhooks/<int:webhook_id>/pause/", pages.pause, name="webhook-pause", post=ADMINISTER),
-    page("webhooks/<int:webhook_id>/rotate/", pages.rotate, name="webhook-rotate", post=ADMINISTER),
-    page("webhooks/<int:webhook_id>/resend/", pages.resend, name="webhook-resend", post=ADMINISTER),
+    page("webhooks/", views.webhooks, name="webhooks", get=ADMINISTER, post=ADMINISTER),
+    page("webhooks/<int:webhook_id>/", views.webhook, name="webhook", get=ADMINISTER, post=ADMINISTER),
+    page("webhooks/<int:webhook_id>/test/", views.test, name="webhook-test", post=ADMINISTER),
+    page("webhooks/<int:webhook_id>/pause/", views.pause, name="webhook-pause", post=ADMINISTER),
+    page("webhooks/<int:webhook_id>/rotate/", views.rotate, name="webhook-rotate", post=ADMINISTER),
+    page("webhooks/<int:webhook_id>/resend/", views.resend, name="webhook-resend", post=ADMINISTER),
     page(
         "webhooks/<int:webhook_id>/messages/<int:message_id>/resend/",
-        pages.resend,
+        views.resend,
         name="webhook-message-resend",
         post=ADMINISTER,
     ),
-    page("webhooks/<int:webhook_id>/delete/", pages.delete, name="webhook-delete", post=ADMINISTER),
+    page("webhooks/<int:webhook_id>/delete/", views.delete, name="webhook-delete", post=ADMINISTER),
     endpoint("webhooks/", api.Webhooks, name="webhooks", get=ADMINISTER, post=ADMINISTER),
     endpoint(
         "webhooks/<int:webhook_id>/",

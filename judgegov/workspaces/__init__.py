@@ -1,0 +1,1 @@
+"""Make a workspace, and manage its members."""

@@ -17,7 +17,7 @@ from judgegov.base.errors import Conflict, NotFound, Refused
 
 @transaction.atomic
 def add_workspace(*, actor: Actor, slug: str, kind: str, name: str = "", is_demo: bool = False) -> Workspace:
-    """The bare row; `review.setup.create_workspace` also gives it criteria, a policy and a judge."""
+    """The bare row; `judgegov.workspaces.actions.create_workspace` also gives it criteria, a policy and a judge."""
     require_site_admin(actor)
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", slug):
         raise Refused("A workspace's short name has up to 60 letters, digits, hyphens and underscores.", field="slug")

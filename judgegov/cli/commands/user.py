@@ -9,7 +9,7 @@ from judgegov.base.access.models import Role, User, Workspace
 from judgegov.base.access.roles import OPERATOR, Actor
 from judgegov.base.errors import Refused
 from judgegov.cli.options import workspace_option
-from review.staffing import change_active
+from judgegov.workspaces.actions import change_active
 
 
 @click.group("user")

@@ -5,9 +5,9 @@ import click
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR, workspaces_for
 from judgegov.base.errors import Refused
+from judgegov.workspaces.actions import create_workspace
 from review.criteria.table import parse_table
 from review.decisions.policy import RoutingPolicy
-from review.setup import create_workspace
 
 
 @click.group("workspace")

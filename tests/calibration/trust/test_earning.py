@@ -21,6 +21,7 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.models import Event
 from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Conflict
+from judgegov.workspaces.actions import create_workspace
 from review.decisions.models import Change, Decision, Routing
 from review.decisions.queries import status
 from review.judges.actions import register_judge
@@ -30,7 +31,6 @@ from review.judges.queries import auto_pass, find_judge, grant_in_force, live_ju
 from review.labeling.models import Review
 from review.labeling.seats import claim_seat
 from review.queue.actions import raise_breached, reprioritise
-from review.setup import create_workspace
 from tests import builders as b
 from tests.calibration.trust import scenes as s
 

@@ -15,10 +15,9 @@ from judgegov.base.access.queries import members_of
 from judgegov.base.access.roles import require_site_admin, workspaces_for
 from judgegov.base.access.tokens import revoke_token
 from judgegov.base.api.views import SiteView, WorkspaceView
+from judgegov.workspaces.actions import change_roles, create_workspace
 from review.criteria.table import build_table
 from review.decisions.policy import RoutingPolicy
-from review.setup import create_workspace
-from review.staffing import change_roles
 
 
 class WorkspaceSerializer(serializers.Serializer[Any]):

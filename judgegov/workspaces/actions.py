@@ -1,10 +1,14 @@
-from collections.abc import Iterable
+"""Make a workspace, and change its people, which also frees the seats they hold."""
+
+from collections.abc import Collection, Iterable
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from judgegov.base.access.accounts import set_active
 from judgegov.base.access.actions import add_workspace, set_roles
-from judgegov.base.access.models import Role, Workspace
+from judgegov.base.access.models import Role, User, Workspace
 from judgegov.base.access.roles import Ability, Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused
@@ -14,6 +18,8 @@ from review.criteria.table import Table, default_table
 from review.decisions.policy import RoutingPolicy
 from review.judges.actions import register_judge
 from review.judges.authority import appoint_first_judge, trust_provisionally
+from review.labeling.models import Seat
+from review.labeling.seats import release_seats
 
 
 @transaction.atomic
@@ -51,3 +57,26 @@ def create_workspace(
         if provisional:  # Whoever makes a workspace chooses its owners, so the decision is theirs too.
             trust_provisionally(actor=actor, judge=first, ability=Ability.MANAGE)
     return workspace
+
+
+# Changes to people that also free the seats they hold.
+
+
+@transaction.atomic
+def change_roles(*, actor: Actor, workspace: Workspace, user: User, roles: Collection[str]) -> None:
+    set_roles(actor=actor, workspace=workspace, user=user, roles=roles)
+    if Role.REVIEWER not in roles:
+        _free(Seat.objects.filter(workspace=workspace), user)
+
+
+@transaction.atomic
+def change_active(*, actor: Actor, user: User, active: bool) -> None:
+    set_active(actor=actor, user=user, active=active)
+    if not active:
+        _free(Seat.objects.all(), user)
+
+
+def _free(seats: QuerySet[Seat], user: User) -> None:
+    release_seats(seats.filter(holder=user))
+    reserved = seats.filter(reserved_for=user, state=Seat.State.OPEN)
+    reserved.exclude(review__kind="check").update(reserved_for=None)

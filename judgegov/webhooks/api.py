@@ -8,8 +8,8 @@ from rest_framework.response import Response
 
 from judgegov.base.api.views import WorkspaceView
 from judgegov.webhooks import actions
+from judgegov.webhooks.actions import delivery_log, get_webhook
 from judgegov.webhooks.models import Attempt, Message, Topic, Webhook
-from judgegov.webhooks.queries import delivery_log, get_webhook
 
 
 class WebhookSerializer(serializers.ModelSerializer[Webhook]):

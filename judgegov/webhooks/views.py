@@ -7,8 +7,8 @@ from django.template.defaultfilters import pluralize
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from judgegov.webhooks import actions
+from judgegov.webhooks.actions import delivery_log, get_webhook, webhooks_of
 from judgegov.webhooks.models import Message, Topic, Webhook
-from judgegov.webhooks.queries import delivery_log, get_webhook, webhooks_of
 
 
 class WebhookForm(forms.Form):

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
@@ -6,12 +8,22 @@ from django.utils.text import slugify
 
 from judgegov.base.access.actions import set_roles
 from judgegov.base.access.models import Role, Workspace
-from judgegov.base.access.roles import require_site_admin, workspaces_for
+from judgegov.base.access.roles import Ability, Actor, can, require_site_admin, workspaces_for
 from judgegov.base.ui.pages import Request, errors_on
+from judgegov.base.ui.shell import Banner, banner_source
+from judgegov.workspaces.actions import create_workspace
 from review.criteria.table import parse_table
 from review.decisions.policy import RoutingPolicy
 from review.judges.queries import auto_pass, live_judge
-from review.setup import create_workspace
+
+# Each role lands on its own work.
+LANDING = [
+    (Ability.GOVERN, "overview"),
+    (Ability.ADMINISTER, "queue"),
+    (Ability.RATE, "rate-waiting"),
+    (Ability.ADJUDICATE, "adjudications"),
+    (Ability.READ, "overview"),
+]
 
 
 class WorkspaceForm(forms.Form):
@@ -66,7 +78,7 @@ def workspaces(request: Request) -> HttpResponse:
         for each in mine
     ]
     others = Workspace.objects.exclude(pk__in=[each.pk for each in mine]) if request.user.is_superuser else []
-    return render(request, "site/workspaces.html", {"rows": rows, "others": others})
+    return render(request, "workspaces/list.html", {"rows": rows, "others": others})
 
 
 def workspace_new(request: Request) -> HttpResponse:
@@ -81,7 +93,7 @@ def workspace_new(request: Request) -> HttpResponse:
             workspace = create_workspace(actor=request.actor, slug=slug, table=table, policy=policy, **given)
             messages.success(request, f"{workspace.name} is ready. Bring in some cases.")
             return redirect("uploads", workspace.slug)
-    return render(request, "site/workspace_new.html", {"form": form})
+    return render(request, "workspaces/new.html", {"form": form})
 
 
 def workspace_join(request: Request, pk: int) -> HttpResponse:
@@ -90,3 +102,21 @@ def workspace_join(request: Request, pk: int) -> HttpResponse:
     roles = {Role.ADMIN, *request.actor.roles(workspace)}
     set_roles(actor=request.actor, workspace=workspace, user=request.user, roles=roles)
     return redirect("members", workspace.slug)
+
+
+def home(request: Request) -> HttpResponse:
+    mine = list(workspaces_for(request.actor)[:2])
+    return redirect(mine[0] if len(mine) == 1 else "workspaces")
+
+
+def landing(request: Request, workspace: Workspace) -> HttpResponse:
+    for ability, name in LANDING:
+        if can(request.actor, ability, workspace):
+            return redirect(name, workspace.slug)
+    return render(request, "workspaces/pipeline.html")
+
+
+@banner_source
+def demo_banner(actor: Actor, workspace: Workspace) -> Iterator[Banner]:
+    if workspace.is_demo:
+        yield Banner("info", "Demo: the cases are model-written and model-labelled. Judges and history are simulated.")
