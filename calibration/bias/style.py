@@ -11,8 +11,8 @@ from judgegov.base.db import any_of
 from review.calls.batches import fill_missing
 from review.calls.materials import last_turn, with_last_turn
 from review.calls.models import Batch, Variant
+from review.cases.content import plain
 from review.cases.models import CaseText
-from review.cases.text import plain
 
 LONGEST_RESTYLED = 20_000
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion
 from calibration.gold.queries import expert_reasons, require_unsealed
 from judgegov.base.access.roles import Actor, Channel
+from review.cases.content import plain
 from review.cases.models import Purpose
-from review.cases.text import plain
 from review.labeling.blindness import masked, masked_among
 from review.privacy.release import release
 

@@ -14,9 +14,9 @@ from calibration.gold.quality import duplicate_groups, failed_cases_needed, seen
 from calibration.gold.queries import lost_cases, usable_cases
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
+from review.cases.content import plain
 from review.cases.models import CaseText
 from review.cases.tagging import HardTypePolicy
-from review.cases.text import plain
 from review.criteria.models import CaseExample
 from review.criteria.queries import case_example_ids, current_criteria
 from review.judges.models import Judge

@@ -18,7 +18,7 @@ INSTALLED_APPS = [
     "judgegov.transfer",
     "review.criteria",
     "review.cases",
-    "review.search",
+    "review.cases.search",
     "review.judges",
     "review.labeling",
     "review.decisions",

@@ -17,8 +17,8 @@ from review.calls.failures import NoVerdict
 from review.calls.materials import asker_for, materials_for
 from review.calls.models import Call, Limits
 from review.calls.prompts import Material
+from review.cases.content import quotes_found
 from review.cases.models import Case, readable
-from review.cases.text import quotes_found
 from review.judges.actions import is_new_endpoint, register_judge
 from review.judges.models import Judge
 from review.labeling.blindness import masked

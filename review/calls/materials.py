@@ -10,8 +10,8 @@ from review.calls.models import Call, Limits, Variant
 from review.calls.prompts import Material, Turns
 from review.calls.providers import Endpoint
 from review.calls.settings import JudgeSettings
+from review.cases.content import plain
 from review.cases.models import Case, CaseText, Purpose
-from review.cases.text import plain
 from review.criteria.queries import table_with_examples
 from review.judges.models import Judge
 from review.privacy.policy import ScanPolicy

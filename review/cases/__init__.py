@@ -1,0 +1,1 @@
+"""A case: its record format, its text and its tags."""

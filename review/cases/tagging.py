@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from judgegov.base.policies.schema import Part, Policy
-from review.privacy import patterns
-from review.privacy.texts import texts_in
+from review.cases import patterns
+from review.cases.content import texts_in
 
 Key = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 

@@ -1,13 +1,16 @@
-"""What a set of scores means under a criteria table."""
+"""What scores mean under a criteria table, and whether a judgment or a label fits it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
+from review.cases.records import JudgmentRecord, LabelRecord, Opinion
 from review.criteria.table import Table
 
 Scores = Mapping[str, float] | None
-
 # Margins that cancel exactly, such as 0.1 + 0.2 - 0.3, must not fail by a rounding error.
 ROUNDING = 1e-9
+
+
+# What a set of scores means under a criteria table.
 
 
 def score_problems(table: Table, scores: Scores) -> list[str]:
@@ -48,3 +51,30 @@ def derive_verdict(table: Table, stated: str | None, scores: Scores) -> str | No
     if not margins:
         return None
     return "fail" if sum(margins) < -ROUNDING else "pass"
+
+
+# Whether a judgment or a label makes sense in a workspace.
+
+
+def misfits(opinion: Opinion, table: Table, *, pairwise: bool) -> Iterator[tuple[str, str]]:
+    """Each field that does not fit the workspace's kind or the criteria table, with the cause."""
+    verdicts = ("a", "b", "tie") if pairwise else ("pass", "fail")
+    if opinion.verdict is not None and opinion.verdict not in verdicts:
+        yield "verdict", f"must be {', '.join(verdicts)} or null in this workspace, not {opinion.verdict}"
+    for field in ("scores", "scores_a", "scores_b"):
+        if scores := getattr(opinion, field):
+            if pairwise == (field == "scores"):
+                yield field, "a pair has scores_a and scores_b" if pairwise else "a single answer has scores"
+            else:
+                yield from ((field, problem) for problem in score_problems(table, scores))
+    named = {"criteria": opinion.criteria}
+    if isinstance(opinion, LabelRecord):
+        named |= {"failed_a": opinion.failed_a, "failed_b": opinion.failed_b}
+    for field, keys in named.items():
+        for key in keys:
+            if key not in table.by_key:
+                yield field, f"{key} is not a criterion (the table has {', '.join(table.by_key)})"
+            elif field != "criteria" and not table.by_key[key].critical:
+                yield field, f"{key} is not a critical criterion"
+    if isinstance(opinion, JudgmentRecord) and opinion.order == "ba" and not pairwise:
+        yield "order", "a single answer has no order ba"

@@ -10,10 +10,10 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
 from review.cases.models import Case, Impact
+from review.cases.search.queries import matching
 from review.labeling.blindness import masked
 from review.labeling.models import Rating
 from review.reasons import Reason
-from review.search.queries import matching
 
 Cases = QuerySet[Case]
 NONE, ANY = "-", "*"  # Ask for cases without a domain, hard type or lineage, or with any hard type or lineage.

@@ -1,0 +1,1 @@
+"""Turn a resolved case into an example in the criteria table."""

@@ -9,6 +9,7 @@ from judgegov.base.db import refresh_statistics
 from judgegov.base.errors import Forbidden
 from review.cases.models import Case, CaseText
 from review.cases.records import Problem, Row, parse_record
+from review.cases.search.models import SearchEntry
 from review.decisions.models import Decision, Routing
 from review.decisions.routing import route_due
 from review.intake.checking import Incoming, problems_of
@@ -17,7 +18,6 @@ from review.intake.storing import Store
 from review.judges.authority import note_served
 from review.judges.models import Judgment
 from review.labeling.models import Rating, Resolution, Review, Seat
-from review.search.models import SearchEntry
 
 CHUNK_CASES = 2000
 CHUNK_BYTES = 8_000_000

@@ -6,8 +6,7 @@ from typing import Any
 
 from judgegov.base.audit.digests import digest_of
 from review.cases.records import CaseRecord, Problem
-from review.criteria.fit import misfits
-from review.criteria.rules import is_complete
+from review.criteria.rules import is_complete, misfits
 from review.criteria.table import Table
 
 OTHER_TEXT = "“{id}” is already a case with other text; a changed case needs a new id"

@@ -16,11 +16,12 @@ from judgegov.base.db import any_of, copy_rows, reserve_ids
 from judgegov.base.errors import Conflict
 from judgegov.base.policies.queries import current
 from review.calls.traffic import request_calls
+from review.cases.content import plain
 from review.cases.models import Case, CaseText
 from review.cases.queries import erased_under_another_id
 from review.cases.records import Problem
+from review.cases.search.models import SearchEntry
 from review.cases.tagging import HardTypePolicy, tags_for
-from review.cases.text import plain
 from review.criteria.queries import current_criteria
 from review.criteria.table import Table
 from review.decisions.models import Routing
@@ -34,7 +35,6 @@ from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import judges_of
 from review.labeling.imported import store_labels
 from review.labeling.models import Rating
-from review.search.models import SearchEntry
 
 # A judgment that matches a stored one in all of these is the same one, sent again.
 _IDENTITY = (

@@ -8,8 +8,8 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from judgegov.base.db import any_of, copy_rows, reserve_ids
+from review.cases.content import quotes_found
 from review.cases.records import JudgmentRecord
-from review.cases.text import quotes_found
 from review.criteria.rules import derive_verdict, failed_critical, is_complete
 from review.criteria.table import Table
 from review.judges.models import Judge, Judgment, JudgmentText

@@ -12,7 +12,7 @@ from judgegov.base.db import fetch_one
 from judgegov.base.errors import Conflict, NotFound, Refused
 from review.cases.models import Case
 from review.cases.records import LabelRecord
-from review.criteria.fit import misfits
+from review.criteria.rules import misfits
 from review.labeling.adjudication import check_adjudicator
 from review.labeling.assignments import TEXT_GONE
 from review.labeling.blindness import ALL_RATED, takes_amendments

@@ -11,6 +11,7 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.policies.queries import current
+from review.cases.content import texts_in
 from review.cases.models import Case
 from review.cases.queries import lock_cases
 from review.privacy.examples import rewrite_examples
@@ -20,7 +21,6 @@ from review.privacy.policy import ScanPolicy
 from review.privacy.redaction import occurrences, redacted, with_placeholders
 from review.privacy.scanner import SHORTEST_FINDING
 from review.privacy.scanning import flag_cases, scan_next
-from review.privacy.texts import texts_in
 
 BY_HAND = "redacted"
 MAX_BY_HAND = 5000

@@ -4,7 +4,7 @@ from django.conf import settings
 from pydantic import Field, model_validator
 
 from judgegov.base.policies.schema import Part, Policy
-from review.privacy.patterns import Pattern
+from review.cases.patterns import Pattern
 from review.privacy.scanner import Scanner
 
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from review.privacy.texts import rewritten
+from review.cases.content import rewritten
 
 
 def with_placeholders(redactions: Mapping[str, str], additions: Iterable[tuple[str, str]]) -> dict[str, str]:

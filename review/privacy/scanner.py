@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from review.cases.content import Path, texts_in
+from review.cases.patterns import compiled
 from review.privacy.detectors import Span, built_in_spans, name_spans
-from review.privacy.patterns import compiled
-from review.privacy.texts import Path, texts_in
 
 SHORTEST_FINDING = 2
 

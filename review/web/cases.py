@@ -8,8 +8,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.ui.pages import Request, paginate
+from review.cases.content import plain
 from review.cases.models import Case, CaseText
-from review.cases.text import plain
 from review.decisions.actions import reopen
 from review.decisions.filters import CaseFilter, with_decisions
 from review.decisions.queries import stalled

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui.pages import Request, errors_on
+from review.cases.content import texts_in
 from review.cases.models import Case
 from review.labeling.blindness import masked_among
 from review.privacy import queries
@@ -16,7 +17,6 @@ from review.privacy.clearing import clear
 from review.privacy.findings import Dossier, load_dossiers
 from review.privacy.redaction import longest_first, occurrences
 from review.privacy.retention import keep_until
-from review.privacy.texts import texts_in
 from review.web.privacy.forms import KeepUntilForm, RedactForm
 
 TITLES = {

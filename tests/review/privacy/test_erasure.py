@@ -23,9 +23,10 @@ from review.calls.batches import fill_missing
 from review.calls.models import CallText
 from review.calls.waiting import finish
 from review.cases.queries import find_case
+from review.cases.search.tasks import index_words
 from review.criteria.actions import publish
-from review.criteria.examples import ExampleFromCase, add_case_example
 from review.decisions.queries import status
+from review.examples.actions import ExampleFromCase, add_case_example
 from review.judges.models import JudgmentText
 from review.labeling.answers import Answer
 from review.labeling.drafts import save_draft
@@ -35,7 +36,6 @@ from review.labeling.seats import claim_seat
 from review.privacy.clearing import clear
 from review.privacy.erasure import erase
 from review.privacy.findings import erasable_models
-from review.search.tasks import index_words
 from review.uploads.actions import receive
 from tests import builders as b
 from tests.judging import called_judge, send_and_judge

@@ -14,7 +14,7 @@ from judgegov.base.errors import Forbidden, Refused
 from review.calls.waiting import finish_traffic
 from review.cases.models import Attestation, Purpose
 from review.cases.queries import find_case
-from review.criteria.examples import cleared_for_example
+from review.examples.actions import cleared_for_example
 from review.privacy import queries, rights
 from review.privacy.clearing import clear
 from review.privacy.policy import ScanPolicy

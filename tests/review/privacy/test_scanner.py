@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from review.privacy import patterns
+from review.cases import patterns
 from review.privacy.redaction import redacted, with_placeholders
 from review.privacy.scanner import Scanner
 

@@ -1,13 +1,36 @@
-"""Reading and rewriting the text inside a JSON value: a string, a list of sources, messages or metadata."""
+"""A case's text, whichever shape it came in."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 Path = tuple[str | int, ...]
-
 # Phone and card numbers often arrive as JSON numbers. Shorter ones are scores, counts and years.
 SMALLEST_IDENTIFIER = 100_000
 ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+# A case's text as plain strings, whichever shape it came in.
+
+
+def plain(value: Any) -> str:
+    """Text, a list of texts or a list of messages, as one string."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    return "\n\n".join(part if isinstance(part, str) else part["content"] for part in value)
+
+
+def quotes_found(quotes: Iterable[Mapping[str, Any]], *parts: Any) -> bool:
+    """Whether every quote stands in one of the parts, apart from spacing and letter case."""
+    texts = [_fold(plain(part)) for part in parts]
+    folded = (_fold(quote["quote"]) for quote in quotes)
+    return all(quote and any(quote in text for text in texts) for quote in folded)
+
+
+def _fold(text: str) -> str:
+    return " ".join(text.split()).casefold()
+
+
+# Reading and rewriting the text inside a JSON value: a string, a list of sources, messages or metadata.
 
 
 def _is_long_number(value: Any) -> bool:

@@ -9,12 +9,16 @@ from rest_framework.response import Response
 from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import WorkspaceView
 from judgegov.base.errors import NotFound
-from review.cases.queries import find_case
 from review.criteria import actions
-from review.criteria.compare import CriterionChange, compare
-from review.criteria.examples import ExampleFromCase, add_case_example
 from review.criteria.models import CriteriaVersion
-from review.criteria.queries import current_criteria, current_draft, find_version, table_shown_to
+from review.criteria.queries import (
+    CriterionChange,
+    compare,
+    current_criteria,
+    current_draft,
+    find_version,
+    table_shown_to,
+)
 from review.criteria.table import Criterion, Table, build_table
 
 
@@ -37,10 +41,6 @@ class Publication(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     digest: str | None = Field(None, description="Of the draft you read. If it has changed since, the answer is 409.")
-
-
-class NewCaseExample(ExampleFromCase):
-    case: str = Field(description="The id of a case that people have resolved and that has the gold right.")
 
 
 class CriteriaView(WorkspaceView):
@@ -92,13 +92,6 @@ class Draft(CriteriaView):
     def delete(self, request: Request) -> Response:
         actions.discard_draft(actor=self.actor, workspace=self.workspace)
         return Response(status=204)
-
-
-class Examples(CriteriaView):
-    @extend_schema(summary="Add a case as a borderline example", request=NewCaseExample, responses=CriteriaTableVersion)
-    def post(self, request: Request) -> Response:
-        body = parse(request, NewCaseExample)
-        return self.answer(add_case_example(actor=self.actor, case=find_case(self.workspace, body.case), example=body))
 
 
 class Publish(CriteriaView):

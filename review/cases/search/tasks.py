@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from judgegov.base.jobs import job
 from review.cases.models import Case
-from review.search.models import SearchEntry
+from review.cases.search.models import SearchEntry
 
 QUIET, LONGEST_WAIT = timedelta(seconds=10), timedelta(minutes=10)
 

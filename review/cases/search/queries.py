@@ -9,7 +9,7 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from review.cases.models import Case, CaseText, readable
-from review.search.models import SearchEntry
+from review.cases.search.models import SearchEntry
 
 MAX_HITS = 10_000
 # Words that stand in this many of the newest cases fill a page sooner by reading cases in order than by the index.

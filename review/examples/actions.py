@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused
+from review.cases.content import plain
 from review.cases.models import Case, Purpose
 from review.cases.queries import lock_cases
-from review.cases.text import plain
 from review.criteria.actions import Criteria, edit_draft, position_of
 from review.criteria.models import CaseExample, CriteriaVersion
 from review.criteria.table import MAX_TEXT, Text

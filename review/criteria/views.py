@@ -1,34 +1,73 @@
-from typing import Literal
-
 from django.contrib import messages
+from django.db.models import Count
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import NotFound, Refused
 from judgegov.base.ui.pages import Request, errors_on
-from review.cases.models import Case
 from review.criteria import actions
-from review.criteria.compare import compare
-from review.criteria.examples import ExampleFromCase, add_case_example, cleared_for_example, example_text
+from review.criteria.forms import CriterionForm, ExampleForms, FileForm
 from review.criteria.models import CriteriaVersion
-from review.criteria.queries import current_criteria, current_draft, table_with_examples
+from review.criteria.queries import (
+    compare,
+    current_criteria,
+    current_draft,
+    find_version,
+    published_versions,
+    table_shown_to,
+    table_with_examples,
+)
 from review.criteria.table import dump_table, parse_table
 from review.judges.queries import live_judge
 from review.queue.queries import backlog
-from review.web.criteria.forms import CaseExampleForm, CriterionForm, ExampleForms, FileForm
 
 MOVES = {"up": -1, "down": 1}
 
 
-def _working(workspace: Workspace) -> CriteriaVersion:
+def criteria(request: Request, workspace: Workspace, number: int | None = None) -> HttpResponse:
+    current = current_criteria(workspace)
+    version = current if number is None else find_version(workspace, number)
+    in_use = dict(backlog(workspace).values_list("criteria").annotate(Count("id")))
+    context = {
+        "version": version,
+        "current": current,
+        "table": table_shown_to(request.actor, workspace, version),
+        "versions": [(each, in_use.get(each.pk, 0)) for each in published_versions(workspace).defer("document")],
+        "draft": current_draft(workspace),
+        "judge": live_judge(workspace),
+    }
+    return render(request, "criteria/version.html", context)
+
+
+def export(request: Request, workspace: Workspace, number: int) -> HttpResponse:
+    disposition = content_disposition_header(True, f"{workspace.slug}-criteria-v{number}.yaml")
+    text = dump_table(find_version(workspace, number).table)
+    return HttpResponse(text, "application/yaml; charset=utf-8", headers={"Content-Disposition": disposition})
+
+
+def changes(request: Request, workspace: Workspace, number: int) -> HttpResponse:
+    asked = request.GET.get("since", "")
+    since = int(asked) if asked.isdecimal() and len(asked) < 9 else max(number - 1, 1)
+    before, after = find_version(workspace, since), find_version(workspace, number)
+    context = {
+        "before": before,
+        "after": after,
+        "changes": compare(*(table_shown_to(request.actor, workspace, each) for each in (before, after))),
+        "numbers": published_versions(workspace).values_list("number", flat=True),
+    }
+    return render(request, "criteria/compare.html", context)
+
+
+def working_version(workspace: Workspace) -> CriteriaVersion:
     return current_draft(workspace) or current_criteria(workspace)
 
 
 def draft(request: Request, workspace: Workspace) -> HttpResponse:
     if request.method == "POST":
         return _act(request, workspace)
-    working, current = _working(workspace), current_criteria(workspace)
+    working, current = working_version(workspace), current_criteria(workspace)
     table = table_with_examples(working)
     context = {
         "working": working,
@@ -62,7 +101,7 @@ def _act(request: Request, workspace: Workspace) -> HttpResponse:
 
 
 def criterion(request: Request, workspace: Workspace, key: str | None = None) -> HttpResponse:
-    working = _working(workspace)
+    working = working_version(workspace)
     existing = working.table.by_key.get(key or "")
     if key and existing is None:
         raise NotFound(f"The draft has no criterion {key}.")
@@ -90,7 +129,7 @@ def from_file(request: Request, workspace: Workspace) -> HttpResponse:
     if request.method == "POST":
         form = FileForm(request.POST, request.FILES)
     else:
-        form = FileForm(initial={"text": dump_table(_working(workspace).table)})
+        form = FileForm(initial={"text": dump_table(working_version(workspace).table)})
     if form.is_valid():
         with errors_on(form):
             table = parse_table(form.cleaned_data["file"] or form.cleaned_data["text"])
@@ -98,20 +137,3 @@ def from_file(request: Request, workspace: Workspace) -> HttpResponse:
                 messages.warning(request, "Examples that point to cases this workspace does not hold were left out.")
             return redirect("criteria-draft", workspace.slug)
     return render(request, "criteria/file.html", {"form": form})
-
-
-def case_example(request: Request, workspace: Workspace, case_id: int) -> HttpResponse:
-    case = get_object_or_404(Case, workspace=workspace, pk=case_id)
-    side: Literal["a", "b"] = "b" if workspace.is_pairwise and request.GET.get("side") == "b" else "a"
-    try:
-        text = example_text(cleared_for_example(request.actor, case), side)
-    except Refused as refusal:
-        return render(request, "criteria/example.html", {"case": case, "refusal": refusal})
-    posted = request.POST if request.method == "POST" else None
-    form = CaseExampleForm(posted, initial=text, table=_working(workspace).table)
-    if form.is_valid():
-        with errors_on(form):
-            add_case_example(actor=request.actor, case=case, example=ExampleFromCase(**form.cleaned_data, side=side))
-            messages.success(request, "The example is in the draft. Raters see it once the draft is published.")
-            return redirect("criteria-draft", workspace.slug)
-    return render(request, "criteria/example.html", {"case": case, "form": form, "side": side})

@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from review.criteria.table import MAX_EXAMPLES, MAX_FILE_CHARACTERS, MAX_TEXT, Criterion, Table
+from review.criteria.table import MAX_EXAMPLES, MAX_FILE_CHARACTERS, MAX_TEXT, Criterion
 
 KINDS = [(kind, kind.capitalize()) for kind in ("borderline", "passing", "failing")]
 
@@ -70,19 +70,3 @@ class FileForm(forms.Form):
             return upload.read().decode() if upload else ""
         except UnicodeDecodeError as error:
             raise forms.ValidationError("The file is not UTF-8 text. Save it as UTF-8 and try again.") from error
-
-
-class CaseExampleForm(forms.Form):
-    criterion = forms.ChoiceField()
-    score = forms.FloatField(help_text="What this answer deserves on that criterion.")
-    why = Prose(3, required=True, label="Why", help_text="What makes it look better, or worse, than it is.")
-    input = Prose(4)
-    context = Prose(6, label="Sources")
-    answer = Prose(6)
-
-    def __init__(self, *args: Any, table: Table, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["criterion"].choices = [  # type: ignore[attr-defined]
-            (each.key, f"{each.title} ({each.scale[0]} to {each.scale[1]}, passes at {each.pass_mark})")
-            for each in table.criteria
-        ]

@@ -1,1 +1,0 @@
-"""The criteria table: its versions, its draft and examples from cases."""
