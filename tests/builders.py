@@ -16,10 +16,10 @@ from review.cases.queries import find_case
 from review.cases.records import LabelRecord, Row
 from review.criteria.queries import current_criteria
 from review.decisions.policy import RoutingPolicy
-from review.decisions.reviewing import submit_rating
 from review.intake.actions import import_records
 from review.intake.options import ImportOptions
-from review.labeling.seats import claim_seat
+from review.labels.seats import claim_seat
+from review.rating.actions import submit_rating
 
 PASSWORD = "correct horse battery"
 _numbers = count(1)

@@ -22,10 +22,10 @@ from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current
 from review.cases.queries import lock_cases
 from review.criteria.models import CaseExample
-from review.labeling.deadlines import DeadlinePolicy, terms_for
-from review.labeling.models import RaterHold, Rating, Recusal, Review, Seat
-from review.labeling.reviews import Wanted, cancel_reviews, open_reviews, settled_reviews
-from review.labeling.seats import is_held_back, seats_open_to
+from review.labels.deadlines import DeadlinePolicy, terms_for
+from review.labels.models import RaterHold, Rating, Recusal, Review, Seat
+from review.labels.reviews import Wanted, cancel_reviews, open_reviews, settled_reviews
+from review.labels.seats import is_held_back, seats_open_to
 from review.queue.queries import reviewer_domains
 
 # A rater must not be able to tell when the next check comes.

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from judgegov.base.access.models import User, Workspace
 from review.cases.models import Case
-from review.labeling.models import Review
+from review.labels.models import Review
 
 
 class Dimension(models.TextChoices):

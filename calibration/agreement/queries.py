@@ -14,8 +14,8 @@ from calibration.stats.agreement import RESAMPLES, Agreement, cohen_kappa, measu
 from calibration.stats.rates import Rate, rate
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
-from review.labeling.blindness import masked
-from review.labeling.models import Rating, Review
+from review.labels.blindness import masked
+from review.labels.models import Rating, Review
 
 SliceKey = tuple[str, str]
 OVERALL: SliceKey = (Dimension.OVERALL.value, "")

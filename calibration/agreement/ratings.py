@@ -10,7 +10,7 @@ from django.db.models import F, QuerySet
 from judgegov.base.access.models import Workspace
 from review.cases.models import Case
 from review.criteria.queries import published_versions
-from review.labeling.models import Rating, Review
+from review.labels.models import Rating, Review
 
 
 class Panel(NamedTuple):

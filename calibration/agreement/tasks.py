@@ -8,7 +8,7 @@ from calibration.agreement.models import ConsensusScan, KnownAnswer
 from judgegov.base.access.models import Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.jobs import job
-from review.labeling.models import RaterHold
+from review.labels.models import RaterHold
 
 # Measuring costs time in proportion to the ratings, so a large workspace is measured less often.
 REST_PER_RATING = timedelta(milliseconds=2)

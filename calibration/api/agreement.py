@@ -17,7 +17,7 @@ from calibration.agreement.report import AgreementReport, agreement_report
 from calibration.stats.rates import Rate
 from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import WorkspaceView
-from review.labeling.models import Rating, Review
+from review.labels.models import Rating, Review
 
 NARROWING = [dimension for dimension in Dimension.values if dimension != Dimension.OVERALL]
 

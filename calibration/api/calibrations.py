@@ -17,7 +17,7 @@ from judgegov.base.api.views import ListView, WorkspaceView
 from review.calls.queries import calls_done
 from review.cases.models import Case
 from review.judges.queries import find_judge
-from review.labeling.blindness import masked_among
+from review.labels.blindness import masked_among
 
 
 class NewCalibration(BaseModel):

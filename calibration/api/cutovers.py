@@ -17,7 +17,7 @@ from judgegov.base.api.views import ListView, WorkspaceView
 from review.cases.models import Case
 from review.cases.queries import find_case
 from review.judges.queries import find_judge
-from review.labeling.blindness import masked_among
+from review.labels.blindness import masked_among
 
 CANDIDATE = OpenApiParameter("judge", required=True, description="The candidate's name.")
 

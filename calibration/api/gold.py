@@ -20,7 +20,7 @@ from judgegov.base.api.pagination import PAGING, Linked
 from judgegov.base.api.parsing import Body, parse
 from judgegov.base.api.views import WorkspaceView
 from review.api.privacy import DryRun, RetentionPreview
-from review.labeling.blindness import masked_among
+from review.labels.blindness import masked_among
 from review.privacy.selection import Selection, Text, select
 
 TAGS = ["Gold sets"]

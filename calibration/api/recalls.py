@@ -16,7 +16,7 @@ from judgegov.base.audit.actions import seal
 from judgegov.base.errors import Conflict, Refused
 from review.decisions.models import Change
 from review.judges.queries import find_judge
-from review.labeling.blindness import masked, masked_among
+from review.labels.blindness import masked, masked_among
 
 CURSOR = r"^[0-9]{1,18}-[0-9]{1,18}$"
 

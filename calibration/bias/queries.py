@@ -15,7 +15,7 @@ from review.calls.materials import last_turn
 from review.calls.models import CallText, Variant
 from review.cases.models import Case, CaseText, readable
 from review.judges.models import Judge, JudgmentText
-from review.labeling.blindness import masked
+from review.labels.blindness import masked
 
 
 def audits_in(workspace: Workspace) -> QuerySet[BiasAudit]:

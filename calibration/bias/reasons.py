@@ -20,7 +20,7 @@ from review.calls.models import Batch
 from review.criteria.table import Table
 from review.judges.judgments import stable_verdict
 from review.judges.models import Judgment, JudgmentText
-from review.labeling.models import Rating
+from review.labels.models import Rating
 
 GROUPS = ("Right for the wrong reason", "Reason unchecked", "Wrong verdict", "Right for the right reason")
 # A word, or one character of a script that is written without spaces.

@@ -20,7 +20,7 @@ from review.calls.queries import heard_votes, lost_to_outage
 from review.cases.models import Case, readable
 from review.judges.judgments import Vote
 from review.judges.models import Judge, Judgment
-from review.labeling.models import Review
+from review.labels.models import Review
 
 
 def choose_cases(workspace: Workspace, version: GoldVersion | None, size: int, *, labelled: bool) -> list[int]:

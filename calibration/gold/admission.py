@@ -16,7 +16,7 @@ from judgegov.base.db import any_of
 from judgegov.base.errors import Conflict, Refused
 from review.cases.models import Purpose
 from review.cases.queries import lock_cases
-from review.labeling.models import Review
+from review.labels.models import Review
 from review.privacy.release import CAUSES, NO_RIGHTS, PERSONAL_DATA, remedy
 from review.privacy.scanning import flag_cases
 

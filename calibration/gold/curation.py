@@ -19,7 +19,7 @@ from review.cases.policy import DataPolicy
 from review.cases.queries import lock_cases
 from review.cases.tagging import HardTypePolicy
 from review.criteria.queries import current_criteria
-from review.labeling.blindness import masked_among
+from review.labels.blindness import masked_among
 from review.privacy import retention
 
 MAX_ATTEMPTS = 100

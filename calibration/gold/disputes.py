@@ -18,8 +18,8 @@ from review.cases.models import Case
 from review.cases.queries import lock_cases
 from review.decisions.escalation import put_to_people
 from review.decisions.policy import RoutingPolicy
-from review.labeling.blindness import masked_among
-from review.labeling.models import UNFINISHED, Rating, Resolution, Review
+from review.labels.blindness import masked_among
+from review.labels.models import UNFINISHED, Rating, Resolution, Review
 from review.privacy.release import as_exported
 
 

@@ -12,7 +12,7 @@ from calibration.gold.queries import expert_reasons, require_unsealed
 from judgegov.base.access.roles import Actor, Channel
 from review.cases.content import plain
 from review.cases.models import Purpose
-from review.labeling.blindness import masked, masked_among
+from review.labels.blindness import masked, masked_among
 from review.privacy.release import release
 
 EXCERPT = 160

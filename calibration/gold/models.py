@@ -6,7 +6,7 @@ from django.utils import timezone
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import append_only, check_inserts
 from review.cases.models import Case, Erasable
-from review.labeling.models import Resolution, Review
+from review.labels.models import Resolution, Review
 
 
 class GoldSet(models.Model):

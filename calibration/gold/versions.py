@@ -12,7 +12,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of, copy_rows, reserve_ids
 from review.cases.models import Case
-from review.labeling.models import RatingText, Resolution
+from review.labels.models import RatingText, Resolution
 from review.privacy.retention import recompute
 
 LABEL_FIELDS = ("case_id", "resolution_id", "verdict", "major", "difficulty", "hard_types", "criteria")

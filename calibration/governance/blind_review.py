@@ -16,8 +16,8 @@ from review.cases.queries import lock_cases
 from review.decisions.escalation import put_to_people
 from review.decisions.models import Routing
 from review.judges.models import Judge, Judgment
-from review.labeling.models import UNFINISHED, Review
-from review.labeling.reviews import cancel_reviews, unfinished_reviews
+from review.labels.models import UNFINISHED, Review
+from review.labels.reviews import cancel_reviews, unfinished_reviews
 
 # Drawing one in twenty of the recent cases, by their stored draws, picks those in the default 5% blind sample.
 POOL_FACTOR = 20

@@ -34,7 +34,7 @@ from review.judges.authority import (
 )
 from review.judges.models import Grant, Judge, JudgeState, Suspension
 from review.judges.queries import live_judge, open_suspension
-from review.labeling.blindness import masked_among
+from review.labels.blindness import masked_among
 
 # What must be equal in two judges for a change of criteria alone.
 ALL_BUT_CRITERIA = ("provider", "base_url", "model", "prompt", "settings", "both_orders", "repeats")

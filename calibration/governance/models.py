@@ -14,7 +14,7 @@ from judgegov.base.db import append_only
 from review.cases.models import Case, Erasable
 from review.decisions.models import Decision
 from review.judges.models import Grant, Judge, Run, Suspension
-from review.labeling.models import Review
+from review.labels.models import Review
 
 
 class Record(models.Model):

@@ -33,8 +33,8 @@ from review.decisions.slices import Slice
 from review.judges.judgments import load_votes, stable_verdict
 from review.judges.models import Judge
 from review.judges.queries import grant_in_force
-from review.labeling.models import Rating, Review
-from review.labeling.reviews import cancel_reviews, unfinished_reviews
+from review.labels.models import Rating, Review
+from review.labels.reviews import cancel_reviews, unfinished_reviews
 
 Stage = RecalledCase.Stage
 Dimension = Literal["domain", "impact", "hard_type", "length", "lineage", "generator", "outcome"]

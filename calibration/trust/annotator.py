@@ -12,7 +12,7 @@ from review.calls.queries import heard_votes
 from review.decisions.models import Routing
 from review.judges.judgments import stable_verdict
 from review.judges.models import Judge, Judgment
-from review.labeling.models import Rating, Review
+from review.labels.models import Rating, Review
 
 MOST_CASES = 20_000
 Sample = Literal["audits", "imported", "escalations"]

@@ -20,7 +20,7 @@ from calibration.trust.slices import DIMENSIONS, conditions_met
 from judgegov.base.access.models import Workspace
 from review.decisions.models import Routing
 from review.decisions.slices import Traits
-from review.labeling.models import UNFINISHED
+from review.labels.models import UNFINISHED
 
 RECENT = timedelta(days=28)
 WEEK = timedelta(days=7)

@@ -7,8 +7,8 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value, When
 
 from judgegov.base.access.models import Workspace
 from review.decisions.models import Routing
-from review.labeling.models import Review
-from review.reasons import Reason
+from review.labels.models import Review
+from review.labels.reasons import Reason
 
 # Nothing but its grant keeps the judge from deciding such a case.
 RULES_ALLOW = Q(reasons__contained_by=[Reason.NO_AUTHORITY.value], judge_verdict__isnull=False)

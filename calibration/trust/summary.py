@@ -31,7 +31,7 @@ from judgegov.base.audit.models import Event
 from judgegov.base.policies.queries import current
 from review.decisions.models import Routing
 from review.decisions.waiting import decide_waiting, extend_sample
-from review.labeling.models import Review
+from review.labels.models import Review
 from review.queue.queries import backlog, overdue
 
 # Up to this many cases a page computes its own figures; above, it reads what the job stored.

@@ -14,7 +14,7 @@ from calibration.trust.labels import DRAWN, SAMPLED, flag, with_labels
 from judgegov.base.access.models import Workspace
 from review.calls.failures import UNHEARD
 from review.judges.models import Judgment
-from review.reasons import Reason
+from review.labels.reasons import Reason
 
 HISTORY_DAYS = 91
 PERIOD_DAYS = 14

@@ -20,7 +20,7 @@ from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.calls.queries import batches_with_progress, other_model
 from review.cases.models import Case, CaseText
 from review.judges.queries import find_judge, judges_of
-from review.labeling.blindness import masked_among
+from review.labels.blindness import masked_among
 
 
 class CalibrateForm(forms.Form):

@@ -27,14 +27,14 @@ from judgegov.base.policies.actions import revise
 from judgegov.demo.cases import Known, Record, dice
 from review.cases.records import LabelRecord, Row
 from review.decisions import routing
-from review.decisions.reviewing import adjudicate, submit_rating
 from review.intake.actions import import_records
 from review.intake.options import ImportOptions
 from review.judges.models import Judge
 from review.judges.queries import find_judge
-from review.labeling.models import Review
-from review.labeling.rules import unswap
-from review.labeling.seats import claim_seat
+from review.labels.models import Review
+from review.labels.rules import unswap
+from review.labels.seats import claim_seat
+from review.rating.actions import adjudicate, submit_rating
 
 DAYS = 60
 GOLD = "launch-sample"

@@ -15,7 +15,7 @@ from review.calls.models import OPEN, Call
 from review.decisions.models import Due
 from review.judges.models import Judge, Judgment
 from review.judges.queries import auto_pass
-from review.labeling.models import UNFINISHED, Review
+from review.labels.models import UNFINISHED, Review
 
 AUTO_PASS_STATES = ("provisional", "active", "suspended", "none")
 

@@ -20,7 +20,7 @@ INSTALLED_APPS = [
     "review.cases",
     "review.cases.search",
     "review.judges",
-    "review.labeling",
+    "review.labels",
     "review.decisions",
     "review.calls",
     "review.privacy",

@@ -23,8 +23,8 @@ from review.cases.models import Case, Purpose, has_right, readable
 from review.criteria.models import CriteriaVersion
 from review.formats import writing
 from review.formats.columns import REPORTS
-from review.labeling.blindness import masked, masked_among
-from review.labeling.models import Review
+from review.labels.blindness import masked, masked_among
+from review.labels.models import Review
 from review.privacy.release import CAUSES, EXPIRED, NO_RIGHTS, release, remedy
 
 FIRST_BATCH, LARGEST_BATCH = 50, 1000

@@ -12,7 +12,7 @@ from judgegov.base.db import any_of
 from review.cases.models import Attestation, Case, Purpose
 from review.decisions.models import Routing
 from review.judges.models import Judge, Judgment, JudgmentText
-from review.labeling.models import Rating, RatingText, Review
+from review.labels.models import Rating, RatingText, Review
 from review.privacy.release import Release
 
 Record = dict[str, Any]

@@ -18,8 +18,8 @@ from review.criteria.table import Table, default_table
 from review.decisions.policy import RoutingPolicy
 from review.judges.actions import register_judge
 from review.judges.authority import appoint_first_judge, trust_provisionally
-from review.labeling.models import Seat
-from review.labeling.seats import release_seats
+from review.labels.models import Seat
+from review.labels.seats import release_seats
 
 
 @transaction.atomic

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from django.db.models import F, QuerySet
 from pydantic import BaseModel, ConfigDict, Field
 
-from review.reasons import Reason
+from review.labels.reasons import Reason
 
 Outcome = Literal["pass", "fail", "a", "b", "tie"]
 

@@ -29,8 +29,8 @@ from review.decisions.queries import status
 from review.decisions.trail import may_see_trail, trail_of
 from review.intake.actions import import_records
 from review.intake.options import ImportOptions
-from review.labeling.models import Recusal
-from review.labeling.seats import recuse
+from review.labels.models import Recusal
+from review.labels.seats import recuse
 from review.privacy.release import release
 
 MAX_RECORDS = 10_000

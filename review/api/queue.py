@@ -12,7 +12,7 @@ from judgegov.base.api.views import WorkspaceView
 from review.capacity.forecast import STEPS_PER_DAY
 from review.capacity.measure import DAY
 from review.capacity.plan import Scenario, current_plan
-from review.labeling.deadlines import MAX_PRIORITY
+from review.labels.deadlines import MAX_PRIORITY
 from review.queue import queries
 from review.queue.actions import reassign, reprioritise
 from review.queue.listing import QueuedReview, QueueFilter, describe

@@ -21,7 +21,7 @@ from review.cases.content import quotes_found
 from review.cases.models import Case, readable
 from review.judges.actions import is_new_endpoint, register_judge
 from review.judges.models import Judge
-from review.labeling.blindness import masked
+from review.labels.blindness import masked
 
 TRIAL_CASES = 5
 

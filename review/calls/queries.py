@@ -12,7 +12,7 @@ from review.calls.failures import UNHEARD
 from review.calls.models import Batch, Call, Limits
 from review.judges.judgments import Vote, load_votes
 from review.judges.models import Judge, Judgment
-from review.labeling.blindness import masked
+from review.labels.blindness import masked
 
 # A judgment's place: the case, the order and the repeat.
 Slot = tuple[int, str, int]

@@ -11,7 +11,7 @@ from django.db.models.functions import Least, TruncHour
 from judgegov.base.access.models import Workspace
 from review.capacity.forecast import Waiting
 from review.decisions.models import Routing
-from review.labeling.models import Rating, Review, Seat
+from review.labels.models import Rating, Review, Seat
 from review.queue.queries import backlog, working_reviewers
 
 DAY = timedelta(days=1)

@@ -14,8 +14,8 @@ from review.capacity.forecast import Forecast, Stream, Team, Waiting, forecast
 from review.capacity.measure import ASSUMED_HOURS, DAY, Pace, Traffic, recent_pace, recent_traffic, waiting_now
 from review.decisions.policy import RoutingPolicy
 from review.judges.queries import auto_pass, grant_in_force
-from review.labeling.deadlines import DeadlinePolicy, Terms, terms_for
-from review.reasons import Reason
+from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
+from review.labels.reasons import Reason
 
 # The routing rules that a policy can switch off.
 OPTIONAL_RULES = tuple(reason for reason in Reason.values if reason in RoutingPolicy.model_fields)

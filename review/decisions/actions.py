@@ -22,11 +22,11 @@ from review.decisions.ledger import enter
 from review.decisions.models import Routing
 from review.decisions.policy import RoutingPolicy
 from review.decisions.queries import held_by_outage, stalled
-from review.decisions.reviewing import settle
+from review.decisions.revisiting import decide_by_resolution
 from review.decisions.routing import BATCH, findings, judge_ruling
 from review.decisions.rules import reasons_for
-from review.labeling.models import Resolution, Review, Seat
-from review.labeling.reviews import cancel_reviews, close_seats, conclude, unfinished_reviews
+from review.labels.models import Resolution, Review, Seat
+from review.labels.reviews import cancel_reviews, close_seats, conclude, unfinished_reviews
 
 
 def route_again(*, actor: Actor, workspace: Workspace) -> int:
@@ -131,5 +131,5 @@ def _lower(actor: Actor, case_id: int, review_id: int, raters: int) -> bool:
     attest: dict[Any, list[int]] = {Resolution: [resolution.pk] if resolution else []}
     record(actor, "review.raters_lowered", review.workspace_id, review, attest=attest, raters=review.raters)
     if resolution:
-        settle(actor, resolution)
+        decide_by_resolution(actor, resolution)
     return True

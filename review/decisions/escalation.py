@@ -11,8 +11,8 @@ from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.cases.models import Case, readable
 from review.decisions.policy import RoutingPolicy
-from review.labeling.deadlines import DeadlinePolicy, Terms, terms_for
-from review.labeling.reviews import Wanted, open_reviews
+from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
+from review.labels.reviews import Wanted, open_reviews
 
 # Work that goes last has long enough not to be raised over the rest for a missed deadline.
 LAST_IN_THE_QUEUE = timedelta(days=30)

@@ -11,9 +11,9 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
 from review.cases.models import Case, Impact
 from review.cases.search.queries import matching
-from review.labeling.blindness import masked
-from review.labeling.models import Rating
-from review.reasons import Reason
+from review.labels.blindness import masked
+from review.labels.models import Rating
+from review.labels.reasons import Reason
 
 Cases = QuerySet[Case]
 NONE, ANY = "-", "*"  # Ask for cases without a domain, hard type or lineage, or with any hard type or lineage.

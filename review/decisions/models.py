@@ -12,7 +12,7 @@ from judgegov.base.audit.models import Event
 from judgegov.base.db import Lock, append_only, check_inserts
 from review.cases.models import UNCHECKED, Case
 from review.judges.models import Grant, Judge, Judgment
-from review.labeling.models import Resolution, Review
+from review.labels.models import Resolution, Review
 
 # The lock comes first, so the check sees any revocation that committed before it and holds off any after it.
 _HOLD_AUTHORITY = f"""

@@ -8,8 +8,8 @@ from judgegov.base.access.models import Workspace
 from review.cases.models import Case, readable
 from review.decisions.models import Routing
 from review.judges.queries import auto_pass
-from review.labeling.models import UNFINISHED, Review
-from review.reasons import OUTAGE_REASONS
+from review.labels.models import UNFINISHED, Review
+from review.labels.reasons import OUTAGE_REASONS
 
 
 def traffic(workspace: Workspace) -> QuerySet[Case]:

@@ -6,8 +6,9 @@ from itertools import groupby
 from django.db.models import Q
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.access.roles import SYSTEM
+from judgegov.base.access.roles import SYSTEM, Actor
 from judgegov.base.db import any_of
+from judgegov.base.jobs import wake
 from judgegov.base.policies.queries import as_of_version
 from review.decisions.escalation import put_to_people
 from review.decisions.facts import Bench, load_facts
@@ -16,8 +17,8 @@ from review.decisions.models import Routing
 from review.decisions.policy import RoutingPolicy
 from review.decisions.rules import reasons_for
 from review.judges.queries import judges_of
-from review.labeling.models import UNFINISHED, Review
-from review.labeling.reviews import cancel_reviews, unfinished_reviews
+from review.labels.models import UNFINISHED, Resolution, Review
+from review.labels.reviews import cancel_reviews, unfinished_reviews
 
 
 def imported_rulings(case_ids: Iterable[int]) -> dict[int, Ruling | None]:
@@ -79,3 +80,26 @@ def _recall_doubtful(
             routing.save(update_fields=["reasons", "reasons_ever"])
     enter(SYSTEM, routings, dict.fromkeys(doubts), "later_judgment")
     put_to_people(workspace, doubts, Review.Kind.RECALL, reasons=doubts)
+
+
+# People's answers, and the decisions that they lead to.
+
+
+def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
+    """People's word decides a traffic case. Where they confirm what stands, it stays; without a verdict, none does."""
+    review = resolution.review
+    routing = next(iter(Routing.objects.select_related("decision").filter(case=review.case_id)), None)
+    if routing is None or review.kind == Review.Kind.CHECK:
+        return
+    if review.kind == Review.Kind.IMPORTED and reviewed_here([review.case_id]):
+        return
+    if routing.turn:
+        wake("calibration.trust.tasks.act_on_review", routing.workspace_id)
+    standing = routing.decision
+    if standing and standing.outcome == resolution.verdict:
+        return
+    if resolution.verdict:
+        cause = "overturned" if standing else "resolved"
+        enter(actor, [routing], {routing.case_id: Ruling(resolution.verdict, resolution.pk)}, cause)
+    else:
+        enter(actor, [routing], {routing.case_id: None}, resolution.kind)

@@ -24,7 +24,7 @@ from review.decisions.revisiting import imported_rulings, revisit
 from review.decisions.rules import Facts, audit_probability, reasons_for
 from review.judges.judgments import stable_verdict
 from review.judges.queries import open_suspension
-from review.labeling.models import Review
+from review.labels.models import Review
 
 BATCH = 2000
 # Nobody may be able to predict which cases are audited. Simulations put a seeded generator here.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from review.decisions.policy import RoutingPolicy
 from review.decisions.slices import Slice, Traits
 from review.judges.judgments import Vote, stable_verdict
-from review.reasons import Reason
+from review.labels.reasons import Reason
 
 
 class Ballot(NamedTuple):

@@ -10,7 +10,7 @@ from review.cases.models import Case
 from review.criteria.table import Table
 from review.decisions.models import Change, Decision, Routing
 from review.judges.models import Judgment, JudgmentText
-from review.labeling.models import Rating, RatingText, Review
+from review.labels.models import Rating, RatingText, Review
 
 _MODE_ORDER = {"live": 0, "panel": 1, "shadow": 2, "retired": 3}
 

@@ -26,9 +26,9 @@ from review.decisions.policy import RoutingPolicy
 from review.decisions.queries import held_by_outage
 from review.decisions.slices import Traits
 from review.judges.queries import open_suspension
-from review.labeling.models import Rating, Review, Seat
-from review.labeling.reviews import unfinished_reviews
-from review.reasons import Reason
+from review.labels.models import Rating, Review, Seat
+from review.labels.reasons import Reason
+from review.labels.reviews import unfinished_reviews
 
 Turn = Routing.Turn
 VERDICTS = ("pass", "fail", "a", "b", "tie")

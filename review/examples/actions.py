@@ -14,7 +14,7 @@ from review.cases.queries import lock_cases
 from review.criteria.actions import Criteria, edit_draft, position_of
 from review.criteria.models import CaseExample, CriteriaVersion
 from review.criteria.table import MAX_TEXT, Text
-from review.labeling.reviews import settled_reviews
+from review.labels.reviews import settled_reviews
 from review.privacy.release import Release, release, remedy
 
 

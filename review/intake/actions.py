@@ -17,7 +17,7 @@ from review.intake.options import MAX_PROBLEMS, BadRecords, ImportOptions, Impor
 from review.intake.storing import Store
 from review.judges.authority import note_served
 from review.judges.models import Judgment
-from review.labeling.models import Rating, Resolution, Review, Seat
+from review.labels.models import Rating, Resolution, Review, Seat
 
 CHUNK_CASES = 2000
 CHUNK_BYTES = 8_000_000

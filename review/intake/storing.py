@@ -33,8 +33,8 @@ from review.judges.actions import register_judge
 from review.judges.judgments import assess, store_judgments
 from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import judges_of
-from review.labeling.imported import store_labels
-from review.labeling.models import Rating
+from review.labels.imported import store_labels
+from review.labels.models import Rating
 
 # A judgment that matches a stored one in all of these is the same one, sent again.
 _IDENTITY = (

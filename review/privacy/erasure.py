@@ -16,8 +16,8 @@ from judgegov.base.db import any_of, copy_rows
 from judgegov.base.policies.queries import current
 from review.cases.models import Case, CaseText
 from review.cases.queries import id_after_erasure
-from review.labeling.models import UNFINISHED, Review, Seat
-from review.labeling.reviews import cancel_reviews
+from review.labels.models import UNFINISHED, Review, Seat
+from review.labels.reviews import cancel_reviews
 from review.privacy import journal
 from review.privacy.examples import rewrite_examples
 from review.privacy.findings import erasable_models

@@ -16,9 +16,9 @@ from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
 from judgegov.base.policies.queries import current
 from review.cases.queries import lock_cases
-from review.labeling.deadlines import MAX_PRIORITY, DeadlinePolicy
-from review.labeling.models import Review, Seat
-from review.labeling.seats import release_seats, seats_open_to
+from review.labels.deadlines import MAX_PRIORITY, DeadlinePolicy
+from review.labels.models import Review, Seat
+from review.labels.seats import release_seats, seats_open_to
 from review.queue.queries import backlog, overdue, working_reviewers
 
 BREACH_BATCH = 2000

@@ -10,7 +10,7 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, people_who_can
 from judgegov.base.inbox.actions import last_notified, notify
-from review.labeling.models import Rating, Review
+from review.labels.models import Rating, Review
 from review.queue.queries import backlog, due_soon
 
 # What comes up in between is not dropped: the next notice counts it.

@@ -17,10 +17,10 @@ from judgegov.base.db import any_of
 from review.cases.models import Impact
 from review.cases.search.queries import matching
 from review.decisions.models import Routing
-from review.labeling.blindness import masked, masked_among
-from review.labeling.models import UNFINISHED, Review, Seat
+from review.labels.blindness import masked, masked_among
+from review.labels.models import UNFINISHED, Review, Seat
+from review.labels.reasons import Reason
 from review.queue.queries import AGES, due_soon, overdue, unstaffed
-from review.reasons import Reason
 
 ATTENTION = {"overdue": "Overdue", "due_soon": "Due soon", "unstaffed": "Can't be staffed"}
 

@@ -11,8 +11,8 @@ from judgegov.base.access.roles import Ability, people_who_can
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.cases.models import readable
-from review.labeling.deadlines import DeadlinePolicy
-from review.labeling.models import UNFINISHED, DomainLimit, RaterHold, Rating, Recusal, Review, Seat
+from review.labels.deadlines import DeadlinePolicy
+from review.labels.models import UNFINISHED, DomainLimit, RaterHold, Rating, Recusal, Review, Seat
 
 QUEUE_ORDER = ("-priority", "draw", "deadline", "id")
 FRONT = 2000

@@ -3,7 +3,7 @@ from judgegov.base.api.views import endpoint
 from judgegov.base.policies.api import policy_endpoint
 from judgegov.base.ui.pages import page
 from review.api import queue as queue_api
-from review.labeling.deadlines import DeadlinePolicy
+from review.labels.deadlines import DeadlinePolicy
 from review.web import capacity, queue
 
 urlpatterns = [

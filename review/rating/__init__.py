@@ -1,0 +1,1 @@
+"""Rate and adjudicate, in the browser and through the API."""

@@ -14,10 +14,10 @@ from review.decisions.actions import reopen
 from review.decisions.filters import CaseFilter, with_decisions
 from review.decisions.queries import stalled
 from review.decisions.trail import Trail, may_see_trail, trail_of
-from review.labeling.blindness import revealing_strands
-from review.labeling.models import Note, Recusal
-from review.labeling.seats import recuse
-from review.reasons import Reason
+from review.labels.blindness import revealing_strands
+from review.labels.models import Note, Recusal
+from review.labels.reasons import Reason
+from review.labels.seats import recuse
 
 # The other filters arrive by link, and show only while they are in use.
 ALWAYS_SHOWN = {"q", "status", "decided_by", "outcome", "reason", "domain"}

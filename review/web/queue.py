@@ -9,7 +9,7 @@ from judgegov.base.access.roles import Ability, people_who_can
 from judgegov.base.errors import Refused
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, paginate
-from review.labeling.deadlines import MAX_PRIORITY
+from review.labels.deadlines import MAX_PRIORITY
 from review.queue import queries
 from review.queue.actions import reassign, reprioritise
 from review.queue.listing import QueueFilter, describe

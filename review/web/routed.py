@@ -13,8 +13,8 @@ from review.decisions.actions import lower_open_reviews, route_again, widen_samp
 from review.decisions.models import Routing
 from review.decisions.policy import RoutingPolicy
 from review.decisions.queries import held_by_outage, stalled
-from review.labeling.blindness import masked
-from review.labeling.models import Review
+from review.labels.blindness import masked
+from review.labels.models import Review
 
 
 class SampleForm(forms.Form):

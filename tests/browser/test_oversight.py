@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from calibration.agreement.actions import open_tasks
 from review.cases.queries import find_case
 from review.criteria.queries import current_criteria
-from review.labeling.models import Review
+from review.labels.models import Review
 from tests import builders as b
 
 pytestmark = pytest.mark.browser

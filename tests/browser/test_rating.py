@@ -6,7 +6,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from review.criteria.table import build_table
-from review.labeling.models import Note, Rating, RatingText, Seat
+from review.labels.models import Note, Rating, RatingText, Seat
 from tests import builders as b
 from tests.browser.workbench import open_workbench, submit
 

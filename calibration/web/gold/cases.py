@@ -18,7 +18,7 @@ from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.models import Case, Purpose
 from review.cases.tagging import HardTypePolicy
 from review.criteria.queries import current_criteria
-from review.labeling.models import Rating
+from review.labels.models import Rating
 from review.privacy.release import release, remedy
 
 

@@ -22,7 +22,7 @@ from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.tagging import HardTypePolicy
 from review.criteria.queries import current_criteria
 from review.decisions.actions import widen_sample
-from review.labeling.blindness import masked_among
+from review.labels.blindness import masked_among
 from review.web.privacy.workspace import cases_text, chosen_ids
 
 MAX_BARS = 12

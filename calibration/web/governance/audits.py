@@ -17,7 +17,7 @@ from review.formats.format import Options
 from review.formats.reading import Reading
 from review.formats.sources import Source
 from review.judges.queries import judges_of, live_judge
-from review.labeling.blindness import masked_among
+from review.labels.blindness import masked_among
 
 LARGEST_BATCH = 50 * 2**20
 

@@ -33,7 +33,7 @@ from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.models import Case, CaseText
 from review.judges.models import JudgmentText
 from review.judges.queries import judges_of, live_judge, open_suspension
-from review.labeling.blindness import masked_among
+from review.labels.blindness import masked_among
 
 MOST_LINKED_CASES = 500
 

@@ -24,7 +24,7 @@ from judgegov.base.ui.forms import statement
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.models import Impact
 from review.judges.queries import judges_of, live_judge
-from review.labeling.blindness import masked
+from review.labels.blindness import masked
 
 
 def _choice(*values: str) -> forms.ChoiceField:

@@ -11,7 +11,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.ui.pages import Request, errors_on
 from review.cases.content import texts_in
 from review.cases.models import Case
-from review.labeling.blindness import masked_among
+from review.labels.blindness import masked_among
 from review.privacy import queries
 from review.privacy.clearing import clear
 from review.privacy.findings import Dossier, load_dossiers

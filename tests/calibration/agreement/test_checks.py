@@ -10,8 +10,8 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Refused
 from review.decisions.models import Decision
 from review.decisions.queries import status
-from review.labeling.models import Recusal, Review
-from review.labeling.seats import claim_seat, recuse
+from review.labels.models import Recusal, Review
+from review.labels.seats import claim_seat, recuse
 from review.queue.queries import summary
 from tests import builders as b
 

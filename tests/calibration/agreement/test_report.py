@@ -17,9 +17,9 @@ from judgegov.cli.commands.agreement import command
 from review.cases.records import LabelRecord
 from review.criteria.actions import publish, save_criterion
 from review.criteria.table import parse_table
-from review.decisions.reviewing import adjudicate, submit_rating
 from review.judges.queries import live_judge
-from review.labeling.models import Review
+from review.labels.models import Review
+from review.rating.actions import adjudicate, submit_rating
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
 

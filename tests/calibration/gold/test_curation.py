@@ -12,8 +12,8 @@ from judgegov.base.errors import Conflict, Forbidden, Refused
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord
 from review.criteria.table import default_table
-from review.decisions.reviewing import adjudicate
 from review.privacy.clearing import clear
+from review.rating.actions import adjudicate
 from tests import builders as b
 from tests.calibration.gold.scenes import gold, labelled, members
 

@@ -12,7 +12,7 @@ from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Refused
 from judgegov.webhooks.actions import add_webhook
 from judgegov.webhooks.tasks import deliver
-from review.labeling.models import Review
+from review.labels.models import Review
 from tests import builders as b
 from tests.calibration.governance.scenes import Scene, said, truth
 from tests.receiver import receiving

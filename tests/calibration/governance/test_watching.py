@@ -25,7 +25,7 @@ from review.calls.waiting import finish
 from review.cases.records import Row
 from review.judges.authority import appoint_first_judge, revoke_grant
 from review.judges.queries import auto_pass, grant_in_force, judges_of, open_suspension
-from review.labeling.models import Review
+from review.labels.models import Review
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
 from tests.calibration.governance.scenes import SMALL, Scene, truth

@@ -11,7 +11,7 @@ from calibration.trust.progress import declarations_of
 from calibration.trust.summary import refresh
 from judgegov.base.access.roles import OPERATOR
 from review.decisions.ledger import Ruling, enter
-from review.labeling.models import Rating, Resolution, Review, Seat
+from review.labels.models import Rating, Resolution, Review, Seat
 from tests import builders as b
 
 _numbers = count()

@@ -28,8 +28,8 @@ from review.judges.actions import register_judge
 from review.judges.authority import issue_active_grant, suspend, trust_provisionally
 from review.judges.models import Suspension
 from review.judges.queries import auto_pass, find_judge, grant_in_force, live_judge
-from review.labeling.models import Review
-from review.labeling.seats import claim_seat
+from review.labels.models import Review
+from review.labels.seats import claim_seat
 from review.queue.actions import raise_breached, reprioritise
 from tests import builders as b
 from tests.calibration.trust import scenes as s

@@ -7,7 +7,7 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from judgegov.base.audit.actions import seal
-from review.labeling.models import Review
+from review.labels.models import Review
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

@@ -17,9 +17,9 @@ from judgegov.transfer import exporting
 from review.cases.models import Case
 from review.cases.records import CaseRecord, LabelRecord
 from review.criteria.table import Table
-from review.decisions.reviewing import adjudicate
-from review.labeling.models import Review
+from review.labels.models import Review
 from review.privacy.models import Clearance
+from review.rating.actions import adjudicate
 from tests import builders as b
 from tests.calibration.gold import scenes
 from tests.judgegov.transfer.commands import exported, run_export, run_import

@@ -2,7 +2,7 @@ import pytest
 
 from review.cases.queries import find_case
 from review.cases.search.tasks import index_words
-from review.labeling.seats import claim_seat
+from review.labels.seats import claim_seat
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

@@ -8,11 +8,11 @@ from django.utils import timezone
 
 from review.capacity.plan import Scenario, current_plan
 from review.cases.records import LabelRecord
-from review.decisions.reviewing import submit_rating
 from review.judges.models import Grant
-from review.labeling.seats import claim_seat
+from review.labels.seats import claim_seat
 from review.queue.actions import raise_breached
 from review.queue.queries import backlog
+from review.rating.actions import submit_rating
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

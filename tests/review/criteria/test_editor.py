@@ -13,7 +13,7 @@ from review.criteria.models import CriteriaVersion
 from review.criteria.queries import current_criteria, current_draft, table_with_examples
 from review.criteria.table import default_table
 from review.judges.queries import auto_pass, live_judge
-from review.labeling.models import Review
+from review.labels.models import Review
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

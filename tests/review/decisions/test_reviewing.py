@@ -12,10 +12,10 @@ from review.decisions.actions import lower_open_reviews, reopen, route_again, wi
 from review.decisions.models import Change, Routing
 from review.decisions.policy import RoutingPolicy
 from review.decisions.queries import status
-from review.decisions.reviewing import adjudicate
 from review.judges.actions import set_mode
 from review.judges.queries import find_judge
-from review.labeling.models import Review
+from review.labels.models import Review
+from review.rating.actions import adjudicate
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

@@ -10,7 +10,7 @@ from review.intake import actions
 from review.intake.options import BadRecords
 from review.judges.models import Judgment
 from review.judges.queries import find_judge
-from review.labeling.models import Rating
+from review.labels.models import Rating
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

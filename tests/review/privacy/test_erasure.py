@@ -28,14 +28,14 @@ from review.criteria.actions import publish
 from review.decisions.queries import status
 from review.examples.actions import ExampleFromCase, add_case_example
 from review.judges.models import JudgmentText
-from review.labeling.answers import Answer
-from review.labeling.drafts import save_draft
-from review.labeling.models import Note, Seat
-from review.labeling.notes import flag_criteria
-from review.labeling.seats import claim_seat
+from review.labels.models import Note, Seat
+from review.labels.seats import claim_seat
 from review.privacy.clearing import clear
 from review.privacy.erasure import erase
 from review.privacy.findings import erasable_models
+from review.rating.actions import save_draft
+from review.rating.assignments import Answer
+from review.rating.notes import flag_criteria
 from review.uploads.actions import receive
 from tests import builders as b
 from tests.judging import called_judge, send_and_judge

@@ -17,7 +17,7 @@ from judgegov.base.access.models import Invitation, Token, User
 from judgegov.base.access.roles import OPERATOR, Ability, Actor, Channel, can, require_signer, workspaces_for
 from judgegov.base.audit.models import Event
 from judgegov.base.errors import Forbidden, Refused
-from review.labeling.seats import claim_seat
+from review.labels.seats import claim_seat
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

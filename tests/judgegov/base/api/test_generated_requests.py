@@ -21,8 +21,8 @@ from judgegov.base.access.models import Role
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.access.tokens import create_token
 from review.judges.queries import live_judge
-from review.labeling.models import Review
-from review.labeling.seats import claim_seat
+from review.labels.models import Review
+from review.labels.seats import claim_seat
 from tests import builders as b
 from tests.judgegov.base.api.contract import served
 

@@ -15,16 +15,22 @@ from judgegov.base.ui.pages import Request, paginate
 from judgegov.base.ui.templatetags.casetext import plaintext
 from review.cases.models import CaseText
 from review.criteria.table import Criterion, Table
-from review.decisions.reviewing import adjudicate
-from review.labeling.adjudication import ratings_given, review_to_adjudicate, reviews_to_adjudicate
-from review.labeling.answers import Answer, Ruling
-from review.labeling.assignments import material_for
-from review.labeling.drafts import save_adjudication_draft
-from review.labeling.models import Rating, Review
-from review.labeling.notes import decline_adjudication
-from review.queue.adjudicators import attend, colleagues_on, has_draft, next_to_adjudicate, overtaken
-from review.web.rating.rate import EXCERPT
-from review.web.rating.workbench import differences, posted_answer, posted_reason, show, workbench_context
+from review.labels.models import Rating, Review
+from review.rating.actions import adjudicate, save_adjudication_draft
+from review.rating.adjudication import (
+    attend,
+    colleagues_on,
+    has_draft,
+    next_to_adjudicate,
+    overtaken,
+    ratings_given,
+    review_to_adjudicate,
+    reviews_to_adjudicate,
+)
+from review.rating.assignments import Answer, Ruling, material_for
+from review.rating.notes import decline_adjudication
+from review.rating.views.rate import EXCERPT
+from review.rating.views.workbench import differences, posted_answer, posted_reason, show, workbench_context
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of, copy_rows, reserve_ids
 from review.cases.records import LabelRecord
 from review.criteria.models import CriteriaVersion
-from review.labeling.models import Rating, RatingText, Resolution, Review
-from review.labeling.reviews import OUTCOME_FIELDS
-from review.labeling.rules import Outcome, outcome_of, rating_fields
+from review.labels.models import Rating, RatingText, Resolution, Review
+from review.labels.reviews import OUTCOME_FIELDS
+from review.labels.rules import Outcome, outcome_of, rating_fields
 
 Row = dict[str, Any]
 _AUTHOR = ("rater_name", "is_adjudication")

@@ -1,7 +1,9 @@
 """What an adjudicator is shown: the ratings and the case, never the judge's verdict or the generator."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
+from django.core.cache import cache
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, Field
@@ -10,12 +12,13 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.errors import Conflict, Forbidden, NotFound
 from review.cases.models import readable
-from review.labeling.answers import Answer
-from review.labeling.assignments import TEXT_GONE
-from review.labeling.blindness import masked, masked_among
-from review.labeling.models import Rating, RatingText, Recusal, Review
+from review.labels.blindness import masked, masked_among
+from review.labels.models import Draft, Rating, RatingText, Recusal, Review
+from review.labels.seats import LEASE
+from review.rating.assignments import TEXT_GONE, Answer
 
 URGENCY = ("-priority", "deadline", "id")
+MOST_AT_ONCE = 50
 
 
 class GivenRating(BaseModel):
@@ -73,3 +76,45 @@ def ratings_given(workspace: Workspace, review: Review) -> list[GivenRating]:
         )
         for rating in ratings
     ]
+
+
+# Adjudication has no seats, so that no case is ever locked. This keeps adjudicators out of each other's way.
+
+
+def _key(review_id: int) -> str:
+    return f"adjudicating:{review_id}"
+
+
+def attend(actor: Actor, review_id: int) -> str:
+    """Note that the person has the review open. Returns the name of a colleague who was there first, if any."""
+    if colleague := colleagues_on(actor, [review_id]).get(review_id):
+        return colleague
+    cache.set(_key(review_id), actor.person.username, LEASE.total_seconds())
+    return ""
+
+
+def colleagues_on(actor: Actor, review_ids: Sequence[int]) -> dict[int, str]:
+    names, own = cache.get_many([_key(pk) for pk in review_ids]), actor.person.username
+    return {pk: name for pk in review_ids if (name := names.get(_key(pk), own)) != own}
+
+
+def next_to_adjudicate(actor: Actor, workspace: Workspace) -> Review | None:
+    """The most urgent review that no colleague has open."""
+    reviews = list(reviews_to_adjudicate(actor, workspace)[:MOST_AT_ONCE])
+    taken = colleagues_on(actor, [review.pk for review in reviews])
+    return next((review for review in reviews if review.pk not in taken), None)
+
+
+def overtaken(actor: Actor, workspace: Workspace, review_id: int) -> str:
+    """What to tell an adjudicator whose review has been settled, or nothing if it has not."""
+    rulings = Rating.objects.filter(review=review_id, review__workspace=workspace, is_adjudication=True)
+    ruling = rulings.exclude(masked(actor, workspace, "review__case")).last()
+    if ruling is None:
+        return ""
+    if ruling.rater_id == actor.user_id:
+        return "You have already settled this case, and that answer stands."
+    return f"{ruling.rater_name} settled this case first, so your answer was not recorded. Your draft stays here."
+
+
+def has_draft(actor: Actor, review_id: int) -> bool:
+    return Draft.objects.filter(review=review_id, author=actor.person).exists()

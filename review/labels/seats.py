@@ -13,7 +13,7 @@ from judgegov.base.db import Lock, fetch_one, lock
 from judgegov.base.errors import Conflict, NotFound
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
-from review.labeling.models import DomainLimit, RaterHold, Recusal, Seat
+from review.labels.models import DomainLimit, RaterHold, Recusal, Seat
 
 LEASE = timedelta(minutes=10)
 LOST_SEAT = "You no longer hold this case: it was reassigned, or your lease ran out and it went to someone else."

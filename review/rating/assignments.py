@@ -2,28 +2,31 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any, Self
 
 import orjson
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.db import fetch_one
 from judgegov.base.errors import Conflict, NotFound
 from review.cases.models import readable
+from review.cases.records import LabelRecord, Names, Opinion
 from review.criteria.models import CriteriaVersion
 from review.criteria.queries import table_with_examples
 from review.criteria.table import Table
-from review.labeling.answers import Answer
-from review.labeling.models import Rating, RatingText, Review, Seat
-from review.labeling.seats import LOST_SEAT, is_held_back, seats_open_to
+from review.labels.models import Rating, RatingText, Review, Seat
+from review.labels.rules import unswap
+from review.labels.seats import LOST_SEAT, is_held_back, seats_open_to
 
+MAX_REASON = 10_000
+MAX_QUOTES = 50
+MAX_QUOTE = 5_000
+Reason = Annotated[str, Field(max_length=MAX_REASON, pattern=r"^[^\x00]*$")]
 TEXT_GONE = "This case's text has expired or was erased."
-
-
 # One query, as it is made for every rating.
 _MATERIAL = """
     SELECT v.id, v.workspace_id, v.document, t.case_id,
@@ -34,6 +37,56 @@ _MATERIAL = """
     JOIN cases_casetext t ON t.case_id = r.case_id
     JOIN cases_case c ON c.id = r.case_id
     WHERE r.id = %(review)s AND c.erased_at IS NULL AND (c.retain_until IS NULL OR c.retain_until > %(now)s)"""
+
+
+# What a person sends from the rating page or the API.
+
+
+class Answer(Opinion):
+    """A rating. In a pair, `a` and `b` mean the answers as they were shown."""
+
+    reason: Reason = ""
+    failed_a: Names = Field(default_factory=list, description="In a pair, the critical criteria that answer A fails.")
+    failed_b: Names = Field(default_factory=list)
+    unratable: bool = Field(False, description="The case can't be rated; `reason` says why.")
+
+    @model_validator(mode="after")
+    def _evidence_fits(self) -> Self:
+        if len(self.evidence) > MAX_QUOTES:
+            raise ValueError(f"attach at most {MAX_QUOTES} passages as evidence")
+        if any(len(each["quote"]) > MAX_QUOTE or "\0" in each["quote"] for each in self.evidence):
+            raise ValueError(f"a passage may hold at most {MAX_QUOTE:,} characters, none of them NUL")
+        return self
+
+    @classmethod
+    def of(cls, rating: Rating, text: RatingText | None, *, pairwise: bool) -> "Answer":
+        """A stored rating, in terms of A and B."""
+        sides = {name: getattr(rating, name) for name in ("scores_a", "scores_b", "failed_a", "failed_b")}
+        return cls.model_construct(
+            verdict=rating.verdict,  # type: ignore[arg-type]
+            criteria=rating.criteria,
+            unratable=rating.verdict is None,
+            reason=text.reason if text else "",
+            evidence=text.evidence if text else [],
+            **(sides if pairwise else {"scores": rating.scores_a, "failed_a": rating.failed_a}),
+        )
+
+    def turned(self, swapped: bool) -> Self:
+        """Between a seat's order and the case's own, either way."""
+        return unswap(self) if swapped else self  # type: ignore[arg-type, return-value]
+
+    def as_label(self) -> LabelRecord:
+        return LabelRecord.model_construct(rater="", **self.model_dump(exclude={"unratable", "no_consensus"}))
+
+
+class Ruling(Answer):
+    """An adjudicator's answer, in terms of A and B."""
+
+    no_consensus: bool = Field(False, description="Careful people can differ on this case; it stays pending.")
+
+    @property
+    def ending(self) -> str:
+        return "unratable" if self.unratable else "no_consensus" if self.no_consensus else "adjudicated"
 
 
 @dataclass(frozen=True)

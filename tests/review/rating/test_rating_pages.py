@@ -3,7 +3,7 @@ import json
 import pytest
 from django.urls import reverse
 
-from review.labeling.models import DomainLimit, Rating, Review, Seat
+from review.labels.models import DomainLimit, Rating, Review, Seat
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

@@ -7,9 +7,9 @@ from django.utils import timezone
 from judgegov.base.audit.verification import verify
 from judgegov.base.inbox.models import Notice
 from review.cases.models import Case
-from review.labeling.domains import limit_domains
-from review.labeling.models import Draft, Rating, RatingText, Review, Seat
-from review.labeling.seats import LEASE, claim_seat, put_back, seats_open_to
+from review.labels.models import Draft, Rating, RatingText, Review, Seat
+from review.labels.seats import LEASE, claim_seat, put_back, seats_open_to
+from review.rating.raters import limit_domains
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

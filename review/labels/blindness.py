@@ -11,7 +11,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, can, people_who_can
 from judgegov.base.db import any_of
 from review.cases.models import Case
-from review.labeling.models import DomainLimit, Rating, Recusal, Review, Seat
+from review.labels.models import DomainLimit, Rating, Recusal, Review, Seat
 
 ALL_RATED = "Everyone has rated this case, so your rating is final."
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from judgegov.base.policies.schema import Part, Policy
-from review.reasons import Reason
+from review.labels.reasons import Reason
 
 IMPACT_PRIORITY = {"low": 10, "medium": 20, "high": 30}
 MAX_PRIORITY = 100

@@ -12,9 +12,9 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of, copy_rows, reserve_ids
 from review.cases.models import readable
 from review.criteria.queries import current_criteria
-from review.labeling.deadlines import IMPACT_PRIORITY, Terms
-from review.labeling.models import UNFINISHED, Rating, Recusal, Resolution, Review, Seat
-from review.labeling.rules import Outcome, outcome_of
+from review.labels.deadlines import IMPACT_PRIORITY, Terms
+from review.labels.models import UNFINISHED, Rating, Recusal, Resolution, Review, Seat
+from review.labels.rules import Outcome, outcome_of
 
 OUTCOME_FIELDS = ("verdict", "criteria", "failed_a", "failed_b")
 

@@ -1,7 +1,8 @@
-"""Store ratings and adjudications. `review.decisions.reviewing` wraps these and settles the case."""
+"""Submit a rating or an adjudication, or keep a draft of one."""
 
 from typing import Any
 
+from django.db import transaction
 from django.utils import timezone
 
 from judgegov.base.access.models import Role, Workspace
@@ -13,16 +14,19 @@ from judgegov.base.errors import Conflict, NotFound, Refused
 from review.cases.models import Case
 from review.cases.records import LabelRecord
 from review.criteria.rules import misfits
-from review.labeling.adjudication import check_adjudicator
-from review.labeling.assignments import TEXT_GONE
-from review.labeling.blindness import ALL_RATED, takes_amendments
-from review.labeling.models import UNFINISHED, Draft, Rating, RatingText, Recusal, Resolution, Review, Seat
-from review.labeling.reviews import conclude, resolve
-from review.labeling.rules import Outcome, check_answer, outcome_of, rating_fields, unswap
-from review.labeling.seats import LOST_SEAT, REVIEW_ENDED, bar
+from review.decisions.revisiting import decide_by_resolution
+from review.labels.blindness import ALL_RATED, takes_amendments
+from review.labels.models import UNFINISHED, Draft, Rating, RatingText, Recusal, Resolution, Review, Seat
+from review.labels.reviews import conclude, resolve
+from review.labels.rules import Outcome, check_answer, outcome_of, rating_fields, unswap
+from review.labels.seats import LOST_SEAT, REVIEW_ENDED, bar, renew_lease
+from review.rating.adjudication import check_adjudicator, review_to_adjudicate
+from review.rating.assignments import TEXT_GONE, Answer, own_seat
+
+# Store ratings and adjudications. `review.decisions.revisiting` wraps these and settles the case.
 
 
-def rate(
+def _store_rating(
     actor: Actor, workspace: Workspace, seat_id: int, answer: LabelRecord, *, unratable: bool, amend: bool
 ) -> tuple[Rating, Resolution | None]:
     """`answer` is as the seat showed the case. A repeated submit returns the first rating."""
@@ -66,7 +70,9 @@ def _check_still_blind(actor: Actor, review: Review, earlier: Rating) -> None:
         raise Conflict("You were not a reviewer for a time after you gave this rating, so it can't be amended.")
 
 
-def adjudicate(actor: Actor, workspace: Workspace, review_id: int, answer: LabelRecord, ending: str) -> Resolution:
+def _store_adjudication(
+    actor: Actor, workspace: Workspace, review_id: int, answer: LabelRecord, ending: str
+) -> Resolution:
     """End a disagreement: `adjudicated` with the answer's verdict, `no_consensus` or `unratable`."""
     require(actor, Ability.ADJUDICATE, workspace)
     review = lock_review(workspace, review_id)
@@ -133,3 +139,61 @@ def _says_the_same(earlier: Rating, answer: LabelRecord, fields: dict[str, Any])
 def _record(actor: Actor, action: str, rating: Rating, resolution: Resolution | None) -> None:
     review, attest = rating.review, {Rating: [rating.pk], Resolution: [resolution.pk] if resolution else []}
     record(actor, action, review.workspace_id, review, attest=attest, case=review.case_id, state=review.state)
+
+
+@transaction.atomic
+def submit_rating(
+    *,
+    actor: Actor,
+    workspace: Workspace,
+    seat_id: int,
+    answer: LabelRecord,
+    unratable: bool = False,
+    amend: bool = False,
+) -> Rating:
+    rating, resolution = _store_rating(actor, workspace, seat_id, answer, unratable=unratable, amend=amend)
+    if resolution:
+        decide_by_resolution(actor, resolution)
+    return rating
+
+
+@transaction.atomic
+def adjudicate(
+    *, actor: Actor, workspace: Workspace, review_id: int, answer: LabelRecord, ending: str = "adjudicated"
+) -> Resolution:
+    resolution = _store_adjudication(actor, workspace, review_id, answer, ending)
+    decide_by_resolution(actor, resolution)
+    return resolution
+
+
+# Keep unfinished answers. A draft is no evidence of anything, so saving one leaves no audit event.
+
+
+@transaction.atomic
+def save_draft(*, actor: Actor, workspace: Workspace, seat_id: int, answer: Answer, amending: bool = False) -> None:
+    """`answer` is as the seat shows the case. Unless `amending`, a save that arrives after the submit is refused."""
+    seat = own_seat(actor, workspace, seat_id)
+    review = lock_review(workspace, seat.review_id)
+    if not amending:
+        renew_lease(actor=actor, workspace=workspace, seat_id=seat_id)
+    elif not takes_amendments(review):
+        raise Conflict(ALL_RATED if review.state in UNFINISHED else REVIEW_ENDED)
+    _keep(actor, review, answer.turned(seat.swapped))
+
+
+@transaction.atomic
+def save_adjudication_draft(*, actor: Actor, workspace: Workspace, review_id: int, answer: Answer) -> None:
+    review_to_adjudicate(actor, workspace, review_id)
+    _keep(actor, lock_review(workspace, review_id), answer)
+
+
+def _keep(actor: Actor, review: Review, answer: Answer) -> None:
+    draft = Draft(
+        case_id=review.case_id,
+        review=review,
+        author=actor.person,
+        answer=answer.model_dump(mode="json", include=set(Answer.model_fields)),
+    )
+    Draft.stored.bulk_create(
+        [draft], update_conflicts=True, unique_fields=["review", "author"], update_fields=["answer"]
+    )

@@ -15,8 +15,7 @@ from judgegov.base.errors import Refused
 from judgegov.base.ui.pages import Request
 from judgegov.base.ui.templatetags.casetext import plaintext
 from review.criteria.table import Criterion, Table
-from review.labeling.answers import MAX_QUOTE, MAX_QUOTES, MAX_REASON, Answer
-from review.labeling.assignments import Material
+from review.rating.assignments import MAX_QUOTE, MAX_QUOTES, MAX_REASON, Answer, Material
 
 Posted = TypeVar("Posted", bound=Answer)
 # Beyond this many characters a pair's input gets a column of its own.

@@ -9,13 +9,12 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused
 from judgegov.base.inbox.actions import notify
-from review.labeling.adjudication import review_to_adjudicate
-from review.labeling.answers import MAX_REASON
-from review.labeling.assignments import own_seat
-from review.labeling.blindness import masked
-from review.labeling.models import Draft, Note, Recusal, Review
-from review.labeling.ratings import lock_review
-from review.labeling.seats import recuse, renew_lease
+from review.labels.blindness import masked
+from review.labels.models import Draft, Note, Recusal, Review
+from review.labels.seats import recuse, renew_lease
+from review.rating.actions import lock_review
+from review.rating.adjudication import review_to_adjudicate
+from review.rating.assignments import MAX_REASON, own_seat
 
 
 @transaction.atomic

@@ -1,1 +1,0 @@
-"""Reviews, seats and ratings. Nothing here knows what a judge said, which keeps rating blind."""

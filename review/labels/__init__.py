@@ -1,0 +1,1 @@
+"""What people said of cases: reviews, seats, ratings and the label that stands. It knows nothing of judges."""
