@@ -15,11 +15,11 @@ from judgegov.workspaces.actions import create_workspace
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord, Row
 from review.criteria.queries import current_criteria
-from review.decisions.policy import RoutingPolicy
 from review.intake.actions import import_records
 from review.intake.options import ImportOptions
 from review.labels.seats import claim_seat
 from review.rating.actions import submit_rating
+from review.routing.policy import RoutingPolicy
 
 PASSWORD = "correct horse battery"
 _numbers = count(1)

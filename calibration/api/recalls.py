@@ -14,9 +14,9 @@ from judgegov.base.api.parsing import Body, JudgeName, Statement, parse
 from judgegov.base.api.views import ListView, WorkspaceView
 from judgegov.base.audit.actions import seal
 from judgegov.base.errors import Conflict, Refused
-from review.decisions.models import Change
 from review.judges.queries import find_judge
 from review.labels.blindness import masked, masked_among
+from review.routing.models import Change
 
 CURSOR = r"^[0-9]{1,18}-[0-9]{1,18}$"
 

@@ -17,12 +17,12 @@ from calibration.trust.planning import AuditBudget, AuditPlanResult, adopt_plan,
 from calibration.trust.progress import declarations_of
 from calibration.trust.replay import ReplayRequest, ReplayResult, replay
 from calibration.trust.report import TrustReport, report
-from calibration.trust.slices import cases_of
 from calibration.trust.summary import figures_of
 from judgegov.base.api.pagination import PAGING, Linked
 from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import WorkspaceView
 from review.judges.queries import judges_of
+from review.routing.slices import cases_of
 
 TAGS = ["trust"]
 

@@ -17,9 +17,9 @@ from judgegov.base.errors import Conflict, NotFound, Refused
 from judgegov.base.inbox.actions import notify
 from review.calls.models import Batch
 from review.cases.models import CaseText
-from review.decisions.facts import lineage_of
 from review.judges.actions import require_repeats
 from review.judges.models import Judge, Judgment
+from review.routing.facts import lineage_of
 
 Kind = BiasAudit.Kind
 # Each has `prepare`, which queues the calls that it needs, and `report`.

@@ -18,12 +18,12 @@ from judgegov.base.access.roles import Actor
 from judgegov.base.policies.queries import current
 from review.calls.batches import fill_missing
 from review.calls.models import Batch
-from review.decisions.facts import lineage_of
-from review.decisions.policy import RoutingPolicy
 from review.judges.judgments import stable_verdict
 from review.judges.lineage import LineageTable
 from review.judges.models import Judge, JudgeState
 from review.judges.queries import judges_of
+from review.routing.facts import lineage_of
+from review.routing.policy import RoutingPolicy
 
 SELF_PREFERENCE = (
     "It favours answers of its own lineage, by {} points.",

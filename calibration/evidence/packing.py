@@ -31,7 +31,6 @@ from calibration.runs.queries import calibrations_of
 from calibration.runs.summary import as_json
 from calibration.stats.gates import Check
 from calibration.trust.models import Block, Certificate
-from calibration.trust.slices import name_of
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record, seal
 from judgegov.base.audit.digests import EVENT_FIELDS, GENESIS, event_digest
@@ -39,8 +38,9 @@ from judgegov.base.audit.models import Event, Link
 from judgegov.base.audit.verification import Checkpoint
 from judgegov.base.errors import Refused
 from judgegov.base.policies.models import PolicyVersion
-from review.decisions.models import Decision
 from review.judges.models import Grant, Judge, Suspension
+from review.routing.models import Decision
+from review.routing.slices import name_of
 
 # The events that a pack discloses. The rest of the chain appears only as hashes.
 DISCLOSED = (

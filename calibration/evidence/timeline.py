@@ -21,11 +21,11 @@ from calibration.governance.models import (
 from calibration.runs.models import Calibration
 from calibration.trust import changes
 from calibration.trust.models import Block, Certificate
-from calibration.trust.slices import name_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.models import PolicyVersion
 from review.criteria.models import CriteriaVersion
 from review.judges.models import Grant, Judge, Suspension
+from review.routing.slices import name_of
 
 
 @dataclass(frozen=True)

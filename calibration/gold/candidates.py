@@ -11,9 +11,9 @@ from calibration.gold import rules
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion, Nomination
 from judgegov.base.db import any_of
 from review.cases.models import Case, Purpose, readable
-from review.decisions.models import Routing
 from review.labels.models import UNFINISHED, Resolution, Review
 from review.privacy.release import Release, release
+from review.routing.models import Routing
 
 
 @dataclass(frozen=True)

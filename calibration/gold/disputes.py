@@ -16,11 +16,11 @@ from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current
 from review.cases.models import Case
 from review.cases.queries import lock_cases
-from review.decisions.escalation import put_to_people
-from review.decisions.policy import RoutingPolicy
 from review.labels.blindness import masked_among
 from review.labels.models import UNFINISHED, Rating, Resolution, Review
 from review.privacy.release import as_exported
+from review.routing.actions import put_to_people
+from review.routing.policy import RoutingPolicy
 
 
 def standing_labels(case: Case) -> QuerySet[GoldCase]:

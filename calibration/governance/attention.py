@@ -14,11 +14,11 @@ from calibration.governance.vendors import vendor_warnings
 from calibration.runs.consequences import FAILED_THRESHOLDS
 from calibration.runs.models import Calibration
 from calibration.stats.drift import NOISY_FLIP_RATE, canary_p0
-from calibration.trust.slices import name_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui.shell import Banner
 from review.judges.models import Grant, Judge, ScopeEntry
 from review.judges.queries import open_suspension
+from review.routing.slices import name_of
 
 LAPSE_WARNING = timedelta(days=7)
 RECORDED_RUN_OVERDUE = timedelta(days=2)

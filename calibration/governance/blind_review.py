@@ -13,11 +13,11 @@ from calibration.stats.scoring import Observation
 from judgegov.base.db import any_of
 from review.cases.models import readable
 from review.cases.queries import lock_cases
-from review.decisions.escalation import put_to_people
-from review.decisions.models import Routing
 from review.judges.models import Judge, Judgment
 from review.labels.models import UNFINISHED, Review
 from review.labels.reviews import cancel_reviews, unfinished_reviews
+from review.routing.actions import put_to_people
+from review.routing.models import Routing
 
 # Drawing one in twenty of the recent cases, by their stored draws, picks those in the default 5% blind sample.
 POOL_FACTOR = 20

@@ -23,9 +23,9 @@ from judgegov.base.errors import Conflict
 from judgegov.base.policies.queries import current
 from review.calls.queries import other_model
 from review.cases.models import Impact, readable
-from review.decisions.models import Routing
 from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import live_judge
+from review.routing.models import Routing
 
 RECENT_TRAFFIC = 2000
 BETTER, NOT_WORSE = "beats_baseline", "not_worse"

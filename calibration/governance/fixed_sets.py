@@ -23,8 +23,8 @@ from judgegov.base.errors import Conflict, Refused
 from judgegov.base.policies.queries import current
 from review.calls.batches import start_run
 from review.cases.models import Case, Purpose, has_right, readable
-from review.decisions.queries import traffic
 from review.judges.models import Judge
+from review.routing.queries import traffic
 
 ADVANCE = "calibration.governance.tasks.advance"
 RECENT_CASES = 2000

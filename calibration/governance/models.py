@@ -12,9 +12,9 @@ from calibration.stats.gates import Check, Result
 from judgegov.base.access.models import Role, User, Workspace
 from judgegov.base.db import append_only
 from review.cases.models import Case, Erasable
-from review.decisions.models import Decision
 from review.judges.models import Grant, Judge, Run, Suspension
 from review.labels.models import Review
+from review.routing.models import Decision
 
 
 class Record(models.Model):

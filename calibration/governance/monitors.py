@@ -12,9 +12,9 @@ from calibration.governance.models import FixedRun
 from calibration.stats import drift
 from calibration.stats.rates import Rate, rate
 from judgegov.base.access.models import Workspace
-from review.decisions.models import Routing
 from review.judges.authority import breach
 from review.judges.models import Grant, Suspension
+from review.routing.models import Routing
 
 
 @dataclass(frozen=True)

@@ -22,19 +22,18 @@ from review.calls.batches import fill_missing
 from review.calls.models import OPEN, Call
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
-from review.decisions.escalation import put_to_people
-from review.decisions.facts import current_bench, load_facts
-from review.decisions.ledger import Ruling, enter
-from review.decisions.models import Decision, Routing
-from review.decisions.policy import RoutingPolicy
-from review.decisions.routing import BATCH, findings, judge_ruling
-from review.decisions.rules import reasons_for
-from review.decisions.slices import Slice
 from review.judges.judgments import load_votes, stable_verdict
 from review.judges.models import Judge
 from review.judges.queries import grant_in_force
 from review.labels.models import Rating, Review
 from review.labels.reviews import cancel_reviews, unfinished_reviews
+from review.routing.actions import BATCH, findings, judge_ruling, put_to_people
+from review.routing.facts import current_bench, load_facts
+from review.routing.ledger import Ruling, record_decisions
+from review.routing.models import Decision, Routing
+from review.routing.policy import RoutingPolicy
+from review.routing.rules import reasons_for
+from review.routing.slices import Slice
 
 Stage = RecalledCase.Stage
 Dimension = Literal["domain", "impact", "hard_type", "length", "lineage", "generator", "outcome"]
@@ -171,7 +170,7 @@ def _withdraw(made: Recall, case_ids: Sequence[int]) -> None:
     rulings: dict[int, Ruling | None] = dict.fromkeys(standing)
     for case_id, verdict, resolution_id in confirmed.values_list("case_id", "resolution__verdict", "resolution_id"):
         rulings[case_id] = Ruling(str(verdict), resolution_id)
-    enter(SYSTEM, routings, rulings, "recalled")
+    record_decisions(SYSTEM, routings, rulings, "recalled")
     pending = [case_id for case_id, ruling in rulings.items() if ruling is None]
     if made.rescorer:
         _ask_rescorer(made, made.rescorer, pending)
@@ -207,7 +206,7 @@ def _rescore(made: Recall, rescorer: Judge, case_ids: Sequence[int]) -> None:
         else:
             rulings[routing.case_id] = judge_ruling(case, bench)
             Routing.objects.filter(pk=routing.pk).update(**findings(case, bench, []), policy_version=version)
-    enter(SYSTEM, routings, rulings, "rescored")
+    record_decisions(SYSTEM, routings, rulings, "rescored")
     _release_reviews(list(rulings))
     put_to_people(workspace, for_people, Review.Kind.RECALL, reasons=for_people, last=made.is_automatic)
     for row in rows:
@@ -265,7 +264,7 @@ def _let_stand(actor: Actor, made: Recall, case_ids: Sequence[int]) -> list[int]
         for case_id, outcome, judgment_id in rows.values_list("case_id", "before__outcome", "before__judgment")
         if stable_verdict(votes[case_id, made.judge_id]) == outcome
     }
-    enter(actor, list(Routing.objects.filter(any_of("case_id", rulings))), rulings, "let_stand")
+    record_decisions(actor, list(Routing.objects.filter(any_of("case_id", rulings))), rulings, "let_stand")
     rows.filter(any_of("case_id", rulings)).update(stage=Stage.HANDED_ON)
     _release_reviews(list(rulings))
     return list(rulings)

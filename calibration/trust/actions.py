@@ -9,7 +9,6 @@ from calibration.trust.certificates import allowance, earns_by_audits, end, foll
 from calibration.trust.evidence import last_rated_audit
 from calibration.trust.models import Certificate, Declaration
 from calibration.trust.progress import declarations_of
-from calibration.trust.slices import DIMENSIONS, name_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require, require_signer
 from judgegov.base.audit.actions import record
@@ -18,9 +17,9 @@ from judgegov.base.errors import Conflict, Refused
 from judgegov.base.inbox.actions import notify
 from judgegov.base.jobs import wake
 from review.cases.models import Impact
-from review.decisions.slices import LENGTH_BANDS, Slice
 from review.judges.models import Grant, ScopeEntry
 from review.judges.scope import withdraw_entries
+from review.routing.slices import DIMENSIONS, LENGTH_BANDS, Slice, name_of
 
 MOST_DECLARED = 50
 REFRESH = "calibration.trust.tasks.refresh_workspace"

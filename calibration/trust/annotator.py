@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 from calibration.stats.alternative_annotator import EXPERT_EPSILON, AnnotatorTest, alternative_annotator_test
 from judgegov.base.db import any_of
 from review.calls.queries import heard_votes
-from review.decisions.models import Routing
 from review.judges.judgments import stable_verdict
 from review.judges.models import Judge, Judgment
 from review.labels.models import Rating, Review
+from review.routing.models import Routing
 
 MOST_CASES = 20_000
 Sample = Literal["audits", "imported", "escalations"]

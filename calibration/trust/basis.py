@@ -8,11 +8,10 @@ from django.db.models import Q, QuerySet
 from judgegov.base.access.models import Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.policies.models import PolicyVersion
-from review.decisions.facts import Bench, current_bench
-from review.decisions.frozen import rules_digest
-from review.decisions.models import Routing
-from review.decisions.policy import RoutingPolicy
 from review.judges.models import Suspension
+from review.routing.facts import Bench, current_bench
+from review.routing.models import Routing
+from review.routing.policy import RoutingPolicy, rules_digest
 
 
 @dataclass(frozen=True)

@@ -15,14 +15,14 @@ from calibration.trust.evidence import Audit, Evidence
 from calibration.trust.models import Block, Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import blocks_of, closes, declarations_of, leak_target
-from calibration.trust.slices import cases_of, certifiable, is_rejection, name_of, verdicts_of
+from calibration.trust.slices import certifiable, is_rejection, verdicts_of
 from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.inbox.actions import notify
-from review.decisions.slices import Slice, Traits
 from review.judges.models import ScopeEntry
 from review.judges.scope import add_entry, set_exceptions
+from review.routing.slices import Slice, Traits, cases_of, name_of
 
 
 def watched_slices(evidence: Evidence) -> list[Slice]:

@@ -15,7 +15,7 @@ from calibration.trust.evidence import Audit, Evidence, count, last_rated_audit
 from calibration.trust.models import Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, leak_target, leaks, progress_of
-from calibration.trust.slices import certifiable, impacts_of, is_rejection, name_of, verdicts_of
+from calibration.trust.slices import certifiable, impacts_of, is_rejection, verdicts_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor
 from judgegov.base.audit.actions import record
@@ -25,6 +25,7 @@ from judgegov.base.policies.queries import current
 from review.judges.authority import DEFAULT_IMPACTS, issue_grant, latest_grant, revoke_grant
 from review.judges.models import Grant, ScopeEntry
 from review.judges.scope import add_entry, withdraw_entries
+from review.routing.slices import name_of
 
 WARNING = timedelta(days=7)
 Ending = Certificate.Ending

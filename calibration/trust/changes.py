@@ -3,7 +3,7 @@
 from typing import Any
 
 from calibration.trust.models import Block, Certificate
-from calibration.trust.slices import name_of
+from review.routing.slices import name_of
 
 
 def issued(row: Certificate) -> tuple[Any, ...]:

@@ -16,11 +16,11 @@ from calibration.stats.certification import CONFIDENCE_GRID, Tally, survives_thi
 from calibration.trust.basis import Basis
 from calibration.trust.labels import RULES_ALLOW, flag
 from calibration.trust.models import Certificate
-from calibration.trust.slices import DIMENSIONS, conditions_met
+from calibration.trust.slices import conditions_met
 from judgegov.base.access.models import Workspace
-from review.decisions.models import Routing
-from review.decisions.slices import Traits
 from review.labels.models import UNFINISHED
+from review.routing.models import Routing
+from review.routing.slices import DIMENSIONS, Traits
 
 RECENT = timedelta(days=28)
 WEEK = timedelta(days=7)

@@ -6,9 +6,9 @@ from django.db import models
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value, When
 
 from judgegov.base.access.models import Workspace
-from review.decisions.models import Routing
 from review.labels.models import Review
 from review.labels.reasons import Reason
+from review.routing.models import Routing
 
 # Nothing but its grant keeps the judge from deciding such a case.
 RULES_ALLOW = Q(reasons__contained_by=[Reason.NO_AUTHORITY.value], judge_verdict__isnull=False)

@@ -12,11 +12,11 @@ from calibration.runs.queries import calibrations_of
 from calibration.stats.rates import Rate
 from calibration.trust.models import Block
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.slices import name_of
 from calibration.trust.trends import HISTORY_DAYS
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.models import PolicyVersion
-from review.decisions.policy import RoutingPolicy
+from review.routing.policy import RoutingPolicy
+from review.routing.slices import name_of
 
 MOST_STRESS_RESULTS = 30
 

@@ -13,7 +13,7 @@ from calibration.trust.basis import current_basis
 from calibration.trust.evidence import Evidence, load_evidence
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, progress_of
-from calibration.trust.slices import cases_of, certifiable, impacts_of, is_rejection, name_of
+from calibration.trust.slices import certifiable, impacts_of, is_rejection
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.db import Lock, lock
@@ -21,9 +21,9 @@ from judgegov.base.errors import Refused
 from judgegov.base.policies.actions import revise
 from judgegov.base.policies.queries import current
 from review.capacity.measure import recent_pace
-from review.decisions.policy import AuditRate, RoutingPolicy
-from review.decisions.rules import audit_probability
-from review.decisions.slices import Slice, Traits
+from review.routing.policy import AuditRate, RoutingPolicy
+from review.routing.rules import audit_probability
+from review.routing.slices import Slice, Traits, cases_of, name_of
 
 
 class AuditBudget(BaseModel):

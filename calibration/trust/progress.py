@@ -12,10 +12,10 @@ from calibration.stats.certification import CONFIDENCE_GRID, Tally, Target, loos
 from calibration.trust.evidence import Audit, Evidence, count
 from calibration.trust.models import Block, Certificate, Declaration
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.slices import at_confidence, cases_of, certifiable, verdicts_of
+from calibration.trust.slices import at_confidence, certifiable, verdicts_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
-from review.decisions.slices import Slice
+from review.routing.slices import Slice, cases_of
 
 
 @dataclass(frozen=True)

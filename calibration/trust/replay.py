@@ -17,12 +17,12 @@ from judgegov.base.policies.queries import current
 from review.calls.queries import mean_call_cost
 from review.capacity.measure import recent_pace
 from review.cases.records import Name
-from review.decisions.facts import current_bench, load_facts
-from review.decisions.policy import RoutingPolicy
-from review.decisions.rules import Facts, audit_probability, reasons_for
 from review.judges.judgments import stable_verdict
 from review.judges.models import Judge
 from review.judges.queries import find_judge
+from review.routing.facts import current_bench, load_facts
+from review.routing.policy import RoutingPolicy
+from review.routing.rules import Facts, audit_probability, reasons_for
 
 # The rules that a policy can switch, in the order in which the comparison adds them.
 RULES = {

@@ -29,10 +29,10 @@ from calibration.trust.trust_map import TrustMap, draw_map
 from judgegov.base.access.models import Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.policies.queries import current
-from review.decisions.models import Routing
-from review.decisions.waiting import decide_waiting, extend_sample
 from review.labels.models import Review
 from review.queue.queries import backlog, overdue
+from review.routing.models import Routing
+from review.routing.waiting import decide_waiting, extend_sample
 
 # Up to this many cases a page computes its own figures; above, it reads what the job stored.
 INLINE_CASES = 5000

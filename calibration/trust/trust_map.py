@@ -13,8 +13,8 @@ from calibration.trust.evidence import Evidence, Within, count
 from calibration.trust.models import Block, Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, blocks_of, closes, leak_target, progress_of, slices_tried
-from calibration.trust.slices import cases_of, certifiable, is_rejection, name_of, verdicts_of
-from review.decisions.slices import Slice, Traits
+from calibration.trust.slices import certifiable, is_rejection, verdicts_of
+from review.routing.slices import Slice, Traits, cases_of, name_of
 
 
 class Rejections(BaseModel):

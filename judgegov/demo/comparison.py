@@ -13,7 +13,7 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.demo.cases import Known, Record, dice, patterned, written
 from judgegov.demo.stage import DAYS, Clock, Stage
 from judgegov.workspaces.actions import create_workspace
-from review.decisions.policy import RoutingPolicy
+from review.routing.policy import RoutingPolicy
 
 LIVE, SUCCESSOR = "compare-v1", "compare-v2"
 MODELS = {LIVE: "simulated-judge-latest", SUCCESSOR: "simulated-judge-2"}

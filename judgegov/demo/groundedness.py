@@ -19,9 +19,9 @@ from judgegov.demo.cases import Known, Record, dice, patterned, written
 from judgegov.demo.stage import DAYS, GOLD, Clock, Stage
 from judgegov.workspaces.actions import create_workspace
 from review.cases.queries import find_case
-from review.decisions.policy import AuditRate, RoutingPolicy
 from review.privacy.holds import place_hold
 from review.privacy.selection import Selection
+from review.routing.policy import AuditRate, RoutingPolicy
 
 FIRST, SECOND = "grounded-v1", "grounded-v2"
 DOMAINS = {"billing": 45, "cards": 18, "accounts": 16, "loans": 10, "legal": 16}

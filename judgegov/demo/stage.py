@@ -26,7 +26,6 @@ from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.policies.actions import revise
 from judgegov.demo.cases import Known, Record, dice
 from review.cases.records import LabelRecord, Row
-from review.decisions import routing
 from review.intake.actions import import_records
 from review.intake.options import ImportOptions
 from review.judges.models import Judge
@@ -35,6 +34,7 @@ from review.labels.models import Review
 from review.labels.rules import unswap
 from review.labels.seats import claim_seat
 from review.rating.actions import adjudicate, submit_rating
+from review.routing import actions
 
 DAYS = 60
 GOLD = "launch-sample"
@@ -62,13 +62,13 @@ class Clock:
 @contextmanager
 def simulation() -> Iterator[Clock]:
     """Seeded, so that every installation tells the same story."""
-    unpredictable, routing.draws = routing.draws, random.Random(1)
+    unpredictable, actions.draws = actions.draws, random.Random(1)
     dice.seed(1)
     try:
         with time_machine.travel(timezone.now() - timedelta(days=DAYS + 1)) as traveller:
             yield Clock(traveller, DAYS + 1)
     finally:
-        routing.draws = unpredictable
+        actions.draws = unpredictable
 
 
 class Stage:

@@ -12,10 +12,10 @@ from judgegov.base.audit.models import Unsealed
 from judgegov.runtime.models import JobStatus
 from judgegov.webhooks.models import Message
 from review.calls.models import OPEN, Call
-from review.decisions.models import Due
 from review.judges.models import Judge, Judgment
 from review.judges.queries import auto_pass
 from review.labels.models import UNFINISHED, Review
+from review.routing.models import Due
 
 AUTO_PASS_STATES = ("provisional", "active", "suspended", "none")
 

@@ -21,7 +21,7 @@ INSTALLED_APPS = [
     "review.cases.search",
     "review.judges",
     "review.labels",
-    "review.decisions",
+    "review.routing",
     "review.calls",
     "review.privacy",
     "review.queue",

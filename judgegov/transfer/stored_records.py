@@ -10,10 +10,10 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from review.cases.models import Attestation, Case, Purpose
-from review.decisions.models import Routing
 from review.judges.models import Judge, Judgment, JudgmentText
 from review.labels.models import Rating, RatingText, Review
 from review.privacy.release import Release
+from review.routing.models import Routing
 
 Record = dict[str, Any]
 Releases = Mapping[int, Release]

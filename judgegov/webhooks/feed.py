@@ -18,7 +18,7 @@ from judgegov.base.audit.models import Link
 from judgegov.base.db import any_of
 from judgegov.base.inbox.models import Notice
 from judgegov.webhooks.models import Message, Topic, Webhook
-from review.decisions.models import Change, Decision
+from review.routing.models import Change, Decision
 
 EVENTS_A_ROUND = 200
 CASES_A_MESSAGE = 500

@@ -15,11 +15,11 @@ from judgegov.base.errors import Refused
 from judgegov.base.policies.actions import revise
 from review.criteria.models import CriteriaVersion
 from review.criteria.table import Table, default_table
-from review.decisions.policy import RoutingPolicy
 from review.judges.actions import register_judge
 from review.judges.authority import appoint_first_judge, trust_provisionally
 from review.labels.models import Seat
 from review.labels.seats import release_seats
+from review.routing.policy import RoutingPolicy
 
 
 @transaction.atomic

@@ -17,7 +17,7 @@ from judgegov.base.access.tokens import revoke_token
 from judgegov.base.api.views import SiteView, WorkspaceView
 from judgegov.workspaces.actions import change_roles, create_workspace
 from review.criteria.table import build_table
-from review.decisions.policy import RoutingPolicy
+from review.routing.policy import RoutingPolicy
 
 
 class WorkspaceSerializer(serializers.Serializer[Any]):

@@ -13,8 +13,8 @@ from judgegov.base.ui.pages import Request, errors_on
 from judgegov.base.ui.shell import Banner, banner_source
 from judgegov.workspaces.actions import create_workspace
 from review.criteria.table import parse_table
-from review.decisions.policy import RoutingPolicy
 from review.judges.queries import auto_pass, live_judge
+from review.routing.policy import RoutingPolicy
 
 # Each role lands on its own work.
 LANDING = [

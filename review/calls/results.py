@@ -21,11 +21,11 @@ from review.calls.queries import settled_slots
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.cases.records import JudgmentRecord
-from review.decisions.models import Routing
-from review.decisions.routing import mark_due, route_due
 from review.judges.authority import note_served
 from review.judges.judgments import assess, store_judgments
 from review.judges.models import Judge, JudgeState
+from review.routing.actions import mark_due, route_due
+from review.routing.models import Routing
 
 GIVE_UP_AT_ONCE = 500
 OUTAGES = TRANSIENT | {Cause.MISCONFIGURED, Cause.SETTING_REJECTED}

@@ -12,11 +12,11 @@ from review.calls.failures import Cause, NoVerdict
 from review.calls.models import Batch, Call
 from review.calls.queries import limits_of
 from review.calls.results import give_up
-from review.decisions.facts import current_bench
-from review.decisions.policy import RoutingPolicy
-from review.decisions.queries import held_by_outage
 from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import judges_of
+from review.routing.facts import current_bench
+from review.routing.policy import RoutingPolicy
+from review.routing.queries import held_by_outage
 
 
 def request_calls(workspace: Workspace, *, unjudged: Sequence[int], judged: Sequence[int]) -> set[int]:

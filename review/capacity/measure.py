@@ -10,9 +10,9 @@ from django.db.models.functions import Least, TruncHour
 
 from judgegov.base.access.models import Workspace
 from review.capacity.forecast import Waiting
-from review.decisions.models import Routing
 from review.labels.models import Rating, Review, Seat
 from review.queue.queries import backlog, working_reviewers
+from review.routing.models import Routing
 
 DAY = timedelta(days=1)
 WINDOW = 14 * DAY

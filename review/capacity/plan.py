@@ -12,10 +12,10 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from review.capacity.forecast import Forecast, Stream, Team, Waiting, forecast
 from review.capacity.measure import ASSUMED_HOURS, DAY, Pace, Traffic, recent_pace, recent_traffic, waiting_now
-from review.decisions.policy import RoutingPolicy
 from review.judges.queries import auto_pass, grant_in_force
 from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
 from review.labels.reasons import Reason
+from review.routing.policy import RoutingPolicy
 
 # The routing rules that a policy can switch off.
 OPTIONAL_RULES = tuple(reason for reason in Reason.values if reason in RoutingPolicy.model_fields)

@@ -10,14 +10,14 @@ from judgegov.base.errors import Forbidden
 from review.cases.models import Case, CaseText
 from review.cases.records import Problem, Row, parse_record
 from review.cases.search.models import SearchEntry
-from review.decisions.models import Decision, Routing
-from review.decisions.routing import route_due
 from review.intake.checking import Incoming, problems_of
 from review.intake.options import MAX_PROBLEMS, BadRecords, ImportOptions, ImportResult
 from review.intake.storing import Store
 from review.judges.authority import note_served
 from review.judges.models import Judgment
 from review.labels.models import Rating, Resolution, Review, Seat
+from review.routing.actions import route_due
+from review.routing.models import Decision, Routing
 
 CHUNK_CASES = 2000
 CHUNK_BYTES = 8_000_000

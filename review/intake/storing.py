@@ -24,8 +24,6 @@ from review.cases.search.models import SearchEntry
 from review.cases.tagging import HardTypePolicy, tags_for
 from review.criteria.queries import current_criteria
 from review.criteria.table import Table
-from review.decisions.models import Routing
-from review.decisions.routing import mark_due
 from review.intake.checking import OTHER_TEXT, Incoming
 from review.intake.options import ImportOptions, ImportResult
 from review.intake.rights import IncomingRights
@@ -35,6 +33,8 @@ from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import judges_of
 from review.labels.imported import store_labels
 from review.labels.models import Rating
+from review.routing.actions import mark_due
+from review.routing.models import Routing
 
 # A judgment that matches a stored one in all of these is the same one, sent again.
 _IDENTITY = (

@@ -16,11 +16,11 @@ from judgegov.base.access.roles import Actor
 from judgegov.base.db import any_of
 from review.cases.models import Impact
 from review.cases.search.queries import matching
-from review.decisions.models import Routing
 from review.labels.blindness import masked, masked_among
 from review.labels.models import UNFINISHED, Review, Seat
 from review.labels.reasons import Reason
 from review.queue.queries import AGES, due_soon, overdue, unstaffed
+from review.routing.models import Routing
 
 ATTENTION = {"overdue": "Overdue", "due_soon": "Due soon", "unstaffed": "Can't be staffed"}
 

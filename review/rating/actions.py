@@ -14,7 +14,6 @@ from judgegov.base.errors import Conflict, NotFound, Refused
 from review.cases.models import Case
 from review.cases.records import LabelRecord
 from review.criteria.rules import misfits
-from review.decisions.revisiting import decide_by_resolution
 from review.labels.blindness import ALL_RATED, takes_amendments
 from review.labels.models import UNFINISHED, Draft, Rating, RatingText, Recusal, Resolution, Review, Seat
 from review.labels.reviews import conclude, resolve
@@ -22,8 +21,9 @@ from review.labels.rules import Outcome, check_answer, outcome_of, rating_fields
 from review.labels.seats import LOST_SEAT, REVIEW_ENDED, bar, renew_lease
 from review.rating.adjudication import check_adjudicator, review_to_adjudicate
 from review.rating.assignments import TEXT_GONE, Answer, own_seat
+from review.routing.actions import decide_by_resolution
 
-# Store ratings and adjudications. `review.decisions.revisiting` wraps these and settles the case.
+# Store ratings and adjudications. `review.routing.actions` wraps these and settles the case.
 
 
 def _store_rating(

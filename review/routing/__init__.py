@@ -1,0 +1,1 @@
+"""Routing, and the decisions that come of it."""

@@ -10,7 +10,7 @@ from judgegov.base.access.models import User
 from judgegov.base.access.roles import Actor, Channel
 from judgegov.base.audit.verification import verify
 from judgegov.cli import load
-from review.decisions import routing
+from review.routing import actions
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db
@@ -68,7 +68,7 @@ def test_two_reviewers_drain_llmbar_and_their_labels_calibrate_the_judge(shared_
 
 
 def test_one_person_gets_from_their_own_file_to_a_calibration(tmp_path, monkeypatch):
-    monkeypatch.setattr(routing, "draws", random.Random(1))  # None of the three is drawn.
+    monkeypatch.setattr(actions, "draws", random.Random(1))  # None of the three is drawn.
     (file := tmp_path / "mine.csv").write_text(
         "Question,Answer,Judge,Verdict\n"
         "Is the card free?,Yes. It is free.,mine,PASS\n"

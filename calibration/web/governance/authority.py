@@ -19,9 +19,9 @@ from judgegov.base.policies.queries import current
 from judgegov.base.ui.pages import Request
 from judgegov.base.ui.shell import Banner, banner_source
 from review.calls.queries import other_model
-from review.decisions.policy import RoutingPolicy
 from review.judges.models import Fallback
 from review.judges.queries import auto_pass, grant_in_force, judges_of, live_judge, open_suspension
+from review.routing.policy import RoutingPolicy
 
 
 @banner_source

@@ -3,7 +3,7 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from judgegov.base.access.models import Workspace
-from review.decisions.slices import Slice
+from review.routing.slices import Slice
 
 
 def cases_url(workspace: Workspace, slice_: Slice | None = None, **filters: object) -> str:

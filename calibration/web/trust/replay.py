@@ -11,9 +11,9 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
-from review.decisions.facts import current_bench
-from review.decisions.policy import RoutingPolicy
 from review.judges.queries import judges_of
+from review.routing.facts import current_bench
+from review.routing.policy import RoutingPolicy
 
 MOST_LINKED = 500
 SERIES = {"step": "Rules added in turn", "threshold": "Confidence thresholds", "current": "Current", "tried": "Yours"}

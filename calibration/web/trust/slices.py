@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from calibration.stats.rates import rate
 from calibration.trust import actions
 from calibration.trust.models import Certificate, Declaration
-from calibration.trust.slices import DIMENSIONS, cases_of, impacts_of, name_of
+from calibration.trust.slices import impacts_of
 from calibration.trust.statement import authority_of, statement
 from calibration.trust.summary import figures_of
 from calibration.trust.trust_map import MappedSlice, TrustMap
@@ -19,7 +19,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
 from review.cases.models import Impact
-from review.decisions.slices import LENGTH_BANDS
+from review.routing.slices import DIMENSIONS, LENGTH_BANDS, cases_of, name_of
 
 # A select's empty value means "any", so a slice's values, which may be empty themselves, carry this prefix.
 CHOSEN = "="

@@ -10,8 +10,8 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
-from review.decisions.waiting import decide_waiting
 from review.judges.queries import auto_pass, find_judge
+from review.routing.waiting import decide_waiting
 
 
 @click.command()

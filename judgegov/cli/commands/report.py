@@ -8,7 +8,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.ui.templatetags.ui import percent
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, show
-from review.decisions.routing import route_due
+from review.routing.actions import route_due
 
 
 @click.command("report")

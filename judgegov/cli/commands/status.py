@@ -3,8 +3,8 @@ import click
 from judgegov.base.access.models import Workspace
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, show
-from review.decisions.queries import status
-from review.decisions.routing import route_due
+from review.routing.actions import route_due
+from review.routing.queries import status
 
 
 @click.command("status")

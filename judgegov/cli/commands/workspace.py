@@ -7,7 +7,7 @@ from judgegov.base.access.roles import OPERATOR, workspaces_for
 from judgegov.base.errors import Refused
 from judgegov.workspaces.actions import create_workspace
 from review.criteria.table import parse_table
-from review.decisions.policy import RoutingPolicy
+from review.routing.policy import RoutingPolicy
 
 
 @click.group("workspace")

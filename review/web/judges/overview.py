@@ -16,14 +16,14 @@ from judgegov.base.ui.pages import Request
 from review.calls.definitions import JudgeDefinition
 from review.calls.models import OPEN, Call
 from review.calls.queries import batches_with_progress, failures_among, limits_of, spent_today
-from review.decisions.facts import lineage_of
-from review.decisions.policy import RoutingPolicy
-from review.decisions.queries import held_by_outage
 from review.judges.actions import set_mode
 from review.judges.authority import appoint_first_judge, may_trust_provisionally, trust_provisionally
 from review.judges.lineage import LineageTable
 from review.judges.models import Judge, JudgeState
 from review.judges.queries import get_judge, grant_in_force, judges_of, live_judge
+from review.routing.facts import lineage_of
+from review.routing.policy import RoutingPolicy
+from review.routing.queries import held_by_outage
 
 RECENT = timedelta(days=7)
 BATCHES_SHOWN = 6

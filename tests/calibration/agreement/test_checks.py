@@ -8,11 +8,11 @@ from calibration.agreement.report import agreement_report
 from calibration.trust.summary import refresh
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Refused
-from review.decisions.models import Decision
-from review.decisions.queries import status
 from review.labels.models import Recusal, Review
 from review.labels.seats import claim_seat, recuse
 from review.queue.queries import summary
+from review.routing.models import Decision
+from review.routing.queries import status
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

@@ -16,11 +16,11 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Conflict, Forbidden, NotFound, Refused
 from judgegov.cli.commands.gold import command
-from review.decisions import routing
-from review.decisions.models import Routing
-from review.decisions.policy import RoutingPolicy
 from review.judges.queries import auto_pass, live_judge
 from review.privacy.erasure import erase
+from review.routing import actions
+from review.routing.models import Routing
+from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.gold.scenes import gold, labelled, members
 from tests.calibration.governance.scenes import said, truth
@@ -30,7 +30,7 @@ pytestmark = pytest.mark.django_db
 
 @pytest.fixture(autouse=True)
 def seeded_draws(monkeypatch):
-    monkeypatch.setattr(routing, "draws", random.Random(1))
+    monkeypatch.setattr(actions, "draws", random.Random(1))
 
 
 def admit_to(ws, purpose="stress", **options):

@@ -21,11 +21,11 @@ from judgegov.base.audit.verification import take_checkpoint, verify
 from judgegov.base.errors import Refused
 from judgegov.base.policies.models import PolicyVersion
 from judgegov.cli.commands import audit, evidence
-from review.decisions.models import Decision, Routing
 from review.judges import scope
 from review.judges.actions import register_judge
 from review.judges.models import Grant, Judge, Judgment, ScopeEntry, Suspension
 from review.judges.queries import live_judge
+from review.routing.models import Decision, Routing
 from tests import builders as b
 from tests.calibration.trust import scenes as trust
 

@@ -125,7 +125,7 @@ def test_a_recorded_judges_batches_are_its_canaries(scene):
 
 
 def test_blind_audits_that_keep_overturning_the_judge_suspend_it(db, monkeypatch):
-    monkeypatch.setattr("review.decisions.routing.draws", random.Random(1))
+    monkeypatch.setattr("review.routing.actions.draws", random.Random(1))
     scene = Scene(audit_rate=1)
     states = []
     for day in range(8):

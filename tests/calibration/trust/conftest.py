@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from review.decisions import routing
+from review.routing import actions
 
 
 @pytest.fixture(autouse=True)
 def _seeded_draws(db, monkeypatch):
-    monkeypatch.setattr(routing, "draws", random.Random(1))
+    monkeypatch.setattr(actions, "draws", random.Random(1))

@@ -10,8 +10,8 @@ from calibration.trust.actions import certificates_of, declare_slice, retire_sli
 from calibration.trust.progress import declarations_of
 from calibration.trust.summary import refresh
 from judgegov.base.access.roles import OPERATOR
-from review.decisions.ledger import Ruling, enter
 from review.labels.models import Rating, Resolution, Review, Seat
+from review.routing.ledger import Ruling, record_decisions
 from tests import builders as b
 
 _numbers = count()
@@ -58,7 +58,7 @@ def answer(ws, verdict=truth, *, leave=()):
         standing = each.review.case.routing.decision
         if not standing or standing.outcome != each.verdict:
             rulings[each.review.case_id] = each.verdict and Ruling(each.verdict, each.pk)
-    enter(OPERATOR, [review.case.routing for review in found], rulings, "resolved")
+    record_decisions(OPERATOR, [review.case.routing for review in found], rulings, "resolved")
 
 
 def audit(ws, right=0, wrong=0, **fields):

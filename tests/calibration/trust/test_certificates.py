@@ -12,11 +12,11 @@ from calibration.trust.summary import refresh
 from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.errors import Conflict, Forbidden, Refused
 from judgegov.base.inbox.models import Notice
-from review.decisions.policy import RoutingPolicy
 from review.judges.actions import register_judge, set_mode
 from review.judges.authority import issue_grant, suspend
 from review.judges.models import Grant, JudgeState, Suspension
 from review.judges.queries import live_judge
+from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.trust import scenes as s
 

@@ -22,8 +22,6 @@ from judgegov.base.audit.models import Event
 from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Conflict
 from judgegov.workspaces.actions import create_workspace
-from review.decisions.models import Change, Decision, Routing
-from review.decisions.queries import status
 from review.judges.actions import register_judge
 from review.judges.authority import issue_active_grant, suspend, trust_provisionally
 from review.judges.models import Suspension
@@ -31,6 +29,8 @@ from review.judges.queries import auto_pass, find_judge, grant_in_force, live_ju
 from review.labels.models import Review
 from review.labels.seats import claim_seat
 from review.queue.actions import raise_breached, reprioritise
+from review.routing.models import Change, Decision, Routing
+from review.routing.queries import status
 from tests import builders as b
 from tests.calibration.trust import scenes as s
 

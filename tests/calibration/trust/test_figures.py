@@ -11,7 +11,7 @@ from calibration.trust.trends import trends
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Forbidden
 from review.cases.queries import find_case
-from review.decisions.policy import RoutingPolicy
+from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.trust import scenes as s
 

@@ -12,10 +12,10 @@ from calibration.trust import actions, summary
 from calibration.trust.summary import refresh
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.policies.queries import current
-from review.decisions.policy import RoutingPolicy
 from review.judges.authority import issue_grant, suspend
 from review.judges.models import Grant, Suspension
 from review.judges.queries import live_judge
+from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.trust import scenes as s
 

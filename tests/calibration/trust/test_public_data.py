@@ -8,8 +8,8 @@ from calibration.trust.annotator import could_judge_replace_a_rater
 from calibration.trust.replay import ReplayRequest, replay
 from calibration.trust.summary import refresh
 from judgegov.cli.commands.report import command
-from review.decisions.queries import status
 from review.judges.queries import find_judge
+from review.routing.queries import status
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
 from tests.calibration.stats.test_alternative_annotator import PUBLISHED

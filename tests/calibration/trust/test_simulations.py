@@ -8,10 +8,10 @@ from calibration.trust.evidence import Audit, Cell, Evidence
 from calibration.trust.labels import ESCALATED, SAMPLED
 from calibration.trust.pass_rates import LabelGroup, corrected
 from calibration.trust.policy import TrustPolicy
-from review.decisions.policy import AuditRate, RoutingPolicy
-from review.decisions.rules import Ballot, Facts, audit_probability, reasons_for
-from review.decisions.slices import Traits
 from review.judges.judgments import Vote
+from review.routing.policy import AuditRate, RoutingPolicy
+from review.routing.rules import Ballot, Facts, audit_probability, reasons_for
+from review.routing.slices import Traits
 
 EASY, TRICKY, HARD = Traits("easy"), Traits("tricky"), Traits("tricky", hard_types=("leap",))
 

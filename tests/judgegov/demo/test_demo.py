@@ -11,9 +11,9 @@ from judgegov.base.audit.models import Event
 from judgegov.base.audit.verification import verify
 from judgegov.demo import install
 from judgegov.demo.cases import written
-from review.decisions.queries import status
 from review.judges.models import ScopeEntry
 from review.judges.queries import live_judge
+from review.routing.queries import status
 from tests import builders as b
 
 

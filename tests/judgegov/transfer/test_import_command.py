@@ -5,7 +5,7 @@ import pytest
 from calibration.gold.queries import find_version
 from judgegov.base.errors import Refused
 from review.cases.models import Case
-from review.decisions.queries import status
+from review.routing.queries import status
 from tests import builders as b
 from tests.judgegov.transfer.commands import jsonl, run_import
 

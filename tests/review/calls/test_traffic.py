@@ -9,10 +9,10 @@ from review.calls.runner import serve
 from review.calls.traffic import call_again, stop_waiting
 from review.calls.waiting import finish, finish_traffic
 from review.criteria.table import default_table
-from review.decisions.actions import route_again
-from review.decisions.models import Routing
 from review.judges.models import Judgment, JudgmentText
 from review.judges.queries import auto_pass
+from review.routing.models import Routing
+from review.routing.rerouting import route_again
 from tests import builders as b
 from tests.judging import called_judge, send_and_judge, unjudged
 from tests.vendor import Raw, Vendor

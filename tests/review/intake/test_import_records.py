@@ -5,12 +5,12 @@ import pytest
 from judgegov.base.errors import Forbidden
 from review.cases.models import Case
 from review.cases.queries import find_case
-from review.decisions.queries import status
 from review.intake import actions
 from review.intake.options import BadRecords
 from review.judges.models import Judgment
 from review.judges.queries import find_judge
 from review.labels.models import Rating
+from review.routing.queries import status
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

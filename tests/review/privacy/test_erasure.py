@@ -25,7 +25,6 @@ from review.calls.waiting import finish
 from review.cases.queries import find_case
 from review.cases.search.tasks import index_words
 from review.criteria.actions import publish
-from review.decisions.queries import status
 from review.examples.actions import ExampleFromCase, add_case_example
 from review.judges.models import JudgmentText
 from review.labels.models import Note, Seat
@@ -36,6 +35,7 @@ from review.privacy.findings import erasable_models
 from review.rating.actions import save_draft
 from review.rating.assignments import Answer
 from review.rating.notes import flag_criteria
+from review.routing.queries import status
 from review.uploads.actions import receive
 from tests import builders as b
 from tests.judging import called_judge, send_and_judge

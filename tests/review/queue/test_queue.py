@@ -8,13 +8,13 @@ from django.utils import timezone
 from judgegov.base.access.actions import set_roles
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.inbox.models import Notice
-from review.decisions.models import Decision
 from review.labels.deadlines import DeadlinePolicy
 from review.labels.models import DomainLimit, Review
 from review.labels.seats import claim_seat
 from review.queue.actions import reassign
 from review.queue.queries import summary
 from review.queue.tasks import watch_deadlines
+from review.routing.models import Decision
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

@@ -4,7 +4,7 @@ from judgegov.base.policies.forms import PolicyForm
 from judgegov.base.policies.queries import current, current_version
 from judgegov.base.policies.schema import AREAS
 from judgegov.urls import urlpatterns  # noqa: F401  (loads every policy)
-from review.decisions.policy import RoutingPolicy
+from review.routing.policy import RoutingPolicy
 from tests import builders as b
 
 

@@ -3,7 +3,7 @@ import pytest
 from judgegov.base.audit.models import Event
 from judgegov.base.audit.verification import verify
 from review.criteria.table import parse_table
-from review.decisions.queries import status
+from review.routing.queries import status
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db

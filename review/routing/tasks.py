@@ -4,8 +4,8 @@ from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.jobs import job
-from review.decisions.models import Due
-from review.decisions.routing import route_due
+from review.routing.actions import route_due
+from review.routing.models import Due
 
 HEAD_START = timedelta(seconds=10)
 

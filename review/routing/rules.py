@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from review.decisions.policy import RoutingPolicy
-from review.decisions.slices import Slice, Traits
 from review.judges.judgments import Vote, stable_verdict
 from review.labels.reasons import Reason
+from review.routing.policy import RoutingPolicy
+from review.routing.slices import Slice, Traits
 
 
 class Ballot(NamedTuple):

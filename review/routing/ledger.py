@@ -8,7 +8,7 @@ from django.utils import timezone
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.db import any_of, copy_rows, reserve_ids
-from review.decisions.models import Change, Decision, Routing
+from review.routing.models import Change, Decision, Routing
 
 
 class Ruling(NamedTuple):
@@ -31,7 +31,9 @@ def insert_decisions(workspace_id: int, rulings: Mapping[int, Ruling]) -> dict[i
     return ids
 
 
-def enter(actor: Actor, routings: Sequence[Routing], rulings: Mapping[int, Ruling | None], cause: str) -> None:
+def record_decisions(
+    actor: Actor, routings: Sequence[Routing], rulings: Mapping[int, Ruling | None], cause: str
+) -> None:
     """Decide these cases, or with None make them pending again. `cause` is one word for the feed of changes."""
     routings = [each for each in routings if each.case_id in rulings and (rulings[each.case_id] or each.decision_id)]
     if not routings:

@@ -1,10 +1,18 @@
+"""The settings that choose which cases a judge decides alone. Evidence about it holds only while they stand."""
+
+import hashlib
+from collections.abc import Iterable
 from typing import Self
 
+import orjson
 from pydantic import Field, model_validator
 
 from judgegov.base.policies.schema import Part, Policy
-from review.decisions.slices import Dimension
 from review.judges.lineage import DEFAULT_LINEAGES, Lineage
+from review.routing.slices import Dimension
+
+# These change who checks the judge, or where it may act, but not which of its verdicts the rules let through.
+NOT_RULES = frozenset({"raters", "audit_rate", "audit_rates", "require_certified"})
 
 
 class AuditRate(Part):
@@ -49,3 +57,9 @@ class RoutingPolicy(Policy):
     lineages: tuple[Lineage, ...] = Field(
         DEFAULT_LINEAGES, max_length=200, description="The first row with a word in the model's name gives its lineage."
     )
+
+
+def rules_digest(policy: RoutingPolicy, panel_ids: Iterable[int]) -> str:
+    # Defaults are left out, so that a release that adds a setting voids no certificate.
+    rules = policy.model_dump(mode="json", exclude=set(NOT_RULES), exclude_defaults=True)
+    return hashlib.sha256(orjson.dumps([rules, sorted(panel_ids)], option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]

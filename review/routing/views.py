@@ -9,12 +9,12 @@ from django.shortcuts import redirect, render
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.pages import Request, paginate
-from review.decisions.actions import lower_open_reviews, route_again, widen_sample
-from review.decisions.models import Routing
-from review.decisions.policy import RoutingPolicy
-from review.decisions.queries import held_by_outage, stalled
 from review.labels.blindness import masked
 from review.labels.models import Review
+from review.routing.models import Routing
+from review.routing.policy import RoutingPolicy
+from review.routing.queries import held_by_outage, stalled
+from review.routing.rerouting import lower_open_reviews, route_again, widen_sample
 
 
 class SampleForm(forms.Form):
@@ -44,4 +44,4 @@ def routed(request: Request, workspace: Workspace) -> HttpResponse:
         "lowest": Routing.objects.filter(workspace=workspace).aggregate(p=Min("audit_probability"))["p"],
         "stalled": paginate(request, waiting),
     }
-    return render(request, "cases/routed.html", context)
+    return render(request, "routing/routed.html", context)

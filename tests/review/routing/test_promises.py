@@ -15,14 +15,14 @@ from judgegov.base.audit.verification import verify
 from judgegov.base.jobs import declared
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord
-from review.decisions.models import Decision, Routing
-from review.decisions.queries import status
 from review.judges.authority import suspend
 from review.judges.models import Grant, Judgment
 from review.judges.queries import live_judge
 from review.labels.models import Rating, Resolution, Review
 from review.labels.seats import claim_seat
 from review.rating.actions import submit_rating
+from review.routing.models import Decision, Routing
+from review.routing.queries import status
 from tests import builders as b
 from tests.races import at_once
 
@@ -102,7 +102,7 @@ def test_nothing_is_approved_when_every_deadline_has_passed():
         b.send(ws, [b.record("after the grant lapsed")])
         assert b.reasons(ws, "after the grant lapsed") == ["no_authority"]
         for job in declared():
-            if job.every and job.name.startswith(("review.decisions", "review.queue", "review.labels")):
+            if job.every and job.name.startswith(("review.routing", "review.queue", "review.labels")):
                 job()
         assert (status(ws)["pending"], status(ws)["auto_pass"], Decision.objects.count()) == (5, "none", 0)
 

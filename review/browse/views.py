@@ -8,16 +8,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.ui.pages import Request, paginate
+from review.browse.filters import CaseFilter, with_decisions
+from review.browse.trail import Trail, may_see_trail, trail_of
 from review.cases.content import plain
 from review.cases.models import Case, CaseText
-from review.decisions.actions import reopen
-from review.decisions.filters import CaseFilter, with_decisions
-from review.decisions.queries import stalled
-from review.decisions.trail import Trail, may_see_trail, trail_of
 from review.labels.blindness import revealing_strands
 from review.labels.models import Note, Recusal
 from review.labels.reasons import Reason
 from review.labels.seats import recuse
+from review.routing.queries import stalled
+from review.routing.rerouting import reopen
 
 # The other filters arrive by link, and show only while they are in use.
 ALWAYS_SHOWN = {"q", "status", "decided_by", "outcome", "reason", "domain"}
@@ -36,7 +36,7 @@ def cases(request: Request, workspace: Workspace) -> HttpResponse:
     for field in form.fields.values():
         if isinstance(field, forms.ChoiceField):
             field.widget.choices = [("", "Any"), *(choice for choice in field.choices if choice[0])]  # type: ignore[union-attr,index]
-    return render(request, "cases/list.html", {"page": found, "form": form})
+    return render(request, "browse/list.html", {"page": found, "form": form})
 
 
 def case(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
@@ -56,7 +56,7 @@ def case(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
             "metadata": sorted(context["text"].metadata.items()) if context["text"] else [],
             "is_stalled": stalled(workspace).filter(case=found).exists(),
         }
-    return render(request, "cases/case.html", context)
+    return render(request, "browse/case.html", context)
 
 
 def _history(trail: Trail) -> list[dict[str, Any]]:

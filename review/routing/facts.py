@@ -10,14 +10,13 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.cases.models import Case
-from review.decisions.frozen import rules_digest
-from review.decisions.policy import RoutingPolicy
-from review.decisions.rules import Ballot, Facts, Scope
-from review.decisions.slices import Traits, length_band
 from review.judges.judgments import load_votes, stable_verdict
 from review.judges.lineage import LineageTable
 from review.judges.models import Grant, Judge, JudgeState, ScopeEntry
 from review.judges.queries import grant_in_force, judges_of
+from review.routing.policy import RoutingPolicy, rules_digest
+from review.routing.rules import Ballot, Facts, Scope
+from review.routing.slices import Traits, length_band
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from review.cases.models import Case, readable
-from review.decisions.models import Routing
 from review.judges.queries import auto_pass
 from review.labels.models import UNFINISHED, Review
 from review.labels.reasons import OUTAGE_REASONS
+from review.routing.models import Routing
 
 
 def traffic(workspace: Workspace) -> QuerySet[Case]:

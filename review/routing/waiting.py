@@ -19,16 +19,16 @@ from judgegov.base.db import any_of, reserve_ids
 from judgegov.base.policies.queries import current
 from review.cases.models import readable
 from review.cases.queries import lock_cases
-from review.decisions.actions import route_held
-from review.decisions.facts import Bench, current_bench
-from review.decisions.models import Routing
-from review.decisions.policy import RoutingPolicy
-from review.decisions.queries import held_by_outage
-from review.decisions.slices import Traits
 from review.judges.queries import open_suspension
 from review.labels.models import Rating, Review, Seat
 from review.labels.reasons import Reason
 from review.labels.reviews import unfinished_reviews
+from review.routing.facts import Bench, current_bench
+from review.routing.models import Routing
+from review.routing.policy import RoutingPolicy
+from review.routing.queries import held_by_outage
+from review.routing.rerouting import route_held
+from review.routing.slices import Traits
 
 Turn = Routing.Turn
 VERDICTS = ("pass", "fail", "a", "b", "tie")

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review.decisions.policy import RoutingPolicy
-from review.decisions.rules import Ballot, Facts, Scope, audit_probability, reasons_for
-from review.decisions.slices import Traits
 from review.judges.judgments import Vote
 from review.judges.lineage import DEFAULT_LINEAGES, LineageTable
+from review.routing.policy import RoutingPolicy
+from review.routing.rules import Ballot, Facts, Scope, audit_probability, reasons_for
+from review.routing.slices import Traits
 
 GRANTED = Scope(impacts=["low", "medium"])
 

@@ -8,9 +8,9 @@ from django.db.models import Prefetch
 from judgegov.base.access.roles import Ability, Actor, can
 from review.cases.models import Case
 from review.criteria.table import Table
-from review.decisions.models import Change, Decision, Routing
 from review.judges.models import Judgment, JudgmentText
 from review.labels.models import Rating, RatingText, Review
+from review.routing.models import Change, Decision, Routing
 
 _MODE_ORDER = {"live": 0, "panel": 1, "shadow": 2, "retired": 3}
 

@@ -6,6 +6,25 @@ from typing import Literal, NamedTuple
 Dimension = Literal["domain", "impact", "hard_type", "length", "lineage", "confidence"]
 Slice = Mapping[str, str]
 LENGTH_BANDS = ("short", "medium", "long")
+# Failing slices are closed in this order, from the dimension that best names a cause to the broadest.
+DIMENSIONS = {
+    "domain": "Domain",
+    "hard_type": "Hard type",
+    "lineage": "Generator lineage",
+    "length": "Length",
+    "impact": "Impact",
+    "confidence": "Confidence",
+}
+_NAMES = {
+    "domain": "{}",
+    "hard_type": "hard type {}",
+    "lineage": "lineage {}",
+    "length": "{} length",
+    "impact": "{} impact",
+    "confidence": "confidence {} or more",
+}
+_UNSET = {"domain": "no domain", "hard_type": "no hard type", "lineage": "unknown lineage"}
+_VERDICTS = {"pass": "passes", "fail": "fails"}
 
 
 def length_band(characters: int) -> str:
@@ -36,3 +55,19 @@ class Traits(NamedTuple):
             case "confidence":  # At least this much.
                 return self.confidence is not None and self.confidence >= float(value)
         return getattr(self, dimension) == value
+
+
+def cases_of(slice_: Slice) -> dict[str, str]:
+    """The slice whatever the judge's verdict."""
+    return {dimension: value for dimension, value in slice_.items() if dimension != "verdict"}
+
+
+def name_of(slice_: Slice) -> str:
+    if "verdict" in slice_:
+        return f"{_VERDICTS[slice_['verdict']]} in {name_of(cases_of(slice_))}"
+    parts = [
+        _NAMES[dimension].format(slice_[dimension]) if slice_[dimension] else _UNSET[dimension]
+        for dimension in DIMENSIONS
+        if dimension in slice_
+    ]
+    return " + ".join(parts) or "all cases"

@@ -16,17 +16,15 @@ from judgegov.base.errors import Conflict, Refused
 from judgegov.base.policies.queries import current, current_version
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
-from review.decisions.escalation import put_to_people
-from review.decisions.facts import current_bench, load_facts
-from review.decisions.ledger import enter
-from review.decisions.models import Routing
-from review.decisions.policy import RoutingPolicy
-from review.decisions.queries import held_by_outage, stalled
-from review.decisions.revisiting import decide_by_resolution
-from review.decisions.routing import BATCH, findings, judge_ruling
-from review.decisions.rules import reasons_for
 from review.labels.models import Resolution, Review, Seat
 from review.labels.reviews import cancel_reviews, close_seats, conclude, unfinished_reviews
+from review.routing.actions import BATCH, decide_by_resolution, findings, judge_ruling, put_to_people
+from review.routing.facts import current_bench, load_facts
+from review.routing.ledger import record_decisions
+from review.routing.models import Routing
+from review.routing.policy import RoutingPolicy
+from review.routing.queries import held_by_outage, stalled
+from review.routing.rules import reasons_for
 
 
 def route_again(*, actor: Actor, workspace: Workspace) -> int:
@@ -63,7 +61,7 @@ def _route_again(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) ->
     audits = any_of("id", (routing.audit_review_id for routing in routings if routing.audit_review_id))
     cancel_reviews(list(unfinished_reviews(rulings).exclude(audits).values_list("id", flat=True)))
     unfinished_reviews(rulings).update(kind=Review.Kind.AUDIT)
-    enter(actor, routings, rulings, "routed_again")
+    record_decisions(actor, routings, rulings, "routed_again")
     record(actor, "cases.routed_again", workspace, case_ids=to_ranges(facts), decided=len(rulings))
     return len(rulings)
 

@@ -7,15 +7,15 @@ from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Conflict, Forbidden
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord
-from review.decisions import routing
-from review.decisions.actions import lower_open_reviews, reopen, route_again, widen_sample
-from review.decisions.models import Change, Routing
-from review.decisions.policy import RoutingPolicy
-from review.decisions.queries import status
 from review.judges.actions import set_mode
 from review.judges.queries import find_judge
 from review.labels.models import Review
 from review.rating.actions import adjudicate
+from review.routing import actions
+from review.routing.models import Change, Routing
+from review.routing.policy import RoutingPolicy
+from review.routing.queries import status
+from review.routing.rerouting import lower_open_reviews, reopen, route_again, widen_sample
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db
@@ -82,7 +82,7 @@ def test_an_audit_without_a_verdict_withdraws_the_judges_decision():
 
 
 def test_the_sample_is_drawn_from_all_cases_and_can_be_widened(monkeypatch):
-    monkeypatch.setattr(routing, "draws", random.Random(1))
+    monkeypatch.setattr(actions, "draws", random.Random(1))
     ws = b.workspace(audit_rate=0.1)
     b.send(ws, [b.record(hard_types=["x"] * (number % 2)) for number in range(600)])
     audited = Routing.objects.exclude(audit_review=None)

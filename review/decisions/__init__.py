@@ -1,1 +1,0 @@
-"""Routing, and the decisions that come of it."""

@@ -1,0 +1,279 @@
+"""Route the cases that are due: to the judge's decision, or to people."""
+
+import random
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import timedelta
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM, Actor
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import Lock, any_of, copy_rows, lock
+from judgegov.base.jobs import wake
+from judgegov.base.policies.queries import as_of_version, current, current_version
+from review.cases.models import Case, readable
+from review.cases.queries import lock_cases
+from review.judges.judgments import stable_verdict
+from review.judges.queries import judges_of, open_suspension
+from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
+from review.labels.models import UNFINISHED, Resolution, Review
+from review.labels.reviews import Wanted, cancel_reviews, open_reviews, unfinished_reviews
+from review.routing.facts import Bench, current_bench, load_facts
+from review.routing.ledger import Ruling, insert_decisions, record_decisions
+from review.routing.models import Decision, Due, Routing
+from review.routing.policy import RoutingPolicy
+from review.routing.rules import Facts, audit_probability, reasons_for
+
+# Work that goes last has long enough not to be raised over the rest for a missed deadline.
+LAST_IN_THE_QUEUE = timedelta(days=30)
+BATCH = 2000
+# Nobody may be able to predict which cases are audited. Simulations put a seeded generator here.
+draws: random.Random = random.SystemRandom()
+
+
+# Put cases to people on the workspace's terms.
+
+
+def put_to_people(
+    workspace: Workspace,
+    case_ids: Iterable[int],
+    kind: str,
+    *,
+    reasons: Mapping[int, Collection[str]] | None = None,
+    barred: Mapping[int, Sequence[int]] | None = None,
+    draws: Mapping[int, float] | None = None,
+    last: bool = False,
+) -> dict[int, int]:
+    """Review ids by case; cases whose text is gone get none. Callers hold the cases' locks and record the event.
+
+    Cases with `draws` are served in that order, after those of high impact.
+    """
+    cases = Case.objects.filter(any_of("id", case_ids), readable(timezone.now()), workspace=workspace).order_by("id")
+    rows = list(cases.values_list("id", "impact", "domain"))
+    if not rows:
+        return {}
+    deadlines, raters = current(workspace, DeadlinePolicy), current(workspace, RoutingPolicy).raters
+    reasons, barred, draws = reasons or {}, barred or {}, draws or {}
+
+    @cache
+    def terms(impact: str, domain: str, why: tuple[str, ...]) -> Terms:
+        usual = terms_for(deadlines, impact=impact, domain=domain, reasons=why, raters=raters)
+        return Terms(max(usual.time_allowed, LAST_IN_THE_QUEUE), 0, usual.raters) if last else usual
+
+    wanted = [
+        Wanted(
+            case_id,
+            domain,
+            kind,
+            terms(impact, domain, tuple(reasons.get(case_id, ()))),
+            barred.get(case_id, ()),
+            draw=0 if impact == "high" else draws.get(case_id, 0),
+        )
+        for case_id, impact, domain in rows
+    ]
+    return open_reviews(workspace, wanted)
+
+
+# What later judgments and imported labels mean for cases that were already routed.
+
+
+def imported_rulings(case_ids: Iterable[int]) -> dict[int, Ruling | None]:
+    """For cases with imported labels, what those decide: None when they are split."""
+    reviews = Review.objects.filter(any_of("case_id", case_ids), kind=Review.Kind.IMPORTED)
+    rows = reviews.exclude(resolution__kind="unratable").values_list("case_id", "resolution__verdict", "resolution_id")
+    return {case_id: Ruling(verdict, resolution_id) if verdict else None for case_id, verdict, resolution_id in rows}
+
+
+def reviewed_here(case_ids: Iterable[int]) -> set[int]:
+    """What people here have ruled on, or are looking at again, outranks labels from elsewhere."""
+    here = Review.objects.filter(any_of("case_id", case_ids)).exclude(
+        kind__in=[Review.Kind.IMPORTED, Review.Kind.CHECK]
+    )
+    ruling = Q(resolution__verdict__isnull=False) | Q(kind=Review.Kind.RECALL, state__in=UNFINISHED)
+    return set(here.filter(ruling).values_list("case_id", flat=True))
+
+
+def revisit(workspace: Workspace, routings: Sequence[Routing], bench: Bench) -> None:
+    labelled = _apply_labels(routings)
+    by_judge = [each for each in routings if each.case_id not in labelled and each.decision and each.decision.grant_id]
+
+    def setting(routing: Routing) -> tuple[int, int]:
+        return routing.judge_id or 0, routing.policy_version
+
+    for (judge_id, version), group in groupby(sorted(by_judge, key=setting), key=setting):
+        _recall_doubtful(workspace, list(group), judge_id, as_of_version(workspace, RoutingPolicy, version), bench)
+
+
+def _apply_labels(routings: Sequence[Routing]) -> set[int]:
+    rulings = imported_rulings(routing.case_id for routing in routings)
+    outranked = reviewed_here(rulings)
+    news = {}
+    for routing in routings:
+        if routing.case_id in rulings and routing.case_id not in outranked:
+            ruling = rulings[routing.case_id]
+            if not (ruling and routing.decision and routing.decision.resolution_id == ruling.resolution_id):
+                news[routing.case_id] = ruling
+    audits = [routing.audit_review_id for routing in routings if routing.audit_review_id]
+    needless = unfinished_reviews(news).filter(kind=Review.Kind.ESCALATION, ratings=None).exclude(any_of("id", audits))
+    cancel_reviews(list(needless.values_list("id", flat=True)))
+    record_decisions(SYSTEM, routings, news, "imported_labels")
+    return set(news)
+
+
+def _recall_doubtful(
+    workspace: Workspace, routings: Sequence[Routing], judge_id: int, policy: RoutingPolicy, bench: Bench
+) -> None:
+    """Under the policy of the day, so that only the new judgments can make the difference."""
+    judge, panel = judges_of(workspace).get(pk=judge_id), [each for each in bench.panel if each.pk != judge_id]
+    facts = load_facts(workspace, [routing.case_id for routing in routings], judge, panel, policy)
+    doubts = {}
+    for routing in routings:
+        case = facts[routing.case_id]
+        reasons = reasons_for(case._replace(panel=[ballot for ballot in case.panel if ballot.votes]), policy, None)
+        if reasons:
+            doubts[routing.case_id] = routing.reasons = reasons
+            routing.reasons_ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
+            routing.save(update_fields=["reasons", "reasons_ever"])
+    record_decisions(SYSTEM, routings, dict.fromkeys(doubts), "later_judgment")
+    put_to_people(workspace, doubts, Review.Kind.RECALL, reasons=doubts)
+
+
+# People's answers, and the decisions that they lead to.
+
+
+def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
+    """People's word decides a traffic case. Where they confirm what stands, it stays; without a verdict, none does."""
+    review = resolution.review
+    routing = next(iter(Routing.objects.select_related("decision").filter(case=review.case_id)), None)
+    if routing is None or review.kind == Review.Kind.CHECK:
+        return
+    if review.kind == Review.Kind.IMPORTED and reviewed_here([review.case_id]):
+        return
+    if routing.turn:
+        wake("calibration.trust.tasks.act_on_review", routing.workspace_id)
+    standing = routing.decision
+    if standing and standing.outcome == resolution.verdict:
+        return
+    if resolution.verdict:
+        cause = "overturned" if standing else "resolved"
+        record_decisions(actor, [routing], {routing.case_id: Ruling(resolution.verdict, resolution.pk)}, cause)
+    else:
+        record_decisions(actor, [routing], {routing.case_id: None}, resolution.kind)
+
+
+def mark_due(workspace_id: int, case_ids: Iterable[int]) -> None:
+    """Have routing look at these traffic cases. Callers hold their locks, or have just made them."""
+    if ids := list(case_ids):
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"INSERT INTO {Due._meta.db_table} (workspace_id, case_id)"
+                " SELECT %s, unnest(%s::bigint[]) ON CONFLICT DO NOTHING",
+                [workspace_id, ids],
+            )
+
+
+def route_due(workspace: Workspace, among: Sequence[int] | None = None) -> int:
+    """Route what is due, a batch to a transaction, so that a suspension never waits long. Returns how many."""
+    if among is not None:
+        return sum(_route(workspace, among[start : start + BATCH]) for start in range(0, len(among), BATCH))
+    routed, last = 0, 0
+    due = Due.objects.filter(workspace=workspace).order_by("pk").values_list("pk", flat=True)
+    while batch := list(due.filter(pk__gt=last)[:BATCH]):
+        routed, last = routed + _route(workspace, batch), batch[-1]
+    return routed
+
+
+@transaction.atomic
+def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
+    lock_cases(candidates)
+    due = Due.objects.filter(any_of("case_id", candidates))
+    case_ids = sorted(due.values_list("pk", flat=True))
+    if not case_ids:
+        return 0
+    due.delete()
+    lock(Lock.AUTHORITY, workspace.pk, shared=True)
+    bench = current_bench(workspace)
+    routed = list(Routing.objects.filter(any_of("case_id", case_ids)).select_related("decision"))
+    if routed:
+        revisit(workspace, routed, bench)
+    if new := sorted(set(case_ids) - {routing.case_id for routing in routed}):
+        _route_new(workspace, new, bench)
+    return len(case_ids)
+
+
+def _route_new(workspace: Workspace, case_ids: Sequence[int], bench: Bench) -> None:
+    policy, version = current_version(workspace, RoutingPolicy)
+    now = timezone.now()
+    labelled = imported_rulings(case_ids)
+    gone = set(Case.objects.filter(any_of("id", case_ids)).exclude(readable(now)).values_list("id", flat=True))
+    rows: dict[int, dict[str, Any]] = {}
+    rulings, escalated, drawn, in_turn = {}, {}, [], {}
+    on_trial = bench.judge is not None and not open_suspension(workspace)
+    for case_id, facts in load_facts(workspace, case_ids, bench.judge, bench.panel, policy).items():
+        reasons = reasons_for(facts, policy, bench.scope)
+        # What can't be read can't be audited, so the judge may not decide it.
+        if case_id in gone and "no_authority" not in reasons:
+            reasons.append("no_authority")
+        draw, probability = draws.random(), audit_probability(facts.traits, policy)
+        rows[case_id] = {"reasons_ever": reasons, "draw": draw, "audit_probability": probability, "turn": ""}
+        rows[case_id].update(findings(facts, bench, reasons))
+        if case_id in labelled:
+            if ruling := labelled[case_id]:
+                rulings[case_id] = ruling
+        elif reasons:
+            escalated[case_id] = reasons
+            if on_trial and bench.scope.is_empty(facts.traits.verdict if reasons == ["no_authority"] else None):
+                rows[case_id]["turn"], in_turn[case_id] = Routing.Turn.WAITING.value, draw
+        else:
+            rulings[case_id] = judge_ruling(facts, bench)
+        if draw < probability:
+            drawn.append(case_id)
+
+    put_to_people(workspace, escalated, Review.Kind.ESCALATION, reasons=escalated, draws=in_turn)
+    audits = put_to_people(workspace, drawn, Review.Kind.AUDIT)  # An escalation serves as its case's audit.
+    made = insert_decisions(workspace.pk, rulings)
+    common = {"workspace_id": workspace.pk, "routed_at": now, "policy_version": version}
+    copy_rows(
+        Routing,
+        [
+            {
+                "case_id": case_id,
+                **row,
+                **common,
+                "audit_review_id": audits.get(case_id),
+                "decision_id": made.get(case_id),
+            }
+            for case_id, row in rows.items()
+        ],
+    )
+    counts = {"decided": len(made), "escalated": len(escalated), "drawn": len(drawn)}
+    attest: Mapping[Any, list[int]] = {Decision: list(made.values())}
+    record(SYSTEM, "cases.routed", workspace, attest=attest, case_ids=to_ranges(case_ids), policy=version, **counts)
+
+
+def findings(facts: Facts, bench: Bench, reasons: list[str]) -> dict[str, Any]:
+    """The `Routing` fields that describe a case under this bench."""
+    return {
+        "judge_id": bench.judge.pk if bench.judge else None,
+        "judge_verdict": stable_verdict(facts.ballot.votes),
+        "both_orders": bool(facts.ballot.verdicts("ab") and facts.ballot.verdicts("ba")),
+        "confidence": facts.traits.confidence,
+        "lineages": facts.traits.lineages,
+        "length": facts.traits.length,
+        "reasons": reasons,
+    }
+
+
+def judge_ruling(facts: Facts, bench: Bench) -> Ruling:
+    """For a case with no reason to go to people, which means that it has a stable verdict and a grant."""
+    vote = facts.ballot.votes[0]
+    assert vote.verdict is not None
+    assert bench.grant is not None
+    return Ruling(vote.verdict, judgment_id=vote.id, grant_id=bench.grant.pk)
