@@ -17,10 +17,9 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.inbox.actions import notify
-from review.judges.authority import DEFAULT_IMPACTS, PROVISIONAL_ERROR_LIMIT, issue_grant
+from review.judges.authority import DEFAULT_IMPACTS, PROVISIONAL_ERROR_LIMIT, issue_grant, withdraw_entries
 from review.judges.models import Grant, Judge, ScopeEntry, Suspension
 from review.judges.queries import live_judge, open_suspension
-from review.judges.scope import withdraw_entries
 
 
 def restart_status(workspace: Workspace) -> RestartStatus:

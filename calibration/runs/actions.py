@@ -19,7 +19,7 @@ from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Refused
 from judgegov.base.policies.queries import as_of_version, current_version
 from review.calls.batches import fill_missing
-from review.calls.waiting import finish
+from review.calls.runner import finish
 from review.judges.models import Judge
 from review.judges.queries import judges_of, live_judge
 

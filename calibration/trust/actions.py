@@ -17,8 +17,8 @@ from judgegov.base.errors import Conflict, Refused
 from judgegov.base.inbox.actions import notify
 from judgegov.base.jobs import wake
 from review.cases.models import Impact
+from review.judges.authority import withdraw_entries
 from review.judges.models import Grant, ScopeEntry
-from review.judges.scope import withdraw_entries
 from review.routing.slices import DIMENSIONS, LENGTH_BANDS, Slice, name_of
 
 MOST_DECLARED = 50

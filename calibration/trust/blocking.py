@@ -20,8 +20,8 @@ from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.inbox.actions import notify
+from review.judges.authority import add_entry, set_exceptions
 from review.judges.models import ScopeEntry
-from review.judges.scope import add_entry, set_exceptions
 from review.routing.slices import Slice, Traits, cases_of, name_of
 
 

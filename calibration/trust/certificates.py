@@ -22,9 +22,15 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current
-from review.judges.authority import DEFAULT_IMPACTS, issue_grant, latest_grant, revoke_grant
+from review.judges.authority import (
+    DEFAULT_IMPACTS,
+    add_entry,
+    issue_grant,
+    latest_grant,
+    revoke_grant,
+    withdraw_entries,
+)
 from review.judges.models import Grant, ScopeEntry
-from review.judges.scope import add_entry, withdraw_entries
 from review.routing.slices import name_of
 
 WARNING = timedelta(days=7)

@@ -1,1 +1,1 @@
-"""Calling judges: prompts, providers, replies, and the queue of calls."""
+"""Set judges up and call them: prompts, providers, replies, and the queue of calls."""

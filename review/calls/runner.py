@@ -18,21 +18,23 @@ from django.db import Error, connection
 from django.db.models import F, Min, QuerySet
 from django.utils import timezone
 
+from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.db import any_of
+from judgegov.base.errors import Refused
 from judgegov.base.inbox.actions import notify
 from review.calls.asking import Answer, Asker
 from review.calls.batches import stop_batch
 from review.calls.failures import TRANSIENT, Cause, NoVerdict
 from review.calls.materials import asker_for, materials_for
-from review.calls.models import STANDING, Batch, Call, Limits
+from review.calls.models import OPEN, STANDING, Batch, Call, Limits
 from review.calls.prompts import Material
-from review.calls.queries import limits_of, settled_slots, spent_today
+from review.calls.queries import failures_among, limits_of, settled_slots, spent_today
 from review.calls.results import Result, give_up, store_results
 from review.judges.models import Judge
+from review.judges.queries import judges_of
 
 logger = logging.getLogger(__name__)
-
 LOCK_SPACE = 7150
 POLL_SECONDS = 0.2
 STORE_SECONDS = 0.2
@@ -41,8 +43,9 @@ REFRESH_SECONDS = 2
 # A worker does not hold its thread through a longer wait: the sweep brings it back.
 LONGEST_IDLE = timedelta(seconds=5)
 FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS, LONGEST_RETRY_AFTER = 0.25, 8, 3600
-
 _serving = threading.local()
+REPORT_SECONDS = 2
+Report = Callable[[str], None]
 
 
 def serve(judge: Judge, until: Callable[[], bool]) -> bool:
@@ -229,3 +232,51 @@ def _delay(failure: NoVerdict, attempts: int) -> timedelta:
         return timedelta(seconds=min(failure.retry_after, LONGEST_RETRY_AFTER))
     backoff = min(FIRST_BACKOFF_SECONDS * 2 ** (attempts - 1), LONGEST_BACKOFF_SECONDS)
     return timedelta(seconds=backoff * random.uniform(0.75, 1))
+
+
+# For commands, which finish their work before they return: make the calls here, or watch the worker that does.
+
+
+def finish(batch: Batch | None, report: Report | None = None) -> None:
+    """Return when the batch is finished. `report` gets lines of progress, and why calls gave no verdict."""
+    if batch is None:
+        return
+    _see_through(batch.judge, batch.calls.all(), report)
+    batch.refresh_from_db()
+    if batch.run:
+        batch.run.refresh_from_db()
+    if not batch.finished_at:
+        cause = "it reached its daily spend limit" if batch.stopped_for == Batch.Stop.SPEND_LIMIT else "cancelled"
+        raise Refused(f"The calls to {batch.judge.name} stopped ({cause}). What it has judged is kept.")
+
+
+def finish_traffic(workspace: Workspace, case_ids: list[int], report: Report | None = None) -> None:
+    """Return when these new cases are judged and routed."""
+    for judge in judges_of(workspace).exclude(provider=Judge.Provider.RECORDED):
+        calls = Call.objects.filter(any_of("case_id", case_ids), judge=judge, batch=None)
+        if calls.filter(state__in=OPEN).exists():
+            _see_through(judge, calls, report)
+
+
+def _see_through(judge: Judge, calls: QuerySet[Call], report: Report | None) -> None:
+    left, total = calls.filter(state__in=OPEN), calls.count()
+    checked_at = reported_at = time.monotonic()
+
+    def done() -> bool:
+        nonlocal checked_at, reported_at
+        now = time.monotonic()
+        if now < checked_at + POLL_SECONDS:
+            return False
+        checked_at = now
+        if report and now > reported_at + REPORT_SECONDS:
+            reported_at = now
+            report(f"{judge.name}: {total - left.count():,} of {total:,} calls")
+        return not left.exists()
+
+    while left.exists():
+        serve(judge, until=done)
+        if left.exists() and not done():
+            time.sleep(POLL_SECONDS)
+    if report:
+        for _, detail, count in failures_among(calls):
+            report(f"{judge.name}: no verdict from {count:,} of {total:,} calls. {detail}")

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -201,3 +202,27 @@ def trust_provisionally(*, actor: Actor, judge: Judge, ability: Ability = Abilit
         raise Conflict("Only a workspace's first live judge can be trusted provisionally, and only once.")
     record(actor, "judge.trusted_provisionally", judge.workspace, judge)
     return issue_grant(actor=actor, judge=judge, kind=Grant.Kind.PROVISIONAL, error_limit=PROVISIONAL_ERROR_LIMIT)
+
+
+# Changes to a judge's scope, each with its audit event. Callers hold the workspace's authority lock.
+
+
+def add_entry(actor: Actor, judge: Judge, effect: ScopeEntry.Effect, **terms: Any) -> ScopeEntry:
+    entry = ScopeEntry.objects.create(judge=judge, effect=effect, **terms)
+    attest = {ScopeEntry: [entry.pk]}
+    record(actor, "scope.entry_added", judge.workspace_id, entry, attest=attest, judge=judge.pk, effect=effect)
+    return entry
+
+
+def withdraw_entries(actor: Actor, entries: QuerySet[ScopeEntry]) -> None:
+    for entry in entries.filter(withdrawn_at=None).select_related("judge").order_by("id"):
+        _change(actor, "scope.entry_withdrawn", entry, withdrawn_at=timezone.now())
+
+
+def set_exceptions(actor: Actor, entry: ScopeEntry, unless: list[Any]) -> None:
+    _change(actor, "scope.exceptions_set", entry, unless=unless)
+
+
+def _change(actor: Actor, action: str, entry: ScopeEntry, **values: Any) -> None:
+    ScopeEntry.objects.filter(pk=entry.pk).update(**values)
+    record(actor, action, entry.judge.workspace_id, entry, judge=entry.judge_id)

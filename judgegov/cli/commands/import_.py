@@ -15,7 +15,7 @@ from judgegov.base.errors import Refused
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
 from judgegov.transfer.importing import import_rows
-from review.calls.waiting import finish_traffic
+from review.calls.runner import finish_traffic
 from review.cases.records import printable, problems_in
 from review.formats.cells import DATE_ORDERS
 from review.formats.format import Rows

@@ -1,7 +1,7 @@
 from calibration.bias.actions import advance, start_audit
 from calibration.bias.report import BiasReport
 from judgegov.base.access.roles import OPERATOR
-from review.calls.waiting import finish
+from review.calls.runner import finish
 
 FAST = {"concurrency": 128, "shadow_rate": 0}
 

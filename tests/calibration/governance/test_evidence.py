@@ -21,8 +21,8 @@ from judgegov.base.audit.verification import take_checkpoint, verify
 from judgegov.base.errors import Refused
 from judgegov.base.policies.models import PolicyVersion
 from judgegov.cli.commands import audit, evidence
-from review.judges import scope
 from review.judges.actions import register_judge
+from review.judges.authority import add_entry, set_exceptions, withdraw_entries
 from review.judges.models import Grant, Judge, Judgment, ScopeEntry, Suspension
 from review.judges.queries import live_judge
 from review.routing.models import Decision, Routing
@@ -128,9 +128,9 @@ def test_audit_verify_with_a_checkpoint_finds_tampering(db, tmp_path, tamper, fo
 def test_audit_verify_finds_authority_given_back_by_hand(db, tamper, found):
     ws = b.workspace()
     owner, judge = b.member(ws, "evaluation_owner"), live_judge(ws)
-    scope.add_entry(owner, judge, "allow", slice={"domain": "cards"})
-    scope.withdraw_entries(owner, judge.scope_entries.all())
-    scope.set_exceptions(owner, scope.add_entry(owner, judge, "block", slice={"domain": "legal"}), [{"impact": "low"}])
+    add_entry(owner, judge, "allow", slice={"domain": "cards"})
+    withdraw_entries(owner, judge.scope_entries.all())
+    set_exceptions(owner, add_entry(owner, judge, "block", slice={"domain": "legal"}), [{"impact": "low"}])
     suspend_by_owner(actor=owner, workspace=ws, reason="A complaint.")
     assert verify().problems == []
     tamper()

@@ -18,8 +18,8 @@ from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Conflict, Forbidden, Refused
 from judgegov.base.inbox.models import Notice
+from review.judges.authority import add_entry
 from review.judges.queries import auto_pass, grant_in_force, live_judge
-from review.judges.scope import add_entry
 from tests import builders as b
 
 PARTS = st.none() | st.builds(Part, st.none() | st.sampled_from(Result))

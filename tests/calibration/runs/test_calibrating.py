@@ -13,7 +13,7 @@ from calibration.runs.policy import PromotionPolicy
 from calibration.runs.tasks import complete_calibrations
 from judgegov.cli.commands import calibrate
 from review.calls.models import Batch
-from review.calls.waiting import finish
+from review.calls.runner import finish
 from review.judges.queries import auto_pass
 from tests import builders as b
 from tests.calibration.gold.scenes import gold

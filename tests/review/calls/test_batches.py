@@ -9,9 +9,8 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Forbidden, Refused
 from review.calls.batches import fill_missing, resume_batch, start_run, stop_batch
 from review.calls.models import Call, CallText
-from review.calls.runner import serve
+from review.calls.runner import finish, serve
 from review.calls.tasks import resume_within_budget
-from review.calls.waiting import finish
 from review.cases.models import Case
 from review.judges.models import Judgment, JudgmentText
 from tests import builders as b

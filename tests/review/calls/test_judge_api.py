@@ -7,7 +7,7 @@ from django.urls import reverse
 from judgegov.base.access.roles import OPERATOR
 from judgegov.cli.commands.judge import command
 from review.calls.batches import start_run
-from review.calls.waiting import finish
+from review.calls.runner import finish
 from review.judges.models import Judge
 from tests import builders as b
 from tests.judging import called_judge

@@ -5,9 +5,8 @@ import pytest
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.inbox.models import Notice
 from review.calls.models import Call, CallText
-from review.calls.runner import serve
+from review.calls.runner import finish, finish_traffic, serve
 from review.calls.traffic import call_again, stop_waiting
-from review.calls.waiting import finish, finish_traffic
 from review.criteria.table import default_table
 from review.judges.models import Judgment, JudgmentText
 from review.judges.queries import auto_pass

@@ -21,7 +21,7 @@ from judgegov.webhooks.models import Message, Topic
 from judgegov.webhooks.tasks import deliver
 from review.calls.batches import fill_missing
 from review.calls.models import CallText
-from review.calls.waiting import finish
+from review.calls.runner import finish
 from review.cases.queries import find_case
 from review.cases.search.tasks import index_words
 from review.criteria.actions import publish

@@ -11,7 +11,7 @@ from calibration.gold.admission import admit, ensure_set
 from calibration.gold.queries import usable_cases
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Forbidden, Refused
-from review.calls.waiting import finish_traffic
+from review.calls.runner import finish_traffic
 from review.cases.models import Attestation, Purpose
 from review.cases.queries import find_case
 from review.examples.actions import cleared_for_example

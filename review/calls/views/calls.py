@@ -45,7 +45,7 @@ def calls(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     form.is_valid()
     wanted = {name: value for name, value in form.cleaned_data.items() if value}
     rows = visible_calls(request.actor, workspace).filter(judge=judge, **wanted).order_by("-finished_at", "-id")
-    return render(request, "judges/calls.html", {"judge": judge, "form": form, "page": paginate(request, rows)})
+    return render(request, "calls/calls.html", {"judge": judge, "form": form, "page": paginate(request, rows)})
 
 
 def call(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
@@ -54,9 +54,7 @@ def call(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         raise NotFound("There is no such call, or its case is hidden from you.")
     text = CallText.objects.filter(call=found).first()
     exchange = readable_exchange(text.request, text.raw_reply) if text else None
-    return render(
-        request, "judges/call.html", {"judge": found.judge, "call": found, "text": text, "exchange": exchange}
-    )
+    return render(request, "calls/call.html", {"judge": found.judge, "call": found, "text": text, "exchange": exchange})
 
 
 def judgment_call(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
