@@ -19,8 +19,8 @@ from calibration.gold.queries import version_of
 from judgegov.base.api.pagination import PAGING, Linked
 from judgegov.base.api.parsing import Body, parse
 from judgegov.base.api.views import WorkspaceView
-from review.api.privacy import DryRun, RetentionPreview
 from review.labels.blindness import masked_among
+from review.privacy.api import DryRun, RetentionPreview
 from review.privacy.selection import Selection, Text, select
 
 TAGS = ["Gold sets"]

@@ -17,8 +17,8 @@ from judgegov.base.errors import Conflict, Refused
 from review.cases.models import Purpose
 from review.cases.queries import lock_cases
 from review.labels.models import Review
+from review.privacy.clearing import flag_cases
 from review.privacy.release import CAUSES, NO_RIGHTS, PERSONAL_DATA, remedy
-from review.privacy.scanning import flag_cases
 
 BATCH = 1000
 REFUSALS = (*CAUSES, rules.NO_CONSENSUS)

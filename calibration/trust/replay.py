@@ -15,11 +15,11 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused
 from judgegov.base.policies.queries import current
 from review.calls.queries import mean_call_cost
-from review.capacity.measure import recent_pace
 from review.cases.records import Name
 from review.judges.judgments import stable_verdict
 from review.judges.models import Judge
 from review.judges.queries import find_judge
+from review.queue.capacity import recent_pace
 from review.routing.facts import current_bench, load_facts
 from review.routing.policy import RoutingPolicy
 from review.routing.rules import Facts, audit_probability, reasons_for

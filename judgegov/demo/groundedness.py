@@ -19,7 +19,7 @@ from judgegov.demo.cases import Known, Record, dice, patterned, written
 from judgegov.demo.stage import DAYS, GOLD, Clock, Stage
 from judgegov.workspaces.actions import create_workspace
 from review.cases.queries import find_case
-from review.privacy.holds import place_hold
+from review.privacy.retention import place_hold
 from review.privacy.selection import Selection
 from review.routing.policy import AuditRate, RoutingPolicy
 

@@ -18,7 +18,7 @@ from judgegov.runtime import database, programs
 from judgegov.runtime.models import JobStatus
 from review.privacy import journal
 from review.privacy.erasure import Erased, erase_again, erase_expired
-from review.privacy.holds import hold_again
+from review.privacy.retention import hold_again
 
 TRANSIENT_TABLES = ("django_session", settings.CACHES["default"]["LOCATION"], JobStatus._meta.db_table)
 

@@ -1,0 +1,1 @@
+"""Rights, the scan for personal data, redaction, retention and erasure."""

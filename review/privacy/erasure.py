@@ -20,11 +20,10 @@ from review.labels.models import UNFINISHED, Review, Seat
 from review.labels.reviews import cancel_reviews
 from review.privacy import journal
 from review.privacy.examples import rewrite_examples
-from review.privacy.findings import erasable_models
-from review.privacy.holds import held, lock_holds
+from review.privacy.findings import erasable_models, redacted
 from review.privacy.models import Clearance, Erasure, Flag
 from review.privacy.policy import ScanPolicy
-from review.privacy.redaction import redacted
+from review.privacy.retention import held, lock_holds
 from review.privacy.rights import Touched, touched_by_loss
 from review.uploads.actions import discard_unfinished, forget_file_names
 

@@ -11,9 +11,8 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.cases.models import Case, Purpose, has_right, readable
-from review.privacy.findings import load_dossiers
+from review.privacy.findings import load_dossiers, redacted
 from review.privacy.policy import ScanPolicy
-from review.privacy.redaction import redacted
 
 NO_RIGHTS, PERSONAL_DATA, EXPIRED = "no_rights", "personal_data", "expired"
 CAUSES = (NO_RIGHTS, PERSONAL_DATA, EXPIRED)

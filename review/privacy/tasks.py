@@ -3,8 +3,8 @@ from datetime import timedelta
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.jobs import job
+from review.privacy.clearing import scan_next
 from review.privacy.erasure import erase_expired
-from review.privacy.scanning import scan_next
 
 SCAN_SECONDS = 10
 

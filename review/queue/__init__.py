@@ -1,1 +1,1 @@
-"""The reviews that people have yet to finish: their order, their deadlines and who can take them."""
+"""Reviews that people have yet to finish: their order, their deadlines, and the capacity to meet them."""

@@ -5,7 +5,7 @@ from django import forms
 from calibration.gold import curation
 from calibration.gold.admission import MAX_NAME
 from calibration.gold.models import GoldCase, GoldSet
-from review.web.privacy.forms import days_field
+from review.privacy.forms import days_field
 
 MAX_REASON = 10_000
 

@@ -22,8 +22,8 @@ from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.tagging import HardTypePolicy
 from review.criteria.queries import current_criteria
 from review.labels.blindness import masked_among
+from review.privacy.views import cases_text, chosen_ids
 from review.routing.rerouting import widen_sample
-from review.web.privacy.workspace import cases_text, chosen_ids
 
 MAX_BARS = 12
 

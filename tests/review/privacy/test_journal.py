@@ -8,7 +8,7 @@ from judgegov.base.errors import Refused
 from review.cases.queries import find_case
 from review.privacy import journal
 from review.privacy.erasure import Erased, erase, erase_again
-from review.privacy.holds import hold_again, place_hold, release_hold
+from review.privacy.retention import hold_again, place_hold, release_hold
 from review.privacy.selection import Selection
 from tests import builders as b
 

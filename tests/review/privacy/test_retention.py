@@ -13,8 +13,9 @@ from judgegov.base.inbox.models import Notice
 from review.cases.models import Case, CaseText
 from review.cases.policy import DataPolicy
 from review.cases.queries import find_case
-from review.privacy import holds, retention
+from review.privacy import retention
 from review.privacy.erasure import Erased, erase, erase_expired
+from review.privacy.retention import place_hold, release_hold
 from review.privacy.selection import Selection
 from tests import builders as b
 from tests.calibration.gold.scenes import labelled
@@ -63,7 +64,7 @@ def test_a_hold_keeps_a_case_from_requests_and_from_the_sweep_until_released():
         ws, [aged("held", 9, metadata={"users": ["u1"]}), aged("free", 9, metadata={"users": ["u11"]})]
     ).case_ids
     selection = Selection(metadata_key="users", metadata_value="u1")
-    hold = holds.place_hold(actor=OPERATOR, workspace=ws, reference="LIT-1", selection=selection)
+    hold = place_hold(actor=OPERATOR, workspace=ws, reference="LIT-1", selection=selection)
     assert erase(actor=OPERATOR, workspace=ws, case_ids=ids) == Erased(erased=1, held=1)
     set_period(ws, 5)
     assert (erase_expired(), readable_ids(), readable_ids(CaseText.stored)) == (0, set(), {"held"})
@@ -72,14 +73,14 @@ def test_a_hold_keeps_a_case_from_requests_and_from_the_sweep_until_released():
     assert readable_ids() == {"held"}
     with pytest.raises(Conflict):
         retention.keep_until(actor=OPERATOR, case=find_case(ws, "free"), until=in_days(1))
-    holds.release_hold(actor=OPERATOR, hold=hold)
+    release_hold(actor=OPERATOR, hold=hold)
     with time_machine.travel(in_days(2)):
         assert erase_expired() == 1
 
 
 def test_a_hold_on_the_workspace_covers_later_cases_and_no_other_workspace():
     ws, other = b.workspace(), b.workspace()
-    holds.place_hold(actor=OPERATOR, workspace=ws, reference="LIT-2", selection=Selection(everything=True))
+    place_hold(actor=OPERATOR, workspace=ws, reference="LIT-2", selection=Selection(everything=True))
     for each, name in ((ws, "held"), (other, "free")):
         b.send(each, [b.record(name, retain_until=in_days(1).isoformat())])
     with time_machine.travel(in_days(2)):

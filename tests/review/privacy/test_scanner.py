@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from review.cases import patterns
-from review.privacy.redaction import redacted, with_placeholders
+from review.privacy.findings import redacted, with_placeholders
 from review.privacy.scanner import Scanner
 
 

@@ -9,12 +9,11 @@ from rest_framework.response import Response
 
 from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import WorkspaceView
-from review.capacity.forecast import STEPS_PER_DAY
-from review.capacity.measure import DAY
-from review.capacity.plan import Scenario, current_plan
 from review.labels.deadlines import MAX_PRIORITY
 from review.queue import queries
 from review.queue.actions import reassign, reprioritise
+from review.queue.capacity import DAY, Scenario, current_plan
+from review.queue.forecast import STEPS_PER_DAY
 from review.queue.listing import QueuedReview, QueueFilter, describe
 
 FILTERS = [

@@ -18,7 +18,7 @@ from judgegov.base.policies.queries import current
 from review.cases.models import Attestation, Case
 from review.cases.policy import DataPolicy
 from review.cases.queries import find_case
-from review.privacy import erasure, holds, queries, retention, rights
+from review.privacy import erasure, queries, retention, rights
 from review.privacy.clearing import MAX_BY_HAND, clear
 from review.privacy.findings import load_dossiers
 from review.privacy.models import Hold
@@ -262,7 +262,7 @@ class Holds(WorkspaceView):
     def post(self, request: Request) -> Response:
         """Keep cases from erasure, by request or by retention."""
         body = parse(request, NewLegalHold)
-        hold = holds.place_hold(
+        hold = retention.place_hold(
             actor=self.actor, workspace=self.workspace, reference=body.reference, selection=body.cases
         )
         return Response(_holds(self).get(pk=hold.pk), status=201)
@@ -272,5 +272,5 @@ class HoldRelease(WorkspaceView):
     @extend_schema(tags=TAGS, request=None, responses=LegalHold)
     def post(self, request: Request, hold_id: int) -> Response:
         """End a hold."""
-        holds.release_hold(actor=self.actor, hold=get_object_or_404(Hold, workspace=self.workspace, pk=hold_id))
+        retention.release_hold(actor=self.actor, hold=get_object_or_404(Hold, workspace=self.workspace, pk=hold_id))
         return Response(_holds(self).get(pk=hold_id))

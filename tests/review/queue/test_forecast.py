@@ -4,7 +4,7 @@ from statistics import mean
 
 import pytest
 
-from review.capacity.forecast import Stream, Team, Waiting, forecast
+from review.queue.forecast import Stream, Team, Waiting, forecast
 
 
 def simulate(waiting, streams, team, seed):

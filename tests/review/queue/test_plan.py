@@ -6,11 +6,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from review.capacity.plan import Scenario, current_plan
 from review.cases.records import LabelRecord
 from review.judges.models import Grant
 from review.labels.seats import claim_seat
 from review.queue.actions import raise_breached
+from review.queue.capacity import Scenario, current_plan
 from review.queue.queries import backlog
 from review.rating.actions import submit_rating
 from tests import builders as b
