@@ -15,8 +15,8 @@ from judgegov.workspaces.actions import create_workspace
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord, Row
 from review.criteria.queries import current_criteria
-from review.intake.actions import import_records
-from review.intake.options import ImportOptions
+from review.imports.actions import import_records
+from review.imports.options import ImportOptions
 from review.labels.seats import claim_seat
 from review.rating.actions import submit_rating
 from review.routing.policy import RoutingPolicy

@@ -16,8 +16,8 @@ from judgegov.base.errors import Refused
 from review.calls.queries import lost_to_outage
 from review.cases.queries import lock_cases
 from review.cases.records import CaseRecord, JudgmentRecord, Problem, Row, parse_record
-from review.intake.checking import problems_of
-from review.intake.options import MAX_PROBLEMS, BadRecords
+from review.imports.checking import problems_of
+from review.imports.options import MAX_PROBLEMS, BadRecords
 from review.judges.authority import note_served
 from review.judges.judgments import assess, store_judgments
 from review.judges.models import Judge, Run

@@ -26,8 +26,8 @@ from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.policies.actions import revise
 from judgegov.demo.cases import Known, Record, dice
 from review.cases.records import LabelRecord, Row
-from review.intake.actions import import_records
-from review.intake.options import ImportOptions
+from review.imports.actions import import_records
+from review.imports.options import ImportOptions
 from review.judges.models import Judge
 from review.judges.queries import find_judge
 from review.labels.models import Review

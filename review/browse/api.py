@@ -20,8 +20,8 @@ from review.browse.filters import CaseFilter, with_decisions
 from review.browse.trail import may_see_trail, trail_of
 from review.cases.models import Case, Purpose
 from review.cases.records import CaseRecord, Row
-from review.intake.actions import import_records
-from review.intake.options import ImportOptions
+from review.imports.actions import import_records
+from review.imports.options import ImportOptions
 from review.labels.models import Recusal
 from review.labels.reasons import Reason
 from review.labels.seats import recuse

@@ -1,0 +1,1 @@
+"""Cases and gold sets out, as files."""

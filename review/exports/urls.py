@@ -1,10 +1,10 @@
 from judgegov.base.access.roles import READ
 from judgegov.base.api.views import endpoint
 from judgegov.base.ui.pages import page
-from judgegov.site import exports
+from review.exports import views
 
 urlpatterns = [
-    page("export/", exports.exports, name="exports", get=READ),
-    page("export/download/", exports.download, name="export-download", get=READ),
-    endpoint("export/", exports.ExportView, name="export", get=READ),
+    page("export/", views.exports, name="exports", get=READ),
+    page("export/download/", views.download, name="export-download", get=READ),
+    endpoint("export/", views.ExportView, name="export", get=READ),
 ]

@@ -1,0 +1,1 @@
+"""Bring cases in, from files, uploads and the API: read, check, store, route."""

@@ -1,14 +1,13 @@
 from judgegov.base.access.roles import MANAGE
 from judgegov.base.api.views import endpoint
 from judgegov.base.ui.pages import page
-from review.api import uploads as uploads_api
-from review.web import uploads
+from review.imports import api, views
 
 urlpatterns = [
-    page("import/", uploads.uploads, name="uploads", get=MANAGE, post=MANAGE),
-    page("import/<int:upload_id>/", uploads.upload, name="upload", get=MANAGE, post=MANAGE),
-    page("import/<int:upload_id>/discard/", uploads.discard, name="upload-discard", post=MANAGE),
-    endpoint("uploads/", uploads_api.Uploads, name="uploads", post=MANAGE),
-    endpoint("uploads/<int:upload_id>/", uploads_api.OneUpload, name="upload", get=MANAGE, patch=MANAGE, delete=MANAGE),
-    endpoint("uploads/<int:upload_id>/start/", uploads_api.UploadStart, name="upload-start", post=MANAGE),
+    page("import/", views.uploads, name="uploads", get=MANAGE, post=MANAGE),
+    page("import/<int:upload_id>/", views.upload, name="upload", get=MANAGE, post=MANAGE),
+    page("import/<int:upload_id>/discard/", views.discard, name="upload-discard", post=MANAGE),
+    endpoint("uploads/", api.Uploads, name="uploads", post=MANAGE),
+    endpoint("uploads/<int:upload_id>/", api.OneUpload, name="upload", get=MANAGE, patch=MANAGE, delete=MANAGE),
+    endpoint("uploads/<int:upload_id>/start/", api.UploadStart, name="upload-start", post=MANAGE),
 ]

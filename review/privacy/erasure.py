@@ -16,6 +16,7 @@ from judgegov.base.db import any_of, copy_rows
 from judgegov.base.policies.queries import current
 from review.cases.models import Case, CaseText
 from review.cases.queries import id_after_erasure
+from review.imports.uploads import discard_unfinished, forget_file_names
 from review.labels.models import UNFINISHED, Review, Seat
 from review.labels.reviews import cancel_reviews
 from review.privacy import journal
@@ -25,7 +26,6 @@ from review.privacy.models import Clearance, Erasure, Flag
 from review.privacy.policy import ScanPolicy
 from review.privacy.retention import held, lock_holds
 from review.privacy.rights import Touched, touched_by_loss
-from review.uploads.actions import discard_unfinished, forget_file_names
 
 BATCH = 1000
 

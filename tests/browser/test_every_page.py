@@ -19,9 +19,9 @@ from judgegov.webhooks.models import Topic
 from review.calls.models import Call
 from review.cases.queries import find_case
 from review.criteria.actions import move_criterion, publish
+from review.imports.uploads import receive
 from review.labels.models import Review
 from review.labels.seats import claim_seat
-from review.uploads.actions import receive
 from tests import builders as b
 from tests.calibration.bias.scenes import FAST, settled
 from tests.calibration.gold.scenes import gold, labelled

@@ -3,8 +3,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from judgegov.transfer import tasks
-from review.uploads.models import Upload
+from review.imports import tasks
+from review.imports.models import Upload
 from tests import builders as b
 
 pytestmark = pytest.mark.browser

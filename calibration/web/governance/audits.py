@@ -13,9 +13,8 @@ from calibration.web.governance.forms import ChooseJudge
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused
 from judgegov.base.ui.pages import Request, errors_on, paginate
-from review.formats.format import Options
-from review.formats.reading import Reading
-from review.formats.sources import Source
+from review.imports.formats.reading import Reading
+from review.imports.formats.sources import Options, Source
 from review.judges.queries import judges_of, live_judge
 from review.labels.blindness import masked_among
 

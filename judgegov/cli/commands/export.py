@@ -11,8 +11,8 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Refused
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import progress
-from judgegov.transfer.exporting import SUBJECTS, Export, explanation
-from review.formats.writing import MEDIA_TYPES
+from review.exports.actions import SUBJECTS, Export, explanation
+from review.exports.writing import MEDIA_TYPES
 
 
 @click.command()

@@ -14,16 +14,13 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Refused
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
-from judgegov.transfer.importing import import_rows
 from review.calls.runner import finish_traffic
 from review.cases.records import printable, problems_in
-from review.formats.cells import DATE_ORDERS
-from review.formats.format import Rows
-from review.formats.reading import FORMAT_NAMES, Reading
-from review.formats.sources import Source
-from review.intake.options import BadRecords
-from review.uploads.choices import ImportChoices
-from review.uploads.outcome import ImportOutcome
+from review.imports.actions import import_rows
+from review.imports.formats.cells import DATE_ORDERS
+from review.imports.formats.reading import FORMAT_NAMES, Reading
+from review.imports.formats.sources import Rows, Source
+from review.imports.options import BadRecords, ImportChoices, ImportOutcome
 
 
 def _mapping(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:

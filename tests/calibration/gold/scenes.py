@@ -2,8 +2,8 @@ from calibration.gold.admission import freeze_imported
 from calibration.gold.queries import find_version
 from judgegov.base.access.roles import OPERATOR
 from review.cases.records import Row
-from review.intake.actions import import_records
-from review.intake.options import ImportOptions
+from review.imports.actions import import_records
+from review.imports.options import ImportOptions
 from tests import builders as b
 
 

@@ -26,6 +26,7 @@ from review.cases.queries import find_case
 from review.cases.search.tasks import index_words
 from review.criteria.actions import publish
 from review.examples.actions import ExampleFromCase, add_case_example
+from review.imports.uploads import receive
 from review.judges.models import JudgmentText
 from review.labels.models import Note, Seat
 from review.labels.seats import claim_seat
@@ -36,7 +37,6 @@ from review.rating.actions import save_draft
 from review.rating.assignments import Answer
 from review.rating.notes import flag_criteria
 from review.routing.queries import status
-from review.uploads.actions import receive
 from tests import builders as b
 from tests.judging import called_judge, send_and_judge
 from tests.races import at_once

@@ -23,8 +23,8 @@ from review.privacy.selection import Selection
 from review.privacy.tasks import scan_new_text
 from tests import builders as b
 from tests.calibration.gold.scenes import gold, labelled, members
-from tests.judgegov.transfer.commands import exported
 from tests.judging import called_judge, unjudged
+from tests.review.imports.commands import exported
 from tests.vendor import Vendor
 
 pytestmark = pytest.mark.django_db

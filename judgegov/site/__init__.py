@@ -1,1 +1,0 @@
-"""Pages and API routes for accounts, members, policies, the inbox and webhooks."""

@@ -1,0 +1,135 @@
+"""The fields that a column can be mapped to, and the names by which columns are recognised."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Part = Literal["case", "judgment", "label"]
+Content = Literal["turns", "sources", "text", "name", "names", "number", "time", "json", "flag", "verdict", "inverted"]
+KEEP = "metadata"
+IGNORE = "ignore"
+_ONLY_PAIRWISE = {"answer_a", "answer_b", "model_a", "model_b", "order", "failed_b"}
+_NEVER_WRITTEN = {"judgments", "labels", "verdict_inverted", "label_inverted"}
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a column's values go. `key` is set for a value inside the field, such as one criterion's score."""
+
+    title: str
+    part: Part
+    field: str
+    content: Content
+    aliases: str = ""
+    key: str = ""
+
+
+TARGETS = {
+    "id": Target("Case id", "case", "id", "name", "case_id"),
+    "input": Target("Input", "case", "input", "turns", "question prompt instruction query user_input"),
+    "context": Target("Context", "case", "context", "sources", "contexts sources passage retrieved_contexts"),
+    "answer": Target("Answer", "case", "answer", "turns", "response output completion actual_output"),
+    "model": Target("Generator", "case", "model", "name", "generator"),
+    "answer_a": Target("Answer A", "case", "answer_a", "turns", "response_a output_a answer_1 output_1 response_1"),
+    "answer_b": Target("Answer B", "case", "answer_b", "turns", "response_b output_b answer_2 output_2 response_2"),
+    "model_a": Target("Generator of A", "case", "model_a", "name", "model_1 generator_1"),
+    "model_b": Target("Generator of B", "case", "model_b", "name", "model_2 generator_2"),
+    "domain": Target("Domain", "case", "domain", "name"),
+    "impact": Target("Impact", "case", "impact", "name"),
+    "hard_types": Target("Hard types", "case", "hard_types", "names", "hard_type"),
+    "rights": Target("Rights", "case", "rights", "names"),
+    "rights_until": Target("Rights until", "case", "rights_until", "json"),
+    "created_at": Target("Created at", "case", "created_at", "time", "created"),
+    "retain_until": Target("Retain until", "case", "retain_until", "time"),
+    "judgments": Target("Judgments (JSON)", "case", "judgments", "json"),
+    "labels": Target("Labels (JSON)", "case", "labels", "json"),
+    "judge": Target("Judge's name", "judgment", "judge", "name", "judge_name"),
+    "judge_model": Target("Judge's model", "judgment", "model", "name"),
+    "order": Target("Order shown", "judgment", "order", "name"),
+    "repeat": Target("Repeat", "judgment", "repeat", "number"),
+    "verdict": Target("Judge's verdict", "judgment", "verdict", "verdict", "judge_verdict"),
+    "verdict_inverted": Target("Judge's verdict, where yes means fail", "judgment", "verdict", "inverted"),
+    "confidence": Target("Judge's confidence", "judgment", "confidence", "number", "judge_confidence"),
+    "criteria": Target("Judge's deciding criteria", "judgment", "criteria", "names"),
+    "reason": Target("Judge's reason", "judgment", "reason", "text", "judge_reason"),
+    "evidence": Target("Judge's evidence", "judgment", "evidence", "json"),
+    "error": Target("Judge's error", "judgment", "error", "text"),
+    "rater": Target("Rater's name", "label", "rater", "name", "annotator"),
+    "label": Target("Human label", "label", "verdict", "verdict", "human_label human_verdict"),
+    "label_inverted": Target("Human label, where yes means fail", "label", "verdict", "inverted"),
+    "label_criteria": Target("Rater's deciding criteria", "label", "criteria", "names"),
+    "label_reason": Target("Rater's reason", "label", "reason", "text"),
+    "label_evidence": Target("Rater's evidence", "label", "evidence", "json"),
+    "failed_a": Target("Critical criteria that A failed", "label", "failed_a", "names"),
+    "failed_b": Target("Critical criteria that B failed", "label", "failed_b", "names"),
+    "is_adjudication": Target("Whether the label is an adjudication", "label", "is_adjudication", "flag"),
+}
+
+# A score's column is one of these prefixes, a colon and the criterion's key.
+SCORE_PREFIXES: dict[str, tuple[str, Part, str]] = {
+    "score": ("Judge's score", "judgment", "scores"),
+    "score_a": ("Judge's score of A", "judgment", "scores_a"),
+    "score_b": ("Judge's score of B", "judgment", "scores_b"),
+    "label": ("Rater's score", "label", "scores"),
+    "label_a": ("Rater's score of A", "label", "scores_a"),
+    "label_b": ("Rater's score of B", "label", "scores_b"),
+}
+
+# What exports add about a case's fate, as columns such as `decision.outcome`. Imports pass over them.
+REPORTS = {
+    "decision": ("status", "outcome", "decided_by", "decided_at", "reasons"),
+    "gold": ("set", "version", "difficulty", "major"),
+    "review": ("kind", "seconds", "rated_at"),
+}
+
+_ALIASES = {alias: name for name, target in TARGETS.items() for alias in target.aliases.split()}
+
+
+def plain_name(column: str) -> str:
+    """`Created At `, `created-at` and `createdAt` are all `created_at`."""
+    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", column.strip()[:300])
+    if words.replace("_", "").lower() in TARGETS:
+        words = words.replace("_", "")
+    return ":".join(re.sub(r"[\s_-]+", "_", part.strip()) for part in words.lower().split(":", 1))
+
+
+def target_named(name: str) -> Target | None:
+    prefix, _, criterion = name.partition(":")
+    if criterion and prefix in SCORE_PREFIXES:
+        title, part, field = SCORE_PREFIXES[prefix]
+        return Target(f"{title}: {criterion}", part, field, "number", key=criterion)
+    return TARGETS.get(name)
+
+
+def own_name(column: str) -> str | None:
+    """The target that a column is named after."""
+    name = plain_name(column)
+    report, _, detail = name.partition(".")
+    if detail in REPORTS.get(report, ()):
+        return IGNORE
+    if ":" in name:  # a criterion's key keeps its hyphens
+        name = f"{name.partition(':')[0]}:{'_'.join(column.partition(':')[2].lower().split())}"
+    return name if name == KEEP or target_named(name) else None
+
+
+def alias_of(column: str) -> str | None:
+    return _ALIASES.get(plain_name(column))
+
+
+def resembles(column: str) -> str | None:
+    return next(iter(difflib.get_close_matches(plain_name(column)[:40], TARGETS, n=1, cutoff=0.82)), None)
+
+
+def record_columns(kind: str, criteria: Sequence[str], parts: Sequence[str] = ("judgment", "label")) -> list[str]:
+    """The columns that hold every field of a workspace's records."""
+    left_out = _NEVER_WRITTEN | ({"answer", "model"} if kind == "pairwise" else _ONLY_PAIRWISE)
+    columns = []
+    for part in ("case", *parts):
+        columns += [name for name, target in TARGETS.items() if target.part == part and name not in left_out]
+        columns += [KEEP] if part == "case" else []
+        for prefix, (_, scored_part, field) in SCORE_PREFIXES.items():
+            if scored_part == part and (field == "scores") == (kind == "pointwise"):
+                columns += [f"{prefix}:{key}" for key in criteria]
+    return columns

@@ -1,0 +1,239 @@
+"""Reading the files of one import: recognise each, say what is still open, then stream its rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from review.cases.records import CaseRecord, Problem, Row
+from review.imports.formats.columns import IGNORE, KEEP, REPORTS
+from review.imports.formats.json_files import json_items
+from review.imports.formats.mapping import Column, ColumnMap
+from review.imports.formats.sources import MAX_COLUMNS, TOO_DEEP, File, Format, Options, Rows, Source, UnreadableFile
+from review.imports.formats.tables import delimited_items, is_blank
+from review.imports.formats.tools import alpaca_eval, inspect_logs, label_studio, langfuse, llmbar, mt_bench, promptfoo
+from review.imports.formats.workbooks import check_workbook, workbook_items
+
+SAMPLED_ROWS = 200
+_SAMPLED_BYTES = 8 * 2**20
+
+RECORDS = Format("records", "Records", recognises=lambda item, file: True, read=lambda file, options: file.items())
+TOOLS = [
+    mt_bench.PAIRS,
+    mt_bench.SINGLES,
+    mt_bench.QUESTIONS,
+    llmbar.RESULTS,
+    alpaca_eval.ANNOTATIONS,
+    promptfoo.RESULTS,
+    inspect_logs.LOG,
+    label_studio.TASKS,
+    langfuse.SCORES,
+    langfuse.TRACES,
+]
+CONTAINERS = {"jsonl": "json", "json": "json", "csv": "csv", "tsv": "csv", "xlsx": "xlsx"}
+FORMAT_NAMES = [*CONTAINERS, *(tool.key for tool in TOOLS)]
+
+_CONTAINER_TITLES = {"json": "JSON records", "csv": "CSV or TSV table", "xlsx": "Excel workbook"}
+_OTHER_FILES = {
+    b"\xd0\xcf\x11\xe0": "is an old or password-protected Office file; save it as xlsx or CSV, without a password",
+    b"PAR1": "is a Parquet file; convert it to JSON Lines or CSV",
+    b"%PDF": "is a PDF, not a file of cases",
+}
+
+
+@dataclass
+class RecognisedFile:
+    """One file of an import. `problems` must be settled first; the two flags say which answer would do it."""
+
+    source: Source
+    file: File | None = None
+    format: Format = RECORDS
+    columns: ColumnMap | None = None
+    problems: list[Problem] = field(default_factory=list)
+    sampled_columns: list[str] = field(default_factory=list)  # sorted; later rows of JSON may bring more
+    needs_mapping: bool = False
+    needs_judge: bool = False
+
+    @property
+    def title(self) -> str:
+        if self.file is None:
+            return "Not recognised"
+        return _CONTAINER_TITLES.get(self.file.container, "") if self.format is RECORDS else self.format.title
+
+
+class Reading:
+    def __init__(self, sources: Sequence[Source], options: Options) -> None:
+        self.options = options
+        self.files = [self._recognise(source) for source in sources]
+        for entry in self.files:
+            self._attach(entry)
+        for entry in self.files:
+            if entry.file and not entry.problems and not entry.format.completes:
+                try:
+                    self._examine(entry, entry.file)
+                except (UnreadableFile, RecursionError) as error:
+                    entry.problems.append(_problem(entry.source, error))
+        for source in sources:
+            source.position = 0
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [problem for entry in self.files for problem in entry.problems]
+
+    @property
+    def size(self) -> int:
+        return sum(entry.source.size for entry in self.files)
+
+    @property
+    def position(self) -> int:
+        return sum(entry.source.position for entry in self.files)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed or skipped. Complete once the rows have been read."""
+        notes = []
+        for entry in self.files:
+            notes += entry.file.notes if entry.file else []
+            guessed = [column for column in entry.columns.columns.values() if column.guessed] if entry.columns else []
+            said = {
+                "read": [f"{one.name} as {one.target}" for one in guessed if one.target not in ("", KEEP, IGNORE)],
+                "kept as metadata:": [one.name for one in guessed if one.target == KEEP],
+                "left out:": [one.name for one in guessed if one.target == IGNORE],
+            }
+            notes += [f"{entry.source.name}: {how} {', '.join(names)}." for how, names in said.items() if names]
+        return notes
+
+    def rows(self) -> Rows:
+        if self.problems:
+            yield from self.problems
+            return
+        for entry in self.files:
+            yield from self.rows_of(entry)
+
+    def rows_of(self, entry: RecognisedFile) -> Rows:
+        if entry.file is None or entry.format.completes:
+            return
+        try:
+            rows = entry.format.read(entry.file, self.options)
+            yield from entry.columns.records(rows) if entry.columns else rows
+        except (UnreadableFile, RecursionError) as error:
+            yield _problem(entry.source, error)
+        entry.source.position = entry.source.size
+
+    def _recognise(self, source: Source) -> RecognisedFile:
+        try:
+            file = _open(source, CONTAINERS.get(self.options.format))
+            first = list(islice(file.items(), 3))
+        except UnreadableFile as error:
+            return RecognisedFile(source, problems=[_problem(source, error)])
+        if not first:
+            return RecognisedFile(source, problems=[Problem(source.name, "", "holds no cases: it has no rows of data")])
+        items = [item.data for item in first if isinstance(item, Row)]
+        found = [tool for tool in TOOLS if any(tool.recognises(item, file) for item in items)]
+        if self.options.format and not any(self.options.format in tool.completes for tool in found):
+            found = [tool for tool in TOOLS if tool.key == self.options.format]
+        return RecognisedFile(source, file, found[0] if found else RECORDS)
+
+    def _attach(self, entry: RecognisedFile) -> None:
+        if entry.file is None or not entry.format.completes:
+            return
+        completed = [other.file for other in self.files if other.file and other.format.key in entry.format.completes]
+        for file in completed:
+            file.companions.append(entry.file)
+        if not completed:
+            title = next(tool.title for tool in TOOLS if tool.key == entry.format.completes[0])
+            message = f"holds {entry.format.title} but no answers; import it together with the file of {title}"
+            entry.problems.append(Problem(entry.source.name, "", message))
+
+    def _examine(self, entry: RecognisedFile, file: File) -> None:
+        sample = _sample(file.source, entry.format.read(file, self.options))
+        ours = entry.format is RECORDS
+        plain_records = all(_is_record(row.data, self.options) for row in sample)
+        if entry.format.suggest or (ours and (file.is_table or not plain_records)):
+            if not sample:
+                return  # every row is a problem, and reading them says which
+            entry.columns = ColumnMap(self.options, keep_unknown=file.is_table or not ours, text_cells=file.is_table)
+            columns = _columns(sample)
+            examples = {column.name: column.examples for column in columns}
+            entry.sampled_columns = sorted(examples)
+            entry.columns.learn(columns, entry.format.suggest(examples) if entry.format.suggest else {})
+            entry.problems += entry.columns.problems(file.source.name)
+            has_verdicts = entry.columns.maps("verdict", "scores", "scores_a", part="judgment")
+            if entry.format.needs_verdicts and not has_verdicts and not self.options.mapping:
+                entry.problems.append(_no_verdicts(file, columns))
+            entry.needs_mapping = bool(entry.problems)
+            sample = [row for row in entry.columns.records(iter(sample)) if isinstance(row, Row)]
+        elif ours:
+            return
+        judgments = [one for row in sample if isinstance(listed := row.data.get("judgments"), list) for one in listed]
+        if judgments and not any(isinstance(one, dict) and one.get("judge") for one in judgments):
+            entry.needs_judge = True
+            message = "the file doesn't say which judge gave its verdicts; name it (--judge NAME)"
+            entry.problems.append(Problem(file.source.name, "judge", message))
+
+
+def _open(source: Source, container: str | None) -> File:
+    with source.binary() as content:
+        magic = content.read(4)
+    if magic in _OTHER_FILES:
+        raise UnreadableFile(_OTHER_FILES[magic])
+    if magic == b"PK\x03\x04":
+        with source.archive() as archive:
+            names = set(archive.namelist())
+        if names & set(inspect_logs.HEADERS):
+            return File(source, "eval", inspect_logs.archive_items)
+        if "[Content_Types].xml" in names:
+            check_workbook(source)
+            return File(source, "xlsx", lambda file: workbook_items(file.source, file.notes))
+        raise UnreadableFile("is an archive, but neither an xlsx workbook nor an Inspect log; unpack or convert it")
+    with source.text() as text:
+        looks_like_json = text.read(4096).lstrip().startswith(("{", "["))
+    container = container or CONTAINERS.get(source.suffix[1:].replace("ndjson", "jsonl"))
+    if container == "json" or (container != "csv" and looks_like_json):
+        return File(source, "json", lambda file: json_items(file.source, file.header))
+    return File(source, "csv", lambda file: delimited_items(file.source, file.notes))
+
+
+def _sample(source: Source, rows: Rows) -> list[Row]:
+    sample = []
+    for row in islice(rows, SAMPLED_ROWS):
+        if isinstance(row, Row):
+            sample.append(row)
+        if source.position > _SAMPLED_BYTES and len(sample) >= 3:
+            break
+    return sample
+
+
+def _is_record(item: dict[str, Any], options: Options) -> bool:
+    """Whether a JSON item is in the record format as it stands, and so needs no mapping."""
+    own_fields = item.keys() <= CaseRecord.model_fields.keys() and not item.keys() & options.mapping.keys()
+    return own_fields and all(isinstance(item[report], dict) for report in item.keys() & REPORTS.keys())
+
+
+def _columns(sample: list[Row]) -> list[Column]:
+    columns: dict[str, Column] = {}
+    for row in sample:
+        for name, value in row.data.items():
+            if "\x00" in name or name != name.encode(errors="replace").decode():
+                raise UnreadableFile(f"the column name {name[:60]!r} holds a character that can't be stored")
+            column = columns.setdefault(name, Column(name, row.location))
+            if not is_blank(value):
+                column.examples.append(value)
+        if len(columns) > MAX_COLUMNS:
+            raise UnreadableFile(f"has more than the limit of {MAX_COLUMNS} different fields")
+    return list(columns.values())
+
+
+def _no_verdicts(file: File, columns: list[Column]) -> Problem:
+    return Problem(
+        file.source.name,
+        "verdict",
+        "no column is clearly a judge's verdict. Map one (--map COLUMN=verdict), or confirm the mapping without one "
+        f"(--map '*=metadata'). The columns are: {', '.join(column.name[:40] for column in columns[:30])}",
+    )
+
+
+def _problem(source: Source, error: UnreadableFile | RecursionError) -> Problem:
+    if isinstance(error, RecursionError):
+        return Problem(source.name, "", TOO_DEEP)
+    return Problem(source.at(error.where), "", error.message)

@@ -1,0 +1,120 @@
+"""Excel workbooks (xlsx)."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain, islice
+from typing import Any
+
+from review.cases.records import Problem, Row
+from review.imports.formats import tables
+from review.imports.formats.sources import (
+    MAX_ITEM_CHARACTERS,
+    MAX_WORKBOOK_PART_BYTES,
+    MB,
+    Source,
+    UnreadableFile,
+    item_too_large,
+)
+
+MAX_SHEET_ROWS = 1_048_576
+
+warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which we don't read
+
+
+def check_workbook(source: Source) -> None:
+    """openpyxl holds a whole row in memory, and every part but the sheets. Refuse what would not fit."""
+    with source.archive() as archive:
+        sheets = [part for part in archive.infolist() if part.filename.startswith("xl/worksheets/")]
+        if sum(part.file_size for part in set(archive.infolist()) - set(sheets)) > MAX_WORKBOOK_PART_BYTES:
+            limit = MAX_WORKBOOK_PART_BYTES // MB
+            raise UnreadableFile(f"holds more than the limit of {limit} MB of text; save it as CSV")
+        for sheet in (sheet for sheet in sheets if sheet.file_size > MAX_ITEM_CHARACTERS):
+            with archive.open(sheet) as content:
+                since_row_end = 0
+                while piece := content.read(2**16):
+                    since_row_end = 0 if b"row>" in piece else since_row_end + len(piece)
+                    if since_row_end > MAX_ITEM_CHARACTERS:
+                        raise item_too_large("a row")
+
+
+def workbook_items(source: Source, notes: list[str]) -> Iterator[Row | Problem]:
+    """The rows of the sheet that looks most like cases, and of every other sheet with the same header."""
+    with ExitStack() as stack:
+        workbook = _Workbook(source, stack)
+        sheets = []
+        for title in workbook.visible_sheets():
+            rows = workbook.rows(title)
+            if first := list(islice(rows, tables.HEADER_WITHIN_ROWS)):
+                index = tables.find_header([cells for _, cells in first])
+                sheets.append((title, first[index], chain(first[index + 1 :], rows)))
+        if not sheets:
+            return
+        names = tables.column_names(
+            *max((header for _, header, _ in sheets), key=lambda row: tables.known_names(row[1]))
+        )
+        for title, (_, header), body in sheets:
+            if {str(cell).strip() for cell in header} - {""} <= set(names) and len(header) >= len(names):
+                own = tables.column_names(title, header)
+                padded = ((where, [*cells, *[""] * (len(own) - len(cells))]) for where, cells in body)
+                yield from tables.table_items(source, own, padded)
+            else:
+                notes.append(f"{source.name}: the sheet {title!r} has other columns and was skipped.")
+
+
+class _Workbook:
+    def __init__(self, source: Source, stack: ExitStack) -> None:
+        self.source, self.stack = source, stack
+        self.book = self._open(computed=False)
+
+    def _open(self, *, computed: bool) -> Any:
+        import openpyxl
+
+        content = self.stack.enter_context(self.source.binary())
+        try:
+            return openpyxl.load_workbook(content, read_only=True, data_only=computed, keep_links=False)
+        except Exception as error:  # openpyxl has no exception of its own for a damaged workbook
+            raise UnreadableFile(f"is not a workbook that can be read ({str(error)[:100]})") from error
+
+    def visible_sheets(self) -> list[str]:
+        return [sheet.title for sheet in self.book.worksheets if sheet.sheet_state == "visible"]
+
+    def rows(self, title: str) -> Iterator[tables.NumberedRow]:
+        results = None  # the values that Excel saved for formulas, opened only if there is one
+        for number, cells in _numbered(self.book[title]):
+            where = f"row {number}" if len(self.book.worksheets) == 1 else f"sheet {title!r} row {number}"
+            if formulas := [index for index, cell in enumerate(cells) if cell.data_type == "f"]:
+                results = results or _numbered(self._open(computed=True)[title])
+                cells = next(computed for at, computed in results if at == number)
+                if any(cells[index].value is None and cells[index].data_type == "n" for index in formulas):
+                    raise UnreadableFile("has a formula with no saved result; format the cell as text", where)
+            values = [_value(cell) for cell in cells]
+            if tables.filled(values):
+                yield where, values
+
+
+def _numbered(sheet: Any) -> Iterator[tuple[int, Any]]:
+    sheet.reset_dimensions()  # some programs state them wrongly, which would drop rows
+    try:
+        for number, cells in enumerate(sheet.iter_rows(), start=1):
+            if number > MAX_SHEET_ROWS:
+                raise ValueError(f"more than {MAX_SHEET_ROWS} rows")
+            yield number, cells
+    except Exception as error:
+        raise UnreadableFile(f"is damaged ({str(error)[:100]})", f"sheet {sheet.title!r}") from error
+
+
+def _value(cell: Any) -> Any:
+    from openpyxl.utils.escape import unescape
+
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return unescape(value)
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int) and re.fullmatch("00+", cell.number_format):
+        return f"{value:0{len(cell.number_format)}}"  # 7 shown as 007
+    return str(value)

@@ -1,0 +1,110 @@
+import re
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.errors import Forbidden, NotFound
+from review.cases.records import CaseRecord, Problem, content_id, parse_record
+from review.criteria.queries import current_criteria
+from review.imports.checking import problems_of
+from review.imports.formats.mapping import Column
+from review.imports.formats.reading import SAMPLED_ROWS, Reading, RecognisedFile
+from review.imports.models import UNFINISHED, RememberedMapping, Upload
+from review.imports.options import ImportChoices
+from review.imports.storage import sources_of
+from review.judges.models import JudgeState
+from review.judges.queries import judges_of
+
+PREVIEWED_CASES = 5
+_PREVIEWED_BYTES = 16 * 2**20
+
+
+def find_upload(actor: Actor, workspace: Workspace, upload_id: int) -> Upload:
+    upload = Upload.objects.filter(workspace=workspace, pk=upload_id).first()
+    if upload is None:
+        raise NotFound("There is no such upload.")
+    # A file shows verdicts on cases that a colleague may yet have to rate blind.
+    if upload.state in UNFINISHED and upload.created_by_id != actor.user_id:
+        raise Forbidden("Until it is imported, only the person who uploaded a file can open it.")
+    return upload
+
+
+def open_upload(upload: Upload) -> Reading:
+    choices = ImportChoices.model_validate(upload.choices)
+    return Reading(sources_of(upload, choices.encoding), choices.for_reading)
+
+
+def columns_digest(file: RecognisedFile) -> str:
+    return content_id(file.format.key, ascii(file.sampled_columns))
+
+
+def remembered_mapping(workspace: Workspace, reading: Reading) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for file in reading.files:
+        if found := RememberedMapping.objects.filter(workspace=workspace, columns_digest=columns_digest(file)).first():
+            mapping |= zip(file.sampled_columns, found.targets, strict=True)
+    return mapping
+
+
+def without_flags(problem: Problem) -> Problem:
+    """The readers' advice names the command line's flags, which a page or the API has no use for."""
+    return replace(problem, message=re.sub(r" \(--[^)]*\)|\. The columns are: .*", "", problem.message))
+
+
+@dataclass
+class Preview:
+    files: list[RecognisedFile]
+    columns: list[Column]
+    cases: list[CaseRecord]
+    questions: list[Problem]  # What must be settled before any row can be read.
+    problems: list[Problem]  # In the first rows.
+    notes: list[str]
+    live_judge_absent: str  # Its name, if the first cases have verdicts but none of them is its own.
+
+    @property
+    def needs_mapping(self) -> bool:
+        return any(file.needs_mapping for file in self.files)
+
+    @property
+    def needs_judge(self) -> bool:
+        return any(file.needs_judge for file in self.files)
+
+
+def preview(upload: Upload) -> Preview:
+    """How the start of each file reads under the present choices."""
+    reading, workspace = open_upload(upload), upload.workspace
+    table = current_criteria(workspace).table
+    judges = judges_of(workspace)
+    tables = {judge.name: judge.criteria.table for judge in judges}
+    cases: dict[str, CaseRecord] = {}
+    problems: list[Problem] = []
+    for file in (file for file in reading.files if not file.needs_mapping and (file.needs_judge or not file.problems)):
+        for row in islice(reading.rows_of(file), SAMPLED_ROWS):
+            case = [row] if isinstance(row, Problem) else parse_record(row)
+            if isinstance(case, list):
+                problems += [] if file.needs_judge else case
+                continue
+            case.labels = [] if upload.choices.get("skip_labels") else case.labels
+            problems += problems_of(row.location, case, workspace.kind, table, lambda name: tables.get(name, table))
+            if known := cases.get(case.id):
+                known.judgments = [*(known.judgments or ()), *(case.judgments or ())]
+                known.labels += case.labels
+            elif len(cases) < PREVIEWED_CASES:
+                cases[case.id] = case
+            if file.source.position > _PREVIEWED_BYTES and cases:
+                break
+    columns = {
+        name: file.columns.columns[name] for file in reading.files if file.columns for name in file.columns.columns
+    }
+    named = {judgment.judge for case in cases.values() for judgment in case.judgments or ()}
+    live = next((judge.name for judge in judges if judge.state.mode == JudgeState.Mode.LIVE), "")
+    return Preview(
+        files=reading.files,
+        columns=list(columns.values()),
+        cases=list(cases.values()),
+        questions=[without_flags(problem) for problem in reading.problems],
+        problems=[without_flags(problem) for problem in problems],
+        notes=reading.notes,
+        live_judge_absent=live if named and live not in named else "",
+    )

@@ -1,0 +1,185 @@
+"""Write one chunk of checked records."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from django.db import IntegrityError, connection, transaction
+from django.utils import timezone
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import any_of, copy_rows, reserve_ids
+from judgegov.base.errors import Conflict
+from judgegov.base.policies.queries import current
+from review.calls.traffic import request_calls
+from review.cases.content import plain
+from review.cases.models import Case, CaseText
+from review.cases.queries import erased_under_another_id
+from review.cases.records import Problem
+from review.cases.search.models import SearchEntry
+from review.cases.tagging import HardTypePolicy, tags_for
+from review.criteria.queries import current_criteria
+from review.criteria.table import Table
+from review.imports.checking import OTHER_TEXT, Incoming
+from review.imports.options import ImportOptions, ImportResult
+from review.imports.rights import IncomingRights
+from review.judges.actions import register_judge
+from review.judges.judgments import assess, store_judgments
+from review.judges.models import Judge, JudgeState, Judgment
+from review.judges.queries import judges_of
+from review.labels.imported import store_labels
+from review.labels.models import Rating
+from review.routing.actions import mark_due
+from review.routing.models import Routing
+
+# A judgment that matches a stored one in all of these is the same one, sent again.
+_IDENTITY = (
+    *("case_id", "judge_id", "order", "repeat", "verdict", "failure"),
+    *("scores_a", "scores_b", "confidence", "evidence_found", "served_model"),
+)
+
+
+class Store:
+    """The state of one import, inside its transaction."""
+
+    def __init__(self, actor: Actor, workspace: Workspace, options: ImportOptions) -> None:
+        self.actor, self.workspace, self.options = actor, workspace, options
+        self.result = ImportResult()
+        self.criteria = current_criteria(workspace)
+        self.rights = IncomingRights(actor, workspace, options)
+        self.tagging = current(workspace, HardTypePolicy)
+        self.judges = {judge.name: judge for judge in judges_of(workspace)}
+        self.served: dict[Judge, dict[str, None]] = defaultdict(dict)
+
+    def table_of(self, judge_name: str) -> Table:
+        judge = self.judges.get(judge_name)
+        return (judge.criteria if judge else self.criteria).table
+
+    def add(self, chunk: Sequence[Incoming]) -> list[Problem]:
+        for retries_left in (2, 1, 0):
+            try:
+                with transaction.atomic():
+                    new, known, problems = self._add_cases(chunk)
+                break
+            except IntegrityError:  # Another import stored one of these ids meanwhile; now it counts as known.
+                self.rights.forget()
+                if not retries_left:
+                    raise
+        if problems:
+            return problems
+        by_default = [each.case_id for each in known if self.options.public or not each.record.states_rights]
+        self.rights.extend_to_known(by_default, timezone.now())
+        judged, judgment_count = self._add_judgments(new, known)
+        labels = {each.case_id: each.record.labels for each in (*new, *known) if each.record.labels}
+        labelled, attest = store_labels(self.workspace, self.criteria, labels) if labels else ([], {})
+        self._hand_to_routing(new, known, {*judged, *labelled})
+
+        counts = {"cases": len(new), "judgments": judgment_count, "labels": len(attest.get(Rating, ()))}
+        if any(counts.values()):
+            ranges = to_ranges(each.case_id for each in new)
+            record(self.actor, "cases.imported", self.workspace, attest=attest, case_ids=ranges, **counts)
+        self.result.new_cases += counts["cases"]
+        self.result.new_judgments += counts["judgments"]
+        self.result.new_labels += counts["labels"]
+        self.result.erased += len(chunk) - len(new) - len(known)
+        self.result.case_ids.extend(each.case_id for each in chunk if each.case_id)
+        connection.check_constraints()  # Or the server queues a check for every row until the commit.
+        return []
+
+    def _add_cases(self, chunk: Sequence[Incoming]) -> tuple[list[Incoming], list[Incoming], list[Problem]]:
+        cases = Case.objects.filter(workspace=self.workspace, external_id__in=[each.record.id for each in chunk])
+        rows = cases.order_by("id").select_for_update(no_key=True).values_list("external_id", "id", "origin")
+        stored = {external_id: (case_id, origin) for external_id, case_id, origin in rows}
+        texts = CaseText.stored.filter(any_of("case_id", (case_id for case_id, _ in stored.values())))
+        digests = dict(texts.values_list("case_id", "digest")) if stored else {}
+        new, known, problems = [], [], []
+        for each in chunk:
+            case_id, each.origin = stored.get(each.record.id, (0, self.options.origin))
+            each.case_id = case_id if case_id in digests else 0
+            if not case_id:
+                new.append(each)
+            elif digests.get(case_id) == each.digest:
+                known.append(each)
+            elif case_id in digests:
+                problems.append(Problem(each.location, "id", OTHER_TEXT.format(id=each.record.id)))
+        erased = erased_under_another_id(self.workspace, {each.record.id: each.digest for each in new})
+        new = [each for each in new if each.record.id not in erased]
+        for each, case_id in zip(new, reserve_ids(Case, len(new)), strict=True):
+            each.case_id = case_id
+        now = timezone.now()
+        copy_rows(Case, [self._case_row(each, now) for each in new])
+        copy_rows(CaseText, [_text_row(each) for each in new])
+        copy_rows(SearchEntry, [{"case_id": each.case_id, "workspace_id": self.workspace.pk} for each in new])
+        return new, known, problems
+
+    def _case_row(self, incoming: Incoming, now: Any) -> dict[str, Any]:
+        case, (_, context, answer_a, answer_b) = incoming.record, incoming.text
+        tags = tags_for(self.tagging, domain=case.domain, metadata=case.metadata, text=list(incoming.text))
+        return {
+            "id": incoming.case_id,
+            "workspace_id": self.workspace.pk,
+            "external_id": case.id,
+            "origin": incoming.origin,
+            "domain": case.domain,
+            "impact": case.impact,
+            "hard_types": list(dict.fromkeys([*case.hard_types, *tags])),
+            "model_a": case.model or case.model_a,
+            "model_b": case.model_b,
+            "length_a": len(plain(answer_a)),
+            "length_b": len(plain(answer_b)),
+            "has_context": bool(plain(context).strip()),
+            "created_at": case.created_at or now,
+            "received_at": now,
+            **self.rights.for_new_case(case, case.created_at or now),
+        }
+
+    def _add_judgments(self, new: Sequence[Incoming], known: Sequence[Incoming]) -> tuple[set[int], int]:
+        """Returns the known cases on which a judge with a say gave a new judgment, and the count of new judgments."""
+        seen: dict[tuple[int, int], list[tuple[Any, ...]]] = defaultdict(list)
+        deciders: dict[int, int | None] = {}
+        if known_ids := [each.case_id for each in known]:
+            for row in Judgment.objects.filter(any_of("case_id", known_ids), run=None).values_list(*_IDENTITY):
+                seen[row[:2]].append(row)
+            deciders = dict(Routing.objects.filter(any_of("case_id", known_ids)).values_list("case_id", "judge_id"))
+        fresh, touched, pairwise = [], set(), self.workspace.is_pairwise
+        for each in (*new, *known):
+            for said in each.record.judgments or ():
+                judge = self.judges.get(said.judge) or self._register(said.judge)
+                fields = assess(said, judge.criteria.table, pairwise=pairwise, case_text=each.text)
+                fields.update(case_id=each.case_id, judge_id=judge.pk, run_id=None)
+                identity = tuple([fields[name] for name in _IDENTITY])
+                if identity not in seen[identity[:2]]:
+                    seen[identity[:2]].append(identity)
+                    fresh.append((fields, said))
+                    self.served[judge][said.model] = None
+                    decider = deciders.get(each.case_id)
+                    if decider and (decider == judge.pk or judge.state.mode == JudgeState.Mode.PANEL):
+                        touched.add(each.case_id)
+        store_judgments(fresh)
+        return touched, len(fresh)
+
+    def _register(self, name: str) -> Judge:
+        with suppress(Conflict):  # Another import has just registered it.
+            register_judge(actor=self.actor, workspace=self.workspace, name=name)
+        self.judges[name] = judges_of(self.workspace).get(name=name)
+        return self.judges[name]
+
+    def _hand_to_routing(self, new: Sequence[Incoming], known: Sequence[Incoming], changed: set[int]) -> None:
+        arrivals = [each for each in new if each.origin == Case.Origin.TRAFFIC]
+        waiting = request_calls(
+            self.workspace,
+            unjudged=[each.case_id for each in arrivals if each.record.judgments is None],
+            judged=[each.case_id for each in arrivals if each.record.judgments is not None],
+        )
+        routed = Routing.objects.filter(any_of("case_id", changed & {each.case_id for each in known}))
+        again = list(routed.values_list("pk", flat=True)) if known and changed else []
+        mark_due(self.workspace.pk, [*(each.case_id for each in arrivals if each.case_id not in waiting), *again])
+
+
+def _text_row(incoming: Incoming) -> dict[str, Any]:
+    text = dict(zip(("input", "context", "answer_a", "answer_b"), incoming.text, strict=True))
+    return {"case_id": incoming.case_id, **text, "metadata": incoming.record.metadata, "digest": incoming.digest}

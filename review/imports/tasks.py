@@ -1,0 +1,108 @@
+"""A worker's run of an upload. The import is one transaction, so a run that dies leaves nothing and starts again."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+from django.db import DatabaseError, connection, transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from judgegov.base.access.roles import Ability, Actor, Channel, require
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Refused
+from judgegov.base.jobs import job, wake
+from review.cases.records import Problem, printable
+from review.imports.actions import import_rows
+from review.imports.formats.reading import Reading
+from review.imports.models import Upload
+from review.imports.options import BadRecords, ImportChoices
+from review.imports.queries import open_upload, without_flags
+from review.imports.uploads import discard_abandoned, finish
+
+REPORT_SECONDS = 1.0
+PRESUMED_DEAD_AFTER = timedelta(seconds=60)
+MAX_ATTEMPTS = 3
+
+
+def waiting() -> QuerySet[Upload]:
+    silent = Q(state=Upload.State.RUNNING, touched_at__lt=timezone.now() - PRESUMED_DEAD_AFTER)
+    return Upload.objects.filter(Q(state=Upload.State.QUEUED) | silent)
+
+
+def run(upload_id: int) -> None:
+    claim = {"state": Upload.State.RUNNING, "attempts": F("attempts") + 1, "position": 0, "touched_at": timezone.now()}
+    if not waiting().filter(pk=upload_id).update(**claim):
+        return
+    upload = Upload.objects.select_related("workspace", "created_by").get(pk=upload_id)
+    actor = Actor(upload.created_by, Channel(upload.channel))
+    try:
+        require(actor, Ability.MANAGE, upload.workspace)
+        if upload.attempts > MAX_ATTEMPTS:
+            raise Refused(f"The import broke off {MAX_ATTEMPTS} times; the server's log says why.")
+        reading = open_upload(upload)
+        with _reporting_progress(upload, reading):
+            imported, _ = import_rows(
+                reading.rows(),
+                actor=actor,
+                workspace=upload.workspace,
+                choices=ImportChoices.model_validate(upload.choices),
+                dry_run=upload.dry_run,
+                before_commit=None
+                if upload.dry_run
+                else lambda done: finish(actor, upload, reading, done.model_dump()),
+            )
+    except BadRecords as refusal:
+        _hand_back(actor, upload, refusal.problems, problem_count=refusal.count)
+    except Refused as refusal:
+        problems = [Problem("", "", message) for message in (refusal.message, *refusal.details)]
+        _hand_back(actor, upload, problems, problem_count=len(problems))
+    else:
+        if upload.dry_run:
+            _hand_back(actor, upload, result=imported.model_dump(), notes=[printable(note) for note in reading.notes])
+
+
+def _still_ours(upload: Upload) -> QuerySet[Upload]:
+    return Upload.objects.filter(pk=upload.pk, state=Upload.State.RUNNING, attempts=upload.attempts)
+
+
+@transaction.atomic
+def _hand_back(actor: Actor, upload: Upload, problems: Sequence[Problem] = (), **outcome: Any) -> None:
+    listed = [asdict(without_flags(problem)) for problem in problems]
+    if _still_ours(upload).update(state=Upload.State.DRAFT, problems=listed, touched_at=timezone.now(), **outcome):
+        record(actor, "upload.checked", upload.workspace, upload, problems=outcome.get("problem_count", 0))
+
+
+@contextmanager
+def _reporting_progress(upload: Upload, reading: Reading) -> Iterator[None]:
+    """Nobody sees what the import's transaction writes until it ends, so a thread reports on its own connection."""
+    ended = threading.Event()
+
+    def report() -> None:
+        while not ended.wait(REPORT_SECONDS):
+            with suppress(DatabaseError):  # The import meets the same fault, and deals with it.
+                _still_ours(upload).update(position=reading.position, touched_at=timezone.now())
+            connection.close()
+
+    reporter = threading.Thread(target=report, name=f"upload-{upload.pk}", daemon=True)
+    reporter.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        reporter.join()
+
+
+@job(queue="long")
+def run_upload(upload_id: int) -> None:
+    run(upload_id)
+
+
+@job(every=timedelta(seconds=30))
+def sweep_uploads() -> None:
+    discard_abandoned()
+    for upload_id in waiting().values_list("pk", flat=True):
+        wake(run_upload, upload_id)

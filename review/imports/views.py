@@ -1,0 +1,159 @@
+from typing import Any
+
+import pydantic
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django_htmx.http import HttpResponseClientRefresh
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui.pages import Request, paginate
+from review.cases.models import Purpose
+from review.criteria.queries import current_criteria
+from review.imports import uploads as actions
+from review.imports.formats.columns import IGNORE, KEEP, record_columns, target_named
+from review.imports.formats.mapping import Column
+from review.imports.formats.reading import TOOLS
+from review.imports.models import Upload
+from review.imports.options import ImportChoices
+from review.imports.queries import Preview, find_upload, preview
+from review.judges.queries import judges_of
+
+FORMATS = [
+    ("", "Recognise it"),
+    ("json", "JSON or JSON Lines records"),
+    ("csv", "CSV or TSV table"),
+    *((tool.key, tool.title) for tool in TOOLS if not tool.completes),
+]
+ENCODINGS = [
+    ("", "UTF-8"),
+    ("cp1252", "Western European (cp1252: Excel on Windows)"),
+    ("utf-16", "UTF-16 (Excel's Unicode Text)"),
+    ("cp1250", "Central European (cp1250)"),
+    ("cp1251", "Cyrillic (cp1251)"),
+    ("cp1253", "Greek (cp1253)"),
+    ("cp1254", "Turkish (cp1254)"),
+    ("cp1255", "Hebrew (cp1255)"),
+    ("cp1256", "Arabic (cp1256)"),
+    ("cp932", "Japanese (cp932)"),
+    ("gb18030", "Simplified Chinese (gb18030)"),
+    ("cp950", "Traditional Chinese (cp950)"),
+    ("cp949", "Korean (cp949)"),
+    ("mac-roman", "Mac Roman"),
+]
+_PART_TITLES = {"case": "Case", "judgment": "Judge's verdict", "label": "Human label"}
+
+
+class ChoicesForm(forms.Form):
+    format = forms.ChoiceField(choices=FORMATS, required=False)
+    encoding = forms.ChoiceField(choices=ENCODINGS, required=False)
+    dates = forms.ChoiceField(
+        label="01/02/2026 means",
+        choices=[("", "Ask me if it comes up"), ("day-first", "1 February"), ("month-first", "2 January")],
+        required=False,
+    )
+    judge = forms.CharField(
+        required=False,
+        widget=forms.TextInput({"list": "judges", "autocomplete": "off"}),
+        help_text="Who gave the verdicts, if the file doesn't say or another tool calls it something else.",
+    )
+    skip_labels = forms.BooleanField(label="Leave out the file's human labels", required=False)
+    rights = forms.MultipleChoiceField(
+        label="I attest that these cases may be used for",
+        choices=Purpose.choices,
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        help_text="With none ticked, the workspace's default rights apply.",
+    )
+    basis = forms.CharField(label="On this basis", required=False, help_text="A contract, a policy or a consent.")
+    rights_until = forms.DateField(label="Until", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
+    public = forms.CharField(
+        label="Or: it is already published at",
+        required=False,
+        help_text="Grants every right, with no review of personal data.",
+    )
+    gold = forms.CharField(
+        label="Gold set",
+        required=False,
+        help_text="Freezes the labelled cases in a new version of this set, and routes none.",
+    )
+    purpose = forms.ChoiceField(
+        choices=[("", "As the set has it"), ("representative", "Representative"), ("stress", "Stress")], required=False
+    )
+
+    def __init__(self, data: Any, *, workspace: Workspace, chosen: ImportChoices, preview: Preview) -> None:
+        super().__init__(data, initial=chosen.model_dump())
+        self.chosen, self.columns = chosen, preview.columns
+        offered = _targets(workspace, self.columns)
+        for number, column in enumerate(self.columns):
+            field = forms.ChoiceField(label=f"Field for {column.name}", choices=offered, required=False)
+            self.fields[f"column-{number}"], self.initial[f"column-{number}"] = field, column.target
+
+    def mapping_rows(self) -> list[tuple[Column, forms.BoundField]]:
+        return [(column, self[f"column-{number}"]) for number, column in enumerate(self.columns)]
+
+    def clean(self) -> dict[str, Any]:
+        given = {name: self.cleaned_data[name] for name in ImportChoices.model_fields if name in self.cleaned_data}
+        mapping = {column.name: self.cleaned_data.get(field.name) for column, field in self.mapping_rows()}
+        try:
+            self.choices = ImportChoices(mapping={name: target for name, target in mapping.items() if target}, **given)
+        except pydantic.ValidationError as invalid:
+            for error in invalid.errors():
+                field = str(error["loc"][0]) if error["loc"] and error["loc"][0] in self.fields else None
+                self.add_error(field, error["msg"].removeprefix("Value error, "))
+        return self.cleaned_data
+
+
+def _targets(workspace: Workspace, columns: list[Column]) -> list[Any]:
+    """The fields that a case of this workspace can have, and any other that a column already has."""
+    names = record_columns(workspace.kind, list(current_criteria(workspace).table.by_key))
+    names += [] if workspace.is_pairwise else ["verdict_inverted", "label_inverted"]
+    groups: dict[str, list[tuple[str, str]]] = {title: [] for title in _PART_TITLES.values()}
+    for name in dict.fromkeys([*names, *(column.target for column in columns)]):
+        if target := target_named(name):
+            groups[_PART_TITLES[target.part]].append((name, target.title))
+    return [("", "Choose…"), (KEEP, "Keep as metadata"), (IGNORE, "Leave out"), *groups.items()]
+
+
+def uploads(request: Request, workspace: Workspace) -> HttpResponse:
+    if request.method == "POST":
+        upload = actions.receive(actor=request.actor, workspace=workspace, files=request.FILES.getlist("files"))
+        return redirect("upload", workspace.slug, upload.pk)
+    listed = Upload.objects.filter(workspace=workspace).select_related("created_by").defer("problems").order_by("-pk")
+    context = {"page": paginate(request, listed, 15), "limit": actions.MAX_UPLOAD_BYTES // 2**30}
+    return render(request, "imports/list.html", context)
+
+
+def upload(request: Request, workspace: Workspace, upload_id: int) -> HttpResponse:
+    found = find_upload(request.actor, workspace, upload_id)
+    if request.htmx:  # Polling for progress.
+        return (
+            render(request, "imports/progress.html", {"upload": found})
+            if found.is_busy
+            else HttpResponseClientRefresh()
+        )
+    if found.state != Upload.State.DRAFT:
+        return render(request, "imports/run.html", {"upload": found})
+    shown, chosen = preview(found), ImportChoices.model_validate(found.choices)
+    form = ChoicesForm(request.POST or None, workspace=workspace, chosen=chosen, preview=shown)
+    if form.is_valid():
+        found = actions.choose(actor=request.actor, workspace=workspace, upload_id=found.pk, choices=form.choices)
+        step = request.POST.get("step")
+        if step in ("check", "import") and not preview(found).questions:
+            actions.start(actor=request.actor, workspace=workspace, upload_id=found.pk, dry_run=step == "check")
+        return redirect("upload", workspace.slug, found.pk)
+    context = {
+        "upload": found,
+        "preview": shown,
+        "form": form,
+        "problems": paginate(request, shown.questions or found.problems or shown.problems, 20),
+        "judges": judges_of(workspace),
+    }
+    return render(request, "imports/draft.html", context)
+
+
+def discard(request: Request, workspace: Workspace, upload_id: int) -> HttpResponse:
+    actions.discard(actor=request.actor, workspace=workspace, upload_id=upload_id)
+    messages.success(request, "The upload was discarded, and none of it was stored.")
+    return redirect("uploads", workspace.slug)

@@ -1,1 +1,0 @@
-"""Store records: cases with their judgments, labels and rights."""
