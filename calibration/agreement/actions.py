@@ -7,8 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from calibration.agreement.models import ConsensusScan, ConsensusTask
-from calibration.agreement.queries import SliceKey, latest_tasks, measure_slices
-from calibration.agreement.ratings import original_ratings
+from calibration.agreement.queries import SliceKey, latest_tasks, measure_slices, original_ratings
 from calibration.stats.agreement import Agreement
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require

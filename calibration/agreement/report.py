@@ -11,8 +11,8 @@ from calibration.agreement.queries import (
     measure_slices,
     rater_pairs,
     rater_records,
+    verdict_panels,
 )
-from calibration.agreement.ratings import verdict_panels
 from calibration.stats.agreement import RESAMPLES, Standing
 from calibration.stats.rates import Rate, rate
 from judgegov.base.access.models import Workspace

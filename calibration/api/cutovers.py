@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from calibration.governance.comparison import NOT_WORSE, Comparison
 from calibration.governance.cutover import promote, review_difference, roll_back
 from calibration.governance.models import Cutover
-from calibration.runs.summary import CalibrationSummary, GoldFigures, as_json, plain
+from calibration.runs.wording import CalibrationSummary, GoldFigures, as_json, plain
 from calibration.stats.promotion import Decision
 from calibration.stats.scoring import score
 from judgegov.base.api.parsing import Body, JudgeName, StatedReason, Statement, parse

@@ -28,7 +28,7 @@ from calibration.governance.models import (
 )
 from calibration.runs.display import check_rows
 from calibration.runs.queries import calibrations_of
-from calibration.runs.summary import as_json
+from calibration.runs.wording import as_json
 from calibration.stats.gates import Check
 from calibration.trust.models import Block, Certificate
 from judgegov.base.access.roles import Ability, Actor, require

@@ -1,0 +1,1 @@
+"""Gold sets: cases with a trusted label, kept in frozen versions."""

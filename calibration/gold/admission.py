@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import transaction
 
-from calibration.gold import candidates, rules
+from calibration.gold import candidates, versions
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion, Nomination
 from calibration.gold.versions import Draft, entries_from
 from judgegov.base.access.models import Workspace
@@ -21,7 +21,7 @@ from review.privacy.clearing import flag_cases
 from review.privacy.release import CAUSES, NO_RIGHTS, PERSONAL_DATA, remedy
 
 BATCH = 1000
-REFUSALS = (*CAUSES, rules.NO_CONSENSUS)
+REFUSALS = (*CAUSES, versions.NO_CONSENSUS)
 MAX_NAME = 100
 MAX_LISTED = 1000
 
@@ -61,7 +61,7 @@ class Admission:
         ]
         if self.awaiting_review:
             lines.append(f"{self.awaiting_review:,} drawn for the sample await rating. Rate them, then admit again.")
-        if self.not_drawn and self.size < rules.SMALL_SET:
+        if self.not_drawn and self.size < versions.SMALL_SET:
             lines.append(
                 f"{self.not_drawn:,} resolved but not drawn at random, which a representative set requires. Either draw"
                 " every case (--draw 1, or “Draw more cases” in the inbox) and rate any that then reach the queue,"
@@ -76,7 +76,7 @@ class Admission:
 
 
 def remedy_for(cause: str) -> str:
-    if cause == rules.NO_CONSENSUS:
+    if cause == versions.NO_CONSENSUS:
         return "A case needs a verdict that its raters agree on, or an adjudicator's."
     return remedy(cause, Purpose.GOLD)
 
@@ -142,7 +142,7 @@ def freeze_imported(
 
 
 def _admit(
-    actor: Actor, gold_set: GoldSet, case_ids: Sequence[int], cause: str, sample: rules.Sample | None
+    actor: Actor, gold_set: GoldSet, case_ids: Sequence[int], cause: str, sample: versions.Sample | None
 ) -> tuple[Admission, list[int]]:
     lock_cases(case_ids)
     draft, result, left_out = Draft(gold_set), Admission(gold_set), []

@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.db.models import BooleanField, Exists, ExpressionWrapper, Min, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from calibration.gold import rules
+from calibration.gold import versions
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion, Nomination
 from judgegov.base.db import any_of
 from review.cases.models import Case, Purpose, readable
@@ -24,17 +24,17 @@ class Candidate:
     refusal: str
 
 
-def sample_for(gold_set: GoldSet) -> rules.Sample:
+def sample_for(gold_set: GoldSet) -> versions.Sample:
     """Thin all traffic to its lowest probability. A set is never thinned again: it stops where the rate fell."""
     routed = Routing.objects.filter(readable(timezone.now(), "case__"), workspace=gold_set.workspace_id)
     lowest = routed.aggregate(lowest=Min("audit_probability"))["lowest"] or 0.0
     settled = (gold_set.pk and gold_set.latest and gold_set.latest.probability) or 0.0
     if lowest >= settled:
-        return rules.Sample(lowest)
-    return rules.Sample(settled, routed.filter(audit_probability__lt=settled).aggregate(first=Min("case"))["first"])
+        return versions.Sample(lowest)
+    return versions.Sample(settled, routed.filter(audit_probability__lt=settled).aggregate(first=Min("case"))["first"])
 
 
-def in_sample(sample: rules.Sample) -> Q:
+def in_sample(sample: versions.Sample) -> Q:
     drawn = Q(routing__draw__lt=sample.probability, routing__audit_probability__gte=sample.probability)
     return drawn if sample.until is None else drawn & Q(pk__lt=sample.until)
 
@@ -52,14 +52,14 @@ def reviewed(gold_set: GoldSet) -> QuerySet[Case]:
     )
 
 
-def waiting(gold_set: GoldSet, sample: rules.Sample | None = None) -> QuerySet[Case]:
+def waiting(gold_set: GoldSet, sample: versions.Sample | None = None) -> QuerySet[Case]:
     """A representative set takes only what was drawn at random, or imported for it."""
     if not gold_set.is_representative:
         return reviewed(gold_set)
     return reviewed(gold_set).filter(in_sample(sample or sample_for(gold_set)) | _nominated(gold_set))
 
 
-def inbox(gold_set: GoldSet, sample: rules.Sample | None = None) -> QuerySet[Case]:
+def inbox(gold_set: GoldSet, sample: versions.Sample | None = None) -> QuerySet[Case]:
     """What waits, without erased cases: nothing can be done about those, and they would pile up."""
     return waiting(gold_set, sample).filter(erased_at=None)
 
@@ -68,7 +68,7 @@ def _nominated(gold_set: GoldSet) -> Q:
     return Q(Exists(Nomination.objects.filter(gold_set=gold_set.pk, case=OuterRef("pk"))))
 
 
-def unrated_in_sample(gold_set: GoldSet, sample: rules.Sample) -> int:
+def unrated_in_sample(gold_set: GoldSet, sample: versions.Sample) -> int:
     """Drawn cases that people have yet to rate. Until they have, the set leans towards what the queue puts first."""
     reviews = Review.objects.filter(case=OuterRef("pk")).exclude(kind=Review.Kind.CHECK)
     cases = Case.objects.filter(in_sample(sample), workspace=gold_set.workspace_id)
@@ -81,10 +81,10 @@ def unrated_when_admitted(version: GoldVersion) -> int:
     last = admissions.exclude(probability=None).order_by("number").last()
     if last is None or not last.probability:
         return 0
-    drawn = Case.objects.filter(in_sample(rules.Sample(last.probability)), workspace=version.gold_set.workspace_id)
+    drawn = Case.objects.filter(in_sample(versions.Sample(last.probability)), workspace=version.gold_set.workspace_id)
     reviews = Review.objects.filter(case=OuterRef("pk"), opened_at__lte=last.created_at).exclude(kind=Review.Kind.CHECK)
     unrated = drawn.filter(Exists(reviews), ~Exists(reviews.filter(closed_at__lte=last.created_at))).count()
-    return unrated if unrated > rules.MOST_UNRATED * (unrated + version.size) else 0
+    return unrated if unrated > versions.MOST_UNRATED * (unrated + version.size) else 0
 
 
 def check(gold_set: GoldSet, case_ids: Sequence[int]) -> list[Candidate]:
@@ -101,6 +101,6 @@ def check(gold_set: GoldSet, case_ids: Sequence[int]) -> list[Candidate]:
     for case in rows:
         resolution, cleared = resolutions.get(case.standing), releases[case.pk]
         too_old = bool(oldest and case.created_at <= oldest and not (case.retention_stated or case.published_id))
-        cause = rules.refusal(cleared.cause, resolution.verdict if resolution else None, outlives_period=too_old)
+        cause = versions.refusal(cleared.cause, resolution.verdict if resolution else None, outlives_period=too_old)
         candidates.append(Candidate(case, resolution, cleared, cause))
     return candidates

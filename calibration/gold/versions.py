@@ -1,11 +1,10 @@
 """Write the next version of a gold set. Callers hold the cases' locks."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Min, OuterRef, Subquery
 
-from calibration.gold import rules
 from calibration.gold.models import GoldCase, GoldSet, GoldText, GoldVersion
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
@@ -15,8 +14,38 @@ from review.cases.models import Case
 from review.labels.models import RatingText, Resolution
 from review.privacy.retention import recompute
 
+NO_CONSENSUS = "no_consensus"
+# Under this, even a judge that makes no mistake can't clear the default gates.
+SMALL_SET = 30
+# With more of its sample unrated, a representative set is mostly what the queue puts first.
+MOST_UNRATED = 0.2
 LABEL_FIELDS = ("case_id", "resolution_id", "verdict", "major", "difficulty", "hard_types", "criteria")
 Entry = dict[str, Any]  # The label fields, `reason`, `evidence`, and optionally `replaces_id` and `removed`.
+
+
+# Which cases may enter a gold set, and how they are described there.
+
+
+class Sample(NamedTuple):
+    """The traffic that a representative set stands for: cases before `until`, all drawn with one probability."""
+
+    probability: float
+    until: int | None = None
+
+
+def refusal(release_cause: str, verdict: str | None, *, outlives_period: bool) -> str:
+    """Why a case stays out, or nothing. `outlives_period`: it is already older than the set would keep it."""
+    if outlives_period:
+        return "expired"
+    return release_cause or ("" if verdict else NO_CONSENSUS)
+
+
+def difficulty(*, adjudicated: bool, hard_types: Sequence[str]) -> str:
+    return "subtle" if adjudicated or hard_types else "clear"
+
+
+def is_major(*, failed_critical: Sequence[str], impact: str) -> bool:
+    return bool(failed_critical) or impact == "high"
 
 
 def entries_from(resolved: Sequence[tuple[Case, Resolution]]) -> list[Entry]:
@@ -36,8 +65,8 @@ def entries_from(resolved: Sequence[tuple[Case, Resolution]]) -> list[Entry]:
             "case_id": case.pk,
             "resolution_id": resolution.pk,
             "verdict": resolution.verdict,
-            "major": rules.is_major(failed_critical=resolution.failed_critical, impact=case.impact),
-            "difficulty": rules.difficulty(adjudicated=resolution.kind == "adjudicated", hard_types=case.hard_types),
+            "major": is_major(failed_critical=resolution.failed_critical, impact=case.impact),
+            "difficulty": difficulty(adjudicated=resolution.kind == "adjudicated", hard_types=case.hard_types),
             "hard_types": case.hard_types,
             "criteria": resolution.criteria or resolution.failed_critical,
             **said.get(resolution.review_id, {}),

@@ -3,8 +3,8 @@
 from pydantic import BaseModel
 
 from calibration.gold.models import GoldVersion
+from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import find_version
-from calibration.runs.policy import PromotionPolicy
 from calibration.runs.queries import is_current, latest_calibration, required_versions
 from calibration.runs.wording import breaches
 from calibration.stats.gates import Result

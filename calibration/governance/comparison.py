@@ -8,10 +8,10 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from calibration.gold.models import GoldVersion
+from calibration.gold.policy import PromotionPolicy
 from calibration.governance.models import DifferenceReview, RegressionAudit
 from calibration.runs.models import Calibration
 from calibration.runs.observing import votes_of
-from calibration.runs.policy import PromotionPolicy
 from calibration.runs.queries import is_current, latest_calibration, required_versions
 from calibration.runs.wording import HEADLINES, conclusion, model_changed, plural
 from calibration.stats.gates import Result, combine

@@ -2,7 +2,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from calibration.runs.policy import Share
+from calibration.gold.policy import Share
 from calibration.stats.regression import AuditLimits
 from judgegov.base.policies.schema import Policy
 

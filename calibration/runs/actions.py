@@ -5,13 +5,13 @@ from django.db import transaction
 
 from calibration.agreement.actions import open_tasks
 from calibration.gold.models import GoldVersion
+from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import usable_cases
 from calibration.runs.consequences import apply_thresholds
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.observing import observe_gold
-from calibration.runs.policy import PromotionPolicy
 from calibration.runs.queries import candidates_tried, latest_calibration, waiting_requests
-from calibration.runs.summary import summarise
+from calibration.runs.wording import summarise
 from calibration.stats.promotion import Limits, compare
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from calibration.gold.models import GoldSet
+from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import latest_versions
 from calibration.runs.models import Calibration
-from calibration.runs.policy import PromotionPolicy
 from calibration.runs.queries import calibrations_of, is_current, latest_calibration
 from calibration.runs.wording import breaches
 from calibration.stats.gates import Result

@@ -7,9 +7,9 @@ from typing import Any
 from calibration.agreement.queries import cases_scored_apart, open_low_consensus_slices
 from calibration.gold.candidates import unrated_when_admitted
 from calibration.gold.models import GoldCase, GoldVersion
+from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import usable_cases
 from calibration.runs.models import Calibration
-from calibration.runs.policy import PromotionPolicy
 from calibration.stats.scoring import Vote
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import any_of

@@ -1,10 +1,10 @@
 from django.db.models import QuerySet
 
 from calibration.gold.models import GoldVersion
+from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import latest_versions
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.observing import observe_gold
-from calibration.runs.policy import PromotionPolicy
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current, current_version
 from review.judges.models import Judge

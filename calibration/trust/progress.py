@@ -7,7 +7,7 @@ from itertools import product
 
 from django.db.models import Q, QuerySet
 
-from calibration.runs.policy import PromotionPolicy
+from calibration.gold.policy import PromotionPolicy
 from calibration.stats.certification import CONFIDENCE_GRID, Tally, Target, loosest_threshold
 from calibration.trust.evidence import Audit, Evidence, count
 from calibration.trust.models import Block, Certificate, Declaration

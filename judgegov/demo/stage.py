@@ -12,6 +12,7 @@ from calibration.agreement.checks import add_known_answers, mix_in_checks
 from calibration.agreement.models import RaterCheck
 from calibration.gold.admission import freeze_imported
 from calibration.gold.models import GoldVersion
+from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import find_version
 from calibration.governance.comparison import Comparison
 from calibration.governance.cutover import promote
@@ -19,7 +20,6 @@ from calibration.governance.fixed_sets import cases_of, require_fixed_set
 from calibration.governance.policy import GovernancePolicy
 from calibration.governance.recorded_runs import receive_run
 from calibration.runs.actions import calibrate
-from calibration.runs.policy import PromotionPolicy
 from judgegov.base.access.actions import find_user, set_roles
 from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.roles import OPERATOR, Actor, Channel

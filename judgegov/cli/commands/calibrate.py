@@ -3,8 +3,8 @@ import click
 from calibration.gold.queries import find_version
 from calibration.runs.actions import calibrate
 from calibration.runs.models import Calibration
-from calibration.runs.summary import as_json as summary_of
 from calibration.runs.wording import TITLES, describe, title_of
+from calibration.runs.wording import as_json as summary_of
 from calibration.stats.gates import Check
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR

@@ -11,7 +11,7 @@ from calibration.agreement.actions import close_task, open_tasks
 from calibration.agreement.queries import cases_scored_apart, open_low_consensus_slices
 from calibration.agreement.report import agreement_report
 from calibration.runs.actions import calibrate
-from calibration.runs.summary import as_json
+from calibration.runs.wording import as_json
 from judgegov.base.access.roles import OPERATOR
 from judgegov.cli.commands.agreement import command
 from review.cases.records import LabelRecord

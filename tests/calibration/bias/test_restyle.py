@@ -1,6 +1,6 @@
 import pytest
 
-from calibration.bias.restyle import CONTRASTS, as_list, as_markdown, as_plain, as_prose, content_change
+from calibration.bias.style import CONTRASTS, as_list, as_markdown, as_plain, as_prose, content_change
 
 PROSE = "The fee is $4.50 a month. Dr. Lee does not charge it in May."
 LIST = "- The fee is $4.50 a month.\n- Dr. Lee does not charge it in May."

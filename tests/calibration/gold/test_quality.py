@@ -1,6 +1,6 @@
 import pytest
 
-from calibration.gold.quality import duplicate_groups, failed_cases_needed, seen_in_prompt
+from calibration.gold.profile import duplicate_groups, failed_cases_needed, seen_in_prompt
 from calibration.stats.rates import upper_bound
 
 SOURCE = " ".join(f"clause {number} applies" for number in range(60))

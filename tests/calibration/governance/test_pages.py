@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from calibration.api import authority, cutovers, evidence, recalls, regression
 from calibration.governance.comparison import Comparison
 from calibration.governance.models import RegressionAudit
-from calibration.runs.summary import CalibrationSummary
+from calibration.runs.wording import CalibrationSummary
 from judgegov.base.audit.verification import verify
 from review.judges.queries import auto_pass, live_judge
 from tests import builders as b

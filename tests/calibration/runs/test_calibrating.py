@@ -8,8 +8,8 @@ from django.db import InternalError, ProgrammingError, transaction
 from django.utils import timezone
 
 from calibration.agreement.models import ConsensusTask
+from calibration.gold.policy import PromotionPolicy
 from calibration.runs.models import Calibration
-from calibration.runs.policy import PromotionPolicy
 from calibration.runs.tasks import complete_calibrations
 from judgegov.cli.commands import calibrate
 from review.calls.models import Batch

@@ -9,7 +9,7 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from calibration.agreement.ratings import original_ratings
+from calibration.agreement.queries import original_ratings
 from calibration.gold.queries import find_version
 from judgegov.base.audit.models import Event
 from judgegov.base.errors import Refused

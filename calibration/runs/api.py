@@ -11,7 +11,7 @@ from calibration.gold.queries import find_version, require_unsealed
 from calibration.runs.actions import request_calibration
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.queries import calibrations_of
-from calibration.runs.summary import CalibrationSummary, as_json
+from calibration.runs.wording import CalibrationSummary, as_json
 from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import ListView, WorkspaceView
 from review.calls.queries import calls_done

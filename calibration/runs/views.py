@@ -75,7 +75,7 @@ def calibrations(request: Request, workspace: Workspace, pk: int | None = None) 
     if judge:
         rows, waiting = rows.filter(judge=judge), waiting.filter(judge=judge)
     context = {"form": form, "judge": judge, "page": paginate(request, rows), "waiting": waiting}
-    return render(request, "calibrations/list.html", context)
+    return render(request, "runs/list.html", context)
 
 
 def calibration_request(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
@@ -84,7 +84,7 @@ def calibration_request(request: Request, workspace: Workspace, pk: int) -> Http
         done = redirect("calibration", workspace.slug, asked.calibration_id)
         return HttpResponseClientRedirect(done.url) if request.htmx else done
     batches = batches_with_progress().filter(pk__in=asked.batches.all()).select_related("judge")
-    return render(request, "calibrations/request.html", {"asked": asked, "batches": batches})
+    return render(request, "runs/request.html", {"asked": asked, "batches": batches})
 
 
 def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
@@ -102,7 +102,7 @@ def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse
         "unsettled": open_low_consensus_slices(workspace),
         "attempts": len(candidates_tried(version)),
     }
-    return render(request, "calibrations/detail.html", context)
+    return render(request, "runs/detail.html", context)
 
 
 def calibration_cases(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
@@ -128,4 +128,4 @@ def calibration_cases(request: Request, workspace: Workspace, pk: int) -> HttpRe
         "page": shown,
         "rows": [(cases[pk], texts.get(pk), [side[pk] for side in said]) for pk in shown.rows],
     }
-    return render(request, "calibrations/cases.html", context)
+    return render(request, "runs/cases.html", context)
