@@ -14,8 +14,7 @@ from calibration.bias.report import (
     rate_figure,
 )
 from calibration.bias.sample import Sample, verdicts
-from calibration.stats.bias import MINIMUM_CASES
-from calibration.stats.position import position_effect
+from calibration.stats.bias import MINIMUM_CASES, position_effect
 from judgegov.base.access.roles import Actor
 from review.calls.batches import start_run
 from review.calls.models import Batch

@@ -1,11 +1,12 @@
-"""A workspace's change log, told from the records themselves."""
+"""A workspace's change log, told from the records themselves, and the search of its audit events."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from django.db.models import Model, Q
+import django_filters
+from django.db.models import F, Model, OuterRef, Q, QuerySet, Subquery
 from django.urls import reverse
 
 from calibration.governance import audits
@@ -19,13 +20,35 @@ from calibration.governance.models import (
     Signature,
 )
 from calibration.runs.models import Calibration
-from calibration.trust import changes
 from calibration.trust.models import Block, Certificate
-from judgegov.base.access.models import Workspace
+from judgegov.base.access.models import User, Workspace
+from judgegov.base.audit.models import Event
 from judgegov.base.policies.models import PolicyVersion
 from review.criteria.models import CriteriaVersion
 from review.judges.models import Grant, Judge, Suspension
 from review.routing.slices import name_of
+
+# Certificates and closed slices in the change log: a title, a text, a tone, then a page and its arguments.
+
+
+def issued(row: Certificate) -> tuple[Any, ...]:
+    text = f"{row.errors} wrong in {row.audits} blind audits, against a limit of {row.error_limit * 100:g}%."
+    return f"{row.judge} certified in “{name_of(row.slice)}”", text, "good", "trust-certificate", row.pk
+
+
+def ended(row: Certificate) -> tuple[Any, ...]:
+    if row.ending == Certificate.Ending.RENEWED:  # The new certificate tells it.
+        return ()
+    title = f"Certificate for “{name_of(row.slice)}” withdrawn"
+    return title, f"{row.get_ending_display()}.", "warn", "trust-certificate", row.pk
+
+
+def closed(row: Block) -> tuple[Any, ...]:
+    text = f"{row.errors} wrong in {row.audits} blind audits, against a limit of {row.error_limit * 100:g}%."
+    return f"“{name_of(row.scope_entry.slice)}” closed to {row.judge}", text, "bad", "trust-map"
+
+
+# A workspace's change log, told from the records themselves.
 
 
 @dataclass(frozen=True)
@@ -110,10 +133,10 @@ SOURCES = (
         "authority", RestartRequest, lambda row: (f"Restart requested for {row.judge}", row.cause, "warn", "governance")
     ),
     Source("authority", Signature, _signature, judges=()),
-    Source("authority", Certificate, changes.issued, at="issued_at", by=""),
+    Source("authority", Certificate, issued, at="issued_at", by=""),
     Source("authority", Certificate, _added, at="added_at", by="added_by"),
-    Source("authority", Certificate, changes.ended, at="ended_at", by=""),
-    Source("authority", Block, changes.closed, by=""),
+    Source("authority", Certificate, ended, at="ended_at", by=""),
+    Source("authority", Block, closed, by=""),
     Source("cutover", Cutover, _cutover, judges=("judge", "previous")),
     Source("calibration", Calibration, _calibration),
     Source("audit", RegressionAudit, _audit, at="finished_at"),
@@ -175,3 +198,29 @@ def _entries(
             by = getattr(row, source.by) if source.by else None
             path = reverse(page, args=[workspace.slug, *arguments])
             yield Entry(getattr(row, source.at), source.kind, title, text, tone, by.username if by else "", path)
+
+
+# Searching a workspace's audit events.
+
+
+def events_of(workspace: Workspace) -> QuerySet[Any]:
+    """Newest first, each with its `actor`'s name and its `seq` in the chain, which is None until it is sealed."""
+    actor = Subquery(User.objects.filter(pk=OuterRef("actor_id")).values("username"))
+    return Event.objects.filter(workspace_id=workspace.pk).annotate(actor=actor, seq=F("link__seq")).order_by("-id")
+
+
+class EventFilter(django_filters.FilterSet):
+    q = django_filters.CharFilter(method="search", label="Action or subject", max_length=200)
+    actor = django_filters.CharFilter(method="by_user", label="Username", max_length=200)
+    since = django_filters.DateFilter("at", "date__gte", label="From")
+    until = django_filters.DateFilter("at", "date__lte", label="To")
+
+    def search(self, events: QuerySet[Event], _name: str, words: str) -> QuerySet[Event]:
+        """Every word must be part of the action or the subject's type, or be the subject's id."""
+        for word in words.split():
+            named = Q(action__icontains=word) | Q(subject_type__icontains=word)
+            events = events.filter(named | Q(subject_id=int(word)) if word.isdecimal() else named)
+        return events
+
+    def by_user(self, events: QuerySet[Event], _name: str, username: str) -> QuerySet[Event]:
+        return events.filter(actor_id__in=User.objects.filter(username__iexact=username).values("pk"))

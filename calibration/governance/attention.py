@@ -6,11 +6,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from calibration.governance.audits import audits_of, conclusion
+from calibration.governance.checklist import RestartStatus
 from calibration.governance.cutover import signed_evidence
 from calibration.governance.fixed_sets import fixed_set_of, runs_of
 from calibration.governance.models import Cutover, FixedRun, Proposal, Signature
-from calibration.governance.restart_status import RestartStatus
-from calibration.governance.vendors import vendor_warnings
+from calibration.governance.monitors import vendor_warnings
 from calibration.runs.consequences import FAILED_THRESHOLDS
 from calibration.runs.models import Calibration
 from calibration.stats.drift import NOISY_FLIP_RATE, canary_p0

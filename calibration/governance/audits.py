@@ -1,13 +1,14 @@
 """Regression audits: a fresh run over the fixed set, and a blind human review of random traffic."""
 
-from dataclasses import asdict
+import random
+from dataclasses import asdict, dataclass
+from datetime import datetime
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from calibration.governance import blind_review
 from calibration.governance.fixed_sets import (
     ADVANCE,
     case_ids_of,
@@ -16,29 +17,99 @@ from calibration.governance.fixed_sets import (
     runs_of,
     start_fixed_runs,
 )
-from calibration.governance.models import FixedRun, RegressionAudit
+from calibration.governance.models import BlindCase, FixedRun, RegressionAudit
 from calibration.governance.policy import GovernancePolicy
 from calibration.runs.observing import votes_of
 from calibration.runs.wording import breaches, plural
 from calibration.stats.gates import Check, Result, combine, withhold_pass
 from calibration.stats.promotion import labels_to_settle
 from calibration.stats.regression import AuditLimits, check_blind_review, check_fixed_set
+from calibration.stats.scoring import Observation
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
-from judgegov.base.db import Lock, lock
+from judgegov.base.db import Lock, any_of, lock
 from judgegov.base.errors import Conflict
 from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current_version
 from review.calls.batches import start_run
+from review.cases.models import readable
 from review.cases.queries import lock_cases
 from review.judges.authority import breach, issue_active_grant, latest_grant, suspend
 from review.judges.models import Grant, Judge, Judgment, Suspension
 from review.judges.queries import live_judge, open_suspension
+from review.labels.models import UNFINISHED, Review
+from review.labels.reviews import cancel_reviews, unfinished_reviews
+from review.routing.actions import put_to_people
+from review.routing.models import Routing
 
+# Drawing one in twenty of the recent cases, by their stored draws, picks those in the default 5% blind sample.
+POOL_FACTOR = 20
+NOT_BY_PEOPLE_HERE = (Review.Kind.IMPORTED, Review.Kind.CHECK)
 PURPOSE = "regression_audit"
 # Two calls in each order tell the position effect from noise.
 PAIRWISE_REPEATS = 2
+
+
+# The blind human review of a regression audit: which cases, and what came of them.
+
+
+def draw_cases(judge: Judge, size: int, *, afresh: bool, judged_after: datetime | None = None) -> list[int]:
+    """Random recent traffic, escalated or not. `afresh` draws anew, and only where no rating under way would count."""
+    recent = Routing.objects.filter(readable(timezone.now(), "case__"), workspace=judge.workspace, case__sealed=False)
+    if judge.is_recorded:
+        judged = Judgment.objects.filter(case=OuterRef("case"), judge=judge, run=None)
+        recent = recent.filter(Exists(judged.filter(created_at__gte=judged_after) if judged_after else judged))
+    draws = dict(recent.order_by("-case_id").values_list("case_id", "draw")[: size * POOL_FACTOR])
+    if not afresh:
+        return sorted(sorted(draws, key=draws.__getitem__)[:size])
+    begun = unfinished_reviews(draws).filter(ratings__isnull=False).values_list("case_id", flat=True)
+    pool = sorted(draws.keys() - set(begun))
+    return sorted(random.sample(pool, min(size, len(pool))))
+
+
+def put_to_review(audit: RegressionAudit, case_ids: list[int], *, afresh: bool) -> None:
+    """Unless `afresh`, a case that people here have already rated blind keeps that result. Callers lock the cases."""
+    reviews: dict[int, int] = {}
+    if not afresh:
+        resolved = Review.objects.filter(any_of("case_id", case_ids), state=Review.State.RESOLVED)
+        reviews = dict(resolved.exclude(kind__in=NOT_BY_PEOPLE_HERE).order_by("id").values_list("case_id", "id"))
+    reviews |= put_to_people(audit.workspace, set(case_ids) - reviews.keys(), Review.Kind.REGRESSION)
+    BlindCase.objects.bulk_create(BlindCase(audit=audit, case_id=case, review_id=pk) for case, pk in reviews.items())
+
+
+def waiting_cases(audit: RegressionAudit) -> QuerySet[BlindCase]:
+    return audit.blind_cases.filter(readable(timezone.now(), "case__"), review__state__in=UNFINISHED)
+
+
+@dataclass(frozen=True)
+class BlindOutcome:
+    reviewed: list[Observation]
+    unresolved: int
+
+
+def outcome_of(audit: RegressionAudit) -> BlindOutcome:
+    truths = dict(audit.blind_cases.values_list("case_id", "review__resolution__verdict"))
+    votes = votes_of(audit.judge, truths, audit.blind_run_id)
+    reviewed = [
+        Observation(case, truth, tuple(votes[case])) for case, truth in truths.items() if truth and case in votes
+    ]
+    return BlindOutcome(reviewed, len(truths) - len(reviewed))
+
+
+def release_reviews(audit: RegressionAudit) -> None:
+    """Cancel the reviews that only this audit was waiting for."""
+    lock_cases(waiting_cases(audit).values_list("case_id", flat=True))
+    shared = BlindCase.objects.filter(review=OuterRef("review"), audit__finished_at=None).exclude(audit=audit)
+    sampled = Routing.objects.filter(case=OuterRef("case"), audit_review=OuterRef("review"))
+    only_ours = waiting_cases(audit).filter(
+        ~Exists(shared),
+        ~Exists(sampled),
+        review__kind=Review.Kind.REGRESSION,
+        review__ratings=None,
+        case__routing__decision__isnull=False,
+    )
+    cancel_reviews(list(only_ours.values_list("review_id", flat=True)))
 
 
 def audits_of(workspace: Workspace) -> QuerySet[RegressionAudit]:
@@ -54,7 +125,7 @@ def start_audit(*, actor: Actor, judge: Judge, trigger: str = RegressionAudit.Tr
     suspension = open_suspension(workspace) if afresh else None
     # What a recorded judge said before it changed tells nothing of what it says now.
     changed_at = suspension.created_at if suspension and suspension.cause != Suspension.Cause.OWNER else None
-    case_ids = blind_review.draw_cases(judge, policy.blind_review_cases, afresh=afresh, judged_after=changed_at)
+    case_ids = draw_cases(judge, policy.blind_review_cases, afresh=afresh, judged_after=changed_at)
     if afresh and len(case_ids) < policy.min_cases:
         judged = f" judged by {judge}{' since the suspension' if changed_at else ''}" if judge.is_recorded else ""
         raise Conflict(
@@ -74,7 +145,7 @@ def start_audit(*, actor: Actor, judge: Judge, trigger: str = RegressionAudit.Tr
         )
     except IntegrityError as error:
         raise Conflict(f"A regression audit of {judge} is already under way.") from error
-    blind_review.put_to_review(audit, case_ids, afresh=afresh)
+    put_to_review(audit, case_ids, afresh=afresh)
     if not judge.is_recorded:
         start_fixed_runs(
             actor=actor, judge=judge, purpose=PURPOSE, repeats=PAIRWISE_REPEATS if workspace.is_pairwise else 1
@@ -107,8 +178,8 @@ def advance_audit(audit_id: int) -> None:
     if not audit.fixed_set_checks:
         audit.fixed_set_checks = [asdict(check) for check in _check_fixed_set(audit, limits)]
     judged = audit.blind_run is None or audit.blind_run.finished_at
-    if not audit.blind_checks and judged and not blind_review.waiting_cases(audit).exists():
-        outcome = blind_review.outcome_of(audit)
+    if not audit.blind_checks and judged and not waiting_cases(audit).exists():
+        outcome = outcome_of(audit)
         audit.blind_checks = [asdict(check_blind_review(outcome.reviewed, outcome.unresolved, limits))]
     if (audit.fixed_set_checks, audit.blind_checks) == before:
         return
@@ -144,7 +215,7 @@ def check_run(fixed_run: FixedRun, limits: AuditLimits) -> list[Check]:
 
 
 def _close(actor: Actor, audit: RegressionAudit, result: str) -> None:
-    blind_review.release_reviews(audit)
+    release_reviews(audit)
     audit.result, audit.finished_at = result, timezone.now()
     audit.save()
     checks = audit.fixed_set_checks + audit.blind_checks
@@ -193,7 +264,7 @@ def conclusion(audit: RegressionAudit) -> str:
         recorded = audit.judge.is_recorded
         waits.append("the pipeline to send the fixed set's judgments afresh" if recorded else "the judge's calls")
     if not audit.blind_checks:
-        waiting = blind_review.waiting_cases(audit).count()
+        waiting = waiting_cases(audit).count()
         waits.append(f"reviewers to resolve {plural(waiting, 'case')}" if waiting else "the blind review to be checked")
     return f"Waiting for {' and for '.join(waits)}."
 

@@ -11,11 +11,10 @@ from calibration.governance.attention import lapse_warning
 from calibration.governance.audits import advance_audit, start_audit
 from calibration.governance.fixed_sets import choose_fixed_set, finish_run, fixed_set_of, runs_of, start_fixed_runs
 from calibration.governance.models import Cutover, FixedRun, FixedSet, Proposal, RegressionAudit
-from calibration.governance.monitors import check_canary, watched_since
+from calibration.governance.monitors import check_canary, vendor_warnings, watched_since
 from calibration.governance.policy import GovernancePolicy
 from calibration.governance.recalls import advance_recalls
 from calibration.governance.restart import ask_for_restart_signatures
-from calibration.governance.vendors import vendor_warnings
 from calibration.runs.consequences import disqualifying, lower
 from calibration.runs.models import Calibration
 from calibration.stats.promotion import Decision

@@ -1,9 +1,9 @@
-from calibration.api import authority as authority_api
-from calibration.api import cutovers as cutovers_api
-from calibration.api import recalls as recalls_api
-from calibration.api import regression as regression_api
+from calibration.governance.api import audits as audits_api
+from calibration.governance.api import authority as authority_api
+from calibration.governance.api import cutovers as cutovers_api
+from calibration.governance.api import recalls as recalls_api
 from calibration.governance.policy import GovernancePolicy
-from calibration.web.governance import audits, authority, cutover, drift, recalls, restart
+from calibration.governance.views import audits, authority, cutover, recalls
 from judgegov.base.access.roles import GOVERN, MANAGE, OWN_EVALUATION, READ, READ_DECISIONS, SEND_CASES
 from judgegov.base.api.views import endpoint
 from judgegov.base.policies.api import policy_endpoint
@@ -25,15 +25,15 @@ urlpatterns = [
     page(
         "judges/<int:pk>/differences/<int:case_id>/", cutover.difference, name="judge-difference", get=READ, post=MANAGE
     ),
-    page("governance/drift/", drift.drift, name="drift", get=READ, post=GOVERN),
-    page("governance/drift/canary/", drift.run_canary, name="run-canary", post=MANAGE),
-    page("judges/<int:pk>/vendor/", drift.vendor, name="judge-vendor", get=READ, post=MANAGE),
+    page("governance/drift/", audits.drift, name="drift", get=READ, post=GOVERN),
+    page("governance/drift/canary/", audits.run_canary, name="run-canary", post=MANAGE),
+    page("judges/<int:pk>/vendor/", audits.vendor, name="judge-vendor", get=READ, post=MANAGE),
     page("governance/recalls/", recalls.recalls, name="recalls", get=READ),
     page("governance/recalls/new/", recalls.new_recall, name="recall-new", get=READ, post=GOVERN),
     page("governance/recalls/<int:pk>/", recalls.one_recall, name="recall", get=READ, post=GOVERN),
-    page("governance/restart/", restart.restart, name="restart", get=READ, post=GOVERN),
-    page("governance/restart/audit/", restart.restart_audit, name="restart-audit", post=GOVERN),
-    page("governance/restart/sign/", restart.restart_sign, name="restart-sign", get=GOVERN, post=GOVERN, signs=True),
+    page("governance/restart/", authority.restart, name="restart", get=READ, post=GOVERN),
+    page("governance/restart/audit/", authority.restart_audit, name="restart-audit", post=GOVERN),
+    page("governance/restart/sign/", authority.restart_sign, name="restart-sign", get=GOVERN, post=GOVERN, signs=True),
     endpoint("governance/", authority_api.Governance, name="governance", get=READ),
     endpoint("gate/", authority_api.Gate, name="gate", get=READ_DECISIONS),
     endpoint("suspension/", authority_api.Suspend, name="suspension", post=GOVERN),
@@ -49,11 +49,11 @@ urlpatterns = [
     endpoint("recalls/<int:id>/rulings/", recalls_api.RecallRulings, name="recall-rulings", post=GOVERN),
     endpoint("recalls/<int:id>/cases/", recalls_api.RecalledCases, name="recalled-cases", get=READ),
     endpoint("changes/", recalls_api.Feed, name="changes", get=READ_DECISIONS),
-    endpoint("regression-audits/", regression_api.Audits, name="regression-audits", get=READ, post=MANAGE),
-    endpoint("regression-audits/<int:id>/", regression_api.OneAudit, name="regression-audit", get=READ, delete=GOVERN),
-    endpoint("fixed-set/", regression_api.TheFixedSet, name="fixed-set", get=READ_DECISIONS, put=GOVERN),
-    endpoint("fixed-set/runs/", regression_api.FixedRuns, name="fixed-runs", get=READ, post=SEND_CASES),
-    endpoint("drift/", regression_api.Drift, name="drift", get=READ),
-    endpoint("vendor-terms/", regression_api.Vendor, name="vendor-terms", get=READ, put=MANAGE),
+    endpoint("regression-audits/", audits_api.Audits, name="regression-audits", get=READ, post=MANAGE),
+    endpoint("regression-audits/<int:id>/", audits_api.OneAudit, name="regression-audit", get=READ, delete=GOVERN),
+    endpoint("fixed-set/", audits_api.TheFixedSet, name="fixed-set", get=READ_DECISIONS, put=GOVERN),
+    endpoint("fixed-set/runs/", audits_api.FixedRuns, name="fixed-runs", get=READ, post=SEND_CASES),
+    endpoint("drift/", audits_api.Drift, name="drift", get=READ),
+    endpoint("vendor-terms/", audits_api.Vendor, name="vendor-terms", get=READ, put=MANAGE),
     policy_endpoint(GovernancePolicy),
 ]

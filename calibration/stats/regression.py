@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from calibration.stats import gates
+from calibration.stats.bias import position_effect
 from calibration.stats.effects import mean_effect
 from calibration.stats.gates import Check, Result
-from calibration.stats.position import position_effect
 from calibration.stats.scoring import Observation, Vote, score_changes, verdict_changed
 
 # One run of a judge over the fixed set: its votes by case.

@@ -10,8 +10,7 @@ from django.db.models import Min
 
 from calibration.governance.recalls import recall_failing_slice
 from calibration.stats.certification import Tally, Target, first_certified, first_failure
-from calibration.trust.basis import Basis
-from calibration.trust.evidence import Audit, Evidence
+from calibration.trust.evidence import Audit, Basis, Evidence
 from calibration.trust.models import Block, Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import blocks_of, closes, declarations_of, leak_target

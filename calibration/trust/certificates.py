@@ -10,8 +10,7 @@ from django.utils import timezone
 from calibration.runs.consequences import disqualifying, was_active
 from calibration.stats.certification import Target, first_failure
 from calibration.stats.drift import Monitor, overturn_factors, watch
-from calibration.trust.basis import Basis, current_basis
-from calibration.trust.evidence import Audit, Evidence, count, last_rated_audit
+from calibration.trust.evidence import Audit, Basis, Evidence, count, current_basis, last_rated_audit
 from calibration.trust.models import Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, leak_target, leaks, progress_of

@@ -8,18 +8,22 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.db import models
-from django.db.models import Count, Max, Min, Q, Value, When
+from django.db.models import Count, Max, Min, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from calibration.stats.certification import CONFIDENCE_GRID, Tally, survives_thinning, tally
-from calibration.trust.basis import Basis
 from calibration.trust.labels import RULES_ALLOW, flag
 from calibration.trust.models import Certificate
 from calibration.trust.slices import conditions_met
 from judgegov.base.access.models import Workspace
+from judgegov.base.audit.models import Event
+from judgegov.base.policies.models import PolicyVersion
+from review.judges.models import Suspension
 from review.labels.models import UNFINISHED
+from review.routing.facts import Bench, current_bench
 from review.routing.models import Routing
+from review.routing.policy import RoutingPolicy, rules_digest
 from review.routing.slices import DIMENSIONS, Traits
 
 RECENT = timedelta(days=28)
@@ -35,8 +39,49 @@ _TRAIT_COLUMNS = (
     "judge_verdict",
 )
 _PLACE = Coalesce("audit_place", "audit_review", output_field=models.BigIntegerField())
-
 Within = Callable[[Traits], bool]
+
+
+# What evidence must have in common to count: one judge, one set of rules and one panel, with no suspension since.
+
+
+@dataclass(frozen=True)
+class Basis:
+    workspace: Workspace
+    bench: Bench
+    policy: RoutingPolicy
+    rules: str
+    first_version: int
+    since: datetime | None
+    suspended: bool
+
+    @property
+    def key(self) -> str:
+        judge = self.bench.judge
+        return f"{judge and judge.pk}:{self.rules}:{self.first_version}:{self.since and self.since.timestamp()}"
+
+    def routings(self) -> QuerySet[Routing]:
+        found = Routing.objects.filter(
+            workspace=self.workspace, judge=self.bench.judge, policy_version__gte=self.first_version
+        )
+        return found.filter(routed_at__gte=self.since) if self.since else found
+
+
+def current_basis(workspace: Workspace) -> Basis:
+    bench = current_bench(workspace)
+    panel = [judge.pk for judge in bench.panel]
+    stored = PolicyVersion.objects.filter(workspace=workspace, area=RoutingPolicy.area).order_by("-version")
+    versions = [(row.version, RoutingPolicy.model_validate(row.values)) for row in stored]
+    policy = versions[0][1] if versions else RoutingPolicy()
+    rules = rules_digest(policy, panel)
+    first_version = next((number + 1 for number, earlier in versions if rules_digest(earlier, panel) != rules), 0)
+
+    suspension = Suspension.objects.filter(workspace=workspace).order_by("-id").first()
+    moves = Event.objects.filter(workspace_id=workspace.pk, action="judge.mode_set")
+    panel_change = moves.filter(Q(data__mode="panel") | Q(data__before="panel")).order_by("-id").first()
+    breaks = [panel_change and panel_change.at, suspension and (suspension.lifted_at or suspension.created_at)]
+    since = max((moment for moment in breaks if isinstance(moment, datetime)), default=None)
+    return Basis(workspace, bench, policy, rules, first_version, since, bool(suspension and not suspension.lifted_at))
 
 
 class Cell(NamedTuple):

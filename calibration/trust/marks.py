@@ -7,7 +7,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from calibration.gold.models import GoldSet
-from calibration.governance import marks as governance
+from calibration.governance import monitors
 from calibration.runs.queries import calibrations_of
 from calibration.stats.rates import Rate
 from calibration.trust.models import Block
@@ -38,7 +38,7 @@ class StressResult(BaseModel):
 def marks_of(workspace: Workspace) -> list[Mark]:
     marks = [
         Mark.model_validate({"at": each.at, "kind": each.kind, "text": each.label})
-        for each in governance.marks(workspace)
+        for each in monitors.marks(workspace)
     ]
     marks += [
         Mark(at=at, kind="closure", text=f"“{name_of(slice_)}” closed to the judge")

@@ -9,8 +9,7 @@ from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field
 
 from calibration.stats.audit_plan import Segment, plan_audits
-from calibration.trust.basis import current_basis
-from calibration.trust.evidence import Evidence, load_evidence
+from calibration.trust.evidence import Evidence, current_basis, load_evidence
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, progress_of
 from calibration.trust.slices import certifiable, impacts_of, is_rejection

@@ -9,7 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from calibration.stats.certification import CONFIDENCE_GRID
 from calibration.stats.weighted import WeightedShare, weighted_share
-from calibration.trust.history import History, gold_history, traffic_history
+from calibration.trust.labels import History, gold_history, traffic_history
 from calibration.trust.policy import TrustPolicy
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused

@@ -5,10 +5,9 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from calibration.trust.marks import Mark, StressResult
-from calibration.trust.pass_rates import PassRates
 from calibration.trust.statement import NextStep, TrustStatement, authority_of, next_steps, statement
 from calibration.trust.summary import Figures
-from calibration.trust.trends import Trends
+from calibration.trust.trends import PassRates, Trends
 from calibration.trust.trust_map import TrustMap
 from judgegov.base.access.models import Workspace
 

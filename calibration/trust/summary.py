@@ -10,7 +10,6 @@ from django.utils import timezone
 from pydantic import BaseModel, ValidationError
 
 from calibration.governance.recalls import advance_recalls
-from calibration.trust.basis import current_basis
 from calibration.trust.blocking import close_failing, spare_certified
 from calibration.trust.certificates import (
     earns_by_audits,
@@ -19,12 +18,11 @@ from calibration.trust.certificates import (
     retest_mixed,
     withdraw_unsound,
 )
-from calibration.trust.evidence import Evidence, load_evidence
+from calibration.trust.evidence import Evidence, current_basis, load_evidence
 from calibration.trust.marks import Mark, StressResult, marks_of, stress_results
 from calibration.trust.models import Summary
-from calibration.trust.pass_rates import PassRates, pass_rates
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.trends import Trends, trends
+from calibration.trust.trends import PassRates, Trends, pass_rates, trends
 from calibration.trust.trust_map import TrustMap, draw_map
 from judgegov.base.access.models import Workspace
 from judgegov.base.audit.models import Event

@@ -11,7 +11,7 @@ from calibration.gold.disputes import dispute
 from calibration.gold.queries import find_version
 from calibration.governance.audits import start_audit
 from calibration.governance.fixed_sets import choose_fixed_set
-from calibration.governance.vendors import record_terms
+from calibration.governance.monitors import record_terms
 from calibration.trust.actions import add_to_scope, certificates_of, declare_slice
 from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base.access.roles import OPERATOR

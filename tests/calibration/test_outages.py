@@ -14,7 +14,7 @@ from calibration.evidence.packing import write_pack
 from calibration.governance.build_gate import check_gate
 from calibration.governance.comparison import Comparison
 from calibration.governance.cutover import promote, roll_back
-from calibration.governance.suspensions import approve_fallback
+from calibration.governance.restart import approve_fallback
 from calibration.runs.actions import calibrate
 from calibration.runs.consequences import disqualifying
 from calibration.trust.trends import trends

@@ -6,8 +6,13 @@ from calibration.governance.cutover import promote
 from calibration.governance.fixed_sets import cases_of, choose_fixed_set, fixed_set_of
 from calibration.governance.policy import GovernancePolicy
 from calibration.governance.recorded_runs import receive_run
-from calibration.governance.restart import request_restart, restart_status, sign_restart, start_restart_audit
-from calibration.governance.suspensions import suspend_by_owner
+from calibration.governance.restart import (
+    request_restart,
+    restart_status,
+    sign_restart,
+    start_restart_audit,
+    suspend_by_owner,
+)
 from calibration.governance.upkeep import advance_workspace
 from calibration.runs.actions import calibrate
 from judgegov.base.access.roles import OPERATOR

@@ -6,7 +6,7 @@ from calibration.governance.attention import attention
 from calibration.governance.audits import start_audit
 from calibration.governance.comparison import Comparison
 from calibration.governance.cutover import promote, propose_not_worse, review_difference, roll_back, sign_proposal
-from calibration.governance.marks import marks
+from calibration.governance.monitors import marks
 from judgegov.base.errors import Conflict, Forbidden, Refused
 from review.judges.queries import auto_pass, grant_in_force, live_judge
 from tests import builders as b

@@ -14,7 +14,7 @@ from calibration.evidence.checking import check_pack
 from calibration.evidence.packing import write_pack
 from calibration.governance.build_gate import check_gate
 from calibration.governance.recalls import recall
-from calibration.governance.suspensions import suspend_by_owner
+from calibration.governance.restart import suspend_by_owner
 from calibration.trust.actions import add_to_scope
 from judgegov.base.audit.models import Event, Link
 from judgegov.base.audit.verification import take_checkpoint, verify

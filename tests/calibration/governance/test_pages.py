@@ -5,7 +5,15 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from calibration.api import authority, cutovers, evidence, recalls, regression
+from calibration.evidence.api import AuditEvent, Timeline
+from calibration.governance.api import authority, cutovers, recalls
+from calibration.governance.api.audits import (
+    DriftReport,
+    FixedRunRecord,
+    FixedSetRecord,
+    RegressionAuditRecord,
+    VendorTermsRecord,
+)
 from calibration.governance.comparison import Comparison
 from calibration.governance.models import RegressionAudit
 from calibration.runs.wording import CalibrationSummary
@@ -73,15 +81,15 @@ def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
         "comparison/?judge=better": cutovers.JudgeComparison,
         "governance/": authority.Authority,
         "restart/": authority.RestartChecklist,
-        f"regression-audits/{audit}/": regression.RegressionAuditRecord,
-        "fixed-set/": regression.FixedSetRecord,
-        "fixed-set/runs/?judge=live": regression.FixedRunRecord,
-        "drift/": regression.DriftReport,
-        "vendor-terms/?judge=live": regression.VendorTermsRecord,
+        f"regression-audits/{audit}/": RegressionAuditRecord,
+        "fixed-set/": FixedSetRecord,
+        "fixed-set/runs/?judge=live": FixedRunRecord,
+        "drift/": DriftReport,
+        "vendor-terms/?judge=live": VendorTermsRecord,
         f"recalls/{recall}/cases/": recalls.RecalledCaseRecord,
         "changes/": recalls.DecisionChanges,
-        "timeline/": evidence.Timeline,
-        f"audit-events/?actor={scene.evaluation.user}&q=recall": evidence.AuditEvent,
+        "timeline/": Timeline,
+        f"audit-events/?actor={scene.evaluation.user}&q=recall": AuditEvent,
     }
     for path, shape in routes.items():
         body = token.get(f"/api/v1/workspaces/{scene.ws.slug}/{path}").json()

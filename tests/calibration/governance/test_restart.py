@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calibration.governance.audits import cancel_audit, start_audit
+from calibration.governance.checklist import Part, RestartFacts, checklist, ready_to_sign
 from calibration.governance.cutover import roll_back
 from calibration.governance.models import Signature
 from calibration.governance.restart import restart_status, start_restart_audit
-from calibration.governance.restart_rules import Part, RestartFacts, checklist, ready_to_sign
 from calibration.stats.gates import Result
 from judgegov.base.access.actions import set_roles
 from judgegov.base.access.roles import OPERATOR, Actor, Channel

@@ -9,13 +9,12 @@ from calibration.governance.attention import attention
 from calibration.governance.audits import cancel_audit, start_audit
 from calibration.governance.fixed_sets import choose_fixed_set, fixed_set_of
 from calibration.governance.models import FixedRun, RegressionAudit
-from calibration.governance.monitors import canary_watch, check_overturns, watched_grant
+from calibration.governance.monitors import canary_watch, check_overturns, record_terms, watched_grant
 from calibration.governance.policy import GovernancePolicy
 from calibration.governance.recorded_runs import receive_run
-from calibration.governance.suspensions import approve_fallback
+from calibration.governance.restart import approve_fallback
 from calibration.governance.tasks import keep_watch
 from calibration.governance.upkeep import advance_workspace, send_warnings, start_what_is_due
-from calibration.governance.vendors import record_terms
 from calibration.runs.actions import calibrate
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Conflict, Refused

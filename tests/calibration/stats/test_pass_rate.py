@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from calibration.stats.pass_rate import Stratum, true_pass_rate
+from calibration.stats.weighted import Stratum, true_pass_rate
 
 
 def test_reference_vector():

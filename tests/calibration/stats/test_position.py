@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from calibration.stats.bias import position_effect
 from calibration.stats.effects import mean_effect
-from calibration.stats.position import position_effect
 
 calls = st.lists(st.sampled_from(["a", "b", "tie", None]), max_size=3)
 

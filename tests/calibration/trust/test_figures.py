@@ -3,11 +3,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from calibration.trust.pass_rates import pass_rates
 from calibration.trust.planning import AuditBudget, adopt_plan, plan
 from calibration.trust.replay import ReplayRequest, replay
 from calibration.trust.summary import refresh
-from calibration.trust.trends import trends
+from calibration.trust.trends import pass_rates, trends
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Forbidden
 from review.cases.queries import find_case

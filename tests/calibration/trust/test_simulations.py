@@ -6,8 +6,8 @@ from collections import Counter
 from calibration.stats.certification import first_certified
 from calibration.trust.evidence import Audit, Cell, Evidence
 from calibration.trust.labels import ESCALATED, SAMPLED
-from calibration.trust.pass_rates import LabelGroup, corrected
 from calibration.trust.policy import TrustPolicy
+from calibration.trust.trends import LabelGroup, corrected
 from review.judges.judgments import Vote
 from review.routing.policy import AuditRate, RoutingPolicy
 from review.routing.rules import Ballot, Facts, audit_probability, reasons_for

@@ -1,12 +1,19 @@
+"""What-if tools: replay a policy, plan audits, and test a judge as a rater."""
+
+from math import ceil
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, redirect, render
 
 from calibration.gold.queries import latest_versions
+from calibration.stats.alternative_annotator import EXPERT_EPSILON
+from calibration.trust.annotator import SAMPLES, could_judge_replace_a_rater
+from calibration.trust.planning import AuditBudget, adopt_plan, plan
 from calibration.trust.replay import RULES, ReplayRequest, ReplayResult, replay
-from calibration.web.trust.links import cases_url
+from calibration.trust.views.overview import cases_url
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui import charts
@@ -17,6 +24,8 @@ from review.routing.policy import RoutingPolicy
 
 MOST_LINKED = 500
 SERIES = {"step": "Rules added in turn", "threshold": "Confidence thresholds", "current": "Current", "tried": "Yours"}
+STARTING_BUDGET = {"hours_per_week": "10", "floor": "2"}
+MARGINS = {EXPERT_EPSILON: "0.2 (experts)", 0.15: "0.15", 0.1: "0.1", 0.0: "0"}
 
 
 class ReplayForm(forms.Form):
@@ -102,3 +111,61 @@ def _chart(result: ReplayResult) -> Any:
         x_unit="percent",
         unit="percent",
     )
+
+
+class BudgetForm(forms.Form):
+    hours_per_week = forms.FloatField(min_value=0.1, max_value=100_000, label="Reviewer-hours a week for audits")
+    floor = forms.FloatField(min_value=0.1, max_value=100, label="Floor, in percent", help_text="Every case keeps it.")
+    seconds_per_rating = forms.FloatField(
+        min_value=1, max_value=86_400, required=False, label="Seconds a rating", help_text="Empty: as measured."
+    )
+
+    def budget(self) -> AuditBudget:
+        return AuditBudget(**self.cleaned_data | {"floor": self.cleaned_data["floor"] / 100})
+
+
+def audit_plan(request: Request, workspace: Workspace) -> HttpResponse:
+    form = BudgetForm(request.POST if request.method == "POST" else request.GET or STARTING_BUDGET)
+    if not form.is_valid():
+        return render(request, "trust/plan.html", {"form": form})
+    if request.method == "POST":
+        with errors_on(form):
+            adopt_plan(actor=request.actor, workspace=workspace, budget=form.budget())
+            messages.success(request, "The plan is in force. New cases are drawn at its rates.")
+            return redirect(request.get_full_path())
+    budget = form.budget()
+    found = plan(workspace, budget)
+    reachable = sorted((each for each in found.slices if each.weeks is not None), key=lambda each: each.weeks or 0)
+    bars = [charts.Bar(each.name, ceil((each.weeks or 0) * 7)) for each in reachable]
+    context = {
+        "form": form,
+        "plan": found,
+        "first": next(iter(reachable), None),
+        "over_budget": found.hours_for_floor > budget.hours_per_week,
+        "chart": charts.bars("Days to a certificate", bars),
+    }
+    return render(request, "trust/plan.html", context)
+
+
+class AnnotatorForm(forms.Form):
+    sample = forms.ChoiceField(choices=SAMPLES, required=False, label="Cases")
+    epsilon = forms.TypedChoiceField(choices=MARGINS, coerce=float, required=False, label="Margin")
+
+
+def annotator(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    judge, asked = get_object_or_404(judges_of(workspace), pk=pk), AnnotatorForm(request.GET)
+    chosen = {name: value for name, value in asked.cleaned_data.items() if value != ""} if asked.is_valid() else {}
+    result = could_judge_replace_a_rater(judge, **chosen)
+    rows = [
+        charts.Interval(each.rater, each.judge_as_good.value, each.judge_as_good.low, each.judge_as_good.high)
+        for each in result.test.raters
+    ]
+    context = {
+        "judge": judge,
+        "result": result,
+        "test": result.test,
+        "wins": sum(each.judge_wins for each in result.test.raters),
+        "form": AnnotatorForm(initial={"sample": result.sample, "epsilon": result.test.epsilon}),
+        "chart": charts.intervals("Cases where the judge is as good as the rater", rows, high=1),
+    }
+    return render(request, "trust/annotator.html", context)

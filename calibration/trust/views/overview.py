@@ -3,19 +3,21 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import groupby
 from typing import Any
+from urllib.parse import urlencode
 
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils import timezone
 
 from calibration.trust.statement import authority_of, next_steps, statement
 from calibration.trust.summary import Figures, figures_of
 from calibration.trust.trends import Trend, Trends
 from calibration.trust.trust_map import MappedSlice, TrustMap
-from calibration.web.trust.links import cases_url
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request
+from review.routing.slices import Slice
 
 MOST_SLICES = 6
 CHART_HEIGHT = 110
@@ -26,6 +28,14 @@ MARK_LABELS = {
     "closure": "Closed",
     "policy": "Policy",
 }
+MOST_CHARTED = 15
+
+
+def cases_url(workspace: Workspace, slice_: Slice | None = None, **filters: object) -> str:
+    """The list of cases behind a figure."""
+    within = {"min_confidence" if key == "confidence" else key: value or "-" for key, value in (slice_ or {}).items()}
+    query = {key: value for key, value in (within | filters).items() if value is not None}
+    return f"{reverse('cases', args=[workspace.slug])}?{urlencode(query)}"
 
 
 @dataclass(frozen=True)
@@ -178,3 +188,30 @@ def _markers(figures: Figures) -> list[charts.Marker]:
         for day, own in kinds.items()
         if day > start
     ]
+
+
+def pass_rate(request: Request, workspace: Workspace) -> HttpResponse:
+    figures = figures_of(workspace)
+    overall = figures.pass_rates.overall
+    ranked = sorted(figures.pass_rates.generators, key=lambda each: -(each.true.value or 0))
+    everything = "Answer A, all pairs" if workspace.is_pairwise else "All answers"
+    rows = [
+        (each.generator or everything, each, cases_url(workspace, generator=each.generator))
+        for each in (overall, *ranked)
+    ]
+    intervals = [
+        charts.Interval(name, each.true.value, each.true.low, each.true.high, url=url)
+        for name, each, url in rows[:MOST_CHARTED]
+    ]
+    raw, true = overall.judge.value, overall.true
+    context = {
+        "figures": figures,
+        "overall": overall,
+        "misleads": raw is not None
+        and true.low is not None
+        and true.high is not None
+        and not true.low <= raw <= true.high,
+        "rows": rows,
+        "chart": charts.intervals("True rate by generator", intervals, low=0, high=1),
+    }
+    return render(request, "trust/pass_rate.html", context)

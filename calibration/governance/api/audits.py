@@ -12,9 +12,8 @@ from calibration.gold.queries import find_version
 from calibration.governance import audits
 from calibration.governance.fixed_sets import cases_of, choose_fixed_set, require_fixed_set, start_fixed_runs
 from calibration.governance.models import FixedRun, RegressionAudit
-from calibration.governance.monitors import Watch, canary_watch, overturn_watch, watched_grant
+from calibration.governance.monitors import Watch, canary_watch, overturn_watch, record_terms, terms_of, watched_grant
 from calibration.governance.recorded_runs import receive_run
-from calibration.governance.vendors import record_terms, terms_of
 from calibration.stats.drift import ALARM_LEVEL
 from calibration.stats.gates import Check
 from judgegov.base.api.parsing import Body, JudgeName, NamedJudge, parse

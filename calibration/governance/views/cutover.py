@@ -17,6 +17,7 @@ from calibration.governance.cutover import (
     sign_proposal,
     signed_evidence,
 )
+from calibration.governance.forms import SignatureForm
 from calibration.governance.models import DifferenceNote, DifferenceReview, Proposal
 from calibration.governance.signing import EVIDENCE_CHANGED, signatures_on
 from calibration.runs.actions import request_calibration
@@ -25,7 +26,6 @@ from calibration.runs.queries import candidates_tried
 from calibration.runs.wording import TITLES
 from calibration.stats.rates import rate
 from calibration.stats.scoring import CASES_BEHIND, Observation, score
-from calibration.web.governance.forms import SignatureForm
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Conflict, NotFound
 from judgegov.base.ui.forms import statement

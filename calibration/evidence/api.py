@@ -9,9 +9,8 @@ from pydantic import BaseModel, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from calibration.evidence.log import EventFilter, events_of
-from calibration.evidence.timeline import KINDS, LONGEST, Entry, timeline
-from calibration.web.evidence import pack_response
+from calibration.evidence.timeline import KINDS, LONGEST, Entry, EventFilter, events_of, timeline
+from calibration.evidence.views import pack_response
 from judgegov.base.api.views import ListView, WorkspaceView
 from judgegov.base.audit.models import Event
 from judgegov.base.audit.verification import Checkpoint, take_checkpoint

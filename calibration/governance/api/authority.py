@@ -8,9 +8,15 @@ from rest_framework.response import Response
 
 from calibration.governance.attention import attention
 from calibration.governance.build_gate import BuildGate, check_gate
-from calibration.governance.restart import request_restart, restart_status, start_restart_audit
-from calibration.governance.restart_rules import RestartStep
-from calibration.governance.suspensions import approve_fallback, remove_fallback, suspend_by_owner
+from calibration.governance.checklist import RestartStep
+from calibration.governance.restart import (
+    approve_fallback,
+    remove_fallback,
+    request_restart,
+    restart_status,
+    start_restart_audit,
+    suspend_by_owner,
+)
 from judgegov.base.access.models import Workspace
 from judgegov.base.api.parsing import Body, JudgeName, NamedJudge, StatedReason, Statement, parse
 from judgegov.base.api.views import WorkspaceView

@@ -6,6 +6,7 @@ from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from calibration.governance.forms import JudgeField, PeriodForm, WorkspaceForm
 from calibration.governance.models import Recall
 from calibration.governance.recalls import (
     DIMENSIONS,
@@ -18,7 +19,6 @@ from calibration.governance.recalls import (
     unrated_cases,
 )
 from calibration.stats.rates import rate
-from calibration.web.governance.forms import JudgeField, PeriodForm, WorkspaceForm
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui.forms import statement
 from judgegov.base.ui.pages import Request, errors_on, paginate

@@ -7,10 +7,9 @@ from django import forms
 from django.http import FileResponse, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
 
-from calibration.evidence.log import EventFilter, events_of
 from calibration.evidence.packing import pack_name, write_pack
-from calibration.evidence.timeline import KINDS, LONGEST, timeline
-from calibration.web.governance.forms import JudgeField, PeriodForm
+from calibration.evidence.timeline import KINDS, LONGEST, EventFilter, events_of, timeline
+from calibration.governance.forms import JudgeField, PeriodForm
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.verification import take_checkpoint

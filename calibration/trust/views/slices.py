@@ -14,7 +14,7 @@ from calibration.trust.slices import impacts_of
 from calibration.trust.statement import authority_of, statement
 from calibration.trust.summary import figures_of
 from calibration.trust.trust_map import MappedSlice, TrustMap
-from calibration.web.trust.links import cases_url
+from calibration.trust.views.overview import cases_url
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on

@@ -1,1 +1,0 @@
-"""API routes. Each parses a request and calls one action or query."""

@@ -1,1 +1,0 @@
-"""Pages. Each parses a request and calls one action or query."""
