@@ -13,7 +13,7 @@ from judgegov.base.policies.actions import revise
 from judgegov.base.policies.queries import current
 from judgegov.workspaces.actions import create_workspace
 from review.cases.queries import find_case
-from review.cases.records import LabelRecord, Row
+from review.cases.records import LabelRecord, RawRow
 from review.criteria.queries import current_criteria
 from review.imports.actions import import_records
 from review.imports.options import ImportOptions
@@ -73,7 +73,7 @@ def pair(id=None, ab="a", ba="a", **fields):
 
 
 def send(ws, records, *, actor=OPERATOR, **options):
-    rows = (Row(f"record {number}", data) for number, data in enumerate(records, 1))
+    rows = (RawRow(f"record {number}", data) for number, data in enumerate(records, 1))
     return import_records(rows, actor=actor, workspace=ws, options=ImportOptions(**options))
 
 

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from review.calls.blinding import Blinder
-from review.calls.prompts import Material, fenced_case
+from review.calls.prompts import PromptMaterial, fenced_case
 
 BLOCK = re.compile(r"^<<<BEGIN (\S+) (\w+)>>>\n(.*?)\n<<<END \1 \2>>>$", re.DOTALL | re.MULTILINE)
 
@@ -189,7 +189,7 @@ class Replay:
         self.replies = {}
         for record in records:
             context = record.get("context") or []
-            material = Material(
+            material = PromptMaterial(
                 record["input"],
                 [context] if isinstance(context, str) else context,
                 [record[field] for field in ("answer", "answer_a", "answer_b") if field in record],

@@ -86,7 +86,7 @@ class RaterStandings(BaseModel):
     raters: list[RaterStanding]
 
 
-class Agreement(WorkspaceView):
+class AgreementView(WorkspaceView):
     @extend_schema(summary="Measure agreement between people", responses=AgreementReport)
     def get(self, request: Request) -> Response:
         return Response(agreement_report(self.workspace).model_dump(mode="json"))

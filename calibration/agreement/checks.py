@@ -24,7 +24,7 @@ from review.cases.queries import lock_cases
 from review.criteria.models import CaseExample
 from review.labels.deadlines import DeadlinePolicy, terms_for
 from review.labels.models import RaterHold, Rating, Recusal, Review, Seat
-from review.labels.reviews import Wanted, cancel_reviews, open_reviews, settled_reviews
+from review.labels.reviews import NewReview, cancel_reviews, open_reviews, settled_reviews
 from review.labels.seats import is_held_back, seats_open_to
 from review.queue.queries import reviewer_domains
 
@@ -173,7 +173,7 @@ def _open_due(workspace: Workspace, standing: Standing, policy: CheckPolicy, dom
     wanted = []
     for case in (source.case for source in sources):
         terms = terms_for(deadlines, impact=case.impact, domain=case.domain, reasons=(), raters=1)._replace(raters=1)
-        wanted.append(Wanted(case.pk, case.domain, Review.Kind.CHECK, terms, reserved_for=rater.pk))
+        wanted.append(NewReview(case.pk, case.domain, Review.Kind.CHECK, terms, reserved_for=rater.pk))
     reviews = open_reviews(workspace, wanted)
     next_after = real + _gap(policy.check_rate)
     RaterCheck.objects.bulk_create(

@@ -13,7 +13,7 @@ urlpatterns = [
     page("agreement/tasks/<int:task_id>/", views.task, name="consensus-task", get=READ, post=GOVERN),
     page("agreement/checks/", views.known_answers, name="known-answers", get=READ, post=MANAGE),
     page("agreement/checks/<int:known_id>/remove/", views.remove, name="known-answer-remove", post=MANAGE),
-    endpoint("agreement/", api.Agreement, name="agreement", get=READ),
+    endpoint("agreement/", api.AgreementView, name="agreement", get=READ),
     endpoint("agreement/splits/", api.Splits, name="agreement-splits", get=READ),
     endpoint("agreement/tasks/", api.Tasks, name="consensus-tasks", get=READ),
     endpoint("agreement/tasks/<int:task_id>/close/", api.CloseTask, name="consensus-task-close", post=GOVERN),

@@ -35,7 +35,7 @@ LOOKS = {
 }
 
 
-class FindingForm(forms.Form):
+class TaskFindingForm(forms.Form):
     finding = forms.CharField(
         max_length=MAX_FINDING,
         widget=forms.Textarea({"rows": 4}),
@@ -147,7 +147,7 @@ def tasks(request: Request, workspace: Workspace) -> HttpResponse:
 
 def task(request: Request, workspace: Workspace, task_id: int) -> HttpResponse:
     found = get_object_or_404(ConsensusTask, workspace=workspace, pk=task_id)
-    form = FindingForm(request.POST if request.method == "POST" else None)
+    form = TaskFindingForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         with errors_on(form):
             close_task(actor=request.actor, workspace=workspace, task_id=task_id, finding=form.cleaned_data["finding"])

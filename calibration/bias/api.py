@@ -158,7 +158,7 @@ class JudgeAudits(WorkspaceView):
         return Response(_summary(audit), status=201)
 
 
-class OneAudit(WorkspaceView):
+class BiasAuditView(WorkspaceView):
     @extend_schema(tags=TAGS, responses=BiasAuditDetail)
     def get(self, request: Request, id: int) -> Response:
         """Its figures, and the cases behind them with both sides' verdicts and reasons."""
@@ -168,7 +168,7 @@ class OneAudit(WorkspaceView):
         return Response(BiasAuditDetail(**found | _summary(audit)).model_dump(mode="json"))
 
 
-class Repeats(WorkspaceView):
+class RepeatAuditView(WorkspaceView):
     @extend_schema(tags=TAGS, request=None, responses={201: BiasAuditSummary})
     def post(self, request: Request, id: int) -> Response:
         """Run it again on the same cases, as a new audit."""
@@ -190,7 +190,7 @@ class Shortenings(WorkspaceView):
         return Response(_unchecked(self.actor, audit))
 
 
-class Check(WorkspaceView):
+class ShorteningCheckView(WorkspaceView):
     @extend_schema(tags=TAGS, request=RewriteCheck, responses={204: None})
     def post(self, request: Request, id: int) -> Response:
         """Say whether a shortened answer kept the ground that a reference answer needs."""

@@ -6,7 +6,7 @@ from calibration.bias.models import BiasAudit, Rewrite
 from calibration.bias.probes import probe_results
 from calibration.bias.report import BiasBreakdown, BiasExhibit, BiasReport, conclude, effect_figure, rate_figure
 from calibration.bias.sample import Sample, verdicts
-from calibration.stats.bias import Labelled, trait_lean
+from calibration.stats.bias import TraitCase, trait_lean
 from judgegov.base.access.roles import Actor
 from judgegov.base.db import any_of
 from review.calls.batches import call_row, fill_missing, start_batch
@@ -66,7 +66,7 @@ def report(sample: Sample) -> BiasReport:
     middle = median([case.length_a for case in judged.values()] or [0])
     traits = {pk: _longer_side(case) if pairwise else case.length_a > middle for pk, case in judged.items()}
     long = {pk: trait for pk, trait in traits.items() if trait is not None and sample.truth[pk] != "tie"}
-    lean = trait_lean(Labelled(sample.truth[pk], verdicts(sample.votes[pk]), trait) for pk, trait in long.items())
+    lean = trait_lean(TraitCase(sample.truth[pk], verdicts(sample.votes[pk]), trait) for pk, trait in long.items())
 
     def errs_for_length(pk: int) -> bool:
         favoured = long[pk] if pairwise else "pass" if long[pk] else "fail"

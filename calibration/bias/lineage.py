@@ -12,7 +12,7 @@ from calibration.bias.report import (
     rate_figure,
 )
 from calibration.bias.sample import Sample, verdicts
-from calibration.stats.bias import Labelled, panel_worth, trait_lean
+from calibration.stats.bias import TraitCase, panel_worth, trait_lean
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
 from judgegov.base.policies.queries import current
@@ -99,7 +99,7 @@ def self_preference(sample: Sample) -> tuple[BiasFigure, list[BiasBreakdown], li
             traits[pk] = own[0]
         elif relations[pk] == OWN and not all(own):
             traits[pk] = "a" if own[0] else "b"
-    lean = trait_lean(Labelled(sample.truth[pk], verdicts(sample.votes[pk]), trait) for pk, trait in traits.items())
+    lean = trait_lean(TraitCase(sample.truth[pk], verdicts(sample.votes[pk]), trait) for pk, trait in traits.items())
     favoured = {pk: trait if pairwise else "pass" for pk, trait in traits.items() if trait}
     wrong = [pk for pk, side in favoured.items() if side != sample.truth[pk] and side in verdicts(sample.votes[pk])]
     note = (

@@ -11,9 +11,9 @@ urlpatterns = [
     page("judges/bias/rewrites/<int:pk>/check/", views.check, name="bias-check", post=MANAGE),
     page("judges/bias/<int:pk>/mark/", views.mark, name="bias-mark", post=MANAGE),
     endpoint("judges/<int:id>/bias-audits/", api.JudgeAudits, name="judge-bias", get=READ, post=MANAGE),
-    endpoint("bias-audits/<int:id>/", api.OneAudit, name="bias-audit", get=READ),
-    endpoint("bias-audits/<int:id>/repeats/", api.Repeats, name="bias-repeat", post=MANAGE),
+    endpoint("bias-audits/<int:id>/", api.BiasAuditView, name="bias-audit", get=READ),
+    endpoint("bias-audits/<int:id>/repeats/", api.RepeatAuditView, name="bias-repeat", post=MANAGE),
     endpoint("bias-audits/<int:id>/shortened/", api.Shortenings, name="bias-shortened", get=READ, post=MANAGE),
-    endpoint("shortened-answers/<int:id>/check/", api.Check, name="bias-check", post=MANAGE),
+    endpoint("shortened-answers/<int:id>/check/", api.ShorteningCheckView, name="bias-check", post=MANAGE),
     endpoint("bias-audits/<int:id>/marks/", api.Marks, name="bias-mark", post=MANAGE),
 ]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from calibration.evidence.timeline import KINDS, LONGEST, Entry, EventFilter, events_of, timeline
+from calibration.evidence.timeline import KINDS, LONGEST, EventFilter, TimelineEntry, events_of, timeline
 from calibration.evidence.views import pack_response
 from judgegov.base.api.views import ListView, WorkspaceView
 from judgegov.base.audit.models import Event
@@ -25,7 +25,7 @@ class Period(BaseModel):
 
 
 class Timeline(BaseModel):
-    entries: list[Entry] = Field(description=f"The newest {LONGEST:,}; ask with `until` for older ones.")
+    entries: list[TimelineEntry] = Field(description=f"The newest {LONGEST:,}; ask with `until` for older ones.")
 
 
 class AuditEvent(BaseModel):

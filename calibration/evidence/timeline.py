@@ -52,7 +52,7 @@ def closed(row: Block) -> tuple[Any, ...]:
 
 
 @dataclass(frozen=True)
-class Entry:
+class TimelineEntry:
     at: datetime
     kind: str
     title: str
@@ -63,7 +63,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Source:
+class TimelineSource:
     """`tell` gives a row's title, text and tone, then the name of its page and that page's arguments."""
 
     kind: str
@@ -123,34 +123,40 @@ def _policy(row: PolicyVersion) -> tuple[Any, ...]:
 
 
 SOURCES = (
-    Source("authority", Grant, _grant, at="issued_at", by=""),
-    Source("authority", Grant, _revocation, at="revoked_at", by=""),
-    Source(
+    TimelineSource("authority", Grant, _grant, at="issued_at", by=""),
+    TimelineSource("authority", Grant, _revocation, at="revoked_at", by=""),
+    TimelineSource(
         "authority", Suspension, lambda row: ("Auto-pass suspended", row.explanation, "bad", "governance"), judges=()
     ),
-    Source("authority", Suspension, lambda row: ("Auto-pass restarted", "", "good", "governance"), "lifted_at", (), ""),
-    Source(
+    TimelineSource(
+        "authority", Suspension, lambda row: ("Auto-pass restarted", "", "good", "governance"), "lifted_at", (), ""
+    ),
+    TimelineSource(
         "authority", RestartRequest, lambda row: (f"Restart requested for {row.judge}", row.cause, "warn", "governance")
     ),
-    Source("authority", Signature, _signature, judges=()),
-    Source("authority", Certificate, issued, at="issued_at", by=""),
-    Source("authority", Certificate, _added, at="added_at", by="added_by"),
-    Source("authority", Certificate, ended, at="ended_at", by=""),
-    Source("authority", Block, closed, by=""),
-    Source("cutover", Cutover, _cutover, judges=("judge", "previous")),
-    Source("calibration", Calibration, _calibration),
-    Source("audit", RegressionAudit, _audit, at="finished_at"),
-    Source("audit", FixedSet, _fixed_set, judges=()),
-    Source("recall", Recall, lambda row: (f"Decisions of {row.judge} recalled", row.reason, "warn", "recall", row.pk)),
-    Source(
+    TimelineSource("authority", Signature, _signature, judges=()),
+    TimelineSource("authority", Certificate, issued, at="issued_at", by=""),
+    TimelineSource("authority", Certificate, _added, at="added_at", by="added_by"),
+    TimelineSource("authority", Certificate, ended, at="ended_at", by=""),
+    TimelineSource("authority", Block, closed, by=""),
+    TimelineSource("cutover", Cutover, _cutover, judges=("judge", "previous")),
+    TimelineSource("calibration", Calibration, _calibration),
+    TimelineSource("audit", RegressionAudit, _audit, at="finished_at"),
+    TimelineSource("audit", FixedSet, _fixed_set, judges=()),
+    TimelineSource(
+        "recall", Recall, lambda row: (f"Decisions of {row.judge} recalled", row.reason, "warn", "recall", row.pk)
+    ),
+    TimelineSource(
         "recall",
         RecallRuling,
         lambda row: (str(row), row.reason, "warn", "recall", row.recall_id),
         judges=("recall__judge",),
     ),
-    Source("judge", Judge, lambda row: (f"Judge {row} added", row.model, "neutral", "judge", row.pk), judges=("pk",)),
-    Source("policy", PolicyVersion, _policy, judges=()),
-    Source(
+    TimelineSource(
+        "judge", Judge, lambda row: (f"Judge {row} added", row.model, "neutral", "judge", row.pk), judges=("pk",)
+    ),
+    TimelineSource("policy", PolicyVersion, _policy, judges=()),
+    TimelineSource(
         "policy",
         CriteriaVersion,
         lambda row: (f"Criteria version {row.number} published", "", "neutral", "criteria"),
@@ -175,9 +181,9 @@ def timeline(
     since: date | None = None,
     until: date | None = None,
     limit: int | None = None,
-) -> list[Entry]:
+) -> list[TimelineEntry]:
     """Newest first. For one judge it keeps what concerns the whole workspace, such as policies and suspensions."""
-    entries: list[Entry] = []
+    entries: list[TimelineEntry] = []
     for source in SOURCES:
         if kind in ("", source.kind):
             entries += _entries(source, workspace, judge, during(source.at, since, until), limit)
@@ -185,8 +191,8 @@ def timeline(
 
 
 def _entries(
-    source: Source, workspace: Workspace, judge: Judge | None, period: Q, limit: int | None
-) -> Iterator[Entry]:
+    source: TimelineSource, workspace: Workspace, judge: Judge | None, period: Q, limit: int | None
+) -> Iterator[TimelineEntry]:
     about = Q(*((field, judge.pk) for field in source.judges), _connector=Q.OR) if judge else Q()
     related = [name for name in (*source.judges, source.by) if name not in ("", "pk")]
     rows = source.model._default_manager.filter(about, period, workspace=workspace).select_related(*related)
@@ -197,7 +203,9 @@ def _entries(
             title, text, tone, page, *arguments = told
             by = getattr(row, source.by) if source.by else None
             path = reverse(page, args=[workspace.slug, *arguments])
-            yield Entry(getattr(row, source.at), source.kind, title, text, tone, by.username if by else "", path)
+            yield TimelineEntry(
+                getattr(row, source.at), source.kind, title, text, tone, by.username if by else "", path
+            )
 
 
 # Searching a workspace's audit events.

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from calibration.gold import candidates, versions
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion, Nomination
-from calibration.gold.versions import Draft, entries_from
+from calibration.gold.versions import NextVersion, entries_from
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
@@ -142,10 +142,10 @@ def freeze_imported(
 
 
 def _admit(
-    actor: Actor, gold_set: GoldSet, case_ids: Sequence[int], cause: str, sample: versions.Sample | None
+    actor: Actor, gold_set: GoldSet, case_ids: Sequence[int], cause: str, sample: versions.SampleFacts | None
 ) -> tuple[Admission, list[int]]:
     lock_cases(case_ids)
-    draft, result, left_out = Draft(gold_set), Admission(gold_set), []
+    draft, result, left_out = NextVersion(gold_set), Admission(gold_set), []
     if draft.gold_set.is_sealed:
         raise Conflict(f"The gold set “{gold_set}” is sealed, and takes no more cases. Start another.")
     for start in range(0, len(case_ids), BATCH):

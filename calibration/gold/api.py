@@ -127,7 +127,7 @@ class GoldSetPeriod(Body):
     dry_run: DryRun = False
 
 
-class Period(GoldSetView):
+class GoldRetentionView(GoldSetView):
     @extend_schema(tags=TAGS, request=GoldSetPeriod, responses=RetentionPreview)
     def put(self, request: Request, set_id: int) -> Response:
         """Keep the set's cases for a period of its own."""
@@ -210,7 +210,7 @@ class GoldLabels(Linked):
     results: list[labels.GoldLabel]
 
 
-class Cases(GoldSetView):
+class GoldCasesView(GoldSetView):
     @extend_schema(
         tags=TAGS,
         parameters=[VERSION, *(OpenApiParameter(name, str) for name in FILTERS), *PAGING],
@@ -232,7 +232,7 @@ class GoldDescription(Body):
     reason: Reason | None = None
 
 
-class OneCase(GoldSetView):
+class GoldCaseView(GoldSetView):
     @extend_schema(tags=TAGS, request=GoldDescription, responses=GoldVersionSummary)
     def patch(self, request: Request, set_id: int, name: str) -> Response:
         """Describe a case anew, in a new version."""
@@ -265,7 +265,7 @@ class GoldChanges(Linked):
     results: list[labels.GoldChange]
 
 
-class Changes(GoldSetView):
+class GoldChangesView(GoldSetView):
     @extend_schema(
         tags=TAGS,
         parameters=[VERSION, OpenApiParameter("since", int, description="Left out: the version before."), *PAGING],

@@ -24,17 +24,19 @@ class Candidate:
     refusal: str
 
 
-def sample_for(gold_set: GoldSet) -> versions.Sample:
+def sample_for(gold_set: GoldSet) -> versions.SampleFacts:
     """Thin all traffic to its lowest probability. A set is never thinned again: it stops where the rate fell."""
     routed = Routing.objects.filter(readable(timezone.now(), "case__"), workspace=gold_set.workspace_id)
     lowest = routed.aggregate(lowest=Min("audit_probability"))["lowest"] or 0.0
     settled = (gold_set.pk and gold_set.latest and gold_set.latest.probability) or 0.0
     if lowest >= settled:
-        return versions.Sample(lowest)
-    return versions.Sample(settled, routed.filter(audit_probability__lt=settled).aggregate(first=Min("case"))["first"])
+        return versions.SampleFacts(lowest)
+    return versions.SampleFacts(
+        settled, routed.filter(audit_probability__lt=settled).aggregate(first=Min("case"))["first"]
+    )
 
 
-def in_sample(sample: versions.Sample) -> Q:
+def in_sample(sample: versions.SampleFacts) -> Q:
     drawn = Q(routing__draw__lt=sample.probability, routing__audit_probability__gte=sample.probability)
     return drawn if sample.until is None else drawn & Q(pk__lt=sample.until)
 
@@ -52,14 +54,14 @@ def reviewed(gold_set: GoldSet) -> QuerySet[Case]:
     )
 
 
-def waiting(gold_set: GoldSet, sample: versions.Sample | None = None) -> QuerySet[Case]:
+def waiting(gold_set: GoldSet, sample: versions.SampleFacts | None = None) -> QuerySet[Case]:
     """A representative set takes only what was drawn at random, or imported for it."""
     if not gold_set.is_representative:
         return reviewed(gold_set)
     return reviewed(gold_set).filter(in_sample(sample or sample_for(gold_set)) | _nominated(gold_set))
 
 
-def inbox(gold_set: GoldSet, sample: versions.Sample | None = None) -> QuerySet[Case]:
+def inbox(gold_set: GoldSet, sample: versions.SampleFacts | None = None) -> QuerySet[Case]:
     """What waits, without erased cases: nothing can be done about those, and they would pile up."""
     return waiting(gold_set, sample).filter(erased_at=None)
 
@@ -68,7 +70,7 @@ def _nominated(gold_set: GoldSet) -> Q:
     return Q(Exists(Nomination.objects.filter(gold_set=gold_set.pk, case=OuterRef("pk"))))
 
 
-def unrated_in_sample(gold_set: GoldSet, sample: versions.Sample) -> int:
+def unrated_in_sample(gold_set: GoldSet, sample: versions.SampleFacts) -> int:
     """Drawn cases that people have yet to rate. Until they have, the set leans towards what the queue puts first."""
     reviews = Review.objects.filter(case=OuterRef("pk")).exclude(kind=Review.Kind.CHECK)
     cases = Case.objects.filter(in_sample(sample), workspace=gold_set.workspace_id)
@@ -81,7 +83,9 @@ def unrated_when_admitted(version: GoldVersion) -> int:
     last = admissions.exclude(probability=None).order_by("number").last()
     if last is None or not last.probability:
         return 0
-    drawn = Case.objects.filter(in_sample(versions.Sample(last.probability)), workspace=version.gold_set.workspace_id)
+    drawn = Case.objects.filter(
+        in_sample(versions.SampleFacts(last.probability)), workspace=version.gold_set.workspace_id
+    )
     reviews = Review.objects.filter(case=OuterRef("pk"), opened_at__lte=last.created_at).exclude(kind=Review.Kind.CHECK)
     unrated = drawn.filter(Exists(reviews), ~Exists(reviews.filter(closed_at__lte=last.created_at))).count()
     return unrated if unrated > versions.MOST_UNRATED * (unrated + version.size) else 0

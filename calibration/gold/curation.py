@@ -9,7 +9,7 @@ from django.db.models.functions import Coalesce, Least
 
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion
 from calibration.gold.queries import require_unsealed, version_of
-from calibration.gold.versions import Draft, apply_set_periods, successor_of
+from calibration.gold.versions import NextVersion, apply_set_periods, successor_of
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Conflict, NotFound, Refused
@@ -87,11 +87,11 @@ def remove(*, actor: Actor, gold_set: GoldSet, case: Case) -> GoldVersion:
     return draft.freeze(actor, GoldVersion.Cause.EDIT) or version_of(gold_set)
 
 
-def _open_label(actor: Actor, gold_set: GoldSet, case: Case) -> tuple[Draft, GoldCase]:
+def _open_label(actor: Actor, gold_set: GoldSet, case: Case) -> tuple[NextVersion, GoldCase]:
     require(actor, Ability.MANAGE, gold_set.workspace)
     lock_cases([case.pk])
     case.refresh_from_db()
-    draft = Draft(gold_set)
+    draft = NextVersion(gold_set)
     require_unsealed(draft.gold_set)
     label = gold_set.entries.filter(case=case, case__sealed=False, replacement=None, removed=False).first()
     if label is None:
@@ -114,13 +114,13 @@ def seal(*, actor: Actor, gold_set: GoldSet, attempts: int) -> None:
     if not 1 <= attempts <= MAX_ATTEMPTS:
         raise Refused(f"Declare between 1 and {MAX_ATTEMPTS} attempts.", field="attempts")
     lock_cases(gold_set.entries.values_list("case", flat=True))
-    if Draft(gold_set).gold_set.is_sealed:
+    if NextVersion(gold_set).gold_set.is_sealed:
         raise Conflict("This set is already sealed.")
     Case.objects.filter(pk__in=version_of(gold_set).cases.values("case")).update(sealed=True)
     _change(actor, gold_set, sealed_attempts=attempts, auto_admit=False)
 
 
-def preview_set_period(gold_set: GoldSet, days: int | None) -> retention.Preview:
+def preview_set_period(gold_set: GoldSet, days: int | None) -> retention.RetentionEffect:
     elsewhere = GoldCase.objects.filter(case=OuterRef("pk")).exclude(gold_set=gold_set).values("case")
     shortest = Subquery(elsewhere.annotate(days=Min("gold_set__retention_days")).values("days"))
     fallback = Value(current(gold_set.workspace, DataPolicy).retention_days)

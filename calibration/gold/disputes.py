@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from calibration.gold.models import Dispute, DisputeText, GoldCase, GoldVersion
-from calibration.gold.versions import Draft, entries_from, successor_of
+from calibration.gold.versions import NextVersion, entries_from, successor_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, Channel, people_who_can, require
 from judgegov.base.audit.actions import record
@@ -101,7 +101,7 @@ def _apply(case: Case, resolution: Resolution) -> str:
     outcome = Dispute.Outcome.UPHELD
     fresh = entries_from([(case, resolution)])[0]
     for label in standing_labels(case).select_related("gold_set"):
-        draft = Draft(label.gold_set)
+        draft = NextVersion(label.gold_set)
         if resolution.verdict is None:
             outcome = Dispute.Outcome.REMOVED
             draft.add([successor_of(label, removed=True)])

@@ -69,7 +69,7 @@ class DrawForm(forms.Form):
     share = forms.FloatField(label="Share of all cases so far (%)", min_value=0.01, max_value=100, initial=100)
 
 
-class PeriodForm(forms.Form):
+class GoldRetentionForm(forms.Form):
     days = days_field("Counted from each case's date, in place of the workspace's period. Empty: the workspace's.")
 
 

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from calibration.stats.gates import sealed_alpha
-from calibration.stats.promotion import Limits, NotWorse
+from calibration.stats.promotion import NotWorse, Thresholds
 from judgegov.base.policies.schema import Policy
 
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -39,8 +39,8 @@ class PromotionPolicy(Policy):
         description="A failed audit always blocks it.",
     )
 
-    def limits(self, purpose: str, sealed_attempts: int | None) -> Limits:
-        return Limits(
+    def limits(self, purpose: str, sealed_attempts: int | None) -> Thresholds:
+        return Thresholds(
             agreement=self.min_stress_agreement if purpose == "stress" else self.min_agreement,
             fpr=self.max_fpr,
             fnr=self.max_fnr,

@@ -15,12 +15,14 @@ urlpatterns = [
     page("gold/<int:set_id>/settings/", views.settings, name="gold-settings", get=MANAGE, post=MANAGE),
     endpoint("gold-sets/", api.Sets, name="gold-sets", get=READ, post=MANAGE),
     endpoint("gold-sets/<int:set_id>/", api.OneSet, name="gold-set", get=READ, patch=MANAGE),
-    endpoint("gold-sets/<int:set_id>/retention/", api.Period, name="gold-retention", put=ADMINISTER),
+    endpoint("gold-sets/<int:set_id>/retention/", api.GoldRetentionView, name="gold-retention", put=ADMINISTER),
     endpoint("gold-sets/<int:set_id>/inbox/", api.Inbox, name="gold-inbox", get=READ, post=MANAGE),
     endpoint("gold-sets/<int:set_id>/profile/", api.Profile, name="gold-profile", get=READ),
-    endpoint("gold-sets/<int:set_id>/cases/", api.Cases, name="gold-cases", get=READ),
-    endpoint("gold-sets/<int:set_id>/cases/<path:name>/", api.OneCase, name="gold-case", patch=MANAGE, delete=MANAGE),
+    endpoint("gold-sets/<int:set_id>/cases/", api.GoldCasesView, name="gold-cases", get=READ),
+    endpoint(
+        "gold-sets/<int:set_id>/cases/<path:name>/", api.GoldCaseView, name="gold-case", patch=MANAGE, delete=MANAGE
+    ),
     endpoint("gold-sets/<int:set_id>/versions/", api.Versions, name="gold-versions", get=READ),
-    endpoint("gold-sets/<int:set_id>/changes/", api.Changes, name="gold-changes", get=READ),
+    endpoint("gold-sets/<int:set_id>/changes/", api.GoldChangesView, name="gold-changes", get=READ),
     endpoint("gold-disputes/", api.Disputes, name="gold-disputes", get=READ, post=MEMBER),
 ]

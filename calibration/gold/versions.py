@@ -26,7 +26,7 @@ Entry = dict[str, Any]  # The label fields, `reason`, `evidence`, and optionally
 # Which cases may enter a gold set, and how they are described there.
 
 
-class Sample(NamedTuple):
+class SampleFacts(NamedTuple):
     """The traffic that a representative set stands for: cases before `until`, all drawn with one probability."""
 
     probability: float
@@ -80,7 +80,7 @@ def successor_of(gold_case: GoldCase, **changes: Any) -> Entry:
     return {**{name: getattr(gold_case, name) for name in LABEL_FIELDS}, **text, "replaces_id": gold_case.pk, **changes}
 
 
-class Draft:
+class NextVersion:
     """A set's next version, open until `freeze`. It holds the set's lock, so versions are written one at a time."""
 
     def __init__(self, gold_set: GoldSet) -> None:

@@ -158,7 +158,7 @@ def inbox(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
 
 def settings(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
     gold_set, preview = get_set(workspace, set_id), None
-    period = forms.PeriodForm(
+    period = forms.GoldRetentionForm(
         request.POST if "days" in request.POST else None, initial={"days": gold_set.retention_days}
     )
     sealing = forms.SealForm(request.POST if "attempts" in request.POST else None)

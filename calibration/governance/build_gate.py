@@ -8,7 +8,7 @@ from calibration.gold.queries import find_version
 from calibration.runs.queries import is_current, latest_calibration, required_versions
 from calibration.runs.wording import breaches
 from calibration.stats.gates import Result
-from calibration.stats.promotion import Decision
+from calibration.stats.promotion import GateDecision
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current_version
 from review.judges.models import Judge
@@ -49,7 +49,7 @@ def _problem(judge: Judge, name: str, version: GoldVersion | None, is_live: bool
     if not (same_limits if is_live else is_current(latest, latest.gold_version)):
         return f"The calibration of {judge} on {version} is out of date."
     if not is_live:
-        return "" if latest.outcome == Decision.PROMOTE else f"{judge} on {version}: {latest.summary['conclusion']}"
+        return "" if latest.outcome == GateDecision.PROMOTE else f"{judge} on {version}: {latest.summary['conclusion']}"
     if latest.gate.checks["thresholds"] == Result.PASS:
         return ""
     why = breaches(latest.gate.thresholds) or "The evidence is insufficient."

@@ -49,7 +49,7 @@ class RestartStep:
 
 
 @dataclass(frozen=True)
-class Part:
+class AuditPart:
     """One half of the audit. `result` is None until it has been checked."""
 
     result: Result | None = None
@@ -62,8 +62,8 @@ class RestartFacts:
     cause: str = ""
     judge_problem: str = ""
     # None where no audit that was begun after the cause is under way or has a result.
-    fixed_set: Part | None = None
-    blind_review: Part | None = None
+    fixed_set: AuditPart | None = None
+    blind_review: AuditPart | None = None
     outdated: str = ""
     signed_by: Mapping[str, str] = field(default_factory=dict)
     refusal: str = ""
@@ -94,7 +94,7 @@ def _cause(facts: RestartFacts) -> RestartStep:
     return RestartStep("cause", title, StepState.DONE, facts.cause)
 
 
-def _audit_half(key: str, title: str, part: Part | None, outdated: str, caused: bool) -> RestartStep:
+def _audit_half(key: str, title: str, part: AuditPart | None, outdated: str, caused: bool) -> RestartStep:
     if not caused:
         return RestartStep(key, title, StepState.LATER, "It counts only if it is begun after the cause is recorded.")
     if part is None:
@@ -236,18 +236,20 @@ class RestartStatus:
     def next_step(self) -> RestartStep | None:
         return next((step for step in self.steps if step.who), None)
 
-    def _fixed_set(self, audit: RegressionAudit) -> Part:
+    def _fixed_set(self, audit: RegressionAudit) -> AuditPart:
         if audit.fixed_set_checks or audit.finished_at:
             return _checked(audit.fixed_set_checks)
         if audit.judge.is_recorded:
-            return Part(text=f"Waiting for fresh judgments of the fixed set by {audit.judge}.", who="the pipeline")
-        return Part(text=f"{audit.judge} is being called on the fixed set.", who="the judge")
+            return AuditPart(text=f"Waiting for fresh judgments of the fixed set by {audit.judge}.", who="the pipeline")
+        return AuditPart(text=f"{audit.judge} is being called on the fixed set.", who="the judge")
 
-    def _blind_review(self, audit: RegressionAudit) -> Part:
+    def _blind_review(self, audit: RegressionAudit) -> AuditPart:
         if audit.blind_checks or audit.finished_at:
             return _checked(audit.blind_checks)
         waiting = audits.waiting_cases(audit).count()
-        return Part(text=f"{plural(waiting, 'case')} of {audit.blind_cases.count()} still to resolve.", who="reviewers")
+        return AuditPart(
+            text=f"{plural(waiting, 'case')} of {audit.blind_cases.count()} still to resolve.", who="reviewers"
+        )
 
     def _outdated(self, audit: RegressionAudit) -> str:
         """Why an audit that was clean no longer counts."""
@@ -271,9 +273,9 @@ class RestartStatus:
         return "A later run or audit breached a limit." if any(check.result == Result.FAIL for check in later) else ""
 
 
-def _checked(stored: list[dict]) -> Part:
+def _checked(stored: list[dict]) -> AuditPart:
     checks = [Check.from_json(fields) for fields in stored]
     result = combine(check.result for check in checks)
     telling = [check for check in checks if check.result == result]
     text = " ".join(f"{title_of(check)}: {describe(check)}" for check in telling)
-    return Part(result, text or "The audit ended before this half was checked.")
+    return AuditPart(result, text or "The audit ended before this half was checked.")

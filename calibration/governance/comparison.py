@@ -15,7 +15,7 @@ from calibration.runs.observing import votes_of
 from calibration.runs.queries import is_current, latest_calibration, required_versions
 from calibration.runs.wording import HEADLINES, conclusion, model_changed, plural
 from calibration.stats.gates import Result, combine
-from calibration.stats.promotion import DECISIONS, Decision
+from calibration.stats.promotion import DECISIONS, GateDecision
 from calibration.stats.scoring import Observation
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import any_of
@@ -44,7 +44,7 @@ class OnSet:
         return self.calibration.gate_by(route).result if self.calibration else Result.INSUFFICIENT
 
     @property
-    def decision(self) -> Decision:
+    def decision(self) -> GateDecision:
         return DECISIONS[self.result()]
 
     def reason(self, route: str = BETTER) -> str:
@@ -72,7 +72,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Traffic:
+class ShadowTraffic:
     """Recent cases that both judged, and those of them in the random blind sample."""
 
     candidate: list[Observation]
@@ -107,15 +107,15 @@ class Comparison:
             return OnSet(name, version, latest)
         return OnSet(name, version, None, outdated=latest is not None)
 
-    def decision(self, route: str = BETTER) -> Decision:
+    def decision(self, route: str = BETTER) -> GateDecision:
         return DECISIONS[combine(each.result(route) for each in self.sets)]
 
     def conclusion(self, route: str = BETTER) -> tuple[str, str]:
         """The reason comes from the set that speaks most against the candidate, missed failures first."""
         if model := other_model(self.judge):
-            return HEADLINES[Decision.INSUFFICIENT], model_changed(self.judge, model)
+            return HEADLINES[GateDecision.INSUFFICIENT], model_changed(self.judge, model)
         if not self.sets:
-            return HEADLINES[Decision.INSUFFICIENT], "There is no gold set to compare the judges on."
+            return HEADLINES[GateDecision.INSUFFICIENT], "There is no gold set to compare the judges on."
 
         def gravity(each: OnSet) -> tuple[bool, int]:
             misses = each.calibration and each.calibration.gate.no_more_missed_failures.result == Result.FAIL
@@ -124,12 +124,12 @@ class Comparison:
         worst = max(self.sets, key=gravity)
         decision = self.decision(route)
         where = f" (gold set {worst.name})" if len(self.sets) > 1 or not worst.calibration else ""
-        if decision == Decision.PROMOTE and where:
+        if decision == GateDecision.PROMOTE and where:
             return HEADLINES[decision], f"It passes every check on all {len(self.sets)} gold sets."
         return HEADLINES[decision] + where, worst.reason(route)
 
     @cached_property
-    def traffic(self) -> Traffic:
+    def traffic(self) -> ShadowTraffic:
         judged = Judgment.objects.filter(case=OuterRef("case"), judge=self.judge, run=None)
         recent = Routing.objects.filter(Exists(judged), readable(timezone.now(), "case__"), workspace=self.workspace)
         human = ("audit_review__resolution__verdict", "audit_review__resolution__failed_critical")
@@ -138,7 +138,7 @@ class Comparison:
         ours, theirs = (votes_of(judge, [row[0] for row in rows]) for judge in (self.judge, self.baseline))
         # Where sampling rates differ, only the cases under the lowest were drawn with one probability.
         lowest = min((row[3] for row in rows if row[3]), default=0)
-        traffic = Traffic([], [], set())
+        traffic = ShadowTraffic([], [], set())
         for case_id, impact, draw, _, verdict, failed_critical in rows:
             if case_id in ours and case_id in theirs:
                 major = bool(verdict and (failed_critical or impact == Impact.HIGH))
@@ -159,7 +159,7 @@ class Comparison:
         ]
         pairs = zip(self.traffic.candidate, self.traffic.baseline, strict=True)
         found += [Difference(ours, theirs, "traffic") for ours, theirs in pairs]
-        passes = Decision.PROMOTE in (self.decision(), self.decision(NOT_WORSE))
+        passes = GateDecision.PROMOTE in (self.decision(), self.decision(NOT_WORSE))
         found.sort(key=lambda each: (not each.is_new_major_miss, not (each.candidate.truth and each.candidate.missed)))
         by_case: dict[int, Difference] = {}
         for each in found:
@@ -188,7 +188,7 @@ class Comparison:
     def obstacles(self, route: str = BETTER) -> list[str]:
         """Everything that stands between the candidate and a cutover by this route."""
         obstacles = []
-        if self.decision(route) != Decision.PROMOTE:
+        if self.decision(route) != GateDecision.PROMOTE:
             obstacles.append(". ".join(self.conclusion(route)))
         if self.unreviewed_misses:
             obstacles.append(f"{plural(len(self.unreviewed_misses), 'new major miss')} must be reviewed first.")

@@ -14,7 +14,7 @@ from calibration.gold.queries import require_unsealed, usable_cases
 from calibration.governance.models import FixedRun, FixedSet, Reference
 from calibration.governance.policy import GovernancePolicy
 from calibration.runs.observing import votes_of
-from calibration.stats.scoring import Vote, verdict_changed
+from calibration.stats.scoring import JudgeAnswer, verdict_changed
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
@@ -75,20 +75,20 @@ def choose_fixed_set(*, actor: Actor, workspace: Workspace, source: GoldVersion 
     return fixed_set
 
 
-def reference_of(judge: Judge, fixed_set: FixedSet) -> dict[int, list[Vote]] | None:
+def reference_of(judge: Judge, fixed_set: FixedSet) -> dict[int, list[JudgeAnswer]] | None:
     reference = Reference.objects.filter(judge=judge, fixed_set=fixed_set).first()
     if reference is None:
         return None
-    return {int(case_id): [Vote(**vote) for vote in votes] for case_id, votes in reference.votes.items()}
+    return {int(case_id): [JudgeAnswer(**vote) for vote in votes] for case_id, votes in reference.votes.items()}
 
 
-def freeze_reference(judge: Judge, fixed_set: FixedSet, votes: dict[int, list[Vote]]) -> None:
+def freeze_reference(judge: Judge, fixed_set: FixedSet, votes: dict[int, list[JudgeAnswer]]) -> None:
     frozen = {case_id: [asdict(vote) for vote in of_case] for case_id, of_case in votes.items()}
     reference = Reference.objects.create(workspace=judge.workspace, judge=judge, fixed_set=fixed_set, votes=frozen)
     record(SYSTEM, "reference.frozen", judge.workspace, reference, judge=judge.pk, cases=len(votes))
 
 
-def is_a_basis(judge: Judge, votes: dict[int, list[Vote]], size: int) -> bool:
+def is_a_basis(judge: Judge, votes: dict[int, list[JudgeAnswer]], size: int) -> bool:
     """Whether these can be a reference or its repeat. A pipeline may not say that a call failed."""
     replies = [each for each in votes.values() if not judge.is_recorded or all(vote.verdict for vote in each)]
     return len(replies) >= max(REFERENCE_COVERAGE * size, 1)
@@ -153,5 +153,7 @@ def finish_run(run_id: int) -> FixedRun:
     return found
 
 
-def _flipped(case_ids: Iterable[int], reference: dict[int, list[Vote]], votes: dict[int, list[Vote]]) -> list[int]:
+def _flipped(
+    case_ids: Iterable[int], reference: dict[int, list[JudgeAnswer]], votes: dict[int, list[JudgeAnswer]]
+) -> list[int]:
     return sorted(case_id for case_id in case_ids if verdict_changed(reference[case_id], votes[case_id]))

@@ -17,7 +17,7 @@ class JudgeField(forms.ModelChoiceField):
         return f"{judge} ({judge.state.mode})"
 
 
-class WorkspaceForm(forms.Form):
+class JudgeChoiceForm(forms.Form):
     """Its judge fields offer the workspace's judges."""
 
     def __init__(self, workspace: Workspace, *args: Any, **kwargs: Any) -> None:
@@ -27,12 +27,12 @@ class WorkspaceForm(forms.Form):
                 field.queryset = judges_of(workspace)
 
 
-class PeriodForm(WorkspaceForm):
+class PeriodForm(JudgeChoiceForm):
     since = day("From")
     until = day("To")
 
 
-class ChooseJudge(WorkspaceForm):
+class ChooseJudge(JudgeChoiceForm):
     judge = JudgeField(empty_label=None)
 
 

@@ -136,22 +136,22 @@ def check_overturns(workspace: Workspace) -> None:
 # The moments that charts over time mark.
 
 
-class Mark(NamedTuple):
+class Milestone(NamedTuple):
     at: datetime
     kind: str
     label: str
 
 
-def marks(workspace: Workspace) -> list[Mark]:
+def marks(workspace: Workspace) -> list[Milestone]:
     """Cutovers, suspensions and restarts, oldest first."""
     found = [
-        Mark(at, "cutover", "Rollback" if kind == Cutover.Kind.ROLLBACK else "Cutover")
+        Milestone(at, "cutover", "Rollback" if kind == Cutover.Kind.ROLLBACK else "Cutover")
         for at, kind in Cutover.objects.filter(workspace=workspace).values_list("created_at", "kind")
     ]
     for began, lifted in Suspension.objects.filter(workspace=workspace).values_list("created_at", "lifted_at"):
-        found.append(Mark(began, "suspension", "Suspended"))
+        found.append(Milestone(began, "suspension", "Suspended"))
         if lifted:
-            found.append(Mark(lifted, "restart", "Restart"))
+            found.append(Milestone(lifted, "restart", "Restart"))
     return sorted(found)
 
 

@@ -27,9 +27,9 @@ from review.judges.models import Judge
 from review.judges.queries import grant_in_force
 from review.labels.models import Rating, Review
 from review.labels.reviews import cancel_reviews, unfinished_reviews
-from review.routing.actions import BATCH, findings, judge_ruling, put_to_people
-from review.routing.facts import current_bench, load_facts
-from review.routing.ledger import Ruling, record_decisions
+from review.routing.actions import BATCH, judge_ruling, put_to_people, routing_fields
+from review.routing.facts import current_lineup, load_facts
+from review.routing.ledger import NewDecision, record_decisions
 from review.routing.models import Decision, Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.rules import reasons_for
@@ -167,9 +167,9 @@ def _withdraw(made: Recall, case_ids: Sequence[int]) -> None:
     routings = list(Routing.objects.filter(any_of("case_id", standing)))
     # Where people have already confirmed the judge, their resolution takes the place of its decision.
     confirmed = _confirmations().filter(any_of("case_id", standing))
-    rulings: dict[int, Ruling | None] = dict.fromkeys(standing)
+    rulings: dict[int, NewDecision | None] = dict.fromkeys(standing)
     for case_id, verdict, resolution_id in confirmed.values_list("case_id", "resolution__verdict", "resolution_id"):
-        rulings[case_id] = Ruling(str(verdict), resolution_id)
+        rulings[case_id] = NewDecision(str(verdict), resolution_id)
     record_decisions(SYSTEM, routings, rulings, "recalled")
     pending = [case_id for case_id, ruling in rulings.items() if ruling is None]
     if made.rescorer:
@@ -192,7 +192,7 @@ def _rescore(made: Recall, rescorer: Judge, case_ids: Sequence[int]) -> None:
     lock_cases(case_ids)
     lock(Lock.AUTHORITY, workspace.pk, shared=True)
     rows = list(made.cases.filter(any_of("case_id", case_ids), stage=Stage.RESCORING))
-    bench, (policy, version) = current_bench(workspace), current_version(workspace, RoutingPolicy)
+    bench, (policy, version) = current_lineup(workspace), current_version(workspace, RoutingPolicy)
     panel = [each for each in bench.panel if each not in (rescorer, made.judge)]
     facts = load_facts(workspace, [row.case_id for row in rows], rescorer, panel, policy)
     routings = list(Routing.objects.filter(any_of("case_id", facts), decision=None))
@@ -205,7 +205,7 @@ def _rescore(made: Recall, rescorer: Judge, case_ids: Sequence[int]) -> None:
             for_people[routing.case_id] = reasons
         else:
             rulings[routing.case_id] = judge_ruling(case, bench)
-            Routing.objects.filter(pk=routing.pk).update(**findings(case, bench, []), policy_version=version)
+            Routing.objects.filter(pk=routing.pk).update(**routing_fields(case, bench, []), policy_version=version)
     record_decisions(SYSTEM, routings, rulings, "rescored")
     _release_reviews(list(rulings))
     put_to_people(workspace, for_people, Review.Kind.RECALL, reasons=for_people, last=made.is_automatic)
@@ -260,7 +260,7 @@ def _let_stand(actor: Actor, made: Recall, case_ids: Sequence[int]) -> list[int]
         raise Conflict(f"{made.judge} may not decide alone now, so its decisions can't stand. Have them decided again.")
     votes, rows = load_votes(case_ids, [made.judge_id]), made.cases.filter(any_of("case_id", case_ids))
     rulings = {
-        case_id: Ruling(outcome, judgment_id=judgment_id, grant_id=grant.pk)
+        case_id: NewDecision(outcome, judgment_id=judgment_id, grant_id=grant.pk)
         for case_id, outcome, judgment_id in rows.values_list("case_id", "before__outcome", "before__judgment")
         if stable_verdict(votes[case_id, made.judge_id]) == outcome
     }

@@ -15,7 +15,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused
 from review.calls.queries import lost_to_outage
 from review.cases.queries import lock_cases
-from review.cases.records import CaseRecord, JudgmentRecord, Problem, Row, parse_record
+from review.cases.records import CaseRecord, JudgmentRecord, Problem, RawRow, parse_record
 from review.imports.checking import problems_of
 from review.imports.options import MAX_PROBLEMS, BadRecords
 from review.judges.authority import note_served
@@ -23,7 +23,7 @@ from review.judges.judgments import assess, store_judgments
 from review.judges.models import Judge, Run
 
 
-def receive_run(*, actor: Actor, judge: Judge, rows: Iterable[Row | Problem]) -> FixedRun:
+def receive_run(*, actor: Actor, judge: Judge, rows: Iterable[RawRow | Problem]) -> FixedRun:
     """Only each record's `id` and this judge's `judgments` are read. Every case of the fixed set must be there."""
     require(actor, Ability.SEND_CASES, judge.workspace)
     if not judge.is_recorded:
@@ -50,7 +50,7 @@ def receive_run(*, actor: Actor, judge: Judge, rows: Iterable[Row | Problem]) ->
     return fixed_run
 
 
-def _read(judge: Judge, rows: Iterable[Row | Problem]) -> Iterator[CaseRecord | Problem]:
+def _read(judge: Judge, rows: Iterable[RawRow | Problem]) -> Iterator[CaseRecord | Problem]:
     workspace, table = judge.workspace, judge.criteria.table
     no_text = dict.fromkeys(["input", *(["answer_a", "answer_b"] if workspace.is_pairwise else ["answer"])], "-")
     for row in rows:
@@ -60,7 +60,7 @@ def _read(judge: Judge, rows: Iterable[Row | Problem]) -> Iterator[CaseRecord | 
         kept: Any = row.data
         if isinstance(kept, dict):
             kept = {**no_text, "id": kept.get("id"), "judgments": kept.get("judgments")}
-        case = parse_record(Row(row.location, kept))
+        case = parse_record(RawRow(row.location, kept))
         if isinstance(case, list):
             yield from case
             continue

@@ -17,7 +17,7 @@ from calibration.governance.recalls import advance_recalls
 from calibration.governance.restart import ask_for_restart_signatures
 from calibration.runs.consequences import disqualifying, lower
 from calibration.runs.models import Calibration
-from calibration.stats.promotion import Decision
+from calibration.stats.promotion import GateDecision
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.errors import Refused
@@ -100,7 +100,7 @@ def _audit_trigger(grant: Grant, policy: GovernancePolicy) -> RegressionAudit.Tr
 
 def _unaudited_candidates(workspace: Workspace, baseline: Judge) -> list[Judge]:
     """Judges that a calibration has found fit to promote, or that are proposed as not worse."""
-    fit = Calibration.objects.filter(workspace=workspace, baseline=baseline, summary__decision=Decision.PROMOTE)
+    fit = Calibration.objects.filter(workspace=workspace, baseline=baseline, summary__decision=GateDecision.PROMOTE)
     proposed = Proposal.objects.filter(workspace=workspace)
     candidates = judges_of(workspace).filter(Q(pk__in=fit.values("judge")) | Q(pk__in=proposed.values("judge")))
     audited = RegressionAudit.objects.filter(workspace=workspace).values("judge")

@@ -12,7 +12,7 @@ from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.observing import observe_gold
 from calibration.runs.queries import candidates_tried, latest_calibration, waiting_requests
 from calibration.runs.wording import summarise
-from calibration.stats.promotion import Limits, compare
+from calibration.stats.promotion import Thresholds, compare
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
@@ -94,7 +94,7 @@ def complete(request: CalibrationRequest, actor: Actor = SYSTEM) -> Calibration:
 
 
 def _store(actor: Actor, calibration: Calibration, request: CalibrationRequest) -> None:
-    workspace, limits = calibration.workspace, Limits(**calibration.limits)
+    workspace, limits = calibration.workspace, Thresholds(**calibration.limits)
     ours, theirs = calibration.observations(), calibration.observations("baseline")
     pairwise = workspace.is_pairwise
     partial = len(ours) < len(calibration.observed) or bool(calibration.checks.keys() & {"other_model", "unrated"})

@@ -7,7 +7,7 @@ from calibration.gold.models import GoldVersion
 from calibration.stats.gates import Check
 from calibration.stats.promotion import Gate
 from calibration.stats.rates import Rate, rate
-from calibration.stats.scoring import Figures, Observation, Vote, score
+from calibration.stats.scoring import Figures, JudgeAnswer, Observation, score
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import append_only
 from review.calls.models import Batch
@@ -56,7 +56,7 @@ class Calibration(models.Model):
             Observation(
                 row["case"],
                 row["truth"],
-                tuple(Vote(*vote) for vote in row[of]),
+                tuple(JudgeAnswer(*vote) for vote in row[of]),
                 row["major"],
                 tuple((dimension, value) for dimension, value in row["slices"]),
                 f"{of}_lost" in row,

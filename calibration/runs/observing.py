@@ -10,7 +10,7 @@ from calibration.gold.models import GoldCase, GoldVersion
 from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import usable_cases
 from calibration.runs.models import Calibration
-from calibration.stats.scoring import Vote
+from calibration.stats.scoring import JudgeAnswer
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import as_of_version
@@ -19,7 +19,7 @@ from review.judges.models import Judge, Judgment
 from review.judges.queries import live_judge
 
 
-def votes_of(judge: Judge, case_ids: Iterable[int], run_id: int | None = None) -> dict[int, list[Vote]]:
+def votes_of(judge: Judge, case_ids: Iterable[int], run_id: int | None = None) -> dict[int, list[JudgeAnswer]]:
     """The votes that are evidence, by case, with their scores."""
     criteria, heard = judge.criteria.table.by_key, heard_votes(judge, case_ids, run_id)
     scored = Judgment.objects.filter(any_of("case_id", heard), judge=judge, run=run_id)
@@ -32,7 +32,7 @@ def votes_of(judge: Judge, case_ids: Iterable[int], run_id: int | None = None) -
         for pk, scores_a, scores_b in scored.values_list("id", "scores_a", "scores_b")
     }
     return {
-        case_id: [Vote(vote.verdict, vote.order, vote.repeat, scores[vote.id]) for vote in votes]
+        case_id: [JudgeAnswer(vote.verdict, vote.order, vote.repeat, scores[vote.id]) for vote in votes]
         for case_id, votes in heard.items()
     }
 
@@ -98,5 +98,5 @@ def _slices(entry: GoldCase) -> list[list[str]]:
     return [[dimension, value] for dimension, held in values.items() for value in held if value]
 
 
-def _verdicts(votes: Mapping[int, list[Vote]], case_id: int) -> list[list[Any]]:
+def _verdicts(votes: Mapping[int, list[JudgeAnswer]], case_id: int) -> list[list[Any]]:
     return [[vote.verdict, vote.order, vote.repeat] for vote in votes.get(case_id, ())]

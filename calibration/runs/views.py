@@ -12,7 +12,7 @@ from calibration.runs.display import OUTCOMES, Display
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.queries import calibrations_of, candidates_tried, waiting_requests
 from calibration.runs.wording import TITLES, conclusion, model_changed, outages
-from calibration.stats.promotion import Decision
+from calibration.stats.promotion import GateDecision
 from calibration.stats.scoring import CASES_BEHIND, Observation
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import NotFound
@@ -37,7 +37,7 @@ class CalibrateForm(forms.Form):
         self.fields["judge"].choices, self.fields["gold"].choices = self.judges, self.sets  # type: ignore[attr-defined]
 
 
-class CaseFilter(forms.Form):
+class ScoredCaseFilter(forms.Form):
     figure = forms.ChoiceField(choices=[(name, name) for name in CASES_BEHIND], required=False)
     of = forms.ChoiceField(choices=[("judge", "judge"), ("baseline", "baseline")], required=False)
     truth = forms.ChoiceField(choices=OUTCOMES, required=False)
@@ -90,7 +90,9 @@ def calibration_request(request: Request, workspace: Workspace, pk: int) -> Http
 def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     found = get_object_or_404(calibrations_of(workspace), pk=pk)
     version = found.gold_version
-    model = other_model(found.judge) if found.outcome == Decision.PROMOTE and found.judge.state.mode != "live" else ""
+    model = (
+        other_model(found.judge) if found.outcome == GateDecision.PROMOTE and found.judge.state.mode != "live" else ""
+    )
     context = {
         "calibration": found,
         "display": Display(found),
@@ -108,7 +110,7 @@ def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse
 def calibration_cases(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     found: Calibration = get_object_or_404(calibrations_of(workspace), pk=pk)
     require_unsealed(found.gold_version.gold_set)
-    asked = CaseFilter(request.GET)
+    asked = ScoredCaseFilter(request.GET)
     if not asked.is_valid():
         raise NotFound("This calibration has no such figure.")
     of, apart = asked.cleaned_data["of"] or "judge", asked.cleaned_data["apart"]

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from calibration.runs.models import Calibration
 from calibration.stats.gates import Check, Result
-from calibration.stats.promotion import Decision, Gate, labels_to_settle
+from calibration.stats.promotion import Gate, GateDecision, labels_to_settle
 from calibration.stats.scoring import Figures, score
 from review.judges.models import Judge
 
@@ -38,9 +38,9 @@ OPEN_QUESTIONS = {
 }
 FLOORS = ("agreement", "blind_agreement")
 HEADLINES = {
-    Decision.PROMOTE: "Fit to promote",
-    Decision.REJECT: "Stays in shadow",
-    Decision.INSUFFICIENT: "Not enough evidence yet",
+    GateDecision.PROMOTE: "Fit to promote",
+    GateDecision.REJECT: "Stays in shadow",
+    GateDecision.INSUFFICIENT: "Not enough evidence yet",
     Result.PASS: "Meets the thresholds",
     Result.FAIL: "Misses the thresholds",
 }
@@ -98,12 +98,12 @@ def conclusion(calibration: Calibration, gate: Gate | None = None) -> tuple[str,
             return HEADLINES[result], "Every bound clears its limit."
         return HEADLINES[result], breaches(gate.thresholds) or _still_open(calibration, list(gate.thresholds))
     checks = [gate.no_more_missed_failures, gate.beats_baseline, *gate.thresholds]
-    if gate.decision == Decision.INSUFFICIENT:
+    if gate.decision == GateDecision.INSUFFICIENT:
         return HEADLINES[gate.decision], _still_open(calibration, checks)
     wins = gate.beats_baseline
     if gate.no_more_missed_failures.result == Result.FAIL:
         reason = _more_misses(calibration)
-    elif gate.decision == Decision.REJECT:
+    elif gate.decision == GateDecision.REJECT:
         reason = breaches(gate.thresholds) or f"It does no better than {calibration.baseline}. {describe(wins)}"
     elif wins.name == "not_worse":
         reason = f"It is not worse than {calibration.baseline}, misses no more failures, and meets the thresholds."
@@ -208,7 +208,9 @@ class CalibrationSummary(GoldFigures):
     bounds: list[Check] = Field(description="Every check, with its one-sided bound or p-value.")
     baseline_figures: GoldFigures | None
     low_consensus: GoldFigures | None = Field(description="Cases in low-consensus slices, which no check uses.")
-    decision: Decision | None = Field(None, description="This and the next three only for a judge that is not live.")
+    decision: GateDecision | None = Field(
+        None, description="This and the next three only for a judge that is not live."
+    )
     checks: dict[str, Result] | None = None
     more_labels: int | None = None
     attempt: int | None = None
@@ -248,7 +250,7 @@ def summarise(calibration: Calibration) -> dict[str, Any]:
         "low_consensus": plain(score(apart, pairwise=calibration.workspace.is_pairwise)) if apart else None,
     }
     if calibration.is_candidate:
-        wanted = gate.more_labels if gate.decision == Decision.INSUFFICIENT else None
+        wanted = gate.more_labels if gate.decision == GateDecision.INSUFFICIENT else None
         summary |= {"decision": gate.decision, "checks": gate.checks, "more_labels": wanted}
         summary["attempt"] = calibration.attempt
     return summary

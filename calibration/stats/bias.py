@@ -6,7 +6,7 @@ from itertools import combinations, product
 from statistics import correlation, fmean
 from typing import Literal, NamedTuple
 
-from calibration.stats.effects import Effect, Observation, group_gap, mean_effect
+from calibration.stats.effects import Effect, GroupedValue, group_gap, mean_effect
 from calibration.stats.rates import Rate, rate
 
 Finding = Literal["biased", "clear", "insufficient_evidence"]
@@ -19,7 +19,7 @@ CLEAR_WITHIN = 0.10
 BothOrders = tuple[Sequence[str | None], Sequence[str | None]]
 
 
-class Labelled(NamedTuple):
+class TraitCase(NamedTuple):
     """A case with people's verdict, the judge's verdict from each call, and where the trait under test lies.
 
     In a pair `trait` names the one answer that has it, "a" or "b". For a single answer it says whether it has it.
@@ -59,7 +59,7 @@ def favour(verdicts: Sequence[str], side: str) -> float:
     return fmean(0.5 if verdict == "tie" else verdict == side for verdict in verdicts)
 
 
-def trait_lean(cases: Iterable[Labelled]) -> Effect:
+def trait_lean(cases: Iterable[TraitCase]) -> Effect:
     """How far the judge's errors lean towards the trait. Positive favours it.
 
     Comparing the judge's plain preference with people's would accuse any noisy judge, since noise pulls a share
@@ -71,9 +71,9 @@ def trait_lean(cases: Iterable[Labelled]) -> Effect:
         if not verdicts or truth == "tie":
             continue
         if isinstance(trait, bool):
-            observations.append(Observation(trait, favour(verdicts, "pass"), stratum=truth))
+            observations.append(GroupedValue(trait, favour(verdicts, "pass"), stratum=truth))
         else:
-            observations.append(Observation(trait != truth, 1 - favour(verdicts, truth)))
+            observations.append(GroupedValue(trait != truth, 1 - favour(verdicts, truth)))
     return group_gap(observations)
 
 

@@ -25,7 +25,7 @@ class Effect:
         return asdict(self)
 
 
-class Observation(NamedTuple):
+class GroupedValue(NamedTuple):
     """One case's outcome, from 0 to 1. Cases are compared only with others of their stratum."""
 
     in_group: bool
@@ -45,7 +45,7 @@ def mean_effect(values: Sequence[float]) -> Effect:
     return Effect(n, mean, mean - half_width, mean + half_width, mean + float(stdtrit(n - 1, 0.95)) * error)
 
 
-def group_gap(observations: Iterable[Observation]) -> Effect:
+def group_gap(observations: Iterable[GroupedValue]) -> Effect:
     """The group's mean outcome minus the others', pooled over strata with Mantel-Haenszel weights.
 
     The variance adds one success and one failure to each side (Agresti-Caffo), so a small or unanimous side

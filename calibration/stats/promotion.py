@@ -7,20 +7,24 @@ from enum import StrEnum
 
 from calibration.stats import gates
 from calibration.stats.gates import Check, Result
-from calibration.stats.scoring import Observation, Vote, discordance
+from calibration.stats.scoring import JudgeAnswer, Observation, discordance
 
 
-class Decision(StrEnum):
+class GateDecision(StrEnum):
     PROMOTE = "promote"
     REJECT = "reject"
     INSUFFICIENT = "insufficient_evidence"
 
 
-DECISIONS = {Result.PASS: Decision.PROMOTE, Result.FAIL: Decision.REJECT, Result.INSUFFICIENT: Decision.INSUFFICIENT}
+DECISIONS = {
+    Result.PASS: GateDecision.PROMOTE,
+    Result.FAIL: GateDecision.REJECT,
+    Result.INSUFFICIENT: GateDecision.INSUFFICIENT,
+}
 
 
 @dataclass(frozen=True)
-class Limits:
+class Thresholds:
     agreement: float = 0.80
     fpr: float = 0.10
     fnr: float = 0.30
@@ -56,7 +60,7 @@ class Gate:
         return gates.combine(self.checks.values())
 
     @property
-    def decision(self) -> Decision:
+    def decision(self) -> GateDecision:
         return DECISIONS[self.result]
 
     @property
@@ -71,7 +75,7 @@ def labels_to_settle(checks: Iterable[Check]) -> int | None:
 
 
 def check_thresholds(
-    observations: Sequence[Observation], limits: Limits, *, pairwise: bool, partial: bool = False
+    observations: Sequence[Observation], limits: Thresholds, *, pairwise: bool, partial: bool = False
 ) -> tuple[Check, ...]:
     """Unlike the displayed rates, these count a case without a verdict as an error.
 
@@ -109,7 +113,7 @@ def _in_labels(check: Check, size: int) -> Check:
 def compare(
     candidate: Sequence[Observation],
     baseline: Sequence[Observation],
-    limits: Limits,
+    limits: Thresholds,
     *,
     pairwise: bool,
     partial: bool = False,
@@ -138,9 +142,9 @@ def compare(
 def _supposing(side: Sequence[Observation], right: bool) -> list[Observation]:
     """As if every lost case had been judged rightly, or every one wrongly."""
 
-    def votes(truth: str) -> tuple[Vote, ...]:
+    def votes(truth: str) -> tuple[JudgeAnswer, ...]:
         verdict = truth if right else {"pass": "fail", "fail": "pass", "a": "b"}.get(truth, "a")
-        return Vote(verdict, "ab"), Vote(verdict, "ba")
+        return JudgeAnswer(verdict, "ab"), JudgeAnswer(verdict, "ba")
 
     return [replace(seen, votes=votes(seen.truth)) if seen.lost else seen for seen in side]
 
@@ -153,7 +157,7 @@ def _unshaken(check: Check, best: Check, worst: Check) -> Check:
 def _gate(
     candidate: Sequence[Observation],
     baseline: Sequence[Observation],
-    limits: Limits,
+    limits: Thresholds,
     *,
     pairwise: bool,
     partial: bool,
@@ -173,13 +177,13 @@ def _gate(
     return Gate(thresholds, wins, misses)
 
 
-def _beats(candidate: Sequence[Observation], baseline: Sequence[Observation], limits: Limits) -> Check:
+def _beats(candidate: Sequence[Observation], baseline: Sequence[Observation], limits: Thresholds) -> Check:
     b, c, n = _paired_errors(candidate, baseline)
     return _in_labels(gates.beats("beats_baseline", b, c, n, alpha=limits.alpha), len(candidate))
 
 
 def _not_worse(
-    candidate: Sequence[Observation], baseline: Sequence[Observation], limits: Limits, route: NotWorse
+    candidate: Sequence[Observation], baseline: Sequence[Observation], limits: Thresholds, route: NotWorse
 ) -> Check:
     size = len(candidate)
     if route.figure == "fnr":
@@ -196,7 +200,7 @@ def _paired_errors(candidate: Sequence[Observation], baseline: Sequence[Observat
 
 
 def _no_more_missed_failures(
-    candidate: Sequence[Observation], baseline: Sequence[Observation], limits: Limits
+    candidate: Sequence[Observation], baseline: Sequence[Observation], limits: Thresholds
 ) -> Check:
     b, c, n = discordance(candidate, baseline, lambda seen: seen.missed).counts
     major_b, major_c, _ = discordance(candidate, baseline, lambda seen: seen.missed_major).counts

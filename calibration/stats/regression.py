@@ -7,10 +7,10 @@ from calibration.stats import gates
 from calibration.stats.bias import position_effect
 from calibration.stats.effects import mean_effect
 from calibration.stats.gates import Check, Result
-from calibration.stats.scoring import Observation, Vote, score_changes, verdict_changed
+from calibration.stats.scoring import JudgeAnswer, Observation, score_changes, verdict_changed
 
 # One run of a judge over the fixed set: its votes by case.
-Run = Mapping[int, Sequence[Vote]]
+Run = Mapping[int, Sequence[JudgeAnswer]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def check_position(run: Run, limits: AuditLimits) -> Check:
     return check if reversals.n == len(run) else gates.withhold_pass(check)
 
 
-def _verdicts(votes: Sequence[Vote], order: str) -> list[str | None]:
+def _verdicts(votes: Sequence[JudgeAnswer], order: str) -> list[str | None]:
     return [vote.verdict for vote in sorted(votes, key=lambda vote: vote.repeat) if vote.order == order]
 
 

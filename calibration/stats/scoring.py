@@ -14,7 +14,7 @@ NO_VERDICT = "none"
 
 
 @dataclass(frozen=True)
-class Vote:
+class JudgeAnswer:
     """One judgment. Scores are shares of their scale; a pair's are keyed by side and criterion, as `a:grounding`."""
 
     verdict: str | None
@@ -29,7 +29,7 @@ class Observation:
 
     case: int
     truth: str
-    votes: tuple[Vote, ...]
+    votes: tuple[JudgeAnswer, ...]
     major: bool = False
     slices: tuple[tuple[str, str], ...] = ()
     lost: bool = False
@@ -193,16 +193,16 @@ def discordance(
     return Discordance(sorted(ours - theirs), sorted(theirs - ours), len(candidate))
 
 
-def verdict_changed(reference: Sequence[Vote], current: Sequence[Vote]) -> bool:
+def verdict_changed(reference: Sequence[JudgeAnswer], current: Sequence[JudgeAnswer]) -> bool:
     """Whether the first vote in any order of the reference differs. Repeats are ignored: runs differ in them."""
 
-    def first_votes(votes: Sequence[Vote]) -> dict[str, str | None]:
+    def first_votes(votes: Sequence[JudgeAnswer]) -> dict[str, str | None]:
         return {vote.order: vote.verdict for vote in sorted(votes, key=lambda vote: -vote.repeat)}
 
     return not first_votes(reference).items() <= first_votes(current).items()
 
 
-def score_changes(pairs: Iterable[tuple[Sequence[Vote], Sequence[Vote]]]) -> dict[str, list[float]]:
+def score_changes(pairs: Iterable[tuple[Sequence[JudgeAnswer], Sequence[JudgeAnswer]]]) -> dict[str, list[float]]:
     """For each criterion, each case's absolute change of score from its (reference, current) votes.
 
     A score that the reference has and the current run lacks counts as the whole scale.
@@ -218,6 +218,6 @@ def score_changes(pairs: Iterable[tuple[Sequence[Vote], Sequence[Vote]]]) -> dic
     return dict(changes)
 
 
-def _mean_scores(votes: Sequence[Vote]) -> dict[str, float]:
+def _mean_scores(votes: Sequence[JudgeAnswer]) -> dict[str, float]:
     keys = {key for vote in votes for key in vote.scores}
     return {key: fmean(vote.scores[key] for vote in votes if key in vote.scores) for key in sorted(keys)}

@@ -159,7 +159,7 @@ class PlanPreview(WorkspaceView):
         return _answer(plan(self.workspace, parse(request, AuditBudget)))
 
 
-class Plan(WorkspaceView):
+class AuditPlanView(WorkspaceView):
     @extend_schema(tags=TAGS, request=AuditBudget, responses=AuditPlanResult)
     def post(self, request: Request) -> Response:
         """Put the plan for this budget in force, in place of the routing policy's audit rates."""

@@ -21,7 +21,7 @@ from judgegov.base.audit.models import Event
 from judgegov.base.policies.models import PolicyVersion
 from review.judges.models import Suspension
 from review.labels.models import UNFINISHED
-from review.routing.facts import Bench, current_bench
+from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy, rules_digest
 from review.routing.slices import DIMENSIONS, Traits
@@ -48,7 +48,7 @@ Within = Callable[[Traits], bool]
 @dataclass(frozen=True)
 class Basis:
     workspace: Workspace
-    bench: Bench
+    bench: Lineup
     policy: RoutingPolicy
     rules: str
     first_version: int
@@ -68,7 +68,7 @@ class Basis:
 
 
 def current_basis(workspace: Workspace) -> Basis:
-    bench = current_bench(workspace)
+    bench = current_lineup(workspace)
     panel = [judge.pk for judge in bench.panel]
     stored = PolicyVersion.objects.filter(workspace=workspace, area=RoutingPolicy.area).order_by("-version")
     versions = [(row.version, RoutingPolicy.model_validate(row.values)) for row in stored]
@@ -84,7 +84,7 @@ def current_basis(workspace: Workspace) -> Basis:
     return Basis(workspace, bench, policy, rules, first_version, since, bool(suspension and not suspension.lifted_at))
 
 
-class Cell(NamedTuple):
+class TrafficCell(NamedTuple):
     """Cases that no slice tells apart, routed under one policy with one audit probability."""
 
     traits: Traits
@@ -114,7 +114,7 @@ class Audit(NamedTuple):
 @dataclass(frozen=True)
 class Evidence:
     basis: Basis
-    cells: Sequence[Cell]
+    cells: Sequence[TrafficCell]
     audits: Sequence[Audit]
     recent_weeks: float
     failures: Sequence[Audit] = ()
@@ -158,7 +158,7 @@ class Evidence:
         return count(_thinned(self.failures, [cell for cell in self.cells if within(cell.traits)]))
 
 
-def _thinned(audits: Iterable[Audit], cells: Sequence[Cell]) -> list[Audit]:
+def _thinned(audits: Iterable[Audit], cells: Sequence[TrafficCell]) -> list[Audit]:
     members = {cell.traits for cell in cells}
     rates: dict[int, set[float]] = defaultdict(set)
     for cell in cells:
@@ -214,7 +214,7 @@ def load_evidence(basis: Basis) -> Evidence:
         )
     )
     rows = list(groups)
-    cells = [Cell(traits(row[: len(_TRAIT_COLUMNS)]), *row[len(_TRAIT_COLUMNS) : -1]) for row in rows]
+    cells = [TrafficCell(traits(row[: len(_TRAIT_COLUMNS)]), *row[len(_TRAIT_COLUMNS) : -1]) for row in rows]
     span = now - min((row[-1] for row in rows), default=now)
     return Evidence(basis, cells, audits, min(max(span, WEEK), RECENT) / WEEK, failures)
 

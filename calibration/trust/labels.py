@@ -43,7 +43,7 @@ def with_labels(workspace: Workspace) -> QuerySet[Any]:
 # Labelled cases to replay a policy over, each weighted by how many it stands for.
 
 
-class Labelled(NamedTuple):
+class LabelledCase(NamedTuple):
     verdict: str
     weight: float
 
@@ -51,7 +51,7 @@ class Labelled(NamedTuple):
 @dataclass(frozen=True)
 class History:
     source: str
-    cases: dict[int, Labelled]
+    cases: dict[int, LabelledCase]
     unrepresented: int = 0
     """Cases of a kind that has no label at all."""
 
@@ -67,7 +67,7 @@ def traffic_history(workspace: Workspace) -> History:
     for stratum, probability, cases in routings.values_list("stratum", "audit_probability").annotate(Count("pk")):
         sizes[_key(stratum, probability)] += cases
     labelled = Counter(_key(*row[2:]) for row in rows)
-    weighted = {case: Labelled(verdict, sizes[_key(*own)] / labelled[_key(*own)]) for case, verdict, *own in rows}
+    weighted = {case: LabelledCase(verdict, sizes[_key(*own)] / labelled[_key(*own)]) for case, verdict, *own in rows}
     return History("traffic", weighted, sum(size for key, size in sizes.items() if key not in labelled))
 
 
@@ -80,4 +80,4 @@ def gold_history(workspace: Workspace, name: str) -> History:
     require_unsealed(version.gold_set)
     rows = usable_cases(version).order_by("-case").values_list("case", "verdict")[:MOST_CASES]
     source = f"{version.gold_set.purpose} set {version}"
-    return History(source, {case: Labelled(verdict, 1.0) for case, verdict in rows})
+    return History(source, {case: LabelledCase(verdict, 1.0) for case, verdict in rows})

@@ -20,7 +20,7 @@ from review.judges.judgments import stable_verdict
 from review.judges.models import Judge
 from review.judges.queries import find_judge
 from review.queue.capacity import recent_pace
-from review.routing.facts import current_bench, load_facts
+from review.routing.facts import current_lineup, load_facts
 from review.routing.policy import RoutingPolicy
 from review.routing.rules import Facts, audit_probability, reasons_for
 
@@ -95,7 +95,7 @@ class ReplayResult(BaseModel):
 
 
 def replay(workspace: Workspace, request: ReplayRequest) -> ReplayResult:
-    bench, now = current_bench(workspace), current(workspace, RoutingPolicy)
+    bench, now = current_lineup(workspace), current(workspace, RoutingPolicy)
     judge = find_judge(workspace, request.judge) if request.judge else bench.judge
     if judge is None:
         raise Refused("There is no live judge. Name the judge to replay.", field="judge")

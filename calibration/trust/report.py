@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from calibration.trust.marks import Mark, StressResult
 from calibration.trust.statement import NextStep, TrustStatement, authority_of, next_steps, statement
-from calibration.trust.summary import Figures
+from calibration.trust.summary import TrustFigures
 from calibration.trust.trends import PassRates, Trends
 from calibration.trust.trust_map import TrustMap
 from judgegov.base.access.models import Workspace
@@ -31,7 +31,7 @@ class TrustReport(BaseModel):
     stress: list[StressResult]
 
 
-def report(workspace: Workspace, figures: Figures) -> TrustReport:
+def report(workspace: Workspace, figures: TrustFigures) -> TrustReport:
     authority = authority_of(workspace)
     raw, true = figures.pass_rates.overall.judge, figures.pass_rates.overall.true
     bounds = {"judge_pass_rate": (raw.low, raw.high), "true_pass_rate": (true.low, true.high)}

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from calibration.governance.attention import LAPSE_WARNING, attention
 from calibration.trust.certificates import WARNING
-from calibration.trust.summary import LONGEST_AGE, Figures
+from calibration.trust.summary import LONGEST_AGE, TrustFigures
 from calibration.trust.trust_map import MappedSlice, Rejections, TrustMap
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui.templatetags.ui import percent
@@ -21,7 +21,7 @@ Tone = Literal["good", "warn", "bad", "info"]
 
 
 @dataclass(frozen=True)
-class Authority:
+class AuthorityFacts:
     """Read on every request, never stored: a page must not say "trusted" a moment after a suspension."""
 
     judge: Judge | None
@@ -46,9 +46,9 @@ class NextStep(BaseModel):
     path: str = Field(description="The page for it, relative to the workspace's pages.")
 
 
-def authority_of(workspace: Workspace) -> Authority:
+def authority_of(workspace: Workspace) -> AuthorityFacts:
     grant = grant_in_force(workspace)
-    return Authority(grant.judge if grant else live_judge(workspace), grant, open_suspension(workspace))
+    return AuthorityFacts(grant.judge if grant else live_judge(workspace), grant, open_suspension(workspace))
 
 
 def names(slices: Sequence[MappedSlice], most: int = 3) -> str:
@@ -58,7 +58,7 @@ def names(slices: Sequence[MappedSlice], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def statement(figures: Figures, authority: Authority) -> TrustStatement:
+def statement(figures: TrustFigures, authority: AuthorityFacts) -> TrustStatement:
     def say(tone: Tone, headline: str, *sentences: str) -> TrustStatement:
         return TrustStatement(tone=tone, headline=headline, detail="\n".join(filter(None, sentences)))
 
@@ -156,7 +156,7 @@ def _observed(trust: TrustMap) -> str:
     return f"blind audits overturned {errors.count:,} of {errors.n:,}, so overall {interval} may be wrong."
 
 
-def next_steps(workspace: Workspace, figures: Figures, authority: Authority) -> list[NextStep]:
+def next_steps(workspace: Workspace, figures: TrustFigures, authority: AuthorityFacts) -> list[NextStep]:
     """The most pressing first."""
     steps = [*_about_authority(authority, figures)]
     if (authority.grant or figures.earns_by_audits) and not authority.suspension:
@@ -176,7 +176,7 @@ def next_steps(workspace: Workspace, figures: Figures, authority: Authority) -> 
 _Step = tuple[Tone, str, str, str]
 
 
-def _about_authority(authority: Authority, figures: Figures) -> Iterator[_Step]:
+def _about_authority(authority: AuthorityFacts, figures: TrustFigures) -> Iterator[_Step]:
     grant = authority.grant
     if authority.suspension:  # Governance knows who is next.
         return
@@ -200,7 +200,7 @@ def _about_authority(authority: Authority, figures: Figures) -> Iterator[_Step]:
             yield "warn", "The judge is not yet calibrated against a gold set.", "Calibrate it", path
 
 
-def _about_work(figures: Figures) -> Iterator[_Step]:
+def _about_work(figures: TrustFigures) -> Iterator[_Step]:
     backlog = figures.backlog
     if timezone.now() - figures.as_of > 4 * LONGEST_AGE:
         text = "These figures are old, so no new audit is being acted on. Is the worker running?"
@@ -216,7 +216,7 @@ def _about_work(figures: Figures) -> Iterator[_Step]:
         yield "warn" if backlog.overdue else "info", text, "Open the queue", "queue/"
 
 
-def _about_slices(figures: Figures) -> Iterator[_Step]:
+def _about_slices(figures: TrustFigures) -> Iterator[_Step]:
     trust = figures.map
     for each in trust.in_state("certified"):
         page = f"trust/certificates/{each.certificate}/"

@@ -44,7 +44,7 @@ class Backlog(BaseModel):
     adjudication: int
 
 
-class Figures(BaseModel):
+class TrustFigures(BaseModel):
     as_of: datetime
     judge_id: int | None
     grant_id: int | None
@@ -59,11 +59,11 @@ class Figures(BaseModel):
     backlog: Backlog
 
 
-def figures_of(workspace: Workspace) -> Figures:
+def figures_of(workspace: Workspace) -> TrustFigures:
     """The stored figures, computed afresh if that is quick or there are none."""
     summary = Summary.objects.filter(workspace=workspace).first()
     try:
-        figures = Figures.model_validate(summary and summary.figures)
+        figures = TrustFigures.model_validate(summary and summary.figures)
     except ValidationError:  # None yet, or another release's.
         return refresh(workspace)
     assert summary is not None
@@ -104,7 +104,7 @@ def act_on_audits(workspace: Workspace) -> Evidence:
     return evidence
 
 
-def refresh(workspace: Workspace) -> Figures:
+def refresh(workspace: Workspace) -> TrustFigures:
     started, now, last_event = time.monotonic(), timezone.now(), _last_event(workspace.pk)
     evidence, basis = act_on_audits(workspace), current_basis(workspace)
     outdated = evidence.cases <= INLINE_CASES and _last_event(workspace.pk) != last_event
@@ -117,7 +117,7 @@ def refresh(workspace: Workspace) -> Figures:
         overdue=Count("id", filter=overdue()),
         adjudication=Count("id", filter=Q(state=Review.State.ADJUDICATION)),
     )
-    figures = Figures(
+    figures = TrustFigures(
         as_of=now,
         judge_id=basis.bench.judge.pk if basis.bench.judge else None,
         grant_id=basis.bench.grant.pk if basis.bench.grant else None,

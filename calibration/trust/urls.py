@@ -24,7 +24,7 @@ urlpatterns = [
         "certificates/<int:id>/scope/", api.CertificateScope, name="certificate-scope", post=GOVERN, delete=GOVERN
     ),
     endpoint("audit-plan/preview/", api.PlanPreview, name="audit-plan-preview", post=READ),
-    endpoint("audit-plan/", api.Plan, name="audit-plan", post=MANAGE),
+    endpoint("audit-plan/", api.AuditPlanView, name="audit-plan", post=MANAGE),
     endpoint("policy-replay/", api.Replay, name="policy-replay", post=READ),
     endpoint("judges/<int:id>/annotator-test/", api.Annotator, name="judge-annotator", get=READ),
     policy_endpoint(TrustPolicy),

@@ -25,7 +25,7 @@ from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.policies.actions import revise
 from judgegov.demo.cases import Known, Record, dice
-from review.cases.records import LabelRecord, Row
+from review.cases.records import LabelRecord, RawRow
 from review.imports.actions import import_records
 from review.imports.options import ImportOptions
 from review.judges.models import Judge
@@ -104,7 +104,7 @@ class Stage:
     def send_run(self, judge: str, judging: Judging) -> None:
         """The pipeline's fresh judgments of the fixed set: a canary run."""
         names = cases_of(require_fixed_set(self.workspace)).values_list("external_id", flat=True)
-        rows = [Row(name, {"id": name, "judgments": judging(self.known[name])}) for name in names]
+        rows = [RawRow(name, {"id": name, "judgments": judging(self.known[name])}) for name in names]
         receive_run(actor=self.people[Role.PIPELINE], judge=self.judge(judge), rows=rows)
 
     def calibrate(self, judge: str, gold: str = GOLD) -> None:
@@ -158,7 +158,7 @@ class Stage:
         return new
 
     def _import(self, records: Sequence[Record], options: ImportOptions) -> Sequence[int]:
-        rows = [Row(record["id"], record) for record in records]
+        rows = [RawRow(record["id"], record) for record in records]
         return import_records(rows, actor=self.admin, workspace=self.workspace, options=options).case_ids
 
     def _join(self, username: str, role: str) -> Actor:

@@ -19,7 +19,7 @@ from judgegov.base.errors import Refused
 from review.browse.filters import CaseFilter, with_decisions
 from review.browse.trail import may_see_trail, trail_of
 from review.cases.models import Case, Purpose
-from review.cases.records import CaseRecord, Row
+from review.cases.records import CaseRecord, RawRow
 from review.imports.actions import import_records
 from review.imports.options import ImportOptions
 from review.labels.models import Recusal
@@ -195,7 +195,7 @@ class CaseView(WorkspaceView):
         return Response(status_json(get_object_or_404(status_rows(self.cases()), external_id=id)))
 
 
-class Cases(CaseView):
+class CasesView(CaseView):
     queryset = Case.objects.none()
     filterset_class = CaseFilter
 
@@ -219,7 +219,7 @@ class Cases(CaseView):
         records: Any = request.data
         if not isinstance(records, list) or len(records) > MAX_RECORDS:
             raise Refused(f"The body must be a JSON array of at most {MAX_RECORDS:,} records.")
-        rows = (Row(f"record {number}", record) for number, record in enumerate(records, 1))
+        rows = (RawRow(f"record {number}", record) for number, record in enumerate(records, 1))
         options = SendOptions(data=request.query_params)
         options.is_valid(raise_exception=True)
         asked = ImportOptions(**options.validated_data)
@@ -228,7 +228,7 @@ class Cases(CaseView):
         return Response({"cases": [found[case_id] for case_id in dict.fromkeys(case_ids) if case_id in found]})
 
 
-class OneCase(CaseView):
+class OneCaseView(CaseView):
     @extend_schema(responses=CaseStatus)
     def get(self, request: Request, id: str) -> Response:
         """A case's decision. Treat anything but `decided` as not approved."""
@@ -266,7 +266,7 @@ class Reopen(CaseView):
         return self.status_of(id)
 
 
-class Status(WorkspaceView):
+class WorkspaceStatusView(WorkspaceView):
     @extend_schema(responses=WorkspaceStatus)
     def get(self, request: Request) -> Response:
         """How much traffic is decided, by whom, and whether the judge may decide alone."""

@@ -10,13 +10,13 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
-from review.calls.asking import Answer
+from review.calls.asking import CallOutcome
 from review.calls.batches import slots_for
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.failures import NoVerdict
 from review.calls.materials import asker_for, materials_for
 from review.calls.models import Call, Limits
-from review.calls.prompts import Material
+from review.calls.prompts import PromptMaterial
 from review.cases.content import quotes_found
 from review.cases.models import Case, readable
 from review.judges.actions import is_new_endpoint, register_judge
@@ -29,7 +29,7 @@ TRIAL_CASES = 5
 class Trial(NamedTuple):
     case: Case
     order: str
-    answer: Answer
+    answer: CallOutcome
     cost: float
     evidence_found: bool | None
 
@@ -83,9 +83,9 @@ def try_draft(
     askers = {call.case_id: asker_for(draft, prices, call) for call in calls}
     record(actor, "judge.tried", workspace, case_ids=list(cases), provider=draft.provider, external=draft.external)
 
-    def trial(call: Call, material: Material | NoVerdict) -> Trial:
+    def trial(call: Call, material: PromptMaterial | NoVerdict) -> Trial:
         if isinstance(material, NoVerdict):
-            return Trial(cases[call.case_id], call.order, Answer(failure=material), 0, None)
+            return Trial(cases[call.case_id], call.order, CallOutcome(failure=material), 0, None)
         answer = askers[call.case_id].judge(material, call.order)
         quotes = answer.opinion.evidence if answer.opinion else []
         found = quotes_found(quotes, material.input, material.sources, *material.answers) if quotes else None

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from review.calls.failures import Cause, NoVerdict
-from review.calls.prompts import Material, Prompt, blinder_for, judge_prompt, shortening_prompt
+from review.calls.prompts import Prompt, PromptMaterial, blinder_for, judge_prompt, shortening_prompt
 from review.calls.providers import PROVIDERS, Completion, Endpoint, Exchange
 from review.calls.replies import read_object, read_verdict, storable
 from review.calls.settings import JudgeSettings
@@ -15,7 +15,7 @@ from review.criteria.table import Table
 
 
 @dataclass
-class Answer:
+class CallOutcome:
     """What came of one attempt: an opinion, a shorter answer, or a failure."""
 
     opinion: Opinion | None = None
@@ -41,9 +41,9 @@ class Asker:
     settings: JudgeSettings
     table: Table
 
-    def judge(self, material: Material, order: str) -> Answer:
+    def judge(self, material: PromptMaterial, order: str) -> CallOutcome:
         blinder = blinder_for(material, self.settings)
-        answer = Answer()
+        answer = CallOutcome()
         try:
             document = self._ask(judge_prompt(self.instructions, self.table, material, order, blinder), answer)
             answer.opinion = read_verdict(document, self.table, material.kind, order, blinder)
@@ -51,10 +51,10 @@ class Asker:
             answer.failure = failure
         return answer
 
-    def shorten(self, material: Material) -> Answer:
+    def shorten(self, material: PromptMaterial) -> CallOutcome:
         """A shorter version of the material's first answer."""
         blinder = blinder_for(material, self.settings)
-        answer = Answer()
+        answer = CallOutcome()
         try:
             shortened = self._ask(shortening_prompt(material, blinder), answer).get("shortened")
             if not isinstance(shortened, str) or not shortened.strip():
@@ -64,7 +64,7 @@ class Asker:
             answer.failure = failure
         return answer
 
-    def _ask(self, prompt: Prompt, answer: Answer) -> dict[str, Any]:
+    def _ask(self, prompt: Prompt, answer: CallOutcome) -> dict[str, Any]:
         answer.exchange = Exchange(self.endpoint)
         answer.completion = PROVIDERS[self.provider](answer.exchange, prompt, self.settings)
         return read_object(answer.completion, prompt)

@@ -7,7 +7,7 @@ from judgegov.base.policies.queries import current
 from review.calls.asking import Asker
 from review.calls.failures import Cause, NoVerdict
 from review.calls.models import Call, Limits, Variant
-from review.calls.prompts import Material, Turns
+from review.calls.prompts import PromptMaterial, Turns
 from review.calls.providers import Endpoint
 from review.calls.settings import JudgeSettings
 from review.cases.content import plain
@@ -37,7 +37,7 @@ def asker_for(judge: Judge, limits: Limits, call: Call) -> Asker:
     )
 
 
-def materials_for(judge: Judge, calls: Sequence[Call]) -> list[Material | NoVerdict]:
+def materials_for(judge: Judge, calls: Sequence[Call]) -> list[PromptMaterial | NoVerdict]:
     """For each call, what to show the judge, or why nothing may be."""
     case_ids = {call.case_id for call in calls}
     releases = release(judge.workspace, case_ids, Purpose.EXTERNAL) if judge.external else _internal(judge, calls)
@@ -46,7 +46,7 @@ def materials_for(judge: Judge, calls: Sequence[Call]) -> list[Material | NoVerd
     variant_ids = {call.variant_id for call in calls if call.variant_id}
     variants = Variant.objects.in_bulk(variant_ids) if variant_ids else {}
 
-    def material(call: Call) -> Material | NoVerdict:
+    def material(call: Call) -> PromptMaterial | NoVerdict:
         released, variant = releases[call.case_id], variants.get(call.variant_id or 0)
         if not released.allowed or (call.variant_id and not variant):
             return NoVerdict(Cause.WITHHELD, WITHHELD[released.cause or EXPIRED])
@@ -60,7 +60,7 @@ def materials_for(judge: Judge, calls: Sequence[Call]) -> list[Material | NoVerd
             if call.kind == Call.Kind.SHORTEN:
                 answers = [last_turn(answer)]
         sources = [text["context"]] if isinstance(text["context"], str) else text["context"] or []
-        return Material(text["input"], sources, answers, generators[call.case_id])
+        return PromptMaterial(text["input"], sources, answers, generators[call.case_id])
 
     return [material(call) for call in calls]
 

@@ -37,7 +37,7 @@ FENCE_RULE = (
 
 
 @dataclass(frozen=True)
-class Material:
+class PromptMaterial:
     """The parts of a case that a judge may see. `answers` holds one answer, or answer_a and answer_b."""
 
     input: Turns
@@ -63,11 +63,11 @@ class Prompt:
         return _strict_object({name: {k: v for k, v in field.items() if k != "maxItems"} for name, field in fields})
 
 
-def blinder_for(material: Material, settings: JudgeSettings) -> Blinder:
+def blinder_for(material: PromptMaterial, settings: JudgeSettings) -> Blinder:
     return Blinder(generators=material.generators, extra_names=settings.extra_hidden_names, enabled=settings.hide_names)
 
 
-def judge_prompt(instructions: str, table: Table, material: Material, order: str, blinder: Blinder) -> Prompt:
+def judge_prompt(instructions: str, table: Table, material: PromptMaterial, order: str, blinder: Blinder) -> Prompt:
     system = [
         instructions or DEFAULT_INSTRUCTIONS[material.kind],
         "# Criteria",
@@ -80,7 +80,7 @@ def judge_prompt(instructions: str, table: Table, material: Material, order: str
     return Prompt("\n\n".join(system), fenced_case(material, order, blinder), reply_schema(table, material.kind))
 
 
-def shortening_prompt(material: Material, blinder: Blinder) -> Prompt:
+def shortening_prompt(material: PromptMaterial, blinder: Blinder) -> Prompt:
     system = (
         "Shorten the answer to about half its length. Remove repetition, padding and courtesies. Keep every claim, "
         "number, condition and citation, keep its mistakes as they are, and add nothing. Keep its language and form."
@@ -90,7 +90,7 @@ def shortening_prompt(material: Material, blinder: Blinder) -> Prompt:
     return Prompt(system, user, _strict_object({"shortened": {"type": "string"}}))
 
 
-def fenced_case(material: Material, order: str, blinder: Blinder) -> str:
+def fenced_case(material: PromptMaterial, order: str, blinder: Blinder) -> str:
     """The case as the judge sees it. In order `ba`, answer_b is shown first and called answer_a."""
     blocks = [(name, blinder.hide(text)) for name, text in _blocks("input", material.input)]
     blocks += [(f"source_{number}", blinder.hide(text)) for number, text in enumerate(material.sources, 1)]

@@ -12,11 +12,11 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of, copy_rows
 from judgegov.base.inbox.actions import notify
-from review.calls.asking import Answer
+from review.calls.asking import CallOutcome
 from review.calls.batches import finish_if_done
 from review.calls.failures import TRANSIENT, Cause, NoVerdict
 from review.calls.models import OPEN, STANDING, Batch, Call, CallText, Limits
-from review.calls.prompts import Material
+from review.calls.prompts import PromptMaterial
 from review.calls.queries import settled_slots
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
@@ -35,13 +35,13 @@ RESULT_FIELDS = [
 ]
 
 
-class Result(NamedTuple):
+class EndedCall(NamedTuple):
     call: Call
-    answer: Answer
-    material: Material | None = None
+    answer: CallOutcome
+    material: PromptMaterial | None = None
 
 
-def store_results(judge: Judge, results: Sequence[Result], limits: Limits, actor: Actor = SYSTEM) -> None:
+def store_results(judge: Judge, results: Sequence[EndedCall], limits: Limits, actor: Actor = SYSTEM) -> None:
     with transaction.atomic():
         lock_cases(result.call.case_id for result in results)
         still_open = Call.objects.filter(any_of("id", (result.call.pk for result in results)), state__in=OPEN)
@@ -71,12 +71,14 @@ def give_up(actor: Actor, judge: Judge, calls: QuerySet[Call], failure: NoVerdic
     """End calls unmade. Each leaves a failed judgment, so that the calls that were made can't decide alone."""
     count = 0
     while some := list(calls.filter(state__in=OPEN).order_by("id")[:GIVE_UP_AT_ONCE]):
-        store_results(judge, [Result(call, Answer(failure=failure)) for call in some], Limits(), actor)
+        store_results(judge, [EndedCall(call, CallOutcome(failure=failure)) for call in some], Limits(), actor)
         count += len(some)
     return count
 
 
-def _store_judgments(judge: Judge, results: Sequence[Result], kept: set[int], batches: dict[int, Batch]) -> list[int]:
+def _store_judgments(
+    judge: Judge, results: Sequence[EndedCall], kept: set[int], batches: dict[int, Batch]
+) -> list[int]:
     standing = {result.call.case_id for result in results if result.call.kind in STANDING}
     settled = settled_slots(judge, standing) if standing else set()
     calls, judged = [], []
@@ -109,7 +111,7 @@ def _store_judgments(judge: Judge, results: Sequence[Result], kept: set[int], ba
     return ids
 
 
-def _ended(result: Result, limits: Limits) -> Call:
+def _ended(result: EndedCall, limits: Limits) -> Call:
     call, answer, completion = result.call, result.answer, result.answer.completion
     call.state, call.finished_at = Call.State.DONE, timezone.now()
     call.cause, call.detail = (answer.failure.cause.value, answer.failure.detail) if answer.failure else ("", "")
@@ -122,7 +124,7 @@ def _ended(result: Result, limits: Limits) -> Call:
     return call
 
 
-def _text(result: Result) -> dict[str, Any]:
+def _text(result: EndedCall) -> dict[str, Any]:
     call, answer, _ = result
     return {
         "call_id": call.pk,

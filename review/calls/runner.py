@@ -23,14 +23,14 @@ from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
 from judgegov.base.inbox.actions import notify
-from review.calls.asking import Answer, Asker
+from review.calls.asking import Asker, CallOutcome
 from review.calls.batches import stop_batch
 from review.calls.failures import TRANSIENT, Cause, NoVerdict
 from review.calls.materials import asker_for, materials_for
 from review.calls.models import OPEN, STANDING, Batch, Call, Limits
-from review.calls.prompts import Material
+from review.calls.prompts import PromptMaterial
 from review.calls.queries import failures_among, limits_of, settled_slots, spent_today
-from review.calls.results import Result, give_up, store_results
+from review.calls.results import EndedCall, give_up, store_results
 from review.judges.models import Judge
 from review.judges.queries import judges_of
 
@@ -81,7 +81,7 @@ def _advisory(function: str, judge: Judge) -> bool:
 class _Runner:
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
-        self.flying: dict[Future[Result | None], Call] = {}
+        self.flying: dict[Future[EndedCall | None], Call] = {}
         self.waiting: QuerySet[Call] = Call.objects.filter(judge=judge, state=Call.State.WAITING)
         self.throttled = threading.Event()
         self._refresh()
@@ -92,7 +92,7 @@ class _Runner:
     def run(self, until: Callable[[], bool]) -> None:
         self.pool = ThreadPoolExecutor(self.threads, thread_name_prefix=f"judge-{self.judge.pk}")
         stopping, store_at = False, 0.0
-        results: list[Result] = []
+        results: list[EndedCall] = []
         try:
             while True:
                 answered = self._collect()
@@ -115,7 +115,7 @@ class _Runner:
         self.limits, self.refreshed_at = limits_of(self.judge), time.monotonic()
         self.spent = spent_today(self.judge) if self.limits.daily_spend is not None else 0
 
-    def _collect(self) -> list[Result]:
+    def _collect(self) -> list[EndedCall]:
         """Wait briefly for answers. Those that are worth another attempt go back in the queue."""
         until_next = (self.next_call_at - timezone.now()).total_seconds()
         patience = min(until_next, POLL_SECONDS) if until_next > 0 else POLL_SECONDS
@@ -142,7 +142,7 @@ class _Runner:
                 results.append(result)
         return results
 
-    def _launch(self) -> list[Result]:
+    def _launch(self) -> list[EndedCall]:
         """Send as many calls as the limits allow. Returns those that ended without being sent."""
         if self.limits.daily_spend is not None and self.spent >= self.limits.daily_spend:
             self._stop_spending()
@@ -159,9 +159,9 @@ class _Runner:
         unsent = []
         for call, material in zip(calls, materials_for(self.judge, calls), strict=True):
             if call.kind in STANDING and (call.case_id, call.order, call.repeat) in settled:
-                unsent.append(Result(call, Answer()))
+                unsent.append(EndedCall(call, CallOutcome()))
             elif isinstance(material, NoVerdict):
-                unsent.append(Result(call, Answer(failure=material)))
+                unsent.append(EndedCall(call, CallOutcome(failure=material)))
             else:
                 asker = asker_for(self.judge, self.limits, call)
                 self.flying[self.pool.submit(self._send, asker, call, material, time.monotonic())] = call
@@ -169,7 +169,7 @@ class _Runner:
                     self._hold_calls(timedelta(minutes=1) / self.limits.calls_per_minute)
         return unsent
 
-    def _send(self, asker: Asker, call: Call, material: Material, readied_at: float) -> Result | None:
+    def _send(self, asker: Asker, call: Call, material: PromptMaterial, readied_at: float) -> EndedCall | None:
         """Runs in a thread. None sends the call back to the queue: the vendor said wait, or its checks are stale."""
         held = not self.limits.calls_per_minute and timezone.now() < self.next_call_at
         if self.throttled.is_set() or held or time.monotonic() > readied_at + READY_SECONDS:
@@ -218,13 +218,13 @@ class _Runner:
         return True
 
 
-def _attempt(asker: Asker, call: Call, material: Material) -> Result:
+def _attempt(asker: Asker, call: Call, material: PromptMaterial) -> EndedCall:
     try:
         answer = asker.shorten(material) if call.kind == Call.Kind.SHORTEN else asker.judge(material, call.order)
     except Exception as error:  # One case must not block the queue. The message may quote it, so it is not logged.
         logger.error("Call %s failed with %s", call.pk, type(error).__name__)
-        answer = Answer(failure=NoVerdict(Cause.INTERNAL_ERROR, f"The call failed with {type(error).__name__}."))
-    return Result(call, answer, material)
+        answer = CallOutcome(failure=NoVerdict(Cause.INTERNAL_ERROR, f"The call failed with {type(error).__name__}."))
+    return EndedCall(call, answer, material)
 
 
 def _delay(failure: NoVerdict, attempts: int) -> timedelta:

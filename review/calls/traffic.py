@@ -14,7 +14,7 @@ from review.calls.queries import limits_of
 from review.calls.results import give_up
 from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import judges_of
-from review.routing.facts import current_bench
+from review.routing.facts import current_lineup
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage
 
@@ -25,7 +25,7 @@ def request_calls(workspace: Workspace, *, unjudged: Sequence[int], judged: Sequ
     judges = list(callable_judges.exclude(state__mode=JudgeState.Mode.RETIRED)) if unjudged or judged else []
     if not judges:
         return set()
-    bench, waiting = current_bench(workspace), set()
+    bench, waiting = current_lineup(workspace), set()
     for judge in judges:
         heard = Judgment.objects.filter(any_of("case_id", judged), judge=judge).values_list("case_id", flat=True)
         cases = sorted({*unjudged, *judged} - set(heard))

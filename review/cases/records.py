@@ -37,7 +37,7 @@ MAX_OPINIONS = 1000  # judgments, and labels, in one record
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class RawRow:
     """A record as a reader found it, not yet checked."""
 
     location: str
@@ -259,7 +259,7 @@ def content_id(*parts: Any) -> str:
     return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:20]
 
 
-def parse_record(row: Row) -> CaseRecord | list[Problem]:
+def parse_record(row: RawRow) -> CaseRecord | list[Problem]:
     """The checked record, or everything that is wrong with it."""
     if not isinstance(row.data, dict):
         return [Problem(row.location, "", "a record must be a JSON object")]
@@ -279,7 +279,7 @@ def _about(field: str, message: str) -> PydanticCustomError:
     return PydanticCustomError("field", message, {"field": field})
 
 
-def _storage_problems(row: Row) -> list[Problem]:
+def _storage_problems(row: RawRow) -> list[Problem]:
     # One pass in C clears nearly every record; only a suspect is walked to find the field.
     try:
         encoded = orjson.dumps(row.data)

@@ -62,7 +62,7 @@ class Version(CriteriaView):
         return self.answer(find_version(self.workspace, number))
 
 
-class Changes(CriteriaView):
+class CriteriaChangesView(CriteriaView):
     @extend_schema(
         summary="Compare two versions",
         parameters=[OpenApiParameter("since", int, description="By default, the version before.")],
@@ -76,7 +76,7 @@ class Changes(CriteriaView):
         return Response(CriteriaChanges(changes=compare(*tables)).model_dump(mode="json"))
 
 
-class Draft(CriteriaView):
+class CriteriaDraftView(CriteriaView):
     @extend_schema(summary="Read the draft", responses=CriteriaTableVersion)
     def get(self, request: Request) -> Response:
         if draft := current_draft(self.workspace):

@@ -14,7 +14,7 @@ urlpatterns = [
     page("criteria/<int:number>/changes/", views.changes, name="criteria-changes", get=MEMBER),
     endpoint("criteria/", api.Current, name="criteria", get=MEMBER),
     endpoint("criteria/<int:number>/", api.Version, name="criteria-version", get=MEMBER),
-    endpoint("criteria/<int:number>/changes/", api.Changes, name="criteria-changes", get=MEMBER),
-    endpoint("criteria/draft/", api.Draft, name="criteria-draft", get=READ, put=MANAGE, delete=MANAGE),
+    endpoint("criteria/<int:number>/changes/", api.CriteriaChangesView, name="criteria-changes", get=MEMBER),
+    endpoint("criteria/draft/", api.CriteriaDraftView, name="criteria-draft", get=READ, put=MANAGE, delete=MANAGE),
     endpoint("criteria/draft/publish/", api.Publish, name="criteria-publish", post=MANAGE),
 ]

@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from review.imports.formats import escapes
-from review.imports.formats.columns import Content, Target, target_named
+from review.imports.formats.columns import ColumnTarget, Content, target_named
 from review.imports.formats.mapping import READ_AS
 from review.imports.formats.workbooks import MAX_SHEET_ROWS
 
@@ -58,14 +58,14 @@ def _table_rows(records: Iterable[Record], columns: Sequence[str]) -> Iterator[l
             yield [*(cell for cell, _ in cells.values()), escaped]
 
 
-def _other_target(name: str) -> Target:
+def _other_target(name: str) -> ColumnTarget:
     """Metadata, or a detail of a report."""
     field, _, detail = name.partition(".")
     content: Content = "names" if detail == "reasons" else "number" if detail in ("seconds", "version") else "json"
-    return Target(name, "label" if field == "review" else "case", field, content, key=detail)
+    return ColumnTarget(name, "label" if field == "review" else "case", field, content, key=detail)
 
 
-def _cell(target: Target, part: Record) -> tuple[Any, bool]:
+def _cell(target: ColumnTarget, part: Record) -> tuple[Any, bool]:
     value = part.get(target.field)
     if target.key and value:
         value = value.get(target.key)

@@ -10,7 +10,7 @@ from judgegov.base.access.roles import Ability, Actor, can, require
 from judgegov.base.db import refresh_statistics
 from judgegov.base.errors import Forbidden, Refused
 from review.cases.models import Case, CaseText
-from review.cases.records import Problem, Row, parse_record
+from review.cases.records import Problem, RawRow, parse_record
 from review.cases.search.models import SearchEntry
 from review.imports.checking import Incoming, problems_of
 from review.imports.options import (
@@ -35,7 +35,7 @@ _COUNTS = ("records", "new_cases", "new_judgments", "new_labels", "erased")
 
 
 def import_records(
-    rows: Iterable[Row | Problem],
+    rows: Iterable[RawRow | Problem],
     *,
     actor: Actor,
     workspace: Workspace,
@@ -81,7 +81,7 @@ class _Problems:
         return bool(found)
 
 
-def _chunks(rows: Iterable[Row | Problem], store: Store, problems: _Problems) -> Iterator[list[Incoming]]:
+def _chunks(rows: Iterable[RawRow | Problem], store: Store, problems: _Problems) -> Iterator[list[Incoming]]:
     may_label = can(store.actor, Ability.MANAGE, store.workspace)
     chunk: dict[str, Incoming] = {}
     size = 0
@@ -111,7 +111,7 @@ def _chunks(rows: Iterable[Row | Problem], store: Store, problems: _Problems) ->
 
 
 def import_rows(
-    rows: Iterable[Row | Problem],
+    rows: Iterable[RawRow | Problem],
     *,
     actor: Actor,
     workspace: Workspace,

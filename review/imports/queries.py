@@ -53,7 +53,7 @@ def without_flags(problem: Problem) -> Problem:
 
 
 @dataclass
-class Preview:
+class UploadPreview:
     files: list[RecognisedFile]
     columns: list[Column]
     cases: list[CaseRecord]
@@ -71,7 +71,7 @@ class Preview:
         return any(file.needs_judge for file in self.files)
 
 
-def preview(upload: Upload) -> Preview:
+def preview(upload: Upload) -> UploadPreview:
     """How the start of each file reads under the present choices."""
     reading, workspace = open_upload(upload), upload.workspace
     table = current_criteria(workspace).table
@@ -99,7 +99,7 @@ def preview(upload: Upload) -> Preview:
     }
     named = {judgment.judge for case in cases.values() for judgment in case.judgments or ()}
     live = next((judge.name for judge in judges if judge.state.mode == JudgeState.Mode.LIVE), "")
-    return Preview(
+    return UploadPreview(
         files=reading.files,
         columns=list(columns.values()),
         cases=list(cases.values()),

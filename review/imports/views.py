@@ -17,7 +17,7 @@ from review.imports.formats.mapping import Column
 from review.imports.formats.reading import TOOLS
 from review.imports.models import Upload
 from review.imports.options import ImportChoices
-from review.imports.queries import Preview, find_upload, preview
+from review.imports.queries import UploadPreview, find_upload, preview
 from review.judges.queries import judges_of
 
 FORMATS = [
@@ -82,7 +82,7 @@ class ChoicesForm(forms.Form):
         choices=[("", "As the set has it"), ("representative", "Representative"), ("stress", "Stress")], required=False
     )
 
-    def __init__(self, data: Any, *, workspace: Workspace, chosen: ImportChoices, preview: Preview) -> None:
+    def __init__(self, data: Any, *, workspace: Workspace, chosen: ImportChoices, preview: UploadPreview) -> None:
         super().__init__(data, initial=chosen.model_dump())
         self.chosen, self.columns = chosen, preview.columns
         offered = _targets(workspace, self.columns)

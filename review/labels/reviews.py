@@ -19,7 +19,7 @@ from review.labels.rules import Outcome, outcome_of
 OUTCOME_FIELDS = ("verdict", "criteria", "failed_a", "failed_b")
 
 
-class Wanted(NamedTuple):
+class NewReview(NamedTuple):
     case_id: int
     domain: str
     kind: str
@@ -45,7 +45,7 @@ def settled_reviews(workspace: Workspace) -> QuerySet[Review]:
     return resolved.filter(readable(timezone.now(), "case__"), ~Exists(superseding))
 
 
-def open_reviews(workspace: Workspace, wanted: Sequence[Wanted]) -> dict[int, int]:
+def open_reviews(workspace: Workspace, wanted: Sequence[NewReview]) -> dict[int, int]:
     """Review ids by case. A case that is already under review keeps that review, except for a known-answer check."""
     if not wanted:
         return {}
@@ -96,7 +96,7 @@ def standing_ratings(review: Review) -> QuerySet[Rating]:
     return Rating.objects.filter(review=review, is_adjudication=False, amendment=None).order_by("id")
 
 
-def conclude(review: Review) -> Resolution | None:
+def resolve_if_settled(review: Review) -> Resolution | None:
     """Resolve a locked review whose seats are all rated, or send it to adjudication."""
     ratings = list(standing_ratings(review).values(*OUTCOME_FIELDS))
     if len(ratings) < review.raters:

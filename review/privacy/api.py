@@ -107,7 +107,7 @@ class FlaggedCases(Linked):
     results: list[FlaggedCase]
 
 
-class Findings(WorkspaceView):
+class ScanFindingsView(WorkspaceView):
     ordering = "-case_id"
 
     @extend_schema(tags=TAGS, parameters=PAGING, responses=FlaggedCases)

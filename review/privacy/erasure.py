@@ -57,7 +57,7 @@ def erase(*, actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> Era
     return Erased(_erase_all(actor, workspace, cases, Erasure.Cause.REQUEST), held=cases.count())
 
 
-def erase_again(entries: Collection[journal.Entry | journal.HoldEntry]) -> Erased:
+def erase_again(entries: Collection[journal.JournalEntry | journal.HoldEntry]) -> Erased:
     """In a restored backup, repeat the erasures that were requested since it was made."""
     noted = list(journal.cases_among(entries))
     results = [

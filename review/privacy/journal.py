@@ -18,7 +18,7 @@ PATH = settings.HOME / "erasures.jsonl"
 logger = logging.getLogger(__name__)
 
 
-class Entry(BaseModel, frozen=True):
+class JournalEntry(BaseModel, frozen=True):
     """After a restore a case's number can be given out again, so its time of arrival goes with it."""
 
     case: int
@@ -31,25 +31,25 @@ class HoldEntry(BaseModel, frozen=True):
     workspace: str
     placed_at: datetime
     covers_all: bool = False
-    cases: frozenset[Entry] = frozenset()
+    cases: frozenset[JournalEntry] = frozenset()
     released: bool = False
 
 
-_LINE = TypeAdapter[Entry | HoldEntry](Entry | HoldEntry)
+_LINE = TypeAdapter[JournalEntry | HoldEntry](JournalEntry | HoldEntry)
 
 
-def entries_for(cases: QuerySet[Case]) -> frozenset[Entry]:
-    return frozenset(Entry(case=pk, received_at=at) for pk, at in cases.values_list("id", "received_at"))
+def entries_for(cases: QuerySet[Case]) -> frozenset[JournalEntry]:
+    return frozenset(JournalEntry(case=pk, received_at=at) for pk, at in cases.values_list("id", "received_at"))
 
 
-def cases_among(entries: Iterable[Entry | HoldEntry]) -> QuerySet[Case]:
+def cases_among(entries: Iterable[JournalEntry | HoldEntry]) -> QuerySet[Case]:
     """The cases that they name and that still have their text."""
-    named = {entry for entry in entries if isinstance(entry, Entry)}
+    named = {entry for entry in entries if isinstance(entry, JournalEntry)}
     cases = Case.objects.filter(any_of("id", (entry.case for entry in named)), erased_at=None)
     return Case.objects.filter(any_of("id", (entry.case for entry in entries_for(cases) & named)))
 
 
-def append(entries: Iterable[Entry | HoldEntry]) -> None:
+def append(entries: Iterable[JournalEntry | HoldEntry]) -> None:
     lines = "".join(f"{entry.model_dump_json()}\n" for entry in entries)
     try:
         PATH.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -60,12 +60,12 @@ def append(entries: Iterable[Entry | HoldEntry]) -> None:
         logger.error("Cannot note an erasure or hold in %s, so a restore will not repeat it: %s", PATH, error.strerror)
 
 
-def read(others: Iterable[Path] = ()) -> set[Entry | HoldEntry]:
+def read(others: Iterable[Path] = ()) -> set[JournalEntry | HoldEntry]:
     """This host's entries, and those in the other files."""
     return {entry for path in [*([PATH] if PATH.exists() else []), *others] for entry in _entries(path)}
 
 
-def _entries(path: Path) -> Iterator[Entry | HoldEntry]:
+def _entries(path: Path) -> Iterator[JournalEntry | HoldEntry]:
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:

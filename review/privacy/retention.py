@@ -80,7 +80,7 @@ def _note(hold: Hold, **facts: Any) -> None:
 
 
 @transaction.atomic
-def hold_again(entries: Collection[journal.Entry | journal.HoldEntry]) -> int:
+def hold_again(entries: Collection[journal.JournalEntry | journal.HoldEntry]) -> int:
     """In a restored backup, place the holds that were placed since and still stood. Returns how many."""
     noted = [entry for entry in entries if isinstance(entry, journal.HoldEntry)]
     done = {entry.placed_at for entry in noted if entry.released} | {hold.placed_at for hold in Hold.objects.all()}
@@ -109,7 +109,7 @@ def release_hold(*, actor: Actor, hold: Hold) -> None:
 
 
 @dataclass(frozen=True)
-class Preview:
+class RetentionEffect:
     """What a period would do to the cases that it governs."""
 
     cases: int
@@ -144,7 +144,7 @@ def recompute(workspace: Workspace, cases: QuerySet[Case]) -> int:
     return governed(cases).update(retain_until=ends_after(days))
 
 
-def preview(workspace: Workspace, cases: QuerySet[Case], days: Any) -> Preview:
+def preview(workspace: Workspace, cases: QuerySet[Case], days: Any) -> RetentionEffect:
     """`days` is an expression for each case's new period."""
     now = timezone.now()
     cases = governed(cases).alias(ends=ends_after(days))
@@ -154,7 +154,7 @@ def preview(workspace: Workspace, cases: QuerySet[Case], days: Any) -> Preview:
         held=Count("id", filter=held(workspace)),
         pending=Count("id", filter=Q(origin=Case.Origin.TRAFFIC, routing__decision=None)),
     )
-    return Preview(
+    return RetentionEffect(
         cases=cases.count(),
         erased_now=counts["all"] - counts["held"],
         held=counts["held"],
@@ -164,7 +164,7 @@ def preview(workspace: Workspace, cases: QuerySet[Case], days: Any) -> Preview:
     )
 
 
-def preview_period(workspace: Workspace, days: int | None) -> Preview:
+def preview_period(workspace: Workspace, days: int | None) -> RetentionEffect:
     cases = Case.objects.filter(workspace=workspace, retention_days=None)
     return preview(workspace, cases, Value(days, IntegerField()))
 

@@ -17,7 +17,7 @@ urlpatterns = [
     page("privacy/holds/<int:hold_id>/release/", views.release_hold, name="hold-release", post=ADMINISTER),
     endpoint("rights/", api.Rights, name="rights", get=READ, post=MANAGE),
     endpoint("rights/withdrawals/", api.Withdrawals, name="rights-withdrawals", post=MANAGE),
-    endpoint("findings/", api.Findings, name="findings", get=READ),
+    endpoint("findings/", api.ScanFindingsView, name="findings", get=READ),
     endpoint(
         "privacy/<path:name>/", api.PrivacyOfCase, name="case-privacy", get=READ, post=ADMINISTER, patch=ADMINISTER
     ),

@@ -91,7 +91,7 @@ class Queue(WorkspaceView):
         return self.get_paginated_response([row.model_dump(mode="json") for row in rows])
 
 
-class Summary(WorkspaceView):
+class QueueSummaryView(WorkspaceView):
     @extend_schema(summary="Count what is waiting, overdue or can't be staffed", responses=QueueSummary)
     def get(self, request: Request) -> Response:
         return Response(queries.summary(self.workspace))

@@ -38,7 +38,7 @@ OPTIONAL_RULES = tuple(reason for reason in Reason.values if reason in RoutingPo
 # What the forecast is fed: recent traffic, the people's recent pace, and the backlog as it stands.
 
 
-class Traffic(NamedTuple):
+class RecentTraffic(NamedTuple):
     impact: str
     domain: str
     reasons: list[str]
@@ -58,7 +58,7 @@ class Pace:
         return self.timed_ratings < ENOUGH_RATINGS
 
 
-def recent_traffic(workspace: Workspace, now: datetime) -> list[Traffic]:
+def recent_traffic(workspace: Workspace, now: datetime) -> list[RecentTraffic]:
     """Cases that came with their labels made no work, so they stay out."""
     routings = Routing.objects.filter(workspace=workspace)
     first = routings.order_by("case").values_list("routed_at", flat=True).first()
@@ -67,7 +67,9 @@ def recent_traffic(workspace: Workspace, now: datetime) -> list[Traffic]:
     groups = routings.filter(~Exists(labelled), routed_at__gt=start)
     rows = groups.values_list("case__impact", "case__domain", "reasons", "audit_probability").annotate(Count("pk"))
     days = max((now - start) / DAY, 1)
-    return [Traffic(impact, domain, reasons, audit, cases / days) for impact, domain, reasons, audit, cases in rows]
+    return [
+        RecentTraffic(impact, domain, reasons, audit, cases / days) for impact, domain, reasons, audit, cases in rows
+    ]
 
 
 def recent_pace(workspace: Workspace, now: datetime) -> Pace:
@@ -125,9 +127,9 @@ class Scenario(BaseModel):
 
 
 @dataclass(frozen=True)
-class Plan:
+class StaffingPlan:
     now: datetime
-    traffic: list[Traffic]
+    traffic: list[RecentTraffic]
     pace: Pace
     waiting: list[Waiting]
     routing: RoutingPolicy
@@ -194,18 +196,18 @@ class Plan:
             options[change] = Scenario(auto_pass=not self.judge_decides)
         return options
 
-    def _traffic(self, scenario: Scenario) -> list[Traffic]:
+    def _traffic(self, scenario: Scenario) -> list[RecentTraffic]:
         if scenario.cases_per_day is None:
             return self.traffic
         if not self.traffic:  # With no mix to go by, assume that every case goes to people.
-            return [Traffic("medium", "", [Reason.NO_VERDICT], 0, scenario.cases_per_day)]
+            return [RecentTraffic("medium", "", [Reason.NO_VERDICT], 0, scenario.cases_per_day)]
         factor = scenario.cases_per_day / self.cases_per_day
         return [group._replace(cases_per_day=group.cases_per_day * factor) for group in self.traffic]
 
 
-def current_plan(workspace: Workspace) -> Plan:
+def current_plan(workspace: Workspace) -> StaffingPlan:
     now = timezone.now()
-    return Plan(
+    return StaffingPlan(
         now=now,
         traffic=recent_traffic(workspace, now),
         pace=recent_pace(workspace, now),

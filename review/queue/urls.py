@@ -9,7 +9,7 @@ urlpatterns = [
     page("capacity/", views.capacity, name="capacity", get=READ),
     page("queue/", views.queue, name="queue", get=READ, post=MANAGE),
     endpoint("queue/", api.Queue, name="queue", get=READ),
-    endpoint("queue/summary/", api.Summary, name="queue-summary", get=READ),
+    endpoint("queue/summary/", api.QueueSummaryView, name="queue-summary", get=READ),
     endpoint("queue/priority/", api.Priority, name="queue-priority", post=MANAGE),
     endpoint("queue/assignee/", api.Assignee, name="queue-assignee", post=MANAGE),
     endpoint("capacity/", api.Capacity, name="capacity", get=READ),

@@ -21,7 +21,7 @@ from judgegov.base.ui.pages import Request, paginate
 from review.labels.deadlines import MAX_PRIORITY
 from review.queue import queries
 from review.queue.actions import reassign, reprioritise
-from review.queue.capacity import DAY, OPTIONAL_RULES, Plan, Scenario, current_plan
+from review.queue.capacity import DAY, OPTIONAL_RULES, Scenario, StaffingPlan, current_plan
 from review.queue.forecast import HORIZON_DAYS, STEPS_PER_DAY, Forecast
 from review.queue.listing import QueueFilter, describe
 from review.queue.queries import summary
@@ -143,7 +143,7 @@ def capacity(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "queue/capacity.html", context)
 
 
-def _row(plan: Plan, label: str, scenario: Scenario, *, chosen: bool) -> dict[str, Any]:
+def _row(plan: StaffingPlan, label: str, scenario: Scenario, *, chosen: bool) -> dict[str, Any]:
     result = plan.forecast(scenario)
     return {
         "label": label,
@@ -154,7 +154,7 @@ def _row(plan: Plan, label: str, scenario: Scenario, *, chosen: bool) -> dict[st
     }
 
 
-def _show_measured(form: ScenarioForm, plan: Plan) -> None:
+def _show_measured(form: ScenarioForm, plan: StaffingPlan) -> None:
     hours = [each for each in plan.pace.hours_per_day if each]
     measured = {
         "more_reviewers": "0",
@@ -168,7 +168,7 @@ def _show_measured(form: ScenarioForm, plan: Plan) -> None:
         form.fields[name].widget.attrs["placeholder"] = value
 
 
-def _chart(plan: Plan, rows: list[dict[str, Any]]) -> Any:
+def _chart(plan: StaffingPlan, rows: list[dict[str, Any]]) -> Any:
     ends = [14 if row["forecast"].clears_in_days is None else row["forecast"].clears_in_days * 1.15 for row in rows]
     steps = math.ceil(min(max(*ends, 0.5), HORIZON_DAYS) * STEPS_PER_DAY)
     every = math.ceil(steps / CHART_POINTS)
@@ -185,7 +185,7 @@ def _chart(plan: Plan, rows: list[dict[str, Any]]) -> Any:
     return charts.line("Open reviews, forecast", series)
 
 
-def _misses_by_day(plan: Plan, result: Forecast) -> list[tuple[date | None, int, int]]:
+def _misses_by_day(plan: StaffingPlan, result: Forecast) -> list[tuple[date | None, int, int]]:
     """(day due or None when already overdue, priority, reviews)."""
     days: dict[tuple[date | None, int], float] = defaultdict(float)
     for miss in result.misses:

@@ -16,7 +16,7 @@ from review.cases.records import LabelRecord
 from review.criteria.rules import misfits
 from review.labels.blindness import ALL_RATED, takes_amendments
 from review.labels.models import UNFINISHED, Draft, Rating, RatingText, Recusal, Resolution, Review, Seat
-from review.labels.reviews import conclude, resolve
+from review.labels.reviews import resolve, resolve_if_settled
 from review.labels.rules import Outcome, check_answer, outcome_of, rating_fields, unswap
 from review.labels.seats import LOST_SEAT, REVIEW_ENDED, bar, renew_lease
 from review.rating.adjudication import check_adjudicator, review_to_adjudicate
@@ -54,7 +54,7 @@ def _store_rating(
     if not earlier:
         Seat.objects.filter(pk=seat.pk).update(state=Seat.State.RATED, lease_expires_at=None)
         bar(Seat.objects.filter(review=review), actor.person)
-    resolution = conclude(review)
+    resolution = resolve_if_settled(review)
     _record(actor, "rating.amended" if earlier else "rating.submitted", rating, resolution)
     return rating, resolution
 

@@ -119,7 +119,7 @@ class Assignments(RaterView):
         return self.show(seat) if seat else Response(status=204)
 
 
-class Status(WorkspaceView):
+class AssignmentStatusView(WorkspaceView):
     @extend_schema(tags=TAGS, responses=RaterQueue)
     def get(self, request: Request) -> Response:
         """What is left for you, or why nothing is."""

@@ -90,7 +90,7 @@ class Ruling(Answer):
 
 
 @dataclass(frozen=True)
-class Material:
+class RaterMaterial:
     """All that a person may see of a case while judging it. Even its id can name a generator, so that stays out."""
 
     case: dict[str, Any]
@@ -98,7 +98,7 @@ class Material:
     draft: Answer | None
 
 
-def material_for(actor: Actor, review_id: int, *, swapped: bool = False) -> Material:
+def material_for(actor: Actor, review_id: int, *, swapped: bool = False) -> RaterMaterial:
     """For a review that the caller has checked the person may work on."""
     terms = {"review": review_id, "user": actor.person.pk, "now": timezone.now()}
     found = fetch_one(CriteriaVersion, _MATERIAL, terms)
@@ -108,7 +108,7 @@ def material_for(actor: Actor, review_id: int, *, swapped: bool = False) -> Mate
     if swapped:
         first, second = second, first
     answers = {"answer": first} if second is None else {"answer_a": first, "answer_b": second}
-    return Material(
+    return RaterMaterial(
         {"input": prompt, "context": context, **answers},
         table_with_examples(found, for_case=found.case_id),
         Answer.model_validate_json(found.draft).turned(swapped) if found.draft else None,

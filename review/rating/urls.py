@@ -24,7 +24,7 @@ urlpatterns = [
         "adjudications/<int:id>/conflict/", api.AdjudicationConflict, name="adjudication-conflict", post=ADJUDICATE
     ),
     endpoint("assignments/", api.Assignments, name="assignments", post=RATE),
-    endpoint("assignments/status/", api.Status, name="assignment-status", get=RATE),
+    endpoint("assignments/status/", api.AssignmentStatusView, name="assignment-status", get=RATE),
     endpoint("assignments/<int:id>/", api.OneAssignment, name="assignment", get=RATE, delete=RATE),
     endpoint("assignments/<int:id>/rating/", api.AssignmentRating, name="assignment-rating", post=RATE, put=RATE),
     endpoint("assignments/<int:id>/draft/", api.AssignmentDraft, name="assignment-draft", put=RATE),

@@ -24,9 +24,9 @@ from review.judges.judgments import stable_verdict
 from review.judges.queries import judges_of, open_suspension
 from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
 from review.labels.models import UNFINISHED, Resolution, Review
-from review.labels.reviews import Wanted, cancel_reviews, open_reviews, unfinished_reviews
-from review.routing.facts import Bench, current_bench, load_facts
-from review.routing.ledger import Ruling, insert_decisions, record_decisions
+from review.labels.reviews import NewReview, cancel_reviews, open_reviews, unfinished_reviews
+from review.routing.facts import Lineup, current_lineup, load_facts
+from review.routing.ledger import NewDecision, insert_decisions, record_decisions
 from review.routing.models import Decision, Due, Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.rules import Facts, audit_probability, reasons_for
@@ -68,7 +68,7 @@ def put_to_people(
         return Terms(max(usual.time_allowed, LAST_IN_THE_QUEUE), 0, usual.raters) if last else usual
 
     wanted = [
-        Wanted(
+        NewReview(
             case_id,
             domain,
             kind,
@@ -84,11 +84,13 @@ def put_to_people(
 # What later judgments and imported labels mean for cases that were already routed.
 
 
-def imported_rulings(case_ids: Iterable[int]) -> dict[int, Ruling | None]:
+def imported_rulings(case_ids: Iterable[int]) -> dict[int, NewDecision | None]:
     """For cases with imported labels, what those decide: None when they are split."""
     reviews = Review.objects.filter(any_of("case_id", case_ids), kind=Review.Kind.IMPORTED)
     rows = reviews.exclude(resolution__kind="unratable").values_list("case_id", "resolution__verdict", "resolution_id")
-    return {case_id: Ruling(verdict, resolution_id) if verdict else None for case_id, verdict, resolution_id in rows}
+    return {
+        case_id: NewDecision(verdict, resolution_id) if verdict else None for case_id, verdict, resolution_id in rows
+    }
 
 
 def reviewed_here(case_ids: Iterable[int]) -> set[int]:
@@ -100,7 +102,7 @@ def reviewed_here(case_ids: Iterable[int]) -> set[int]:
     return set(here.filter(ruling).values_list("case_id", flat=True))
 
 
-def revisit(workspace: Workspace, routings: Sequence[Routing], bench: Bench) -> None:
+def revisit(workspace: Workspace, routings: Sequence[Routing], bench: Lineup) -> None:
     labelled = _apply_labels(routings)
     by_judge = [each for each in routings if each.case_id not in labelled and each.decision and each.decision.grant_id]
 
@@ -128,7 +130,7 @@ def _apply_labels(routings: Sequence[Routing]) -> set[int]:
 
 
 def _recall_doubtful(
-    workspace: Workspace, routings: Sequence[Routing], judge_id: int, policy: RoutingPolicy, bench: Bench
+    workspace: Workspace, routings: Sequence[Routing], judge_id: int, policy: RoutingPolicy, bench: Lineup
 ) -> None:
     """Under the policy of the day, so that only the new judgments can make the difference."""
     judge, panel = judges_of(workspace).get(pk=judge_id), [each for each in bench.panel if each.pk != judge_id]
@@ -163,7 +165,7 @@ def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
         return
     if resolution.verdict:
         cause = "overturned" if standing else "resolved"
-        record_decisions(actor, [routing], {routing.case_id: Ruling(resolution.verdict, resolution.pk)}, cause)
+        record_decisions(actor, [routing], {routing.case_id: NewDecision(resolution.verdict, resolution.pk)}, cause)
     else:
         record_decisions(actor, [routing], {routing.case_id: None}, resolution.kind)
 
@@ -199,7 +201,7 @@ def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
         return 0
     due.delete()
     lock(Lock.AUTHORITY, workspace.pk, shared=True)
-    bench = current_bench(workspace)
+    bench = current_lineup(workspace)
     routed = list(Routing.objects.filter(any_of("case_id", case_ids)).select_related("decision"))
     if routed:
         revisit(workspace, routed, bench)
@@ -208,7 +210,7 @@ def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
     return len(case_ids)
 
 
-def _route_new(workspace: Workspace, case_ids: Sequence[int], bench: Bench) -> None:
+def _route_new(workspace: Workspace, case_ids: Sequence[int], bench: Lineup) -> None:
     policy, version = current_version(workspace, RoutingPolicy)
     now = timezone.now()
     labelled = imported_rulings(case_ids)
@@ -223,7 +225,7 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], bench: Bench) -> N
             reasons.append("no_authority")
         draw, probability = draws.random(), audit_probability(facts.traits, policy)
         rows[case_id] = {"reasons_ever": reasons, "draw": draw, "audit_probability": probability, "turn": ""}
-        rows[case_id].update(findings(facts, bench, reasons))
+        rows[case_id].update(routing_fields(facts, bench, reasons))
         if case_id in labelled:
             if ruling := labelled[case_id]:
                 rulings[case_id] = ruling
@@ -258,7 +260,7 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], bench: Bench) -> N
     record(SYSTEM, "cases.routed", workspace, attest=attest, case_ids=to_ranges(case_ids), policy=version, **counts)
 
 
-def findings(facts: Facts, bench: Bench, reasons: list[str]) -> dict[str, Any]:
+def routing_fields(facts: Facts, bench: Lineup, reasons: list[str]) -> dict[str, Any]:
     """The `Routing` fields that describe a case under this bench."""
     return {
         "judge_id": bench.judge.pk if bench.judge else None,
@@ -271,9 +273,9 @@ def findings(facts: Facts, bench: Bench, reasons: list[str]) -> dict[str, Any]:
     }
 
 
-def judge_ruling(facts: Facts, bench: Bench) -> Ruling:
+def judge_ruling(facts: Facts, bench: Lineup) -> NewDecision:
     """For a case with no reason to go to people, which means that it has a stable verdict and a grant."""
     vote = facts.ballot.votes[0]
     assert vote.verdict is not None
     assert bench.grant is not None
-    return Ruling(vote.verdict, judgment_id=vote.id, grant_id=bench.grant.pk)
+    return NewDecision(vote.verdict, judgment_id=vote.id, grant_id=bench.grant.pk)

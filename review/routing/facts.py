@@ -20,7 +20,7 @@ from review.routing.slices import Traits, length_band
 
 
 @dataclass(frozen=True)
-class Bench:
+class Lineup:
     """Who judges traffic now: the judge with the grant (else the live one), and the panel."""
 
     judge: Judge | None
@@ -29,15 +29,15 @@ class Bench:
     scope: Scope
 
 
-def current_bench(workspace: Workspace) -> Bench:
+def current_lineup(workspace: Workspace) -> Lineup:
     grant = grant_in_force(workspace)
     sitting = list(judges_of(workspace).filter(state__mode__in=[JudgeState.Mode.LIVE, JudgeState.Mode.PANEL]))
     judge = grant.judge if grant else next((each for each in sitting if each.state.mode == "live"), None)
     panel = [each for each in sitting if each.state.mode == JudgeState.Mode.PANEL and each != judge]
     if grant is None:
-        return Bench(judge, panel, None, Scope())
+        return Lineup(judge, panel, None, Scope())
     rules = rules_digest(current(workspace, RoutingPolicy), [each.pk for each in panel])
-    return Bench(judge, panel, grant, scope_of(grant, rules))
+    return Lineup(judge, panel, grant, scope_of(grant, rules))
 
 
 def scope_of(grant: Grant, rules: str) -> Scope:

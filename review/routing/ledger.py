@@ -11,7 +11,7 @@ from judgegov.base.db import any_of, copy_rows, reserve_ids
 from review.routing.models import Change, Decision, Routing
 
 
-class Ruling(NamedTuple):
+class NewDecision(NamedTuple):
     """An outcome with its evidence: a resolution, or a judgment and a grant."""
 
     outcome: str
@@ -20,7 +20,7 @@ class Ruling(NamedTuple):
     grant_id: int | None = None
 
 
-def insert_decisions(workspace_id: int, rulings: Mapping[int, Ruling]) -> dict[int, int]:
+def insert_decisions(workspace_id: int, rulings: Mapping[int, NewDecision]) -> dict[int, int]:
     """Decision ids by case."""
     ids, now = dict(zip(rulings, reserve_ids(Decision, len(rulings)), strict=True)), timezone.now()
     common = {"workspace_id": workspace_id, "created_at": now}
@@ -32,7 +32,7 @@ def insert_decisions(workspace_id: int, rulings: Mapping[int, Ruling]) -> dict[i
 
 
 def record_decisions(
-    actor: Actor, routings: Sequence[Routing], rulings: Mapping[int, Ruling | None], cause: str
+    actor: Actor, routings: Sequence[Routing], rulings: Mapping[int, NewDecision | None], cause: str
 ) -> None:
     """Decide these cases, or with None make them pending again. `cause` is one word for the feed of changes."""
     routings = [each for each in routings if each.case_id in rulings and (rulings[each.case_id] or each.decision_id)]

@@ -17,9 +17,9 @@ from judgegov.base.policies.queries import current, current_version
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.labels.models import Resolution, Review, Seat
-from review.labels.reviews import cancel_reviews, close_seats, conclude, unfinished_reviews
-from review.routing.actions import BATCH, decide_by_resolution, findings, judge_ruling, put_to_people
-from review.routing.facts import current_bench, load_facts
+from review.labels.reviews import cancel_reviews, close_seats, resolve_if_settled, unfinished_reviews
+from review.routing.actions import BATCH, decide_by_resolution, judge_ruling, put_to_people, routing_fields
+from review.routing.facts import current_lineup, load_facts
 from review.routing.ledger import record_decisions
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
@@ -41,7 +41,7 @@ def route_held(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> i
 def _route_again(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> int:
     lock_cases(case_ids)
     lock(Lock.AUTHORITY, workspace.pk, shared=True)
-    bench, (policy, version) = current_bench(workspace), current_version(workspace, RoutingPolicy)
+    bench, (policy, version) = current_lineup(workspace), current_version(workspace, RoutingPolicy)
     # A case that somebody has open stays theirs. Nobody can claim a locked seat.
     seats = Seat.objects.filter(any_of("review__case_id", case_ids), state=Seat.State.OPEN).order_by("id")
     leases = seats.select_for_update(of=["self"]).values_list("review__case_id", "lease_expires_at")
@@ -54,7 +54,7 @@ def _route_again(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) ->
     for routing in routings:
         reasons = reasons_for(facts[routing.case_id], policy, bench.scope)
         ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
-        found = findings(facts[routing.case_id], bench, reasons)
+        found = routing_fields(facts[routing.case_id], bench, reasons)
         Routing.objects.filter(pk=routing.pk).update(**found, reasons_ever=ever, policy_version=version)
         if not reasons:
             rulings[routing.case_id] = judge_ruling(facts[routing.case_id], bench)
@@ -125,7 +125,7 @@ def _lower(actor: Actor, case_id: int, review_id: int, raters: int) -> bool:
     close_seats(Seat.objects.filter(pk__in=list(spare[raters:])))
     review.raters = seats.count()
     review.save(update_fields=["raters"])
-    resolution = conclude(review)
+    resolution = resolve_if_settled(review)
     attest: dict[Any, list[int]] = {Resolution: [resolution.pk] if resolution else []}
     record(actor, "review.raters_lowered", review.workspace_id, review, attest=attest, raters=review.raters)
     if resolution:

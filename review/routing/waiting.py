@@ -23,7 +23,7 @@ from review.judges.queries import open_suspension
 from review.labels.models import Rating, Review, Seat
 from review.labels.reasons import Reason
 from review.labels.reviews import unfinished_reviews
-from review.routing.facts import Bench, current_bench
+from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage
@@ -34,7 +34,7 @@ Turn = Routing.Turn
 VERDICTS = ("pass", "fail", "a", "b", "tie")
 
 
-def _still_waits(bench: Bench) -> Q:
+def _still_waits(bench: Lineup) -> Q:
     if bench.scope.is_empty():
         return Q(pk__isnull=False)
     unproven = [verdict for verdict in VERDICTS if bench.scope.is_empty(verdict)]
@@ -42,7 +42,7 @@ def _still_waits(bench: Bench) -> Q:
 
 
 @transaction.atomic
-def extend_sample(workspace: Workspace, routings: QuerySet[Routing], bench: Bench) -> None:
+def extend_sample(workspace: Workspace, routings: QuerySet[Routing], bench: Lineup) -> None:
     """Make audits of the waiting cases among these that people have reached. It locks cases."""
     pool = routings.filter(_still_waits(bench)).exclude(turn="")
     if not pool.filter(turn=Turn.WAITING).exists():
@@ -79,7 +79,7 @@ def _give_places(routings: Sequence[Routing], *other_fields: str) -> None:
 
 def decide_waiting(workspace: Workspace) -> int:
     """Let the judge decide the unrated cases that waited only for the authority that it now has. It locks cases."""
-    bench = current_bench(workspace)
+    bench = current_lineup(workspace)
     if bench.grant is None or open_suspension(workspace):
         return 0
     _end_turns(workspace, bench)
@@ -98,7 +98,7 @@ def decide_waiting(workspace: Workspace) -> int:
 
 
 @transaction.atomic
-def _end_turns(workspace: Workspace, bench: Bench) -> None:
+def _end_turns(workspace: Workspace, bench: Lineup) -> None:
     """Once some cases of a verdict are decided, the rest are no longer a fair sample of it."""
     waiting = Routing.objects.filter(workspace=workspace, turn=Turn.WAITING).exclude(_still_waits(bench))
     if case_ids := list(waiting.values_list("pk", flat=True)):

@@ -18,7 +18,7 @@ from calibration.stats.drift import ALARM_LEVEL
 from calibration.stats.gates import Check
 from judgegov.base.api.parsing import Body, JudgeName, NamedJudge, parse
 from judgegov.base.api.views import ListView, WorkspaceView
-from review.cases.records import Row
+from review.cases.records import RawRow
 from review.judges.queries import find_judge
 
 JUDGE = OpenApiParameter("judge", required=True, description="A judge's name.")
@@ -112,7 +112,7 @@ class Audits(ListView):
         return Response(audits.as_json(audit), status=201)
 
 
-class OneAudit(WorkspaceView):
+class RegressionAuditView(WorkspaceView):
     @extend_schema(responses=RegressionAuditRecord)
     def get(self, request: Request, id: int) -> Response:
         return Response(audits.as_json(get_object_or_404(audits.audits_of(self.workspace), pk=id)))
@@ -156,7 +156,7 @@ class FixedRuns(ListView):
         judge = find_judge(self.workspace, body.judge)
         if body.records is None:
             return Response(_run(start_fixed_runs(actor=self.actor, judge=judge)[-1]), status=201)
-        rows = (Row(f"record {number}", record) for number, record in enumerate(body.records, 1))
+        rows = (RawRow(f"record {number}", record) for number, record in enumerate(body.records, 1))
         return Response(_run(receive_run(actor=self.actor, judge=judge, rows=rows)), status=201)
 
 

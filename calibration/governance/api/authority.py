@@ -105,7 +105,7 @@ class Governance(WorkspaceView):
         return _authority(self.workspace)
 
 
-class Gate(WorkspaceView):
+class BuildGateView(WorkspaceView):
     @extend_schema(responses=BuildGate, parameters=[OpenApiParameter("judge"), OpenApiParameter("gold")])
     def get(self, request: Request) -> Response:
         """Whether a build may rely on a judge, by default the live one."""

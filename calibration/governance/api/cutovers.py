@@ -10,7 +10,7 @@ from calibration.governance.comparison import NOT_WORSE, Comparison
 from calibration.governance.cutover import promote, review_difference, roll_back
 from calibration.governance.models import Cutover
 from calibration.runs.wording import CalibrationSummary, GoldFigures, as_json, plain
-from calibration.stats.promotion import Decision
+from calibration.stats.promotion import GateDecision
 from calibration.stats.scoring import score
 from judgegov.base.api.parsing import Body, JudgeName, StatedReason, Statement, parse
 from judgegov.base.api.views import ListView, WorkspaceView
@@ -24,7 +24,7 @@ CANDIDATE = OpenApiParameter("judge", required=True, description="The candidate'
 
 class ComparedSet(BaseModel):
     gold_set: str
-    decision: Decision
+    decision: GateDecision
     reason: str
     calibration: CalibrationSummary | None = Field(description="Null unless one rests on the present evidence.")
 
@@ -48,8 +48,8 @@ class JudgeDifference(BaseModel):
 class JudgeComparison(BaseModel):
     judge: str
     baseline: str
-    decision: Decision
-    not_worse: Decision = Field(description="By the route that both owners sign in the browser.")
+    decision: GateDecision
+    not_worse: GateDecision = Field(description="By the route that both owners sign in the browser.")
     conclusion: str
     obstacles: list[str]
     evidence: str = Field(description="Send this digest to promote; it changes with the baseline and the evidence.")
@@ -138,7 +138,7 @@ class Compare(WorkspaceView):
         ]
 
 
-class Findings(WorkspaceView):
+class DifferenceFindingsView(WorkspaceView):
     @extend_schema(request=DifferenceFinding, responses={204: None})
     def post(self, request: Request) -> Response:
         """Review a case on which the candidate and the live judge differ."""

@@ -11,7 +11,7 @@ from calibration.governance.audits import audits_of
 from calibration.governance.checklist import RestartStatus
 from calibration.governance.cutover import reversible_cutover, roll_back
 from calibration.governance.fixed_sets import fixed_set_of
-from calibration.governance.forms import ChooseJudge, JudgeField, ReasonForm, SignatureForm, WorkspaceForm
+from calibration.governance.forms import ChooseJudge, JudgeChoiceForm, JudgeField, ReasonForm, SignatureForm
 from calibration.governance.models import Cutover
 from calibration.governance.monitors import canary_watch, overturn_watch, watched_grant
 from calibration.governance.restart import (
@@ -116,7 +116,7 @@ def fallback(request: Request, workspace: Workspace) -> HttpResponse:
     return redirect("governance", workspace.slug)
 
 
-class RestartForm(WorkspaceForm):
+class RestartForm(JudgeChoiceForm):
     cause = statement("Cause", help_text="What went wrong, and what was done about it. Quote no case text.")
     vendor_update = forms.BooleanField(label="The vendor changed the model", required=False)
     judge = JudgeField(help_text="After a vendor update: a successor, pinned to the new model.")

@@ -50,7 +50,7 @@ class ProposalForm(PromotionForm):
     field_order = ["occasion"]
 
 
-class FindingForm(forms.Form):
+class DifferenceFindingForm(forms.Form):
     finding = forms.ChoiceField(choices=DifferenceReview.Finding.choices, widget=forms.RadioSelect)
     note = statement("Note", required=False)
 
@@ -194,7 +194,7 @@ def difference(request: Request, workspace: Workspace, pk: int, case_id: int) ->
     visible = {each.candidate.case: each for each in _visible(request, comparison)}
     if case_id not in visible:
         raise NotFound("The two judges do not differ on this case, or it is hidden from you.")
-    form = FindingForm(request.POST or None)
+    form = DifferenceFindingForm(request.POST or None)
     if form.is_valid():
         review_difference(actor=request.actor, judge=comparison.judge, case_id=case_id, **form.cleaned_data)
         following = next((other for other in visible if other != case_id and other not in comparison.findings), None)

@@ -6,7 +6,7 @@ from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from calibration.governance.forms import JudgeField, PeriodForm, WorkspaceForm
+from calibration.governance.forms import JudgeChoiceForm, JudgeField, PeriodForm
 from calibration.governance.models import Recall
 from calibration.governance.recalls import (
     DIMENSIONS,
@@ -31,7 +31,7 @@ def _choice(*values: str) -> forms.ChoiceField:
     return forms.ChoiceField(choices=[("", "Any"), *((value, value.capitalize()) for value in values)], required=False)
 
 
-class Selection(PeriodForm):
+class RecallSelectionForm(PeriodForm):
     judge = JudgeField(empty_label=None)
     domain = forms.CharField(required=False, max_length=200)
     impact = _choice(*Impact.values)
@@ -52,7 +52,7 @@ class Selection(PeriodForm):
         return {"judge": given["judge"], "since": given["since"], "until": given["until"], "slice_": slice_}
 
 
-class RecallForm(WorkspaceForm):
+class RecallForm(JudgeChoiceForm):
     reason = statement("The bias or fault that you found", help_text="It is kept for good, so quote no case text.")
     rescorer = JudgeField(
         label="Who decides them again",
@@ -84,7 +84,7 @@ def recalls(request: Request, workspace: Workspace) -> HttpResponse:
 
 def new_recall(request: Request, workspace: Workspace) -> HttpResponse:
     live = live_judge(workspace)
-    selection = Selection(workspace, request.GET if "judge" in request.GET else {"judge": live and live.pk})
+    selection = RecallSelectionForm(workspace, request.GET if "judge" in request.GET else {"judge": live and live.pk})
     form = RecallForm(workspace, request.POST or None)
     context: dict[str, Any] = {"selection": selection, "form": form}
     if selection.is_valid():

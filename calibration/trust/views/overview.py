@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from calibration.trust.statement import authority_of, next_steps, statement
-from calibration.trust.summary import Figures, figures_of
+from calibration.trust.summary import TrustFigures, figures_of
 from calibration.trust.trends import Trend, Trends
 from calibration.trust.trust_map import MappedSlice, TrustMap
 from judgegov.base.access.models import Workspace
@@ -78,7 +78,7 @@ def _notable(trust: TrustMap) -> list[MappedSlice]:
     return [*trust.in_state("certified"), *closed, *trust.in_state("collecting"), *domains]
 
 
-def _measures(workspace: Workspace, figures: Figures) -> Iterator[Measure]:
+def _measures(workspace: Workspace, figures: TrustFigures) -> Iterator[Measure]:
     trends, markers = figures.trends, _markers(figures)
 
     def measure(title: str, sample: str, trend: Trend, missing: str, *more: Any, **options: Any) -> Measure:
@@ -162,7 +162,7 @@ def _fate_of_missed(trends: Trends) -> str:
     return f"{caught} {through.count:,} got through{more}."
 
 
-def _stress_series(figures: Figures) -> list[charts.Series]:
+def _stress_series(figures: TrustFigures) -> list[charts.Series]:
     by_set = groupby(sorted(figures.stress, key=lambda each: (each.gold_set, each.day)), lambda each: each.gold_set)
     return [
         charts.Series(
@@ -177,7 +177,7 @@ def _stress_series(figures: Figures) -> list[charts.Series]:
     ]
 
 
-def _markers(figures: Figures) -> list[charts.Marker]:
+def _markers(figures: TrustFigures) -> list[charts.Marker]:
     """One for each day with a change, named for the gravest."""
     start = figures.trends.sent_to_people.points[0].first_day - timedelta(days=1)
     kinds: dict[date, set[str]] = {}

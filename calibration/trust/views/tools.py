@@ -19,7 +19,7 @@ from judgegov.base.policies.queries import current
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
 from review.judges.queries import judges_of
-from review.routing.facts import current_bench
+from review.routing.facts import current_lineup
 from review.routing.policy import RoutingPolicy
 
 MOST_LINKED = 500
@@ -79,7 +79,7 @@ def policy_replay(request: Request, workspace: Workspace) -> HttpResponse:
 
 
 def _in_force(workspace: Workspace, request: Request) -> dict[str, Any]:
-    bench, policy = current_bench(workspace), current(workspace, RoutingPolicy)
+    bench, policy = current_lineup(workspace), current(workspace, RoutingPolicy)
     return {
         "gold": request.GET.get("gold", ""),
         "judge": bench.judge.name if bench.judge else "",

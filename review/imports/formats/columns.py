@@ -15,7 +15,7 @@ _NEVER_WRITTEN = {"judgments", "labels", "verdict_inverted", "label_inverted"}
 
 
 @dataclass(frozen=True)
-class Target:
+class ColumnTarget:
     """Where a column's values go. `key` is set for a value inside the field, such as one criterion's score."""
 
     title: str
@@ -27,44 +27,48 @@ class Target:
 
 
 TARGETS = {
-    "id": Target("Case id", "case", "id", "name", "case_id"),
-    "input": Target("Input", "case", "input", "turns", "question prompt instruction query user_input"),
-    "context": Target("Context", "case", "context", "sources", "contexts sources passage retrieved_contexts"),
-    "answer": Target("Answer", "case", "answer", "turns", "response output completion actual_output"),
-    "model": Target("Generator", "case", "model", "name", "generator"),
-    "answer_a": Target("Answer A", "case", "answer_a", "turns", "response_a output_a answer_1 output_1 response_1"),
-    "answer_b": Target("Answer B", "case", "answer_b", "turns", "response_b output_b answer_2 output_2 response_2"),
-    "model_a": Target("Generator of A", "case", "model_a", "name", "model_1 generator_1"),
-    "model_b": Target("Generator of B", "case", "model_b", "name", "model_2 generator_2"),
-    "domain": Target("Domain", "case", "domain", "name"),
-    "impact": Target("Impact", "case", "impact", "name"),
-    "hard_types": Target("Hard types", "case", "hard_types", "names", "hard_type"),
-    "rights": Target("Rights", "case", "rights", "names"),
-    "rights_until": Target("Rights until", "case", "rights_until", "json"),
-    "created_at": Target("Created at", "case", "created_at", "time", "created"),
-    "retain_until": Target("Retain until", "case", "retain_until", "time"),
-    "judgments": Target("Judgments (JSON)", "case", "judgments", "json"),
-    "labels": Target("Labels (JSON)", "case", "labels", "json"),
-    "judge": Target("Judge's name", "judgment", "judge", "name", "judge_name"),
-    "judge_model": Target("Judge's model", "judgment", "model", "name"),
-    "order": Target("Order shown", "judgment", "order", "name"),
-    "repeat": Target("Repeat", "judgment", "repeat", "number"),
-    "verdict": Target("Judge's verdict", "judgment", "verdict", "verdict", "judge_verdict"),
-    "verdict_inverted": Target("Judge's verdict, where yes means fail", "judgment", "verdict", "inverted"),
-    "confidence": Target("Judge's confidence", "judgment", "confidence", "number", "judge_confidence"),
-    "criteria": Target("Judge's deciding criteria", "judgment", "criteria", "names"),
-    "reason": Target("Judge's reason", "judgment", "reason", "text", "judge_reason"),
-    "evidence": Target("Judge's evidence", "judgment", "evidence", "json"),
-    "error": Target("Judge's error", "judgment", "error", "text"),
-    "rater": Target("Rater's name", "label", "rater", "name", "annotator"),
-    "label": Target("Human label", "label", "verdict", "verdict", "human_label human_verdict"),
-    "label_inverted": Target("Human label, where yes means fail", "label", "verdict", "inverted"),
-    "label_criteria": Target("Rater's deciding criteria", "label", "criteria", "names"),
-    "label_reason": Target("Rater's reason", "label", "reason", "text"),
-    "label_evidence": Target("Rater's evidence", "label", "evidence", "json"),
-    "failed_a": Target("Critical criteria that A failed", "label", "failed_a", "names"),
-    "failed_b": Target("Critical criteria that B failed", "label", "failed_b", "names"),
-    "is_adjudication": Target("Whether the label is an adjudication", "label", "is_adjudication", "flag"),
+    "id": ColumnTarget("Case id", "case", "id", "name", "case_id"),
+    "input": ColumnTarget("Input", "case", "input", "turns", "question prompt instruction query user_input"),
+    "context": ColumnTarget("Context", "case", "context", "sources", "contexts sources passage retrieved_contexts"),
+    "answer": ColumnTarget("Answer", "case", "answer", "turns", "response output completion actual_output"),
+    "model": ColumnTarget("Generator", "case", "model", "name", "generator"),
+    "answer_a": ColumnTarget(
+        "Answer A", "case", "answer_a", "turns", "response_a output_a answer_1 output_1 response_1"
+    ),
+    "answer_b": ColumnTarget(
+        "Answer B", "case", "answer_b", "turns", "response_b output_b answer_2 output_2 response_2"
+    ),
+    "model_a": ColumnTarget("Generator of A", "case", "model_a", "name", "model_1 generator_1"),
+    "model_b": ColumnTarget("Generator of B", "case", "model_b", "name", "model_2 generator_2"),
+    "domain": ColumnTarget("Domain", "case", "domain", "name"),
+    "impact": ColumnTarget("Impact", "case", "impact", "name"),
+    "hard_types": ColumnTarget("Hard types", "case", "hard_types", "names", "hard_type"),
+    "rights": ColumnTarget("Rights", "case", "rights", "names"),
+    "rights_until": ColumnTarget("Rights until", "case", "rights_until", "json"),
+    "created_at": ColumnTarget("Created at", "case", "created_at", "time", "created"),
+    "retain_until": ColumnTarget("Retain until", "case", "retain_until", "time"),
+    "judgments": ColumnTarget("Judgments (JSON)", "case", "judgments", "json"),
+    "labels": ColumnTarget("Labels (JSON)", "case", "labels", "json"),
+    "judge": ColumnTarget("Judge's name", "judgment", "judge", "name", "judge_name"),
+    "judge_model": ColumnTarget("Judge's model", "judgment", "model", "name"),
+    "order": ColumnTarget("Order shown", "judgment", "order", "name"),
+    "repeat": ColumnTarget("Repeat", "judgment", "repeat", "number"),
+    "verdict": ColumnTarget("Judge's verdict", "judgment", "verdict", "verdict", "judge_verdict"),
+    "verdict_inverted": ColumnTarget("Judge's verdict, where yes means fail", "judgment", "verdict", "inverted"),
+    "confidence": ColumnTarget("Judge's confidence", "judgment", "confidence", "number", "judge_confidence"),
+    "criteria": ColumnTarget("Judge's deciding criteria", "judgment", "criteria", "names"),
+    "reason": ColumnTarget("Judge's reason", "judgment", "reason", "text", "judge_reason"),
+    "evidence": ColumnTarget("Judge's evidence", "judgment", "evidence", "json"),
+    "error": ColumnTarget("Judge's error", "judgment", "error", "text"),
+    "rater": ColumnTarget("Rater's name", "label", "rater", "name", "annotator"),
+    "label": ColumnTarget("Human label", "label", "verdict", "verdict", "human_label human_verdict"),
+    "label_inverted": ColumnTarget("Human label, where yes means fail", "label", "verdict", "inverted"),
+    "label_criteria": ColumnTarget("Rater's deciding criteria", "label", "criteria", "names"),
+    "label_reason": ColumnTarget("Rater's reason", "label", "reason", "text"),
+    "label_evidence": ColumnTarget("Rater's evidence", "label", "evidence", "json"),
+    "failed_a": ColumnTarget("Critical criteria that A failed", "label", "failed_a", "names"),
+    "failed_b": ColumnTarget("Critical criteria that B failed", "label", "failed_b", "names"),
+    "is_adjudication": ColumnTarget("Whether the label is an adjudication", "label", "is_adjudication", "flag"),
 }
 
 # A score's column is one of these prefixes, a colon and the criterion's key.
@@ -95,11 +99,11 @@ def plain_name(column: str) -> str:
     return ":".join(re.sub(r"[\s_-]+", "_", part.strip()) for part in words.lower().split(":", 1))
 
 
-def target_named(name: str) -> Target | None:
+def target_named(name: str) -> ColumnTarget | None:
     prefix, _, criterion = name.partition(":")
     if criterion and prefix in SCORE_PREFIXES:
         title, part, field = SCORE_PREFIXES[prefix]
-        return Target(f"{title}: {criterion}", part, field, "number", key=criterion)
+        return ColumnTarget(f"{title}: {criterion}", part, field, "number", key=criterion)
     return TARGETS.get(name)
 
 

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import orjson
 
-from review.cases.records import Problem, Row
+from review.cases.records import Problem, RawRow
 from review.imports.formats.sources import MAX_ITEM_CHARACTERS, TOO_DEEP, Source, UnreadableFile, item_too_large
 
 # Where promptfoo, Inspect, Langfuse's API and our own API keep their items.
@@ -18,7 +18,7 @@ _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder()
 
 
-def json_items(source: Source, header: dict[str, Any]) -> Iterator[Row | Problem]:
+def json_items(source: Source, header: dict[str, Any]) -> Iterator[RawRow | Problem]:
     """Yield each item. What a wrapping object holds before its array is put into `header`."""
     one_a_line = _is_json_lines(source)
     with source.text() as text:
@@ -30,7 +30,7 @@ def json_items(source: Source, header: dict[str, Any]) -> Iterator[Row | Problem
                 yield _as_row(source.at(where), value)
 
 
-def parse_item(location: str, text: str | bytes) -> Row | Problem:
+def parse_item(location: str, text: str | bytes) -> RawRow | Problem:
     try:
         return _as_row(location, orjson.loads(text))
     except orjson.JSONDecodeError:
@@ -46,8 +46,8 @@ def parse_item(location: str, text: str | bytes) -> Row | Problem:
         return Problem(location, "", TOO_DEEP)
 
 
-def _as_row(location: str, value: Any) -> Row | Problem:
-    return Row(location, value) if isinstance(value, dict) else Problem(location, "", "must be a JSON object")
+def _as_row(location: str, value: Any) -> RawRow | Problem:
+    return RawRow(location, value) if isinstance(value, dict) else Problem(location, "", "must be a JSON object")
 
 
 def _syntax_message(error: json.JSONDecodeError, column: int | None = None) -> str:
@@ -73,7 +73,7 @@ def _is_json_lines(source: Source) -> bool:
         if not first.lstrip().startswith("{"):
             return True
         second = "".join(islice(lines, 1))
-    return bool(second) and (second.startswith("{") or isinstance(parse_item("", first), Row))
+    return bool(second) and (second.startswith("{") or isinstance(parse_item("", first), RawRow))
 
 
 class _Scanner:

@@ -5,10 +5,19 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from review.cases.records import Problem, Row, printable
+from review.cases.records import Problem, RawRow, printable
 from review.cases.spellings import normalise_verdict
 from review.imports.formats import cells
-from review.imports.formats.columns import IGNORE, KEEP, Target, alias_of, own_name, plain_name, resembles, target_named
+from review.imports.formats.columns import (
+    IGNORE,
+    KEEP,
+    ColumnTarget,
+    alias_of,
+    own_name,
+    plain_name,
+    resembles,
+    target_named,
+)
 from review.imports.formats.escapes import Exact
 from review.imports.formats.sources import Options, Rows
 from review.imports.formats.tables import is_blank
@@ -38,7 +47,7 @@ class ColumnMap:
         self.options, self.keep_unknown, self.text_cells = options, keep_unknown, text_cells
         self.chosen = {plain_name(name): target for name, target in options.mapping.items()}
         self.columns: dict[str, Column] = {}
-        self.targets: dict[str, Target | None] = {}
+        self.targets: dict[str, ColumnTarget | None] = {}
 
     def learn(self, columns: Iterable[Column], suggested: Mapping[str, str]) -> None:
         new = list(columns)
@@ -110,7 +119,7 @@ class ColumnMap:
                 problems += _contradictions(row.location, case, parts["label"], unsigned)
             yield from problems
             if not problems:
-                yield Row(row.location, self._record(case, parts["judgment"], parts["label"]))
+                yield RawRow(row.location, self._record(case, parts["judgment"], parts["label"]))
 
     def _empty_answer(self, name: str, case: dict[str, Any]) -> bool:
         # A table may have columns for both kinds of case; an empty cell is an answer only in the kind the row uses.
@@ -118,7 +127,7 @@ class ColumnMap:
             return "answer_a" not in case and "answer_b" not in case
         return "answer_a" in case or "answer_b" in case or not self.maps("answer")
 
-    def _split(self, row: Row) -> tuple[dict[str, dict[str, Any]], list[Problem]]:
+    def _split(self, row: RawRow) -> tuple[dict[str, dict[str, Any]], list[Problem]]:
         parts: dict[str, dict[str, Any]] = {"case": {}, "judgment": {}, "label": {}}
         problems = []
         for name, value in row.data.items():
@@ -144,7 +153,7 @@ class ColumnMap:
                 parts[target.part][target.field] = value
         return parts, problems
 
-    def _convert(self, target: Target, value: Any) -> Any:
+    def _convert(self, target: ColumnTarget, value: Any) -> Any:
         if target.field == "rights_until" and isinstance(each := cells.as_json(value), dict):
             return each
         if target.content == "time" or target.field == "rights_until":
@@ -188,7 +197,7 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def _has_shape(target: Target, value: Any) -> bool:
+def _has_shape(target: ColumnTarget, value: Any) -> bool:
     if not isinstance(value, list) or target.content == "text":
         return False
     if target.content == "sources":

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from review.cases.records import CaseRecord, Problem, Row
+from review.cases.records import CaseRecord, Problem, RawRow
 from review.imports.formats.columns import IGNORE, KEEP, REPORTS
 from review.imports.formats.json_files import json_items
 from review.imports.formats.mapping import Column, ColumnMap
@@ -128,7 +128,7 @@ class Reading:
             return RecognisedFile(source, problems=[_problem(source, error)])
         if not first:
             return RecognisedFile(source, problems=[Problem(source.name, "", "holds no cases: it has no rows of data")])
-        items = [item.data for item in first if isinstance(item, Row)]
+        items = [item.data for item in first if isinstance(item, RawRow)]
         found = [tool for tool in TOOLS if any(tool.recognises(item, file) for item in items)]
         if self.options.format and not any(self.options.format in tool.completes for tool in found):
             found = [tool for tool in TOOLS if tool.key == self.options.format]
@@ -162,7 +162,7 @@ class Reading:
             if entry.format.needs_verdicts and not has_verdicts and not self.options.mapping:
                 entry.problems.append(_no_verdicts(file, columns))
             entry.needs_mapping = bool(entry.problems)
-            sample = [row for row in entry.columns.records(iter(sample)) if isinstance(row, Row)]
+            sample = [row for row in entry.columns.records(iter(sample)) if isinstance(row, RawRow)]
         elif ours:
             return
         judgments = [one for row in sample if isinstance(listed := row.data.get("judgments"), list) for one in listed]
@@ -194,10 +194,10 @@ def _open(source: Source, container: str | None) -> File:
     return File(source, "csv", lambda file: delimited_items(file.source, file.notes))
 
 
-def _sample(source: Source, rows: Rows) -> list[Row]:
+def _sample(source: Source, rows: Rows) -> list[RawRow]:
     sample = []
     for row in islice(rows, SAMPLED_ROWS):
-        if isinstance(row, Row):
+        if isinstance(row, RawRow):
             sample.append(row)
         if source.position > _SAMPLED_BYTES and len(sample) >= 3:
             break
@@ -210,7 +210,7 @@ def _is_record(item: dict[str, Any], options: Options) -> bool:
     return own_fields and all(isinstance(item[report], dict) for report in item.keys() & REPORTS.keys())
 
 
-def _columns(sample: list[Row]) -> list[Column]:
+def _columns(sample: list[RawRow]) -> list[Column]:
     columns: dict[str, Column] = {}
     for row in sample:
         for name, value in row.data.items():

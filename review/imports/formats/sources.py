@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, Self
 
-from review.cases.records import MAX_NESTING, Problem, Row
+from review.cases.records import MAX_NESTING, Problem, RawRow
 
 MB = 2**20
 MAX_FILE_BYTES = 20 * 1024 * MB  # after unpacking
@@ -20,7 +20,7 @@ MAX_WORKBOOK_PART_BYTES = 256 * MB  # every part of a workbook but its sheets is
 MAX_COMPRESSION_RATIO = 500
 ALWAYS_UNPACKED_BYTES = 16 * MB  # the ratio of a small file says nothing
 TOO_DEEP = f"is nested deeper than the limit of {MAX_NESTING} levels"
-Rows = Iterator[Row | Problem]
+Rows = Iterator[RawRow | Problem]
 
 
 # Limits on files. Those on a single record are with the record format.

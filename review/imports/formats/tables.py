@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import IO, Any
 
-from review.cases.records import Problem, Row
+from review.cases.records import Problem, RawRow
 from review.imports.formats import escapes
 from review.imports.formats.columns import alias_of, own_name
 from review.imports.formats.sources import MAX_COLUMNS, MAX_ITEM_CHARACTERS, Source, UnreadableFile, item_too_large
@@ -57,7 +57,7 @@ def column_names(where: str, cells: Sequence[Any]) -> list[str]:
     return names
 
 
-def table_items(source: Source, names: list[str], rows: Iterable[NumberedRow]) -> Iterator[Row | Problem]:
+def table_items(source: Source, names: list[str], rows: Iterable[NumberedRow]) -> Iterator[RawRow | Problem]:
     exported = escapes.COLUMN in names
     for where, cells in _joined(rows, names.index(escapes.COLUMN)) if exported else rows:
         if not filled(cells) or [str(cell).strip() for cell in cells[: len(names)]] == names:
@@ -72,7 +72,7 @@ def table_items(source: Source, names: list[str], rows: Iterable[NumberedRow]) -
         if exported:
             for name in set(str(item.pop(escapes.COLUMN)).split()) & item.keys():
                 item[name] = escapes.unescape(str(item[name]))
-        yield Row(source.at(where), item)
+        yield RawRow(source.at(where), item)
 
 
 def _joined(rows: Iterable[NumberedRow], marker: int) -> Iterator[NumberedRow]:
@@ -98,7 +98,7 @@ def _joined(rows: Iterable[NumberedRow], marker: int) -> Iterator[NumberedRow]:
 csv.field_size_limit(MAX_ITEM_CHARACTERS)
 
 
-def delimited_items(source: Source, notes: list[str]) -> Iterator[Row | Problem]:
+def delimited_items(source: Source, notes: list[str]) -> Iterator[RawRow | Problem]:
     with source.text() as text:
         start = text.read(2**16)
     if "\x00" in start[:20]:

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from itertools import chain, islice
 from typing import Any
 
-from review.cases.records import Problem, Row
+from review.cases.records import Problem, RawRow
 from review.imports.formats import tables
 from review.imports.formats.sources import (
     MAX_ITEM_CHARACTERS,
@@ -39,7 +39,7 @@ def check_workbook(source: Source) -> None:
                         raise item_too_large("a row")
 
 
-def workbook_items(source: Source, notes: list[str]) -> Iterator[Row | Problem]:
+def workbook_items(source: Source, notes: list[str]) -> Iterator[RawRow | Problem]:
     """The rows of the sheet that looks most like cases, and of every other sheet with the same header."""
     with ExitStack() as stack:
         workbook = _Workbook(source, stack)

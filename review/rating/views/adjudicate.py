@@ -34,7 +34,7 @@ from review.rating.views.workbench import differences, posted_answer, posted_rea
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RatingsCompared:
     """What each rater said on one criterion."""
 
     title: str
@@ -140,8 +140,8 @@ def _workbench(request: Request, workspace: Workspace, review: Review, done: str
     return show(request, "rating/adjudicate.html", context, url)
 
 
-def _compare(table: Table, answers: Sequence[Answer]) -> list[Comparison]:
-    rows = (Comparison(each.title, [_said_about(each, answer) for answer in answers]) for each in table.criteria)
+def _compare(table: Table, answers: Sequence[Answer]) -> list[RatingsCompared]:
+    rows = (RatingsCompared(each.title, [_said_about(each, answer) for answer in answers]) for each in table.criteria)
     return [row for row in rows if any(row.cells)]
 
 

@@ -15,7 +15,7 @@ from judgegov.base.errors import Refused
 from judgegov.base.ui.pages import Request
 from judgegov.base.ui.templatetags.casetext import plaintext
 from review.criteria.table import Criterion, Table
-from review.rating.assignments import MAX_QUOTE, MAX_QUOTES, MAX_REASON, Answer, Material
+from review.rating.assignments import MAX_QUOTE, MAX_QUOTES, MAX_REASON, Answer, RaterMaterial
 
 Posted = TypeVar("Posted", bound=Answer)
 # Beyond this many characters a pair's input gets a column of its own.
@@ -53,7 +53,7 @@ def _table_parts(table: Table, *, pairwise: bool) -> dict[str, str]:
     }
 
 
-def workbench_context(material: Material, answer: Answer | None) -> dict[str, Any]:
+def workbench_context(material: RaterMaterial, answer: Answer | None) -> dict[str, Any]:
     case = material.case
     panes = [(name, title, case[name]) for name, title in PANE_TITLES.items() if name in case]
     criteria = [
@@ -87,7 +87,7 @@ def show(request: Request, fragment: str, context: dict[str, Any], url: str) -> 
     return HttpResponse(render_to_string(fragment, context | shell), headers={"HX-Replace-Url": url})
 
 
-def differences(request: Request, material: Material) -> HttpResponse:
+def differences(request: Request, material: RaterMaterial) -> HttpResponse:
     return render(request, "rating/differences.html", {"case": material.case})
 
 

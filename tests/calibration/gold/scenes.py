@@ -1,7 +1,7 @@
 from calibration.gold.admission import freeze_imported
 from calibration.gold.queries import find_version
 from judgegov.base.access.roles import OPERATOR
-from review.cases.records import Row
+from review.cases.records import RawRow
 from review.imports.actions import import_records
 from review.imports.options import ImportOptions
 from tests import builders as b
@@ -18,7 +18,7 @@ def gold(ws, records, name="set", purpose="stress", **options):
         freeze_imported(actor=OPERATOR, workspace=ws, name=name, purpose=purpose, case_ids=result.case_ids)
 
     options = ImportOptions(origin="gold", **(options if "public" in options else {"rights": ["gold"], **options}))
-    rows = (Row(f"record {number}", data) for number, data in enumerate(records, 1))
+    rows = (RawRow(f"record {number}", data) for number, data in enumerate(records, 1))
     import_records(rows, actor=OPERATOR, workspace=ws, options=options, before_commit=freeze)
     return find_version(ws, name)
 

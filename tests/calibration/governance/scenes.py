@@ -16,7 +16,7 @@ from calibration.governance.restart import (
 from calibration.governance.upkeep import advance_workspace
 from calibration.runs.actions import calibrate
 from judgegov.base.access.roles import OPERATOR
-from review.cases.records import Row
+from review.cases.records import RawRow
 from review.judges.queries import find_judge
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
@@ -97,7 +97,7 @@ class Scene:
         return records
 
     def send_run(self, name="live", **options):
-        rows = [Row("record", record) for record in self.batch(name, **options)]
+        rows = [RawRow("record", record) for record in self.batch(name, **options)]
         return receive_run(actor=OPERATOR, judge=self.judge(name), rows=rows)
 
     def review(self, truth=truth):

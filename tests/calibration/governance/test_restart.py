@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calibration.governance.audits import cancel_audit, start_audit
-from calibration.governance.checklist import Part, RestartFacts, checklist, ready_to_sign
+from calibration.governance.checklist import AuditPart, RestartFacts, checklist, ready_to_sign
 from calibration.governance.cutover import roll_back
 from calibration.governance.models import Signature
 from calibration.governance.restart import restart_status, start_restart_audit
@@ -22,7 +22,7 @@ from review.judges.authority import add_entry
 from review.judges.queries import auto_pass, grant_in_force, live_judge
 from tests import builders as b
 
-PARTS = st.none() | st.builds(Part, st.none() | st.sampled_from(Result))
+PARTS = st.none() | st.builds(AuditPart, st.none() | st.sampled_from(Result))
 MAYBE = st.sampled_from(["", "something"])
 
 

@@ -21,7 +21,7 @@ from judgegov.base.errors import Conflict, Refused
 from judgegov.base.inbox.models import Notice
 from review.calls.models import Batch
 from review.calls.runner import finish
-from review.cases.records import Row
+from review.cases.records import RawRow
 from review.judges.authority import appoint_first_judge, revoke_grant
 from review.judges.queries import auto_pass, grant_in_force, judges_of, open_suspension
 from review.labels.models import Review
@@ -116,7 +116,7 @@ def test_a_recorded_judges_batches_are_its_canaries(scene):
         in b.browser(scene.risk).get(f"/w/{scene.ws.slug}/judges/{scene.judge('live').pk}/audits/").text
     )
     with pytest.raises(Refused, match="on 1 of the fixed set's 30 cases"):
-        receive_run(actor=OPERATOR, judge=scene.judge("live"), rows=[Row("r", each) for each in scene.batch()[1:]])
+        receive_run(actor=OPERATOR, judge=scene.judge("live"), rows=[RawRow("r", each) for each in scene.batch()[1:]])
     assert [scene.send_run(changed=changed).part for changed in (0, 1)] == ["repeat", "canary"]
     assert not canary_watch(watched_grant(scene.ws)).alarmed
     scene.send_run(changed=25)
@@ -209,7 +209,7 @@ def test_owners_are_warned_once_before_a_grant_lapses_and_as_a_retirement_nears(
 
 def test_a_pipelines_outage_is_not_taken_for_the_judges_noise_and_a_weak_canary_is_told(scene):
     scene.fix_set()
-    outage = [Row("r", each | {"judgments": [{"judge": "live", "error": "timed out"}]}) for each in scene.batch()]
+    outage = [RawRow("r", each | {"judgments": [{"judge": "live", "error": "timed out"}]}) for each in scene.batch()]
     assert receive_run(actor=OPERATOR, judge=scene.judge("live"), rows=outage).part == "void"
     assert scene.send_run(changed=15).part == "repeat"
     assert "the canary is weak" in str(attention(scene.ws))

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from calibration.stats.bias import Labelled, finding, panel_worth, trait_lean, with_least_width
+from calibration.stats.bias import TraitCase, finding, panel_worth, trait_lean, with_least_width
 from calibration.stats.effects import Effect, mean_effect
 
 
@@ -10,7 +10,7 @@ def pairs(rng, *, lean):
     """People take the answer with the trait four times in five, and the judge slips on a fifth of its calls."""
     for _ in range(200):
         truth, other = ("a", "b") if rng.random() < 0.8 else ("b", "a")
-        yield Labelled(truth, ["a" if rng.random() < lean else other if rng.random() < 0.2 else truth], "a")
+        yield TraitCase(truth, ["a" if rng.random() < lean else other if rng.random() < 0.2 else truth], "a")
 
 
 def single_answers(rng, *, lean):
@@ -19,7 +19,7 @@ def single_answers(rng, *, lean):
         trait = rng.random() < 0.5
         truth, other = ("pass", "fail") if rng.random() < (0.7 if trait else 0.3) else ("fail", "pass")
         verdict = "pass" if trait and rng.random() < lean else other if rng.random() < 0.2 else truth
-        yield Labelled(truth, [verdict], trait)
+        yield TraitCase(truth, [verdict], trait)
 
 
 @pytest.mark.parametrize("cases", [pairs, single_answers])
@@ -34,7 +34,7 @@ def test_a_lean_is_found_and_noise_is_not(cases):
 
 
 def test_a_trait_that_always_wins_cannot_be_told_from_quality():
-    assert trait_lean([Labelled("a", ["a"], "a")] * 50).value is None
+    assert trait_lean([TraitCase("a", ["a"], "a")] * 50).value is None
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from calibration.trust.progress import declarations_of
 from calibration.trust.summary import refresh
 from judgegov.base.access.roles import OPERATOR
 from review.labels.models import Rating, Resolution, Review, Seat
-from review.routing.ledger import Ruling, record_decisions
+from review.routing.ledger import NewDecision, record_decisions
 from tests import builders as b
 
 _numbers = count()
@@ -57,7 +57,7 @@ def answer(ws, verdict=truth, *, leave=()):
     for each in resolutions:
         standing = each.review.case.routing.decision
         if not standing or standing.outcome != each.verdict:
-            rulings[each.review.case_id] = each.verdict and Ruling(each.verdict, each.pk)
+            rulings[each.review.case_id] = each.verdict and NewDecision(each.verdict, each.pk)
     record_decisions(OPERATOR, [review.case.routing for review in found], rulings, "resolved")
 
 

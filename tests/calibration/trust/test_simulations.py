@@ -4,7 +4,7 @@ import random
 from collections import Counter
 
 from calibration.stats.certification import first_certified
-from calibration.trust.evidence import Audit, Cell, Evidence
+from calibration.trust.evidence import Audit, Evidence, TrafficCell
 from calibration.trust.labels import ESCALATED, SAMPLED
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.trends import LabelGroup, corrected
@@ -24,7 +24,7 @@ def test_a_slice_at_the_limit_is_certified_in_at_most_5_percent_of_runs():
     """Its easy half is audited twice as often, so a count without thinning would flatter it."""
     draws, target, runs = random.Random(11), TrustPolicy().target(1, {}), 1000
     rates = {traits: audit_probability(traits, policy(0.5, easy=1)) for traits in (EASY, TRICKY)}
-    cells = [Cell(traits, True, 1, rate, 1, 1) for traits, rate in rates.items()]
+    cells = [TrafficCell(traits, True, 1, rate, 1, 1) for traits, rate in rates.items()]
     certified = unthinned = 0
     for _ in range(runs):
         audits = []

@@ -7,14 +7,14 @@ import pytest
 from review.calls.blinding import Blinder
 from review.calls.failures import NoVerdict
 from review.calls.keys import key_problem
-from review.calls.prompts import Material, judge_prompt
+from review.calls.prompts import PromptMaterial, judge_prompt
 from review.calls.providers import PROVIDERS, Endpoint, Exchange
 from review.calls.providers.transport import retry_after
 from review.calls.settings import JudgeSettings
 from review.criteria.table import default_table
 from tests.vendor import Raw, Vendor
 
-PROMPT = judge_prompt("", default_table(), Material("What is 2 + 2?", [], ["4"]), "ab", Blinder())
+PROMPT = judge_prompt("", default_table(), PromptMaterial("What is 2 + 2?", [], ["4"]), "ab", Blinder())
 KEY = "key-made-up-for-this-test"
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from review.calls.blinding import Blinder
 from review.calls.failures import NoVerdict
-from review.calls.prompts import Material, judge_prompt
+from review.calls.prompts import PromptMaterial, judge_prompt
 from review.calls.providers import Completion
 from review.calls.replies import read_object, read_verdict
 from review.criteria.table import default_table
@@ -16,7 +16,7 @@ GOOD = dict.fromkeys(TABLE.by_key, 5)
 
 
 def read(reply, answers=("An answer",), order="ab", ending="finished"):
-    material, blinder = Material("Q", [], answers), Blinder()
+    material, blinder = PromptMaterial("Q", [], answers), Blinder()
     prompt = judge_prompt("", TABLE, material, order, blinder)
     completion = Completion(reply if isinstance(reply, str) else json.dumps(reply), ending)
     return read_verdict(read_object(completion, prompt), TABLE, material.kind, order, blinder)

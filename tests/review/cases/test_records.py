@@ -1,12 +1,12 @@
 import pytest
 
-from review.cases.records import MAX_NESTING, MAX_RECORD_BYTES, Row, parse_record
+from review.cases.records import MAX_NESTING, MAX_RECORD_BYTES, RawRow, parse_record
 
 CASE = {"input": "When do you open?", "answer": "At nine."}
 
 
 def parse(**fields):
-    return parse_record(Row("cases.jsonl line 3", CASE | fields))
+    return parse_record(RawRow("cases.jsonl line 3", CASE | fields))
 
 
 def nested(depth):

@@ -23,7 +23,7 @@ def test_erasures_that_the_database_has_lost_are_repeated_from_the_journal(tmp_p
     with transaction.atomic():
         erase(actor=OPERATOR, workspace=ws, case_ids=[erased.pk, held.pk])
         transaction.set_rollback(True)  # As a restore would.
-    journal.append([journal.Entry(case=other.pk, received_at=other.received_at - timedelta(days=1))])
+    journal.append([journal.JournalEntry(case=other.pk, received_at=other.received_at - timedelta(days=1))])
     place_hold(actor=OPERATOR, workspace=ws, reference="LIT-1", selection=Selection(ids=["held"]))
 
     monkeypatch.setattr(journal, "PATH", tmp_path / "new" / "erasures.jsonl")

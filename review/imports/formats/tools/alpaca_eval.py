@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from review.cases.records import Problem, Row
+from review.cases.records import Problem, RawRow
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.tools.common import Repeats, checked
 
 
-class Annotation(BaseModel):
+class Preference(BaseModel):
     instruction: str
     input: str | None = None
     output_1: str
@@ -35,7 +35,7 @@ def _judgment(preference: float | None) -> dict[str, Any] | None:
 
 def _read(file: File, options: Options) -> Rows:
     repeats = Repeats()
-    for item in checked(file.items(), Annotation):
+    for item in checked(file.items(), Preference):
         if isinstance(item, Problem):
             yield item
             continue
@@ -52,7 +52,7 @@ def _read(file: File, options: Options) -> Rows:
             "model_b": annotation.generator_2,
         }
         judgment |= {"judge": judge, "repeat": repeats.next(case, judge)}
-        yield Row(location, case | {"domain": annotation.dataset, "judgments": [judgment]})
+        yield RawRow(location, case | {"domain": annotation.dataset, "judgments": [judgment]})
 
 
 ANNOTATIONS = Format(

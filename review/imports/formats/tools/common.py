@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from review.cases.records import Problem, Row, content_id, problems_in
+from review.cases.records import Problem, RawRow, content_id, problems_in
 from review.cases.spellings import is_verdict
 from review.imports.formats.cells import is_yes_or_no
 from review.imports.formats.mapping import as_text
@@ -97,7 +97,7 @@ def verdict_column(examples: Mapping[str, Sequence[Any]], prefix: str) -> str | 
     return found[0] if len(found) == 1 else None
 
 
-def rows_for_case(location: str, case: dict[str, Any], opinions: Sequence[dict[str, Any]]) -> Iterator[Row]:
+def rows_for_case(location: str, case: dict[str, Any], opinions: Sequence[dict[str, Any]]) -> Iterator[RawRow]:
     """Flat rows, as in a table: the case beside each judgment or label."""
     for opinion in opinions or [{}]:
-        yield Row(location, case | opinion)
+        yield RawRow(location, case | opinion)

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from review.cases.records import Problem, Row, problems_in
+from review.cases.records import Problem, RawRow, problems_in
 from review.cases.spellings import is_verdict, normalise_verdict
 from review.imports.formats.json_files import parse_item
 from review.imports.formats.sources import (
@@ -22,7 +22,7 @@ HEADERS = ("header.json", "_journal/start.json")  # a run that did not finish ha
 _GRADES = {"C": "pass", "I": "fail", "N": "fail"}  # correct, incorrect, no answer
 
 
-class Run(BaseModel):
+class EvalSpec(BaseModel):
     task: str
     task_id: str = ""
     run_id: str = ""
@@ -31,7 +31,7 @@ class Run(BaseModel):
     scorers: list[dict[str, Any]] | None = None
 
 
-class Score(BaseModel):
+class SampleScore(BaseModel):
     value: Any = None
     explanation: str | None = None
 
@@ -44,21 +44,21 @@ class Output(BaseModel):
     choices: list[Choice] = []
 
 
-class Sample(BaseModel):
+class EvalSample(BaseModel):
     id: int | str
     epoch: int = 1
     input: str | list[dict[str, Any]]
     choices: list[str] | None = None
     target: str | list[str] = ""
     output: Output = Output()
-    scores: dict[str, Score] | None = None
+    scores: dict[str, SampleScore] | None = None
     metadata: dict[str, Any] | None = None
 
 
 def archive_items(file: File) -> Rows:
     with file.source.archive() as archive:
 
-        def member(name: str) -> Row | Problem:
+        def member(name: str) -> RawRow | Problem:
             if archive.getinfo(name).file_size > MAX_ITEM_CHARACTERS:
                 raise item_too_large(name)
             try:
@@ -76,7 +76,7 @@ def archive_items(file: File) -> Rows:
         yield from (member(name) for name in names if name.startswith("samples/") and name.endswith(".json"))
 
 
-def _grader(run: Run, scorer: str) -> str:
+def _grader(run: EvalSpec, scorer: str) -> str:
     """The model behind a model-graded scorer: its own option, the grader role, or else the model under test."""
     if not scorer.startswith("model_graded"):
         return ""
@@ -96,7 +96,7 @@ def _verdict(value: Any, explanation: str | None) -> dict[str, Any]:
     return {"verdict": None, "reason": f"The grade {str(value)[:40]} is neither a pass nor a fail. {explanation or ''}"}
 
 
-def _judgments(run: Run, sample: Sample, options: Options) -> list[dict[str, Any]]:
+def _judgments(run: EvalSpec, sample: EvalSample, options: Options) -> list[dict[str, Any]]:
     judgments = []
     for scorer, score in (sample.scores or {}).items():
         parts = score.value if isinstance(score.value, dict) else {"": score.value}
@@ -108,13 +108,13 @@ def _judgments(run: Run, sample: Sample, options: Options) -> list[dict[str, Any
 
 def _read(file: File, options: Options) -> Rows:
     run = None
-    for item in checked(file.items(), Sample):
+    for item in checked(file.items(), EvalSample):
         if isinstance(item, Problem):
             yield item
             continue
         location, sample = item
         try:
-            run = run or Run.model_validate(file.header.get("eval"))
+            run = run or EvalSpec.model_validate(file.header.get("eval"))
         except ValidationError as error:
             yield from problems_in(file.source.at("eval"), error)
             return
@@ -133,7 +133,7 @@ def _read(file: File, options: Options) -> Rows:
             "metadata": {key: value for key, value in (sample.metadata or {}).items() if value == value},
             "judgments": _judgments(run, sample, options),
         }
-        yield Row(location, record)
+        yield RawRow(location, record)
 
 
 LOG = Format("inspect", "Inspect log", lambda item, file: "eval" in file.header, _read)

@@ -4,19 +4,19 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
-from review.cases.records import Problem, Row
+from review.cases.records import Problem, RawRow
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.tools.common import checked
 
 
-class Call(BaseModel):
+class Completion(BaseModel):
     winner: Literal["1", "2"] | None  # already mapped back when the outputs were swapped
     completion: list[str | None] = []  # the reply and why it ended
 
 
 class Round(BaseModel):
-    in_order: Call = Field(alias="swap = False")
-    swapped: Call = Field(alias="swap = True")
+    in_order: Completion = Field(alias="swap = False")
+    swapped: Completion = Field(alias="swap = True")
 
 
 class Instance(BaseModel):
@@ -55,7 +55,7 @@ def _read(file: File, options: Options) -> Rows:
             "judgments": judgments,
             "labels": [{"rater": "llmbar", "verdict": "ab"[instance.label - 1]}] if instance.label else [],
         }
-        yield Row(location, record)
+        yield RawRow(location, record)
 
 
 RESULTS = Format(

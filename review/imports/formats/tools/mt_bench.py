@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from review.cases.records import Problem, Row
+from review.cases.records import Problem, RawRow
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.tools.common import Repeats, checked
 
@@ -119,7 +119,7 @@ def _read_pairs(file: File, options: Options) -> Rows:
                 for order, winner, reply in games
             ],
         }
-        yield Row(location, record)
+        yield RawRow(location, record)
 
 
 def _read_singles(file: File, options: Options) -> Rows:
@@ -147,7 +147,7 @@ def _read_singles(file: File, options: Options) -> Rows:
             "rating": None if single.score == -1 else single.score,
             "error": "FastChat's call failed" if single.score == -1 and "$ERROR$" in single.judgment else None,
         }
-        yield Row(location, row)
+        yield RawRow(location, row)
 
 
 PAIRS = Format("mt-bench", "MT-Bench pairwise judgments", lambda item, file: "g1_winner" in item, _read_pairs)

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from review.cases.records import Problem, Row
+from review.cases.records import Problem, RawRow
 from review.imports.formats.cells import as_json
 from review.imports.formats.mapping import as_text
 from review.imports.formats.sources import File, Format, Options, Rows
@@ -45,7 +45,7 @@ class Test(BaseModel):
     options: dict[str, Any] | None = None
 
 
-class Result(BaseModel):
+class TestResult(BaseModel):
     id: str | None = None
     prompt: dict[str, Any]
     provider: Any = None  # the generator, not the judge
@@ -61,7 +61,7 @@ def _provider_id(provider: Any) -> str:
     return provider if isinstance(provider, str) else ""
 
 
-def _judgment(check: Grading, assertion: Assertion, result: Result, options: Options) -> dict[str, Any]:
+def _judgment(check: Grading, assertion: Assertion, result: TestResult, options: Options) -> dict[str, Any]:
     grader = _provider_id(assertion.provider or (result.test.options or {}).get("provider"))
     judgment = {"judge": options.judge or grader or None, "model": grader}
     if (check.metadata or {}).get("graderError"):
@@ -71,7 +71,7 @@ def _judgment(check: Grading, assertion: Assertion, result: Result, options: Opt
 
 def _read(file: File, options: Options) -> Rows:
     read = skipped = 0
-    for item in checked(file.items(), Result):
+    for item in checked(file.items(), TestResult):
         if isinstance(item, Problem):
             read += 1
             yield item
@@ -98,7 +98,7 @@ def _read(file: File, options: Options) -> Rows:
             "metadata": {"vars": result.vars, "rubrics": [assertion.value for _, assertion in checks]},
             "judgments": one_judgment_each([_judgment(*check, result, options) for check in checks]),
         }
-        yield Row(location, record)
+        yield RawRow(location, record)
     if not read:
         yield Problem(file.source.name, "", "no result has a model-graded assertion, such as llm-rubric")
     elif skipped:
