@@ -1,1 +1,1 @@
-"""Settings, wiring, the command line, and what everything else stands on."""
+"""The project: settings, routes, the command line, and `base`, which everything else stands on."""

@@ -192,20 +192,20 @@ def _rescore(made: Recall, rescorer: Judge, case_ids: Sequence[int]) -> None:
     lock_cases(case_ids)
     lock(Lock.AUTHORITY, workspace.pk, shared=True)
     rows = list(made.cases.filter(any_of("case_id", case_ids), stage=Stage.RESCORING))
-    bench, (policy, version) = current_lineup(workspace), current_version(workspace, RoutingPolicy)
-    panel = [each for each in bench.panel if each not in (rescorer, made.judge)]
+    lineup, (policy, version) = current_lineup(workspace), current_version(workspace, RoutingPolicy)
+    panel = [each for each in lineup.panel if each not in (rescorer, made.judge)]
     facts = load_facts(workspace, [row.case_id for row in rows], rescorer, panel, policy)
     routings = list(Routing.objects.filter(any_of("case_id", facts), decision=None))
     auditable = set(Case.objects.filter(any_of("id", facts), readable(timezone.now())).values_list("id", flat=True))
     rulings, for_people = {}, {}
     for routing in routings:
         case = facts[routing.case_id]
-        authorised = bench.judge == rescorer and routing.case_id in auditable
-        if reasons := reasons_for(case, policy, bench.scope) if authorised else ["no_authority"]:
+        authorised = lineup.judge == rescorer and routing.case_id in auditable
+        if reasons := reasons_for(case, policy, lineup.scope) if authorised else ["no_authority"]:
             for_people[routing.case_id] = reasons
         else:
-            rulings[routing.case_id] = judge_ruling(case, bench)
-            Routing.objects.filter(pk=routing.pk).update(**routing_fields(case, bench, []), policy_version=version)
+            rulings[routing.case_id] = judge_ruling(case, lineup)
+            Routing.objects.filter(pk=routing.pk).update(**routing_fields(case, lineup, []), policy_version=version)
     record_decisions(SYSTEM, routings, rulings, "rescored")
     _release_reviews(list(rulings))
     put_to_people(workspace, for_people, Review.Kind.RECALL, reasons=for_people, last=made.is_automatic)

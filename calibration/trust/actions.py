@@ -129,7 +129,7 @@ def _lock_sound(certificate: Certificate) -> Basis:
     basis = current_basis(workspace)
     if not certificate.in_force or certificate.basis != basis.key:
         raise Conflict("This certificate is no longer in force. The slice needs fresh audits.")
-    grant = basis.bench.grant
+    grant = basis.lineup.grant
     if grant is None and not earns_by_audits(basis):
         raise Conflict("The judge has no grant to add this slice to. Renew its grant first.")
     if certificate.is_high_impact and not (grant and grant.kind == Grant.Kind.ACTIVE):

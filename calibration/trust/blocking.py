@@ -40,7 +40,7 @@ def watched_slices(evidence: Evidence) -> list[Slice]:
 def close_failing(evidence: Evidence, policy: TrustPolicy) -> None:
     """Each slice is judged without the cases of those closed before it, so one bad domain does not close them all."""
     basis, workspace = evidence.basis, evidence.basis.workspace
-    if basis.bench.judge is None or basis.suspended:
+    if basis.lineup.judge is None or basis.suspended:
         return
     watched, blocks, leak_limit = watched_slices(evidence), blocks_of(workspace), leak_target(workspace, policy)
     issued = list(Certificate.objects.filter(basis=basis.key).order_by("id"))
@@ -90,7 +90,7 @@ def _failure(audits: Sequence[Audit], through: Tally, target: Target, leak_limit
 
 def _close(basis: Basis, slice_: Slice, failure: _Failure, through: int, certified_at: datetime | None) -> None:
     """Approvals are recalled back to the slice's last certificate, or else to where the evidence starts."""
-    workspace, judge = basis.workspace, basis.bench.judge
+    workspace, judge = basis.workspace, basis.lineup.judge
     assert judge is not None
     lock(Lock.AUTHORITY, workspace.pk)
     entry = add_entry(SYSTEM, judge, ScopeEntry.Effect.BLOCK, slice=dict(slice_))

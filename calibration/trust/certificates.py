@@ -100,7 +100,7 @@ def issue_earned(evidence: Evidence, policy: TrustPolicy) -> None:
 
 
 def _issue(basis: Basis, progress: Progress, policy: TrustPolicy, expires_at: datetime | None = None) -> None:
-    assert basis.bench.judge is not None
+    assert basis.lineup.judge is not None
     lock(Lock.AUTHORITY, basis.workspace.pk)
     progress.declaration.refresh_from_db()
     if progress.declaration.retired_at:
@@ -110,7 +110,7 @@ def _issue(basis: Basis, progress: Progress, policy: TrustPolicy, expires_at: da
     certificate = Certificate(
         workspace=basis.workspace,
         declaration=progress.declaration,
-        judge=basis.bench.judge,
+        judge=basis.lineup.judge,
         basis=basis.key,
         slice=dict(progress.slice),
         error_limit=progress.target.limit,
@@ -144,7 +144,7 @@ def _issue(basis: Basis, progress: Progress, policy: TrustPolicy, expires_at: da
 
 def earns_by_audits(basis: Basis) -> bool:
     """A judge that has been active answers to regression audits, and one that a gold set rules out stays out."""
-    judge = basis.bench.judge
+    judge = basis.lineup.judge
     return not (judge is None or basis.suspended or was_active(judge) or disqualifying(judge, Grant.Kind.CERTIFIED))
 
 
@@ -163,7 +163,7 @@ def follow_certificates(workspace: Workspace) -> None:
         return
     lock(Lock.AUTHORITY, workspace.pk)
     locked = current_basis(workspace)
-    certificates, judge, grant = list(held), locked.bench.judge, locked.bench.grant
+    certificates, judge, grant = list(held), locked.lineup.judge, locked.lineup.grant
     if not (certificates and judge and locked.key == basis.key and earns_by_audits(locked)):
         if earned.exists():
             revoke_grant(actor=SYSTEM, workspace=workspace, cause="certificate_ended")

@@ -48,7 +48,7 @@ Within = Callable[[Traits], bool]
 @dataclass(frozen=True)
 class Basis:
     workspace: Workspace
-    bench: Lineup
+    lineup: Lineup
     policy: RoutingPolicy
     rules: str
     first_version: int
@@ -57,19 +57,19 @@ class Basis:
 
     @property
     def key(self) -> str:
-        judge = self.bench.judge
+        judge = self.lineup.judge
         return f"{judge and judge.pk}:{self.rules}:{self.first_version}:{self.since and self.since.timestamp()}"
 
     def routings(self) -> QuerySet[Routing]:
         found = Routing.objects.filter(
-            workspace=self.workspace, judge=self.bench.judge, policy_version__gte=self.first_version
+            workspace=self.workspace, judge=self.lineup.judge, policy_version__gte=self.first_version
         )
         return found.filter(routed_at__gte=self.since) if self.since else found
 
 
 def current_basis(workspace: Workspace) -> Basis:
-    bench = current_lineup(workspace)
-    panel = [judge.pk for judge in bench.panel]
+    lineup = current_lineup(workspace)
+    panel = [judge.pk for judge in lineup.panel]
     stored = PolicyVersion.objects.filter(workspace=workspace, area=RoutingPolicy.area).order_by("-version")
     versions = [(row.version, RoutingPolicy.model_validate(row.values)) for row in stored]
     policy = versions[0][1] if versions else RoutingPolicy()
@@ -81,7 +81,7 @@ def current_basis(workspace: Workspace) -> Basis:
     panel_change = moves.filter(Q(data__mode="panel") | Q(data__before="panel")).order_by("-id").first()
     breaks = [panel_change and panel_change.at, suspension and (suspension.lifted_at or suspension.created_at)]
     since = max((moment for moment in breaks if isinstance(moment, datetime)), default=None)
-    return Basis(workspace, bench, policy, rules, first_version, since, bool(suspension and not suspension.lifted_at))
+    return Basis(workspace, lineup, policy, rules, first_version, since, bool(suspension and not suspension.lifted_at))
 
 
 class TrafficCell(NamedTuple):

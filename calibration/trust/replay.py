@@ -95,11 +95,11 @@ class ReplayResult(BaseModel):
 
 
 def replay(workspace: Workspace, request: ReplayRequest) -> ReplayResult:
-    bench, now = current_lineup(workspace), current(workspace, RoutingPolicy)
-    judge = find_judge(workspace, request.judge) if request.judge else bench.judge
+    lineup, now = current_lineup(workspace), current(workspace, RoutingPolicy)
+    judge = find_judge(workspace, request.judge) if request.judge else lineup.judge
     if judge is None:
         raise Refused("There is no live judge. Name the judge to replay.", field="judge")
-    panel = bench.panel if request.panel is None else [find_judge(workspace, name) for name in set(request.panel)]
+    panel = lineup.panel if request.panel is None else [find_judge(workspace, name) for name in set(request.panel)]
     panel = sorted((each for each in panel if each != judge), key=lambda each: each.pk)
     changes: dict[str, Any] = {} if request.rules is None else {rule: rule in request.rules for rule in RULES}
     if request.min_confidence is not None:
@@ -111,11 +111,11 @@ def replay(workspace: Workspace, request: ReplayRequest) -> ReplayResult:
     policies, rules = [], []
     if history.cases:
         policies, rules = [*runs.steps(), *runs.thresholds()], list(runs.worth_of_rules())
-        if (judge, list(panel), tried) == (bench.judge, list(bench.panel), now):
+        if (judge, list(panel), tried) == (lineup.judge, list(lineup.panel), now):
             policies.append(runs.outcome("Current policy", "current", now))
         else:
-            if bench.judge:
-                as_now = _Runs(workspace, history, bench.judge, bench.panel, now)
+            if lineup.judge:
+                as_now = _Runs(workspace, history, lineup.judge, lineup.panel, now)
                 policies.append(as_now.outcome("Current policy", "current", now))
             policies.append(runs.outcome("Your policy", "tried", tried))
     return ReplayResult(

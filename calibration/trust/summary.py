@@ -28,7 +28,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.policies.queries import current
 from review.labels.models import Review
-from review.queue.queries import backlog, overdue
+from review.queue.queries import overdue
 from review.routing.models import Routing
 from review.routing.waiting import decide_waiting, extend_sample
 
@@ -89,7 +89,7 @@ def _last_event(workspace_id: int) -> int:
 def act_on_audits(workspace: Workspace) -> Evidence:
     """Bring the judge's authority and its decisions into line with the audits. Call it holding no lock."""
     basis = current_basis(workspace)
-    extend_sample(workspace, basis.routings(), basis.bench)
+    extend_sample(workspace, basis.routings(), basis.lineup)
     with transaction.atomic():
         Summary.objects.select_for_update().get_or_create(workspace=workspace)
         evidence, policy = load_evidence(current_basis(workspace)), current(workspace, TrustPolicy)
@@ -112,15 +112,15 @@ def refresh(workspace: Workspace) -> TrustFigures:
         evidence = replace(evidence, basis=basis)
     else:
         evidence = load_evidence(basis)
-    waiting = backlog(workspace).aggregate(
+    waiting = workspace.reviews.backlog().aggregate(
         open=Count("id"),
         overdue=Count("id", filter=overdue()),
         adjudication=Count("id", filter=Q(state=Review.State.ADJUDICATION)),
     )
     figures = TrustFigures(
         as_of=now,
-        judge_id=basis.bench.judge.pk if basis.bench.judge else None,
-        grant_id=basis.bench.grant.pk if basis.bench.grant else None,
+        judge_id=basis.lineup.judge.pk if basis.lineup.judge else None,
+        grant_id=basis.lineup.grant.pk if basis.lineup.grant else None,
         earns_by_audits=earns_by_audits(basis),
         require_certified=basis.policy.require_certified,
         audit_rate=basis.policy.audit_rate,

@@ -90,7 +90,7 @@ class TrustMap(BaseModel):
 
 def draw_map(evidence: Evidence, policy: TrustPolicy) -> TrustMap:
     basis = evidence.basis
-    covers = partial(basis.bench.scope.covers, certified_only=basis.policy.require_certified)
+    covers = partial(basis.lineup.scope.covers, certified_only=basis.policy.require_certified)
     covered = set(filter(covers, evidence.allowed))
     progress, blocks = progress_of(evidence, policy), blocks_of(basis.workspace)
     rows = _Rows(evidence, covered, blocks, policy)

@@ -75,13 +75,13 @@ def wake(target: Job[..., Any] | str, *ids: int | str) -> None:
 
 
 def _send(woken: Job[..., Any], ids: tuple[int | str, ...]) -> None:
-    from judgegov.celery import app
-
     global _broker_failed_at
     if time.monotonic() - _broker_failed_at < BROKER_REST_SECONDS:
         return
     try:
-        app.send_task(woken.name, args=ids, queue=woken.queue, retry=False, ignore_result=True)
+        import_string(settings.JOBS_APP).send_task(
+            woken.name, args=ids, queue=woken.queue, retry=False, ignore_result=True
+        )
     except Exception as error:  # Whatever the broker's client raises, the caller's work is committed.
         _broker_failed_at = time.monotonic()
         logger.warning("The broker took no message (%s); %s waits for its sweep", error, woken.name)

@@ -66,6 +66,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
 ]
 
+JOBS_APP = "judgegov.celery.app"
 ROOT_URLCONF = "judgegov.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
@@ -93,6 +94,8 @@ TEMPLATES = [
         },
     }
 ]
+# What may put a banner on every page of a workspace.
+BANNERS = ["calibration.governance.views.authority.authority_banners", "judgegov.workspaces.views.demo_banner"]
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 
 STATIC_URL = "/static/"

@@ -10,7 +10,7 @@ from judgegov.base.access.actions import set_roles
 from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.roles import Ability, Actor, can, require_site_admin, workspaces_for
 from judgegov.base.ui.pages import Request, errors_on
-from judgegov.base.ui.shell import Banner, banner_source
+from judgegov.base.ui.shell import Banner
 from judgegov.workspaces.actions import create_workspace
 from review.criteria.table import parse_table
 from review.judges.queries import auto_pass, live_judge
@@ -116,7 +116,6 @@ def landing(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "workspaces/pipeline.html")
 
 
-@banner_source
 def demo_banner(actor: Actor, workspace: Workspace) -> Iterator[Banner]:
     if workspace.is_demo:
         yield Banner("info", "Demo: the cases are model-written and model-labelled. Judges and history are simulated.")

@@ -25,17 +25,17 @@ def request_calls(workspace: Workspace, *, unjudged: Sequence[int], judged: Sequ
     judges = list(callable_judges.exclude(state__mode=JudgeState.Mode.RETIRED)) if unjudged or judged else []
     if not judges:
         return set()
-    bench, waiting = current_lineup(workspace), set()
+    lineup, waiting = current_lineup(workspace), set()
     for judge in judges:
         heard = Judgment.objects.filter(any_of("case_id", judged), judge=judge).values_list("case_id", flat=True)
         cases = sorted({*unjudged, *judged} - set(heard))
-        if judge == bench.judge or judge in bench.panel:
+        if judge == lineup.judge or judge in lineup.panel:
             kind = Call.Kind.TRAFFIC
             waiting.update(cases)
         else:
             kind, share = Call.Kind.SHADOW, limits_of(judge).shadow_rate
             cases = [case for case in cases if random.random() < share]
-        repeats = _repeats_needed(judge) if judge == bench.judge else judge.required_repeats
+        repeats = _repeats_needed(judge) if judge == lineup.judge else judge.required_repeats
         enqueue(judge, [call_row(slot, kind) for slot in slots_for(judge, cases, repeats=repeats)])
     return waiting
 

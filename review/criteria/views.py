@@ -20,8 +20,6 @@ from review.criteria.queries import (
     table_with_examples,
 )
 from review.criteria.table import dump_table, parse_table
-from review.judges.queries import live_judge
-from review.queue.queries import backlog
 
 MOVES = {"up": -1, "down": 1}
 
@@ -29,14 +27,14 @@ MOVES = {"up": -1, "down": 1}
 def criteria(request: Request, workspace: Workspace, number: int | None = None) -> HttpResponse:
     current = current_criteria(workspace)
     version = current if number is None else find_version(workspace, number)
-    in_use = dict(backlog(workspace).values_list("criteria").annotate(Count("id")))
+    in_use = dict(workspace.reviews.backlog().values_list("criteria").annotate(Count("id")))
     context = {
         "version": version,
         "current": current,
         "table": table_shown_to(request.actor, workspace, version),
         "versions": [(each, in_use.get(each.pk, 0)) for each in published_versions(workspace).defer("document")],
         "draft": current_draft(workspace),
-        "judge": live_judge(workspace),
+        "judge": workspace.judges.live(),
     }
     return render(request, "criteria/version.html", context)
 
@@ -75,8 +73,8 @@ def draft(request: Request, workspace: Workspace) -> HttpResponse:
         "table": table,
         "changes": compare(table_with_examples(current), table),
         "differs": working.table != current.table,
-        "open_reviews": backlog(workspace).count(),
-        "judge": live_judge(workspace),
+        "open_reviews": workspace.reviews.backlog().count(),
+        "judge": workspace.judges.live(),
     }
     return render(request, "criteria/draft.html", context)
 

@@ -1,11 +1,31 @@
+from typing import Any
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from judgegov.base.access.models import User, Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.audit.actions import record
 
 UNFINISHED = ("draft", "queued", "running")
+NO_OUTCOME: dict[str, Any] = {"problems": [], "problem_count": 0, "notes": [], "result": None, "position": 0}
+
+
+class UploadQuerySet(models.QuerySet["Upload"]):
+    def discard(self, actor: Actor, cause: str) -> int:
+        """Ends the unfinished ones, and deletes their files."""
+        unfinished = list(self.filter(state__in=UNFINISHED).order_by("pk").select_for_update(no_key=True))
+        for upload in unfinished:
+            StoredFile.objects.filter(upload=upload).delete()
+            upload.change(state=Upload.State.DISCARDED, choices={}, **NO_OUTCOME)
+            record(actor, "upload.discarded", upload.workspace_id, upload, cause=cause)
+        return len(unfinished)
+
+    def forget_file_names(self) -> None:
+        """A file may be named for a person, and the notes on an import quote its name and its header."""
+        self.exclude(state__in=UNFINISHED).exclude(name="").update(name="", notes=[])
 
 
 class Upload(models.Model):
@@ -35,12 +55,18 @@ class Upload(models.Model):
     notes = ArrayField(models.TextField(), default=list)
     result = models.JSONField(null=True, help_text="The counts of the last run that found no problem.")
 
+    objects = UploadQuerySet.as_manager()
+
     class Meta:
         indexes = [models.Index(fields=["touched_at"], condition=Q(state__in=UNFINISHED), name="upload_unfinished")]
 
     @property
     def is_busy(self) -> bool:
         return self.state in (self.State.QUEUED, self.State.RUNNING)
+
+    def change(self, **fields: Any) -> None:
+        vars(self).update(fields, touched_at=timezone.now())
+        self.save(update_fields=[*fields, "touched_at"])
 
 
 class StoredFile(models.Model):

@@ -1,10 +1,9 @@
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -14,7 +13,7 @@ from judgegov.base.errors import Conflict, NotFound, Refused
 from judgegov.base.jobs import wake
 from review.cases.records import printable
 from review.imports.formats.reading import Reading
-from review.imports.models import UNFINISHED, RememberedMapping, StoredFile, Upload
+from review.imports.models import NO_OUTCOME, RememberedMapping, Upload
 from review.imports.options import BadRecords, ImportChoices
 from review.imports.queries import columns_digest, find_upload, open_upload, remembered_mapping, without_flags
 from review.imports.storage import store_file
@@ -23,8 +22,6 @@ MAX_UPLOAD_BYTES = 2 * 2**30
 MAX_FILES = 50
 ABANDONED_AFTER = timedelta(hours=24)
 TOO_LARGE = f"An upload holds at most {MAX_UPLOAD_BYTES // 2**30} GB. Gzip the file, or use judgegov import."
-
-_NO_OUTCOME: dict[str, Any] = {"problems": [], "problem_count": 0, "notes": [], "result": None, "position": 0}
 
 
 @transaction.atomic
@@ -50,7 +47,7 @@ def receive(*, actor: Actor, workspace: Workspace, files: Sequence[UploadedFile]
 def choose(*, actor: Actor, workspace: Workspace, upload_id: int, choices: ImportChoices) -> Upload:
     upload = _lock_draft(actor, workspace, upload_id)
     if choices != ImportChoices.model_validate(upload.choices):
-        _change(upload, choices=choices.model_dump(mode="json", exclude_defaults=True), **_NO_OUTCOME)
+        upload.change(choices=choices.model_dump(mode="json", exclude_defaults=True), **NO_OUTCOME)
         _recall_mappings(upload)  # The columns may show only now that the encoding is known.
         record(actor, "upload.configured", workspace, upload)
     return upload
@@ -64,7 +61,7 @@ def start(*, actor: Actor, workspace: Workspace, upload_id: int, dry_run: bool) 
     if questions := reading.problems:
         raise BadRecords([without_flags(question) for question in questions], len(questions))
     _remember_mappings(upload, reading)
-    _change(upload, state=Upload.State.QUEUED, dry_run=dry_run, attempts=0, **_NO_OUTCOME)
+    upload.change(state=Upload.State.QUEUED, dry_run=dry_run, attempts=0, **NO_OUTCOME)
     record(actor, "upload.queued", workspace, upload, dry_run=dry_run)
     wake("review.imports.tasks.run_upload", upload.pk)
     return upload
@@ -87,36 +84,13 @@ def discard(*, actor: Actor, workspace: Workspace, upload_id: int) -> None:
     uploads = Upload.objects.filter(workspace=workspace, pk=upload_id)
     if not uploads.exists():
         raise NotFound("There is no such upload.")
-    if not _discard(actor, uploads, "by_hand"):
+    if not uploads.discard(actor, "by_hand"):
         raise Conflict("This upload has already ended.")
 
 
 @transaction.atomic
-def discard_unfinished(actor: Actor, workspace: Workspace) -> int:
-    """For erasure. A file that nobody has mapped yet can't be searched for a case, so every waiting file goes."""
-    discarded = _discard(actor, Upload.objects.filter(workspace=workspace), "erasure")
-    forget_file_names(workspace, until=timezone.now())
-    return discarded
-
-
-def forget_file_names(workspace: Workspace, *, until: datetime) -> None:
-    """For erasure. A file may be named for a person, and the notes on an import quote its name and its header."""
-    ended = Upload.objects.filter(workspace=workspace, created_at__lte=until).exclude(state__in=UNFINISHED)
-    ended.exclude(name="").update(name="", notes=[])
-
-
-@transaction.atomic
 def discard_abandoned() -> int:
-    return _discard(SYSTEM, Upload.objects.filter(touched_at__lt=timezone.now() - ABANDONED_AFTER), "abandoned")
-
-
-def _discard(actor: Actor, uploads: QuerySet[Upload], cause: str) -> int:
-    unfinished = list(uploads.filter(state__in=UNFINISHED).order_by("pk").select_for_update(no_key=True))
-    for upload in unfinished:
-        StoredFile.objects.filter(upload=upload).delete()
-        _change(upload, state=Upload.State.DISCARDED, choices={}, **_NO_OUTCOME)
-        record(actor, "upload.discarded", upload.workspace_id, upload, cause=cause)
-    return len(unfinished)
+    return Upload.objects.filter(touched_at__lt=timezone.now() - ABANDONED_AFTER).discard(SYSTEM, "abandoned")
 
 
 def _remember_mappings(upload: Upload, reading: Reading) -> None:
@@ -132,7 +106,7 @@ def _remember_mappings(upload: Upload, reading: Reading) -> None:
 
 def _recall_mappings(upload: Upload) -> None:
     if not upload.choices.get("mapping") and (mapping := remembered_mapping(upload.workspace, open_upload(upload))):
-        _change(upload, choices=upload.choices | {"mapping": mapping})
+        upload.change(choices=upload.choices | {"mapping": mapping})
 
 
 def _lock_draft(actor: Actor, workspace: Workspace, upload_id: int) -> Upload:
@@ -141,8 +115,3 @@ def _lock_draft(actor: Actor, workspace: Workspace, upload_id: int) -> Upload:
     if upload.state != Upload.State.DRAFT:
         raise Conflict(f"This upload is {upload.state}, so it can't be changed.")
     return upload
-
-
-def _change(upload: Upload, **fields: Any) -> None:
-    vars(upload).update(fields, touched_at=timezone.now())
-    upload.save(update_fields=[*fields, "touched_at"])

@@ -9,6 +9,11 @@ from review.cases.models import UNCHECKED, Case, Erasable, Impact
 from review.criteria.models import CriteriaVersion
 
 
+class JudgeQuerySet(models.QuerySet["Judge"]):
+    def live(self) -> "Judge | None":
+        return self.filter(state__mode=JudgeState.Mode.LIVE).first()
+
+
 class Judge(models.Model):
     """One immutable configuration. Any change is a new judge."""
 
@@ -38,6 +43,8 @@ class Judge(models.Model):
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     created_by = models.ForeignKey(User, models.PROTECT, null=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects = JudgeQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="judge_name_once")]

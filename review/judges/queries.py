@@ -1,12 +1,11 @@
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import NotFound
-from review.judges.models import Grant, Judge, JudgeState, Suspension
+from review.judges.models import Grant, Judge, JudgeQuerySet, Suspension
 
 
-def judges_of(workspace: Workspace) -> QuerySet[Judge]:
+def judges_of(workspace: Workspace) -> JudgeQuerySet:
     return Judge.objects.filter(workspace=workspace).select_related("state", "criteria").order_by("id")
 
 
@@ -24,7 +23,7 @@ def get_judge(workspace: Workspace, pk: int) -> Judge:
 
 
 def live_judge(workspace: Workspace) -> Judge | None:
-    return judges_of(workspace).filter(state__mode=JudgeState.Mode.LIVE).first()
+    return judges_of(workspace).live()
 
 
 def grant_in_force(workspace: Workspace) -> Grant | None:

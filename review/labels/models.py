@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
@@ -5,10 +7,20 @@ from django.utils import timezone
 
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import append_only, check_inserts
-from review.cases.models import UNCHECKED, Case, Erasable
+from review.cases.models import UNCHECKED, Case, Erasable, readable
 from review.criteria.models import CriteriaVersion
 
 UNFINISHED = ("open", "adjudication")
+
+
+class ReviewQuerySet(models.QuerySet["Review"]):
+    def real(self) -> Self:
+        """Known-answer checks are neither work nor evidence about a case."""
+        return self.exclude(kind=Review.Kind.CHECK)
+
+    def backlog(self) -> Self:
+        """Unfinished reviews that can still be read."""
+        return self.real().filter(readable(timezone.now(), "case__"), state__in=UNFINISHED)
 
 
 class Review(models.Model):
@@ -29,7 +41,9 @@ class Review(models.Model):
         RESOLVED = "resolved"
         CANCELLED = "cancelled"
 
-    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
+    workspace = models.ForeignKey(
+        Workspace, models.DO_NOTHING, related_name="reviews", db_constraint=False, db_index=False
+    )
     case = models.ForeignKey(Case, models.PROTECT, related_name="reviews")
     kind = models.TextField(choices=Kind)
     state = models.TextField(choices=State, default=State.OPEN)
@@ -42,6 +56,8 @@ class Review(models.Model):
     opened_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True)
     resolution = models.ForeignKey("Resolution", models.DO_NOTHING, null=True, **UNCHECKED)
+
+    objects = ReviewQuerySet.as_manager()
 
     class Meta:
         constraints = [

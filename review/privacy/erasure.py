@@ -16,7 +16,6 @@ from judgegov.base.db import any_of, copy_rows
 from judgegov.base.policies.queries import current
 from review.cases.models import Case, CaseText
 from review.cases.queries import id_after_erasure
-from review.imports.uploads import discard_unfinished, forget_file_names
 from review.labels.models import UNFINISHED, Review, Seat
 from review.labels.reviews import cancel_reviews
 from review.privacy import journal
@@ -93,9 +92,11 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
         return 0
     erased = Case.objects.filter(any_of("id", ids))
     if cause == Erasure.Cause.REQUEST:
-        discard_unfinished(actor, workspace)
+        # A file that nobody has mapped yet can't be searched for a case, so every waiting file goes.
+        workspace.upload_set.discard(actor, "erasure")
+        workspace.upload_set.forget_file_names()
     else:
-        forget_file_names(workspace, until=erased.latest("received_at").received_at)
+        workspace.upload_set.filter(created_at__lte=erased.latest("received_at").received_at).forget_file_names()
     rewrite_examples(workspace, ids, lambda text: "[erased]")
     erased.update(erased_at=now)
     _replace_personal_labels(workspace, erased)

@@ -3,18 +3,19 @@
 from collections.abc import Callable, Iterable
 
 import orjson
+from django.apps import apps
 from django.db.models import Value
 from django.db.models.functions import Replace
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
-from review.calls.models import CallText
 from review.criteria.models import CaseExample
 from review.criteria.queries import EXAMPLE_TEXT
 
 
 def rewrite_examples(workspace: Workspace, case_ids: Iterable[int], rewrite: Callable[[str], str]) -> None:
-    prompts = CallText.stored.filter(case__workspace=workspace)
+    # By name, since calls stand above privacy: they ask it before they send anything.
+    prompts = apps.get_model("calls", "CallText").stored.filter(case__workspace=workspace)
     for example in CaseExample.stored.filter(any_of("case_id", case_ids)):
         for name in EXAMPLE_TEXT:
             before = getattr(example, name)

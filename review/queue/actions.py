@@ -19,7 +19,7 @@ from review.cases.queries import lock_cases
 from review.labels.deadlines import MAX_PRIORITY, DeadlinePolicy
 from review.labels.models import Review, Seat
 from review.labels.seats import release_seats, seats_open_to
-from review.queue.queries import backlog, overdue, working_reviewers
+from review.queue.queries import overdue, working_reviewers
 
 BREACH_BATCH = 2000
 
@@ -30,7 +30,7 @@ def reprioritise(*, actor: Actor, workspace: Workspace, review_ids: Iterable[int
     require(actor, Ability.MANAGE, workspace)
     if not 0 <= priority <= MAX_PRIORITY:
         raise Refused(f"A priority is between 0 and {MAX_PRIORITY}.", field="priority")
-    locked = _lock(backlog(workspace).filter(any_of("id", review_ids)))
+    locked = _lock(workspace.reviews.backlog().filter(any_of("id", review_ids)))
     _set_priority(locked, priority)
     record(actor, "reviews.reprioritised", workspace, review_ids=to_ranges(locked), priority=priority)
     return len(locked)
@@ -47,7 +47,7 @@ def reassign(*, actor: Actor, workspace: Workspace, review_ids: Iterable[int], u
     person = people_who_can(Ability.RATE, workspace).filter(username__iexact=username).first() if username else None
     if username and person is None:
         raise Refused(f"{username} is not a reviewer in this workspace.", field="assignee")
-    changed = _lock(backlog(workspace).filter(any_of("id", review_ids), state=Review.State.OPEN))
+    changed = _lock(workspace.reviews.backlog().filter(any_of("id", review_ids), state=Review.State.OPEN))
     chosen: dict[int, int] = {}
     if person:
         now = timezone.now()
@@ -72,14 +72,14 @@ def free_stranded_seats(workspace: Workspace) -> None:
     stranded = Seat.objects.filter(workspace=workspace, state=Seat.State.OPEN, reserved_for__isnull=False)
     for pk, domains in working_reviewers(workspace).items():
         stranded = stranded.exclude(Q(reserved_for=pk) & (Q(domain__in=domains) if domains else Q()))
-    if locked := _lock(backlog(workspace).filter(pk__in=stranded.values("review"))):
+    if locked := _lock(workspace.reviews.backlog().filter(pk__in=stranded.values("review"))):
         stranded.filter(any_of("review_id", locked)).update(reserved_for=None)
         record(SYSTEM, "reviews.reassigned", workspace, review_ids=to_ranges(locked), to=None)
 
 
 def raise_breached(workspace: Workspace) -> int:
     """Raise, once, the priority of each review that is past its deadline. Returns how many."""
-    breached, raised = backlog(workspace).filter(overdue(), breached_at=None), 0
+    breached, raised = workspace.reviews.backlog().filter(overdue(), breached_at=None), 0
     while batch := list(breached.values_list("id", flat=True)[:BREACH_BATCH]):
         with transaction.atomic():
             if locked := _lock(breached.filter(any_of("id", batch))):

@@ -83,7 +83,7 @@ class Queue(WorkspaceView):
         responses=QueuePage,
     )
     def get(self, request: Request) -> Response:
-        reviews = queries.backlog(self.workspace).select_related("case")
+        reviews = self.workspace.reviews.backlog().select_related("case")
         listing = QueueFilter(request.query_params, reviews, actor=self.actor, workspace=self.workspace)
         if not listing.is_valid():
             raise ValidationError(listing.errors)

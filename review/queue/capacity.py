@@ -18,7 +18,7 @@ from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
 from review.labels.models import Rating, Review, Seat
 from review.labels.reasons import Reason
 from review.queue.forecast import Forecast, Stream, Team, Waiting, forecast
-from review.queue.queries import backlog, working_reviewers
+from review.queue.queries import working_reviewers
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
 
@@ -99,7 +99,7 @@ def recent_pace(workspace: Workspace, now: datetime) -> Pace:
 
 def waiting_now(workspace: Workspace, now: datetime) -> list[Waiting]:
     """Unrated seats, grouped by priority and by the hour of their deadline."""
-    reviews = backlog(workspace).filter(state=Review.State.OPEN)
+    reviews = workspace.reviews.backlog().filter(state=Review.State.OPEN)
     seats = Seat.objects.filter(workspace=workspace, state=Seat.State.OPEN, review__in=reviews)
     groups = seats.values("priority", hour=TruncHour("deadline")).annotate(
         due=Min("deadline"), reviews=Count("review", distinct=True), unrated=Count("id")

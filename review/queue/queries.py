@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import Case as Choose
-from django.db.models import Count, Exists, ExpressionWrapper, F, Min, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Count, Exists, ExpressionWrapper, F, Min, OuterRef, Q, Value, When
 from django.db.models.fields import DateTimeField
 from django.utils import timezone
 
@@ -10,9 +10,8 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, people_who_can
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
-from review.cases.models import readable
 from review.labels.deadlines import DeadlinePolicy
-from review.labels.models import UNFINISHED, DomainLimit, RaterHold, Rating, Recusal, Review, Seat
+from review.labels.models import DomainLimit, RaterHold, Rating, Recusal, Review, Seat
 
 QUEUE_ORDER = ("-priority", "draw", "deadline", "id")
 FRONT = 2000
@@ -38,15 +37,9 @@ AGES = {
 }
 
 
-def backlog(workspace: Workspace) -> QuerySet[Review]:
-    """Unfinished reviews that can still be read. Known-answer checks are not work."""
-    unfinished = Review.objects.filter(readable(timezone.now(), "case__"), workspace=workspace, state__in=UNFINISHED)
-    return unfinished.exclude(kind=Review.Kind.CHECK)
-
-
 def front(workspace: Workspace) -> list[int] | None:
     """The ids of the reviews that come first, if there are too many to count on every visit to the page."""
-    ids = list(backlog(workspace).order_by(*QUEUE_ORDER).values_list("id", flat=True)[: FRONT + 1])
+    ids = list(workspace.reviews.backlog().order_by(*QUEUE_ORDER).values_list("id", flat=True)[: FRONT + 1])
     return ids[:FRONT] if len(ids) > FRONT else None
 
 
@@ -102,7 +95,7 @@ def unstaffed(workspace: Workspace, among: list[int] | None = None) -> Q:
 
 def summary(workspace: Workspace, among: list[int] | None = None) -> dict[str, Any]:
     return (
-        backlog(workspace)
+        workspace.reviews.backlog()
         .filter(_among(among))
         .aggregate(
             reviews=Count("id"),
@@ -119,7 +112,7 @@ def ageing(workspace: Workspace, among: list[int] | None = None) -> dict[str, tu
     """For each age, the reviews that are (still in time, overdue)."""
     now = timezone.now()
     counts = (
-        backlog(workspace)
+        workspace.reviews.backlog()
         .filter(_among(among))
         .aggregate(
             **{key: Count("id", filter=age.holds(now)) for key, age in AGES.items()},

@@ -13,7 +13,7 @@ from judgegov.base.inbox.actions import last_notified, notify
 from judgegov.base.jobs import job
 from review.labels.models import Rating, Review
 from review.queue.actions import free_stranded_seats, raise_breached
-from review.queue.queries import backlog, due_soon
+from review.queue.queries import due_soon
 
 # What comes up in between is not dropped: the next notice counts it.
 QUIET = timedelta(hours=1)
@@ -71,7 +71,7 @@ def send_alerts(workspace: Workspace) -> None:
         last = last_notified(workspace, alert.kind)
         if last and now - last < QUIET:
             continue
-        reviews = backlog(workspace).filter(alert.new_since(workspace, last))
+        reviews = workspace.reviews.backlog().filter(alert.new_since(workspace, last))
         count = (reviews.filter(state=alert.state) if alert.state else reviews).count()
         if not count:
             continue

@@ -36,7 +36,7 @@ class BulkForm(forms.Form):
 
 
 def queue(request: Request, workspace: Workspace) -> HttpResponse:
-    reviews = queries.backlog(workspace).select_related("case").order_by(*queries.QUEUE_ORDER)
+    reviews = workspace.reviews.backlog().select_related("case").order_by(*queries.QUEUE_ORDER)
     listing = QueueFilter(request.GET, reviews, actor=request.actor, workspace=workspace)
     if request.method == "POST":
         _change(request, workspace, listing)

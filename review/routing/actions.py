@@ -102,7 +102,7 @@ def reviewed_here(case_ids: Iterable[int]) -> set[int]:
     return set(here.filter(ruling).values_list("case_id", flat=True))
 
 
-def revisit(workspace: Workspace, routings: Sequence[Routing], bench: Lineup) -> None:
+def revisit(workspace: Workspace, routings: Sequence[Routing], lineup: Lineup) -> None:
     labelled = _apply_labels(routings)
     by_judge = [each for each in routings if each.case_id not in labelled and each.decision and each.decision.grant_id]
 
@@ -110,7 +110,7 @@ def revisit(workspace: Workspace, routings: Sequence[Routing], bench: Lineup) ->
         return routing.judge_id or 0, routing.policy_version
 
     for (judge_id, version), group in groupby(sorted(by_judge, key=setting), key=setting):
-        _recall_doubtful(workspace, list(group), judge_id, as_of_version(workspace, RoutingPolicy, version), bench)
+        _recall_doubtful(workspace, list(group), judge_id, as_of_version(workspace, RoutingPolicy, version), lineup)
 
 
 def _apply_labels(routings: Sequence[Routing]) -> set[int]:
@@ -130,10 +130,10 @@ def _apply_labels(routings: Sequence[Routing]) -> set[int]:
 
 
 def _recall_doubtful(
-    workspace: Workspace, routings: Sequence[Routing], judge_id: int, policy: RoutingPolicy, bench: Lineup
+    workspace: Workspace, routings: Sequence[Routing], judge_id: int, policy: RoutingPolicy, lineup: Lineup
 ) -> None:
     """Under the policy of the day, so that only the new judgments can make the difference."""
-    judge, panel = judges_of(workspace).get(pk=judge_id), [each for each in bench.panel if each.pk != judge_id]
+    judge, panel = judges_of(workspace).get(pk=judge_id), [each for each in lineup.panel if each.pk != judge_id]
     facts = load_facts(workspace, [routing.case_id for routing in routings], judge, panel, policy)
     doubts = {}
     for routing in routings:
@@ -201,40 +201,40 @@ def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
         return 0
     due.delete()
     lock(Lock.AUTHORITY, workspace.pk, shared=True)
-    bench = current_lineup(workspace)
+    lineup = current_lineup(workspace)
     routed = list(Routing.objects.filter(any_of("case_id", case_ids)).select_related("decision"))
     if routed:
-        revisit(workspace, routed, bench)
+        revisit(workspace, routed, lineup)
     if new := sorted(set(case_ids) - {routing.case_id for routing in routed}):
-        _route_new(workspace, new, bench)
+        _route_new(workspace, new, lineup)
     return len(case_ids)
 
 
-def _route_new(workspace: Workspace, case_ids: Sequence[int], bench: Lineup) -> None:
+def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) -> None:
     policy, version = current_version(workspace, RoutingPolicy)
     now = timezone.now()
     labelled = imported_rulings(case_ids)
     gone = set(Case.objects.filter(any_of("id", case_ids)).exclude(readable(now)).values_list("id", flat=True))
     rows: dict[int, dict[str, Any]] = {}
     rulings, escalated, drawn, in_turn = {}, {}, [], {}
-    on_trial = bench.judge is not None and not open_suspension(workspace)
-    for case_id, facts in load_facts(workspace, case_ids, bench.judge, bench.panel, policy).items():
-        reasons = reasons_for(facts, policy, bench.scope)
+    on_trial = lineup.judge is not None and not open_suspension(workspace)
+    for case_id, facts in load_facts(workspace, case_ids, lineup.judge, lineup.panel, policy).items():
+        reasons = reasons_for(facts, policy, lineup.scope)
         # What can't be read can't be audited, so the judge may not decide it.
         if case_id in gone and "no_authority" not in reasons:
             reasons.append("no_authority")
         draw, probability = draws.random(), audit_probability(facts.traits, policy)
         rows[case_id] = {"reasons_ever": reasons, "draw": draw, "audit_probability": probability, "turn": ""}
-        rows[case_id].update(routing_fields(facts, bench, reasons))
+        rows[case_id].update(routing_fields(facts, lineup, reasons))
         if case_id in labelled:
             if ruling := labelled[case_id]:
                 rulings[case_id] = ruling
         elif reasons:
             escalated[case_id] = reasons
-            if on_trial and bench.scope.is_empty(facts.traits.verdict if reasons == ["no_authority"] else None):
+            if on_trial and lineup.scope.is_empty(facts.traits.verdict if reasons == ["no_authority"] else None):
                 rows[case_id]["turn"], in_turn[case_id] = Routing.Turn.WAITING.value, draw
         else:
-            rulings[case_id] = judge_ruling(facts, bench)
+            rulings[case_id] = judge_ruling(facts, lineup)
         if draw < probability:
             drawn.append(case_id)
 
@@ -260,10 +260,10 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], bench: Lineup) -> 
     record(SYSTEM, "cases.routed", workspace, attest=attest, case_ids=to_ranges(case_ids), policy=version, **counts)
 
 
-def routing_fields(facts: Facts, bench: Lineup, reasons: list[str]) -> dict[str, Any]:
-    """The `Routing` fields that describe a case under this bench."""
+def routing_fields(facts: Facts, lineup: Lineup, reasons: list[str]) -> dict[str, Any]:
+    """The `Routing` fields that describe a case under this lineup."""
     return {
-        "judge_id": bench.judge.pk if bench.judge else None,
+        "judge_id": lineup.judge.pk if lineup.judge else None,
         "judge_verdict": stable_verdict(facts.ballot.votes),
         "both_orders": bool(facts.ballot.verdicts("ab") and facts.ballot.verdicts("ba")),
         "confidence": facts.traits.confidence,
@@ -273,9 +273,9 @@ def routing_fields(facts: Facts, bench: Lineup, reasons: list[str]) -> dict[str,
     }
 
 
-def judge_ruling(facts: Facts, bench: Lineup) -> NewDecision:
+def judge_ruling(facts: Facts, lineup: Lineup) -> NewDecision:
     """For a case with no reason to go to people, which means that it has a stable verdict and a grant."""
     vote = facts.ballot.votes[0]
     assert vote.verdict is not None
-    assert bench.grant is not None
-    return NewDecision(vote.verdict, judgment_id=vote.id, grant_id=bench.grant.pk)
+    assert lineup.grant is not None
+    return NewDecision(vote.verdict, judgment_id=vote.id, grant_id=lineup.grant.pk)

@@ -41,7 +41,7 @@ def route_held(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> i
 def _route_again(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> int:
     lock_cases(case_ids)
     lock(Lock.AUTHORITY, workspace.pk, shared=True)
-    bench, (policy, version) = current_lineup(workspace), current_version(workspace, RoutingPolicy)
+    lineup, (policy, version) = current_lineup(workspace), current_version(workspace, RoutingPolicy)
     # A case that somebody has open stays theirs. Nobody can claim a locked seat.
     seats = Seat.objects.filter(any_of("review__case_id", case_ids), state=Seat.State.OPEN).order_by("id")
     leases = seats.select_for_update(of=["self"]).values_list("review__case_id", "lease_expires_at")
@@ -49,15 +49,15 @@ def _route_again(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) ->
     routings = list(held_by_outage(workspace).filter(any_of("case_id", set(case_ids) - in_hand)))
     if not routings:
         return 0
-    facts = load_facts(workspace, [routing.case_id for routing in routings], bench.judge, bench.panel, policy)
+    facts = load_facts(workspace, [routing.case_id for routing in routings], lineup.judge, lineup.panel, policy)
     rulings = {}
     for routing in routings:
-        reasons = reasons_for(facts[routing.case_id], policy, bench.scope)
+        reasons = reasons_for(facts[routing.case_id], policy, lineup.scope)
         ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
-        found = routing_fields(facts[routing.case_id], bench, reasons)
+        found = routing_fields(facts[routing.case_id], lineup, reasons)
         Routing.objects.filter(pk=routing.pk).update(**found, reasons_ever=ever, policy_version=version)
         if not reasons:
-            rulings[routing.case_id] = judge_ruling(facts[routing.case_id], bench)
+            rulings[routing.case_id] = judge_ruling(facts[routing.case_id], lineup)
     audits = any_of("id", (routing.audit_review_id for routing in routings if routing.audit_review_id))
     cancel_reviews(list(unfinished_reviews(rulings).exclude(audits).values_list("id", flat=True)))
     unfinished_reviews(rulings).update(kind=Review.Kind.AUDIT)

@@ -34,17 +34,17 @@ Turn = Routing.Turn
 VERDICTS = ("pass", "fail", "a", "b", "tie")
 
 
-def _still_waits(bench: Lineup) -> Q:
-    if bench.scope.is_empty():
+def _still_waits(lineup: Lineup) -> Q:
+    if lineup.scope.is_empty():
         return Q(pk__isnull=False)
-    unproven = [verdict for verdict in VERDICTS if bench.scope.is_empty(verdict)]
+    unproven = [verdict for verdict in VERDICTS if lineup.scope.is_empty(verdict)]
     return Q(judge_verdict__in=unproven, reasons=[Reason.NO_AUTHORITY.value])
 
 
 @transaction.atomic
-def extend_sample(workspace: Workspace, routings: QuerySet[Routing], bench: Lineup) -> None:
+def extend_sample(workspace: Workspace, routings: QuerySet[Routing], lineup: Lineup) -> None:
     """Make audits of the waiting cases among these that people have reached. It locks cases."""
-    pool = routings.filter(_still_waits(bench)).exclude(turn="")
+    pool = routings.filter(_still_waits(lineup)).exclude(turn="")
     if not pool.filter(turn=Turn.WAITING).exists():
         return
     reviews = Review.objects.filter(
@@ -79,11 +79,11 @@ def _give_places(routings: Sequence[Routing], *other_fields: str) -> None:
 
 def decide_waiting(workspace: Workspace) -> int:
     """Let the judge decide the unrated cases that waited only for the authority that it now has. It locks cases."""
-    bench = current_lineup(workspace)
-    if bench.grant is None or open_suspension(workspace):
+    lineup = current_lineup(workspace)
+    if lineup.grant is None or open_suspension(workspace):
         return 0
-    _end_turns(workspace, bench)
-    held = held_by_outage(workspace).filter(judge=bench.judge, reasons=[Reason.NO_AUTHORITY.value])
+    _end_turns(workspace, lineup)
+    held = held_by_outage(workspace).filter(judge=lineup.judge, reasons=[Reason.NO_AUTHORITY.value])
     # Whether to rely on verdicts from before a restart is for an owner to say.
     if suspension := workspace.suspensions.order_by("id").last():
         held = held.filter(routed_at__gte=suspension.lifted_at)
@@ -92,15 +92,15 @@ def decide_waiting(workspace: Workspace) -> int:
     covered = [
         case_id
         for case_id, *traits in held.order_by("pk").values_list("pk", *columns)
-        if bench.scope.covers(Traits._make(traits), certified_only=certified_only)
+        if lineup.scope.covers(Traits._make(traits), certified_only=certified_only)
     ]
     return route_held(SYSTEM, workspace, covered)
 
 
 @transaction.atomic
-def _end_turns(workspace: Workspace, bench: Lineup) -> None:
+def _end_turns(workspace: Workspace, lineup: Lineup) -> None:
     """Once some cases of a verdict are decided, the rest are no longer a fair sample of it."""
-    waiting = Routing.objects.filter(workspace=workspace, turn=Turn.WAITING).exclude(_still_waits(bench))
+    waiting = Routing.objects.filter(workspace=workspace, turn=Turn.WAITING).exclude(_still_waits(lineup))
     if case_ids := list(waiting.values_list("pk", flat=True)):
         lock_cases(case_ids)
         waiting = waiting.filter(any_of("case_id", case_ids))

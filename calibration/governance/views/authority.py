@@ -33,7 +33,7 @@ from judgegov.base.errors import Conflict, Refused
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.forms import statement
 from judgegov.base.ui.pages import Request, errors_on
-from judgegov.base.ui.shell import Banner, banner_source
+from judgegov.base.ui.shell import Banner
 from review.calls.queries import other_model
 from review.judges.authority import DEFAULT_IMPACTS
 from review.judges.models import Fallback, Suspension
@@ -41,7 +41,6 @@ from review.judges.queries import auto_pass, grant_in_force, judges_of, live_jud
 from review.routing.policy import RoutingPolicy
 
 
-@banner_source
 def authority_banners(actor: Actor, workspace: Workspace) -> Iterator[Banner]:
     """Not for people who only rate: the judge's state would tell them why cases reach them."""
     if can(actor, Ability.READ, workspace) and (banner := authority_banner(workspace)):

@@ -79,12 +79,12 @@ def policy_replay(request: Request, workspace: Workspace) -> HttpResponse:
 
 
 def _in_force(workspace: Workspace, request: Request) -> dict[str, Any]:
-    bench, policy = current_lineup(workspace), current(workspace, RoutingPolicy)
+    lineup, policy = current_lineup(workspace), current(workspace, RoutingPolicy)
     return {
         "gold": request.GET.get("gold", ""),
-        "judge": bench.judge.name if bench.judge else "",
+        "judge": lineup.judge.name if lineup.judge else "",
         "rules": [rule for rule in RULES if getattr(policy, rule)],
-        "panel": [judge.name for judge in bench.panel],
+        "panel": [judge.name for judge in lineup.panel],
         "min_confidence": policy.min_confidence,
     }
 

@@ -1,16 +1,16 @@
 """What surrounds every page: the navigation and the banners."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.functional import SimpleLazyObject
+from django.utils.module_loading import import_string
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, Channel, can, workspaces_for
-from judgegov.base.inbox.models import Delivery
 
 NAVIGATION = {
     "": [("Overview", "overview", Ability.READ)],
@@ -53,16 +53,6 @@ class Banner:
     link: str = ""
 
 
-BannerSource = Callable[[Actor, Workspace], Iterable[Banner]]
-_BANNER_SOURCES: list[BannerSource] = []
-
-
-def banner_source(source: BannerSource) -> BannerSource:
-    """Let a higher layer put banners on every page of a workspace."""
-    _BANNER_SOURCES.append(source)
-    return source
-
-
 def context(request: HttpRequest) -> dict[str, Any]:
     """Everything is lazy, so a fragment that shows none of it costs no query."""
     user = getattr(request, "user", None)
@@ -71,16 +61,20 @@ def context(request: HttpRequest) -> dict[str, Any]:
     actor = getattr(request, "actor", None) or Actor(user, Channel.BROWSER)
     shell: dict[str, Any] = {
         "workspaces": workspaces_for(actor),
-        "unread_notices": SimpleLazyObject(Delivery.objects.filter(user=user, read_at=None).count),
+        "unread_notices": SimpleLazyObject(user.deliveries.filter(read_at=None).count),
     }
     if workspace := getattr(request, "workspace", None):
         shell |= {
             "workspace": workspace,
             "can": {ability.value: can(actor, ability, workspace) for ability in Ability},
             "nav": SimpleLazyObject(lambda: _navigation(actor, workspace, request.path)),
-            "banners": SimpleLazyObject(lambda: [b for source in _BANNER_SOURCES for b in source(actor, workspace)]),
+            "banners": SimpleLazyObject(lambda: _banners(actor, workspace)),
         }
     return shell
+
+
+def _banners(actor: Actor, workspace: Workspace) -> list[Banner]:
+    return [banner for source in settings.BANNERS for banner in import_string(source)(actor, workspace)]
 
 
 def _navigation(actor: Actor, workspace: Workspace, path: str) -> list[dict[str, Any]]:

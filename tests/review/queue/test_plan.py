@@ -11,7 +11,6 @@ from review.judges.models import Grant
 from review.labels.seats import claim_seat
 from review.queue.actions import raise_breached
 from review.queue.capacity import Scenario, current_plan
-from review.queue.queries import backlog
 from review.rating.actions import submit_rating
 from tests import builders as b
 
@@ -30,7 +29,7 @@ def test_the_forecast_is_within_15_percent_of_the_real_queue(time_machine, seed)
     events = [(0.0, "claim", index) for index in range(3)] + [(6.0 * HOUR, "arrive", 0), (48.0 * HOUR, "plan", 0)]
     heapq.heapify(events)
     held, expected, now = {}, None, 0.0
-    while expected is None or backlog(ws).exists():
+    while expected is None or ws.reviews.backlog().exists():
         now, kind, index = heapq.heappop(events)
         time_machine.move_to(start + timedelta(seconds=now), tick=False)
         if kind == "plan":
