@@ -24,7 +24,7 @@ from review.cases.queries import lock_cases
 from review.criteria.models import CaseExample
 from review.labels.deadlines import DeadlinePolicy, terms_for
 from review.labels.models import RaterHold, Rating, Recusal, Review, Seat
-from review.labels.reviews import NewReview, cancel_reviews, open_reviews, settled_reviews
+from review.labels.reviews import NewReview, cancel_reviews, open_reviews
 from review.labels.seats import is_held_back, seats_open_to
 from review.queue.queries import reviewer_domains
 
@@ -42,7 +42,7 @@ class Standing(NamedTuple):
 def usable_reviews(workspace: Workspace) -> QuerySet[Review]:
     """Settled cases that can serve as checks. An example in the criteria table shows its answer, so it can't."""
     is_example = Exists(CaseExample.stored.filter(case=OuterRef("case")))
-    return settled_reviews(workspace).filter(~is_example, case__sealed=False)
+    return workspace.reviews.settled().filter(~is_example, case__sealed=False)
 
 
 def pool(workspace: Workspace) -> QuerySet[Review]:
@@ -99,7 +99,7 @@ def remove_known_answer(*, actor: Actor, workspace: Workspace, known_id: int) ->
 
 def answered_checks(workspace: Workspace) -> QuerySet[RaterCheck]:
     """Without those whose known answer people have since found to be wrong."""
-    settled = settled_reviews(workspace).filter(case=OuterRef("review__case"))
+    settled = workspace.reviews.settled().filter(case=OuterRef("review__case"))
     corrected = Exists(settled.exclude(resolution__verdict=OuterRef("expected")))
     return RaterCheck.objects.filter(~corrected, workspace=workspace, review__state=Review.State.RESOLVED)
 
@@ -154,7 +154,7 @@ def _open_due(workspace: Workspace, standing: Standing, policy: CheckPolicy, dom
     rater = standing.rater
     own = RaterCheck.objects.filter(workspace=workspace, rater=rater)
     ratings = Rating.objects.filter(rater=rater, review__workspace=workspace, amends=None, is_adjudication=False)
-    real = ratings.exclude(review__kind=Review.Kind.CHECK).count()
+    real = ratings.real().count()
     held = is_held_back(workspace, rater)
     due = policy.qualifying_checks - (0 if held else standing.answered)
     if due <= 0:

@@ -38,9 +38,7 @@ class Panel(NamedTuple):
 def original_ratings(workspace: Workspace) -> QuerySet[Rating]:
     """First answers only. Open reviews stay out, so that no figure tells a rater what another said."""
     ratings = Rating.objects.filter(review__workspace=workspace, amends=None, is_adjudication=False)
-    return (
-        ratings.exclude(verdict=None).exclude(review__kind=Review.Kind.CHECK).exclude(review__state=Review.State.OPEN)
-    )
+    return ratings.real().exclude(verdict=None).exclude(review__state=Review.State.OPEN)
 
 
 def verdict_panels(workspace: Workspace, since: datetime | None = None) -> list[Panel]:

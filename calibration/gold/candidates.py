@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import BooleanField, Exists, ExpressionWrapper, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from calibration.gold import versions
@@ -43,14 +43,13 @@ def in_sample(sample: versions.SampleFacts) -> Q:
 
 def reviewed(gold_set: GoldSet) -> QuerySet[Case]:
     """Cases not in the set that people have finished rating, unless they are being looked at again."""
-    reviews = Review.objects.filter(workspace=gold_set.workspace_id).exclude(kind=Review.Kind.CHECK)
-    rated = reviews.filter(state__in=[Review.State.RESOLVED, Review.State.ADJUDICATION])
+    reviews = Review.objects.filter(workspace=gold_set.workspace_id)
     in_doubt = reviews.filter(kind__in=[Review.Kind.RECALL, Review.Kind.DISPUTE], state__in=UNFINISHED)
     return Case.objects.filter(
         Q(origin=Case.Origin.TRAFFIC) | _nominated(gold_set),
         ~Exists(GoldCase.objects.filter(gold_set=gold_set.pk, case=OuterRef("pk"))),
         sealed=False,
-        pk__in=rated.exclude(case__in=in_doubt.values("case")).values("case"),
+        pk__in=reviews.fully_rated().exclude(case__in=in_doubt.values("case")).values("case"),
     )
 
 
@@ -72,7 +71,7 @@ def _nominated(gold_set: GoldSet) -> Q:
 
 def unrated_in_sample(gold_set: GoldSet, sample: versions.SampleFacts) -> int:
     """Drawn cases that people have yet to rate. Until they have, the set leans towards what the queue puts first."""
-    reviews = Review.objects.filter(case=OuterRef("pk")).exclude(kind=Review.Kind.CHECK)
+    reviews = Review.objects.filter(case=OuterRef("pk")).real()
     cases = Case.objects.filter(in_sample(sample), workspace=gold_set.workspace_id)
     return cases.filter(Exists(reviews.filter(state="open")), ~Exists(reviews.filter(state="resolved"))).count()
 
@@ -86,24 +85,20 @@ def unrated_when_admitted(version: GoldVersion) -> int:
     drawn = Case.objects.filter(
         in_sample(versions.SampleFacts(last.probability)), workspace=version.gold_set.workspace_id
     )
-    reviews = Review.objects.filter(case=OuterRef("pk"), opened_at__lte=last.created_at).exclude(kind=Review.Kind.CHECK)
+    reviews = Review.objects.filter(case=OuterRef("pk"), opened_at__lte=last.created_at).real()
     unrated = drawn.filter(Exists(reviews), ~Exists(reviews.filter(closed_at__lte=last.created_at))).count()
     return unrated if unrated > versions.MOST_UNRATED * (unrated + version.size) else 0
 
 
 def check(gold_set: GoldSet, case_ids: Sequence[int]) -> list[Candidate]:
-    """Each case with its standing resolution: the latest reached here, or failing that the imported labels'."""
-    rated = Review.objects.filter(case=OuterRef("pk"), state__in=[Review.State.RESOLVED, Review.State.ADJUDICATION])
-    imported = ExpressionWrapper(Q(kind=Review.Kind.IMPORTED), BooleanField())
-    latest = rated.exclude(kind=Review.Kind.CHECK).order_by(imported, "-id")
+    standing = Review.objects.standing().filter(any_of("case_id", case_ids), resolution__isnull=False)
+    resolutions = {review.case_id: review.resolution for review in standing.select_related("resolution")}
     cases = Case.objects.filter(any_of("id", case_ids), workspace=gold_set.workspace_id).order_by("id")
-    rows = list(cases.annotate(standing=Subquery(latest.values("resolution")[:1])))
-    resolutions = Resolution.objects.in_bulk([case.standing for case in rows if case.standing])
     releases = release(gold_set.workspace, case_ids, Purpose.GOLD)
     oldest = timezone.now() - timedelta(days=gold_set.retention_days) if gold_set.retention_days else None
     candidates = []
-    for case in rows:
-        resolution, cleared = resolutions.get(case.standing), releases[case.pk]
+    for case in cases:
+        resolution, cleared = resolutions.get(case.pk), releases[case.pk]
         too_old = bool(oldest and case.created_at <= oldest and not (case.retention_stated or case.published_id))
         cause = versions.refusal(cleared.cause, resolution.verdict if resolution else None, outlives_period=too_old)
         candidates.append(Candidate(case, resolution, cleared, cause))

@@ -45,7 +45,6 @@ from review.routing.models import Routing
 
 # Drawing one in twenty of the recent cases, by their stored draws, picks those in the default 5% blind sample.
 POOL_FACTOR = 20
-NOT_BY_PEOPLE_HERE = (Review.Kind.IMPORTED, Review.Kind.CHECK)
 PURPOSE = "regression_audit"
 # Two calls in each order tell the position effect from noise.
 PAIRWISE_REPEATS = 2
@@ -73,7 +72,7 @@ def put_to_review(audit: RegressionAudit, case_ids: list[int], *, afresh: bool) 
     reviews: dict[int, int] = {}
     if not afresh:
         resolved = Review.objects.filter(any_of("case_id", case_ids), state=Review.State.RESOLVED)
-        reviews = dict(resolved.exclude(kind__in=NOT_BY_PEOPLE_HERE).order_by("id").values_list("case_id", "id"))
+        reviews = dict(resolved.made_here().order_by("id").values_list("case_id", "id"))
     reviews |= put_to_people(audit.workspace, set(case_ids) - reviews.keys(), Review.Kind.REGRESSION)
     BlindCase.objects.bulk_create(BlindCase(audit=audit, case_id=case, review_id=pk) for case, pk in reviews.items())
 

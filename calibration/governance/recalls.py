@@ -133,7 +133,7 @@ def _select(actor: Actor, made: Recall, routings: QuerySet[Routing], **facts: An
 def _confirmations() -> QuerySet[Review]:
     """Reviews in which people came to the outcome that stands."""
     agreeing = Review.objects.filter(resolution__verdict=F("case__routing__decision__outcome"))
-    return agreeing.exclude(kind=Review.Kind.CHECK)
+    return agreeing.real()
 
 
 def advance_recalls(workspace: Workspace) -> None:
@@ -217,7 +217,7 @@ def _rescore(made: Recall, rescorer: Judge, case_ids: Sequence[int]) -> None:
 
 def unrated_cases(made: Recall) -> QuerySet[RecalledCase]:
     """Those that are still pending for this recall, and that nobody has rated. An owner may rule on them."""
-    rated = Rating.objects.filter(review__case=OuterRef("case")).exclude(review__kind=Review.Kind.CHECK)
+    rated = Rating.objects.filter(review__case=OuterRef("case")).real()
     decided_since = Decision.objects.filter(case=OuterRef("case"), pk__gt=OuterRef("before"))
     pending = made.cases.filter(readable(timezone.now(), "case__"), case__routing__decision=None)
     return pending.filter(~Exists(rated), ~Exists(decided_since))

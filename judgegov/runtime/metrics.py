@@ -49,7 +49,7 @@ def _workspaces() -> list[Metric]:
     now = timezone.now()
     for workspace in Workspace.objects.order_by("slug"):
         label = [workspace.slug]
-        waiting = Review.objects.filter(workspace=workspace, state__in=UNFINISHED).exclude(kind=Review.Kind.CHECK)
+        waiting = Review.objects.filter(workspace=workspace, state__in=UNFINISHED).real()
         found = waiting.aggregate(
             all=Count("*"), late=Count("deadline", filter=Q(deadline__lt=now)), first=Min("deadline")
         )

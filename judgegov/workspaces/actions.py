@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.accounts import set_active
@@ -18,7 +17,7 @@ from review.criteria.table import Table, default_table
 from review.judges.actions import register_judge
 from review.judges.authority import appoint_first_judge, trust_provisionally
 from review.labels.models import Seat
-from review.labels.seats import release_seats
+from review.labels.seats import take_seats_from
 from review.routing.policy import RoutingPolicy
 
 
@@ -66,17 +65,11 @@ def create_workspace(
 def change_roles(*, actor: Actor, workspace: Workspace, user: User, roles: Collection[str]) -> None:
     set_roles(actor=actor, workspace=workspace, user=user, roles=roles)
     if Role.REVIEWER not in roles:
-        _free(Seat.objects.filter(workspace=workspace), user)
+        take_seats_from(user, Seat.objects.filter(workspace=workspace))
 
 
 @transaction.atomic
 def change_active(*, actor: Actor, user: User, active: bool) -> None:
     set_active(actor=actor, user=user, active=active)
     if not active:
-        _free(Seat.objects.all(), user)
-
-
-def _free(seats: QuerySet[Seat], user: User) -> None:
-    release_seats(seats.filter(holder=user))
-    reserved = seats.filter(reserved_for=user, state=Seat.State.OPEN)
-    reserved.exclude(review__kind="check").update(reserved_for=None)
+        take_seats_from(user, Seat.objects.all())

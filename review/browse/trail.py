@@ -51,7 +51,7 @@ def trail_of(case: Case) -> Trail:
         _order_scores(judgment, judgment.judge.criteria.table)
 
     ratings = Prefetch("ratings", Rating.objects.select_related("seat").order_by("id"), to_attr="answers")
-    found = Review.objects.filter(case=case).exclude(kind=Review.Kind.CHECK).select_related("resolution", "criteria")
+    found = Review.objects.filter(case=case).real().select_related("resolution", "criteria")
     reviews: list[Any] = list(found.prefetch_related(ratings).order_by("id"))
     written = {text.pk: text for text in RatingText.objects.filter(case=case)}
     for review in reviews:

@@ -39,6 +39,10 @@ class Attestation(models.Model):
         indexes = [models.Index(fields=["workspace", "expires_at"], name="attestation_by_end")]
 
 
+# The same rule as `readable`, for the two statements that run for every rating. The case is `c`.
+READABLE_SQL = "c.erased_at IS NULL AND (c.retain_until IS NULL OR c.retain_until > %(now)s)"
+
+
 def readable(now: datetime, prefix: str = "") -> Q:
     """Cases whose text may still be read. Expiry is read off the clock, so it holds before any sweep."""
     kept = Q(**{f"{prefix}retain_until": None}) | Q(**{f"{prefix}retain_until__gt": now})

@@ -14,7 +14,6 @@ from review.cases.queries import lock_cases
 from review.criteria.actions import Criteria, edit_draft, position_of
 from review.criteria.models import CaseExample, CriteriaVersion
 from review.criteria.table import MAX_TEXT, Text
-from review.labels.reviews import settled_reviews
 from review.privacy.release import Release, release, remedy
 
 
@@ -38,7 +37,7 @@ def cleared_for_example(actor: Actor, case: Case) -> Release:
         raise Refused(f"This case can't become an example. {remedy(cleared.cause, Purpose.GOLD)}")
     if case.sealed:
         raise Refused("This case is in a sealed gold set, so no judge may be shown it.")
-    if not settled_reviews(case.workspace).filter(case=case).exists():
+    if not case.reviews.settled().exists():
         raise Refused("Only a case that people have resolved, and that is not under review, can become an example.")
     return cleared
 

@@ -117,8 +117,7 @@ class Export:
         if self.version:
             return cases.filter(pk__in=usable_cases(self.version).values("case"))
         if self.what == "ratings":
-            rated = Review.objects.filter(case=OuterRef("pk"), state__in=stored.FULLY_RATED)
-            cases = cases.filter(Exists(rated.exclude(kind=Review.Kind.CHECK)))
+            cases = cases.filter(Exists(Review.objects.fully_rated().filter(case=OuterRef("pk"))))
         return cases.filter(origin=Case.Origin.TRAFFIC)
 
     def _lost(self) -> int:

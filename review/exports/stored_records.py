@@ -18,7 +18,6 @@ from review.routing.models import Routing
 Record = dict[str, Any]
 Releases = Mapping[int, Release]
 
-FULLY_RATED = (Review.State.RESOLVED, Review.State.ADJUDICATION)
 # An import works these two out again from the verdict and the scores.
 _DERIVED_FAILURES = ("", "incomplete", "no_verdict")
 
@@ -117,7 +116,7 @@ def judgments(workspace: Workspace, releases: Releases) -> dict[int, list[Record
 
 def labels(workspace: Workspace, releases: Releases) -> dict[int, list[Record]]:
     """Standing ratings of the reviews that have all of theirs. Imported again, half a review would decide its case."""
-    reviews = Review.objects.filter(any_of("case_id", releases), state__in=FULLY_RATED).exclude(kind=Review.Kind.CHECK)
+    reviews = Review.objects.fully_rated().filter(any_of("case_id", releases))
     about = {pk: (case_id, kind) for pk, case_id, kind in reviews.values_list("id", "case_id", "kind")}
     if not about:
         return {}

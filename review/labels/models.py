@@ -2,7 +2,7 @@ from typing import Self
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from judgegov.base.access.models import User, Workspace
@@ -21,6 +21,27 @@ class ReviewQuerySet(models.QuerySet["Review"]):
     def backlog(self) -> Self:
         """Unfinished reviews that can still be read."""
         return self.real().filter(readable(timezone.now(), "case__"), state__in=UNFINISHED)
+
+    def made_here(self) -> Self:
+        return self.real().exclude(kind=Review.Kind.IMPORTED)
+
+    def fully_rated(self) -> Self:
+        return self.real().filter(state__in=[Review.State.RESOLVED, Review.State.ADJUDICATION])
+
+    def standing(self) -> Self:
+        """Of each case, the review whose label stands: the latest rated here, or failing that the imported labels.
+
+        It has no label while it awaits adjudication, or if it ended without a verdict.
+        """
+        here = Review.objects.made_here().fully_rated().filter(case=OuterRef("case"))
+        latest_here = ~Q(kind=Review.Kind.IMPORTED) & ~Exists(here.filter(pk__gt=OuterRef("pk")))
+        return self.fully_rated().filter(latest_here | ~Exists(here))
+
+    def settled(self) -> Self:
+        """Standing verdicts on readable cases that nobody is looking at again."""
+        again = Review.objects.made_here().filter(case=OuterRef("case"), state__in=UNFINISHED)
+        decided = self.standing().filter(state=Review.State.RESOLVED, resolution__verdict__isnull=False)
+        return decided.filter(readable(timezone.now(), "case__"), ~Exists(again))
 
 
 class Review(models.Model):
@@ -122,6 +143,12 @@ class Seat(models.Model):
         ]
 
 
+class RatingQuerySet(models.QuerySet["Rating"]):
+    def real(self) -> Self:
+        """Without the answers to known-answer checks."""
+        return self.exclude(review__kind=Review.Kind.CHECK)
+
+
 class Rating(models.Model):
     """One person's answer, with pairs mapped back to A and B. No verdict means unratable."""
 
@@ -141,6 +168,8 @@ class Rating(models.Model):
     failed_b = ArrayField(models.TextField(), default=list)
     seconds = models.FloatField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects = RatingQuerySet.as_manager()
 
     class Meta:
         constraints = [

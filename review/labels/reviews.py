@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of, copy_rows, reserve_ids
-from review.cases.models import readable
 from review.criteria.queries import current_criteria
 from review.labels.deadlines import IMPACT_PRIORITY, Terms
 from review.labels.models import UNFINISHED, Rating, Recusal, Resolution, Review, Seat
@@ -31,18 +30,7 @@ class NewReview(NamedTuple):
 
 def unfinished_reviews(case_ids: Iterable[int]) -> QuerySet[Review]:
     """The review, at most one a case, that people are still working on here."""
-    reviews = Review.objects.filter(any_of("case_id", case_ids), state__in=UNFINISHED)
-    return reviews.exclude(kind__in=[Review.Kind.IMPORTED, Review.Kind.CHECK])
-
-
-def settled_reviews(workspace: Workspace) -> QuerySet[Review]:
-    """Each readable case's last review, where it ended in a verdict and no other is under way."""
-    reviews = Review.objects.exclude(kind=Review.Kind.CHECK).exclude(state=Review.State.CANCELLED)
-    superseding = reviews.filter(
-        Q(state__in=UNFINISHED) | Q(resolution__gt=OuterRef("resolution")), case=OuterRef("case")
-    )
-    resolved = reviews.filter(workspace=workspace, state=Review.State.RESOLVED, resolution__verdict__isnull=False)
-    return resolved.filter(readable(timezone.now(), "case__"), ~Exists(superseding))
+    return Review.objects.made_here().filter(any_of("case_id", case_ids), state__in=UNFINISHED)
 
 
 def open_reviews(workspace: Workspace, wanted: Sequence[NewReview]) -> dict[int, int]:

@@ -11,9 +11,9 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, fetch_one, lock
 from judgegov.base.errors import Conflict, NotFound
-from review.cases.models import Case, readable
+from review.cases.models import READABLE_SQL, Case, readable
 from review.cases.queries import lock_cases
-from review.labels.models import DomainLimit, RaterHold, Recusal, Seat
+from review.labels.models import DomainLimit, RaterHold, Recusal, Review, Seat
 
 LEASE = timedelta(minutes=10)
 LOST_SEAT = "You no longer hold this case: it was reassigned, or your lease ran out and it went to someone else."
@@ -22,9 +22,8 @@ REVIEW_ENDED = "This review has ended, so it takes no more ratings."
 
 # A claim is one statement because it runs for every rating, and building it as querysets takes longer than running
 # it. `_FREE` states in SQL what `seats_open_to` states for counting; a test holds the two together.
-_READABLE = """(
-    SELECT c.erased_at IS NULL AND (c.retain_until IS NULL OR c.retain_until > %(now)s)
-    FROM labeling_review r JOIN cases_case c ON c.id = r.case_id WHERE r.id = s.review_id)"""
+_READABLE = f"""(
+    SELECT {READABLE_SQL} FROM labeling_review r JOIN cases_case c ON c.id = r.case_id WHERE r.id = s.review_id)"""
 _FREE = f"""(
     SELECT s.id FROM labeling_seat s
     WHERE s.workspace_id = %(workspace)s AND s.state = 'open' AND s.reserved_for_id {{}}
@@ -102,6 +101,13 @@ def release_seats(seats: QuerySet[Seat]) -> None:
     seats.filter(state=Seat.State.OPEN).update(holder=None, claimed_at=None, lease_expires_at=None)
 
 
+def take_seats_from(user: User, seats: QuerySet[Seat]) -> None:
+    """Open to others those that this person holds or was assigned. A known-answer check is for them alone."""
+    release_seats(seats.filter(holder=user))
+    assigned = seats.filter(reserved_for=user, state=Seat.State.OPEN)
+    assigned.exclude(review__kind=Review.Kind.CHECK).update(reserved_for=None)
+
+
 def bar(seats: QuerySet[Seat], user: User) -> None:
     """Keep a person from the open ones among these seats."""
     appended = Func(F("barred"), Value(user.pk), template="array_append(%(expressions)s::bigint)")
@@ -116,8 +122,7 @@ def recuse(*, actor: Actor, case: Case, kind: Recusal.Kind) -> Recusal:
     lock_cases([case.pk])
     seats = Seat.objects.filter(review__case=case)
     bar(seats, user)
-    release_seats(seats.filter(holder=user))
-    seats.filter(reserved_for=user).exclude(review__kind="check").update(reserved_for=None)
+    take_seats_from(user, seats)
     recusal = Recusal.objects.create(case=case, user=user, kind=kind)
     record(actor, f"case.{'revealed' if kind == Recusal.Kind.REVEAL else 'recused'}", case.workspace, case, kind=kind)
     return recusal

@@ -75,7 +75,7 @@ def recent_traffic(workspace: Workspace, now: datetime) -> list[RecentTraffic]:
 def recent_pace(workspace: Workspace, now: datetime) -> Pace:
     reviewers = working_reviewers(workspace)
     recent = Rating.objects.filter(review__workspace=workspace, created_at__gt=now - WINDOW, seat__isnull=False)
-    timed = recent.filter(seconds__gt=0).exclude(review__kind=Review.Kind.CHECK)
+    timed = recent.filter(seconds__gt=0).real()
     rows = list(
         timed.values("rater").annotate(
             ratings=Count("id"), worked=Sum(Least("seconds", LONGEST_RATING_SECONDS)), first=Min("created_at")

@@ -13,7 +13,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.db import fetch_one
 from judgegov.base.errors import Conflict, NotFound
-from review.cases.models import readable
+from review.cases.models import READABLE_SQL, readable
 from review.cases.records import LabelRecord, Names, Opinion
 from review.criteria.models import CriteriaVersion
 from review.criteria.queries import table_with_examples
@@ -28,7 +28,7 @@ MAX_QUOTE = 5_000
 Reason = Annotated[str, Field(max_length=MAX_REASON, pattern=r"^[^\x00]*$")]
 TEXT_GONE = "This case's text has expired or was erased."
 # One query, as it is made for every rating.
-_MATERIAL = """
+_MATERIAL = f"""
     SELECT v.id, v.workspace_id, v.document, t.case_id,
         jsonb_build_array(t.input, t.context, t.answer_a, t.answer_b) AS text,
         (SELECT answer FROM labeling_draft WHERE review_id = r.id AND author_id = %(user)s) AS draft
@@ -36,7 +36,7 @@ _MATERIAL = """
     JOIN criteria_criteriaversion v ON v.id = r.criteria_id
     JOIN cases_casetext t ON t.case_id = r.case_id
     JOIN cases_case c ON c.id = r.case_id
-    WHERE r.id = %(review)s AND c.erased_at IS NULL AND (c.retain_until IS NULL OR c.retain_until > %(now)s)"""
+    WHERE r.id = %(review)s AND {READABLE_SQL}"""
 
 
 # What a person sends from the rating page or the API.
@@ -164,7 +164,7 @@ def rater_queue(actor: Actor, workspace: Workspace) -> RaterQueue:
         readable(now, "case__"),
         workspace=workspace,
     )
-    waiting = unresolved.exclude(kind=Review.Kind.CHECK).exclude(pk__in=seats.values("review")).count()
+    waiting = unresolved.real().exclude(pk__in=seats.values("review")).count()
     counts = {Outlook.AVAILABLE: available, Outlook.HELD: max(possible - available, 0), Outlook.WAITING: waiting}
     state = next((outlook for outlook, count in counts.items() if count), Outlook.DONE)
     if not available and is_held_back(workspace, user):

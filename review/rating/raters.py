@@ -17,7 +17,7 @@ from judgegov.base.errors import NotFound
 from review.labels.blindness import masked_among, takes_amendments
 from review.labels.models import DomainLimit, Rating, Review, Seat
 from review.labels.rules import other_side
-from review.labels.seats import release_seats
+from review.labels.seats import take_seats_from
 
 MAX_DOMAINS = 200
 
@@ -88,7 +88,6 @@ def limit_domains(*, actor: Actor, workspace: Workspace, username: str, domains:
     if kept:
         DomainLimit.objects.create(workspace=workspace, user=user, domains=kept)
         outside = Seat.objects.filter(workspace=workspace, state=Seat.State.OPEN).exclude(domain__in=kept)
-        release_seats(outside.filter(holder=user))
-        outside.filter(reserved_for=user).exclude(review__kind="check").update(reserved_for=None)
+        take_seats_from(user, outside)
     record(actor, "reviewer.limited", workspace, user, domains=kept)
     return kept

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -93,13 +93,11 @@ def imported_rulings(case_ids: Iterable[int]) -> dict[int, NewDecision | None]:
     }
 
 
-def reviewed_here(case_ids: Iterable[int]) -> set[int]:
-    """What people here have ruled on, or are looking at again, outranks labels from elsewhere."""
-    here = Review.objects.filter(any_of("case_id", case_ids)).exclude(
-        kind__in=[Review.Kind.IMPORTED, Review.Kind.CHECK]
-    )
-    ruling = Q(resolution__verdict__isnull=False) | Q(kind=Review.Kind.RECALL, state__in=UNFINISHED)
-    return set(here.filter(ruling).values_list("case_id", flat=True))
+def _open_to_imports(case_ids: Iterable[int]) -> set[int]:
+    """The cases whose imported labels stand. A recall is for people here to answer."""
+    recalled = Review.objects.filter(case=OuterRef("case"), kind=Review.Kind.RECALL, state__in=UNFINISHED)
+    imported = Review.objects.standing().filter(any_of("case_id", case_ids), kind=Review.Kind.IMPORTED)
+    return set(imported.filter(~Exists(recalled)).values_list("case_id", flat=True))
 
 
 def revisit(workspace: Workspace, routings: Sequence[Routing], lineup: Lineup) -> None:
@@ -115,10 +113,10 @@ def revisit(workspace: Workspace, routings: Sequence[Routing], lineup: Lineup) -
 
 def _apply_labels(routings: Sequence[Routing]) -> set[int]:
     rulings = imported_rulings(routing.case_id for routing in routings)
-    outranked = reviewed_here(rulings)
+    standing = _open_to_imports(rulings)
     news = {}
     for routing in routings:
-        if routing.case_id in rulings and routing.case_id not in outranked:
+        if routing.case_id in standing:
             ruling = rulings[routing.case_id]
             if not (ruling and routing.decision and routing.decision.resolution_id == ruling.resolution_id):
                 news[routing.case_id] = ruling
@@ -156,7 +154,7 @@ def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
     routing = next(iter(Routing.objects.select_related("decision").filter(case=review.case_id)), None)
     if routing is None or review.kind == Review.Kind.CHECK:
         return
-    if review.kind == Review.Kind.IMPORTED and reviewed_here([review.case_id]):
+    if review.kind == Review.Kind.IMPORTED and not _open_to_imports([review.case_id]):
         return
     if routing.turn:
         wake("calibration.trust.tasks.act_on_review", routing.workspace_id)

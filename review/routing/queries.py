@@ -48,6 +48,6 @@ def held_by_outage(workspace: Workspace) -> QuerySet[Routing]:
 
 def stalled(workspace: Workspace) -> QuerySet[Routing]:
     """Cases that stay pending until an owner reopens them."""
-    reviews = Review.objects.filter(case=OuterRef("case")).exclude(kind=Review.Kind.CHECK)
+    reviews = Review.objects.filter(case=OuterRef("case")).real()
     inconclusive = reviews.filter(state=Review.State.RESOLVED, resolution__verdict=None)
     return _pending(workspace).filter(Exists(inconclusive), ~Exists(reviews.filter(state__in=UNFINISHED)))

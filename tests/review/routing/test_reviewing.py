@@ -2,6 +2,8 @@ import random
 
 import pytest
 
+from calibration.gold import candidates
+from calibration.gold.admission import ensure_set
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Conflict, Forbidden
@@ -175,3 +177,18 @@ def test_adjudicating_imported_labels_does_not_overrule_a_blind_audit():
     b.drain(ws, two_raters(ws), "fail")
     rule_on(ws, b.member(ws, "adjudicator"), "pass")
     assert b.decision(ws, "c") == ("fail", "people")
+
+
+@pytest.mark.parametrize("imported_first", [True, False])
+def test_a_resolution_made_here_outranks_imported_labels_for_decisions_gold_and_known_answers(imported_first):
+    ws = b.workspace(raters=1, audit_rate=1)
+    labelled = b.record("c", labels=[{"rater": "elsewhere", "verdict": "pass"}])
+    b.send(ws, [labelled if imported_first else b.record("c")])
+    b.drain(ws, [b.member(ws, "reviewer")], "fail")
+    b.send(ws, [labelled])
+
+    gold_set = ensure_set(actor=OPERATOR, workspace=ws, name="set", purpose="stress")
+    [candidate] = candidates.check(gold_set, [find_case(ws, "c").pk])
+    assert b.decision(ws, "c") == ("fail", "people")
+    assert candidate.resolution.verdict == "fail"
+    assert [review.resolution.verdict for review in ws.reviews.settled()] == ["fail"]
