@@ -39,7 +39,12 @@ def test_a_planted_bias_is_caught_by_its_audit(vendor, bias, kind, figure, cases
     report = audited(judge, bias, version)
     assert (report.finding, report.figure(figure).finding) == ("biased", "biased"), report.figure(figure)
     assert report.figure(figure).low > 0
-    assert all(one.verdict != other.verdict for one, other in (each.sides for each in report.exhibits))
+    shown = {each.case_id for each in report.exhibits}
+    assert len(shown) >= cases // 10
+    assert set(report.figure(figure).case_ids) <= shown
+    for one, other in (each.sides for each in report.exhibits):
+        assert None not in (one.verdict, other.verdict)
+        assert one.verdict != other.verdict
     assert not any(OWN_MODEL in request.body["messages"][1]["content"] for request in vendor.requests)
 
 

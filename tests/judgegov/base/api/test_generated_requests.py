@@ -1,6 +1,9 @@
 """schemathesis sends generated requests, valid and not, to every route of our own schema."""
 
+import copy
 import re
+from contextlib import suppress
+from unittest import SkipTest
 
 import pytest
 import schemathesis
@@ -8,7 +11,10 @@ from django.core import signals
 from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, transaction
 from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis.errors import Unsatisfiable
+from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
+from schemathesis.core.parameters import ParameterLocation
 from schemathesis.specs.openapi.checks import (
     content_type_conformance,
     response_schema_conformance,
@@ -28,6 +34,27 @@ from tests.judgegov.base.api.contract import served
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 SHARDS = 4
+ABSENT = 987654
+NAMED = {"judge": "live", "case": "1"}
+RATING = {"verdict": "pass", "reason": "It is right."}
+# Valid bodies that chance would not find.
+BODIES = {
+    "POST adjudications/{id}/": RATING,
+    "POST assignments/{id}/rating/": RATING,
+    "POST holds/": {"reference": "LIT-1", "cases": {"ids": ["1"]}},
+    "POST erasures/": {"cases": {"ids": ["1"]}},
+    "POST rights/": {"cases": {"ids": ["1"]}, "rights": ["gold"], "basis": "A contract."},
+    "POST rights/withdrawals/": {"cases": {"ids": ["1"]}, "rights": ["gold"], "reason": "It ended."},
+}
+# Routes that this scene gives nothing to do, and what they must say.
+REFUSED = {
+    "POST workspaces/": "Only a site admin",
+    "POST cutovers/rollback/": "no promotion to roll back",
+    "POST members/{username}/tokens/": "not an active pipeline account",
+    "GET criteria/draft/": "no draft",
+    "POST criteria/draft/publish/": "no draft",
+    "GET restart/": "not suspended",
+}
 
 
 @pytest.fixture
@@ -41,7 +68,8 @@ def scene(db, settings):
     gold_set = ensure_set(actor=actor, workspace=ws, name="set", purpose="stress")
     version = admit(actor=actor, gold_set=gold_set).version
     targets = {
-        **dict.fromkeys(["cases", "trails", "reveals", "reopenings"], "1"),
+        **dict.fromkeys(["cases", "trails", "reveals", "reopenings", "privacy"], "1"),
+        "workspaces": "w",
         "judges": live_judge(ws).pk,
         "gold-sets": gold_set.pk,
         "calibrations": calibrate(actor=actor, judge=live_judge(ws), version=version).pk,
@@ -58,36 +86,80 @@ def scene(db, settings):
         signal.connect(close_old_connections)
 
 
-def _aim_at_what_exists(case, targets):
-    """A made-up id would only ever test the 404."""
-    for collection, parameter in re.findall(r"([\w-]+)/\{(\w+)\}", case.path):
-        if collection in targets:
-            case.path_parameters[parameter] = targets[collection]
+def _aimed(targets):
+    """The schema with real ids in its paths. Made-up ids and tokens would only ever test the 404 and the 401."""
+    document = copy.deepcopy(served())
+    document.pop("security", None)
+    document["components"].pop("securitySchemes")
+    paths, document["paths"] = document["paths"], {}
+    for route, methods in paths.items():
+        path = re.sub(r"([\w-]+)/\{\w+\}", lambda found: f"{found[1]}/{targets.get(found[1], ABSENT)}", route)
+        document["paths"].setdefault(path, {}).update(methods)
+        for method, operation in methods.items():
+            operation.pop("security", None)
+            operation["parameters"] = [each for each in operation.get("parameters", ()) if each["in"] != "path"]
+            operation["x-name"] = (
+                f"{method.upper()} {route.removeprefix('/api/v1/').removeprefix('workspaces/{workspace}/')}"
+            )
+    return schemathesis.openapi.from_dict(document)
+
+
+def _exchanges(operation, mode, headers):
+    exchanges = []
+
+    def send(case):
+        with transaction.atomic():
+            exchanges.append((case, case.call_and_validate(app=operation.app, headers=headers, checks=CHECKS)))
+            transaction.set_rollback(True)
+
+    @settings(max_examples=4, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @given(operation.as_strategy(generation_mode=mode))
+    def generate(case):
+        for part in (case.query, case.body):
+            if mode.is_positive and isinstance(part, dict):
+                part.update({key: value for key, value in NAMED.items() if key in part})
+        send(case)
+
+    described = operation.definition.raw
+    if described["parameters"] or "requestBody" in described:
+        with suppress(Unsatisfiable, SkipTest):  # Nothing breaks a schema that takes any text.
+            generate()
+    elif mode.is_positive:
+        send(operation.Case())
+    if mode.is_positive and (body := BODIES.get(described["x-name"])):
+        send(operation.Case(body=body, media_type="application/json"))
+    return exchanges
+
+
+def _faults(operation, headers):
+    valid, invalid = (
+        _exchanges(operation, mode, headers) for mode in (GenerationMode.POSITIVE, GenerationMode.NEGATIVE)
+    )
+    statuses = {answer.status_code for _, answer in valid}
+    if str(ABSENT) in operation.path:
+        if not statuses <= {400, 404}:
+            yield f"answered {statuses} about something that does not exist"
+    elif refusal := REFUSED.get(operation.definition.raw["x-name"]):
+        if not any(refusal in answer.text for _, answer in valid):
+            yield f"never said {refusal!r}"
+    elif not any(status < 300 for status in statuses):
+        yield f"refused every valid request: {valid[0][1].text[:200]}"
+    for case, answer in invalid:
+        body = case.meta.components.get(ParameterLocation.BODY)
+        if body and body.mode.is_negative and answer.status_code < 300:
+            yield f"accepted {case.body!r:.200}, which {case.meta.phase.data.description}"
 
 
 @pytest.mark.parametrize("shard", range(SHARDS))
-def test_no_request_gives_a_server_error_or_an_answer_outside_the_schema(scene, shard):
-    schema, application = schemathesis.openapi.from_dict(served()), get_wsgi_application()
-    schema.app, failures = application, []
+def test_every_route_serves_valid_requests_refuses_invalid_bodies_and_keeps_to_the_schema(scene, shard):
     headers, targets = scene
+    schema, failures = _aimed(targets), []
+    schema.app = get_wsgi_application()
     for result in list(schema.get_all_operations())[shard::SHARDS]:
         operation = result.ok()
-        for mode in schemathesis.GenerationMode:
-
-            @settings(max_examples=4, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
-            @given(operation.as_strategy(generation_mode=mode))
-            def send(case):
-                if "workspace" in (case.path_parameters or {}):
-                    case.path_parameters["workspace"] = "w"
-                    _aim_at_what_exists(case, targets)
-                with transaction.atomic():
-                    case.call_and_validate(app=application, headers=headers, checks=CHECKS)
-                    transaction.set_rollback(True)
-
-            try:
-                send()
-            except BaseException as error:
-                failures.append(
-                    f"{operation.label}: {error!r} {[str(each)[:500] for each in getattr(error, 'exceptions', ())]}"
-                )
+        name = operation.definition.raw["x-name"]
+        try:
+            failures += [f"{name} {fault}" for fault in _faults(operation, headers)]
+        except BaseException as error:
+            failures.append(f"{name}: {error!r} {[str(each)[:500] for each in getattr(error, 'exceptions', ())]}")
     assert not failures, "\n".join(failures)
