@@ -13,6 +13,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files first, so that no core is left with a long one at the end."""
+    items.sort(key=lambda item: [not item.get_closest_marker(name) for name in ("processes", "browser")])
+
+
 @pytest.fixture(autouse=True)
 def _own_erasure_journal(monkeypatch, tmp_path):
     monkeypatch.setattr("review.privacy.journal.PATH", tmp_path / "erasures.jsonl")

@@ -64,7 +64,7 @@ class Installation:
 
     def __init__(self, folder, **environment):
         self.folder, self.manage = Path(folder).resolve(), MANAGE
-        self.cluster = Cluster(self.folder / "home")
+        self.cluster = Cluster(self.folder / "home", fsync="off", full_page_writes="off")
         inherited = {name: value for name, value in os.environ.items() if not INHERITED_SETTINGS.match(name)}
         self.environment = inherited | {"JUDGEGOV_HOME": str(self.cluster.folder)} | environment
 

@@ -2,6 +2,8 @@ import os
 
 # With a key of its own, a test run touches no data folder.
 os.environ.setdefault("JUDGEGOV_SECRET_KEY", "x" * 50)
+# The other cores have tests of their own to run, and idle BLAS threads spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from judgegov.settings import *  # noqa: F403
 

@@ -17,12 +17,13 @@ EXPIRING = """
         b.send(b.workspace(), [b.record("held-since", retain_until=soon)])
 """
 ERASING = """
-    from judgegov.access.roles import OPERATOR
+    from judgegov.base.access.roles import OPERATOR
     from review.cases.models import Case
     from review.privacy.erasure import erase
     case = Case.objects.get(external_id="forgotten")
     erase(actor=OPERATOR, workspace=case.workspace, case_ids=[case.pk])
-    from review.privacy.holds import Selection, place_hold
+    from review.privacy.retention import place_hold
+    from review.privacy.selection import Selection
     held = Case.objects.get(external_id="held-since").workspace
     place_hold(actor=OPERATOR, workspace=held, reference="LIT-1", selection=Selection(everything=True))
 """
@@ -72,3 +73,7 @@ def test_nothing_is_overwritten(original):
     assert "holds data" in original.run("restore", original.backup, status=1).stderr
     assert "cannot be read as a backup" in original.run("restore", __file__, status=1).stderr
     assert (original.backup.read_bytes(), contents(original)) == before
+
+
+def test_the_demo_tells_its_story_and_leaves_the_ending_to_the_visitor(original):
+    original.python("from tests.judgegov.demo import story; story.check_and_play_the_ending()")

@@ -1,4 +1,6 @@
-import pytest
+"""The demo is slow to make, so tests/faults/test_backup.py runs this on the one that it backs up."""
+
+from django.db import transaction
 
 from calibration.agreement.checks import mix_in_checks
 from calibration.governance.models import Recall, RegressionAudit
@@ -21,10 +23,10 @@ def visitor(name):
     return Actor(find_user(name), Channel.BROWSER, recently_authenticated=True)
 
 
-@pytest.mark.django_db
-def test_the_demo_tells_its_story_and_leaves_the_ending_to_the_visitor():
-    accounts = install()
+@transaction.atomic
+def check_and_play_the_ending():
     events = Event.objects.count()
+    accounts = install()
     assert (install(), Event.objects.count()) == (accounts, events)
     assert find_user("demo-reviewer").check_password(dict(accounts)["demo-reviewer"])
     support, pairs = (Workspace.objects.get(slug=slug) for slug in ("demo-support", "demo-pairs"))
@@ -49,3 +51,4 @@ def test_the_demo_tells_its_story_and_leaves_the_ending_to_the_visitor():
     assert sign_restart(actor=signer, workspace=pairs, evidence=evidence, role="risk_owner")
     assert (live_judge(pairs).name, status(pairs)["auto_pass"]) == ("compare-v2", "active")
     assert verify().problems == []
+    transaction.set_rollback(True)
