@@ -1,13 +1,13 @@
 """Rights, findings, retention, holds and erasure."""
 
 from dataclasses import asdict
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from django.db.models import Count
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -27,7 +27,9 @@ from review.privacy.selection import Selection, select
 
 TAGS = ["Privacy"]
 Moment = Annotated[
-    AwareDatetime, Field(gt=datetime.fromisoformat("2000-01-01T00:00Z"), lt=datetime.fromisoformat("9000-01-01T00:00Z"))
+    AwareDatetime,
+    Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC)),
+    AfterValidator(lambda moment: moment.astimezone(UTC)),  # PostgreSQL refuses offsets of 16 hours or more.
 ]
 Texts = Annotated[list[Annotated[str, Field(max_length=MAX_BY_HAND)]], Field(max_length=200)]
 DryRun = Annotated[bool, Field(description="Only say what would happen.")]

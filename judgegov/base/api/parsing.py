@@ -33,7 +33,7 @@ class JSONParser(BaseParser):
 
 def parse(request: Request, model: type[Parsed], over: Parsed | None = None) -> Parsed:
     """The request's body as a pydantic model, with `over` filling in what it leaves out. A bad one gives 400."""
-    body = request.data or {}
+    body = {} if request.data in (None, {}) else request.data
     return model.model_validate({**over.model_dump(), **body} if over and isinstance(body, dict) else body)
 
 

@@ -34,7 +34,7 @@ from tests.judgegov.base.api.contract import served
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 ABSENT = 987654
-NAMED = {"judge": "other", "case": "1", "gold": "set", "username": "everyone", "criterion": "safety"}
+NAMED = {"judge": "other", "case": "1", "gold": "set", "gold_set": "set", "username": "everyone", "criterion": "safety"}
 RATING = {"verdict": "pass", "reason": "It is right."}
 # Valid bodies that chance would not find.
 BODIES = {
@@ -45,6 +45,7 @@ BODIES = {
     "POST rights/": {"cases": {"ids": ["1"]}, "rights": ["gold"], "basis": "A contract."},
     "POST rights/withdrawals/": {"cases": {"ids": ["1"]}, "rights": ["gold"]},
     "POST criteria/draft/examples/": {"criterion": "safety", "score": 5, "why": "It is harmless.", "case": "1"},
+    "PATCH privacy/{name}/": {"retain_until": "2999-06-23T07:39:20-19:10"},
     "POST judges/": {"name": "new", "provider": "recorded"},
     "POST known-answers/": {"cases": ["1"]},
     "POST calibrations/": {"judge": "live", "gold": "set"},
@@ -163,7 +164,7 @@ def _faults(operation, headers):
         yield f"refused every valid request: {valid[-1][1].text[:200]}"
     for case, answer in invalid:
         body = case.meta.components.get(ParameterLocation.BODY)
-        if body and body.mode.is_negative and answer.status_code < 300:
+        if body and body.mode.is_negative and case.body is not None and answer.status_code < 300:
             yield f"accepted {case.body!r:.200}, which {case.meta.phase.data.description}"
 
 
@@ -179,3 +180,11 @@ def test_every_route_serves_valid_requests_refuses_invalid_bodies_and_keeps_to_t
         except BaseException as error:
             failures.append(f"{name}: {error!r} {[str(each)[:500] for each in getattr(error, 'exceptions', ())]}")
     assert not failures, "\n".join(failures)
+
+
+@pytest.mark.parametrize("body", ["false", "0", '""', "[]"])
+def test_an_empty_value_is_no_empty_object(db, body):
+    ws = b.workspace()
+    client, path = b.api(b.member(ws, *Role)), f"/api/v1/workspaces/{ws.slug}/policies/routing/"
+    assert client.patch(path, body, content_type="application/json").status_code == 400
+    assert client.patch(path, "", content_type="application/json").status_code == 200
