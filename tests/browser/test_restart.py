@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from review.judges.queries import auto_pass
 from tests import builders as b
 from tests.calibration.governance.scenes import Scene
+
+pytestmark = pytest.mark.browser
 
 
 def sign(page, role):

@@ -1,7 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests import builders as b
 from tests.calibration.trust import scenes as s
+
+pytestmark = pytest.mark.browser
 
 
 def test_an_owner_declares_a_slice_and_lets_the_judge_decide_it(page, sign_in, assert_accessible):
