@@ -18,6 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from review.calls.blinding import Blinder
 from review.calls.prompts import PromptMaterial, fenced_case
+from review.cases.records import CaseRecord
 
 BLOCK = re.compile(r"^<<<BEGIN (\S+) (\w+)>>>\n(.*?)\n<<<END \1 \2>>>$", re.DOTALL | re.MULTILINE)
 
@@ -188,11 +189,8 @@ class Replay:
     def __init__(self, records, name):
         self.replies = {}
         for record in records:
-            context = record.get("context") or []
             material = PromptMaterial(
-                record["input"],
-                [context] if isinstance(context, str) else context,
-                [record[field] for field in ("answer", "answer_a", "answer_b") if field in record],
+                CaseRecord.model_validate(record).content,
                 [record[field] for field in ("model", "model_a", "model_b") if field in record],
             )
             for judgment in record["judgments"]:

@@ -195,10 +195,6 @@ def profile_of(version: GoldVersion, fpr_limit: float) -> GoldProfile:
     )
 
 
-def _answers(text: CaseText) -> list[str]:
-    return [plain(answer) for answer in (text.answer_a, text.answer_b) if answer is not None]
-
-
 def _texts(case_ids: Iterable[int]) -> QuerySet[CaseText]:
     return CaseText.objects.filter(any_of("case_id", case_ids)).order_by("pk")
 
@@ -211,12 +207,12 @@ def _duplicates(_frozen_at: datetime, case_ids: tuple[int, ...]) -> list[list[in
 
 def _sides(text: CaseText) -> tuple[str, str]:
     """A pair with its answers the other way round is the same pair."""
-    return f"{plain(text.input)} {plain(text.context)}", " ".join(sorted(_answers(text)))
+    return f"{plain(text.input)} {plain(text.context)}", " ".join(sorted(map(plain, text.content.answers)))
 
 
 def _overlaps(version: GoldVersion, case_ids: Iterable[int]) -> dict[int, list[str]]:
     """The judges whose own prompt, or whose criteria table's examples, show each case."""
-    answers = {text.pk: _answers(text) for text in _texts(case_ids).only("answer_a", "answer_b")}
+    answers = {text.pk: list(map(plain, text.content.answers)) for text in _texts(case_ids)}
     judges = Judge.objects.filter(workspace=version.gold_set.workspace_id).exclude(state__mode="retired")
     sharing = defaultdict(list)
     for judge in judges.select_related("criteria").order_by("name"):

@@ -88,7 +88,7 @@ def try_draft(
             return Trial(cases[call.case_id], call.order, CallOutcome(failure=material), 0, None)
         answer = askers[call.case_id].judge(material, call.order)
         quotes = answer.opinion.evidence if answer.opinion else []
-        found = quotes_found(quotes, material.input, material.sources, *material.answers) if quotes else None
+        found = quotes_found(quotes, *material.content) if quotes else None
         cost = prices.cost(answer.completion.input_tokens, answer.completion.output_tokens)
         return Trial(cases[call.case_id], call.order, answer, cost, found)
 

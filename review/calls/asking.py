@@ -46,7 +46,7 @@ class Asker:
         answer = CallOutcome()
         try:
             document = self._ask(judge_prompt(self.instructions, self.table, material, order, blinder), answer)
-            answer.opinion = read_verdict(document, self.table, material.kind, order, blinder)
+            answer.opinion = read_verdict(document, self.table, material.content.kind, order, blinder)
         except NoVerdict as failure:
             answer.failure = failure
         return answer

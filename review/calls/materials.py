@@ -7,10 +7,10 @@ from judgegov.base.policies.queries import current
 from review.calls.asking import Asker
 from review.calls.failures import Cause, NoVerdict
 from review.calls.models import Call, Limits, Variant
-from review.calls.prompts import PromptMaterial, Turns
+from review.calls.prompts import PromptMaterial
 from review.calls.providers import Endpoint
 from review.calls.settings import JudgeSettings
-from review.cases.content import plain
+from review.cases.content import PARTS, Content, Turns, plain
 from review.cases.models import Case, CaseText, Purpose
 from review.criteria.queries import table_with_examples
 from review.judges.models import Judge
@@ -50,17 +50,15 @@ def materials_for(judge: Judge, calls: Sequence[Call]) -> list[PromptMaterial | 
         released, variant = releases[call.case_id], variants.get(call.variant_id or 0)
         if not released.allowed or (call.variant_id and not variant):
             return NoVerdict(Cause.WITHHELD, WITHHELD[released.cause or EXPIRED])
-        text = released.text
-        answers = [answer for answer in (text["answer_a"], text["answer_b"]) if answer is not None]
+        content = released.content
         if variant:
             answer = released.redact(variant.answer)
-            if judge.external and _adds_personal_data(judge, answer, answers):
+            if judge.external and _adds_personal_data(judge, answer, content.answers):
                 return NoVerdict(Cause.WITHHELD, WITHHELD[PERSONAL_DATA])
-            answers["ab".index(variant.side)] = answer
+            content = content._replace(**{f"answer_{variant.side}": answer})
             if call.kind == Call.Kind.SHORTEN:
-                answers = [last_turn(answer)]
-        sources = [text["context"]] if isinstance(text["context"], str) else text["context"] or []
-        return PromptMaterial(text["input"], sources, answers, generators[call.case_id])
+                content = Content(content.input, content.context, last_turn(answer))
+        return PromptMaterial(content, generators[call.case_id])
 
     return [material(call) for call in calls]
 
@@ -81,7 +79,7 @@ def _internal(judge: Judge, calls: Sequence[Call]) -> dict[int, Release]:
     found = {case_id: released for case_id, released in as_gold.items() if released.allowed}
     if rest := {call.case_id for call in calls} - found.keys():
         texts = CaseText.objects.filter(any_of("case_id", rest))
-        stored = texts.values("case_id", "input", "context", "answer_a", "answer_b")
+        stored = texts.values("case_id", *PARTS)
         found |= dict.fromkeys(rest, Release(EXPIRED)) | {text["case_id"]: Release(text=text) for text in stored}
     return found
 

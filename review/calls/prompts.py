@@ -1,15 +1,14 @@
 """What a judge is sent: its instructions, the criteria table, the fenced case and the shape of the reply."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from review.calls.blinding import Blinder
 from review.calls.settings import JudgeSettings
+from review.cases.content import Content, Turns
 from review.criteria.table import Criterion, Example, Table
-
-Turns = str | Sequence[Mapping[str, Any]]
 
 # Lists in the reply are bounded, since a small model otherwise repeats one item until its tokens run out.
 MAX_QUOTES = 3
@@ -38,16 +37,10 @@ FENCE_RULE = (
 
 @dataclass(frozen=True)
 class PromptMaterial:
-    """The parts of a case that a judge may see. `answers` holds one answer, or answer_a and answer_b."""
+    """A case as a judge may see it."""
 
-    input: Turns
-    sources: Sequence[str]
-    answers: Sequence[Turns]
+    content: Content
     generators: Sequence[str] = ()
-
-    @property
-    def kind(self) -> str:
-        return "pairwise" if len(self.answers) == 2 else "pointwise"
 
 
 @dataclass(frozen=True)
@@ -68,16 +61,17 @@ def blinder_for(material: PromptMaterial, settings: JudgeSettings) -> Blinder:
 
 
 def judge_prompt(instructions: str, table: Table, material: PromptMaterial, order: str, blinder: Blinder) -> Prompt:
+    kind = material.content.kind
     system = [
-        instructions or DEFAULT_INSTRUCTIONS[material.kind],
+        instructions or DEFAULT_INSTRUCTIONS[kind],
         "# Criteria",
         *(_describe(criterion) for criterion in table.criteria),
         "# The case",
         FENCE_RULE,
         "# Your reply",
-        _reply_rule(material.kind),
+        _reply_rule(kind),
     ]
-    return Prompt("\n\n".join(system), fenced_case(material, order, blinder), reply_schema(table, material.kind))
+    return Prompt("\n\n".join(system), fenced_case(material, order, blinder), reply_schema(table, kind))
 
 
 def shortening_prompt(material: PromptMaterial, blinder: Blinder) -> Prompt:
@@ -86,16 +80,18 @@ def shortening_prompt(material: PromptMaterial, blinder: Blinder) -> Prompt:
         "number, condition and citation, keep its mistakes as they are, and add nothing. Keep its language and form."
         f'\n\n{FENCE_RULE}\n\nReply with one JSON object and nothing else: {{"shortened": "the shorter answer"}}'
     )
-    user = fenced_case(replace(material, sources=(), answers=material.answers[:1]), "ab", blinder)
+    bare = Content(material.content.input, None, material.content.answer_a)
+    user = fenced_case(replace(material, content=bare), "ab", blinder)
     return Prompt(system, user, _strict_object({"shortened": {"type": "string"}}))
 
 
 def fenced_case(material: PromptMaterial, order: str, blinder: Blinder) -> str:
     """The case as the judge sees it. In order `ba`, answer_b is shown first and called answer_a."""
-    blocks = [(name, blinder.hide(text)) for name, text in _blocks("input", material.input)]
-    blocks += [(f"source_{number}", blinder.hide(text)) for number, text in enumerate(material.sources, 1)]
+    case = material.content
+    blocks = [(name, blinder.hide(text)) for name, text in _blocks("input", case.input)]
+    blocks += [(f"source_{number}", blinder.hide(text)) for number, text in enumerate(case.sources, 1)]
     # Names are numbered before the swap, so that the two orders differ in nothing but the order.
-    answers = [[(part, blinder.hide_answer(text)) for part, text in _blocks("", each)] for each in material.answers]
+    answers = [[(part, blinder.hide_answer(text)) for part, text in _blocks("", each)] for each in case.answers]
     names = ("answer_a", "answer_b") if len(answers) == 2 else ("answer",)
     for name, parts in zip(names, answers[::-1] if order == "ba" else answers, strict=True):
         blocks += [(name + part, text) for part, text in parts]

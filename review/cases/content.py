@@ -1,15 +1,46 @@
-"""A case's text, whichever shape it came in."""
+"""A case's text: its parts, and the one way to read and rewrite them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple, Self
 
+Turns = str | list[Any]
 Path = tuple[str | int, ...]
 # Phone and card numbers often arrive as JSON numbers. Shorter ones are scores, counts and years.
 SMALLEST_IDENTIFIER = 100_000
 ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
-# A case's text as plain strings, whichever shape it came in.
+class Content(NamedTuple):
+    """What is judged. Each part is a column of `CaseText`, and whatever reads all of a case reads `PARTS`."""
+
+    input: Turns
+    context: Turns | None
+    answer_a: Turns
+    answer_b: Turns | None = None
+
+    @property
+    def kind(self) -> str:
+        return "pointwise" if self.answer_b is None else "pairwise"
+
+    @property
+    def answers(self) -> list[Turns]:
+        return [answer for answer in (self.answer_a, self.answer_b) if answer is not None]
+
+    @property
+    def sources(self) -> list[Any]:
+        return [self.context] if isinstance(self.context, str) else self.context or []
+
+    def swapped(self) -> Self:
+        return self if self.answer_b is None else self._replace(answer_a=self.answer_b, answer_b=self.answer_a)
+
+    def as_record(self) -> dict[str, Any]:
+        """Under the names that people and programs see: a single answer is `answer`."""
+        names = {"answer_a": "answer"} if self.answer_b is None else {}
+        return {names.get(name, name): part for name, part in self._asdict().items() if part is not None}
+
+
+PARTS = Content._fields
+TITLES = {"input": "Input", "context": "Sources", "answer": "Answer", "answer_a": "Answer A", "answer_b": "Answer B"}
 
 
 def plain(value: Any) -> str:
@@ -28,9 +59,6 @@ def quotes_found(quotes: Iterable[Mapping[str, Any]], *parts: Any) -> bool:
 
 def _fold(text: str) -> str:
     return " ".join(text.split()).casefold()
-
-
-# Reading and rewriting the text inside a JSON value: a string, a list of sources, messages or metadata.
 
 
 def _is_long_number(value: Any) -> bool:

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import check_inserts
+from review.cases.content import PARTS, Content
 
 
 class Impact(models.TextChoices):
@@ -149,3 +150,7 @@ class CaseText(Erasable):
     answer_b = models.JSONField(null=True)
     metadata = models.JSONField(default=dict)
     digest = models.TextField(help_text="Of the input, context and answers as they came in.")
+
+    @property
+    def content(self) -> Content:
+        return Content(*(getattr(self, name) for name in PARTS))

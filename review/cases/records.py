@@ -27,6 +27,7 @@ from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import ErrorDetails, PydanticCustomError
 from typing_extensions import TypedDict
 
+from review.cases.content import Content
 from review.cases.spellings import normalise_verdict
 
 MAX_NAME_LENGTH = 200
@@ -223,8 +224,9 @@ class CaseRecord(_Record):
     gold: Report = None
 
     @property
-    def kind(self) -> str:
-        return "pairwise" if self.answer is None else "pointwise"
+    def content(self) -> Content:
+        first: Any = self.answer_a if self.answer is None else self.answer
+        return Content(self.input, self.context or None, first, self.answer_b)
 
     @property
     def states_rights(self) -> bool:

@@ -43,10 +43,10 @@ def cleared_for_example(actor: Actor, case: Case) -> Release:
 
 
 def example_text(cleared: Release, side: str) -> dict[str, str]:
-    if cleared.text.get(f"answer_{side}") is None:
+    case = cleared.content
+    if (answer := getattr(case, f"answer_{side}")) is None:
         raise Refused("This case has only one answer.", field="side")
-    parts = {"input": "input", "context": "context", "answer": f"answer_{side}"}
-    return {name: plain(cleared.text.get(part)) for name, part in parts.items()}
+    return {"input": plain(case.input), "context": plain(case.context), "answer": plain(answer)}
 
 
 @transaction.atomic

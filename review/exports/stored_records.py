@@ -55,14 +55,8 @@ def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
         release, name = releases[pk], external_id
         if release.redactions:
             name, model_a, model_b, domain, hard_types = release.redact([name, model_a, model_b, domain, hard_types])
-        text = release.text
-        record = {"id": name if name == external_id else f"{name}-{pk}", "input": text["input"]}
-        if pairwise:
-            record["answer_a"], record["answer_b"] = text["answer_a"], text["answer_b"]
-        else:
-            record["answer"] = text["answer_a"]
+        record = {"id": name if name == external_id else f"{name}-{pk}", **release.content.as_record()}
         for field, value in (
-            ("context", text["context"]),
             ("model_a" if pairwise else "model", model_a),
             ("model_b", model_b),
             ("domain", domain),
@@ -70,7 +64,7 @@ def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
             ("hard_types", hard_types),
             ("created_at", created_at),
             ("retain_until", retain_until),
-            ("metadata", text["metadata"]),
+            ("metadata", release.text["metadata"]),
         ):
             if value:
                 record[field] = value

@@ -1,7 +1,7 @@
 """Check records against their workspace, and merge those with one id."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from judgegov.base.audit.digests import digest_of
@@ -12,24 +12,20 @@ from review.criteria.table import Table
 OTHER_TEXT = "“{id}” is already a case with other text; a changed case needs a new id"
 
 
-@dataclass(slots=True)
+@dataclass
 class Incoming:
     location: str
     record: CaseRecord
-    text: tuple[Any, Any, Any, Any] = field(init=False)  # Input, context, and the answers.
-    digest: str = field(init=False)
     case_id: int = 0
     origin: str = ""
 
     def __post_init__(self) -> None:
-        case = self.record
-        self.text = (
-            case.input,
-            case.context or None,
-            case.answer_a if case.answer is None else case.answer,
-            case.answer_b,
-        )
-        self.digest = digest_of(self.text)[:32]
+        self.text = self.record.content
+        self.digest = digest_of(tuple(self.text))[:32]
+
+    @property
+    def text_row(self) -> dict[str, Any]:
+        return {"case_id": self.case_id, **self.text._asdict(), "metadata": self.record.metadata, "digest": self.digest}
 
     def absorb(self, other: "Incoming") -> Iterator[Problem]:
         if other.digest != self.digest:
@@ -44,7 +40,7 @@ def problems_of(
     location: str, case: CaseRecord, kind: str, label_table: Table, judge_table: Callable[[str], Table]
 ) -> Iterator[Problem]:
     pairwise = kind == "pairwise"
-    if case.kind != kind:
+    if case.content.kind != kind:
         wanted = "answer_a and answer_b" if pairwise else "one answer"
         yield Problem(location, "answer", f"this workspace is {kind}, so a case has {wanted}")
         return

@@ -112,13 +112,13 @@ class Store:
             each.case_id = case_id
         now = timezone.now()
         copy_rows(Case, [self._case_row(each, now) for each in new])
-        copy_rows(CaseText, [_text_row(each) for each in new])
+        copy_rows(CaseText, [each.text_row for each in new])
         copy_rows(SearchEntry, [{"case_id": each.case_id, "workspace_id": self.workspace.pk} for each in new])
         return new, known, problems
 
     def _case_row(self, incoming: Incoming, now: Any) -> dict[str, Any]:
-        case, (_, context, answer_a, answer_b) = incoming.record, incoming.text
-        tags = tags_for(self.tagging, domain=case.domain, metadata=case.metadata, text=list(incoming.text))
+        case, text = incoming.record, incoming.text
+        tags = tags_for(self.tagging, domain=case.domain, metadata=case.metadata, text=text)
         return {
             "id": incoming.case_id,
             "workspace_id": self.workspace.pk,
@@ -129,9 +129,9 @@ class Store:
             "hard_types": list(dict.fromkeys([*case.hard_types, *tags])),
             "model_a": case.model or case.model_a,
             "model_b": case.model_b,
-            "length_a": len(plain(answer_a)),
-            "length_b": len(plain(answer_b)),
-            "has_context": bool(plain(context).strip()),
+            "length_a": len(plain(text.answer_a)),
+            "length_b": len(plain(text.answer_b)),
+            "has_context": bool(plain(text.context).strip()),
             "created_at": case.created_at or now,
             "received_at": now,
             **self.rights.for_new_case(case, case.created_at or now),
@@ -178,8 +178,3 @@ class Store:
         routed = Routing.objects.filter(any_of("case_id", changed & {each.case_id for each in known}))
         again = list(routed.values_list("pk", flat=True)) if known and changed else []
         mark_due(self.workspace.pk, [*(each.case_id for each in arrivals if each.case_id not in waiting), *again])
-
-
-def _text_row(incoming: Incoming) -> dict[str, Any]:
-    text = dict(zip(("input", "context", "answer_a", "answer_b"), incoming.text, strict=True))
-    return {"case_id": incoming.case_id, **text, "metadata": incoming.record.metadata, "digest": incoming.digest}

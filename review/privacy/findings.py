@@ -10,12 +10,12 @@ from typing import Any
 from django.apps import apps
 
 from judgegov.base.db import any_of
-from review.cases.content import rewritten
+from review.cases.content import PARTS, rewritten
 from review.cases.models import CaseText, Erasable
 from review.privacy.models import Clearance
 from review.privacy.scanner import Finding, Scanner
 
-TEXT_FIELDS = ("input", "context", "answer_a", "answer_b", "metadata")
+TEXT_FIELDS = (*PARTS, "metadata")
 NOTE_FIELDS = ("reason", "evidence", "error", "text", "why")
 
 

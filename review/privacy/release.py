@@ -10,6 +10,7 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
+from review.cases.content import PARTS, Content
 from review.cases.models import Case, Purpose, has_right, readable
 from review.privacy.findings import load_dossiers, redacted
 from review.privacy.policy import ScanPolicy
@@ -20,7 +21,7 @@ CAUSES = (NO_RIGHTS, PERSONAL_DATA, EXPIRED)
 
 @dataclass(frozen=True, slots=True)
 class Release:
-    """Whether one case may go. If so, `text` is its cleared copy: input, context, answer_a, answer_b and metadata."""
+    """Whether one case may go. If so, `text` is its cleared copy: its content's parts and its metadata."""
 
     cause: str = ""
     text: Mapping[str, Any] = field(default_factory=dict)
@@ -29,6 +30,10 @@ class Release:
     @property
     def allowed(self) -> bool:
         return not self.cause
+
+    @property
+    def content(self) -> Content:
+        return Content(*(self.text[name] for name in PARTS))
 
     def redact(self, value: Any) -> Any:
         """Whatever else goes along with the case (its id, reasons, evidence), cleared in the same way."""

@@ -13,7 +13,7 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.pages import Request, errors_on, paginate
-from review.cases.content import texts_in
+from review.cases.content import TITLES, texts_in
 from review.cases.models import Attestation, Case
 from review.cases.policy import DataPolicy
 from review.labels.blindness import masked_among
@@ -26,11 +26,7 @@ from review.privacy.policy import ScanPolicy
 from review.privacy.retention import keep_until
 from review.privacy.selection import select
 
-TITLES = {
-    "input": "Input",
-    "context": "Sources",
-    "answer_a": "Answer A",
-    "answer_b": "Answer B",
+NOTE_TITLES = {
     "rating text": "Raters' reasons",
     "judgment text": "Judges' reasons",
     "gold text": "Gold reason",
@@ -239,7 +235,7 @@ def _parts(
             at = match.end()
         yield text[at:], None
 
-    titles = TITLES if workspace.is_pairwise else {**TITLES, "answer_a": "Answer"}
+    titles = TITLES | NOTE_TITLES | ({} if workspace.is_pairwise else {"answer_a": "Answer"})
     for name, value in dossier.parts.items():
         if name in dossier.notes and blind:
             continue

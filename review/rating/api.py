@@ -87,7 +87,7 @@ class RaterView(WorkspaceView):
         rating = given_answer(self.workspace, seat)
         body: dict[str, Any] = {
             "id": seat.pk,
-            "case": material.case,
+            "case": {"context": None, **material.content.as_record()},
             "criteria": material.table.model_dump(mode="json")["criteria"],
             "lease_expires_at": seat.lease_expires_at,
             "draft": material.draft.model_dump(mode="json") if material.draft else None,
@@ -234,7 +234,8 @@ class Adjudication(WorkspaceView):
         material = material_for(self.actor, review.pk)
         criteria = material.table.model_dump(mode="json")["criteria"]
         ratings = [rating.model_dump(mode="json") for rating in ratings_given(self.workspace, review)]
-        return Response({"id": id, "case": material.case, "criteria": criteria, "ratings": ratings})
+        case = {"context": None, **material.content.as_record()}
+        return Response({"id": id, "case": case, "criteria": criteria, "ratings": ratings})
 
     @extend_schema(tags=ADJUDICATION_TAGS, request=Ruling, responses=Adjudicated)
     def post(self, request: Request, id: int) -> Response:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import orjson
 from django.db.models import Exists, OuterRef, Q
@@ -13,6 +13,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.db import fetch_one
 from judgegov.base.errors import Conflict, NotFound
+from review.cases.content import PARTS, Content
 from review.cases.models import READABLE_SQL, readable
 from review.cases.records import LabelRecord, Names, Opinion
 from review.criteria.models import CriteriaVersion
@@ -30,7 +31,7 @@ TEXT_GONE = "This case's text has expired or was erased."
 # One query, as it is made for every rating.
 _MATERIAL = f"""
     SELECT v.id, v.workspace_id, v.document, t.case_id,
-        jsonb_build_array(t.input, t.context, t.answer_a, t.answer_b) AS text,
+        jsonb_build_array({", ".join(f"t.{name}" for name in PARTS)}) AS text,
         (SELECT answer FROM labeling_draft WHERE review_id = r.id AND author_id = %(user)s) AS draft
     FROM labeling_review r
     JOIN criteria_criteriaversion v ON v.id = r.criteria_id
@@ -93,7 +94,7 @@ class Ruling(Answer):
 class RaterMaterial:
     """All that a person may see of a case while judging it. Even its id can name a generator, so that stays out."""
 
-    case: dict[str, Any]
+    content: Content
     table: Table
     draft: Answer | None
 
@@ -104,12 +105,9 @@ def material_for(actor: Actor, review_id: int, *, swapped: bool = False) -> Rate
     found = fetch_one(CriteriaVersion, _MATERIAL, terms)
     if found is None:
         raise Conflict(TEXT_GONE)
-    prompt, context, first, second = orjson.loads(found.text)
-    if swapped:
-        first, second = second, first
-    answers = {"answer": first} if second is None else {"answer_a": first, "answer_b": second}
+    content = Content(*orjson.loads(found.text))
     return RaterMaterial(
-        {"input": prompt, "context": context, **answers},
+        content.swapped() if swapped else content,
         table_with_examples(found, for_case=found.case_id),
         Answer.model_validate_json(found.draft).turned(swapped) if found.draft else None,
     )

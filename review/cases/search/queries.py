@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
+from review.cases.content import PARTS
 from review.cases.models import Case, CaseText, readable
 from review.cases.search.models import SearchEntry
 
@@ -42,8 +43,7 @@ def _newest(rows: QuerySet[Any]) -> list[int]:
 
 
 def _containing(texts: QuerySet[CaseText], query: str) -> QuerySet[CaseText]:
-    parts = (Cast(name, TextField()) for name in ("input", "context", "answer_a", "answer_b"))
-    texts = texts.alias(whole=Concat(*parts))
+    texts = texts.alias(whole=Concat(*(Cast(name, TextField()) for name in PARTS)))
     for word in query.split():
         texts = texts.filter(whole__icontains=orjson.dumps(word).decode()[1:-1])
     return texts

@@ -4,17 +4,18 @@ from django.db import connection
 from django.utils import timezone
 
 from judgegov.base.jobs import job
+from review.cases.content import PARTS
 from review.cases.models import Case
 from review.cases.search.models import SearchEntry
 
 QUIET, LONGEST_WAIT = timedelta(seconds=10), timedelta(minutes=10)
 
-# A tsvector holds at most 1 MB, so only the start of a very long text is indexed.
-_INDEX_BATCH = """
+# A tsvector holds at most 1 MB, so only the start of a very long text is indexed, with its sources last.
+_INDEX_BATCH = f"""
     UPDATE search_searchentry entry SET words = coalesce((
-        SELECT strip(to_tsvector('simple', left(string_agg(piece #>> '{}', ' '), 150000)))
+        SELECT strip(to_tsvector('simple', left(string_agg(piece #>> '{{}}', ' '), 150000)))
         FROM cases_casetext text, jsonb_path_query(
-            jsonb_build_array(text.input, text.answer_a, text.answer_b, text.context),
+            jsonb_build_array({", ".join(sorted(PARTS, key=lambda name: name == "context"))}),
             'strict $.** ? (@.type() == "string")') piece
         WHERE text.case_id = entry.case_id), '')
     WHERE case_id = ANY(ARRAY(

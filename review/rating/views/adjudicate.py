@@ -12,7 +12,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.ui.pages import Request, paginate
-from judgegov.base.ui.templatetags.casetext import plaintext
+from review.cases.content import plain
 from review.cases.models import CaseText
 from review.criteria.table import Criterion, Table
 from review.labels.models import Rating, Review
@@ -58,7 +58,7 @@ def adjudications(request: Request, workspace: Workspace) -> HttpResponse:
         verdicts[review_id].append(verdict or "unratable")
     taken = colleagues_on(request.actor, list(verdicts))
     rows = [
-        (review, plaintext(inputs.get(review.case_id))[:EXCERPT], verdicts[review.pk], taken.get(review.pk))
+        (review, plain(inputs.get(review.case_id))[:EXCERPT], verdicts[review.pk], taken.get(review.pk))
         for review in reviews.rows
     ]
     context = {"rows": rows, "page": reviews, "count": waiting.count(), "now": timezone.now()}

@@ -13,20 +13,13 @@ from pydantic import ValidationError
 
 from judgegov.base.errors import Refused
 from judgegov.base.ui.pages import Request
-from judgegov.base.ui.templatetags.casetext import plaintext
+from review.cases.content import TITLES, plain
 from review.criteria.table import Criterion, Table
 from review.rating.assignments import MAX_QUOTE, MAX_QUOTES, MAX_REASON, Answer, RaterMaterial
 
 Posted = TypeVar("Posted", bound=Answer)
 # Beyond this many characters a pair's input gets a column of its own.
 LONG_INPUT = 500
-PANE_TITLES = {
-    "input": "Input",
-    "context": "Sources",
-    "answer": "Answer",
-    "answer_a": "Answer A",
-    "answer_b": "Answer B",
-}
 
 
 @dataclass(frozen=True)
@@ -54,19 +47,18 @@ def _table_parts(table: Table, *, pairwise: bool) -> dict[str, str]:
 
 
 def workbench_context(material: RaterMaterial, answer: Answer | None) -> dict[str, Any]:
-    case = material.case
-    panes = [(name, title, case[name]) for name, title in PANE_TITLES.items() if name in case]
+    case, answers = material.content.as_record(), material.content.answers
     criteria = [
         {"key": each.key, "title": each.title, "passMark": each.pass_mark, "span": each.span, "critical": each.critical}
         for each in material.table.criteria
     ]
     return {
-        "pairwise": "answer_b" in case,
-        "has_sources": bool(case["context"]),
-        "long_input": len(plaintext(case["input"])) > LONG_INPUT,
-        "has_turns": any(name.startswith("answer") and isinstance(v, list) and len(v) > 1 for name, v in case.items()),
-        "panes": [pane for pane in panes if pane[0] != "context" or case["context"]],
-        "parts": _table_parts(material.table, pairwise="answer_b" in case),
+        "pairwise": len(answers) == 2,
+        "has_sources": bool(material.content.context),
+        "long_input": len(plain(case["input"])) > LONG_INPUT,
+        "has_turns": any(isinstance(each, list) and len(each) > 1 for each in answers),
+        "panes": [(name, title, case[name]) for name, title in TITLES.items() if name in case],
+        "parts": _table_parts(material.table, pairwise=len(answers) == 2),
         "max_reason": MAX_REASON,
         "setup": json.dumps(
             {
@@ -88,7 +80,7 @@ def show(request: Request, fragment: str, context: dict[str, Any], url: str) -> 
 
 
 def differences(request: Request, material: RaterMaterial) -> HttpResponse:
-    return render(request, "rating/differences.html", {"case": material.case})
+    return render(request, "rating/differences.html", {"case": material.content})
 
 
 def posted_answer(request: Request, model: type[Posted]) -> Posted:

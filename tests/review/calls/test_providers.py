@@ -11,10 +11,11 @@ from review.calls.prompts import PromptMaterial, judge_prompt
 from review.calls.providers import PROVIDERS, Endpoint, Exchange
 from review.calls.providers.transport import retry_after
 from review.calls.settings import JudgeSettings
+from review.cases.content import Content
 from review.criteria.table import default_table
 from tests.vendor import Raw, Vendor
 
-PROMPT = judge_prompt("", default_table(), PromptMaterial("What is 2 + 2?", [], ["4"]), "ab", Blinder())
+PROMPT = judge_prompt("", default_table(), PromptMaterial(Content("What is 2 + 2?", [], "4")), "ab", Blinder())
 KEY = "key-made-up-for-this-test"
 
 

@@ -9,6 +9,7 @@ from review.calls.failures import NoVerdict
 from review.calls.prompts import PromptMaterial, judge_prompt
 from review.calls.providers import Completion
 from review.calls.replies import read_object, read_verdict
+from review.cases.content import Content
 from review.criteria.table import default_table
 
 TABLE = default_table()
@@ -16,10 +17,10 @@ GOOD = dict.fromkeys(TABLE.by_key, 5)
 
 
 def read(reply, answers=("An answer",), order="ab", ending="finished"):
-    material, blinder = PromptMaterial("Q", [], answers), Blinder()
+    material, blinder = PromptMaterial(Content("Q", [], *answers)), Blinder()
     prompt = judge_prompt("", TABLE, material, order, blinder)
     completion = Completion(reply if isinstance(reply, str) else json.dumps(reply), ending)
-    return read_verdict(read_object(completion, prompt), TABLE, material.kind, order, blinder)
+    return read_verdict(read_object(completion, prompt), TABLE, material.content.kind, order, blinder)
 
 
 def cause(*args, **kwargs):
