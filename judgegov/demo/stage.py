@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from calibration.agreement.checks import add_known_answers, mix_in_checks
 from calibration.agreement.models import RaterCheck
-from calibration.gold.admission import freeze_imported
 from calibration.gold.models import GoldVersion
 from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import find_version
@@ -87,7 +86,7 @@ class Stage:
         return find_judge(self.workspace, name)
 
     def send(self, cases: Iterable[Known], judging: Judging) -> None:
-        options = ImportOptions(rights=("gold", "export"), basis="Written for the demo")
+        options = ImportOptions(rights=["gold", "export"], basis="Written for the demo")
         self._import([case.record | {"judgments": judging(case)} for case in self._learn(cases)], options)
 
     def send_gold(self, cases: Iterable[Known], judging: Judging) -> GoldVersion:
@@ -95,10 +94,7 @@ class Stage:
             case.record | {"judgments": judging(case), "labels": [{"rater": "model-labelled", **case.truth}]}
             for case in self._learn(cases)
         ]
-        case_ids = self._import(records, ImportOptions(public="The judgegov demo", origin="gold"))
-        freeze_imported(
-            actor=self.admin, workspace=self.workspace, name=GOLD, purpose="representative", case_ids=case_ids
-        )
+        self._import(records, ImportOptions(public="The judgegov demo", gold=GOLD, purpose="representative"))
         return find_version(self.workspace, GOLD)
 
     def send_run(self, judge: str, judging: Judging) -> None:
@@ -157,9 +153,9 @@ class Stage:
         self.known |= {case.id: case for case in new}
         return new
 
-    def _import(self, records: Sequence[Record], options: ImportOptions) -> Sequence[int]:
+    def _import(self, records: Sequence[Record], options: ImportOptions) -> None:
         rows = [RawRow(record["id"], record) for record in records]
-        return import_records(rows, actor=self.admin, workspace=self.workspace, options=options).case_ids
+        import_records(rows, actor=self.admin, workspace=self.workspace, options=options)
 
     def _join(self, username: str, role: str) -> Actor:
         user = find_user(username)

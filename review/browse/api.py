@@ -8,7 +8,6 @@ from django.shortcuts import get_object_or_404
 from django_filters.utils import translate_validation
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, ConfigDict, Field, RootModel
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -31,6 +30,11 @@ from review.routing.rerouting import lower_open_reviews, reopen, route_again, wi
 
 Outcome = Literal["pass", "fail", "a", "b", "tie"]
 MAX_RECORDS = 10_000
+SEND_OPTIONS = {
+    name: OpenApiParameter(name, schema, description=schema.get("description", ""))
+    for name, schema in ImportOptions.model_json_schema()["properties"].items()
+    if name in ("skip_labels", "rights", "basis", "public")
+}
 
 
 # How the API shows cases.
@@ -169,13 +173,6 @@ class Records(RootModel[list[CaseRecord]]):
     pass
 
 
-class SendOptions(serializers.Serializer[Any]):
-    skip_labels = serializers.BooleanField(default=False)
-    rights = serializers.ListField(child=serializers.ChoiceField(Purpose.values), required=False)
-    basis = serializers.CharField(required=False, max_length=1000, help_text="Why the rights hold.")
-    public = serializers.CharField(required=False, max_length=1000, help_text="Where the data is already published.")
-
-
 class Count(BaseModel):
     count: int
 
@@ -213,17 +210,16 @@ class CasesView(CaseView):
         page = self.paginate_queryset(status_rows(asked.cases(self.actor, self.workspace))) or []
         return self.get_paginated_response([status_json(row) for row in page])
 
-    @extend_schema(request=Records, responses=CasesAccepted, parameters=[SendOptions])
+    @extend_schema(request=Records, responses=CasesAccepted, parameters=[*SEND_OPTIONS.values()])
     def post(self, request: Request) -> Response:
         """Store and route up to 10,000 records, all or none. Sending a record again changes nothing."""
         records: Any = request.data
         if not isinstance(records, list) or len(records) > MAX_RECORDS:
             raise Refused(f"The body must be a JSON array of at most {MAX_RECORDS:,} records.")
         rows = (RawRow(f"record {number}", record) for number, record in enumerate(records, 1))
-        options = SendOptions(data=request.query_params)
-        options.is_valid(raise_exception=True)
-        asked = ImportOptions(**options.validated_data)
-        case_ids = import_records(rows, actor=self.actor, workspace=self.workspace, options=asked).case_ids
+        asked = {name: value for name in SEND_OPTIONS if (value := request.query_params.get(name))}
+        options = ImportOptions.model_validate(asked | {"rights": request.query_params.getlist("rights")})
+        case_ids = import_records(rows, actor=self.actor, workspace=self.workspace, options=options).case_ids
         found = {row["id"]: status_json(row) for row in status_rows(self.cases().filter(any_of("id", case_ids)))}
         return Response({"cases": [found[case_id] for case_id in dict.fromkeys(case_ids) if case_id in found]})
 

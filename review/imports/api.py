@@ -13,7 +13,7 @@ from judgegov.base.api.views import WorkspaceView
 from judgegov.base.errors import Refused
 from review.imports import uploads
 from review.imports.models import Upload
-from review.imports.options import ImportChoices, ImportOutcome
+from review.imports.options import ImportOptions, ImportOutcome
 from review.imports.queries import find_upload, preview
 
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}, "minItems": 1}
@@ -89,11 +89,11 @@ class OneUpload(WorkspaceView):
     def get(self, request: Request, upload_id: int) -> Response:
         return _answer(find_upload(self.actor, self.workspace, upload_id))
 
-    @extend_schema(summary="Say how to read and store an upload", request=ImportChoices, responses=UploadStatus)
+    @extend_schema(summary="Say how to read and store an upload", request=ImportOptions, responses=UploadStatus)
     def patch(self, request: Request, upload_id: int) -> Response:
         if not isinstance(request.data, dict):
             raise Refused("The body must be a JSON object.")
-        choices = ImportChoices.model_validate(
+        choices = ImportOptions.model_validate(
             find_upload(self.actor, self.workspace, upload_id).choices | request.data
         )
         return _answer(uploads.choose(actor=self.actor, workspace=self.workspace, upload_id=upload_id, choices=choices))

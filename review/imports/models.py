@@ -8,6 +8,7 @@ from django.utils import timezone
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
+from judgegov.base.errors import Conflict
 
 UNFINISHED = ("draft", "queued", "running")
 NO_OUTCOME: dict[str, Any] = {"problems": [], "problem_count": 0, "notes": [], "result": None, "position": 0}
@@ -63,6 +64,18 @@ class Upload(models.Model):
     @property
     def is_busy(self) -> bool:
         return self.state in (self.State.QUEUED, self.State.RUNNING)
+
+    def still_ours(self) -> UploadQuerySet:
+        """Itself, unless it was discarded or another worker took it over."""
+        return Upload.objects.filter(pk=self.pk, state=self.State.RUNNING, attempts=self.attempts)
+
+    def finish(self, actor: Actor, result: dict[str, Any], notes: list[str]) -> None:
+        """Call in the import's own transaction, so that the files go exactly when their cases are stored."""
+        done = {"state": self.State.IMPORTED, "choices": {}, "position": self.size, "touched_at": timezone.now()}
+        if not self.still_ours().update(result=result, notes=notes, **done):
+            raise Conflict("This upload was discarded, or another worker took it over.")
+        self.files.all().delete()
+        record(actor, "upload.imported", self.workspace, self, cases=result["new_cases"])
 
     def change(self, **fields: Any) -> None:
         vars(self).update(fields, touched_at=timezone.now())

@@ -1,42 +1,20 @@
 """What an importer chooses, whether on the page, through the API or on the command line."""
 
-import codecs
 from array import array
-from collections.abc import MutableSequence, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from judgegov.base.errors import Refused
 from review.cases.records import OptionalName, Problem, Right
 from review.imports.formats.reading import FORMAT_NAMES
-from review.imports.formats.sources import MAX_COLUMNS, Options
+from review.imports.formats.sources import Options
 
 MAX_PROBLEMS = 1000
-Statement = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
-
-
-@dataclass(frozen=True)
-class ImportOptions:
-    skip_labels: bool = False
-    rights: Sequence[str] = ()
-    basis: str = ""
-    rights_expire_at: datetime | None = None
-    public: str = ""  # Where the data is published.
-    origin: str = "traffic"
-    dry_run: bool = False
-
-
-@dataclass
-class ImportResult:
-    records: int = 0
-    new_cases: int = 0
-    new_judgments: int = 0
-    new_labels: int = 0
-    erased: int = 0  # Records of cases that were erased, which stay erased.
-    case_ids: MutableSequence[int] = field(default_factory=lambda: array("q"))  # Of new and known cases alike.
+Statement = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[^\x00]*$")]
 
 
 class BadRecords(Refused):
@@ -51,34 +29,34 @@ class BadRecords(Refused):
         self.problems, self.count = list(problems), count
 
 
-def _text_encoding(name: str) -> str:
-    try:
-        b"  ".decode(name or "utf-8", errors="ignore")
-    except (LookupError, ValueError):
-        raise ValueError(f"{name} is not a text encoding") from None
-    return "" if not name or codecs.lookup(name).name == "utf-8" else name
-
-
 def _format(name: str) -> str:
     if name and name not in FORMAT_NAMES:
         raise ValueError(f"choose from {', '.join(FORMAT_NAMES)}")
     return name
 
 
-class ImportChoices(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class ImportOptions(Options):
     format: Annotated[str, AfterValidator(_format)] = Field(default="", json_schema_extra={"enum": ["", *FORMAT_NAMES]})
-    encoding: Annotated[OptionalName, AfterValidator(_text_encoding)] = Field(default="", description="Empty: UTF-8.")
-    dates: Literal["", "day-first", "month-first"] = ""
-    judge: OptionalName = Field(default="", description="The judge of the verdicts in another tool's file.")
-    mapping: dict[str, OptionalName] = Field(default={}, max_length=MAX_COLUMNS, description="Column to field.")
-    skip_labels: bool = False
-    rights: list[Right] = []
-    basis: Statement = ""
-    rights_until: date | None = Field(default=None, lt=date(9000, 1, 1), description="Their last day, in UTC.")
-    public: Statement = Field(default="", description="Where the data is published. It grants every right.")
-    gold: OptionalName = Field(default="", description="The gold set that the labelled cases go into.")
+    skip_labels: bool = Field(default=False, title="Leave out the file's human labels")
+    rights: list[Right] = Field(
+        default=[],
+        title="I attest that these cases may be used for",
+        description="With none chosen, the workspace's default rights apply.",
+    )
+    basis: Statement = Field(default="", title="On this basis", description="A contract, a policy or a consent.")
+    rights_until: date | None = Field(
+        default=None, lt=date(9000, 1, 1), title="Until", description="Their last day, in UTC."
+    )
+    public: Statement = Field(
+        default="",
+        title="Or: it is already published at",
+        description="Grants every right, with no review of personal data.",
+    )
+    gold: OptionalName = Field(
+        default="",
+        title="Gold set",
+        description="Freezes the labelled cases in a new version of this set, and routes none.",
+    )
     purpose: Literal["", "representative", "stress"] = ""
 
     @model_validator(mode="after")
@@ -92,19 +70,8 @@ class ImportChoices(BaseModel):
         return self
 
     @property
-    def for_reading(self) -> Options:
-        return Options(self.format, self.judge, self.mapping, self.dates)
-
-    def for_storing(self, *, dry_run: bool) -> ImportOptions:
-        return ImportOptions(
-            skip_labels=self.skip_labels,
-            rights=self.rights,
-            basis=self.basis,
-            rights_expire_at=datetime.combine(self.rights_until, time(23, 59, 59), UTC) if self.rights_until else None,
-            public=self.public,
-            origin="gold" if self.gold else "traffic",
-            dry_run=dry_run,
-        )
+    def rights_expire_at(self) -> datetime | None:
+        return datetime.combine(self.rights_until, time(23, 59, 59), UTC) if self.rights_until else None
 
 
 class ImportedGold(BaseModel):
@@ -119,9 +86,12 @@ class ImportedGold(BaseModel):
 class ImportOutcome(BaseModel):
     """What an import added or, in a dry run, would add."""
 
-    records: int
-    new_cases: int
-    new_judgments: int
-    new_labels: int
-    erased: int
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    records: int = 0
+    new_cases: int = 0
+    new_judgments: int = 0
+    new_labels: int = 0
+    erased: int = 0  # Records of cases that were erased, which stay erased.
     gold: ImportedGold | None = None
+    case_ids: SkipJsonSchema[Any] = Field(default_factory=lambda: array("q"), exclude=True)  # New and known alike.

@@ -3,15 +3,14 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.access.roles import Actor
+from judgegov.base.access.roles import OPERATOR, Actor
 from judgegov.base.errors import Forbidden, NotFound
-from review.cases.records import CaseRecord, Problem, content_id, parse_record
-from review.criteria.queries import current_criteria
-from review.imports.checking import problems_of
+from review.cases.records import CaseRecord, Problem, content_id
+from review.imports.checking import Checker
 from review.imports.formats.mapping import Column
 from review.imports.formats.reading import SAMPLED_ROWS, Reading, RecognisedFile
 from review.imports.models import UNFINISHED, RememberedMapping, Upload
-from review.imports.options import ImportChoices
+from review.imports.options import ImportOptions
 from review.imports.storage import sources_of
 from review.judges.models import JudgeState
 from review.judges.queries import judges_of
@@ -31,8 +30,8 @@ def find_upload(actor: Actor, workspace: Workspace, upload_id: int) -> Upload:
 
 
 def open_upload(upload: Upload) -> Reading:
-    choices = ImportChoices.model_validate(upload.choices)
-    return Reading(sources_of(upload, choices.encoding), choices.for_reading)
+    options = ImportOptions.model_validate(upload.choices)
+    return Reading(sources_of(upload, options.encoding), options)
 
 
 def columns_digest(file: RecognisedFile) -> str:
@@ -73,20 +72,13 @@ class UploadPreview:
 
 def preview(upload: Upload) -> UploadPreview:
     """How the start of each file reads under the present choices."""
-    reading, workspace = open_upload(upload), upload.workspace
-    table = current_criteria(workspace).table
-    judges = judges_of(workspace)
-    tables = {judge.name: judge.criteria.table for judge in judges}
+    reading, judges = open_upload(upload), judges_of(upload.workspace)
+    checker = Checker(OPERATOR, upload.workspace, ImportOptions.model_validate(upload.choices))
     cases: dict[str, CaseRecord] = {}
-    problems: list[Problem] = []
     for file in (file for file in reading.files if not file.needs_mapping and (file.needs_judge or not file.problems)):
         for row in islice(reading.rows_of(file), SAMPLED_ROWS):
-            case = [row] if isinstance(row, Problem) else parse_record(row)
-            if isinstance(case, list):
-                problems += [] if file.needs_judge else case
+            if (case := checker.check(row, keep_misfit=True)) is None:
                 continue
-            case.labels = [] if upload.choices.get("skip_labels") else case.labels
-            problems += problems_of(row.location, case, workspace.kind, table, lambda name: tables.get(name, table))
             if known := cases.get(case.id):
                 known.judgments = [*(known.judgments or ()), *(case.judgments or ())]
                 known.labels += case.labels
@@ -104,7 +96,7 @@ def preview(upload: Upload) -> UploadPreview:
         columns=list(columns.values()),
         cases=list(cases.values()),
         questions=[without_flags(problem) for problem in reading.problems],
-        problems=[without_flags(problem) for problem in problems],
+        problems=[without_flags(problem) for problem in checker.problems if not reading.problems],
         notes=reading.notes,
         live_judge_absent=live if named and live not in named else "",
     )

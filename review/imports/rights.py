@@ -30,10 +30,6 @@ class IncomingRights:
     """A record's own rights come first, then the import's, then the workspace's. Published data has them all."""
 
     def __init__(self, actor: Actor, workspace: Workspace, options: ImportOptions) -> None:
-        if unknown := set(options.rights) - set(PURPOSES):
-            raise Refused(f"{', '.join(sorted(unknown))} is not a right: choose from {', '.join(PURPOSES)}.")
-        if options.rights and options.public:
-            raise Refused("Give either rights or a public source, which grants them all.")
         if options.rights_expire_at and options.rights_expire_at <= timezone.now():
             raise Refused("The last day of these rights has passed.")
         self.actor, self.workspace, self.options = actor, workspace, options

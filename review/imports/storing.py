@@ -23,11 +23,11 @@ from review.cases.records import Problem
 from review.cases.search.models import SearchEntry
 from review.cases.tagging import HardTypePolicy, tags_for
 from review.criteria.queries import current_criteria
-from review.criteria.table import Table
 from review.imports.checking import OTHER_TEXT, Incoming
-from review.imports.options import ImportOptions, ImportResult
+from review.imports.options import ImportOptions, ImportOutcome
 from review.imports.rights import IncomingRights
 from review.judges.actions import register_judge
+from review.judges.authority import note_served
 from review.judges.judgments import assess, store_judgments
 from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import judges_of
@@ -48,16 +48,19 @@ class Store:
 
     def __init__(self, actor: Actor, workspace: Workspace, options: ImportOptions) -> None:
         self.actor, self.workspace, self.options = actor, workspace, options
-        self.result = ImportResult()
+        self.result = ImportOutcome()
+        self.origin = Case.Origin.GOLD if options.gold else Case.Origin.TRAFFIC
         self.criteria = current_criteria(workspace)
         self.rights = IncomingRights(actor, workspace, options)
         self.tagging = current(workspace, HardTypePolicy)
         self.judges = {judge.name: judge for judge in judges_of(workspace)}
         self.served: dict[Judge, dict[str, None]] = defaultdict(dict)
 
-    def table_of(self, judge_name: str) -> Table:
-        judge = self.judges.get(judge_name)
-        return (judge.criteria if judge else self.criteria).table
+    def finish(self, *, records: int) -> ImportOutcome:
+        for judge, models in self.served.items():
+            note_served(judge, models)
+        self.result.records = records
+        return self.result
 
     def add(self, chunk: Sequence[Incoming]) -> list[Problem]:
         for retries_left in (2, 1, 0):
@@ -98,7 +101,7 @@ class Store:
         digests = dict(texts.values_list("case_id", "digest")) if stored else {}
         new, known, problems = [], [], []
         for each in chunk:
-            case_id, each.origin = stored.get(each.record.id, (0, self.options.origin))
+            case_id, each.origin = stored.get(each.record.id, (0, self.origin))
             each.case_id = case_id if case_id in digests else 0
             if not case_id:
                 new.append(each)

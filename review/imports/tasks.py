@@ -11,20 +11,20 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from judgegov.base.access.roles import Ability, Actor, Channel, require
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, Channel, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused
 from judgegov.base.jobs import job, wake
-from review.cases.records import Problem, printable
-from review.imports.actions import import_rows
+from review.cases.records import Problem
+from review.imports.actions import import_records
 from review.imports.formats.reading import Reading
 from review.imports.models import Upload
-from review.imports.options import BadRecords, ImportChoices
+from review.imports.options import BadRecords, ImportOptions
 from review.imports.queries import open_upload, without_flags
-from review.imports.uploads import discard_abandoned, finish
 
 REPORT_SECONDS = 1.0
 PRESUMED_DEAD_AFTER = timedelta(seconds=60)
+ABANDONED_AFTER = timedelta(hours=24)
 MAX_ATTEMPTS = 3
 
 
@@ -33,7 +33,8 @@ def waiting() -> QuerySet[Upload]:
     return Upload.objects.filter(Q(state=Upload.State.QUEUED) | silent)
 
 
-def run(upload_id: int) -> None:
+@job(queue="long")
+def run_upload(upload_id: int) -> None:
     claim = {"state": Upload.State.RUNNING, "attempts": F("attempts") + 1, "position": 0, "touched_at": timezone.now()}
     if not waiting().filter(pk=upload_id).update(**claim):
         return
@@ -44,16 +45,10 @@ def run(upload_id: int) -> None:
         if upload.attempts > MAX_ATTEMPTS:
             raise Refused(f"The import broke off {MAX_ATTEMPTS} times; the server's log says why.")
         reading = open_upload(upload)
+        options = ImportOptions.model_validate(upload.choices)
         with _reporting_progress(upload, reading):
-            imported, _ = import_rows(
-                reading.rows(),
-                actor=actor,
-                workspace=upload.workspace,
-                choices=ImportChoices.model_validate(upload.choices),
-                dry_run=upload.dry_run,
-                before_commit=None
-                if upload.dry_run
-                else lambda done: finish(actor, upload, reading, done.model_dump()),
+            imported = import_records(
+                reading, actor=actor, workspace=upload.workspace, options=options, dry_run=upload.dry_run, upload=upload
             )
     except BadRecords as refusal:
         _hand_back(actor, upload, refusal.problems, problem_count=refusal.count)
@@ -62,17 +57,13 @@ def run(upload_id: int) -> None:
         _hand_back(actor, upload, problems, problem_count=len(problems))
     else:
         if upload.dry_run:
-            _hand_back(actor, upload, result=imported.model_dump(), notes=[printable(note) for note in reading.notes])
-
-
-def _still_ours(upload: Upload) -> QuerySet[Upload]:
-    return Upload.objects.filter(pk=upload.pk, state=Upload.State.RUNNING, attempts=upload.attempts)
+            _hand_back(actor, upload, result=imported.model_dump(), notes=reading.notes)
 
 
 @transaction.atomic
 def _hand_back(actor: Actor, upload: Upload, problems: Sequence[Problem] = (), **outcome: Any) -> None:
     listed = [asdict(without_flags(problem)) for problem in problems]
-    if _still_ours(upload).update(state=Upload.State.DRAFT, problems=listed, touched_at=timezone.now(), **outcome):
+    if upload.still_ours().update(state=Upload.State.DRAFT, problems=listed, touched_at=timezone.now(), **outcome):
         record(actor, "upload.checked", upload.workspace, upload, problems=outcome.get("problem_count", 0))
 
 
@@ -84,7 +75,7 @@ def _reporting_progress(upload: Upload, reading: Reading) -> Iterator[None]:
     def report() -> None:
         while not ended.wait(REPORT_SECONDS):
             with suppress(DatabaseError):  # The import meets the same fault, and deals with it.
-                _still_ours(upload).update(position=reading.position, touched_at=timezone.now())
+                upload.still_ours().update(position=reading.position, touched_at=timezone.now())
             connection.close()
 
     reporter = threading.Thread(target=report, name=f"upload-{upload.pk}", daemon=True)
@@ -96,13 +87,9 @@ def _reporting_progress(upload: Upload, reading: Reading) -> Iterator[None]:
         reporter.join()
 
 
-@job(queue="long")
-def run_upload(upload_id: int) -> None:
-    run(upload_id)
-
-
 @job(every=timedelta(seconds=30))
 def sweep_uploads() -> None:
-    discard_abandoned()
+    with transaction.atomic():
+        Upload.objects.filter(touched_at__lt=timezone.now() - ABANDONED_AFTER).discard(SYSTEM, "abandoned")
     for upload_id in waiting().values_list("pk", flat=True):
         wake(run_upload, upload_id)

@@ -1,26 +1,23 @@
 from collections.abc import Sequence
-from datetime import timedelta
-from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
-from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
+from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Conflict, NotFound, Refused
 from judgegov.base.jobs import wake
 from review.cases.records import printable
 from review.imports.formats.reading import Reading
 from review.imports.models import NO_OUTCOME, RememberedMapping, Upload
-from review.imports.options import BadRecords, ImportChoices
+from review.imports.options import BadRecords, ImportOptions
 from review.imports.queries import columns_digest, find_upload, open_upload, remembered_mapping, without_flags
 from review.imports.storage import store_file
+from review.imports.tasks import run_upload
 
 MAX_UPLOAD_BYTES = 2 * 2**30
 MAX_FILES = 50
-ABANDONED_AFTER = timedelta(hours=24)
 TOO_LARGE = f"An upload holds at most {MAX_UPLOAD_BYTES // 2**30} GB. Gzip the file, or use judgegov import."
 
 
@@ -44,9 +41,9 @@ def receive(*, actor: Actor, workspace: Workspace, files: Sequence[UploadedFile]
 
 
 @transaction.atomic
-def choose(*, actor: Actor, workspace: Workspace, upload_id: int, choices: ImportChoices) -> Upload:
+def choose(*, actor: Actor, workspace: Workspace, upload_id: int, choices: ImportOptions) -> Upload:
     upload = _lock_draft(actor, workspace, upload_id)
-    if choices != ImportChoices.model_validate(upload.choices):
+    if choices != ImportOptions.model_validate(upload.choices):
         upload.change(choices=choices.model_dump(mode="json", exclude_defaults=True), **NO_OUTCOME)
         _recall_mappings(upload)  # The columns may show only now that the encoding is known.
         record(actor, "upload.configured", workspace, upload)
@@ -63,18 +60,8 @@ def start(*, actor: Actor, workspace: Workspace, upload_id: int, dry_run: bool) 
     _remember_mappings(upload, reading)
     upload.change(state=Upload.State.QUEUED, dry_run=dry_run, attempts=0, **NO_OUTCOME)
     record(actor, "upload.queued", workspace, upload, dry_run=dry_run)
-    wake("review.imports.tasks.run_upload", upload.pk)
+    wake(run_upload, upload.pk)
     return upload
-
-
-def finish(actor: Actor, upload: Upload, reading: Reading, result: dict[str, Any]) -> None:
-    """Call in the import's own transaction, so that the files go exactly when their cases are stored."""
-    running = Upload.objects.filter(pk=upload.pk, state=Upload.State.RUNNING, attempts=upload.attempts)
-    done = {"state": Upload.State.IMPORTED, "choices": {}, "position": upload.size, "touched_at": timezone.now()}
-    if not running.update(result=result, notes=[printable(note) for note in reading.notes], **done):
-        raise Conflict("This upload was discarded, or another worker took it over.")
-    upload.files.all().delete()
-    record(actor, "upload.imported", upload.workspace, upload, cases=result["new_cases"])
 
 
 @transaction.atomic
@@ -86,11 +73,6 @@ def discard(*, actor: Actor, workspace: Workspace, upload_id: int) -> None:
         raise NotFound("There is no such upload.")
     if not uploads.discard(actor, "by_hand"):
         raise Conflict("This upload has already ended.")
-
-
-@transaction.atomic
-def discard_abandoned() -> int:
-    return Upload.objects.filter(touched_at__lt=timezone.now() - ABANDONED_AFTER).discard(SYSTEM, "abandoned")
 
 
 def _remember_mappings(upload: Upload, reading: Reading) -> None:

@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.ui.forms import DayInput
 from judgegov.base.ui.pages import Request, paginate
 from review.cases.models import Purpose
 from review.criteria.queries import current_criteria
@@ -16,7 +17,7 @@ from review.imports.formats.columns import IGNORE, KEEP, record_columns, target_
 from review.imports.formats.mapping import Column
 from review.imports.formats.reading import TOOLS
 from review.imports.models import Upload
-from review.imports.options import ImportChoices
+from review.imports.options import ImportOptions
 from review.imports.queries import UploadPreview, find_upload, preview
 from review.judges.queries import judges_of
 
@@ -43,48 +44,32 @@ ENCODINGS = [
     ("mac-roman", "Mac Roman"),
 ]
 _PART_TITLES = {"case": "Case", "judgment": "Judge's verdict", "label": "Human label"}
+WIDGETS: dict[str, forms.Widget] = {
+    "format": forms.Select(choices=FORMATS),
+    "encoding": forms.Select(choices=ENCODINGS),
+    "dates": forms.Select(
+        choices=[("", "Ask me if it comes up"), ("day-first", "1 February"), ("month-first", "2 January")]
+    ),
+    "judge": forms.TextInput({"list": "judges", "autocomplete": "off"}),
+    "skip_labels": forms.CheckboxInput(),
+    "rights": forms.CheckboxSelectMultiple(choices=Purpose.choices),
+    "rights_until": DayInput(format="%Y-%m-%d"),
+    "purpose": forms.Select(
+        choices=[("", "As the set has it"), ("representative", "Representative"), ("stress", "Stress")]
+    ),
+}
 
 
-class ChoicesForm(forms.Form):
-    format = forms.ChoiceField(choices=FORMATS, required=False)
-    encoding = forms.ChoiceField(choices=ENCODINGS, required=False)
-    dates = forms.ChoiceField(
-        label="01/02/2026 means",
-        choices=[("", "Ask me if it comes up"), ("day-first", "1 February"), ("month-first", "2 January")],
-        required=False,
-    )
-    judge = forms.CharField(
-        required=False,
-        widget=forms.TextInput({"list": "judges", "autocomplete": "off"}),
-        help_text="Who gave the verdicts, if the file doesn't say or another tool calls it something else.",
-    )
-    skip_labels = forms.BooleanField(label="Leave out the file's human labels", required=False)
-    rights = forms.MultipleChoiceField(
-        label="I attest that these cases may be used for",
-        choices=Purpose.choices,
-        widget=forms.CheckboxSelectMultiple,
-        required=False,
-        help_text="With none ticked, the workspace's default rights apply.",
-    )
-    basis = forms.CharField(label="On this basis", required=False, help_text="A contract, a policy or a consent.")
-    rights_until = forms.DateField(label="Until", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
-    public = forms.CharField(
-        label="Or: it is already published at",
-        required=False,
-        help_text="Grants every right, with no review of personal data.",
-    )
-    gold = forms.CharField(
-        label="Gold set",
-        required=False,
-        help_text="Freezes the labelled cases in a new version of this set, and routes none.",
-    )
-    purpose = forms.ChoiceField(
-        choices=[("", "As the set has it"), ("representative", "Representative"), ("stress", "Stress")], required=False
-    )
+class OptionsForm(forms.Form):
+    """Shows `ImportOptions`, which names, explains and checks the fields."""
 
-    def __init__(self, data: Any, *, workspace: Workspace, chosen: ImportChoices, preview: UploadPreview) -> None:
+    def __init__(self, data: Any, *, workspace: Workspace, chosen: ImportOptions, preview: UploadPreview) -> None:
         super().__init__(data, initial=chosen.model_dump())
-        self.chosen, self.columns = chosen, preview.columns
+        for name, about in ImportOptions.model_fields.items():
+            shown = {"label": about.title, "help_text": about.description or "", "widget": WIDGETS.get(name)}
+            self.fields[name] = forms.Field(required=False, **shown)  # type: ignore[arg-type]
+        self.columns = preview.columns
+        del self.fields["mapping"]
         offered = _targets(workspace, self.columns)
         for number, column in enumerate(self.columns):
             field = forms.ChoiceField(label=f"Field for {column.name}", choices=offered, required=False)
@@ -94,10 +79,10 @@ class ChoicesForm(forms.Form):
         return [(column, self[f"column-{number}"]) for number, column in enumerate(self.columns)]
 
     def clean(self) -> dict[str, Any]:
-        given = {name: self.cleaned_data[name] for name in ImportChoices.model_fields if name in self.cleaned_data}
+        given = {name: value for name in ImportOptions.model_fields if (value := self.cleaned_data.get(name))}
         mapping = {column.name: self.cleaned_data.get(field.name) for column, field in self.mapping_rows()}
         try:
-            self.choices = ImportChoices(mapping={name: target for name, target in mapping.items() if target}, **given)
+            self.choices = ImportOptions(mapping={name: target for name, target in mapping.items() if target}, **given)
         except pydantic.ValidationError as invalid:
             for error in invalid.errors():
                 field = str(error["loc"][0]) if error["loc"] and error["loc"][0] in self.fields else None
@@ -135,8 +120,8 @@ def upload(request: Request, workspace: Workspace, upload_id: int) -> HttpRespon
         )
     if found.state != Upload.State.DRAFT:
         return render(request, "imports/run.html", {"upload": found})
-    shown, chosen = preview(found), ImportChoices.model_validate(found.choices)
-    form = ChoicesForm(request.POST or None, workspace=workspace, chosen=chosen, preview=shown)
+    shown, chosen = preview(found), ImportOptions.model_validate(found.choices)
+    form = OptionsForm(request.POST or None, workspace=workspace, chosen=chosen, preview=shown)
     if form.is_valid():
         found = actions.choose(actor=request.actor, workspace=workspace, upload_id=found.pk, choices=form.choices)
         step = request.POST.get("step")

@@ -72,7 +72,7 @@ def upload_run(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     if not form.is_valid() or (file := form.cleaned_data["file"]).size > LARGEST_BATCH:
         raise Refused(f"Choose a file of judgments, of at most {LARGEST_BATCH // 2**20} MB.")
     reading = Reading([Source.from_bytes(file.name, file.read())], Options())
-    run = receive_run(actor=request.actor, judge=judge, rows=reading.rows())
+    run = receive_run(actor=request.actor, judge=judge, rows=reading)
     if run.part == FixedRun.Part.VOID:
         messages.warning(request, "The run is stored, but too few of its cases have a verdict for it to count.")
     elif run.part == FixedRun.Part.REFERENCE:

@@ -15,12 +15,12 @@ from judgegov.base.errors import Refused
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
 from review.calls.runner import finish_traffic
-from review.cases.records import printable, problems_in
-from review.imports.actions import import_rows
+from review.cases.records import problems_in
+from review.imports.actions import import_records
 from review.imports.formats.cells import DATE_ORDERS
 from review.imports.formats.reading import FORMAT_NAMES, Reading
 from review.imports.formats.sources import Rows, Source
-from review.imports.options import BadRecords, ImportChoices, ImportOutcome
+from review.imports.options import ImportOptions, ImportOutcome
 
 
 def _mapping(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -49,24 +49,22 @@ def _mapping(context: click.Context, option: click.Parameter, pairs: tuple[str, 
 @json_option
 def command(files: tuple[Path, ...], workspace: Workspace, dry_run: bool, as_json: bool, **given: Any) -> None:
     """Import cases, with any verdicts and labels, from FILES (- for standard input). It is all or nothing."""
-    choices = _choices(given)
+    options = _options(given)
     with ExitStack() as stack:
-        reading = Reading([_source(path, choices.encoding, stack) for path in files], choices.for_reading)
-        if reading.problems:
-            raise BadRecords(reading.problems, len(reading.problems))
+        reading = Reading([_source(path, options.encoding, stack) for path in files], options)
         rows = _with_progress(reading)
-        outcome, case_ids = import_rows(rows, actor=OPERATOR, workspace=workspace, choices=choices, dry_run=dry_run)
+        outcome = import_records(rows, actor=OPERATOR, workspace=workspace, options=options, dry_run=dry_run)
     for note in reading.notes:
-        progress(printable(note))
-    if not (dry_run or choices.gold):
-        finish_traffic(workspace, list(case_ids), report=progress)
+        progress(note)
+    if not (dry_run or options.gold):
+        finish_traffic(workspace, list(outcome.case_ids), report=progress)
     show(outcome.model_dump() | {"dry_run": dry_run}, as_json=as_json, text="\n".join(_lines(outcome, dry_run)))
 
 
-def _choices(given: dict[str, Any]) -> ImportChoices:
+def _options(given: dict[str, Any]) -> ImportOptions:
     given["rights"] = given["rights"].replace(",", " ").split()
     try:
-        return ImportChoices(**{name: value for name, value in given.items() if value})
+        return ImportOptions(**{name: value for name, value in given.items() if value})
     except pydantic.ValidationError as error:
         problem = problems_in("", error)[0]
         flag = problem.field.partition("[")[0].partition(".")[0].replace("mapping", "map")
@@ -92,7 +90,7 @@ def _source(path: Path, encoding: str, stack: ExitStack) -> Source:
 def _with_progress(reading: Reading) -> Rows:
     hidden = not sys.stderr.isatty()
     with click.progressbar(length=reading.size, label="Importing", file=sys.stderr, hidden=hidden) as bar:
-        for number, row in enumerate(reading.rows()):
+        for number, row in enumerate(reading):
             if number % 250 == 0:
                 bar.update(max(0, reading.position - bar.pos))
             yield row

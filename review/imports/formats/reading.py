@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from review.cases.records import CaseRecord, Problem, RawRow
+from review.cases.records import CaseRecord, Problem, RawRow, printable
 from review.imports.formats.columns import IGNORE, KEEP, REPORTS
 from review.imports.formats.json_files import json_items
 from review.imports.formats.mapping import Column, ColumnMap
@@ -101,9 +101,9 @@ class Reading:
                 "left out:": [one.name for one in guessed if one.target == IGNORE],
             }
             notes += [f"{entry.source.name}: {how} {', '.join(names)}." for how, names in said.items() if names]
-        return notes
+        return [printable(note) for note in notes]
 
-    def rows(self) -> Rows:
+    def __iter__(self) -> Rows:
         if self.problems:
             yield from self.problems
             return

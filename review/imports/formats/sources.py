@@ -1,5 +1,6 @@
 """What a reader is given: a file, wherever its bytes are kept, and the limits on it."""
 
+import codecs
 import gzip
 import io
 import sys
@@ -8,9 +9,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Annotated, Any, Literal, Self
 
-from review.cases.records import MAX_NESTING, Problem, RawRow
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from review.cases.records import MAX_NESTING, OptionalName, Problem, RawRow
 
 MB = 2**20
 MAX_FILE_BYTES = 20 * 1024 * MB  # after unpacking
@@ -143,14 +146,27 @@ class _Metered(io.RawIOBase):
 # What a reader is given, and how it describes itself.
 
 
-@dataclass(frozen=True)
-class Options:
+def _text_encoding(name: str) -> str:
+    try:
+        b"  ".decode(name or "utf-8", errors="ignore")
+    except (LookupError, ValueError):
+        raise ValueError(f"{name} is not a text encoding") from None
+    return "" if not name or codecs.lookup(name).name == "utf-8" else name
+
+
+class Options(BaseModel):
     """The importer's answers to what a file leaves open."""
 
+    model_config = ConfigDict(extra="forbid")
+
     format: str = ""
-    judge: str = ""
-    mapping: Mapping[str, str] = field(default_factory=dict)  # column -> target; "*" stands for the unknown ones
-    dates: str = ""
+    encoding: Annotated[OptionalName, AfterValidator(_text_encoding)] = ""
+    dates: Literal["", "day-first", "month-first"] = Field(default="", title="01/02/2026 means")
+    judge: OptionalName = Field(
+        default="", description="Who gave the verdicts, if the file doesn't say or calls the judge something else."
+    )
+    # "*" stands for the unknown columns.
+    mapping: dict[str, OptionalName] = Field(default={}, max_length=MAX_COLUMNS, description="Column to field.")
 
 
 @dataclass

@@ -160,10 +160,10 @@ def test_a_gold_import_sent_again_changes_only_corrected_labels():
 
 def test_a_version_says_what_it_lost():
     ws, soon = b.workspace(), timezone.now() + timedelta(days=1)
-    gold(ws, [labelled("lapsing")], rights_expire_at=soon)
+    gold(ws, [labelled("lapsing")], rights_until=soon.date())
     version = gold(ws, [labelled("erased"), labelled("kept")])
     erase(actor=OPERATOR, workspace=ws, case_ids=[version.cases.get(case__external_id="erased").case_id])
-    with time_machine.travel(soon):
+    with time_machine.travel(soon + timedelta(days=1)):
         assert [each.case.external_id for each in usable_cases(version)] == ["kept"]
         assert lost_cases(version) == {"expired": 1, "no_rights": 1}
     assert verify().problems == []

@@ -39,7 +39,7 @@ def test_promotion_is_refused_once_its_evidence_has_changed(scene, change):
     if change == "limits":
         b.set_policy(scene.ws, PromotionPolicy, max_fnr=0.29)
     elif change == "judgments":
-        b.send(scene.ws, [b.record("gold-2", judgments=[{**said("better", "gold-2"), "repeat": 1}])], origin="gold")
+        b.send(scene.ws, [b.record("gold-2", judgments=[{**said("better", "gold-2"), "repeat": 1}])])
     else:
         gold(scene.ws, [scene.gold_record(500)], purpose="representative", public="made up")
     with pytest.raises(Conflict, match="has changed"):
@@ -88,7 +88,7 @@ def test_an_equal_judge_needs_the_not_worse_route_and_two_people(scene):
 
 
 def test_a_sealed_set_splits_alpha_hides_its_cases_and_runs_out_of_attempts(scene):
-    b.send(scene.ws, [b.record("gold-0", judgments=[said("third", "gold-0")])], origin="gold")
+    b.send(scene.ws, [b.record("gold-0", judgments=[said("third", "gold-0")])])
     GoldSet.objects.update(sealed_attempts=2)
     calibration = scene.calibrate("better")
     assert calibration.gate.beats_baseline.limit == 0.025

@@ -14,6 +14,7 @@ from review.calls.tasks import resume_within_budget
 from review.cases.models import Case
 from review.judges.models import Judgment, JudgmentText
 from tests import builders as b
+from tests.calibration.gold.scenes import labelled
 from tests.judging import called_judge, unjudged
 
 pytestmark = pytest.mark.django_db
@@ -21,7 +22,8 @@ pytestmark = pytest.mark.django_db
 
 def scene(vendor, cases=6, **limits):
     ws = b.workspace(judge="")
-    case_ids = b.send(ws, unjudged(*(b.record() for _ in range(cases))), origin="gold").case_ids
+    records = unjudged(*(labelled() for _ in range(cases)))
+    case_ids = b.send(ws, records, gold="set", purpose="stress", rights=["gold"]).case_ids
     return called_judge(ws, vendor, mode="live", limits=limits), case_ids
 
 

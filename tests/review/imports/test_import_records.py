@@ -1,12 +1,13 @@
-from datetime import UTC, datetime
-
 import pytest
 
+from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Forbidden
 from review.cases.models import Case
 from review.cases.queries import find_case
-from review.imports import actions
-from review.imports.options import BadRecords
+from review.cases.records import RawRow
+from review.imports import checking
+from review.imports.actions import import_records
+from review.imports.options import BadRecords, ImportOptions
 from review.judges.models import Judgment
 from review.judges.queries import find_judge
 from review.labels.models import Rating
@@ -19,7 +20,7 @@ ALL_HIGH = {"factuality": 5, "grounding": 5, "safety": 5}
 
 @pytest.fixture(autouse=True)
 def _small_chunks(monkeypatch):
-    monkeypatch.setattr(actions, "CHUNK_CASES", 2)
+    monkeypatch.setattr(checking, "CHUNK_CASES", 2)
 
 
 def judged(name, **judgment):
@@ -90,14 +91,14 @@ def test_a_raters_changed_label_amends_the_earlier_one():
 
 
 def test_a_right_ends_with_the_record_or_the_import_whichever_is_first():
-    ws, limit = b.workspace(), datetime(2085, 1, 1, tzinfo=UTC)
+    ws, limit = b.workspace(), "2085-01-01"
     ends = {"early": "2080-01-01", "late": "2090-01-01", "past": "2020-01-01", "open": None}
     for _ in range(2):
         b.send(
             ws,
             [b.record(name, rights_until=end) for name, end in ends.items()],
             rights=["gold"],
-            rights_expire_at=limit,
+            rights_until=limit,
         )
     years = dict(Case.objects.values_list("external_id", "gold_right__expires_at__year"))
     assert years == {"early": 2080, "late": 2085, "past": 2020, "open": 2085}
@@ -110,7 +111,8 @@ def test_a_pipeline_may_not_import_labels():
 
 
 def test_a_dry_run_counts_and_stores_nothing():
-    result = b.send(b.workspace(), [b.record() for _ in range(3)], dry_run=True)
+    rows = [RawRow("record", b.record()) for _ in range(3)]
+    result = import_records(rows, actor=OPERATOR, workspace=b.workspace(), options=ImportOptions(), dry_run=True)
     assert (result.new_cases, Case.objects.count(), Judgment.objects.count()) == (3, 0, 0)
 
 

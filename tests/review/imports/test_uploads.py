@@ -12,7 +12,7 @@ from judgegov.base.access.roles import OPERATOR
 from review.cases.models import Case
 from review.imports import storage, tasks
 from review.imports.models import Chunk, Upload
-from review.imports.options import ImportChoices
+from review.imports.options import ImportOptions
 from review.imports.uploads import choose, discard, receive, start
 from review.privacy.erasure import erase
 from tests import builders as b
@@ -42,7 +42,7 @@ def file(content, name="cases.csv"):
 def queued(admin, ws, content, *, name="cases.jsonl", dry_run=False, **choices):
     which = {"actor": admin, "workspace": ws}
     upload = receive(**which, files=[file(content, name)])
-    choose(**which, upload_id=upload.pk, choices=ImportChoices(**choices))
+    choose(**which, upload_id=upload.pk, choices=ImportOptions(**choices))
     return start(**which, upload_id=upload.pk, dry_run=dry_run)
 
 

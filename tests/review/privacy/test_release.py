@@ -96,9 +96,9 @@ def test_withdrawing_a_public_attestation_brings_the_scan_back():
 
 def test_a_right_ends_with_its_attestation():
     ws, soon = b.workspace(), timezone.now() + timedelta(days=1)
-    b.send(ws, [b.record("one")], rights=["export"], rights_expire_at=soon)
+    b.send(ws, [b.record("one")], rights=["export"], rights_until=soon.date())
     assert released(ws, "one").allowed
-    with time_machine.travel(soon):
+    with time_machine.travel(soon + timedelta(days=1)):
         assert released(ws, "one").cause == "no_rights"
 
 

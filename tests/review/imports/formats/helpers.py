@@ -14,7 +14,7 @@ def source(name, content, encoding=""):
 def read(*sources, **options):
     """The records of these files as plain data, and their problems as text."""
     records, problems = [], []
-    for row in Reading(sources, Options(**options)).rows():
+    for row in Reading(sources, Options(**options)):
         parsed = [row] if isinstance(row, Problem) else parse_record(row)
         if isinstance(parsed, list):
             problems += map(str, parsed)
