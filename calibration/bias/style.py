@@ -14,7 +14,7 @@ from calibration.bias.sample import Sample
 from judgegov.base.access.roles import Actor
 from judgegov.base.db import any_of
 from review.calls.batches import fill_missing
-from review.calls.materials import last_turn, with_last_turn
+from review.calls.materials import last_reply_at, last_turn, with_last_turn
 from review.calls.models import Batch, Variant
 from review.cases.content import plain
 from review.cases.models import CaseText
@@ -116,7 +116,7 @@ def prepare(actor: Actor, sample: Sample, then: str) -> list[Batch | None]:
         if len(last_turn(answer)) > LONGEST_RESTYLED:
             continue
         # In a conversation the later requests stand among the answer's turns.
-        request = plain(text.input) + ("" if isinstance(answer, str) else plain(answer[-2:-1]))
+        request = plain(text.input) + ("" if isinstance(answer, str) else plain(answer[: last_reply_at(answer)][-1:]))
         for key, contrast in CONTRASTS.items():
             forms = [contrast.form(last_turn(answer)), contrast.other_form(last_turn(answer))]
             if forms[0] == forms[1]:

@@ -116,6 +116,7 @@ class GoldText(Erasable):
     case = models.ForeignKey(Case, models.DO_NOTHING, db_constraint=False, related_name="+")
     reason = models.TextField(default="")
     evidence = models.JSONField(default=list)
+    claims = models.JSONField(default=list)
 
 
 class Nomination(models.Model):

@@ -10,6 +10,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.errors import Forbidden, NotFound, Refused
 from review.cases.models import Purpose, has_right, readable
+from review.cases.records import WORDS
 
 
 def find_set(workspace: Workspace, name: str) -> GoldSet:
@@ -57,9 +58,9 @@ def lost_cases(version: GoldVersion) -> Counter[str]:
 
 
 def expert_reasons(gold_cases: Iterable[GoldCase]) -> dict[int, dict[str, Any]]:
-    """`reason` and `evidence` by case id, where the expert gave any. Not yet cleared: see `Release.redact`."""
+    """Reason, evidence and claims by case id, where the expert gave any. Not yet cleared: see `Release.redact`."""
     texts = GoldText.objects.filter(any_of("gold_case_id", (each.pk for each in gold_cases)))
-    return {row.pop("case_id"): row for row in texts.values("case_id", "reason", "evidence")}
+    return {row.pop("case_id"): row for row in texts.values("case_id", *WORDS)}
 
 
 def require_unsealed(gold_set: GoldSet) -> None:

@@ -11,6 +11,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of, copy_rows, reserve_ids
 from review.cases.models import Case
+from review.cases.records import WORDS
 from review.labels.models import RatingText, Resolution
 from review.privacy.retention import recompute
 
@@ -20,7 +21,7 @@ SMALL_SET = 30
 # With more of its sample unrated, a representative set is mostly what the queue puts first.
 MOST_UNRATED = 0.2
 LABEL_FIELDS = ("case_id", "resolution_id", "verdict", "major", "difficulty", "hard_types", "criteria")
-Entry = dict[str, Any]  # The label fields, `reason`, `evidence`, and optionally `replaces_id` and `removed`.
+Entry = dict[str, Any]  # The label fields, `WORDS`, and optionally `replaces_id` and `removed`.
 
 
 # Which cases may enter a gold set, and how they are described there.
@@ -49,17 +50,18 @@ def is_major(*, failed_critical: Sequence[str], impact: str) -> bool:
 
 
 def entries_from(resolved: Sequence[tuple[Case, Resolution]]) -> list[Entry]:
-    """The reason is the adjudicator's, or else that of the first rater who gave one."""
+    """The reason is the adjudicator's, or else that of the first rater who gave one. Likewise the claims."""
     verdicts = {resolution.review_id: resolution.verdict for _, resolution in resolved}
     texts = RatingText.objects.filter(
         any_of("case_id", (case.pk for case, _ in resolved)), rating__amendment=None
     ).order_by("-rating__is_adjudication", "rating_id")
     said: dict[int, dict[str, Any]] = {}
-    for review_id, verdict, reason, evidence in texts.values_list(
-        "rating__review", "rating__verdict", "reason", "evidence"
-    ):
-        if review_id in verdicts and verdict == verdicts[review_id] and not said.get(review_id, {}).get("reason"):
-            said[review_id] = {"reason": reason, "evidence": evidence}
+    for row in texts.values("rating__review", "rating__verdict", *WORDS):
+        review_id, verdict = row.pop("rating__review"), row.pop("rating__verdict")
+        if review_id in verdicts and verdict == verdicts[review_id]:
+            first = said.setdefault(review_id, row)
+            chosen = first if first["reason"] else row
+            said[review_id] = {**chosen, "claims": first["claims"] or row["claims"]}
     return [
         {
             "case_id": case.pk,
@@ -76,7 +78,7 @@ def entries_from(resolved: Sequence[tuple[Case, Resolution]]) -> list[Entry]:
 
 
 def successor_of(gold_case: GoldCase, **changes: Any) -> Entry:
-    text: Mapping[str, Any] = GoldText.objects.filter(gold_case=gold_case).values("reason", "evidence").first() or {}
+    text: Mapping[str, Any] = GoldText.objects.filter(gold_case=gold_case).values(*WORDS).first() or {}
     return {**{name: getattr(gold_case, name) for name in LABEL_FIELDS}, **text, "replaces_id": gold_case.pk, **changes}
 
 
@@ -97,8 +99,8 @@ class NextVersion:
         for number, entry in zip(ids, entries, strict=True):
             lineage = {"replaces_id": entry.get("replaces_id"), "removed": entry.get("removed", False)}
             rows.append({"id": number, **common, **lineage, **{name: entry[name] for name in LABEL_FIELDS}})
-            if entry.get("reason") or entry.get("evidence"):
-                text = {"reason": entry.get("reason", ""), "evidence": entry.get("evidence", [])}
+            if any(map(entry.get, WORDS)):
+                text = {name: entry.get(name, "" if name == "reason" else []) for name in WORDS}
                 texts.append({"gold_case_id": number, "case_id": entry["case_id"], **text})
         copy_rows(GoldCase, rows)
         copy_rows(GoldText, texts)

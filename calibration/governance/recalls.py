@@ -36,7 +36,7 @@ from review.routing.rules import reasons_for
 from review.routing.slices import Slice
 
 Stage = RecalledCase.Stage
-Dimension = Literal["domain", "impact", "hard_type", "length", "lineage", "generator", "outcome"]
+Dimension = Literal["domain", "impact", "hard_type", "length", "lineage", "release", "generator", "outcome"]
 DIMENSIONS = get_args(Dimension)
 
 
@@ -44,6 +44,7 @@ def _within(slice_: Slice) -> Q:
     """For routings, what `Traits.within` says of a case, with the two dimensions that only recalls have."""
     conditions = {
         "domain": lambda value: Q(case__domain=value),
+        "release": lambda value: Q(case__release=value),
         "impact": lambda value: Q(case__impact=value),
         "hard_type": lambda value: Q(case__hard_types__contains=[value]) if value else Q(case__hard_types=[]),
         "length": lambda value: Q(length=value),

@@ -82,7 +82,7 @@ def _store(actor: Actor, judge: Judge, fixed_set: FixedSet, said: dict[int, list
     for case_id, judgments in said.items():
         for judgment in judgments:
             bare = judgment.model_copy(update={"evidence": []})  # There is no text here to check quotes against.
-            fields = assess(bare, judge.criteria.table, pairwise=workspace.is_pairwise, case_text=())
+            fields = assess(bare, judge.criteria.table, pairwise=workspace.is_pairwise, content=None)
             judged.append(({**fields, "case_id": case_id, "judge_id": judge.pk, "run_id": run.pk}, bare))
     store_judgments(judged)
     note_served(judge, dict.fromkeys(judgment.model for _, judgment in judged))

@@ -33,6 +33,7 @@ class SliceConditions(BaseModel):
     model_config = ConfigDict(extra="forbid")
     domain: str | None = Field(None, max_length=200)
     hard_type: str | None = Field(None, max_length=200)
+    release: str | None = Field(None, max_length=200)
     lineage: str | None = Field(None, max_length=200)
     length: Literal["short", "medium", "long"] | None = None
     impact: Literal["low", "medium", "high"] | None = Field(None, description="Left out: low and medium.")

@@ -37,6 +37,7 @@ _TRAIT_COLUMNS = (
     "lineages",
     "confidence_band",
     "judge_verdict",
+    "case__release",
 )
 _PLACE = Coalesce("audit_place", "audit_review", output_field=models.BigIntegerField())
 Within = Callable[[Traits], bool]

@@ -35,5 +35,7 @@ def conditions_met(traits: Traits) -> Iterator[tuple[str, str]]:
     yield from (("domain", traits.domain), ("length", traits.length), ("impact", traits.impact))
     yield from (("hard_type", name) for name in traits.hard_types or [""])
     yield from (("lineage", name) for name in traits.lineages or [""])
+    if traits.release:
+        yield "release", traits.release
     if traits.confidence is not None:
         yield from (("confidence", str(least)) for least in CONFIDENCE_GRID if traits.confidence >= least)

@@ -18,7 +18,7 @@ from judgegov.base.errors import Refused
 from review.browse.filters import CaseFilter, with_decisions
 from review.browse.trail import may_see_trail, trail_of
 from review.cases.models import Case, Purpose
-from review.cases.records import CaseRecord, RawRow
+from review.cases.records import CaseRecord, Claim, Quote, RawRow
 from review.imports.actions import import_records
 from review.imports.options import ImportOptions
 from review.labels.models import Recusal
@@ -99,12 +99,15 @@ class TrailText(_Row):
     context: Any
     answer_a: Any = Field(description="The answer, or answer A.")
     answer_b: Any
+    reference: Any
+    is_conversation: bool = Field(description="It came as `messages`, which are `input` and then `answer_a`.")
     metadata: dict[str, Any]
 
 
 class TrailWords(_Row):
     reason: str
-    evidence: list[dict[str, str]]
+    evidence: list[Quote]
+    claims: list[Claim]
 
 
 class _TrailOpinion(_Row):

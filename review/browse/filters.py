@@ -16,7 +16,7 @@ from review.labels.models import Rating
 from review.labels.reasons import Reason
 
 Cases = QuerySet[Case]
-NONE, ANY = "-", "*"  # Ask for cases without a domain, hard type or lineage, or with any hard type or lineage.
+NONE, ANY = "-", "*"  # Ask for cases without a domain, release, hard type or lineage, or with any hard type or lineage.
 # Matching any other filter would tell a rater something about a masked case.
 _HARMLESS = {"q", "domain", "impact", "origin", "since", "until"}
 
@@ -46,12 +46,13 @@ class CaseFilter(filters.FilterSet):
         "routing__decision__outcome", label="Outcome", choices=_choices("pass", "fail", "a", "b", "tie")
     )
     reason = filters.ChoiceFilter("routing__reasons_ever", label="Reason", choices=Reason.choices, method="holding")
-    domain = filters.CharFilter(label="Domain", method="by_domain")
+    domain = filters.CharFilter(label="Domain", method="by_name")
     impact = filters.ChoiceFilter(label="Impact", choices=Impact.choices)
     hard_type = filters.CharFilter("hard_types", label="Hard type", method="holding")
     length = filters.ChoiceFilter("routing__length", label="Length", choices=_choices("short", "medium", "long"))
     lineage = filters.CharFilter("routing__lineages", label="Generator lineage", method="holding")
     generator = filters.CharFilter(label="Generator", method="by_generator")
+    release = filters.CharFilter(label="Release", method="by_name")
     min_confidence = filters.NumberFilter("routing__confidence", "gte", label="Confidence from")
     judge = _Id("routing__judge", label="Judge")
     audited = _Flag(field_name="routing__audit_review", label="Drawn for audit", lookup_expr="isnull", exclude=True)
@@ -87,8 +88,8 @@ class CaseFilter(filters.FilterSet):
             return cases.filter(**{f"{name}__len__gt": 0})
         return cases.filter(**({name: []} if value == NONE else {f"{name}__contains": [value]}))
 
-    def by_domain(self, cases: Cases, name: str, value: str) -> Cases:
-        return cases.filter(domain="" if value == NONE else value)
+    def by_name(self, cases: Cases, name: str, value: str) -> Cases:
+        return cases.filter(**{name: "" if value == NONE else value})
 
     def by_status(self, cases: Cases, name: str, value: str) -> Cases:
         return cases.filter(routing__decision__isnull=value == "pending")

@@ -17,9 +17,9 @@ from review.calls.failures import NoVerdict
 from review.calls.materials import asker_for, materials_for
 from review.calls.models import Call, Limits
 from review.calls.prompts import PromptMaterial
-from review.cases.content import quotes_found
 from review.cases.models import Case, readable
 from review.judges.actions import is_new_endpoint, register_judge
+from review.judges.judgments import evidence_found
 from review.judges.models import Judge
 from review.labels.blindness import masked
 
@@ -87,8 +87,7 @@ def try_draft(
         if isinstance(material, NoVerdict):
             return Trial(cases[call.case_id], call.order, CallOutcome(failure=material), 0, None)
         answer = askers[call.case_id].judge(material, call.order)
-        quotes = answer.opinion.evidence if answer.opinion else []
-        found = quotes_found(quotes, *material.content) if quotes else None
+        found = evidence_found(answer.opinion, material.content) if answer.opinion else None
         cost = prices.cost(answer.completion.input_tokens, answer.completion.output_tokens)
         return Trial(cases[call.case_id], call.order, answer, cost, found)
 

@@ -1,6 +1,7 @@
 """What may be sent to a judge. It is looked up just before each attempt, so a withdrawn right holds at once."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
@@ -10,7 +11,7 @@ from review.calls.models import Call, Limits, Variant
 from review.calls.prompts import PromptMaterial
 from review.calls.providers import Endpoint
 from review.calls.settings import JudgeSettings
-from review.cases.content import PARTS, Content, Turns, plain
+from review.cases.content import COLUMNS, Content, Turns, is_reply, plain
 from review.cases.models import Case, CaseText, Purpose
 from review.criteria.queries import table_with_examples
 from review.judges.models import Judge
@@ -57,19 +58,28 @@ def materials_for(judge: Judge, calls: Sequence[Call]) -> list[PromptMaterial | 
                 return NoVerdict(Cause.WITHHELD, WITHHELD[PERSONAL_DATA])
             content = content._replace(**{f"answer_{variant.side}": answer})
             if call.kind == Call.Kind.SHORTEN:
-                content = Content(content.input, content.context, last_turn(answer))
+                content = Content(content.input, content.context, last_turn(answer), reference=content.reference)
         return PromptMaterial(content, generators[call.case_id])
 
     return [material(call) for call in calls]
 
 
 def last_turn(answer: Turns) -> str:
-    """The part of an answer that a probe rewrites: all of a text, or the end of a conversation."""
-    return plain(answer if isinstance(answer, str) else answer[-1:])
+    """The part of an answer that a probe rewrites: all of a text, or the last reply in a conversation."""
+    if isinstance(answer, str):
+        return answer
+    return "" if (at := last_reply_at(answer)) is None else answer[at]["content"]
 
 
 def with_last_turn(answer: Turns, text: str) -> Turns:
-    return text if isinstance(answer, str) or not answer else [*answer[:-1], {**answer[-1], "content": text}]
+    if isinstance(answer, str) or (at := last_reply_at(answer)) is None:
+        return text
+    return [*answer[:at], {**answer[at], "content": text}, *answer[at + 1 :]]
+
+
+def last_reply_at(messages: list[Any]) -> int | None:
+    replies = (at for at, each in enumerate(messages) if is_reply(each) and isinstance(each.get("content"), str))
+    return max(replies, default=None)
 
 
 def _internal(judge: Judge, calls: Sequence[Call]) -> dict[int, Release]:
@@ -79,7 +89,7 @@ def _internal(judge: Judge, calls: Sequence[Call]) -> dict[int, Release]:
     found = {case_id: released for case_id, released in as_gold.items() if released.allowed}
     if rest := {call.case_id for call in calls} - found.keys():
         texts = CaseText.objects.filter(any_of("case_id", rest))
-        stored = texts.values("case_id", *PARTS)
+        stored = texts.values("case_id", *COLUMNS)
         found |= dict.fromkeys(rest, Release(EXPIRED)) | {text["case_id"]: Release(text=text) for text in stored}
     return found
 

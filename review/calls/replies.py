@@ -10,19 +10,19 @@ from review.calls.blinding import Blinder
 from review.calls.failures import Cause, NoVerdict
 from review.calls.prompts import Prompt
 from review.calls.providers import Completion
-from review.cases.records import Opinion, Quote
-from review.criteria.rules import derive_verdict, is_complete, score_problems
+from review.cases.content import UNSTORABLE, without_repeated_keys
+from review.cases.records import Claim, Opinion, Quote
+from review.criteria.rules import is_complete, pointwise_verdict, score_problems
 from review.criteria.table import Table
 
 _THINKING = re.compile(r"\A<think>.*?</think>", re.DOTALL)
 _CODE_BLOCK = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _OTHER_SIDE = {"a": "b", "b": "a"}
 
 
 def storable(text: str) -> str:
     """PostgreSQL holds neither NUL nor half a surrogate pair, and a model can write both."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return UNSTORABLE.sub("\ufffd", text)
 
 
 def read_object(completion: Completion, prompt: Prompt) -> dict[str, Any]:
@@ -42,7 +42,7 @@ def read_object(completion: Completion, prompt: Prompt) -> dict[str, Any]:
     if block := _CODE_BLOCK.fullmatch(text):
         text = block[1].strip()
     try:
-        document = json.loads(text, object_pairs_hook=_without_repeated_keys)
+        document = json.loads(text, object_pairs_hook=without_repeated_keys)
     except (ValueError, RecursionError):
         document = None
     if not isinstance(document, dict):
@@ -56,10 +56,9 @@ def read_verdict(document: dict[str, Any], table: Table, kind: str, order: str, 
     """The judge's opinion, mapped back so that `a` means answer_a and quotes carry the names that were hidden."""
     pair = kind == "pairwise"
     score_fields = ("scores_a", "scores_b") if pair else ("scores",)
+    fields = (*score_fields, "criteria", "reason", "evidence", *(() if pair else ("claims",)))
     try:
-        said = Opinion.model_validate(
-            {field: document.get(field) for field in (*score_fields, "criteria", "reason", "evidence")}
-        )
+        said = Opinion.model_validate({field: document.get(field) for field in fields})
     except ValidationError as error:
         raise NoVerdict(Cause.UNREADABLE, f"The reply's {error.errors()[0]['loc'][0]} had the wrong form.") from None
     scores = [getattr(said, field) for field in score_fields]
@@ -69,7 +68,7 @@ def read_verdict(document: dict[str, Any], table: Table, kind: str, order: str, 
         raise NoVerdict(Cause.INCOMPLETE, "The reply scored only one of the two answers.")
     verdict = _stated_verdict(document.get("verdict"), ("a", "b", "tie") if pair else ("pass", "fail"))
     if not pair:
-        verdict = derive_verdict(table, verdict, said.scores)
+        verdict = pointwise_verdict(table, said.model_copy(update={"verdict": verdict}))
     if verdict is None:
         raise NoVerdict(Cause.INCOMPLETE, "The reply gave no verdict.")
     if order == "ba":
@@ -81,14 +80,9 @@ def read_verdict(document: dict[str, Any], table: Table, kind: str, order: str, 
             "criteria": [key for key in said.criteria if key in table.by_key],
             "reason": storable(blinder.restore(said.reason)),
             "evidence": [_restored(quote, table, blinder) for quote in said.evidence if quote["quote"].strip()],
+            "claims": [_restored_claim(claim, blinder) for claim in said.claims],
         }
     )
-
-
-def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(document := dict(pairs)) < len(pairs):
-        raise ValueError("a key is given twice")
-    return document
 
 
 def _stated_verdict(stated: Any, allowed: tuple[str, ...]) -> str | None:
@@ -106,6 +100,10 @@ def _check_scores(table: Table, scores: dict[str, float] | None) -> None:
         raise NoVerdict(Cause.OUT_OF_SCALE, f"In the reply, {problems[0]}.")
     if not is_complete(table, scores):
         raise NoVerdict(Cause.INCOMPLETE, "The reply's scores left out a critical criterion.")
+
+
+def _restored_claim(claim: Claim, blinder: Blinder) -> dict[str, str]:
+    return {name: storable(blinder.restore(str(text))) for name, text in claim.items() if text}
 
 
 def _restored(quote: Quote, table: Table, blinder: Blinder) -> Quote:

@@ -1,22 +1,64 @@
 """A case's text: its parts, and the one way to read and rewrite them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
+
+from review.cases.messages import BOOKKEEPING, MEDIA
 
 Turns = str | list[Any]
 Path = tuple[str | int, ...]
 # Phone and card numbers often arrive as JSON numbers. Shorter ones are scores, counts and years.
 SMALLEST_IDENTIFIER = 100_000
+MAX_NESTING = 32
+INSTRUCTORS, USERS = ("system", "developer"), ("user", "human", "customer")
 ROLES = ("system", "developer", "user", "assistant", "tool")
+CLAIM_VERDICTS = ("supported", "unsupported", "contradicted")
+TITLES = {
+    "input": "Input",
+    "context": "Sources",
+    "answer": "Answer",
+    "answer_a": "Answer A",
+    "answer_b": "Answer B",
+    "reference": "Reference",
+}
+
+
+class Source(NamedTuple):
+    id: str
+    text: str
+    title: str = ""
+    url: str = ""
+
+
+class Piece(NamedTuple):
+    """One thing in a message. `kind` is text, reasoning, medium (`text` describes it) or call (`text`: arguments)."""
+
+    kind: str
+    text: str
+    name: str = ""
+    call_id: str = ""
 
 
 class Content(NamedTuple):
-    """What is judged. Each part is a column of `CaseText`, and whatever reads all of a case reads `PARTS`."""
+    """What is judged. Each field is a column of `CaseText`, and whatever reads all of a case's text reads `PARTS`."""
 
     input: Turns
     context: Turns | None
     answer_a: Turns
     answer_b: Turns | None = None
+    reference: Turns | None = None
+    is_conversation: bool = False
+
+    @classmethod
+    def of_conversation(cls, messages: list[Any], context: Turns | None, reference: Turns | None) -> Self:
+        """The input runs up to the first reply to a user. All that follows is judged."""
+        roles = [message["role"].lower() for message in messages]
+        asked = next((at for at, role in enumerate(roles) if role in USERS), 0)
+        replies = [at for at, role in enumerate(roles) if role not in (*INSTRUCTORS, *USERS)]
+        start = next((at for at in replies if at >= asked), replies[0] if replies else len(roles))
+        return cls(messages[:start], context, messages[start:], None, reference, True)
 
     @property
     def kind(self) -> str:
@@ -27,75 +69,232 @@ class Content(NamedTuple):
         return [answer for answer in (self.answer_a, self.answer_b) if answer is not None]
 
     @property
-    def sources(self) -> list[Any]:
-        return [self.context] if isinstance(self.context, str) else self.context or []
+    def sources(self) -> list[Source]:
+        return sources_in(self.context)
+
+    @property
+    def grounds(self) -> list[str]:
+        """Sources and tool results. What one answer of a pair looked up is no source for the other."""
+        shared = [self.input, *(self.answers if self.kind == "pointwise" else ())]
+        results = [plain([each]) for turns in shared for each in messages_in(turns) if is_result(each)]
+        return [plain(self.context), *results]
+
+    @property
+    def given(self) -> list[Any]:
+        """All that the answer could know: its grounds, the input, and what users said later."""
+        later = [each for each in messages_in(self.answer_a) if not is_reply(each)]
+        return [self.input, self.context, later]
+
+    @property
+    def quotable(self) -> list[Any]:
+        """Where evidence may come from: all but the reference."""
+        return [self.input, self.context, *self.answers]
+
+    @property
+    def has_media(self) -> bool:
+        messages = (each for turns in (self.input, *self.answers) if isinstance(turns, list) for each in turns)
+        return any(piece.kind == "medium" for message in messages for piece in pieces(message))
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """What its digest is made of. Parts that came later count only when present, so that no digest changes."""
+        return self[:4] if self.reference is None else self[:5]
 
     def swapped(self) -> Self:
         return self if self.answer_b is None else self._replace(answer_a=self.answer_b, answer_b=self.answer_a)
 
-    def as_record(self) -> dict[str, Any]:
-        """Under the names that people and programs see: a single answer is `answer`."""
+    def parts(self) -> dict[str, Any]:
+        """Those that it has, under the names that people and programs see: a single answer is `answer`."""
         names = {"answer_a": "answer"} if self.answer_b is None else {}
-        return {names.get(name, name): part for name, part in self._asdict().items() if part is not None}
+        return {names.get(name, name): part for name, part in zip(PARTS, self, strict=False) if part is not None}
+
+    def as_record(self) -> dict[str, Any]:
+        """In the form in which it came."""
+        parts = self.parts()
+        return {"messages": parts.pop("input") + parts.pop("answer"), **parts} if self.is_conversation else parts
+
+    def as_shown(self) -> dict[str, Any]:
+        """For a rater."""
+        return {"context": None} | {
+            name: [{key: each[key] for key in each if key not in BOOKKEEPING} for each in part]
+            if isinstance(part, list) and name != "context"
+            else part
+            for name, part in self.parts().items()
+        }
 
 
-PARTS = Content._fields
-TITLES = {"input": "Input", "context": "Sources", "answer": "Answer", "answer_a": "Answer A", "answer_b": "Answer B"}
+COLUMNS = Content._fields
+PARTS = COLUMNS[:-1]
+
+
+def sources_in(context: Turns | None) -> list[Source]:
+    """One without an id goes by its place in the list, as a citation such as [2] would name it."""
+    given = [context] if isinstance(context, str) else context or []
+    return [
+        Source(str(number), each) if isinstance(each, str) else Source(**{"id": str(number), "text": "", **each})
+        for number, each in enumerate(given, 1)
+    ]
+
+
+def messages_in(turns: Turns | None, role: str = "assistant") -> list[Any]:
+    return [{"role": role, "content": turns}] if isinstance(turns, str) else turns or []
+
+
+def is_result(message: Mapping[str, Any]) -> bool:
+    return message["role"].lower() in ("tool", "function")
+
+
+def is_reply(message: Mapping[str, Any]) -> bool:
+    """Senders have many names for the speaker who is judged: assistant, agent, model, bot."""
+    return message["role"].lower() not in (*INSTRUCTORS, *USERS) and not is_result(message)
+
+
+def pieces(message: Mapping[str, Any]) -> Iterator[Piece]:
+    if thought := message.get("reasoning_content"):
+        yield Piece("reasoning", thought)
+    content = message.get("content")
+    if isinstance(content, str):
+        yield Piece("text", content)
+    for part in content if isinstance(content, list) else ():
+        kind = part["type"]
+        yield _medium(MEDIA[kind], part[kind]) if kind in MEDIA else Piece("text", part[kind])
+    if message.get("audio"):
+        yield Piece("medium", "", "audio")
+    if refusal := message.get("refusal"):
+        yield Piece("text", refusal)
+    for call in message.get("tool_calls") or ():
+        yield Piece("call", call["function"]["arguments"], call["function"]["name"], call.get("id", ""))
+
+
+def _medium(name: str, about: Mapping[str, Any]) -> Piece:
+    label = str(about.get("filename") or about.get("url") or "")
+    return Piece("medium", "" if label.startswith("data:") else label[:300], name)
 
 
 def plain(value: Any) -> str:
-    """Text, a list of texts or a list of messages, as one string."""
+    """Text, sources or messages, as one string."""
     if value is None or isinstance(value, str):
         return value or ""
-    return "\n\n".join(part if isinstance(part, str) else part["content"] for part in value)
+    return "\n\n".join(text for each in value for text in _plain_texts(each))
 
 
-def quotes_found(quotes: Iterable[Mapping[str, Any]], *parts: Any) -> bool:
+def _plain_texts(item: Any) -> Iterable[str]:
+    if isinstance(item, str):
+        return [item]
+    if "role" not in item:
+        return filter(None, (item.get("title"), item.get("text")))
+    return (f"{each.name} {each.text}" if each.kind == "call" else each.text for each in pieces(item))
+
+
+def request_in(turns: Turns | None) -> str:
+    """What was asked, for a list of cases: a system prompt is the same in all of them."""
+    asked = [each for each in messages_in(turns, "user") if each["role"].lower() in USERS]
+    return plain(asked or turns)
+
+
+def quotes_found(quotes: Iterable[str], parts: Sequence[Any]) -> bool:
     """Whether every quote stands in one of the parts, apart from spacing and letter case."""
-    texts = [_fold(plain(part)) for part in parts]
-    folded = (_fold(quote["quote"]) for quote in quotes)
-    return all(quote and any(quote in text for text in texts) for quote in folded)
+    texts = [fold(plain(part)) for part in parts]
+    return all(quote and any(quote in text for text in texts) for quote in map(fold, quotes))
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
-def _is_long_number(value: Any) -> bool:
-    return isinstance(value, int) and value >= SMALLEST_IDENTIFIER
+def as_data(text: str) -> Any:
+    """The object or list that a tool's arguments or result spell in JSON, if reading it loses nothing. Else None."""
+    if not text.lstrip().startswith(("{", "[")):
+        return None
+    try:
+        data = json.loads(text, object_pairs_hook=without_repeated_keys, parse_float=Spelling, parse_constant=Spelling)
+    except (ValueError, RecursionError):
+        return None
+    level = [data]
+    for _ in range(MAX_NESTING):
+        if any(isinstance(each, str) and UNSTORABLE.search(each) for each in level):
+            return None
+        objects = [[*each, *each.values()] for each in level if isinstance(each, dict)]
+        level = [item for each in (*objects, *level) if isinstance(each, list) for item in each]
+        if not level:
+            return data
+    return None
 
 
-def _is_message(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() == {"role", "content"} and value["role"] in ROLES
+class Spelling(float):
+    """A number that reads as it was written: 12.50 is not shown as 12.5."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written
+
+    def __str__(self) -> str:
+        return self.written
 
 
-def texts_in(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
-    """Every piece of text with its place. Keys count too: metadata is sometimes keyed by an address."""
-    if isinstance(value, str):
-        yield path, value
-    elif _is_message(value):
-        yield from texts_in(value["content"], path)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield path, key
-            yield from texts_in(item, (*path, key))
-    elif isinstance(value, list | tuple):
-        for index, item in enumerate(value):
-            yield from texts_in(item, (*path, index))
-    elif _is_long_number(value):
-        yield path, str(value)
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(document := dict(pairs)) < len(pairs):
+        raise ValueError("a key is given twice")
+    return document
+
+
+# The record format's own words are no text: a redaction of "user" or "text" must leave a message a message.
+_OWN_KEYS = frozenset(
+    {"role", "content", "type", "text", "refusal", "reasoning_content", "audio", "is_error", *MEDIA}
+    | {"tool_calls", "tool_call_id", "function", "name", "arguments", "id", "title", "url"}
+    | {"quote", "criterion", "source", "verdict", "passage", "turn", "call"}
+)
+_OWN_VALUES = {"role": ROLES, "type": ("text", "refusal", "function", *MEDIA), "verdict": CLAIM_VERDICTS}
+_ENCODED = re.compile(r"(data:[\w.+/-]+;base64,)?[A-Za-z0-9+/]*={0,2}")
+Visit = Callable[[Path, str], str]
+
+
+def texts_in(value: Any, path: Path = ()) -> list[tuple[Path, str]]:
+    """Every piece of text in a JSON value, with its place. Keys count too: data is sometimes keyed by an address."""
+    found = []
+
+    def note(place: Path, text: str) -> str:
+        found.append((place, text))
+        return text
+
+    _walk(value, note, path)
+    return found
 
 
 def rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
     """A copy of the value with `rewrite` applied to all that `texts_in` reads."""
+    return _walk(value, lambda _, text: rewrite(text), (), rewrite)
+
+
+def _walk(value: Any, visit: Visit, path: Path, whole: Callable[[str], str] = str) -> Any:
     if isinstance(value, str):
-        return rewrite(value)
-    if _is_message(value):
-        return {"role": value["role"], "content": rewritten(value["content"], rewrite)}
-    if isinstance(value, dict):
-        return {rewrite(key): rewritten(item, rewrite) for key, item in value.items()}
+        return visit(path, value)
     if isinstance(value, list | tuple):
-        return [rewritten(item, rewrite) for item in value]
-    if _is_long_number(value) and (text := rewrite(str(value))) != str(value):
-        return text
-    return value
+        return [_walk(item, visit, (*path, index), whole) for index, item in enumerate(value)]
+    if isinstance(value, int) and value >= SMALLEST_IDENTIFIER:
+        return value if (text := visit(path, str(value))) == str(value) else text
+    if not isinstance(value, dict):
+        return value
+    copy, is_message = {}, isinstance(value.get("role"), str)
+    for key, item in value.items():
+        name = key if key in _OWN_KEYS else visit(path, key)
+        place = path if is_message and key == "content" else (*path, key)
+        holds_json = key == "arguments" or (key in ("content", "text") and (not is_message or is_result(value)))
+        if not isinstance(item, str):
+            copy[name] = _walk(item, visit, place, whole)
+        elif item in _OWN_VALUES.get(key, ()) or _is_encoded_medium(place, item):
+            copy[name] = item
+        elif holds_json and (data := as_data(item)) is not None:
+            # Read as data, since escapes hide text: "a\u0040b.com". A redaction may also span several values.
+            after = _walk(data, visit, place, whole)
+            copy[name] = whole(item if after == data else json.dumps(after, ensure_ascii=False))
+        else:
+            copy[name] = visit(place, item)
+    return copy
+
+
+def _is_encoded_medium(place: Path, text: str) -> bool:
+    within = place[-2:] in (("input_audio", "data"), ("audio", "data"), ("file", "file_data"), ("image_url", "url"))
+    return within and bool(_ENCODED.fullmatch(text))

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import check_inserts
-from review.cases.content import PARTS, Content
+from review.cases.content import COLUMNS, Content
 
 
 class Impact(models.TextChoices):
@@ -76,9 +76,11 @@ class Case(models.Model):
     hard_types = ArrayField(models.TextField(), default=list)
     model_a = models.TextField(default="", help_text="The generator of the answer, or of answer A.")
     model_b = models.TextField(default="")
+    release = models.TextField(default="", help_text="The version of the sender's app.")
     length_a = models.PositiveIntegerField(default=0, help_text="Characters in the answer, or in answer A.")
     length_b = models.PositiveIntegerField(default=0)
     has_context = models.BooleanField(default=False)
+    has_media = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     received_at = models.DateTimeField(default=timezone.now)
     retain_until = models.DateTimeField(null=True)
@@ -148,9 +150,11 @@ class CaseText(Erasable):
     context = models.JSONField(null=True)
     answer_a = models.JSONField(help_text="The answer, or answer A.")
     answer_b = models.JSONField(null=True)
+    reference = models.JSONField(null=True)
+    is_conversation = models.BooleanField(default=False, help_text="The input and the answer came as one list.")
     metadata = models.JSONField(default=dict)
     digest = models.TextField(help_text="Of the input, context and answers as they came in.")
 
     @property
     def content(self) -> Content:
-        return Content(*(getattr(self, name) for name in PARTS))
+        return Content(*(getattr(self, name) for name in COLUMNS))

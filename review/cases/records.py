@@ -27,14 +27,15 @@ from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import ErrorDetails, PydanticCustomError
 from typing_extensions import TypedDict
 
-from review.cases.content import Content
+from review.cases.content import MAX_NESTING, TITLES, Content
+from review.cases.messages import Message, read_messages
 from review.cases.spellings import normalise_verdict
 
 MAX_NAME_LENGTH = 200
 MAX_ID_LENGTH = 255
 MAX_RECORD_BYTES = 10 * 2**20
-MAX_NESTING = 32
 MAX_OPINIONS = 1000  # judgments, and labels, in one record
+MAX_CLAIMS = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +109,7 @@ def _as_time(value: Any) -> datetime:
 
 
 def _shape(value: Any) -> str | None:
-    return "as text" if isinstance(value, str) else "as list" if isinstance(value, list) else None
+    return "as text" if isinstance(value, str) else "as list" if isinstance(value, list | dict) else None
 
 
 def _text_or_list(message: str) -> Discriminator:
@@ -135,26 +136,57 @@ RightsUntil = Annotated[
 ]
 
 
-@with_config(extra="forbid")
-class Message(TypedDict):
-    role: Name
-    content: str
+def _without_nulls(data: Any) -> Any:
+    if isinstance(data, dict) and None in data.values():
+        return {key: value for key, value in data.items() if value is not None}
+    return data
+
+
+Label = Annotated[str, BeforeValidator(_whole_number_as_text)]
+Place = Annotated[int, Field(ge=1, le=100_000)]
 
 
 @with_config(extra="forbid")
 class Quote(TypedDict):
+    """With `turn`, it marks the message where things went wrong, and with `call`, which of its tool calls."""
+
     quote: str
     criterion: NotRequired[OptionalName]
     source: NotRequired[Annotated[OptionalName, BeforeValidator(_whole_number_as_text)]]
+    turn: NotRequired[Place]
+    call: NotRequired[Place]
 
 
+@with_config(extra="forbid")
+class Claim(TypedDict):
+    """`quote` is from the answer. `source` says where it was checked, and `passage` what stands there."""
+
+    quote: Annotated[str, Field(min_length=1)]
+    verdict: Annotated[Literal["supported", "unsupported", "contradicted"], BeforeValidator(_lower)]
+    source: NotRequired[Label]
+    passage: NotRequired[str]
+
+
+@with_config(extra="forbid")
+class SourceRecord(TypedDict):
+    id: NotRequired[Label]
+    title: NotRequired[str]
+    url: NotRequired[str]
+    text: NotRequired[str]
+
+
+Messages = Annotated[list[Message], BeforeValidator(read_messages)]
 Turns = Annotated[
-    Annotated[str, Tag("as text")] | Annotated[list[Message], Tag("as list")],
+    Annotated[str, Tag("as text")] | Annotated[Messages, Tag("as list")],
     _text_or_list("must be text or a list of {role, content} messages"),
 ]
+OneSource = Annotated[
+    Annotated[str, Tag("as text")] | Annotated[SourceRecord, BeforeValidator(_without_nulls), Tag("as list")],
+    _text_or_list("must be text or an object with id, title, url and text"),
+]
 Sources = Annotated[
-    Annotated[str, Tag("as text")] | Annotated[list[str], Tag("as list")],
-    _text_or_list("must be text or a list of texts"),
+    Annotated[str, Tag("as text")] | Annotated[list[OneSource], BeforeValidator(_as_list), Tag("as list")],
+    _text_or_list("must be text, or a list of texts or of {id, title, url, text} objects"),
 ]
 
 
@@ -164,9 +196,10 @@ class _Record(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _null_means_left_out(cls, data: Any) -> Any:
-        if isinstance(data, dict) and None in data.values():
-            return {key: value for key, value in data.items() if value is not None}
-        return data
+        return _without_nulls(data)
+
+
+WORDS = ("reason", "evidence", "claims")
 
 
 class Opinion(_Record):
@@ -181,6 +214,12 @@ class Opinion(_Record):
     evidence: Annotated[list[Annotated[Quote, BeforeValidator(_as_quote)]], BeforeValidator(_as_list)] = Field(
         default_factory=list
     )
+    claims: list[Annotated[Claim, BeforeValidator(_without_nulls)]] = Field(default_factory=list, max_length=MAX_CLAIMS)
+
+    @property
+    def words(self) -> dict[str, Any]:
+        """What it says in text, which is stored apart so that it can be erased."""
+        return {name: getattr(self, name) for name in WORDS}
 
 
 class JudgmentRecord(Opinion):
@@ -202,7 +241,8 @@ class LabelRecord(Opinion):
 
 class CaseRecord(_Record):
     id: CaseId = ""
-    input: Turns
+    messages: Messages | None = Field(None, description="A whole conversation, in place of `input` and `answer`.")
+    input: Turns | None = None
     context: Sources | None = None
     answer: Turns | None = None
     model: OptionalName = ""
@@ -210,6 +250,8 @@ class CaseRecord(_Record):
     answer_b: Turns | None = None
     model_a: OptionalName = ""
     model_b: OptionalName = ""
+    reference: Turns | None = None
+    release: Annotated[OptionalName, BeforeValidator(_whole_number_as_text)] = ""
     domain: Annotated[OptionalName, AfterValidator(_composed)] = ""
     impact: Annotated[Literal["low", "medium", "high"], BeforeValidator(_lower)] = "medium"
     hard_types: Names = Field(default_factory=list)
@@ -225,8 +267,10 @@ class CaseRecord(_Record):
 
     @property
     def content(self) -> Content:
-        first: Any = self.answer_a if self.answer is None else self.answer
-        return Content(self.input, self.context or None, first, self.answer_b)
+        if self.messages:
+            return Content.of_conversation(self.messages, self.context or None, self.reference or None)
+        first = self.answer_a if self.answer is None else self.answer
+        return Content(_given(self.input), self.context or None, _given(first), self.answer_b, self.reference or None)
 
     @property
     def states_rights(self) -> bool:
@@ -239,21 +283,32 @@ class CaseRecord(_Record):
     def _one_answer_or_two(self) -> Self:
         pair = {"answer_a": self.answer_a, "answer_b": self.answer_b}
         absent = [field for field, answer in pair.items() if answer is None]
-        if self.answer is not None and len(absent) < 2:
+        single = self.answer is not None or self.messages is not None
+        if self.messages is not None and (self.input is not None or self.answer is not None or len(absent) < 2):
+            raise _about("messages", "holds the whole conversation: give it, or input and the answers, not both")
+        if self.messages == []:
+            raise _about("messages", "can't be empty")
+        if self.messages is None and self.input is None:
+            raise _about("input", "is required (for a whole conversation: messages)")
+        if single and len(absent) < 2:
             raise _about("answer", "give either answer, or answer_a and answer_b, not both")
-        if self.answer is None and len(absent) == 2:
+        if not single and len(absent) == 2:
             raise _about("answer", "is required (for a pair: answer_a and answer_b)")
-        if self.answer is None and absent:
+        if not single and absent:
             raise _about(absent[0], "is required: a pair has two answers")
-        if self.answer is None and self.model:
+        if not single and self.model:
             raise _about("model", "a pair names its generators in model_a and model_b")
-        if self.answer is not None and (self.model_a or self.model_b):
+        if single and (self.model_a or self.model_b):
             raise _about("model_a" if self.model_a else "model_b", "a single answer names its generator in model")
         if not self.id:
-            self.id = content_id(
-                self.input, self.context, self.answer, *pair.values(), self.model, self.model_a, self.model_b
-            )
+            parts = (self.input, self.context, self.answer, *pair.values(), self.model, self.model_a, self.model_b)
+            later = (self.messages, self.reference or None, self.release)  # Only when given, so that no id changes.
+            self.id = content_id(*parts, *(later if any(later) else ()))
         return self
+
+
+def _given(turns: Any) -> Any:
+    return "" if turns is None else turns
 
 
 def content_id(*parts: Any) -> str:
@@ -291,9 +346,9 @@ def _storage_problems(row: RawRow) -> list[Problem]:
         return [Problem(row.location, "", f"the record is larger than the limit of {MAX_RECORD_BYTES // 2**20} MB")]
     if b"\\u0000" in encoded:
         return list(_unstorable(row.location, row.data, ()))
-    if metadata := row.data.get("metadata"):
-        return list(_unstorable(row.location, metadata, ("metadata",)))
-    return []
+    nested = ((name, row.data.get(name)) for name in ("metadata", "messages", *TITLES))
+    found = (_unstorable(row.location, value, (name,)) for name, value in nested if not isinstance(value, str | None))
+    return [problem for problems in found for problem in problems]
 
 
 def _unstorable(location: str, value: Any, path: tuple[str | int, ...]) -> Iterator[Problem]:
@@ -358,8 +413,9 @@ def _unknown_field(path: Sequence[str | int]) -> str:
         known, advice = list(CaseRecord.model_fields), "put fields of your own under metadata"
     else:
         opinion: type[Opinion] = JudgmentRecord if path[0] == "judgments" else LabelRecord
-        shape = Quote if "evidence" in path[:-1] else Message
-        known = list(opinion.model_fields if len(path) == 3 else shape.__annotations__)
+        shapes = {"evidence": Quote, "claims": Claim, "context": SourceRecord}
+        shape = next((shape for name, shape in shapes.items() if name in path[:-1]), None)
+        known = list(shape.__annotations__ if shape else opinion.model_fields)
         advice = f"the fields here are {', '.join(known)}"
     close = difflib.get_close_matches(str(path[-1]).lower()[:60], known, n=1)
     return f"is not a known field; did you mean {close[0]}?" if close else f"is not a known field; {advice}"

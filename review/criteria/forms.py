@@ -30,6 +30,11 @@ class CriterionForm(forms.Form):
     critical = forms.BooleanField(
         required=False, label="Critical: failing it fails the case, whatever the other scores"
     )
+    claims = forms.BooleanField(
+        required=False,
+        label="Check it claim by claim",
+        help_text="Raters and called judges mark each sentence of a single answer. One bad claim fails this criterion.",
+    )
 
     @staticmethod
     def initial_of(criterion: Criterion) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """What scores mean under a criteria table, and whether a judgment or a label fits it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from review.cases.records import JudgmentRecord, LabelRecord, Opinion
+from review.cases.records import Claim, JudgmentRecord, LabelRecord, Opinion
 from review.criteria.table import Table
 
 Scores = Mapping[str, float] | None
@@ -32,6 +32,19 @@ def failed_critical(table: Table, scores: Scores) -> list[str]:
     if not scores:
         return []
     return [each.key for each in table.critical if each.key in scores and scores[each.key] < each.pass_mark]
+
+
+def bad_claims(claims: Iterable[Claim]) -> list[Claim]:
+    return [claim for claim in claims if claim["verdict"] != "supported"]
+
+
+def failed_by_claims(table: Table, opinion: Opinion) -> list[str]:
+    """One bad claim fails the case and these criteria, whatever the scores say."""
+    return [each.key for each in table.failed_by_claims] if bad_claims(opinion.claims) else []
+
+
+def pointwise_verdict(table: Table, opinion: Opinion) -> str | None:
+    return "fail" if bad_claims(opinion.claims) else derive_verdict(table, opinion.verdict, opinion.scores)
 
 
 def is_complete(table: Table, scores: Scores) -> bool:
@@ -67,6 +80,8 @@ def misfits(opinion: Opinion, table: Table, *, pairwise: bool) -> Iterator[tuple
                 yield field, "a pair has scores_a and scores_b" if pairwise else "a single answer has scores"
             else:
                 yield from ((field, problem) for problem in score_problems(table, scores))
+    if pairwise and opinion.claims:
+        yield "claims", "are for a single answer, and this workspace compares pairs"
     named = {"criteria": opinion.criteria}
     if isinstance(opinion, LabelRecord):
         named |= {"failed_a": opinion.failed_a, "failed_b": opinion.failed_b}

@@ -60,6 +60,8 @@ class Criterion(_Value):
     scale: tuple[End, End] = (1, 5)
     pass_mark: Mark
     critical: bool = False
+    # Left out when off, so that the digests of earlier tables hold.
+    claims: bool = Field(False, description="The answer is checked claim by claim.", exclude_if=lambda on: not on)
     examples: Annotated[tuple[Example, ...], Field(max_length=MAX_EXAMPLES)] = ()
 
     @property
@@ -84,6 +86,8 @@ class Criterion(_Value):
             raise ValueError(f"the scale must run from low to high, at most {MAX_SCALE_SPAN} apart")
         if not low <= self.pass_mark <= high:
             raise ValueError(f"the pass mark {self.pass_mark:g} is outside the scale {low} to {high}")
+        if self.claims and not self.critical:
+            raise ValueError("only a critical criterion can be checked claim by claim")
         for number, example in enumerate(self.examples, 1):
             if example.score is None:
                 continue
@@ -107,6 +111,15 @@ class Table(_Value):
     @cached_property
     def critical(self) -> tuple[Criterion, ...]:
         return tuple(criterion for criterion in self.criteria if criterion.critical)
+
+    @property
+    def asks_for_claims(self) -> bool:
+        return any(criterion.claims for criterion in self.critical)
+
+    @cached_property
+    def failed_by_claims(self) -> tuple[Criterion, ...]:
+        """What one bad claim fails: the criteria that ask for claims, or else the first critical one."""
+        return tuple(criterion for criterion in self.critical if criterion.claims) or self.critical[:1]
 
     @model_validator(mode="after")
     def _keys_are_distinct(self) -> Self:
@@ -149,7 +162,7 @@ def dump_table(table: Table) -> str:
     document = table.model_dump(mode="json", exclude_defaults=True)
     for written, criterion in zip(document["criteria"], table.criteria, strict=True):
         written["scale"] = list(criterion.scale)
-        for last in ("pass_mark", "critical", "examples"):
+        for last in ("pass_mark", "critical", "claims", "examples"):
             if last in written:
                 written[last] = written.pop(last)
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=110)

@@ -10,6 +10,7 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from review.cases.models import Attestation, Case, Purpose
+from review.cases.records import WORDS
 from review.judges.models import Judge, Judgment, JudgmentText
 from review.labels.models import Rating, RatingText, Review
 from review.privacy.release import Release
@@ -38,6 +39,7 @@ def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
                 "model_a",
                 "model_b",
                 "domain",
+                "release",
                 "impact",
                 "hard_types",
                 "created_at",
@@ -51,15 +53,17 @@ def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
     ends = dict(attestations.exclude(expires_at__lte=timezone.now()).values_list("pk", "expires_at"))
     in_force = {rights: _rights(dict(zip(purposes, rights, strict=True)), ends) for rights in given}
     records, pairwise = {}, workspace.is_pairwise
-    for pk, external_id, model_a, model_b, domain, impact, hard_types, created_at, retain_until, *rights in rows:
+    for pk, external_id, *labels, impact, hard_types, created_at, retain_until, rights in map(_with_rights, rows):
         release, name = releases[pk], external_id
         if release.redactions:
-            name, model_a, model_b, domain, hard_types = release.redact([name, model_a, model_b, domain, hard_types])
+            name, labels, hard_types = release.redact([name, labels, hard_types])
+        model_a, model_b, domain, version = labels
         record = {"id": name if name == external_id else f"{name}-{pk}", **release.content.as_record()}
         for field, value in (
             ("model_a" if pairwise else "model", model_a),
             ("model_b", model_b),
             ("domain", domain),
+            ("release", version),
             ("impact", impact),
             ("hard_types", hard_types),
             ("created_at", created_at),
@@ -68,8 +72,12 @@ def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
         ):
             if value:
                 record[field] = value
-        records[pk] = record | in_force[tuple(rights)]
+        records[pk] = record | in_force[rights]
     return records
+
+
+def _with_rights(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    return *row[: -len(Purpose)], row[-len(Purpose) :]
 
 
 def _rights(attested: Mapping[str, int | None], ends: Mapping[Any, datetime | None]) -> Record:
@@ -80,7 +88,7 @@ def _rights(attested: Mapping[str, int | None], ends: Mapping[Any, datetime | No
 
 def judgments(workspace: Workspace, releases: Releases) -> dict[int, list[Record]]:
     names = dict(Judge.objects.filter(workspace=workspace).values_list("pk", "name"))
-    texts = _texts(JudgmentText, "judgment_id", releases, "reason", "evidence", "error")
+    texts = _texts(JudgmentText, "judgment_id", releases, *WORDS, "error")
     rows = (
         Judgment.objects.filter(any_of("case_id", releases), run=None)
         .order_by("id")
@@ -114,7 +122,7 @@ def labels(workspace: Workspace, releases: Releases) -> dict[int, list[Record]]:
     about = {pk: (case_id, kind) for pk, case_id, kind in reviews.values_list("id", "case_id", "kind")}
     if not about:
         return {}
-    texts = _texts(RatingText, "rating_id", releases, "reason", "evidence")
+    texts = _texts(RatingText, "rating_id", releases, *WORDS)
     rows = list(
         Rating.objects.filter(any_of("review_id", about))
         .order_by("id")

@@ -31,7 +31,7 @@ class Incoming:
 
     def __post_init__(self) -> None:
         self.text = self.record.content
-        self.digest = digest_of(tuple(self.text))[:32]
+        self.digest = digest_of(self.text.identity)[:32]
 
     @property
     def text_row(self) -> dict[str, Any]:

@@ -121,7 +121,7 @@ class Store:
 
     def _case_row(self, incoming: Incoming, now: Any) -> dict[str, Any]:
         case, text = incoming.record, incoming.text
-        tags = tags_for(self.tagging, domain=case.domain, metadata=case.metadata, text=text)
+        tags = tags_for(self.tagging, domain=case.domain, metadata=case.metadata, text=text.quotable)
         return {
             "id": incoming.case_id,
             "workspace_id": self.workspace.pk,
@@ -134,7 +134,9 @@ class Store:
             "model_b": case.model_b,
             "length_a": len(plain(text.answer_a)),
             "length_b": len(plain(text.answer_b)),
-            "has_context": bool(plain(text.context).strip()),
+            "has_context": any(each.strip() for each in text.grounds),
+            "has_media": text.has_media,
+            "release": case.release,
             "created_at": case.created_at or now,
             "received_at": now,
             **self.rights.for_new_case(case, case.created_at or now),
@@ -152,7 +154,7 @@ class Store:
         for each in (*new, *known):
             for said in each.record.judgments or ():
                 judge = self.judges.get(said.judge) or self._register(said.judge)
-                fields = assess(said, judge.criteria.table, pairwise=pairwise, case_text=each.text)
+                fields = assess(said, judge.criteria.table, pairwise=pairwise, content=each.text)
                 fields.update(case_id=each.case_id, judge_id=judge.pk, run_id=None)
                 identity = tuple([fields[name] for name in _IDENTITY])
                 if identity not in seen[identity[:2]]:

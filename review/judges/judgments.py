@@ -8,9 +8,9 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from judgegov.base.db import any_of, copy_rows, reserve_ids
-from review.cases.content import quotes_found
-from review.cases.records import JudgmentRecord
-from review.criteria.rules import derive_verdict, failed_critical, is_complete
+from review.cases.content import Content, quotes_found
+from review.cases.records import JudgmentRecord, Opinion
+from review.criteria.rules import failed_by_claims, failed_critical, is_complete, pointwise_verdict
 from review.criteria.table import Table
 from review.judges.models import Judge, Judgment, JudgmentText
 
@@ -28,10 +28,10 @@ class Vote(NamedTuple):
     served_model: str = ""
 
 
-def assess(said: JudgmentRecord, table: Table, *, pairwise: bool, case_text: Iterable[Any]) -> dict[str, Any]:
+def assess(said: JudgmentRecord, table: Table, *, pairwise: bool, content: Content | None) -> dict[str, Any]:
     """The `Judgment` fields that follow from a record whose scores are known to be in scale."""
     scores_a = said.scores_a if pairwise else said.scores
-    verdict = said.verdict if pairwise else derive_verdict(table, said.verdict, scores_a)
+    verdict = said.verdict if pairwise else pointwise_verdict(table, said)
     one_side_scored = pairwise and bool(scores_a) != bool(said.scores_b)
     if said.error:
         failure = "error"
@@ -40,6 +40,7 @@ def assess(said: JudgmentRecord, table: Table, *, pairwise: bool, case_text: Ite
     else:
         failure = "" if verdict else "no_verdict"
     winners = {"a": [scores_a], "b": [said.scores_b]}.get(verdict or "", [scores_a, said.scores_b])
+    failed = {key for scores in winners for key in failed_critical(table, scores)}
     return {
         "order": said.order,
         "repeat": said.repeat,
@@ -48,11 +49,20 @@ def assess(said: JudgmentRecord, table: Table, *, pairwise: bool, case_text: Ite
         "scores_a": scores_a or None,
         "scores_b": said.scores_b or None,
         "criteria": said.criteria,
-        "failed_critical": sorted({key for scores in winners for key in failed_critical(table, scores)}),
+        "failed_critical": sorted({*failed, *failed_by_claims(table, said)}),
         "confidence": said.confidence,
-        "evidence_found": quotes_found(said.evidence, *case_text) if said.evidence else None,
+        "evidence_found": evidence_found(said, content) if content else None,
         "served_model": said.model,
     }
+
+
+def evidence_found(said: Opinion, content: Content) -> bool | None:
+    """Whether all that it quotes is in the case. A claim's passage counts only outside the answer's own words."""
+    quotes = [each["quote"] for each in said.evidence] + [each["quote"] for each in said.claims]
+    if not quotes:
+        return None
+    passages = [passage for claim in said.claims if (passage := claim.get("passage"))]
+    return quotes_found(quotes, content.quotable) and quotes_found(passages, content.given if passages else ())
 
 
 def store_judgments(judged: Sequence[tuple[dict[str, Any], JudgmentRecord]]) -> list[int]:
@@ -61,9 +71,8 @@ def store_judgments(judged: Sequence[tuple[dict[str, Any], JudgmentRecord]]) -> 
     rows, texts = [], []
     for number, (fields, said) in zip(ids, judged, strict=True):
         rows.append({"id": number, "created_at": now, **fields})
-        if said.reason or said.evidence or said.error:
-            text = {"reason": said.reason, "evidence": said.evidence, "error": said.error}
-            texts.append({"judgment_id": number, "case_id": fields["case_id"], **text})
+        if said.error or any(said.words.values()):
+            texts.append({"judgment_id": number, "case_id": fields["case_id"], "error": said.error, **said.words})
     copy_rows(Judgment, rows)
     copy_rows(JudgmentText, texts)
     return ids

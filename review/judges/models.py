@@ -133,6 +133,7 @@ class JudgmentText(Erasable):
     case = models.ForeignKey(Case, models.DO_NOTHING, db_constraint=False, related_name="+")
     reason = models.TextField(default="")
     evidence = models.JSONField(default=list)
+    claims = models.JSONField(default=list)
     error = models.TextField(default="")
 
 

@@ -54,9 +54,9 @@ def store_labels(
     copy_rows(
         RatingText,
         [
-            {"rating_id": row["id"], "case_id": case_id, "reason": answer.reason, "evidence": answer.evidence}
+            {"rating_id": row["id"], "case_id": case_id, **answer.words}
             for case_id, answer, row in added
-            if answer.reason or answer.evidence
+            if any(answer.words.values())
         ],
     )
     resolution_ids = _conclude({review_ids[case_id]: known[review_ids[case_id]] for case_id in changed})

@@ -192,6 +192,7 @@ class RatingText(Erasable):
     case = models.ForeignKey(Case, models.DO_NOTHING, db_constraint=False, related_name="+")
     reason = models.TextField(default="")
     evidence = models.JSONField(default=list)
+    claims = models.JSONField(default=list)
 
 
 _UNSUPPORTED_VERDICT = """

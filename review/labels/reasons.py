@@ -13,6 +13,7 @@ class Reason(models.TextChoices):
     SAME_LINEAGE = "same_lineage", "Judge and generator share a lineage"
     NO_VERDICT = "no_verdict", "No usable verdict"
     ORDER_UNTESTED = "order_untested", "Judged in one order only"
+    UNSEEN_MEDIA = "unseen_media", "It holds an image or another medium"
     NO_AUTHORITY = "no_authority", "No grant covers the case"
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from judgegov.base.errors import Refused
 from review.cases.records import LabelRecord
-from review.criteria.rules import derive_verdict, failed_critical, is_complete
+from review.criteria.rules import bad_claims, failed_by_claims, failed_critical, is_complete, pointwise_verdict
 from review.criteria.table import Table
 
 _OTHER_SIDE = {"a": "b", "b": "a", "answer_a": "answer_b", "answer_b": "answer_a"}
@@ -38,9 +38,10 @@ def rating_fields(answer: LabelRecord, table: Table, *, pairwise: bool) -> dict[
     scores_a = answer.scores_a if pairwise else answer.scores
     failed_a, verdict = {*answer.failed_a, *failed_critical(table, scores_a)}, answer.verdict
     if not pairwise:
+        failed_a.update(failed_by_claims(table, answer))
         if verdict == "fail" and not scores_a:
             failed_a |= {criterion.key for criterion in table.critical if criterion.key in answer.criteria}
-        verdict = "fail" if failed_a else derive_verdict(table, verdict, scores_a)  # type: ignore[assignment]
+        verdict = "fail" if failed_a else pointwise_verdict(table, answer)  # type: ignore[assignment]
     return {
         "verdict": verdict,
         "scores_a": scores_a or None,
@@ -56,15 +57,18 @@ def check_answer(answer: LabelRecord, table: Table, *, pairwise: bool) -> None:
     all_scores = (answer.scores, answer.scores_a, answer.scores_b)
     if not all(is_complete(table, scores) for scores in all_scores):
         raise Refused("Score every critical criterion.", field="scores")
-    if not (answer.verdict or answer.scores):
+    if not (answer.verdict or answer.scores or bad_claims(answer.claims)):
         raise Refused("Give a verdict.", field="verdict")
     if answer.verdict in ("a", "b") and not answer.criteria:
         raise Refused("Name the criteria that decided it.", field="criteria")
     for quote in answer.evidence:
         if quote.get("criterion") and quote["criterion"] not in table.by_key:
             raise Refused(f"The evidence names {quote['criterion']}, which is not a criterion.", field="evidence")
+    for claim in answer.claims:
+        if claim["verdict"] == "supported" and not (claim.get("source") or claim.get("passage")):
+            raise Refused("A supported claim needs its source or passage.", field="claims")
     failed = answer.failed_a or answer.failed_b or any(failed_critical(table, scores) for scores in all_scores)
-    if failed and not answer.reason.strip():
+    if failed and not (answer.reason.strip() or bad_claims(answer.claims)):
         raise Refused("A failed critical criterion needs a reason.", field="reason")
 
 

@@ -114,20 +114,21 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
 
 
 def _replace_personal_labels(workspace: Workspace, erased: QuerySet[Case]) -> None:
-    """A case's id and domain stay, unless the scan or an admin's redaction shows them to be personal data."""
+    """A case's id, domain and release stay, unless the scan or an admin's redaction shows them to be personal data."""
     scanner = current(workspace, ScanPolicy).scanner()
     redactions = dict(Clearance.stored.filter(case__in=erased).values_list("case_id", "redactions"))
     digests = dict(CaseText.stored.filter(case__in=erased).values_list("case_id", "digest"))
     has_findings = cache(lambda label: bool(scanner.spans(label)))
-    domains = set()
-    for case_id, name, domain in erased.values_list("id", "external_id", "domain"):
+    personal = set()
+    for case_id, name, domain, release in erased.values_list("id", "external_id", "domain", "release"):
         by_hand = redactions.get(case_id, {})
         if has_findings(name) or redacted(name, by_hand) != name:
             Case.objects.filter(pk=case_id).update(external_id=id_after_erasure(name, digests[case_id]))
-        if has_findings(domain) or redacted(domain, by_hand) != domain:
-            domains.add(domain)
-    for domain in domains:
-        cases = Case.objects.filter(workspace=workspace, domain=domain)
+        labels = (("domain", domain), ("release", release))
+        personal |= {(field, text) for field, text in labels if has_findings(text) or redacted(text, by_hand) != text}
+    for field, text in personal:
+        cases = Case.objects.filter(workspace=workspace, **{field: text})
         if not cases.filter(erased_at=None).exists():  # Until then it names a slice whose evidence must stay whole.
-            cases.update(domain="erased")
-            Seat.objects.filter(workspace=workspace, domain=domain).update(domain="erased")
+            cases.update(**{field: "erased"})
+            if field == "domain":
+                Seat.objects.filter(workspace=workspace, domain=text).update(domain="erased")

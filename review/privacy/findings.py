@@ -10,13 +10,14 @@ from typing import Any
 from django.apps import apps
 
 from judgegov.base.db import any_of
-from review.cases.content import PARTS, rewritten
+from review.cases.content import COLUMNS, rewritten
 from review.cases.models import CaseText, Erasable
 from review.privacy.models import Clearance
 from review.privacy.scanner import Finding, Scanner
 
-TEXT_FIELDS = (*PARTS, "metadata")
-NOTE_FIELDS = ("reason", "evidence", "error", "text", "why")
+TEXT_FIELDS = (*COLUMNS, "metadata")
+LABELS = {"id": "case__external_id", "domain": "case__domain", "release": "case__release"}
+NOTE_FIELDS = ("reason", "evidence", "claims", "error", "text", "why")
 
 
 # Redacted copies.
@@ -107,10 +108,10 @@ def load_dossiers(case_ids: Iterable[int], *, with_notes: Iterable[int] | None =
     """The readable ones among these cases. Notes are loaded for `with_notes`, by default for all."""
     rows = CaseText.objects.filter(any_of("case_id", case_ids))
     dossiers = {
-        case_id: Dossier(dict(zip(TEXT_FIELDS, text, strict=True)), {"id": external_id, "domain": domain})
-        for case_id, external_id, domain, *text in rows.values_list(
-            "case_id", "case__external_id", "case__domain", *TEXT_FIELDS
+        row["case_id"]: Dossier(
+            {name: row[name] for name in TEXT_FIELDS}, {name: row[column] for name, column in LABELS.items()}
         )
+        for row in rows.values("case_id", *LABELS.values(), *TEXT_FIELDS)
     }
     clearances = Clearance.stored.filter(any_of("case_id", dossiers))
     for case_id, redactions, false_alarms in clearances.values_list("case_id", "redactions", "false_alarms"):

@@ -10,7 +10,7 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
-from review.cases.content import PARTS, Content
+from review.cases.content import COLUMNS, Content
 from review.cases.models import Case, Purpose, has_right, readable
 from review.privacy.findings import load_dossiers, redacted
 from review.privacy.policy import ScanPolicy
@@ -33,7 +33,7 @@ class Release:
 
     @property
     def content(self) -> Content:
-        return Content(*(self.text[name] for name in PARTS))
+        return Content(*(self.text[name] for name in COLUMNS))
 
     def redact(self, value: Any) -> Any:
         """Whatever else goes along with the case (its id, reasons, evidence), cleared in the same way."""

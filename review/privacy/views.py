@@ -247,7 +247,7 @@ def _parts(
 def _lines(name: str, value: Any) -> list[str]:
     if name == "metadata":
         return [line for key, item in value.items() for line in _entries(key, item)]
-    return [text for _, text in texts_in(value) if text not in ("", "quote", "source", "criterion")]
+    return [text for _, text in texts_in(value) if text]
 
 
 def _entries(path: str, value: Any) -> list[str]:

@@ -12,7 +12,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import fetch_one
 from judgegov.base.errors import Conflict, NotFound, Refused
 from review.cases.models import Case
-from review.cases.records import LabelRecord
+from review.cases.records import WORDS, LabelRecord
 from review.criteria.rules import misfits
 from review.labels.blindness import ALL_RATED, takes_amendments
 from review.labels.models import UNFINISHED, Draft, Rating, RatingText, Recusal, Resolution, Review, Seat
@@ -124,15 +124,15 @@ def _fields(answer: LabelRecord, review: Review, workspace: Workspace, *, no_ver
 def _store(actor: Actor, review: Review, answer: LabelRecord, fields: dict[str, Any], **more: Any) -> Rating:
     user = actor.person
     rating = Rating.objects.create(review=review, rater=user, rater_name=user.username, **fields, **more)
-    if answer.reason or answer.evidence:
-        RatingText.stored.create(rating=rating, case_id=review.case_id, reason=answer.reason, evidence=answer.evidence)
+    if any(answer.words.values()):
+        RatingText.stored.create(rating=rating, case_id=review.case_id, **answer.words)
     Draft.stored.filter(review=review, author=user).delete()
     return rating
 
 
 def _says_the_same(earlier: Rating, answer: LabelRecord, fields: dict[str, Any]) -> bool:
-    text = RatingText.stored.filter(rating=earlier).values_list("reason", "evidence").first()
-    same_text = (text or ("", [])) == (answer.reason, answer.evidence)
+    text = RatingText.stored.filter(rating=earlier).values(*WORDS).first()
+    same_text = text == answer.words if text else not any(answer.words.values())
     return same_text and all(getattr(earlier, name) == value for name, value in fields.items())
 
 

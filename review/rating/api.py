@@ -11,7 +11,8 @@ from rest_framework.response import Response
 from judgegov.base.api.pagination import PAGING, Linked
 from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import WorkspaceView
-from review.cases.records import Message, Name
+from review.cases.messages import Message
+from review.cases.records import Name, SourceRecord
 from review.criteria.table import Criterion
 from review.labels.models import Seat
 from review.labels.rules import other_side
@@ -41,13 +42,14 @@ ADJUDICATION_TAGS = ["Adjudication"]
 
 
 class ShownCase(BaseModel):
-    """A case with `answer`, or with `answer_a` and `answer_b`."""
+    """A case with `answer`, or with `answer_a` and `answer_b`. A conversation is split at its first reply."""
 
     input: str | list[Message]
-    context: str | list[str] | None
+    context: str | list[str | SourceRecord] | None
     answer: str | list[Message] | None = None
     answer_a: str | list[Message] | None = None
     answer_b: str | list[Message] | None = None
+    reference: str | list[Message] | None = None
 
 
 class Assignment(BaseModel):
@@ -87,7 +89,7 @@ class RaterView(WorkspaceView):
         rating = given_answer(self.workspace, seat)
         body: dict[str, Any] = {
             "id": seat.pk,
-            "case": {"context": None, **material.content.as_record()},
+            "case": material.content.as_shown(),
             "criteria": material.table.model_dump(mode="json")["criteria"],
             "lease_expires_at": seat.lease_expires_at,
             "draft": material.draft.model_dump(mode="json") if material.draft else None,
@@ -234,7 +236,7 @@ class Adjudication(WorkspaceView):
         material = material_for(self.actor, review.pk)
         criteria = material.table.model_dump(mode="json")["criteria"]
         ratings = [rating.model_dump(mode="json") for rating in ratings_given(self.workspace, review)]
-        case = {"context": None, **material.content.as_record()}
+        case = material.content.as_shown()
         return Response({"id": id, "case": case, "criteria": criteria, "ratings": ratings})
 
     @extend_schema(tags=ADJUDICATION_TAGS, request=Ruling, responses=Adjudicated)

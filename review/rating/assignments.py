@@ -13,7 +13,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.db import fetch_one
 from judgegov.base.errors import Conflict, NotFound
-from review.cases.content import PARTS, Content
+from review.cases.content import COLUMNS, Content
 from review.cases.models import READABLE_SQL, readable
 from review.cases.records import LabelRecord, Names, Opinion
 from review.criteria.models import CriteriaVersion
@@ -31,7 +31,7 @@ TEXT_GONE = "This case's text has expired or was erased."
 # One query, as it is made for every rating.
 _MATERIAL = f"""
     SELECT v.id, v.workspace_id, v.document, t.case_id,
-        jsonb_build_array({", ".join(f"t.{name}" for name in PARTS)}) AS text,
+        jsonb_build_array({", ".join(f"t.{name}" for name in COLUMNS)}) AS text,
         (SELECT answer FROM labeling_draft WHERE review_id = r.id AND author_id = %(user)s) AS draft
     FROM labeling_review r
     JOIN criteria_criteriaversion v ON v.id = r.criteria_id
@@ -57,6 +57,9 @@ class Answer(Opinion):
             raise ValueError(f"attach at most {MAX_QUOTES} passages as evidence")
         if any(len(each["quote"]) > MAX_QUOTE or "\0" in each["quote"] for each in self.evidence):
             raise ValueError(f"a passage may hold at most {MAX_QUOTE:,} characters, none of them NUL")
+        written = [text for claim in self.claims for text in map(str, claim.values())]
+        if any(len(text) > MAX_QUOTE or "\0" in text for text in written):
+            raise ValueError(f"a claim or its passage may hold at most {MAX_QUOTE:,} characters, none of them NUL")
         return self
 
     @classmethod
@@ -69,6 +72,7 @@ class Answer(Opinion):
             unratable=rating.verdict is None,
             reason=text.reason if text else "",
             evidence=text.evidence if text else [],
+            claims=text.claims if text else [],
             **(sides if pairwise else {"scores": rating.scores_a, "failed_a": rating.failed_a}),
         )
 

@@ -75,13 +75,14 @@ def load_facts(
 
     facts, pairwise = {}, workspace.is_pairwise
     cases = Case.objects.filter(any_of("id", case_ids)).order_by("id")
-    for case_id, domain, impact, hard_types, model_a, model_b, length_a, length_b, has_context in cases.values_list(
-        "id", "domain", "impact", "hard_types", "model_a", "model_b", "length_a", "length_b", "has_context"
-    ):
+    labels = ("domain", "impact", "hard_types", "model_a", "model_b", "release")
+    for case in cases.values_list("id", *labels, "length_a", "length_b", "has_context", "has_media", named=True):
+        case_id, domain, impact, hard_types, model_a, model_b, release, length_a, length_b = case[:-2]
         own = ballot(case_id, judge)
         confidence = min((vote.confidence for vote in own.votes if vote.confidence is not None), default=None)
         lineages = sorted({table.of(model_a), table.of(model_b)} - {""})
         length = length_band(max(length_a, length_b))
-        traits = Traits(domain, impact, hard_types, length, lineages, confidence, stable_verdict(own.votes))
-        facts[case_id] = Facts(traits, pairwise, has_context, own, [ballot(case_id, other) for other in panel])
+        traits = Traits(domain, impact, hard_types, length, lineages, confidence, stable_verdict(own.votes), release)
+        others = [ballot(case_id, other) for other in panel]
+        facts[case_id] = Facts(traits, pairwise, case.has_context, own, others, has_media=case.has_media)
     return facts

@@ -41,6 +41,7 @@ class RoutingPolicy(Policy):
     same_lineage: bool = Field(True, title="Escalate when judge and generator share a lineage")
     order_untested: bool = Field(True, title="Escalate pairs judged in one order only")
     insufficient_grounding: bool = Field(True, title="Escalate when quoted evidence is not in the case")
+    unseen_media: bool = Field(True, title="Escalate cases with an image, a sound or a file")
     require_evidence: bool = Field(False, title="Escalate when the judge quotes no evidence")
     require_context: bool = Field(False, title="Escalate cases without sources")
     require_certified: bool = Field(False, title="Let the judge decide alone only in certified slices")

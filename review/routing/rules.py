@@ -41,6 +41,7 @@ class Facts(NamedTuple):
     has_context: bool
     ballot: Ballot
     panel: Sequence[Ballot] = ()
+    has_media: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> lis
         "no_verdict": ballot.is_lacking(policy.min_repeats)
         or any(other.is_lacking() or other.from_another_model for other in panel),
         "order_untested": policy.order_untested and facts.pairwise and len({vote.order for vote in ballot.votes}) == 1,
+        "unseen_media": policy.unseen_media and facts.has_media,
         "no_authority": scope is not None
         and (ballot.from_another_model or not scope.covers(traits, certified_only=policy.require_certified)),
     }

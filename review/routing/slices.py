@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-Dimension = Literal["domain", "impact", "hard_type", "length", "lineage", "confidence"]
+Dimension = Literal["domain", "impact", "hard_type", "length", "lineage", "release", "confidence"]
 Slice = Mapping[str, str]
 LENGTH_BANDS = ("short", "medium", "long")
 # Failing slices are closed in this order, from the dimension that best names a cause to the broadest.
@@ -11,6 +11,7 @@ DIMENSIONS = {
     "domain": "Domain",
     "hard_type": "Hard type",
     "lineage": "Generator lineage",
+    "release": "Release",
     "length": "Length",
     "impact": "Impact",
     "confidence": "Confidence",
@@ -19,11 +20,12 @@ _NAMES = {
     "domain": "{}",
     "hard_type": "hard type {}",
     "lineage": "lineage {}",
+    "release": "release {}",
     "length": "{} length",
     "impact": "{} impact",
     "confidence": "confidence {} or more",
 }
-_UNSET = {"domain": "no domain", "hard_type": "no hard type", "lineage": "unknown lineage"}
+_UNSET = {"domain": "no domain", "hard_type": "no hard type", "lineage": "unknown lineage", "release": "no release"}
 _VERDICTS = {"pass": "passes", "fail": "fails"}
 
 
@@ -42,6 +44,7 @@ class Traits(NamedTuple):
     confidence: float | None = None
     verdict: str | None = None
     """The judge's. Certificates and closed slices name one, since passes and fails are trusted apart."""
+    release: str = ""
 
     def within(self, slice_: Slice) -> bool:
         return all(self._has(dimension, value) for dimension, value in slice_.items())

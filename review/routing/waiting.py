@@ -91,7 +91,7 @@ def decide_waiting(workspace: Workspace) -> int:
     certified_only = current(workspace, RoutingPolicy).require_certified
     covered = [
         case_id
-        for case_id, *traits in held.order_by("pk").values_list("pk", *columns)
+        for case_id, *traits in held.order_by("pk").values_list("pk", *columns, "case__release")
         if lineup.scope.covers(Traits._make(traits), certified_only=certified_only)
     ]
     return route_held(SYSTEM, workspace, covered)

@@ -38,6 +38,7 @@ class RecallSelectionForm(PeriodForm):
     hard_type = forms.CharField(required=False, max_length=200)
     length = _choice("short", "medium", "long")
     lineage = forms.CharField(label="Generator's lineage", required=False, max_length=200)
+    release = forms.CharField(required=False, max_length=200)
     generator = forms.CharField(required=False, max_length=200)
     outcome = _choice()
     field_order = ["judge"]

@@ -16,7 +16,7 @@ _INDEX_BATCH = f"""
         SELECT strip(to_tsvector('simple', left(string_agg(piece #>> '{{}}', ' '), 150000)))
         FROM cases_casetext text, jsonb_path_query(
             jsonb_build_array({", ".join(sorted(PARTS, key=lambda name: name == "context"))}),
-            'strict $.** ? (@.type() == "string")') piece
+            'strict $.** ? (@.type() == "string" && !(@ starts with "data:"))') piece
         WHERE text.case_id = entry.case_id), '')
     WHERE case_id = ANY(ARRAY(
         SELECT case_id FROM search_searchentry WHERE words IS NULL

@@ -47,7 +47,7 @@ def _table_parts(table: Table, *, pairwise: bool) -> dict[str, str]:
 
 
 def workbench_context(material: RaterMaterial, answer: Answer | None) -> dict[str, Any]:
-    case, answers = material.content.as_record(), material.content.answers
+    case, answers = material.content.parts(), material.content.answers
     criteria = [
         {"key": each.key, "title": each.title, "passMark": each.pass_mark, "span": each.span, "critical": each.critical}
         for each in material.table.criteria
