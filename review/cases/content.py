@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from review.cases.messages import BOOKKEEPING, MEDIA
+from review.cases.messages import MEDIA
 
 Turns = str | list[Any]
 Path = tuple[str | int, ...]
@@ -112,15 +112,6 @@ class Content(NamedTuple):
         """In the form in which it came."""
         parts = self.parts()
         return {"messages": parts.pop("input") + parts.pop("answer"), **parts} if self.is_conversation else parts
-
-    def as_shown(self) -> dict[str, Any]:
-        """For a rater."""
-        return {"context": None} | {
-            name: [{key: each[key] for key in each if key not in BOOKKEEPING} for each in part]
-            if isinstance(part, list) and name != "context"
-            else part
-            for name, part in self.parts().items()
-        }
 
 
 COLUMNS = Content._fields

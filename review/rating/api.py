@@ -11,7 +11,8 @@ from rest_framework.response import Response
 from judgegov.base.api.pagination import PAGING, Linked
 from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import WorkspaceView
-from review.cases.messages import Message
+from review.cases.content import Content, pieces
+from review.cases.messages import ToolCall
 from review.cases.records import Name, SourceRecord
 from review.criteria.table import Criterion
 from review.labels.models import Seat
@@ -41,15 +42,41 @@ ADJUDICATION_TAGS = ["Adjudication"]
 # A reviewer's routes: claim a case, rate it, or step aside.
 
 
+class ShownMessage(BaseModel):
+    role: str
+    content: str = Field(description="Its text, with a mark such as [image] for each medium.")
+    parts: list[dict[str, Any]] | None = Field(None, description="The content as it came, if that was in parts.")
+    reasoning_content: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    tool_call_id: str | None = None
+    name: str | None = None
+    is_error: bool | None = None
+
+    @classmethod
+    def of(cls, message: dict[str, Any]) -> dict[str, Any]:
+        """Other fields stay out, since they can name the generator."""
+        said = [each for each in pieces(message) if each.kind in ("text", "medium")]
+        text = "\n\n".join(each.text if each.kind == "text" else f"[{each.name}]" for each in said)
+        parts = message["content"] if isinstance(message.get("content"), list) else None
+        return cls(**{**message, "content": text, "parts": parts}).model_dump(exclude_none=True)
+
+
+def shown_case(content: Content) -> dict[str, Any]:
+    return {"context": None} | {
+        name: list(map(ShownMessage.of, part)) if isinstance(part, list) and name != "context" else part
+        for name, part in content.parts().items()
+    }
+
+
 class ShownCase(BaseModel):
     """A case with `answer`, or with `answer_a` and `answer_b`. A conversation is split at its first reply."""
 
-    input: str | list[Message]
+    input: str | list[ShownMessage]
     context: str | list[str | SourceRecord] | None
-    answer: str | list[Message] | None = None
-    answer_a: str | list[Message] | None = None
-    answer_b: str | list[Message] | None = None
-    reference: str | list[Message] | None = None
+    answer: str | list[ShownMessage] | None = None
+    answer_a: str | list[ShownMessage] | None = None
+    answer_b: str | list[ShownMessage] | None = None
+    reference: str | list[ShownMessage] | None = None
 
 
 class Assignment(BaseModel):
@@ -89,7 +116,7 @@ class RaterView(WorkspaceView):
         rating = given_answer(self.workspace, seat)
         body: dict[str, Any] = {
             "id": seat.pk,
-            "case": material.content.as_shown(),
+            "case": shown_case(material.content),
             "criteria": material.table.model_dump(mode="json")["criteria"],
             "lease_expires_at": seat.lease_expires_at,
             "draft": material.draft.model_dump(mode="json") if material.draft else None,
@@ -236,7 +263,7 @@ class Adjudication(WorkspaceView):
         material = material_for(self.actor, review.pk)
         criteria = material.table.model_dump(mode="json")["criteria"]
         ratings = [rating.model_dump(mode="json") for rating in ratings_given(self.workspace, review)]
-        case = material.content.as_shown()
+        case = shown_case(material.content)
         return Response({"id": id, "case": case, "criteria": criteria, "ratings": ratings})
 
     @extend_schema(tags=ADJUDICATION_TAGS, request=Ruling, responses=Adjudicated)
