@@ -24,7 +24,7 @@ class WeightedShare:
         return asdict(self)
 
 
-def weighted_share(groups: Iterable[tuple[bool, float, int]], heaviest: float = 0.0) -> WeightedShare:
+def weighted_share(groups: Iterable[tuple[bool, float, Any]], heaviest: float = 0.0) -> WeightedShare:
     """The Hájek estimate from (event, weight, cases), with a 95% score interval that is Wilson's for equal weights.
 
     `heaviest` is the largest weight that a case could have had, for when no such case was labelled.

@@ -21,20 +21,9 @@ from review.judges.models import Judge
 from review.judges.queries import find_judge
 from review.queue.capacity import recent_pace
 from review.routing.facts import current_lineup, load_facts
-from review.routing.policy import RoutingPolicy
+from review.routing.policy import OPTIONAL_RULES, RoutingPolicy
 from review.routing.rules import Facts, audit_probability, reasons_for
 
-# The rules that a policy can switch, in the order in which the comparison adds them.
-RULES = {
-    "hard_type": "hard types",
-    "low_critical_score": "low critical scores",
-    "same_lineage": "shared lineage",
-    "insufficient_grounding": "evidence not found",
-    "order_untested": "one order only",
-    "judge_disagreement": "panel disagreement",
-    "require_evidence": "no evidence quoted",
-    "require_context": "no sources",
-}
 Rule = Literal[
     "hard_type",
     "low_critical_score",
@@ -55,7 +44,7 @@ class ReplayRequest(BaseModel):
 
     judge: Name | None = None
     panel: list[Name] | None = Field(None, max_length=10)
-    rules: list[Rule] | None = Field(None, max_length=len(RULES), description="The rules that are on.")
+    rules: list[Rule] | None = Field(None, max_length=len(OPTIONAL_RULES), description="The rules that are on.")
     min_confidence: float | None = Field(None, ge=0, le=1, description="0 means no minimum.")
     gold: Name | None = Field(None, description="A gold set to replay over, in place of labelled traffic.")
 
@@ -101,9 +90,11 @@ def replay(workspace: Workspace, request: ReplayRequest) -> ReplayResult:
         raise Refused("There is no live judge. Name the judge to replay.", field="judge")
     panel = lineup.panel if request.panel is None else [find_judge(workspace, name) for name in set(request.panel)]
     panel = sorted((each for each in panel if each != judge), key=lambda each: each.pk)
-    changes: dict[str, Any] = {} if request.rules is None else {rule: rule in request.rules for rule in RULES}
+    changes: dict[str, Any] = {} if request.rules is None else {rule: rule in request.rules for rule in OPTIONAL_RULES}
     if request.min_confidence is not None:
         changes["min_confidence"] = request.min_confidence or None
+    if judge != lineup.judge:  # A risk rule knows only the judge that it was fitted for.
+        changes["risk_rule"] = None
     tried = now.model_copy(update=changes)
 
     history = gold_history(workspace, request.gold) if request.gold else traffic_history(workspace)
@@ -156,15 +147,15 @@ class _Runs:
 
     def steps(self) -> Iterator[ReplayedPolicy]:
         """From a single vote to the tried policy's rules, one at a time; a rule that changes nothing is left out."""
-        policy = self.policy.model_copy(update={**dict.fromkeys(RULES, False), "min_confidence": None})
+        policy = self.policy.without_optional_rules().model_copy(update={"risk_rule": None})
         alone = {case: facts._replace(panel=()) for case, facts in self.facts.items()}
         one_vote = {case: facts._replace(panel=()) for case, facts in self.one_vote.items()}
         last = self.outcome("One vote", "step", policy.model_copy(update={"min_repeats": 1}), one_vote)
         yield last
         steps = [("+ reversal rule" if self.pairwise else "+ repeats must agree", policy, alone)]
-        for rule in filter(lambda rule: getattr(self.policy, rule), RULES):
+        for rule in filter(lambda rule: getattr(self.policy, rule), OPTIONAL_RULES):
             policy = policy.model_copy(update={rule: True})
-            steps.append((f"+ {RULES[rule]}", policy, self.facts if policy.judge_disagreement else alone))
+            steps.append((f"+ {OPTIONAL_RULES[rule]}", policy, self.facts if policy.judge_disagreement else alone))
         for name, policy, facts in steps:
             if (found := self.outcome(name, "step", policy, facts)).sent.count != last.sent.count:
                 yield (last := found)
@@ -201,7 +192,7 @@ class _Runs:
 
     def worth_of_rules(self) -> Iterator[RuleWorth]:
         """A rule earns its cost when the cases that only it catches are wrong more often than the error limit."""
-        settings: list[tuple[str, str, Any, Any]] = [(rule, name, True, False) for rule, name in RULES.items()]
+        settings: list[tuple[str, str, Any, Any]] = [(rule, name, True, False) for rule, name in OPTIONAL_RULES.items()]
         if least := self.policy.min_confidence:
             settings.append(("min_confidence", f"confidence under {least:g}", least, None))
         lenient = self.policy.model_copy(update={"order_untested": False, "min_repeats": 1})

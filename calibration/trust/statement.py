@@ -13,10 +13,13 @@ from calibration.trust.certificates import WARNING
 from calibration.trust.summary import LONGEST_AGE, TrustFigures
 from calibration.trust.trust_map import MappedSlice, Rejections, TrustMap
 from judgegov.base.access.models import Workspace
+from judgegov.base.policies.queries import current
 from judgegov.base.ui.templatetags.ui import percent
 from review.judges.models import Grant, Judge, Suspension
 from review.judges.queries import grant_in_force, live_judge, open_suspension
+from review.routing.policy import RoutingPolicy
 
+REFIT_AFTER_LABELS = 100
 Tone = Literal["good", "warn", "bad", "info"]
 
 
@@ -161,6 +164,7 @@ def next_steps(workspace: Workspace, figures: TrustFigures, authority: Authority
     steps = [*_about_authority(authority, figures)]
     if (authority.grant or figures.earns_by_audits) and not authority.suspension:
         steps += _about_slices(figures)
+    steps += _about_risk_rule(workspace, figures, authority)
     steps += _about_work(figures)
     steps += [
         (cast(Tone, each.tone), each.text, each.link or "See", each.url.removeprefix(workspace.get_absolute_url()))
@@ -198,6 +202,24 @@ def _about_authority(authority: AuthorityFacts, figures: TrustFigures) -> Iterat
         if grant.kind == Grant.Kind.PROVISIONAL:
             path = f"judges/{grant.judge_id}/calibrate/"
             yield "warn", "The judge is not yet calibrated against a gold set.", "Calibrate it", path
+
+
+def _about_risk_rule(workspace: Workspace, figures: TrustFigures, authority: AuthorityFacts) -> Iterator[_Step]:
+    judge, fits = authority.judge, workspace.risk_rules.defer("numbers", "report").order_by("id")
+    rule = fits.filter(pk=current(workspace, RoutingPolicy).risk_rule or 0).first()
+    if judge is None or authority.suspension:
+        return
+    if rule and rule.judge_id != judge.pk:
+        yield "bad", "The risk rule is another judge's, so every case goes to people.", "Fit a new one", "trust/risk/"
+        return
+    if last := fits.filter(judge=judge).last():
+        enough = max(REFIT_AFTER_LABELS, last.labels // 2)
+        newer = workspace.reviews.settled().filter(closed_at__gt=last.created_at)
+        if newer[:enough].count() == enough:
+            yield "info", f"Over {enough:,} labels are newer than the last risk rule.", "Fit again", "trust/risk/"
+    elif closed := [each for each in figures.map.in_state("failing") if each.closed]:
+        text = f"A risk rule may win back much of {names(closed)}, by sending people only the doubtful verdicts."
+        yield "warn", text, "Fit one", "trust/risk/"
 
 
 def _about_work(figures: TrustFigures) -> Iterator[_Step]:
@@ -244,13 +266,6 @@ def _about_slices(figures: TrustFigures) -> Iterator[_Step]:
         yield "warn", text, "Recall them", f"governance/recalls/new/?{query}"
     if undeclared := [each for each in closed if not each.declaration]:
         yield "info", f"Only a certificate opens {names(undeclared)} again, for any judge.", "Declare it", "trust/"
-    if closed:
-        yield (
-            "info",
-            f"Other rules or a panel may catch the judge's errors in {names(closed)}.",
-            "Try them",
-            "trust/replay/",
-        )
     within_reach = [each for each in trust.in_state("collecting") if each.audits_expected is not None]
     if nearest := min(within_reach, key=lambda each: each.audits_needed or 0, default=None):
         text = f"“{nearest.name}” needs {nearest.audits_needed} more clean audits for a certificate."

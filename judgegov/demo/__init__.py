@@ -1,4 +1,4 @@
-"""Two workspaces with sixty days of simulated history, made through the product's own actions."""
+"""Three workspaces with sixty days of simulated history, made through the product's own actions."""
 
 from django.db import transaction
 from django.utils.crypto import salted_hmac
@@ -7,7 +7,7 @@ from judgegov.base.access.actions import add_user
 from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.db import Lock, lock
-from judgegov.demo import comparison, groundedness
+from judgegov.demo import comparison, groundedness, ranking
 from judgegov.demo.stage import SIMULATED_RATERS, account_name, simulation
 
 
@@ -22,6 +22,7 @@ def install() -> list[tuple[str, str]]:
                 add_user(actor=OPERATOR, username=username, password=password)
             comparison.play(clock)
             groundedness.play(clock)
+            ranking.play(clock)
     return accounts
 
 

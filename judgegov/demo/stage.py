@@ -1,4 +1,4 @@
-"""What both of the demo's stories use: a clock that can be set back, accounts, and simulated raters."""
+"""What the demo's stories use: a clock that can be set back, accounts, and simulated raters."""
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -167,6 +167,8 @@ class TrailDecision(_Row):
 class CaseTrail(CaseStatus):
     text: TrailText | None = Field(description="Null when it is withheld.")
     withheld: str | None = Field(description="Why no text is given: it lacks the export right, is uncleared or gone.")
+    risk: float | None = Field(None, description="A risk rule's estimate of the chance that the verdict is wrong.")
+    risk_causes: list[str] = []
     judgments: list[TrailJudgment] = []
     reviews: list[TrailReview] = []
     decisions: list[TrailDecision] = Field([], description="Every decision ever made, oldest first.")
@@ -243,6 +245,8 @@ class Trails(CaseView):
         trail = vars(trail_of(case)) if may_see_trail(self.actor, case) else {}
         released = release(self.workspace, [case.pk], Purpose.EXPORT)[case.pk]
         about = {"text": released.text if released.allowed else None, "withheld": released.cause or None}
+        if routing := trail.get("routing"):
+            about |= {"risk": routing.risk, "risk_causes": routing.risk_causes}
         shown = CaseTrail.model_validate(trail | self.status_of(id).data | about).model_dump(mode="json")
         for opinion in [*shown["judgments"], *(rating for review in shown["reviews"] for rating in review["ratings"])]:
             opinion["text"] = released.redact(opinion["text"]) if released.allowed else None

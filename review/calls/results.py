@@ -12,6 +12,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of, copy_rows
 from judgegov.base.inbox.actions import notify
+from review.calls.advisers import consult_advisers
 from review.calls.asking import CallOutcome
 from review.calls.batches import finish_if_done
 from review.calls.failures import TRANSIENT, Cause, NoVerdict
@@ -157,6 +158,7 @@ def _ready_to_route(judge: Judge, calls: Sequence[Call]) -> list[int]:
     if arrived:
         held = unfinished.filter(any_of("case_id", arrived), kind=Call.Kind.TRAFFIC)
         ready = arrived - set(held.values_list("case_id", flat=True))
+        ready -= consult_advisers(judge.workspace, ready)
     if later := {call.case_id for call in calls if call.kind == Call.Kind.MISSING and call.verdict}:
         more = unfinished.filter(case=OuterRef("case"), judge=judge, kind=Call.Kind.MISSING)
         routed = Routing.objects.filter(any_of("case_id", later), ~Exists(more))

@@ -7,6 +7,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
+from review.calls.advisers import callable_advisers, consult_advisers
 from review.calls.batches import call_row, enqueue, fill_missing, slots_for
 from review.calls.failures import Cause, NoVerdict
 from review.calls.models import Batch, Call
@@ -26,7 +27,8 @@ def request_calls(workspace: Workspace, *, unjudged: Sequence[int], judged: Sequ
     if not judges:
         return set()
     lineup, waiting = current_lineup(workspace), set()
-    for judge in judges:
+    advisers = callable_advisers(workspace, current(workspace, RoutingPolicy))
+    for judge in (each for each in judges if each not in advisers):
         heard = Judgment.objects.filter(any_of("case_id", judged), judge=judge).values_list("case_id", flat=True)
         cases = sorted({*unjudged, *judged} - set(heard))
         if judge == lineup.judge or judge in lineup.panel:
@@ -37,7 +39,7 @@ def request_calls(workspace: Workspace, *, unjudged: Sequence[int], judged: Sequ
             cases = [case for case in cases if random.random() < share]
         repeats = _repeats_needed(judge) if judge == lineup.judge else judge.required_repeats
         enqueue(judge, [call_row(slot, kind) for slot in slots_for(judge, cases, repeats=repeats)])
-    return waiting
+    return waiting | consult_advisers(workspace, {*unjudged, *judged} - waiting)
 
 
 def stop_waiting(*, actor: Actor, judge: Judge) -> int:

@@ -1,6 +1,7 @@
 """What scores mean under a criteria table, and whether a judgment or a label fits it."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from statistics import fmean
 
 from review.cases.records import Claim, JudgmentRecord, LabelRecord, Opinion
 from review.criteria.table import Table
@@ -60,10 +61,19 @@ def derive_verdict(table: Table, stated: str | None, scores: Scores) -> str | No
         return "fail"
     if stated is not None:
         return stated
-    margins = [(scores[each.key] - each.pass_mark) / each.span for each in table.criteria if each.key in scores]
-    if not margins:
+    if not (margins := _margins(table, scores)):
         return None
     return "fail" if sum(margins) < -ROUNDING else "pass"
+
+
+def score_margin(table: Table, scores_a: Scores, scores_b: Scores) -> float:
+    """How far the weakest score is over its pass mark or, in a pair, how far A's are over B's. 1 is a whole scale."""
+    margins = _margins(table, scores_a) or [0.0]
+    return fmean(margins) - fmean(_margins(table, scores_b) or [0.0]) if scores_b else min(margins)
+
+
+def _margins(table: Table, scores: Scores) -> list[float]:
+    return [(scores[each.key] - each.pass_mark) / each.span for each in table.criteria if scores and each.key in scores]
 
 
 # Whether a judgment or a label makes sense in a workspace.

@@ -10,7 +10,7 @@ from django.utils import timezone
 from judgegov.base.db import any_of, copy_rows, reserve_ids
 from review.cases.content import Content, quotes_found
 from review.cases.records import JudgmentRecord, Opinion
-from review.criteria.rules import failed_by_claims, failed_critical, is_complete, pointwise_verdict
+from review.criteria.rules import failed_by_claims, failed_critical, is_complete, pointwise_verdict, score_margin
 from review.criteria.table import Table
 from review.judges.models import Judge, Judgment, JudgmentText
 
@@ -120,3 +120,22 @@ def stable_verdict(votes: Sequence[Vote]) -> str | None:
     """The verdict given in every order and repeat, if there is one."""
     verdicts = {vote.verdict for vote in votes}
     return verdicts.pop() if len(verdicts) == 1 else None
+
+
+def confidence_of(votes: Sequence[Vote]) -> float | None:
+    """The lowest that came with a verdict. Without any, the share of repeats that give the commonest verdict."""
+    if stated := [vote.confidence for vote in votes if vote.confidence is not None]:
+        return min(stated)
+    verdicts = [vote.verdict for vote in votes if vote.verdict]
+    if not verdicts or len({vote.repeat for vote in votes}) < 2:
+        return None
+    # Laplace's rule: three out of three is likely, not certain.
+    return (max(map(verdicts.count, verdicts)) + 1) / (len(verdicts) + 2)
+
+
+def load_margins(case_ids: Iterable[int], judges: Iterable[Judge]) -> dict[int, float]:
+    """By judgment, how far its scores lean to `pass`, or to answer A."""
+    tables = {judge.pk: judge.criteria.table for judge in judges}
+    scored = Judgment.objects.filter(any_of("case_id", case_ids), judge__in=list(tables), scores_a__isnull=False)
+    rows = scored.filter(run=None).values_list("id", "judge_id", "scores_a", "scores_b")
+    return {pk: score_margin(tables[judge_id], scores_a, scores_b) for pk, judge_id, scores_a, scores_b in rows}

@@ -72,6 +72,7 @@ class Review(models.Model):
     raters = models.PositiveSmallIntegerField()
     priority = models.SmallIntegerField(default=0, help_text="Higher goes first.")
     draw = models.FloatField(default=0, db_default=0, help_text="Within a priority, lower goes first.")
+    risk = models.FloatField(default=0, db_default=0, help_text="Within a deadline, higher goes first.")
     deadline = models.DateTimeField(null=True)
     breached_at = models.DateTimeField(null=True, help_text="When the missed deadline was acted on.")
     opened_at = models.DateTimeField(default=timezone.now)
@@ -92,7 +93,7 @@ class Review(models.Model):
         indexes = [
             models.Index(fields=["workspace", "state", "deadline"], name="review_by_state"),
             models.Index(
-                fields=["workspace", "-priority", "draw", "deadline", "id"],
+                fields=["workspace", "-priority", "draw", "deadline", "-risk", "id"],
                 condition=Q(state__in=UNFINISHED),
                 name="review_in_queue_order",
             ),
@@ -117,6 +118,7 @@ class Seat(models.Model):
     state = models.TextField(choices=State, default=State.OPEN)
     priority = models.SmallIntegerField()
     draw = models.FloatField(default=0, db_default=0)
+    risk = models.FloatField(default=0, db_default=0)
     deadline = models.DateTimeField()
     domain = models.TextField(default="")
     swapped = models.BooleanField(default=False, help_text="Answer B is shown first.")
@@ -135,7 +137,9 @@ class Seat(models.Model):
         ]
         indexes = [
             models.Index(
-                fields=["workspace", "-priority", "draw", "deadline", "id"], condition=Q(state="open"), name="queue"
+                fields=["workspace", "-priority", "draw", "deadline", "-risk", "id"],
+                condition=Q(state="open"),
+                name="queue",
             ),
             models.Index(
                 fields=["reserved_for"], condition=Q(state="open", reserved_for__isnull=False), name="seat_reserved"

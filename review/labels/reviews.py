@@ -3,6 +3,7 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -26,6 +27,13 @@ class NewReview(NamedTuple):
     barred: Sequence[int] = ()
     reserved_for: int | None = None
     draw: float = 0
+    risk: float | None = None
+
+    def deadline(self, now: datetime) -> datetime:
+        """Under a risk rule it is brought forward to the full hour, so that cases share deadlines to be ranked in."""
+        due = now + self.terms.time_allowed
+        on_the_hour = self.risk is not None and self.terms.time_allowed >= timedelta(hours=4)
+        return due.replace(minute=0, second=0, microsecond=0) if on_the_hour else due
 
 
 def unfinished_reviews(case_ids: Iterable[int]) -> QuerySet[Review]:
@@ -55,7 +63,8 @@ def open_reviews(workspace: Workspace, wanted: Sequence[NewReview]) -> dict[int,
             # Low and medium impact share one order, or the cases reviewed first would be no sample of both.
             "priority": max(each.terms.priority, IMPACT_PRIORITY["medium"]) if each.draw else each.terms.priority,
             "draw": each.draw,
-            "deadline": now + each.terms.time_allowed,
+            "deadline": each.deadline(now),
+            "risk": each.risk or 0,
         }
         review = {"id": review_id, "case_id": each.case_id, "kind": each.kind, "raters": each.terms.raters}
         reviews.append({**place, **review, "criteria_id": criteria_id, "opened_at": now})

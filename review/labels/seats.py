@@ -31,7 +31,7 @@ _FREE = f"""(
         AND coalesce(s.domain = ANY ((SELECT domains FROM given)::text[]), true) AND {_READABLE}
         AND (NOT EXISTS (SELECT FROM labeling_raterhold WHERE workspace_id = %(workspace)s AND user_id = %(user)s)
             OR (SELECT kind FROM labeling_review WHERE id = s.review_id) = 'check')
-    ORDER BY s.priority DESC, s.draw, s.deadline, s.id LIMIT 1 FOR UPDATE SKIP LOCKED)"""
+    ORDER BY s.priority DESC, s.draw, s.deadline, s.risk DESC, s.id LIMIT 1 FOR UPDATE SKIP LOCKED)"""
 _CLAIM = f"""
     WITH held AS (
         SELECT id FROM labeling_seat

@@ -13,7 +13,7 @@ from judgegov.base.policies.queries import current
 from review.labels.deadlines import DeadlinePolicy
 from review.labels.models import DomainLimit, RaterHold, Rating, Recusal, Review, Seat
 
-QUEUE_ORDER = ("-priority", "draw", "deadline", "id")
+QUEUE_ORDER = ("-priority", "draw", "deadline", "-risk", "id")
 FRONT = 2000
 
 

@@ -49,11 +49,13 @@ def put_to_people(
     reasons: Mapping[int, Collection[str]] | None = None,
     barred: Mapping[int, Sequence[int]] | None = None,
     draws: Mapping[int, float] | None = None,
+    risks: Mapping[int, float] | None = None,
     last: bool = False,
 ) -> dict[int, int]:
     """Review ids by case; cases whose text is gone get none. Callers hold the cases' locks and record the event.
 
-    Cases with `draws` are served in that order, after those of high impact.
+    Cases with `draws` are served in that order, after those of high impact. With `risks`, the riskiest go first
+    among those due in the same hour.
     """
     cases = Case.objects.filter(any_of("id", case_ids), readable(timezone.now()), workspace=workspace).order_by("id")
     rows = list(cases.values_list("id", "impact", "domain"))
@@ -75,6 +77,7 @@ def put_to_people(
             terms(impact, domain, tuple(reasons.get(case_id, ()))),
             barred.get(case_id, ()),
             draw=0 if impact == "high" else draws.get(case_id, 0),
+            risk=None if risks is None else risks.get(case_id, 0),
         )
         for case_id, impact, domain in rows
     ]
@@ -236,8 +239,10 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) ->
         if draw < probability:
             drawn.append(case_id)
 
-    put_to_people(workspace, escalated, Review.Kind.ESCALATION, reasons=escalated, draws=in_turn)
-    audits = put_to_people(workspace, drawn, Review.Kind.AUDIT)  # An escalation serves as its case's audit.
+    # An escalation serves as its case's audit, and audits keep their order.
+    risks = {case: rows[case]["risk"] or 0 for case in escalated.keys() - drawn} if policy.risk_rule else None
+    put_to_people(workspace, escalated, Review.Kind.ESCALATION, reasons=escalated, draws=in_turn, risks=risks)
+    audits = put_to_people(workspace, drawn, Review.Kind.AUDIT, risks=risks)
     made = insert_decisions(workspace.pk, rulings)
     common = {"workspace_id": workspace.pk, "routed_at": now, "policy_version": version}
     copy_rows(
@@ -268,6 +273,8 @@ def routing_fields(facts: Facts, lineup: Lineup, reasons: list[str]) -> dict[str
         "lineages": facts.traits.lineages,
         "length": facts.traits.length,
         "reasons": reasons,
+        "risk": facts.risk.chance if facts.risk else None,
+        "risk_causes": list(facts.risk.causes) if facts.risk else [],
     }
 
 

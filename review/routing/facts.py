@@ -1,6 +1,6 @@
 """Load what the routing rule needs, for many cases at once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from django.db.models import Q
@@ -10,13 +10,16 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.cases.models import Case
-from review.judges.judgments import load_votes, stable_verdict
+from review.judges.judgments import Vote, confidence_of, load_margins, load_votes, stable_verdict
 from review.judges.lineage import LineageTable
 from review.judges.models import Grant, Judge, JudgeState, ScopeEntry
 from review.judges.queries import grant_in_force, judges_of
 from review.routing.policy import RoutingPolicy, rules_digest
+from review.routing.risk import OTHER_JUDGE, Risk, RiskFormula, Signals, is_advice
 from review.routing.rules import Ballot, Facts, Scope
 from review.routing.slices import Traits, length_band
+
+Votes = Mapping[tuple[int, int], Sequence[Vote]]
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,8 @@ def load_facts(
 ) -> dict[int, Facts]:
     table = LineageTable(policy.lineages)
     judges = [*filter(None, [judge]), *panel]
-    votes = load_votes(case_ids, [each.pk for each in judges])
+    formula = risk_formula(workspace, policy)
+    votes = load_votes(case_ids, {*(each.pk for each in judges), *(formula.advisers if formula else ())})
     about = {each.pk: (lineage_of(each, table), each.required_repeats, each.state.pinned_model) for each in judges}
 
     def ballot(case_id: int, of: Judge | None) -> Ballot:
@@ -79,10 +83,37 @@ def load_facts(
     for case in cases.values_list("id", *labels, "length_a", "length_b", "has_context", "has_media", named=True):
         case_id, domain, impact, hard_types, model_a, model_b, release, length_a, length_b = case[:-2]
         own = ballot(case_id, judge)
-        confidence = min((vote.confidence for vote in own.votes if vote.confidence is not None), default=None)
+        confidence = confidence_of(own.votes)
         lineages = sorted({table.of(model_a), table.of(model_b)} - {""})
         length = length_band(max(length_a, length_b))
         traits = Traits(domain, impact, hard_types, length, lineages, confidence, stable_verdict(own.votes), release)
         others = [ballot(case_id, other) for other in panel]
-        facts[case_id] = Facts(traits, pairwise, case.has_context, own, others, has_media=case.has_media)
+        facts[case_id] = Facts(traits, pairwise, case.has_context, own, others, case.has_media, (length_a, length_b))
+    return _with_risk(facts, judge, formula, votes) if formula and judge else facts
+
+
+def risk_formula(workspace: Workspace, policy: RoutingPolicy) -> RiskFormula | None:
+    return workspace.risk_rules.defer("report").get(pk=policy.risk_rule).formula if policy.risk_rule else None
+
+
+def _with_risk(facts: dict[int, Facts], judge: Judge, formula: RiskFormula, votes: Votes) -> dict[int, Facts]:
+    if judge.pk != formula.judge_id:
+        return {case_id: own._replace(risk=Risk(1.0, True, [OTHER_JUDGE])) for case_id, own in facts.items()}
+    models = {adviser_id: adviser.model for adviser_id, adviser in formula.advisers.items()}
+    margins = load_margins(facts, Judge.objects.filter(pk__in=[judge.pk, *models])) if formula.reads_margins else {}
+    for case_id, own in facts.items():
+        if own.traits.verdict:
+            facts[case_id] = own._replace(risk=formula.assess(signals_of(case_id, own, votes, models, margins)))
     return facts
+
+
+def signals_of(
+    case_id: int, facts: Facts, votes: Votes, advisers: Mapping[int, str], margins: Mapping[int, float]
+) -> Signals:
+    """`advisers` gives the model that each must be served by."""
+    advice = {
+        adviser: cast
+        for adviser, model in advisers.items()
+        if is_advice(cast := votes.get((case_id, adviser), ()), model)
+    }
+    return Signals(facts.traits, facts.lengths, facts.ballot.votes, advice, margins)

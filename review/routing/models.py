@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import pgtrigger
@@ -7,12 +8,13 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from judgegov.base.access.models import Workspace
+from judgegov.base.access.models import User, Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.db import Lock, append_only, check_inserts
 from review.cases.models import UNCHECKED, Case
 from review.judges.models import Grant, Judge, Judgment
 from review.labels.models import Resolution, Review
+from review.routing.risk import RiskFormula
 
 # The lock comes first, so the check sees any revocation that committed before it and holds off any after it.
 _HOLD_AUTHORITY = f"""
@@ -94,6 +96,27 @@ class Decision(models.Model):
         return (f"{count} {what}" for what, rows in found.items() if (count := rows.count()))
 
 
+class RiskRule(models.Model):
+    """One fit. It never changes, and it acts only while the routing policy names it."""
+
+    ATTESTED_FIELDS = ("judge_id", "numbers")
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="risk_rules")
+    judge = models.ForeignKey(Judge, models.PROTECT, related_name="+")
+    numbers = models.JSONField(null=True, help_text="Its formula. Empty where the fit found no useful cut.")
+    report = models.JSONField()
+    labels = models.PositiveIntegerField(help_text="How many labelled cases it was fitted on.")
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        triggers = [append_only()]
+
+    @cached_property
+    def formula(self) -> RiskFormula:
+        return RiskFormula.model_validate(self.numbers)
+
+
 class Routing(models.Model):
     """How a case was routed, and the decision that stands. Without this row, or a decision, a case is pending."""
 
@@ -111,6 +134,8 @@ class Routing(models.Model):
     confidence = models.FloatField(null=True)
     lineages = ArrayField(models.TextField(), help_text="Of the generators.")
     length = models.TextField(help_text="The band of the longer answer.")
+    risk = models.FloatField(null=True, help_text="The risk rule's estimate of the chance that the verdict is wrong.")
+    risk_causes = ArrayField(models.TextField(), default=list, db_default=[], help_text="Where it was over the cut.")
     reasons = ArrayField(models.TextField(), help_text="Empty: the judge could decide alone.")
     reasons_ever = ArrayField(models.TextField())
     draw = models.FloatField(

@@ -7,10 +7,23 @@ from typing import Self
 import orjson
 from pydantic import Field, model_validator
 
+from judgegov.base.access.models import Workspace
+from judgegov.base.errors import Refused
 from judgegov.base.policies.schema import Part, Policy
 from review.judges.lineage import DEFAULT_LINEAGES, Lineage
 from review.routing.slices import Dimension
 
+# The rules that a policy can switch, in the order in which a replay adds them.
+OPTIONAL_RULES = {
+    "hard_type": "hard types",
+    "low_critical_score": "low critical scores",
+    "same_lineage": "shared lineage",
+    "insufficient_grounding": "evidence not found",
+    "order_untested": "one order only",
+    "judge_disagreement": "panel disagreement",
+    "require_evidence": "no evidence quoted",
+    "require_context": "no sources",
+}
 # These change who checks the judge, or where it may act, but not which of its verdicts the rules let through.
 NOT_RULES = frozenset({"raters", "audit_rate", "audit_rates", "require_certified"})
 
@@ -48,6 +61,9 @@ class RoutingPolicy(Policy):
     min_confidence: float | None = Field(
         None, ge=0, le=1, title="Minimum confidence", description="A judgment without a confidence is then under it."
     )
+    risk_rule: int | None = Field(
+        None, ge=1, lt=2**62, description="The number of a fitted rule. Verdicts that it finds risky go to people."
+    )
     min_repeats: int = Field(
         1, ge=1, le=10, title="Verdicts needed in each order", description="More than 1 where the judge is noisy."
     )
@@ -58,6 +74,18 @@ class RoutingPolicy(Policy):
     lineages: tuple[Lineage, ...] = Field(
         DEFAULT_LINEAGES, max_length=200, description="The first row with a word in the model's name gives its lineage."
     )
+
+    def without_optional_rules(self) -> Self:
+        return self.model_copy(update={**dict.fromkeys(OPTIONAL_RULES, False), "min_confidence": None})
+
+    def check(self, workspace: Workspace, before: Self) -> None:
+        if self.risk_rule in (None, before.risk_rule):
+            return
+        rule = workspace.risk_rules.filter(pk=self.risk_rule or 0).first()
+        if rule is None or rule.numbers is None:
+            raise Refused("This workspace has no risk rule of that number with a useful cut.", field="risk_rule")
+        if rule.judge != workspace.judges.live():
+            raise Refused(f"That rule was fitted for {rule.judge.name}, which is not live.", field="risk_rule")
 
 
 def rules_digest(policy: RoutingPolicy, panel_ids: Iterable[int]) -> str:

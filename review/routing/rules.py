@@ -7,6 +7,7 @@ from typing import NamedTuple
 from review.judges.judgments import Vote, stable_verdict
 from review.labels.reasons import Reason
 from review.routing.policy import RoutingPolicy
+from review.routing.risk import Risk
 from review.routing.slices import Slice, Traits
 
 
@@ -42,6 +43,8 @@ class Facts(NamedTuple):
     ballot: Ballot
     panel: Sequence[Ballot] = ()
     has_media: bool = False
+    lengths: tuple[int, int] = (0, 0)
+    risk: Risk | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,7 @@ def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> lis
             verdict and other.lineage not in ("", ballot.lineage) and stable_verdict(other.votes) == verdict
             for other in panel
         ),
+        "high_risk": policy.risk_rule and verdict and (facts.risk is None or facts.risk.over_cut),
         "no_verdict": ballot.is_lacking(policy.min_repeats)
         or any(other.is_lacking() or other.from_another_model for other in panel),
         "order_untested": policy.order_untested and facts.pairwise and len({vote.order for vote in ballot.votes}) == 1,

@@ -12,7 +12,7 @@ from calibration.gold.queries import latest_versions
 from calibration.stats.alternative_annotator import EXPERT_EPSILON
 from calibration.trust.annotator import SAMPLES, could_judge_replace_a_rater
 from calibration.trust.planning import AuditBudget, adopt_plan, plan
-from calibration.trust.replay import RULES, ReplayRequest, ReplayResult, replay
+from calibration.trust.replay import ReplayRequest, ReplayResult, replay
 from calibration.trust.views.overview import cases_url
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
@@ -20,7 +20,7 @@ from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
 from review.judges.queries import judges_of
 from review.routing.facts import current_lineup
-from review.routing.policy import RoutingPolicy
+from review.routing.policy import OPTIONAL_RULES, RoutingPolicy
 
 MOST_LINKED = 500
 SERIES = {"step": "Rules added in turn", "threshold": "Confidence thresholds", "current": "Current", "tried": "Yours"}
@@ -34,7 +34,7 @@ class ReplayForm(forms.Form):
     rules = forms.MultipleChoiceField(
         required=False,
         label="Send to people for",
-        choices=[(rule, name.capitalize()) for rule, name in RULES.items()],
+        choices=[(rule, name.capitalize()) for rule, name in OPTIONAL_RULES.items()],
         widget=forms.CheckboxSelectMultiple,
     )
     panel = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
@@ -83,7 +83,7 @@ def _in_force(workspace: Workspace, request: Request) -> dict[str, Any]:
     return {
         "gold": request.GET.get("gold", ""),
         "judge": lineup.judge.name if lineup.judge else "",
-        "rules": [rule for rule in RULES if getattr(policy, rule)],
+        "rules": [rule for rule in OPTIONAL_RULES if getattr(policy, rule)],
         "panel": [judge.name for judge in lineup.panel],
         "min_confidence": policy.min_confidence,
     }

@@ -15,6 +15,7 @@ def revise(*, actor: Actor, workspace: Workspace, policy: Policy) -> int:
     require(actor, Ability(policy.edited_by), workspace)
     lock(Lock.CONFIGURATION, workspace.pk)
     before, version = current_version(workspace, type(policy))
+    policy.check(workspace, before)
     old, new = before.model_dump(mode="json"), policy.model_dump(mode="json")
     if version and old == new:
         return version

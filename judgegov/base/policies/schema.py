@@ -1,6 +1,8 @@
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
+
+from judgegov.base.access.models import Workspace
 
 
 class Part(BaseModel):
@@ -21,6 +23,9 @@ class Policy(Part):
     @classmethod
     def heading(cls) -> str:
         return cls.title or cls.area.replace("_", " ").capitalize()
+
+    def check(self, workspace: Workspace, before: Self) -> None:
+        """Refuse a change that does not fit this workspace, by raising `Refused`."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

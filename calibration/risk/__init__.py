@@ -1,0 +1,1 @@
+"""Risk rules: learn from labels which verdicts are probably wrong, so that only those go to people."""

@@ -1,0 +1,251 @@
+"""Fit a risk rule on labelled cases, and work out what it would do and cost. Nothing here writes."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+from django.db.models import TextField
+from django.db.models.functions import MD5, Cast
+from django.utils import timezone
+
+from calibration.gold.queries import latest_versions
+from calibration.risk.report import (
+    MOST_ADVISERS,
+    AdviserValue,
+    CheaperAdvisers,
+    CurvePoint,
+    ErrorAmongKept,
+    RiskOutcome,
+    RiskReport,
+    RiskRequest,
+)
+from calibration.stats.risk import ErrorLimit, HeldOut, JudgedCase, RiskTable, fit_regression, hold_out, weigh_advisers
+from calibration.stats.weighted import weighted_share
+from calibration.trust.labels import gold_history, traffic_history
+from calibration.trust.policy import TrustPolicy
+from calibration.trust.progress import leak_target
+from calibration.trust.replay import PER_CASES
+from calibration.trust.slices import verdicts_of
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
+from judgegov.base.errors import Refused
+from judgegov.base.policies.queries import current
+from review.calls.queries import mean_call_cost
+from review.cases.models import Case, CaseText
+from review.judges.judgments import load_margins, load_votes
+from review.judges.models import Judge, JudgeState
+from review.judges.queries import find_judge, judges_of
+from review.queue.capacity import recent_pace
+from review.routing.facts import current_lineup, load_facts, signals_of
+from review.routing.policy import RoutingPolicy
+from review.routing.risk import Adviser, RiskFormula, RiskInput, adviser_of, inputs_of
+from review.routing.rules import reasons_for
+
+LEAST_CASES, LEAST_OF_EACH = 50, 10
+# Rarer domains and hard types teach nothing, and may name a person.
+LEAST_WITH_A_TAG = 10
+# An adviser that is missing counts as the worst that it could have said, so one that is often missing only harms.
+LEAST_COVERAGE = 0.5
+NEARLY_AS_GOOD = 0.03
+CAUSES_TOLD = 5
+
+
+class RiskFit:
+    """The live judge's verdicts on labelled cases, with all else that routing would have known of them."""
+
+    def __init__(self, workspace: Workspace, request: RiskRequest) -> None:
+        lineup, policy = current_lineup(workspace), current(workspace, RoutingPolicy)
+        if lineup.judge is None:
+            raise Refused("There is no live judge to fit a risk rule for.")
+        self.workspace, self.request, self.policy = workspace, request, policy
+        self.judge, self.panel = lineup.judge, lineup.panel
+        self.history = gold_history(workspace, request.gold) if request.gold else traffic_history(workspace)
+        unsealed = Case.objects.filter(any_of("id", self.history.cases), sealed=False).values_list("id", flat=True)
+        self.facts = load_facts(workspace, list(unsealed), self.judge, self.panel, policy)
+        self.labels = {case: self.history.cases[case] for case in self.facts}
+        self.population = sum(label.weight for label in self.labels.values())
+        bare = policy.without_optional_rules().model_copy(update={"risk_rule": None})
+        self.stable = [case for case, facts in self.facts.items() if not reasons_for(facts, bare, None)]
+        trust = current(workspace, TrustPolicy)
+        self.limits = {each.get("verdict", ""): ErrorLimit(trust.limit(each)) for each in verdicts_of(workspace)}
+        if "pass" in self.limits:
+            failures = sum(label.weight for label in self.labels.values() if label.verdict == "fail")
+            self.limits["pass"] = self.limits["pass"]._replace(weight=failures * leak_target(workspace, trust).limit)
+        self.hours_a_review = policy.raters * recent_pace(workspace, timezone.now()).seconds_per_rating / 3600
+
+        judges = list(judges_of(workspace))
+        self.votes = load_votes(self.facts, [each.pk for each in judges])
+        self.advisers = self._choose_advisers(judges)
+        stated = {find_judge(workspace, name): price for name, price in request.prices.items()}
+        self.prices = {each: stated.get(each, mean_call_cost(each)) for each in judges}
+
+    def run(self) -> tuple[RiskFormula | None, RiskReport]:
+        wrong = sum(map(self._is_wrong, self.stable))
+        today = {case: 1.0 for case, facts in self.facts.items() if not reasons_for(facts, self.policy, None)}
+        report = RiskReport(
+            request=self.request,
+            judge=self.judge.name,
+            source=self.history.source,
+            labelled=len(self.labels),
+            fitted_on=len(self.stable),
+            wrong=wrong,
+            unrepresented=self.history.unrepresented,
+            limits={claim: limit.share for claim, limit in self.limits.items()},
+            today=self._outcome(today, self._advisers_today()),
+        )
+        if len(self.stable) < LEAST_CASES or min(wrong, len(self.stable) - wrong) < LEAST_OF_EACH:
+            report.obstacle = (
+                f"There are too few labels. A rule needs {LEAST_CASES} labelled cases with a stable verdict, of which"
+                f" {LEAST_OF_EACH} are wrong and {LEAST_OF_EACH} right; there are {len(self.stable)}, {wrong} wrong."
+            )
+            report.advice = self._ways_to_more_labels(wrong)
+            return None, report
+        held_out = hold_out(self._table())
+        found = held_out.auroc
+        assert found is not None
+        report.auroc, report.intervals, report.signal = found.value, {"auroc": found[1:]}, held_out.has_signal
+        report.curve = [CurvePoint(share=kept.weight / self.population, error=kept.error) for kept in held_out.curve()]
+        cuts = held_out.cuts(self.limits) if report.signal else {}
+        if not cuts:
+            report.obstacle, report.advice = self._why_no_cut(report)
+            return None, report
+        formula, report.causes = self._formula(held_out.table, cuts)
+        kept = dict(zip(self.stable, map(float, held_out.how_often_kept(cuts)), strict=True))
+        report.rule = self._outcome(kept, self.advisers)
+        beside = self.policy.model_copy(update={"risk_rule": None})
+        both = {case: often for case, often in kept.items() if not reasons_for(self.facts[case], beside, None)}
+        report.rule_and_today = self._outcome(both, self.advisers)
+        report.advisers, report.cheaper = self._weigh_advisers(held_out)
+        return formula, report
+
+    def _choose_advisers(self, judges: Sequence[Judge]) -> list[Judge]:
+        if self.request.advisers is not None:
+            named = {find_judge(self.workspace, name) for name in self.request.advisers}
+            if self.judge in named:
+                raise Refused(f"{self.judge.name} is the live judge, so it can't be its own adviser.", field="advisers")
+            return [each for each in judges if each in named]
+        heard = Counter(judge_id for _, judge_id in self.votes)
+        others = [each for each in judges if each != self.judge and each.state.mode != JudgeState.Mode.RETIRED]
+        usual = [each for each in others if heard[each.pk] >= max(1, LEAST_COVERAGE * len(self.facts))]
+        return sorted(usual, key=lambda each: -heard[each.pk])[:MOST_ADVISERS]
+
+    def _advisers_today(self) -> list[Judge]:
+        in_force = self.workspace.risk_rules.filter(pk=self.policy.risk_rule or 0).first()
+        return [each for each in self.prices if in_force and each.pk in in_force.formula.advisers]
+
+    def _is_wrong(self, case: int) -> bool:
+        return self.facts[case].traits.verdict != self.labels[case].verdict
+
+    def _table(self) -> RiskTable:
+        models = {each.pk: each.state.pinned_model for each in self.advisers}
+        margins = load_margins(self.stable, [self.judge, *self.advisers])
+        signals = [signals_of(case, self.facts[case], self.votes, models, margins) for case in self.stable]
+        inputs, copies = [inputs_of(each) for each in signals], _copies(self.stable)
+        seen = Counter(name for each in inputs for name in each)
+        rare = {name for name, n in seen.items() if name.startswith(("domain:", "hard_type:")) and n < LEAST_WITH_A_TAG}
+        cases = [
+            JudgedCase(
+                inputs={name: value for name, value in own.items() if name not in rare},
+                missing={str(adviser) for adviser in models if adviser not in known.advice},
+                wrong=self._is_wrong(case),
+                weight=self.labels[case].weight,
+                copy_of=copies.get(case, case),
+                claim="" if self.workspace.is_pairwise else known.traits.verdict or "",
+            )
+            for case, known, own in zip(self.stable, signals, inputs, strict=True)
+        ]
+        return RiskTable.of(cases, {name: str(adviser) for name in seen if (adviser := adviser_of(name))})
+
+    def _formula(self, table: RiskTable, cuts: dict[str, float]) -> tuple[RiskFormula, list[str]]:
+        fitted = fit_regression(table.values, table.wrong, table.weights)
+        columns = zip(table.names, fitted.slopes, fitted.centres, fitted.lows, fitted.highs, strict=True)
+        inputs = [RiskInput(name=name, slope=s, centre=c, low=low, high=high) for name, s, c, low, high in columns]
+        formula = RiskFormula(
+            judge_id=self.judge.pk,
+            advisers={each.pk: Adviser(name=each.name, model=each.state.pinned_model) for each in self.advisers},
+            intercept=fitted.intercept,
+            inputs=tuple(each for each in inputs if each.slope),
+            cuts=cuts,
+        )
+        strongest = (inputs[place] for place in np.argsort(-np.abs(fitted.slopes * fitted.spreads)))
+        # A verdict, like a domain, is told by what it is and not by what it isn't.
+        told = [x for x in strongest if x.slope > 0 or (x.slope and not x.name.startswith(("verdict:", "domain:")))]
+        return formula, [formula.in_words(each) for each in told[:CAUSES_TOLD]]
+
+    def _outcome(self, kept: Mapping[int, float], advisers: Collection[Judge]) -> RiskOutcome:
+        """`kept` says of each case how often, over the repeats, it is decided alone."""
+        wrong = weighted_share(
+            (self._is_wrong(case), self.labels[case].weight, often) for case, often in kept.items() if often
+        )
+        share = wrong.population / (self.population or 1)
+        errors = ErrorAmongKept(**wrong.as_json() | {"count": round(wrong.count), "n": round(wrong.n)})
+        calls, spend = self._cost([self.judge, *self.panel, *advisers])
+        hours = PER_CASES * (1 - share * (1 - self.policy.audit_rate)) * self.hours_a_review
+        return RiskOutcome(share=share, errors=errors, reviewer_hours=hours, model_calls=calls, model_spend=spend)
+
+    def _cost(self, judges: Collection[Judge]) -> tuple[float, float | None]:
+        """Calls and spend for 1,000 cases. An adviser that judgegov calls is asked only where the verdict is stable."""
+        calls, spend = 0.0, []
+        for each in set(judges):
+            on_demand = not each.is_recorded and each != self.judge and each not in self.panel
+            cases = self.stable if on_demand else self.labels
+            made = sum(self.labels[case].weight * len(self.votes.get((case, each.pk), ())) for case in cases)
+            calls += (own := PER_CASES * made / (self.population or 1))
+            spend.append(None if (price := self.prices[each]) is None else price * own)
+        return calls, None if None in spend else sum(filter(None, spend))
+
+    def _weigh_advisers(self, held_out: HeldOut) -> tuple[list[AdviserValue], CheaperAdvisers | None]:
+        costs = {each: self._cost([each]) for each in self.advisers}
+        priced = all(spend is not None for _, spend in costs.values())
+        # The panel is asked whether the rule reads it or not.
+        dearness = {str(each.pk): 0 if each in self.panel else costs[each][priced] or 0 for each in self.advisers}
+        worth = weigh_advisers(held_out.table, dearness, self.limits, NEARLY_AS_GOOD * self.population)
+        values = [
+            AdviserValue(name=each.name, adds=worth.adds[str(each.pk)] / self.population, calls=calls, spend=spend)
+            for each, (calls, spend) in costs.items()
+        ]
+        fewer = [each for each in self.advisers if str(each.pk) in worth.cheapest]
+        calls, spend = self._cost([self.judge, *self.panel, *fewer])
+        cheaper = CheaperAdvisers(
+            advisers=[each.name for each in fewer],
+            share=worth.cheapest_keeps / self.population,
+            model_calls=calls,
+            model_spend=spend,
+        )
+        return sorted(values, key=lambda each: -each.adds), cheaper if len(fewer) < len(self.advisers) else None
+
+    def _ways_to_more_labels(self, wrong: int) -> list[str]:
+        if len(self.stable) >= LEAST_CASES and wrong < LEAST_OF_EACH:
+            return ["A judge that errs this seldom may need no rule: let blind audits certify it as it is."]
+        advice = ["Review more cases, or import labels that you already have."]
+        if len(self.stable) < len(self.labels) / 2:
+            advice.append(f"Most labelled cases have no stable verdict from {self.judge.name}. Have it judge them.")
+        sets = [each.gold_set.name for each in latest_versions(self.workspace) if not each.gold_set.is_sealed]
+        if sets and not self.request.gold:
+            advice.append(f"Fit on a gold set: {', '.join(sets)}.")
+        return advice
+
+    def _why_no_cut(self, report: RiskReport) -> tuple[str, list[str]]:
+        advice = [
+            "Add a judge from another model family in shadow, and have it judge the labelled cases.",
+            "Label more cases, or improve the judge itself.",
+        ]
+        if all(facts.traits.confidence is None for facts in self.facts.values()):
+            advice.insert(1, "Use a judge that gives a confidence, or let it judge each case several times.")
+        if not report.signal:
+            return (
+                "No signal: nothing known at routing time tells the judge's wrong verdicts from its right ones.",
+                advice,
+            )
+        limits = " and ".join(f"{limit * 100:g}%" for limit in report.limits.values())
+        return (
+            f"There is some signal, but even the safest verdicts are wrong too often for a limit of {limits}.",
+            advice,
+        )
+
+
+def _copies(case_ids: Sequence[int]) -> dict[int, object]:
+    """Equal for cases with the same input and answers, in either order."""
+    digests = [MD5(Cast(field, TextField())) for field in ("input", "answer_a", "answer_b")]
+    rows = CaseText.stored.filter(any_of("case_id", case_ids)).values_list("case_id", *digests)
+    return {case_id: (asked, frozenset(answers)) for case_id, asked, *answers in rows}

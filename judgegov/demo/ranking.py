@@ -1,0 +1,55 @@
+"""The risk story: a judge that errs too often to be trusted, and a rule that finds where it doesn't."""
+
+import random
+from math import exp
+
+from calibration.risk.actions import adopt_risk_rule, fit_risk_rule
+from calibration.risk.report import RiskRequest
+from calibration.trust.summary import refresh
+from judgegov.base.access.roles import OPERATOR
+from judgegov.demo.cases import Known, Record, dice, patterned
+from judgegov.demo.stage import GOLD, Clock, Stage
+from judgegov.workspaces.actions import create_workspace
+from review.routing.policy import RoutingPolicy
+
+LIVE = "ranker-large"
+# How much each simulated judge sees of the difference between two answers, and what a call costs.
+JUDGES = {LIVE: (1.0, 0.004), "ranker-small": (0.8, 0.0004), "ranker-tiny": (0.15, 0.0001)}
+
+
+def play(clock: Clock) -> None:
+    clock.set(days_ago=3)
+    workspace = create_workspace(
+        actor=OPERATOR,
+        slug="demo-risk",
+        name="Reply ranking",
+        kind="pairwise",
+        judge=LIVE,
+        policy=RoutingPolicy(raters=1, order_untested=False),
+        is_demo=True,
+    )
+    stage = Stage(workspace, clock)
+    stage.send_gold(_cases("launch-", 300), _judgments)
+    request = RiskRequest(gold=GOLD, prices={name: price for name, (_, price) in JUDGES.items()})
+    rule = fit_risk_rule(actor=stage.owner, workspace=workspace, request=request)
+    adopt_risk_rule(actor=stage.owner, rule=rule, replace_optional_rules=True)
+    clock.set(days_ago=0)
+    stage.send(_cases("reply-", 40), _judgments)
+    refresh(workspace)
+
+
+def _cases(prefix: str, count: int) -> list[Known]:
+    return [
+        patterned(f"{prefix}{number:03}", dice.choice(["billing", "cards"]), pairwise=True) for number in range(count)
+    ]
+
+
+def _judgments(case: Known) -> list[Record]:
+    """Each judge sees the pair's true difference through noise of its own, and is as sure as what it sees."""
+    chance, judgments = random.Random(case.id), []
+    difference = chance.expovariate(0.55)
+    for judge, (insight, _) in JUDGES.items():
+        seen = insight * difference + chance.gauss(0, 1)
+        verdict, confidence = case.opinion(mistaken=seen < 0)["verdict"], round(1 / (1 + exp(-abs(seen))), 3)
+        judgments.append({"judge": judge, "model": f"simulated-{judge}", "verdict": verdict, "confidence": confidence})
+    return judgments

@@ -1,0 +1,161 @@
+"""A fitted risk rule at work: what it reads of a case, the score that it gives, and why."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from math import exp, log
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from review.judges.judgments import Vote
+from review.routing.slices import Traits
+
+CAUSES_KEPT = 3
+OTHER_JUDGE = "the rule was fitted for another judge"
+
+
+class Signals(NamedTuple):
+    """What is known of a case with a stable verdict when it is routed."""
+
+    traits: Traits
+    lengths: tuple[int, int]
+    votes: Sequence[Vote]
+    advice: Mapping[int, Sequence[Vote]]  # By adviser, without those that are missing.
+    margins: Mapping[int, float]  # By judgment: how far its scores lean to `pass`, or to answer A.
+
+
+class Risk(NamedTuple):
+    chance: float
+    over_cut: bool
+    causes: Sequence[str] = ()
+
+
+def is_advice(votes: Sequence[Vote], model: str) -> bool:
+    """An adviser counts only with a verdict in every call, from the model that the rule was fitted on."""
+    return bool(votes) and all(vote.verdict and vote.served_model in ("", model) for vote in votes)
+
+
+def inputs_of(signals: Signals) -> dict[str, float]:
+    """Each is named `kind` or `kind:value`; an adviser's value is its id. An input that is left out is 0."""
+    traits, verdict, (length_a, length_b) = signals.traits, signals.traits.verdict, signals.lengths
+    inputs = {f"verdict:{verdict}": 1.0, "length": log(1 + max(length_a, length_b)), f"domain:{traits.domain}": 1.0}
+    if verdict in ("a", "b"):
+        inputs["length_ratio"] = log((1 + length_a) / (1 + length_b)) * (1 if verdict == "a" else -1)
+    for name in traits.hard_types:
+        inputs[f"hard_type:{name}"] = 1.0
+    for vote in signals.votes:
+        if vote.evidence_found is not None:
+            inputs["quotes_found" if vote.evidence_found else "quotes_not_found"] = 1.0
+    _add_leaning(inputs, "", signals.votes, signals)
+    if "confidence" not in inputs:
+        inputs["no_confidence"] = 1.0
+    for adviser, votes in signals.advice.items():
+        inputs[f"agrees:{adviser}"] = sum([vote.verdict == verdict for vote in votes]) / len(votes)
+        _add_leaning(inputs, f":{adviser}", votes, signals)
+    return inputs
+
+
+def _add_leaning(inputs: dict[str, float], whose: str, votes: Sequence[Vote], signals: Signals) -> None:
+    """How firmly these votes back the verdict, by their confidence and by their scores."""
+    verdict = signals.traits.verdict
+    sure = [
+        _log_odds(vote.confidence) * (1 if vote.verdict == verdict else -1)
+        for vote in votes
+        if vote.confidence is not None
+    ]
+    if sure:
+        inputs[f"confidence{whose}"] = sum(sure) / len(sure)
+    if signals.margins and (margins := [signals.margins[vote.id] for vote in votes if vote.id in signals.margins]):
+        lean = sum(margins) / len(margins)
+        inputs[f"margin{whose}"] = -abs(lean) if verdict == "tie" else lean if verdict in ("pass", "a") else -lean
+
+
+def _log_odds(chance: float) -> float:
+    held = min(max(chance, 0.001), 0.999)
+    return log(held / (1 - held))
+
+
+def adviser_of(name: str) -> int | None:
+    kind, _, value = name.partition(":")
+    return int(value) if value and kind in ("agrees", "confidence", "margin") else None
+
+
+# What an input means when it is low, and when it is high.
+_WORDS = {
+    "verdict": ("the verdict is not “{}”", "the verdict is “{}”"),
+    "length": ("the answer is short", "the answer is long"),
+    "length_ratio": ("the judge chose the shorter answer", "the judge chose the longer answer"),
+    "domain": ("the domain is not “{}”", "the domain is “{}”"),
+    "hard_type": ("it lacks the hard type “{}”", "it has the hard type “{}”"),
+    "quotes_found": ("the judge quotes nothing from the case", "the judge quotes the case"),
+    "quotes_not_found": ("the judge makes up no quote", "a quote is not in the case"),
+    "no_confidence": ("the judge gives a confidence", "the judge gives no confidence"),
+    "agrees": ("{} disagrees", "{} agrees"),
+    "confidence": ("{} has little confidence in this verdict", "{} is sure of this verdict"),
+    "margin": ("{}'s scores hardly back this verdict", "{}'s scores back this verdict by far"),
+}
+
+
+class RiskInput(BaseModel, frozen=True):
+    name: str
+    slope: float
+    centre: float
+    low: float
+    high: float
+
+
+class Adviser(BaseModel, frozen=True):
+    name: str
+    model: str
+
+
+class RiskFormula(BaseModel, frozen=True):
+    """Log-odds of a wrong verdict, as plain numbers. A verdict is risky when they are over its cut."""
+
+    judge_id: int
+    advisers: dict[int, Adviser]
+    intercept: float
+    inputs: tuple[RiskInput, ...]
+    cuts: dict[str, float]  # For `pass` and `fail`, or under "" for a pair's verdict. Without one, all are risky.
+
+    @cached_property
+    def reads_margins(self) -> bool:
+        return any(each.name.startswith("margin") for each in self.inputs)
+
+    @cached_property
+    def _terms(self) -> list[tuple[str, int | None, float, float, float, float]]:
+        return [(x.name, adviser_of(x.name), x.slope, x.centre, x.low, x.high) for x in self.inputs]
+
+    def assess(self, signals: Signals) -> Risk:
+        """A missing adviser counts as the worst that it could have said, so it never makes a case look safer."""
+        inputs, parts = inputs_of(signals), []
+        for name, adviser, slope, centre, low, high in self._terms:
+            if adviser is None or adviser in signals.advice:
+                value = inputs.get(name, 0.0)
+                value = low if value < low else high if value > high else value
+            else:
+                value = high if slope > 0 else low
+            parts.append(slope * (value - centre))
+        score, verdict = self.intercept + sum(parts), signals.traits.verdict or ""
+        cut, chance = self.cuts.get(verdict, self.cuts.get("")), 1 / (1 + exp(min(-score, 700)))
+        if cut is not None and score <= cut:
+            return Risk(chance, False)
+        ranked = sorted((place for place, part in enumerate(parts) if part > 0), key=lambda place: -parts[place])
+        causes = dict.fromkeys(self._cause(self.inputs[place], signals) for place in ranked[:CAUSES_KEPT])
+        return Risk(chance, True, list(causes))
+
+    def _cause(self, each: RiskInput, signals: Signals) -> str:
+        adviser = adviser_of(each.name)
+        if adviser is not None and adviser not in signals.advice:
+            return f"{self.advisers[adviser].name} gave no verdict, or came from another model"
+        # Causes outlive erasure, and a domain can name a person.
+        return "its domain" if each.name.startswith("domain:") else self.in_words(each)
+
+    def in_words(self, each: RiskInput) -> str:
+        """What this input says of a case when it raises the risk."""
+        kind, _, value = each.name.partition(":")
+        adviser = adviser_of(each.name)
+        subject = self.advisers[adviser].name if adviser is not None else value or "the judge"
+        if kind == "domain" and not value:
+            return "it has no domain" if each.slope > 0 else "it has a domain"
+        return _WORDS[kind][each.slope > 0].format(subject)

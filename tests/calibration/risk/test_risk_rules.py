@@ -1,0 +1,207 @@
+import json
+import random
+from datetime import timedelta
+from math import exp
+
+import pytest
+from click.testing import CliRunner
+from django.utils import timezone
+
+from calibration.risk.actions import adopt_risk_rule, fit_risk_rule, report_of
+from calibration.risk.report import RiskRequest
+from calibration.trust.models import Certificate
+from calibration.trust.policy import TrustPolicy
+from calibration.trust.report import report
+from calibration.trust.summary import act_on_audits, refresh
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.audit.verification import verify
+from judgegov.base.errors import Refused
+from judgegov.cli.commands.risk import command
+from review.calls.runner import finish_traffic
+from review.cases.queries import find_case
+from review.labels.models import Review
+from review.routing import actions
+from review.routing.models import Routing
+from review.routing.policy import RoutingPolicy
+from tests import builders as b
+from tests.calibration.trust import scenes
+from tests.judging import called_judge
+from tests.vendor import Vendor
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture(autouse=True)
+def _seeded_draws(monkeypatch):
+    monkeypatch.setattr(actions, "draws", random.Random(1))
+
+
+def fit(ws, **request):
+    return fit_risk_rule(actor=OPERATOR, workspace=ws, request=RiskRequest(**request))
+
+
+def untyped(shared_data, *names):
+    records = b.read_jsonl(*(shared_data / f"{name}.jsonl" for name in names))
+    return [{key: value for key, value in each.items() if key not in ("domain", "hard_types")} for each in records]
+
+
+def case(name, confidence=0.99, second="pass", **fields):
+    judgments = [{"judge": "live", "verdict": "pass", "confidence": confidence}]
+    return b.record(name, judgments=judgments + ([{"judge": "second", "verdict": second}] if second else []), **fields)
+
+
+def labelled(cases=300):
+    """The judge passes all. It is wrong where it is unsure, and `second` then mostly says so."""
+    chance, records = random.Random(1), []
+    for number in range(cases):
+        sureness = chance.uniform(0, 5)
+        truth = "fail" if chance.random() < exp(-1.5 * sureness) else "pass"
+        second = truth if chance.random() < 0.9 else {"pass": "fail", "fail": "pass"}[truth]
+        labels = [{"rater": "model-labelled", "verdict": truth}]
+        records.append(case(f"old-{number:03}", 1 / (1 + exp(-sureness)), second, labels=labels))
+    return records
+
+
+@pytest.fixture
+def ruled():
+    ws = b.workspace(raters=1)
+    b.send(ws, labelled())
+    adopt_risk_rule(actor=OPERATOR, rule=fit(ws), replace_optional_rules=True)
+    return ws
+
+
+@pytest.mark.parametrize(
+    ("files", "judge", "limit", "share", "least_auroc"),
+    [
+        (("llmbar-natural", "llmbar-adversarial"), "gpt-4-rules", 0.05, 0.70, 0.87),
+        (("arena",), "gpt-4-turbo", 0.10, 0.62, 0.78),
+    ],
+)
+def test_the_share_kept_on_public_data(shared_data, files, judge, limit, share, least_auroc):
+    ws = b.workspace("pairwise", judge=judge)
+    b.set_policy(ws, TrustPolicy, error_limit=limit)
+    b.send(ws, untyped(shared_data, *files))
+    found = json.loads(CliRunner().invoke(command, ["fit", "--workspace", ws.slug, "--json"]).stdout)
+    best = max(point["share"] for point in found["curve"] if point["error"] <= limit)
+    assert best >= share
+    assert found["signal"]
+    assert found["intervals"]["auroc"][0] < least_auroc < found["auroc"]
+    assert found["rule"]["errors"]["value"] <= 0.6 * limit
+    assert found["cheaper"]["model_calls"] < found["rule"]["model_calls"]
+
+
+def test_a_rule_fitted_on_half_of_llmbar_is_certified_on_the_other(shared_data):
+    records = untyped(shared_data, "llmbar-natural", "llmbar-adversarial")
+    random.Random(0).shuffle(records)
+    truth = {each["id"]: each["labels"][0]["verdict"] for each in records}
+    ws = b.workspace("pairwise", judge="gpt-4-rules", raters=1, audit_rate=0.75)
+    b.set_policy(ws, TrustPolicy, error_limit=0.10)
+    b.send(ws, records[:210], gold="half", purpose="representative", public="LLMBar")
+    adopt_risk_rule(actor=OPERATOR, rule=fit(ws, gold="half"), replace_optional_rules=True)
+    traffic = random.Random(0).choices(records[210:], k=2000)
+    b.send(ws, [each | {"id": f"{each['id']} {number}"} for number, each in enumerate(traffic)], skip_labels=True)
+    scenes.answer(ws, lambda name: truth[name.split()[0]])
+    act_on_audits(ws)
+
+    unaudited = Routing.objects.filter(decision__grant__isnull=False, audit_review=None)
+    alone = unaudited.values_list("case__external_id", "decision__outcome")
+    wrong = sum(truth[name.split()[0]] != outcome for name, outcome in alone)
+    assert len(alone) >= 300
+    assert wrong <= Certificate.objects.get(ended_at=None).error_limit * len(alone)
+
+
+def test_coin_tosses_give_no_rule_to_adopt():
+    ws, chance, records = b.workspace(), random.Random(2), labelled(200)
+    for each in records:
+        each["labels"][0]["verdict"] = chance.choice(["pass", "fail"])
+    b.send(ws, records)
+    rule = fit(ws)
+    assert (report_of(rule).signal, report_of(rule).rule) == (False, None)
+    assert report_of(rule).conclusion.startswith("No signal")
+    with pytest.raises(Refused, match="useful cut"):
+        adopt_risk_rule(actor=OPERATOR, rule=rule, replace_optional_rules=True)
+
+
+def test_too_few_labels_say_so_on_the_page():
+    ws = b.workspace()
+    owner = b.browser(b.member(ws, "evaluation_owner"))
+    for labels in (0, 20):
+        b.send(ws, labelled(labels))
+        assert "too few labels" in owner.post(f"/w/{ws.slug}/trust/risk/", follow=True).text
+
+
+def test_risky_verdicts_go_to_people_and_the_trail_says_why(ruled):
+    b.send(ruled, [case("sure"), case("unsure", 0.51, "fail")])
+    assert (b.decision(ruled, "sure"), b.reasons(ruled, "unsure")) == (("pass", "judge"), ["high_risk"])
+    owner = b.member(ruled, "evaluation_owner")
+    trail = b.api(owner).get(f"/api/v1/workspaces/{ruled.slug}/trails/unsure/").json()
+    assert trail["risk"] > 0.5
+    assert "second disagrees" in trail["risk_causes"]
+    assert "second disagrees" in b.browser(owner).get(f"/w/{ruled.slug}/cases/{find_case(ruled, 'unsure').pk}/").text
+    rater = b.member(ruled, "reviewer")
+    shown = b.browser(rater).get(f"/w/{ruled.slug}/rate/", follow=True).text
+    assert "Question unsure" in shown
+    assert "second disagrees" not in shown
+    assert verify().problems == []
+
+
+def test_a_missing_or_changed_adviser_counts_as_the_worst_that_it_could_say():
+    ws, records = b.workspace(), labelled()
+    for each in records:
+        each["judgments"][1]["model"] = "first-model"
+    b.send(ws, records)
+    adopt_risk_rule(actor=OPERATOR, rule=fit(ws), replace_optional_rules=True)
+    changed = case("changed-", 0.8)
+    changed["judgments"][1]["model"] = "another-model"
+    b.send(ws, [case("agreeing", 0.8), case("opposing", 0.8, "fail"), case("missing-", 0.8, None), changed])
+    risk = {name: find_case(ws, name).routing.risk for name in ("agreeing", "opposing", "missing-", "changed-")}
+    assert risk["agreeing"] < risk["opposing"] == pytest.approx(risk["missing-"]) == risk["changed-"]
+
+
+def test_the_riskiest_are_served_first_and_audits_keep_their_order(ruled, time_machine):
+    time_machine.move_to(timezone.now().replace(minute=10) + timedelta(hours=1))
+    for name, confidence in {"middle": 0.6, "lowest": 0.7, "topmost": 0.5}.items():
+        b.send(ruled, [case(name, confidence, "fail")])
+    b.set_policy(ruled, RoutingPolicy, audit_rate=1)
+    b.send(ruled, [case("audit-1", 0.7, "fail"), case("audit-2", 0.5, "fail")])
+    served = []
+    b.drain(ruled, [b.member(ruled, "reviewer")], lambda case: served.append(case.external_id) or "fail")
+    assert served == ["topmost", "middle", "lowest", "audit-1", "audit-2"]
+
+
+def test_an_adviser_is_called_only_where_no_other_rule_sends_the_case_to_people():
+    ws = b.workspace()
+    with Vendor(lambda shown: "pass") as vendor:
+        called_judge(ws, vendor, "second", limits={"shadow_rate": 0})
+        b.send(ws, labelled())
+        adopt_risk_rule(actor=OPERATOR, rule=fit(ws), replace_optional_rules=False)
+        sent = b.send(ws, [case("plain", second=None), case("tricky", second=None, hard_types=["ambiguous"])])
+        assert not Routing.objects.filter(case__external_id="plain").exists()
+        finish_traffic(ws, sent.case_ids)
+    assert len(vendor.requests) == 1
+    assert b.decision(ws, "plain") == ("pass", "judge")
+    assert "hard_type" in b.reasons(ws, "tricky")
+
+
+def test_a_rule_is_the_way_back_for_a_closed_slice():
+    ws, records = b.workspace(provisional=False, raters=1, audit_rate=1), labelled(700)
+    truth = {each["id"]: each["labels"][0]["verdict"] for each in records}
+
+    def audit(some):
+        b.send(ws, some, skip_labels=True)
+        scenes.answer(ws, truth.get)
+        return [step.action for step in report(ws, refresh(ws)).next_steps]
+
+    assert "Fit one" in audit(records[:350])
+    owner, rules = b.api(b.member(ws, "evaluation_owner")), f"/api/v1/workspaces/{ws.slug}/risk-rules/"
+    fitted = owner.post(rules, {}, content_type="application/json").json()
+    assert owner.post(f"{rules}{fitted['id']}/adopt/", {}, content_type="application/json").status_code == 200
+    assert "Fit again" in audit(records[350:])
+    b.send(ws, [case("sure", 0.993), case("unsure", 0.51, "fail")])
+    assert (b.decision(ws, "sure"), b.decision(ws, "unsure")) == (("pass", "judge"), None)
+    assert Review.objects.filter(case__external_id="unsure", kind="escalation").exists()
+
+
+def test_a_policy_cannot_name_another_workspaces_rule(ruled):
+    with pytest.raises(Refused, match="no risk rule"):
+        b.set_policy(b.workspace(), RoutingPolicy, risk_rule=ruled.risk_rules.get().pk)
