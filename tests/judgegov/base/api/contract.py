@@ -1,6 +1,6 @@
 """Keeps the API's promise: a program written against docs/openapi.json goes on working.
 
-`python -m tests.judgegov.api.contract` brings that file up to date, unless that would break the promise.
+`python -m tests.judgegov.base.api.contract` brings that file up to date, unless that would break the promise.
 """
 
 import json

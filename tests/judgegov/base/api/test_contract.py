@@ -14,7 +14,7 @@ CASES = "/api/v1/workspaces/{workspace}/cases/"
 def test_the_api_keeps_what_the_committed_schema_promises():
     promised = json.loads(PROMISED.read_text())
     assert breaks(promised, served()) == []
-    assert served() == promised, "Update it: python -m tests.judgegov.api.contract"
+    assert served() == promised, "Update it: python -m tests.judgegov.base.api.contract"
 
 
 def test_the_schema_is_valid_and_complete(tmp_path):
