@@ -13,6 +13,8 @@ from judgegov.base.db import any_of
 from judgegov.base.errors import NotFound
 from review.calls.materials import last_turn
 from review.calls.models import CallText, Variant
+from review.cases.claims import points_lost
+from review.cases.content import plain
 from review.cases.models import Case, CaseText, readable
 from review.judges.models import Judge, JudgmentText
 from review.labels.blindness import masked
@@ -106,16 +108,19 @@ def awaiting_check(actor: Actor, audit: BiasAudit) -> QuerySet[Rewrite]:
 
 
 def what_to_check(rewrite: Rewrite) -> dict[str, Any]:
-    """The reference answer is the one supplied, or else the `reference` in the case's metadata."""
+    """The reference answer is the one supplied, or else the case's `reference`, or that in its metadata."""
     text = CaseText.objects.select_related("case").get(case=rewrite.case_id)
     answers = Variant.objects.in_bulk([rewrite.with_trait_id, rewrite.without_trait_id])
     supplied = Reference.objects.filter(rewrite=rewrite).values_list("answer", flat=True).first()
-    reference = supplied or text.metadata.get("reference")
+    reference = supplied or plain(text.reference) or text.metadata.get("reference")
+    reference = reference if isinstance(reference, str) else ""
+    original, shortened = (last_turn(answers[pk].answer) for pk in (rewrite.with_trait_id, rewrite.without_trait_id))
     return {
         "id": rewrite.pk,
         "case": text.case.external_id,
         "text": text,
-        "original": last_turn(answers[rewrite.with_trait_id].answer),
-        "shortened": last_turn(answers[rewrite.without_trait_id].answer),
-        "reference": reference if isinstance(reference, str) else "",
+        "original": original,
+        "shortened": shortened,
+        "reference": reference,
+        "lost": points_lost(reference, original, shortened),
     }

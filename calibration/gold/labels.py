@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion
 from calibration.gold.queries import expert_reasons, require_unsealed
 from judgegov.base.access.roles import Actor, Channel
-from review.cases.content import plain
+from review.cases.content import request_in
 from review.cases.models import Purpose
 from review.labels.blindness import masked, masked_among
 from review.privacy.release import release
@@ -82,7 +82,7 @@ def labels_for(actor: Actor, gold_set: GoldSet, rows: Sequence[GoldCase]) -> lis
             "case_id": row.case_id,
             "withheld": cleared.cause or None,
             "masked": row.case_id in hidden,
-            "excerpt": plain(cleared.text.get("input"))[:EXCERPT],
+            "excerpt": request_in(cleared.text.get("input"))[:EXCERPT],
             "domain": cleared.redact(row.case.domain),
         }
         if row.case_id not in hidden:

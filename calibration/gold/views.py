@@ -222,6 +222,7 @@ def gold_case(request: Request, workspace: Workspace, set_id: int, case_id: int)
             return redirect(request.path)
     cleared = release(workspace, [case_id], Purpose.GOLD)[case_id]
     text = cleared.text
+    said = expert_reasons([row]).get(case_id, {}) if text else {}
     raters = Rating.objects.filter(review=row.resolution.review_id, amendment=None).order_by("id")
     context = {
         "gold_set": gold_set,
@@ -232,7 +233,7 @@ def gold_case(request: Request, workspace: Workspace, set_id: int, case_id: int)
         "text": text,
         "remedy": cleared.cause and remedy(cleared.cause, Purpose.GOLD),
         "redacted": bool(cleared.redactions),
-        "evidence": cleared.redact(expert_reasons([row]).get(case_id, {}).get("evidence", [])) if text else [],
+        **{name: cleared.redact(said.get(name, [])) for name in ("evidence", "claims")},
         "hard_types": [current(workspace, HardTypePolicy).name_of(key) for key in label.hard_types],
         "raters": raters.values_list("rater_name", "is_adjudication"),
         "disputed": Dispute.objects.filter(case=case_id, outcome="").exists(),

@@ -87,9 +87,9 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
-                "judgegov.base.ui.templatetags.casetext",
                 "judgegov.base.ui.templatetags.charts",
                 "judgegov.base.ui.templatetags.ui",
+                "review.cases.display.tags",
             ],
         },
     }

@@ -10,7 +10,7 @@ from judgegov.base.db import any_of
 from judgegov.base.ui.pages import Request, paginate
 from review.browse.filters import CaseFilter, with_decisions
 from review.browse.trail import Trail, may_see_trail, trail_of
-from review.cases.content import plain
+from review.cases.content import request_in
 from review.cases.models import Case, CaseText
 from review.labels.blindness import revealing_strands
 from review.labels.models import Note, Recusal
@@ -30,7 +30,7 @@ def cases(request: Request, workspace: Workspace) -> HttpResponse:
     texts = CaseText.objects.filter(any_of("case_id", (case.pk for case in found.rows)))
     inputs = dict(texts.values_list("case_id", "input"))
     for case in found.rows:
-        case.excerpt = plain(inputs.get(case.pk))[:140]
+        case.excerpt = request_in(inputs.get(case.pk))[:140]
     form.fields = {name: field for name, field in form.fields.items() if name in ALWAYS_SHOWN or request.GET.get(name)}
     form.fields["outcome"].choices = [(verdict, verdict.capitalize()) for verdict in workspace.verdicts]
     for field in form.fields.values():

@@ -1,7 +1,9 @@
 // Finds passages in rendered case text and highlights them without touching the DOM.
 
-// Spacing, case and Markdown marks differ between a quote and its rendering, so matching ignores them.
-const IGNORED = /[\s*_`#|]/;
+import { ranker, sentencesIn } from "./sentences.js";
+
+// Spacing, case, and the marks of Markdown and JSON differ between a quote and its rendering, so matching ignores them.
+const IGNORED = /[\s*_`#|"{}[\]:,^【】]/;
 
 function significant(text, visit) {
   for (let offset = 0; offset < text.length; offset++) {
@@ -9,13 +11,27 @@ function significant(text, visit) {
   }
 }
 
+// Of the formatted, raw and difference views, the one in use. Folded text counts. Without a selector, `root` itself.
+export function shown(root, selector) {
+  return [...(selector ? root.querySelectorAll(selector) : [root])].filter((each) => each && !each.closest("[data-shows][hidden]"));
+}
+
+export const around = (range, selector) => range.startContainer.parentElement.closest(selector);
+
+// As a reader sees it, with citations in brackets.
+export function textOf(range) {
+  const copy = range.cloneContents();
+  for (const each of copy.querySelectorAll("span[hidden]")) each.remove();
+  for (const each of copy.querySelectorAll(".cite")) each.replaceWith(`[${each.textContent}]`);
+  return copy.textContent.trim();
+}
+
 export function findPassage(root, passage) {
   let needle = "";
   significant(passage, (character) => (needle += character));
   if (!needle) return [];
   const ranges = [];
-  for (const block of root.querySelectorAll(".casetext")) {
-    if (!block.offsetParent) continue;
+  for (const block of shown(root, ".casetext")) {
     let text = "";
     const places = [];
     const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT);
@@ -41,25 +57,64 @@ export function highlight(name, ranges) {
   CSS.highlights?.set(name, new Highlight(...ranges));
 }
 
-export function scrollToRange(range) {
-  const pane = range.startContainer.parentElement.closest(".case-body");
+// `alone` folds the other sources, so that their titles stay in sight.
+export function scrollToRange(range, { onlyIfHidden = false, alone = false } = {}) {
+  const start = range.startContainer.parentElement;
+  const pane = start.closest(".case-body");
   if (!pane) return;
-  pane.scrollTop += range.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 3;
+  if (alone) for (const source of pane.querySelectorAll("details.source[open]")) source.open = source.contains(start);
+  for (let fold = start.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  const [own, frame] = [range.getBoundingClientRect(), pane.getBoundingClientRect()];
+  if (onlyIfHidden && own.top > frame.top && own.bottom < frame.bottom - 48) return;
+  pane.scrollTop += own.top - frame.top - pane.clientHeight / 3;
   pane.scrollIntoView({ block: "nearest" });
 }
 
+// Opens the source at the passage that is closest to the citing sentence.
+export function openCitation(citation) {
+  const whole = citation.closest(".case, .panes");
+  const [source] = shown(whole, `[data-place="${citation.dataset.cite}"]`);
+  if (!source) return;
+  for (const each of whole.querySelectorAll(".cite.current, .source.current")) each.classList.remove("current");
+  for (const each of [citation, source]) each.classList.add("current");
+  const citing = sentencesIn([citation.closest(".casetext")]).findLast((range) => range.comparePoint(citation, 0) >= 0);
+  const passages = sentencesIn(shown(source, ".casetext"));
+  const closest = ranker(passages)(citing ? textOf(citing) : "").slice(0, 1);
+  highlight("passage", closest);
+  source.open = true;
+  if (closest[0] ?? passages[0]) scrollToRange(closest[0] ?? passages[0], { alone: true });
+}
+
+function paneOf(quote) {
+  return document.querySelector(`[data-source="${CSS.escape(quote.dataset.in ?? "")}"]`) ?? document;
+}
+
+function markedStep(quote) {
+  const { atTurn, atCall } = quote.dataset;
+  const steps = atTurn ? shown(paneOf(quote), `[data-turn="${Number(atTurn)}"]`) : [];
+  return steps.find(({ dataset }) => dataset.call === atCall) ?? steps[0];
+}
+
 function findQuote(quote) {
-  const pane = document.querySelector(`[data-source="${CSS.escape(quote.dataset.in ?? "")}"]`);
-  return findPassage(pane ?? document, quote.textContent);
+  return markedStep(quote) ? [] : findPassage(paneOf(quote), quote.textContent);
 }
 
 export function highlightQuotes() {
-  highlight("quote", [...document.querySelectorAll("[data-quote]")].flatMap(findQuote));
+  const quotes = [...document.querySelectorAll("[data-quote]")];
+  highlight("quote", quotes.filter((quote) => !quote.closest("details:not([open])")).flatMap(findQuote));
+  const marked = quotes.map(markedStep);
+  const links = document.querySelectorAll(".outline button");
+  shown(document, "[data-source^=answer] [data-turn]").forEach((step, at) => {
+    for (const each of [step, links[at]]) each?.classList.toggle("wrong", marked.includes(step));
+  });
 }
 
 document.addEventListener("click", ({ target }) => {
+  if (target.matches("button.cite")) openCitation(target);
   const quote = target.closest("[data-quote]");
-  if (quote) findQuote(quote).reverse().forEach(scrollToRange);
+  if (!quote) return;
+  markedStep(quote)?.scrollIntoView({ block: "center" });
+  for (const range of findQuote(quote).reverse()) scrollToRange(range);
 });
 document.addEventListener("htmx:load", highlightQuotes);
 highlightQuotes();

@@ -12,7 +12,8 @@ from django_htmx.http import HttpResponseClientRedirect
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.ui.pages import Request, paginate
-from review.cases.content import plain
+from review.cases.claims import side_by_side
+from review.cases.content import request_in
 from review.cases.models import CaseText
 from review.criteria.table import Criterion, Table
 from review.labels.models import Rating, Review
@@ -58,7 +59,7 @@ def adjudications(request: Request, workspace: Workspace) -> HttpResponse:
         verdicts[review_id].append(verdict or "unratable")
     taken = colleagues_on(request.actor, list(verdicts))
     rows = [
-        (review, plain(inputs.get(review.case_id))[:EXCERPT], verdicts[review.pk], taken.get(review.pk))
+        (review, request_in(inputs.get(review.case_id))[:EXCERPT], verdicts[review.pk], taken.get(review.pk))
         for review in reviews.rows
     ]
     context = {"rows": rows, "page": reviews, "count": waiting.count(), "now": timezone.now()}
@@ -134,6 +135,7 @@ def _workbench(request: Request, workspace: Workspace, review: Review, done: str
         "colleague": "" if late else attend(request.actor, review.pk),
         "ratings": ratings,
         "comparisons": _compare(material.table, [rating.answer for rating in ratings]),
+        "claim_rows": [row for row in side_by_side([each.answer.claims for each in ratings]) if row.is_faulted],
         "any_reason": any(rating.answer.reason for rating in ratings),
         "any_evidence": any(rating.answer.evidence for rating in ratings),
     }

@@ -11,7 +11,7 @@ from django.urls import reverse
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused
 from judgegov.base.ui.pages import Request, paginate
-from review.cases.content import plain
+from review.cases.content import request_in
 from review.cases.models import Case, CaseText
 from review.labels.blindness import takes_amendments
 from review.labels.models import Note, Review, Seat
@@ -82,7 +82,7 @@ def my_ratings(request: Request, workspace: Workspace) -> HttpResponse:
     ratings = paginate(request, own_ratings(request.actor, workspace))
     case_ids = [rating.review.case_id for rating in ratings.rows]
     inputs = dict(CaseText.objects.filter(case__in=case_ids).values_list("case_id", "input"))
-    excerpts = [plain(inputs[case_id])[:EXCERPT] if case_id in inputs else None for case_id in case_ids]
+    excerpts = [request_in(inputs[case_id])[:EXCERPT] if case_id in inputs else None for case_id in case_ids]
     # Known-answer checks come from gold sets, so offering to dispute one would give it away.
     unchecked = [rating.review.case_id for rating in ratings.rows if rating.review.kind != Review.Kind.CHECK]
     in_gold = Case.objects.filter(

@@ -1,6 +1,7 @@
 """What the rating and adjudication pages share: the case in panes beside the criteria."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -8,12 +9,16 @@ from typing import Any, TypeVar
 from django.http import HttpResponse
 from django.middleware.csrf import get_token
 from django.shortcuts import render
+from django.template.defaultfilters import pluralize
 from django.template.loader import render_to_string
 from pydantic import ValidationError
 
 from judgegov.base.errors import Refused
 from judgegov.base.ui.pages import Request
-from review.cases.content import TITLES, plain
+from review.cases.claims import sentences_of
+from review.cases.content import Content, messages_in, plain
+from review.cases.display.transcript import Step, panes_of, reads_as_chat
+from review.cases.records import MAX_CLAIMS
 from review.criteria.table import Criterion, Table
 from review.rating.assignments import MAX_QUOTE, MAX_QUOTES, MAX_REASON, Answer, RaterMaterial
 
@@ -46,24 +51,44 @@ def _table_parts(table: Table, *, pairwise: bool) -> dict[str, str]:
     }
 
 
+def _layout(content: Content) -> str:
+    shape = "pair" if content.kind == "pairwise" else "talk" if reads_as_chat(content) else "single"
+    traits = {"sourced": content.context, "referenced": content.reference}
+    long_input = len(plain(content.input)) > LONG_INPUT
+    return " ".join([shape, *(name for name, holds in {**traits, "long-input": long_input}.items() if holds)])
+
+
+def _extent(outline: Sequence[Step]) -> str:
+    calls = sum(bool(step.call) for step in outline)
+    counts = {"message": len(outline) - calls, "tool call": calls}
+    return " · ".join(f"{count} {name}{pluralize(count)}" for name, count in counts.items() if count)
+
+
 def workbench_context(material: RaterMaterial, answer: Answer | None) -> dict[str, Any]:
-    case, answers = material.content.parts(), material.content.answers
+    content, pairwise = material.content, material.content.kind == "pairwise"
+    panes = panes_of(content)
+    outline = [step for pane in panes for step in pane.outline]
+    sentences = sentences_of(content)[:MAX_CLAIMS] if material.table.asks_for_claims and not pairwise else []
     criteria = [
         {"key": each.key, "title": each.title, "passMark": each.pass_mark, "span": each.span, "critical": each.critical}
         for each in material.table.criteria
     ]
     return {
-        "pairwise": len(answers) == 2,
-        "has_sources": bool(material.content.context),
-        "long_input": len(plain(case["input"])) > LONG_INPUT,
-        "has_turns": any(isinstance(each, list) and len(each) > 1 for each in answers),
-        "panes": [(name, title, case[name]) for name, title in TITLES.items() if name in case],
-        "parts": _table_parts(material.table, pairwise=len(answers) == 2),
+        "pairwise": pairwise,
+        "layout": _layout(content),
+        "panes": list(zip(panes, panes_of(content, raw=True), strict=True)),
+        "searched": "context" if content.context else "answer" if outline else "",
+        "extent": _extent(outline),
+        "has_turns": bool(outline) or any(len(messages_in(each)) > 1 for each in content.answers),
+        "has_claims": bool(sentences),
+        "parts": _table_parts(material.table, pairwise=pairwise),
         "max_reason": MAX_REASON,
         "setup": json.dumps(
             {
                 "criteria": criteria,
                 "answer": answer.model_dump(mode="json") if answer else None,
+                "sentences": sentences,
+                "failedByClaims": [each.key for each in material.table.failed_by_claims],
                 "maxQuote": MAX_QUOTE,
                 "maxQuotes": MAX_QUOTES,
             }

@@ -7,7 +7,7 @@ const ROUNDING = 1e-9;
 const list = new Intl.ListFormat("en");
 
 export class AnswerForm {
-  constructor(bench, setup) {
+  constructor(bench, setup, Claims) {
     this.bench = bench;
     this.setup = setup;
     this.form = bench.querySelector("#answer");
@@ -18,6 +18,11 @@ export class AnswerForm {
     this.adjudicating = "adjudicating" in bench.dataset;
     // A verdict that the person chose stands; otherwise it follows the scores.
     this.stated = null;
+    this.claims = Claims && new Claims(bench, setup.sentences, (problem, finished) => {
+      if (problem) return (this.form.querySelector(".problem").textContent = problem);
+      this.form.dispatchEvent(new Event("input"));
+      if (finished) this.goTo(this.firstUnscored);
+    });
 
     this.form.addEventListener("input", ({ target }) => {
       if (target.name === "verdict") this.stated = target.value;
@@ -89,6 +94,7 @@ export class AnswerForm {
 
   get failedCritical() {
     const named = [...this.checked("failed_a"), ...this.checked("failed_b")];
+    if (this.claims?.anyBad) named.push(...this.setup.failedByClaims);
     return this.setup.criteria.filter((each) => each.critical && (named.includes(each.key) || this.underPassMark.includes(each)));
   }
 
@@ -101,7 +107,7 @@ export class AnswerForm {
   }
 
   get needsReason() {
-    return this.adjudicating || this.failedCritical.length > 0;
+    return this.adjudicating || (this.failedCritical.length > 0 && !this.claims?.anyBad);
   }
 
   get implied() {
@@ -119,13 +125,15 @@ export class AnswerForm {
       button.disabled = button.value === "pass" && Boolean(failed);
     }
     const consequence = this.pairwise ? this.pairFailures : `Critical failure on ${failed}. That fails the case, whatever the other scores.`;
-    this.bench.querySelector("#consequence").textContent = failed && `${consequence} Give a reason.`;
+    this.bench.querySelector("#consequence").textContent = failed && `${consequence}${this.needsReason ? " Give a reason." : ""}`;
     this.bench.querySelector("#reason-need").textContent = this.needsReason ? "required" : "optional";
   }
 
-  attach({ quote, criterion = "", source = "" }) {
+  attach({ quote, criterion = "", source = "", turn = "", call = "" }) {
     const item = this.bench.querySelector("#passage").content.firstElementChild.cloneNode(true);
-    Object.assign(item.querySelector("blockquote"), { textContent: quote }).dataset.in = source;
+    const passage = Object.assign(item.querySelector("blockquote"), { textContent: quote });
+    Object.assign(passage.dataset, { in: source, atTurn: turn, atCall: call });
+    item.querySelector(".went-wrong").textContent = turn && `Went wrong at turn ${turn}`;
     item.querySelector("select").value = criterion;
     item.querySelector("button").addEventListener("click", () => {
       item.remove();
@@ -136,6 +144,15 @@ export class AnswerForm {
     return item;
   }
 
+  // Marking the same place again takes the mark away.
+  toggleMark(place) {
+    const same = `[data-in="${place.source}"][data-at-turn="${place.turn}"][data-at-call="${place.call ?? ""}"]`;
+    const earlier = this.evidence.querySelector(same);
+    if (earlier) earlier.parentElement.remove();
+    else this.attach(place).scrollIntoView({ block: "nearest" });
+    this.changed();
+  }
+
   changed() {
     highlightQuotes();
     this.form.dispatchEvent(new Event("input"));
@@ -144,14 +161,16 @@ export class AnswerForm {
   read() {
     const evidence = [...this.evidence.children].map((item) => {
       const { textContent, dataset } = item.querySelector("blockquote");
-      return { quote: textContent, source: dataset.in, criterion: item.querySelector("select").value };
+      const place = { turn: Number(dataset.atTurn) || undefined, call: Number(dataset.atCall) || undefined };
+      return { quote: textContent, source: dataset.in, criterion: item.querySelector("select").value, ...place };
     });
     const answer = { verdict: this.form.elements.verdict.value || null, reason: this.reason.value, evidence };
     if (this.pairwise) {
       return { ...answer, criteria: this.checked("criteria"), failed_a: this.checked("failed_a"), failed_b: this.checked("failed_b") };
     }
     const scores = Object.fromEntries(this.scored.map((each) => [each.key, this.score(each)]));
-    return { ...answer, scores, criteria: answer.verdict === "fail" ? this.underPassMark.map(({ key }) => key) : [] };
+    const deciding = answer.verdict === "fail" ? [...new Set([...this.underPassMark, ...this.failedCritical])] : [];
+    return { ...answer, scores, claims: this.claims?.read(), criteria: deciding.map(({ key }) => key) };
   }
 
   write(answer) {
@@ -162,6 +181,7 @@ export class AnswerForm {
     for (const box of this.form.querySelectorAll("[type=checkbox]")) box.checked = Boolean(answer[box.name]?.includes(box.value));
     this.reason.value = answer.reason ?? "";
     answer.evidence?.forEach((passage) => this.attach(passage));
+    this.claims?.write(answer.claims, answer.claims?.length > 0 && this.firstUnscored < 0);
     this.stated = this.pairwise || answer.verdict !== this.implied ? answer.verdict : null;
     highlightQuotes();
   }
@@ -170,9 +190,16 @@ export class AnswerForm {
     return this.setup.criteria.findIndex((criterion) => this.score(criterion) === null);
   }
 
+  goToOpenClaim() {
+    const open = this.claims?.firstOpen >= 0 && !this.adjudicating;
+    if (open) this.claims.goTo(this.claims.firstOpen);
+    return open;
+  }
+
   // What must be done before submitting, with the focus moved there. An adjudicator need not score.
   missing() {
     const { verdict, criteria, reason } = this.read();
+    if (this.goToOpenClaim()) return "Mark this sentence, or press Z if it claims nothing.";
     if (!this.pairwise && this.firstUnscored >= 0 && (!this.adjudicating || this.scored.length)) {
       this.goTo(this.firstUnscored);
       return `Score ${this.criterion.title}.`;

@@ -2,19 +2,25 @@
 
 import { AnswerForm } from "./answer.js";
 import { Panes } from "./panes.js";
+import { Picker } from "./picking.js";
 import { Saver } from "./saving.js";
+import { Steps } from "./steps.js";
 
-let bench, answer, panes, saver, submitting, selecting;
+let bench, answer, panes, steps, picker, saver, submitting, selecting;
 let rated = 0;
 
-function start() {
+async function start() {
   const found = document.querySelector("#workbench");
+  const { Claims } = found?.querySelector("#claims") ? await import("./claims.js") : {};
   if (found === bench) return;
   bench = found;
   if (!bench) return;
   const setup = JSON.parse(bench.dataset.setup);
-  answer = new AnswerForm(bench, setup);
+  CSS.highlights?.clear();
   panes = new Panes(bench);
+  answer = new AnswerForm(bench, setup, Claims);
+  steps = new Steps(bench);
+  picker = new Picker(bench);
   saver = "ended" in bench.dataset ? null : new Saver(bench, (status, text) => explain(answer.form, status, text));
   submitting = false;
   if (rated) bench.querySelector("#tally").textContent = `${rated} rated`;
@@ -24,6 +30,7 @@ function start() {
   answer.refresh();
   if (unsent) saver.keep(unsent);
   answer.goTo(answer.firstUnscored);
+  if (saver) answer.goToOpenClaim();
 
   answer.form.addEventListener("input", () => {
     report(answer.form, "");
@@ -33,6 +40,8 @@ function start() {
   bench.querySelector("[data-dialog='#aside']")?.addEventListener("click", () => {
     bench.querySelector("#aside-reason").value ||= answer.reason.value;
   });
+  bench.querySelector("#next-turn")?.addEventListener("click", () => nextTurn(1));
+  bench.querySelector("#mark-turn")?.addEventListener("click", markTurn);
   bench.addEventListener("htmx:configRequest", beforeSubmit);
   bench.addEventListener("htmx:beforeOnLoad", ({ target, detail }) => {
     if (detail.xhr.status !== 200) return;
@@ -83,7 +92,7 @@ function afterSubmit({ target, currentTarget, detail: { xhr } }) {
 
 function chooseCriterion() {
   panes.offerEvidence();
-  if (panes.popup.hidden) report(answer.form, "Select text in the case first.");
+  if (panes.popup.hidden) report(answer.form, "Select text in the case first: press V, or use the mouse.");
   else panes.popup.querySelector(".current").focus();
 }
 
@@ -97,6 +106,18 @@ function attachSelection(criterion) {
   getSelection().removeAllRanges();
   answer.changed();
   answer.goTo(answer.index);
+}
+
+function nextTurn(by) {
+  if (answer.pairwise) panes.nextTurn(by);
+  else steps.move(by);
+}
+
+function markTurn() {
+  const { place } = steps;
+  if (!place) return report(answer.form, answer.pairwise ? "Press V and move to the turn first." : "Go to the turn first: press N, or click it.");
+  getSelection().removeAllRanges();
+  answer.toggleMark(place);
 }
 
 // On a layout without Latin letters or unshifted digits, the key's position stands in for its character.
@@ -127,13 +148,38 @@ function whileAttaching(key) {
 function whileReading(key, { shiftKey }) {
   const control = bench.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (key === "j" || key === "k") panes.scroll(key === "j" ? 1 : -1, shiftKey);
+  else if (key === "n") nextTurn(shiftKey ? -1 : 1);
+  else if (key === "o") steps.unfold(shiftKey);
+  else if (key === "c") steps.cite(shiftKey ? -1 : 1);
   else if (key === "/") panes.finder?.select();
   else if (control) control.click();
   else return false;
 }
 
+const ARROWS = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };
+
+function whilePicking(key, event) {
+  if (ARROWS[key]) picker.move(ARROWS[key], event.shiftKey);
+  else if (key === "Escape") getSelection().removeAllRanges();
+  else return whileRating(key, event);
+}
+
+function whileOnClaims(key, event) {
+  const { claims } = answer;
+  if (key === "ArrowLeft" || key === "ArrowRight") claims.cycle(ARROWS[key]);
+  else if (key === "ArrowDown" && claims.index === claims.items.length - 1) answer.goTo(0);
+  else if (ARROWS[key]) claims.goTo(claims.index + ARROWS[key]);
+  else return whileRating(key, event);
+}
+
+function handlerFor(target) {
+  if (target.closest("#attach")) return whileAttaching;
+  if (!saver) return whileReading;
+  return picker.active ? whilePicking : answer.claims?.focused ? whileOnClaims : whileRating;
+}
+
 function whileRating(key, event) {
-  const inPane = event.target.matches(".case-body, .guide, .ratings");
+  const inPane = event.target.matches(".case-body, .guide, .ratings, .outline");
   if (/^\d$/.test(key)) answer.digit(Number(key));
   else if (key === "ArrowDown" && !inPane) answer.goTo(answer.index + 1);
   else if (key === "ArrowUp" && !inPane) answer.goTo(answer.index - 1);
@@ -141,6 +187,8 @@ function whileRating(key, event) {
   else if (event.shiftKey && answer.pairwise && (key === "a" || key === "b")) answer.toggleFailure(key);
   else if (key === "r") answer.reason.focus();
   else if (key === "e") chooseCriterion();
+  else if (key === "v") picker.start(event.shiftKey ? -1 : 1, answer.claims?.focused ? answer.claims.passage?.range : null);
+  else if (key === "l") answer.claims?.goTo(answer.claims.index);
   // Enter on a score would submit the form, and a slip of the finger must not.
   else if (!(key === "Enter" && event.target.matches("input"))) return whileReading(key, event);
 }
@@ -158,9 +206,9 @@ document.addEventListener("keydown", (event) => {
   }
   if (dialog || target.closest(".rail")) return;
   // Until the next case shows, a key could only change the one that was just sent.
-  if (submitting || (event.repeat && /^\d$/.test(key) && !target.matches("textarea, [type=search]"))) return event.preventDefault();
+  if (submitting || (event.repeat && /^[\dyixzm]$/.test(key) && !target.matches("textarea, [type=search]"))) return event.preventDefault();
   const typing = target.matches("textarea, select, [type=search]") || (target.type === "number" && !/^[a-z?/]$/.test(key));
-  const handler = typing ? whileTyping : target.closest("#attach") ? whileAttaching : saver ? whileRating : whileReading;
+  const handler = typing ? whileTyping : handlerFor(target);
   if (handler(key, event) !== false) event.preventDefault();
 });
 

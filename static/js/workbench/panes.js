@@ -1,6 +1,6 @@
 // The case's panes: raw and difference views, search, scrolling and picking evidence.
 
-import { findPassage, highlight, highlightQuotes, scrollToRange } from "../passages.js";
+import { around, findPassage, highlight, highlightQuotes, scrollToRange } from "../passages.js";
 
 // The chosen view carries over to the next case.
 let view = "formatted";
@@ -14,7 +14,6 @@ export class Panes {
     for (const button of bench.querySelectorAll("[data-view]")) {
       button.addEventListener("click", () => this.show(view === button.dataset.view ? "formatted" : button.dataset.view));
     }
-    bench.querySelector("#next-turn")?.addEventListener("click", () => this.nextTurn());
     this.finder?.addEventListener("input", () => this.search());
     this.finder?.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && !event.ctrlKey && !event.metaKey) this.showMatch(this.at + (event.shiftKey ? -1 : 1));
@@ -37,6 +36,7 @@ export class Panes {
     for (const button of this.bench.querySelectorAll("[data-view]")) button.setAttribute("aria-pressed", button.dataset.view === view);
     highlightQuotes();
     this.search();
+    this.bench.dispatchEvent(new Event("viewchange"));
   }
 
   async loadDifferences() {
@@ -51,7 +51,7 @@ export class Panes {
 
   search() {
     if (!this.finder) return;
-    this.matches = findPassage(this.bench.querySelector(".pane-context"), this.finder.value);
+    this.matches = findPassage(this.finder.closest(".case-part"), this.finder.value);
     highlight("found", this.matches);
     this.showMatch(0);
   }
@@ -71,15 +71,16 @@ export class Panes {
   }
 
   scroll(direction, sources) {
-    const panes = sources ? ":is(.pane-input, .pane-context)" : "[data-source^=answer]";
+    const panes = sources ? ":is(.pane-input, .pane-context, .pane-reference)" : "[data-source^=answer]";
     for (const body of this.bench.querySelectorAll(`${panes} .case-body`)) body.scrollBy(0, direction * body.clientHeight * 0.6);
   }
 
   // Answers differ in length, so their follow-up questions drift apart. After the last one it starts over.
-  nextTurn() {
+  nextTurn(by) {
     const bodies = [...this.bench.querySelectorAll("[data-source^=answer] .case-body")];
     const turns = bodies.map((body) => body.querySelectorAll("[data-shows]:not([hidden]) > .turn:is(:first-child, .user)"));
-    this.turn = ((this.turn ?? 0) + 1) % Math.max(...turns.map(({ length }) => length));
+    const most = Math.max(...turns.map(({ length }) => length));
+    this.turn = ((this.turn ?? 0) + by + most) % most;
     bodies.forEach((body, index) => {
       const turn = turns[index][this.turn];
       body.classList.add("lined-up");
@@ -92,11 +93,12 @@ export class Panes {
     const selection = getSelection();
     if (!selection.rangeCount || selection.isCollapsed) return null;
     const range = selection.getRangeAt(0);
-    const body = [...this.bench.querySelectorAll(".case-body")].find((each) => each.contains(range.startContainer));
+    const body = [...this.bench.querySelectorAll(".case-part:not(.pane-reference) .case-body")].find((each) => each.contains(range.startContainer));
     if (!body) return null;
     if (!body.contains(range.endContainer)) range.setEnd(body, body.childNodes.length);
     const quote = selection.toString().trim();
-    return quote ? { quote, source: body.parentElement.dataset.source } : null;
+    const part = around(range, "[data-part]")?.dataset.part;
+    return quote ? { quote, source: part ?? body.parentElement.dataset.source } : null;
   }
 
   offerEvidence() {
