@@ -16,6 +16,7 @@ urlpatterns = [
     path("", include("calibration.evidence.urls")),
     path("", include("calibration.gold.urls")),
     path("", include("calibration.governance.urls")),
+    path("", include("calibration.releases.urls")),
     path("", include("calibration.risk.urls")),
     path("", include("calibration.runs.urls")),
     path("", include("calibration.trust.urls")),

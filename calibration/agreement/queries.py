@@ -84,7 +84,10 @@ def score_patterns(workspace: Workspace, since: datetime | None = None) -> dict[
 
 
 def _query(workspace: Workspace, since: datetime | None, select: str, *params: Any) -> list[Any]:
-    """Run `select` over `first_ratings`: each person's first rating of each case."""
+    """Run `select` over `first_ratings`: each person's first rating of each case.
+
+    In SQL, since the ORM can't group or join the rows of a DISTINCT ON.
+    """
     ratings = original_ratings(workspace)
     if since:
         ratings = ratings.filter(created_at__gt=since)

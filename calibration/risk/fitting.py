@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
-from django.db.models import TextField
-from django.db.models.functions import MD5, Cast
 from django.utils import timezone
 
 from calibration.gold.queries import latest_versions
@@ -31,7 +29,8 @@ from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
 from judgegov.base.policies.queries import current
 from review.calls.queries import mean_call_cost
-from review.cases.models import Case, CaseText
+from review.cases.models import Case
+from review.cases.queries import part_digests
 from review.judges.judgments import load_margins, load_votes
 from review.judges.models import Judge, JudgeState
 from review.judges.queries import find_judge, judges_of
@@ -246,6 +245,5 @@ class RiskFit:
 
 def _copies(case_ids: Sequence[int]) -> dict[int, object]:
     """Equal for cases with the same input and answers, in either order."""
-    digests = [MD5(Cast(field, TextField())) for field in ("input", "answer_a", "answer_b")]
-    rows = CaseText.stored.filter(any_of("case_id", case_ids)).values_list("case_id", *digests)
-    return {case_id: (asked, frozenset(answers)) for case_id, asked, *answers in rows}
+    digests = part_digests(case_ids, "input", "answer_a", "answer_b")
+    return {case_id: (asked, frozenset(answers)) for case_id, (asked, *answers) in digests.items()}

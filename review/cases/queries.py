@@ -1,9 +1,12 @@
 from collections.abc import Iterable, Mapping
 
+from django.db.models import TextField
+from django.db.models.functions import MD5, Cast
+
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.errors import NotFound
-from review.cases.models import Case
+from review.cases.models import Case, CaseText
 from review.cases.records import content_id
 
 ERASED_ID = "erased-"
@@ -32,3 +35,10 @@ def erased_under_another_id(workspace: Workspace, text_digests: Mapping[str, str
         return set()
     before = {id_after_erasure(name, digest): name for name, digest in text_digests.items()}
     return {before[name] for name in replaced.filter(external_id__in=before).values_list("external_id", flat=True)}
+
+
+def part_digests(case_ids: Iterable[int], *parts: str) -> dict[int, tuple[str | None, ...]]:
+    """For finding cases that share these parts, without loading their text. Erased cases are left out."""
+    digests = [MD5(Cast(part, TextField())) for part in parts]
+    rows = CaseText.stored.filter(any_of("case_id", case_ids)).values_list("case_id", *digests)
+    return {row[0]: row[1:] for row in rows}

@@ -173,7 +173,7 @@ def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
 
 def mark_due(workspace_id: int, case_ids: Iterable[int]) -> None:
     """Have routing look at these traffic cases. Callers hold their locks, or have just made them."""
-    if ids := list(case_ids):
+    if ids := list(case_ids):  # One array: `bulk_create` would build a model and two parameters for each case.
         with connection.cursor() as cursor:
             cursor.execute(
                 f"INSERT INTO {Due._meta.db_table} (workspace_id, case_id)"

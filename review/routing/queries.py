@@ -22,7 +22,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
         decided_by_judge=Count("routing__decision__grant"),
         decided_by_people=Count("routing__decision__resolution"),
     )
-    with connection.cursor() as cursor:
+    with connection.cursor() as cursor:  # The ORM can't group by the items of an array.
         cursor.execute(
             f"SELECT reason, count(*) FROM {Routing._meta.db_table}, unnest(reasons_ever) reason"
             " WHERE workspace_id = %s GROUP BY 1 ORDER BY 2 DESC, 1",

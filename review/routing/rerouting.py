@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -82,13 +82,13 @@ def reopen(*, actor: Actor, case: Case) -> Review:
 
 
 @transaction.atomic
-def widen_sample(*, actor: Actor, workspace: Workspace, probability: float) -> int:
+def widen_sample(*, actor: Actor, workspace: Workspace, probability: float, among: Q | None = None) -> int:
     """Raise the audit probability of the cases routed so far. Their draws were kept, so the sample stays random."""
     require(actor, Ability.MANAGE, workspace)
     if not 0 < probability <= 1:
         raise Refused("The probability must be above 0 and at most 1.", field="probability")
     below = Routing.objects.filter(
-        readable(timezone.now(), "case__"), workspace=workspace, audit_probability__lt=probability
+        among or Q(), readable(timezone.now(), "case__"), workspace=workspace, audit_probability__lt=probability
     )
     case_ids = list(below.values_list("pk", flat=True))
     lock_cases(case_ids)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from math import floor
 
 from django.db import transaction
-from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -20,7 +20,7 @@ from judgegov.base.policies.queries import current
 from review.cases.models import readable
 from review.cases.queries import lock_cases
 from review.judges.queries import open_suspension
-from review.labels.models import Rating, Review, Seat
+from review.labels.models import Review, Seat
 from review.labels.reasons import Reason
 from review.labels.reviews import unfinished_reviews
 from review.routing.facts import Lineup, current_lineup
@@ -32,6 +32,7 @@ from review.routing.slices import Traits
 
 Turn = Routing.Turn
 VERDICTS = ("pass", "fail", "a", "b", "tie")
+STEP = 500
 
 
 def _still_waits(lineup: Lineup) -> Q:
@@ -47,15 +48,7 @@ def extend_sample(workspace: Workspace, routings: QuerySet[Routing], lineup: Lin
     pool = routings.filter(_still_waits(lineup)).exclude(turn="")
     if not pool.filter(turn=Turn.WAITING).exists():
         return
-    reviews = Review.objects.filter(
-        readable(timezone.now(), "case__"),
-        case__in=pool.filter(turn=Turn.WAITING).values("case"),
-        kind__in=[Review.Kind.ESCALATION, Review.Kind.AUDIT],
-    ).exclude(state=Review.State.CANCELLED)
-    rated = Exists(Rating.objects.filter(review__case=OuterRef("case")))
-    frontier = reviews.filter(~rated).aggregate(draw=Min("case__routing__draw", default=1.0))["draw"]
-    reached = reviews.filter(rated, case__routing__draw__lt=frontier).order_by("case__routing__draw", "id")
-    review_of = dict(reached.values_list("case_id", "id"))
+    review_of, frontier = _reached(pool.filter(turn=Turn.WAITING))
     # In whole percents, so that a large backlog is rewritten seldom and stays in few strata.
     probability = floor(frontier * 100) / 100
     widened = pool.filter(
@@ -69,6 +62,26 @@ def extend_sample(workspace: Workspace, routings: QuerySet[Routing], lineup: Lin
     widened.filter(any_of("case_id", widened_ids)).update(audit_probability=probability)
     if taken:
         record(SYSTEM, "sample.extended", workspace, case_ids=to_ranges(untaken), probability=probability)
+
+
+def _reached(waiting: QuerySet[Routing]) -> tuple[dict[int, int], float]:
+    """Reviews by case, up to the first case that nobody has rated, and that case's draw.
+
+    It walks from the front, so its cost follows the new ratings and not the backlog.
+    """
+    review_of: dict[int, int] = {}
+    in_order, start = waiting.order_by("draw").values_list("pk", "draw"), 0
+    while draws := dict(in_order[start : start + STEP]):
+        reviews = Review.objects.filter(any_of("case_id", draws))
+        rated = set(reviews.filter(ratings__isnull=False).values_list("case_id", flat=True))
+        asked = reviews.filter(readable(timezone.now(), "case__"), kind__in=[Review.Kind.ESCALATION, Review.Kind.AUDIT])
+        latest = dict(asked.exclude(state=Review.State.CANCELLED).order_by("id").values_list("case_id", "id"))
+        for case_id in filter(latest.__contains__, draws):
+            if case_id not in rated:
+                return review_of, draws[case_id]
+            review_of[case_id] = latest[case_id]
+        start += STEP
+    return review_of, 1.0
 
 
 def _give_places(routings: Sequence[Routing], *other_fields: str) -> None:

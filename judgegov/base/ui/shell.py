@@ -27,6 +27,7 @@ NAVIGATION = {
         ("Judges", "judges", Ability.READ),
         ("Trust map", "trust-map", Ability.READ),
         ("Calibrations", "calibrations", Ability.READ),
+        ("Compare releases", "releases", Ability.READ),
         ("Governance", "governance", Ability.READ),
         ("Evidence", "timeline", Ability.READ),
     ],

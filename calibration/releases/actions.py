@@ -1,0 +1,159 @@
+"""Compare two releases, and queue the labels that would settle it."""
+
+from typing import Annotated, Any, Literal
+
+from django.db.models import Count, Max, Q
+from pydantic import BaseModel, ConfigDict, Field
+
+from calibration.stats.rates import Rate, rate
+from calibration.stats.releases import Difference, Finding, Release, ReleaseCase
+from calibration.trust.labels import IMPORTED, RULES_ALLOW, flag, with_labels
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.db import any_of
+from judgegov.base.errors import NotFound, Refused
+from judgegov.base.ui.templatetags.ui import percent
+from review.cases.queries import part_digests
+from review.routing.queries import traffic
+from review.routing.rerouting import widen_sample
+
+MOST_CASES = 50_000
+COLUMNS = {"release": "release", "model": "model_a"}
+Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
+
+
+class ReleasePair(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    a: Label = Field(description="The release, or the model, to compare with.")
+    b: Label = Field(description="The new one.")
+    by: Literal["release", "model"] = "release"
+    margin: float = Field(0.03, ge=0, le=0.5, description="B is not worse if it is less than this below A.")
+
+
+class ReleaseSide(BaseModel):
+    name: str
+    cases: int = Field(description=f"Its newest {MOST_CASES:,} at most.")
+    labels: int = Field(
+        description="Those that count: of the random sample, or of strata that are nearly all labelled."
+    )
+    backlog: float = Field(description="The share of its cases that no label speaks for yet.")
+    judge: Rate = Field(description="The judge's raw pass rate.")
+
+
+class ReleaseComparison(BaseModel):
+    a: float | None = Field(description="A's pass rate as people would give it. Null without labels.")
+    b: float | None
+    difference: float | None = Field(description="B minus A.")
+    intervals: dict[str, tuple[float, float]]
+    decision: Finding = Field(description="Of B.")
+    more_labels: int = Field(description="About how many would settle it. 0 once it is settled.")
+    more_cases: int = Field(description="Of those, how many need cases that have yet to come in.")
+    probability: float = Field(description="The random share of both that those labels make up.")
+    unqueued: int = Field(description="Of those, how many are not in the random sample yet.")
+    paired: int = Field(description="Inputs that both answered, with the same sources.")
+    margin: float
+    sides: tuple[ReleaseSide, ReleaseSide]
+
+    @property
+    def passed(self) -> bool:
+        return self.decision in ("better", "not_worse")
+
+    @property
+    def conclusion(self) -> str:
+        a, b = (side.name for side in self.sides)
+        headline = {
+            "better": f"{b} is better than {a}.",
+            "worse": f"{b} is worse than {a}.",
+            "not_worse": f"{b} is not worse than {a}, within {self.margin * 100:g} points.",
+            "insufficient_evidence": f"It is too early to say whether {b} is as good as {a}.",
+        }[self.decision]
+        if self.difference is None:
+            return f"{headline} People have yet to label a random sample of both."
+        low, high = (f"{end * 100:+.1f}" for end in self.intervals["difference"])
+        return (
+            f"{headline} People would pass {percent(self.b)} of its answers against {percent(self.a)}:"
+            f" {self.difference * 100:+.1f} points ({low} to {high})."
+        )
+
+    @property
+    def next_step(self) -> str:
+        if not self.more_labels:
+            return ""
+        new = f" {self.more_cases:,} of them need cases that have yet to come in." if self.more_cases else ""
+        return f"About {self.more_labels:,} more labels would settle it, if the difference stays as it looks.{new}"
+
+
+def names_by(workspace: Workspace, by: str, most: int = 50) -> list[tuple[str, int]]:
+    """Releases or models with their numbers of cases, the most recently seen first."""
+    named = traffic(workspace).exclude(**{COLUMNS[by]: ""}).values_list(COLUMNS[by])
+    return [row[:2] for row in named.annotate(Count("id"), last=Max("id")).order_by("-last")[:most]]
+
+
+def compare_releases(*, actor: Actor, workspace: Workspace, pair: ReleasePair) -> ReleaseComparison:
+    require(actor, Ability.READ_DECISIONS, workspace)
+    if workspace.is_pairwise:
+        raise Refused("Releases are compared by pass rate, and pairs have none. The trust report gives win rates.")
+    if pair.a == pair.b:
+        raise Refused(f"Name two different {pair.by}s.", field="b")
+    (a, rows_a), (b, rows_b) = (_load(workspace, pair, side) for side in "ab")
+    difference, rows = Difference(a, b, pair.margin), [*rows_a, *rows_b]
+    finding, known = difference.finding, bool(a.labels and b.labels)
+    probability, more_cases = difference.needed if finding == "insufficient_evidence" else (0.0, 0)
+    unlabelled = [row for row in rows if row and row.people is None and probability]
+    drawn = sum(row.draw < row.audit_probability for row in unlabelled)
+    unqueued = sum(row.audit_probability <= row.draw < probability for row in unlabelled)
+    return ReleaseComparison(
+        a=a.rate if a.labels else None,
+        b=b.rate if b.labels else None,
+        difference=difference.value if known else None,
+        intervals={"a": a.interval, "b": b.interval, "difference": difference.interval},
+        decision=finding,
+        more_labels=max(drawn + unqueued + more_cases, 1) if probability else 0,
+        more_cases=more_cases,
+        probability=probability,
+        unqueued=unqueued,
+        paired=difference.paired,
+        margin=pair.margin,
+        sides=(_side(pair.a, a, rows_a), _side(pair.b, b, rows_b)),
+    )
+
+
+def queue_labels(*, actor: Actor, workspace: Workspace, pair: ReleasePair) -> int:
+    """Widen the random sample of both releases. Returns how many cases that drew."""
+    require(actor, Ability.MANAGE, workspace)
+    if not (probability := compare_releases(actor=actor, workspace=workspace, pair=pair).probability):
+        return 0
+    both = Q(**{f"case__{COLUMNS[pair.by]}__in": [pair.a, pair.b]})
+    return widen_sample(actor=actor, workspace=workspace, probability=probability, among=both)
+
+
+def _load(workspace: Workspace, pair: ReleasePair, side: str) -> tuple[Release, list[Any]]:
+    """Also each case's routing, or None where it has none yet."""
+    name = getattr(pair, side)
+    own = traffic(workspace).filter(**{COLUMNS[pair.by]: name}).order_by("-id")
+    case_ids = list(own.values_list("id", flat=True)[:MOST_CASES])
+    if not case_ids:
+        known = ", ".join(each for each, _ in names_by(workspace, pair.by, 12)) or "none"
+        raise NotFound(f"No case has the {pair.by} “{name}” (there are: {known}).", field=side)
+    routings = with_labels(workspace).filter(any_of("case_id", case_ids)).annotate(allowed=flag(RULES_ALLOW))
+    columns = ("case_id", "stratum", "allowed", "judge_verdict", "audit_probability", "draw", "people")
+    rows = {row.case_id: row for row in routings.values_list(*columns, named=True)}
+    questions = part_digests(case_ids, "input", "context")
+    cases = [_release_case(rows.get(case), questions.get(case, case)) for case in case_ids]
+    return Release(cases), [rows.get(case) for case in case_ids]
+
+
+def _release_case(row: Any, question: Any) -> ReleaseCase:
+    if row is None:
+        return ReleaseCase("unrouted", question, drawn=False, passed=None)
+    # Whether a case waited for the judge's authority depends on its draw, so that must not set it apart.
+    stratum = IMPORTED if row.stratum == IMPORTED else (row.allowed, row.judge_verdict, row.audit_probability)
+    return ReleaseCase(stratum, question, row.draw < row.audit_probability, row.people and row.people == "pass")
+
+
+def _side(name: str, release: Release, rows: list[Any]) -> ReleaseSide:
+    verdicts = [row.judge_verdict for row in rows if row and row.judge_verdict]
+    judge = rate(verdicts.count("pass"), len(verdicts))
+    backlog = release.below + release.above
+    return ReleaseSide(name=name, cases=len(rows), labels=release.labels, backlog=backlog, judge=judge)

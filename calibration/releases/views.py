@@ -1,0 +1,65 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from calibration.releases.actions import (
+    COLUMNS,
+    ReleaseComparison,
+    ReleasePair,
+    compare_releases,
+    names_by,
+    queue_labels,
+)
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request, errors_on
+
+
+class PairForm(forms.Form):
+    a = forms.CharField(label="Compare with", max_length=200, widget=forms.Select)
+    b = forms.CharField(label="New", max_length=200, widget=forms.Select)
+    margin = forms.FloatField(label="Margin, in points", min_value=0, max_value=50)
+
+    def __init__(self, names: list[tuple[str, int]], asked: dict[str, Any]) -> None:
+        """With nothing chosen, the newest is compared with the one before it."""
+        super().__init__({"b": names[0][0], "a": names[1][0], "margin": 3} | asked)
+        choices = {name: f"{name} ({cases:,})" for name, cases in names}
+        for side in "ab":
+            self.fields[side].widget.choices = list(({self.data[side]: self.data[side]} | choices).items())
+
+    def pair(self, by: Any) -> ReleasePair:
+        return ReleasePair(**self.cleaned_data | {"margin": self.cleaned_data["margin"] / 100, "by": by})
+
+
+def compare(request: Request, workspace: Workspace) -> HttpResponse:
+    by = request.GET.get("by", "")
+    if by not in COLUMNS:
+        by = next((each for each in COLUMNS if len(names_by(workspace, each, 2)) == 2), "release")
+    names = [] if workspace.is_pairwise else names_by(workspace, by)
+    form = PairForm(names, request.GET.dict()) if len(names) > 1 else None
+    context: dict[str, Any] = {"form": form, "by": by}
+    if form and form.is_valid():
+        with errors_on(form):
+            if request.method == "POST":
+                queued = queue_labels(actor=request.actor, workspace=workspace, pair=form.pair(by))
+                messages.success(request, f"{queued:,} more cases were drawn at random for people to rate.")
+                return redirect(request.get_full_path())
+            result = compare_releases(actor=request.actor, workspace=workspace, pair=form.pair(by))
+            context |= {"result": result, "rows": _rows(result), "chart": _chart(result)}
+    return render(request, "releases/compare.html", context)
+
+
+def _rows(result: ReleaseComparison) -> list[tuple[Any, dict[str, Any]]]:
+    return [
+        (side, {"value": getattr(result, key), "n": side.labels, "low": low, "high": high})
+        for key, side in zip("ab", result.sides, strict=True)
+        for low, high in [result.intervals[key]]
+    ]
+
+
+def _chart(result: ReleaseComparison) -> charts.Chart:
+    rows = [charts.Interval(side.name, own["value"], own["low"], own["high"]) for side, own in _rows(result)]
+    return charts.intervals("Pass rate as people would give it", rows, high=1)
