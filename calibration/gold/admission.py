@@ -132,8 +132,8 @@ def freeze_imported(
     result, left_out = _admit(actor, gold_set, ids, GoldVersion.Cause.IMPORT, None)
     if ids and result.refused[NO_RIGHTS] == len(ids):
         raise Refused(
-            "Nothing was imported. These cases lack the gold right: attest it with --rights gold --basis TEXT,"
-            " or with --public SOURCE if the data is published. A record's own `rights` come before --rights,"
+            "Nothing was imported. These cases lack the gold right: attest it (--rights gold --basis TEXT), or say"
+            " where the data is published (--public SOURCE). A record's own `rights` come first,"
             " and a withdrawn right needs a new grant under Privacy, Rights."
         )
     nominations = (Nomination(gold_set=gold_set, case_id=case_id) for case_id in left_out)

@@ -73,6 +73,7 @@ def status_json(row: dict[str, Any]) -> dict[str, Any]:
 
 class CasesAccepted(BaseModel):
     cases: list[CaseStatus]
+    notes: list[str] = Field([], description="Only when something needs saying, such as a case past its retention.")
 
 
 class CasePage(BaseModel):
@@ -217,16 +218,21 @@ class CasesView(CaseView):
 
     @extend_schema(request=Records, responses=CasesAccepted, parameters=[*SEND_OPTIONS.values()])
     def post(self, request: Request) -> Response:
-        """Store and route up to 10,000 records, all or none. Sending a record again changes nothing."""
+        """Store and route up to 10,000 records, all or none. Sending a record again changes nothing.
+
+        A record with only `id` and any of `judgments`, `labels` and `metadata` adds them to that case.
+        """
         records: Any = request.data
         if not isinstance(records, list) or len(records) > MAX_RECORDS:
             raise Refused(f"The body must be a JSON array of at most {MAX_RECORDS:,} records.")
         rows = (RawRow(f"record {number}", record) for number, record in enumerate(records, 1))
         asked = {name: value for name in SEND_OPTIONS if (value := request.query_params.get(name))}
         options = ImportOptions.model_validate(asked | {"rights": request.query_params.getlist("rights")})
-        case_ids = import_records(rows, actor=self.actor, workspace=self.workspace, options=options).case_ids
+        outcome = import_records(rows, actor=self.actor, workspace=self.workspace, options=options)
+        case_ids = outcome.case_ids
         found = {row["id"]: status_json(row) for row in status_rows(self.cases().filter(any_of("id", case_ids)))}
-        return Response({"cases": [found[case_id] for case_id in dict.fromkeys(case_ids) if case_id in found]})
+        cases = [found[case_id] for case_id in dict.fromkeys(case_ids) if case_id in found]
+        return Response({"cases": cases} | ({"notes": outcome.notes} if outcome.notes else {}))
 
 
 class OneCaseView(CaseView):

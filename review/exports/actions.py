@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 import orjson
@@ -16,7 +17,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.audit.models import Event
 from judgegov.base.db import any_of
-from judgegov.base.errors import Refused
+from judgegov.base.errors import Conflict, Refused
 from review.cases.models import Case, Purpose, has_right, readable
 from review.criteria.models import CriteriaVersion
 from review.exports import stored_records as stored
@@ -75,12 +76,18 @@ class Export:
         subject = f"{self.version.gold_set.name}-v{self.version.number}" if self.version else self.what
         return f"{self.workspace.slug}-{subject}-{timezone.now():%Y-%m-%d}.{file_format}"
 
-    def stream(self, file_format: str) -> Iterator[bytes]:
+    def stream(self, file_format: str, *, refuse_empty: bool = False) -> Iterator[bytes]:
+        """A download has no way to say why it is empty, so it asks for a refusal instead."""
         versions = CriteriaVersion.objects.filter(workspace=self.workspace).exclude(published_at=None)
         criteria = dict.fromkeys(key for version in versions.order_by("-number") for key in version.table.by_key)
         columns = record_columns(self.workspace.kind, list(criteria), self.opinions)
         columns += [f"{report}.{detail}" for report in self.reports for detail in REPORTS[report]]
-        return writing.write(self.records(), file_format, columns)
+        records = self.records()
+        first = list(islice(records, 1))
+        if not first and self.left_out and refuse_empty:
+            causes = [f"{cause}: {count:,}. {explanation(cause)}" for cause, count in self.left_out.items()]
+            raise Conflict(f"Every case is left out of this export. {' '.join(causes)}", details=causes)
+        return writing.write(chain(first, records), file_format, columns)
 
     def forecast(self) -> tuple[int, Counter[str]]:
         """How many cases may leave and why the others may not, short of the scan for personal data."""

@@ -12,6 +12,7 @@ from judgegov.base.db import any_of
 from review.cases.models import Attestation, Case, Purpose
 from review.cases.records import WORDS
 from review.judges.models import Judge, Judgment, JudgmentText
+from review.labels.imported import rounds_of
 from review.labels.models import Rating, RatingText, Review
 from review.privacy.release import Release
 from review.routing.models import Routing
@@ -21,6 +22,10 @@ Releases = Mapping[int, Release]
 
 # An import works these two out again from the verdict and the scores.
 _DERIVED_FAILURES = ("", "incomplete", "no_verdict")
+_RATING_FIELDS = (
+    *("id", "amends_id", "review_id", "round", "rater_name", "verdict", "failed_a", "failed_b"),
+    *("is_adjudication", "seconds", "created_at", "scores_a", "scores_b", "criteria"),
+)
 
 
 def filled(**fields: Any) -> Record:
@@ -123,24 +128,36 @@ def labels(workspace: Workspace, releases: Releases) -> dict[int, list[Record]]:
     if not about:
         return {}
     texts = _texts(RatingText, "rating_id", releases, *WORDS)
-    rows = list(
-        Rating.objects.filter(any_of("review_id", about))
-        .order_by("id")
-        .values_list(
-            *("id", "amends_id", "review_id", "rater_name", "verdict", "failed_a", "failed_b"),
-            *("is_adjudication", "seconds", "created_at", "scores_a", "scores_b", "criteria"),
-        )
-    )
-    amended, found = {row[1] for row in rows}, defaultdict(list)
-    for pk, _, review_id, rater, verdict, failed_a, failed_b, adjudication, seconds, rated_at, *scored in rows:
-        if pk not in amended:
-            case_id, kind = about[review_id]
-            label = {"rater": releases[case_id].redact(rater), "verdict": verdict}
-            label |= _scores(*scored, pairwise=workspace.is_pairwise)
-            label |= filled(failed_a=failed_a, failed_b=failed_b, is_adjudication=adjudication)
-            review = {"kind": kind, "seconds": seconds, "rated_at": rated_at}
-            found[case_id].append(label | texts.get(pk, {}) | {"review": review})
+    by_review: dict[int, list[Any]] = defaultdict(list)
+    for rating in Rating.objects.filter(any_of("review_id", about)).order_by("id").values(*_RATING_FIELDS):
+        by_review[rating["review_id"]].append(rating)
+    by_case: dict[int, list[list[Any]]] = defaultdict(list)
+    # The review whose label stands comes last: one made here outranks imported labels.
+    for review_id in sorted(by_review, key=lambda pk: (about[pk][1] != Review.Kind.IMPORTED, pk)):
+        by_case[about[review_id][0]] += _in_rounds(by_review[review_id])
+    found = defaultdict(list)
+    for case_id, rounds in by_case.items():
+        for number, rating in ((number, each) for number, ratings in enumerate(rounds, 1) for each in ratings):
+            label = {"rater": releases[case_id].redact(rating["rater_name"]), "verdict": rating["verdict"]}
+            label |= _scores(rating["scores_a"], rating["scores_b"], rating["criteria"], pairwise=workspace.is_pairwise)
+            label |= filled(**{name: rating[name] for name in ("failed_a", "failed_b", "is_adjudication")})
+            review = {
+                "kind": about[rating["review_id"]][1],
+                "seconds": rating["seconds"],
+                "rated_at": rating["created_at"],
+            }
+            review |= {"round": number} if len(rounds) > 1 else {}
+            found[case_id].append(label | texts.get(rating["id"], {}) | {"review": review})
     return found
+
+
+def _in_rounds(ratings: list[Any]) -> list[list[Any]]:
+    """A review's ratings by round, without those that were amended within their round."""
+    rounds = defaultdict(list)
+    for number, rating in zip(rounds_of(each["round"] for each in ratings), ratings, strict=True):
+        rounds[number].append(rating)
+    amended = {number: {each["amends_id"] for each in listed} for number, listed in rounds.items()}
+    return [[each for each in rounds[number] if each["id"] not in amended[number]] for number in sorted(rounds)]
 
 
 def decisions(case_ids: Releases) -> Iterator[tuple[int, Record]]:

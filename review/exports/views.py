@@ -18,6 +18,7 @@ from judgegov.base.errors import Refused
 from judgegov.base.ui.pages import Request
 from review.exports.actions import SUBJECTS, Export, explanation, recent_exports
 from review.exports.writing import MEDIA_TYPES
+from review.imports.options import without_flags
 
 DESCRIPTIONS = {
     "cases": "Each case with its judgments, its labels and its decision.",
@@ -42,13 +43,14 @@ def _download(actor: Actor, workspace: Workspace, parameters: QueryDict) -> Stre
     export = Export(actor=actor, workspace=workspace, what=asked["what"], version=version)
     disposition = content_disposition_header(as_attachment=True, filename=export.file_name(file_format))
     headers = {"Content-Disposition": disposition, "Cache-Control": "no-store"}
-    return StreamingHttpResponse(export.stream(file_format), content_type=MEDIA_TYPES[file_format], headers=headers)
+    content = export.stream(file_format, refuse_empty=True)
+    return StreamingHttpResponse(content, content_type=MEDIA_TYPES[file_format], headers=headers)
 
 
 def exports(request: Request, workspace: Workspace) -> HttpResponse:
     def offer(title: str, description: str, query: dict[str, Any], **export: Any) -> dict[str, Any]:
         ready, left_out = Export(actor=request.actor, workspace=workspace, **export).forecast()
-        causes = [(cause, count, explanation(cause)) for cause, count in left_out.items()]
+        causes = [(cause, count, without_flags(explanation(cause))) for cause, count in left_out.items()]
         return {"title": title, "description": description, "query": query, "ready": ready, "left_out": causes}
 
     traffic = [offer(what.capitalize(), DESCRIPTIONS[what], {"what": what}, what=what) for what in SUBJECTS]
@@ -81,5 +83,8 @@ class ExportView(WorkspaceView):
         responses={(200, media_type.partition(";")[0]): OpenApiTypes.BINARY for media_type in MEDIA_TYPES.values()},
     )
     def get(self, request: api.Request) -> StreamingHttpResponse:
-        """Cases without the export right, past retention, with uncleared personal data or masked are left out."""
+        """Cases without the export right, past retention, with uncleared personal data or masked are left out.
+
+        If that is every case, the answer is 409, with the causes.
+        """
         return _download(self.actor, self.workspace, request.query_params)

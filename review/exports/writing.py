@@ -1,4 +1,4 @@
-"""Records out: JSON Lines, CSV and xlsx, each as a stream of bytes that imports again unchanged."""
+"""Records out: JSON Lines, CSV, xlsx and Parquet, each as a stream of bytes that imports again unchanged."""
 
 import csv
 import io
@@ -20,8 +20,10 @@ MEDIA_TYPES = {
     "jsonl": "application/x-ndjson",
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "parquet": "application/vnd.apache.parquet",
 }
 _CHUNK_BYTES = 2**18
+_ROW_GROUP_BYTES = 16 * 2**20
 Record = dict[str, Any]
 
 
@@ -29,8 +31,8 @@ def write(records: Iterable[Record], file_format: str, columns: Sequence[str]) -
     """`columns` are those of a table (see `record_columns`); JSON Lines has no need of them."""
     if file_format == "jsonl":
         return _json_lines(records)
-    writer = _csv if file_format == "csv" else _xlsx
-    return writer([*columns, escapes.COLUMN], _table_rows(records, columns))
+    writer = {"csv": _csv, "xlsx": _xlsx, "parquet": _parquet}[file_format]
+    return writer([*columns, escapes.COLUMN], _table_rows(records, columns, file_format != "parquet"))
 
 
 def _json_lines(records: Iterable[Record]) -> Iterator[bytes]:
@@ -43,15 +45,17 @@ def _json_lines(records: Iterable[Record]) -> Iterator[bytes]:
     yield bytes(chunk)
 
 
-def _table_rows(records: Iterable[Record], columns: Sequence[str]) -> Iterator[list[Any]]:
+def _table_rows(records: Iterable[Record], columns: Sequence[str], for_spreadsheet: bool) -> Iterator[list[Any]]:
     """One row for each judgment and label, side by side, with the case repeated so that rows can be filtered."""
     targets = {name: target_named(name) or _other_target(name) for name in columns}
     none: Record = {}
     for record in records:
-        case = {name: _cell(target, record) for name, target in targets.items() if target.part == "case"}
+        case = {
+            name: _cell(target, record, for_spreadsheet) for name, target in targets.items() if target.part == "case"
+        }
         for judgment, label in zip_longest(record.get("judgments") or [none], record.get("labels", []), fillvalue=none):
             cells = {
-                name: case.get(name) or _cell(target, judgment if target.part == "judgment" else label)
+                name: case.get(name) or _cell(target, judgment if target.part == "judgment" else label, for_spreadsheet)
                 for name, target in targets.items()
             }
             escaped = " ".join(name for name, (_, is_escaped) in cells.items() if is_escaped)
@@ -65,7 +69,7 @@ def _other_target(name: str) -> ColumnTarget:
     return ColumnTarget(name, "label" if field == "review" else "case", field, content, key=detail)
 
 
-def _cell(target: ColumnTarget, part: Record) -> tuple[Any, bool]:
+def _cell(target: ColumnTarget, part: Record, for_spreadsheet: bool) -> tuple[Any, bool]:
     value = part.get(target.field)
     if target.key and value:
         value = value.get(target.key)
@@ -84,7 +88,7 @@ def _cell(target: ColumnTarget, part: Record) -> tuple[Any, bool]:
         plain, escaped = escapes.escape(", ".join(value), str)
         if not escaped and READ_AS["names"](plain) == value:
             return plain, False
-    return escapes.escape(value, READ_AS[target.content])
+    return escapes.escape(value, READ_AS[target.content], for_spreadsheet=for_spreadsheet)
 
 
 def _csv(header: list[str], rows: Iterable[list[Any]]) -> Iterator[bytes]:
@@ -100,6 +104,33 @@ def _csv(header: list[str], rows: Iterable[list[Any]]) -> Iterator[bytes]:
             buffer.seek(0)
             buffer.truncate()
     yield buffer.getvalue().encode()
+
+
+def _parquet(header: list[str], rows: Iterable[list[Any]]) -> Iterator[bytes]:
+    import pyarrow
+    from pyarrow.parquet import ParquetWriter
+
+    numbers = {name for name in header if (target_named(name) or _other_target(name)).content == "number"}
+    schema = pyarrow.schema((name, pyarrow.float64() if name in numbers else pyarrow.string()) for name in header)
+    with tempfile.TemporaryFile(prefix="judgegov-export-") as file:
+        with ParquetWriter(file, schema, compression="zstd") as writer:
+            for group in _row_groups(rows):
+                columns = [[None if cell == "" else cell for cell in column] for column in zip(*group, strict=True)]
+                writer.write_table(pyarrow.table(columns, schema=schema))
+        file.seek(0)
+        yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
+
+
+def _row_groups(rows: Iterable[list[Any]]) -> Iterator[list[list[Any]]]:
+    group, size = [], 0
+    for row in rows:
+        group.append(row)
+        size += sum(8 + (len(cell) if isinstance(cell, str) else 0) for cell in row)
+        if size >= _ROW_GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
 
 
 def _xlsx(header: list[str], rows: Iterable[list[Any]]) -> Iterator[bytes]:

@@ -16,7 +16,7 @@ from review.cases.search.models import SearchEntry
 from review.imports.checking import Checker
 from review.imports.formats.reading import Reading
 from review.imports.models import Upload
-from review.imports.options import ImportedGold, ImportOptions, ImportOutcome
+from review.imports.options import ImportedGold, ImportOptions, ImportOutcome, without_flags
 from review.imports.storing import Store
 from review.judges.models import Judgment
 from review.labels.models import Rating, Resolution, Review, Seat
@@ -52,11 +52,12 @@ def import_records(
                 actor=actor, workspace=workspace, name=options.gold, purpose=purpose, case_ids=outcome.case_ids
             )
             outcome.gold = ImportedGold(id=admission.gold_set.pk, name=admission.gold_set.name, **admission.as_json())
+        outcome.notes = [*(rows.notes if isinstance(rows, Reading) else ()), *checker.notes, *outcome.notes]
         if dry_run:
             transaction.set_rollback(True)
             return outcome
         if upload:
-            upload.finish(actor, outcome.model_dump(), rows.notes if isinstance(rows, Reading) else [])
+            upload.mark_stored(actor, outcome.counts, [without_flags(note) for note in outcome.notes])
     refresh_statistics((Case, CaseText, SearchEntry, Judgment, Rating, Resolution), outcome.new_cases)
     routed = route_due(workspace, outcome.case_ids)
     refresh_statistics((Routing, Decision, Review, Seat), routed)

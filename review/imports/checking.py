@@ -1,5 +1,6 @@
 """Check records against their workspace, and merge those with one id."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,15 +11,20 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, can
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.errors import Forbidden
-from review.cases.records import CaseRecord, Problem, RawRow, parse_record
+from review.cases.content import MAX_NESTING
+from review.cases.records import MAX_OPINIONS, CaseRecord, Problem, RawRow, parse_record
 from review.criteria.queries import current_criteria
 from review.criteria.rules import is_complete, misfits
 from review.criteria.table import Table
 from review.imports.options import MAX_PROBLEMS, BadRecords, ImportOptions
 from review.judges.queries import judges_of
 
+MAX_NEW_JUDGES = 50
+_ROUNDED = re.compile(r"\d[.,]\d+[Ee]\+\d\d")
 CHUNK_CASES = 2000
 CHUNK_BYTES = 8_000_000
+ROUNDS = range(1, MAX_OPINIONS + 1)
+NO_SUCH_CASE = "“{id}” is no case here, and the record has no input and answer to make one"
 OTHER_TEXT = "“{id}” is already a case with other text; a changed case needs a new id"
 
 
@@ -28,6 +34,7 @@ class Incoming:
     record: CaseRecord
     case_id: int = 0
     origin: str = ""
+    only_adds: bool = False
 
     def __post_init__(self) -> None:
         self.text = self.record.content
@@ -38,12 +45,21 @@ class Incoming:
         return {"case_id": self.case_id, **self.text._asdict(), "metadata": self.record.metadata, "digest": self.digest}
 
     def absorb(self, other: "Incoming") -> Iterator[Problem]:
-        if other.digest != self.digest:
+        if not (self.only_adds or other.only_adds) and other.digest != self.digest:
             yield Problem(other.location, "id", f"“{other.record.id}” has other text at {self.location}")
             return
-        if other.record.judgments is not None:
-            self.record.judgments = [*(self.record.judgments or ()), *other.record.judgments]
-        self.record.labels.extend(other.record.labels)
+        first, second = self.record, other.record
+        if self.only_adds:
+            self.record, self.text, self.digest, self.only_adds = second, other.text, other.digest, other.only_adds
+        if first.judgments is not None or second.judgments is not None:
+            self.record.judgments = [*(first.judgments or ()), *(second.judgments or ())]
+        self.record.labels, self.record.metadata = first.labels + second.labels, first.metadata | second.metadata
+
+
+def only_adds(row: RawRow) -> bool:
+    """Whether it brings no case, but judgments, labels or metadata for one."""
+    given = {name for name, value in row.data.items() if value is not None} if isinstance(row.data, dict) else set()
+    return {"id"} < given <= {"id", "judgments", "labels", "metadata"} and row.data["id"] != ""
 
 
 class Checker:
@@ -55,7 +71,8 @@ class Checker:
         self.table = current_criteria(workspace).table
         self.tables = {judge.name: judge.criteria.table for judge in judges_of(workspace)}
         self.problems: list[Problem] = []
-        self.records = self.problem_count = 0
+        self.records = self.problem_count = self.with_nul = self.rounded_ids = 0
+        self.new_judges: set[str] = set()
 
     def chunks(self, rows: Iterable[RawRow | Problem]) -> Iterator[list[Incoming]]:
         chunk: dict[str, Incoming] = {}
@@ -63,7 +80,7 @@ class Checker:
         for row in rows:
             if (case := self.check(row)) is None or isinstance(row, Problem):
                 continue
-            incoming = Incoming(row.location, case)
+            incoming = Incoming(row.location, case, only_adds=only_adds(row))
             if (first := chunk.setdefault(case.id, incoming)) is not incoming:
                 self.report(first.absorb(incoming))
             size += len(orjson.dumps(row.data))
@@ -74,17 +91,44 @@ class Checker:
             yield list(chunk.values())
 
     def check(self, row: RawRow | Problem, *, keep_misfit: bool = False) -> CaseRecord | None:
-        case = [row] if isinstance(row, Problem) else parse_record(row)
+        case = [row] if isinstance(row, Problem) else self._parse(row)
         if isinstance(case, list):
             self.report(case)
             return None
+        self.rounded_ids += bool(_ROUNDED.fullmatch(case.id))
         self.records += 1
         if self.skip_labels:
             case.labels = []
         elif case.labels and not self.may_label:
             raise Forbidden(f"{row.location}: only admins and owners may import labels.")
         found = problems_of(row.location, case, self.kind, self.table, lambda name: self.tables.get(name, self.table))
-        return None if self.report(found) and not keep_misfit else case
+        misfit = self.report(found) | self.report(self._too_many_judges(row.location, case))
+        return None if misfit and not keep_misfit else case
+
+    def _parse(self, row: RawRow) -> CaseRecord | list[Problem]:
+        if only_adds(row):  # Empty text stands in for the stored case's.
+            text = ("input", "answer_a", "answer_b") if self.kind == "pairwise" else ("input", "answer")
+            row = RawRow(row.location, row.data | dict.fromkeys(text, ""))
+        case = parse_record(row)
+        if isinstance(case, list) and any("NUL" in problem.message for problem in case):
+            self.with_nul += 1
+            return parse_record(RawRow(row.location, _without_nul(row.data)))
+        return case
+
+    def _too_many_judges(self, location: str, case: CaseRecord) -> Iterator[Problem]:
+        for name in {judgment.judge for judgment in case.judgments or ()} - self.tables.keys() - self.new_judges:
+            if len(self.new_judges) >= MAX_NEW_JUDGES:
+                yield Problem(location, "judge", f"one import may name at most {MAX_NEW_JUDGES} new judges")
+                return
+            self.new_judges.add(name)
+
+    @property
+    def notes(self) -> list[str]:
+        counts = {
+            "Records with a NUL character, which can't be stored and became U+FFFD": self.with_nul,
+            "Ids that a spreadsheet seems to have rounded, so that they may not match your own": self.rounded_ids,
+        }
+        return [f"{what}: {count:,}." for what, count in counts.items() if count]
 
     def report(self, problems: Iterable[Problem]) -> bool:
         found = list(problems)
@@ -95,6 +139,16 @@ class Checker:
     def refuse_if_any_problem(self) -> None:
         if self.problem_count:
             raise BadRecords(self.problems, self.problem_count)
+
+
+def _without_nul(value: Any, depth: int = 0) -> Any:
+    if depth > 2 * MAX_NESTING:  # It is refused anyway.
+        return value
+    if isinstance(value, dict):
+        return {_without_nul(key): _without_nul(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_nul(item, depth + 1) for item in value]
+    return value.replace("\x00", "\ufffd") if isinstance(value, str) else value
 
 
 def problems_of(
@@ -111,5 +165,7 @@ def problems_of(
     for index, label in enumerate(case.labels):
         for name, cause in misfits(label, label_table, pairwise=pairwise):
             yield Problem(location, f"labels[{index}].{name}", cause)
+        if (number := (label.review or {}).get("round")) is not None and number not in ROUNDS:
+            yield Problem(location, f"labels[{index}].review.round", f"must be a whole number up to {ROUNDS[-1]}")
         if label.verdict is None and not is_complete(label_table, label.scores):
             yield Problem(location, f"labels[{index}].scores", "score every critical criterion, or state the verdict")

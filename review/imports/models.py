@@ -11,13 +11,14 @@ from judgegov.base.audit.actions import record
 from judgegov.base.errors import Conflict
 
 UNFINISHED = ("draft", "queued", "running")
+_HOLDS_FILES = Q(state__in=("draft", "queued")) | Q(state="running", result__isnull=True)
 NO_OUTCOME: dict[str, Any] = {"problems": [], "problem_count": 0, "notes": [], "result": None, "position": 0}
 
 
 class UploadQuerySet(models.QuerySet["Upload"]):
     def discard(self, actor: Actor, cause: str) -> int:
         """Ends the unfinished ones, and deletes their files."""
-        unfinished = list(self.filter(state__in=UNFINISHED).order_by("pk").select_for_update(no_key=True))
+        unfinished = list(self.filter(_HOLDS_FILES).order_by("pk").select_for_update(no_key=True))
         for upload in unfinished:
             StoredFile.objects.filter(upload=upload).delete()
             upload.change(state=Upload.State.DISCARDED, choices={}, **NO_OUTCOME)
@@ -26,7 +27,7 @@ class UploadQuerySet(models.QuerySet["Upload"]):
 
     def forget_file_names(self) -> None:
         """A file may be named for a person, and the notes on an import quote its name and its header."""
-        self.exclude(state__in=UNFINISHED).exclude(name="").update(name="", notes=[])
+        self.exclude(_HOLDS_FILES).exclude(name="").update(name="", notes=[])
 
 
 class Upload(models.Model):
@@ -69,10 +70,14 @@ class Upload(models.Model):
         """Itself, unless it was discarded or another worker took it over."""
         return Upload.objects.filter(pk=self.pk, state=self.State.RUNNING, attempts=self.attempts)
 
-    def finish(self, actor: Actor, result: dict[str, Any], notes: list[str]) -> None:
+    @property
+    def is_routing(self) -> bool:
+        """Its cases are stored. It counts as imported once they are routed too."""
+        return self.state == self.State.RUNNING and self.result is not None
+
+    def mark_stored(self, actor: Actor, result: dict[str, Any], notes: list[str]) -> None:
         """Call in the import's own transaction, so that the files go exactly when their cases are stored."""
-        done = {"state": self.State.IMPORTED, "choices": {}, "position": self.size, "touched_at": timezone.now()}
-        if not self.still_ours().update(result=result, notes=notes, **done):
+        if not self.still_ours().update(result=result, notes=notes, choices={}, touched_at=timezone.now()):
             raise Conflict("This upload was discarded, or another worker took it over.")
         self.files.all().delete()
         record(actor, "upload.imported", self.workspace, self, cases=result["new_cases"])

@@ -1,5 +1,6 @@
 """What an importer chooses, whether on the page, through the API or on the command line."""
 
+import re
 from array import array
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
@@ -15,6 +16,11 @@ from review.imports.formats.sources import Options
 
 MAX_PROBLEMS = 1000
 Statement = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[^\x00]*$")]
+
+
+def without_flags(advice: str) -> str:
+    """Advice names the command line's flags in brackets, which a page or the API has no use for."""
+    return re.sub(r" \(--map .*\)| \(--[^)]*\)|\. The columns are: .*", "", advice)
 
 
 class BadRecords(Refused):
@@ -93,5 +99,13 @@ class ImportOutcome(BaseModel):
     new_judgments: int = 0
     new_labels: int = 0
     erased: int = 0  # Records of cases that were erased, which stay erased.
+    updated_cases: int = Field(default=0, description="Known cases whose metadata changed.")
+    expired: int = Field(default=0, description="New cases that were already past their retention.")
     gold: ImportedGold | None = None
+    notes: SkipJsonSchema[list[str]] = []  # What was assumed, changed or left out.
     case_ids: SkipJsonSchema[Any] = Field(default_factory=lambda: array("q"), exclude=True)  # New and known alike.
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        """Without the notes, which may quote a file and so are kept apart, for erasure."""
+        return self.model_dump(exclude={"notes"})

@@ -1,4 +1,3 @@
-import re
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -9,8 +8,9 @@ from review.cases.records import CaseRecord, Problem, content_id
 from review.imports.checking import Checker
 from review.imports.formats.mapping import Column
 from review.imports.formats.reading import SAMPLED_ROWS, Reading, RecognisedFile
+from review.imports.formats.statements import UNCLEAR
 from review.imports.models import UNFINISHED, RememberedMapping, Upload
-from review.imports.options import ImportOptions
+from review.imports.options import ImportOptions, without_flags
 from review.imports.storage import sources_of
 from review.judges.models import JudgeState
 from review.judges.queries import judges_of
@@ -43,12 +43,11 @@ def remembered_mapping(workspace: Workspace, reading: Reading) -> dict[str, str]
     for file in reading.files:
         if found := RememberedMapping.objects.filter(workspace=workspace, columns_digest=columns_digest(file)).first():
             mapping |= zip(file.sampled_columns, found.targets, strict=True)
-    return mapping
+    return {name: target for name, target in mapping.items() if target}
 
 
-def without_flags(problem: Problem) -> Problem:
-    """The readers' advice names the command line's flags, which a page or the API has no use for."""
-    return replace(problem, message=re.sub(r" \(--[^)]*\)|\. The columns are: .*", "", problem.message))
+def for_pages(problem: Problem) -> Problem:
+    return replace(problem, message=without_flags(problem.message))
 
 
 @dataclass
@@ -86,17 +85,20 @@ def preview(upload: Upload) -> UploadPreview:
                 cases[case.id] = case
             if file.source.position > _PREVIEWED_BYTES and cases:
                 break
-    columns = {
-        name: file.columns.columns[name] for file in reading.files if file.columns for name in file.columns.columns
-    }
+    columns = {name: column for file in reading.files for name, column in file.all_columns.items()}
+    # A value that first appears after the rows sampled here must be open to mapping too.
+    later = {each["field"]: "" for each in upload.problems if each["message"].endswith(UNCLEAR)}
+    for name, target in (later | reading.options.mapping if columns else {}).items():
+        if name != "*" and (name in later or name not in columns):
+            columns[name] = replace(columns.get(name) or Column(name, ""), target=target)
     named = {judgment.judge for case in cases.values() for judgment in case.judgments or ()}
     live = next((judge.name for judge in judges if judge.state.mode == JudgeState.Mode.LIVE), "")
     return UploadPreview(
         files=reading.files,
         columns=list(columns.values()),
         cases=list(cases.values()),
-        questions=[without_flags(problem) for problem in reading.problems],
-        problems=[without_flags(problem) for problem in checker.problems if not reading.problems],
-        notes=reading.notes,
+        questions=[for_pages(problem) for problem in reading.problems],
+        problems=[for_pages(problem) for problem in checker.problems if not reading.problems],
+        notes=[without_flags(note) for note in (*reading.notes, *checker.notes)],
         live_judge_absent=live if named and live not in named else "",
     )

@@ -23,7 +23,8 @@ from review.cases.records import Problem
 from review.cases.search.models import SearchEntry
 from review.cases.tagging import HardTypePolicy, tags_for
 from review.criteria.queries import current_criteria
-from review.imports.checking import OTHER_TEXT, Incoming
+from review.imports.checking import NO_SUCH_CASE, OTHER_TEXT, Incoming
+from review.imports.known_cases import add_metadata, read_against_stored, recognise_redacted, restore_redacted_ids
 from review.imports.options import ImportOptions, ImportOutcome
 from review.imports.rights import IncomingRights
 from review.judges.actions import register_judge
@@ -60,9 +61,15 @@ class Store:
         for judge, models in self.served.items():
             note_served(judge, models)
         self.result.records = records
+        if self.result.expired:
+            self.result.notes.append(
+                f"New cases that are already past their retention: {self.result.expired:,}. Nobody can read or rate"
+                " them, and their text will be deleted. Retention counts from created_at."
+            )
         return self.result
 
     def add(self, chunk: Sequence[Incoming]) -> list[Problem]:
+        restore_redacted_ids(self.workspace, chunk)
         for retries_left in (2, 1, 0):
             try:
                 with transaction.atomic():
@@ -74,6 +81,8 @@ class Store:
                     raise
         if problems:
             return problems
+        read_against_stored(known)
+        self.result.updated_cases += add_metadata(self.actor, self.workspace, known)
         by_default = [each.case_id for each in known if self.options.public or not each.record.states_rights]
         self.rights.extend_to_known(by_default, timezone.now())
         judged, judgment_count = self._add_judgments(new, known)
@@ -99,24 +108,32 @@ class Store:
         stored = {external_id: (case_id, origin) for external_id, case_id, origin in rows}
         texts = CaseText.stored.filter(any_of("case_id", (case_id for case_id, _ in stored.values())))
         digests = dict(texts.values_list("case_id", "digest")) if stored else {}
-        new, known, problems = [], [], []
+        known: list[Incoming] = []
+        differing: list[Incoming] = []
+        new, problems = [], []
         for each in chunk:
             case_id, each.origin = stored.get(each.record.id, (0, self.origin))
             each.case_id = case_id if case_id in digests else 0
-            if not case_id:
+            if not case_id and each.only_adds:
+                problems.append(Problem(each.location, "id", NO_SUCH_CASE.format(id=each.record.id)))
+            elif not case_id:
                 new.append(each)
-            elif digests.get(case_id) == each.digest:
-                known.append(each)
-            elif case_id in digests:
-                problems.append(Problem(each.location, "id", OTHER_TEXT.format(id=each.record.id)))
+            elif each.case_id:
+                (known if each.only_adds or digests[case_id] == each.digest else differing).append(each)
+        copies = {each.case_id: each for each in recognise_redacted(differing)} if differing else {}
+        known += copies.values()
+        for each in (each for each in differing if each.case_id not in copies):
+            problems.append(Problem(each.location, "id", OTHER_TEXT.format(id=each.record.id)))
         erased = erased_under_another_id(self.workspace, {each.record.id: each.digest for each in new})
         new = [each for each in new if each.record.id not in erased]
         for each, case_id in zip(new, reserve_ids(Case, len(new)), strict=True):
             each.case_id = case_id
         now = timezone.now()
-        copy_rows(Case, [self._case_row(each, now) for each in new])
+        case_rows = [self._case_row(each, now) for each in new]
+        copy_rows(Case, case_rows)
         copy_rows(CaseText, [each.text_row for each in new])
         copy_rows(SearchEntry, [{"case_id": each.case_id, "workspace_id": self.workspace.pk} for each in new])
+        self.result.expired += sum(row["retain_until"] <= now for row in case_rows if row["retain_until"])
         return new, known, problems
 
     def _case_row(self, incoming: Incoming, now: Any) -> dict[str, Any]:

@@ -19,8 +19,9 @@ from review.cases.records import Problem
 from review.imports.actions import import_records
 from review.imports.formats.reading import Reading
 from review.imports.models import Upload
-from review.imports.options import BadRecords, ImportOptions
-from review.imports.queries import open_upload, without_flags
+from review.imports.options import BadRecords, ImportOptions, without_flags
+from review.imports.queries import for_pages, open_upload
+from review.routing.actions import route_due
 
 REPORT_SECONDS = 1.0
 PRESUMED_DEAD_AFTER = timedelta(seconds=60)
@@ -40,6 +41,10 @@ def run_upload(upload_id: int) -> None:
         return
     upload = Upload.objects.select_related("workspace", "created_by").get(pk=upload_id)
     actor = Actor(upload.created_by, Channel(upload.channel))
+    if upload.is_routing:  # The worker died after the cases were stored.
+        route_due(upload.workspace)
+        _mark_imported(upload)
+        return
     try:
         require(actor, Ability.MANAGE, upload.workspace)
         if upload.attempts > MAX_ATTEMPTS:
@@ -57,12 +62,18 @@ def run_upload(upload_id: int) -> None:
         _hand_back(actor, upload, problems, problem_count=len(problems))
     else:
         if upload.dry_run:
-            _hand_back(actor, upload, result=imported.model_dump(), notes=reading.notes)
+            _hand_back(actor, upload, result=imported.counts, notes=[without_flags(note) for note in imported.notes])
+        else:
+            _mark_imported(upload)
+
+
+def _mark_imported(upload: Upload) -> None:
+    upload.still_ours().update(state=Upload.State.IMPORTED, position=upload.size, touched_at=timezone.now())
 
 
 @transaction.atomic
 def _hand_back(actor: Actor, upload: Upload, problems: Sequence[Problem] = (), **outcome: Any) -> None:
-    listed = [asdict(without_flags(problem)) for problem in problems]
+    listed = [asdict(for_pages(problem)) for problem in problems]
     if upload.still_ours().update(state=Upload.State.DRAFT, problems=listed, touched_at=timezone.now(), **outcome):
         record(actor, "upload.checked", upload.workspace, upload, problems=outcome.get("problem_count", 0))
 

@@ -12,12 +12,13 @@ from review.cases.records import printable
 from review.imports.formats.reading import Reading
 from review.imports.models import NO_OUTCOME, RememberedMapping, Upload
 from review.imports.options import BadRecords, ImportOptions
-from review.imports.queries import columns_digest, find_upload, open_upload, remembered_mapping, without_flags
+from review.imports.queries import columns_digest, find_upload, for_pages, open_upload, remembered_mapping
 from review.imports.storage import store_file
 from review.imports.tasks import run_upload
 
 MAX_UPLOAD_BYTES = 2 * 2**30
 MAX_FILES = 50
+_OF_THE_FILE = ("format", "encoding", "mapping")  # Mending a file may change these.
 TOO_LARGE = f"An upload holds at most {MAX_UPLOAD_BYTES // 2**30} GB. Gzip the file, or use judgegov import."
 
 
@@ -50,13 +51,29 @@ def choose(*, actor: Actor, workspace: Workspace, upload_id: int, choices: Impor
     return upload
 
 
+def carry_over_choices(*, actor: Actor, upload: Upload) -> bool:
+    """A file that comes back mended, with the name or the columns of its author's last draft, keeps their choices."""
+    drafts = Upload.objects.filter(workspace=upload.workspace, created_by=actor.person, state=Upload.State.DRAFT)
+    last = drafts.filter(pk__lt=upload.pk).order_by("pk").last()
+    kept = {name: value for name, value in last.choices.items() if name not in _OF_THE_FILE} if last else {}
+    if last is None or not kept or (last.name != upload.name and _columns_of(last) != _columns_of(upload)):
+        return False
+    choices = ImportOptions.model_validate(kept | upload.choices)
+    choose(actor=actor, workspace=upload.workspace, upload_id=upload.pk, choices=choices)
+    return True
+
+
+def _columns_of(upload: Upload) -> list[tuple[str, list[str]]]:
+    return [(file.format.key, file.sampled_columns) for file in open_upload(upload).files]
+
+
 @transaction.atomic
 def start(*, actor: Actor, workspace: Workspace, upload_id: int, dry_run: bool) -> Upload:
     """Queue the import, or a run that only checks every row."""
     upload = _lock_draft(actor, workspace, upload_id)
     reading = open_upload(upload)
     if questions := reading.problems:
-        raise BadRecords([without_flags(question) for question in questions], len(questions))
+        raise BadRecords([for_pages(question) for question in questions], len(questions))
     _remember_mappings(upload, reading)
     upload.change(state=Upload.State.QUEUED, dry_run=dry_run, attempts=0, **NO_OUTCOME)
     record(actor, "upload.queued", workspace, upload, dry_run=dry_run)
@@ -72,17 +89,17 @@ def discard(*, actor: Actor, workspace: Workspace, upload_id: int) -> None:
     if not uploads.exists():
         raise NotFound("There is no such upload.")
     if not uploads.discard(actor, "by_hand"):
-        raise Conflict("This upload has already ended.")
+        raise Conflict("This upload has already been stored or discarded.")
 
 
 def _remember_mappings(upload: Upload, reading: Reading) -> None:
     """Before the run, not after: a file that is refused comes back mended, with the same columns."""
     for file in reading.files:
-        if file.columns:
+        if file.sampled_columns:
             RememberedMapping.objects.update_or_create(
                 workspace=upload.workspace,
                 columns_digest=columns_digest(file),
-                defaults={"targets": [file.columns.columns[name].target for name in file.sampled_columns]},
+                defaults={"targets": [file.all_columns[name].worth_keeping for name in file.sampled_columns]},
             )
 
 

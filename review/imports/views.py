@@ -11,9 +11,11 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.ui.forms import DayInput
 from judgegov.base.ui.pages import Request, paginate
 from review.cases.models import Purpose
+from review.cases.records import printable
 from review.criteria.queries import current_criteria
 from review.imports import uploads as actions
-from review.imports.formats.columns import IGNORE, KEEP, record_columns, target_named
+from review.imports.formats.cells import as_number, is_number
+from review.imports.formats.columns import IGNORE, KEEP, plain_name, record_columns, target_named
 from review.imports.formats.mapping import Column
 from review.imports.formats.reading import TOOLS
 from review.imports.models import Upload
@@ -81,6 +83,8 @@ class OptionsForm(forms.Form):
     def clean(self) -> dict[str, Any]:
         given = {name: value for name in ImportOptions.model_fields if (value := self.cleaned_data.get(name))}
         mapping = {column.name: self.cleaned_data.get(field.name) for column, field in self.mapping_rows()}
+        for column in (column for column in self.columns if mapping[column.name] == column.target):
+            mapping[column.name] = column.worth_keeping
         try:
             self.choices = ImportOptions(mapping={name: target for name, target in mapping.items() if target}, **given)
         except pydantic.ValidationError as invalid:
@@ -94,6 +98,7 @@ def _targets(workspace: Workspace, columns: list[Column]) -> list[Any]:
     """The fields that a case of this workspace can have, and any other that a column already has."""
     names = record_columns(workspace.kind, list(current_criteria(workspace).table.by_key))
     names += [] if workspace.is_pairwise else ["verdict_inverted", "label_inverted"]
+    names += [] if workspace.is_pairwise else dict.fromkeys(rule for column in columns for rule in _rules_for(column))
     groups: dict[str, list[tuple[str, str]]] = {title: [] for title in _PART_TITLES.values()}
     for name in dict.fromkeys([*names, *(column.target for column in columns)]):
         if target := target_named(name):
@@ -101,9 +106,24 @@ def _targets(workspace: Workspace, columns: list[Column]) -> list[Any]:
     return [("", "Choose…"), (KEEP, "Keep as metadata"), (IGNORE, "Leave out"), *groups.items()]
 
 
+def _rules_for(column: Column) -> list[str]:
+    """Ways to make a verdict of the numbers or categories in a column that nothing else explains."""
+    values = list(dict.fromkeys(printable(str(value)[:100]) for value in column.examples))
+    if not values or not (column.target == "" or all(map(is_number, values))):
+        return []
+    if all(map(is_number, values)):
+        marks = ("0.5", "0.7", "0.8", "0.9", "1") if max(map(as_number, values)) <= 1 else ("3", "4", "5", "7")
+        rules = [*(f"from:{mark}" for mark in marks), f"up_to:{marks[0]}"]
+    else:
+        rules = [f"if:{plain_name(value)}" for value in values if len(values) <= 8 and len(value) <= 30]
+    return [f"{whose}_{rule}" for whose in ("verdict", "label") for rule in rules]
+
+
 def uploads(request: Request, workspace: Workspace) -> HttpResponse:
     if request.method == "POST":
         upload = actions.receive(actor=request.actor, workspace=workspace, files=request.FILES.getlist("files"))
+        if actions.carry_over_choices(actor=request.actor, upload=upload):
+            messages.info(request, "The judge, rights and other choices of your last upload are filled in. Check them.")
         return redirect("upload", workspace.slug, upload.pk)
     listed = Upload.objects.filter(workspace=workspace).select_related("created_by").defer("problems").order_by("-pk")
     context = {"page": paginate(request, listed, 15), "limit": actions.MAX_UPLOAD_BYTES // 2**30}

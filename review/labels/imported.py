@@ -1,7 +1,7 @@
 """Labels made elsewhere. A case's labels form one finished review, marked as imported."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -17,6 +17,7 @@ from review.labels.reviews import OUTCOME_FIELDS
 from review.labels.rules import Outcome, outcome_of, rating_fields
 
 Row = dict[str, Any]
+Sent = tuple[LabelRecord, Row]
 _AUTHOR = ("rater_name", "is_adjudication")
 _author = itemgetter(*_AUTHOR)
 _COMPARED = (*OUTCOME_FIELDS, "scores_a", "scores_b")
@@ -30,21 +31,23 @@ def store_labels(
     review_ids = dict(imported.values_list("case_id", "id"))
     known: dict[int, list[Row]] = defaultdict(list)
     earlier = Rating.objects.filter(any_of("review_id", review_ids.values()))
-    for row in earlier.order_by("id").values("id", "review_id", *_AUTHOR, *_COMPARED):
+    for row in earlier.order_by("id").values("id", "review_id", "amends_id", "round", *_AUTHOR, *_COMPARED):
         known[row["review_id"]].append(row)
     new_cases = [case_id for case_id in labels if case_id not in review_ids]
     review_ids.update(zip(new_cases, reserve_ids(Review, len(new_cases)), strict=True))
 
     added: list[tuple[int, LabelRecord, Row]] = []
     for case_id, answers in labels.items():
-        history = known[review_ids[case_id]]
+        history, sent = known[review_ids[case_id]], []
         for answer in answers:
             fields = rating_fields(answer, criteria.table, pairwise=workspace.is_pairwise)
             row = {"review_id": review_ids[case_id], "rater_name": answer.rater, **fields}
-            row["is_adjudication"] = answer.is_adjudication
-            if not any(row.items() <= old.items() for old in history):
-                history.append(row)
-                added.append((case_id, answer, row))
+            number = (answer.review or {}).get("round")
+            sent.append((answer, row | {"is_adjudication": answer.is_adjudication, "round": number and int(number)}))
+        for answer, row in _not_yet_stored(_without_repeats(sent), history):
+            row["round"] = row["round"] or max((old["round"] for old in history if old["round"]), default=None)
+            history.append(row)
+            added.append((case_id, answer, row))
     _number_ratings([row for _, _, row in added], known)
 
     changed = list(dict.fromkeys(case_id for case_id, _, _ in added))
@@ -63,11 +66,55 @@ def store_labels(
     return changed, {Rating: [row["id"] for _, _, row in added], Resolution: resolution_ids}
 
 
+def _without_repeats(sent: Sequence[Sent]) -> list[Sent]:
+    """A table repeats a label on each judgment's row. An adjudication is a repeat only if nothing came between."""
+    kept: list[Sent] = []
+    latest: dict[Any, Row] = {}
+    for answer, row in sent:
+        before = kept[-1][1] if kept and row["is_adjudication"] else latest.get(_author(row))
+        if before != row:
+            kept.append((answer, row))
+            latest[_author(row)] = row
+    return kept
+
+
+def _not_yet_stored(sent: Sequence[Sent], history: Sequence[Row]) -> list[Sent]:
+    """Each stored label accounts for one equal label sent, so sending a file again changes nothing."""
+    unmatched, new = list(zip(rounds_of(row["round"] for row in history), history, strict=True)), []
+    for answer, row in sent:
+        said = {name: value for name, value in row.items() if name != "round"}
+        equal = (old for old in unmatched if row["round"] in (None, old[0]) and said.items() <= old[1].items())
+        if found := next(equal, None):
+            unmatched.remove(found)
+        else:
+            new.append((answer, row))
+    return new
+
+
+def rounds_of(stated: Iterable[int | None]) -> list[int]:
+    """The round of each rating of a review, in the order stored. One that states none joins the latest so far."""
+    rounds, latest = [], 1
+    for number in stated:
+        latest = max(latest, number or 1)
+        rounds.append(number or latest)
+    return rounds
+
+
+def _last_round(history: Sequence[Row]) -> list[Row]:
+    """Where a case was reviewed several times, the last review's labels stand, as they did there."""
+    rounds = rounds_of(row["round"] for row in history)
+    last = max(rounds)
+    return [row for number, row in zip(rounds, history, strict=True) if number == last]
+
+
 def _number_ratings(new: Sequence[Row], known: Mapping[int, Sequence[Row]]) -> None:
     """A rater's later label amends their earlier one, so that one person never counts as two."""
     for number, row in zip(reserve_ids(Rating, len(new)), new, strict=True):
-        theirs = [old["id"] for old in known[row["review_id"]] if _author(old) == _author(row) and "id" in old]
-        row.update(id=number, amends_id=max(theirs, default=None))
+        history = [old for old in known[row["review_id"]] if "id" in old]
+        amended = {old["amends_id"] for old in history}
+        theirs = [(old["round"] or 1, old["id"]) for old in history if _author(old) == _author(row)]
+        earlier = [(at, pk) for at, pk in theirs if at <= (row["round"] or 1) and pk not in amended]
+        row.update(id=number, amends_id=max(earlier)[1] if earlier else None)
 
 
 def _outcome(history: Sequence[Row]) -> Outcome | None:
@@ -80,6 +127,7 @@ def _outcome(history: Sequence[Row]) -> Outcome | None:
 
 
 def _conclude(histories: Mapping[int, Sequence[Row]]) -> list[int]:
+    histories = {review_id: _last_round(history) for review_id, history in histories.items()}
     outcomes = {review_id: outcome for review_id, history in histories.items() if (outcome := _outcome(history))}
     rulings = {
         review_id: history[-1]["id"] for review_id, history in histories.items() if history[-1]["is_adjudication"]

@@ -171,6 +171,9 @@ class Rating(models.Model):
     failed_a = ArrayField(models.TextField(), default=list, help_text="Critical criteria that the answer, or A, fails.")
     failed_b = ArrayField(models.TextField(), default=list)
     seconds = models.FloatField(null=True)
+    round = models.PositiveSmallIntegerField(
+        null=True, help_text="Of an imported label, if its case had several reviews."
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = RatingQuerySet.as_manager()
@@ -209,6 +212,8 @@ _UNSUPPORTED_VERDICT = """
                 AND count(*) >= (SELECT raters FROM labeling_review WHERE id = n.review_id)
             FROM labeling_rating r
             WHERE r.review_id = n.review_id AND r.verdict IS NOT NULL AND NOT r.is_adjudication
+                AND coalesce(r.round, 1) = (
+                    SELECT coalesce(max(round), 1) FROM labeling_rating WHERE review_id = n.review_id)
                 AND (SELECT later.id FROM labeling_rating later WHERE later.amends_id = r.id) IS NULL)
     END, false)
 """

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from django.db.models import BooleanField, ExpressionWrapper
 from django.utils import timezone
@@ -12,7 +12,7 @@ from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.cases.content import COLUMNS, Content
 from review.cases.models import Case, Purpose, has_right, readable
-from review.privacy.findings import load_dossiers, redacted
+from review.privacy.findings import Dossier, load_dossiers, redacted
 from review.privacy.policy import ScanPolicy
 
 NO_RIGHTS, PERSONAL_DATA, EXPIRED = "no_rights", "personal_data", "expired"
@@ -26,6 +26,11 @@ class Release:
     cause: str = ""
     text: Mapping[str, Any] = field(default_factory=dict)
     redactions: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, dossier: Dossier) -> Self:
+        text = {name: redacted(value, dossier.redactions) for name, value in dossier.text.items()}
+        return cls("", text, dossier.redactions)
 
     @property
     def allowed(self) -> bool:
@@ -62,8 +67,7 @@ def release(workspace: Workspace, case_ids: Iterable[int], purpose: str) -> dict
         if case_id in unpublished and dossier.open_findings(scanner):
             releases[case_id] = Release(PERSONAL_DATA)
         else:
-            text = {name: redacted(value, dossier.redactions) for name, value in dossier.text.items()}
-            releases[case_id] = Release("", text, dossier.redactions)
+            releases[case_id] = Release.of(dossier)
     return releases
 
 
@@ -76,8 +80,8 @@ def as_exported(workspace: Workspace, notes: Sequence[tuple[int, str]]) -> list[
 def remedy(cause: str, purpose: str) -> str:
     """What to do about a refusal, in a sentence."""
     return {
-        NO_RIGHTS: f"Grant the {purpose} right under Privacy, Rights, or import the file again with"
-        f" --rights {purpose} --basis TEXT (--public SOURCE for published data).",
+        NO_RIGHTS: f"Grant the {purpose} right under Privacy, Rights, or import the file again and attest it"
+        f" (--rights {purpose} --basis TEXT, or --public SOURCE for published data).",
         PERSONAL_DATA: "An admin can redact each finding, or mark it a false alarm, under Privacy, Findings.",
         EXPIRED: "Its retention has ended or it was erased, so its text is gone.",
     }[cause]

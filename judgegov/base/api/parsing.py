@@ -9,6 +9,8 @@ from rest_framework.exceptions import ParseError
 from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 
+from judgegov.base import exact_json
+
 Parsed = TypeVar("Parsed", bound=BaseModel)
 JudgeName = Annotated[str, Field(max_length=200, description="A judge's name.")]
 Statement = Annotated[str, Field(min_length=1, max_length=4000, description="Kept for good: quote no case text.")]
@@ -26,7 +28,7 @@ class JSONParser(BaseParser):
         if b"\\u0000" in body and b"\\u0000" in body.replace(b"\\\\", b""):
             raise ParseError("Text can't contain the NUL character.")
         try:
-            return orjson.loads(body)
+            return exact_json.loads(body)
         except orjson.JSONDecodeError as error:
             raise ParseError(f"The body is not valid JSON: {error}") from error
 
@@ -34,7 +36,8 @@ class JSONParser(BaseParser):
 def parse(request: Request, model: type[Parsed], over: Parsed | None = None) -> Parsed:
     """The request's body as a pydantic model, with `over` filling in what it leaves out. A bad one gives 400."""
     body = {} if request.data in (None, {}) else request.data
-    return model.model_validate({**over.model_dump(), **body} if over and isinstance(body, dict) else body)
+    whole = {**over.model_dump(), **body} if over and isinstance(body, dict) else body
+    return model.model_validate(whole, extra="forbid")
 
 
 # Request fields that the governance routes share.

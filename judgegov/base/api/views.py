@@ -15,6 +15,7 @@ from rest_framework.serializers import Serializer
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, get_workspace
+from judgegov.base.api.declared import refuse_undeclared
 from judgegov.base.errors import Refused
 
 
@@ -31,6 +32,11 @@ class SiteView(GenericAPIView[Any]):
         if any("\0" in text for text in (request.path, *request.GET.values())):
             raise Refused("Text can't contain the NUL character.")
         self.actor = cast(Actor, request.auth)
+        self.authorise(request)
+        refuse_undeclared(request)
+
+    def authorise(self, request: Request) -> None:
+        """Beyond being signed in, which is all that a route outside a workspace needs."""
 
     def page_of(self, rows: QuerySet[Any]) -> Response:
         return self.get_paginated_response(self.get_serializer(self.paginate_queryset(rows), many=True).data)
@@ -51,8 +57,7 @@ class WorkspaceView(SiteView):
         self._slug = kwargs.pop("workspace")
         return super().dispatch(request, *args, **kwargs)
 
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
+    def authorise(self, request: Request) -> None:
         method = "GET" if request.method == "HEAD" else str(request.method)
         if method not in self.needs:
             raise MethodNotAllowed(method)

@@ -40,8 +40,8 @@ def command(
     file_format = file_format or (suffix if suffix in MEDIA_TYPES else "jsonl")
     if gold_version and not gold:
         raise click.UsageError("--gold-version goes with --gold.")
-    if file_format == "xlsx" and not output and sys.stdout.isatty():
-        raise click.UsageError("A workbook can't be shown in a terminal; give --output FILE.")
+    if file_format in ("xlsx", "parquet") and not output and sys.stdout.isatty():
+        raise click.UsageError("This format can't be shown in a terminal; give --output FILE.")
     version = find_version(workspace, gold, gold_version) if gold else None
     export = Export(actor=OPERATOR, workspace=workspace, what=what, version=version)
     if output:

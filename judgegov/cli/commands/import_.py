@@ -54,7 +54,8 @@ def command(files: tuple[Path, ...], workspace: Workspace, dry_run: bool, as_jso
         reading = Reading([_source(path, options.encoding, stack) for path in files], options)
         rows = _with_progress(reading)
         outcome = import_records(rows, actor=OPERATOR, workspace=workspace, options=options, dry_run=dry_run)
-    for note in reading.notes:
+    outcome.notes[:0] = reading.notes
+    for note in outcome.notes:
         progress(note)
     if not (dry_run or options.gold):
         finish_traffic(workspace, list(outcome.case_ids), report=progress)
@@ -100,6 +101,8 @@ def _with_progress(reading: Reading) -> Rows:
 def _lines(outcome: ImportOutcome, dry_run: bool) -> Iterator[str]:
     added = f"cases: {outcome.new_cases:,}, judgments: {outcome.new_judgments:,}, labels: {outcome.new_labels:,}"
     yield f"Records read: {outcome.records:,}. {'Dry run, nothing stored. Would add' if dry_run else 'Added'} {added}."
+    if outcome.updated_cases:
+        yield f"Known cases with new metadata: {outcome.updated_cases:,}."
     if outcome.erased:
         yield f"Left out, because they were erased earlier: {outcome.erased:,}."
     if gold := outcome.gold:

@@ -1,23 +1,33 @@
 """What people type into a cell, as the value they meant. Anything ambiguous raises ValueError."""
 
+import ast
+import json
 import re
 import unicodedata
+import warnings
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import orjson
 
+from judgegov.base import exact_json
+from review.cases.content import ROLES
 from review.cases.spellings import normalise_verdict
 
 DATE_ORDERS = ("day-first", "month-first")
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _NUMERIC_DATE = re.compile(r"\b\d{1,2}([/.-]) ?\d{1,2}\1 ?(\d{4}|\d{2})\b")
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_QUOTED_LIST = re.compile(rf"\[(?:\s*+(?:{_QUOTED})\s*+,?+)++\]")
+_LONGEST_LITERAL = 2**20
 _YES, _NO = {"yes", "y", "true", "1", "1.0"}, {"no", "n", "false", "0", "0.0"}
 
 
 def as_number(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        raise ValueError("must be one number")
     if not isinstance(value, str):
         return value
     text = unicodedata.normalize("NFKC", value[:100]).strip().replace("−", "-")
@@ -36,6 +46,8 @@ def as_time(value: Any, order: str = "") -> datetime:
     if isinstance(value, datetime):
         return value
     text = str(value).strip()[:100]
+    if stamp := re.fullmatch(r"(1\d{9})(\d{3})?(\.0)?", text):  # Since 1970, in seconds or, as pandas has it, in ms.
+        return datetime.fromtimestamp(int(stamp[1]), UTC).replace(microsecond=int(stamp[2] or 0) * 1000)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     advice = "write it like 2026-03-31"
@@ -84,7 +96,7 @@ def _offset(name: str | None, seconds: int | None) -> int | None:
 def as_names(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    if isinstance(listed := as_json(value), list):
+    if isinstance(listed := as_literal(value), list):
         return listed
     return [name.strip() for name in re.split(r"[,;|\n]", value) if name.strip()]
 
@@ -93,23 +105,57 @@ def as_json(value: Any) -> Any:
     """The list or object that a text spells, or else the value itself."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with suppress(orjson.JSONDecodeError):
-            return orjson.loads(value)
+            return exact_json.loads(value)
     return value
 
 
-def as_turns(value: Any) -> Any:
-    """Messages written as JSON become messages. Any other JSON stays text: it may well be the answer."""
+def as_literal(value: Any) -> Any:
+    """Like `as_json`, but also as pandas saves a list or an object: in Python's spelling, or NumPy's without commas."""
     parsed = as_json(value)
-    return parsed if _list_of(parsed, dict) and all(set(turn) == {"role", "content"} for turn in parsed) else value
+    if not isinstance(parsed, str) or not parsed.startswith(("[", "{")) or len(parsed) > _LONGEST_LITERAL:
+        return parsed
+    with (
+        warnings.catch_warnings(action="ignore"),
+        suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError),
+    ):
+        if _QUOTED_LIST.fullmatch(parsed):
+            return [ast.literal_eval(text) for text in re.findall(_QUOTED, parsed)]
+        return json.loads(json.dumps(ast.literal_eval(parsed)))
+    return parsed
+
+
+def is_messages(value: Any) -> bool:
+    return _list_of(value, dict) and all(
+        turn.keys() == {"role", "content"}
+        or (turn.get("role") in ROLES and turn.keys() & {"content", "tool_calls", "parts"})
+        or turn.get("type") in ("function_call", "function_call_output", "reasoning")
+        for turn in value
+    )
+
+
+def is_source(value: Any) -> bool:
+    if isinstance(value, dict):
+        return bool(value) and value.keys() <= {"id", "title", "url", "text"}
+    return isinstance(value, str)
+
+
+def as_turns(value: Any) -> Any:
+    """Messages written out become messages. Any other JSON stays text: it may well be the answer."""
+    parsed = as_literal(value)
+    return parsed if is_messages(parsed) else value
 
 
 def as_sources(value: Any) -> Any:
-    parsed = as_json(value)
-    return parsed if _list_of(parsed, str) else value
+    parsed = as_literal(value)
+    return parsed if isinstance(parsed, list) and all(map(is_source, parsed)) else value
 
 
 def _list_of(value: Any, kind: type) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, kind) for item in value)
+
+
+def is_number(value: Any) -> bool:
+    return not isinstance(value, bool) and bool(_NUMBER.fullmatch(str(value).strip()[:100]))
 
 
 def is_yes_or_no(value: Any) -> bool:

@@ -2,9 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from review.imports.formats.cells import is_number
 
 Part = Literal["case", "judgment", "label"]
 Content = Literal["turns", "sources", "text", "name", "names", "number", "time", "json", "flag", "verdict", "inverted"]
@@ -24,6 +26,7 @@ class ColumnTarget:
     content: Content
     aliases: str = ""
     key: str = ""
+    rule: tuple[str, str] | None = None  # For a verdict made from another value: one of RULES, and its bound.
 
 
 TARGETS = {
@@ -31,6 +34,9 @@ TARGETS = {
     "input": ColumnTarget("Input", "case", "input", "turns", "question prompt instruction query user_input"),
     "context": ColumnTarget("Context", "case", "context", "sources", "contexts sources passage retrieved_contexts"),
     "answer": ColumnTarget("Answer", "case", "answer", "turns", "response output completion actual_output"),
+    "messages": ColumnTarget("Conversation", "case", "messages", "turns", "conversation"),
+    "reference": ColumnTarget("Reference answer", "case", "reference", "text", "reference_answer expected_output"),
+    "release": ColumnTarget("Release", "case", "release", "name"),
     "model": ColumnTarget("Generator", "case", "model", "name", "generator"),
     "answer_a": ColumnTarget(
         "Answer A", "case", "answer_a", "turns", "response_a output_a answer_1 output_1 response_1"
@@ -59,6 +65,7 @@ TARGETS = {
     "criteria": ColumnTarget("Judge's deciding criteria", "judgment", "criteria", "names"),
     "reason": ColumnTarget("Judge's reason", "judgment", "reason", "text", "judge_reason"),
     "evidence": ColumnTarget("Judge's evidence", "judgment", "evidence", "json"),
+    "claims": ColumnTarget("Judge's claims", "judgment", "claims", "json"),
     "error": ColumnTarget("Judge's error", "judgment", "error", "text"),
     "rater": ColumnTarget("Rater's name", "label", "rater", "name", "annotator"),
     "label": ColumnTarget("Human label", "label", "verdict", "verdict", "human_label human_verdict"),
@@ -66,10 +73,15 @@ TARGETS = {
     "label_criteria": ColumnTarget("Rater's deciding criteria", "label", "criteria", "names"),
     "label_reason": ColumnTarget("Rater's reason", "label", "reason", "text"),
     "label_evidence": ColumnTarget("Rater's evidence", "label", "evidence", "json"),
+    "label_claims": ColumnTarget("Rater's claims", "label", "claims", "json"),
     "failed_a": ColumnTarget("Critical criteria that A failed", "label", "failed_a", "names"),
     "failed_b": ColumnTarget("Critical criteria that B failed", "label", "failed_b", "names"),
     "is_adjudication": ColumnTarget("Whether the label is an adjudication", "label", "is_adjudication", "flag"),
+    "review.round": ColumnTarget("Round of review", "label", "review", "number", key="round"),
+    "review.rated_at": ColumnTarget("When an exported label was given", "label", "review", "name", key="rated_at"),
 }
+# `verdict_from:0.5` makes a verdict of a number, and `label_if:polite` a label of a category.
+RULES = {"from": "passes from", "up_to": "passes up to", "if": "passes only if"}
 
 # A score's column is one of these prefixes, a colon and the criterion's key.
 SCORE_PREFIXES: dict[str, tuple[str, Part, str]] = {
@@ -85,7 +97,7 @@ SCORE_PREFIXES: dict[str, tuple[str, Part, str]] = {
 REPORTS = {
     "decision": ("status", "outcome", "decided_by", "decided_at", "reasons"),
     "gold": ("set", "version", "difficulty", "major"),
-    "review": ("kind", "seconds", "rated_at"),
+    "review": ("kind", "seconds"),
 }
 
 _ALIASES = {alias: name for name, target in TARGETS.items() for alias in target.aliases.split()}
@@ -104,7 +116,16 @@ def target_named(name: str) -> ColumnTarget | None:
     if criterion and prefix in SCORE_PREFIXES:
         title, part, field = SCORE_PREFIXES[prefix]
         return ColumnTarget(f"{title}: {criterion}", part, field, "number", key=criterion)
+    whose, _, rule = prefix.partition("_")
+    if criterion and whose in ("verdict", "label") and rule in RULES and (rule == "if" or is_number(criterion)):
+        plain = TARGETS[whose]
+        return replace(plain, title=f"{plain.title}: {RULES[rule]} {criterion}", rule=(rule, criterion))
     return TARGETS.get(name)
+
+
+def has_opinion_columns(names: Iterable[str]) -> bool:
+    targets = (target_named(own_name(name) or alias_of(name) or "") for name in names)
+    return any(target and (target.part != "case" or target.field in ("judgments", "labels")) for target in targets)
 
 
 def own_name(column: str) -> str | None:
@@ -128,7 +149,7 @@ def resembles(column: str) -> str | None:
 
 def record_columns(kind: str, criteria: Sequence[str], parts: Sequence[str] = ("judgment", "label")) -> list[str]:
     """The columns that hold every field of a workspace's records."""
-    left_out = _NEVER_WRITTEN | ({"answer", "model"} if kind == "pairwise" else _ONLY_PAIRWISE)
+    left_out = _NEVER_WRITTEN | ({"answer", "model", "messages"} if kind == "pairwise" else _ONLY_PAIRWISE)
     columns = []
     for part in ("case", *parts):
         columns += [name for name, target in TARGETS.items() if target.part == part and name not in left_out]

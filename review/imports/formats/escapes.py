@@ -18,10 +18,10 @@ _FRAGILE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)|x
 _LONGEST_CELL = 32_767 // 2  # Excel counts UTF-16 units, of which a character takes up to two
 
 
-def escape(value: Any, read_as: Callable[[str], Any]) -> tuple[str, bool]:
+def escape(value: Any, read_as: Callable[[str], Any], *, for_spreadsheet: bool = True) -> tuple[str, bool]:
     """The cell for a value, and whether it is escaped. `read_as` is how a plain cell would be read."""
-    if isinstance(value, str) and value.strip() and not _FRAGILE.search(value):
-        if _FORMULA_START.match(value) or read_as(value) != value:
+    if isinstance(value, str) and value.strip() and not (for_spreadsheet and _FRAGILE.search(value)):
+        if (for_spreadsheet and _FORMULA_START.match(value)) or read_as(value) != value:
             return f"'{value}", True
         return value, False
     text = json.dumps(value, ensure_ascii=False)

@@ -8,14 +8,17 @@ from typing import IO, Any
 
 import orjson
 
+from judgegov.base import exact_json
 from review.cases.records import Problem, RawRow
 from review.imports.formats.sources import MAX_ITEM_CHARACTERS, TOO_DEEP, Source, UnreadableFile, item_too_large
 
-# Where promptfoo, Inspect, Langfuse's API and our own API keep their items.
-WRAPPED_ARRAYS = {("results", "results"), ("samples",), ("data",), ("cases",)}
+# Where promptfoo, Inspect, Langfuse's API, our own API and DeepEval keep their items.
+WRAPPED_ARRAYS = {("results", "results"), ("samples",), ("data",), ("cases",)} | {
+    (*outer, name) for outer in ((), ("testRunData",)) for name in ("testCases", "conversationalTestCases")
+}
 
 _SPACE = re.compile(r"\s*")
-_DECODER = json.JSONDecoder()
+_DECODER = json.JSONDecoder(parse_int=exact_json.whole_number)
 
 
 def json_items(source: Source, header: dict[str, Any]) -> Iterator[RawRow | Problem]:
@@ -32,12 +35,12 @@ def json_items(source: Source, header: dict[str, Any]) -> Iterator[RawRow | Prob
 
 def parse_item(location: str, text: str | bytes) -> RawRow | Problem:
     try:
-        return _as_row(location, orjson.loads(text))
+        return _as_row(location, exact_json.loads(text))
     except orjson.JSONDecodeError:
         pass
     # The standard parser takes NaN, which Inspect writes, and lets the record check name the field that holds it.
     try:
-        return _as_row(location, json.loads(text))
+        return _as_row(location, json.loads(text, parse_int=exact_json.whole_number))
     except json.JSONDecodeError as error:
         return Problem(location, "", _syntax_message(error, column=error.pos + 1))
     except ValueError:
@@ -110,7 +113,7 @@ class _Scanner:
             inner = (*path, key)
             if inner in WRAPPED_ARRAYS and self._peek() == "[" and "input" not in members:
                 yield from self._array()
-            elif inner == ("results",) and self._peek() == "{":
+            elif inner in (("results",), ("testRunData",)) and self._peek() == "{":
                 members[key] = {}
                 yield from self._object(inner, members[key])
             else:
@@ -154,8 +157,6 @@ class _Scanner:
                 if self.ended or (error.pos < settled and not error.msg.startswith("Unterminated")):
                     self._advance(error.pos)
                     raise UnreadableFile(_syntax_message(error), f"line {self.line}") from error
-            except ValueError as error:
-                raise UnreadableFile("holds a number that is too long", f"line {self.line}") from error
             except RecursionError as error:
                 raise UnreadableFile(TOO_DEEP, f"line {self.line}") from error
             else:

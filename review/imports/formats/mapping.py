@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from review.cases.records import Problem, RawRow, printable
@@ -34,6 +34,12 @@ class Column:
     examples: list[Any] = field(default_factory=list)
     target: str = ""  # empty until somebody says what the column is
     guessed: bool = False  # neither named after its target nor mapped by a person
+    stated: bool = False  # another tool's score, whose meaning is guessed anew from each value
+
+    @property
+    def worth_keeping(self) -> str:
+        """Its target, unless keeping that would turn a guess about some values into a rule for all."""
+        return "" if self.stated and self.guessed else self.target
 
     @property
     def example(self) -> str:
@@ -43,7 +49,8 @@ class Column:
 class ColumnMap:
     """Decides each column's target: as the importer says, else as the format suggests, else by its name."""
 
-    def __init__(self, options: Options, *, keep_unknown: bool, text_cells: bool) -> None:
+    def __init__(self, options: Options, *, keep_unknown: bool, text_cells: bool, case_only: bool) -> None:
+        self.case_only = case_only  # The format states its verdicts and labels apart from the columns.
         self.options, self.keep_unknown, self.text_cells = options, keep_unknown, text_cells
         self.chosen = {plain_name(name): target for name, target in options.mapping.items()}
         self.columns: dict[str, Column] = {}
@@ -63,7 +70,20 @@ class ColumnMap:
         for column in new:
             if not column.target:
                 column.target, column.guessed = self._guess(column.name), "*" not in self.chosen
+        for column in (column for column in new if plain_name(column.name) not in self.chosen):
+            if self.case_only and (target := target_named(column.target)) and target.part != "case":
+                column.target, column.guessed = KEEP, True
+            elif self._could_be_eithers(column):
+                column.target = ""
         self.targets |= {column.name: target_named(column.target) for column in new}
+
+    def _could_be_eithers(self, column: Column) -> bool:
+        """Graders write a `label` with an `explanation`, and a rater may well have a `verdict`."""
+        name, taken = plain_name(column.name), {each.partition("_")[0].partition(":")[0] for each in self._taken()}
+        if name == "label":
+            explained = any(plain_name(other) == "explanation" for other in self.columns)
+            return explained and not taken & {"rater", "verdict", "score"}
+        return name == "verdict" and "rater" in taken and not taken & {"judge", "label"}
 
     def _taken(self) -> set[str]:
         return {column.target for column in self.columns.values()}
@@ -92,12 +112,21 @@ class ColumnMap:
             elif target and (owner := owners.setdefault((target.part, target.field, target.key), name)) != name:
                 found.append(Problem(location, name, f"and {owner!r} are both mapped to {chosen}; choose one"))
         needed = ["input", *(_ANSWERS[1:] if self.maps(*_ANSWERS[1:]) else ["answer"])]
+        if (self.maps("messages") and not self.maps("input", *_ANSWERS)) or self._only_adds():
+            needed = []
         listed = ", ".join(name[:40] for name in list(self.columns)[:30])
         for name in needed:
             if not self.maps(name):
                 message = f"no column holds it; map one to it (--map COLUMN={name}). The columns are: {listed}"
                 found.append(Problem(location, name, message))
         return found
+
+    def _only_adds(self) -> bool:
+        """Whether the rows bring nothing but verdicts or labels, for cases that are here already."""
+        fields = {target.field for target in self.targets.values() if target and target.part == "case"}
+        says = any(target and target.part != "case" for target in self.targets.values())
+        unexplained = any(column.guessed and column.target == KEEP for column in self.columns.values())
+        return fields - {"judgments", "labels"} == {"id"} and (says or len(fields) > 1) and not unexplained
 
     def records(self, rows: Rows) -> Rows:
         previous: dict[str, Any] = {}
@@ -110,16 +139,16 @@ class ColumnMap:
                 self.learn((Column(name, row.location) for name in row.data if name not in self.columns), {})
             parts, problems = self._split(row)
             case = parts["case"]
-            if "input" not in case and "id" in case and case["id"] == previous.get("id"):
+            if not case.keys() & {"input", "messages"} and "id" in case and case["id"] == previous.get("id"):
                 case = previous | case  # a further judgment or label, with the case's cells left empty
-            elif self.text_cells:
+            elif self.text_cells and "messages" not in case:
                 case = {name: "" for name in _ANSWERS if self.maps(name) and self._empty_answer(name, case)} | case
             previous = case
             if _has_opinion(parts["label"]) and not self.maps("rater", part="label"):
                 problems += _contradictions(row.location, case, parts["label"], unsigned)
             yield from problems
             if not problems:
-                yield RawRow(row.location, self._record(case, parts["judgment"], parts["label"]))
+                yield replace(row, data=self._record(case, parts["judgment"], parts["label"]))
 
     def _empty_answer(self, name: str, case: dict[str, Any]) -> bool:
         # A table may have columns for both kinds of case; an empty cell is an answer only in the kind the row uses.
@@ -143,7 +172,7 @@ class ColumnMap:
                     problems.append(_unknown(Column(name, row.location)))
                 continue
             try:
-                value = value.value if isinstance(value, Exact) else self._convert(target, value)
+                value = value.value if isinstance(value, Exact) else convert(target, value, self.options.dates)
             except ValueError as error:
                 problems.append(Problem(row.location, name, str(error)))
                 continue
@@ -152,18 +181,6 @@ class ColumnMap:
             else:
                 parts[target.part][target.field] = value
         return parts, problems
-
-    def _convert(self, target: ColumnTarget, value: Any) -> Any:
-        if target.field == "rights_until" and isinstance(each := cells.as_json(value), dict):
-            return each
-        if target.content == "time" or target.field == "rights_until":
-            return cells.as_time(value, self.options.dates)
-        if target.field == "confidence":
-            return cells.as_share(value)
-        converted = READ_AS[target.content](value)
-        if target.content in ("turns", "sources", "text") and not isinstance(converted, str):
-            return converted if _has_shape(target, converted) else as_text(converted)
-        return converted
 
     def _record(self, case: dict[str, Any], judgment: dict[str, Any], label: dict[str, Any]) -> dict[str, Any]:
         record = dict(case)
@@ -197,16 +214,41 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
 
 
+def convert(target: ColumnTarget, value: Any, dates: str) -> Any:
+    """The value of a field, from what a column holds. Raises ValueError."""
+    if target.rule:
+        return _by_rule(*target.rule, value)
+    if target.field == "rights_until" and isinstance(each := cells.as_json(value), dict):
+        return each
+    if target.content == "time" or target.field == "rights_until":
+        return cells.as_time(value, dates)
+    if target.field == "confidence":
+        return cells.as_share(value)
+    converted = READ_AS[target.content](value)
+    if target.content in ("turns", "sources", "text") and not isinstance(converted, str):
+        return converted if _has_shape(target, converted) else as_text(converted)
+    return converted
+
+
+def _by_rule(rule: str, bound: str, value: Any) -> str | None:
+    if rule == "if":
+        return "pass" if plain_name(str(value)) == plain_name(bound) else "fail"
+    if (number := cells.as_number(value)) != number:
+        return None
+    passes = number >= cells.as_number(bound) if rule == "from" else number <= cells.as_number(bound)
+    return "pass" if passes else "fail"
+
+
 def _has_shape(target: ColumnTarget, value: Any) -> bool:
     if not isinstance(value, list) or target.content == "text":
         return False
     if target.content == "sources":
-        return all(isinstance(item, str) for item in value)
-    return all(isinstance(item, dict) and set(item) == {"role", "content"} for item in value)
+        return all(map(cells.is_source, value))
+    return not value or target.field == "messages" or cells.is_messages(value)
 
 
 def _has_opinion(label: dict[str, Any]) -> bool:
-    return any(value not in (None, False) for name, value in label.items() if name != "rater")
+    return any(value not in (None, False) for name, value in label.items() if name not in ("rater", "review"))
 
 
 def _contradictions(location: str, case: dict[str, Any], label: dict[str, Any], seen: dict[int, int]) -> list[Problem]:
@@ -228,6 +270,9 @@ def _metadata(name: str, value: Any) -> dict[str, Any]:
 
 
 def _unknown(column: Column) -> Problem:
+    if plain_name(column.name) in ("label", "verdict"):
+        ways = f"--map '{column.name}=verdict' or --map '{column.name}=label'"
+        return Problem(column.first_seen, column.name, f"could be a judge's word or a person's; say which ({ways})")
     similar = resembles(column.name)
     hint = f"did you mean {similar}? Rename it or map it" if similar else "map it"
     option = f"--map '{column.name[:60]}={similar or 'FIELD'}'; --map '*=metadata' keeps all unknown ones"

@@ -1,17 +1,31 @@
 """Reading the files of one import: recognise each, say what is still open, then stream its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
 from review.cases.records import CaseRecord, Problem, RawRow, printable
-from review.imports.formats.columns import IGNORE, KEEP, REPORTS
+from review.imports.formats.columns import IGNORE, KEEP, REPORTS, plain_name
 from review.imports.formats.json_files import json_items
 from review.imports.formats.mapping import Column, ColumnMap
+from review.imports.formats.parquet import parquet_items
 from review.imports.formats.sources import MAX_COLUMNS, TOO_DEEP, File, Format, Options, Rows, Source, UnreadableFile
+from review.imports.formats.statements import Meanings, StatedRow
 from review.imports.formats.tables import delimited_items, is_blank
-from review.imports.formats.tools import alpaca_eval, inspect_logs, label_studio, langfuse, llmbar, mt_bench, promptfoo
+from review.imports.formats.tools import (
+    alpaca_eval,
+    deepeval,
+    inspect_logs,
+    label_studio,
+    langfuse,
+    langsmith,
+    llmbar,
+    mt_bench,
+    phoenix,
+    promptfoo,
+    ragas,
+)
 from review.imports.formats.workbooks import check_workbook, workbook_items
 
 SAMPLED_ROWS = 200
@@ -29,14 +43,23 @@ TOOLS = [
     label_studio.TASKS,
     langfuse.SCORES,
     langfuse.TRACES,
+    langsmith.FEEDBACK,
+    langsmith.RUNS,
+    deepeval.RUN,
+    phoenix.FRAME,
+    ragas.RESULTS,
 ]
-CONTAINERS = {"jsonl": "json", "json": "json", "csv": "csv", "tsv": "csv", "xlsx": "xlsx"}
+CONTAINERS = {"jsonl": "json", "json": "json", "csv": "csv", "tsv": "csv", "xlsx": "xlsx", "parquet": "parquet"}
 FORMAT_NAMES = [*CONTAINERS, *(tool.key for tool in TOOLS)]
 
-_CONTAINER_TITLES = {"json": "JSON records", "csv": "CSV or TSV table", "xlsx": "Excel workbook"}
+_CONTAINER_TITLES = {
+    "json": "JSON records",
+    "csv": "CSV or TSV table",
+    "xlsx": "Excel workbook",
+    "parquet": "Parquet table",
+}
 _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected Office file; save it as xlsx or CSV, without a password",
-    b"PAR1": "is a Parquet file; convert it to JSON Lines or CSV",
     b"%PDF": "is a PDF, not a file of cases",
 }
 
@@ -49,10 +72,19 @@ class RecognisedFile:
     file: File | None = None
     format: Format = RECORDS
     columns: ColumnMap | None = None
+    meanings: Meanings | None = None
     problems: list[Problem] = field(default_factory=list)
     sampled_columns: list[str] = field(default_factory=list)  # sorted; later rows of JSON may bring more
     needs_mapping: bool = False
     needs_judge: bool = False
+
+    @property
+    def all_columns(self) -> dict[str, Column]:
+        return (self.columns.columns if self.columns else {}) | (self.meanings.columns if self.meanings else {})
+
+    def records(self, rows: Rows) -> Rows:
+        rows = self.columns.records(rows) if self.columns else rows
+        return self.meanings.records(rows) if self.meanings else rows
 
     @property
     def title(self) -> str:
@@ -91,16 +123,11 @@ class Reading:
     @property
     def notes(self) -> list[str]:
         """What was assumed or skipped. Complete once the rows have been read."""
-        notes = []
-        for entry in self.files:
-            notes += entry.file.notes if entry.file else []
-            guessed = [column for column in entry.columns.columns.values() if column.guessed] if entry.columns else []
-            said = {
-                "read": [f"{one.name} as {one.target}" for one in guessed if one.target not in ("", KEEP, IGNORE)],
-                "kept as metadata:": [one.name for one in guessed if one.target == KEEP],
-                "left out:": [one.name for one in guessed if one.target == IGNORE],
-            }
-            notes += [f"{entry.source.name}: {how} {', '.join(names)}." for how, names in said.items() if names]
+        notes = [f"{entry.source.name}: {note}." for entry in self.files for note in _notes(entry)]
+        notes += [note for entry in self.files if entry.file for note in entry.file.notes]
+        columns = {plain_name(name) for entry in self.files for name in entry.all_columns} | {"*"}
+        if unused := [name for name in self.options.mapping if plain_name(name) not in columns]:
+            notes.append(f"No file has a column to map under these names: {', '.join(unused)}.")
         return [printable(note) for note in notes]
 
     def __iter__(self) -> Rows:
@@ -114,8 +141,7 @@ class Reading:
         if entry.file is None or entry.format.completes:
             return
         try:
-            rows = entry.format.read(entry.file, self.options)
-            yield from entry.columns.records(rows) if entry.columns else rows
+            yield from entry.records(entry.format.read(entry.file, self.options))
         except (UnreadableFile, RecursionError) as error:
             yield _problem(entry.source, error)
         entry.source.position = entry.source.size
@@ -147,29 +173,53 @@ class Reading:
 
     def _examine(self, entry: RecognisedFile, file: File) -> None:
         sample = _sample(file.source, entry.format.read(file, self.options))
-        ours = entry.format is RECORDS
-        plain_records = all(_is_record(row.data, self.options) for row in sample)
-        if entry.format.suggest or (ours and (file.is_table or not plain_records)):
-            if not sample:
-                return  # every row is a problem, and reading them says which
-            entry.columns = ColumnMap(self.options, keep_unknown=file.is_table or not ours, text_cells=file.is_table)
+        ours, stated = entry.format is RECORDS, any(isinstance(row, StatedRow) for row in sample)
+        if not sample or (ours and not file.is_table and all(_is_record(row.data, self.options) for row in sample)):
+            return  # Rows that are problems say so when they are read.
+        if ours or entry.format.suggest:
+            keep_unknown = file.is_table or not ours
+            entry.columns = ColumnMap(
+                self.options, keep_unknown=keep_unknown, text_cells=file.is_table, case_only=stated
+            )
             columns = _columns(sample)
             examples = {column.name: column.examples for column in columns}
-            entry.sampled_columns = sorted(examples)
             entry.columns.learn(columns, entry.format.suggest(examples) if entry.format.suggest else {})
             entry.problems += entry.columns.problems(file.source.name)
-            has_verdicts = entry.columns.maps("verdict", "scores", "scores_a", part="judgment")
-            if entry.format.needs_verdicts and not has_verdicts and not self.options.mapping:
-                entry.problems.append(_no_verdicts(file, columns))
-            entry.needs_mapping = bool(entry.problems)
-            sample = [row for row in entry.columns.records(iter(sample)) if isinstance(row, RawRow)]
-        elif ours:
+        if stated:
+            entry.meanings = Meanings(self.options, keeps_numbers=entry.format.keeps_numbers)
+            entry.problems += entry.meanings.learn(sample)
+        says = (
+            entry.meanings.columns
+            if entry.meanings
+            else entry.columns and entry.columns.maps("verdict", "scores", "scores_a", part="judgment")
+        )
+        if entry.format.needs_verdicts and not says and not self.options.mapping:
+            entry.problems.append(_no_verdicts(file, list(entry.all_columns.values())))
+        entry.sampled_columns, entry.needs_mapping = sorted(entry.all_columns), bool(entry.problems)
+        if entry.needs_mapping and stated:
             return
+        sample = [row for row in entry.records(iter(sample)) if isinstance(row, RawRow)]
         judgments = [one for row in sample if isinstance(listed := row.data.get("judgments"), list) for one in listed]
-        if judgments and not any(isinstance(one, dict) and one.get("judge") for one in judgments):
+        named = [isinstance(one, dict) and one.get("judge") for one in judgments]
+        if judgments and not (all(named) if stated else any(named)):
             entry.needs_judge = True
             message = "the file doesn't say which judge gave its verdicts; name it (--judge NAME)"
             entry.problems.append(Problem(file.source.name, "judge", message))
+
+
+def _notes(entry: RecognisedFile) -> Iterator[str]:
+    guessed = [column for column in entry.all_columns.values() if column.guessed]
+    said = {
+        "read": [f"{one.name} as {one.target}" for one in guessed if one.target not in ("", KEEP, IGNORE)],
+        "kept as metadata:": [one.name for one in guessed if one.target == KEEP],
+        "left out:": [one.name for one in guessed if one.target == IGNORE],
+    }
+    yield from (f"{how} {', '.join(names)}" for how, names in said.items() if names)
+    yield from (f"{what}: {count:,}" for what, count in (entry.file.counts.items() if entry.file else ()) if count)
+    if entry.meanings and (failed := entry.meanings.failed_checks):
+        yield f"failed checks that are judges of their own, and so count only if put on the panel: {failed:,}"
+    if entry.format.keeps_numbers and entry.meanings and all(one.guessed for one in entry.meanings.columns.values()):
+        yield "its scores are no verdicts until they are mapped (--map METRIC=score:KEY or METRIC=verdict_from:0.8)"
 
 
 def _open(source: Source, container: str | None) -> File:
@@ -177,6 +227,8 @@ def _open(source: Source, container: str | None) -> File:
         magic = content.read(4)
     if magic in _OTHER_FILES:
         raise UnreadableFile(_OTHER_FILES[magic])
+    if magic == b"PAR1":
+        return File(source, "parquet", lambda file: parquet_items(file.source))
     if magic == b"PK\x03\x04":
         with source.archive() as archive:
             names = set(archive.namelist())
@@ -207,6 +259,7 @@ def _sample(source: Source, rows: Rows) -> list[RawRow]:
 def _is_record(item: dict[str, Any], options: Options) -> bool:
     """Whether a JSON item is in the record format as it stands, and so needs no mapping."""
     own_fields = item.keys() <= CaseRecord.model_fields.keys() and not item.keys() & options.mapping.keys()
+    own_fields = own_fields and not isinstance(item.get("created_at"), int | float)
     return own_fields and all(isinstance(item[report], dict) for report in item.keys() & REPORTS.keys())
 
 

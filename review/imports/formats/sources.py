@@ -5,6 +5,7 @@ import gzip
 import io
 import sys
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -178,20 +179,29 @@ class File:
     read_items: Callable[["File"], Rows]
     header: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
     companions: list["File"] = field(default_factory=list)
 
     def items(self) -> Rows:
         self.notes.clear()
+        self.counts.clear()
         return self.read_items(self)
+
+    def count(self, what: str, number: int = 1) -> None:
+        """For a note on what was left out."""
+        self.counts[what] += number
 
     @property
     def is_table(self) -> bool:
-        return self.container in ("csv", "xlsx")
+        return self.container in ("csv", "xlsx", "parquet")
 
 
 @dataclass(frozen=True)
 class Format:
-    """`read` yields records or, if the format has `suggest`, flat rows whose columns are then mapped to fields."""
+    """`read` yields records or, if the format has `suggest`, flat rows whose columns are then mapped to fields.
+
+    Either may be a `StatedRow`, whose statements become its judgments and labels.
+    """
 
     key: str
     title: str
@@ -199,4 +209,5 @@ class Format:
     read: Callable[[File, Options], Rows]
     suggest: Callable[[Mapping[str, Sequence[Any]]], dict[str, str]] | None = None  # given each column's first values
     needs_verdicts: bool = False  # without a column of verdicts or scores, a person must confirm the mapping
+    keeps_numbers: bool = False  # what it states is kept as metadata until somebody maps it
     completes: tuple[str, ...] = ()  # it holds no cases, but adds to files of these formats

@@ -10,6 +10,7 @@ from typing import Any
 from review.cases.records import Problem, RawRow
 from review.imports.formats import tables
 from review.imports.formats.sources import (
+    MAX_COLUMNS,
     MAX_ITEM_CHARACTERS,
     MAX_WORKBOOK_PART_BYTES,
     MB,
@@ -82,25 +83,35 @@ class _Workbook:
 
     def rows(self, title: str) -> Iterator[tables.NumberedRow]:
         results = None  # the values that Excel saved for formulas, opened only if there is one
+        several = len(self.book.worksheets) > 1
         for number, cells in _numbered(self.book[title]):
-            where = f"row {number}" if len(self.book.worksheets) == 1 else f"sheet {title!r} row {number}"
-            if formulas := [index for index, cell in enumerate(cells) if cell.data_type == "f"]:
+            where = f"sheet {title!r} row {number}" if several else f"row {number}"
+            if formulas := [column for column, cell in cells.items() if cell.data_type == "f"]:
                 results = results or _numbered(self._open(computed=True)[title])
                 cells = next(computed for at, computed in results if at == number)
-                if any(cells[index].value is None and cells[index].data_type == "n" for index in formulas):
+                if any(cells[column].value is None and cells[column].data_type == "n" for column in formulas):
                     raise UnreadableFile("has a formula with no saved result; format the cell as text", where)
-            values = [_value(cell) for cell in cells]
-            if tables.filled(values):
-                yield where, values
+            values = {column: value for column, cell in cells.items() if (value := _value(cell))}
+            if tables.filled(list(values.values())):
+                if max(values) > MAX_COLUMNS:
+                    raise UnreadableFile(f"has more than the limit of {MAX_COLUMNS} columns", where)
+                yield where, [values.get(column, "") for column in range(1, max(values) + 1)]
 
 
-def _numbered(sheet: Any) -> Iterator[tuple[int, Any]]:
-    sheet.reset_dimensions()  # some programs state them wrongly, which would drop rows
+def _numbered(sheet: Any) -> Iterator[tuple[int, dict[int, Any]]]:
+    """Only the cells that are stored. `iter_rows` would make up every empty one before them, at any cost."""
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import WorkSheetParser
+
+    book = sheet.parent
     try:
-        for number, cells in enumerate(sheet.iter_rows(), start=1):
-            if number > MAX_SHEET_ROWS:
-                raise ValueError(f"more than {MAX_SHEET_ROWS} rows")
-            yield number, cells
+        with sheet._get_source() as content:
+            dates = {"date_formats": book._date_formats, "timedelta_formats": book._timedelta_formats}
+            parser = WorkSheetParser(content, sheet._shared_strings, book.data_only, book.epoch, **dates)
+            for number, cells in parser.parse():
+                if number > MAX_SHEET_ROWS:
+                    raise ValueError(f"more than {MAX_SHEET_ROWS} rows")
+                yield number, {cell["column"]: ReadOnlyCell(sheet, **cell) for cell in cells}
     except Exception as error:
         raise UnreadableFile(f"is damaged ({str(error)[:100]})", f"sheet {sheet.title!r}") from error
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.db import transaction
 from django.utils import timezone
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from calibration.agreement.queries import original_ratings
@@ -41,8 +41,8 @@ def ids(records):
 
 
 @pytest.mark.parametrize("kind", ["pointwise", "pairwise"])
-@settings(max_examples=5, suppress_health_check=list(HealthCheck))
-@given(data=st.data(), file_format=st.sampled_from(["jsonl", "csv", "xlsx"]))
+@settings(max_examples=5, derandomize=True, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+@given(data=st.data(), file_format=st.sampled_from(["jsonl", "csv", "xlsx", "parquet"]))
 def test_an_export_imports_again_with_nothing_lost(kind, data, file_format):
     sent = data.draw(strategies.records(kind))
     with transaction.atomic():
@@ -60,7 +60,7 @@ def test_an_export_imports_again_with_nothing_lost(kind, data, file_format):
         ]
 
 
-@pytest.mark.parametrize("file_format", ["jsonl", "csv", "xlsx"])
+@pytest.mark.parametrize("file_format", ["jsonl", "csv", "xlsx", "parquet"])
 def test_public_cases_with_scores_and_raters_survive_each_format(shared_data, tmp_path, file_format):
     sent, file = b.read_jsonl(shared_data / "mtbench.jsonl")[:15], tmp_path / f"out.{file_format}"
     first, second = b.workspace("pairwise"), b.workspace("pairwise")
@@ -71,7 +71,7 @@ def test_public_cases_with_scores_and_raters_survive_each_format(shared_data, tm
         assert original.items() <= kept.items()
 
 
-@pytest.mark.parametrize("file_format", ["jsonl", "csv", "xlsx"])
+@pytest.mark.parametrize("file_format", ["jsonl", "csv", "xlsx", "parquet"])
 def test_an_adjudication_comes_back_as_one_and_is_no_third_rating(file_format):
     ws, other = b.workspace(), b.workspace()
     split = [{"rater": "one", "verdict": "pass"}, {"rater": "two", "verdict": "fail"}]
@@ -86,7 +86,7 @@ def test_an_adjudication_comes_back_as_one_and_is_no_third_rating(file_format):
     assert as_sent(exported(other)) == as_sent(exported(ws))
 
 
-@pytest.mark.parametrize("file_format", ["jsonl", "csv", "xlsx"])
+@pytest.mark.parametrize("file_format", ["jsonl", "csv", "xlsx", "parquet"])
 def test_rights_come_back_with_their_ends(time_machine, file_format):
     ws, other, now = b.workspace(), b.workspace(), timezone.now()
     until = {"gold": now + timedelta(days=9), "training": now + timedelta(days=1)}

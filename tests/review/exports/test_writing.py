@@ -43,7 +43,7 @@ TRAPPED = [
 ]
 
 
-@pytest.mark.parametrize("file_format", ["csv", "xlsx"])
+@pytest.mark.parametrize("file_format", ["csv", "xlsx", "parquet"])
 def test_every_trap_and_text_too_long_for_a_cell_survive(file_format):
     records = [*TRAPPED, {"id": "long", "input": "😀 " * 30_000, "answer": "=" + "0" * 20_000 + " " * 20_000}]
     assert records_in(source("export", written(records, file_format))) == records

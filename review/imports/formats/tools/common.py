@@ -1,26 +1,28 @@
 """What the readers of other tools' files share."""
 
-import re
+import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from review.cases.records import Problem, RawRow, content_id, problems_in
-from review.cases.spellings import is_verdict
-from review.imports.formats.cells import is_yes_or_no
+from review.cases.records import Problem, content_id, problems_in
+from review.imports.formats.cells import as_literal, as_time, is_messages, is_source
 from review.imports.formats.mapping import as_text
-from review.imports.formats.sources import Rows
+from review.imports.formats.sources import File, Rows
+from review.imports.formats.tables import is_blank
 
 Item = TypeVar("Item", bound=BaseModel)
 
-# Names under which yes is the good answer. Yes under `hallucination` is not, so other names need a person's word.
-_YES_IS_GOOD = re.compile(
-    r"(is[ _-]?|answer[ _-]?)?(verdict|pass(ed)?|ok|correct(ness)?|accura(te|cy)|grounded(ness)?|faithful(ness)?"
-    r"|relevan(t|ce)|helpful(ness)?|safe|quality|acceptable|approved)",
-    re.IGNORECASE,
+_LANGCHAIN_ROLES = {"system": "system", "human": "user", "ai": "assistant", "tool": "tool"}
+_MESSAGE_FIELDS = (
+    *("role", "content", "parts", "name", "tool_call_id"),
+    *("function_call", "refusal", "reasoning_content", "is_error"),
 )
+_MEDIA = ("image", "image_url", "input_image", "audio", "input_audio", "video", "document", "file")
 
 
 def checked(items: Rows, model: type[Item]) -> Iterator[tuple[str, Item] | Problem]:
@@ -47,57 +49,79 @@ class Repeats:
         return self.seen[key] - 1
 
 
-def as_turns(value: Any) -> Any:
-    """Text, or chat messages reduced to their role and text. Any other value becomes readable JSON."""
-    turns = value.get("messages", [value]) if isinstance(value, dict) else value
-    if isinstance(turns, list) and turns and all(isinstance(turn, dict) and "role" in turn for turn in turns):
-        return [{"role": turn["role"], "content": _message_text(turn)} for turn in turns]
+def time_of(value: Any) -> datetime | None:
+    with suppress(ValueError):
+        if value:
+            time = as_time(value)
+            return time if time.tzinfo else time.replace(tzinfo=UTC)
+    return None
+
+
+def spelt(*names: str) -> Any:
+    """A field that a tool spells in several ways, such as camelCase in its API and snake_case in its exports."""
+    return Field(default=None, validation_alias=AliasChoices(*names))
+
+
+def without_blanks(item: dict[str, Any]) -> dict[str, Any]:
+    """A table has an empty cell, and pandas a NaN, where JSON has nothing."""
+    return {name: value for name, value in item.items() if not is_blank(value) and value == value}
+
+
+def as_turns(value: Any, file: File) -> Any:
+    """Messages in a shape that records take. Text stays as written, and any other value becomes readable JSON."""
+    parsed = as_literal(value)
+    turns = parsed.get("messages", [parsed]) if isinstance(parsed, dict) else parsed
+    if isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns):
+        turns = [_from_langchain(turn) for turn in turns]
+        if is_messages(turns):
+            return [_message(turn, file) if "role" in turn else turn for turn in turns]
     return "" if value is None else as_text(value)
 
 
-def _message_text(message: dict[str, Any]) -> str:
-    content = message.get("content") or ""
-    parts = [content_text(content)] if content else []
-    return "\n".join([*parts, as_text(message["tool_calls"])] if message.get("tool_calls") else parts)
+def _from_langchain(turn: dict[str, Any]) -> dict[str, Any]:
+    """LangChain and Ragas name a message's type, not its role, and LangChain may wrap it with its class."""
+    turn = turn["kwargs"] if "lc" in turn and isinstance(turn.get("kwargs"), dict) else turn
+    role = _LANGCHAIN_ROLES.get(str(turn.get("type")))
+    return turn | {"role": role} if role and "role" not in turn and "content" in turn else turn
 
 
-def content_text(content: Any) -> str:
-    """The text of a message's content. A part that isn't text, such as an image, leaves its type in brackets."""
-    if not isinstance(content, list):
-        return as_text(content)
-    return "\n".join(
-        as_text(part.get("text", f"[{part.get('type')}]") if isinstance(part, dict) else part) for part in content
-    )
+def _message(turn: dict[str, Any], file: File) -> dict[str, Any]:
+    message = {name: turn[name] for name in _MESSAGE_FIELDS if turn.get(name)}
+    if isinstance(parts := message.get("content"), list):
+        message["content"] = [kept for part in parts if (kept := _part(part, file))] or ""
+    if isinstance(calls := turn.get("tool_calls"), list) and calls:
+        message["tool_calls"] = [_call(call) for call in calls]
+    if turn["role"] == "tool" and isinstance(error := turn.get("error"), dict) and not message.get("content"):
+        message["content"] = as_text(error)
+    return message if "parts" in message else {"content": ""} | message
 
 
-def one_judgment_each(judgments: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Merge one judge's checks of a case: any failure fails it, and it passes only if all of them passed."""
-    by_judge: dict[str, list[dict[str, Any]]] = {}
-    for judgment in judgments:
-        by_judge.setdefault(judgment["judge"], []).append(judgment)
-    merged = []
-    for checks in by_judge.values():
-        verdicts = {check["verdict"] for check in checks}
-        verdict = "fail" if "fail" in verdicts else "pass" if verdicts == {"pass"} else None
-        reason, error = ("\n\n".join(filter(None, (check.get(key) for check in checks))) for key in ("reason", "error"))
-        merged.append(checks[0] | {"verdict": verdict, "reason": reason, "error": "" if verdict else error})
-    return merged
+def _part(part: Any, file: File) -> Any:
+    """Inspect keeps a part's content under the name of its type. Records read the vendors' own parts."""
+    if not isinstance(part, dict):
+        return {"type": "text", "text": as_text(part)}
+    kind = str(part.get("type"))
+    if kind == "reasoning" and kind in part:
+        file.count("passages of the model's own reasoning, left out")
+        return None
+    if kind in _MEDIA:
+        file.count("images and other media, which show only as gaps")
+        if isinstance(part.get(kind), str):
+            return {"type": "file", "file": {"filename": kind}}
+    return {"type": "text", "text": part.get("text", part.get("content"))} if kind == "text" else part
 
 
-def verdict_column(examples: Mapping[str, Sequence[Any]], prefix: str) -> str | None:
-    """The one column under a prefix that can only mean a verdict, if there is exactly one."""
-    found = [
-        name
-        for name, values in examples.items()
-        if name.startswith(prefix)
-        and values
-        and all(is_verdict(value) for value in values)
-        and (_YES_IS_GOOD.fullmatch(name.removeprefix(prefix)) or not any(is_yes_or_no(value) for value in values))
-    ]
-    return found[0] if len(found) == 1 else None
+def _call(call: Any) -> Any:
+    if not isinstance(call, dict) or isinstance(call.get("function"), dict):
+        return call
+    return tool_call(call.get("id"), call.get("function") or call.get("name"), call.get("arguments", call.get("args")))
 
 
-def rows_for_case(location: str, case: dict[str, Any], opinions: Sequence[dict[str, Any]]) -> Iterator[RawRow]:
-    """Flat rows, as in a table: the case beside each judgment or label."""
-    for opinion in opinions or [{}]:
-        yield RawRow(location, case | opinion)
+def tool_call(call_id: Any, name: Any, arguments: Any) -> dict[str, Any]:
+    written = arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
+    return {"id": call_id or "", "type": "function", "function": {"name": name, "arguments": written}}
+
+
+def as_sources(*values: Any) -> list[Any] | None:
+    listed = [each for value in values if value for each in (value if isinstance(value, list) else [value])]
+    return [each if is_source(each) else as_text(each) for each in listed] or None

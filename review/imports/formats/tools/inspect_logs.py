@@ -1,11 +1,12 @@
 """Inspect's logs, as .json or as .eval (a zip archive with a JSON file for each sample)."""
 
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from review.cases.records import Problem, RawRow, problems_in
-from review.cases.spellings import is_verdict, normalise_verdict
 from review.imports.formats.json_files import parse_item
 from review.imports.formats.sources import (
     MAX_ITEM_CHARACTERS,
@@ -16,9 +17,11 @@ from review.imports.formats.sources import (
     UnreadableFile,
     item_too_large,
 )
-from review.imports.formats.tools.common import as_turns, checked, content_text, one_judgment_each
+from review.imports.formats.statements import Speaker, StatedRow, Statement, ValueType
+from review.imports.formats.tools.common import as_turns, checked
 
 HEADERS = ("header.json", "_journal/start.json")  # a run that did not finish has only the second
+_UNCHANGED = "UNCHANGED"
 _GRADES = {"C": "pass", "I": "fail", "N": "fail"}  # correct, incorrect, no answer
 
 
@@ -31,9 +34,20 @@ class EvalSpec(BaseModel):
     scorers: list[dict[str, Any]] | None = None
 
 
-class SampleScore(BaseModel):
-    value: Any = None
+class Provenance(BaseModel):
+    author: str | None = None
+    reason: str | None = None
+
+
+class ScoreEdit(BaseModel):
+    value: Any = _UNCHANGED
     explanation: str | None = None
+    provenance: Provenance | None = None
+
+
+class SampleScore(ScoreEdit):
+    value: Any = None
+    history: list[ScoreEdit] = []
 
 
 class Choice(BaseModel):
@@ -50,6 +64,7 @@ class EvalSample(BaseModel):
     input: str | list[dict[str, Any]]
     choices: list[str] | None = None
     target: str | list[str] = ""
+    messages: list[dict[str, Any]] = []
     output: Output = Output()
     scores: dict[str, SampleScore] | None = None
     metadata: dict[str, Any] | None = None
@@ -88,22 +103,55 @@ def _grader(run: EvalSpec, scorer: str) -> str:
     return model if isinstance(model, str) else ""
 
 
-def _verdict(value: Any, explanation: str | None) -> dict[str, Any]:
-    verdict = _GRADES.get(value) if isinstance(value, str) else None
-    if verdict or (is_verdict(value) and (verdict := normalise_verdict(value)) in ("pass", "fail")):
-        return {"verdict": verdict, "reason": explanation}
-    # The grader answered, so this is no `error`, which would count as an outage.
-    return {"verdict": None, "reason": f"The grade {str(value)[:40]} is neither a pass nor a fail. {explanation or ''}"}
+def _grades(column: str, value: Any, explanation: str | None) -> Iterator[tuple[str, Any, ValueType, str | None]]:
+    for part, grade in value.items() if isinstance(value, dict) else [("", value)]:
+        for each in grade if isinstance(grade, list) else [grade]:
+            name = f"{column}/{part}" if part else column
+            if each == "P" or each != each:
+                # The grader answered, so this is no `error`, which would count as an outage.
+                yield name, None, "", f"The grade {each} is neither a pass nor a fail. {explanation or ''}"
+            elif isinstance(each, str) and each in _GRADES:
+                yield name, _GRADES[each], "outcome", explanation
+            else:
+                yield name, each, "", explanation
 
 
-def _judgments(run: EvalSpec, sample: EvalSample, options: Options) -> list[dict[str, Any]]:
-    judgments = []
+def _statements(run: EvalSpec, sample: EvalSample) -> Iterator[Statement]:
+    """An edited score keeps the scorer's own in its history, as the entry that has no author."""
     for scorer, score in (sample.scores or {}).items():
-        parts = score.value if isinstance(score.value, dict) else {"": score.value}
-        for part, value in parts.items():
-            judge = options.judge or "/".join(filter(None, [scorer, part]))
-            judgments.append({"judge": judge, "model": _grader(run, scorer)} | _verdict(value, score.explanation))
-    return one_judgment_each(judgments)
+        for number, edit in enumerate(score.history or [score]):
+            if edit.value == _UNCHANGED:
+                continue
+            explanation = None if edit.explanation == _UNCHANGED else edit.explanation
+            if number == 0 and not edit.provenance:
+                for name, value, kind, reason in _grades(scorer, edit.value, explanation):
+                    yield Statement("judge", name, value, kind, author=name, model=_grader(run, scorer), reason=reason)
+                continue
+            by, at = edit.provenance or Provenance(), datetime.fromtimestamp(number, UTC)  # The history is in order.
+            for name, value, kind, reason in _grades(f"edited.{scorer}", edit.value, by.reason or explanation):
+                speaker: Speaker = "person" if by.author else "unknown"
+                yield Statement(speaker, name, value, kind, author=by.author, topic=scorer, at=at, reason=reason)
+
+
+def _text(sample: EvalSample, file: File) -> dict[str, Any]:
+    if any(message.get("role") == "tool" for message in sample.messages) or _replies(sample) > 1:
+        return {"messages": as_turns(sample.messages, file)}
+    reply = as_turns([choice.message | {"role": "assistant"} for choice in sample.output.choices[:1]] or None, file)
+    asked = sample.input if isinstance(sample.input, str) else as_turns(sample.input, file)
+    return {"input": asked, "answer": _plain_if_text(reply[0]) if isinstance(reply, list) else ""}
+
+
+def _replies(sample: EvalSample) -> int:
+    given = [] if isinstance(sample.input, str) else sample.input
+    ours, all_ = (sum(each.get("role") == "assistant" for each in turns) for turns in (given, sample.messages))
+    return all_ - ours
+
+
+def _plain_if_text(reply: dict[str, Any]) -> Any:
+    content = reply.get("content")
+    if isinstance(content, list) and all(part.get("type") == "text" for part in content):
+        content = "\n".join(str(part["text"]) for part in content)
+    return content if isinstance(content, str) and "tool_calls" not in reply else [reply]
 
 
 def _read(file: File, options: Options) -> Rows:
@@ -120,20 +168,16 @@ def _read(file: File, options: Options) -> Rows:
             return
         targets = [sample.target] if isinstance(sample.target, str) else sample.target
         context = [f"Choice {chr(65 + index % 26)}: {choice}" for index, choice in enumerate(sample.choices or [])]
-        context += [f"Reference answer:\n{target}" for target in targets if target]
         record = {
             "id": f"{run.task_id or run.run_id or run.task}:{sample.id}:{sample.epoch}",
-            "input": as_turns(sample.input),
+            **_text(sample, file),
             "context": context or None,
-            "answer": content_text(sample.output.choices[0].message.get("content", ""))
-            if sample.output.choices
-            else "",
+            "reference": "\n\n".join(filter(None, targets)) or None,
             "model": run.model,
             "domain": run.task,
             "metadata": {key: value for key, value in (sample.metadata or {}).items() if value == value},
-            "judgments": _judgments(run, sample, options),
         }
-        yield RawRow(location, record)
+        yield StatedRow(location, record, list(_statements(run, sample)))
 
 
 LOG = Format("inspect", "Inspect log", lambda item, file: "eval" in file.header, _read)

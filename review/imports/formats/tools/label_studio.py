@@ -3,14 +3,15 @@
 Predictions are a judge's verdicts (`prediction.<control>`), annotations are labels (`annotation.<control>`).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel
 
 from review.cases.records import Problem
 from review.imports.formats.sources import File, Format, Options, Rows
-from review.imports.formats.tools.common import checked, rows_for_case, verdict_column
+from review.imports.formats.statements import StatedRow, Statement, ValueType
+from review.imports.formats.tools.common import checked, time_of
 
 _OURS = ("id", "judge", "rater", "created_at")
 
@@ -30,13 +31,15 @@ class Prediction(BaseModel):
 class Annotation(BaseModel):
     result: list[Region] = []
     was_cancelled: bool = False  # the rater skipped the task
+    created_at: str | None = None
+    updated_at: str | None = None
     completed_by: int | str | dict[str, Any] | None = None
 
     @property
-    def rater(self) -> str:
+    def rater(self) -> str | None:
         # The account's number, not its email address, which would be personal data in every case.
         who = self.completed_by.get("id") if isinstance(self.completed_by, dict) else self.completed_by
-        return f"label-studio-{'unknown' if who is None else who}"
+        return None if who is None else f"label-studio-{who}"
 
 
 class Task(BaseModel):
@@ -45,20 +48,34 @@ class Task(BaseModel):
     created_at: str | None = None
     data: dict[str, Any]
     annotations: list[Annotation] = []
-    predictions: list[Prediction] = []
+    predictions: list[Prediction | int] = []
 
 
-def _answers(prefix: str, regions: list[Region]) -> dict[str, Any]:
-    answers = {}
+def _values(regions: list[Region]) -> Iterator[tuple[str, Any, ValueType]]:
     for region in regions:
         if region.type == "pairwise":
-            value = {"left": "a", "right": "b"}.get(str(region.value.get("selected")))
-        else:
+            yield region.from_name, {"left": "a", "right": "b"}.get(str(region.value.get("selected"))), "outcome"
+        elif region.from_name:
             value = region.value.get(region.type, region.value.get("text"))
-        if isinstance(value, list) and all(isinstance(part, str) for part in value):
-            value = "\n".join(value)
-        answers[f"{prefix}.{region.from_name}"] = value
-    return answers
+            for each in value if isinstance(value, list) else [value]:
+                yield region.from_name, each, "text" if region.type == "textarea" else ""
+
+
+def _statements(task: Task, file: File) -> Iterator[Statement]:
+    for prediction in task.predictions:
+        if isinstance(prediction, int):
+            file.count("predictions that the export lists only by id, left out")
+            continue
+        for control, value, kind in _values(prediction.result):
+            judge, confidence = prediction.model_version, prediction.score
+            yield Statement("judge", f"prediction.{control}", value, kind, author=judge, confidence=confidence)
+    for annotation in task.annotations:
+        if annotation.was_cancelled:
+            file.count("skipped annotations, left out")
+            continue
+        at = time_of(annotation.updated_at or annotation.created_at)
+        for control, value, kind in _values(annotation.result):
+            yield Statement("person", f"annotation.{control}", value, kind, author=annotation.rater, at=at)
 
 
 def _read(file: File, options: Options) -> Rows:
@@ -70,25 +87,7 @@ def _read(file: File, options: Options) -> Rows:
         case = {f"data.{name}" if name in _OURS else name: value for name, value in task.data.items()}
         if task.id is not None:
             case["id"] = ":".join(str(part) for part in ("label-studio", task.project, task.id) if part is not None)
-        predictions = [
-            {"judge": options.judge or one.model_version, "confidence": one.score} | _answers("prediction", one.result)
-            for one in task.predictions
-        ]
-        labels = [
-            {"rater": one.rater} | _answers("annotation", one.result)
-            for one in task.annotations
-            if not one.was_cancelled
-        ]
-        yield from rows_for_case(location, case | {"created_at": task.created_at}, [*predictions, *labels])
-
-
-def _suggest(examples: Mapping[str, Sequence[Any]]) -> dict[str, str]:
-    # Kept as metadata, a verdict or a label would differ between the rows of one case.
-    suggested = {name: "ignore" for name in examples if name.startswith(("prediction.", "annotation."))}
-    for prefix, target in (("prediction.", "verdict"), ("annotation.", "label")):
-        if column := verdict_column(examples, prefix):
-            suggested[column] = target
-    return suggested
+        yield StatedRow(location, case | {"created_at": task.created_at}, list(_statements(task, file)))
 
 
 TASKS = Format(
@@ -96,6 +95,6 @@ TASKS = Format(
     "Label Studio export",
     lambda item, file: isinstance(item.get("data"), dict) and bool({"annotations", "predictions"} & item.keys()),
     _read,
-    suggest=_suggest,
+    suggest=lambda examples: {},
     needs_verdicts=True,
 )

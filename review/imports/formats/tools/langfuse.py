@@ -1,28 +1,28 @@
-"""Langfuse traces, with their scores inside or in a file of their own that joins on the trace's id.
+"""Langfuse traces, or their observations one a row, with scores inside or in a file of their own.
 
 A score becomes the column `<source>.<name>`: `eval` is a judge, `annotation` a person, and `api` may be either.
-The traces table exports scores as columns that don't tell their source; those become `score.<name>`.
+Tables export scores as columns that don't tell their source; those become `score.<name>`.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
-from pydantic import AliasChoices, BaseModel, Field, model_validator
+from pydantic import BaseModel, model_validator
 
 from review.cases.records import Problem
+from review.imports.formats.cells import as_json
+from review.imports.formats.escapes import Exact
 from review.imports.formats.sources import File, Format, Options, Rows
-from review.imports.formats.tools.common import as_turns, checked, rows_for_case, verdict_column
+from review.imports.formats.statements import Speaker, StatedRow, Statement, ValueType
+from review.imports.formats.tools.common import as_turns, checked, spelt, time_of, without_blanks
 
-_SOURCES = ("eval.", "annotation.", "api.", "score.")
-_NOT_SCORES = {"tags", "scores", "observations", "comments", "input", "output", "metadata"}
-
-
-def _spelt(camel: str, snake: str) -> Any:
-    """The API and the pages export camelCase; exports to blob storage use snake_case."""
-    return Field(default=None, validation_alias=AliasChoices(camel, snake))
+_SPEAKERS: dict[str, Speaker] = {"eval": "judge", "annotation": "person"}
+_TYPES: dict[str | None, ValueType] = {"BOOLEAN": "boolean", "TEXT": "text", "CORRECTION": "text"}
+_NOT_SCORES = ("tags", "scores", "observations", "comments", "input", "output", "metadata", "toolCall", "tool_call")
 
 
 class Score(BaseModel):
@@ -31,113 +31,172 @@ class Score(BaseModel):
     value: Any = None
     comment: str | None = None
     timestamp: str | None = None
-    trace_id: str | None = _spelt("traceId", "trace_id")
-    string_value: str | None = _spelt("stringValue", "string_value")
-    author: str | None = _spelt("authorUserId", "author_user_id")
+    type: str | None = spelt("dataType", "data_type")
+    trace_id: str | None = spelt("traceId", "trace_id")
+    step: str | None = spelt("observationId", "observation_id")
+    string_value: Any = spelt("stringValue", "string_value")
+    author: str | None = spelt("authorUserId", "author_user_id", "authorUserName")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _filled(cls, item: dict[str, Any]) -> dict[str, Any]:
+        return without_blanks(item)
+
+    @property
+    def statement(self) -> Statement:
+        source = self.source.lower()
+        column, value = f"{source}.{self.name}", self.value if self.string_value is None else self.string_value
+        numbered = self.type == "CATEGORICAL" and self.string_value is None
+        return Statement(
+            _SPEAKERS.get(source, "unknown"),
+            column,
+            value,
+            "index" if numbered else _TYPES.get(self.type, ""),
+            author=f"langfuse-{self.author}" if self.author and source == "annotation" else None,
+            topic=f"{column} {self.step}",
+            at=time_of(self.timestamp),
+            reason=self.comment,
+        )
 
 
-class Trace(BaseModel):
-    id: str
-    name: str | None = None
-    timestamp: str | None = None
+class Step(BaseModel):
+    """A trace, or one observation in a trace."""
+
+    id: str = ""
+    trace_id: str | None = spelt("traceId", "trace_id")
+    parent: str | None = spelt("parentObservationId", "parent_observation_id")
+    type: str | None = None
+    name: str | None = spelt("traceName", "trace_name", "name")
+    timestamp: str | None = spelt("timestamp", "startTime", "start_time")
     input: Any = None
     output: Any = None
-    user_id: str | None = _spelt("userId", "user_id")  # the end user, never the rater
-    session_id: str | None = _spelt("sessionId", "session_id")
+    model: str | None = spelt("model", "providedModelName", "provided_model_name")
+    release: str | None = None
+    metadata: Any = None
+    user_id: str | None = spelt("userId", "user_id")  # the end user, never the rater
+    session_id: str | None = spelt("sessionId", "session_id")
     scores: list[Score] = []
-    observations: list[Any] = []
-    score_columns: dict[str, Any]
+    observations: list["Step"] = []
+    score_columns: dict[str, list[Any]]
 
     @model_validator(mode="before")
     @classmethod
     def _unwrap(cls, item: dict[str, Any]) -> dict[str, Any]:
-        """A download from a trace's page wraps it; a list from the API gives only the ids of its scores."""
+        """A download wraps the trace, or has only its observations; a list from the API has only its scores' ids."""
         if isinstance(item.get("trace"), dict):
-            item = item | item["trace"] | {"observations": item.get("observations") or []}
-        nested = {key: item.get(key) for key in ("scores", "observations")}
-        lists = {key: _decoded(value) for key, value in item.items() if key not in _NOT_SCORES}
-        columns = {f"score.{key}": _one_value(value) for key, value in lists.items() if isinstance(value, list)}
-        return (
-            item
-            | {"score_columns": columns}
-            | {
-                key: [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
-                for key, value in nested.items()
-            }
-        )
+            item = item | item["trace"] | {"observations": item.get("observations")}
+        nested = {key: _objects(item.get(key)) for key in ("scores", "observations")}
+        if "id" not in item and nested["observations"]:
+            ids = [step.get("id") for step in nested["observations"]]
+            tops = [step for step in nested["observations"] if step.get("parentObservationId") not in ids]
+            if len(spoken := [step for step in tops if step.get("input") or step.get("output")] or tops) != 1:
+                raise ValueError("this trace has no single root observation; export its observations as a table")
+            item = spoken[0] | {"id": spoken[0].get("traceId"), "traceId": None}
+        lists = {key: as_json(value) for key, value in item.items() if not key.startswith(_NOT_SCORES)}
+        columns = {key: value for key, value in lists.items() if isinstance(value, list) and not _objects(value)}
+        return without_blanks(item) | nested | {"score_columns": columns}
+
+    @property
+    def statements(self) -> list[Statement]:
+        columns = self.score_columns.items()
+        unsigned = [Statement("unknown", f"score.{name}", value) for name, values in columns for value in values]
+        return [*(score.statement for score in self.scores), *unsigned]
 
 
-def _decoded(value: Any) -> Any:
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+@dataclass
+class _Trace:
+    """What the rows of one trace have, apart from their text."""
+
+    roots: list[str] = field(default_factory=list)
+    models: set[str] = field(default_factory=set)
+    statements: list[Statement] = field(default_factory=list)
+
+
+def _traces_of_observations(file: File) -> dict[str, _Trace]:
+    traces: dict[str, _Trace] = defaultdict(_Trace)
+    for _, step in (item for item in checked(file.items(), Step) if not isinstance(item, Problem)):
+        if not step.trace_id:
+            break
+        trace = traces[step.trace_id]
+        trace.roots += [] if step.parent else [step.id]
+        trace.models |= _models([step])
+        trace.statements += step.statements
+    return traces
+
+
+def _models(steps: Iterable[Step]) -> set[str]:
+    return {step.model for step in steps if step.type == "GENERATION" and step.model}
+
+
+def _text(value: Any, file: File) -> Exact:
     """Exports hold a trace's input and output as JSON inside a string."""
-    if isinstance(value, str) and value.startswith(('"', "[", "{")):
+    if isinstance(value, str) and value.startswith('"'):
         with suppress(orjson.JSONDecodeError):
-            return orjson.loads(value)
-    return value
+            value = orjson.loads(value)
+    return Exact(as_turns(value, file))
 
 
-def _one_value(values: list[Any]) -> Any:
-    """Scores of one name that differ stay a list, which no verdict is read from."""
-    return None if not values else values[0] if all(value == values[0] for value in values) else values
-
-
-def _opinions(scores: list[Score]) -> list[dict[str, Any]]:
-    """A row for what no person gave, and one for each annotator. A later score replaces an earlier one."""
-    rows: dict[str | None, dict[str, Any]] = {}
-    for score in sorted(scores, key=lambda score: score.timestamp or ""):
-        source = score.source.lower()
-        rater = f"langfuse-{score.author or 'unknown'}" if source == "annotation" else None
-        row = rows.setdefault(rater, {"rater": rater} if rater else {})
-        row[f"{source}.{score.name}"] = score.string_value or score.value
-        row[f"{source}.{score.name}.comment"] = score.comment
-    return list(rows.values())
+def _scores_apart(file: File) -> Iterator[tuple[str, Score] | Problem]:
+    return (found for companion in file.companions for found in checked(companion.items(), Score))
 
 
 def _read(file: File, options: Options) -> Rows:
-    apart = defaultdict(list)
-    for companion in file.companions:
-        for found in checked(companion.items(), Score):
-            if isinstance(found, Problem):
-                yield found
-            else:
-                apart[found[1].trace_id].append(found[1])
-    for item in checked(file.items(), Trace):
+    apart: dict[str | None, list[Score]] = defaultdict(list)
+    for found in _scores_apart(file):
+        if isinstance(found, Problem):
+            yield found
+        else:
+            apart[found[1].trace_id].append(found[1])
+    unused = {id(score) for scores in apart.values() for score in scores}
+    traces = _traces_of_observations(file)
+    for item in checked(file.items(), Step):
         if isinstance(item, Problem):
             yield item
             continue
-        location, trace = item
-        models = {
-            str(one["model"]) for one in trace.observations if one.get("type") == "GENERATION" and one.get("model")
-        }
+        location, step = item
+        trace_id = step.trace_id or step.id
+        case_id, scores, said, models = trace_id, apart[trace_id], step.statements, _models([step, *step.observations])
+        if trace := traces.get(trace_id):
+            if len(trace.roots) != 1:  # The export was filtered, so each observation in it stands for itself.
+                case_id, scores = step.id, [score for score in scores if score.step in (None, step.id)]
+            elif step.parent:
+                file.count("inner steps of traces, left out but for their scores")
+                continue
+            else:
+                said, models = trace.statements, trace.models
+        file.count("inner steps of traces, left out but for their scores", max(0, len(step.observations) - 1))
+        unused -= {id(score) for score in scores}
         case = {
-            "id": trace.id,
-            "input": as_turns(_decoded(trace.input)),
-            "output": as_turns(_decoded(trace.output)),
-            "model": models.pop() if len(models) == 1 else None,
-            "timestamp": trace.timestamp,
-            "name": trace.name,
-            "user_id": trace.user_id,
-            "session_id": trace.session_id,
-        }
-        opinions = _opinions([*trace.scores, *apart.pop(trace.id, [])])
-        yield from rows_for_case(location, case, [*opinions, *filter(None, [trace.score_columns])])
-    if unmatched := sum(map(len, apart.values())):
-        file.notes.append(f"{file.source.name}: {unmatched} scores belong to no trace in this file.")
+            "id": case_id,
+            "input": _text(step.input, file),
+            "output": _text(step.output, file),
+            "model": next(iter(models)) if len(models) == 1 else None,
+        } | step.model_dump(include={"timestamp", "name", "release", "metadata", "user_id", "session_id"})
+        # A file of scores says whose each one is, which the columns that repeat them don't.
+        named = {f"score.{score.name}" for score in scores}
+        said = [*(each for each in said if each.column not in named), *(score.statement for score in scores)]
+        yield StatedRow(location, case, said)
+    file.count("scores that belong to no trace in this file", len(unused))
 
 
 def _suggest(examples: Mapping[str, Sequence[Any]]) -> dict[str, str]:
-    suggested = {name: "ignore" for name in examples if name.startswith(_SOURCES)}
-    scores = {name: values for name, values in examples.items() if not name.endswith(".comment")}
-    for prefix, verdict, reason in (("eval.", "verdict", "reason"), ("annotation.", "label", "label_reason")):
-        if column := verdict_column(scores, prefix):
-            suggested |= {column: verdict, f"{column}.comment": reason}
-    return suggested | {"output": "answer", "timestamp": "created_at"}
+    return {"output": "answer", "timestamp": "created_at"}
 
 
 def _is_trace(item: dict[str, Any], file: File) -> bool:
     trace = item["trace"] if isinstance(item.get("trace"), dict) else item
+    names = trace.keys()
+    if names == {"observations", "scores"}:
+        return True
     marks = {"projectId", "project_id", "bookmarked", "htmlPath", "observations"}
-    ours = {"answer", "verdict", "label", "context"} & trace.keys()
-    return {"id", "timestamp", "input", "output"} <= trace.keys() and bool(marks & trace.keys()) and not ours
+    whole = "timestamp" in names and names & marks
+    observed = names & {"traceId", "trace_id"} and names & {"startTime", "start_time"} and "type" in names
+    ours = {"answer", "verdict", "label", "context"} & names
+    return {"id", "input", "output"} <= names and bool(whole or observed) and not ours
 
 
 TRACES = Format("langfuse", "Langfuse traces", _is_trace, _read, suggest=_suggest, needs_verdicts=True)

@@ -1,14 +1,16 @@
-"""promptfoo's results, as JSON or JSON Lines. Only model-graded assertions are a judge's verdicts."""
+"""promptfoo's results, as JSON or JSON Lines. Only model-graded assertions are a judge's word."""
 
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from review.cases.records import Problem, RawRow
-from review.imports.formats.cells import as_json
-from review.imports.formats.mapping import as_text
+from review.cases.records import Problem
 from review.imports.formats.sources import File, Format, Options, Rows
-from review.imports.formats.tools.common import as_turns, checked, one_judgment_each
+from review.imports.formats.statements import StatedRow, Statement
+from review.imports.formats.tools.common import as_sources, as_turns, checked
 
 MODEL_GRADED = {
     "agent-rubric",
@@ -25,17 +27,27 @@ MODEL_GRADED = {
     "search-rubric",
     "trajectory:goal-success",
 }
+# Older versions fail the assertion when its grader does, and say so only in these words.
+_FAILED_CALL = re.compile(r"API (call |response )?error\b|Could not perform remote grading|No output$")
+_UNREADABLE = re.compile(r"Could not extract JSON from|llm-rubric produced malformed response|Error parsing output")
 
 
 class Assertion(BaseModel):
     type: str = ""
     value: Any = None
     provider: Any = None
+    transform: Any = Field(default=None, alias="contextTransform")
+
+    @property
+    def is_model_graded(self) -> bool:
+        return self.type.removeprefix("not-") in MODEL_GRADED
 
 
 class Grading(BaseModel):
     passed: bool = Field(alias="pass")
+    score: float | None = None
     reason: str | None = None
+    comment: str | None = None
     assertion: Assertion | None = None
     metadata: dict[str, Any] | None = None
     components: list["Grading"] | None = Field(default=None, alias="componentResults")
@@ -61,48 +73,69 @@ def _provider_id(provider: Any) -> str:
     return provider if isinstance(provider, str) else ""
 
 
-def _judgment(check: Grading, assertion: Assertion, result: TestResult, options: Options) -> dict[str, Any]:
+def _checks(grading: Grading | None) -> Iterator[tuple[Grading, Assertion]]:
+    if grading and grading.components:
+        yield from (found for component in grading.components for found in _checks(component))
+    elif grading and grading.assertion:
+        yield grading, grading.assertion
+
+
+def _statement(check: Grading, assertion: Assertion, result: TestResult, file: File) -> Statement:
+    kind, reason = assertion.type, check.reason or ""
+    if kind == "human":
+        return Statement("person", kind, check.passed, "outcome", author="promptfoo", reason=check.comment)
     grader = _provider_id(assertion.provider or (result.test.options or {}).get("provider"))
-    judgment = {"judge": options.judge or grader or None, "model": grader}
-    if (check.metadata or {}).get("graderError"):
-        return judgment | {"verdict": None, "error": check.reason or "the grader failed"}
-    return judgment | {"verdict": "pass" if check.passed else "fail", "reason": check.reason}
+    said = Statement("judge", kind, check.passed, "outcome", author=grader or None, model=grader, reason=reason)
+    if not assertion.is_model_graded:
+        said = replace(said, by="code", author=f"promptfoo/{kind}", model=None)
+    if not check.passed and _UNREADABLE.match(reason):
+        return replace(said, value=None)
+    if (check.metadata or {}).get("graderError") or (not check.passed and _FAILED_CALL.match(reason)):
+        return replace(said, value=None, reason=None, error=reason or "the grader failed")
+    # Without a threshold, promptfoo passes whatever the grader does not expressly fail.
+    if check.passed and check.score == 0 and kind in MODEL_GRADED:
+        file.count("assertions that pass with a score of 0, taken as no verdict")
+        return replace(said, value=None)
+    return said
 
 
 def _read(file: File, options: Options) -> Rows:
-    read = skipped = 0
+    read = 0
     for item in checked(file.items(), TestResult):
         if isinstance(item, Problem):
             read += 1
             yield item
             continue
         location, result = item
-        checks = [
-            (check, check.assertion)
-            for check in (result.grading.components or [result.grading] if result.grading else [])
-            if check.assertion and check.assertion.type.removeprefix("not-") in MODEL_GRADED
-        ]
-        if not checks:
-            skipped += 1
+        checks = list(_checks(result.grading))
+        graded = [assertion for _, assertion in checks if assertion.is_model_graded]
+        if not graded:
+            file.count("results that no model graded, left out")
             continue
         read += 1
-        prompt, context = result.prompt.get("raw"), result.vars.get("context")
-        messages = as_turns(as_json(prompt))
+        # A `contextTransform` leaves its sources with each check.
+        transformed = [(check.metadata or {}).get("context") for check, one in checks if one.transform]
+        references = (one.value for one in graded if one.type.endswith(("factuality", "context-recall")))
         record = {
             "id": result.id,
-            "input": messages if isinstance(messages, list) else prompt,
-            "context": context
-            and [as_text(source) for source in (context if isinstance(context, list) else [context])],
-            "answer": as_turns((result.response or {}).get("output")),
+            "input": as_turns(result.prompt.get("raw"), file),
+            "context": as_sources(*{repr(each): each for each in transformed}.values())
+            or as_sources(result.vars.get("context")),
+            "answer": _answer((result.response or {}).get("output"), file),
+            "reference": next((each for each in references if isinstance(each, str) and "{{" not in each), None),
             "model": _provider_id(result.provider),
-            "metadata": {"vars": result.vars, "rubrics": [assertion.value for _, assertion in checks]},
-            "judgments": one_judgment_each([_judgment(*check, result, options) for check in checks]),
+            "metadata": {"vars": result.vars, "rubrics": [assertion.value for assertion in graded]},
         }
-        yield RawRow(location, record)
+        yield StatedRow(location, record, [_statement(*check, result, file) for check in checks])
     if not read:
         yield Problem(file.source.name, "", "no result has a model-graded assertion, such as llm-rubric")
-    elif skipped:
-        file.notes.append(f"{file.source.name}: skipped {skipped} results that no model graded.")
+
+
+def _answer(output: Any, file: File) -> Any:
+    calls = isinstance(output, list) and output and all(isinstance(one, dict) and "function" in one for one in output)
+    if calls:
+        output = {"role": "assistant", "tool_calls": output}
+    return output if isinstance(output, str) else as_turns(output, file)
 
 
 RESULTS = Format(

@@ -19,6 +19,7 @@ TRAPS = [
     " =x",
     "'quoted",
     "'=x",
+    "['a']",
     '"',
     "a,b;c",
     "\r",
@@ -71,6 +72,8 @@ def opinions(kind, who, **more):
         {who: names, "verdict": verdicts},
         optional={"criteria": keys, "reason": texts, "evidence": evidence, **scored, **more},
     )
+    # A judge that scores only one answer of a pair gives no verdict.
+    one = one.filter(lambda opinion: who == "rater" or ("scores_a" in opinion) == ("scores_b" in opinion))
     return st.lists(one, min_size=1, max_size=3, unique_by=lambda opinion: opinion[who])
 
 
@@ -79,7 +82,9 @@ def records(kind):
     generators = {name.replace("answer", "model"): names for name in answers}
     pair_only = ({}, {}) if kind == "pointwise" else ({"order": st.just("ba")}, {"failed_a": keys})
     optional = {
-        "context": texts | st.lists(texts, max_size=2),
+        "context": texts | st.lists(texts | st.fixed_dictionaries({"id": names, "text": texts}), max_size=2),
+        "reference": texts.filter(bool),
+        "release": names,
         "domain": names,
         "impact": st.sampled_from(["low", "high"]),
         "hard_types": st.lists(names, unique=True, max_size=2),

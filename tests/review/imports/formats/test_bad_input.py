@@ -60,6 +60,8 @@ DOCUMENTS = [
         "trace": samples.LANGFUSE_TRACE | {"scores": samples.langfuse_scores("correct")},
         "observations": [{"type": "GENERATION", "model": "m"}],
     },
+    {"observations": [samples.LANGFUSE_TRACE | {"traceId": "t1"}], "scores": samples.langfuse_scores("correct")},
+    *samples.OTHER_TOOLS,
 ]
 
 
@@ -117,7 +119,7 @@ def test_generated_bad_files_under_a_cap_on_time_and_memory():
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
         resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS_CAP, CPU_SECONDS_CAP))
 
-    program = "from tests.review.formats.test_bad_input import *; print(read_bad_files(300))"
+    program = "from tests.review.imports.formats.test_bad_input import *; print(read_bad_files(300))"
     ran = subprocess.run(
         [sys.executable, "-c", program], preexec_fn=cap, cwd=Path(__file__).parents[4], capture_output=True, text=True
     )

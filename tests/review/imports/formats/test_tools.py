@@ -72,14 +72,15 @@ def test_llmbar_asks_for_its_judge():
     assert (verdicts(record), record["labels"]) == (["b", None], [{"rater": "llmbar", "verdict": "b"}])
 
 
-def test_promptfoo_takes_only_model_graded_assertions():
+def test_promptfoo_keeps_other_checks_apart_from_the_graders_verdict():
     records = records_in(source("results.json", samples.PROMPTFOO))
     assert {record["id"]: verdicts(record) for record in records} == {
-        "rubric passed": ["pass"],
+        "rubric passed": ["fail", "pass"],
         "one of two failed": ["fail"],
         "grader down": [None],
     }
-    assert (records[0]["model"], records[0]["judgments"][0]["judge"]) == ("openai:small", "openai:grader")
+    assert records[0]["model"] == "openai:small"
+    assert [judgment["judge"] for judgment in records[0]["judgments"]] == ["promptfoo/regex", "openai:grader"]
     assert records[0]["input"] == [{"role": "user", "content": "Name a prime."}]
 
 
@@ -97,12 +98,10 @@ def test_inspect_logs_are_the_same_in_every_container(compression):
 
 
 def test_label_studio_skips_cancelled_annotations():
-    judged, *labelled = records_in(source("export.json", [samples.LABEL_STUDIO]))
+    (judged,) = records_in(source("export.json", [samples.LABEL_STUDIO]))
     assert judged["judgments"] == [{"judge": "checker", "verdict": "pass", "confidence": 0.6}]
     assert (judged["answer"], judged["metadata"]) == ("Nine", {"batch": 3})
-    assert [record["labels"] for record in labelled] == [
-        [{"rater": f"label-studio-{who}", "verdict": "fail"}] for who in (1, 2)
-    ]
+    assert judged["labels"] == [{"rater": f"label-studio-{who}", "verdict": "fail"} for who in (1, 2)]
 
 
 def test_langfuse_joins_scores_and_tells_judges_from_people():
@@ -110,10 +109,10 @@ def test_langfuse_joins_scores_and_tells_judges_from_people():
         source("traces.json", {"data": [samples.LANGFUSE_TRACE]}),
         source("s.json", samples.langfuse_scores("correct")),
     )
-    judged, labelled = records_in(*files, judge="checker")
+    (judged,) = records_in(*files, judge="checker")
     assert (judged["input"], judged["answer"]) == ("Name a prime.", "Nine")
     assert judged["judgments"] == [{"judge": "checker", "verdict": "pass", "reason": "It is odd."}]
-    assert labelled["labels"] == [{"rater": "langfuse-u7", "verdict": "fail"}]
+    assert judged["labels"] == [{"rater": "langfuse-u7", "verdict": "fail"}]
 
 
 def test_langfuse_score_columns_wait_for_a_mapping():
@@ -130,8 +129,8 @@ def test_a_table_of_ours_with_trace_columns_is_not_taken_for_langfuse():
 
 def test_true_under_a_name_like_hallucination_is_never_taken_for_a_pass():
     file = source("trace.json", samples.LANGFUSE_TRACE | {"scores": samples.langfuse_scores("hallucination")})
-    assert "no column is clearly a judge's verdict" in refusal(file, judge="checker")
-    judged, _ = records_in(file, judge="checker", mapping={"eval.hallucination": "verdict_inverted"})
+    assert "could be good or bad" in refusal(file, judge="checker")
+    (judged,) = records_in(file, judge="checker", mapping={"eval.hallucination": "verdict_inverted", "*": "ignore"})
     assert verdicts(judged) == ["fail"]
 
 
@@ -140,7 +139,7 @@ def test_true_under_a_name_like_hallucination_is_never_taken_for_a_pass():
     [
         ("alpaca-eval.json", {"a": 15, "b": 5, "tie": 3, None: 1}),
         ("alpaca-eval-weighted.json", {"a": 10}),
-        ("promptfoo.json", {"fail": 10}),
+        ("promptfoo.json", {"fail": 12}),
         ("inspect.json", {"fail": 1}),
         ("inspect.eval", {"fail": 1}),
     ],

@@ -169,3 +169,18 @@ def langfuse_scores(name):
         score | {"source": "EVAL", "value": 1, "stringValue": "True", "comment": "It is odd."},
         score | {"source": "ANNOTATION", "value": 0, "stringValue": "False", "authorUserId": "u7"},
     ]
+
+
+_CALLED = [
+    {"type": "human", "content": "Add."},
+    {"type": "ai", "content": "", "tool_calls": [{"name": "add", "args": {}}]},
+]
+_METRIC = {"name": "Bias", "success": True, "evaluationModel": "big", "reason": "None found."}
+OTHER_TOOLS = [
+    [{"user_input": _CALLED, "retrieved_contexts": ["One."], "faithfulness": 0.5}],
+    {"testCases": [{"input": "q", "actualOutput": "a", "toolsCalled": [{"name": "add"}], "metricsData": [_METRIC]}]},
+    [{"span_id": "s", "input": "q", "output": "a", "qa_score": {"name": "qa", "label": "correct", "kind": "llm"}}],
+    [{"span_id": "s", "input": "q", "output": "a", "annotator_kind": "HUMAN", "label": "correct", "user_id": "u"}],
+    [{"id": "t", "trace_id": "t", "run_type": "chain", "inputs": {"messages": _CALLED}, "outputs": {"output": "a"}}],
+    [{"inputs.q": "q", "outputs.a": "a", "feedback.correct": True}],
+]

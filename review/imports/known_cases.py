@@ -1,0 +1,90 @@
+"""Records of cases that are here already: additions, repeats, and this workspace's own exports coming back."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import digest_of, to_ranges
+from judgegov.base.db import any_of
+from review.cases.models import CaseText
+from review.imports.checking import Incoming
+from review.imports.formats.tools.common import time_of
+from review.labels.models import Rating
+from review.privacy.findings import load_dossiers, redacted
+from review.privacy.models import Clearance
+from review.privacy.release import Release
+
+# An export ends a redacted id with the case's number, so that two never become the same.
+_REDACTED_ID = re.compile(r".*\[\w+_\d+\].*-(\d{1,18})")
+
+
+def restore_redacted_ids(workspace: Workspace, chunk: Sequence[Incoming]) -> None:
+    numbered = {int(found[1]): each for each in chunk if (found := _REDACTED_ID.fullmatch(each.record.id))}
+    if not numbered:
+        return
+    taken = {each.record.id for each in chunk}
+    clearances = Clearance.stored.filter(any_of("case_id", numbered), case__workspace=workspace)
+    for case_id, name, redactions in clearances.values_list("case_id", "case__external_id", "redactions"):
+        if numbered[case_id].record.id == f"{redacted(name, redactions)}-{case_id}" and name not in taken:
+            numbered[case_id].record.id = name
+
+
+def recognise_redacted(differing: Sequence[Incoming]) -> list[Incoming]:
+    """Of the records whose text is not the stored one, those that are its redacted copy."""
+    dossiers, found = load_dossiers((each.case_id for each in differing), with_notes=()), []
+    for each in differing:
+        if (dossier := dossiers.get(each.case_id)) and dossier.redactions:
+            copy = Release.of(dossier).content
+            found += [each] if digest_of(copy.identity) == digest_of(each.text.identity) else []
+    return found
+
+
+def read_against_stored(known: Sequence[Incoming]) -> None:
+    """Give additions the text that they are about, and take out what only repeats this workspace's own export."""
+    additions = {each.case_id: each for each in known if each.only_adds}
+    for text in CaseText.stored.filter(any_of("case_id", additions)) if additions else ():
+        additions[text.case_id].text = text.content
+    labelled = {each.case_id: each for each in known if any(label.review for label in each.record.labels)}
+    if not labelled:
+        return
+    ratings = Rating.objects.filter(any_of("review__case_id", labelled))
+    redactions = _redactions(list(labelled))
+    given: set[tuple[int, str, str | None, datetime | None]] = {
+        (case_id, name, verdict, at)
+        for case_id, rater, verdict, at in ratings.values_list("review__case_id", "rater_name", "verdict", "created_at")
+        for name in (rater, redacted(rater, redactions.get(case_id, {})))
+    }
+    for case_id, each in labelled.items():
+        each.record.labels = [
+            label
+            for label in each.record.labels
+            if (case_id, label.rater, label.verdict, time_of((label.review or {}).get("rated_at"))) not in given
+        ]
+
+
+def add_metadata(actor: Actor, workspace: Workspace, known: Sequence[Incoming]) -> int:
+    """New keys are added, and a new value replaces the old. Returns how many cases changed."""
+    sent = {each.case_id: each.record.metadata for each in known if each.record.metadata}
+    if not sent:
+        return 0
+    changed, redactions = [], _redactions(list(sent))
+    for text in CaseText.stored.filter(any_of("case_id", sent)).only("metadata"):
+        versions = (text.metadata, redacted(text.metadata, redactions.get(text.case_id, {})))
+        if new := {
+            key: value
+            for key, value in sent[text.case_id].items()
+            if not any(key in old and old[key] == value for old in versions)
+        }:
+            text.metadata |= new
+            changed.append(text)
+    if changed:
+        CaseText.stored.bulk_update(changed, ["metadata"], batch_size=200)
+        record(actor, "cases.metadata_added", workspace, case_ids=to_ranges(text.case_id for text in changed))
+    return len(changed)
+
+
+def _redactions(case_ids: Sequence[int]) -> dict[int, dict[str, str]]:
+    return dict(Clearance.stored.filter(any_of("case_id", case_ids)).values_list("case_id", "redactions"))
