@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple
 from calibration.stats.rates import Z_95
 
 Finding = Literal["better", "not_worse", "worse", "insufficient_evidence"]
+Z_POWER = 0.84  # Enough labels to settle it four times out of five.
 PROBABILITIES = [percent / 100 for percent in range(1, 101)]
 
 
@@ -138,7 +139,7 @@ class Difference:
     def needed(self) -> Needed:
         """About what would settle it, if the difference stays as it looks now."""
         a, b = self.a, self.b
-        wanted = (max(self.value + self.margin, -self.value, 0.005) / Z_95) ** 2
+        wanted = (max(self.value + self.margin, -self.value, 0.005) / (Z_95 + Z_POWER)) ** 2
         strata = [(each, len(release.cases)) for release in (a, b) for each in release.strata]
         unseen = sum(each.share * each.spread / cases for each, cases in strata if not each.labels)
         all_labelled = max(self.variance - sum(each.sampling_variance for each, _ in strata), 0) + unseen

@@ -56,7 +56,7 @@ def test_pairing_narrows_the_interval_and_identical_answers_keep_some_width():
     assert 0.03 < paired[1] < apart[1] / 2
 
 
-def test_the_labels_said_to_settle_it_do_so_about_half_of_the_time():
+def test_the_labels_said_to_settle_it_mostly_do():
     chance = random.Random(3)
 
     def compared(labels):
@@ -65,4 +65,4 @@ def test_the_labels_said_to_settle_it_do_so_about_half_of_the_time():
     first = min((compared(40) for _ in range(30)), key=lambda each: abs(each.value - 0.05))
     assert first.finding == "insufficient_evidence"
     settled = fmean(compared(first.needed.probability * 1500).finding != "insufficient_evidence" for _ in range(60))
-    assert 0.35 < settled < 0.9
+    assert settled > 0.7
