@@ -156,7 +156,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         vendor = self.server.vendor
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
         with vendor.lock:
             vendor.requests.append(request)
@@ -178,6 +178,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(content)
+
+    do_GET = do_POST
 
     def log_message(self, *_):
         pass

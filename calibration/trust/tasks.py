@@ -3,6 +3,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from calibration.trust.lineages import adopt_changed_lineages
 from calibration.trust.models import Summary
 from calibration.trust.summary import act_on_audits, is_small, is_stale, refresh
 from judgegov.base.access.models import Workspace
@@ -24,6 +25,12 @@ def refresh_stale() -> None:
                 refresh(workspace)
             except Exception:  # One workspace's trouble must not leave the failing slices of the others open.
                 logger.exception("The trust figures of %s could not be refreshed", workspace.slug)
+
+
+@job(every=timedelta(days=1), queue="long")
+def check_lineages() -> None:
+    for workspace in Workspace.objects.all():
+        adopt_changed_lineages(workspace)
 
 
 def _has_rested(summary: Summary) -> bool:

@@ -48,7 +48,7 @@ def create_judge(
     identity = definition.identity(workspace)
     judge = register_judge(actor=actor, workspace=workspace, name=definition.name, parent=parent, **identity)
     if limits and not judge.is_recorded:
-        set_limits(actor=actor, judge=judge, limits=limits)
+        set_limits(actor=actor, judge=judge, limits=limits.priced(judge))
     return judge
 
 
@@ -78,7 +78,7 @@ def try_draft(
     if draft.is_recorded:
         raise Refused("A recorded judge has no endpoint to try.")
     cases = _cases_to_try(actor, workspace, case_ids)
-    prices = limits.for_judge(draft)
+    prices = limits.priced(draft).for_judge(draft)
     calls = [Call(case_id=case_id, order=order) for case_id, order, _ in slots_for(draft, cases, repeats=1)]
     askers = {call.case_id: asker_for(draft, prices, call) for call in calls}
     record(actor, "judge.tried", workspace, case_ids=list(cases), provider=draft.provider, external=draft.external)

@@ -8,6 +8,7 @@ import orjson
 from review.calls.failures import Cause, NoVerdict
 from review.calls.prompts import Prompt, PromptMaterial, blinder_for, judge_prompt, shortening_prompt
 from review.calls.providers import PROVIDERS, Completion, Endpoint, Exchange
+from review.calls.providers.logprobs import verdict_probability
 from review.calls.replies import read_object, read_verdict, storable
 from review.calls.settings import JudgeSettings
 from review.cases.records import Opinion
@@ -19,6 +20,7 @@ class CallOutcome:
     """What came of one attempt: an opinion, a shorter answer, or a failure."""
 
     opinion: Opinion | None = None
+    confidence: float | None = None
     shortened: str = ""
     failure: NoVerdict | None = None
     completion: Completion = field(default_factory=Completion)
@@ -47,6 +49,7 @@ class Asker:
         try:
             document = self._ask(judge_prompt(self.instructions, self.table, material, order, blinder), answer)
             answer.opinion = read_verdict(document, self.table, material.content.kind, order, blinder)
+            answer.confidence = _confidence(answer.completion, str(document.get("verdict")), answer.opinion)
         except NoVerdict as failure:
             answer.failure = failure
         return answer
@@ -68,3 +71,10 @@ class Asker:
         answer.exchange = Exchange(self.endpoint)
         answer.completion = PROVIDERS[self.provider](answer.exchange, prompt, self.settings)
         return read_object(answer.completion, prompt)
+
+
+def _confidence(completion: Completion, stated: str, opinion: Opinion) -> float | None:
+    """None where the scores overrule a stated pass: the token's probability is then of another verdict."""
+    if opinion.verdict in ("pass", "fail") and opinion.verdict != stated.strip().lower():
+        return None
+    return verdict_probability(completion.logprobs, stated)

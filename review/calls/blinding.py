@@ -2,15 +2,24 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
+
+from review.judges.catalogue import versioned_names
 
 # ASCII-only edges, so that a name is found inside Chinese or Japanese text, which has no spaces.
 _START, _END = r"(?<![A-Za-z0-9])", r"(?![A-Za-z0-9])"
 _TIER = r"(?:turbo|mini|nano|pro|flash|ultra|lite|opus|sonnet|haiku|instant|instruct|chat|large|small|medium|preview)"
 _SUFFIXES = rf"(?:[-_.][a-z]?\d[a-z0-9]*|[- ]{_TIER})*"
-_VERSION = rf"(?:[- ]?v?\d{{1,3}}(?:\.\d{{1,2}})?(?:x\d+)?[bo]?|[- ]{_TIER})"
-_ALWAYS_NAMES = "chatgpt|gpt|openai|anthropic|deepmind|deepseek|qwen|mixtral|chatglm|xai|meta ai|mistral ai"
+_VERSION = rf"(?:[- ]?[vkmr]?\d{{1,3}}(?:\.\d{{1,2}})?(?:x\d+)?[bo]?|[- ]{_TIER})"
+_ALWAYS_NAMES = (
+    "chatgpt|gpt|openai|anthropic|deepmind|deepseek|qwen|mixtral|chatglm|xai|meta ai|mistral ai|moonshot ai|zhipu"
+    "|codestral|devstral|ministral|pixtral|nemotron|hunyuan|o[134]-(?:mini|pro|preview)"
+)
 # These are also people, animals, winds and stars. They count with a version, or when the writer claims the name.
-_EVERYDAY_WORDS = "claude|gemini|gemma|bard|palm|llama|mistral|grok|vicuna|alpaca|falcon|phi|copilot|kimi|cohere"
+_EVERYDAY_WORDS = (
+    "claude|gemini|gemma|bard|palm|llama|mistral|grok|vicuna|alpaca|falcon|phi|copilot|kimi|cohere"
+    "|glm|minimax|magistral"
+)
 _CLAIM = r"(?:(?<=I am )|(?<=I'm )|(?<=I’m )|(?<=\bAs )|(?<=you are )|(?<=my name is )|(?<=—)|(?<=— ))"
 _MAKER = r"(?:(?<=developed by )|(?<=trained by )|(?<=created by )|(?<=made by )|(?<=built by ))"
 _NAMES = (
@@ -32,6 +41,13 @@ _CANDIDATE_MARK = re.compile(
 )
 
 
+@cache
+def _catalogued_names() -> str:
+    """Many are common words (step, seed), so they count only as written in a model's id: with a size or a tier."""
+    size = rf"-(?:\d{{1,4}}b|{_TIER})"
+    return rf"(?:{'|'.join(versioned_names())})(?:-?[a-z]?\d{{1,2}}(?:\.\d)?{size}|-\d\.\d){_SUFFIXES}"
+
+
 class Blinder:
     """Swaps names for numbered placeholders, the same in every part of one case, and swaps them back in quotes.
 
@@ -44,7 +60,7 @@ class Blinder:
         # A generator called "human" or "support" must not take that word out of every sentence.
         own = {part for name in generators for part in (name, name.rpartition("/")[2]) if re.search(r"\w[-_/\d]", part)}
         listed = [re.escape(name) for name in sorted({*own, *extra_names}, key=lambda name: (-len(name), name))]
-        names = f"|{_START}(?:{'|'.join([*listed, _NAMES])}){_END}" if enabled else ""
+        names = f"|{_START}(?:{'|'.join([*listed, _NAMES, _catalogued_names()])}){_END}" if enabled else ""
         self._pattern = re.compile(f"(?P<token>(?-i:{_CONTROL_TOKENS})){names}", re.IGNORECASE)
         self._enabled = enabled
         self._placeholders: dict[str, str] = {}

@@ -11,8 +11,10 @@ from judgegov.base.outbound import is_loopback, require_allowed
 from review.calls.keys import ALLOW_LIST, allowed_key_variables, key_problem
 from review.calls.models import Limits
 from review.calls.prompts import DEFAULT_INSTRUCTIONS
+from review.calls.providers.anthropic import refused_setting
 from review.calls.settings import JudgeSettings
 from review.criteria.queries import current_criteria, find_version
+from review.judges.catalogue import list_prices
 from review.judges.models import Judge
 
 MAX_CONCURRENCY = 256
@@ -76,6 +78,9 @@ class JudgeDefinition(BaseModel):
     def _check_endpoint(self) -> None:
         if not self.model:
             raise Refused("Name the model to call.", field="model")
+        if self.provider == Judge.Provider.ANTHROPIC and (setting := refused_setting(self.settings)):
+            value = getattr(self.settings, setting)
+            raise Refused(f"Anthropic's API does not accept {setting} {value}: clear or change it.", field=setting)
         try:
             require_allowed(self.base_url)
             query = dict(parse_qsl(urlsplit(self.base_url).query, keep_blank_values=True))
@@ -105,6 +110,14 @@ class CallLimits(BaseModel):
     timeout_seconds: float = Field(60, ge=0.1, le=600)
     attempts: int = Field(8, ge=1, le=20)
     shadow_rate: float = Field(0.1, ge=0, le=1, description="The share of traffic that it grades while in shadow.")
+
+    def priced(self, judge: Judge) -> Self:
+        """With the vendor's list prices for a judge's model, unless it has prices that were meant for that model."""
+        parent, own = judge.parent, (self.input_price, self.output_price)
+        if any(own) and not (parent and own == list_prices(parent.base_url, parent.model)):
+            return self
+        sent, received = list_prices(judge.base_url, judge.model)
+        return self.model_copy(update={"input_price": sent, "output_price": received})
 
     def for_judge(self, judge: Judge) -> Limits:
         return Limits(judge=judge, **self.model_dump())

@@ -20,6 +20,7 @@ class Cause(StrEnum):
     REJECTED = "rejected"
     SETTING_REJECTED = "setting_rejected"
     MISCONFIGURED = "misconfigured"
+    OUT_OF_CREDIT = "out_of_credit"
     WITHHELD = "withheld"
     SPEND_LIMIT = "spend_limit"
     CANCELLED = "cancelled"
@@ -27,6 +28,8 @@ class Cause(StrEnum):
 
 
 TRANSIENT = frozenset({Cause.TIMEOUT, Cause.UNREACHABLE, Cause.RATE_LIMITED, Cause.SERVER_ERROR})
+# The endpoint is not serving the judge, and its admins are told.
+OUTAGES = TRANSIENT | {Cause.REJECTED, Cause.SETTING_REJECTED, Cause.MISCONFIGURED, Cause.OUT_OF_CREDIT}
 BAD_REPLY = frozenset(
     {Cause.EMPTY, Cause.TRUNCATED, Cause.REFUSED, Cause.UNREADABLE, Cause.OUT_OF_SCALE, Cause.INCOMPLETE}
 )

@@ -29,9 +29,10 @@ def asker_for(judge: Judge, limits: Limits, call: Call) -> Asker:
     settings = JudgeSettings.model_validate(judge.settings)
     if settings.seed is not None:  # With one seed, a repeat would only replay the first call.
         settings = settings.model_copy(update={"seed": settings.seed + call.repeat})
+    pinned = judge.state.pinned_model if judge.pk else ""
     return Asker(
         judge.provider,
-        Endpoint(judge.base_url, judge.model, judge.key_variable, limits.timeout_seconds),
+        Endpoint(judge.base_url, judge.model, judge.key_variable, limits.timeout_seconds, pinned),
         judge.prompt,
         settings,
         table_with_examples(judge.criteria, for_case=call.case_id, external=judge.external),

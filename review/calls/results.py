@@ -15,7 +15,7 @@ from judgegov.base.inbox.actions import notify
 from review.calls.advisers import consult_advisers
 from review.calls.asking import CallOutcome
 from review.calls.batches import finish_if_done
-from review.calls.failures import TRANSIENT, Cause, NoVerdict
+from review.calls.failures import OUTAGES, NoVerdict
 from review.calls.models import OPEN, STANDING, Batch, Call, CallText, Limits
 from review.calls.prompts import PromptMaterial
 from review.calls.queries import settled_slots
@@ -29,7 +29,6 @@ from review.routing.actions import mark_due, route_due
 from review.routing.models import Routing
 
 GIVE_UP_AT_ONCE = 500
-OUTAGES = TRANSIENT | {Cause.MISCONFIGURED, Cause.SETTING_REJECTED}
 RESULT_FIELDS = [
     *("state", "finished_at", "judgment", "verdict", "criteria", "cause", "detail"),
     *("served_model", "fingerprint", "input_tokens", "output_tokens", "seconds", "cost"),
@@ -95,6 +94,7 @@ def _store_judgments(
             model=answer.completion.served_model,
             order="ba" if call.order == "ba" else "ab",
             repeat=call.repeat,
+            confidence=answer.confidence,
             error=answer.failure.detail if answer.failure else "",
             **dict(answer.opinion or {}),
         )

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from judgegov.base.policies.schema import Part
+from review.judges.catalogue import bare_name, maker_of
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1, max_length=100)]
 
@@ -16,6 +17,7 @@ class Lineage(Part):
     names: tuple[Word, ...] = Field(min_length=1, title="Words in a model's name")
 
 
+# Part of every certificate's rules, so it stays as it is. New families come from the catalogue.
 DEFAULT_LINEAGES = tuple(
     Lineage(lineage=lineage, names=tuple(names.split()))
     for lineage, names in {
@@ -45,5 +47,9 @@ class LineageTable:
         self.of = lru_cache(maxsize=1024)(self._look_up)
 
     def _look_up(self, model: str) -> str:
-        """The first row that matches, or "" for an unknown model."""
-        return next((lineage for lineage, pattern in self._patterns if pattern.search(model.lower())), "")
+        """By the model's own name before any prefix, which may be a gateway's. "" for an unknown model."""
+        name = bare_name(model)
+        return self.row_for(name) or maker_of(name) or self.row_for(model)
+
+    def row_for(self, name: str) -> str:
+        return next((lineage for lineage, pattern in self._patterns if pattern.search(name.lower())), "")

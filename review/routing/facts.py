@@ -10,6 +10,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.cases.models import Case
+from review.judges.catalogue import bare_name
 from review.judges.judgments import Vote, confidence_of, load_margins, load_votes, stable_verdict
 from review.judges.lineage import LineageTable
 from review.judges.models import Grant, Judge, JudgeState, ScopeEntry
@@ -61,8 +62,12 @@ def scope_of(grant: Grant, rules: str) -> Scope:
     )
 
 
+def model_of(judge: Judge) -> str:
+    return judge.model or judge.state.pinned_model or judge.name
+
+
 def lineage_of(judge: Judge, table: LineageTable) -> str:
-    return judge.lineage.lower() or table.of(judge.model or judge.state.pinned_model or judge.name)
+    return judge.lineage.lower() or table.of(model_of(judge))
 
 
 def load_facts(
@@ -77,6 +82,7 @@ def load_facts(
     def ballot(case_id: int, of: Judge | None) -> Ballot:
         return Ballot(votes.get((case_id, of.pk), ()), *about[of.pk]) if of else Ballot(())
 
+    own_model = bare_name(model_of(judge)) if judge else None
     facts, pairwise = {}, workspace.is_pairwise
     cases = Case.objects.filter(any_of("id", case_ids)).order_by("id")
     labels = ("domain", "impact", "hard_types", "model_a", "model_b", "release")
@@ -88,7 +94,10 @@ def load_facts(
         length = length_band(max(length_a, length_b))
         traits = Traits(domain, impact, hard_types, length, lineages, confidence, stable_verdict(own.votes), release)
         others = [ballot(case_id, other) for other in panel]
-        facts[case_id] = Facts(traits, pairwise, case.has_context, own, others, case.has_media, (length_a, length_b))
+        own_work = own_model in (bare_name(model_a), bare_name(model_b))
+        facts[case_id] = Facts(
+            traits, pairwise, case.has_context, own, others, case.has_media, (length_a, length_b), own_work=own_work
+        )
     return _with_risk(facts, judge, formula, votes) if formula and judge else facts
 
 

@@ -45,6 +45,7 @@ class Facts(NamedTuple):
     has_media: bool = False
     lengths: tuple[int, int] = (0, 0)
     risk: Risk | None = None
+    own_work: bool = False  # The judge's model has a generator's name, whether or not its lineage is known.
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> lis
         "hard_type": policy.hard_type and any(name not in policy.exempt_hard_types for name in traits.hard_types),
         "insufficient_grounding": _lacks_grounding(facts, policy),
         "same_lineage": policy.same_lineage
-        and ballot.lineage in traits.lineages
+        and (facts.own_work or ballot.lineage in traits.lineages)
         and not any(
             verdict and other.lineage not in ("", ballot.lineage) and stable_verdict(other.votes) == verdict
             for other in panel

@@ -36,6 +36,13 @@ class _Answer(BaseModel):
     usage: _Usage = _Usage()
 
 
+def refused_setting(settings: JudgeSettings) -> str:
+    """A setting that this version of the protocol refuses for every model, if the judge has one."""
+    if settings.reasoning_effort in ("none", "minimal"):
+        return "reasoning_effort"
+    return next((name for name in ("temperature", "top_p", "seed") if getattr(settings, name) is not None), "")
+
+
 def complete(exchange: Exchange, prompt: Prompt, settings: JudgeSettings) -> Completion:
     output_config: dict[str, Any] = {"effort": settings.reasoning_effort} if settings.reasoning_effort else {}
     if settings.output == "json_schema":
@@ -46,13 +53,14 @@ def complete(exchange: Exchange, prompt: Prompt, settings: JudgeSettings) -> Com
         "messages": [{"role": "user", "content": prompt.user}],
         "max_tokens": settings.max_tokens or DEFAULT_MAX_TOKENS,
         "output_config": output_config or None,
+        # A new judge can't have these. An older one fails by them, rather than run with a setting ignored.
         "temperature": settings.temperature,
         "top_p": settings.top_p,
         "seed": settings.seed,
     }
     path = "/messages" if exchange.endpoint.base_url.rstrip("/").endswith("/v1") else "/v1/messages"
     headers = {"authorization": "Bearer {key}", "anthropic-version": "2026-10-21"}
-    answer = exchange.post(path, body, headers, _Answer)
+    answer = exchange.post(exchange.endpoint.url(path), body, headers, _Answer)
     return Completion(
         text="".join(block.text for block in answer.content if block.type == "text"),
         ending=ENDINGS.get(answer.stop_reason, "other"),

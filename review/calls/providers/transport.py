@@ -1,10 +1,8 @@
 """One HTTP request to a judge's endpoint, bounded in time and size. Retries are the queue's business."""
 
-import re
 import threading
 import time
 from dataclasses import dataclass, field
-from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
@@ -17,24 +15,12 @@ from judgegov.base.errors import Refused
 from judgegov.base.outbound import is_loopback, require_allowed
 from review.calls.failures import Cause, NoVerdict
 from review.calls.keys import read_key
+from review.calls.providers.errors import error_within, failure_for, retry_after
 
-MAX_REPLY_BYTES = 4 * 2**20
+# Log-probabilities take a few hundred bytes a token.
+MAX_REPLY_BYTES = 16 * 2**20
 CONNECT_SECONDS = 10
 SHORTEST_SECRET = 12
-
-# What a vendor's error may call a setting, and what the judge's form calls it.
-SETTING_NAMES = {
-    "temperature": "temperature",
-    "top_p": "top_p",
-    "seed": "seed",
-    "max_completion_tokens": "max_tokens",
-    "max_tokens": "max_tokens",
-    "reasoning_effort": "reasoning_effort",
-    "effort": "reasoning_effort",
-    "response_format": "output",
-    "json_schema": "output",
-    "format": "output",
-}
 
 _making_client = threading.Lock()
 
@@ -50,6 +36,12 @@ class Endpoint:
     model: str
     key_variable: str = ""
     timeout: float = 60
+    pinned_model: str = ""
+
+    def url(self, path: str) -> str:
+        """`path` under the base URL, which may end in it already."""
+        base = urlsplit(self.base_url)
+        return base._replace(path=base.path.rstrip("/").removesuffix(path) + path).geturl()
 
 
 @dataclass(frozen=True)
@@ -60,6 +52,8 @@ class Completion:
     fingerprint: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
+    # The reply's tokens with their log-probabilities, as the endpoint gave them.
+    logprobs: Any = None
 
 
 @dataclass
@@ -70,37 +64,54 @@ class Exchange:
     request: dict[str, Any] = field(default_factory=dict)
     raw_reply: str = ""
     seconds: float = 0
+    # The words of the endpoint's error, where it gave one.
+    error: str = ""
 
-    def post(self, path: str, body: dict[str, Any], headers: dict[str, str], envelope: type[Envelope]) -> Envelope:
-        """Send `body` to `path` under the base URL. "{key}" in a header stands for the API key."""
+    def post(self, url: str, body: dict[str, Any], headers: dict[str, str], envelope: type[Envelope]) -> Envelope:
+        """Send `body` without its empty values. "{key}" in a header stands for the API key."""
         self.request = {name: value for name, value in body.items() if value is not None}
-        key = read_key(self.endpoint.key_variable, self.endpoint.base_url)
+        return self._exchange("POST", url, headers, envelope)
+
+    def get(self, url: str, headers: dict[str, str], envelope: type[Envelope]) -> Envelope:
+        self.request = {}
+        return self._exchange("GET", url, headers, envelope)
+
+    def _exchange(self, method: str, url: str, headers: dict[str, str], envelope: type[Envelope]) -> Envelope:
+        self.raw_reply = self.error = ""
+        key = read_key(self.endpoint.key_variable, url)
         headers = {name: value.format(key=key) for name, value in headers.items() if key or "{key}" not in value}
         started = time.monotonic()
         try:
-            response, content = self._send(path, headers, started + self.endpoint.timeout)
+            response, content = self._send(method, url, headers, started + self.endpoint.timeout)
         finally:
-            self.seconds = time.monotonic() - started
+            self.seconds += time.monotonic() - started
         # A vendor's answer to a wrong key quotes part of it.
         text = "" if response.status_code == 401 else content.decode(errors="replace")
         # Local servers are given stand-ins such as "none", which are no secret and may well occur in a reply.
         self.raw_reply = text.replace(key, "[key]") if len(key) >= SHORTEST_SECRET else text
-        if not response.is_success:
-            raise self._failure(response)
         try:
-            return envelope.model_validate_json(self.raw_reply)
+            document = orjson.loads(self.raw_reply)
+        except orjson.JSONDecodeError:
+            document = None
+        if error := error_within(document) if response.is_success else (response.status_code, self.raw_reply):
+            status, self.error = error
+            wait = retry_after(response.headers)
+            raise failure_for(status, self.error, wait, self.request, self.endpoint.key_variable)
+        try:
+            return envelope.model_validate(document)
         except ValidationError:
-            raise NoVerdict(Cause.SERVER_ERROR, "The endpoint's answer does not follow its protocol.") from None
+            # An answer that was billed would be billed again, and be no easier to read.
+            billed = isinstance(document, dict) and document.get("usage") and document.get("choices") != []
+            cause = Cause.MISCONFIGURED if billed else Cause.SERVER_ERROR
+            raise NoVerdict(cause, "The endpoint's answer does not follow its protocol.") from None
 
-    def _send(self, path: str, headers: dict[str, str], deadline: float) -> tuple[httpx.Response, bytes]:
-        base = urlsplit(self.endpoint.base_url)
-        url = base._replace(path=base.path.rstrip("/").removesuffix(path) + path).geturl()
+    def _send(self, method: str, url: str, headers: dict[str, str], deadline: float) -> tuple[httpx.Response, bytes]:
         timeout = httpx.Timeout(self.endpoint.timeout, connect=min(CONNECT_SECONDS, self.endpoint.timeout))
         content = bytearray()
         try:
             require_allowed(url)
             with _client(self.endpoint.base_url).stream(
-                "POST", url, content=orjson.dumps(self.request), headers=headers, timeout=timeout
+                method, url, content=orjson.dumps(self.request) if self.request else None, headers=headers, timeout=timeout
             ) as response:
                 for chunk in response.iter_bytes():
                     content += chunk
@@ -114,47 +125,9 @@ class Exchange:
             raise NoVerdict(Cause.TIMEOUT, f"No answer came within {self.endpoint.timeout:g} s.") from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise NoVerdict(
-                Cause.UNREACHABLE, f"{base.netloc} could not be reached ({type(error).__name__})."
+                Cause.UNREACHABLE, f"{urlsplit(url).netloc} could not be reached ({type(error).__name__})."
             ) from None
         return response, bytes(content)
-
-    def _failure(self, response: httpx.Response) -> NoVerdict:
-        status = response.status_code
-        answered = f"The endpoint answered {status}"
-        if status == 429:
-            return NoVerdict(Cause.RATE_LIMITED, f"{answered}.", retry_after=retry_after(response.headers))
-        if status >= 500 or status in (408, 409):
-            return NoVerdict(Cause.SERVER_ERROR, f"{answered}.", retry_after=retry_after(response.headers))
-        if status < 400:
-            return NoVerdict(Cause.MISCONFIGURED, f"{answered}. Redirects are not followed: give the final URL.")
-        if status in (401, 403):
-            key = self.endpoint.key_variable
-            advice = f"it refused the key in {key}" if key else "it wants a key, and the judge names no key variable"
-            return NoVerdict(Cause.MISCONFIGURED, f"{answered}: {advice}.")
-        if status == 404:
-            return NoVerdict(Cause.MISCONFIGURED, f"{answered}: check the model, and the base URL (most end in /v1).")
-        if re.search(r"context[ _](length|size|window)|prompt is too long", self.raw_reply, re.IGNORECASE):
-            return NoVerdict(Cause.REJECTED, f"{answered}: the case is too long for the model.")
-        if "content_filter" in self.raw_reply:
-            return NoVerdict(Cause.REFUSED, f"{answered}: its content filter refused the case.")
-        sent = orjson.dumps({name: value for name, value in self.request.items() if name != "messages"}).decode()
-        for name, setting in SETTING_NAMES.items():
-            if f'"{name}":' in sent and re.search(rf"\b{name}\b", self.raw_reply):
-                return NoVerdict(
-                    Cause.SETTING_REJECTED, f"The model rejects the setting {setting}: clear or change it."
-                )
-        return NoVerdict(Cause.REJECTED, f"{answered}.")
-
-
-def retry_after(headers: httpx.Headers) -> float | None:
-    """The seconds that Retry-After asks for, given as a number or as a date."""
-    value = headers.get("retry-after", "").strip()
-    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
-        return float(value)
-    try:
-        return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
-    except (ValueError, OverflowError):
-        return None
 
 
 def _client(base_url: str) -> httpx.Client:

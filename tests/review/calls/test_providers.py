@@ -9,7 +9,7 @@ from review.calls.failures import NoVerdict
 from review.calls.keys import key_problem
 from review.calls.prompts import PromptMaterial, judge_prompt
 from review.calls.providers import PROVIDERS, Endpoint, Exchange
-from review.calls.providers.transport import retry_after
+from review.calls.providers.errors import retry_after
 from review.calls.settings import JudgeSettings
 from review.cases.content import Content
 from review.criteria.table import default_table
