@@ -45,4 +45,4 @@ def adopt_changed_lineages(workspace: Workspace) -> None:
         f"This release reads model families differently ({read}), which changes the routing rules. "
         "Certificates must be earned again. Check any slice that is closed by lineage."
     )
-    notify(workspace, to=Ability.GOVERN, kind="lineages_changed", key=str(version), text=text, path="trust/")
+    notify(workspace, to=Ability.GOVERN, kind="lineages_changed", key=str(version), text=text, path="policies/routing/")

@@ -102,7 +102,9 @@ def _chat(exchange: Exchange, prompt: Prompt, settings: JudgeSettings, logprobs:
         body["plugins"] = [{"id": "context-compression", "enabled": False}]
     headers = {"api-key": "{key}"} if deployment else {"authorization": "Bearer {key}"}
     # A caching gateway would answer a repeat with the first reply, and hide both noise and drift.
-    answer = exchange.post(exchange.endpoint.url("/chat/completions"), body, {**headers, "cache-control": "no-cache"}, _Answer)
+    answer = exchange.post(
+        exchange.endpoint.url("/chat/completions"), body, {**headers, "cache-control": "no-cache"}, _Answer
+    )
     choice, usage = answer.choices[0], answer.usage or _Usage()
     if choice.finish_reason in BROKEN_OFF:
         raise NoVerdict(Cause.SERVER_ERROR, "The endpoint broke its answer off.")

@@ -111,7 +111,11 @@ class Exchange:
         try:
             require_allowed(url)
             with _client(self.endpoint.base_url).stream(
-                method, url, content=orjson.dumps(self.request) if self.request else None, headers=headers, timeout=timeout
+                method,
+                url,
+                content=orjson.dumps(self.request) if self.request else None,
+                headers=headers,
+                timeout=timeout,
             ) as response:
                 for chunk in response.iter_bytes():
                     content += chunk
