@@ -8,7 +8,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('labeling', '0004_conversations_and_claims'),
+        ('labeling', '0005_risk_rule'),
     ]
 
     operations = [
