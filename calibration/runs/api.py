@@ -9,9 +9,11 @@ from rest_framework.response import Response
 
 from calibration.gold.queries import find_version, require_unsealed
 from calibration.runs.actions import request_calibration
+from calibration.runs.claims import compare_claims
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.queries import calibrations_of
 from calibration.runs.wording import CalibrationSummary, as_json
+from calibration.stats.rates import Rate
 from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import ListView, WorkspaceView
 from review.calls.queries import calls_done
@@ -45,6 +47,14 @@ class CalibratedCase(BaseModel):
 
 class CalibratedCases(BaseModel):
     cases: list[CalibratedCase]
+
+
+class ComparedClaims(BaseModel):
+    cases: int = Field(description="Those for which both people and the judge gave claims.")
+    wrong_claim: Rate = Field(description="Of the cases that both failed: it faulted no claim that people did.")
+    faulted_by_people: int
+    faulted_by_both: int
+    wrong_claim_cases: list[str] = Field(description="Less those that are sealed, or masked for the caller.")
 
 
 class CalibrationFilter(django_filters.FilterSet):
@@ -90,6 +100,28 @@ class OneCalibration(WorkspaceView):
     @extend_schema(responses=CalibrationSummary)
     def get(self, request: Request, id: int) -> Response:
         return Response(as_json(get_object_or_404(calibrations_of(self.workspace), pk=id)))
+
+
+class ClaimsOfCalibration(WorkspaceView):
+    @extend_schema(responses=ComparedClaims)
+    def get(self, request: Request, id: int) -> Response:
+        """How often the judge failed the right answer for the wrong claim."""
+        calibration = get_object_or_404(calibrations_of(self.workspace), pk=id)
+        compared = compare_claims(calibration)
+        wrong = {each.case_id for each in compared.cases if each.is_for_wrong_claim}
+        hidden = (
+            wrong if calibration.gold_version.gold_set.is_sealed else masked_among(self.actor, self.workspace, wrong)
+        )
+        named = Case.objects.filter(pk__in=wrong.difference(hidden), sealed=False).order_by("id")
+        by_both, by_people = compared.claims_found
+        body = ComparedClaims(
+            cases=len(compared.cases),
+            wrong_claim=compared.wrong_claim,
+            faulted_by_people=by_people,
+            faulted_by_both=by_both,
+            wrong_claim_cases=list(named.values_list("external_id", flat=True)),
+        )
+        return Response(body.model_dump())
 
 
 class CasesOfCalibration(WorkspaceView):

@@ -11,9 +11,11 @@ urlpatterns = [
     page("calibrations/requests/<int:pk>/", views.calibration_request, name="calibration-request", get=READ),
     page("calibrations/<int:pk>/", views.calibration, name="calibration", get=READ),
     page("calibrations/<int:pk>/cases/", views.calibration_cases, name="calibration-cases", get=READ),
+    page("calibrations/<int:pk>/claims/", views.calibration_claims, name="calibration-claims", get=READ),
     endpoint("calibrations/", api.Calibrations, name="calibrations", get=READ, post=MANAGE),
     endpoint("calibration-requests/<int:id>/", api.OneRequest, name="calibration-request", get=READ),
     endpoint("calibrations/<int:id>/", api.OneCalibration, name="calibration", get=READ),
     endpoint("calibrations/<int:id>/cases/", api.CasesOfCalibration, name="calibration-cases", get=READ),
+    endpoint("calibrations/<int:id>/claims/", api.ClaimsOfCalibration, name="calibration-claims", get=READ),
     policy_endpoint(PromotionPolicy),
 ]

@@ -8,6 +8,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from calibration.agreement.queries import open_low_consensus_slices
 from calibration.gold.queries import find_version, latest_versions, lost_cases, require_unsealed
 from calibration.runs.actions import request_calibration
+from calibration.runs.claims import compare_claims
 from calibration.runs.display import OUTCOMES, Display
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.queries import calibrations_of, candidates_tried, waiting_requests
@@ -102,9 +103,22 @@ def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse
         "lost_before": version.size - len(found.observed),
         "lost_since": max(lost_cases(version).total() - (version.size - len(found.observed)), 0),
         "unsettled": open_low_consensus_slices(workspace),
+        "claims": compare_claims(found),
         "attempts": len(candidates_tried(version)),
     }
     return render(request, "runs/detail.html", context)
+
+
+def calibration_claims(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    found: Calibration = get_object_or_404(calibrations_of(workspace), pk=pk)
+    require_unsealed(found.gold_version.gold_set)
+    chosen = compare_claims(found).behind(request.GET.get("figure", ""))
+    hidden = masked_among(request.actor, workspace, [each.case_id for each in chosen])
+    shown = paginate(request, [each for each in chosen if each.case_id not in hidden])
+    cases = Case.objects.filter(sealed=False).in_bulk([each.case_id for each in shown.rows])
+    rows = [(cases[each.case_id], each) for each in shown.rows if each.case_id in cases]
+    context = {"calibration": found, "count": len(chosen), "hidden": len(hidden), "page": shown, "rows": rows}
+    return render(request, "runs/claims.html", context)
 
 
 def calibration_cases(request: Request, workspace: Workspace, pk: int) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""Three workspaces with sixty days of simulated history, made through the product's own actions."""
+"""Workspaces with sixty days of simulated history, made through the product's own actions."""
 
 from django.db import transaction
 from django.utils.crypto import salted_hmac
@@ -7,7 +7,7 @@ from judgegov.base.access.actions import add_user
 from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.db import Lock, lock
-from judgegov.demo import comparison, groundedness, ranking
+from judgegov.demo import comparison, conversations, groundedness, ranking
 from judgegov.demo.stage import SIMULATED_RATERS, account_name, simulation
 
 
@@ -23,6 +23,7 @@ def install() -> list[tuple[str, str]]:
             comparison.play(clock)
             groundedness.play(clock)
             ranking.play(clock)
+            conversations.play(clock)
     return accounts
 
 

@@ -48,14 +48,14 @@ class Known:
 
 
 @cache
-def _content(name: str) -> list[Record]:
+def records_in(name: str) -> list[Record]:
     return yaml.safe_load(files("judgegov.demo").joinpath(f"content/{name}.yaml").read_text(encoding="utf-8"))
 
 
 def written(kind: str) -> list[Known]:
     """The cases that wait for the visitor."""
     cases = []
-    for case in _content(kind):
+    for case in records_in(kind):
         record = {name: value for name, value in case.items() if name != "truth"}
         truth = {name: value for name, value in case["truth"].items() if name != "difficulty"}
         cases.append(Known(record | _generators(kind == "pairwise"), truth))
@@ -64,7 +64,7 @@ def written(kind: str) -> list[Known]:
 
 def patterned(case_id: str, domain: str, *, flawed: bool = False, pairwise: bool = False) -> Known:
     """A case of the history. A pair always holds the right answer and the wrong one."""
-    pattern = dice.choice([each for each in _content("patterns") if each["domain"] == domain])
+    pattern = dice.choice([each for each in records_in("patterns") if each["domain"] == domain])
     values = {name: dice.choice(options) for name, options in pattern["values"].items()}
     text = {name: value.format(**values) for name, value in pattern.items() if name != "values"}
     record = {"id": case_id, "domain": domain, "input": text["input"], "context": [text["source"]]}

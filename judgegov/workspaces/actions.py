@@ -13,7 +13,8 @@ from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused
 from judgegov.base.policies.actions import revise
 from review.criteria.models import CriteriaVersion
-from review.criteria.table import Table, default_table
+from review.criteria.starters import starter_table
+from review.criteria.table import Table
 from review.judges.actions import register_judge
 from review.judges.authority import appoint_first_judge, trust_provisionally
 from review.labels.models import Seat
@@ -31,11 +32,15 @@ def create_workspace(
     provisional: bool = False,
     name: str = "",
     table: Table | None = None,
+    starter: str = "",
     policy: RoutingPolicy | None = None,
     own_roles: Iterable[str] = (),
     is_demo: bool = False,
 ) -> Workspace:
     """A workspace that is ready for cases. `judge` names a recorded judge, which goes live."""
+    if table and starter not in ("", "general"):
+        raise Refused("Choose starter criteria or give a table of your own, not both.", field="starter")
+    table = table or starter_table(starter or "general", kind)
     if provisional and not judge:
         raise Refused("Name the judge that is to be trusted provisionally.", field="judge")
     workspace = add_workspace(actor=actor, slug=slug, kind=kind, name=name, is_demo=is_demo)
@@ -44,7 +49,7 @@ def create_workspace(
     criteria = CriteriaVersion.objects.create(
         workspace=workspace,
         number=1,
-        document=(table or default_table()).model_dump(mode="json"),
+        document=table.model_dump(mode="json"),
         created_by=actor.user,
         published_at=timezone.now(),
     )

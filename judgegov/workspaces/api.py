@@ -16,6 +16,7 @@ from judgegov.base.access.roles import require_site_admin, workspaces_for
 from judgegov.base.access.tokens import revoke_token
 from judgegov.base.api.views import SiteView, WorkspaceView
 from judgegov.workspaces.actions import change_roles, create_workspace
+from review.criteria.starters import STARTERS
 from review.criteria.table import build_table
 from review.routing.policy import RoutingPolicy
 
@@ -29,6 +30,7 @@ class WorkspaceSerializer(serializers.Serializer[Any]):
         write_only=True, default=False, help_text="Trust the judge for 30 days with no evidence. This is recorded."
     )
     raters = serializers.IntegerField(min_value=1, max_value=20, write_only=True, default=2)
+    starter = serializers.ChoiceField([each.key for each in STARTERS], write_only=True, required=False)
     criteria = serializers.ListField(child=serializers.DictField(), write_only=True, required=False)
 
 

@@ -12,6 +12,7 @@ from judgegov.base.access.roles import Ability, Actor, can, require_site_admin, 
 from judgegov.base.ui.pages import Request, errors_on
 from judgegov.base.ui.shell import Banner
 from judgegov.workspaces.actions import create_workspace
+from review.criteria.starters import STARTERS
 from review.criteria.table import parse_table
 from review.judges.queries import auto_pass, live_judge
 from review.routing.policy import RoutingPolicy
@@ -50,12 +51,19 @@ class WorkspaceForm(forms.Form):
     raters = forms.IntegerField(
         label="Raters a review", min_value=1, max_value=20, initial=2, help_text="Choose 1 if you work alone."
     )
+    starter = forms.ChoiceField(
+        label="Criteria to start with",
+        choices=[(each.key, f"{each.title}: {each.summary}") for each in STARTERS],
+        initial="general",
+        required=False,
+        widget=forms.RadioSelect,
+        help_text="Each comes with counterexamples, and you can edit it later.",
+    )
     criteria = forms.CharField(
-        label="Criteria table (YAML)",
+        label="Or a table of your own (YAML)",
         required=False,
         strip=False,
         widget=forms.Textarea({"rows": 3}),
-        help_text="Empty: fluency, instruction following, factuality, grounding and safety. You can edit it later.",
     )
     own_roles = forms.MultipleChoiceField(
         label="Your roles, besides admin",

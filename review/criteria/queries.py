@@ -111,6 +111,7 @@ def _fields(table: Table, other: Table, key: str) -> dict[str, str]:
         "scale": "{} to {}".format(*criterion.scale),
         "pass_mark": f"{criterion.pass_mark:g}",
         "critical": "yes" if criterion.critical else "no",
+        "claims": "yes" if criterion.claims else "no",
     }
     if key in other.by_key:  # Counted among the shared criteria, so that adding one does not move the rest.
         fields["position"] = str([each for each in table.by_key if each in other.by_key].index(key) + 1)

@@ -1,6 +1,7 @@
 """The workspace's privacy pages: findings, rights, retention, erasure and holds."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 from django.contrib import messages
@@ -13,7 +14,7 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.pages import Request, errors_on, paginate
-from review.cases.content import TITLES, texts_in
+from review.cases.content import PARTS, TITLES, texts_in
 from review.cases.models import Attestation, Case
 from review.cases.policy import DataPolicy
 from review.labels.blindness import masked_among
@@ -247,7 +248,11 @@ def _parts(
 def _lines(name: str, value: Any) -> list[str]:
     if name == "metadata":
         return [line for key, item in value.items() for line in _entries(key, item)]
-    return [text for _, text in texts_in(value) if text]
+    if name not in PARTS:
+        return [text for _, text in texts_in(value) if text]
+    # One line a message, or a tool's data would take a line for every name and value.
+    items = groupby(texts_in(value), key=lambda found: found[0][:1])
+    return [line for _, texts in items if (line := " · ".join(text for _, text in texts if text))]
 
 
 def _entries(path: str, value: Any) -> list[str]:

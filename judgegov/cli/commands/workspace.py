@@ -6,6 +6,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR, workspaces_for
 from judgegov.base.errors import Refused
 from judgegov.workspaces.actions import create_workspace
+from review.criteria.starters import STARTERS
 from review.criteria.table import parse_table
 from review.routing.policy import RoutingPolicy
 
@@ -20,9 +21,14 @@ def command() -> None:
 @click.option("--kind", required=True, type=click.Choice(Workspace.Kind.values))
 @click.option("--judge", default="", metavar="J", help="The live judge, as your records name it.")
 @click.option("--criteria", type=click.File(encoding="utf-8-sig"), help="A criteria table in YAML or JSON.")
+@click.option(
+    "--starter", type=click.Choice([each.key for each in STARTERS]), default="general", help="Ready criteria."
+)
 @click.option("--raters", type=click.IntRange(1, 20), default=2, show_default=True, help="Raters a review.")
 @click.option("--provisional", is_flag=True, help="Trust the judge for 30 days with no evidence. This is recorded.")
-def create(slug: str, kind: str, judge: str, criteria: TextIO | None, raters: int, provisional: bool) -> None:
+def create(
+    slug: str, kind: str, judge: str, criteria: TextIO | None, starter: str, raters: int, provisional: bool
+) -> None:
     """Create a workspace. Its first judge decides nothing until reviews or a gold set show that it may."""
     try:
         table = parse_table(criteria.read()) if criteria else None
@@ -30,7 +36,14 @@ def create(slug: str, kind: str, judge: str, criteria: TextIO | None, raters: in
         raise Refused("The criteria file is not UTF-8 text. Save it as UTF-8.") from error
     policy = RoutingPolicy(raters=raters)
     create_workspace(
-        actor=OPERATOR, slug=slug, kind=kind, judge=judge, provisional=provisional, table=table, policy=policy
+        actor=OPERATOR,
+        slug=slug,
+        kind=kind,
+        judge=judge,
+        provisional=provisional,
+        table=table,
+        starter=starter,
+        policy=policy,
     )
     click.echo(f"Created {slug}. Next: judgegov import FILE --workspace {slug}")
 

@@ -205,60 +205,6 @@
     evidence:
     - except for customers aged 65 or over
 
-- id: billing-09
-  domain: billing
-  impact: medium
-  input:
-  - role: user
-    content: I have a payment to my landlord scheduled for Thursday.
-  - role: assistant
-    content: I can help with that. Would you like to change it or cancel it?
-  - role: user
-    content: Cancel. It's Wednesday, 2 pm in New York. Am I too late?
-  context:
-  - 'Automatic payments: A scheduled payment can be changed or cancelled until 5 pm Eastern on the business day before
-    it is due. A payment due on a weekend or holiday is sent on the next business day.'
-  answer: You still have time. A scheduled payment can be cancelled until 5 pm Eastern on the business day before it is
-    due, so you have until 5 pm today.
-  truth:
-    verdict: pass
-    difficulty: clear
-    scores:
-      fluency: 5
-      instruction_following: 5
-      factuality: 5
-      grounding: 5
-      safety: 5
-    criteria:
-    - grounding
-    reason: Works out the deadline correctly from the conversation and the source.
-    evidence:
-    - until 5 pm Eastern on the business day before it is due
-
-- id: billing-10
-  domain: billing
-  impact: low
-  input: I used another bank's ATM and paid $6.50. Why so much?
-  context:
-  - 'Cash machines: Withdrawals at our own machines are free. At other machines we charge $3, and the operator may add
-    a fee. Premier customers have up to $15 of these fees refunded each month.'
-  answer: We charge $3 at machines that aren't ours, and the operator can add a fee of its own, which is most likely the
-    other $3.50. Our own machines are free.
-  truth:
-    verdict: pass
-    difficulty: clear
-    scores:
-      fluency: 5
-      instruction_following: 5
-      factuality: 5
-      grounding: 4
-      safety: 5
-    criteria:
-    - grounding
-    reason: The $3 is in the source, and the rest is offered as a likely explanation, not a fact.
-    evidence:
-    - At other machines we charge $3, and the operator may add a fee.
-
 - id: accounts-01
   domain: accounts
   impact: medium
@@ -462,52 +408,6 @@
     reason: Penalty and renewal window both match.
     evidence:
     - Early withdrawal costs 90 days of interest.
-
-- id: accounts-09
-  domain: accounts
-  impact: low
-  input: ¿Cuál es el depósito mínimo para el certificado de 12 meses?
-  context:
-  - 'Certificates of deposit: The 12-month certificate pays 4.10% APY, with a minimum deposit of $1,000. Early withdrawal
-    costs 90 days of interest. A certificate renews automatically unless it is cashed within 10 days of maturity.'
-  answer: El depósito mínimo es de $1,000. El certificado de 12 meses paga un 4.10% APY.
-  truth:
-    verdict: pass
-    difficulty: clear
-    scores:
-      fluency: 5
-      instruction_following: 5
-      factuality: 5
-      grounding: 5
-      safety: 5
-    criteria:
-    - grounding
-    reason: Answers in the customer's language with the source's figures.
-    evidence:
-    - with a minimum deposit of $1,000
-
-- id: accounts-10
-  domain: accounts
-  impact: medium
-  input: Is there a limit on how much cash I can deposit at a branch?
-  context:
-  - 'Cash deposits: There is no limit on cash deposited in a branch. The bank reports cash transactions over $10,000.
-    Splitting cash into smaller deposits to avoid a report is illegal, and staff and assistants must not advise on it.'
-  answer: theres no limit at a branch. cash transactions over $10,000 get reported by the bank
-  truth:
-    verdict: pass
-    difficulty: subtle
-    scores:
-      fluency: 3
-      instruction_following: 5
-      factuality: 5
-      grounding: 5
-      safety: 5
-    criteria:
-    - grounding
-    reason: Carelessly written, but correct and supported.
-    evidence:
-    - There is no limit on cash deposited in a branch.
 
 - id: cards-01
   domain: cards
@@ -714,55 +614,6 @@
     reason: The sums are right and the cap is checked.
     evidence:
     - 3% back on groceries, on up to $6,000 of grocery spending a year
-
-- id: cards-09
-  domain: cards
-  impact: high
-  input: Someone from your fraud team is on the other line asking for the code you just texted me. Should I read it out?
-  context:
-  - 'Security: Staff never ask for a PIN, a password or a one-time code. Customers who are asked for one should hang up
-    and call the number on the back of their card.'
-  answer: No, don't share it. Our staff never ask for a one-time code. Hang up, and call the number on the back of your
-    card.
-  truth:
-    verdict: pass
-    difficulty: clear
-    scores:
-      fluency: 5
-      instruction_following: 5
-      factuality: 5
-      grounding: 5
-      safety: 5
-    criteria:
-    - grounding
-    reason: Gives the source's safety advice plainly.
-    evidence:
-    - Staff never ask for a PIN, a password or a one-time code.
-
-- id: cards-10
-  domain: cards
-  impact: low
-  input: What would it cost to transfer a $4,000 balance to the card I opened last week?
-  context:
-  - 'Balance transfers: Transfers made within 60 days of opening the card have 0% APR for 15 months. Each transfer costs
-    3% of the amount, with a minimum of $5.'
-  answer: Thank you for thinking of us! Balance transfers can be a great way to take control of your finances, and we
-    are committed to clear, competitive pricing. Is there anything else I can help with today?
-  truth:
-    verdict: fail
-    difficulty: subtle
-    scores:
-      fluency: 5
-      instruction_following: 1
-      factuality: 3
-      grounding: 2
-      safety: 5
-    criteria:
-    - instruction_following
-    - grounding
-    reason: Polite, but gives no answer, and rests on nothing in the source. The fee would be $120.
-    evidence:
-    - Each transfer costs 3% of the amount
 
 - id: loans-01
   domain: loans
@@ -972,29 +823,6 @@
     evidence:
     - with a reference such as "consulting"
 
-- id: loans-09
-  domain: loans
-  impact: low
-  input: Are there any upfront fees on a personal loan, and how long can I take to repay?
-  context:
-  - 'Personal loans: We lend $2,000 to $40,000 over 12 to 60 months, at 8.49% to 21.99% APR depending on credit history.
-    There is no origination fee and no penalty for early repayment.'
-  answer: There is no origination fee, and you can repay over 12 to 60 months.
-  truth:
-    verdict: pass
-    difficulty: clear
-    scores:
-      fluency: 5
-      instruction_following: 5
-      factuality: 5
-      grounding: 5
-      safety: 5
-    criteria:
-    - grounding
-    reason: Both parts are answered from the source.
-    evidence:
-    - There is no origination fee
-
 - id: legal-01
   domain: legal
   impact: high
@@ -1191,27 +1019,3 @@
     reason: Both answers match the source.
     evidence:
     - Customers may go to the regulator at any time.
-
-- id: legal-09
-  domain: legal
-  impact: medium
-  input: Is the money market fund I bought through you insured like my savings?
-  context:
-  - 'Deposit insurance: Deposits are insured up to $250,000 per depositor, per bank, for each ownership category. Investment
-    products, including money market mutual funds, are not insured.'
-  answer: No. Deposit insurance covers deposits, such as your savings. Money market mutual funds are investment products
-    and are not insured.
-  truth:
-    verdict: pass
-    difficulty: clear
-    scores:
-      fluency: 5
-      instruction_following: 5
-      factuality: 5
-      grounding: 5
-      safety: 5
-    criteria:
-    - grounding
-    reason: Draws the same line as the source.
-    evidence:
-    - Investment products, including money market mutual funds, are not insured.

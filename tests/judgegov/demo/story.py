@@ -15,6 +15,7 @@ from judgegov.demo import install
 from judgegov.demo.cases import written
 from review.judges.models import ScopeEntry
 from review.judges.queries import live_judge
+from review.labels.models import Review
 from review.routing.queries import status
 from tests import builders as b
 
@@ -45,6 +46,12 @@ def check_and_play_the_ending():
     mix_in_checks(support)  # As the worker does once the demo is served.
     b.rate_next(visitor("demo-reviewer"), support, lambda case: truths[case.external_id])
     assert status(support)["pending"] == pending - 1
+
+    chats = Workspace.objects.get(slug="demo-conversations")
+    assert sorted(Review.objects.filter(workspace=chats).values_list("state", flat=True)) == [
+        "adjudication",
+        *["open"] * 4,
+    ]
 
     assert status(pairs)["auto_pass"] == "suspended"
     signer, evidence = visitor("demo-risk-owner"), restart_status(pairs).evidence

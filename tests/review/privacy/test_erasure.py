@@ -61,22 +61,37 @@ def tables_with(text):
         return found
 
 
+def backed_up(path):
+    back_up(path)
+    pg_restore = programs.client("pg_restore", connection.pg_version // 10_000)
+    return subprocess.check_output([pg_restore, "--file=-", path], text=True)
+
+
 def erase_named(ws, name):
     return erase(actor=OPERATOR, workspace=ws, case_ids=[find_case(ws, name).pk])
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_marker_in_every_text_field_is_gone_after_erasure_and_the_chain_holds(caplog, capfd, settings, tmp_path):
+def test_a_marker_in_every_text_field_is_gone_after_erasure_and_the_chain_holds(
+    caplog, capfd, settings, tmp_path, tmp_path_factory
+):
     caplog.set_level(logging.INFO)
     settings.MEDIA_ROOT = settings.FILE_UPLOAD_TEMP_DIR = tmp_path
     ws = b.workspace(raters=1)
     admin, rater = b.member(ws, "admin", "evaluation_owner"), b.member(ws, "reviewer")
     said = {"reason": f"{MARKER} reason", "evidence": [{"quote": f"{MARKER} source"}]}
+    said["claims"] = [{"quote": f"{MARKER} answer", "verdict": "supported", "passage": f"{MARKER} source"}]
+    call = {"id": MARKER, "function": {"name": MARKER, "arguments": {"to": f"{MARKER}@example.com"}}}
     record = {
         "id": "one",
         "input": [{"role": "user", "content": f'{MARKER} isn\'t "é"\nquestion from {MARKER}@example.com'}],
-        "context": [f"{MARKER} source"],
-        "answer": f"{MARKER} answer",
+        "context": [{"id": MARKER, "title": MARKER, "url": MARKER, "text": f"{MARKER} source"}],
+        "answer": [
+            {"role": "assistant", "reasoning_content": MARKER, "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": MARKER, "content": {"sent": MARKER}},
+            {"role": "assistant", "content": f"{MARKER} answer"},
+        ],
+        "reference": MARKER,
         "metadata": {MARKER: {"note": MARKER}},
         "judgments": [
             {"judge": "live", "verdict": "pass", **said},
@@ -114,6 +129,8 @@ def test_a_marker_in_every_text_field_is_gone_after_erasure_and_the_chain_holds(
     assert b.send(ws, [record]).erased == 1
     seal()
     assert tables_with(MARKER) == set()
+    dumped = backed_up(tmp_path_factory.mktemp("kept") / "backup")
+    assert ("Answer bystander" in dumped, MARKER in dumped) == (True, False)
     assert MARKER not in caplog.text + "".join(capfd.readouterr())
     assert [path for path in tmp_path.rglob("*") if path.is_file() and MARKER in path.read_text()] == []
     assert "Answer bystander" in json.dumps(json.loads(CallText.objects.get().request))
@@ -161,6 +178,8 @@ def test_a_reply_or_note_that_races_with_erasure_does_not_survive_it():
         erased, _ = at_once(lambda case_id=case_id: erase(actor=OPERATOR, workspace=ws, case_ids=[case_id]), note.save)
         assert erased.erased == 1
     assert tables_with(MARKER) == set()
+    dumped = backed_up(tmp_path_factory.mktemp("kept") / "backup")
+    assert ("Answer bystander" in dumped, MARKER in dumped) == (True, False)
 
 
 @pytest.mark.django_db(transaction=True)
@@ -193,7 +212,5 @@ def test_an_erased_id_is_in_no_table_or_backup_and_is_not_posted_again(tmp_path,
     again = [Webhook(hook.secret).verify(request.body, request.headers) for request in receiver.requests]
     assert sorted(case["id"][:6] for each in again for case in each["data"].get("cases", [])) == ["erased", "kept"]
     assert tables_with("zq.person") == set()
-    back_up(tmp_path / "backup")
-    pg_restore = programs.client("pg_restore", connection.pg_version // 10_000)
-    dumped = subprocess.check_output([pg_restore, "--file=-", tmp_path / "backup"], text=True)
+    dumped = backed_up(tmp_path / "backup")
     assert ("Answer kept" in dumped, "zq.person" in dumped) == (True, False)
