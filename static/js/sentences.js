@@ -42,7 +42,12 @@ function split(nodes, whole) {
   return ranges;
 }
 
-const stems = (text) => new Set((text.toLowerCase().replace(/https?:\S+/g, "").match(/[\u3040-\u9fff]|[\p{L}\p{N}]+/gu) ?? []).map((word) => word.slice(0, 6)));
+const COMMON = /^([a-z]{1,2}|the|and|for|you|your|has|have|was|are|can|that|this|with|from|been|will)$/;
+
+function stems(text) {
+  const words = text.toLowerCase().replace(/https?:\S+|\[\d+\]/g, "").match(/[\u3040-\u9fff]|[\p{L}\p{N}]+/gu) ?? [];
+  return new Set(words.filter((word) => !COMMON.test(word)).map((word) => word.slice(0, 6)));
+}
 
 // A function that gives the ranges which share the most rare words with a text, best first.
 export function ranker(ranges) {

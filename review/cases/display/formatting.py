@@ -21,7 +21,9 @@ MAX_CELLS = 3_000
 MAX_NESTING = 20
 OPERAND = re.compile(r"[A-Za-z0-9)\]]")
 TABLE_RULE = re.compile(r"[\s>|:-]+")
-CITATION = re.compile(r"(?:\[\[([^\[\]\n]{1,80})\]\]|[\[【]\^?([^\[\]【】\n]{1,80})[\]】])(\([^\s()]{1,500}\))?")
+CITATION = re.compile(
+    r"(?:\[\[([^\[\]\n]{1,80})\]\]|[\[【]\^?([^\[\]【】\n]{1,80})[\]】])(\([^\s()]{1,500}\))?([.,;]?)"
+)
 
 
 @cache
@@ -72,9 +74,11 @@ def _cite(inline: list["Token"], sources: Sequence[Source]) -> None:
             return escape(found[0])
         button = '<button type="button" class="cite" data-cite="{0}" aria-label="Source {1}">{1}</button>'
         address = found[3] or ""
-        own = address[1:-1] == sources[places[names[0]] - 1].url
-        after = format_html("<span hidden>{}</span>", address) if own and address else escape(address)
-        return "".join(format_html(button, places[name], name) for name in names) + after
+        shown = "".join(format_html(button, places[name], name) for name in names)
+        if address and address[1:-1] != sources[places[names[0]] - 1].url:
+            return shown + escape(address + found[4])
+        folded = format_html("<span hidden>{}</span>", address) if address else ""
+        return f'<span class="nowrap">{shown}{folded}{found[4]}</span>'
 
     for token in inline:
         if token.type == "text" and CITATION.search(token.content):

@@ -52,7 +52,8 @@ export class Claims {
     }
     const reached = finished ? this.items.length : this.items.findLastIndex(({ verdict }) => verdict);
     this.items.forEach((item, at) => at < reached && (item.verdict ??= NO_CLAIM));
-    this.index = Math.max(0, this.firstOpen);
+    const disputed = this.items.findIndex(({ quote }) => quote.includes(this.bench.querySelector(".claim-words")?.textContent ?? "\0"));
+    this.index = Math.max(0, disputed, this.firstOpen);
     this.show();
   }
 
@@ -101,7 +102,7 @@ export class Claims {
     const cited = shown(this.bench, "button.cite").filter((each) => own?.intersectsNode(each)).map((each) => each.dataset.cite);
     const weight = (range) => {
       const { turn, place } = around(range, ".turn").dataset;
-      return turn > item.turn ? 0 : cited.includes(place) ? 2 : around(range, ".user, .pane-input") ? 0.6 : 1;
+      return turn > item.turn ? 0 : cited.includes(place) ? 2 : around(range, ".user, .system, .pane-input") ? 0.5 : 1;
     };
     const offers = (this.rank?.(item.quote, weight) ?? []).slice(0, OFFERED).map(describe);
     if (!item.passage) return offers;

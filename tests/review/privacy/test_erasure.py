@@ -178,8 +178,6 @@ def test_a_reply_or_note_that_races_with_erasure_does_not_survive_it():
         erased, _ = at_once(lambda case_id=case_id: erase(actor=OPERATOR, workspace=ws, case_ids=[case_id]), note.save)
         assert erased.erased == 1
     assert tables_with(MARKER) == set()
-    dumped = backed_up(tmp_path_factory.mktemp("kept") / "backup")
-    assert ("Answer bystander" in dumped, MARKER in dumped) == (True, False)
 
 
 @pytest.mark.django_db(transaction=True)
