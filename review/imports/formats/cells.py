@@ -112,15 +112,19 @@ def as_json(value: Any) -> Any:
 def as_literal(value: Any) -> Any:
     """Like `as_json`, but also as pandas saves a list or an object: in Python's spelling, or NumPy's without commas."""
     parsed = as_json(value)
-    if not isinstance(parsed, str) or not parsed.startswith(("[", "{")) or len(parsed) > _LONGEST_LITERAL:
+    if (
+        not isinstance(parsed, str)
+        or not (text := parsed.strip()).startswith(("[", "{"))
+        or len(parsed) > _LONGEST_LITERAL
+    ):
         return parsed
     with (
         warnings.catch_warnings(action="ignore"),
         suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError),
     ):
-        if _QUOTED_LIST.fullmatch(parsed):
-            return [ast.literal_eval(text) for text in re.findall(_QUOTED, parsed)]
-        return json.loads(json.dumps(ast.literal_eval(parsed)))
+        if _QUOTED_LIST.fullmatch(text):
+            return [ast.literal_eval(each) for each in re.findall(_QUOTED, text)]
+        return json.loads(json.dumps(ast.literal_eval(text)))
     return parsed
 
 

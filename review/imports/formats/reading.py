@@ -1,7 +1,8 @@
 """Reading the files of one import: recognise each, say what is still open, then stream its rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -155,9 +156,11 @@ class Reading:
         if not first:
             return RecognisedFile(source, problems=[Problem(source.name, "", "holds no cases: it has no rows of data")])
         items = [item.data for item in first if isinstance(item, RawRow)]
-        found = [tool for tool in TOOLS if any(tool.recognises(item, file) for item in items)]
+        found = [tool for tool in TOOLS if any(tool.recognises(_named_for(tool, item), file) for item in items)]
         if self.options.format and not any(self.options.format in tool.completes for tool in found):
             found = [tool for tool in TOOLS if tool.key == self.options.format]
+        if found and found[0].is_data_frame:
+            file.read_items = partial(_renamed_items, found[0], file.read_items)
         return RecognisedFile(source, file, found[0] if found else RECORDS)
 
     def _attach(self, entry: RecognisedFile) -> None:
@@ -205,6 +208,16 @@ class Reading:
             entry.needs_judge = True
             message = "the file doesn't say which judge gave its verdicts; name it (--judge NAME)"
             entry.problems.append(Problem(file.source.name, "judge", message))
+
+
+def _named_for(tool: Format, item: dict[str, Any]) -> dict[str, Any]:
+    renamed = {plain_name(name): value for name, value in item.items()} if tool.is_data_frame else item
+    return renamed if len(renamed) == len(item) else item
+
+
+def _renamed_items(tool: Format, read_items: Callable[[File], Rows], file: File) -> Rows:
+    for row in read_items(file):
+        yield row if isinstance(row, Problem) else RawRow(row.location, _named_for(tool, row.data))
 
 
 def _notes(entry: RecognisedFile) -> Iterator[str]:

@@ -209,5 +209,6 @@ class Format:
     read: Callable[[File, Options], Rows]
     suggest: Callable[[Mapping[str, Sequence[Any]]], dict[str, str]] | None = None  # given each column's first values
     needs_verdicts: bool = False  # without a column of verdicts or scores, a person must confirm the mapping
+    is_data_frame: bool = False  # people open and save it again, so its columns are read under their plain names
     keeps_numbers: bool = False  # what it states is kept as metadata until somebody maps it
     completes: tuple[str, ...] = ()  # it holds no cases, but adds to files of these formats

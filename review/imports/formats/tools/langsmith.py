@@ -123,7 +123,7 @@ def _is_run(item: dict[str, Any], file: File) -> bool:
     return tabled or {"run_type", "inputs", "trace_id"} <= item.keys()
 
 
-RUNS = Format("langsmith", "LangSmith runs", _is_run, _read, suggest=_suggest, needs_verdicts=True)
+RUNS = Format("langsmith", "LangSmith runs", _is_run, _read, suggest=_suggest, is_data_frame=True, needs_verdicts=True)
 FEEDBACK = Format(
     "langsmith-feedback",
     "LangSmith feedback",

@@ -11,7 +11,7 @@ from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.statements import Speaker, StatedRow, Statement
 from review.imports.formats.tools.common import as_turns, time_of, without_blanks
 
-_IDS = ("context.span_id", "span_id")
+_IDS = ("context.span_id", "context_span_id", "span_id")
 _SPEAKERS: dict[str, Speaker] = {"llm": "judge", "human": "person", "code": "code", "heuristic": "code"}
 _RESULT = {
     *("label", "score", "explanation", "result.label", "result.score", "result.explanation"),
@@ -110,4 +110,4 @@ def _is_frame(item: dict[str, Any], file: File) -> bool:
     return bool(found) and not names & {"verdict", "rater", "judge"}
 
 
-FRAME = Format("phoenix", "Phoenix evaluations", _is_frame, _read, suggest=_suggest)
+FRAME = Format("phoenix", "Phoenix evaluations", _is_frame, _read, suggest=_suggest, is_data_frame=True)

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from review.cases.records import Problem
+from review.imports.formats.cells import as_number, is_number
 from review.imports.formats.columns import has_opinion_columns
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.statements import StatedRow, Statement
-from review.imports.formats.tools.common import as_turns, without_blanks
+from review.imports.formats.tools.common import as_turns
 
 _METRIC = re.compile(
     r"faithfulness|(answer|response)_(relevancy|correctness|similarity)|semantic_similarity|factual_correctness"
@@ -22,12 +23,17 @@ def _read(file: File, options: Options) -> Rows:
         if isinstance(row, Problem):
             yield row
             continue
-        metrics, filled = [name for name in row.data if _METRIC.match(name)], without_blanks(row.data)
+        metrics = [name for name in row.data if _METRIC.match(name)]
         case = {name: value for name, value in row.data.items() if name not in metrics}
         if "response" not in case and isinstance(turns := as_turns(case.get("user_input"), file), list):
             case["messages"] = turns
             del case["user_input"]
-        yield StatedRow(row.location, case, [Statement("judge", name, filled.get(name)) for name in metrics])
+        yield StatedRow(row.location, case, [Statement("judge", name, _score(row.data[name])) for name in metrics])
+
+
+def _score(cell: Any) -> Any:
+    """A metric that failed is NaN, which is saved as such or as nothing."""
+    return None if str(cell).strip().lower() in ("", "nan", "none") else as_number(cell) if is_number(cell) else cell
 
 
 def _suggest(examples: Mapping[str, Sequence[Any]]) -> dict[str, str]:
@@ -39,4 +45,4 @@ def _is_result(item: dict[str, Any], file: File) -> bool:
     return named and any(map(_METRIC.match, item)) and not has_opinion_columns(item)
 
 
-RESULTS = Format("ragas", "Ragas results", _is_result, _read, suggest=_suggest, keeps_numbers=True)
+RESULTS = Format("ragas", "Ragas results", _is_result, _read, suggest=_suggest, is_data_frame=True, keeps_numbers=True)

@@ -199,10 +199,10 @@ def test_promptfoo_keeps_transformed_sources():
 @pytest.mark.parametrize("sources", [str(["It's\none.", "Two."]), "[\"It's\\none.\"\n 'Two.']"])
 def test_ragas_keeps_sources_apart_and_its_scores_are_no_verdicts_until_mapped(sources):
     row = {"user_input": "Why?", "retrieved_contexts": sources, "response": "So.", "reference": "Thus."}
-    file = table(row | {"faithfulness": "0.25"}, row | {"response": "Eh.", "faithfulness": ""})
+    file = table(row | {"faithfulness": "0.25"}, row | {"response": "Eh.", "faithfulness": "NaN"})
     record, _ = records_in(file, judge="j")
     assert (record["context"], record["reference"], said(record)) == (["It's\none.", "Two."], "Thus.", [])
-    assert record["metadata"] == {"faithfulness": "0.25"}
+    assert record["metadata"] == {"faithfulness": 0.25}
     mapped = records_in(file, judge="j", mapping={"faithfulness": "verdict_from:0.8"})
     assert list(map(said, mapped)) == [[("j", "fail")], [("j", None)]]
 
@@ -236,6 +236,11 @@ def test_phoenix_tells_its_judges_from_its_people():
         "qa_execution_details": {},
     }
     assert said(records_in(table(case | result), judge="j")[0]) == [("j", "fail")]
+
+
+def test_a_data_frame_is_recognised_with_its_header_retyped():
+    row = {"Span ID": "s", "INPUT": "Open?", "Output": "Yes.", "Label": "factual", "Explanation": "It is."}
+    assert said(records_in(table(row), judge="j")[0]) == [("j", "pass")]
 
 
 def test_langsmith_experiment_tables():
