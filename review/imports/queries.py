@@ -6,6 +6,7 @@ from judgegov.base.access.roles import OPERATOR, Actor
 from judgegov.base.errors import Forbidden, NotFound
 from review.cases.records import CaseRecord, Problem, content_id
 from review.imports.checking import Checker
+from review.imports.formats.columns import plain_name
 from review.imports.formats.mapping import Column
 from review.imports.formats.reading import SAMPLED_ROWS, Reading, RecognisedFile
 from review.imports.formats.statements import UNCLEAR
@@ -87,9 +88,10 @@ def preview(upload: Upload) -> UploadPreview:
                 break
     columns = {name: column for file in reading.files for name, column in file.all_columns.items()}
     # A value that first appears after the rows sampled here must be open to mapping too.
+    sampled = {plain_name(name) for name in columns}
     later = {each["field"]: "" for each in upload.problems if each["message"].endswith(UNCLEAR)}
     for name, target in (later | reading.options.mapping if columns else {}).items():
-        if name != "*" and (name in later or name not in columns):
+        if name != "*" and (name in later or plain_name(name) not in sampled):
             columns[name] = replace(columns.get(name) or Column(name, ""), target=target)
     named = {judgment.judge for case in cases.values() for judgment in case.judgments or ()}
     live = next((judge.name for judge in judges if judge.state.mode == JudgeState.Mode.LIVE), "")

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from review.cases.records import Problem, RawRow
 from review.imports.formats import escapes
+from review.imports.formats.cells import is_number
 from review.imports.formats.columns import alias_of, own_name
 from review.imports.formats.sources import MAX_COLUMNS, MAX_ITEM_CHARACTERS, Source, UnreadableFile, item_too_large
 
@@ -68,11 +69,20 @@ def table_items(source: Source, names: list[str], rows: Iterable[NumberedRow]) -
                 advice = "it is cut short, or is not part of the table"
             yield Problem(source.at(where), "", f"has {len(cells)} cells, but the header has {len(names)}: {advice}")
             continue
+        if not exported and _is_row_of_totals(cells):
+            yield Problem(source.at(where), "", "looks like a row of totals, not a case; remove it")
+            continue
         item = dict(zip(names, cells, strict=False))
         if exported:
             for name in set(str(item.pop(escapes.COLUMN)).split()) & item.keys():
                 item[name] = escapes.unescape(str(item[name]))
         yield RawRow(source.at(where), item)
+
+
+def _is_row_of_totals(cells: Sequence[Any]) -> bool:
+    title, *rest = (cell for cell in cells if not is_blank(cell))
+    titled = isinstance(title, str) and title[:20].strip().lower().rstrip("s:") in ("total", "sum", "average", "mean")
+    return titled and 0 < len(rest) < len(cells) - 1 and all(map(is_number, rest))
 
 
 def _joined(rows: Iterable[NumberedRow], marker: int) -> Iterator[NumberedRow]:

@@ -74,3 +74,19 @@ def test_a_redacted_export_comes_back_to_its_own_workspace(name):
     b.send(ws, [b.record(name, answer=f"Ask {address}", metadata={"user": address}, labels=labels)], rights=["export"])
     Clearance.stored.create(case=Case.objects.get(), redactions={address: "[EMAIL_1]"})
     assert_changes_nothing(ws, run_export(ws).stdout_bytes)
+
+
+@pytest.mark.parametrize("file_format", ["csv", "xlsx", "parquet"])
+def test_conversations_sources_and_claims_survive_a_table(shared_data, file_format):
+    def kept(ws):
+        return [{name: case.get(name) for name in case.keys() - {"decision", "labels"}} for case in exported(ws)]
+
+    claims = [{"quote": "Answer c", "verdict": "unsupported"}]
+    sent = [each for name in ("agent-runs", "cited-chats") for each in b.read_jsonl(shared_data / f"{name}.jsonl")[:4]]
+    sent.append(b.record("c", release="2.1", judgments=[{"judge": "live", "verdict": "fail", "claims": claims}]))
+    ws, copy = b.workspace(), b.workspace()
+    b.send(ws, sent, public="A paper")
+    run_import(copy, "-", "--public=A paper", input=run_export(ws, "--format", file_format).stdout_bytes)
+    assert kept(copy) == kept(ws)
+    assert [case.get("messages") for case in kept(copy)] == [case.get("messages") for case in sent]
+    assert kept(copy)[-1]["judgments"][0]["claims"] == claims

@@ -273,3 +273,10 @@ def test_langsmith_runs_in_parquet_keep_the_feedback_on_inner_steps():
 def test_pandas_dates_are_read():
     (record,) = records_in(source("c.jsonl", samples.lines({"input": "q", "answer": "a", "created_at": 1772359200000})))
     assert record["created_at"] == "2026-03-01T10:00:00Z"
+
+
+def test_a_row_of_totals_is_no_case():
+    rows = [
+        {"user_input": asked, "response": answer, "faithfulness": 1} for asked, answer in (("Sum", "2"), ("Total", ""))
+    ]
+    assert refusal(table(*rows), judge="j") == "table.csv line 3: looks like a row of totals, not a case; remove it"
