@@ -161,8 +161,8 @@ def test_a_heartbeat_keeps_the_lease_and_silence_loses_it():
         assert other.claim() is None
         with after_the_lease():
             assert other.claim()["id"] == assignment["id"]
-            for action in ("heartbeat", "rating"):
-                assert holder.on(assignment, action, verdict="pass").status_code == 409
+            assert holder.on(assignment, "heartbeat").status_code == 409
+            assert holder.on(assignment, "rating", verdict="pass").status_code == 409
             assert "case" not in holder.get(f"assignments/{assignment['id']}/")
 
 
