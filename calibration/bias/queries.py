@@ -1,4 +1,5 @@
 from collections.abc import Collection, Sequence
+from datetime import date
 from typing import Any
 
 from django.db.models import QuerySet
@@ -37,10 +38,11 @@ def get_rewrite(workspace: Workspace, pk: int) -> Rewrite:
     raise NotFound("There is no such shortened answer in this workspace.")
 
 
-def latest_audits(judge: Judge) -> dict[str, BiasAudit]:
+def latest_audits(judge: Judge, until: date | None = None) -> dict[str, BiasAudit]:
     """The audit of each kind that stands: the newest, except that one which shows nothing undoes no finding."""
     standing: dict[str, BiasAudit] = {}
-    for audit in audits_in(judge.workspace).filter(judge=judge).exclude(finding="").order_by("kind", "id"):
+    found = audits_in(judge.workspace).filter(judge=judge, created_at__date__lte=until or date.max)
+    for audit in found.exclude(finding="").order_by("kind", "id"):
         if audit.kind not in standing or _supersedes(audit, standing[audit.kind]):
             standing[audit.kind] = audit
     return standing

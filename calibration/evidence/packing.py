@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import asdict
-from datetime import date
+from datetime import date, timedelta
 from functools import reduce
 from operator import or_
 from typing import IO, Any
@@ -26,7 +26,9 @@ from calibration.governance.models import (
     Signature,
     VendorTerms,
 )
+from calibration.governance.recalls import case_states, recalls_of, scope_in_words
 from calibration.runs.display import check_rows
+from calibration.runs.models import Calibration
 from calibration.runs.queries import calibrations_of
 from calibration.runs.wording import as_json
 from calibration.stats.gates import Check
@@ -38,6 +40,7 @@ from judgegov.base.audit.models import Event, Link
 from judgegov.base.audit.verification import Checkpoint
 from judgegov.base.errors import Refused
 from judgegov.base.policies.models import PolicyVersion
+from judgegov.base.ui.forms import BACKWARDS
 from review.judges.models import Grant, Judge, Suspension
 from review.routing.models import Decision
 from review.routing.slices import name_of
@@ -48,6 +51,7 @@ DISCLOSED = (
     *("calibration.", "regression_audit.", "fixed_", "reference.", "recall.", "policy.", "criteria.", "vendor_terms."),
     *("certificate.", "slice.", "scope.", "bias_audit."),
 )
+AT_ONCE = timedelta(minutes=1)
 IDENTITY = ("name", "provider", "model", "lineage", "prompt", "settings", "both_orders", "repeats", "created_at")
 
 
@@ -60,7 +64,7 @@ def write_pack(*, actor: Actor, judge: Judge, since: date | None, until: date | 
     workspace = judge.workspace
     require(actor, Ability.READ, workspace)
     if since and until and since > until:
-        raise Refused("The period ends before it begins.", field="until")
+        raise Refused(BACKWARDS, field="until")
     seal()
     disclosed = reduce(or_, (Q(action__startswith=prefix) for prefix in DISCLOSED))
     found = Event.objects.filter(disclosed, during("at", since, until), workspace_id=workspace.pk, link__isnull=False)
@@ -112,6 +116,12 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
     # A grant, a policy or a suspension from before the period may have been in force during it.
     by_then = during("created_at", None, until)
     unlifted = Q(lifted_at=None) | during("lifted_at", since, None)
+
+    def in_force(model: Any, ended: str) -> list[dict[str, Any]]:
+        by_its_end = during("issued_at", None, until) & during("expires_at", since, None)
+        return rows(model, ours, Q((ended, None)) | during(ended, since, None), when=by_its_end)
+
+    grants = in_force(Grant, "revoked_at")
     decisions = Decision.objects.filter(period, workspace=workspace, grant__judge=judge)
     audited = {"audited": Q(case__routing__audit_review__resolution__verdict__isnull=False)}
     audited["confirmed"] = Q(case__routing__audit_review__resolution__verdict=F("outcome"))
@@ -136,14 +146,15 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
             **{name: Count("id", filter=condition) for name, condition in audited.items()},
         ),
         "calibrations": [as_json(each) for each in calibrations_of(workspace).filter(ours, period)],
+        "earlier_calibrations": [as_json(each) for each in _grounds(judge, grants, since)],
         "regression_audits": [audits.as_json(each) for each in audits.audits_of(workspace).filter(ours, period)],
         "bias_audits": [
             {"kind": kind, "finding": audit.finding, "conclusion": audit.conclusion, "created_at": audit.created_at}
-            for kind, audit in latest_audits(judge).items()
+            for kind, audit in latest_audits(judge, until).items()
         ],
         "fixed_runs": rows(FixedRun, ours),
-        "grants": rows(Grant, ours, when=during("issued_at", None, until)),
-        "certificates": named(rows(Certificate, ours, when=during("issued_at", None, until))),
+        "grants": grants,
+        "certificates": named(in_force(Certificate, "ended_at")),
         "closed_slices": named(rows(Block, ours, when=by_then, slice=F("scope_entry__slice"))),
         "policies": rows(PolicyVersion, when=by_then),
         "vendor_terms": rows(VendorTerms, ours, when=by_then),
@@ -151,10 +162,32 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         "suspensions": rows(Suspension, unlifted, when=by_then),
         "restart_requests": rows(RestartRequest),
         "signatures": rows(Signature),
-        "recalls": rows(Recall, ours),
+        "recalls": _with_results(judge, rows(Recall, ours)),
         "recall_rulings": rows(RecallRuling, Q(recall__judge=judge)),
         "timeline": [asdict(entry) for entry in timeline(workspace, judge=judge, since=since, until=until)],
     }
+
+
+def _grounds(judge: Judge, grants: list[dict[str, Any]], since: date | None) -> list[Calibration]:
+    """The calibrations from before the period that stood, one for each gold set, when its grants were issued."""
+    found: dict[int, Calibration] = {}
+    for grant in grants:
+        if grant["kind"] in (Grant.Kind.ACTIVE, Grant.Kind.FALLBACK):
+            # A first grant is issued by the transaction that stores its calibration.
+            by_then = calibrations_of(judge.workspace).filter(judge=judge, created_at__lte=grant["issued_at"] + AT_ONCE)
+            latest = {each.gold_version.gold_set_id: each for each in by_then.reverse()}
+            found |= {
+                each.pk: each for each in latest.values() if since and timezone.localdate(each.created_at) < since
+            }
+    return list(found.values())
+
+
+def _with_results(judge: Judge, recalls: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    results = {row["id"]: row for row in recalls_of(judge.workspace).values("id", "total", *case_states())}
+    return [
+        {**row, **results[row["id"]], "scope": scope_in_words(row["since"], row["until"], row["slice"])}
+        for row in recalls
+    ]
 
 
 def _report(records: dict[str, Any]) -> str:
@@ -163,6 +196,7 @@ def _report(records: dict[str, Any]) -> str:
 
     tested = {
         "calibrations": with_checks("calibrations", "bounds"),
+        "earlier_calibrations": with_checks("earlier_calibrations", "bounds"),
         "audits": with_checks("regression_audits", "checks"),
     }
     return render_to_string("evidence/report.html", {**records, **tested})

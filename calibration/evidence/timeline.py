@@ -24,6 +24,7 @@ from calibration.trust.models import Block, Certificate
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.policies.models import PolicyVersion
+from judgegov.base.ui.forms import OrderedPeriod
 from review.criteria.models import CriteriaVersion
 from review.judges.models import Grant, Judge, Suspension
 from review.routing.slices import name_of
@@ -222,6 +223,9 @@ class EventFilter(django_filters.FilterSet):
     actor = django_filters.CharFilter(method="by_user", label="Username", max_length=200)
     since = django_filters.DateFilter("at", "date__gte", label="From")
     until = django_filters.DateFilter("at", "date__lte", label="To")
+
+    class Meta:
+        form = OrderedPeriod
 
     def search(self, events: QuerySet[Event], _name: str, words: str) -> QuerySet[Event]:
         """Every word must be part of the action or the subject's type, or be the subject's id."""

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 
@@ -66,9 +67,13 @@ def authority_banner(workspace: Workspace) -> Banner | None:
     if warning := lapse_warning(grant):
         return Banner("warn", warning, governance)
     if grant.kind == Grant.Kind.PROVISIONAL:
-        text = f"{grant.judge} is not yet calibrated: it decides under a provisional grant."
+        text = f"{grant.judge} is {why_provisional(grant)}: it decides under a provisional grant."
         return Banner("info", text, reverse("judge-calibrate", args=[workspace.slug, grant.judge_id]), "Calibrate")
     return None
+
+
+def why_provisional(grant: Grant) -> str:
+    return render_to_string("calls/uncalibrated.html", {"judge": grant.judge})
 
 
 def attention(workspace: Workspace) -> list[Banner]:

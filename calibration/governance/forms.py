@@ -4,7 +4,7 @@ from django import forms
 
 from calibration.governance.signing import SIGNERS
 from judgegov.base.access.models import Workspace
-from judgegov.base.ui.forms import day, statement
+from judgegov.base.ui.forms import OrderedPeriod, day, statement
 from review.judges.models import Judge
 from review.judges.queries import judges_of
 
@@ -27,7 +27,7 @@ class JudgeChoiceForm(forms.Form):
                 field.queryset = judges_of(workspace)
 
 
-class PeriodForm(JudgeChoiceForm):
+class PeriodForm(JudgeChoiceForm, OrderedPeriod):
     since = day("From")
     until = day("To")
 

@@ -18,6 +18,7 @@ from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import Lock, any_of, copy_rows, lock
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.policies.queries import current_version
+from judgegov.base.ui.forms import BACKWARDS
 from review.calls.batches import fill_missing
 from review.calls.models import OPEN, Call
 from review.cases.models import Case, readable
@@ -33,7 +34,8 @@ from review.routing.ledger import NewDecision, record_decisions
 from review.routing.models import Decision, Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.rules import reasons_for
-from review.routing.slices import Slice
+from review.routing.slices import DIMENSIONS as SLICE_DIMENSIONS
+from review.routing.slices import Slice, name_of
 
 Stage = RecalledCase.Stage
 Dimension = Literal["domain", "impact", "hard_type", "length", "lineage", "release", "generator", "outcome"]
@@ -59,12 +61,23 @@ def _within(slice_: Slice) -> Q:
 
 def decided_by(judge: Judge, since: date | None, until: date | None, slice_: Slice) -> QuerySet[Routing]:
     """The cases on which a decision of this judge, made on these days, still stands."""
+    if since and until and since > until:
+        raise Refused(BACKWARDS, field="until")
     found = Routing.objects.filter(workspace=judge.workspace_id, decision__grant__judge=judge)
     if since:
         found = found.filter(decision__created_at__date__gte=since)
     if until:
         found = found.filter(decision__created_at__date__lte=until)
     return found.filter(_within(slice_)).order_by("-case_id")
+
+
+def scope_in_words(since: date | None, until: date | None, slice_: Slice) -> str:
+    """Such as “in billing with outcome pass, at any time”."""
+    others = [f"{name} {value or 'none'}" for name, value in slice_.items() if name not in SLICE_DIMENSIONS]
+    within = name_of({name: value for name, value in slice_.items() if name in SLICE_DIMENSIONS})
+    first, last = (day and f"{day.day} {day:%B %Y}" for day in (since, until))
+    period = f"from {first or 'the beginning'} to {last or 'the present'}" if first or last else "at any time"
+    return f"in {within}{' with ' if others else ''}{' and '.join(others)}, {period}"
 
 
 def recall(

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from functools import cached_property
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from django.db import models
@@ -15,7 +15,7 @@ from django.utils import timezone
 from calibration.stats.certification import CONFIDENCE_GRID, Tally, survives_thinning, tally
 from calibration.trust.labels import RULES_ALLOW, flag
 from calibration.trust.models import Certificate
-from calibration.trust.slices import conditions_met
+from calibration.trust.slices import certifiable, conditions_met
 from judgegov.base.access.models import Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.policies.models import PolicyVersion
@@ -110,6 +110,7 @@ class Audit(NamedTuple):
     closed_at: datetime | None
     in_turn: bool = False
     """Drawn while every case with its verdict waited, all with the same chance."""
+    case: int = 0
 
 
 @dataclass(frozen=True)
@@ -187,18 +188,18 @@ def load_evidence(basis: Basis) -> Evidence:
         return known.setdefault(found, found)
 
     drawn = routings.filter(audit_review__isnull=False).exclude(turn=Routing.Turn.WAITING)
-    columns = ("policy_version", "draw", "audit_review__state", "audit_review__closed_at", "turn")
+    columns = ("policy_version", "draw", "audit_review__state", "audit_review__closed_at", "turn", "case")
     found = drawn.annotate(place=_PLACE, rules_allow=flag(RULES_ALLOW)).order_by("place")
     # Once one verdict is certified, passes and fails no longer have the same chance of a review.
     both_waited = Certificate.objects.filter(basis=basis.key).aggregate(until=Min("through_audit"))["until"]
     audits, failures = [], []
-    for place, allowed, people, version, draw, state, closed_at, turn, *rest in found.values_list(
+    for place, allowed, people, version, draw, state, closed_at, turn, case, *rest in found.values_list(
         "place", "rules_allow", "audit_review__resolution__verdict", *columns, *_TRAIT_COLUMNS
     ):
         own = traits(rest)
         # An audit that closed without a verdict counts against the judge.
         wrong = None if state in UNFINISHED else people != own.verdict
-        audit = Audit(place, own, version, draw, wrong, closed_at, bool(turn))
+        audit = Audit(place, own, version, draw, wrong, closed_at, bool(turn), case)
         if allowed:
             audits.append(audit)
         if people == "fail":
@@ -218,6 +219,20 @@ def load_evidence(basis: Basis) -> Evidence:
     cells = [TrafficCell(traits(row[: len(_TRAIT_COLUMNS)]), *row[len(_TRAIT_COLUMNS) : -1]) for row in rows]
     span = now - min((row[-1] for row in rows), default=now)
     return Evidence(basis, cells, audits, min(max(span, WEEK), RECENT) / WEEK, failures)
+
+
+def certified_on(certificate: Certificate, evidence: Evidence | None = None) -> list[Audit]:
+    """The audits that earned a certificate, under its own basis."""
+    if evidence is None or evidence.basis.key != certificate.basis:
+        now = current_basis(certificate.workspace)
+        _, rules, first_version, since = certificate.basis.split(":")
+        began = None if since == "None" else datetime.fromtimestamp(float(since), UTC)
+        lineup = replace(now.lineup, judge=certificate.judge)
+        evidence = load_evidence(
+            replace(now, lineup=lineup, rules=rules, first_version=int(first_version), since=began)
+        )
+    audits = evidence.sample(partial(certifiable, slice_=certificate.slice), certificate.after_audit)
+    return [audit for audit in audits if audit.id <= certificate.through_audit]
 
 
 def last_rated_audit(workspace: Workspace) -> int:

@@ -54,6 +54,7 @@ class ReplayedPolicy(BaseModel):
     kind: Literal["step", "threshold", "current", "tried"]
     sent: WeightedShare
     errors: WeightedShare = Field(description="Errors let through, as a share of all cases.")
+    errors_alone: WeightedShare = Field(description="The same errors among the cases decided alone, as certified.")
     reviewer_hours: float = Field(description="For 1,000 cases, blind audits included.")
     model_calls: float = Field(description="For 1,000 cases.")
     model_spend: float | None = Field(description="For 1,000 cases; null unless every judge's calls have a price.")
@@ -184,6 +185,7 @@ class _Runs:
             kind=kind,
             sent=self._share(sent, facts.keys()),
             errors=self._share(errors, facts.keys()),
+            errors_alone=self._share(errors, facts.keys() - sent),
             reviewer_hours=reviews * self.hours_a_review,
             model_calls=sum(calls),
             model_spend=None if None in spend else sum(filter(None, spend)),

@@ -8,13 +8,14 @@ from urllib.parse import urlencode
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from calibration.governance.attention import LAPSE_WARNING, attention
+from calibration.governance.attention import LAPSE_WARNING, attention, why_provisional
 from calibration.trust.certificates import WARNING
 from calibration.trust.summary import LONGEST_AGE, TrustFigures
 from calibration.trust.trust_map import MappedSlice, Rejections, TrustMap
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.templatetags.ui import percent
+from review.browse.filters import NONE
 from review.judges.models import Grant, Judge, Suspension
 from review.judges.queries import grant_in_force, live_judge, open_suspension
 from review.routing.policy import RoutingPolicy
@@ -201,7 +202,7 @@ def _about_authority(authority: AuthorityFacts, figures: TrustFigures) -> Iterat
             yield "warn", f"The judge's grant lapses on {grant.expires_at:%-d %b}.", "Renew it", "governance/"
         if grant.kind == Grant.Kind.PROVISIONAL:
             path = f"judges/{grant.judge_id}/calibrate/"
-            yield "warn", "The judge is not yet calibrated against a gold set.", "Calibrate it", path
+            yield "warn", f"The judge is {why_provisional(grant)}.", "Calibrate it", path
 
 
 def _about_risk_rule(workspace: Workspace, figures: TrustFigures, authority: AuthorityFacts) -> Iterator[_Step]:
@@ -262,7 +263,9 @@ def _about_slices(figures: TrustFigures) -> Iterator[_Step]:
         text = (
             f"The judge is failing in “{worst.name}”, where {worst.standing:,} of its unaudited approvals still stand."
         )
-        query = urlencode({"judge": figures.judge_id, **worst.slice})
+        approvals = {"outcome": "pass"} if worst.rejections else {}
+        within = {dimension: value or NONE for dimension, value in worst.slice.items()}
+        query = urlencode({"judge": figures.judge_id, **within, **approvals})
         yield "warn", text, "Recall them", f"governance/recalls/new/?{query}"
     if undeclared := [each for each in closed if not each.declaration]:
         yield "info", f"Only a certificate opens {names(undeclared)} again, for any judge.", "Declare it", "trust/"

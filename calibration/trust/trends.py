@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Least, TruncDate
 from django.utils import timezone
 from pydantic import BaseModel, Field
@@ -158,13 +158,31 @@ def _heaviest_possible(groups: Sequence[_Group], measure: _Measure) -> float:
     return max((found[1] for group in supposed if (found := measure(group))), default=0.0)
 
 
+def cases_behind(workspace: Workspace, name: str, since: date, until: date) -> tuple[QuerySet[Any], QuerySet[Any]]:
+    """The ids of the cases that a measure is taken over on these days, and of those among them that it counts."""
+    rows, columns = _described(workspace).filter(day__range=(since, until)), _Group._fields[1:-1]
+    whole = part = Q(pk=None)
+    for values in rows.values_list(*columns).distinct():
+        if found := _MEASURES[name](_Group._make((since, *values, 1))):
+            group = Q(*zip(columns, values, strict=True))
+            whole, part = whole | group, part | group if found[0] else part
+    return rows.filter(whole).values("case"), rows.filter(part).values("case")
+
+
 def _load(workspace: Workspace) -> Sequence[_Group]:
-    """The last `HISTORY_DAYS` with cases, by the cases' own dates, which spreads imported history over time."""
+    """The last `HISTORY_DAYS` with cases."""
+    groups = [_Group(*row) for row in _described(workspace).values_list(*_Group._fields[:-1]).annotate(Count("pk"))]
+    last = max((group.day for group in groups), default=date.min)
+    return [group for group in groups if (last - group.day).days < HISTORY_DAYS]
+
+
+def _described(workspace: Workspace) -> QuerySet[Any]:
+    """Routings with the columns of a group. The day is the case's own, which spreads imported history over time."""
     major = Q(case__impact="high")
     for resolution in ("decision__resolution", "audit_review__resolution"):
         major |= Q(**{f"{resolution}__failed_critical__len__gt": 0})
     failed = Judgment.objects.filter(case=OuterRef("case"), judge=OuterRef("judge"), run=None, failure__in=UNHEARD)
-    rows = with_labels(workspace).annotate(
+    return with_labels(workspace).annotate(
         day=TruncDate(Least("case__created_at", "routed_at")),
         drawn=flag(DRAWN),
         sent=flag(~Q(reasons=[])),
@@ -173,9 +191,6 @@ def _load(workspace: Workspace) -> Sequence[_Group]:
         major=flag(major),
         outage=flag(Q(Exists(failed), judge_verdict=None)),
     )
-    groups = [_Group(*row) for row in rows.values_list(*_Group._fields[:-1]).annotate(Count("pk"))]
-    last = max((group.day for group in groups), default=date.min)
-    return [group for group in groups if (last - group.day).days < HISTORY_DAYS]
 
 
 # What share of all answers people would have passed (for pairs: preferred), beside the judge's raw figure.

@@ -5,11 +5,11 @@ from datetime import datetime
 from functools import partial
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PrivateAttr
 
 from calibration.stats.certification import Target, first_failure
 from calibration.stats.rates import Rate, rate
-from calibration.trust.evidence import Evidence, Within, count
+from calibration.trust.evidence import Audit, Evidence, Within, certified_on, count
 from calibration.trust.models import Block, Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, blocks_of, closes, leak_target, progress_of, slices_tried
@@ -58,6 +58,13 @@ class MappedSlice(BaseModel):
     expires_at: datetime | None = None
     rejections: Rejections | None = None
     let_through: LetThrough | None = None
+    errors_as_closed: bool = Field(False, description="`errors` are those that closed it, under earlier rules.")
+    _audits: list[Audit] = PrivateAttr(default_factory=list)
+
+    @property
+    def audits_counted(self) -> list[Audit]:
+        """Those behind `errors`, on a map that was just drawn."""
+        return self._audits
 
     @property
     def is_domain(self) -> bool:
@@ -158,8 +165,10 @@ class _Rows:
             row.state, row.errors = "certified", rate(held.errors, held.audits)
             row.certificate, row.certificate_state = held.pk, held.state
             row.error_limit, row.expires_at = held.error_limit, held.expires_at
+            row.errors_as_closed, row._audits = False, certified_on(held, self.evidence)
         elif not row.closed:
             row.state, row.errors = "failing" if progress.leaks else "collecting", rate(counted.errors, counted.n)
+            row._audits = list(progress.audits[: counted.n])
         return row
 
     def _row(self, slice_: Slice, holds: Callable[[Traits, Slice], bool], target: Target) -> MappedSlice:
@@ -175,7 +184,9 @@ class _Rows:
         failing_target = self.policy.target(len(evidence.slices), slice_)
         failing = block or first_failure((audit.wrong for audit in audits), failing_target)
         errors, cases = rate(sum(answered), len(answered)), evidence.traffic(within)
-        return MappedSlice(
+        # After a change of rules the audits that closed a slice are no longer among its evidence.
+        as_closed = rate(block.errors, block.audits) if block and errors.n < block.audits else None
+        row = MappedSlice(
             slice=whole,
             name=name_of(whole),
             state="failing" if failing else "undeclared",
@@ -184,14 +195,16 @@ class _Rows:
             open_to_judge=evidence.traffic(lambda traits: traits in self.covered and within(traits)),
             closed=block is not None,
             standing=evidence.standing(lambda traits: holds(traits, slice_)) if block else 0,
-            # After a change of rules the audits that closed a slice are no longer among its evidence.
-            errors=rate(block.errors, block.audits) if block and errors.n < block.audits else errors,
+            errors=as_closed or errors,
+            errors_as_closed=as_closed is not None,
             waiting=count(audits).waiting,
             audits_needed=target.audits_needed(0, 0),
             audits_expected=target.audits_needed(0, 0, target.expected_error_rate(errors.count, errors.n)),
             error_limit=target.limit,
             let_through=self._let_through(within) if slice_.get("verdict") == "pass" else None,
         )
+        row._audits = [audit for audit in audits if audit.wrong is not None]
+        return row
 
     def _let_through(self, within: Within) -> LetThrough:
         through, target = self.evidence.let_through(within), self.leak_limit

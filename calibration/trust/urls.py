@@ -1,6 +1,6 @@
 from calibration.trust import api
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.views import overview, slices, tools
+from calibration.trust.views import figures, overview, slices, tools
 from judgegov.base.access.roles import GOVERN, MANAGE, OWN_RISK, READ
 from judgegov.base.api.views import endpoint
 from judgegov.base.policies.api import policy_endpoint
@@ -9,6 +9,7 @@ from judgegov.base.ui.pages import page
 urlpatterns = [
     page("judges/<int:pk>/annotator/", tools.annotator, name="judge-annotator", get=READ),
     page("overview/", overview.overview, name="overview", get=READ),
+    page("trust/cases/", figures.figure_cases, name="trust-figure", get=READ),
     page("trust/pass-rate/", overview.pass_rate, name="trust-pass-rate", get=READ),
     page("trust/plan/", tools.audit_plan, name="trust-plan", get=READ, post=MANAGE),
     page("trust/replay/", tools.policy_replay, name="trust-replay", get=READ),

@@ -1,18 +1,26 @@
 """PostgreSQL features that the ORM does not reach: history triggers, advisory locks, prepared statements and COPY."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import random
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 import pgtrigger
 from django.contrib.postgres.fields import ArrayField
-from django.db import connection, models
+from django.db import OperationalError, connection, models, transaction
 from django.db.backends.postgresql.base import ServerBindingCursor
 from psycopg.adapt import PyFormat, Transformer
+from psycopg.errors import LockNotAvailable
+
+T = TypeVar("T")
+# Well under the second after which PostgreSQL looks for a deadlock.
+PATIENCE_MILLISECONDS = 400
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.02, 2.0
 
 
 def append_only(condition: pgtrigger.Q | None = None) -> pgtrigger.Trigger:
@@ -44,6 +52,7 @@ class Lock(IntEnum):
     SEALER = 7102
     CLAIM = 7103
     CONFIGURATION = 7104
+    LARGE_IMPORT = 7105
 
 
 def lock(space: Lock, key: int = 0, *, shared: bool = False) -> None:
@@ -51,6 +60,26 @@ def lock(space: Lock, key: int = 0, *, shared: bool = False) -> None:
     function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {function}(%s::int, %s::int)", [int(space), key])
+
+
+def giving_way(take_locks: Callable[[], T]) -> T:
+    """Take many locks without sitting on some while waiting long for another: let go of them all, and try again.
+
+    A large import locks cases in its file's order and keeps them to its end, so no order of locking avoids it.
+    """
+    pause = FIRST_PAUSE_SECONDS
+    while True:
+        try:
+            with transaction.atomic(), connection.cursor() as cursor:
+                cursor.execute(f"SET LOCAL lock_timeout = {PATIENCE_MILLISECONDS}")
+                taken = take_locks()
+                cursor.execute("SET LOCAL lock_timeout TO DEFAULT")
+                return taken
+        except OperationalError as error:
+            if not isinstance(error.__cause__, LockNotAvailable):
+                raise
+        time.sleep(pause * random.uniform(0.5, 1))
+        pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
 
 
 def fetch_one(model: type[models.Model], sql: str, params: Sequence[Any] | Mapping[str, Any]) -> Any:

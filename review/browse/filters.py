@@ -9,6 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
+from judgegov.base.ui.forms import OrderedPeriod
 from review.cases.models import Case, Impact
 from review.cases.search.queries import matching
 from review.labels.blindness import masked
@@ -66,6 +67,7 @@ class CaseFilter(filters.FilterSet):
     class Meta:
         model = Case
         fields: list[str] = []
+        form = OrderedPeriod
 
     def cases(self, actor: Actor, workspace: Workspace) -> Cases:
         """The matching cases, newest first, each with `is_masked` and what decided it."""

@@ -27,16 +27,20 @@ def cases(request: Request, workspace: Workspace) -> HttpResponse:
     asked = CaseFilter(request.GET)
     form = asked.form
     found = paginate(request, asked.cases(request.actor, workspace) if form.is_valid() else [])
-    texts = CaseText.objects.filter(any_of("case_id", (case.pk for case in found.rows)))
-    inputs = dict(texts.values_list("case_id", "input"))
-    for case in found.rows:
-        case.excerpt = request_in(inputs.get(case.pk))[:140]
+    with_excerpts(found.rows)
     form.fields = {name: field for name, field in form.fields.items() if name in ALWAYS_SHOWN or request.GET.get(name)}
     form.fields["outcome"].choices = [(verdict, verdict.capitalize()) for verdict in workspace.verdicts]
     for field in form.fields.values():
         if isinstance(field, forms.ChoiceField):
             field.widget.choices = [("", "Any"), *(choice for choice in field.choices if choice[0])]  # type: ignore[union-attr,index]
     return render(request, "browse/list.html", {"page": found, "form": form})
+
+
+def with_excerpts(cases: list[Any]) -> None:
+    texts = CaseText.objects.filter(any_of("case_id", (case.pk for case in cases)))
+    inputs = dict(texts.values_list("case_id", "input"))
+    for case in cases:
+        case.excerpt = request_in(inputs.get(case.pk))[:140]
 
 
 def case(request: Request, workspace: Workspace, pk: int) -> HttpResponse:

@@ -4,7 +4,7 @@ from django.db.models import TextField
 from django.db.models.functions import MD5, Cast
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.db import any_of
+from judgegov.base.db import any_of, giving_way
 from judgegov.base.errors import NotFound
 from review.cases.models import Case, CaseText
 from review.cases.records import content_id
@@ -20,7 +20,12 @@ def find_case(workspace: Workspace, external_id: str) -> Case:
 
 def lock_cases(case_ids: Iterable[int]) -> None:
     """Whatever changes a case's reviews or decision takes this first: cases, then authority, reviews and seats."""
-    list(Case.objects.filter(any_of("id", case_ids)).order_by("id").select_for_update(no_key=True).values_list("id"))
+    ids = list(case_ids)
+    locked = Case.objects.filter(any_of("id", ids)).order_by("id").select_for_update(no_key=True).values_list("id")
+    if len(ids) > 1:
+        giving_way(lambda: list(locked.all()))
+    else:
+        list(locked)
 
 
 def id_after_erasure(external_id: str, text_digest: str) -> str:

@@ -1,6 +1,7 @@
 """An import: read, check, store, route."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from django.db import transaction
 
@@ -8,12 +9,12 @@ from calibration.gold.admission import freeze_imported
 from calibration.gold.models import GoldSet
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
-from judgegov.base.db import refresh_statistics
+from judgegov.base.db import Lock, lock, refresh_statistics
 from judgegov.base.errors import Refused
 from review.cases.models import Case, CaseText
 from review.cases.records import Problem, RawRow
 from review.cases.search.models import SearchEntry
-from review.imports.checking import Checker
+from review.imports.checking import Checker, Incoming
 from review.imports.formats.reading import Reading
 from review.imports.models import Upload
 from review.imports.options import ImportedGold, ImportOptions, ImportOutcome, without_flags
@@ -43,7 +44,7 @@ def import_records(
     purpose = options.gold and (options.purpose or _purpose_of(workspace, options.gold))
     with transaction.atomic():
         checker, store = Checker(actor, workspace, options), Store(actor, workspace, options)
-        for chunk in checker.chunks(rows):
+        for chunk in _taking_turns(workspace, checker.chunks(rows)):
             checker.report(store.add(chunk))
         checker.refuse_if_any_problem()
         outcome = store.finish(records=checker.records)
@@ -62,6 +63,16 @@ def import_records(
     routed = route_due(workspace, outcome.case_ids)
     refresh_statistics((Routing, Decision, Review, Seat), routed)
     return outcome
+
+
+def _taking_turns(workspace: Workspace, chunks: Iterator[list[Incoming]]) -> Iterator[list[Incoming]]:
+    """An import can't let go of its earlier chunks' cases, so those of several chunks run one at a time."""
+    first = list(islice(chunks, 2))
+    if len(first) > 1:
+        lock(Lock.LARGE_IMPORT, workspace.pk)
+    while first:
+        yield first.pop(0)
+    yield from chunks
 
 
 def _purpose_of(workspace: Workspace, name: str) -> str:

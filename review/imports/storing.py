@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, connection
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
-from judgegov.base.db import any_of, copy_rows, reserve_ids
-from judgegov.base.errors import Conflict
+from judgegov.base.db import any_of, copy_rows, giving_way, reserve_ids
 from judgegov.base.policies.queries import current
 from review.calls.traffic import request_calls
 from review.cases.content import plain
@@ -24,14 +24,12 @@ from review.cases.search.models import SearchEntry
 from review.cases.tagging import HardTypePolicy, tags_for
 from review.criteria.queries import current_criteria
 from review.imports.checking import NO_SUCH_CASE, OTHER_TEXT, Incoming
+from review.imports.judges import NamedJudges
 from review.imports.known_cases import add_metadata, read_against_stored, recognise_redacted, restore_redacted_ids
 from review.imports.options import ImportOptions, ImportOutcome
 from review.imports.rights import IncomingRights
-from review.judges.actions import register_judge
-from review.judges.authority import note_served
 from review.judges.judgments import assess, store_judgments
-from review.judges.models import Judge, JudgeState, Judgment
-from review.judges.queries import judges_of
+from review.judges.models import JudgeState, Judgment
 from review.labels.imported import store_labels
 from review.labels.models import Rating
 from review.routing.actions import mark_due
@@ -54,12 +52,10 @@ class Store:
         self.criteria = current_criteria(workspace)
         self.rights = IncomingRights(actor, workspace, options)
         self.tagging = current(workspace, HardTypePolicy)
-        self.judges = {judge.name: judge for judge in judges_of(workspace)}
-        self.served: dict[Judge, dict[str, None]] = defaultdict(dict)
+        self.judges = NamedJudges(actor, workspace, self.criteria)
 
     def finish(self, *, records: int) -> ImportOutcome:
-        for judge, models in self.served.items():
-            note_served(judge, models)
+        self.judges.finish()
         self.result.records = records
         if self.result.expired:
             self.result.notes.append(
@@ -72,11 +68,9 @@ class Store:
         restore_redacted_ids(self.workspace, chunk)
         for retries_left in (2, 1, 0):
             try:
-                with transaction.atomic():
-                    new, known, problems = self._add_cases(chunk)
+                new, known, problems = giving_way(partial(self._add_cases, chunk))
                 break
             except IntegrityError:  # Another import stored one of these ids meanwhile; now it counts as known.
-                self.rights.forget()
                 if not retries_left:
                     raise
         if problems:
@@ -103,6 +97,7 @@ class Store:
         return []
 
     def _add_cases(self, chunk: Sequence[Incoming]) -> tuple[list[Incoming], list[Incoming], list[Problem]]:
+        self.rights.forget()  # An earlier try may have been rolled back.
         cases = Case.objects.filter(workspace=self.workspace, external_id__in=[each.record.id for each in chunk])
         rows = cases.order_by("id").select_for_update(no_key=True).values_list("external_id", "id", "origin")
         stored = {external_id: (case_id, origin) for external_id, case_id, origin in rows}
@@ -130,7 +125,7 @@ class Store:
             each.case_id = case_id
         now = timezone.now()
         case_rows = [self._case_row(each, now) for each in new]
-        copy_rows(Case, case_rows)
+        copy_rows(Case, sorted(case_rows, key=itemgetter("external_id")))  # As in any other import of them.
         copy_rows(CaseText, [each.text_row for each in new])
         copy_rows(SearchEntry, [{"case_id": each.case_id, "workspace_id": self.workspace.pk} for each in new])
         self.result.expired += sum(row["retain_until"] <= now for row in case_rows if row["retain_until"])
@@ -161,6 +156,7 @@ class Store:
 
     def _add_judgments(self, new: Sequence[Incoming], known: Sequence[Incoming]) -> tuple[set[int], int]:
         """Returns the known cases on which a judge with a say gave a new judgment, and the count of new judgments."""
+        self.judges.look_up(said.judge for each in (*new, *known) for said in each.record.judgments or ())
         seen: dict[tuple[int, int], list[tuple[Any, ...]]] = defaultdict(list)
         deciders: dict[int, int | None] = {}
         if known_ids := [each.case_id for each in known]:
@@ -170,25 +166,19 @@ class Store:
         fresh, touched, pairwise = [], set(), self.workspace.is_pairwise
         for each in (*new, *known):
             for said in each.record.judgments or ():
-                judge = self.judges.get(said.judge) or self._register(said.judge)
+                judge = self.judges[said.judge]
                 fields = assess(said, judge.criteria.table, pairwise=pairwise, content=each.text)
                 fields.update(case_id=each.case_id, judge_id=judge.pk, run_id=None)
                 identity = tuple([fields[name] for name in _IDENTITY])
                 if identity not in seen[identity[:2]]:
                     seen[identity[:2]].append(identity)
                     fresh.append((fields, said))
-                    self.served[judge][said.model] = None
+                    self.judges.served[judge.name][said.model] = None
                     decider = deciders.get(each.case_id)
                     if decider and (decider == judge.pk or judge.state.mode == JudgeState.Mode.PANEL):
                         touched.add(each.case_id)
         store_judgments(fresh)
         return touched, len(fresh)
-
-    def _register(self, name: str) -> Judge:
-        with suppress(Conflict):  # Another import has just registered it.
-            register_judge(actor=self.actor, workspace=self.workspace, name=name)
-        self.judges[name] = judges_of(self.workspace).get(name=name)
-        return self.judges[name]
 
     def _hand_to_routing(self, new: Sequence[Incoming], known: Sequence[Incoming], changed: set[int]) -> None:
         arrivals = [each for each in new if each.origin == Case.Origin.TRAFFIC]

@@ -14,8 +14,11 @@ ENDPOINT_FIELDS = ("provider", "base_url", "key_variable", "external")
 
 
 @transaction.atomic
-def register_judge(*, actor: Actor, workspace: Workspace, name: str, **identity: Any) -> Judge:
-    """A new judge in shadow. `identity` holds `Judge` fields; without any it is a recorded judge."""
+def register_judge(*, actor: Actor, workspace: Workspace, name: str, pk: int | None = None, **identity: Any) -> Judge:
+    """A new judge in shadow. `identity` holds `Judge` fields; without any it is a recorded judge.
+
+    `pk` is an id that was reserved for it.
+    """
     require(actor, Ability.MANAGE if identity else Ability.SEND_CASES, workspace)
     if not 0 < len(name.strip()) <= 200 or not name.isprintable():
         raise Refused("A judge's name is one line of up to 200 characters.", field="name")
@@ -23,7 +26,7 @@ def register_judge(*, actor: Actor, workspace: Workspace, name: str, **identity:
         require(actor, Ability.ADMINISTER, workspace)
     identity.setdefault("criteria", current_criteria(workspace))
     try:
-        judge = Judge.objects.create(workspace=workspace, name=name.strip(), created_by=actor.user, **identity)
+        judge = Judge.objects.create(pk=pk, workspace=workspace, name=name.strip(), created_by=actor.user, **identity)
     except IntegrityError as error:
         raise Conflict(f"A judge “{name}” already exists. A changed judge needs a new name.", field="name") from error
     JudgeState.objects.create(judge=judge, workspace=workspace)

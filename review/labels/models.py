@@ -74,6 +74,7 @@ class Review(models.Model):
     draw = models.FloatField(default=0, db_default=0, help_text="Within a priority, lower goes first.")
     risk = models.FloatField(default=0, db_default=0, help_text="Within a deadline, higher goes first.")
     deadline = models.DateTimeField(null=True)
+    adjudicator = models.ForeignKey(User, models.DO_NOTHING, null=True, help_text="The one assigned.", **UNCHECKED)
     breached_at = models.DateTimeField(null=True, help_text="When the missed deadline was acted on.")
     opened_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True)

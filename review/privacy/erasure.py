@@ -12,7 +12,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
-from judgegov.base.db import any_of, copy_rows
+from judgegov.base.db import any_of, copy_rows, giving_way
 from judgegov.base.policies.queries import current
 from review.cases.models import Case, CaseText
 from review.cases.queries import id_after_erasure
@@ -87,7 +87,8 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
     lock_holds(workspace)
     # FOR UPDATE is the one lock that also waits for, and then stops, anyone who is inserting text for these cases.
     locked = cases.order_by("id").select_for_update(of=["self"])
-    ids, now = list(locked.exclude(held(workspace)).values_list("id", flat=True)[:BATCH]), timezone.now()
+    ids = giving_way(lambda: list(locked.exclude(held(workspace)).values_list("id", flat=True)[:BATCH]))
+    now = timezone.now()
     if not ids:
         return 0
     erased = Case.objects.filter(any_of("id", ids))

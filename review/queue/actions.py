@@ -1,25 +1,28 @@
 """Change the order of the queue and who takes what. Nothing here decides a case."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Case, F, IntegerField, Q, QuerySet, When
+from django.db.models import Case, F, IntegerField, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Least
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from judgegov.base.access.models import Workspace
+from judgegov.base.access.models import User, Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, people_who_can, require
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
+from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current
 from review.cases.queries import lock_cases
 from review.labels.deadlines import MAX_PRIORITY, DeadlinePolicy
 from review.labels.models import Review, Seat
 from review.labels.seats import release_seats, seats_open_to
-from review.queue.queries import overdue, working_reviewers
+from review.queue.queries import assignable, has_a_stake, overdue, working_reviewers
 
 BREACH_BATCH = 2000
 
@@ -38,42 +41,81 @@ def reprioritise(*, actor: Actor, workspace: Workspace, review_ids: Iterable[int
 
 @transaction.atomic
 def reassign(*, actor: Actor, workspace: Workspace, review_ids: Iterable[int], username: str | None) -> int:
-    """Keep one seat of each review for a reviewer, or with None return its seats to everyone.
+    """Keep one seat of each review, or its adjudication, for a person. With None, return them to everyone.
 
-    A seat that somebody is working on stays theirs, and a review that the reviewer may not rate stays as it was.
-    Returns how many reviews were reassigned.
+    A seat that somebody is working on stays theirs, and a review that the person may not take stays as it was.
+    Those who gain or lose work are told. Returns how many reviews were reassigned.
     """
     require(actor, Ability.MANAGE, workspace)
-    person = people_who_can(Ability.RATE, workspace).filter(username__iexact=username).first() if username else None
+    person = assignable(workspace).filter(username__iexact=username).first() if username else None
     if username and person is None:
-        raise Refused(f"{username} is not a reviewer in this workspace.", field="assignee")
-    changed = _lock(workspace.reviews.backlog().filter(any_of("id", review_ids), state=Review.State.OPEN))
-    chosen: dict[int, int] = {}
-    if person:
-        now = timezone.now()
-        seats = seats_open_to(workspace, person, now).filter(any_of("review_id", changed))
-        free = seats.filter(Q(holder=None) | Q(lease_expires_at__lte=now) | Q(holder=person))
-        for seat in free.order_by("id").select_for_update(of=["self"]):
-            if seat.review_id not in chosen or seat.holder_id == person.pk:
-                chosen[seat.review_id] = seat.pk
-        changed = list(chosen)
-    _open_seats(changed).update(reserved_for=None)
-    if person:
-        kept = Seat.objects.filter(any_of("id", chosen.values()))
-        release_seats(kept.exclude(holder=person))
-        kept.update(reserved_for=person)
-    record(actor, "reviews.reassigned", workspace, review_ids=to_ranges(changed), to=person.pk if person else None)
+        raise Refused(f"{username} is not a reviewer or an adjudicator in this workspace.", field="assignee")
+    locked = Review.objects.filter(any_of("id", _lock(workspace.reviews.backlog().filter(any_of("id", review_ids)))))
+    before = _assignments(locked)
+    rated, split = (locked.filter(state=state) for state in (Review.State.OPEN, Review.State.ADJUDICATION))
+    changed = [*_assign_seats(workspace, rated, person), *_assign_adjudications(workspace, split, person)]
+    to = person.pk if person else None
+    event = record(actor, "reviews.reassigned", workspace, review_ids=to_ranges(changed), to=to)
+    after = _assignments(locked)
+    for news, moved in (("Assigned to you", after - before), ("No longer assigned to you", before - after)):
+        for (user_id, path), count in Counter((user_id, path) for user_id, path, _ in moved).items():
+            text = f"{news}: {count:,} review{pluralize(count)} to {path.rstrip('/')}."
+            key = f"{event.pk}:{user_id}:{path}"
+            notify(workspace, to=User.objects.get(pk=user_id), kind="reassigned", key=key, text=text, path=path)
     return len(changed)
+
+
+def _assignments(reviews: QuerySet[Review]) -> set[tuple[Any, str, int]]:
+    """Each as the person, the page of the work, and the review."""
+    seats = Seat.objects.filter(review__in=reviews, state=Seat.State.OPEN, reserved_for__isnull=False)
+    return {
+        *seats.values_list("reserved_for", Value("rate/"), "review"),
+        *reviews.exclude(adjudicator=None).values_list("adjudicator", Value("adjudicate/"), "id"),
+    }
+
+
+def _assign_seats(workspace: Workspace, reviews: QuerySet[Review], person: User | None) -> list[int]:
+    if person is None:
+        _open_seats(changed := list(reviews.values_list("id", flat=True))).update(reserved_for=None)
+        return changed
+    if not people_who_can(Ability.RATE, workspace).contains(person):
+        return []
+    now = timezone.now()
+    seats = seats_open_to(workspace, person, now).filter(review__in=reviews)
+    free = seats.filter(Q(holder=None) | Q(lease_expires_at__lte=now) | Q(holder=person))
+    chosen: dict[int, int] = {}
+    for seat in free.order_by("id").select_for_update(of=["self"]):
+        if seat.review_id not in chosen or seat.holder_id == person.pk:
+            chosen[seat.review_id] = seat.pk
+    _open_seats(list(chosen)).update(reserved_for=None)
+    kept = Seat.objects.filter(any_of("id", chosen.values()))
+    release_seats(kept.exclude(holder=person))
+    kept.update(reserved_for=person)
+    return list(chosen)
+
+
+def _assign_adjudications(workspace: Workspace, reviews: QuerySet[Review], person: User | None) -> list[int]:
+    if person:
+        may = people_who_can(Ability.ADJUDICATE, workspace).contains(person)
+        reviews = reviews.exclude(has_a_stake(person)) if may else reviews.none()
+    changed = list(reviews.values_list("id", flat=True))
+    Review.objects.filter(any_of("id", changed)).update(adjudicator=person)
+    return changed
 
 
 @transaction.atomic
 def free_stranded_seats(workspace: Workspace) -> None:
-    """Return to everyone the seats kept for a person who has left, is held back, or may no longer rate their domain."""
+    """Return to everyone the work kept for a person who has left, is held back, or may no longer take it."""
     stranded = Seat.objects.filter(workspace=workspace, state=Seat.State.OPEN, reserved_for__isnull=False)
     for pk, domains in working_reviewers(workspace).items():
         stranded = stranded.exclude(Q(reserved_for=pk) & (Q(domain__in=domains) if domains else Q()))
     if locked := _lock(workspace.reviews.backlog().filter(pk__in=stranded.values("review"))):
         stranded.filter(any_of("review_id", locked)).update(reserved_for=None)
+        record(SYSTEM, "reviews.reassigned", workspace, review_ids=to_ranges(locked), to=None)
+    assigned = workspace.reviews.backlog().filter(state=Review.State.ADJUDICATION, adjudicator__isnull=False)
+    able = Q(adjudicator__in=people_who_can(Ability.ADJUDICATE, workspace))
+    if locked := _lock(assigned.filter(~able | has_a_stake(OuterRef("adjudicator")))):
+        Review.objects.filter(any_of("id", locked)).update(adjudicator=None)
         record(SYSTEM, "reviews.reassigned", workspace, review_ids=to_ranges(locked), to=None)
 
 

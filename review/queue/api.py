@@ -12,7 +12,7 @@ from judgegov.base.api.views import WorkspaceView
 from review.labels.deadlines import MAX_PRIORITY
 from review.queue import queries
 from review.queue.actions import reassign, reprioritise
-from review.queue.capacity import DAY, Scenario, current_plan
+from review.queue.capacity import DAY, BacklogHours, Scenario, current_plan
 from review.queue.forecast import STEPS_PER_DAY
 from review.queue.listing import QueuedReview, QueueFilter, describe
 
@@ -48,7 +48,7 @@ class NewPriority(Selection):
 
 
 class NewAssignee(Selection):
-    assignee: str | None = Field(description="A reviewer's username. Null returns the seats to everyone.")
+    assignee: str | None = Field(description="A reviewer's or adjudicator's username. Null means anyone.")
 
 
 class ReviewsChanged(BaseModel):
@@ -72,6 +72,7 @@ class CapacityForecast(BaseModel):
     hours_to_keep_up: float
     hours_to_meet_deadlines: float
     suspension_hours: float
+    backlog_hours: BacklogHours
 
 
 class Queue(WorkspaceView):
@@ -83,7 +84,7 @@ class Queue(WorkspaceView):
         responses=QueuePage,
     )
     def get(self, request: Request) -> Response:
-        reviews = self.workspace.reviews.backlog().select_related("case")
+        reviews = self.workspace.reviews.backlog().select_related("case", "adjudicator")
         listing = QueueFilter(request.query_params, reviews, actor=self.actor, workspace=self.workspace)
         if not listing.is_valid():
             raise ValidationError(listing.errors)
@@ -108,7 +109,11 @@ class Priority(WorkspaceView):
 
 
 class Assignee(WorkspaceView):
-    @extend_schema(summary="Keep a seat of each review for one reviewer", request=NewAssignee, responses=ReviewsChanged)
+    @extend_schema(
+        summary="Assign a seat or the adjudication of each review",
+        request=NewAssignee,
+        responses=ReviewsChanged,
+    )
     def post(self, request: Request) -> Response:
         body = parse(request, NewAssignee)
         changed = reassign(actor=self.actor, workspace=self.workspace, review_ids=body.reviews, username=body.assignee)
@@ -141,6 +146,7 @@ class Capacity(WorkspaceView):
             hours_usable=result.hours_usable,
             hours_to_keep_up=result.hours_to_keep_up,
             hours_to_meet_deadlines=result.hours_to_meet_deadlines,
+            backlog_hours=plan.backlog_hours(scenario),
             suspension_hours=plan.suspension_hours(scenario),
         )
         return Response(answer.model_dump(mode="json"))

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from statistics import fmean
 from typing import NamedTuple
 
-from django.db.models import Count, Exists, Min, OuterRef, Sum
+from django.db.models import Count, Exists, Min, OuterRef, Q, Sum
 from django.db.models.functions import Least, TruncHour
 from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field
@@ -101,10 +101,22 @@ def waiting_now(workspace: Workspace, now: datetime) -> list[Waiting]:
     """Unrated seats, grouped by priority and by the hour of their deadline."""
     reviews = workspace.reviews.backlog().filter(state=Review.State.OPEN)
     seats = Seat.objects.filter(workspace=workspace, state=Seat.State.OPEN, review__in=reviews)
-    groups = seats.values("priority", hour=TruncHour("deadline")).annotate(
+    groups = seats.values("priority", hour=TruncHour("deadline"), late=Q(deadline__lte=now)).annotate(
         due=Min("deadline"), reviews=Count("review", distinct=True), unrated=Count("id")
     )
     return [Waiting(row["priority"], (row["due"] - now) / DAY, row["reviews"], row["unrated"]) for row in groups]
+
+
+class BacklogHours(BaseModel):
+    """The hours of work that wait now. An adjudication is taken to last as long as a rating."""
+
+    rating: float
+    adjudication: float
+    overdue: float = Field(description="The part of both that is past its deadline.")
+
+    @property
+    def total(self) -> float:
+        return self.rating + self.adjudication
 
 
 class Scenario(BaseModel):
@@ -136,6 +148,8 @@ class StaffingPlan:
     deadlines: DeadlinePolicy
     auto_pass: str
     judge_decides: bool
+    adjudications: int
+    overdue_adjudications: int
 
     @property
     def cases_per_day(self) -> float:
@@ -166,10 +180,19 @@ class StaffingPlan:
         ]
 
     def forecast(self, scenario: Scenario) -> Forecast:
-        waiting = self.waiting
-        if scenario.raters:  # Lowering the number can be applied to open reviews; raising it can't.
-            waiting = [replace(group, seats=min(group.seats, group.reviews * scenario.raters)) for group in waiting]
-        return forecast(waiting, self.streams(scenario), self.team(scenario))
+        return forecast(self._waiting(scenario), self.streams(scenario), self.team(scenario))
+
+    def backlog_hours(self, scenario: Scenario) -> BacklogHours:
+        waiting, hours = self._waiting(scenario), self.team(scenario).seconds_per_rating / 3600
+        late = sum(group.seats for group in waiting if group.due_in_days <= 0) + self.overdue_adjudications
+        seats = sum(group.seats for group in waiting)
+        return BacklogHours(rating=seats * hours, adjudication=self.adjudications * hours, overdue=late * hours)
+
+    def _waiting(self, scenario: Scenario) -> list[Waiting]:
+        if not scenario.raters:
+            return self.waiting
+        # Lowering the number can be applied to open reviews; raising it can't.
+        return [replace(group, seats=min(group.seats, group.reviews * scenario.raters)) for group in self.waiting]
 
     def suspension_hours(self, scenario: Scenario) -> float:
         """The reviewer-hours a day that the judge's authority saves."""
@@ -207,6 +230,7 @@ class StaffingPlan:
 
 def current_plan(workspace: Workspace) -> StaffingPlan:
     now = timezone.now()
+    split = workspace.reviews.backlog().filter(state=Review.State.ADJUDICATION)
     return StaffingPlan(
         now=now,
         traffic=recent_traffic(workspace, now),
@@ -216,4 +240,6 @@ def current_plan(workspace: Workspace) -> StaffingPlan:
         deadlines=current(workspace, DeadlinePolicy),
         auto_pass=auto_pass(workspace),
         judge_decides=grant_in_force(workspace) is not None,
+        adjudications=split.count(),
+        overdue_adjudications=split.filter(deadline__lte=now).count(),
     )

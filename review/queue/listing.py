@@ -7,7 +7,7 @@ from typing import Any
 
 import django_filters as filters
 from django import forms
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
@@ -66,7 +66,9 @@ class QueueFilter(filters.FilterSet):
 
     def assigned_to(self, reviews: QuerySet[Review], name: str, username: str) -> QuerySet[Review]:
         seats = Seat.objects.filter(review=OuterRef("pk"), state="open", reserved_for__username__iexact=username)
-        return reviews.filter(Exists(seats))
+        return reviews.filter(
+            Q(Exists(seats)) | Q(state=Review.State.ADJUDICATION, adjudicator__username__iexact=username)
+        )
 
 
 class QueuedReview(BaseModel):
@@ -117,7 +119,9 @@ def describe(actor: Actor, workspace: Workspace, reviews: Sequence[Review]) -> l
                 for seat in unrated[review.pk]
                 if seat.holder and seat.lease_expires_at and seat.lease_expires_at > now
             ],
-            assigned_to=[seat.reserved_for.username for seat in unrated[review.pk] if seat.reserved_for],
+            assigned_to=[review.adjudicator.username]
+            if review.adjudicator and review.state == Review.State.ADJUDICATION
+            else [seat.reserved_for.username for seat in unrated[review.pk] if seat.reserved_for],
         )
         for review in reviews
     ]

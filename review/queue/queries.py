@@ -2,11 +2,11 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import Case as Choose
-from django.db.models import Count, Exists, ExpressionWrapper, F, Min, OuterRef, Q, Value, When
+from django.db.models import Count, Exists, ExpressionWrapper, F, Min, OuterRef, Q, QuerySet, Value, When
 from django.db.models.fields import DateTimeField
 from django.utils import timezone
 
-from judgegov.base.access.models import Workspace
+from judgegov.base.access.models import User, Workspace
 from judgegov.base.access.roles import Ability, people_who_can
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
@@ -75,6 +75,18 @@ def working_reviewers(workspace: Workspace) -> dict[int, list[str]]:
     return {pk: domains for pk, domains in reviewer_domains(workspace).items() if pk not in held}
 
 
+def assignable(workspace: Workspace) -> QuerySet[User]:
+    raters, adjudicators = (people_who_can(each, workspace).values("pk") for each in (Ability.RATE, Ability.ADJUDICATE))
+    return User.objects.filter(Q(pk__in=raters) | Q(pk__in=adjudicators)).order_by("username")
+
+
+def has_a_stake(person: User | OuterRef) -> Q:
+    """Reviews that the person rated, or has a conflict of interest in, and so may not adjudicate."""
+    rated = Rating.objects.filter(review=OuterRef("pk"), rater=person)
+    conflicted = Recusal.objects.filter(case=OuterRef("case"), user=person, kind=Recusal.Kind.CONFLICT)
+    return Q(Exists(rated)) | Q(Exists(conflicted))
+
+
 def unstaffed(workspace: Workspace, among: list[int] | None = None) -> Q:
     """Reviews that the present people can't finish: too few may rate them, or nobody may adjudicate them."""
     reviewers = working_reviewers(workspace)
@@ -87,9 +99,7 @@ def unstaffed(workspace: Workspace, among: list[int] | None = None) -> Q:
 
     no_adjudicator = Q(state=Review.State.ADJUDICATION)
     for person in people_who_can(Ability.ADJUDICATE, workspace):
-        rated = Rating.objects.filter(review=OuterRef("pk"), rater=person)
-        conflicted = Recusal.objects.filter(case=OuterRef("case"), user=person, kind=Recusal.Kind.CONFLICT)
-        no_adjudicator &= Q(Exists(rated)) | Q(Exists(conflicted))
+        no_adjudicator &= has_a_stake(person)
     return Q(pk__in=short.values("review")) | no_adjudicator
 
 

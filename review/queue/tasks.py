@@ -71,10 +71,11 @@ def send_alerts(workspace: Workspace) -> None:
         last = last_notified(workspace, alert.kind)
         if last and now - last < QUIET:
             continue
-        reviews = workspace.reviews.backlog().filter(alert.new_since(workspace, last))
-        count = (reviews.filter(state=alert.state) if alert.state else reviews).count()
-        if not count:
+        reviews = workspace.reviews.backlog().filter(Q(state=alert.state) if alert.state else Q())
+        if not reviews.filter(alert.new_since(workspace, last)).exists():
             continue
+        # It replaces the notice before it, so it counts all that waits.
+        count = reviews.filter(alert.new_since(workspace, None)).count()
         to, path = alert.to, alert.path
         if not people_who_can(to, workspace).exists() and alert.kind == "adjudication":
             to, path = Ability.MANAGE, "queue/?state=adjudication"

@@ -14,7 +14,6 @@ from django.utils import timezone
 from pydantic import ValidationError
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.access.roles import Ability, people_who_can
 from judgegov.base.errors import Refused
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, paginate
@@ -36,7 +35,7 @@ class BulkForm(forms.Form):
 
 
 def queue(request: Request, workspace: Workspace) -> HttpResponse:
-    reviews = workspace.reviews.backlog().select_related("case").order_by(*queries.QUEUE_ORDER)
+    reviews = workspace.reviews.backlog().select_related("case", "adjudicator").order_by(*queries.QUEUE_ORDER)
     listing = QueueFilter(request.GET, reviews, actor=request.actor, workspace=workspace)
     if request.method == "POST":
         _change(request, workspace, listing)
@@ -54,7 +53,7 @@ def queue(request: Request, workspace: Workspace) -> HttpResponse:
         "filters": listing.form,
         "page": found,
         "reviews": describe(request.actor, workspace, found.rows),
-        "reviewers": people_who_can(Ability.RATE, workspace),
+        "reviewers": queries.assignable(workspace),
     }
     return render(request, "queue/queue.html", context)
 
@@ -78,7 +77,7 @@ def _change(request: Request, workspace: Workspace, listing: QueueFilter) -> Non
     else:
         changed = reassign(actor=request.actor, workspace=workspace, review_ids=ids, username=assignee)
         done = f"assigned to {assignee}" if assignee else "returned to everyone"
-        why_not = "they have no free seat that this reviewer may take" if assignee else "they need no more ratings"
+        why_not = "this person may not take them, or no seat is free" if assignee else "they have finished"
     if changed:
         messages.success(request, f"{changed:,} review{pluralize(changed)} {done}.")
     if changed < len(ids):
@@ -135,6 +134,9 @@ def capacity(request: Request, workspace: Workspace) -> HttpResponse:
         "may_have_more_hours": not (queue["overdue"] or plan.pace.is_assumed or scenario.hours_each),
         "open_reviews": sum(group.reviews for group in plan.waiting),
         "arriving": arriving,
+        "hours_label": "Hours assumed" if plan.pace.is_assumed or scenario != unchanged else "Hours worked",
+        "deadlines_ahead": any(group.due_in_days > 0 for group in plan.waiting),
+        "backlog": plan.backlog_hours(scenario),
         "chart": _chart(plan, [rows[0]] if shown is rows[0] else [rows[0], shown]),
         "misses": _misses_by_day(plan, shown["forecast"]),
         "suspension_hours": plan.suspension_hours(scenario),

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from django.core.cache import cache
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Case as Choose
+from django.db.models import Exists, OuterRef, Q, QuerySet, When
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
@@ -35,7 +36,8 @@ def reviews_to_adjudicate(actor: Actor, workspace: Workspace) -> QuerySet[Review
     conflicted = Recusal.objects.filter(case=OuterRef("case"), user=actor.person, kind=Recusal.Kind.CONFLICT)
     split = Review.objects.filter(readable(timezone.now(), "case__"), workspace=workspace, state="adjudication")
     mine = split.filter(~Exists(rated), ~Exists(conflicted)).exclude(masked(actor, workspace, "case"))
-    return mine.select_related("case").order_by(*URGENCY)
+    turn = Choose(When(adjudicator=actor.person, then=0), When(adjudicator=None, then=1), default=2)
+    return mine.select_related("case", "adjudicator").order_by(turn, *URGENCY)
 
 
 def review_to_adjudicate(actor: Actor, workspace: Workspace, review_id: int) -> Review:
@@ -99,8 +101,9 @@ def colleagues_on(actor: Actor, review_ids: Sequence[int]) -> dict[int, str]:
 
 
 def next_to_adjudicate(actor: Actor, workspace: Workspace) -> Review | None:
-    """The most urgent review that no colleague has open."""
-    reviews = list(reviews_to_adjudicate(actor, workspace)[:MOST_AT_ONCE])
+    """The most urgent review that no colleague has open or is assigned. The person's own come first."""
+    free = reviews_to_adjudicate(actor, workspace).filter(Q(adjudicator=None) | Q(adjudicator=actor.person))
+    reviews = list(free[:MOST_AT_ONCE])
     taken = colleagues_on(actor, [review.pk for review in reviews])
     return next((review for review in reviews if review.pk not in taken), None)
 

@@ -10,7 +10,24 @@ document.addEventListener("change", ({ target }) => {
   }
 });
 
+// A form that acts on what the filters select must not act on an older selection than the one that they show.
+function unappliedFilter() {
+  const fields = document.querySelectorAll("form.filters[method=get] input:not([type=checkbox], [type=hidden])");
+  return [...fields].find((field) => field.value !== field.defaultValue);
+}
+
 document.addEventListener("submit", (event) => {
+  const unapplied = event.target.matches("[data-filtered]") && unappliedFilter();
+  if (unapplied) {
+    event.preventDefault();
+    event.stopPropagation();
+    unapplied.setCustomValidity("This filter is not applied yet. Press Apply, and check what it selects.");
+    unapplied.reportValidity();
+    for (const type of ["blur", "input", "keydown"]) {
+      unapplied.addEventListener(type, () => unapplied.setCustomValidity(""), { once: true });
+    }
+    return;
+  }
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (question && !confirm(question)) {
     event.preventDefault();

@@ -53,7 +53,7 @@ def history(vendor):
     scene.traffic(10, ["live", "better"], rights=["gold"])
     scene.review()
     scene.calibrate("live")
-    calibration, certificate = scene.calibrate("better"), trust.certify(ws, domain="billing")
+    calibration, certificate = scene.calibrate("better"), trust.certify(ws, 96, domain="billing")
     audit = scene.ready_to_sign(lambda case: "pass" if case.domain == "billing" else truth(case)).audit
     recalled = recall(actor=owner, judge=live, reason="Too kind.", slice_={"outcome": "fail"})
 
@@ -110,6 +110,7 @@ def test_axe_reports_nothing_on_any_page(page, live_server, violations):
         if "GET" in rules and route != "/accounts/" and not (NOT_HTML.search(route) or ALIASES.search(route)):
             path = re.sub(r"(\w+)/<[^>]+>", lambda found: f"{found[1]}/{ids[found[1]]}", route)
             path = path.replace(f"judges/{ids['judges']}/limits", f"judges/{ids['called']}/limits")
+            path = path.replace("trust/cases/", f"trust/cases/?certificate={ids['certificates']}")
             visits[{"anyone": None, "rate": reviewer}.get(rules["GET"], owner)].append(path)
 
     problems = []

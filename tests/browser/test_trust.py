@@ -26,3 +26,22 @@ def test_an_owner_declares_a_slice_and_lets_the_judge_decide_it(page, sign_in, a
     page.get_by_role("link", name="Overview").click()
     expect(page.get_by_text("The judge's passes can be trusted in “billing”.")).to_be_visible()
     assert_accessible()
+
+
+def test_a_recall_acts_on_the_selection_that_it_names(page, sign_in):
+    ws = b.workspace(slug="support")
+    s.traffic(ws, 2)
+    s.traffic(ws, 5, domain="billing")
+    sign_in(b.member(ws, "evaluation_owner").user)
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept()))
+    page.goto("/w/support/governance/recalls/new/")
+    page.get_by_label("Domain").fill("-")
+    page.get_by_label("The bias or fault").fill("Too kind.")
+    page.get_by_role("button", name="Recall 7 decisions").click()
+    expect(page.get_by_label("Domain")).to_be_focused()
+    page.get_by_role("button", name="Apply").click()
+    page.get_by_label("The bias or fault").fill("Too kind.")
+    page.get_by_role("button", name="Recall 2 decisions").click()
+    expect(page.get_by_role("heading", name="Recall of 2 decisions")).to_be_visible()
+    assert asked == ["Withdraw 2 decisions of live in no domain, at any time?"]

@@ -16,12 +16,14 @@ from calibration.governance.recalls import (
     recalls_of,
     rescorer_of,
     rule_on_recall,
+    scope_in_words,
     unrated_cases,
 )
 from calibration.stats.rates import rate
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui.forms import statement
 from judgegov.base.ui.pages import Request, errors_on, paginate
+from review.browse.filters import NONE
 from review.cases.models import Impact
 from review.judges.queries import judges_of, live_judge
 from review.labels.blindness import masked
@@ -40,6 +42,7 @@ class RecallSelectionForm(PeriodForm):
     lineage = forms.CharField(label="Generator's lineage", required=False, max_length=200)
     release = forms.CharField(required=False, max_length=200)
     generator = forms.CharField(required=False, max_length=200)
+    confidence = forms.FloatField(label="Confidence from", required=False, min_value=0, max_value=1)
     outcome = _choice()
     field_order = ["judge"]
 
@@ -47,9 +50,15 @@ class RecallSelectionForm(PeriodForm):
         super().__init__(workspace, *args)
         self.fields["outcome"] = _choice(*workspace.verdicts)
 
+    def clean(self) -> None:
+        super().clean()
+        if unknown := sorted(self.data.keys() - self.fields.keys() - {"page"}):
+            raise forms.ValidationError(f"There is no filter “{unknown[0]}”, so nothing is selected.")
+
     def chosen(self) -> dict[str, Any]:
         given = self.cleaned_data
-        slice_ = {name: given[name] for name in DIMENSIONS if given[name]}
+        chosen = {name: str(given[name]) for name in (*DIMENSIONS, "confidence") if given[name] not in (None, "")}
+        slice_ = {name: "" if value == NONE else value for name, value in chosen.items()}
         return {"judge": given["judge"], "since": given["since"], "until": given["until"], "slice_": slice_}
 
 
@@ -85,7 +94,7 @@ def recalls(request: Request, workspace: Workspace) -> HttpResponse:
 
 def new_recall(request: Request, workspace: Workspace) -> HttpResponse:
     live = live_judge(workspace)
-    selection = RecallSelectionForm(workspace, request.GET if "judge" in request.GET else {"judge": live and live.pk})
+    selection = RecallSelectionForm(workspace, {"judge": live and live.pk} | request.GET.dict())
     form = RecallForm(workspace, request.POST or None)
     context: dict[str, Any] = {"selection": selection, "form": form}
     if selection.is_valid():
@@ -93,7 +102,9 @@ def new_recall(request: Request, workspace: Workspace) -> HttpResponse:
             with errors_on(form):
                 made = recall(actor=request.actor, **selection.chosen(), **form.cleaned_data)
                 return redirect("recall", workspace.slug, made.pk)
-        found = decided_by(**selection.chosen())
+        chosen = selection.chosen()
+        found = decided_by(**chosen)
+        context["scope"] = scope_in_words(chosen["since"], chosen["until"], chosen["slice_"])
         outcomes = dict(found.order_by("decision__outcome").values_list("decision__outcome").annotate(Count("pk")))
         visible = found.exclude(masked(request.actor, workspace, "case")).select_related("case", "decision")
         context |= {"outcomes": outcomes, "total": sum(outcomes.values()), "page": paginate(request, visible, size=15)}

@@ -14,6 +14,7 @@ from calibration.trust.statement import authority_of, next_steps, statement
 from calibration.trust.summary import TrustFigures, figures_of
 from calibration.trust.trends import Trend, Trends
 from calibration.trust.trust_map import MappedSlice, TrustMap
+from calibration.trust.views.figures import TITLES, audits_url, figure_url
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request
@@ -32,7 +33,7 @@ MOST_CHARTED = 15
 
 
 def cases_url(workspace: Workspace, slice_: Slice | None = None, **filters: object) -> str:
-    """The list of cases behind a figure."""
+    """The list of cases, filtered. A rate links to `figure_url` instead."""
     within = {"min_confidence" if key == "confidence" else key: value or "-" for key, value in (slice_ or {}).items()}
     query = {key: value for key, value in (within | filters).items() if value is not None}
     return f"{reverse('cases', args=[workspace.slug])}?{urlencode(query)}"
@@ -60,12 +61,11 @@ def overview(request: Request, workspace: Workspace) -> HttpResponse:
         "coverage": figures.map.coverage,
         "overall": figures.pass_rates.overall,
         "contender": next(iter(figures.pass_rates.generators), None),
-        "slices": [(each, cases_url(workspace, each.slice, audited=1)) for each in slices[:MOST_SLICES]],
+        "slices": [(each, audits_url(workspace, each)) for each in slices[:MOST_SLICES]],
         "more_slices": len(slices[MOST_SLICES:]),
         "measures": [each for each in measures if not each.chart.empty],
         "unmeasured": [each for each in measures if each.chart.empty],
         "marks": figures.marks[::-1][:MOST_SLICES],
-        "judged_url": cases_url(workspace, decided_by="judge"),
     }
     return render(request, "trust/overview.html", context)
 
@@ -81,8 +81,8 @@ def _notable(trust: TrustMap) -> list[MappedSlice]:
 def _measures(workspace: Workspace, figures: TrustFigures) -> Iterator[Measure]:
     trends, markers = figures.trends, _markers(figures)
 
-    def measure(title: str, sample: str, trend: Trend, missing: str, *more: Any, **options: Any) -> Measure:
-        filters, note = options.pop("cases"), options.pop("note", "")
+    def measure(name: str, sample: str, missing: str, *more: Any, **options: Any) -> Measure:
+        title, trend, note = TITLES[name][0], getattr(trends, name), options.pop("note", "")
         points = [
             charts.Point(
                 each.last_day,
@@ -90,60 +90,48 @@ def _measures(workspace: Workspace, figures: TrustFigures) -> Iterator[Measure]:
                 each.share.low,
                 each.share.high,
                 label=f"{each.share.count:,}/{each.share.n:,}",
-                url=cases_url(workspace, since=each.first_day, until=each.last_day, **filters),
+                url=figure_url(workspace, measure=name, since=each.first_day, until=each.last_day),
             )
             for each in trend.points
         ]
         series = [charts.Series("Traffic", points), *more]
         chart = charts.line(title, series, unit="percent", markers=markers, height=CHART_HEIGHT, **options)
-        url = cases_url(workspace, since=trends.recent_from, until=trends.recent_to, **filters)
+        url = figure_url(workspace, measure=name, since=trends.recent_from, until=trends.recent_to)
         return Measure(title, sample, trend, url, chart, missing, note)
 
     limit = figures.map.error_limit
     yield measure(
-        "Overturned on blind audits",
+        "overturned_on_audit",
         "Random cases that the judge decided alone.",
-        trends.overturned_on_audit,
         "No blind audit is finished yet.",
-        cases={"audited": 1, "overturned": 1},
         threshold=limit,
         threshold_label=f"Limit {limit * 100:g}%",
     )
     yield measure(
-        "Missed major failures",
+        "missed_major_failures",
         "Of the major failures, those the judge missed.",
-        trends.missed_major_failures,
         "People have found no major failure yet.",
-        cases={"overturned": 1},
         note=_fate_of_missed(trends),
     )
+    yield measure("sent_to_people", "All traffic, audits aside.", "No recent traffic.", high=1)
     yield measure(
-        "Sent to people", "All traffic, audits aside.", trends.sent_to_people, "No recent traffic.", cases={}, high=1
-    )
-    yield measure(
-        "Overturned on escalations",
+        "overturned_on_escalation",
         "Chosen for doubt: not the judge's error rate.",
-        trends.overturned_on_escalation,
         "No escalation is resolved yet.",
-        cases={"decided_by": "people", "overturned": 1},
     )
     yield measure(
-        "Accuracy on hard cases",
+        "hard_case_accuracy",
         "Traffic with a hard type; stress sets apart.",
-        trends.hard_case_accuracy,
         "No case with a hard type is labelled yet.",
         *_stress_series(figures),
-        cases={"hard_type": "*"},
         low=None,
         high=1,
     )
     if workspace.is_pairwise:
         yield measure(
-            "Stable under order reversal",
+            "order_stability",
             "Pairs judged in both orders.",
-            trends.order_stability,
             "No pair was judged in both orders.",
-            cases={"reason": "reversal_disagreement"},
             low=None,
             high=1,
         )

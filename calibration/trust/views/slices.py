@@ -14,12 +14,13 @@ from calibration.trust.slices import impacts_of
 from calibration.trust.statement import authority_of, statement
 from calibration.trust.summary import figures_of
 from calibration.trust.trust_map import MappedSlice, TrustMap
+from calibration.trust.views.figures import audits_url, figure_url
 from calibration.trust.views.overview import cases_url
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
 from review.cases.models import Impact
-from review.routing.slices import DIMENSIONS, LENGTH_BANDS, cases_of, name_of
+from review.routing.slices import DIMENSIONS, LENGTH_BANDS, name_of
 
 # A select's empty value means "any", so a slice's values, which may be empty themselves, carry this prefix.
 CHOSEN = "="
@@ -63,9 +64,7 @@ def trust_map(request: Request, workspace: Workspace) -> HttpResponse:
             return redirect("trust-map", workspace.slug)
 
     def linked(slices: list[MappedSlice]) -> list[tuple[MappedSlice, str, str]]:
-        return [
-            (each, cases_url(workspace, each.slice), cases_url(workspace, each.slice, audited=1)) for each in slices
-        ]
+        return [(each, cases_url(workspace, each.slice), audits_url(workspace, each)) for each in slices]
 
     declared = [each for each in trust.slices if each.declaration]
     others = [each for each in trust.slices if not each.declaration]
@@ -91,7 +90,7 @@ def _chart(workspace: Workspace, trust: TrustMap, slices: list[MappedSlice]) -> 
             each.errors.value,
             each.errors.low,
             each.errors.high,
-            url=cases_url(workspace, each.slice, audited=1),
+            url=audits_url(workspace, each),
             tone=TONES[each.state],
             note=f"{each.errors.count:,}/{each.errors.n:,}",
         )
@@ -132,7 +131,7 @@ def _show(request: Request, certificate: Certificate, *, signing: bool) -> HttpR
         "name": name_of(certificate.slice),
         "impacts": impacts_of(certificate.slice),
         "errors": rate(certificate.errors, certificate.audits),
-        "audits_url": cases_url(request.workspace, cases_of(certificate.slice), audited=1, judge=certificate.judge_id),
+        "audits_url": figure_url(request.workspace, certificate=certificate.pk),
         "signing": signing,
     }
     return render(request, "trust/certificate.html", context)

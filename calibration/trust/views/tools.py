@@ -12,7 +12,7 @@ from calibration.gold.queries import latest_versions
 from calibration.stats.alternative_annotator import EXPERT_EPSILON
 from calibration.trust.annotator import SAMPLES, could_judge_replace_a_rater
 from calibration.trust.planning import AuditBudget, adopt_plan, plan
-from calibration.trust.replay import ReplayRequest, ReplayResult, replay
+from calibration.trust.replay import ReplayedPolicy, ReplayRequest, ReplayResult, replay
 from calibration.trust.views.overview import cases_url
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
@@ -89,25 +89,24 @@ def _in_force(workspace: Workspace, request: Request) -> dict[str, Any]:
     }
 
 
+def _point(policy: ReplayedPolicy) -> charts.Point:
+    errors = policy.errors_alone
+    return charts.Point(policy.sent.value or 0, errors.value, errors.low, errors.high, policy.name)
+
+
 def _chart(result: ReplayResult) -> Any:
     # Policies that land on one spot share a point, so that their labels don't overprint.
     spots = {(each.sent.count, each.errors.count): each for each in result.policies}
     series = [
         charts.Series(label, points)
         for kind, label in SERIES.items()
-        if (
-            points := [
-                charts.Point(each.sent.value or 0, each.errors.value, each.errors.low, each.errors.high, each.name)
-                for each in spots.values()
-                if each.kind == kind
-            ]
-        )
+        if (points := [_point(each) for each in spots.values() if each.kind == kind and each.errors_alone.n])
     ]
     return charts.scatter(
-        "Errors let through against the share sent to people",
+        "Errors among the cases decided alone, against the share sent to people",
         series,
         x_label="Sent to people",
-        y_label="Errors let through",
+        y_label="Wrong where it decides alone",
         x_unit="percent",
         unit="percent",
     )

@@ -5,7 +5,7 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from judgegov.base.access.models import Workspace
+from judgegov.base.access.models import User, Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, people_who_can, workspaces_for
 from judgegov.base.audit.actions import record
 from judgegov.base.db import any_of
@@ -14,9 +14,9 @@ from judgegov.base.inbox.models import Delivery, Notice
 
 @transaction.atomic
 def notify(
-    workspace: Workspace, *, to: Ability, kind: str, key: object, text: str, path: str, replaces: bool = False
+    workspace: Workspace, *, to: Ability | User, kind: str, key: object, text: str, path: str, replaces: bool = False
 ) -> None:
-    """Tell everyone with an ability, once for each kind and key. `path` is relative to the workspace's pages.
+    """Tell a person, or everyone with an ability, once for each kind and key. `path` is within the workspace.
 
     A notice that `replaces` marks the earlier ones of its kind as read, so that reminders don't pile up.
     """
@@ -27,7 +27,8 @@ def notify(
         if replaces:
             earlier = Delivery.objects.filter(notice__workspace=workspace, notice__kind=kind, read_at=None)
             earlier.update(read_at=timezone.now())
-        Delivery.objects.bulk_create(Delivery(notice=notice, user=user) for user in people_who_can(to, workspace))
+        people = [to] if isinstance(to, User) else people_who_can(to, workspace)
+        Delivery.objects.bulk_create(Delivery(notice=notice, user=user) for user in people)
         record(SYSTEM, "notice.sent", workspace, notice, kind=kind)
 
 

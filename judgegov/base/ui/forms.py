@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 LONGEST_STATEMENT = 4000
+BACKWARDS = "The period ends before it begins."
 
 
 class DayInput(forms.DateInput):
@@ -13,6 +14,15 @@ class DayInput(forms.DateInput):
 
 def day(label: str, **options: Any) -> forms.DateField:
     return forms.DateField(label=label, required=False, widget=DayInput(format="%Y-%m-%d"), **options)
+
+
+class OrderedPeriod(forms.Form):
+    """For a form with the days `since` and `until`."""
+
+    def clean(self) -> None:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+        if since and until and since > until:
+            self.add_error("until", BACKWARDS)
 
 
 def statement(label: str, **options: Any) -> forms.CharField:

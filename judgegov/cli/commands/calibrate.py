@@ -2,10 +2,12 @@ import click
 
 from calibration.gold.queries import find_version
 from calibration.runs.actions import calibrate
+from calibration.runs.display import rates_of
 from calibration.runs.models import Calibration
 from calibration.runs.wording import TITLES, describe, title_of
 from calibration.runs.wording import as_json as summary_of
 from calibration.stats.gates import Check
+from calibration.stats.rates import Rate
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR
 from judgegov.cli.options import workspace_option
@@ -31,15 +33,15 @@ def command(workspace: Workspace, judge: str, gold: str, as_json: bool) -> None:
             progress(f"The judge decided {decided:,} cases that were waiting.")
 
 
+def _figure(rate: Rate) -> str:
+    if not rate.n:
+        return "not estimable"
+    return f"{rate.value:.1%}  {rate.count:,}/{rate.n:,}  95% interval {rate.low:.1%} to {rate.high:.1%}"
+
+
 def _as_text(calibration: Calibration) -> str:
     summary, figures = calibration.summary, calibration.figures
-    rows = [(TITLES[name], f"{summary[name]:,}") for name in ("major_missed_failures", "missed_failures")]
-    rows += [
-        (TITLES[name], f"{rate.value:.1%}  {rate.count:,}/{rate.n:,}  95% interval {rate.low:.1%} to {rate.high:.1%}")
-        for name, rate in figures.rates.items()
-        if rate and rate.n
-    ]
-    rows.append((TITLES["no_verdict"], f"{figures.no_verdict:,}"))
+    rows = [(TITLES[name], _figure(rate)) for name, rate in rates_of(figures).items()]
     checks = map(Check.from_json, summary["bounds"])
     return "\n".join(
         [

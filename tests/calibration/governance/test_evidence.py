@@ -27,6 +27,7 @@ from review.judges.models import Grant, Judge, Judgment, ScopeEntry, Suspension
 from review.judges.queries import live_judge
 from review.routing.models import Decision, Routing
 from tests import builders as b
+from tests.calibration.governance.scenes import truth
 from tests.calibration.trust import scenes as trust
 
 
@@ -179,3 +180,22 @@ def test_the_pages_and_a_later_pack_tell_of_slices_and_suspensions_that_still_ho
     report = zipfile.ZipFile(output).read("report.html").decode()
     assert all(told in report for told in ("Certified: passes in billing", "Closed: passes in legal", "A complaint."))
     assert not check_pack(output).problems
+
+
+def test_the_report_keeps_to_its_period_and_tells_a_recall_and_the_grounds_of_authority(scene, time_machine):
+    scene.promote()
+    time_machine.move_to(timezone.now() + timedelta(days=3))
+    scene.traffic(4, ["better"], wrong=True, domain="legal")
+    today, better = timezone.localdate(), scene.judge("better")
+    recall(actor=scene.risk, judge=better, reason="Too kind.", since=today, slice_={"domain": "legal"})
+    b.rate_next(scene.reviewer, scene.ws, truth)
+
+    def report(judge):
+        write_pack(actor=scene.risk, judge=judge, since=today, until=today, output=(pack := io.BytesIO()))
+        return zipfile.ZipFile(pack).read("report.html").decode()
+
+    text = report(better)
+    for told in ("4 decisions recalled", f"in legal, from {today.day} ", "1 reversed, 0 upheld", "3 pending"):
+        assert told in text
+    assert "set v1 (representative" in text.partition("that its authority rests on")[2]
+    assert "It held no grant in this period." in report(scene.judge("live"))

@@ -71,9 +71,10 @@ def declare(ws, by_confidence=False, **slice_):
     return declare_slice(actor=OPERATOR, workspace=ws, slice_=slice_, by_confidence=by_confidence)
 
 
-def certify(ws, **slice_):
+def certify(ws, audits=79, **slice_):
+    """Beside the default slice it takes 96 audits."""
     declare(ws, **slice_)
-    audit(ws, 79, **slice_)
+    audit(ws, audits, **slice_)
     return certificates_of(ws).get()
 
 

@@ -20,7 +20,7 @@ from tests import builders as b
 from tests.calibration.trust import scenes as s
 
 JSON = {"content_type": "application/json"}
-OVERVIEW_QUERIES = 15
+OVERVIEW_QUERIES = 20
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from judgegov.base.access.actions import set_roles
 from judgegov.base.access.roles import OPERATOR
+from judgegov.base.inbox.actions import inbox_of
 from judgegov.base.inbox.models import Notice
 from review.labels.deadlines import DeadlinePolicy
 from review.labels.models import DomainLimit, Review
@@ -14,6 +15,7 @@ from review.labels.seats import claim_seat
 from review.queue.actions import reassign
 from review.queue.queries import summary
 from review.queue.tasks import watch_deadlines
+from review.rating.adjudication import next_to_adjudicate
 from review.routing.models import Decision
 from tests import builders as b
 
@@ -93,7 +95,7 @@ def test_a_breach_in_the_quiet_hour_is_announced_after_it(clock):
         counts.append(len(notices("breach")))
 
     assert counts == [1, 1, 2]
-    assert "2 reviews" in admin.user.deliveries.get(notice__kind="breach", read_at=None).notice.text
+    assert "3 reviews" in admin.user.deliveries.get(notice__kind="breach", read_at=None).notice.text
 
 
 def test_adjudicators_hear_of_a_split():
@@ -194,3 +196,58 @@ def test_a_long_queue_counts_its_front_until_asked_for_all(monkeypatch):
     assert [page.context["summary"]["unstaffed"] for page in (front, whole)] == [2, 3]
     assert ["Count them all" in page.text for page in (front, whole)] == [True, False]
     assert len(front.context["reviews"]) == 3
+
+
+def split(ws, count):
+    raters = [b.member(ws, "reviewer", "adjudicator"), b.member(ws, "reviewer")]
+    escalate(ws, *(f"split-{n}" for n in range(count)))
+    for rater, verdict in zip(raters, ("pass", "fail"), strict=True):
+        b.drain(ws, [rater], verdict)
+    return raters[0]
+
+
+def told(actor):
+    return [each.notice.text for each in inbox_of(actor).filter(notice__kind="reassigned")]
+
+
+def test_an_adjudication_is_assigned_and_whoever_gains_or_loses_work_is_told():
+    ws = b.workspace()
+    rater, one, other = split(ws, 2), b.member(ws, "adjudicator"), b.member(ws, "adjudicator")
+    first, last = Review.objects.order_by("id")
+
+    def assign(review, actor):
+        return reassign(actor=OPERATOR, workspace=ws, review_ids=[review.pk], username=actor.user.username)
+
+    assert (assign(last, rater), assign(last, one)) == (0, 1)
+    assert (next_to_adjudicate(one, ws), next_to_adjudicate(other, ws)) == (last, first)
+    assign(last, other)
+    assert told(one) == [
+        "No longer assigned to you: 1 review to adjudicate.",
+        "Assigned to you: 1 review to adjudicate.",
+    ]
+    page = b.browser(b.member(ws, "admin")).get(f"/w/{ws.slug}/queue/?assignee={other.user.username}")
+    assert [each.assigned_to for each in page.context["reviews"]] == [[other.user.username]]
+    set_roles(actor=OPERATOR, workspace=ws, user=other.user, roles=["auditor"])
+    escalate(ws, "fresh")
+    assign(review_of("fresh"), rater)
+    watch_deadlines()
+    assert told(rater) == ["Assigned to you: 1 review to rate."]
+    assert not Review.objects.exclude(adjudicator=None).exists()
+
+
+def test_overdue_work_shows_in_hours_and_the_inbox_counts_all_of_it(clock):
+    ws = b.workspace()
+    admin, adjudicator = b.member(ws, "admin"), b.member(ws, "adjudicator")
+    split(ws, 2)
+    escalate(ws, "unrated")
+    for more in (["late"], []):
+        clock.shift(timedelta(days=9))
+        watch_deadlines()
+        escalate(ws, *more)
+    hours = b.api(admin).get(f"/api/v1/workspaces/{ws.slug}/capacity/").json()["backlog_hours"]
+    assert hours == pytest.approx({"rating": 4 / 30, "adjudication": 2 / 30, "overdue": 6 / 30})
+    page = b.browser(admin).get(f"/w/{ws.slug}/capacity/").content.decode()
+    assert "adjudication, 2 overdue" in page
+    assert not any(words in page for words in ("Hours worked", "Hours to be in time", "no backlog"))
+    assert Notice.objects.filter(kind="breach").latest("id").text == "Deadline missed on 4 reviews, still pending."
+    assert inbox_of(adjudicator).get(notice__kind="adjudication_overdue").notice.text.endswith("2 reviews.")

@@ -1,0 +1,86 @@
+"""The cases behind a figure, found by the code that counts them."""
+
+from urllib.parse import urlencode
+
+from django import forms
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+
+from calibration.trust.actions import certificates_of
+from calibration.trust.evidence import Audit, certified_on, current_basis, load_evidence
+from calibration.trust.labels import flag
+from calibration.trust.policy import TrustPolicy
+from calibration.trust.trends import cases_behind
+from calibration.trust.trust_map import MappedSlice, draw_map
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
+from judgegov.base.errors import NotFound, Refused
+from judgegov.base.policies.queries import current
+from judgegov.base.ui.pages import Request, paginate
+from review.browse.filters import with_decisions
+from review.browse.views import with_excerpts
+from review.cases.models import Case
+from review.labels.blindness import masked
+from review.routing.slices import DIMENSIONS, name_of
+
+# Each measure's title, and what it calls the cases that it counts.
+TITLES = {
+    "overturned_on_audit": ("Overturned on blind audits", "Overturned"),
+    "missed_major_failures": ("Missed major failures", "Missed"),
+    "sent_to_people": ("Sent to people", "Sent"),
+    "overturned_on_escalation": ("Overturned on escalations", "Overturned"),
+    "hard_case_accuracy": ("Accuracy on hard cases", "Right"),
+    "order_stability": ("Stable under order reversal", "Stable"),
+}
+
+
+def figure_url(workspace: Workspace, **query: object) -> str:
+    """Give a `measure` with `since` and `until`, a `certificate`, or the conditions of a slice."""
+    return f"{reverse('trust-figure', args=[workspace.slug])}?{urlencode(query)}"
+
+
+def audits_url(workspace: Workspace, row: MappedSlice) -> str:
+    if row.certificate:
+        return figure_url(workspace, certificate=row.certificate)
+    return "" if row.errors_as_closed else figure_url(workspace, **row.slice)
+
+
+class FigureForm(forms.Form):
+    measure = forms.ChoiceField(choices=[(name, name) for name in TITLES], required=False)
+    since = forms.DateField(required=False)
+    until = forms.DateField(required=False)
+    certificate = forms.IntegerField(min_value=1, max_value=2**53, required=False)
+
+
+def figure_cases(request: Request, workspace: Workspace) -> HttpResponse:
+    form = FigureForm(request.GET)
+    asked = form.cleaned_data if form.is_valid() else None
+    if asked is None or (asked["measure"] and not (asked["since"] and asked["until"])):
+        raise Refused("That address names no figure. Open it from the overview or the trust map.")
+    if measure := asked["measure"]:
+        title, mark = TITLES[measure]
+        whole, part = (Q(pk__in=each) for each in cases_behind(workspace, measure, asked["since"], asked["until"]))
+    else:
+        name, audits = _audits(request, workspace, asked["certificate"])
+        title, mark = f"Blind audits of {name}", "Wrong"
+        whole, part = (any_of("id", (each.case for each in audits if each.wrong or every)) for every in (True, False))
+    cases = Case.objects.filter(whole, workspace=workspace)
+    shown = with_decisions(cases, request.actor, workspace).exclude(masked(request.actor, workspace))
+    page = paginate(request, shown.annotate(is_counted=flag(part)).order_by("-is_counted", "-id"))
+    with_excerpts(page.rows)
+    total = cases.count()
+    counts = {"total": total, "counted": cases.filter(part).count(), "hidden": total - shown.count()}
+    return render(request, "trust/figure.html", {"title": title, "mark": mark, "page": page, **asked, **counts})
+
+
+def _audits(request: Request, workspace: Workspace, certificate_id: int | None) -> tuple[str, list[Audit]]:
+    if certificate_id:
+        certificate = get_object_or_404(certificates_of(workspace), pk=certificate_id)
+        return name_of(certificate.slice), certified_on(certificate)
+    slice_ = {name: request.GET[name] for name in DIMENSIONS if name in request.GET}
+    for row in draw_map(load_evidence(current_basis(workspace)), current(workspace, TrustPolicy)).slices:
+        if row.slice == slice_:
+            return name_of(slice_ if workspace.is_pairwise else {**slice_, "verdict": "pass"}), row.audits_counted
+    raise NotFound("That slice is no longer on the trust map.")

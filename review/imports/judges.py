@@ -1,0 +1,59 @@
+"""The judges that an import names."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+
+import pgtrigger
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
+from judgegov.base.db import reserve_ids
+from judgegov.base.errors import Conflict
+from review.criteria.models import CriteriaVersion
+from review.judges.actions import register_judge
+from review.judges.authority import note_served
+from review.judges.models import Judge, JudgeState, Judgment
+from review.judges.queries import judges_of
+
+
+class NamedJudges:
+    """A new judge has only a reserved id until the import ends: a row would make all who use its name wait so long."""
+
+    def __init__(self, actor: Actor, workspace: Workspace, criteria: CriteriaVersion) -> None:
+        self.actor, self.workspace, self.criteria = actor, workspace, criteria
+        self.known: dict[str, Judge] = {}
+        self.new: dict[str, Judge] = {}
+        self.served: dict[str, dict[str, None]] = defaultdict(dict)
+
+    def look_up(self, names: Iterable[str]) -> None:
+        """Call it with the cases locked, so that judgments which another import gave them are recognised."""
+        if unknown := set(names) - self.known.keys():
+            self._adopt(unknown)
+            for name in sorted(unknown - self.known.keys() - self.new.keys()):
+                (pk,) = reserve_ids(Judge, 1)
+                judge = self.new[name] = Judge(pk=pk, workspace=self.workspace, name=name, criteria=self.criteria)
+                judge.state = JudgeState()
+
+    def __getitem__(self, name: str) -> Judge:
+        return self.known.get(name) or self.new[name]
+
+    def finish(self) -> None:
+        """In the order of their names, as every import does, so that no two wait for each other."""
+        for name in sorted(self.new):
+            with suppress(Conflict):  # Another import has just registered it.
+                register_judge(actor=self.actor, workspace=self.workspace, name=name, pk=self.new[name].pk)
+        if self.new:
+            self._adopt(list(self.new))
+        for name in sorted(self.served):
+            note_served(self.known[name], self.served[name])
+
+    def _adopt(self, names: Iterable[str]) -> None:
+        for judge in judges_of(self.workspace).filter(name__in=names):
+            self.known[judge.name] = judge
+            if (reserved := self.new.pop(judge.name, judge)).pk == judge.pk:
+                continue
+            if judge.criteria_id != reserved.criteria_id:
+                raise Conflict(f"The judge “{judge.name}” was added meanwhile, under other criteria. Import again.")
+            with pgtrigger.ignore("judges.Judgment:append_only"):  # These rows are this import's, and not committed.
+                Judgment.objects.filter(judge_id=reserved.pk).update(judge=judge)
