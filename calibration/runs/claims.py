@@ -8,7 +8,7 @@ from calibration.gold.queries import usable_cases
 from calibration.runs.models import Calibration
 from calibration.stats.rates import Rate, rate
 from judgegov.base.db import any_of
-from review.cases.claims import ClaimRow, is_same_claim, side_by_side
+from review.cases.claims import ClaimRow, Wording, side_by_side
 from review.cases.records import Claim
 from review.criteria.rules import bad_claims
 from review.judges.models import JudgmentText
@@ -24,8 +24,8 @@ class ComparedCase:
     @cached_property
     def found(self) -> list[bool]:
         """For each claim that people faulted, whether the judge faulted it too."""
-        faulted = [claim["quote"] for claim in bad_claims(self.judge)]
-        return [any(is_same_claim(claim["quote"], quote) for quote in faulted) for claim in bad_claims(self.people)]
+        people, judge = ([Wording(each["quote"]) for each in bad_claims(said)] for said in (self.people, self.judge))
+        return [any(map(claim.is_same_claim, judge)) for claim in people]
 
     @property
     def is_rightly_failed(self) -> bool:

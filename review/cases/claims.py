@@ -51,12 +51,20 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(fold(text))
 
 
-def is_same_claim(one: str, other: str) -> bool:
-    """A judge may quote a clause where a rater marked the sentence: most of the shorter is a run in the longer."""
-    shorter, longer = sorted((words_of(one), words_of(other)), key=len)
-    size = min(3, len(shorter))
-    runs, within = ({*zip(*(words[at:] for at in range(size)), strict=False)} for words in (shorter, longer))
-    return bool(runs) and len(runs & within) >= 0.8 * len(runs)
+class Wording:
+    """A quote, prepared once to be compared with many."""
+
+    def __init__(self, quote: str) -> None:
+        self.words = words_of(quote)
+        self.line = f" {' '.join(self.words)} "
+        self.runs = set(zip(self.words, self.words[1:], self.words[2:], strict=False))
+
+    def is_same_claim(self, other: "Wording") -> bool:
+        """A judge may quote a clause where a rater marked the sentence: most of the shorter is in the longer."""
+        shorter, longer = (self, other) if len(self.words) <= len(other.words) else (other, self)
+        if not shorter.runs:
+            return bool(shorter.words) and shorter.line in longer.line
+        return len(shorter.runs & longer.runs) >= 0.8 * len(shorter.runs)
 
 
 def points_lost(reference: str, full: str, shortened: str) -> list[str]:
@@ -89,11 +97,12 @@ def side_by_side(authors: Sequence[Sequence[Claim]]) -> list[ClaimRow]:
     """In the first author's order. Where an author has several claims in one row, a bad one speaks for them."""
     rows: dict[str, ClaimRow] = {}
     for column, claims in enumerate(authors):
-        earlier = list(rows)
+        earlier = {quote: Wording(quote) for quote in rows}
         for claim in claims:
             quote = claim["quote"]
             if quote not in rows:
-                quote = next((each for each in earlier if is_same_claim(each, quote)), quote)
+                own = Wording(quote)
+                quote = next((each for each, wording in earlier.items() if own.is_same_claim(wording)), quote)
             said = rows.setdefault(quote, ClaimRow(quote, [None] * len(authors))).said
             if (before := said[column]) is None or before["verdict"] == "supported":
                 said[column] = claim

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # Above these sizes formatting would make a page slow.
 MAX_FORMATTED = 50_000
-MAX_CELLS = 3_000
+MAX_LINES, MAX_CELLS = 2_000, 3_000
 # The parser drops whatever is nested deeper than its limit, so such text is shown as written.
 MAX_NESTING = 20
 OPERAND = re.compile(r"[A-Za-z0-9)\]]")
@@ -93,7 +93,7 @@ def formatted(text: str, sources: Sequence[Source] = ()) -> SafeString:
     if len(text) > MAX_FORMATTED:
         return as_written(text)
     lines = re.split(r"\r\n?|\n", text)
-    if _table_cells(lines) > min(MAX_CELLS, 2 * len(text)):
+    if len(lines) > MAX_LINES or _table_cells(lines) > min(MAX_CELLS, 2 * len(text)):
         return as_written(text)
     parser = _parser()
     tokens = parser.parse(text)

@@ -1,6 +1,6 @@
 import pytest
 
-from review.cases.claims import is_same_claim, points_lost, sentences_of, split_sentences
+from review.cases.claims import Wording, points_lost, sentences_of, split_sentences
 from review.cases.content import Content
 from tests.review.cases.test_messages import CHAT
 
@@ -25,6 +25,9 @@ def test_only_the_judged_speakers_words_are_claims_without_list_marks():
 
 
 def test_a_clause_is_the_same_claim_as_its_sentence_and_a_like_sentence_is_not():
+    def is_same_claim(one, other):
+        return Wording(one).is_same_claim(Wording(other))
+
     assert is_same_claim("The fee is $12, and it is taken monthly [1].", "it is taken monthly")
     assert not is_same_claim("The fee for the card is $12.", "The fee for the loan is $40.")
 

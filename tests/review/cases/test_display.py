@@ -112,7 +112,7 @@ def test_a_medium_is_a_marked_gap():
 
 @pytest.mark.parametrize("prefix", ["", "> ", "  "])
 def test_a_wide_table_of_short_rows_is_not_padded_out(prefix):
-    lines = ["|a" * 250 + "|", "|-" * 250 + "|", *["|"] * 2500]
+    lines = ["|a" * 250 + "|", "|-" * 250 + "|", *["|"] * 1900]
     text = "\n".join(prefix + line for line in lines)
     assert len(casetext(text)) < 5 * len(text)
 
