@@ -20,6 +20,7 @@ urlpatterns = [
     path("", include("calibration.risk.urls")),
     path("", include("calibration.runs.urls")),
     path("", include("calibration.trust.urls")),
+    path("", include("calibration.tuning.urls")),
     path("", include("judgegov.accounts.urls")),
     path("", include("judgegov.runtime.urls")),
     path("", include("judgegov.webhooks.urls")),

@@ -175,7 +175,7 @@ def _grounds(judge: Judge, grants: list[dict[str, Any]], since: date | None) -> 
         if grant["kind"] in (Grant.Kind.ACTIVE, Grant.Kind.FALLBACK):
             # A first grant is issued by the transaction that stores its calibration.
             by_then = calibrations_of(judge.workspace).filter(judge=judge, created_at__lte=grant["issued_at"] + AT_ONCE)
-            latest = {each.gold_version.gold_set_id: each for each in by_then.reverse()}
+            latest = {each.gold_version.gold_set_id: each for each in by_then.reverse() if not each.is_comparison}
             found |= {
                 each.pk: each for each in latest.values() if since and timezone.localdate(each.created_at) < since
             }

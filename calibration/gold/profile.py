@@ -216,7 +216,7 @@ def _overlaps(version: GoldVersion, case_ids: Iterable[int]) -> dict[int, list[s
     judges = Judge.objects.filter(workspace=version.gold_set.workspace_id).exclude(state__mode="retired")
     sharing = defaultdict(list)
     for judge in judges.select_related("criteria").order_by("name"):
-        sharing[judge.prompt, judge.criteria].append(judge.name)
+        sharing[judge.instructions, judge.criteria].append(judge.name)
     overlaps: defaultdict[int, list[str]] = defaultdict(list)
     for (prompt, criteria), names in sharing.items():
         written = [example.answer for criterion in criteria.table.criteria for example in criterion.examples]

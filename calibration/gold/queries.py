@@ -9,7 +9,7 @@ from calibration.gold.models import GoldCase, GoldSet, GoldText, GoldVersion
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.errors import Forbidden, NotFound, Refused
-from review.cases.models import Purpose, has_right, readable
+from review.cases.models import CaseText, Purpose, has_right, readable
 from review.cases.records import WORDS
 
 
@@ -66,3 +66,15 @@ def expert_reasons(gold_cases: Iterable[GoldCase]) -> dict[int, dict[str, Any]]:
 def require_unsealed(gold_set: GoldSet) -> None:
     if gold_set.is_sealed:
         raise Forbidden(f"The gold set “{gold_set}” is sealed, so its cases are hidden.")
+
+
+def unsealed_choices(workspace: Workspace) -> list[tuple[str, str]]:
+    """For a form: the sets that have cases, and may be looked at."""
+    sets = (version.gold_set for version in latest_versions(workspace))
+    return [(each.name, f"{each.name} ({each.purpose})") for each in sets if not each.is_sealed]
+
+
+def working_half(case_ids: Iterable[int]) -> set[int]:
+    """Those that a judge may be tuned on; the others are held out. Content decides, so a case keeps its half."""
+    digests = CaseText.stored.filter(any_of("case_id", case_ids)).values_list("case_id", "digest")
+    return {case_id for case_id, digest in digests if int(digest[-1], 16) % 2 == 0}

@@ -36,6 +36,7 @@ from review.calls.batches import start_run
 from review.cases.models import readable
 from review.cases.queries import lock_cases
 from review.judges.authority import breach, issue_active_grant, latest_grant, suspend
+from review.judges.homework import homework_among
 from review.judges.models import Grant, Judge, Judgment, Suspension
 from review.judges.queries import live_judge, open_suspension
 from review.labels.models import UNFINISHED, Review
@@ -60,6 +61,8 @@ def draw_cases(judge: Judge, size: int, *, afresh: bool, judged_after: datetime 
         judged = Judgment.objects.filter(case=OuterRef("case"), judge=judge, run=None)
         recent = recent.filter(Exists(judged.filter(created_at__gte=judged_after) if judged_after else judged))
     draws = dict(recent.order_by("-case_id").values_list("case_id", "draw")[: size * POOL_FACTOR])
+    for case_id in homework_among(draws, judge):
+        del draws[case_id]
     if not afresh:
         return sorted(sorted(draws, key=draws.__getitem__)[:size])
     begun = unfinished_reviews(draws).filter(ratings__isnull=False).values_list("case_id", flat=True)

@@ -23,6 +23,7 @@ from judgegov.base.errors import Conflict
 from judgegov.base.policies.queries import current
 from review.calls.queries import other_model
 from review.cases.models import Impact, readable
+from review.judges.homework import homework_among
 from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import live_judge
 from review.routing.models import Routing
@@ -135,6 +136,8 @@ class Comparison:
         human = ("audit_review__resolution__verdict", "audit_review__resolution__failed_critical")
         fields = ("case_id", "case__impact", "draw", "audit_probability", *human)
         rows = list(recent.filter(case__sealed=False).order_by("-case_id").values_list(*fields)[:RECENT_TRAFFIC])
+        homework = homework_among([row[0] for row in rows], self.judge, self.baseline)
+        rows = [row for row in rows if row[0] not in homework]
         ours, theirs = (votes_of(judge, [row[0] for row in rows]) for judge in (self.judge, self.baseline))
         # Where sampling rates differ, only the cases under the lowest were drawn with one probability.
         lowest = min((row[3] for row in rows if row[3]), default=0)

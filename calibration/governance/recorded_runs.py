@@ -64,7 +64,8 @@ def _read(judge: Judge, rows: Iterable[RawRow | Problem]) -> Iterator[CaseRecord
         if isinstance(case, list):
             yield from case
             continue
-        case.judgments = [each for each in case.judgments or () if each.judge == judge.name]
+        name = judge.name if any(each.judge == judge.name for each in case.judgments or ()) else judge.speaker.name
+        case.judgments = [each for each in case.judgments or () if each.judge == name]
         yield from problems_of(row.location, case, workspace.kind, table, lambda _name: table)
         yield case
 

@@ -31,6 +31,7 @@ from judgegov.base.policies.queries import current
 from review.calls.queries import mean_call_cost
 from review.cases.models import Case
 from review.cases.queries import part_digests
+from review.judges.homework import homework_among
 from review.judges.judgments import load_margins, load_votes
 from review.judges.models import Judge, JudgeState
 from review.judges.queries import find_judge, judges_of
@@ -60,7 +61,13 @@ class RiskFit:
         self.judge, self.panel = lineup.judge, lineup.panel
         self.history = gold_history(workspace, request.gold) if request.gold else traffic_history(workspace)
         unsealed = Case.objects.filter(any_of("id", self.history.cases), sealed=False).values_list("id", flat=True)
-        self.facts = load_facts(workspace, list(unsealed), self.judge, self.panel, policy)
+        self.facts = load_facts(
+            workspace,
+            list(set(unsealed) - homework_among(self.history.cases, self.judge)),
+            self.judge,
+            self.panel,
+            policy,
+        )
         self.labels = {case: self.history.cases[case] for case in self.facts}
         self.population = sum(label.weight for label in self.labels.values())
         bare = policy.without_optional_rules().model_copy(update={"risk_rule": None})

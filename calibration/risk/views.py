@@ -5,7 +5,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from calibration.gold.queries import latest_versions
+from calibration.gold.queries import unsealed_choices
 from calibration.risk.actions import adopt_risk_rule, find_risk_rule, fit_risk_rule, report_of
 from calibration.risk.report import MOST_ADVISERS, RiskReport, RiskRequest
 from judgegov.base.access.models import Workspace
@@ -33,8 +33,7 @@ class FitForm(forms.Form):
     def __init__(self, workspace: Workspace, data: Any, earlier: RiskRequest) -> None:
         super().__init__(data, initial=earlier.model_dump() | {"alone": earlier.advisers == []})
         judges = list(judges_of(workspace).exclude(state__mode=JudgeState.Mode.RETIRED))
-        sets = [version.gold_set for version in latest_versions(workspace) if not version.gold_set.is_sealed]
-        labels = [("", "Labelled traffic"), *((each.name, f"{each.name} ({each.purpose})") for each in sets)]
+        labels = [("", "Labelled traffic"), *unsealed_choices(workspace)]
         others = [(each.name, each.name) for each in judges if each.state.mode != JudgeState.Mode.LIVE]
         for name, choices in {"gold": labels, "advisers": others}.items():
             self.fields[name].choices = choices  # type: ignore[attr-defined]

@@ -6,7 +6,7 @@ from django.db import transaction
 from calibration.agreement.actions import open_tasks
 from calibration.gold.models import GoldVersion
 from calibration.gold.policy import PromotionPolicy
-from calibration.gold.queries import usable_cases
+from calibration.gold.queries import require_unsealed, usable_cases
 from calibration.runs.consequences import apply_thresholds
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.observing import observe_gold
@@ -20,40 +20,54 @@ from judgegov.base.errors import Refused
 from judgegov.base.policies.queries import as_of_version, current_version
 from review.calls.batches import fill_missing
 from review.calls.runner import finish
+from review.judges.homework import homework_among
 from review.judges.models import Judge
 from review.judges.queries import judges_of, live_judge
 
 
 def calibrate(
-    *, actor: Actor, judge: Judge, version: GoldVersion, report: Callable[[str], None] | None = None
+    *,
+    actor: Actor,
+    judge: Judge,
+    version: GoldVersion,
+    baseline: Judge | None = None,
+    report: Callable[[str], None] | None = None,
 ) -> Calibration:
     """Make any missing calls here and now, and return the snapshot."""
-    request = request_calibration(actor=actor, judge=judge, version=version)
+    request = request_calibration(actor=actor, judge=judge, version=version, baseline=baseline)
     for batch in request.batches.all():
         finish(batch, report)
     return request.calibration or complete(request, actor)
 
 
-def request_calibration(*, actor: Actor, judge: Judge, version: GoldVersion) -> CalibrationRequest:
+def request_calibration(
+    *, actor: Actor, judge: Judge, version: GoldVersion, baseline: Judge | None = None
+) -> CalibrationRequest:
     """Fix the limits and queue the judges' missing calls. With none to make, the request has its snapshot already."""
-    request = _open_request(actor, judge, version)
+    request = _open_request(actor, judge, version, baseline)
     if not request.batches.filter(finished_at=None).exists():
         request.calibration = complete(request, actor)
     return request
 
 
 @transaction.atomic
-def _open_request(actor: Actor, judge: Judge, version: GoldVersion) -> CalibrationRequest:
+def _open_request(actor: Actor, judge: Judge, version: GoldVersion, baseline: Judge | None) -> CalibrationRequest:
     workspace = judge.workspace
     require(actor, Ability.MANAGE, workspace)
     lock(Lock.CONFIGURATION, workspace.pk)
-    under_way = waiting_requests().filter(judge=judge, gold_version=version).exclude(batches__stopped_for__gt="")
-    if request := under_way.first():
+    if baseline == judge:
+        raise Refused("A judge is compared with another judge.", field="baseline")
+    live = live_judge(workspace)
+    if baseline := None if baseline == live else baseline:
+        require_unsealed(version.gold_set)
+    under_way = waiting_requests().filter(judge=judge, gold_version=version, baseline=baseline)
+    if request := under_way.exclude(batches__stopped_for__gt="").first():
         return request
     case_ids = list(usable_cases(version).values_list("case_id", flat=True))
     if not case_ids:
         raise Refused(f"Every case of {version} has expired or lost its gold right.", field="gold")
-    live = live_judge(workspace)
+    if not (case_ids := sorted(set(case_ids) - homework_among(case_ids, judge, baseline or live))):
+        raise Refused(f"Every case of {version} shaped one of these judges, so none can test them.", field="gold")
     tried, allowed = candidates_tried(version), version.gold_set.sealed_attempts
     if allowed is not None and judge != live and judge.pk not in tried and len(tried) >= allowed:
         raise Refused(f"The sealed set “{version.gold_set}” has had all {allowed} of its attempts.", field="gold")
@@ -62,11 +76,12 @@ def _open_request(actor: Actor, judge: Judge, version: GoldVersion) -> Calibrati
         judge=judge,
         gold_version=version,
         policy_version=current_version(workspace, PromotionPolicy)[1],
+        baseline=baseline,
         is_attempt=judge != live,
         created_by=actor.user,
     )
     record(actor, "calibration.requested", workspace, request, judge=judge.pk, gold_version=version.pk)
-    for called in {judge, live or judge}:
+    for called in {each.speaker.pk: each for each in (baseline or live or judge, judge)}.values():
         then = "calibration.runs.tasks.complete_calibrations"
         if batch := fill_missing(actor=actor, judge=called, case_ids=case_ids, purpose="calibration", then=then):
             request.batches.add(batch)
@@ -81,7 +96,7 @@ def complete(request: CalibrationRequest, actor: Actor = SYSTEM) -> Calibration:
         if request.calibration:
             return request.calibration
         judge = judges_of(request.workspace).get(pk=request.judge_id)
-        calibration = observe_gold(judge, request.gold_version, request.policy_version)
+        calibration = observe_gold(judge, request.gold_version, request.policy_version, request.baseline)
         before = latest_calibration(judge, request.gold_version)
         if before and (before.evidence, before.mode) == (calibration.evidence, calibration.mode):
             calibration = before

@@ -25,6 +25,7 @@ from review.labels.blindness import masked_among
 class NewCalibration(BaseModel):
     judge: str
     gold: str = Field(description="The gold set's name.")
+    baseline: str | None = Field(None, description="The judge to compare it with. By default the live one.")
     version: int | None = Field(None, ge=1, le=10**9, description="By default the latest.")
 
 
@@ -86,7 +87,8 @@ class Calibrations(ListView):
         """Calibrate a judge. Answers 202 while missing judgments are called for; poll the request."""
         body = parse(request, NewCalibration)
         judge, version = find_judge(self.workspace, body.judge), find_version(self.workspace, body.gold, body.version)
-        made = request_calibration(actor=self.actor, judge=judge, version=version)
+        baseline = find_judge(self.workspace, body.baseline) if body.baseline else None
+        made = request_calibration(actor=self.actor, judge=judge, version=version, baseline=baseline)
         return Response(progress_of(made), status=201 if made.calibration else 202)
 
 

@@ -7,7 +7,7 @@ from django.db import transaction
 from calibration.gold.models import GoldSet
 from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import latest_versions
-from calibration.runs.models import Calibration
+from calibration.runs.models import COMPARED, Calibration
 from calibration.runs.queries import calibrations_of, is_current, latest_calibration
 from calibration.runs.wording import breaches
 from calibration.stats.gates import Result
@@ -34,6 +34,8 @@ def error_limit(calibrations: Sequence[Calibration]) -> float:
 def apply_thresholds(calibration: Calibration) -> None:
     version, result = calibration.gold_version, calibration.gate.checks["thresholds"]
     workspace, judge = calibration.workspace, calibration.judge
+    if calibration.is_comparison:
+        return
     if version != version.gold_set.latest:  # Its labels may have been corrected since.
         return
     if "unrated" in calibration.checks:  # It leans towards the hard cases, which the queue puts first.
@@ -78,7 +80,7 @@ def disqualifying(judge: Judge, kind: str) -> Calibration | None:
         judge=judge, gold_version__gold_set__purpose=GoldSet.Purpose.REPRESENTATIVE
     )
     answered = set()
-    for each in representative.exclude(checks__has_key="unrated"):
+    for each in representative.exclude(checks__has_key="unrated").exclude(mode=COMPARED):
         result, gold_set = each.gate.checks["thresholds"], each.gold_version.gold_set_id
         # An outage does not wipe out the failure before it.
         if gold_set in answered or (result == Result.INSUFFICIENT and each.summary.get("lost_to_outage")):

@@ -5,13 +5,16 @@ from django.utils import timezone
 
 from calibration.gold.models import GoldVersion
 from calibration.stats.gates import Check
-from calibration.stats.promotion import Gate
+from calibration.stats.promotion import Gate, GateDecision
 from calibration.stats.rates import Rate, rate
 from calibration.stats.scoring import Figures, JudgeAnswer, Observation, score
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import append_only
 from review.calls.models import Batch
 from review.judges.models import Judge
+
+# The mode of a calibration against a judge that is not live. It raises and lowers nobody's authority.
+COMPARED = "compared"
 
 
 class Calibration(models.Model):
@@ -30,7 +33,7 @@ class Calibration(models.Model):
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="calibrations")
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="calibrations")
-    mode = models.TextField(help_text="The judge's, at the time.")
+    mode = models.TextField(help_text="The judge's, at the time.")  # Or `COMPARED`.
     baseline = models.ForeignKey(Judge, models.PROTECT, null=True, related_name="+")
     gold_version = models.ForeignKey(GoldVersion, models.PROTECT, related_name="calibrations")
     policy_version = models.PositiveIntegerField()
@@ -49,6 +52,15 @@ class Calibration(models.Model):
     @property
     def is_candidate(self) -> bool:
         return self.mode != "live"
+
+    @property
+    def is_comparison(self) -> bool:
+        return self.mode == COMPARED
+
+    @property
+    def decision(self) -> GateDecision:
+        passed = self.gate.decision == GateDecision.PROMOTE
+        return GateDecision.BETTER if passed and self.is_comparison else self.gate.decision
 
     def observations(self, of: str = "judge", *, apart: bool = False) -> list[Observation]:
         """Of the `judge` or the `baseline`: on the scored cases, or on those in low-consensus slices."""
@@ -98,7 +110,7 @@ class Calibration(models.Model):
     @property
     def outcome(self) -> str:
         """A candidate's decision, or the live judge's result on the thresholds."""
-        return self.gate.decision if self.is_candidate else self.gate.checks["thresholds"]
+        return self.decision if self.is_candidate else self.gate.checks["thresholds"]
 
 
 class CalibrationRequest(models.Model):
@@ -108,6 +120,7 @@ class CalibrationRequest(models.Model):
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="+")
     gold_version = models.ForeignKey(GoldVersion, models.PROTECT, related_name="+")
     policy_version = models.PositiveIntegerField()
+    baseline = models.ForeignKey(Judge, models.PROTECT, null=True, related_name="+", help_text="Empty: the live judge.")
     batches = models.ManyToManyField(Batch, related_name="+")
     calibration = models.ForeignKey(Calibration, models.PROTECT, null=True, related_name="+")
     is_attempt = models.BooleanField(help_text="The judge was a candidate, not the live one.")

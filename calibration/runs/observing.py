@@ -9,12 +9,13 @@ from calibration.gold.candidates import unrated_when_admitted
 from calibration.gold.models import GoldCase, GoldVersion
 from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import usable_cases
-from calibration.runs.models import Calibration
+from calibration.runs.models import COMPARED, Calibration
 from calibration.stats.scoring import JudgeAnswer
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import as_of_version
 from review.calls.queries import heard_votes, lost_to_outage, other_model
+from review.judges.homework import homework_among
 from review.judges.models import Judge, Judgment
 from review.judges.queries import live_judge
 
@@ -37,12 +38,17 @@ def votes_of(judge: Judge, case_ids: Iterable[int], run_id: int | None = None) -
     }
 
 
-def observe_gold(judge: Judge, version: GoldVersion, policy_version: int) -> Calibration:
-    """An unsaved calibration with its evidence as it stands now, both judges on the same surviving cases."""
+def observe_gold(judge: Judge, version: GoldVersion, policy_version: int, other: Judge | None = None) -> Calibration:
+    """An unsaved calibration with its evidence as it stands now, both judges on the same surviving cases.
+
+    `other` takes the live judge's place. Cases that shaped either judge are left out.
+    """
     workspace, gold_set = judge.workspace, version.gold_set
     live = live_judge(workspace)
-    baseline = live if live != judge else None
+    baseline = other or (live if live != judge else None)
     entries = list(usable_cases(version).select_related("case").order_by("case_id"))
+    homework = homework_among([entry.case_id for entry in entries], judge, baseline)
+    entries = [entry for entry in entries if entry.case_id not in homework]
     case_ids = [entry.case_id for entry in entries]
     ours, theirs = votes_of(judge, case_ids), votes_of(baseline, case_ids) if baseline else {}
     unsettled = open_low_consensus_slices(workspace)
@@ -77,14 +83,16 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int) -> Cal
     return Calibration(
         workspace=workspace,
         judge=judge,
-        mode="live" if live == judge else judge.state.mode,
+        mode=COMPARED if other else "live" if live == judge else judge.state.mode,
         baseline=baseline,
         gold_version=version,
         policy_version=policy_version,
         limits=limits,
         observed=observed,
         checks=flaws,
-        evidence=digest_of([judge.pk, live and live.pk, version.pk, limits, route, observed, *flaws.values()]),
+        evidence=digest_of(
+            [judge.pk, other.pk if other else live and live.pk, version.pk, limits, route, observed, *flaws.values()]
+        ),
     )
 
 

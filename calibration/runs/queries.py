@@ -3,7 +3,7 @@ from django.db.models import QuerySet
 from calibration.gold.models import GoldVersion
 from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import latest_versions
-from calibration.runs.models import Calibration, CalibrationRequest
+from calibration.runs.models import COMPARED, Calibration, CalibrationRequest
 from calibration.runs.observing import observe_gold
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current, current_version
@@ -18,7 +18,8 @@ def calibrations_of(workspace: Workspace) -> QuerySet[Calibration]:
 
 def latest_calibration(judge: Judge, version: GoldVersion) -> Calibration | None:
     """On any version of that version's set."""
-    return calibrations_of(judge.workspace).filter(judge=judge, gold_version__gold_set=version.gold_set_id).first()
+    own = calibrations_of(judge.workspace).filter(judge=judge, gold_version__gold_set=version.gold_set_id)
+    return own.exclude(mode=COMPARED).first()
 
 
 def required_versions(workspace: Workspace) -> dict[str, GoldVersion | None]:

@@ -20,6 +20,7 @@ from judgegov.base.errors import NotFound
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.calls.queries import batches_with_progress, other_model
 from review.cases.models import Case, CaseText
+from review.judges.homework import homework_among
 from review.judges.queries import find_judge, judges_of
 from review.labels.blindness import masked_among
 
@@ -27,6 +28,7 @@ from review.labels.blindness import masked_among
 class CalibrateForm(forms.Form):
     judge = forms.ChoiceField()
     gold = forms.ChoiceField(label="Gold set")
+    baseline = forms.ChoiceField(label="Compare with", required=False)
 
     def __init__(self, workspace: Workspace, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -36,6 +38,7 @@ class CalibrateForm(forms.Form):
             for version in latest_versions(workspace)
         ]
         self.fields["judge"].choices, self.fields["gold"].choices = self.judges, self.sets  # type: ignore[attr-defined]
+        self.fields["baseline"].choices = [("", "The live judge"), *self.judges]  # type: ignore[attr-defined]
 
 
 class ScoredCaseFilter(forms.Form):
@@ -70,7 +73,8 @@ def calibrations(request: Request, workspace: Workspace, pk: int | None = None) 
         with errors_on(form):
             chosen = find_judge(workspace, form.cleaned_data["judge"])
             version = find_version(workspace, form.cleaned_data["gold"])
-            made = request_calibration(actor=request.actor, judge=chosen, version=version)
+            other = find_judge(workspace, name) if (name := form.cleaned_data["baseline"]) else None
+            made = request_calibration(actor=request.actor, judge=chosen, version=version, baseline=other)
             return redirect("calibration-request", workspace.slug, made.pk)
     rows, waiting = calibrations_of(workspace), waiting_requests().filter(workspace=workspace)
     if judge:
@@ -91,6 +95,8 @@ def calibration_request(request: Request, workspace: Workspace, pk: int) -> Http
 def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     found = get_object_or_404(calibrations_of(workspace), pk=pk)
     version = found.gold_version
+    unscored = set(version.cases.values_list("case_id", flat=True)) - {row["case"] for row in found.observed}
+    homework = len(homework_among(unscored, found.judge, found.baseline))
     model = (
         other_model(found.judge) if found.outcome == GateDecision.PROMOTE and found.judge.state.mode != "live" else ""
     )
@@ -100,8 +106,9 @@ def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse
         "conclusion": conclusion(found),
         "outages": outages(found),
         "model_changed": model and model_changed(found.judge, model),
-        "lost_before": version.size - len(found.observed),
-        "lost_since": max(lost_cases(version).total() - (version.size - len(found.observed)), 0),
+        "homework": homework,
+        "lost_before": (lost := max(version.size - len(found.observed) - homework, 0)),
+        "lost_since": max(lost_cases(version).total() - lost, 0),
         "unsettled": open_low_consensus_slices(workspace),
         "claims": compare_claims(found),
         "attempts": len(candidates_tried(version)),

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from calibration.runs.models import Calibration
+from calibration.stats.cuts import paired_gain
 from calibration.stats.gates import Check, Result
 from calibration.stats.promotion import Gate, GateDecision, labels_to_settle
 from calibration.stats.scoring import Figures, score
@@ -39,6 +40,7 @@ OPEN_QUESTIONS = {
 FLOORS = ("agreement", "blind_agreement")
 HEADLINES = {
     GateDecision.PROMOTE: "Fit to promote",
+    GateDecision.BETTER: "Better, though only the comparison with the live judge can promote",
     GateDecision.REJECT: "Stays in shadow",
     GateDecision.INSUFFICIENT: "Not enough evidence yet",
     Result.PASS: "Meets the thresholds",
@@ -112,6 +114,8 @@ def conclusion(calibration: Calibration, gate: Gate | None = None) -> tuple[str,
             f"It is right on {plural(wins.count or 0, 'more case')} than {calibration.baseline} "
             f"({p_value(wins)}), misses no more failures, and meets the thresholds."
         )
+    if calibration.is_comparison:
+        return "Falls short" if gate.decision == GateDecision.REJECT else HEADLINES[GateDecision.BETTER], reason
     return HEADLINES[gate.decision], reason
 
 
@@ -160,7 +164,11 @@ def _still_open(calibration: Calibration, checks: list[Check]) -> str:
     if calibration.workspace.is_pairwise and (untested := sum(s.in_one_order for s in calibration.observations())):
         return f"It judged {plural(untested, 'pair')} in one order only; the thresholds can't pass without both."
     if calibration.is_candidate and not calibration.baseline_figures:
-        return "There is no live judge with judgments on these cases to compare it with."
+        return (
+            f"{calibration.baseline} has no judgments on these cases."
+            if calibration.is_comparison
+            else "There is no live judge with judgments on these cases to compare it with."
+        )
     unsettled = [check for check in checks if check.result == Result.INSUFFICIENT]
     names = ", ".join(
         f"whether it beats {calibration.baseline} ({p_value(check)})"
@@ -214,6 +222,7 @@ class CalibrationSummary(GoldFigures):
     checks: dict[str, Result] | None = None
     more_labels: int | None = None
     attempt: int | None = None
+    gain: float | None = Field(None, description="Over the baseline: in balanced accuracy, or for pairs in agreement.")
 
 
 def plain(figures: Figures) -> dict[str, Any]:
@@ -251,8 +260,11 @@ def summarise(calibration: Calibration) -> dict[str, Any]:
     }
     if calibration.is_candidate:
         wanted = gate.more_labels if gate.decision == GateDecision.INSUFFICIENT else None
-        summary |= {"decision": gate.decision, "checks": gate.checks, "more_labels": wanted}
+        summary |= {"decision": calibration.decision, "checks": gate.checks, "more_labels": wanted}
         summary["attempt"] = calibration.attempt
+        sides = calibration.observations(), calibration.observations("baseline")
+        if (gain := paired_gain(*sides, balanced=not calibration.workspace.is_pairwise)).value is not None:
+            summary["gain"], summary["intervals"]["gain"] = gain.value, [gain.low, gain.high]
     return summary
 
 

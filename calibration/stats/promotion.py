@@ -12,6 +12,7 @@ from calibration.stats.scoring import JudgeAnswer, Observation, discordance
 
 class GateDecision(StrEnum):
     PROMOTE = "promote"
+    BETTER = "better"  # Against a judge that is not live, which can promote nobody.
     REJECT = "reject"
     INSUFFICIENT = "insufficient_evidence"
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from calibration.gold.models import GoldSet
 from calibration.governance import monitors
+from calibration.runs.models import COMPARED
 from calibration.runs.queries import calibrations_of
 from calibration.stats.rates import Rate
 from calibration.trust.models import Block
@@ -55,8 +56,13 @@ def marks_of(workspace: Workspace) -> list[Mark]:
 
 def stress_results(workspace: Workspace) -> list[StressResult]:
     """The calibrations on stress sets of the judges that have held a grant."""
-    found = calibrations_of(workspace).filter(
-        gold_version__gold_set__purpose=GoldSet.Purpose.STRESS, created_at__gte=timezone.now() - timedelta(HISTORY_DAYS)
+    found = (
+        calibrations_of(workspace)
+        .exclude(mode=COMPARED)
+        .filter(
+            gold_version__gold_set__purpose=GoldSet.Purpose.STRESS,
+            created_at__gte=timezone.now() - timedelta(HISTORY_DAYS),
+        )
     )
     return [
         StressResult(

@@ -2,8 +2,10 @@
 
 import json
 import random
+import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
@@ -12,7 +14,7 @@ from typing import Any, TypeVar
 import orjson
 import pgtrigger
 from django.contrib.postgres.fields import ArrayField
-from django.db import OperationalError, connection, models, transaction
+from django.db import Error, OperationalError, connection, models, transaction
 from django.db.backends.postgresql.base import ServerBindingCursor
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.errors import LockNotAvailable
@@ -52,7 +54,34 @@ class Lock(IntEnum):
     SEALER = 7102
     CLAIM = 7103
     CONFIGURATION = 7104
+    SERVING = 7150
+    IMPROVEMENT = 7151
     LARGE_IMPORT = 7105
+
+
+_turns = threading.local()
+
+
+@contextmanager
+def sole_turn(space: Lock, key: int) -> Iterator[bool]:
+    """Whether nobody else is at this work. The lock outlasts transactions, and ends with its connection."""
+
+    def advisory(function: str) -> bool:
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT {function}(%s::int, %s::int)", [int(space), key])
+            return cursor.fetchone()[0]
+
+    mine = vars(_turns).setdefault("held", set())  # The lock itself would admit its holder a second time.
+    if (space, key) in mine or not advisory("pg_try_advisory_lock"):
+        yield False
+        return
+    mine.add((space, key))
+    try:
+        yield True
+    finally:
+        mine.discard((space, key))
+        with suppress(Error):  # A connection that broke has let go already.
+            advisory("pg_advisory_unlock")
 
 
 def lock(space: Lock, key: int = 0, *, shared: bool = False) -> None:

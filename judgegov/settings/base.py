@@ -31,6 +31,7 @@ INSTALLED_APPS = [
     "calibration.bias",
     "calibration.governance",
     "calibration.trust",
+    "calibration.tuning",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

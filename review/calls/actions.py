@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
@@ -42,10 +42,14 @@ def create_judge(
     definition: JudgeDefinition,
     parent: Judge | None = None,
     limits: CallLimits | None = None,
+    **origins: Any,
 ) -> Judge:
-    """A new judge in shadow. Editing a judge is this, with that judge as the parent."""
+    """A new judge in shadow. Editing a judge is this, with that judge as the parent.
+
+    `origins` are `learned` and `shaped_by`, for a judge that was tuned on cases.
+    """
     require(actor, Ability.MANAGE, workspace)
-    identity = definition.identity(workspace)
+    identity = definition.identity(workspace) | origins
     judge = register_judge(actor=actor, workspace=workspace, name=definition.name, parent=parent, **identity)
     if limits and not judge.is_recorded:
         set_limits(actor=actor, judge=judge, limits=limits.priced(judge))

@@ -17,11 +17,12 @@ from review.criteria.table import Table
 
 @dataclass
 class CallOutcome:
-    """What came of one attempt: an opinion, a shorter answer, or a failure."""
+    """What came of one attempt: an opinion, a shorter answer, free text, or a failure."""
 
     opinion: Opinion | None = None
     confidence: float | None = None
     shortened: str = ""
+    written: str = ""
     failure: NoVerdict | None = None
     completion: Completion = field(default_factory=Completion)
     exchange: Exchange | None = None
@@ -63,6 +64,18 @@ class Asker:
             if not isinstance(shortened, str) or not shortened.strip():
                 raise NoVerdict(Cause.INCOMPLETE, "The reply held no shorter answer.")
             answer.shortened = storable(blinder.restore(shortened.strip()))
+        except NoVerdict as failure:
+            answer.failure = failure
+        return answer
+
+    def write(self, system: str, user: str, least_tokens: int) -> CallOutcome:
+        """Free text from the judge's model. A reply that it did not finish is empty."""
+        most = self.settings.max_tokens and max(self.settings.max_tokens, least_tokens)
+        settings = self.settings.model_copy(update={"output": "text", "max_tokens": most})
+        answer = CallOutcome(exchange=(exchange := Exchange(self.endpoint)))
+        try:
+            answer.completion = PROVIDERS[self.provider](exchange, Prompt(system, user, {"properties": {}}), settings)
+            answer.written = storable(answer.completion.text) if answer.completion.ending == "finished" else ""
         except NoVerdict as failure:
             answer.failure = failure
         return answer

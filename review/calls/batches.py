@@ -38,10 +38,10 @@ def call_row(slot: Slot, kind: Call.Kind, variant_id: int | None = None) -> dict
 
 
 def enqueue(judge: Judge, calls: Sequence[dict[str, Any]], batch: Batch | None = None) -> None:
-    common = {"judge_id": judge.pk, "batch_id": batch.pk if batch else None}
+    common = {"judge_id": judge.speaker.pk, "batch_id": batch.pk if batch else None}
     copy_rows(Call, [{**call, **common, "priority": PRIORITY.get(call["kind"], BATCH_PRIORITY)} for call in calls])
     if calls:
-        wake(SERVE, judge.pk)
+        wake(SERVE, judge.speaker.pk)
 
 
 @transaction.atomic
@@ -84,11 +84,13 @@ def start_batch(
     require(actor, Ability.MANAGE, judge.workspace)
     if judge.is_recorded:
         raise Refused(f"{judge.name} is a recorded judge: it has no endpoint to call.")
+    if judge.cut and any(call["kind"] == Call.Kind.PROBE for call in calls):
+        raise Refused(f"{judge.name} is a cut on the score of {judge.speaker.name}. Probe that judge.")
     case_ids = {call["case_id"] for call in calls}
     if Case.objects.filter(any_of("id", case_ids), workspace=judge.workspace).count() < len(case_ids):
         raise Refused("A judge can be asked only about cases of its own workspace.")
     batch = Batch.objects.create(
-        judge=judge, run=run, purpose=purpose, total=len(calls), then=then, created_by=actor.user
+        judge=judge.speaker, run=run, purpose=purpose, total=len(calls), then=then, created_by=actor.user
     )
     record(actor, "batch.started", judge.workspace, batch, judge=judge.pk, calls=len(calls))
     enqueue(judge, calls, batch)

@@ -47,8 +47,10 @@ class JudgeDefinition(BaseModel):
     @classmethod
     def of(cls, judge: Judge) -> "JudgeDefinition":
         """A stored judge. It is taken as it stands, since limits on new judges need not hold for old ones."""
+        name, judge = judge.name, judge.speaker
         known = {name: value for name, value in judge.settings.items() if name in JudgeSettings.model_fields}
         plain = {name: getattr(judge, name) for name in cls.model_fields.keys() - {"settings", "criteria_version"}}
+        plain |= {"name": name, "prompt": judge.instructions}
         return cls.model_construct(**plain, settings=JudgeSettings(**known), criteria_version=judge.criteria.number)
 
     def changes_from(self, parent: Self) -> list[tuple[str, Any, Any]]:

@@ -14,7 +14,7 @@ from review.calls.settings import JudgeSettings
 from review.cases.content import COLUMNS, Content, Turns, is_reply, plain
 from review.cases.models import Case, CaseText, Purpose
 from review.criteria.queries import table_with_examples
-from review.judges.models import Judge
+from review.judges.models import Judge, LearnedPrompt
 from review.privacy.policy import ScanPolicy
 from review.privacy.release import EXPIRED, NO_RIGHTS, PERSONAL_DATA, Release, release
 
@@ -33,7 +33,7 @@ def asker_for(judge: Judge, limits: Limits, call: Call) -> Asker:
     return Asker(
         judge.provider,
         Endpoint(judge.base_url, judge.model, judge.key_variable, limits.timeout_seconds, pinned),
-        judge.prompt,
+        judge.instructions,
         settings,
         table_with_examples(judge.criteria, for_case=call.case_id, external=judge.external),
     )
@@ -41,6 +41,8 @@ def asker_for(judge: Judge, limits: Limits, call: Call) -> Asker:
 
 def materials_for(judge: Judge, calls: Sequence[Call]) -> list[PromptMaterial | NoVerdict]:
     """For each call, what to show the judge, or why nothing may be."""
+    if judge.learned_id and not LearnedPrompt.objects.filter(pk=judge.learned_id).exclude(text="").exists():
+        return [NoVerdict(Cause.WITHHELD, "Not sent: the judge's instructions were erased.") for _ in calls]
     case_ids = {call.case_id for call in calls}
     releases = release(judge.workspace, case_ids, Purpose.EXTERNAL) if judge.external else _internal(judge, calls)
     cases = Case.objects.filter(any_of("id", case_ids))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.roles import SYSTEM, Ability, Actor
@@ -163,5 +163,9 @@ def _ready_to_route(judge: Judge, calls: Sequence[Call]) -> list[int]:
         more = unfinished.filter(case=OuterRef("case"), judge=judge, kind=Call.Kind.MISSING)
         routed = Routing.objects.filter(any_of("case_id", later), ~Exists(more))
         on_panel = JudgeState.objects.filter(judge=judge, mode=JudgeState.Mode.PANEL).exists()
-        ready.update((routed if on_panel else routed.filter(judge=judge)).values_list("pk", flat=True))
+        ready.update(
+            (routed if on_panel else routed.filter(Q(judge=judge) | Q(judge__parent=judge))).values_list(
+                "pk", flat=True
+            )
+        )
     return sorted(ready)

@@ -9,18 +9,16 @@ import logging
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from django.db import Error, connection
 from django.db.models import F, Min, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability
-from judgegov.base.db import any_of
+from judgegov.base.db import Lock, any_of, sole_turn
 from judgegov.base.errors import Refused
 from judgegov.base.inbox.actions import notify
 from review.calls.asking import Asker, CallOutcome
@@ -35,7 +33,6 @@ from review.judges.models import Judge
 from review.judges.queries import judges_of
 
 logger = logging.getLogger(__name__)
-LOCK_SPACE = 7150
 POLL_SECONDS = 0.2
 STORE_SECONDS = 0.2
 READY_SECONDS = 2
@@ -43,39 +40,17 @@ REFRESH_SECONDS = 2
 # A worker does not hold its thread through a longer wait: the sweep brings it back.
 LONGEST_IDLE = timedelta(seconds=5)
 FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS, LONGEST_RETRY_AFTER = 0.25, 8, 3600
-_serving = threading.local()
 REPORT_SECONDS = 2
 Report = Callable[[str], None]
 
 
 def serve(judge: Judge, until: Callable[[], bool]) -> bool:
     """Make calls until none is due soon or `until` says so. False when another process is serving the judge."""
-    with _turn(judge) as admitted:
+    with sole_turn(Lock.SERVING, judge.pk) as admitted:
         if admitted:
             Call.objects.filter(judge=judge, state=Call.State.RUNNING).update(state=Call.State.WAITING)
             _Runner(judge).run(until)
         return admitted
-
-
-@contextmanager
-def _turn(judge: Judge) -> Iterator[bool]:
-    mine = vars(_serving).setdefault("judges", set())  # The lock itself would admit its holder a second time.
-    if judge.pk in mine or not _advisory("pg_try_advisory_lock", judge):
-        yield False
-        return
-    mine.add(judge.pk)
-    try:
-        yield True
-    finally:
-        mine.discard(judge.pk)
-        with suppress(Error):  # A connection that broke has let go already.
-            _advisory("pg_advisory_unlock", judge)
-
-
-def _advisory(function: str, judge: Judge) -> bool:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s::int, %s::int)", [LOCK_SPACE, judge.pk])
-        return cursor.fetchone()[0]
 
 
 class _Runner:
@@ -129,12 +104,12 @@ class _Runner:
             failure, completion = result.answer.failure, result.answer.completion
             self.spent += self.limits.cost(completion.input_tokens, completion.output_tokens)
             if failure and failure.cause == Cause.RATE_LIMITED:  # The vendor means all calls, not only this one.
-                self._hold_calls(_delay(failure, call.attempts))
+                self._hold_calls(retry_delay(failure, call.attempts))
                 self.throttled.clear()
             if failure and failure.cause in TRANSIENT and call.attempts < self.limits.attempts:
                 Call.objects.filter(pk=call.pk, state=Call.State.RUNNING).update(
                     state=Call.State.WAITING,
-                    due_at=timezone.now() + _delay(failure, call.attempts),
+                    due_at=timezone.now() + retry_delay(failure, call.attempts),
                     cause=failure.cause,
                     detail=failure.detail,
                 )
@@ -227,7 +202,7 @@ def _attempt(asker: Asker, call: Call, material: PromptMaterial) -> EndedCall:
     return EndedCall(call, answer, material)
 
 
-def _delay(failure: NoVerdict, attempts: int) -> timedelta:
+def retry_delay(failure: NoVerdict, attempts: int) -> timedelta:
     if failure.retry_after is not None:
         return timedelta(seconds=min(failure.retry_after, LONGEST_RETRY_AFTER))
     backoff = min(FIRST_BACKOFF_SECONDS * 2 ** (attempts - 1), LONGEST_BACKOFF_SECONDS)

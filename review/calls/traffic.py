@@ -28,10 +28,13 @@ def request_calls(workspace: Workspace, *, unjudged: Sequence[int], judged: Sequ
         return set()
     lineup, waiting = current_lineup(workspace), set()
     advisers = callable_advisers(workspace, current(workspace, RoutingPolicy))
-    for judge in (each for each in judges if each not in advisers):
+    seated = [each for each in judges if each == lineup.judge or each in lineup.panel]
+    # A judge and the cuts on its score share one call, which is made as the most pressing of them needs it.
+    in_shadow = [each for each in judges if not each.cut and each.pk not in {x.speaker.pk for x in advisers}]
+    for judge in {each.speaker.pk: each for each in (*in_shadow, *seated)}.values():
         heard = Judgment.objects.filter(any_of("case_id", judged), judge=judge).values_list("case_id", flat=True)
         cases = sorted({*unjudged, *judged} - set(heard))
-        if judge == lineup.judge or judge in lineup.panel:
+        if judge in seated:
             kind = Call.Kind.TRAFFIC
             waiting.update(cases)
         else:
@@ -45,8 +48,8 @@ def request_calls(workspace: Workspace, *, unjudged: Sequence[int], judged: Sequ
 def stop_waiting(*, actor: Actor, judge: Judge) -> int:
     """Give up on the traffic that waits for this judge, which sends it to people. Returns how many calls."""
     require(actor, Ability.MANAGE, judge.workspace)
-    waiting = Call.objects.filter(judge=judge, kind=Call.Kind.TRAFFIC, state=Call.State.WAITING)
-    return give_up(actor, judge, waiting, NoVerdict(Cause.CANCELLED, "The call was cancelled."))
+    waiting = Call.objects.filter(judge=judge.speaker, kind=Call.Kind.TRAFFIC, state=Call.State.WAITING)
+    return give_up(actor, judge.speaker, waiting, NoVerdict(Cause.CANCELLED, "The call was cancelled."))
 
 
 def call_again(*, actor: Actor, judge: Judge) -> Batch | None:

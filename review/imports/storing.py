@@ -163,6 +163,9 @@ class Store:
             for row in Judgment.objects.filter(any_of("case_id", known_ids), run=None).values_list(*_IDENTITY):
                 seen[row[:2]].append(row)
             deciders = dict(Routing.objects.filter(any_of("case_id", known_ids)).values_list("case_id", "judge_id"))
+        cuts = (
+            list(self.workspace.judges.filter(settings__has_key="cut").values_list("pk", flat=True)) if deciders else []
+        )
         fresh, touched, pairwise = [], set(), self.workspace.is_pairwise
         for each in (*new, *known):
             for said in each.record.judgments or ():
@@ -175,7 +178,7 @@ class Store:
                     fresh.append((fields, said))
                     self.judges.served[judge.name][said.model] = None
                     decider = deciders.get(each.case_id)
-                    if decider and (decider == judge.pk or judge.state.mode == JudgeState.Mode.PANEL):
+                    if decider and (decider in (judge.pk, *cuts) or judge.state.mode == JudgeState.Mode.PANEL):
                         touched.add(each.case_id)
         store_judgments(fresh)
         return touched, len(fresh)

@@ -5,10 +5,11 @@ from django.db import IntegrityError, transaction
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Refused
 from review.criteria.queries import current_criteria
-from review.judges.models import Fallback, Judge, JudgeState
+from review.judges.models import Fallback, Judge, JudgeState, LearnedPrompt
 
 ENDPOINT_FIELDS = ("provider", "base_url", "key_variable", "external")
 
@@ -25,6 +26,7 @@ def register_judge(*, actor: Actor, workspace: Workspace, name: str, pk: int | N
     if is_new_endpoint(workspace, identity):
         require(actor, Ability.ADMINISTER, workspace)
     identity.setdefault("criteria", current_criteria(workspace))
+    _inherit_homework(workspace, identity)
     try:
         judge = Judge.objects.create(pk=pk, workspace=workspace, name=name.strip(), created_by=actor.user, **identity)
     except IntegrityError as error:
@@ -33,6 +35,19 @@ def register_judge(*, actor: Actor, workspace: Workspace, name: str, pk: int | N
     attest = {Judge: [judge.pk]}
     record(actor, "judge.registered", workspace, judge, attest=attest, provider=judge.provider, parent=judge.parent_id)
     return judge
+
+
+def _inherit_homework(workspace: Workspace, identity: dict[str, Any]) -> None:
+    """An edit of learned instructions may still quote their cases, so it is kept where erasure finds it."""
+    parent: Judge | None = identity.get("parent")
+    identity["shaped_by"] = sorted({*identity.get("shaped_by", ()), *(parent.shaped_by if parent else ())})
+    earlier = parent.speaker.learned if parent and "cut" not in identity.get("settings", ()) else None
+    if earlier and earlier.text and "learned" not in identity and identity.get("prompt"):
+        identity["learned"] = LearnedPrompt.objects.create(
+            workspace=workspace, text=identity["prompt"], case_ids=earlier.case_ids
+        )
+    if learned := identity.get("learned"):
+        identity["prompt"] = f"Learned instructions with the digest {digest_of(learned.text)}"
 
 
 def is_new_endpoint(workspace: Workspace, identity: dict[str, Any]) -> bool:

@@ -152,6 +152,8 @@ def note_served(judge: Judge, models: Iterable[str], fingerprint: str = "") -> N
     Call it in the transaction that stores the judgments, after locking cases.
     """
     served = [model for model in models if model]
+    for cut in judge.children.filter(settings__has_key="cut") if served else ():
+        note_served(cut, served, fingerprint)
     states = JudgeState.objects.filter(judge=judge)
     state = states.get()
     if fingerprint and fingerprint != state.fingerprint:

@@ -12,7 +12,10 @@ from review.cases.content import Content, quotes_found
 from review.cases.records import JudgmentRecord, Opinion
 from review.criteria.rules import failed_by_claims, failed_critical, is_complete, pointwise_verdict, score_margin
 from review.criteria.table import Table
+from review.judges.cuts import under_cut
 from review.judges.models import Judge, Judgment, JudgmentText
+
+Judged = tuple[dict[str, Any], JudgmentRecord]
 
 
 class Vote(NamedTuple):
@@ -65,9 +68,13 @@ def evidence_found(said: Opinion, content: Content) -> bool | None:
     return quotes_found(quotes, content.quotable) and quotes_found(passages, content.given if passages else ())
 
 
-def store_judgments(judged: Sequence[tuple[dict[str, Any], JudgmentRecord]]) -> list[int]:
+def store_judgments(judged: Sequence[Judged]) -> list[int]:
     """Insert judgments, each given as `assess`'s fields plus `case_id`, `judge_id` and `run_id`, and its record."""
-    ids, now = reserve_ids(Judgment, len(judged)), timezone.now()
+    ids, now, asked = reserve_ids(Judgment, len(judged)), timezone.now(), len(judged)
+    cuts = list(Judge.objects.cuts_of({fields["judge_id"] for fields, _ in judged})) if judged else []
+    if cuts:
+        judged = _with_cuts(judged, cuts)
+        ids = [*ids, *reserve_ids(Judgment, len(judged) - asked)]
     rows, texts = [], []
     for number, (fields, said) in zip(ids, judged, strict=True):
         rows.append({"id": number, "created_at": now, **fields})
@@ -75,7 +82,30 @@ def store_judgments(judged: Sequence[tuple[dict[str, Any], JudgmentRecord]]) -> 
             texts.append({"judgment_id": number, "case_id": fields["case_id"], "error": said.error, **said.words})
     copy_rows(Judgment, rows)
     copy_rows(JudgmentText, texts)
-    return ids
+    return ids[:asked]
+
+
+def _with_cuts(judged: Sequence[Judged], cuts: Sequence[Judge]) -> list[Judged]:
+    """A cut judge gets a copy of each judgment of its parent. One that is sent in its own name is cut too."""
+    rules = {judge.pk: judge.settings for judge in cuts}
+    own = [(under_cut(x, **rules[x["judge_id"]]) if x["judge_id"] in rules else x, said) for x, said in judged]
+    return own + [
+        (under_cut(fields, **judge.settings) | {"judge_id": judge.pk}, said)
+        for judge in cuts
+        for fields, said in judged
+        if fields["judge_id"] == judge.parent_id
+    ]
+
+
+def copy_judgments(cut: Judge) -> None:
+    """Give a new cut judge the standing judgments of its parent. Their words stay with the parent."""
+    earlier, last = Judgment.objects.filter(judge=cut.speaker, run=None).order_by("id").values(), 0
+    while rows := list(earlier.filter(pk__gt=last)[:5000]):
+        last, ids = rows[-1]["id"], reserve_ids(Judgment, len(rows))
+        copies = (
+            under_cut(row, **cut.settings) | {"id": pk, "judge_id": cut.pk} for pk, row in zip(ids, rows, strict=True)
+        )
+        copy_rows(Judgment, list(copies))
 
 
 def load_votes(

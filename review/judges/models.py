@@ -1,3 +1,6 @@
+from collections.abc import Collection
+from typing import Self
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
@@ -12,6 +15,18 @@ from review.criteria.models import CriteriaVersion
 class JudgeQuerySet(models.QuerySet["Judge"]):
     def live(self) -> "Judge | None":
         return self.filter(state__mode=JudgeState.Mode.LIVE).first()
+
+    def cuts_of(self, judge_ids: Collection[int]) -> Self:
+        """The cuts on these judges' scores, and those of them that are cuts themselves."""
+        return self.filter(Q(parent__in=judge_ids) | Q(pk__in=judge_ids), settings__has_key="cut")
+
+
+class LearnedPrompt(models.Model):
+    """Instructions that a model wrote from cases. They may quote those cases, so erasing one of them empties it."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+")
+    text = models.TextField()
+    case_ids = ArrayField(models.BigIntegerField())
 
 
 class Judge(models.Model):
@@ -41,6 +56,12 @@ class Judge(models.Model):
     repeats = models.PositiveSmallIntegerField(default=1, help_text="Calls in each order.")
     criteria = models.ForeignKey(CriteriaVersion, models.PROTECT)
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
+    learned = models.ForeignKey(
+        LearnedPrompt, models.PROTECT, null=True, related_name="judges", help_text="`prompt` is then their digest."
+    )
+    shaped_by = ArrayField(
+        models.BigIntegerField(), default=list, db_default=[], help_text="Cases that it, or an ancestor, was tuned on."
+    )
     created_by = models.ForeignKey(User, models.PROTECT, null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -56,6 +77,24 @@ class Judge(models.Model):
     @property
     def is_recorded(self) -> bool:
         return self.provider == self.Provider.RECORDED
+
+    @property
+    def instructions(self) -> str:
+        return self.learned.text if self.learned else self.prompt
+
+    @property
+    def has_lost_instructions(self) -> bool:
+        return self.learned is not None and not self.learned.text
+
+    @property
+    def cut(self) -> bool:
+        """Whether it is a cut on its parent's score, as `settings` then states it."""
+        return "cut" in self.settings
+
+    @property
+    def speaker(self) -> "Judge":
+        """The judge whose endpoint or pipeline gives this one's judgments."""
+        return self.parent if self.cut and self.parent else self
 
     @property
     def required_repeats(self) -> int:
@@ -202,6 +241,7 @@ class Suspension(models.Model):
         UNANNOUNCED_UPDATE = "unannounced_update"
         BREACHED_LIMIT = "breached_limit"
         DRIFT = "drift", "Drift alarm"
+        ERASURE = "erasure", "Its instructions were erased"
         OWNER = "owner", "An owner's decision"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="suspensions")

@@ -19,7 +19,7 @@ from review.cases.queries import id_after_erasure
 from review.labels.models import UNFINISHED, Review, Seat
 from review.labels.reviews import cancel_reviews
 from review.privacy import journal
-from review.privacy.examples import rewrite_examples
+from review.privacy.examples import erase_learned_instructions, rewrite_examples
 from review.privacy.findings import erasable_models, redacted
 from review.privacy.models import Clearance, Erasure, Flag
 from review.privacy.policy import ScanPolicy
@@ -99,6 +99,7 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
     else:
         workspace.upload_set.filter(created_at__lte=erased.latest("received_at").received_at).forget_file_names()
     rewrite_examples(workspace, ids, lambda text: "[erased]")
+    erase_learned_instructions(workspace, ids)
     erased.update(erased_at=now)
     _replace_personal_labels(workspace, erased)
     for model in erasable_models():

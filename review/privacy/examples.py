@@ -1,4 +1,4 @@
-"""A case that became an example in the criteria table is also quoted in the stored prompts of other cases."""
+"""A case in a criteria example, or in learned instructions, is also quoted in the stored prompts of other cases."""
 
 from collections.abc import Callable, Iterable
 
@@ -11,6 +11,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from review.criteria.models import CaseExample
 from review.criteria.queries import EXAMPLE_TEXT
+from review.judges.homework import forget_cases
 
 
 def rewrite_examples(workspace: Workspace, case_ids: Iterable[int], rewrite: Callable[[str], str]) -> None:
@@ -24,6 +25,12 @@ def rewrite_examples(workspace: Workspace, case_ids: Iterable[int], rewrite: Cal
                 old, new = _as_stored(before), _as_stored(after)
                 prompts.filter(request__contains=old).update(request=Replace("request", Value(old), Value(new)))
         example.save(update_fields=EXAMPLE_TEXT)
+
+
+def erase_learned_instructions(workspace: Workspace, case_ids: Iterable[int]) -> None:
+    """Every stored prompt of their judges quotes them too."""
+    if judge_ids := forget_cases(workspace, case_ids):
+        apps.get_model("calls", "CallText").stored.filter(call__judge__in=judge_ids).delete()
 
 
 def _as_stored(text: str) -> str:

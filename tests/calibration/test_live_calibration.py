@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from judgegov.cli.commands.calibrate import command as calibrate
+from judgegov.cli.commands.judge import command as judge_command
 from review.calls.models import Call
 from review.criteria.table import build_table
 from tests import builders as b
@@ -72,3 +73,23 @@ def test_a_real_small_model_gives_verdicts_and_fails_the_gate(llama_server, shar
     assert Call.objects.exclude(verdict="").count() >= 6
     assert set(Call.objects.values_list("served_model", flat=True)) == {"smollm2"}
     assert not Call.objects.filter(output_tokens=0).exists()
+
+
+@pytest.mark.real_model
+def test_a_real_small_model_is_searched_to_the_end_within_its_budget(llama_server, shared_data):
+    criterion = {"key": "instruction_following", "description": "It does exactly what was asked.", "pass_mark": 3}
+    ws = b.workspace("pairwise", table=build_table({"criteria": [criterion]}))
+    records = b.read_jsonl(shared_data / "llmbar-natural.jsonl")
+    gold(
+        ws,
+        unjudged(*sorted(records, key=lambda each: len(each["input"] + each["answer_a"] + each["answer_b"]))[:28]),
+        public="LLMBar",
+    )
+    settings, limits = {"temperature": 0, "max_tokens": 250}, {"concurrency": 1, "timeout_seconds": 600}
+    called_judge(ws, llama_server, model="smollm2", settings=settings, limits=limits, both_orders=False)
+    arguments = ["improve", "called", "--workspace", ws.slug, "--gold", "set", "--max-calls", "90", "--json"]
+    found = json.loads(CliRunner().invoke(judge_command, arguments, catch_exceptions=False).stdout)
+    print(found)
+    assert (found["state"], found["proven"]) == ("finished", False)
+    assert found["tried"] > 0
+    assert found["calls"] <= 90

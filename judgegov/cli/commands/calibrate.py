@@ -20,12 +20,13 @@ from review.routing.waiting import decide_waiting
 @workspace_option
 @click.option("--judge", required=True, metavar="J")
 @click.option("--gold", required=True, metavar="SET", help="The gold set. Its latest version is used.")
+@click.option("--baseline", metavar="J", help="Compare it with this judge. Only the live one can be replaced.")
 @json_option
-def command(workspace: Workspace, judge: str, gold: str, as_json: bool) -> None:
+def command(workspace: Workspace, judge: str, gold: str, baseline: str | None, as_json: bool) -> None:
     """Score a judge on a gold set, and compare it with the live judge. Missing judgments are called for first."""
     scored, version = find_judge(workspace, judge), find_version(workspace, gold)
-    before = auto_pass(workspace)
-    calibration = calibrate(actor=OPERATOR, judge=scored, version=version, report=progress)
+    before, other = auto_pass(workspace), find_judge(workspace, baseline) if baseline else None
+    calibration = calibrate(actor=OPERATOR, judge=scored, version=version, baseline=other, report=progress)
     show(summary_of(calibration), as_json=as_json, text=_as_text(calibration))
     if (after := auto_pass(workspace)) != before:
         progress(f"Auto-pass in {workspace} was {before} and is now {after}.")

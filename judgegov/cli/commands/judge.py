@@ -3,19 +3,22 @@ from typing import Any, TextIO
 import click
 from pydantic import ValidationError
 
+from calibration.tuning import improving
+from calibration.tuning.cutting import CutRequest, choose_cut
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Refused
 from judgegov.cli.options import workspace_option
-from judgegov.cli.output import json_option, show
+from judgegov.cli.output import json_option, progress, show
 from review.calls.actions import create_judge
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.settings import JudgeSettings
+from review.judges.queries import find_judge
 
 
 @click.group()
 def command() -> None:
-    """Add judges that judgegov calls."""
+    """Add judges that judgegov calls, and make better ones from people's labels."""
 
 
 @command.command()
@@ -47,8 +50,7 @@ def add(*, workspace: Workspace, prompt: TextIO | None, as_json: bool, **options
         limits = CallLimits(**take("concurrency", "timeout_seconds"))
         definition = JudgeDefinition(**options, prompt=prompt.read() if prompt else "", settings=settings)
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise Refused(f"{problem['loc'][0]}: {problem['msg']}.") from None
+        raise _refusal(error) from None
     except UnicodeDecodeError:
         raise Refused("The prompt file is not UTF-8 text.") from None
     judge = create_judge(actor=OPERATOR, workspace=workspace, definition=definition, limits=limits)
@@ -56,3 +58,56 @@ def add(*, workspace: Workspace, prompt: TextIO | None, as_json: bool, **options
     if judge.external:
         text += " It is external, so it gets only cases with the external right."
     show({"id": judge.pk, "name": judge.name, "mode": "shadow", "external": judge.external}, as_json=as_json, text=text)
+
+
+@command.command()
+@click.argument("judge", metavar="J")
+@workspace_option
+@click.option("--gold", required=True, metavar="SET", help="An unsealed gold set.")
+@click.option("--criterion", default="", metavar="KEY", help="Whose score to cut. Default: the probability of pass.")
+@click.option("--max-fpr", type=float, metavar="P", help="The most false passes. Default: the threshold in force.")
+@click.option("--name", default="", metavar="NEW", help="Save the cut as a new judge.")
+@json_option
+def cut(*, judge: str, workspace: Workspace, as_json: bool, **options: Any) -> None:
+    """Choose where a judge's score turns from fail to pass. Nothing is sent to any model."""
+    try:
+        request = CutRequest(**options)
+    except ValidationError as error:
+        raise _refusal(error) from None
+    result = choose_cut(actor=OPERATOR, judge=find_judge(workspace, judge), request=request)
+    saved = f" Saved as {result.judge}, in shadow." if result.judge else ""
+    show(result.model_dump(mode="json"), as_json=as_json, text=f"{result.conclusion} AUROC {result.auroc:.3f}.{saved}")
+
+
+@command.command()
+@click.argument("judge", metavar="J")
+@workspace_option
+@click.option("--gold", required=True, metavar="SET", help="An unsealed gold set.")
+@click.option("--with", "writer", default="", metavar="JUDGE", help="Its model writes the instructions. Default: J.")
+@click.option("--max-calls", type=int, metavar="N", help="The budget, with the held-out test.")
+@click.option("--name", default="", metavar="NEW", help="Of the new judge.")
+@click.option("--dry-run", is_flag=True, help="Only estimate the cost.")
+@json_option
+def improve(*, judge: str, workspace: Workspace, dry_run: bool, as_json: bool, **options: Any) -> None:
+    """Search for better instructions, and test them on held-out cases. Run it again to resume."""
+    try:
+        request = improving.ImproveRequest(**options)
+    except ValidationError as error:
+        raise _refusal(error) from None
+    parent = find_judge(workspace, judge)
+    improvement = None if dry_run else improving.take_up_unfinished(actor=OPERATOR, judge=parent, request=request)
+    if improvement is None:
+        planned, plan = improving.plan_improvement(actor=OPERATOR, judge=parent, request=request)
+        if dry_run:
+            return show(plan.model_dump(mode="json"), as_json=as_json, text=plan.sentence)
+        progress(plan.sentence)
+        improvement = improving.start_improvement(actor=OPERATOR, improvement=planned)
+    status = improving.see_through(improvement, progress)
+    if status.state != "finished":
+        raise Refused(status.conclusion)
+    return show(status.model_dump(mode="json"), as_json=as_json, text=status.conclusion)
+
+
+def _refusal(error: ValidationError) -> Refused:
+    problem = error.errors()[0]
+    return Refused(f"{problem['loc'][0]}: {problem['msg']}.")

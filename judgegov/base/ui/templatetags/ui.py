@@ -38,7 +38,7 @@ TONE_ICONS = {"good": "check", "bad": "alert", "warn": "alert", "info": "info", 
 # Each look pairs a colour with a shape, so that neither carries the meaning alone.
 LOOKS = {
     ("good", "check"): "good success pass passed active live decided resolved consensus adjudicated certified promote "
-    "promoted approved done finished complete completed delivered clean ok healthy admitted published signed",
+    "better promoted approved done finished complete completed delivered clean ok healthy admitted published signed",
     ("bad", "cross"): "fail failed reject rejected refused revoked error",
     ("bad", "alert"): "bad danger overdue breached critical overturned",
     ("bad", "pause"): "suspended",

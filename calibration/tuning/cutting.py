@@ -1,0 +1,185 @@
+"""Choose the cut of a judge that gives a score, and save it as a new judge over the same judgments."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.db import transaction
+from pydantic import BaseModel, ConfigDict, Field
+
+from calibration.gold.policy import PromotionPolicy
+from calibration.gold.queries import find_version, require_unsealed, usable_cases, working_half
+from calibration.runs.wording import plain
+from calibration.stats.cuts import errors_by_cut, loosest_cut
+from calibration.stats.ranking import auroc
+from calibration.stats.scoring import JudgeAnswer, Observation, score
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.db import any_of
+from judgegov.base.errors import Refused
+from judgegov.base.policies.queries import current
+from judgegov.base.ui.templatetags.ui import percent
+from review.calls.definitions import Line
+from review.calls.queries import heard_votes
+from review.judges.actions import ENDPOINT_FIELDS, register_judge
+from review.judges.cuts import score_of, under_cut
+from review.judges.homework import homework_among
+from review.judges.judgments import copy_judgments
+from review.judges.models import Judge, JudgeState, Judgment
+
+CURVE_POINTS = 100
+INHERITED = (*ENDPOINT_FIELDS, "model", "lineage", "repeats", "criteria")
+Said = dict[int, list[Any]]
+
+
+class CutRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    gold: Line = Field(description="An unsealed gold set.")
+    criterion: Line = Field("", description="Whose score to cut. Left out: the probability of `pass`.")
+    max_fpr: float | None = Field(None, gt=0, lt=1, description="Left out: the threshold in force.")
+    name: Line = Field("", description="Saves the cut as a new judge of this name.")
+
+
+class CutPoint(BaseModel):
+    cut: float
+    fpr: float
+    fnr: float
+
+
+class HeldOutRates(BaseModel):
+    gold_set_size: int
+    fpr: float | None
+    fnr: float | None
+    agreement: float | None
+    intervals: dict[str, tuple[float, float]]
+    counts: dict[str, tuple[int, int]]
+
+
+class CutResult(BaseModel):
+    parent: str
+    criterion: str
+    max_fpr: float
+    auroc: float = Field(description="On all labelled cases that have a score.")
+    intervals: dict[str, tuple[float, float]]
+    always_fail: float = Field(description="The agreement of failing everything.")
+    curve: list[CutPoint] = Field(description="On the working half.")
+    chosen: CutPoint | None = Field(description="On the working half.")
+    cut: float | None = Field(description="Scores at or over it pass. Null if none is shown to keep the limit.")
+    held_out: HeldOutRates | None = Field(description="With the cut, on the other half.")
+    held_out_before: HeldOutRates = Field(description="The judge's own verdicts there.")
+    judge: str | None = None
+
+    @property
+    def conclusion(self) -> str:
+        limit = f"{self.max_fpr * 100:g}%"
+        if self.cut is None or self.held_out is None:
+            return f"No cut is shown to keep false passes under {limit}. Allow more of them, or label more failures."
+        return (
+            f"To keep false passes under {limit}, the {self.criterion or 'probability'} must be {self.cut:g} or more."
+            f" On the held-out half that passes {percent(self.held_out.fpr)} of the bad answers"
+            f" and fails {percent(self.held_out.fnr)} of the good ones."
+        )
+
+
+def choose_cut(*, actor: Actor, judge: Judge, request: CutRequest) -> CutResult:
+    """The working half chooses, and the other half reports. Nothing is sent to any model."""
+    workspace, source = judge.workspace, judge.speaker
+    require(actor, Ability.MANAGE if request.name else Ability.READ, workspace)
+    if workspace.is_pairwise:
+        raise Refused("A cut turns a score into pass or fail, so it is for pointwise workspaces.")
+    version = find_version(workspace, request.gold)
+    require_unsealed(version.gold_set)
+    truth = dict(usable_cases(version).filter(case__sealed=False).values_list("case_id", "verdict"))
+    said = _judgments(source, truth)
+    criterion, scores = _scores(source, said, request.criterion)
+    found = auroc(list(scores.values()), [truth[case] == "pass" for case in scores])
+    if found is None:
+        raise Refused(
+            f"A cut needs scored cases that people passed and that they failed, and {version} lacks one kind."
+        )
+
+    working = working_half(scores)
+    sides: dict[str, list[float]] = {"fail": [], "pass": []}
+    for case in working:
+        sides[truth[case]].append(
+            float("-inf") if any(each["failed_critical"] for each in said[case]) else scores[case]
+        )
+    cuts, limit = errors_by_cut(*sides.values()), request.max_fpr or current(workspace, PromotionPolicy).max_fpr
+    failures, successes = (max(len(each), 1) for each in sides.values())
+    points = {cut: CutPoint(cut=cut, fpr=passes / failures, fnr=fails / successes) for cut, passes, fails in cuts}
+    best = loosest_cut(cuts, len(sides["fail"]), limit)
+
+    fresh = said.keys() - working_half(said) - homework_among(said.keys(), judge)
+    held_out = {case: said[case] for case in sorted(fresh)}
+    recut = best and {
+        case: [under_cut(each, cut=best.cut, criterion=criterion) for each in own] for case, own in held_out.items()
+    }
+    result = CutResult(
+        parent=source.name,
+        criterion=criterion,
+        max_fpr=limit,
+        auroc=found.value,
+        intervals={"auroc": found[1:]},
+        always_fail=sum(truth[case] == "fail" for case in scores) / len(scores),
+        curve=list(points.values())[:: len(points) // CURVE_POINTS + 1],
+        chosen=points[best.cut] if best else None,
+        cut=best.cut if best else None,
+        held_out=_rates(recut, truth) if recut is not None else None,
+        held_out_before=_rates(held_out, truth),
+    )
+    if request.name and best:
+        result.judge = _save(actor, source, request.name, best.cut, criterion, working).name
+    return result
+
+
+def _judgments(judge: Judge, truth: dict[int, str]) -> Said:
+    counted = [vote.id for votes in heard_votes(judge, truth).values() for vote in votes]
+    fields = ("case_id", "verdict", "failure", "scores_a", "confidence", "failed_critical", "repeat")
+    said = defaultdict(list)
+    for judgment in Judgment.objects.filter(any_of("id", counted)).values(*fields):
+        said[judgment["case_id"]].append(judgment)
+    return dict(said)
+
+
+def _scores(judge: Judge, said: Said, asked: str) -> tuple[str, dict[int, float]]:
+    """The criterion, and each case's lowest score over the repeats, since all of them must pass."""
+    keys = list(judge.criteria.table.by_key)
+    if asked and asked not in keys:
+        raise Refused(f"{asked} is not a criterion (the table has {', '.join(keys)}).", field="criterion")
+    given = {}
+    for criterion in ("", *keys):
+        scores = {case: [score_of(each, criterion) for each in own] for case, own in said.items()}
+        if whole := {
+            case: min(filter(lambda x: x is not None, own)) for case, own in scores.items() if None not in own
+        }:  # type: ignore[type-var]
+            given[criterion] = whole
+    if asked not in given and (asked or len(given) != 1):
+        scored = ", ".join(filter(None, given))
+        hint = f"Name a criterion that it scores: {scored}." if scored else "If it has not judged them, calibrate it."
+        raise Refused(f"{judge.name} gives no {asked or 'confidence'} on these cases. {hint}", field="criterion")
+    criterion = asked if asked in given else next(iter(given))
+    return criterion, given[criterion]  # type: ignore[return-value]
+
+
+def _rates(said: Said, truth: dict[int, str]) -> HeldOutRates:
+    seen = [
+        Observation(case, truth[case], tuple(JudgeAnswer(each["verdict"], repeat=each["repeat"]) for each in own))
+        for case, own in said.items()
+    ]
+    return HeldOutRates(**plain(score(seen, pairwise=False)), gold_set_size=len(seen))
+
+
+@transaction.atomic
+def _save(actor: Actor, source: Judge, name: str, cut: float, criterion: str, working: set[int]) -> Judge:
+    judge = register_judge(
+        actor=actor,
+        workspace=source.workspace,
+        name=name,
+        parent=source,
+        shaped_by=working,
+        settings={"cut": cut, "criterion": criterion},
+        prompt=f"Passes an answer when {source.name} gives {criterion or 'a probability of pass'} {cut:g} or more.",
+        **{field: getattr(source, field) for field in INHERITED},
+    )
+    JudgeState.objects.filter(judge=judge).update(pinned_model=source.state.pinned_model)
+    copy_judgments(judge)
+    return judge

@@ -1,0 +1,27 @@
+"""A judge that is a cut on another's score. It has that judge's judgments, with the verdicts drawn anew."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def score_of(judgment: Mapping[str, Any], criterion: str) -> float | None:
+    """That criterion's or, without one, the probability of `pass`."""
+    if judgment["verdict"] is None:
+        return None
+    if criterion:
+        return (judgment["scores_a"] or {}).get(criterion)
+    if (confidence := judgment["confidence"]) is None:
+        return None
+    return confidence if judgment["verdict"] == "pass" else round(1 - confidence, 12)
+
+
+def under_cut(judgment: Mapping[str, Any], *, cut: float, criterion: str) -> dict[str, Any]:
+    """The `Judgment` fields once the cut has spoken. No cut passes an answer that fails a critical criterion."""
+    score = score_of(judgment, criterion)
+    if score is None:
+        return {**judgment, "verdict": None, "failure": judgment["failure"] or "incomplete"}
+    verdict = "pass" if score >= cut and not judgment["failed_critical"] else "fail"
+    confidence = judgment["confidence"]
+    if confidence is not None and verdict != judgment["verdict"]:
+        confidence = round(1 - confidence, 12)
+    return {**judgment, "verdict": verdict, "confidence": confidence}

@@ -1,0 +1,43 @@
+"""What a judge learned from cases: it is never measured on them, and it forgets them when they are erased."""
+
+from collections.abc import Collection, Iterable
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import SYSTEM
+from judgegov.base.audit.actions import record
+from judgegov.base.db import any_of
+from review.cases.models import CaseText
+from review.criteria.models import CaseExample
+from review.criteria.queries import case_example_ids
+from review.judges.authority import breach
+from review.judges.models import Judge, JudgeState, LearnedPrompt, Suspension
+
+
+def homework_among(case_ids: Collection[int], *judges: Judge | None) -> set[int]:
+    """Those that shaped one of these judges or its ancestors, as training or as an example, and their copies."""
+    shaping: set[int] = set()
+    for judge in filter(None, judges):
+        shaping.update(judge.shaped_by)
+        if examples := case_example_ids(judge.criteria.table):
+            shaping.update(CaseExample.stored.filter(pk__in=examples).values_list("case_id", flat=True))
+    if not shaping:
+        return set()
+    digests = dict(CaseText.stored.filter(any_of("case_id", {*shaping, *case_ids})).values_list("case_id", "digest"))
+    seen = {digests[case_id] for case_id in shaping & digests.keys()}
+    return {case_id for case_id in case_ids if case_id in shaping or digests.get(case_id) in seen}
+
+
+def forget_cases(workspace: Workspace, case_ids: Iterable[int]) -> list[int]:
+    """Erase the instructions that may quote these cases, and stop their judges. Returns those judges' ids."""
+    holding = LearnedPrompt.objects.filter(workspace=workspace, case_ids__overlap=list(case_ids)).exclude(text="")
+    judges = list(Judge.objects.filter(learned__in=holding).order_by("id"))
+    holding.update(text="")
+    for judge in judges:
+        breach(judge, Suspension.Cause.ERASURE, f"The instructions of {judge.name} drew on a case that was erased.")
+        # The live judge stays live until a cutover, but gives no verdict.
+        state = JudgeState.objects.filter(judge=judge)
+        if (before := state.get().mode) not in (JudgeState.Mode.LIVE, JudgeState.Mode.RETIRED):
+            state.update(mode=JudgeState.Mode.RETIRED)
+            record(SYSTEM, "judge.mode_set", workspace, judge, mode=JudgeState.Mode.RETIRED, before=before)
+        record(SYSTEM, "judge.instructions_erased", workspace, judge)
+    return [judge.pk for judge in judges]
