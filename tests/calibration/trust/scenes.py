@@ -73,9 +73,9 @@ def declare(ws, by_confidence=False, **slice_):
 
 def certify(ws, audits=79, **slice_):
     """Beside the default slice it takes 96 audits."""
-    declare(ws, **slice_)
+    declared = declare(ws, **slice_)
     audit(ws, audits, **slice_)
-    return certificates_of(ws).get()
+    return certificates_of(ws).get(declaration=declared)
 
 
 def row(figures, **slice_):
