@@ -1,6 +1,7 @@
 """Choose the cut of a judge that gives a score, and save it as a new judge over the same judgments."""
 
 from collections import defaultdict
+from itertools import product
 from typing import Any
 
 from django.db import transaction
@@ -145,19 +146,16 @@ def _scores(judge: Judge, said: Said, asked: str) -> tuple[str, dict[int, float]
     keys = list(judge.criteria.table.by_key)
     if asked and asked not in keys:
         raise Refused(f"{asked} is not a criterion (the table has {', '.join(keys)}).", field="criterion")
-    given = {}
-    for criterion in ("", *keys):
-        scores = {case: [score_of(each, criterion) for each in own] for case, own in said.items()}
-        if whole := {
-            case: min(filter(lambda x: x is not None, own)) for case, own in scores.items() if None not in own
-        }:  # type: ignore[type-var]
-            given[criterion] = whole
+    given: dict[str, dict[int, float]] = defaultdict(dict)
+    for criterion, (case, own) in product(("", *keys), said.items()):
+        if len(scores := [x for each in own if (x := score_of(each, criterion)) is not None]) == len(own):
+            given[criterion][case] = min(scores)
     if asked not in given and (asked or len(given) != 1):
         scored = ", ".join(filter(None, given))
         hint = f"Name a criterion that it scores: {scored}." if scored else "If it has not judged them, calibrate it."
         raise Refused(f"{judge.name} gives no {asked or 'confidence'} on these cases. {hint}", field="criterion")
     criterion = asked if asked in given else next(iter(given))
-    return criterion, given[criterion]  # type: ignore[return-value]
+    return criterion, given[criterion]
 
 
 def _rates(said: Said, truth: dict[int, str]) -> HeldOutRates:

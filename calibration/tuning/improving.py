@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from itertools import count
 from math import inf
+from typing import Any
 
 from django.db import transaction
 from pydantic import BaseModel, ConfigDict, Field
@@ -154,7 +155,11 @@ def start_improvement(*, actor: Actor, improvement: Improvement) -> Improvement:
     """For one that `plan_improvement` gave. A worker's sweep takes it up."""
     require(actor, Ability.MANAGE, improvement.workspace)
     improvement.save()
-    facts = {"judge": improvement.parent_id, "cases": len(improvement.case_ids), "max_calls": improvement.max_calls}
+    facts: dict[str, Any] = {
+        "judge": improvement.parent_id,
+        "cases": len(improvement.case_ids),
+        "max_calls": improvement.max_calls,
+    }
     record(actor, "improvement.started", improvement.workspace, improvement, **facts)
     return improvement
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 from django.db import transaction
 from django.db.models import F
@@ -107,7 +107,7 @@ class Search:
             seed_candidate={"instructions": self.seed},
             trainset=others if len(others) >= MOST_VALIDATION else cases,
             valset=validation,
-            adapter=self,
+            adapter=cast("Any", self),
             reflection_minibatch_size=MINIBATCH,
             stop_callbacks=lambda state: (
                 len(self.used) + reserve > self.improvement.search_calls or state.i >= MOST_ROUNDS
