@@ -14,36 +14,40 @@ from judgegov.base.access.roles import Ability, Actor, Channel, can, workspaces_
 
 NAVIGATION = {
     "": [("Overview", "overview", Ability.READ)],
-    "Review": [
+    "Review cases": [
         ("Start reviewing", "rate", Ability.RATE),
         ("Adjudicate", "adjudications", Ability.ADJUDICATE),
         ("My ratings", "my-ratings", Ability.RATE),
         ("Cases", "cases", Ability.READ),
         ("Queue", "queue", Ability.READ),
-        ("Capacity", "capacity", Ability.READ),
-        ("Agreement", "agreement", Ability.READ),
     ],
-    "Trust": [
+    "Check and improve": [
         ("Judges", "judges", Ability.READ),
-        ("Trust map", "trust-map", Ability.READ),
         ("Calibrations", "calibrations", Ability.READ),
+        ("Gold sets", "gold-sets", Ability.READ),
+        ("Criteria", "criteria", Ability.MEMBER),
+    ],
+    "Let it decide": [
+        ("Trust map", "trust-map", Ability.READ),
         ("Compare releases", "releases", Ability.READ),
         ("Governance", "governance", Ability.READ),
         ("Evidence", "timeline", Ability.READ),
     ],
-    "Data": [
+    "Data in and out": [
         ("Import", "uploads", Ability.MANAGE),
         ("Export", "exports", Ability.MANAGE),
-        ("Gold sets", "gold-sets", Ability.READ),
+        ("Webhooks", "webhooks", Ability.ADMINISTER),
         ("Privacy", "privacy", Ability.READ),
     ],
-    "Workspace": [
-        ("Criteria", "criteria", Ability.MEMBER),
-        ("Policies", "policies", Ability.READ),
+    "Run the team": [
         ("Members", "members", Ability.READ),
-        ("Webhooks", "webhooks", Ability.ADMINISTER),
+        ("Agreement", "agreement", Ability.READ),
+        ("Capacity", "capacity", Ability.READ),
+        ("Policies", "policies", Ability.READ),
     ],
 }
+# Entries and headings that fit in a window 720 pixels high.
+SIDEBAR_ROWS = 20
 
 
 @dataclass
@@ -88,4 +92,9 @@ def _navigation(actor: Actor, workspace: Workspace, path: str) -> list[dict[str,
                 items.append({"label": label, "url": url, "current": path.startswith(url)})
         if items:
             groups.append({"label": title, "items": items})
+    # The present page's group is open, and then as many from the top as fit.
+    room = SIDEBAR_ROWS - sum(bool(group["label"]) for group in groups)
+    for group in sorted(groups, key=lambda group: not any(item["current"] for item in group["items"])):
+        room -= len(group["items"])
+        group["open"] = room >= 0
     return groups

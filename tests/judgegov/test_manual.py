@@ -1,13 +1,14 @@
+"""The manual's commands work as written. Those of the guides run on the demo, in tests/faults/test_backup.py."""
+
 import re
 import shlex
-from pathlib import Path
 
+import click
 import pytest
 
+from judgegov import cli
+from tests.manual import PAGES, ROOT, commands_in
 from tests.processes import Installation
-
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.processes
@@ -20,6 +21,17 @@ def test_each_command_of_the_tour_works(tmp_path, monkeypatch):
     assert "11/12" in printed["calibrate"]
     assert "insufficient" in printed["calibrate"].lower()
     assert "q12" in printed["export"]
+
+
+def test_every_example_names_a_command_and_its_required_options():
+    examples = [words for page in PAGES for words in commands_in(page)]
+    assert len(examples) > 20
+    for name, *words in examples:
+        command = cli.load(name).command
+        if isinstance(command, click.Group):
+            command = command.commands[words.pop(0)]
+        given, _, _ = command.make_parser(click.Context(command)).parse_args(words)
+        assert {each.name for each in command.params if each.required} <= given.keys(), (name, words)
 
 
 def test_links_in_the_manual_lead_somewhere():
