@@ -127,10 +127,10 @@ SOURCES = (
     TimelineSource("authority", Grant, _grant, at="issued_at", by=""),
     TimelineSource("authority", Grant, _revocation, at="revoked_at", by=""),
     TimelineSource(
-        "authority", Suspension, lambda row: ("Auto-pass suspended", row.explanation, "bad", "governance"), judges=()
+        "authority", Suspension, lambda row: ("Judge suspended", row.explanation, "bad", "governance"), judges=()
     ),
     TimelineSource(
-        "authority", Suspension, lambda row: ("Auto-pass restarted", "", "good", "governance"), "lifted_at", (), ""
+        "authority", Suspension, lambda row: ("Judge restarted", "", "good", "governance"), "lifted_at", (), ""
     ),
     TimelineSource(
         "authority", RestartRequest, lambda row: (f"Restart requested for {row.judge}", row.cause, "warn", "governance")

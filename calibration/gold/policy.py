@@ -35,7 +35,7 @@ class PromotionPolicy(Policy):
     not_worse_margin: Share = Field(0.03, title="Margin for the “not worse” route")
     require_clean_audit: bool = Field(
         False,
-        title="A candidate needs a clean regression audit before its cutover",
+        title="A candidate needs a clean regression audit before it takes over",
         description="A failed audit always blocks it.",
     )
 

@@ -57,7 +57,7 @@ def authority_banner(workspace: Workspace) -> Banner | None:
     if (grant.revoked_at or grant.kind == Grant.Kind.FALLBACK) and (suspension := open_suspension(workspace)):
         covered = not grant.revoked_at and grant.expires_at > timezone.now()
         meanwhile = f"The fallback judge {grant.judge} decides meanwhile." if covered else "Every case goes to people."
-        text = f"Auto-pass is suspended. {suspension.explanation.rstrip('.')}. {meanwhile}"
+        text = f"Deciding alone is suspended. {suspension.explanation.rstrip('.')}. {meanwhile}"
         return Banner("bad", text, reverse("restart", args=[workspace.slug]), "Restart checklist")
     if grant.revoked_at:
         why = (
@@ -87,7 +87,7 @@ def attention(workspace: Workspace) -> list[Banner]:
         items.append(Banner("bad", f"The restart waits for {step.who}.", url("restart"), "Open the checklist"))
     proposal = Proposal.objects.filter(workspace=workspace).select_related("judge").order_by("id").last()
     if proposal and _waits(proposal):
-        text = f"A cutover to {proposal.judge} is proposed, and not yet signed by both owners."
+        text = f"A switch to {proposal.judge} is proposed, and not yet signed by both owners."
         items.append(Banner("warn", text, url("judge-compare", proposal.judge_id), "Read it"))
     items += [Banner("warn", each.text, url("judge-vendor", each.judge.pk)) for each in vendor_warnings(workspace)]
     if grant := Grant.objects.filter(workspace=workspace, revoked_at=None).select_related("judge").first():

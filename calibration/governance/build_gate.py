@@ -29,7 +29,7 @@ def check_gate(workspace: Workspace, judge_name: str = "", gold: str = "") -> Bu
     versions = {gold: find_version(workspace, gold)} if gold else required_versions(workspace)
     problems = []
     if suspension := open_suspension(workspace):
-        problems.append(f"Auto-pass is suspended. {suspension.explanation}")
+        problems.append(f"Deciding alone is suspended. {suspension.explanation}")
     if judge is None:
         problems.append("The workspace has no live judge.")
     elif not versions:

@@ -124,13 +124,13 @@ def sign_proposal(*, actor: Actor, proposal: Proposal, role: str, refusal: str |
         grounds = _grounds(f"{proposal.get_occasion_display()}. {proposal.basis}", proposal.remaining_biases)
         return _cut_over(actor, comparison, Cutover.Kind.NOT_WORSE, **grounds)
     path = f"judges/{proposal.judge_id}/compare/"
-    ask_for_signatures(workspace, evidence, f"the cutover to {proposal.judge}", path)
+    ask_for_signatures(workspace, evidence, f"the switch to {proposal.judge}", path)
     return None
 
 
 def _grounds(basis: str, remaining_biases: str) -> dict[str, str]:
     return {
-        "basis": stated(basis, "basis", "Say what the cutover rests on."),
+        "basis": stated(basis, "basis", "Say what the switch rests on."),
         "remaining_biases": stated(
             remaining_biases, "remaining_biases", "Say which biases remain, or that none is known."
         ),

@@ -145,7 +145,7 @@ class Milestone(NamedTuple):
 def marks(workspace: Workspace) -> list[Milestone]:
     """Cutovers, suspensions and restarts, oldest first."""
     found = [
-        Milestone(at, "cutover", "Rollback" if kind == Cutover.Kind.ROLLBACK else "Cutover")
+        Milestone(at, "cutover", "Rollback" if kind == Cutover.Kind.ROLLBACK else "New judge")
         for at, kind in Cutover.objects.filter(workspace=workspace).values_list("created_at", "kind")
     ]
     for began, lifted in Suspension.objects.filter(workspace=workspace).values_list("created_at", "lifted_at"):

@@ -38,7 +38,7 @@ from review.judges.queries import grant_in_force, live_judge, open_suspension
 def restart_status(workspace: Workspace) -> RestartStatus:
     if suspension := open_suspension(workspace):
         return RestartStatus(suspension)
-    raise Conflict("Auto-pass is not suspended in this workspace.")
+    raise Conflict("Deciding alone is not suspended in this workspace.")
 
 
 @transaction.atomic
@@ -93,7 +93,7 @@ def start_restart_audit(*, actor: Actor, workspace: Workspace) -> RegressionAudi
 
 def ask_for_restart_signatures(workspace: Workspace) -> None:
     if (suspension := open_suspension(workspace)) and (status := RestartStatus(suspension)).ready:
-        ask_for_signatures(workspace, status.evidence, "the restart of auto-pass", "governance/restart/")
+        ask_for_signatures(workspace, status.evidence, "the restart of the judge", "governance/restart/")
 
 
 @transaction.atomic
@@ -128,7 +128,7 @@ def _restart(actor: Actor, status: RestartStatus) -> None:
     issue_grant(
         actor=actor, judge=judge, kind=kind, error_limit=error_limit, impacts=request.impacts, domains=request.domains
     )
-    text = f"Auto-pass is restarted, with {judge} as the live judge."
+    text = f"Deciding alone is restarted, with {judge} as the live judge."
     notify(workspace, to=Ability.READ, kind="restart", key=status.suspension.pk, text=text, path="governance/")
 
 
@@ -144,7 +144,7 @@ def suspend_by_owner(*, actor: Actor, workspace: Workspace, reason: str) -> Susp
     judge = grant.judge if grant else live_judge(workspace)
     if judge is None:
         raise Conflict("This workspace has no live judge to suspend.")
-    explanation = stated(reason, "reason", "Say why you suspend auto-pass.")
+    explanation = stated(reason, "reason", "Say why you suspend the judge.")
     return suspend(actor=actor, judge=judge, cause=Suspension.Cause.OWNER, explanation=explanation)
 
 

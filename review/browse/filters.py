@@ -51,7 +51,7 @@ class CaseFilter(filters.FilterSet):
     impact = filters.ChoiceFilter(label="Impact", choices=Impact.choices)
     hard_type = filters.CharFilter("hard_types", label="Hard type", method="holding")
     length = filters.ChoiceFilter("routing__length", label="Length", choices=_choices("short", "medium", "long"))
-    lineage = filters.CharFilter("routing__lineages", label="Generator lineage", method="holding")
+    lineage = filters.CharFilter("routing__lineages", label="Model family", method="holding")
     generator = filters.CharFilter(label="Generator", method="by_generator")
     release = filters.CharFilter(label="Release", method="by_name")
     min_confidence = filters.NumberFilter("routing__confidence", "gte", label="Confidence from")

@@ -67,7 +67,7 @@ def set_mode(*, actor: Actor, judge: Judge, mode: str) -> None:
     lock(Lock.AUTHORITY, judge.workspace_id)
     before = JudgeState.objects.get(judge=judge).mode
     if JudgeState.Mode.LIVE in (before, mode):
-        raise Refused("The live judge changes only through a cutover.")
+        raise Refused("The live judge changes only through a switch of judges.")
     if mode == JudgeState.Mode.RETIRED and Fallback.objects.filter(judge=judge).exists():
         raise Refused(f"{judge.name} is the fallback judge. Withdraw that approval first.")
     if before != mode:

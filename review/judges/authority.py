@@ -41,7 +41,7 @@ def issue_grant(
     workspace = judge.workspace
     lock(Lock.AUTHORITY, workspace.pk)
     if kind != Grant.Kind.FALLBACK and open_suspension(workspace):
-        raise Conflict("Auto-pass is suspended in this workspace; only a restart gives it back.")
+        raise Conflict("Deciding alone is suspended in this workspace; only a restart gives it back.")
     revoke_grant(actor=actor, workspace=workspace, cause="replaced")
     grant = Grant.objects.create(
         workspace=workspace,
@@ -116,7 +116,7 @@ def suspend(
             impacts=[impact for impact in revoked.impacts if impact in DEFAULT_IMPACTS],
             domains=revoked.domains,
         )
-    _announce(workspace, suspension.pk, f"Auto-pass is suspended. {explanation}")
+    _announce(workspace, suspension.pk, f"Deciding alone is suspended. {explanation}")
     return suspension
 
 
@@ -183,7 +183,7 @@ def appoint_first_judge(*, actor: Actor, judge: Judge) -> None:
     require(actor, Ability.MANAGE, workspace)
     lock(Lock.AUTHORITY, workspace.pk)
     if live_judge(workspace) or Grant.objects.filter(workspace=workspace).exists():
-        raise Conflict("This workspace has had a live judge. Another takes its place through a cutover.")
+        raise Conflict("This workspace has had a live judge. Another takes its place through a switch of judges.")
     JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode.LIVE)
     record(actor, "judge.appointed", workspace, judge)
 

@@ -215,7 +215,7 @@ class StaffingPlan:
             if any(rule in group.reasons for group in self.traffic):
                 options[f"Without the rule “{rule.replace('_', ' ')}”"] = Scenario(rule_off=rule)
         if self.traffic:
-            change = "Auto-pass suspended" if self.judge_decides else "Auto-pass restored"
+            change = "Judge suspended" if self.judge_decides else "Judge restored"
             options[change] = Scenario(auto_pass=not self.judge_decides)
         return options
 

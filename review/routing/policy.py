@@ -51,7 +51,7 @@ class RoutingPolicy(Policy):
     judge_disagreement: bool = Field(True, title="Escalate when a panel judge disagrees")
     low_critical_score: bool = Field(True, title="Escalate when a critical criterion scores under its pass mark")
     hard_type: bool = Field(True, title="Escalate cases with a hard type")
-    same_lineage: bool = Field(True, title="Escalate when judge and generator share a lineage")
+    same_lineage: bool = Field(True, title="Escalate when judge and generator are of one model family")
     order_untested: bool = Field(True, title="Escalate pairs judged in one order only")
     insufficient_grounding: bool = Field(True, title="Escalate when quoted evidence is not in the case")
     unseen_media: bool = Field(True, title="Escalate cases with an image, a sound or a file")

@@ -10,7 +10,7 @@ LENGTH_BANDS = ("short", "medium", "long")
 DIMENSIONS = {
     "domain": "Domain",
     "hard_type": "Hard type",
-    "lineage": "Generator lineage",
+    "lineage": "Model family",
     "release": "Release",
     "length": "Length",
     "impact": "Impact",

@@ -42,7 +42,7 @@ def test_escalated_pairs_are_rated_admitted_to_gold_and_calibrate_the_judge(page
     page.goto(f"/w/{ws.slug}/gold/")
     page.get_by_label("Name").fill("hard-pairs")
     page.get_by_role("button", name="Create").click()
-    page.get_by_role("button", name="Admit all").click()
+    page.get_by_role("button", name="Add all").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("hard-pairs v1")
 
     page.get_by_role("link", name="Calibrations").click()

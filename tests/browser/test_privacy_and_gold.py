@@ -28,7 +28,7 @@ def test_an_admin_clears_a_case_admits_it_and_erases_it(page, sign_in, assert_ac
     expect(page.get_by_text("No open findings")).to_be_visible()
 
     page.goto(inbox)
-    page.get_by_role("button", name="Admit all that pass").click()
+    page.get_by_role("button", name="Add all that pass").click()
     page.get_by_label("Gold set", exact=True).get_by_role("link", name="Cases").click()
     page.get_by_role("link", name="mail").click()
     expect(page.get_by_text("I am [REDACTED_1], at [EMAIL_1]")).to_be_visible()

@@ -27,7 +27,7 @@ def test_from_a_breached_limit_to_a_restart_by_two_people(page, sign_in, assert_
     scene.traffic(10)
 
     page.reload()
-    expect(page.get_by_text("Auto-pass is suspended. live failed a regression audit.")).to_be_visible()
+    expect(page.get_by_text("Deciding alone is suspended. live failed a regression audit.")).to_be_visible()
     page.get_by_role("link", name="Restart checklist").click()
     page.get_by_label("Cause").fill("A gateway cut long prompts. It is fixed.")
     page.get_by_label("Low", exact=True).check()

@@ -116,7 +116,7 @@ class BuildGateView(WorkspaceView):
 class Suspend(WorkspaceView):
     @extend_schema(request=StatedReason, responses=Authority)
     def post(self, request: Request) -> Response:
-        """Suspend auto-pass at once. During a suspension, stop the fallback judge too."""
+        """Suspend the judge at once. During a suspension, stop the fallback judge too."""
         suspend_by_owner(actor=self.actor, workspace=self.workspace, reason=parse(request, StatedReason).reason)
         return _authority(self.workspace)
 

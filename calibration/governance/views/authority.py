@@ -179,7 +179,7 @@ def restart_sign(request: Request, workspace: Workspace) -> HttpResponse:
             raise Conflict(EVIDENCE_CHANGED)
         with errors_on(form):
             if sign_restart(actor=request.actor, workspace=workspace, evidence=status.evidence, **form.answer()):
-                messages.success(request, "Both owners have signed. Auto-pass is restarted.")
+                messages.success(request, "Both owners have signed. Deciding alone is restarted.")
             return redirect("restart", workspace.slug)
     context = {
         "status": status,

@@ -29,7 +29,7 @@ def command(workspace: Workspace, judge: str, gold: str, baseline: str | None, a
     calibration = calibrate(actor=OPERATOR, judge=scored, version=version, baseline=other, report=progress)
     show(summary_of(calibration), as_json=as_json, text=_as_text(calibration))
     if (after := auto_pass(workspace)) != before:
-        progress(f"Auto-pass in {workspace} was {before} and is now {after}.")
+        progress(f"Deciding alone in {workspace} was {before} and is now {after}.")
         if decided := decide_waiting(workspace):
             progress(f"The judge decided {decided:,} cases that were waiting.")
 

@@ -17,7 +17,7 @@ OPENS_DATABASE_ITSELF = True
 @url_option
 @json_option
 def command(workspace: str, judge: str, gold: str, url: str, as_json: bool) -> None:
-    """For CI: exit 1 if auto-pass is suspended, or the judge has not passed its gate."""
+    """For CI: exit 1 if the judge is suspended, or the judge has not passed its gate."""
     if url:
         gate = ask(url, workspace, "gate/", {"judge": judge, "gold": gold}, BuildGate)
     else:

@@ -158,7 +158,7 @@ def test_the_build_gate_opens_only_on_evidence_and_closes_on_suspension(scene):
     assert [check_gate(scene.ws, name).passed for name in ("", "better", "twin")] == [True, True, False]
     scene.suspend()
     gate = b.api(b.member(scene.ws, "pipeline")).get(f"/api/v1/workspaces/{scene.ws.slug}/gate/").json()
-    assert (gate["passed"], gate["problems"]) == (False, ["Auto-pass is suspended. A complaint."])
+    assert (gate["passed"], gate["problems"]) == (False, ["Deciding alone is suspended. A complaint."])
 
 
 def test_the_pages_and_a_later_pack_tell_of_slices_and_suspensions_that_still_hold(db):
@@ -168,7 +168,7 @@ def test_the_pages_and_a_later_pack_tell_of_slices_and_suspensions_that_still_ho
     trust.audit(ws, right=10, wrong=20, domain="legal")
     assert "Closed to it</a>: “passes in legal”" in b.browser(owner).get(f"/w/{ws.slug}/governance/").text
     candidate = register_judge(actor=owner, workspace=ws, name="next")
-    assert "A cutover leaves closed" in b.browser(owner).get(f"/w/{ws.slug}/judges/{candidate.pk}/compare/").text
+    assert "A switch leaves closed" in b.browser(owner).get(f"/w/{ws.slug}/judges/{candidate.pk}/compare/").text
     suspend_by_owner(actor=owner, workspace=ws, reason="A complaint.")
     page = b.browser(owner).get(f"/w/{ws.slug}/evidence/").text
     assert all(

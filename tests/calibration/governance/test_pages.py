@@ -70,7 +70,7 @@ def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
         "governance/restart/": "Recorded cause",
         "governance/recalls/": "Too kind.",
         f"governance/recalls/{recall}/?state=upheld": "0 of the 5 decided again",
-        f"evidence/?judge={live}": "Auto-pass suspended",
+        f"evidence/?judge={live}": "Judge suspended",
         "evidence/log/?q=suspension": "suspension.started",
         "evidence/pack/": "Download the pack",
     }

@@ -86,7 +86,7 @@ def test_slack_gets_escaped_text_and_a_link(ws, receiver):
     sweep()
     [request] = receiver.requests
     assert list(request.json) == ["text"]
-    assert "Auto-pass is suspended. Ask &lt;!channel&gt; &amp; wait <http" in request.json["text"]
+    assert "Deciding alone is suspended. Ask &lt;!channel&gt; &amp; wait <http" in request.json["text"]
     assert request.json["text"].endswith(f"/w/{ws.slug}/governance/|Open in judgegov>")
 
 

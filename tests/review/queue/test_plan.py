@@ -89,7 +89,7 @@ def test_without_a_grant_every_case_is_work(ws):
 
     assert "The backlog never clears" in page.text
     assert "hours_each" in page.context["form"].errors
-    restored = next(row for row in page.context["rows"] if row["label"] == "Auto-pass restored")
+    restored = next(row for row in page.context["rows"] if row["label"] == "Judge restored")
     assert restored["forecast"].clears_in_days == pytest.approx(1)
 
 
