@@ -31,3 +31,10 @@ class Conflict(Refused):
 
     code = "conflict"
     status = 409
+
+
+class Busy(Refused):
+    """There is no room now. The same request may succeed later."""
+
+    code = "busy"
+    status = 429

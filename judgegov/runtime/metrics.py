@@ -56,7 +56,7 @@ def _workspaces() -> list[Metric]:
         backlog.add_metric(label, found["all"])
         overdue.add_metric(label, found["late"])
         oldest.add_metric(label, (now - found["first"]).total_seconds() if found["late"] else 0)
-        unrouted.add_metric(label, Due.objects.filter(workspace=workspace).count())
+        unrouted.add_metric(label, Due.objects.ready().filter(workspace=workspace).count())
         pending = Message.objects.filter(webhook__workspace=workspace, state=Message.State.PENDING)
         undelivered.add_metric(label, pending.count())
         current = auto_pass(workspace)

@@ -20,7 +20,7 @@ from review.browse.trail import may_see_trail, trail_of
 from review.cases.models import Case, Purpose
 from review.cases.records import CaseRecord, Claim, Quote, RawRow
 from review.imports.actions import import_records
-from review.imports.options import ImportOptions
+from review.imports.options import ImportOptions, Live
 from review.labels.models import Recusal
 from review.labels.reasons import Reason
 from review.labels.seats import recuse
@@ -69,6 +69,9 @@ def status_json(row: dict[str, Any]) -> dict[str, Any]:
         "decided_at": row["decided_at"] if decided else None,
         "masked": row["is_masked"],
     }
+
+
+NOT_HERE_YET: dict[str, Any] = {"outcome": None, "is_masked": False, "reasons": None}
 
 
 class CasesAccepted(BaseModel):
@@ -220,7 +223,8 @@ class CasesView(CaseView):
     def post(self, request: Request) -> Response:
         """Store and route up to 10,000 records, all or none. Sending a record again changes nothing.
 
-        A record with only `id` and any of `judgments`, `labels` and `metadata` adds them to that case.
+        A record with only `id` and any of `judgments`, `labels` and `metadata` adds them to that case, or waits two
+        hours for it. A case without a recorded judge's verdict waits for one, 10 minutes by default.
         """
         records: Any = request.data
         if not isinstance(records, list) or len(records) > MAX_RECORDS:
@@ -228,10 +232,11 @@ class CasesView(CaseView):
         rows = (RawRow(f"record {number}", record) for number, record in enumerate(records, 1))
         asked = {name: value for name in SEND_OPTIONS if (value := request.query_params.get(name))}
         options = ImportOptions.model_validate(asked | {"rights": request.query_params.getlist("rights")})
-        outcome = import_records(rows, actor=self.actor, workspace=self.workspace, options=options)
+        outcome = import_records(rows, actor=self.actor, workspace=self.workspace, options=options, live=Live())
         case_ids = outcome.case_ids
         found = {row["id"]: status_json(row) for row in status_rows(self.cases().filter(any_of("id", case_ids)))}
         cases = [found[case_id] for case_id in dict.fromkeys(case_ids) if case_id in found]
+        cases += [status_json(NOT_HERE_YET | {"external_id": name}) for name in outcome.early_ids]
         return Response({"cases": cases} | ({"notes": outcome.notes} if outcome.notes else {}))
 
 

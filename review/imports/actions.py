@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
 
 from calibration.gold.admission import freeze_imported
 from calibration.gold.models import GoldSet
 from judgegov.base.access.models import Workspace
-from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.db import Lock, lock, refresh_statistics
 from judgegov.base.errors import Refused
 from review.cases.models import Case, CaseText
@@ -16,8 +17,8 @@ from review.cases.records import Problem, RawRow
 from review.cases.search.models import SearchEntry
 from review.imports.checking import Checker, Incoming
 from review.imports.formats.reading import Reading
-from review.imports.models import Upload
-from review.imports.options import ImportedGold, ImportOptions, ImportOutcome, without_flags
+from review.imports.models import EarlyScore, Upload
+from review.imports.options import ImportedGold, ImportOptions, ImportOutcome, Live, without_flags
 from review.imports.storing import Store
 from review.judges.models import Judgment
 from review.labels.models import Rating, Resolution, Review, Seat
@@ -33,6 +34,7 @@ def import_records(
     options: ImportOptions,
     dry_run: bool = False,
     upload: Upload | None = None,
+    live: Live | None = None,
 ) -> ImportOutcome:
     """Store all of the records or none, then route them. For files, `rows` is their `Reading`, read as a stream.
 
@@ -43,7 +45,7 @@ def import_records(
     require(actor, Ability.MANAGE if attests else Ability.SEND_CASES, workspace)
     purpose = options.gold and (options.purpose or _purpose_of(workspace, options.gold))
     with transaction.atomic():
-        checker, store = Checker(actor, workspace, options), Store(actor, workspace, options)
+        checker, store = Checker(actor, workspace, options), Store(actor, workspace, options, live)
         for chunk in _taking_turns(workspace, checker.chunks(rows)):
             checker.report(store.add(chunk))
         checker.refuse_if_any_problem()
@@ -62,7 +64,17 @@ def import_records(
     refresh_statistics((Case, CaseText, SearchEntry, Judgment, Rating, Resolution), outcome.new_cases)
     routed = route_due(workspace, outcome.case_ids)
     refresh_statistics((Routing, Decision, Review, Seat), routed)
+    if racing := [*outcome.early_ids, *store.unjudged]:
+        attach_early(workspace, workspace.early_scores.filter(external_id__in=racing))
     return outcome
+
+
+def attach_early(workspace: Workspace, scores: QuerySet[EarlyScore]) -> None:
+    """A score and its case that commit together see nothing of each other until both have."""
+    here = Case.objects.filter(workspace=workspace, external_id=OuterRef("external_id"))
+    if names := sorted(set(scores.filter(Exists(here)).values_list("external_id", flat=True))):
+        rows = (RawRow("an early score", {"id": name, "metadata": {}}) for name in names)
+        import_records(rows, actor=SYSTEM, workspace=workspace, options=ImportOptions())
 
 
 def _taking_turns(workspace: Workspace, chunks: Iterator[list[Incoming]]) -> Iterator[list[Incoming]]:

@@ -1,7 +1,8 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
-from django.db import models
+from django.db import connection, models
 from django.db.models import Q
 from django.utils import timezone
 
@@ -113,3 +114,63 @@ class RememberedMapping(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "columns_digest"], name="one_mapping")]
+
+
+class EarlyScore(models.Model):
+    """Judgments, labels or metadata for a case that has yet to come."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="early_scores", db_index=False)
+    external_id = models.TextField(db_collation="C")
+    added = models.JSONField()
+    digest = models.TextField()
+    size = models.PositiveIntegerField()
+    received_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "external_id", "digest"], name="early_score_once")]
+
+
+class Arrival(models.TextChoices):
+    """What became of something that a running app sent."""
+
+    CASE = "case", "Traces that became a case"
+    PARTIAL = "partial", "Traces that did not arrive whole"
+    NOT_KEPT = "not_kept", "Traces outside the share that is kept"
+    NO_MODEL_CALL = "no_model_call", "Traces without a model call"
+    NO_TEXT = "no_text", "Traces without message text"
+    NO_ANSWER = "no_answer", "Traces in which the model gave no answer"
+    UNREADABLE = "unreadable", "Traces that could not be read"
+    TOO_LARGE = "too_large", "Traces over the size limit"
+    ID_TAKEN = "id_taken", "Traces whose case was sent another way, or erased"
+    BAD_SPAN = "bad_span", "Spans without a valid id"
+    UNCLEAR_SCORE = "unclear_score", "Scores whose meaning is unclear"
+    NO_CASE = "no_case", "Scores whose case never came"
+    SCORE_NOT_KEPT = "score_not_kept", "Scores of traces that were not kept"
+    DISCARDED = "discarded", "Waiting traces and scores that an admin discarded"
+
+
+class TallyManager(models.Manager["Tally"]):
+    def add(self, workspace: Workspace, counts: Mapping[Arrival, int]) -> None:
+        now = timezone.now()
+        for kind, count in sorted(counts.items()):
+            if count:
+                with connection.cursor() as cursor:  # The ORM's upsert can replace a value, but not add to it.
+                    cursor.execute(
+                        f"INSERT INTO {Tally._meta.db_table} AS t (workspace_id, day, kind, count, last_at)"
+                        " VALUES (%s, %s, %s, %s, %s) ON CONFLICT (workspace_id, day, kind)"
+                        " DO UPDATE SET count = t.count + excluded.count, last_at = excluded.last_at",
+                        [workspace.pk, now.date(), kind.value, count, now],
+                    )
+
+
+class Tally(models.Model):
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="tallies", db_index=False)
+    day = models.DateField()
+    kind = models.TextField()
+    count = models.BigIntegerField()
+    last_at = models.DateTimeField()
+
+    objects = TallyManager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "day", "kind"], name="one_tally")]

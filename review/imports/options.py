@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Literal, Self
 
@@ -80,6 +81,14 @@ class ImportOptions(Options):
         return datetime.combine(self.rights_until, time(23, 59, 59), UTC) if self.rights_until else None
 
 
+@dataclass(frozen=True)
+class Live:
+    """The records come from a running app: a score may come before its case, and a case waits for its verdict."""
+
+    weight: float = 1.0
+    partial: frozenset[str] = frozenset()  # The ids of traces that did not arrive whole.
+
+
 class ImportedGold(BaseModel):
     id: int
     name: str
@@ -104,6 +113,7 @@ class ImportOutcome(BaseModel):
     gold: ImportedGold | None = None
     notes: SkipJsonSchema[list[str]] = []  # What was assumed, changed or left out.
     case_ids: SkipJsonSchema[Any] = Field(default_factory=lambda: array("q"), exclude=True)  # New and known alike.
+    early_ids: SkipJsonSchema[list[str]] = Field(default=[], exclude=True)  # Of cases that have yet to come.
 
     @property
     def counts(self) -> dict[str, Any]:

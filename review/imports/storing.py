@@ -1,7 +1,8 @@
 """Write one chunk of checked records."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import timedelta
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -24,16 +25,21 @@ from review.cases.search.models import SearchEntry
 from review.cases.tagging import HardTypePolicy, tags_for
 from review.criteria.queries import current_criteria
 from review.imports.checking import NO_SUCH_CASE, OTHER_TEXT, Incoming
+from review.imports.early import keep_early, take_early
 from review.imports.judges import NamedJudges
 from review.imports.known_cases import add_metadata, read_against_stored, recognise_redacted, restore_redacted_ids
-from review.imports.options import ImportOptions, ImportOutcome
+from review.imports.options import ImportOptions, ImportOutcome, Live
+from review.imports.policy import IntakePolicy
 from review.imports.rights import IncomingRights
 from review.judges.judgments import assess, store_judgments
 from review.judges.models import JudgeState, Judgment
 from review.labels.imported import store_labels
 from review.labels.models import Rating
 from review.routing.actions import mark_due
+from review.routing.facts import risk_formula
 from review.routing.models import Routing
+from review.routing.policy import RoutingPolicy
+from review.routing.queries import wanting_verdict
 
 # A judgment that matches a stored one in all of these is the same one, sent again.
 _IDENTITY = (
@@ -45,8 +51,10 @@ _IDENTITY = (
 class Store:
     """The state of one import, inside its transaction."""
 
-    def __init__(self, actor: Actor, workspace: Workspace, options: ImportOptions) -> None:
-        self.actor, self.workspace, self.options = actor, workspace, options
+    def __init__(self, actor: Actor, workspace: Workspace, options: ImportOptions, live: Live | None) -> None:
+        self.actor, self.workspace, self.options, self.live = actor, workspace, options, live
+        self.wait = timedelta(minutes=current(workspace, IntakePolicy).wait_minutes if live else 0)
+        self.unjudged: list[str] = []
         self.result = ImportOutcome()
         self.origin = Case.Origin.GOLD if options.gold else Case.Origin.TRAFFIC
         self.criteria = current_criteria(workspace)
@@ -68,13 +76,16 @@ class Store:
         restore_redacted_ids(self.workspace, chunk)
         for retries_left in (2, 1, 0):
             try:
-                new, known, problems = giving_way(partial(self._add_cases, chunk))
+                new, known, early, problems = giving_way(partial(self._add_cases, chunk))
                 break
             except IntegrityError:  # Another import stored one of these ids meanwhile; now it counts as known.
                 if not retries_left:
                     raise
+        if not self.live:
+            problems += [Problem(each.location, "id", NO_SUCH_CASE.format(id=each.record.id)) for each in early]
         if problems:
             return problems
+        self._meet_early_scores(chunk, new, early)
         read_against_stored(known)
         self.result.updated_cases += add_metadata(self.actor, self.workspace, known)
         by_default = [each.case_id for each in known if self.options.public or not each.record.states_rights]
@@ -91,12 +102,28 @@ class Store:
         self.result.new_cases += counts["cases"]
         self.result.new_judgments += counts["judgments"]
         self.result.new_labels += counts["labels"]
-        self.result.erased += len(chunk) - len(new) - len(known)
+        self.result.erased += len(chunk) - len(new) - len(known) - len(early)
         self.result.case_ids.extend(each.case_id for each in chunk if each.case_id)
         connection.check_constraints()  # Or the server queues a check for every row until the commit.
         return []
 
-    def _add_cases(self, chunk: Sequence[Incoming]) -> tuple[list[Incoming], list[Incoming], list[Problem]]:
+    def _meet_early_scores(self, chunk: Sequence[Incoming], new: Sequence[Incoming], early: Sequence[Incoming]) -> None:
+        early_ids = {each.record.id for each in early}
+        if early:
+            keep_early(self.workspace, early)
+            self.result.early_ids += early_ids
+        stored = {each.case_id: each.record.metadata for each in new}
+        arrived = {each.record.id: each for each in chunk if each.record.id not in early_ids}
+        take_early(self.workspace, self.criteria.table, arrived)
+        for each in new:
+            if each.record.metadata != stored[each.case_id]:
+                CaseText.stored.filter(case=each.case_id).update(metadata=each.record.metadata)
+        self.unjudged += [each.record.id for each in new if self.live and not each.record.judgments]
+
+    def _add_cases(
+        self, chunk: Sequence[Incoming]
+    ) -> tuple[list[Incoming], list[Incoming], list[Incoming], list[Problem]]:
+        """The new cases, the known ones, and the additions to cases that are not here."""
         self.rights.forget()  # An earlier try may have been rolled back.
         cases = Case.objects.filter(workspace=self.workspace, external_id__in=[each.record.id for each in chunk])
         rows = cases.order_by("id").select_for_update(no_key=True).values_list("external_id", "id", "origin")
@@ -105,12 +132,12 @@ class Store:
         digests = dict(texts.values_list("case_id", "digest")) if stored else {}
         known: list[Incoming] = []
         differing: list[Incoming] = []
-        new, problems = [], []
+        new, early, problems = [], [], []
         for each in chunk:
             case_id, each.origin = stored.get(each.record.id, (0, self.origin))
             each.case_id = case_id if case_id in digests else 0
             if not case_id and each.only_adds:
-                problems.append(Problem(each.location, "id", NO_SUCH_CASE.format(id=each.record.id)))
+                early.append(each)
             elif not case_id:
                 new.append(each)
             elif each.case_id:
@@ -129,7 +156,7 @@ class Store:
         copy_rows(CaseText, [each.text_row for each in new])
         copy_rows(SearchEntry, [{"case_id": each.case_id, "workspace_id": self.workspace.pk} for each in new])
         self.result.expired += sum(row["retain_until"] <= now for row in case_rows if row["retain_until"])
-        return new, known, problems
+        return new, known, early, problems
 
     def _case_row(self, incoming: Incoming, now: Any) -> dict[str, Any]:
         case, text = incoming.record, incoming.text
@@ -151,6 +178,9 @@ class Store:
             "release": case.release,
             "created_at": case.created_at or now,
             "received_at": now,
+            "awaits_until": now + self.wait if self.wait else None,
+            "weight": self.live.weight if self.live else 1.0,
+            "is_partial": self.live is not None and case.id in self.live.partial,
             **self.rights.for_new_case(case, case.created_at or now),
         }
 
@@ -166,6 +196,7 @@ class Store:
         cuts = (
             list(self.workspace.judges.filter(settings__has_key="cut").values_list("pk", flat=True)) if deciders else []
         )
+        advisers, risky = self._advisers_awaited(known_ids) if deciders else ((), set())
         fresh, touched, pairwise = [], set(), self.workspace.is_pairwise
         for each in (*new, *known):
             for said in each.record.judgments or ():
@@ -180,8 +211,17 @@ class Store:
                     decider = deciders.get(each.case_id)
                     if decider and (decider in (judge.pk, *cuts) or judge.state.mode == JudgeState.Mode.PANEL):
                         touched.add(each.case_id)
+                    if judge.pk in advisers and each.case_id in risky:
+                        touched.add(each.case_id)
         store_judgments(fresh)
         return touched, len(fresh)
+
+    def _advisers_awaited(self, case_ids: Sequence[int]) -> tuple[Collection[int], set[int]]:
+        """A risk rule's advisers, and the cases that their word could still take back from people."""
+        if (formula := risk_formula(self.workspace, current(self.workspace, RoutingPolicy))) is None:
+            return (), set()
+        unrated = wanting_verdict(self.workspace).filter(any_of("case_id", case_ids))
+        return formula.advisers, set(unrated.values_list("pk", flat=True))
 
     def _hand_to_routing(self, new: Sequence[Incoming], known: Sequence[Incoming], changed: set[int]) -> None:
         arrivals = [each for each in new if each.origin == Case.Origin.TRAFFIC]

@@ -11,14 +11,16 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, Channel, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused
 from judgegov.base.jobs import job, wake
 from review.cases.records import Problem
-from review.imports.actions import import_records
+from review.imports.actions import attach_early, import_records
+from review.imports.early import drop_unclaimed
 from review.imports.formats.reading import Reading
-from review.imports.models import Upload
+from review.imports.models import EarlyScore, Upload
 from review.imports.options import BadRecords, ImportOptions, without_flags
 from review.imports.queries import for_pages, open_upload
 from review.routing.actions import route_due
@@ -104,3 +106,10 @@ def sweep_uploads() -> None:
         Upload.objects.filter(touched_at__lt=timezone.now() - ABANDONED_AFTER).discard(SYSTEM, "abandoned")
     for upload_id in waiting().values_list("pk", flat=True):
         wake(run_upload, upload_id)
+
+
+@job(every=timedelta(seconds=30))
+def sweep_early_scores() -> None:
+    for workspace in Workspace.objects.filter(pk__in=EarlyScore.objects.values("workspace")):
+        attach_early(workspace, workspace.early_scores.all())
+        drop_unclaimed(workspace)

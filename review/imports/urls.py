@@ -1,7 +1,9 @@
 from judgegov.base.access.roles import MANAGE
 from judgegov.base.api.views import endpoint
+from judgegov.base.policies.api import policy_endpoint
 from judgegov.base.ui.pages import page
 from review.imports import api, views
+from review.imports.policy import IntakePolicy
 
 urlpatterns = [
     page("import/", views.uploads, name="uploads", get=MANAGE, post=MANAGE),
@@ -10,4 +12,5 @@ urlpatterns = [
     endpoint("uploads/", api.Uploads, name="uploads", post=MANAGE),
     endpoint("uploads/<int:upload_id>/", api.OneUpload, name="upload", get=MANAGE, patch=MANAGE, delete=MANAGE),
     endpoint("uploads/<int:upload_id>/start/", api.UploadStart, name="upload-start", post=MANAGE),
+    policy_endpoint(IntakePolicy),
 ]

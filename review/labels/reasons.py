@@ -15,8 +15,10 @@ class Reason(models.TextChoices):
     NO_VERDICT = "no_verdict", "No usable verdict"
     ORDER_UNTESTED = "order_untested", "Judged in one order only"
     UNSEEN_MEDIA = "unseen_media", "It holds an image or another medium"
+    PARTIAL_TRACE = "partial_trace", "Its trace did not arrive whole"
     NO_AUTHORITY = "no_authority", "No grant covers the case"
 
 
 # These say nothing against the verdict itself, so an owner may route such cases again after an outage.
 OUTAGE_REASONS = (Reason.NO_AUTHORITY, Reason.NO_VERDICT, Reason.ORDER_UNTESTED)
+WANT_OF_A_VERDICT = (Reason.NO_VERDICT, Reason.ORDER_UNTESTED, Reason.HIGH_RISK)

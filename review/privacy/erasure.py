@@ -100,6 +100,8 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
         workspace.upload_set.filter(created_at__lte=erased.latest("received_at").received_at).forget_file_names()
     rewrite_examples(workspace, ids, lambda text: "[erased]")
     erase_learned_instructions(workspace, ids)
+    names = erased.values("external_id")
+    workspace.early_scores.filter(external_id__in=names).delete()
     erased.update(erased_at=now)
     _replace_personal_labels(workspace, erased)
     for model in erasable_models():

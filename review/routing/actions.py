@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -21,14 +21,17 @@ from judgegov.base.policies.queries import as_of_version, current, current_versi
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.judges.judgments import stable_verdict
+from review.judges.models import Judgment
 from review.judges.queries import judges_of, open_suspension
 from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
-from review.labels.models import UNFINISHED, Resolution, Review
+from review.labels.models import UNFINISHED, Resolution, Review, Seat
+from review.labels.reasons import Reason
 from review.labels.reviews import NewReview, cancel_reviews, open_reviews, unfinished_reviews
-from review.routing.facts import Lineup, current_lineup, load_facts
+from review.routing.facts import Lineup, current_lineup, load_facts, recorded_voices
 from review.routing.ledger import NewDecision, insert_decisions, record_decisions
 from review.routing.models import Decision, Due, Routing
 from review.routing.policy import RoutingPolicy
+from review.routing.queries import wanting_verdict
 from review.routing.rules import Facts, audit_probability, reasons_for
 
 # Work that goes last has long enough not to be raised over the rest for a missed deadline.
@@ -112,6 +115,9 @@ def revisit(workspace: Workspace, routings: Sequence[Routing], lineup: Lineup) -
 
     for (judge_id, version), group in groupby(sorted(by_judge, key=setting), key=setting):
         _recall_doubtful(workspace, list(group), judge_id, as_of_version(workspace, RoutingPolicy, version), lineup)
+    pending = [each.case_id for each in routings if each.case_id not in labelled and not each.decision]
+    if pending and recorded_voices(workspace, lineup, current(workspace, RoutingPolicy)):
+        reconsider(SYSTEM, workspace, pending, wanting_verdict(workspace), lineup)
 
 
 def _apply_labels(routings: Sequence[Routing]) -> set[int]:
@@ -146,6 +152,49 @@ def _recall_doubtful(
             routing.save(update_fields=["reasons", "reasons_ever"])
     record_decisions(SYSTEM, routings, dict.fromkeys(doubts), "later_judgment")
     put_to_people(workspace, doubts, Review.Kind.RECALL, reasons=doubts)
+
+
+def reconsider(
+    actor: Actor, workspace: Workspace, case_ids: Sequence[int], eligible: QuerySet[Routing], lineup: Lineup
+) -> int:
+    """Route again those of these cases that nobody has open. Callers hold their locks and the authority's."""
+    policy, version = current_version(workspace, RoutingPolicy)
+    # A case that somebody has open stays theirs. Nobody can claim a locked seat.
+    seats = Seat.objects.filter(any_of("review__case_id", case_ids), state=Seat.State.OPEN).order_by("id")
+    leases = seats.select_for_update(of=["self"]).values_list("review__case_id", "lease_expires_at")
+    in_hand = {case_id for case_id, until in leases if until and until > timezone.now()}
+    routings = list(eligible.filter(any_of("case_id", set(case_ids) - in_hand)))
+    if not routings:
+        return 0
+    facts = load_facts(workspace, [routing.case_id for routing in routings], lineup.judge, lineup.panel, policy)
+    rulings = {}
+    for routing in routings:
+        reasons = reasons_for(facts[routing.case_id], policy, lineup.scope)
+        ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
+        found = routing_fields(facts[routing.case_id], lineup, reasons)
+        Routing.objects.filter(pk=routing.pk).update(**found, reasons_ever=ever, policy_version=version)
+        if not reasons:
+            rulings[routing.case_id] = judge_ruling(facts[routing.case_id], lineup)
+    audits = any_of("id", (routing.audit_review_id for routing in routings if routing.audit_review_id))
+    cancel_reviews(list(unfinished_reviews(rulings).exclude(audits).values_list("id", flat=True)))
+    unfinished_reviews(rulings).update(kind=Review.Kind.AUDIT)
+    record_decisions(actor, routings, rulings, "routed_again")
+    record(actor, "cases.routed_again", workspace, case_ids=to_ranges(facts), decided=len(rulings))
+    return len(rulings)
+
+
+def doubt_partial(workspace: Workspace, case_ids: Sequence[int]) -> None:
+    """More of these cases' traces has come, so no judge decides them. Callers hold their locks."""
+    Case.objects.filter(any_of("id", case_ids)).update(is_partial=True)
+    routings = list(Routing.objects.filter(any_of("case_id", case_ids)).select_related("decision"))
+    for routing in routings:
+        routing.reasons = list(dict.fromkeys([*routing.reasons, Reason.PARTIAL_TRACE.value]))
+        routing.reasons_ever = list(dict.fromkeys([*routing.reasons_ever, *routing.reasons]))
+        routing.save(update_fields=["reasons", "reasons_ever"])
+    doubts = {each.case_id: each.reasons for each in routings if each.decision and each.decision.grant_id}
+    record_decisions(SYSTEM, routings, dict.fromkeys(doubts), "later_spans")
+    put_to_people(workspace, doubts, Review.Kind.RECALL, reasons=doubts)
+    record(SYSTEM, "cases.found_partial", workspace, case_ids=to_ranges(case_ids))
 
 
 # People's answers, and the decisions that they lead to.
@@ -187,7 +236,7 @@ def route_due(workspace: Workspace, among: Sequence[int] | None = None) -> int:
     if among is not None:
         return sum(_route(workspace, among[start : start + BATCH]) for start in range(0, len(among), BATCH))
     routed, last = 0, 0
-    due = Due.objects.filter(workspace=workspace).order_by("pk").values_list("pk", flat=True)
+    due = Due.objects.ready().filter(workspace=workspace).order_by("pk").values_list("pk", flat=True)
     while batch := list(due.filter(pk__gt=last)[:BATCH]):
         routed, last = routed + _route(workspace, batch), batch[-1]
     return routed
@@ -197,18 +246,29 @@ def route_due(workspace: Workspace, among: Sequence[int] | None = None) -> int:
 def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
     lock_cases(candidates)
     due = Due.objects.filter(any_of("case_id", candidates))
-    case_ids = sorted(due.values_list("pk", flat=True))
-    if not case_ids:
+    waits = dict(due.order_by("pk").values_list("pk", "case__awaits_until"))
+    if not waits:
         return 0
-    due.delete()
     lock(Lock.AUTHORITY, workspace.pk, shared=True)
     lineup = current_lineup(workspace)
-    routed = list(Routing.objects.filter(any_of("case_id", case_ids)).select_related("decision"))
+    routed = list(Routing.objects.filter(any_of("case_id", waits)).select_related("decision"))
+    new, now = waits.keys() - {routing.case_id for routing in routed}, timezone.now()
+    held = _awaiting_verdicts(workspace, [case for case in new if (waits[case] or now) > now], lineup)
+    Due.objects.filter(any_of("case_id", waits.keys() - held)).delete()
     if routed:
         revisit(workspace, routed, lineup)
-    if new := sorted(set(case_ids) - {routing.case_id for routing in routed}):
-        _route_new(workspace, new, lineup)
-    return len(case_ids)
+    if new - held:
+        _route_new(workspace, sorted(new - held), lineup)
+    return len(waits) - len(held)
+
+
+def _awaiting_verdicts(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) -> set[int]:
+    """Those on which a recorded judge has yet to speak, and people have not. A failed call is an answer."""
+    if not case_ids or not (voices := recorded_voices(workspace, lineup, current(workspace, RoutingPolicy))):
+        return set()
+    heard = set(Judgment.objects.filter(any_of("case_id", case_ids), run=None).values_list("case_id", "judge_id"))
+    lacking = {case for case in case_ids if any((case, judge) not in heard for judge in voices)}
+    return lacking - imported_rulings(lacking).keys() if lacking else lacking
 
 
 def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) -> None:

@@ -86,8 +86,9 @@ def load_facts(
     facts, pairwise = {}, workspace.is_pairwise
     cases = Case.objects.filter(any_of("id", case_ids)).order_by("id")
     labels = ("domain", "impact", "hard_types", "model_a", "model_b", "release")
-    for case in cases.values_list("id", *labels, "length_a", "length_b", "has_context", "has_media", named=True):
-        case_id, domain, impact, hard_types, model_a, model_b, release, length_a, length_b = case[:-2]
+    flags = ("has_context", "has_media", "is_partial")
+    for case in cases.values_list("id", *labels, "length_a", "length_b", *flags, named=True):
+        case_id, domain, impact, hard_types, model_a, model_b, release, length_a, length_b = case[: -len(flags)]
         own = ballot(case_id, judge)
         confidence = confidence_of(own.votes)
         lineages = sorted({table.of(model_a), table.of(model_b)} - {""})
@@ -96,13 +97,29 @@ def load_facts(
         others = [ballot(case_id, other) for other in panel]
         own_work = own_model in (bare_name(model_a), bare_name(model_b))
         facts[case_id] = Facts(
-            traits, pairwise, case.has_context, own, others, case.has_media, (length_a, length_b), own_work=own_work
+            traits,
+            pairwise,
+            case.has_context,
+            own,
+            others,
+            case.has_media,
+            (length_a, length_b),
+            own_work=own_work,
+            is_partial=case.is_partial,
         )
     return _with_risk(facts, judge, formula, votes) if formula and judge else facts
 
 
 def risk_formula(workspace: Workspace, policy: RoutingPolicy) -> RiskFormula | None:
     return workspace.risk_rules.defer("report").get(pk=policy.risk_rule).formula if policy.risk_rule else None
+
+
+def recorded_voices(workspace: Workspace, lineup: Lineup, policy: RoutingPolicy) -> set[int]:
+    """The judges that routing reads whose verdicts a pipeline sends, perhaps after the case."""
+    judges = [*filter(None, [lineup.judge]), *lineup.panel]
+    if formula := risk_formula(workspace, policy):
+        judges += judges_of(workspace).filter(pk__in=list(formula.advisers), state__mode=JudgeState.Mode.SHADOW)
+    return {judge.pk for judge in judges if judge.speaker.is_recorded}
 
 
 def _with_risk(facts: dict[int, Facts], judge: Judge, formula: RiskFormula, votes: Votes) -> dict[int, Facts]:

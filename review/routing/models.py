@@ -173,11 +173,20 @@ class Routing(models.Model):
         return self.draw < self.audit_probability
 
 
+class DueQuerySet(models.QuerySet["Due"]):
+    def ready(self) -> "DueQuerySet":
+        """Without the new cases that may still wait for a verdict. Its arrival has them routed."""
+        waits = Q(case__awaits_until__gt=timezone.now()) & ~Exists(Routing.objects.filter(case=OuterRef("case")))
+        return self.filter(~waits)
+
+
 class Due(models.Model):
     """A case that routing has yet to look at: it is new, or gained judgments or labels."""
 
     case = models.OneToOneField(Case, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="+")
     workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
+
+    objects = DueQuerySet.as_manager()
 
 
 class Change(models.Model):

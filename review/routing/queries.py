@@ -8,7 +8,7 @@ from judgegov.base.access.models import Workspace
 from review.cases.models import Case, readable
 from review.judges.queries import auto_pass
 from review.labels.models import UNFINISHED, Review
-from review.labels.reasons import OUTAGE_REASONS
+from review.labels.reasons import OUTAGE_REASONS, WANT_OF_A_VERDICT
 from review.routing.models import Routing
 
 
@@ -37,13 +37,21 @@ def _pending(workspace: Workspace) -> QuerySet[Routing]:
     return Routing.objects.filter(readable(timezone.now(), "case__"), workspace=workspace, decision=None)
 
 
-def held_by_outage(workspace: Workspace) -> QuerySet[Routing]:
-    """Cases that wait for people only for want of a verdict or a grant, and that nobody has rated."""
+def _unrated(workspace: Workspace) -> QuerySet[Routing]:
     reviews = Review.objects.filter(case=OuterRef("case"))
     waiting = reviews.filter(kind=Review.Kind.ESCALATION, state=Review.State.OPEN)
     touched = reviews.filter(Q(ratings__isnull=False) | Q(kind=Review.Kind.RECALL))
-    only_outage = Q(reasons__contained_by=[reason.value for reason in OUTAGE_REASONS])
-    return _pending(workspace).filter(only_outage, Exists(waiting), ~Exists(touched))
+    return _pending(workspace).filter(Exists(waiting), ~Exists(touched))
+
+
+def held_by_outage(workspace: Workspace) -> QuerySet[Routing]:
+    """Cases that wait for people only for want of a verdict or a grant, and that nobody has rated."""
+    return _unrated(workspace).filter(reasons__contained_by=[reason.value for reason in OUTAGE_REASONS])
+
+
+def wanting_verdict(workspace: Workspace) -> QuerySet[Routing]:
+    """Unrated cases that went to people for a reason that one more verdict could end."""
+    return _unrated(workspace).filter(reasons__overlap=[reason.value for reason in WANT_OF_A_VERDICT])
 
 
 def stalled(workspace: Workspace) -> QuerySet[Routing]:

@@ -10,21 +10,18 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
-from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import Lock, any_of, lock
 from judgegov.base.errors import Conflict, Refused
-from judgegov.base.policies.queries import current, current_version
+from judgegov.base.policies.queries import current
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.labels.models import Resolution, Review, Seat
-from review.labels.reviews import cancel_reviews, close_seats, resolve_if_settled, unfinished_reviews
-from review.routing.actions import BATCH, decide_by_resolution, judge_ruling, put_to_people, routing_fields
-from review.routing.facts import current_lineup, load_facts
-from review.routing.ledger import record_decisions
+from review.labels.reviews import close_seats, resolve_if_settled
+from review.routing.actions import BATCH, decide_by_resolution, put_to_people, reconsider
+from review.routing.facts import current_lineup
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage, stalled
-from review.routing.rules import reasons_for
 
 
 def route_again(*, actor: Actor, workspace: Workspace) -> int:
@@ -41,29 +38,7 @@ def route_held(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> i
 def _route_again(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> int:
     lock_cases(case_ids)
     lock(Lock.AUTHORITY, workspace.pk, shared=True)
-    lineup, (policy, version) = current_lineup(workspace), current_version(workspace, RoutingPolicy)
-    # A case that somebody has open stays theirs. Nobody can claim a locked seat.
-    seats = Seat.objects.filter(any_of("review__case_id", case_ids), state=Seat.State.OPEN).order_by("id")
-    leases = seats.select_for_update(of=["self"]).values_list("review__case_id", "lease_expires_at")
-    in_hand = {case_id for case_id, until in leases if until and until > timezone.now()}
-    routings = list(held_by_outage(workspace).filter(any_of("case_id", set(case_ids) - in_hand)))
-    if not routings:
-        return 0
-    facts = load_facts(workspace, [routing.case_id for routing in routings], lineup.judge, lineup.panel, policy)
-    rulings = {}
-    for routing in routings:
-        reasons = reasons_for(facts[routing.case_id], policy, lineup.scope)
-        ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
-        found = routing_fields(facts[routing.case_id], lineup, reasons)
-        Routing.objects.filter(pk=routing.pk).update(**found, reasons_ever=ever, policy_version=version)
-        if not reasons:
-            rulings[routing.case_id] = judge_ruling(facts[routing.case_id], lineup)
-    audits = any_of("id", (routing.audit_review_id for routing in routings if routing.audit_review_id))
-    cancel_reviews(list(unfinished_reviews(rulings).exclude(audits).values_list("id", flat=True)))
-    unfinished_reviews(rulings).update(kind=Review.Kind.AUDIT)
-    record_decisions(actor, routings, rulings, "routed_again")
-    record(actor, "cases.routed_again", workspace, case_ids=to_ranges(facts), decided=len(rulings))
-    return len(rulings)
+    return reconsider(actor, workspace, case_ids, held_by_outage(workspace), current_lineup(workspace))
 
 
 @transaction.atomic

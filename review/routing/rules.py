@@ -46,6 +46,7 @@ class Facts(NamedTuple):
     lengths: tuple[int, int] = (0, 0)
     risk: Risk | None = None
     own_work: bool = False  # The judge's model has a generator's name, whether or not its lineage is known.
+    is_partial: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,7 @@ def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> lis
         or any(other.is_lacking() or other.from_another_model for other in panel),
         "order_untested": policy.order_untested and facts.pairwise and len({vote.order for vote in ballot.votes}) == 1,
         "unseen_media": policy.unseen_media and facts.has_media,
+        "partial_trace": facts.is_partial,
         "no_authority": scope is not None
         and (ballot.from_another_model or not scope.covers(traits, certified_only=policy.require_certified)),
     }

@@ -12,7 +12,7 @@ HEAD_START = timedelta(seconds=10)
 
 @job(every=timedelta(seconds=15))
 def route_all_due() -> None:
-    """Whoever makes a case due routes it at once. This is for those who died before they could."""
-    left_behind = Due.objects.filter(case__received_at__lt=timezone.now() - HEAD_START)
+    """Whoever makes a case due routes it. This is for those who died first, and for waits that ended."""
+    left_behind = Due.objects.ready().filter(case__received_at__lt=timezone.now() - HEAD_START)
     for workspace in Workspace.objects.filter(pk__in=left_behind.values("workspace")):
         route_due(workspace)

@@ -10,7 +10,7 @@ from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from judgegov.base.errors import NotFound, Refused
+from judgegov.base.errors import Busy, NotFound, Refused
 
 
 class ErrorDetail(pydantic.BaseModel):
@@ -31,7 +31,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, Http404):
         error = NotFound("There is no such thing in this workspace.")
     if isinstance(error, Refused):
-        return Response(body(error.code, error.message, error.details), status=error.status)
+        headers = {"Retry-After": "5"} if isinstance(error, Busy) else None
+        return Response(body(error.code, error.message, error.details), status=error.status, headers=headers)
     if isinstance(error, pydantic.ValidationError):
         return _invalid([f"{'.'.join(map(str, each['loc'])) or 'body'}: {each['msg']}" for each in error.errors()])
     if isinstance(error, exceptions.ValidationError):

@@ -1,0 +1,69 @@
+"""Scores that came before their case. They are case text, so they are bounded and soon gone."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+
+import orjson
+from django.db import transaction
+from django.db.models import Count, Sum
+from django.utils import timezone
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.audit.digests import digest_of
+from judgegov.base.db import any_of
+from judgegov.base.errors import Busy
+from judgegov.base.policies.queries import current
+from review.cases.records import CaseRecord
+from review.criteria.rules import misfits
+from review.criteria.table import Table
+from review.imports.checking import Incoming
+from review.imports.models import Arrival, EarlyScore, Tally
+from review.imports.policy import IntakePolicy, trace_draw
+
+KEPT_FOR = timedelta(hours=2)
+MOST_WAITING, MOST_BYTES = 200_000, 256 * 2**20
+_ADDED = {"judgments", "labels", "metadata"}
+_TRACE_ID = re.compile("[0-9a-f]{32}")
+
+
+def keep_early(workspace: Workspace, early: Sequence[Incoming]) -> None:
+    held = workspace.early_scores.aggregate(rows=Count("pk"), size=Sum("size", default=0))
+    if held["rows"] >= MOST_WAITING or held["size"] >= MOST_BYTES:
+        raise Busy("Too many scores are waiting for their cases. Send the cases, then these scores again.")
+    rows = []
+    for each in sorted(early, key=lambda each: each.record.id):
+        added = each.record.model_dump(mode="json", include=_ADDED, exclude_defaults=True)
+        about = {"digest": digest_of(added)[:32], "size": len(orjson.dumps(added))}
+        rows.append(EarlyScore(workspace=workspace, external_id=each.record.id, added=added, **about))
+    EarlyScore.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def take_early(workspace: Workspace, table: Table, arrived: Mapping[str, Incoming]) -> None:
+    """Move what waited for these cases into their records, ahead of what the records say themselves."""
+    waiting = list(workspace.early_scores.filter(external_id__in=arrived).order_by("-pk"))
+    for early in waiting:
+        record = arrived[early.external_id].record
+        said = CaseRecord.model_validate({"id": record.id, "input": "", "answer": "", **early.added})
+        if said.judgments:
+            record.judgments = [*said.judgments, *(record.judgments or ())]
+        # The criteria may have changed while it waited.
+        labels = [each for each in said.labels if not any(misfits(each, table, pairwise=workspace.is_pairwise))]
+        Tally.objects.add(workspace, {Arrival.UNCLEAR_SCORE: len(said.labels) - len(labels)})
+        record.labels, record.metadata = labels + record.labels, said.metadata | record.metadata
+    if waiting:
+        EarlyScore.objects.filter(any_of("id", (each.pk for each in waiting))).delete()
+
+
+@transaction.atomic
+def drop_unclaimed(workspace: Workspace) -> None:
+    old = workspace.early_scores.filter(received_at__lt=timezone.now() - KEPT_FOR)
+    names = dict(old.select_for_update(skip_locked=True).values_list("pk", "external_id"))
+    EarlyScore.objects.filter(any_of("id", names)).delete()
+    share = current(workspace, IntakePolicy).trace_share
+    causes = Counter(
+        Arrival.SCORE_NOT_KEPT if _TRACE_ID.fullmatch(name) and trace_draw(name) >= share else Arrival.NO_CASE
+        for name in names.values()
+    )
+    Tally.objects.add(workspace, causes)

@@ -1,0 +1,116 @@
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.utils import timezone
+
+from judgegov.base.access.roles import OPERATOR
+from review.cases.models import CaseText
+from review.cases.queries import find_case
+from review.imports import early
+from review.imports.models import EarlyScore
+from review.imports.policy import IntakePolicy
+from review.imports.tasks import sweep_early_scores
+from review.judges.actions import register_judge, set_mode
+from review.labels.models import Review
+from review.labels.seats import claim_seat
+from review.routing.actions import route_due
+from review.routing.tasks import route_all_due
+from tests import builders as b
+from tests.races import at_once
+
+pytestmark = pytest.mark.django_db
+
+
+def poster(ws, role="pipeline"):
+    client = b.api(b.member(ws, role))
+    return lambda *records: client.post(f"/api/v1/workspaces/{ws.slug}/cases/", records, "application/json")
+
+
+def case(id="one"):
+    return b.record(id, judgments=None)
+
+
+def score(id="one", verdict="pass", judge="live", **more):
+    return {"id": id, "judgments": [{"judge": judge, "verdict": verdict, **more}]}
+
+
+def after(**time):
+    return time_machine.travel(timezone.now() + timedelta(**time))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_case_and_its_score_decide_in_either_order_and_people_see_nothing(order):
+    post = poster(ws := b.workspace())
+    first, second = [case(), score(reason="Fine.") | {"metadata": {"run": 7}}][::order]
+    for _ in range(2):
+        assert [(each["id"], each["status"]) for each in post(first).json()["cases"]] == [("one", "pending")]
+    route_due(ws)
+    assert post(second).json()["cases"][0]["outcome"] == "pass"
+    assert (Review.objects.count(), EarlyScore.objects.count()) == (0, 0)
+    assert (find_case(ws, "one").judgments.count(), CaseText.objects.get().metadata) == (1, {"run": 7})
+
+
+def test_after_the_window_it_goes_to_people_and_a_late_verdict_takes_back_what_nobody_started():
+    post = poster(ws := b.workspace(raters=1))
+    post(case("opened"), case("rated"), case("free"), case("hard") | {"hard_types": ["x"]})
+    with after(minutes=9):
+        route_all_due()
+        assert not Review.objects.exists()
+    with after(minutes=11):
+        route_all_due()
+        assert b.reasons(ws, "free") == ["no_verdict"]
+        claim_seat(actor=b.member(ws, "reviewer"), workspace=ws)
+        b.rate_next(b.member(ws, "reviewer"), ws, "fail")
+        post(*(score(name) for name in ("opened", "rated", "free", "hard")))
+    decisions = [b.decision(ws, name) for name in ("opened", "rated", "free", "hard")]
+    assert decisions == [None, ("fail", "people"), ("pass", "judge"), None]
+    assert b.reasons(ws, "hard") == ["hard_type"]
+    assert Review.objects.get(case__external_id="free").state == "cancelled"
+
+
+def test_it_waits_for_the_panel_but_not_for_a_shadow_judge_or_after_a_failed_call():
+    post = poster(ws := b.workspace())
+    set_mode(actor=OPERATOR, judge=register_judge(actor=OPERATOR, workspace=ws, name="second"), mode="panel")
+    post(b.record("one"), b.record("two"), score(judge="shadow"))
+    assert (b.decision(ws, "one"), Review.objects.count()) == (None, 0)
+    post(score(judge="second"), score("two", None, "second", error="Timed out."))
+    assert (b.decision(ws, "one"), b.reasons(ws, "two")) == (("pass", "judge"), ["no_verdict"])
+
+
+def test_nothing_waits_in_a_file_without_a_window_or_without_a_judge():
+    b.send(ws := b.workspace(), [case("file")])
+    b.set_policy(ws, IntakePolicy, wait_minutes=0)
+    poster(ws)(case())
+    poster(b.workspace(judge=""))(case())
+    assert Review.objects.count() == 3
+
+
+def test_a_score_whose_case_never_comes_is_dropped_and_counted(monkeypatch):
+    post = poster(ws := b.workspace())
+    monkeypatch.setattr(early, "MOST_WAITING", 1)
+    post(score())
+    refusal = post(score("two"))
+    assert (refusal.status_code, refusal["Retry-After"]) == (429, "5")
+    sweep_early_scores()
+    assert EarlyScore.objects.count() == 1
+    with after(hours=2, minutes=1):
+        sweep_early_scores()
+    assert (EarlyScore.objects.count(), list(ws.tallies.values_list("kind", "count"))) == (0, [("no_case", 1)])
+
+
+def test_an_early_score_is_checked_at_once_and_only_an_admins_may_hold_labels():
+    post, labels = poster(ws := b.workspace()), {"id": "one", "labels": [{"rater": "r", "verdict": "fail"}]}
+    assert [post(score(verdict="tie")).status_code, post(labels).status_code] == [400, 403]
+    poster(ws, "admin")(labels)
+    post(case())
+    assert b.decision(ws, "one") == ("fail", "people")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_case_and_its_score_sent_at_once_always_meet():
+    ws = b.workspace()
+    one, other = poster(ws), poster(ws)
+    for name in map(str, range(12)):
+        at_once(lambda name=name: one(case(name)), lambda name=name: other(score(name)))
+        assert b.decision(ws, name) == ("pass", "judge")
