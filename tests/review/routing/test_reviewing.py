@@ -110,12 +110,13 @@ def test_a_later_judgment_that_would_have_escalated_recalls_the_case():
 
 
 def test_only_unrated_reviews_that_an_outage_caused_are_routed_again():
-    ws = b.workspace()
+    ws = b.workspace(min_repeats=2)
     failed = [{"judge": "live", "error": "timed out"}]
     b.send(ws, [b.record(name, judgments=failed) for name in ("rated", "mended", "still failed")])
     b.send(ws, [b.record("hard", judgments=failed, hard_types=["x"])])
     b.rate_next(b.member(ws, "reviewer"), ws, "pass")
     b.send(ws, [b.record(name) for name in ("rated", "mended", "hard")])
+    b.set_policy(ws, RoutingPolicy, min_repeats=1)
     assert status(ws)["pending"] == 4
     with pytest.raises(Forbidden):
         route_again(actor=b.member(ws, "admin"), workspace=ws)
