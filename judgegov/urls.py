@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("review.queue.urls")),
     path("", include("review.rating.urls")),
     path("", include("review.routing.urls")),
+    path("", include("review.traces.urls")),
     path("", include("calibration.agreement.urls")),
     path("", include("calibration.bias.urls")),
     path("", include("calibration.evidence.urls")),

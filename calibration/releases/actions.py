@@ -132,7 +132,8 @@ def _load(workspace: Workspace, pair: ReleasePair, side: str) -> tuple[Release, 
     """Also each case's routing, or None where it has none yet."""
     name = getattr(pair, side)
     own = traffic(workspace).filter(**{COLUMNS[pair.by]: name}).order_by("-id")
-    case_ids = list(own.values_list("id", flat=True)[:MOST_CASES])
+    weights = dict(own.values_list("id", "weight")[:MOST_CASES])
+    case_ids = list(weights)
     if not case_ids:
         known = ", ".join(each for each, _ in names_by(workspace, pair.by, 12)) or "none"
         raise NotFound(f"No case has the {pair.by} “{name}” (there are: {known}).", field=side)
@@ -140,16 +141,16 @@ def _load(workspace: Workspace, pair: ReleasePair, side: str) -> tuple[Release, 
     columns = ("case_id", "stratum", "allowed", "judge_verdict", "audit_probability", "draw", "people")
     rows = {row.case_id: row for row in routings.values_list(*columns, named=True)}
     questions = part_digests(case_ids, "input", "context")
-    cases = [_release_case(rows.get(case), questions.get(case, case)) for case in case_ids]
+    cases = [_release_case(rows.get(case), questions.get(case, case), weights[case]) for case in case_ids]
     return Release(cases), [rows.get(case) for case in case_ids]
 
 
-def _release_case(row: Any, question: Any) -> ReleaseCase:
+def _release_case(row: Any, question: Any, weight: float) -> ReleaseCase:
     if row is None:
-        return ReleaseCase("unrouted", question, drawn=False, passed=None)
+        return ReleaseCase("unrouted", question, drawn=False, passed=None, weight=weight)
     # Whether a case waited for the judge's authority depends on its draw, so that must not set it apart.
     stratum = IMPORTED if row.stratum == IMPORTED else (row.allowed, row.judge_verdict, row.audit_probability)
-    return ReleaseCase(stratum, question, row.draw < row.audit_probability, row.people and row.people == "pass")
+    return ReleaseCase(stratum, question, row.draw < row.audit_probability, row.people and row.people == "pass", weight)
 
 
 def _side(name: str, release: Release, rows: list[Any]) -> ReleaseSide:

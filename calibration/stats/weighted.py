@@ -80,6 +80,7 @@ class Stratum:
     labelled: int
     passed: int
     unanswered: int = 0
+    weight: float = 1.0  # Above 1, its cases are a random share of the traffic that they stand for.
 
 
 @dataclass(frozen=True)
@@ -104,9 +105,10 @@ def true_pass_rate(strata: Iterable[Stratum]) -> PassRate:
     if not labelled:
         return PassRate(None, None, None, cases, 0, 0, 1.0)
 
+    traffic = sum(stratum.size * stratum.weight for stratum in strata)
     estimate = sampled = known = backlog = below = above = 0.0
     for stratum in strata:
-        share = stratum.size / cases
+        share = stratum.size * stratum.weight / traffic
         if not stratum.labelled:
             backlog += share
             continue
@@ -117,7 +119,7 @@ def true_pass_rate(strata: Iterable[Stratum]) -> PassRate:
         known += weight * observed
         estimate += share * observed
         sampled += share
-        if asked < stratum.size:
+        if asked < stratum.size * stratum.weight:
             low, high = clopper_pearson(stratum.passed, stratum.labelled)
             below += (weight * (observed - low)) ** 2
             above += (weight * (high - observed)) ** 2

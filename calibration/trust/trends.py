@@ -217,12 +217,15 @@ class LabelGroup(NamedTuple):
     drawn: bool
     judge: str | None
     people: str | None
+    weight: float
     cases: int
 
 
 def pass_rates(workspace: Workspace) -> PassRates:
     columns = ("case__model_a", "case__model_b", "stratum", "audit_probability", "drawn", "judge_verdict", "people")
-    rows = with_labels(workspace).annotate(drawn=flag(DRAWN)).values_list(*columns).annotate(Count("pk"))
+    rows = (
+        with_labels(workspace).annotate(drawn=flag(DRAWN)).values_list(*columns, "case__weight").annotate(Count("pk"))
+    )
     groups = [LabelGroup(*row) for row in rows]
     success = "a" if workspace.is_pairwise else "pass"
     by_generator: dict[str, list[tuple[LabelGroup, str]]] = defaultdict(list)
@@ -238,16 +241,18 @@ def pass_rates(workspace: Workspace) -> PassRates:
 
 def corrected(generator: str | None, groups: Iterable[tuple[LabelGroup, str]]) -> CorrectedRate:
     """Each group comes with the verdict that is a success for this generator."""
-    strata: dict[object, Counter[str]] = defaultdict(Counter)
+    strata: dict[tuple[object, float], Counter[str]] = defaultdict(Counter)
     judged = judge_passed = 0
     for group, success in groups:
         judged += group.cases * (group.judge is not None)
         judge_passed += group.cases * (group.judge == success)
         sampled = group.stratum == SAMPLED
-        counts = strata[(group.judge == success, group.probability) if sampled else group.stratum]
+        counts = strata[(group.judge == success, group.probability) if sampled else group.stratum, group.weight]
         counts["size"] += group.cases
         if group.drawn or not sampled:
             counts["labelled" if group.people else "unanswered"] += group.cases
             counts["passed"] += group.cases * (group.people == success)
-    true = true_pass_rate(Stratum(c["size"], c["labelled"], c["passed"], c["unanswered"]) for c in strata.values())
+    true = true_pass_rate(
+        Stratum(c["size"], c["labelled"], c["passed"], c["unanswered"], weight) for (_, weight), c in strata.items()
+    )
     return CorrectedRate(generator=generator, judge=rate(judge_passed, judged), true=true)

@@ -25,6 +25,7 @@ INSTALLED_APPS = [
     "review.privacy",
     "review.queue",
     "review.imports",
+    "review.traces",
     "calibration.gold",
     "calibration.agreement",
     "calibration.runs",

@@ -102,6 +102,7 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
     erase_learned_instructions(workspace, ids)
     names = erased.values("external_id")
     workspace.early_scores.filter(external_id__in=names).delete()
+    workspace.trace_pieces.filter(trace_id__in=names).delete()
     erased.update(erased_at=now)
     _replace_personal_labels(workspace, erased)
     for model in erasable_models():

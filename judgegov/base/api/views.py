@@ -21,6 +21,7 @@ from judgegov.base.errors import Refused
 
 class SiteView(GenericAPIView[Any]):
     actor: Actor
+    checks_fields = True  # Off where another specification says what a request may hold.
 
     @property
     def filter_backends(self) -> list[Any]:  # type: ignore[override]
@@ -33,7 +34,8 @@ class SiteView(GenericAPIView[Any]):
             raise Refused("Text can't contain the NUL character.")
         self.actor = cast(Actor, request.auth)
         self.authorise(request)
-        refuse_undeclared(request)
+        if self.checks_fields:
+            refuse_undeclared(request)
 
     def authorise(self, request: Request) -> None:
         """Beyond being signed in, which is all that a route outside a workspace needs."""

@@ -34,6 +34,7 @@ NAVIGATION = {
         ("Evidence", "timeline", Ability.READ),
     ],
     "Data in and out": [
+        ("Connect", "connect", Ability.READ),
         ("Import", "uploads", Ability.MANAGE),
         ("Export", "exports", Ability.MANAGE),
         ("Webhooks", "webhooks", Ability.ADMINISTER),

@@ -1,0 +1,1 @@
+"""OpenTelemetry traces and evaluation events, as cases and judgments."""

@@ -1,0 +1,12 @@
+from datetime import timedelta
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.jobs import job
+from review.traces.closing import close_traces
+from review.traces.models import Piece
+
+
+@job(every=timedelta(seconds=5))
+def close_ended_traces() -> None:
+    for workspace in Workspace.objects.filter(pk__in=Piece.objects.values("workspace")):
+        close_traces(workspace)
