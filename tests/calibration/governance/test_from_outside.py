@@ -1,20 +1,15 @@
 """What a user's pipeline and CI run against a server."""
 
 import json
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 from click.testing import CliRunner
+from judgegov_client import Client
 
 from calibration.governance.recalls import recall
 from judgegov.base.access.tokens import create_token
 from judgegov.cli.commands import gate
 from tests import builders as b
 from tests.calibration.governance.scenes import Scene
-
-CATCH_UP = Path(__file__).parents[3] / "examples" / "catch_up.py"
 
 
 def test_a_pipeline_catches_up_and_its_build_fails_on_a_suspension(live_server, transactional_db, tmp_path):
@@ -26,8 +21,8 @@ def test_a_pipeline_catches_up_and_its_build_fails_on_a_suspension(live_server, 
     }
 
     def catch_up():
-        command = [sys.executable, CATCH_UP, tmp_path / "cursor.txt"]
-        return subprocess.check_output(command, env=os.environ | variables, text=True).splitlines()
+        with Client(*variables.values()) as client:
+            return [(each.approved, each.id, each.cause) for each in client.changes(tmp_path / "cursor.txt")]
 
     def build(**changed):
         arguments = ["--url", live_server.url, "--workspace", scene.ws.slug, "--json"]
@@ -35,9 +30,9 @@ def test_a_pipeline_catches_up_and_its_build_fails_on_a_suspension(live_server, 
 
     scene.traffic(2)
     recall(actor=scene.risk, judge=scene.judge("live"), reason="Too kind.", slice_={"outcome": "pass"})
-    assert catch_up() == ["withdraw case-1 recalled"]
+    assert catch_up() == [(False, "case-1", "recalled")]
     scene.review()
-    assert catch_up() == ["publish case-1 resolved"]
+    assert catch_up() == [(True, "case-1", "resolved")]
 
     scene.calibrate("live")
     assert build().exit_code == 0

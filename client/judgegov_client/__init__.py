@@ -1,0 +1,5 @@
+"""Send cases and scores to judgegov, and act on its decisions."""
+
+from judgegov_client.client import ApiError, Change, Client, Decision
+
+__all__ = ["ApiError", "Change", "Client", "Decision"]
