@@ -136,9 +136,22 @@ def freeze_imported(
             " where the data is published (--public SOURCE). A record's own `rights` come first,"
             " and a withdrawn right needs a new grant under Privacy, Rights."
         )
-    nominations = (Nomination(gold_set=gold_set, case_id=case_id) for case_id in left_out)
-    Nomination.objects.bulk_create(nominations, ignore_conflicts=True, batch_size=BATCH)
+    _nominate(gold_set, left_out)
     return result
+
+
+@transaction.atomic
+def admit_cases(*, actor: Actor, gold_set: GoldSet, case_ids: Sequence[int]) -> Admission:
+    """Admit these labelled cases. For a representative set, the caller has drawn them at random."""
+    require(actor, Ability.MANAGE, gold_set.workspace)
+    result, left_out = _admit(actor, gold_set, sorted(set(case_ids)), GoldVersion.Cause.ADMISSION, None)
+    _nominate(gold_set, left_out)
+    return result
+
+
+def _nominate(gold_set: GoldSet, case_ids: Sequence[int]) -> None:
+    nominations = (Nomination(gold_set=gold_set, case_id=case_id) for case_id in case_ids)
+    Nomination.objects.bulk_create(nominations, ignore_conflicts=True, batch_size=BATCH)
 
 
 def _admit(

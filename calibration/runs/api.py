@@ -1,7 +1,7 @@
 from typing import Any
 
 import django_filters
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, Field
 from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from calibration.gold.queries import find_version, require_unsealed
 from calibration.runs.actions import request_calibration
 from calibration.runs.claims import compare_claims
+from calibration.runs.misses import STRESS_SET, Misses, add_to_stress_set
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.queries import calibrations_of
 from calibration.runs.wording import CalibrationSummary, as_json
@@ -18,6 +19,7 @@ from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import ListView, WorkspaceView
 from review.calls.queries import calls_done
 from review.cases.models import Case
+from review.cases.queries import find_case
 from review.judges.queries import find_judge
 from review.labels.blindness import masked_among
 
@@ -56,6 +58,39 @@ class ComparedClaims(BaseModel):
     faulted_by_people: int
     faulted_by_both: int
     wrong_claim_cases: list[str] = Field(description="Less those that are sealed, or masked for the caller.")
+
+
+class MissGroup(BaseModel):
+    id: str
+    dimension: str
+    value: str
+    missed: Rate
+    expected: float = Field(description="Misses at the judge's usual error on cases with the same human verdicts.")
+    p_value: float = Field(description="One-sided, after Holm's correction for the number of groups.")
+    worse: bool
+
+
+class ExplainedMiss(BaseModel):
+    id: str
+    human: str
+    judge: str
+    major: bool
+    criteria: list[str]
+    human_reason: str
+    judge_reason: str
+    withheld: str | None = Field(description="Why the reasons are left out. They need the export right.")
+
+
+class CalibrationMisses(BaseModel):
+    cases: int = Field(description="Those of the working half, less any that are masked for the caller.")
+    finding: str
+    groups: list[MissGroup]
+    misses: list[ExplainedMiss]
+
+
+class MissToKeep(BaseModel):
+    case: str = Field(description="The id of one of the misses.")
+    stress_set: str = Field(STRESS_SET, description="It is made if there is none of this name.")
 
 
 class CalibrationFilter(django_filters.FilterSet):
@@ -148,3 +183,49 @@ class CasesOfCalibration(WorkspaceView):
             if seen.case not in hidden
         ]
         return Response(CalibratedCases(cases=rows).model_dump())
+
+
+class MissesOfCalibration(WorkspaceView):
+    @extend_schema(
+        parameters=[OpenApiParameter("group", str, description="List only the misses of the group with this id.")],
+        responses=CalibrationMisses,
+    )
+    def get(self, request: Request, id: int) -> Response:
+        """Where the judge goes wrong, on the working half. A sealed set's misses are refused."""
+        misses = Misses(self.actor, get_object_or_404(calibrations_of(self.workspace), pk=id))
+        group = misses.group(asked) if (asked := request.query_params.get("group")) else None
+        groups = [
+            MissGroup(
+                id=each.id,
+                dimension=each.key[0],
+                value=each.key[1],
+                missed=each.missed,
+                expected=each.expected,
+                p_value=each.p_value,
+                worse=each.is_worse,
+            )
+            for each in misses.groups
+        ]
+        rows = [
+            ExplainedMiss(
+                id=miss.name,
+                human=miss.seen.truth,
+                judge=miss.seen.outcome,
+                major=miss.seen.missed_major,
+                criteria=miss.criteria,
+                human_reason=miss.human_reason,
+                judge_reason=miss.judge_reason,
+                withheld=miss.withheld or None,
+            )
+            for miss in misses.explained(misses.in_order(group))
+        ]
+        body = CalibrationMisses(cases=len(misses.seen), finding=misses.finding, groups=groups, misses=rows)
+        return Response(body.model_dump())
+
+    @extend_schema(request=MissToKeep, responses={204: None})
+    def post(self, request: Request, id: int) -> Response:
+        """Add a miss to a stress set."""
+        calibration, body = get_object_or_404(calibrations_of(self.workspace), pk=id), parse(request, MissToKeep)
+        case = find_case(self.workspace, body.case)
+        add_to_stress_set(actor=self.actor, calibration=calibration, case=case, name=body.stress_set)
+        return Response(status=204)

@@ -1,13 +1,15 @@
 """A calibration's figures, each with the link to its cases, as tables and charts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.urls import reverse
 from django.utils.http import urlencode
 
 from calibration.runs.models import Calibration
-from calibration.runs.wording import TITLES, describe, title_of
+from calibration.runs.wording import ALWAYS, TITLES, describe, title_of
+from calibration.stats.chance import Chance, against_chance
 from calibration.stats.gates import Check
 from calibration.stats.rates import Rate, rate
 from calibration.stats.scoring import NO_VERDICT, SPLIT, Figures, by_slice, confusion, score
@@ -81,6 +83,13 @@ class Display:
             for of in self.sides
         ]
         return [(TITLES[name], [column[name] for column in columns]) for name in columns[0]]
+
+    @cached_property
+    def chance(self) -> Chance:
+        return against_chance(self.calibration.observations(), pairwise=self.pairwise)
+
+    def always(self) -> list[tuple[str, Rate]]:
+        return [(ALWAYS[verdict], agreement) for verdict, agreement in self.chance.always.items()]
 
     def apart(self) -> list[tuple[str, list[Figure]]]:
         return self.figures(apart=True) if self.calibration.summary["low_consensus"] else []

@@ -1,4 +1,4 @@
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from calibration.gold.models import GoldVersion
 from calibration.gold.policy import PromotionPolicy
@@ -40,6 +40,13 @@ def candidates_tried(version: GoldVersion) -> list[int]:
     if not version.gold_set.is_sealed:
         attempts = attempts.filter(gold_version=version)
     return list(dict.fromkeys(attempts.order_by("id").values_list("judge_id", flat=True)))
+
+
+def rated_once(version: GoldVersion) -> int:
+    """How many of a version's labels rest on a single person."""
+    gave_verdict = Q(resolution__review__ratings__verdict__isnull=False)
+    raters = Count("resolution__review__ratings__rater_name", distinct=True, filter=gave_verdict)
+    return version.cases.values("pk").annotate(raters=raters).filter(raters__lte=1).count()
 
 
 def waiting_requests() -> QuerySet[CalibrationRequest]:

@@ -12,10 +12,15 @@ urlpatterns = [
     page("calibrations/<int:pk>/", views.calibration, name="calibration", get=READ),
     page("calibrations/<int:pk>/cases/", views.calibration_cases, name="calibration-cases", get=READ),
     page("calibrations/<int:pk>/claims/", views.calibration_claims, name="calibration-claims", get=READ),
+    page("calibrations/<int:pk>/misses/", views.calibration_misses, name="calibration-misses", get=READ),
+    page("calibrations/<int:pk>/misses/<int:case_id>/", views.act_on_miss, name="calibration-miss", post=MANAGE),
     endpoint("calibrations/", api.Calibrations, name="calibrations", get=READ, post=MANAGE),
     endpoint("calibration-requests/<int:id>/", api.OneRequest, name="calibration-request", get=READ),
     endpoint("calibrations/<int:id>/", api.OneCalibration, name="calibration", get=READ),
     endpoint("calibrations/<int:id>/cases/", api.CasesOfCalibration, name="calibration-cases", get=READ),
     endpoint("calibrations/<int:id>/claims/", api.ClaimsOfCalibration, name="calibration-claims", get=READ),
+    endpoint(
+        "calibrations/<int:id>/misses/", api.MissesOfCalibration, name="calibration-misses", get=READ, post=MANAGE
+    ),
     policy_endpoint(PromotionPolicy),
 ]

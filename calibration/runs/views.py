@@ -3,26 +3,32 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
 from calibration.agreement.queries import open_low_consensus_slices
+from calibration.gold.disputes import dispute
 from calibration.gold.queries import find_version, latest_versions, lost_cases, require_unsealed
 from calibration.runs.actions import request_calibration
 from calibration.runs.claims import compare_claims
 from calibration.runs.display import OUTCOMES, Display
+from calibration.runs.misses import Misses, add_to_stress_set
 from calibration.runs.models import Calibration, CalibrationRequest
-from calibration.runs.queries import calibrations_of, candidates_tried, waiting_requests
+from calibration.runs.queries import calibrations_of, candidates_tried, rated_once, waiting_requests
 from calibration.runs.wording import TITLES, conclusion, model_changed, outages
 from calibration.stats.promotion import GateDecision
 from calibration.stats.scoring import CASES_BEHIND, Observation
 from judgegov.base.access.models import Workspace
-from judgegov.base.errors import NotFound
+from judgegov.base.errors import NotFound, Refused
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.calls.queries import batches_with_progress, other_model
 from review.cases.models import Case, CaseText
 from review.judges.homework import homework_among
 from review.judges.queries import find_judge, judges_of
 from review.labels.blindness import masked_among
+
+LEADING_GROUPS = 5
+MISSES_A_PAGE = 15
 
 
 class CalibrateForm(forms.Form):
@@ -111,6 +117,7 @@ def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse
         "lost_since": max(lost_cases(version).total() - lost, 0),
         "unsettled": open_low_consensus_slices(workspace),
         "claims": compare_claims(found),
+        "rated_once": rated_once(version),
         "attempts": len(candidates_tried(version)),
     }
     return render(request, "runs/detail.html", context)
@@ -152,3 +159,41 @@ def calibration_cases(request: Request, workspace: Workspace, pk: int) -> HttpRe
         "rows": [(cases[pk], texts.get(pk), [side[pk] for side in said]) for pk in shown.rows],
     }
     return render(request, "runs/cases.html", context)
+
+
+def calibration_misses(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    found = get_object_or_404(calibrations_of(workspace), pk=pk)
+    misses = Misses(request.actor, found)
+    group = misses.group(asked) if (asked := request.GET.get("group")) else None
+    chosen, leading = misses.in_order(group), max(LEADING_GROUPS, len(misses.worse))
+    shown = paginate(request, chosen, MISSES_A_PAGE)
+    texts = CaseText.objects.in_bulk(shown.rows)
+    context = {
+        "calibration": found,
+        "misses": misses,
+        "group": group,
+        "leading": misses.groups[:leading],
+        "others": misses.groups[leading:],
+        "count": len(chosen),
+        "page": shown,
+        "rows": [(miss, texts[miss.case.pk]) for miss in misses.explained(shown.rows) if miss.case.pk in texts],
+    }
+    return render(request, "runs/misses.html", context)
+
+
+def act_on_miss(request: Request, workspace: Workspace, pk: int, case_id: int) -> HttpResponse:
+    found = get_object_or_404(calibrations_of(workspace), pk=pk)
+    case = get_object_or_404(Case, workspace=workspace, pk=case_id, sealed=False)
+    context: dict[str, Any] = {"calibration": found, "case": case, "tone": "good"}
+    try:
+        if request.POST.get("do") == "dispute":
+            dispute(actor=request.actor, case=case, reason=f"Doubted while reading the misses of {found.judge}.")
+            context |= {"outcome": "Disputed: it will be rated again", "link": reverse("gold-disputes", args=[workspace.slug])}
+        elif request.POST.get("do") == "stress":
+            stress = add_to_stress_set(actor=request.actor, calibration=found, case=case)
+            context |= {"outcome": f"In “{stress}”", "link": reverse("gold-set", args=[workspace.slug, stress.pk])}
+        else:
+            raise Refused("Choose what to do with the case.")
+    except Refused as refusal:
+        context["refusal"] = refusal
+    return render(request, "runs/_miss_actions.html", context)

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from calibration.runs.models import Calibration
+from calibration.stats.chance import against_chance
 from calibration.stats.cuts import paired_gain
 from calibration.stats.gates import Check, Result
 from calibration.stats.promotion import Gate, GateDecision, labels_to_settle
@@ -28,6 +29,12 @@ TITLES = {
     "position_effect": "Position effect",
     "scoring_delta": "Scoring delta",
     "blind_agreement": "Agreement with blind review",
+}
+ALWAYS = {
+    "pass": "Always passing agrees",
+    "fail": "Always failing agrees",
+    "a": "Always A agrees",
+    "b": "Always B agrees",
 }
 OPEN_QUESTIONS = {
     "agreement": "its agreement",
@@ -197,7 +204,7 @@ class GoldFigures(BaseModel):
     major_missed_failures: int
     no_verdict: int
     lost_to_outage: int = Field(0, description="Cases of `no_verdict` whose call failed. No rate counts them.")
-    intervals: dict[str, list[float]] = Field(description="95% Wilson, as [low, high].")
+    intervals: dict[str, list[float]] = Field(description="95%, as [low, high]. Wilson's for a rate.")
     counts: dict[str, list[int]] = Field(description="Each rate's [k, n].")
 
 
@@ -223,6 +230,9 @@ class CalibrationSummary(GoldFigures):
     more_labels: int | None = None
     attempt: int | None = None
     gain: float | None = Field(None, description="Over the baseline: in balanced accuracy, or for pairs in agreement.")
+    kappa: float | None = Field(None, description="Cohen's. This and the next two are absent from older calibrations.")
+    balanced_accuracy: float | None = Field(None, description="The mean of its agreement on each of people's verdicts.")
+    always: dict[str, float | None] | None = Field(None, description="The agreement of always giving each verdict.")
 
 
 def plain(figures: Figures) -> dict[str, Any]:
@@ -258,6 +268,12 @@ def summarise(calibration: Calibration) -> dict[str, Any]:
         "baseline_figures": plain(calibration.baseline_figures) if calibration.baseline_figures else None,
         "low_consensus": plain(score(apart, pairwise=calibration.workspace.is_pairwise)) if apart else None,
     }
+    chance = against_chance(calibration.observations(), pairwise=calibration.workspace.is_pairwise)
+    summary["always"] = {verdict: agreement.value for verdict, agreement in chance.always.items()}
+    for name, found in (("kappa", chance.kappa), ("balanced_accuracy", chance.balanced_accuracy)):
+        summary[name] = found.value
+        if found.value is not None:
+            summary["intervals"][name] = [found.low, found.high]
     if calibration.is_candidate:
         wanted = gate.more_labels if gate.decision == GateDecision.INSUFFICIENT else None
         summary |= {"decision": calibration.decision, "checks": gate.checks, "more_labels": wanted}

@@ -2,6 +2,7 @@ from typing import Any, Literal
 
 from django import forms
 from django.contrib import messages
+from django.db.models import F
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -13,6 +14,7 @@ from review.criteria.forms import Prose
 from review.criteria.table import Table
 from review.criteria.views import working_version
 from review.examples.actions import ExampleFromCase, add_case_example, cleared_for_example, example_text
+from review.labels.models import Rating, RatingText
 
 
 class CaseExampleForm(forms.Form):
@@ -31,6 +33,18 @@ class CaseExampleForm(forms.Form):
         ]
 
 
+def _as_people_saw_it(case: Case) -> dict[str, Any]:
+    """The criterion that decided the standing label, with a rater's score and reason."""
+    ratings = Rating.objects.filter(review__in=case.reviews.settled(), verdict=F("review__resolution__verdict"))
+    rating = ratings.filter(amendment=None).order_by("-is_adjudication", "id").first()
+    if rating is None:
+        return {}
+    criterion = next(iter(rating.failed_a or rating.criteria), None)
+    score = None if case.workspace.is_pairwise else (rating.scores_a or {}).get(criterion)
+    why = RatingText.objects.filter(rating=rating).values_list("reason", flat=True).first()
+    return {"criterion": criterion, "score": score, "why": why}
+
+
 def case_example(request: Request, workspace: Workspace, case_id: int) -> HttpResponse:
     case = get_object_or_404(Case, workspace=workspace, pk=case_id)
     side: Literal["a", "b"] = "b" if workspace.is_pairwise and request.GET.get("side") == "b" else "a"
@@ -39,7 +53,7 @@ def case_example(request: Request, workspace: Workspace, case_id: int) -> HttpRe
     except Refused as refusal:
         return render(request, "examples/example.html", {"case": case, "refusal": refusal})
     posted = request.POST if request.method == "POST" else None
-    form = CaseExampleForm(posted, initial=text, table=working_version(workspace).table)
+    form = CaseExampleForm(posted, initial=text | _as_people_saw_it(case), table=working_version(workspace).table)
     if form.is_valid():
         with errors_on(form):
             add_case_example(actor=request.actor, case=case, example=ExampleFromCase(**form.cleaned_data, side=side))

@@ -1,5 +1,6 @@
 """For those who run the workspace: what raters have flagged, and which domains each is given."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -24,6 +25,12 @@ from review.rating.raters import MAX_DOMAINS, domain_limits, limit_domains, own_
 from review.rating.views.workbench import differences, posted_answer, posted_reason, show, workbench_context
 
 EXCERPT = 160
+# What follows a case that is done with. It is told what was done.
+GoOn = Callable[[Request, Workspace, str], HttpResponse]
+
+
+def _go_on(request: Request, workspace: Workspace, done: str) -> HttpResponse:
+    return _next_case(request, workspace, done) if request.htmx else redirect("rate", workspace.slug)
 
 
 def rate(request: Request, workspace: Workspace) -> HttpResponse:
@@ -41,9 +48,9 @@ def last_rating(request: Request, workspace: Workspace) -> HttpResponse:
     return redirect("rate-seat", workspace.slug, last.seat_id) if last else redirect("my-ratings", workspace.slug)
 
 
-def one_seat(request: Request, workspace: Workspace, seat_id: int) -> HttpResponse:
+def one_seat(request: Request, workspace: Workspace, seat_id: int, go_on: GoOn = _go_on) -> HttpResponse:
     if request.method == "POST":
-        return _submit(request, workspace, seat_id, posted_answer(request, Answer))
+        return _submit(request, workspace, seat_id, posted_answer(request, Answer), go_on)
     seat = own_seat(request.actor, workspace, seat_id)
     if "differences" in request.GET:
         return differences(request, material_for(request.actor, seat.review_id, swapped=seat.swapped))
@@ -60,14 +67,14 @@ def draft(request: Request, workspace: Workspace, seat_id: int) -> HttpResponse:
     return HttpResponse(status=204)
 
 
-def set_aside(request: Request, workspace: Workspace, seat_id: int) -> HttpResponse:
+def set_aside(request: Request, workspace: Workspace, seat_id: int, go_on: GoOn = _go_on) -> HttpResponse:
     actor, reason = request.actor, request.POST.get("reason", "")
     match kind := request.POST.get("kind"):
         case "skip" | "conflict":
             notes.skip(actor=actor, workspace=workspace, seat_id=seat_id, reason=reason, conflict=kind == "conflict")
-            return _go_on(request, workspace, "Skipped")
+            return go_on(request, workspace, "Skipped")
         case "unratable":
-            return _submit(request, workspace, seat_id, posted_reason(request, Answer, unratable=True))
+            return _submit(request, workspace, seat_id, posted_reason(request, Answer, unratable=True), go_on)
         case "unclear":
             criterion = request.POST.get("criterion", "")
             notes.flag_criteria(actor=actor, workspace=workspace, seat_id=seat_id, reason=reason, criterion=criterion)
@@ -93,7 +100,7 @@ def my_ratings(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "rating/history.html", {"rows": rows, "page": ratings, "disputable": disputable})
 
 
-def _submit(request: Request, workspace: Workspace, seat_id: int, answer: Answer) -> HttpResponse:
+def _submit(request: Request, workspace: Workspace, seat_id: int, answer: Answer, go_on: GoOn) -> HttpResponse:
     # Always as an amendment: if a reply was lost and the person changed their answer, the change must not vanish.
     rating = submit_rating(
         actor=request.actor,
@@ -103,11 +110,7 @@ def _submit(request: Request, workspace: Workspace, seat_id: int, answer: Answer
         unratable=answer.unratable,
         amend=True,
     )
-    return _go_on(request, workspace, "Amendment saved" if rating.amends_id else "Rating saved")
-
-
-def _go_on(request: Request, workspace: Workspace, done: str) -> HttpResponse:
-    return _next_case(request, workspace, done) if request.htmx else redirect("rate", workspace.slug)
+    return go_on(request, workspace, "Amendment saved" if rating.amends_id else "Rating saved")
 
 
 def _next_case(request: Request, workspace: Workspace, done: str = "") -> HttpResponse:
@@ -118,11 +121,16 @@ def _next_case(request: Request, workspace: Workspace, done: str = "") -> HttpRe
 
 
 def _workbench(request: Request, workspace: Workspace, seat: Seat, done: str = "") -> HttpResponse:
+    context = seat_context(request, workspace, seat, done)
+    return show(request, "rating/rate.html", context, reverse("rate", args=[workspace.slug]))
+
+
+def seat_context(request: Request, workspace: Workspace, seat: Seat, done: str) -> dict[str, Any]:
     material = material_for(request.actor, seat.review_id, swapped=seat.swapped)
     ended = seat.state == Seat.State.CLOSED or (seat.state == Seat.State.RATED and not takes_amendments(seat.review))
     given = given_answer(workspace, seat)
     unsent = None if ended else material.draft
-    context = workbench_context(material, unsent or given) | {
+    return workbench_context(material, unsent or given) | {
         "heading": "Your rating" if ended else "Amend your rating" if given else "Rate",
         "url": reverse("rate-seat", args=[workspace.slug, seat.pk]),
         "amending": given is not None,
@@ -130,7 +138,6 @@ def _workbench(request: Request, workspace: Workspace, seat: Seat, done: str = "
         "restored": unsent is not None,
         "done": done,
     }
-    return show(request, "rating/rate.html", context, reverse("rate", args=[workspace.slug]))
 
 
 class DomainsForm(forms.Form):

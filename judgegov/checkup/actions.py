@@ -1,0 +1,121 @@
+"""The steps of a check: take the file, import it, serve its cases at random, and score the judge."""
+
+from collections.abc import Sequence
+from itertools import count
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+from django.utils.text import slugify
+
+from calibration.gold.admission import admit_cases, ensure_set
+from calibration.gold.models import GoldSet
+from calibration.runs.actions import request_calibration
+from calibration.runs.models import CalibrationRequest
+from judgegov.base.access.models import Role, Workspace
+from judgegov.base.access.roles import Ability, Actor, require, require_site_admin
+from judgegov.base.audit.actions import record
+from judgegov.base.errors import Refused
+from judgegov.checkup.queries import SET_NAME, Checkup
+from judgegov.workspaces.actions import create_workspace
+from review.cases.queries import lock_cases
+from review.criteria.starters import Starter
+from review.imports import uploads
+from review.imports.models import Upload
+from review.imports.queries import preview
+from review.judges.actions import register_judge
+from review.judges.authority import appoint_first_judge
+from review.judges.queries import judges_of, live_judge
+from review.labels.models import Rating, Review, Seat
+from review.labels.reviews import unfinished_reviews
+from review.labels.seats import claim_seat, release_seats, seats_open_to
+from review.routing.actions import put_to_people
+from review.routing.policy import RoutingPolicy
+
+OWN_ROLES = (Role.REVIEWER, Role.ADJUDICATOR, Role.EVALUATION_OWNER)
+# Enough to step past the cases that colleagues hold.
+LOOKED_AHEAD = 25
+
+
+def begin_checkup(*, actor: Actor, files: Sequence[UploadedFile], starter: Starter, name: str = "") -> Workspace:
+    """A workspace for one person, of the kind that the file has, with the file waiting to be imported."""
+    require_site_admin(actor)
+    for kind in starter.kinds:
+        with transaction.atomic():
+            workspace = create_workspace(
+                actor=actor,
+                slug=_free_slug(name),
+                name=name,
+                kind=kind,
+                starter=starter.key,
+                policy=RoutingPolicy(raters=1),
+                own_roles=OWN_ROLES,
+            )
+            ensure_set(actor=actor, workspace=workspace, name=SET_NAME, purpose=GoldSet.Purpose.REPRESENTATIVE)
+            for file in files:
+                file.seek(0)
+            cases = preview(uploads.receive(actor=actor, workspace=workspace, files=files)).cases
+            if not cases or cases[0].content.kind == kind:
+                return workspace
+            transaction.set_rollback(True)
+    held = "one answer" if kind == "pairwise" else "two answers"
+    raise Refused(f"This file has {held} in each case, which these criteria don't fit. Choose others.", field="starter")
+
+
+def _free_slug(name: str) -> str:
+    stem = slugify(name)[:50] or "my-judge"
+    slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(slug for slug in slugs if not Workspace.objects.filter(slug__iexact=slug).exists())
+
+
+@transaction.atomic
+def import_file(*, actor: Actor, upload: Upload, judge: str) -> None:
+    """The judge goes live first, so that the labels count towards its certificates too. It decides nothing yet."""
+    workspace = upload.workspace
+    if judge and not live_judge(workspace):
+        known = judges_of(workspace).filter(name=judge).first()
+        appoint_first_judge(actor=actor, judge=known or register_judge(actor=actor, workspace=workspace, name=judge))
+    uploads.start(actor=actor, workspace=workspace, upload_id=upload.pk, dry_run=False)
+
+
+@transaction.atomic
+def claim_next_drawn(*, actor: Actor, checkup: Checkup) -> Seat | None:
+    """A seat on the next case by its draw alone. The queue's own order puts hard cases first, which is no sample."""
+    workspace, user, now = checkup.workspace, actor.person, timezone.now()
+    require(actor, Ability.RATE, workspace)
+    rated = Rating.objects.real().filter(review__case=OuterRef("pk"), rater=user)
+    free = (Q(holder=None) | Q(holder=user) | Q(lease_expires_at__lte=now)) & (
+        Q(reserved_for=None) | Q(reserved_for=user)
+    )
+    for case_id in checkup.unlabelled.filter(~Exists(rated)).values_list("pk", flat=True)[:LOOKED_AHEAD]:
+        lock_cases([case_id])
+        review = unfinished_reviews([case_id]).values_list("pk", flat=True).first()
+        if review is None:  # The judge has since earned the right to decide it, but the sample needs it all the same.
+            if Review.objects.fully_rated().filter(case=case_id).exists():
+                continue
+            review = put_to_people(workspace, [case_id], Review.Kind.AUDIT).get(case_id)
+            record(actor, "checkup.case_drawn", workspace, case=case_id, review=review)
+        seat = seats_open_to(workspace, user, now).filter(free, review=review).order_by("holder", "pk").first()
+        if seat is None:
+            continue
+        release_seats(Seat.objects.filter(workspace=workspace, holder=user).exclude(pk=seat.pk))
+        Seat.objects.filter(pk=seat.pk).update(reserved_for=user)
+        claimed = claim_seat(actor=actor, workspace=workspace)
+        Seat.objects.filter(pk=seat.pk).update(reserved_for=seat.reserved_for_id)
+        return claimed
+    return None
+
+
+def make_report(*, actor: Actor, checkup: Checkup, with_brought_labels: bool = False) -> CalibrationRequest:
+    """Freeze the sample as the gold set's next version, and calibrate the judge on it."""
+    require(actor, Ability.MANAGE, checkup.workspace)
+    case_ids = [*checkup.labels, *(checkup.brought_labels if with_brought_labels else ())]
+    if not checkup.judge:
+        raise Refused("There is no judge to score yet. Add one under Judges, and make it live.")
+    if not case_ids:
+        raise Refused("Label some cases first.")
+    admission = admit_cases(actor=actor, gold_set=checkup.gold_set, case_ids=case_ids)
+    if admission.version is None:
+        raise Refused(" ".join(["No labelled case may be used yet.", *admission.advice()]))
+    return request_calibration(actor=actor, judge=checkup.judge, version=admission.version)

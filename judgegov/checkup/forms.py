@@ -1,0 +1,61 @@
+from typing import Any
+
+from django import forms
+
+from review.cases.models import Purpose
+from review.criteria.starters import STARTERS
+from review.imports.options import ImportOptions
+from review.imports.queries import UploadPreview
+from review.imports.views import OptionsForm
+
+USES = {
+    "check": ("Only to check the judge", [Purpose.GOLD.value]),
+    "improve": ("Also to improve it, which may send them to a model that I set up, and to export them", Purpose.values),
+}
+BASIS = "Stated in “Check my judge”"
+
+
+def judges_in(preview: UploadPreview) -> list[str]:
+    return list(dict.fromkeys(said.judge for case in preview.cases for said in case.judgments or ()))
+
+
+class BeginForm(forms.Form):
+    starter = forms.TypedChoiceField(
+        label="What should a good answer be judged on?",
+        choices=[(each.key, f"{each.title}: {each.summary}") for each in STARTERS],
+        coerce={each.key: each for each in STARTERS}.get,
+        initial="general",
+        widget=forms.RadioSelect,
+        help_text="You label by these criteria, and can edit them later.",
+    )
+    name = forms.CharField(label="A name for this job", max_length=60, initial="My judge")
+
+
+class FileForm(OptionsForm):
+    """The import's own form, with its rights as one question and only what the file leaves open."""
+
+    def __init__(self, data: Any, *, chosen: ImportOptions, preview: UploadPreview, **kwargs: Any) -> None:
+        super().__init__(data, chosen=chosen, preview=preview, **kwargs)
+        for name in ("rights", "basis", "rights_until", "public", "gold", "purpose"):
+            del self.fields[name]
+        self.judges = judges_in(preview)
+        self.has_labels = chosen.skip_labels or any(case.labels for case in preview.cases)
+        self.fields["skip_labels"].label = "Leave out the file's human labels: I will label the cases myself"
+        self.fields["checked"] = forms.CharField(
+            label="Which judge do you want to check?",
+            required=False,
+            initial=next(iter(self.judges), ""),
+            widget=forms.RadioSelect(choices=[(name, name) for name in self.judges]),
+        )
+        self.fields["use"] = forms.ChoiceField(
+            label="What may these cases be used for?",
+            choices=[(key, label) for key, (label, _) in USES.items()],
+            initial=next((key for key, (_, rights) in USES.items() if rights == chosen.rights), None),
+            widget=forms.RadioSelect,
+            help_text="Your answer is recorded under your name. A record that states its own rights keeps them.",
+        )
+
+    def clean(self) -> dict[str, Any]:
+        if use := self.cleaned_data.get("use"):
+            self.cleaned_data |= {"rights": USES[use][1], "basis": BASIS}
+        return super().clean()

@@ -1,0 +1,141 @@
+"""The pages of a check, but for labelling."""
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django_htmx.http import HttpResponseClientRefresh
+
+from calibration.runs.display import Display, rates_of
+from calibration.runs.misses import Misses
+from calibration.runs.queries import rated_once
+from calibration.runs.wording import conclusion, plural
+from calibration.stats.chance import Chance
+from calibration.stats.rates import Rate
+from calibration.stats.scoring import Figures
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import require_site_admin
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request, errors_on
+from judgegov.checkup.actions import begin_checkup, import_file, make_report
+from judgegov.checkup.forms import BeginForm, FileForm, judges_in
+from judgegov.checkup.queries import Checkup, checkup_in, find_checkup
+from review.cases.models import Purpose, has_right
+from review.imports import uploads
+from review.imports.models import Upload
+from review.imports.options import ImportOptions
+from review.imports.queries import find_upload, preview
+from review.judges.queries import auto_pass
+
+PLAIN_TITLES = {
+    "fpr": "Bad answers that it passes",
+    "fnr": "Good answers that it fails",
+    "agreement": "Agrees with people",
+    "reversal_disagreement": "Changes with the order",
+}
+
+
+def begin(request: Request) -> HttpResponse:
+    require_site_admin(request.actor)
+    form = BeginForm(request.POST or None)
+    if form.is_valid():
+        with errors_on(form):
+            workspace = begin_checkup(actor=request.actor, files=request.FILES.getlist("files"), **form.cleaned_data)
+            return redirect("check", workspace.slug)
+    return render(request, "checkup/begin.html", {"form": form, "step": 1})
+
+
+def next_step(request: Request, workspace: Workspace) -> HttpResponse:
+    checkup = checkup_in(workspace)
+    if checkup is None:
+        return render(request, "checkup/elsewhere.html")
+    if files := request.FILES.getlist("files"):
+        uploads.receive(actor=request.actor, workspace=workspace, files=files)
+        return redirect("check", workspace.slug)
+    upload = checkup.upload
+    if request.htmx:  # Polling for the import's progress.
+        busy = upload and upload.is_busy
+        return render(request, "checkup/importing.html", {"upload": upload}) if busy else HttpResponseClientRefresh()
+    if upload and upload.state == Upload.State.DRAFT:
+        return _settle_file(request, checkup, find_upload(request.actor, workspace, upload.pk))
+    if not checkup.is_imported:
+        return render(request, "checkup/file.html", {"upload": upload, "step": 2 if upload else 1})
+    context = {"checkup": checkup, "chart": _narrowing(checkup.figures), "step": 3}
+    # A file that is labelled throughout goes straight on.
+    context["goes_on"] = not (checkup.left or checkup.report)
+    return render(request, "checkup/sample.html", context)
+
+
+def _settle_file(request: Request, checkup: Checkup, upload: Upload) -> HttpResponse:
+    """It shows no verdict from the file, since the same person is about to label its cases."""
+    actor, workspace = request.actor, checkup.workspace
+    shown, chosen = preview(upload), ImportOptions.model_validate(upload.choices)
+    form = FileForm(request.POST or None, workspace=workspace, chosen=chosen, preview=shown)
+    if form.is_valid():
+        with errors_on(form):
+            upload = uploads.choose(actor=actor, workspace=workspace, upload_id=upload.pk, choices=form.choices)
+            now = preview(upload)
+            named = judges_in(now)
+            wanted = named[0] if len(named) == 1 else form.cleaned_data["checked"]
+            # A file without verdicts is imported only once its author has been told so.
+            settled = wanted in named if named else not shown.questions and not form.judges
+            if settled and not (now.questions or now.problems):
+                import_file(actor=actor, upload=upload, judge=wanted if named else "")
+            return redirect("check", workspace.slug)
+    problems = shown.questions or upload.problems or shown.problems
+    context = {"upload": upload, "preview": shown, "form": form, "problems": problems, "judge": checkup.judge}
+    return render(request, "checkup/file.html", context | {"step": 2})
+
+
+def headline_rates(figures: Figures) -> list[tuple[str, str, Rate]]:
+    return [(name, PLAIN_TITLES[name], found) for name, found in rates_of(figures).items() if name in PLAIN_TITLES]
+
+
+def _narrowing(figures: Figures) -> object:
+    items = [
+        charts.Interval(title, found.value, found.low, found.high, note=f"{found.count:,}/{found.n:,}")
+        for _, title, found in headline_rates(figures)
+    ]
+    return charts.intervals("Rates with 95% intervals", items, low=0, high=1)
+
+
+def report(request: Request, workspace: Workspace) -> HttpResponse:
+    if request.method == "POST":
+        brought = "with_brought_labels" in request.POST
+        made = make_report(actor=request.actor, checkup=find_checkup(workspace), with_brought_labels=brought)
+        if made.calibration is None:
+            return redirect("calibration-request", workspace.slug, made.pk)
+        return redirect("check-report", workspace.slug)
+    checkup = checkup_in(workspace)
+    if checkup is None or (found := checkup.report) is None:
+        return render(request, "checkup/elsewhere.html", {"checkup": checkup})
+    version, display = found.gold_version, Display(found)
+    frozen = set(version.cases.values_list("case_id", flat=True))
+    uncounted = checkup.labels.keys() - frozen
+    refused = set(checkup.gold_set.nominations.values_list("case_id", flat=True))
+    context = {
+        "checkup": checkup,
+        "calibration": found,
+        "display": display,
+        "conclusion": conclusion(found),
+        "finding": _finding(found.figures, display.chance),
+        "rates": [(title, each, display.cases_url(figure=name)) for name, title, each in headline_rates(found.figures)],
+        "misses": None if display.sealed else Misses(request.actor, found),
+        "rated_once": rated_once(version),
+        "refused": len(uncounted & refused),
+        "newer": len(uncounted - refused),
+        "may_train": version.cases.filter(has_right(Purpose.TRAINING, timezone.now(), "case__")).exists(),
+        "decides_alone": auto_pass(workspace) == "active",
+        "step": 4,
+    }
+    return render(request, "checkup/report.html", context)
+
+
+def _finding(figures: Figures, chance: Chance) -> str:
+    agreed, said = figures.agreement, []
+    if figures.fpr and figures.fpr.n:
+        said.append(f"It passed {figures.fpr.count:,} of the {plural(figures.fpr.n, 'answer')} that people failed.")
+    said.append(f"It agreed with them on {agreed.count:,} of {plural(agreed.n, 'case')}")
+    verdict, best = max(chance.always.items(), key=lambda each: each[1].count)
+    if best.count >= agreed.count:
+        return f"{' '.join(said)}; always saying “{verdict}” would agree on {best.count:,}."
+    return f"{' '.join(said)}."
