@@ -1,0 +1,54 @@
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from calibration.gold.queries import find_version
+from judgegov.base.access.accounts import first_admin_path
+from judgegov.base.access.models import Workspace
+from review.imports.models import Upload
+from review.imports.tasks import run_upload
+from tests import builders as b
+
+pytestmark = pytest.mark.browser
+
+
+def test_a_newcomer_gets_from_an_empty_installation_to_the_report_and_its_misses(page, assert_accessible):
+    page.goto(first_admin_path())
+    page.get_by_label("Username").fill("me")
+    page.get_by_label("Password").fill(b.PASSWORD)
+    page.keyboard.press("Enter")
+    page.get_by_role("main").get_by_role("link", name="Check my judge").click()
+    said = [{"judge": "my-judge", "verdict": "fail", "reason": "It is curt."}]
+    file = "\n".join(json.dumps(b.record(f"c{n}", judgments=said)) for n in range(8)).encode()
+    page.get_by_label("Drop a file here").set_input_files({"name": "a.jsonl", "mimeType": "text/plain", "buffer": file})
+    page.get_by_role("button", name="Continue").click()
+    page.get_by_label("Only to check the judge").check()
+    assert_accessible()
+    page.get_by_role("button", name="Continue").click()
+    expect(page.get_by_text("Waiting for a worker")).to_be_visible()
+    run_upload(Upload.objects.get().pk)
+
+    page.get_by_role("link", name="Start labelling").click()
+    for done in range(8):
+        expect(page.get_by_text(f"{done} of 8")).to_be_visible()
+        expect(page.locator("#answer input:focus")).to_have_count(1)
+        assert "curt" not in page.content()
+        if done == 1:
+            expect(page.get_by_role("group", name="The judge so far")).to_contain_text("0/1")
+            assert_accessible()
+        page.keyboard.type("55555")
+        page.keyboard.press("Control+Enter")
+
+    expect(page.get_by_role("heading", name="Report on my-judge")).to_be_visible()
+    expect(page.get_by_text("It agreed with them on 0 of 8 cases")).to_be_visible()
+    expect(page.get_by_text("rest on one rater")).to_be_visible()
+    assert_accessible()
+    page.get_by_role("link", name="Read the misses").click()
+    expect(page.get_by_text("It is curt.").first).to_be_visible()
+    page.wait_for_load_state()
+    page.keyboard.type("js")
+    expect(page.get_by_text("In “misses”")).to_be_visible()
+    assert find_version(Workspace.objects.get(), "misses").size == 1
+    page.keyboard.press("e")
+    expect(page.get_by_label("Why")).to_be_visible()

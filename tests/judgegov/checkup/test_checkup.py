@@ -1,0 +1,93 @@
+import json
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from judgegov.base.access.actions import add_user
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import OPERATOR, Actor, Channel
+from judgegov.checkup.actions import claim_next_drawn, make_report
+from judgegov.checkup.queries import find_checkup
+from review.cases.records import LabelRecord
+from review.imports.models import Upload
+from review.imports.tasks import run_upload
+from review.labels.models import Review
+from review.labels.reviews import cancel_reviews
+from review.rating import notes
+from review.rating.actions import submit_rating
+from tests import builders as b
+
+
+@pytest.fixture
+def me(db):
+    return Actor(add_user(actor=OPERATOR, username="me", password=b.PASSWORD, site_admin=True), Channel.BROWSER)
+
+
+def drop(me, content, starter="general", name="cases.jsonl"):
+    text = content if isinstance(content, str) else "\n".join(map(json.dumps, content))
+    file = SimpleUploadedFile(name, text.encode())
+    return b.browser(me).post("/check/", {"files": file, "starter": starter, "name": "Mine"}, follow=True)
+
+
+def imported(me, records, **answers):
+    drop(me, records)
+    b.browser(me).post("/w/mine/check/", {"use": "check", **answers})
+    run_upload(Upload.objects.get().pk)
+    return Workspace.objects.get()
+
+
+def label_next(me, ws):
+    seat = claim_next_drawn(actor=me, checkup=find_checkup(ws))
+    submit_rating(actor=me, workspace=ws, seat_id=seat.pk, answer=LabelRecord(rater="me", verdict="pass"))
+    return seat.review.case_id
+
+
+def test_cases_come_by_their_draw_alone_and_every_label_counts(me):
+    traits = [{"impact": "high"}, {"hard_types": ["negation"]}, {}]
+    ws = imported(me, [b.record(**traits[n % 3]) for n in range(30)])
+    order = list(find_checkup(ws).cases.order_by("routing__draw").values_list("pk", flat=True))
+    cancel_reviews([Review.objects.get(case=order[3]).pk])  # As when the judge earns the right to decide it.
+    served = [label_next(me, ws) for _ in range(6)]
+    seat = claim_next_drawn(actor=me, checkup=find_checkup(ws))
+    notes.skip(actor=me, workspace=ws, seat_id=seat.pk, reason="Not my field.", conflict=False)
+    served += [label_next(me, ws) for _ in range(4)]
+    assert served == order[:6] + order[7:11]
+    summary = make_report(actor=me, checkup=find_checkup(ws)).calibration.summary
+    assert (summary["purpose"], summary["counts"]["agreement"]) == ("representative", [10, 10])
+    label_next(me, ws)
+    page = b.browser(me).get("/w/mine/check/report/").text
+    assert all(text in page for text in ("rest on one rater", "1 skipped", "1 newer label", "grant the training right"))
+
+
+def test_labels_on_part_of_a_file_count_at_once_only_if_they_were_random(me):
+    label = [{"rater": "x", "verdict": "fail"}]
+    ws = imported(me, [b.record(labels=label if n < 15 else []) for n in range(40)])
+    checkup = find_checkup(ws)
+    assert len(checkup.labels) < 15 == len(checkup.labels) + len(checkup.brought_labels)
+    assert make_report(actor=me, checkup=checkup, with_brought_labels=True).calibration.summary["cases"] == 15
+    label_next(me, ws)
+    assert len(find_checkup(ws).labels) == 16
+
+
+def test_the_chosen_judge_is_checked_and_decides_nothing(me):
+    verdicts = [{"judge": "old", "verdict": "pass"}, {"judge": "new", "verdict": "fail"}]
+    ws = imported(me, [b.record("1", judgments=verdicts)], checked="new")
+    assert (find_checkup(ws).judge.name, b.decision(ws, "1")) == ("new", None)
+
+
+def test_the_file_decides_the_kind_of_workspace(me):
+    assert "two answers in each case" in drop(me, [b.pair()], starter="grounded").text
+    assert not Workspace.objects.exists()
+    drop(me, [b.pair()])
+    drop(me, [b.record()])
+    assert dict(Workspace.objects.values_list("slug", "kind")) == {"mine": "pairwise", "mine-2": "pointwise"}
+
+
+def test_a_spreadsheet_is_asked_about_without_showing_a_verdict(me):
+    page = drop(me, "Ask;Bot said;Grade\nWhere?;In Oslo;FAIL\n", name="mine.csv").text
+    assert "Say what the columns hold" in page
+    assert "FAIL" not in page
+    client, answers = b.browser(me), {"use": "check", "column-0": "input", "column-1": "answer", "column-2": "verdict"}
+    assert "Which judge gave these verdicts?" in client.post("/w/mine/check/", answers, follow=True).text
+    assert "Waiting for a worker" in client.post("/w/mine/check/", answers | {"judge": "bot"}, follow=True).text
+    assert find_checkup(Workspace.objects.get()).judge.name == "bot"
