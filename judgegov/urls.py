@@ -23,6 +23,7 @@ urlpatterns = [
     path("", include("calibration.trust.urls")),
     path("", include("calibration.tuning.urls")),
     path("", include("judgegov.accounts.urls")),
+    path("", include("judgegov.checkup.urls")),
     path("", include("judgegov.runtime.urls")),
     path("", include("judgegov.webhooks.urls")),
     path("", include("judgegov.workspaces.urls")),

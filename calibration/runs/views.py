@@ -188,7 +188,10 @@ def act_on_miss(request: Request, workspace: Workspace, pk: int, case_id: int) -
     try:
         if request.POST.get("do") == "dispute":
             dispute(actor=request.actor, case=case, reason=f"Doubted while reading the misses of {found.judge}.")
-            context |= {"outcome": "Disputed: it will be rated again", "link": reverse("gold-disputes", args=[workspace.slug])}
+            context |= {
+                "outcome": "Disputed: it will be rated again",
+                "link": reverse("gold-disputes", args=[workspace.slug]),
+            }
         elif request.POST.get("do") == "stress":
             stress = add_to_stress_set(actor=request.actor, calibration=found, case=case)
             context |= {"outcome": f"In “{stress}”", "link": reverse("gold-set", args=[workspace.slug, stress.pk])}

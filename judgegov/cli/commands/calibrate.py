@@ -4,8 +4,10 @@ from calibration.gold.queries import find_version
 from calibration.runs.actions import calibrate
 from calibration.runs.display import rates_of
 from calibration.runs.models import Calibration
-from calibration.runs.wording import TITLES, describe, title_of
+from calibration.runs.wording import ALWAYS, TITLES, describe, title_of
 from calibration.runs.wording import as_json as summary_of
+from calibration.stats.chance import against_chance
+from calibration.stats.effects import Effect
 from calibration.stats.gates import Check
 from calibration.stats.rates import Rate
 from judgegov.base.access.models import Workspace
@@ -40,9 +42,18 @@ def _figure(rate: Rate) -> str:
     return f"{rate.value:.1%}  {rate.count:,}/{rate.n:,}  95% interval {rate.low:.1%} to {rate.high:.1%}"
 
 
+def _effect(found: Effect, style: str) -> str:
+    if found.value is None:
+        return "not estimable"
+    return f"{found.value:{style}}  95% interval {found.low:{style}} to {found.high:{style}}"
+
+
 def _as_text(calibration: Calibration) -> str:
     summary, figures = calibration.summary, calibration.figures
     rows = [(TITLES[name], _figure(rate)) for name, rate in rates_of(figures).items()]
+    chance = against_chance(calibration.observations(), pairwise=calibration.workspace.is_pairwise)
+    rows += [("Kappa", _effect(chance.kappa, ".2f")), ("Balanced accuracy", _effect(chance.balanced_accuracy, ".1%"))]
+    rows += [(ALWAYS[verdict], _figure(rate)) for verdict, rate in chance.always.items()]
     checks = map(Check.from_json, summary["bounds"])
     return "\n".join(
         [

@@ -38,6 +38,7 @@ NAMED = {"judge": "other", "case": "1", "gold": "set", "gold_set": "set", "usern
 RATING = {"verdict": "pass", "reason": "It is right."}
 # Valid bodies that chance would not find.
 BODIES = {
+    "POST calibrations/{id}/misses/": {"case": "1"},
     "POST adjudications/{id}/": RATING,
     "POST assignments/{id}/rating/": RATING,
     "POST holds/": {"reference": "LIT-1", "cases": {"ids": ["1"]}},
@@ -54,6 +55,7 @@ BODIES = {
 }
 # Routes that this scene gives nothing to do, and what they must say.
 REFUSED = {
+    "POST calibrations/{id}/misses/": "not among these misses",
     "POST workspaces/": "Only a site admin",
     "POST cutovers/rollback/": "no promotion to roll back",
     "POST members/{username}/tokens/": "not an active pipeline account",
