@@ -11,6 +11,7 @@ from django.db import models
 from django.db.models import Count, Max, Min, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
+from pydantic import BaseModel
 
 from calibration.stats.certification import CONFIDENCE_GRID, Tally, survives_thinning, tally
 from calibration.trust.labels import RULES_ALLOW, flag
@@ -177,16 +178,54 @@ def count(audits: Iterable[Audit]) -> Tally:
     return tally(audit.wrong for audit in audits)
 
 
-def load_evidence(basis: Basis) -> Evidence:
-    now = timezone.now()
+class Traffic(BaseModel):
+    """The cells of a basis, up to a case. Counting them is what takes time, so the last count is kept."""
+
+    basis: str = ""
+    last_case: int = 0
+    first_routed: datetime | None = None
+    cells: list[TrafficCell] = []
+
+
+def count_traffic(basis: Basis, earlier: Traffic | None = None) -> Traffic:
+    """With an `earlier` count of this basis, only the cases since are read. What changed in the others is missed."""
+    earlier = earlier if earlier and earlier.basis == basis.key else Traffic()
+    groups = (
+        _banded(basis)
+        .filter(case__gt=earlier.last_case)
+        .annotate(rules_allow=flag(RULES_ALLOW))
+        .values_list(*_TRAIT_COLUMNS, "rules_allow", "policy_version", "audit_probability")
+        .annotate(
+            Count("pk"),
+            recent=Count("pk", filter=Q(routed_at__gt=timezone.now() - RECENT)),
+            standing=Count("decision__grant", filter=Q(audit_review=None)),
+            first=Min("routed_at"),
+            last=Max("pk"),
+        )
+    )
+    rows, width = list(groups), len(_TRAIT_COLUMNS)
+    kept = [cell._replace(traits=_traits(cell.traits)) for cell in earlier.cells]
+    return Traffic.model_construct(
+        basis=basis.key,
+        last_case=max((row[-1] for row in rows), default=earlier.last_case),
+        first_routed=earlier.first_routed or min((row[-2] for row in rows), default=None),
+        cells=[*kept, *(TrafficCell(_traits(row[:width]), *row[width:-2]) for row in rows)],
+    )
+
+
+def _banded(basis: Basis) -> QuerySet[Any]:
     bands = [When(confidence__gte=least, then=Value(least)) for least in CONFIDENCE_GRID]
-    routings = basis.routings().annotate(confidence_band=models.Case(*bands, output_field=models.FloatField()))
+    return basis.routings().annotate(confidence_band=models.Case(*bands, output_field=models.FloatField()))
+
+
+def _traits(columns: Sequence[Any]) -> Traits:
+    return Traits._make([tuple(value) if isinstance(value, list) else value for value in columns])
+
+
+def load_evidence(basis: Basis, traffic: Traffic | None = None) -> Evidence:
+    """The audits are always read afresh."""
+    now, routings, traffic = timezone.now(), _banded(basis), count_traffic(basis, traffic)
     known: dict[Traits, Traits] = {}
-
-    def traits(columns: Sequence[Any]) -> Traits:
-        found = Traits._make(tuple(value) if isinstance(value, list) else value for value in columns)
-        return known.setdefault(found, found)
-
     drawn = routings.filter(audit_review__isnull=False).exclude(turn=Routing.Turn.WAITING)
     columns = ("policy_version", "draw", "audit_review__state", "audit_review__closed_at", "turn", "case")
     found = drawn.annotate(place=_PLACE, rules_allow=flag(RULES_ALLOW)).order_by("place")
@@ -196,7 +235,7 @@ def load_evidence(basis: Basis) -> Evidence:
     for place, allowed, people, version, draw, state, closed_at, turn, case, *rest in found.values_list(
         "place", "rules_allow", "audit_review__resolution__verdict", *columns, *_TRAIT_COLUMNS
     ):
-        own = traits(rest)
+        own = known.setdefault(own := _traits(rest), own)
         # An audit that closed without a verdict counts against the judge.
         wrong = None if state in UNFINISHED else people != own.verdict
         audit = Audit(place, own, version, draw, wrong, closed_at, bool(turn), case)
@@ -205,20 +244,8 @@ def load_evidence(basis: Basis) -> Evidence:
         if people == "fail":
             in_turn = audit.in_turn and place <= (both_waited or place)
             failures.append(audit._replace(wrong=allowed and own.verdict == "pass", in_turn=in_turn))
-    groups = (
-        routings.annotate(rules_allow=flag(RULES_ALLOW))
-        .values_list(*_TRAIT_COLUMNS, "rules_allow", "policy_version", "audit_probability")
-        .annotate(
-            Count("pk"),
-            recent=Count("pk", filter=Q(routed_at__gt=now - RECENT)),
-            standing=Count("decision__grant", filter=Q(audit_review=None)),
-            first=Min("routed_at"),
-        )
-    )
-    rows = list(groups)
-    cells = [TrafficCell(traits(row[: len(_TRAIT_COLUMNS)]), *row[len(_TRAIT_COLUMNS) : -1]) for row in rows]
-    span = now - min((row[-1] for row in rows), default=now)
-    return Evidence(basis, cells, audits, min(max(span, WEEK), RECENT) / WEEK, failures)
+    span = now - (traffic.first_routed or now)
+    return Evidence(basis, traffic.cells, audits, min(max(span, WEEK), RECENT) / WEEK, failures)
 
 
 def certified_on(certificate: Certificate, evidence: Evidence | None = None) -> list[Audit]:

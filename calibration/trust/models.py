@@ -142,3 +142,5 @@ class Summary(models.Model):
     last_event = models.BigIntegerField(default=0, help_text="The workspace's newest event when they were computed.")
     refreshed_at = models.DateTimeField(null=True)
     seconds = models.FloatField(default=0, help_text="How long they took.")
+    traffic = models.JSONField(null=True, help_text="The last count of cases by slice; see `evidence.Traffic`.")
+    watched_at = models.DateTimeField(null=True, help_text="When the audits were last read for failing slices.")

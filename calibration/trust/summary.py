@@ -18,7 +18,7 @@ from calibration.trust.certificates import (
     retest_mixed,
     withdraw_unsound,
 )
-from calibration.trust.evidence import Evidence, current_basis, load_evidence
+from calibration.trust.evidence import Evidence, Traffic, count_traffic, current_basis, load_evidence
 from calibration.trust.marks import Mark, StressResult, marks_of, stress_results
 from calibration.trust.models import Summary
 from calibration.trust.policy import TrustPolicy
@@ -61,7 +61,7 @@ class TrustFigures(BaseModel):
 
 def figures_of(workspace: Workspace) -> TrustFigures:
     """The stored figures, computed afresh if that is quick or there are none."""
-    summary = Summary.objects.filter(workspace=workspace).first()
+    summary = Summary.objects.filter(workspace=workspace).defer("traffic").first()
     try:
         figures = TrustFigures.model_validate(summary and summary.figures)
     except ValidationError:  # None yet, or another release's.
@@ -90,9 +90,11 @@ def act_on_audits(workspace: Workspace) -> Evidence:
     """Bring the judge's authority and its decisions into line with the audits. Call it holding no lock."""
     basis = current_basis(workspace)
     extend_sample(workspace, basis.routings(), basis.lineup)
+    traffic = count_traffic(basis)  # Before the lock, which `close_at_once` must not wait long for.
     with transaction.atomic():
-        Summary.objects.select_for_update().get_or_create(workspace=workspace)
-        evidence, policy = load_evidence(current_basis(workspace)), current(workspace, TrustPolicy)
+        stored = {"traffic": traffic.model_dump(mode="json", warnings=False)}
+        Summary.objects.defer("figures", "traffic").update_or_create(workspace=workspace, defaults=stored)
+        evidence, policy = load_evidence(current_basis(workspace), traffic), current(workspace, TrustPolicy)
         retest_mixed(evidence, policy)
         close_failing(evidence, policy)
         withdraw_unsound(evidence, policy)
@@ -102,6 +104,23 @@ def act_on_audits(workspace: Workspace) -> Evidence:
     advance_recalls(workspace)
     decide_waiting(workspace)
     return evidence
+
+
+def close_at_once(workspace: Workspace) -> None:
+    """Close the slices that the audits now show failing. It reads the audits and the newest cases, not all traffic."""
+    asked_at = timezone.now()
+    with transaction.atomic():
+        summary, _ = Summary.objects.select_for_update().defer("figures").get_or_create(workspace=workspace)
+        if summary.watched_at and asked_at < summary.watched_at <= timezone.now():  # It saw whatever woke this.
+            return
+        summary.watched_at = timezone.now()
+        summary.save(update_fields=["watched_at"])
+        evidence = load_evidence(current_basis(workspace), Traffic.model_validate(summary.traffic or {}))
+        policy = current(workspace, TrustPolicy)
+        close_failing(evidence, policy)
+        withdraw_unsound(evidence, policy)
+        follow_certificates(workspace)
+    advance_recalls(workspace)
 
 
 def refresh(workspace: Workspace) -> TrustFigures:

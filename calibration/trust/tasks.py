@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from calibration.trust.lineages import adopt_changed_lineages
 from calibration.trust.models import Summary
-from calibration.trust.summary import act_on_audits, is_small, is_stale, refresh
+from calibration.trust.summary import act_on_audits, close_at_once, is_small, is_stale, refresh
 from judgegov.base.access.models import Workspace
 from judgegov.base.jobs import job
 
@@ -17,7 +17,7 @@ REST = 20
 
 @job(every=timedelta(seconds=30), queue="long")
 def refresh_stale() -> None:
-    summaries = Summary.objects.defer("figures").in_bulk()
+    summaries = Summary.objects.defer("figures", "traffic").in_bulk()
     for workspace in Workspace.objects.all():
         summary = summaries.get(workspace.pk)
         if summary is None or (_has_rested(summary) and is_stale(summary)):
@@ -49,3 +49,9 @@ def act_on_review(workspace_id: int) -> None:
     workspace = Workspace.objects.get(pk=workspace_id)
     if is_small(workspace):
         act_on_audits(workspace)
+
+
+@job(queue="long")
+def act_on_overturn(workspace_id: int) -> None:
+    """An audit that overturns the judge may be the one that shows a slice failing."""
+    close_at_once(Workspace.objects.get(pk=workspace_id))

@@ -120,7 +120,8 @@ def load_votes(
     votes: dict[tuple[int, int], list[Vote]] = defaultdict(list)
     for case_id, judge_id, *fields in found.order_by("id").values_list("case_id", "judge_id", *Vote._fields):
         vote, earlier = Vote(*fields), votes[case_id, judge_id]
-        earlier[:] = [old for old in earlier if old.verdict or (old.order, old.repeat) != (vote.order, vote.repeat)]
+        if earlier:
+            earlier[:] = [old for old in earlier if old.verdict or (old.order, old.repeat) != (vote.order, vote.repeat)]
         earlier.append(vote)
     bare = found.filter(judge_id__in=_scoring(judge_ids), scores_a__isnull=True, verdict__isnull=False)
     for pk, case_id, judge_id in bare.values_list("id", "case_id", "judge_id"):

@@ -32,7 +32,10 @@ class Risk(NamedTuple):
 
 def is_advice(votes: Sequence[Vote], model: str) -> bool:
     """An adviser counts only with a verdict in every call, from the model that the rule was fitted on."""
-    return bool(votes) and all(vote.verdict and vote.served_model in ("", model) for vote in votes)
+    for vote in votes:
+        if not vote.verdict or vote.served_model not in ("", model):
+            return False
+    return bool(votes)
 
 
 def inputs_of(signals: Signals) -> dict[str, float]:
@@ -58,13 +61,15 @@ def inputs_of(signals: Signals) -> dict[str, float]:
 def _add_leaning(inputs: dict[str, float], whose: str, votes: Sequence[Vote], signals: Signals) -> None:
     """How firmly these votes back the verdict, by their confidence and by their scores."""
     verdict = signals.traits.verdict
-    sure = [
-        _log_odds(vote.confidence) * (1 if vote.verdict == verdict else -1)
-        for vote in votes
-        if vote.confidence is not None
-    ]
-    if sure:
-        inputs[f"confidence{whose}"] = sum(sure) / len(sure)
+    sureness, stated = 0.0, 0
+    for vote in votes:
+        if vote.confidence is not None:
+            sureness, stated = (
+                sureness + _log_odds(vote.confidence) * (1 if vote.verdict == verdict else -1),
+                stated + 1,
+            )
+    if stated:
+        inputs[f"confidence{whose}"] = sureness / stated
     if signals.margins and (margins := [signals.margins[vote.id] for vote in votes if vote.id in signals.margins]):
         lean = sum(margins) / len(margins)
         inputs[f"margin{whose}"] = -abs(lean) if verdict == "tie" else lean if verdict in ("pass", "a") else -lean
@@ -128,9 +133,9 @@ class RiskFormula(BaseModel, frozen=True):
 
     def assess(self, signals: Signals) -> Risk:
         """A missing adviser counts as the worst that it could have said, so it never makes a case look safer."""
-        inputs, parts = inputs_of(signals), []
+        inputs, parts, heard = inputs_of(signals), [], signals.advice
         for name, adviser, slope, centre, low, high in self._terms:
-            if adviser is None or adviser in signals.advice:
+            if adviser is None or adviser in heard:
                 value = inputs.get(name, 0.0)
                 value = low if value < low else high if value > high else value
             else:
@@ -141,15 +146,19 @@ class RiskFormula(BaseModel, frozen=True):
         if cut is not None and score <= cut:
             return Risk(chance, False)
         ranked = sorted((place for place, part in enumerate(parts) if part > 0), key=lambda place: -parts[place])
-        causes = dict.fromkeys(self._cause(self.inputs[place], signals) for place in ranked[:CAUSES_KEPT])
+        causes = dict.fromkeys(self._cause(place, signals) for place in ranked[:CAUSES_KEPT])
         return Risk(chance, True, list(causes))
 
-    def _cause(self, each: RiskInput, signals: Signals) -> str:
-        adviser = adviser_of(each.name)
+    @cached_property
+    def _causes(self) -> list[str]:
+        # Causes outlive erasure, and a domain can name a person.
+        return ["its domain" if each.name.startswith("domain:") else self.in_words(each) for each in self.inputs]
+
+    def _cause(self, place: int, signals: Signals) -> str:
+        adviser = self._terms[place][1]
         if adviser is not None and adviser not in signals.advice:
             return f"{self.advisers[adviser].name} gave no verdict, or came from another model"
-        # Causes outlive erasure, and a domain can name a person.
-        return "its domain" if each.name.startswith("domain:") else self.in_words(each)
+        return self._causes[place]
 
     def in_words(self, each: RiskInput) -> str:
         """What this input says of a case when it raises the risk."""

@@ -4,6 +4,7 @@ from calibration.trust.summary import refresh
 from calibration.trust.tasks import refresh_stale
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.inbox.models import Notice
+from tests import builders as b
 from tests.calibration.trust import scenes as s
 
 
@@ -58,4 +59,16 @@ def test_a_broad_certificate_does_not_open_a_failing_slice_inside_it():
     actions.add_to_scope(actor=OPERATOR, certificate=actions.certificates_of(ws).get(slice__verdict="pass"))
     refresh(ws)
     assert s.goes_to_people(ws, domain="legal")
+    assert not s.goes_to_people(ws, domain="billing")
+
+
+def test_the_audit_that_shows_a_slice_failing_closes_it_with_no_refresh(settings, django_capture_on_commit_callbacks):
+    ws = s.audited_workspace()
+    s.audit(ws, 30, domain="billing")
+    s.traffic(ws, wrong=12, domain="new")  # The stored count of the traffic has never seen this domain.
+    settings.JOBS_WAKE, rater = "inline", b.member(ws, "reviewer")
+    for _ in range(8):
+        with django_capture_on_commit_callbacks(execute=True):
+            b.rate_next(rater, ws, "fail")
+    assert s.goes_to_people(ws, domain="new")
     assert not s.goes_to_people(ws, domain="billing")
