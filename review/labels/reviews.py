@@ -1,6 +1,5 @@
 """Open, finish and cancel reviews. Callers hold the cases' locks and record the audit event."""
 
-import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
@@ -70,8 +69,7 @@ def open_reviews(workspace: Workspace, wanted: Sequence[NewReview]) -> dict[int,
         reviews.append({**place, **review, "criteria_id": criteria_id, "opened_at": now})
         barred = [*each.barred, *recused.get(each.case_id, ())]
         seat = {"review_id": review_id, "domain": each.domain, "barred": barred, "reserved_for_id": each.reserved_for}
-        for _ in range(each.terms.raters):
-            seats.append({**place, **seat, "swapped": workspace.is_pairwise and bool(secrets.randbits(1))})
+        seats += [place | seat] * each.terms.raters
     copy_rows(Review, reviews)
     copy_rows(Seat, seats)
     return review_ids

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import F, Func, QuerySet, Value
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.access.roles import Ability, Actor, require
@@ -32,6 +33,10 @@ _FREE = f"""(
         AND (NOT EXISTS (SELECT FROM labeling_raterhold WHERE workspace_id = %(workspace)s AND user_id = %(user)s)
             OR (SELECT kind FROM labeling_review WHERE id = s.review_id) = 'check')
     ORDER BY s.priority DESC, s.draw, s.deadline, s.risk DESC, s.id LIMIT 1 FOR UPDATE SKIP LOCKED)"""
+# A pair's order is drawn from the person and the case, so "A" in their draft means one answer in whichever seat.
+_DRAWN_ORDER = """(
+    SELECT %(pairwise)s AND get_bit(sha256(%(seed)s || int8send(case_id)), 0) = 1
+    FROM labeling_review WHERE id = s.review_id)"""
 _CLAIM = f"""
     WITH held AS (
         SELECT id FROM labeling_seat
@@ -41,6 +46,7 @@ _CLAIM = f"""
         WHERE workspace_id = %(workspace)s AND user_id = %(user)s
     )
     UPDATE labeling_seat s SET holder_id = %(user)s, lease_expires_at = %(until)s,
+        swapped = CASE WHEN s.holder_id = %(user)s THEN s.swapped ELSE {_DRAWN_ORDER} END,
         claimed_at = CASE WHEN s.lease_expires_at > %(now)s THEN s.claimed_at ELSE %(now)s END
     WHERE s.id = coalesce((SELECT id FROM held), {_FREE.format("= %(user)s")}, {_FREE.format("IS NULL")})
     RETURNING s.*, EXISTS (SELECT FROM held) AS was_held, {_READABLE} AS is_readable"""
@@ -53,6 +59,7 @@ def claim_seat(*, actor: Actor, workspace: Workspace) -> Seat | None:
     user, now = actor.person, timezone.now()
     lock(Lock.CLAIM, user.pk)
     terms = {"workspace": workspace.pk, "user": user.pk, "now": now, "until": now + LEASE}
+    terms |= {"pairwise": workspace.is_pairwise, "seed": salted_hmac("pair order", str(user.pk)).digest()}
     seat = fetch_one(Seat, _CLAIM, terms)
     if seat and not seat.is_readable:
         release_seats(Seat.objects.filter(pk=seat.pk))

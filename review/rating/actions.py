@@ -23,11 +23,18 @@ from review.rating.adjudication import check_adjudicator, review_to_adjudicate
 from review.rating.assignments import TEXT_GONE, Answer, own_seat
 from review.routing.actions import decide_by_resolution
 
+
+class RatedMeanwhile(Conflict):
+    """The page that sent an answer had not shown the rating that it would replace."""
+
+    status = 412
+
+
 # Store ratings and adjudications. `review.routing.actions` wraps these and settles the case.
 
 
 def _store_rating(
-    actor: Actor, workspace: Workspace, seat_id: int, answer: LabelRecord, *, unratable: bool, amend: bool
+    actor: Actor, workspace: Workspace, seat_id: int, answer: LabelRecord, *, unratable: bool, amend: bool, seen: int | None
 ) -> tuple[Rating, Resolution | None]:
     """`answer` is as the seat showed the case. A repeated submit returns the first rating."""
     require(actor, Ability.RATE, workspace)
@@ -48,6 +55,8 @@ def _store_rating(
         raise Conflict(REVIEW_ENDED)
     if earlier:
         _check_still_blind(actor, review, earlier)
+        if seen not in (None, earlier.pk):
+            raise RatedMeanwhile("You have rated this case since this page opened, and that rating stands.")
 
     seconds = None if earlier or not seat.claimed_at else (timezone.now() - seat.claimed_at).total_seconds()
     rating = _store(actor, review, answer, fields, seat=seat, amends=earlier, seconds=seconds)
@@ -150,8 +159,10 @@ def submit_rating(
     answer: LabelRecord,
     unratable: bool = False,
     amend: bool = False,
+    seen: int | None = None,
 ) -> Rating:
-    rating, resolution = _store_rating(actor, workspace, seat_id, answer, unratable=unratable, amend=amend)
+    """With `seen`, the id of the rating that the person was shown or 0 for none, no other rating is amended."""
+    rating, resolution = _store_rating(actor, workspace, seat_id, answer, unratable=unratable, amend=amend, seen=seen)
     if resolution:
         decide_by_resolution(actor, resolution)
     return rating

@@ -72,13 +72,12 @@ function focusScrollers() {
     if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
   }
 }
-document.addEventListener("htmx:load", focusScrollers);
+for (const type of ["htmx:load", "workbench:load"]) document.addEventListener(type, focusScrollers);
 document.addEventListener("toggle", focusScrollers, true);
 addEventListener("resize", focusScrollers);
 focusScrollers();
 
 // htmx leaves the page as it was when a request fails, which would look like nothing happened.
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (detail.elt.closest("[data-own-errors]")) return;
   document.querySelector("#request-failed")?.toggleAttribute("hidden", Boolean(detail.successful));
 });

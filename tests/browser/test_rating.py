@@ -132,7 +132,8 @@ def test_nothing_sent_to_a_rater_shows_verdicts_generators_reasons_or_ratings(pa
     expect(page.get_by_role("heading", name="Amend your rating")).to_be_visible()
     page.goto(f"/w/{ws.slug}/my-ratings/")
 
-    assert 50_000 < scripts < 100_000
+    assert not [url for url, _ in received if "htmx" in url]
+    assert 30_000 < scripts < 100_000
     assert len([url for url, _ in received if "/w/" in url]) >= 5
     for url, body in received:
         words = (
@@ -226,7 +227,12 @@ def test_an_adjudicator_sees_the_differences_and_must_give_a_reason(page, sign_i
 
     expect(page.locator(".ratings tr.warn th")).to_have_text(["Verdict differs", "Grounding differs"])
     assert page.evaluate("[...CSS.highlights.get('quote')].map(String)") == ["nine days"]
-    page.keyboard.type("f")
+    page.keyboard.type("f4")
+    page.keyboard.press("Backspace")
+    expect(page.locator(".scale :checked")).to_have_count(0)
+    page.keyboard.type("44")
+    page.screenshot(path="/tmp/raters_adj.png")
+    page.get_by_role("button", name="Clear the scores").click()
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("alert")).to_have_text("An adjudication needs a reason.")
     assert_accessible()
@@ -267,3 +273,47 @@ def test_the_follow_up_turns_of_two_conversations_line_up(page, start):
     page.keyboard.type("n")
     first, second = (turn.bounding_box()["y"] for turn in page.locator(".turn.user:visible").all())
     assert first == pytest.approx(second, abs=1)
+
+
+def test_work_outlasts_a_lapsed_seat_and_no_rating_is_replaced_by_accident(page, start, assert_accessible):
+    ws = b.workspace("pairwise", raters=3)
+    start(ws, [b.pair("p")])
+    keys, reason, first = page.keyboard, page.locator("#reason"), page.inner_text(".pane-answer_a")
+    keys.type("a3rOld")
+    expect(page.locator("#saved")).to_have_text("Draft saved")
+    page.route("**/draft/", lambda route: route.abort())
+    reason.fill("A is right")
+    Seat.objects.update(lease_expires_at=timezone.now())
+    b.rate_next(b.member(ws, "reviewer"), ws, "a")
+    page.unroute("**/draft/")
+    keys.press("Control+Enter")
+    with page.expect_navigation():
+        page.get_by_role("link", name="Go on").click()
+    expect(reason).to_have_value("A is right")
+    assert page.inner_text(".pane-answer_a") == first
+
+    other = page.context.new_page()
+    open_workbench(other, page.url)
+    other.keyboard.type("s")
+    other.get_by_label("Nobody could rate it").check()
+    other.fill("#aside-reason", "Cut off")
+    submit(other)
+    reason.fill("A is still right")
+    keys.press("Control+Enter")
+    with page.expect_navigation():
+        page.get_by_role("link", name="Amend it with this answer").click()
+    assert not Rating.objects.exclude(amends=None).exists()
+    expect(page.get_by_text("You marked this case Unratable")).to_be_visible()
+    expect(reason).to_have_value("A is still right")
+    assert_accessible()
+    page.screenshot(path="/tmp/raters_amend.png")
+    keys.type("s")
+    expect(page.locator("[name=kind]:checked")).to_have_value("unclear")
+    keys.press("Escape")
+    submit(page)
+    assert RatingText.objects.get(rating__amends__isnull=False).reason == "A is still right"
+
+
+def test_all_the_scripts_that_a_rating_page_can_load_are_small(settings):
+    scripts = (settings.BASE_DIR / "static" / "js").rglob("*.js")
+    assert sum(script.stat().st_size for script in scripts) < 100_000

@@ -128,6 +128,7 @@ def _workbench(request: Request, workspace: Workspace, review: Review, done: str
     context = workbench_context(material, material.draft) | {
         "heading": "Adjudicate",
         "url": url,
+        "review_id": review.pk,
         "adjudicating": True,
         "restored": material.draft is not None,
         "done": done,

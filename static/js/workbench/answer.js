@@ -65,6 +65,21 @@ export class AnswerForm {
     this.advance();
   }
 
+  // A digit moves on to the next criterion, so from an empty one this goes back first.
+  clearScore() {
+    if (this.score(this.criterion) === null) this.mark(this.index - 1);
+    this.clearScores([this.rows[this.index]]);
+  }
+
+  clearScores(rows = this.rows) {
+    for (const field of rows.flatMap((row) => [...row.querySelectorAll("[name^='score:']")])) {
+      if (field.type === "radio") field.checked = false;
+      else field.value = "";
+    }
+    this.changed();
+    this.goTo(this.index);
+  }
+
   advance() {
     const last = this.index === this.rows.length - 1;
     if (last && this.needsReason && !this.reason.value) this.reason.focus();
@@ -126,6 +141,7 @@ export class AnswerForm {
     }
     const consequence = this.pairwise ? this.pairFailures : `Critical failure on ${failed}. That fails the case, whatever the other scores.`;
     this.bench.querySelector("#consequence").textContent = failed && `${consequence}${this.needsReason ? " Give a reason." : ""}`;
+    this.bench.querySelector("#clear-scores")?.toggleAttribute("hidden", !this.scored.length);
     this.bench.querySelector("#reason-need").textContent = this.needsReason ? "required" : "optional";
   }
 
@@ -202,7 +218,7 @@ export class AnswerForm {
     if (this.goToOpenClaim()) return "Mark this sentence, or press Z if it claims nothing.";
     if (!this.pairwise && this.firstUnscored >= 0 && (!this.adjudicating || this.scored.length)) {
       this.goTo(this.firstUnscored);
-      return `Score ${this.criterion.title}.`;
+      return `Score ${this.criterion.title}${this.adjudicating ? ", or clear the scores" : ""}.`;
     }
     if (!verdict) return this.pairwise ? "Choose the better answer: A, B or T for a tie." : "Choose pass or fail.";
     if (this.pairwise && verdict !== "tie" && !criteria.length) {

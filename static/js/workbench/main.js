@@ -1,10 +1,13 @@
-// Wires the workbench together, again for each case that htmx swaps in.
+// Wires the workbench together, again for each case that is swapped in.
 
 import { AnswerForm } from "./answer.js";
 import { Panes } from "./panes.js";
 import { Picker } from "./picking.js";
 import { Saver } from "./saving.js";
 import { Steps } from "./steps.js";
+
+const SUBMIT_TIME_OUT = 20_000;
+const FIRST_CHECK = 20_000;
 
 let bench, answer, panes, steps, picker, saver, submitting, selecting;
 let rated = 0;
@@ -42,13 +45,8 @@ async function start() {
   });
   bench.querySelector("#next-turn")?.addEventListener("click", () => nextTurn(1));
   bench.querySelector("#mark-turn")?.addEventListener("click", markTurn);
-  bench.addEventListener("htmx:configRequest", beforeSubmit);
-  bench.addEventListener("htmx:beforeOnLoad", ({ target, detail }) => {
-    if (detail.xhr.status !== 200) return;
-    saver.finish();
-    if (target === answer.form && "leased" in bench.dataset) rated++;
-  });
-  bench.addEventListener("htmx:afterRequest", afterSubmit);
+  bench.querySelector("#clear-scores")?.addEventListener("click", () => answer.clearScores());
+  for (const form of bench.querySelectorAll("[data-in-place]")) form.addEventListener("submit", submit);
 }
 
 function report(form, message, link) {
@@ -64,30 +62,48 @@ function explain(form, status, text) {
   const sentence = text.trimStart().startsWith("<") ? "" : text;
   if (status === 401 || (status === 403 && !sentence)) report(form, "Your session has ended. Your work is kept in this tab.", again("Sign in again"));
   else if (status === 409) report(form, sentence, next);
+  else if (status === 412) report(form, sentence, { textContent: "Amend it with this answer", href: answer.form.action });
   else if (status >= 400 && status < 500 && sentence) report(form, sentence);
   else report(form, "It didn’t reach the server. Your work is kept: send it again.");
 }
 
-function beforeSubmit(event) {
-  if (event.target === answer.form) {
+async function submit(event) {
+  event.preventDefault();
+  if (submitting) return;
+  const form = event.target;
+  if (form === answer.form) {
     const missing = saver ? answer.missing() : "This rating is final.";
-    report(answer.form, missing ?? "");
-    if (missing) return event.preventDefault();
-    event.detail.parameters.answer = JSON.stringify(answer.read());
+    report(form, missing ?? "");
+    if (missing) return;
   }
-  event.detail.timeout = 20_000;
+  const fields = form === answer.form ? { answer: JSON.stringify(answer.read()) } : Object.fromEntries(new FormData(form));
   submitting = true;
   saver.hold();
-}
-
-function afterSubmit({ target, currentTarget, detail: { xhr } }) {
-  if (currentTarget !== bench || xhr.status === 200) return;
+  const response = await saver.post({ ...fields, seen: bench.dataset.seen }, form.action, SUBMIT_TIME_OUT);
+  const text = await response?.text().catch(() => undefined);
+  const status = text === undefined || response.redirected ? 0 : response.status;
+  if (status === 200) {
+    saver.finish();
+    if (form === answer.form && "leased" in bench.dataset) rated++;
+    return showNext(response.headers, text);
+  }
   submitting = false;
   saver.resume();
-  if (xhr.status !== 204) return explain(target, xhr.status, xhr.responseText);
-  target.reset();
-  target.closest("dialog").close();
+  if (status !== 204) return explain(form, status, text ?? "");
+  form.reset();
+  form.closest("dialog").close();
   saver.status.textContent = "Flag sent";
+}
+
+async function showNext(headers, html) {
+  if (headers.has("HX-Redirect")) return location.assign(headers.get("HX-Redirect"));
+  bench.outerHTML = html;
+  if (headers.has("HX-Replace-Url")) history.replaceState(null, "", headers.get("HX-Replace-Url"));
+  // With no case left, the queue's own page takes over the checking.
+  const outlook = document.querySelector("#outlook");
+  if (outlook) setTimeout(() => location.replace(outlook.getAttribute("hx-get")), FIRST_CHECK);
+  await start();
+  document.dispatchEvent(new Event("workbench:load"));
 }
 
 function chooseCriterion() {
@@ -185,6 +201,7 @@ function whileRating(key, event) {
   else if (key === "ArrowUp" && !inPane) answer.goTo(answer.index - 1);
   else if (key === "Escape") answer.goTo(answer.index);
   else if (event.shiftKey && answer.pairwise && (key === "a" || key === "b")) answer.toggleFailure(key);
+  else if ((key === "Backspace" || key === "Delete") && !answer.pairwise && !answer.claims?.focused) answer.clearScore();
   else if (key === "r") answer.reason.focus();
   else if (key === "e") chooseCriterion();
   else if (key === "v") picker.start(event.shiftKey ? -1 : 1, answer.claims?.focused ? answer.claims.passage?.range : null);
@@ -222,7 +239,4 @@ for (const type of ["pointerup", "pointercancel"]) {
 }
 document.addEventListener("selectionchange", () => bench && !selecting && panes.offerEvidence());
 
-// The new form must be wired to htmx before the first key can submit it.
-htmx.config.defaultSettleDelay = 0;
-document.addEventListener("htmx:afterSettle", start);
 start();

@@ -15,7 +15,8 @@ for (const type of ["keydown", "pointermove", "pointerdown", "wheel"]) {
 export class Saver {
   constructor(bench, onRefusal) {
     this.url = bench.dataset.draftUrl;
-    this.key = `draft:${bench.dataset.user}:${this.url}`;
+    // By review, as on the server: after a lapsed lease the case comes back in another seat.
+    this.key = `draft:${bench.dataset.user}:${bench.dataset.review}`;
     this.token = bench.querySelector("[name=csrfmiddlewaretoken]").value;
     this.status = bench.querySelector("#saved");
     this.onRefusal = onRefusal;
@@ -65,10 +66,10 @@ export class Saver {
     if (!this.held && response?.status >= 400 && response.status < 500) this.onRefusal(response.status, await response.text());
   }
 
-  post(fields) {
+  post(fields, url = this.url, patience = TIME_OUT) {
     const headers = { "X-CSRFToken": this.token, "HX-Request": "true" };
-    const request = { method: "POST", headers, body: new URLSearchParams(fields), signal: AbortSignal.timeout(TIME_OUT) };
-    return fetch(this.url, request).catch(() => undefined);
+    const request = { method: "POST", headers, body: new URLSearchParams(fields), signal: AbortSignal.timeout(patience) };
+    return fetch(url, request).catch(() => undefined);
   }
 
   // While a submit is on its way, a draft could only arrive too late.
