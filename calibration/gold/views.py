@@ -16,8 +16,10 @@ from calibration.gold.profile import GoldProfile, Verdicts, expiring, profile_of
 from calibration.gold.queries import expert_reasons, lost_cases, version_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, can
+from judgegov.base.errors import Conflict
 from judgegov.base.policies.queries import current
 from judgegov.base.ui import charts
+from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.models import Case, Purpose
 from review.cases.tagging import HardTypePolicy
@@ -51,6 +53,8 @@ def gold_sets(request: Request, workspace: Workspace) -> HttpResponse:
     form = forms.NewSetForm(request.POST or None)
     if form.is_valid():
         with errors_on(form):
+            if workspace.gold_sets.filter(name=(name := form.cleaned_data["name"])).exists():
+                raise Conflict(f"There is already a gold set “{name}”. Open it, or choose another name.", field="name")
             made = ensure_set(actor=request.actor, workspace=workspace, **form.cleaned_data)
             return redirect("gold-inbox", workspace.slug, made.pk)
     rows = []
@@ -156,12 +160,17 @@ def inbox(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
     return render(request, "gold/inbox.html", context)
 
 
+@edits_in_turn
 def settings(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
     gold_set, preview = get_set(workspace, set_id), None
     period = forms.GoldRetentionForm(
         request.POST if "days" in request.POST else None, initial={"days": gold_set.retention_days}
     )
     sealing = forms.SealForm(request.POST if "attempts" in request.POST else None)
+    edit = Edit(request, period.initial)
+    if period.is_valid():
+        with errors_on(period):
+            edit.check()
     if "auto_admit" in request.POST:
         curation.set_auto_admit(actor=request.actor, gold_set=gold_set, on=request.POST["auto_admit"] == "on")
     elif sealing.is_valid():
@@ -171,7 +180,7 @@ def settings(request: Request, workspace: Workspace, set_id: int) -> HttpRespons
     else:
         if period.is_valid():
             preview = curation.preview_set_period(gold_set, **period.cleaned_data)
-        context = {"gold_set": gold_set, "form": period, "sealing": sealing, "preview": preview}
+        context = {"gold_set": gold_set, "form": period, "edit": edit, "sealing": sealing, "preview": preview}
         return render(request, "gold/settings.html", context)
     messages.success(request, "Saved.")
     return redirect(request.path)
@@ -205,6 +214,7 @@ def cases(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
     return render(request, "gold/cases.html", context)
 
 
+@edits_in_turn
 def gold_case(request: Request, workspace: Workspace, set_id: int, case_id: int) -> HttpResponse:
     gold_set = get_set(workspace, set_id)
     version = asked_version(request, gold_set) or version_of(gold_set)
@@ -215,8 +225,10 @@ def gold_case(request: Request, workspace: Workspace, set_id: int, case_id: int)
         return redirect("gold-cases", workspace.slug, set_id)
     label = labels.labels_for(request.actor, gold_set, [row])[0]
     form = forms.DescribeForm(request.POST or None, label=row, initial=label.model_dump())
+    edit = Edit(request, {name: form.initial[name] for name in form.fields})
     if form.is_valid():
         with errors_on(form):
+            edit.check()
             made = curation.describe(actor=request.actor, gold_set=gold_set, case=row.case, **form.cleaned_data)
             messages.success(request, "Nothing changed." if made == version else f"Saved as {made}.")
             return redirect(request.path)
@@ -229,6 +241,7 @@ def gold_case(request: Request, workspace: Workspace, set_id: int, case_id: int)
         "version": version,
         "is_latest": version == gold_set.latest,
         "label": label,
+        "edit": edit,
         "case": row.case,
         "text": text,
         "remedy": cleared.cause and remedy(cleared.cause, Purpose.GOLD),

@@ -26,6 +26,7 @@ from judgegov.base.access.roles import Actor, Channel, require_site_admin
 from judgegov.base.access.tokens import create_token, revoke_token
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import NotFound
+from judgegov.base.ui.edits import shows_secret
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from judgegov.workspaces.actions import change_active
 
@@ -57,6 +58,7 @@ def confirm_at_provider(request: Request) -> HttpResponse:
     return render(request, "accounts/confirm.html", context)
 
 
+@shows_secret(then="tokens")
 def tokens(request: Request) -> HttpResponse:
     form, secret = TokenForm(request.POST or None), None
     if form.is_valid():
@@ -83,6 +85,7 @@ def users(request: Request, link: str = "", link_for: User | None = None) -> Htt
     return render(request, "accounts/users.html", {"people": people, "link": link, "link_for": link_for})
 
 
+@shows_secret(then="users")
 def user_change(request: Request, pk: int) -> HttpResponse:
     require_site_admin(request.actor)
     user = get_object_or_404(User, pk=pk)

@@ -57,6 +57,7 @@ class Lock(IntEnum):
     SERVING = 7150
     IMPROVEMENT = 7151
     LARGE_IMPORT = 7105
+    EDIT = 7160
 
 
 _turns = threading.local()
@@ -82,6 +83,18 @@ def sole_turn(space: Lock, key: int) -> Iterator[bool]:
         mine.discard((space, key))
         with suppress(Error):  # A connection that broke has let go already.
             advisory("pg_advisory_unlock")
+
+
+@contextmanager
+def waited_turn(space: Lock, key: int) -> Iterator[None]:
+    """Wait for a lock that outlasts transactions."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s::int, %s::int)", [int(space), key])
+    try:
+        yield
+    finally:
+        with suppress(Error), connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_unlock(%s::int, %s::int)", [int(space), key])
 
 
 def lock(space: Lock, key: int = 0, *, shared: bool = False) -> None:

@@ -5,6 +5,7 @@ from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from judgegov.webhooks import actions
 from judgegov.webhooks.actions import delivery_log, get_webhook, webhooks_of
@@ -35,18 +36,21 @@ def webhooks(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "webhooks/list.html", {"webhooks": webhooks_of(workspace), "form": form})
 
 
+@edits_in_turn
 def webhook(request: Request, workspace: Workspace, webhook_id: int) -> HttpResponse:
     found = get_webhook(workspace, webhook_id)
-    form = WebhookForm(request.POST or None, initial={"url": found.url, "topics": found.topics})
+    stored = {"url": found.url, "topics": found.topics}
+    form, edit = WebhookForm(request.POST or None, initial=stored), Edit(request, stored)
     if form.is_valid():
         with errors_on(form):
+            edit.check()
             actions.change_webhook(actor=request.actor, webhook=found, **form.cleaned_data)
             messages.success(request, "Saved.")
             return _show(found)
     log = delivery_log(found)
     if (state := request.GET.get("state")) in Message.State.values:
         log = log.filter(state=state)
-    context = {"webhook": found, "form": form, "log": paginate(request, log), "state": state}
+    context = {"webhook": found, "form": form, "edit": edit, "log": paginate(request, log), "state": state}
     return render(request, "webhooks/detail.html", context)
 
 

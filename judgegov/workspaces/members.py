@@ -19,6 +19,7 @@ from judgegov.base.access.queries import known_to_former_admins, members_of
 from judgegov.base.access.roles import Actor
 from judgegov.base.access.tokens import working_tokens
 from judgegov.base.api.views import WorkspaceView
+from judgegov.base.ui.edits import Edit, edits_in_turn, shows_secret
 from judgegov.base.ui.pages import Request, errors_on
 from judgegov.workspaces.actions import change_roles
 
@@ -45,7 +46,7 @@ class AddForm(RolesForm):
         label="Username or email",
         required=False,
         max_length=254,
-        help_text="A username adds an existing account. An email address, or nothing, makes an invitation link.",
+        help_text="A username adds an existing account. Any other email address, or nothing, makes an invitation link.",
     )
 
 
@@ -53,6 +54,7 @@ class PipelineForm(forms.Form):
     username = forms.CharField(label="Name", max_length=150, help_text="Such as support-bot-pipeline.")
 
 
+@shows_secret(then="members")
 def members(request: Request, workspace: Workspace) -> HttpResponse:
     for_program = "username" in request.POST
     add_form = AddForm(None if for_program else request.POST or None, initial={"roles": [Role.REVIEWER]})
@@ -65,7 +67,7 @@ def members(request: Request, workspace: Workspace) -> HttpResponse:
     if add_form.is_valid():
         who, roles = add_form.cleaned_data["who"], add_form.cleaned_data["roles"]
         with errors_on(add_form):
-            if who and "@" not in who:
+            if who and ("@" not in who or User.objects.filter(username__iexact=who).exists()):
                 user = find_user(who)
                 roles = {*roles, *Actor(user, request.actor.channel).roles(workspace)}
                 change_roles(actor=request.actor, workspace=workspace, user=user, roles=roles)
@@ -83,22 +85,26 @@ def members(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "workspaces/members.html", context)
 
 
+@edits_in_turn
 def member(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     user = get_object_or_404(members_of(workspace), pk=pk)
     form, removing = RolesForm(request.POST or None, initial={"roles": user.roles}), "remove" in request.POST
+    edit = Edit(request, {"roles": sorted(user.roles)})
     if form.is_valid() or removing:
         with errors_on(form):
+            edit.check()
             roles = [] if removing else form.cleaned_data["roles"]
             change_roles(actor=request.actor, workspace=workspace, user=user, roles=roles)
             messages.success(request, f"{user.username} {'is no longer a member' if removing else 'has new roles'}.")
             return redirect("home") if user == request.user else redirect("members", workspace.slug)
-    return show_member(request, workspace, user, form=form)
+    return show_member(request, workspace, user, form=form, edit=edit)
 
 
 def show_member(request: Request, workspace: Workspace, user: Any, **shown: Any) -> HttpResponse:
     context = {
         "member": user,
         "form": RolesForm(initial={"roles": user.roles}),
+        "edit": Edit(request, {"roles": sorted(user.roles)}),
         "tokens": working_tokens(workspace, user),
         "known_outside": known_to_former_admins(workspace),
     }
@@ -110,6 +116,7 @@ def invitation_withdraw(request: Request, workspace: Workspace, pk: int) -> Http
     return redirect("members", workspace.slug)
 
 
+@shows_secret(then="members")
 def replace(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     user, keep_old = get_object_or_404(members_of(workspace), pk=pk), "keep_old" in request.POST
     secret = replace_pipeline_token(actor=request.actor, workspace=workspace, user=user, keep_old=keep_old)

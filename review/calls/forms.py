@@ -105,7 +105,8 @@ class JudgeForm(_Form):
 
     def clean(self) -> None:
         settings = self.build(JudgeSettings, extra_hidden_names=self.listed("extra_hidden_names"))
-        self.definition = self.build(JudgeDefinition, settings=settings)
+        # Only a trial may lack a name, and it stores no judge.
+        self.definition = self.build(JudgeDefinition, settings=settings, name=self.cleaned_data.get("name") or "trial")
         self.limits = self.build(CallLimits, **self._limits.model_dump(exclude={"input_price", "output_price"}))
 
     def listed(self, name: str) -> list[str]:

@@ -59,8 +59,10 @@ def move_criterion(*, actor: Actor, workspace: Workspace, key: str, by: int) -> 
 
 
 @transaction.atomic
-def discard_draft(*, actor: Actor, workspace: Workspace) -> None:
+def discard_draft(*, actor: Actor, workspace: Workspace, digest: str | None = None) -> None:
     draft = _locked_draft(actor, workspace)
+    if digest and digest != draft.digest:
+        raise Conflict("The draft has changed since you saw it. Look at it again before you discard it.")
     record(actor, "criteria.discarded", workspace, number=draft.number)
     draft.delete()
 

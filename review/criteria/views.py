@@ -6,6 +6,7 @@ from django.utils.http import content_disposition_header
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import NotFound, Refused
+from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, errors_on
 from review.criteria import actions
 from review.criteria.forms import CriterionForm, ExampleForms, FileForm
@@ -62,6 +63,7 @@ def working_version(workspace: Workspace) -> CriteriaVersion:
     return current_draft(workspace) or current_criteria(workspace)
 
 
+@edits_in_turn
 def draft(request: Request, workspace: Workspace) -> HttpResponse:
     if request.method == "POST":
         return _act(request, workspace)
@@ -81,12 +83,16 @@ def draft(request: Request, workspace: Workspace) -> HttpResponse:
 
 def _act(request: Request, workspace: Workspace) -> HttpResponse:
     step, key = request.POST.get("step", ""), request.POST.get("key", "")
+    if step in ("publish", "discard") and current_draft(workspace) is None:
+        number = current_criteria(workspace).number
+        messages.info(request, f"That draft was already published or discarded. Version {number} is in force.")
+        return redirect("criteria", workspace.slug)
     if step == "publish":
         version = actions.publish(actor=request.actor, workspace=workspace, digest=request.POST.get("digest"))
         messages.success(request, f"Version {version.number} is published. New reviews and new judges use it.")
         return redirect("criteria", workspace.slug)
     if step == "discard":
-        actions.discard_draft(actor=request.actor, workspace=workspace)
+        actions.discard_draft(actor=request.actor, workspace=workspace, digest=request.POST.get("digest"))
         messages.success(request, "The draft is discarded.")
         return redirect("criteria", workspace.slug)
     if step in MOVES:
@@ -98,20 +104,24 @@ def _act(request: Request, workspace: Workspace) -> HttpResponse:
     return redirect(request.path)
 
 
+@edits_in_turn
 def criterion(request: Request, workspace: Workspace, key: str | None = None) -> HttpResponse:
     working = working_version(workspace)
     existing = working.table.by_key.get(key or "")
-    if key and existing is None:
-        raise NotFound(f"The draft has no criterion {key}.")
     posted = request.POST if request.method == "POST" else None
+    # A page that was open while its criterion was removed may still be saved, as a new one.
+    if key and existing is None and "seen" not in request.POST:
+        raise NotFound(f"The draft has no criterion {key}.")
+    edit = Edit(request, existing.model_dump() if existing else {})
     initial = CriterionForm.initial_of(existing) if existing else {}
     form = CriterionForm(posted, initial=initial)
     examples = ExampleForms(posted, initial=list(initial.get("examples", ())), prefix="examples")
     if form.is_valid() and examples.is_valid():
         with errors_on(form):
+            edit.check()
             filled = [dict(each.cleaned_data) for each in examples.forms if each.cleaned_data]
             kept = [values for values in filled if not values.pop("DELETE", False)]
-            actions.save_criterion(actor=request.actor, workspace=workspace, key=key, criterion=form.criterion(kept))
+            actions.save_criterion(actor=request.actor, workspace=workspace, key=key if existing else None, criterion=form.criterion(kept))
             if "more" in request.POST:
                 return redirect("criterion-edit", workspace.slug, form.cleaned_data["key"])
             return redirect("criteria-draft", workspace.slug)
@@ -119,19 +129,23 @@ def criterion(request: Request, workspace: Workspace, key: str | None = None) ->
     from_cases = {each.case_example: each for each in shown if each.case_example}
     rows = [(each, from_cases.get(each.initial.get("case_example") or 0)) for each in examples.forms]
     return render(
-        request, "criteria/criterion.html", {"form": form, "examples": examples, "rows": rows, "existing": existing}
+        request, "criteria/criterion.html", {"form": form, "examples": examples, "rows": rows, "existing": existing, "edit": edit}
     )
 
 
+@edits_in_turn
 def from_file(request: Request, workspace: Workspace) -> HttpResponse:
+    stored = working_version(workspace).table
+    edit = Edit(request, {each.key: each.model_dump() for each in stored.criteria} | {"the order": list(stored.by_key)})
     if request.method == "POST":
         form = FileForm(request.POST, request.FILES)
     else:
-        form = FileForm(initial={"text": dump_table(working_version(workspace).table)})
+        form = FileForm(initial={"text": dump_table(stored)})
     if form.is_valid():
         with errors_on(form):
+            edit.check()
             table = parse_table(form.cleaned_data["file"] or form.cleaned_data["text"])
             if actions.replace_draft(actor=request.actor, workspace=workspace, table=table).table != table:
                 messages.warning(request, "Examples that point to cases this workspace does not hold were left out.")
             return redirect("criteria-draft", workspace.slug)
-    return render(request, "criteria/file.html", {"form": form})
+    return render(request, "criteria/file.html", {"form": form, "edit": edit})

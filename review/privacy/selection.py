@@ -1,10 +1,13 @@
 """Which cases a grant, a withdrawal, a hold or an erasure is about."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import Annotated, Any, Self
 
 import orjson
-from django.db.models import Q, QuerySet
+from django.db.models import F, Func, JSONField, Q, QuerySet, TextField, Value
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from judgegov.base.access.models import Workspace
@@ -21,7 +24,7 @@ class Selection(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", title="CaseSelection")
 
     ids: list[Text] = Field([], max_length=10_000)
-    metadata_key: Text = Field("", description="A key, or a dotted path of keys.")
+    metadata_key: Text = Field("", description="A key, or a dotted path of keys, in any letter case and spacing.")
     metadata_value: Text = Field("", description="Matched exactly, against the value or an item of a list.")
     domain: Text = ""
     attestation: int | None = Field(None, ge=1, lt=2**63, description="The cases that rely on it.")
@@ -46,7 +49,8 @@ def select(workspace: Workspace, selection: Selection) -> QuerySet[Case]:
             raise Refused(f"There is no case “{unknown[0]}” ({len(unknown):,} unknown in all).", field="ids")
     elif selection.metadata_key:
         # `stored` also searches expired text, which a hold must cover and an erasure must reach.
-        matching = CaseText.stored.filter(_has_metadata(selection.metadata_key, selection.metadata_value))
+        paths = _paths_spelt_like(workspace, selection.metadata_key)
+        matching = CaseText.stored.filter(_has_metadata(paths, selection.metadata_value))
         cases = cases.filter(pk__in=matching.values("case"))
     elif selection.domain:
         cases = cases.filter(domain=selection.domain)
@@ -56,14 +60,50 @@ def select(workspace: Workspace, selection: Selection) -> QuerySet[Case]:
     return cases
 
 
-def _has_metadata(key: str, text: str) -> Q:
+def key_hint(workspace: Workspace, selection: Selection) -> str:
+    """What to try when a metadata value selected nothing."""
+    key = selection.metadata_key
+    if not key:
+        return ""
+    if _paths_spelt_like(workspace, key):
+        return f"Cases do have “{key}”, so check the value: it must match exactly, letter case included."
+    known = {_plain(each): each for each in _keys_at(workspace, ())}
+    nearest = ", ".join(f"“{known[each]}”" for each in get_close_matches(_plain(key), known, 5, cutoff=0))
+    return f"No case has the key “{key}”." + (f" The nearest are {nearest}." if nearest else "")
+
+
+def _plain(key: str) -> str:
+    return re.sub(r"[\s_-]+", "", key).casefold()
+
+
+def _keys_at(workspace: Workspace, path: Sequence[str]) -> list[str]:
+    inner: Any = F("metadata")
+    for name in path:
+        inner = Func(inner, Value(name), function="jsonb_extract_path", output_field=JSONField())
+    objects = CaseText.stored.filter(case__workspace=workspace).alias(inner=inner).filter(inner__contains={})
+    keys = objects.annotate(key=Func(inner, function="jsonb_object_keys", output_field=TextField()))
+    return list(keys.values_list("key", flat=True).distinct())
+
+
+def _paths_spelt_like(workspace: Workspace, key: str) -> list[tuple[str, ...]]:
+    """Files spell one key as `customer id`, `Customer ID` and `customer_id`, and an erasure must reach them all."""
+    found: list[tuple[str, ...]] = []
+    for names in {(key,), tuple(key.split("."))}:
+        paths: list[tuple[str, ...]] = [()]
+        for name in map(_plain, names):
+            paths = [(*path, each) for path in paths for each in _keys_at(workspace, path) if _plain(each) == name]
+        found += paths
+    return found
+
+
+def _has_metadata(paths: Sequence[Sequence[str]], text: str) -> Q:
     """A form can't say whether 42 is a number or text, so both match."""
     values: list[Any] = [text]
     with suppress(orjson.JSONDecodeError):
         if isinstance(parsed := orjson.loads(text), int | float):
             values.append(parsed)
-    wanted = Q()
-    for path in ([key], key.split(".")):
+    wanted = Q(pk__in=[])
+    for path in paths:
         for value in (*values, *([each] for each in values)):
             for name in reversed(path):
                 value = {name: value}

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
+from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.content import PARTS, TITLES, texts_in
 from review.cases.models import Attestation, Case
@@ -25,7 +26,7 @@ from review.privacy.forms import KeepUntilForm, RedactForm
 from review.privacy.models import Erasure, Hold
 from review.privacy.policy import ScanPolicy
 from review.privacy.retention import keep_until
-from review.privacy.selection import select
+from review.privacy.selection import key_hint, select
 
 NOTE_TITLES = {
     "rating text": "Raters' reasons",
@@ -117,17 +118,21 @@ def withdraw(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "privacy/withdraw.html", {"form": form, "touched": touched})
 
 
+@edits_in_turn
 def retention_page(request: Request, workspace: Workspace) -> HttpResponse:
     policy, preview = current(workspace, DataPolicy), None
     form = forms.DataPolicyForm(request.POST or None, initial=policy.model_dump(mode="json"))
+    edit = Edit(request, form.initial)
     if form.is_valid():
-        revised = DataPolicy(**form.cleaned_data)
-        if revised.retention_days in (None, policy.retention_days) or "confirm" in request.POST:
-            retention.revise_data_policy(actor=request.actor, workspace=workspace, policy=revised)
-            messages.success(request, "Saved.")
-            return redirect("retention", workspace.slug)
-        preview = retention.preview_period(workspace, revised.retention_days)
-    context = {"form": form, "policy": policy, "preview": preview, "counts": retention.standing(workspace)}
+        with errors_on(form):
+            edit.check()
+            revised = DataPolicy(**form.cleaned_data)
+            if revised.retention_days in (None, policy.retention_days) or "confirm" in request.POST:
+                retention.revise_data_policy(actor=request.actor, workspace=workspace, policy=revised)
+                messages.success(request, "Saved.")
+                return redirect("retention", workspace.slug)
+            preview = retention.preview_period(workspace, revised.retention_days)
+    context = {"form": form, "edit": edit, "policy": policy, "preview": preview, "counts": retention.standing(workspace)}
     return render(request, "privacy/retention.html", context)
 
 
@@ -145,7 +150,10 @@ def erase(request: Request, workspace: Workspace) -> HttpResponse:
                 return redirect("erasure", workspace.slug)
             preview = erasure.preview_erasure(workspace, cases)
     log = Erasure.objects.filter(workspace=workspace).select_related("case", "erased_by").order_by("-erased_at", "-pk")
-    return render(request, "privacy/erasure.html", {"form": form, "preview": preview, "log": paginate(request, log)})
+    context = {"form": form, "preview": preview, "log": paginate(request, log)}
+    if preview and not preview.touched.cases:
+        context["hint"] = key_hint(workspace, form.selection)
+    return render(request, "privacy/erasure.html", context)
 
 
 def holds_page(request: Request, workspace: Workspace) -> HttpResponse:

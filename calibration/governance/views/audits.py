@@ -31,6 +31,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.ui import charts
 from judgegov.base.ui.forms import day, statement
+from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.imports.formats.reading import Reading
 from review.imports.formats.sources import Options, Source
@@ -183,15 +184,19 @@ def run_canary(request: Request, workspace: Workspace) -> HttpResponse:
     return redirect("drift", workspace.slug)
 
 
+@edits_in_turn
 def vendor(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge = get_object_or_404(judges_of(workspace), pk=pk)
     terms = terms_of(judge)
     form = TermsForm(request.POST or None, initial=vars(terms) if terms else None)
+    edit = Edit(request, {name: form.initial.get(name) for name in form.fields})
     if form.is_valid():
-        record_terms(actor=request.actor, judge=judge, **form.cleaned_data)
-        messages.success(request, "The vendor's terms are recorded.")
-        return redirect("judge-vendor", workspace.slug, pk)
+        with errors_on(form):
+            edit.check()
+            record_terms(actor=request.actor, judge=judge, **form.cleaned_data)
+            messages.success(request, "The vendor's terms are recorded.")
+            return redirect("judge-vendor", workspace.slug, pk)
     warnings = [each for each in vendor_warnings(workspace) if each.judge == judge]
     return render(
-        request, "governance/vendor.html", {"judge": judge, "terms": terms, "warnings": warnings, "form": form}
+        request, "governance/vendor.html", {"judge": judge, "terms": terms, "warnings": warnings, "form": form, "edit": edit}
     )

@@ -15,6 +15,7 @@ from judgegov.base.policies.forms import PolicyForm
 from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.policies.queries import current_version
 from judgegov.base.policies.schema import AREAS, Policy
+from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, errors_on
 
 # One page and one API route for each area of policy.
@@ -35,14 +36,17 @@ def policies(request: Request, workspace: Workspace) -> HttpResponse:
     return redirect("policy", workspace.slug, "routing")
 
 
+@edits_in_turn
 def policy(request: Request, workspace: Workspace, area: str) -> HttpResponse:
     kind = _kind(area)
     if kind.own_page:
         return redirect(kind.own_page, workspace.slug)
     in_force, version = current_version(workspace, kind)
     form = PolicyForm(in_force, request.POST if request.method == "POST" else None)
+    edit = Edit(request, in_force.model_dump(mode="json"))
     if typed := form.policy():
         with errors_on(form.main):
+            edit.check()
             saved = revise(actor=request.actor, workspace=workspace, policy=typed)
             messages.success(request, "Nothing changed." if saved == version else f"Version {saved} is in force.")
             return redirect("policy", workspace.slug, area)
@@ -52,6 +56,7 @@ def policy(request: Request, workspace: Workspace, area: str) -> HttpResponse:
         "title": kind.heading(),
         "about": kind.__doc__,
         "form": form,
+        "edit": edit,
         "version": version,
         "editable": can(request.actor, Ability(kind.edited_by), workspace),
         "history": _history(workspace, kind),

@@ -14,6 +14,7 @@ from judgegov.base.access.roles import Ability, can
 from judgegov.base.errors import Refused
 from judgegov.base.outbound import is_loopback
 from judgegov.base.policies.queries import current
+from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, errors_on
 from review.calls.actions import Trial, create_judge, set_limits, try_draft
 from review.calls.definitions import CallLimits, JudgeDefinition
@@ -132,10 +133,9 @@ def _edit(request: Request, workspace: Workspace, parent: Judge | None, initial:
         "output_price": limits.output_price or None,
     }
     sets_endpoints = can(request.actor, Ability.ADMINISTER, workspace)
-    data, trying = request.POST.copy(), "try" in request.POST
+    data, trying = request.POST, "try" in request.POST
     form = JudgeForm(data or None, initial=initial, workspace=workspace, sets_endpoints=sets_endpoints, limits=limits)
-    if trying and not data.get("name"):
-        data["name"] = "draft"
+    form.fields["name"].required = not trying
     trials: list[Trial] = []
     if form.is_valid() and form.definition and form.limits:
         draft: dict[str, Any] = {"actor": request.actor, "workspace": workspace, "limits": form.limits}
@@ -162,14 +162,17 @@ def _edit(request: Request, workspace: Workspace, parent: Judge | None, initial:
     return render(request, "calls/edit.html", context)
 
 
+@edits_in_turn
 def limits(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge = get_judge(workspace, pk)
     if judge.is_recorded:
         raise Refused(f"{judge.name} is a recorded judge: it is never called.")
     form = LimitsForm(request.POST or None, initial=CallLimits.model_validate(limits_of(judge)).model_dump())
+    editing = Edit(request, form.initial)
     if form.is_valid() and form.limits:
         with errors_on(form):
+            editing.check()
             set_limits(actor=request.actor, judge=judge, limits=form.limits)
             messages.success(request, "The limits are saved.")
             return redirect("judge", workspace.slug, judge.pk)
-    return render(request, "calls/limits.html", {"judge": judge, "form": form})
+    return render(request, "calls/limits.html", {"judge": judge, "form": form, "edit": editing})

@@ -2,13 +2,14 @@ from datetime import timedelta
 
 import pytest
 import time_machine
+from django.db.models import F
 from django.utils import timezone
 
 from judgegov.base.audit.verification import verify
 from judgegov.base.inbox.models import Notice
 from review.cases.models import Case
 from review.labels.models import Draft, Rating, RatingText, Review, Seat
-from review.labels.seats import LEASE, claim_seat, put_back, seats_open_to
+from review.labels.seats import LEASE, claim_seat, claim_seat, put_back, seats_open_to
 from review.rating.raters import limit_domains
 from tests import builders as b
 
@@ -52,8 +53,9 @@ def after_the_lease():
 
 def test_a_swapped_pair_is_mapped_back_with_its_evidence_and_failures():
     ws = escalated(kind="pairwise", raters=1)
-    Seat.objects.update(swapped=True)
     rater = Caller(ws)
+    rater.claim()
+    Seat.objects.update(swapped=True)
     assignment = rater.claim()
     assert assignment["case"] == {
         "input": "Question c0",
@@ -170,16 +172,28 @@ def test_a_draft_follows_its_author_to_another_seat_and_nobody_else():
     ws = escalated(kind="pairwise")
     author, other = Caller(ws), Caller(ws)
     first = author.claim()
-    Seat.objects.update(swapped=True)
-    Seat.objects.filter(pk=first["id"]).update(swapped=False)
     author.on(first, "draft", "put", verdict="a")
     with after_the_lease():
         assert other.claim()["draft"] is None
         second = author.claim()
-        assert second["draft"]["verdict"] == "b"
+        assert second["id"] != first["id"]
+        assert (second["draft"]["verdict"], second["case"]) == ("a", first["case"])
         author.on(second, "rating", verdict="tie")
         assert author.on(second, "draft", "put", verdict="a").status_code == 409
     assert not Draft.stored.exists()
+
+
+def test_one_person_always_sees_one_order_and_people_see_both():
+    ws = escalated(kind="pairwise")
+    orders = set()
+    for _ in range(24):
+        rater, seen = b.member(ws, "reviewer"), set()
+        for _ in range(3):
+            seen.add(claim_seat(actor=rater, workspace=ws).swapped)
+            Seat.objects.update(holder=None, swapped=~F("swapped"))
+        assert len(seen) == 1
+        orders |= seen
+    assert orders == {True, False}
 
 
 def test_the_empty_queue_says_why():

@@ -36,10 +36,10 @@ def test_one_request_submits_and_brings_the_next_case(ws, django_assert_max_num_
     assert "<html" not in response.text
 
 
-def test_a_change_made_after_a_lost_reply_is_kept(ws):
+def test_a_repeat_is_harmless_and_only_a_rating_that_was_shown_is_amended(ws):
     client, url = take_case(ws, b.member(ws, "reviewer"))
-    for verdict in ("pass", "pass", "fail"):
-        submit(client, url, verdict=verdict)
+    assert [submit(client, url, verdict=each).status_code for each in ("pass", "pass", "fail")] == [200, 200, 412]
+    client.post(url, {"answer": '{"verdict": "fail"}', "seen": client.get(url).context["seen"]}, headers=HTMX)
     assert list(Rating.objects.order_by("id").values_list("verdict", flat=True)) == ["pass", "fail"]
 
 
@@ -90,9 +90,9 @@ def test_limiting_a_reviewer_takes_back_a_case_outside_their_domains(ws):
 def test_the_adjudicator_is_told_who_saw_the_pair_reversed():
     ws = b.workspace("pairwise")
     b.send(ws, [b.pair("p", "a", "b")])
-    Seat.objects.update(swapped=False)
-    Seat.objects.filter(pk=Seat.objects.earliest("id").pk).update(swapped=True)
     for verdict in "ab":
         b.rate_next(b.member(ws, "reviewer"), ws, verdict, reason="B is right")
+    Seat.objects.update(swapped=False)
+    Seat.objects.filter(pk=Seat.objects.earliest("id").pk).update(swapped=True)
     page = b.browser(b.member(ws, "adjudicator")).get(reverse("adjudicate", args=[ws.slug, Review.objects.get().pk]))
     assert page.text.count("Saw the pair reversed") == 1
