@@ -10,9 +10,11 @@ from pydantic import BaseModel, Field
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion
 from calibration.gold.queries import expert_reasons, require_unsealed
 from judgegov.base.access.roles import Actor, Channel
+from judgegov.base.db import any_of
 from review.cases.content import request_in
 from review.cases.models import Purpose
 from review.labels.blindness import masked, masked_among
+from review.privacy.models import Erasure
 from review.privacy.release import release
 
 EXCERPT = 160
@@ -35,6 +37,7 @@ class GoldLabel(BaseModel):
     )
     masked: bool
     excerpt: str = Field(exclude=True)  # For pages. A program gets case text by export, which needs that right.
+    erased_on_request: bool = Field(False, exclude=True)
     domain: str
     verdict: str | None = None
     major: bool | None = None
@@ -74,6 +77,8 @@ def labels_for(actor: Actor, gold_set: GoldSet, rows: Sequence[GoldCase]) -> lis
     releases, reasons = release(gold_set.workspace, case_ids, Purpose.GOLD), expert_reasons(rows)
     if actor.channel == Channel.TOKEN:
         releases |= release(gold_set.workspace, [pk for pk, each in releases.items() if each.allowed], Purpose.EXPORT)
+    requests = Erasure.objects.filter(any_of("case_id", case_ids), cause=Erasure.Cause.REQUEST)
+    erased = set(requests.values_list("case_id", flat=True))
     labels = []
     for row in rows:
         cleared = releases[row.case_id]
@@ -81,6 +86,7 @@ def labels_for(actor: Actor, gold_set: GoldSet, rows: Sequence[GoldCase]) -> lis
             "id": cleared.redact(row.case.external_id),
             "case_id": row.case_id,
             "withheld": cleared.cause or None,
+            "erased_on_request": row.case_id in erased,
             "masked": row.case_id in hidden,
             "excerpt": request_in(cleared.text.get("input"))[:EXCERPT],
             "domain": cleared.redact(row.case.domain),

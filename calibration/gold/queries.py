@@ -18,7 +18,7 @@ def find_set(workspace: Workspace, name: str) -> GoldSet:
     if gold_set := sets.filter(name=name).first():
         return gold_set
     known = ", ".join(sets.order_by("name").values_list("name", flat=True))
-    hint = f"This workspace has: {known}." if known else "Make one with `judgegov gold admit` or `import --gold`."
+    hint = f"This workspace has: {known}." if known else "Make one under Gold sets (--gold NAME on an import does too)."
     raise NotFound(f"There is no gold set “{name}”. {hint}")
 
 
@@ -32,7 +32,7 @@ def version_of(gold_set: GoldSet, number: int | None = None) -> GoldVersion:
         return version
     if number is not None:
         raise NotFound(f"The gold set “{gold_set}” has no version {number}.")
-    raise Refused(f"The gold set “{gold_set}” has no cases yet. Its inbox, or `judgegov gold admit`, says why.")
+    raise Refused(f"The gold set “{gold_set}” has no cases yet. Its inbox, under Gold sets, says why.")
 
 
 def latest_versions(workspace: Workspace) -> QuerySet[GoldVersion]:

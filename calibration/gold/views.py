@@ -16,7 +16,7 @@ from calibration.gold.profile import GoldProfile, Verdicts, expiring, profile_of
 from calibration.gold.queries import expert_reasons, lost_cases, version_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, can
-from judgegov.base.errors import Conflict
+from judgegov.base.errors import Conflict, without_flags
 from judgegov.base.policies.queries import current
 from judgegov.base.ui import charts
 from judgegov.base.ui.edits import Edit, edits_in_turn
@@ -148,7 +148,11 @@ def inbox(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
         "gold_set": gold_set,
         "candidates": checked,
         "masked": masked_among(request.actor, workspace, ids.rows),
-        "remedies": {cause: remedy_for(cause) for cause in REFUSALS if any(each.refusal == cause for each in checked)},
+        "remedies": {
+            cause: without_flags(remedy_for(cause))
+            for cause in REFUSALS
+            if any(each.refusal == cause for each in checked)
+        },
         "pages": ids,
         "count": count,
         "sample": sample,
@@ -244,7 +248,7 @@ def gold_case(request: Request, workspace: Workspace, set_id: int, case_id: int)
         "edit": edit,
         "case": row.case,
         "text": text,
-        "remedy": cleared.cause and remedy(cleared.cause, Purpose.GOLD),
+        "remedy": cleared.cause and without_flags(remedy(cleared.cause, Purpose.GOLD)),
         "redacted": bool(cleared.redactions),
         **{name: cleared.redact(said.get(name, [])) for name in ("evidence", "claims")},
         "hard_types": [current(workspace, HardTypePolicy).name_of(key) for key in label.hard_types],

@@ -1,5 +1,6 @@
 """Expected failures. Each message is one sentence for the person who hit it, and says what to do."""
 
+import re
 from collections.abc import Sequence
 
 
@@ -38,3 +39,8 @@ class Busy(Refused):
 
     code = "busy"
     status = 429
+
+
+def without_flags(advice: str) -> str:
+    """Advice names the command line's flags in brackets, which a page or the API has no use for."""
+    return re.sub(r" \(--map .*\)| \(--[^)]*\)|\. The columns are: .*", "", advice)

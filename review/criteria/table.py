@@ -20,6 +20,9 @@ from pydantic import (
 from judgegov.base.errors import Refused
 
 MAX_FILE_CHARACTERS = 1_000_000
+# Twice what the fullest table has.
+MAX_FILE_VALUES = 30_000
+MAX_NUMBER_CHARACTERS = 100
 MAX_CRITERIA = 30
 MAX_EXAMPLES = 30
 MAX_SCALE_SPAN = 100
@@ -131,6 +134,34 @@ class Table(_Value):
         return self
 
 
+class _BoundedLoader(yaml.SafeLoader):
+    """A few lines of aliases can stand for billions of values, so each counts as all that it repeats."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.values = 0
+        self.sizes: dict[yaml.Node, int] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        before, is_alias = self.values, self.check_event(yaml.AliasEvent)
+        node: Any = super().compose_node(parent, index)
+        self.values += self.sizes.get(node, MAX_FILE_VALUES) if is_alias else 1
+        self.sizes.setdefault(node, self.values - before)
+        if self.values > MAX_FILE_VALUES:
+            raise Refused(f"A criteria file may hold at most {MAX_FILE_VALUES:,} values, repeated ones included.")
+        if node.tag.endswith((":int", ":float")) and len(node.value) > MAX_NUMBER_CHARACTERS:
+            raise yaml.MarkedYAMLError(problem="the number is too long", problem_mark=node.start_mark)
+        return node
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (LookupError, AttributeError, TypeError) as error:
+            raise yaml.MarkedYAMLError(
+                problem="the value does not fit its tag", problem_mark=node.start_mark
+            ) from error
+
+
 def parse_table(text: str) -> Table:
     """Read a criteria file, in YAML or JSON."""
     if len(text) > MAX_FILE_CHARACTERS:
@@ -138,7 +169,8 @@ def parse_table(text: str) -> Table:
     text = text.removeprefix("\ufeff")
     try:
         # YAML reads JSON too, except for the tabs that may indent it.
-        document = yaml.safe_load(text.replace("\t", " ") if text.lstrip().startswith(("{", "[")) else text)
+        text = text.replace("\t", " ") if text.lstrip().startswith(("{", "[")) else text
+        document = _BoundedLoader(text).get_single_data()
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise Refused(f"The criteria file is not valid YAML or JSON: {_syntax_problem(error)}.") from error
     return build_table({"criteria": document} if isinstance(document, list) else document)

@@ -121,7 +121,9 @@ def criterion(request: Request, workspace: Workspace, key: str | None = None) ->
             edit.check()
             filled = [dict(each.cleaned_data) for each in examples.forms if each.cleaned_data]
             kept = [values for values in filled if not values.pop("DELETE", False)]
-            actions.save_criterion(actor=request.actor, workspace=workspace, key=key if existing else None, criterion=form.criterion(kept))
+            actions.save_criterion(
+                actor=request.actor, workspace=workspace, key=key if existing else None, criterion=form.criterion(kept)
+            )
             if "more" in request.POST:
                 return redirect("criterion-edit", workspace.slug, form.cleaned_data["key"])
             return redirect("criteria-draft", workspace.slug)
@@ -129,7 +131,9 @@ def criterion(request: Request, workspace: Workspace, key: str | None = None) ->
     from_cases = {each.case_example: each for each in shown if each.case_example}
     rows = [(each, from_cases.get(each.initial.get("case_example") or 0)) for each in examples.forms]
     return render(
-        request, "criteria/criterion.html", {"form": form, "examples": examples, "rows": rows, "existing": existing, "edit": edit}
+        request,
+        "criteria/criterion.html",
+        {"form": form, "examples": examples, "rows": rows, "existing": existing, "edit": edit},
     )
 
 

@@ -14,11 +14,10 @@ from calibration.gold.queries import find_version, latest_versions
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
 from judgegov.base.api.views import WorkspaceView
-from judgegov.base.errors import Refused
+from judgegov.base.errors import Refused, without_flags
 from judgegov.base.ui.pages import Request
 from review.exports.actions import SUBJECTS, Export, explanation, recent_exports
 from review.exports.writing import MEDIA_TYPES
-from review.imports.options import without_flags
 
 DESCRIPTIONS = {
     "cases": "Each case with its judgments, its labels and its decision.",

@@ -11,14 +11,14 @@ from calibration.gold.models import GoldSet
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.db import Lock, lock, refresh_statistics
-from judgegov.base.errors import Refused
+from judgegov.base.errors import Refused, without_flags
 from review.cases.models import Case, CaseText
 from review.cases.records import Problem, RawRow
 from review.cases.search.models import SearchEntry
 from review.imports.checking import Checker, Incoming
 from review.imports.formats.reading import Reading
 from review.imports.models import EarlyScore, Upload
-from review.imports.options import ImportedGold, ImportOptions, ImportOutcome, Live, without_flags
+from review.imports.options import ImportedGold, ImportOptions, ImportOutcome, Live
 from review.imports.storing import Store
 from review.judges.models import Judgment
 from review.labels.models import Rating, Resolution, Review, Seat

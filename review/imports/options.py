@@ -1,6 +1,5 @@
 """What an importer chooses, whether on the page, through the API or on the command line."""
 
-import re
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,11 +16,6 @@ from review.imports.formats.sources import Options
 
 MAX_PROBLEMS = 1000
 Statement = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[^\x00]*$")]
-
-
-def without_flags(advice: str) -> str:
-    """Advice names the command line's flags in brackets, which a page or the API has no use for."""
-    return re.sub(r" \(--map .*\)| \(--[^)]*\)|\. The columns are: .*", "", advice)
 
 
 class BadRecords(Refused):

@@ -3,7 +3,7 @@ from itertools import islice
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR, Actor
-from judgegov.base.errors import Forbidden, NotFound
+from judgegov.base.errors import Forbidden, NotFound, without_flags
 from review.cases.records import CaseRecord, Problem, content_id
 from review.imports.checking import Checker
 from review.imports.formats.columns import plain_name
@@ -11,7 +11,7 @@ from review.imports.formats.mapping import Column
 from review.imports.formats.reading import SAMPLED_ROWS, Reading, RecognisedFile
 from review.imports.formats.statements import UNCLEAR
 from review.imports.models import UNFINISHED, RememberedMapping, Upload
-from review.imports.options import ImportOptions, without_flags
+from review.imports.options import ImportOptions
 from review.imports.storage import sources_of
 from review.judges.models import JudgeState
 from review.judges.queries import judges_of

@@ -14,14 +14,14 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, Channel, require
 from judgegov.base.audit.actions import record
-from judgegov.base.errors import Refused
+from judgegov.base.errors import Refused, without_flags
 from judgegov.base.jobs import job, wake
 from review.cases.records import Problem
 from review.imports.actions import attach_early, import_records
 from review.imports.early import drop_unclaimed
 from review.imports.formats.reading import Reading
 from review.imports.models import EarlyScore, Upload
-from review.imports.options import BadRecords, ImportOptions, without_flags
+from review.imports.options import BadRecords, ImportOptions
 from review.imports.queries import for_pages, open_upload
 from review.routing.actions import route_due
 

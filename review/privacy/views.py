@@ -132,7 +132,13 @@ def retention_page(request: Request, workspace: Workspace) -> HttpResponse:
                 messages.success(request, "Saved.")
                 return redirect("retention", workspace.slug)
             preview = retention.preview_period(workspace, revised.retention_days)
-    context = {"form": form, "edit": edit, "policy": policy, "preview": preview, "counts": retention.standing(workspace)}
+    context = {
+        "form": form,
+        "edit": edit,
+        "policy": policy,
+        "preview": preview,
+        "counts": retention.standing(workspace),
+    }
     return render(request, "privacy/retention.html", context)
 
 

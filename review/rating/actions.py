@@ -34,7 +34,14 @@ class RatedMeanwhile(Conflict):
 
 
 def _store_rating(
-    actor: Actor, workspace: Workspace, seat_id: int, answer: LabelRecord, *, unratable: bool, amend: bool, seen: int | None
+    actor: Actor,
+    workspace: Workspace,
+    seat_id: int,
+    answer: LabelRecord,
+    *,
+    unratable: bool,
+    amend: bool,
+    seen: int | None,
 ) -> tuple[Rating, Resolution | None]:
     """`answer` is as the seat showed the case. A repeated submit returns the first rating."""
     require(actor, Ability.RATE, workspace)

@@ -315,5 +315,5 @@ def test_work_outlasts_a_lapsed_seat_and_no_rating_is_replaced_by_accident(page,
 
 
 def test_all_the_scripts_that_a_rating_page_can_load_are_small(settings):
-    scripts = (settings.BASE_DIR / "static" / "js").rglob("*.js")
+    scripts = (settings.STATICFILES_DIRS[0] / "js").rglob("*.js")
     assert sum(script.stat().st_size for script in scripts) < 100_000

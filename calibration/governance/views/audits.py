@@ -30,8 +30,8 @@ from calibration.stats.rates import rate
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.ui import charts
-from judgegov.base.ui.forms import day, statement
 from judgegov.base.ui.edits import Edit, edits_in_turn
+from judgegov.base.ui.forms import day, statement
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.imports.formats.reading import Reading
 from review.imports.formats.sources import Options, Source
@@ -198,5 +198,7 @@ def vendor(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
             return redirect("judge-vendor", workspace.slug, pk)
     warnings = [each for each in vendor_warnings(workspace) if each.judge == judge]
     return render(
-        request, "governance/vendor.html", {"judge": judge, "terms": terms, "warnings": warnings, "form": form, "edit": edit}
+        request,
+        "governance/vendor.html",
+        {"judge": judge, "terms": terms, "warnings": warnings, "form": form, "edit": edit},
     )

@@ -24,7 +24,7 @@ REMEMBERED_SECONDS = 7 * 24 * 3600
 
 
 class Edit:
-    """The stored values that a form edits. `{{ edit }}` in the form sends back a mark for each as the page showed it."""
+    """The stored values that a form edits. `{{ edit }}` in the form sends back a mark of each as it was shown."""
 
     def __init__(self, request: Request, stored: Mapping[str, Any]) -> None:
         self._stored = {_mark([name, value]): (name, value) for name, value in stored.items()}
@@ -39,7 +39,7 @@ class Edit:
         named = "; ".join(changed[:MOST_NAMED]) + ("; and more" if len(changed) > MOST_NAMED else "")
         raise Conflict(
             f"Not saved: someone changed this while you were editing ({named or 'something was removed'})."
-            " What you typed is still here. Save again to replace their change, or open the page afresh to start from it."
+            " What you typed is still here. Save again to replace their change, or reopen the page to start from it."
         )
 
     def __str__(self) -> str:

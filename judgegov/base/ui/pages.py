@@ -21,7 +21,7 @@ from django_htmx.middleware import HtmxDetails
 
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.access.roles import Ability, Actor, Channel, get_workspace
-from judgegov.base.errors import Forbidden, NotFound, Refused
+from judgegov.base.errors import Forbidden, NotFound, Refused, without_flags
 
 View = Callable[..., HttpResponseBase]
 PAGE_SIZE = 30
@@ -90,6 +90,7 @@ def _to_sign_in(request: Request) -> HttpResponse:
 
 
 def _explain(request: Request, refusal: Refused) -> HttpResponse:
+    refusal.message = without_flags(refusal.message)
     if request.htmx:
         return HttpResponse(refusal.message, status=refusal.status, content_type="text/plain")
     if request.method == "POST" and not isinstance(refusal, Forbidden | NotFound):
@@ -111,7 +112,7 @@ def errors_on(form: forms.BaseForm) -> Iterator[None]:
         yield
     except Refused as refusal:
         for message in (refusal.message, *refusal.details):
-            form.add_error(refusal.field if refusal.field in form.fields else None, message)
+            form.add_error(refusal.field if refusal.field in form.fields else None, without_flags(message))
 
 
 @dataclass

@@ -9,7 +9,7 @@ from judgegov.base.audit.verification import verify
 from judgegov.base.inbox.models import Notice
 from review.cases.models import Case
 from review.labels.models import Draft, Rating, RatingText, Review, Seat
-from review.labels.seats import LEASE, claim_seat, claim_seat, put_back, seats_open_to
+from review.labels.seats import LEASE, claim_seat, put_back, seats_open_to
 from review.rating.raters import limit_domains
 from tests import builders as b
 

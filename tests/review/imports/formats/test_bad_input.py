@@ -4,22 +4,17 @@ import gzip
 import io
 import json
 import random
-import resource
-import subprocess
-import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from review.imports.formats import json_files, workbooks
 from review.imports.formats.sources import ALWAYS_UNPACKED_BYTES
+from tests.capped import run_capped
 from tests.review.imports.formats import tool_samples as samples
 from tests.review.imports.formats.helpers import read, refusal, source
 from tests.review.imports.formats.test_tables import TABLE, text, workbook
 
-MEMORY_CAP = 1024 * 2**20
-CPU_SECONDS_CAP = 60
 ODD_VALUES = [
     None,
     True,
@@ -115,16 +110,7 @@ def read_bad_files(rounds):
 
 
 def test_generated_bad_files_under_a_cap_on_time_and_memory():
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
-        resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS_CAP, CPU_SECONDS_CAP))
-
-    program = "from tests.review.imports.formats.test_bad_input import *; print(read_bad_files(300))"
-    ran = subprocess.run(
-        [sys.executable, "-c", program], preexec_fn=cap, cwd=Path(__file__).parents[4], capture_output=True, text=True
-    )
-    assert ran.returncode == 0, ran.stderr[-3000:]
-    assert int(ran.stdout) > 600
+    assert int(run_capped(read_bad_files, 300)) > 600
 
 
 @pytest.mark.parametrize(
