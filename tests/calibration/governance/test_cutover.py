@@ -7,7 +7,9 @@ from calibration.governance.audits import start_audit
 from calibration.governance.comparison import Comparison
 from calibration.governance.cutover import promote, propose_not_worse, review_difference, roll_back, sign_proposal
 from calibration.governance.monitors import marks
+from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Conflict, Forbidden, Refused
+from review.judges.actions import set_mode
 from review.judges.queries import auto_pass, grant_in_force, live_judge
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
@@ -30,6 +32,14 @@ def test_promotion_resets_the_baseline_and_rolling_back_gives_only_the_old_grant
     assert [mark.label for mark in marks(scene.ws)] == ["Cutover", "Rollback"]
     with pytest.raises(Conflict, match="no promotion"):
         roll_back(actor=scene.risk, workspace=scene.ws, reason="Again.")
+
+
+def test_the_page_says_when_rolling_back_revives_a_retired_judge(scene):
+    scene.promote()
+    client, path = b.browser(scene.risk), f"/w/{scene.ws.slug}/governance/"
+    assert "out of retirement" not in client.get(path).text
+    set_mode(actor=OPERATOR, judge=scene.judge("live"), mode="retired")
+    assert "out of retirement" in client.get(path).text
 
 
 @pytest.mark.parametrize("change", ["limits", "judgments", "gold"])

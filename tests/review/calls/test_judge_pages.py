@@ -30,6 +30,7 @@ def test_an_admin_tries_a_draft_saves_it_and_makes_it_live(vendor):
 
     tried = admin.post(url("judge-new", ws), form(vendor, name="", input_price=1000, **{"try": ""})).text
     assert all(text in tried for text in ("1 of 1 call gave", "&lt;b&gt;Unsupported", "Question one", "They cost"))
+    assert 'name="name" value=' not in tried
     assert not Judge.objects.exists()
     assert not Judgment.objects.exists()
 
