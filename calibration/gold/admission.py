@@ -64,13 +64,14 @@ class Admission:
         if self.not_drawn and self.size < versions.SMALL_SET:
             lines.append(
                 f"{self.not_drawn:,} resolved but not drawn at random, which a representative set requires. Either draw"
-                " every case (--draw 1, or “Draw more cases” in the inbox) and rate any that then reach the queue,"
-                " or admit them as they are to a set of another name with --purpose stress."
+                " every case with “Draw more cases” in the inbox (--draw 1) and rate any that then reach the queue,"
+                " or admit them as they are to a stress set of another name (--purpose stress)."
             )
         if not (lines or self.size):
             lines.append(
-                "People have resolved no case for this set yet. Rate some under “Start reviewing”; --draw 1 also puts"
-                " to them the cases that the judge decided. Labels you already have can come in by `import --gold`."
+                "People have resolved no case for this set yet. Rate some under “Start reviewing”; drawing more cases"
+                " (--draw 1) also puts to them those that the judge decided."
+                " Labels you already have can come in by an import (--gold NAME)."
             )
         return lines
 

@@ -26,9 +26,10 @@ REMEMBERED_SECONDS = 7 * 24 * 3600
 class Edit:
     """The stored values that a form edits. `{{ edit }}` in the form sends back a mark of each as it was shown."""
 
-    def __init__(self, request: Request, stored: Mapping[str, Any]) -> None:
+    def __init__(self, request: Request, stored: Mapping[str, Any], *, posted: bool = True) -> None:
+        """`posted` is false for the other forms on a page that has several."""
         self._stored = {_mark([name, value]): (name, value) for name, value in stored.items()}
-        self._seen = request.POST["seen"].split() if "seen" in request.POST else list(self._stored)
+        self._seen = request.POST["seen"].split() if posted and "seen" in request.POST else list(self._stored)
 
     def check(self) -> None:
         """Refuse once if they have changed. The person has then been told, and may save again."""

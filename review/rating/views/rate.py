@@ -10,7 +10,8 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.errors import Refused
+from judgegov.base.errors import Conflict, Refused
+from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, paginate
 from review.cases.content import request_in
 from review.cases.models import Case, CaseText
@@ -101,7 +102,7 @@ def my_ratings(request: Request, workspace: Workspace) -> HttpResponse:
 
 
 def _submit(request: Request, workspace: Workspace, seat_id: int, answer: Answer, go_on: GoOn) -> HttpResponse:
-    # Always as an amendment: if a reply was lost and the person changed their answer, the change must not vanish.
+    seen = request.POST.get("seen", "")
     rating = submit_rating(
         actor=request.actor,
         workspace=workspace,
@@ -109,6 +110,7 @@ def _submit(request: Request, workspace: Workspace, seat_id: int, answer: Answer
         answer=answer.as_label(),
         unratable=answer.unratable,
         amend=True,
+        seen=int(seen) if seen.isdecimal() and len(seen) < 20 else 0,
     )
     return go_on(request, workspace, "Amendment saved" if rating.amends_id else "Rating saved")
 
@@ -128,11 +130,16 @@ def _workbench(request: Request, workspace: Workspace, seat: Seat, done: str = "
 def seat_context(request: Request, workspace: Workspace, seat: Seat, done: str) -> dict[str, Any]:
     material = material_for(request.actor, seat.review_id, swapped=seat.swapped)
     ended = seat.state == Seat.State.CLOSED or (seat.state == Seat.State.RATED and not takes_amendments(seat.review))
+    # Read before the answer: if it is amended in between, the page is refused rather than trusted.
+    seen = seat.ratings.values_list("pk", flat=True).get(amendment=None) if seat.state == Seat.State.RATED else 0
     given = given_answer(workspace, seat)
     unsent = None if ended else material.draft
     return workbench_context(material, unsent or given) | {
         "heading": "Your rating" if ended else "Amend your rating" if given else "Rate",
         "url": reverse("rate-seat", args=[workspace.slug, seat.pk]),
+        "review_id": seat.review_id,
+        "seen": seen,
+        "given": given,
         "amending": given is not None,
         "ended": ended,
         "restored": unsent is not None,
@@ -157,17 +164,27 @@ def rater_notes(request: Request, workspace: Workspace) -> HttpResponse:
     )
 
 
+@edits_in_turn
 def reviewer_domains(request: Request, workspace: Workspace) -> HttpResponse:
     limits = domain_limits(request.actor, workspace)
     seen = Case.objects.filter(workspace=workspace).exclude(domain="").order_by("domain").distinct()
     known = sorted(set(seen.values_list("domain", flat=True)[:MAX_DOMAINS]).union(*limits.values()))
+    rows = {name: (own, Edit(request, {"domains": own}, posted=False)) for name, own in limits.items()}
     if request.method == "POST":
         form = DomainsForm(request.POST, known=known)
         if not form.is_valid():
             raise Refused("Choose among the domains that are listed.")
-        domains = limit_domains(actor=request.actor, workspace=workspace, **form.cleaned_data)
-        messages.success(request, f"{form.cleaned_data['username']} is given {', '.join(domains) or 'all domains'}.")
-        return redirect("domain-limits", workspace.slug)
+        name = form.cleaned_data["username"]
+        edit = Edit(request, {"domains": limits.get(name, [])})
+        try:
+            edit.check()
+        except Conflict as conflict:
+            messages.error(request, conflict.message)
+            rows[name] = form.cleaned_data["domains"], edit
+        else:
+            domains = limit_domains(actor=request.actor, workspace=workspace, **form.cleaned_data)
+            messages.success(request, f"{name} is given {', '.join(domains) or 'all domains'}.")
+            return redirect("domain-limits", workspace.slug)
     uncovered = [domain for domain in known if not any(not own or domain in own for own in limits.values())]
-    context = {"limits": list(limits.items()), "known": known, "uncovered": uncovered}
+    context = {"limits": [(name, *row) for name, row in rows.items()], "known": known, "uncovered": uncovered}
     return render(request, "rating/domains.html", context)

@@ -8,6 +8,8 @@ from django.utils import dateformat, timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from judgegov.base.errors import without_flags
+
 register = template.Library()
 register.filter(without_flags)
 
