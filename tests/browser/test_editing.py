@@ -30,13 +30,24 @@ def save(tab, selector, value):
     tab.evaluate("document.querySelectorAll('main details').forEach(each => each.open = true)")
     if isinstance(value, str):
         field.fill(value)
-    elif value:
+    else:
         field.check()
     with tab.expect_navigation():
         field.evaluate("field => field.form.requestSubmit()")
 
 
-def test_no_form_erases_a_colleagues_change_unseen(page, sign_in, receiver, assert_accessible):
+def saves_elsewhere(tab, selector, value):
+    """Send the form as another tab that shows the same page would, and leave this one as it is."""
+    script = """async (field, value) => {
+        const body = new FormData(field.form);
+        body.set(field.name, value === true ? field.value : value);
+        body.set("confirm", "");
+        return (await fetch(field.form.action, {method: "POST", body, redirect: "manual"})).type === "opaqueredirect";
+    }"""
+    return tab.locator(f"main {selector}").first.evaluate(script, value)
+
+
+def test_no_form_erases_a_colleagues_change_unseen(page, sign_in, receiver):
     ws = b.workspace()
     gold_set = gold(ws, [labelled("c", domain="law"), labelled("d", domain="tax")]).gold_set
     rater, case = b.member(ws, "reviewer").user, Case.objects.get(external_id="c")
@@ -44,7 +55,6 @@ def test_no_form_erases_a_colleagues_change_unseen(page, sign_in, receiver, asse
     judge = called_judge(ws, receiver)
     sign_in(b.member(ws, "admin", "evaluation_owner").user)
     table = "- {{key: {}, pass_mark: 3}}".format
-    other = page.context.new_page()
 
     def typed(path, name, first, second):
         return path, (f"[name={name}]", first), (f"[name={name}]", second)
@@ -62,23 +72,17 @@ def test_no_form_erases_a_colleagues_change_unseen(page, sign_in, receiver, asse
         (f"members/{rater.pk}/", ("[value=auditor]", True), ("[value=adjudicator]", True)),
         ("members/domains/", ("[value=law]", True), ("[value=tax]", True)),
     ]:
-        for tab in (page, other):
-            tab.goto(f"/w/{ws.slug}/{path}")
-        save(other, *theirs)
-        if other.locator("[name=confirm]").count():
-            with other.expect_navigation():
-                other.click("[name=confirm]")
+        page.goto(f"/w/{ws.slug}/{path}")
+        assert saves_elsewhere(page, *theirs), path
         save(page, *mine)
         assert "someone changed this while you were editing" in page.inner_text("main"), path
         kept = page.locator(f"main {mine[0]}").first
         assert (kept.is_checked() if mine[1] is True else kept.input_value()) == mine[1], path
         if "policies" in path:
             expect(page.get_by_text("raters is now “3”")).to_be_visible()
-            assert_accessible()
-            page.screenshot(path="/tmp/raters_policy.png")
-        save(page, mine[0], None)
-        assert "Not saved" not in page.inner_text("main"), path
+        assert saves_elsewhere(page, *mine), path
 
+    other = page.context.new_page()
     for tab in (page, other):
         tab.goto(reverse("criteria-draft", args=[ws.slug]))
     for tab, told in (

@@ -123,6 +123,7 @@ def test_nothing_sent_to_a_rater_shows_verdicts_generators_reasons_or_ratings(pa
     sign_in(b.member(ws, "reviewer").user)
     open_workbench(page, f"/w/{ws.slug}/rate/")
     scripts = sum(len(body.encode()) for url, body in received if url.endswith(".js"))
+    assert not [url for url, _ in received if "htmx" in url]
     assert page.locator("#answer input:checked").count() == 0
     page.keyboard.type("d")
     expect(page.locator(".diff mark").first).to_be_visible()
@@ -132,7 +133,6 @@ def test_nothing_sent_to_a_rater_shows_verdicts_generators_reasons_or_ratings(pa
     expect(page.get_by_role("heading", name="Amend your rating")).to_be_visible()
     page.goto(f"/w/{ws.slug}/my-ratings/")
 
-    assert not [url for url, _ in received if "htmx" in url]
     assert 30_000 < scripts < 100_000
     assert len([url for url, _ in received if "/w/" in url]) >= 5
     for url, body in received:
@@ -231,7 +231,6 @@ def test_an_adjudicator_sees_the_differences_and_must_give_a_reason(page, sign_i
     page.keyboard.press("Backspace")
     expect(page.locator(".scale :checked")).to_have_count(0)
     page.keyboard.type("44")
-    page.screenshot(path="/tmp/raters_adj.png")
     page.get_by_role("button", name="Clear the scores").click()
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("alert")).to_have_text("An adjudication needs a reason.")
@@ -306,7 +305,6 @@ def test_work_outlasts_a_lapsed_seat_and_no_rating_is_replaced_by_accident(page,
     expect(page.get_by_text("You marked this case Unratable")).to_be_visible()
     expect(reason).to_have_value("A is still right")
     assert_accessible()
-    page.screenshot(path="/tmp/raters_amend.png")
     keys.type("s")
     expect(page.locator("[name=kind]:checked")).to_have_value("unclear")
     keys.press("Escape")
