@@ -41,12 +41,15 @@ def calibrate(
 
 
 def request_calibration(
-    *, actor: Actor, judge: Judge, version: GoldVersion, baseline: Judge | None = None
+    *, actor: Actor, judge: Judge, version: GoldVersion, baseline: Judge | None = None, may_grant: bool = True
 ) -> CalibrationRequest:
-    """Fix the limits and queue the judges' missing calls. With none to make, the request has its snapshot already."""
+    """Fix the limits and queue the judges' missing calls. With none to make, the request has its snapshot already.
+
+    Without `may_grant`, that snapshot gives the judge no authority, however good it is.
+    """
     request = _open_request(actor, judge, version, baseline)
     if not request.batches.filter(finished_at=None).exists():
-        request.calibration = complete(request, actor)
+        request.calibration = complete(request, actor, may_grant=may_grant)
     return request
 
 
@@ -88,7 +91,7 @@ def _open_request(actor: Actor, judge: Judge, version: GoldVersion, baseline: Ju
     return request
 
 
-def complete(request: CalibrationRequest, actor: Actor = SYSTEM) -> Calibration:
+def complete(request: CalibrationRequest, actor: Actor = SYSTEM, *, may_grant: bool = True) -> Calibration:
     """Score a request whose calls are made. Unchanged evidence gives the snapshot that it gave before."""
     open_tasks(request.workspace)
     with transaction.atomic():
@@ -104,7 +107,7 @@ def complete(request: CalibrationRequest, actor: Actor = SYSTEM) -> Calibration:
             _store(actor, calibration, request)
         request.calibration = calibration
         request.save(update_fields=["calibration"])
-        apply_thresholds(calibration)
+        apply_thresholds(calibration, may_grant=may_grant)
         return calibration
 
 

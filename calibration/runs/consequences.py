@@ -31,7 +31,7 @@ def error_limit(calibrations: Sequence[Calibration]) -> float:
     return max(upper_bound(agreed.n - agreed.count, agreed.n) for agreed in agreements)
 
 
-def apply_thresholds(calibration: Calibration) -> None:
+def apply_thresholds(calibration: Calibration, *, may_grant: bool = True) -> None:
     version, result = calibration.gold_version, calibration.gate.checks["thresholds"]
     workspace, judge = calibration.workspace, calibration.judge
     if calibration.is_comparison:
@@ -42,7 +42,7 @@ def apply_thresholds(calibration: Calibration) -> None:
         return
     if result == Result.FAIL and version.gold_set.is_representative:
         lower(calibration)
-    elif result == Result.PASS and not calibration.is_candidate:
+    elif result == Result.PASS and may_grant and not calibration.is_candidate:
         lock(Lock.AUTHORITY, workspace.pk)
         # A judge that has been active is renewed by regression audits, not by calibrating it again.
         eligible = not was_active(judge) and judge == live_judge(workspace) and not open_suspension(workspace)

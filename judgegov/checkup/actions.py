@@ -21,6 +21,7 @@ from judgegov.checkup.queries import SET_NAME, Checkup
 from judgegov.workspaces.actions import create_workspace
 from review.cases.queries import lock_cases
 from review.criteria.starters import Starter
+from review.criteria.table import parse_table
 from review.imports import uploads
 from review.imports.models import Upload
 from review.imports.queries import preview
@@ -38,17 +39,20 @@ OWN_ROLES = (Role.REVIEWER, Role.ADJUDICATOR, Role.EVALUATION_OWNER)
 LOOKED_AHEAD = 25
 
 
-def begin_checkup(*, actor: Actor, files: Sequence[UploadedFile], starter: Starter, name: str = "") -> Workspace:
+def begin_checkup(
+    *, actor: Actor, files: Sequence[UploadedFile], name: str, starter: Starter, criteria: str = ""
+) -> Workspace:
     """A workspace for one person, of the kind that the file has, with the file waiting to be imported."""
     require_site_admin(actor)
-    for kind in starter.kinds:
+    table = parse_table(criteria) if criteria.strip() else starter.table
+    for kind in ("pointwise", "pairwise") if criteria.strip() else starter.kinds:
         with transaction.atomic():
             workspace = create_workspace(
                 actor=actor,
                 slug=_free_slug(name),
                 name=name,
                 kind=kind,
-                starter=starter.key,
+                table=table,
                 policy=RoutingPolicy(raters=1),
                 own_roles=OWN_ROLES,
             )
@@ -108,7 +112,10 @@ def claim_next_drawn(*, actor: Actor, checkup: Checkup) -> Seat | None:
 
 
 def make_report(*, actor: Actor, checkup: Checkup, with_brought_labels: bool = False) -> CalibrationRequest:
-    """Freeze the sample as the gold set's next version, and calibrate the judge on it."""
+    """Freeze the sample as the gold set's next version, and calibrate the judge on it.
+
+    It grants nothing: the person watched the figures and chose when to stop, which the thresholds don't allow for.
+    """
     require(actor, Ability.MANAGE, checkup.workspace)
     case_ids = [*checkup.labels, *(checkup.brought_labels if with_brought_labels else ())]
     if not checkup.judge:
@@ -118,4 +125,4 @@ def make_report(*, actor: Actor, checkup: Checkup, with_brought_labels: bool = F
     admission = admit_cases(actor=actor, gold_set=checkup.gold_set, case_ids=case_ids)
     if admission.version is None:
         raise Refused(" ".join(["No labelled case may be used yet.", *admission.advice()]))
-    return request_calibration(actor=actor, judge=checkup.judge, version=admission.version)
+    return request_calibration(actor=actor, judge=checkup.judge, version=admission.version, may_grant=False)

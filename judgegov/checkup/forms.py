@@ -29,6 +29,13 @@ class BeginForm(forms.Form):
         help_text="You label by these criteria, and can edit them later.",
     )
     name = forms.CharField(label="A name for this job", max_length=60, initial="My judge")
+    criteria = forms.CharField(
+        label="A criteria table (YAML)",
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 5}),
+        help_text="It takes the place of the choice above. You need it if the file has scores on your own criteria.",
+    )
 
 
 class FileForm(OptionsForm):

@@ -24,7 +24,7 @@ from review.imports import uploads
 from review.imports.models import Upload
 from review.imports.options import ImportOptions
 from review.imports.queries import find_upload, preview
-from review.judges.queries import auto_pass
+from review.judges.queries import grant_in_force
 
 PLAIN_TITLES = {
     "fpr": "Bad answers that it passes",
@@ -123,8 +123,9 @@ def report(request: Request, workspace: Workspace) -> HttpResponse:
         "rated_once": rated_once(version),
         "refused": len(uncounted & refused),
         "newer": len(uncounted - refused),
+        "corrected": version != checkup.gold_set.latest,
         "may_train": version.cases.filter(has_right(Purpose.TRAINING, timezone.now(), "case__")).exists(),
-        "decides_alone": auto_pass(workspace) == "active",
+        "decides_alone": grant_in_force(workspace) is not None,
         "step": 4,
     }
     return render(request, "checkup/report.html", context)

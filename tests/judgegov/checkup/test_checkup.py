@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import yaml
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from judgegov.base.access.actions import add_user
@@ -9,8 +10,10 @@ from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.checkup.actions import claim_next_drawn, make_report
 from judgegov.checkup.queries import find_checkup
 from review.cases.records import LabelRecord
+from review.criteria.table import default_table
 from review.imports.models import Upload
 from review.imports.tasks import run_upload
+from review.judges.queries import auto_pass
 from review.labels.models import Review
 from review.labels.reviews import cancel_reviews
 from review.rating import notes
@@ -23,10 +26,10 @@ def me(db):
     return Actor(add_user(actor=OPERATOR, username="me", password=b.PASSWORD, site_admin=True), Channel.BROWSER)
 
 
-def drop(me, content, starter="general", name="cases.jsonl"):
+def drop(me, content, starter="general", name="cases.jsonl", **more):
     text = content if isinstance(content, str) else "\n".join(map(json.dumps, content))
     file = SimpleUploadedFile(name, text.encode())
-    return b.browser(me).post("/check/", {"files": file, "starter": starter, "name": "Mine"}, follow=True)
+    return b.browser(me).post("/check/", {"files": file, "starter": starter, "name": "Mine", **more}, follow=True)
 
 
 def imported(me, records, **answers):
@@ -91,3 +94,25 @@ def test_a_spreadsheet_is_asked_about_without_showing_a_verdict(me):
     assert "Which judge gave these verdicts?" in client.post("/w/mine/check/", answers, follow=True).text
     assert "Waiting for a worker" in client.post("/w/mine/check/", answers | {"judge": "bot"}, follow=True).text
     assert find_checkup(Workspace.objects.get()).judge.name == "bot"
+
+
+def test_a_good_report_gives_no_authority(me):
+    verdicts = ["pass", "fail"] * 40
+    ws = imported(me, [b.record(verdict=each, labels=[{"rater": "x", "verdict": each}]) for each in verdicts])
+    assert "data-goes-on" in b.browser(me).get("/w/mine/check/").text
+    assert "gives it no authority" in b.browser(me).post("/w/mine/check/report/", follow=True).text
+    assert (find_checkup(ws).report.outcome, auto_pass(ws)) == ("pass", "none")
+
+
+def test_a_case_with_personal_data_is_held_back_and_the_report_says_so(me):
+    label = [{"rater": "x", "verdict": "fail"}]
+    imported(me, [b.record(labels=label), b.record(labels=label, answer="Write to dana@example.com")])
+    assert "1 labelled case</a> was held back" in b.browser(me).post("/w/mine/check/report/", follow=True).text
+
+
+def test_scores_on_other_criteria_need_their_table(me):
+    scored = [b.record(judgments=[{"judge": "live", "scores": {"charm": 5}}])]
+    assert "charm is not a criterion" in drop(me, scored).text
+    assert "errorlist" in drop(me, scored, criteria="criteria: []").text
+    charm = default_table().model_dump(mode="json")["criteria"][0] | {"key": "charm"}
+    assert "The file reads well" in drop(me, scored, criteria=yaml.safe_dump({"criteria": [charm]})).text
