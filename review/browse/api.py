@@ -13,6 +13,7 @@ from rest_framework.response import Response
 
 from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import WorkspaceView
+from judgegov.base.batching import together
 from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
 from review.browse.filters import CaseFilter, with_decisions
@@ -29,7 +30,7 @@ from review.routing.queries import status
 from review.routing.rerouting import lower_open_reviews, reopen, route_again, widen_sample
 
 Outcome = Literal["pass", "fail", "a", "b", "tie"]
-MAX_RECORDS = 10_000
+MAX_RECORDS, SMALL_POST = 10_000, 10
 SEND_OPTIONS = {
     name: OpenApiParameter(name, schema, description=schema.get("description", ""))
     for name, schema in ImportOptions.model_json_schema()["properties"].items()
@@ -229,15 +230,38 @@ class CasesView(CaseView):
         records: Any = request.data
         if not isinstance(records, list) or len(records) > MAX_RECORDS:
             raise Refused(f"The body must be a JSON array of at most {MAX_RECORDS:,} records.")
-        rows = (RawRow(f"record {number}", record) for number, record in enumerate(records, 1))
         asked = {name: value for name in SEND_OPTIONS if (value := request.query_params.get(name))}
         options = ImportOptions.model_validate(asked | {"rights": request.query_params.getlist("rights")})
+        if not request.query_params and _may_share_an_import(records):
+            found = together((self.workspace.pk, self.actor.user_id), records, self._take_several) or {}
+            if (ids := dict.fromkeys(record["id"] for record in records)).keys() <= found.keys():
+                return Response({"cases": [found[name] for name in ids]})
+        return Response(self._take(records, options))
+
+    def _take(self, records: list[Any], options: ImportOptions) -> dict[str, Any]:
+        rows = (RawRow(f"record {number}", record) for number, record in enumerate(records, 1))
         outcome = import_records(rows, actor=self.actor, workspace=self.workspace, options=options, live=Live())
         case_ids = outcome.case_ids
         found = {row["id"]: status_json(row) for row in status_rows(self.cases().filter(any_of("id", case_ids)))}
         cases = [found[case_id] for case_id in dict.fromkeys(case_ids) if case_id in found]
         cases += [status_json(NOT_HERE_YET | {"external_id": name}) for name in outcome.early_ids]
-        return Response({"cases": cases} | ({"notes": outcome.notes} if outcome.notes else {}))
+        return {"cases": cases} | ({"notes": outcome.notes} if outcome.notes else {})
+
+    def _take_several(self, posts: list[list[Any]]) -> dict[str, Any]:
+        """Statuses by id. After a refusal or a note there are none, so that each post runs alone and hears its own."""
+        try:
+            answer = self._take([record for post in posts for record in post], ImportOptions())
+        except Refused:
+            return {}
+        return {} if "notes" in answer else {case["id"]: case for case in answer["cases"]}
+
+
+def _may_share_an_import(records: list[Any]) -> bool:
+    """An import costs about the same for one case as for twenty. The note on expiry would not come a second time."""
+    return 0 < len(records) <= SMALL_POST and all(
+        isinstance(each, dict) and isinstance(each.get("id"), str) and not {"created_at", "retain_until"} & each.keys()
+        for each in records
+    )
 
 
 class OneCaseView(CaseView):

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, Channel, can
+from judgegov.base.db import fetch_one
 from judgegov.base.errors import NotFound
 from review.cases.models import Purpose, has_right
 from review.criteria.models import CaseExample, CriteriaVersion
@@ -21,9 +22,16 @@ def published_versions(workspace: Workspace) -> QuerySet[CriteriaVersion]:
     return CriteriaVersion.objects.filter(workspace=workspace).exclude(published_at=None).order_by("-number")
 
 
+# Every posted case and every rating asks this, and the ORM takes longer to compose it than PostgreSQL to answer.
+_NEWEST = """
+    SELECT * FROM criteria_criteriaversion WHERE workspace_id = %s AND published_at IS NOT NULL
+    ORDER BY number DESC LIMIT 1
+"""
+
+
 def current_criteria(workspace: Workspace) -> CriteriaVersion:
     """The newest published version, which new reviews and new judges use."""
-    return published_versions(workspace).latest("number")
+    return fetch_one(CriteriaVersion, _NEWEST, [workspace.pk])
 
 
 def current_draft(workspace: Workspace) -> CriteriaVersion | None:

@@ -52,6 +52,8 @@ class IncomingRights:
 
     def extend_to_known(self, case_ids: Sequence[int], now: datetime) -> None:
         """Rights stated for an import reach the cases that it repeats, except those that were withdrawn."""
+        if not case_ids:
+            return
         cases = Case.objects.filter(any_of("id", case_ids), readable(now))
         for purpose in PURPOSES if self.options.public else self.options.rights:
             lacking = cases.exclude(has_right(purpose, now)).exclude(withdrawn_rights__contains=[purpose])
@@ -78,7 +80,11 @@ class IncomingRights:
         else:
             purposes, basis = self.policy.default_rights, self.policy.default_basis
             versions = PolicyVersion.objects.filter(workspace=self.workspace, area=DataPolicy.area)
-            by = versions.filter(version=self.policy_version).values_list("created_by", flat=True).first()
+            by = (
+                versions.filter(version=self.policy_version).values_list("created_by", flat=True).first()
+                if purposes
+                else None
+            )
         by_end: dict[datetime | None, list[str]] = defaultdict(list)
         for purpose, end in zip(PURPOSES, ends, strict=True):
             if purpose in purposes:

@@ -1,10 +1,12 @@
 from datetime import timedelta
+from functools import partial
 
 import pytest
 import time_machine
 from django.utils import timezone
 
 from judgegov.base.access.roles import OPERATOR
+from judgegov.base.audit.models import Event
 from review.cases.models import CaseText
 from review.cases.queries import find_case
 from review.imports import early
@@ -114,3 +116,18 @@ def test_a_case_and_its_score_sent_at_once_always_meet():
     for name in map(str, range(12)):
         at_once(lambda name=name: one(case(name)), lambda name=name: other(score(name)))
         assert b.decision(ws, name) == ("pass", "judge")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_posts_that_share_an_import_each_get_their_own_answer():
+    app = b.member(ws := b.workspace(), "pipeline")
+    senders, url = [b.api(app) for _ in range(6)], f"/api/v1/workspaces/{ws.slug}/cases/"
+    for turn in range(4):
+        records = [b.record(f"{turn}-{number}", ["pass", "fail"][number % 2]) for number in range(6)]
+        records[0] |= {"impact": "huge"} if turn % 2 else {}
+        posts = (partial(own.post, url, [each], "application/json") for own, each in zip(senders, records, strict=True))
+        first, *rest = at_once(*posts)
+        assert (first.status_code, "record 1: impact" in first.text) == ((400, True) if turn % 2 else (200, False))
+        answers = [(each["id"], each["outcome"]) for answer in rest for each in answer.json()["cases"]]
+        assert answers == [(each["id"], each["judgments"][0]["verdict"]) for each in records[1:]]
+    assert Event.objects.filter(action="cases.imported").count() < CaseText.objects.count() == 22

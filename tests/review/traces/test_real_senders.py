@@ -1,9 +1,6 @@
-import json
 import os
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -14,28 +11,15 @@ from review.cases.models import Case, CaseText
 from review.imports.policy import IntakePolicy
 from review.traces.tasks import close_ended_traces
 from tests import builders as b
+from tests.chat_model import chat_model
 
-CALL = {"id": "c1", "type": "function", "function": {"name": "weather", "arguments": '{"city":"Oslo"}'}}
 CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
-
-
-class Model(BaseHTTPRequestHandler):
-    def do_POST(self):
-        last = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][-1]
-        said = {"content": "It is 4 degrees."} if last["role"] == "tool" else {"content": None, "tool_calls": [CALL]}
-        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **said}}
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps({"id": "r", "model": "m-2026", "choices": [choice]}).encode())
 
 
 @pytest.fixture
 def model_url():
-    with HTTPServer(("127.0.0.1", 0), Model) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/v1"
-        server.shutdown()
+    with chat_model() as url:
+        yield url
 
 
 @pytest.mark.django_db(transaction=True)
