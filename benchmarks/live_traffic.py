@@ -26,6 +26,7 @@ from tests.processes import Installation, Server
 
 TEXT = "The fee is waived for the first three months of the plan. " * 8
 TRACES_A_BATCH, SPANS_A_TRACE, TURNS = 128, 4, 2
+CASES_AN_IMPORT = "SELECT avg((data->>'cases')::int) FROM audit_event WHERE action = 'cases.imported'"
 STAND_IN = b"new ids!"
 
 
@@ -103,6 +104,8 @@ def measure_posts(products: dict[str, Product], seconds: float) -> None:
     for name, product in products.items():
         cost = 1000 * costs[name] / product.posts
         click.echo(f"{name}: {rates[name]:.1f} posts a second, {cost:.1f} ms of processor time each")
+        [(shared,)] = product.site.sql(CASES_AN_IMPORT)
+        click.echo(f"  {shared:.1f} posts shared an import")
 
 
 def measure_spans(product: Product, seconds: float) -> None:
@@ -131,14 +134,16 @@ def measure_spans(product: Product, seconds: float) -> None:
 @click.command()
 @click.option("--against", type=click.Path(exists=True, path_type=Path), help="A checkout of another release.")
 @click.option("--seconds", default=20.0, show_default=True, help="For each measurement.")
-def main(against: Path | None, seconds: float) -> None:
+@click.option("--spans/--no-spans", default=True)
+def main(against: Path | None, seconds: float, spans: bool) -> None:
     with ExitStack() as stack:
         products = {"this checkout": stack.enter_context(running(None))}
         if against:
             products[against.name] = stack.enter_context(running(against.resolve()))
         click.echo(f"{os.cpu_count()} cores, with a load of {os.getloadavg()[0]:.1f}")
         measure_posts(products, seconds)
-        measure_spans(products["this checkout"], seconds)
+        if spans:
+            measure_spans(products["this checkout"], seconds)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
-from judgegov.base.db import any_of
+from judgegov.base.db import any_of, fetch_one
 from judgegov.base.policies.queries import current
 from review.calls.advisers import callable_advisers, consult_advisers
 from review.calls.batches import call_row, enqueue, fill_missing, slots_for
@@ -19,9 +19,14 @@ from review.routing.facts import current_lineup
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage
 
+# Every posted case asks this, and the ORM takes longer to compose it than PostgreSQL to answer.
+_ANY_CALLED = "SELECT id FROM judges_judge WHERE workspace_id = %s AND provider <> %s LIMIT 1"
+
 
 def request_calls(workspace: Workspace, *, unjudged: Sequence[int], judged: Sequence[int]) -> set[int]:
     """Queue judge calls for new traffic. Returns the cases whose routing must wait for them."""
+    if not fetch_one(Judge, _ANY_CALLED, [workspace.pk, Judge.Provider.RECORDED.value]):
+        return set()
     callable_judges = judges_of(workspace).exclude(provider=Judge.Provider.RECORDED)
     judges = list(callable_judges.exclude(state__mode=JudgeState.Mode.RETIRED)) if unjudged or judged else []
     if not judges:

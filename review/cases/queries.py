@@ -4,12 +4,17 @@ from django.db.models import TextField
 from django.db.models.functions import MD5, Cast
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.db import any_of, giving_way
+from judgegov.base.db import any_of, fetch_one, giving_way
 from judgegov.base.errors import NotFound
 from review.cases.models import Case, CaseText
 from review.cases.records import content_id
 
 ERASED_ID = "erased-"
+# Every posted case asks this, and the ORM takes longer to compose it than PostgreSQL to answer.
+_ANY_REPLACED = f"""
+    SELECT id FROM cases_case WHERE workspace_id = %s AND external_id LIKE '{ERASED_ID}%%' AND erased_at IS NOT NULL
+    LIMIT 1
+"""
 
 
 def find_case(workspace: Workspace, external_id: str) -> Case:
@@ -35,9 +40,9 @@ def id_after_erasure(external_id: str, text_digest: str) -> str:
 
 def erased_under_another_id(workspace: Workspace, text_digests: Mapping[str, str]) -> set[str]:
     """The ids among these records, given with the digests of their text, that erasure has replaced."""
-    replaced = Case.objects.filter(workspace=workspace, external_id__startswith=ERASED_ID, erased_at__isnull=False)
-    if not text_digests or not replaced.exists():
+    if not text_digests or not fetch_one(Case, _ANY_REPLACED, [workspace.pk]):
         return set()
+    replaced = Case.objects.filter(workspace=workspace, erased_at__isnull=False)
     before = {id_after_erasure(name, digest): name for name, digest in text_digests.items()}
     return {before[name] for name in replaced.filter(external_id__in=before).values_list("external_id", flat=True)}
 

@@ -45,7 +45,7 @@ class NamedJudges:
                 register_judge(actor=self.actor, workspace=self.workspace, name=name, pk=self.new[name].pk)
         if self.new:
             self._adopt(list(self.new))
-        for name in sorted(self.served):
+        for name in sorted(name for name, models in self.served.items() if any(models)):
             note_served(self.known[name], self.served[name])
 
     def _adopt(self, names: Iterable[str]) -> None:

@@ -79,12 +79,10 @@ class IncomingRights:
             purposes, basis = options.rights, options.basis or "Stated at import"
         else:
             purposes, basis = self.policy.default_rights, self.policy.default_basis
+            if not purposes:
+                return dict.fromkeys([*(f"{purpose}_right_id" for purpose in PURPOSES), "published_id"])
             versions = PolicyVersion.objects.filter(workspace=self.workspace, area=DataPolicy.area)
-            by = (
-                versions.filter(version=self.policy_version).values_list("created_by", flat=True).first()
-                if purposes
-                else None
-            )
+            by = versions.filter(version=self.policy_version).values_list("created_by", flat=True).first()
         by_end: dict[datetime | None, list[str]] = defaultdict(list)
         for purpose, end in zip(PURPOSES, ends, strict=True):
             if purpose in purposes:

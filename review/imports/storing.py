@@ -128,8 +128,8 @@ class Store:
         cases = Case.objects.filter(workspace=self.workspace, external_id__in=[each.record.id for each in chunk])
         rows = cases.order_by("id").select_for_update(no_key=True).values_list("external_id", "id", "origin")
         stored = {external_id: (case_id, origin) for external_id, case_id, origin in rows}
-        texts = CaseText.stored.filter(any_of("case_id", (case_id for case_id, _ in stored.values())))
-        digests = dict(texts.values_list("case_id", "digest")) if stored else {}
+        here = any_of("case_id", (case_id for case_id, _ in stored.values()))
+        digests = dict(CaseText.stored.filter(here).values_list("case_id", "digest")) if stored else {}
         known: list[Incoming] = []
         differing: list[Incoming] = []
         new, early, problems = [], [], []
@@ -230,6 +230,6 @@ class Store:
             unjudged=[each.case_id for each in arrivals if each.record.judgments is None],
             judged=[each.case_id for each in arrivals if each.record.judgments is not None],
         )
-        routed = Routing.objects.filter(any_of("case_id", changed & {each.case_id for each in known}))
-        again = list(routed.values_list("pk", flat=True)) if known and changed else []
+        news = any_of("case_id", changed & {each.case_id for each in known})
+        again = list(Routing.objects.filter(news).values_list("pk", flat=True)) if known and changed else []
         mark_due(self.workspace.pk, [*(each.case_id for each in arrivals if each.case_id not in waiting), *again])

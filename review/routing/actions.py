@@ -60,6 +60,8 @@ def put_to_people(
     Cases with `draws` are served in that order, after those of high impact. With `risks`, the riskiest go first
     among those due in the same hour.
     """
+    if not (case_ids := list(case_ids)):
+        return {}
     cases = Case.objects.filter(any_of("id", case_ids), readable(timezone.now()), workspace=workspace).order_by("id")
     rows = list(cases.values_list("id", "impact", "domain"))
     if not rows:
@@ -248,13 +250,14 @@ def route_due(workspace: Workspace, among: Sequence[int] | None = None) -> int:
 def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
     lock_cases(candidates)
     due = Due.objects.filter(any_of("case_id", candidates))
-    waits = dict(due.order_by("pk").values_list("pk", "case__awaits_until"))
+    rows = list(due.values_list("pk", "case__awaits_until", "case__routing"))
+    waits, known = {case: until for case, until, _ in rows}, [case for case, _, routing in rows if routing]
     if not waits:
         return 0
     lock(Lock.AUTHORITY, workspace.pk, shared=True)
     lineup = current_lineup(workspace)
-    routed = list(Routing.objects.filter(any_of("case_id", waits)).select_related("decision"))
-    new, now = waits.keys() - {routing.case_id for routing in routed}, timezone.now()
+    routed = list(Routing.objects.filter(any_of("case_id", known)).select_related("decision")) if known else []
+    new, now = waits.keys() - known, timezone.now()
     held = _awaiting_verdicts(workspace, [case for case in new if (waits[case] or now) > now], lineup)
     Due.objects.filter(any_of("case_id", waits.keys() - held)).delete()
     if routed:
@@ -280,7 +283,7 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) ->
     gone = set(Case.objects.filter(any_of("id", case_ids)).exclude(readable(now)).values_list("id", flat=True))
     rows: dict[int, dict[str, Any]] = {}
     rulings, escalated, drawn, in_turn = {}, {}, [], {}
-    on_trial = lineup.judge is not None and not open_suspension(workspace)
+    on_trial = cache(lambda: lineup.judge is not None and not open_suspension(workspace))
     for case_id, facts in load_facts(workspace, case_ids, lineup.judge, lineup.panel, policy).items():
         reasons = reasons_for(facts, policy, lineup.scope)
         # What can't be read can't be audited, so the judge may not decide it.
@@ -294,7 +297,7 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) ->
                 rulings[case_id] = ruling
         elif reasons:
             escalated[case_id] = reasons
-            if on_trial and lineup.scope.is_empty(facts.traits.verdict if reasons == ["no_authority"] else None):
+            if on_trial() and lineup.scope.is_empty(facts.traits.verdict if reasons == ["no_authority"] else None):
                 rows[case_id]["turn"], in_turn[case_id] = Routing.Turn.WAITING.value, draw
         else:
             rulings[case_id] = judge_ruling(facts, lineup)

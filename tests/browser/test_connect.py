@@ -5,15 +5,13 @@ import re
 import shlex
 import subprocess
 import sys
-from datetime import timedelta
 from pathlib import Path
 
 import httpx
 import pytest
-import time_machine
-from django.utils import timezone
 from playwright.sync_api import expect
 
+from review.imports.policy import IntakePolicy
 from review.traces.tasks import close_ended_traces
 from tests import builders as b
 from tests.browser.workbench import open_workbench, submit
@@ -43,17 +41,14 @@ def test_the_guide_leads_to_a_first_reviewed_trace(page, sign_in, assert_accessi
     httpx.post(url, headers=headers, content=body.replace("TRACE_ID", trace_id)).raise_for_status()
     without_text = of_spans(chat(1, 1, turns=()))
     httpx.post(f"{variables['OTEL_EXPORTER_OTLP_ENDPOINT']}/v1/traces", headers=headers, json=without_text)
-    with time_machine.travel(timezone.now() + timedelta(seconds=11)):
-        close_ended_traces()
+    b.set_policy(ws, IntakePolicy, quiet_seconds=0)
+    close_ended_traces()
     expect(page.get_by_text("Traces are arriving")).to_be_visible(timeout=20_000)
     expect(page.get_by_text("Turn message capture on")).to_be_visible()
     assert_accessible()
-    page.goto("/w/support/connect/")
-    page.set_viewport_size({"width": 1280, "height": 960})
-    page.screenshot(path="docs/images/connect.png")
 
     open_workbench(page, "/w/support/rate/")
     expect(page.get_by_text("Yes, within 30 days.").first).to_be_visible()
-    page.keyboard.type("p")
+    page.keyboard.type("55555")
     submit(page)
     assert (b.reasons(ws, trace_id), b.decision(ws, trace_id)) == (["no_authority"], ("pass", "people"))
