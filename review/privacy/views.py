@@ -156,7 +156,7 @@ def erase(request: Request, workspace: Workspace) -> HttpResponse:
                 return redirect("erasure", workspace.slug)
             preview = erasure.preview_erasure(workspace, cases)
     log = Erasure.objects.filter(workspace=workspace).select_related("case", "erased_by").order_by("-erased_at", "-pk")
-    context = {"form": form, "preview": preview, "log": paginate(request, log)}
+    context: dict[str, Any] = {"form": form, "preview": preview, "log": paginate(request, log)}
     if preview and not preview.touched.cases:
         context["hint"] = key_hint(workspace, form.selection)
     return render(request, "privacy/erasure.html", context)

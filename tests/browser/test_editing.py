@@ -40,7 +40,8 @@ def saves_elsewhere(tab, selector, value):
     """Send the form as another tab that shows the same page would, and leave this one as it is."""
     script = """async (field, value) => {
         const body = new FormData(field.form);
-        body.set(field.name, value === true ? field.value : value);
+        if (value === true) body.append(field.name, field.value);
+        else body.set(field.name, value);
         body.set("confirm", "");
         return (await fetch(field.form.action, {method: "POST", body, redirect: "manual"})).type === "opaqueredirect";
     }"""

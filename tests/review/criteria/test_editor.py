@@ -123,3 +123,15 @@ def test_cases_that_can_not_become_examples(ws, admin, fields, rights, example, 
 
     assert cause in take_example(admin, ws, "source", **example).text
     assert (current_draft(ws), current_criteria(ws).number) == (None, 1)
+
+
+def test_a_criterion_that_was_removed_meanwhile_keeps_what_was_typed_and_can_be_added_again():
+    ws = b.workspace()
+    client, draft = b.browser(b.member(ws, "admin")), f"/w/{ws.slug}/criteria/draft/"
+    typed = {"key": "safety", "description": "Mine", "low": 1, "high": 5, "pass_mark": 3, "seen": "earlier"}
+    typed |= {"examples-TOTAL_FORMS": 0, "examples-INITIAL_FORMS": 0}
+    client.post(draft, {"step": "remove", "key": "safety"})
+    refused = client.post(f"{draft}edit/safety/", typed).text
+    assert all(text in refused for text in ("something was removed", "Mine", 'name="seen" value=""'))
+    assert "Mine" in client.post(f"{draft}edit/safety/", typed | {"seen": ""}, follow=True).text
+    assert "before you discard" in client.post(draft, {"step": "discard", "digest": "earlier"}, follow=True).text
