@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 # A batch that waits for a lock must not hold up the next for long.
 PATIENCE_SECONDS, LONGEST_LINGER_SECONDS = 1.0, 0.05
 
