@@ -178,3 +178,42 @@ class Redis:
     def _listens(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+class RabbitMQ(Redis):
+    """A node of its own on loopback. It closes a consumer that keeps a message unacknowledged for three seconds."""
+
+    program = shutil.which("rabbitmq-server", path="/usr/lib/rabbitmq/bin")
+
+    def __init__(self, folder):
+        self.folder, self.port, self.mapper_port = folder, free_port(), free_port()
+        self.url = f"amqp://guest:guest@127.0.0.1:{self.port}//"
+        folder.mkdir()
+        options = f"listeners.tcp.1 = 127.0.0.1:{self.port}\nconsumer_timeout = 3000\n"
+        (folder / "rabbitmq.conf").write_text(f"{options}distribution.listener.interface = 127.0.0.1\n")
+
+    def start(self):
+        options = "-rabbit channel_tick_interval 500 +sbwt none +sbwtdcpu none +sbwtdio none"
+        paths = {name: self.folder / name for name in ("MNESIA_BASE", "LOG_BASE", "ENABLED_PLUGINS_FILE")}
+        own = {"CONFIG_FILE": self.folder / "rabbitmq.conf", "NODENAME": "test@localhost", "DIST_PORT": free_port()}
+        own["SERVER_ADDITIONAL_ERL_ARGS"] = options
+        environment = os.environ | {f"RABBITMQ_{name}": str(value) for name, value in (paths | own).items()}
+        environment |= {
+            "HOME": str(self.folder),
+            "ERL_EPMD_PORT": str(self.mapper_port),
+            "ERL_EPMD_ADDRESS": "127.0.0.1",
+        }
+        # Erlang would otherwise start its port mapper as a daemon, which outlives the test.
+        self.mapper = subprocess.Popen(["epmd"], env=environment)
+        self.process = subprocess.Popen([self.program], env=environment, stdout=subprocess.DEVNULL, cwd=self.folder)
+        wait_for(lambda: self._listens() or self.process.poll() is not None, what="RabbitMQ to listen")
+        if self.process.returncode is not None:
+            self.mapper.kill()
+            raise RuntimeError("RabbitMQ did not start")
+
+    def kill(self):
+        for process in (*psutil.Process(self.process.pid).children(recursive=True), self.process, self.mapper):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.process.wait()
+        self.mapper.wait()

@@ -94,7 +94,8 @@ elif _broker.scheme == "amqps":
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_DEFAULT_QUEUE = "short"
-CELERY_TASK_ACKS_LATE = True
+# A message only wakes a worker, so it is acknowledged at the start: RabbitMQ drops a consumer that holds one too long.
+CELERY_TASK_ACKS_LATE = False
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 16

@@ -48,11 +48,11 @@ class Traffic:
         self.enough, self.ended = threading.Event(), threading.Event()
 
     @contextmanager
-    def flowing(self, url):
+    def flowing(self, url, reviewers_at=None):
         pipeline, *reviewers = self.tokens
         threads = [
-            threading.Thread(target=self._as, args=(url, name, self._send if name == pipeline else self._rate))
-            for name in (pipeline, *reviewers)
+            threading.Thread(target=self._as, args=(url, pipeline, self._send)),
+            *(threading.Thread(target=self._as, args=(reviewers_at or url, name, self._rate)) for name in reviewers),
         ]
         self.sender = threads[0]
         for thread in threads:
