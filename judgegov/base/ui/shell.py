@@ -22,6 +22,7 @@ NAVIGATION = {
         ("Queue", "queue", Ability.READ),
     ],
     "Check and improve": [
+        ("Check my judge", "check", Ability.READ),
         ("Judges", "judges", Ability.READ),
         ("Calibrations", "calibrations", Ability.READ),
         ("Gold sets", "gold-sets", Ability.READ),
@@ -84,7 +85,7 @@ def _banners(actor: Actor, workspace: Workspace) -> list[Banner]:
 
 
 def _navigation(actor: Actor, workspace: Workspace, path: str) -> list[dict[str, Any]]:
-    groups = []
+    groups: list[dict[str, Any]] = []
     for title, entries in NAVIGATION.items():
         items = []
         for label, name, ability in entries:
