@@ -68,7 +68,8 @@ class Checkup:
     @cached_property
     def labels(self) -> dict[int, str]:
         """People's verdicts on the sample, by case."""
-        return dict(_with_verdict(self.reached).values_list("case_id", "resolution__verdict"))
+        rows = _with_verdict(self.reached).values_list("case_id", "resolution__verdict")
+        return {case_id: verdict for case_id, verdict in rows if verdict}
 
     @cached_property
     def brought_labels(self) -> list[int]:
