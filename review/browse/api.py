@@ -233,8 +233,8 @@ class CasesView(CaseView):
         asked = {name: value for name in SEND_OPTIONS if (value := request.query_params.get(name))}
         options = ImportOptions.model_validate(asked | {"rights": request.query_params.getlist("rights")})
         if not request.query_params and _may_share_an_import(records):
-            found = together((self.workspace.pk, self.actor.user_id), records, self._take_several) or {}
-            if (ids := dict.fromkeys(record["id"] for record in records)).keys() <= found.keys():
+            found = together((self.workspace.pk, self.actor.user_id), records, self._take_several)
+            if found and (ids := dict.fromkeys(record["id"] for record in records)).keys() <= found.keys():
                 return Response({"cases": [found[name] for name in ids]})
         return Response(self._take(records, options))
 

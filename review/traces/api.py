@@ -25,7 +25,7 @@ class Unavailable(Refused):
 class OtlpView(WorkspaceView):
     """OTLP's own specification describes these routes: they answer in the request's encoding, errors included."""
 
-    schema = None  # type: ignore[assignment]
+    schema = None
     checks_fields = False
 
     @property

@@ -62,7 +62,8 @@ def _batches(sizes: Sequence[tuple[str, int]]) -> Iterator[list[str]]:
 
 def _take(workspace: Workspace, trace_ids: Collection[str]) -> list[tuple[Trace, list[int]]]:
     """Each with its pieces, which stay locked."""
-    parts, pieces = defaultdict(list), defaultdict(list)
+    parts: dict[str, list[Json]] = defaultdict(list)
+    pieces = defaultdict(list)
     rows = workspace.trace_pieces.filter(trace_id__in=trace_ids).order_by("pk").select_for_update()
     for pk, trace_id, written in rows.values_list("pk", "trace_id", "parts"):
         parts[trace_id] += orjson.loads(written)
@@ -126,7 +127,7 @@ def add_to_closed(workspace: Workspace, trace_ids: Collection[object]) -> None:
         for trace, _ in late:
             known = closed.get(case_id := cases[trace.id])
             if known and (news := set(map(key_of, trace.telling_parts)) - set(known.keys)):
-                known.keys += news
+                known.keys.extend(news)
                 known.save()
                 said = [said_in(part) for part in trace.telling_parts if key_of(part) in news]
                 earlier = readable[case_id].metadata.get("came_late")
