@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from calibration.gold.curation import seal
@@ -6,6 +8,7 @@ from calibration.gold.queries import find_version, working_half
 from calibration.runs.actions import calibrate
 from calibration.runs.misses import Misses
 from judgegov.base.access.roles import OPERATOR
+from judgegov.cli.commands.calibrate import _as_text
 from review.cases.models import Case
 from review.judges.queries import live_judge
 from tests import builders as b
@@ -73,3 +76,19 @@ def test_a_sealed_set_has_no_misses_to_read(db):
     owner, path = b.member(ws, "admin"), f"{ws.slug}/calibrations/{calibration.pk}/misses/"
     assert b.browser(owner).get(f"/w/{path}").status_code == 403
     assert b.api(owner).get(f"/api/v1/workspaces/{path}").status_code == 403
+
+
+def test_a_program_narrows_to_a_group_and_keeps_a_miss(db):
+    ws, calibration = scene(["gold", "export"])
+    client, path = b.api(b.member(ws, "admin")), f"/api/v1/workspaces/{ws.slug}/calibrations/{calibration.pk}/misses/"
+    group = client.get(path).json()["groups"][-1]
+    assert len(client.get(path, {"group": group["id"]}).json()["misses"]) == group["missed"]["count"]
+    miss = client.get(path).json()["misses"][0]["id"]
+    assert client.post(path, {"case": miss, "stress_set": "hard"}, content_type="application/json").status_code == 204
+    assert members(find_version(ws, "hard")) == {miss: "fail"}
+    assert "not among these misses" in client.post(path, {"case": "c1"}, content_type="application/json").text
+
+
+def test_the_command_prints_the_figures_against_guessing(db):
+    text = _as_text(scene()[1])
+    assert re.search(r"Kappa +0\.67 .*\n.*Balanced accuracy +83\.3%.*\n.*Always passing agrees +50\.0%", text)
