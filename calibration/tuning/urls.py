@@ -7,7 +7,7 @@ urlpatterns = [
     page("judges/<int:pk>/cut/", views.cut, name="judge-cut", get=READ, post=MANAGE),
     page("judges/<int:pk>/improve/", views.improve, name="judge-improve", get=READ, post=MANAGE),
     page("judges/improvements/<int:pk>/", views.improvement, name="improvement", get=READ, post=MANAGE),
-    endpoint("judges/<int:id>/cut/", api.CutView, name="judge-cut", post=READ),
+    endpoint("judges/<int:id>/cut/", api.CutView, name="judge-cut", post=MANAGE),
     endpoint("judges/<int:id>/improvements/", api.StartView, name="judge-improve", post=MANAGE),
     endpoint("judges/<int:id>/improvements/estimate/", api.EstimateView, name="judge-improve-estimate", post=MANAGE),
     endpoint("improvements/<int:id>/", api.ImprovementView, name="improvement", get=READ),

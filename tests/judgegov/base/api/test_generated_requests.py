@@ -38,6 +38,8 @@ NAMED = {"judge": "other", "case": "1", "gold": "set", "gold_set": "set", "usern
 RATING = {"verdict": "pass", "reason": "It is right."}
 # Valid bodies that chance would not find.
 BODIES = {
+    "POST risk-rules/": {"gold": "set"},
+    **{f"POST judges/{{id}}/{route}": {"gold": "set"} for route in ("cut/", "improvements/", "improvements/estimate/")},
     "POST calibrations/{id}/misses/": {"case": "1"},
     "POST adjudications/{id}/": RATING,
     "POST assignments/{id}/rating/": RATING,
@@ -55,6 +57,9 @@ BODIES = {
 }
 # Routes that this scene gives nothing to do, and what they must say.
 REFUSED = {
+    **dict.fromkeys(["GET compare/", "POST compare/labels/"], "No case has the"),
+    **dict.fromkeys(["POST judges/{id}/improvements/", "POST judges/{id}/improvements/estimate/"], "judgegov calls"),
+    "POST judges/{id}/cut/": "gives no confidence",
     "POST calibrations/{id}/misses/": "not among these misses",
     "POST workspaces/": "Only a site admin",
     "POST cutovers/rollback/": "no promotion to roll back",
