@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 from django.utils import timezone
@@ -35,10 +36,11 @@ from review.judges.homework import homework_among
 from review.judges.judgments import load_margins, load_votes
 from review.judges.models import Judge, JudgeState
 from review.judges.queries import find_judge, judges_of
+from review.privacy.policy import ScanPolicy
 from review.queue.capacity import recent_pace
 from review.routing.facts import current_lineup, load_facts, signals_of
 from review.routing.policy import RoutingPolicy
-from review.routing.risk import Adviser, RiskFormula, RiskInput, adviser_of, inputs_of
+from review.routing.risk import Adviser, RiskFormula, RiskInput, adviser_of, in_both_orders, inputs_of
 from review.routing.rules import reasons_for
 
 LEAST_CASES, LEAST_OF_EACH = 50, 10
@@ -61,13 +63,12 @@ class RiskFit:
         self.judge, self.panel = lineup.judge, lineup.panel
         self.history = gold_history(workspace, request.gold) if request.gold else traffic_history(workspace)
         unsealed = Case.objects.filter(any_of("id", self.history.cases), sealed=False).values_list("id", flat=True)
-        self.facts = load_facts(
-            workspace,
-            list(set(unsealed) - homework_among(self.history.cases, self.judge)),
-            self.judge,
-            self.panel,
-            policy,
-        )
+        cases = set(unsealed) - homework_among(self.history.cases, self.judge, *self.panel)
+        judges = list(judges_of(workspace))
+        self.votes = load_votes(cases, [each.pk for each in judges])
+        self.advisers = self._choose_advisers(judges, cases)
+        cases -= homework_among(cases, *self.advisers)
+        self.facts = load_facts(workspace, list(cases), self.judge, self.panel, policy)
         self.labels = {case: self.history.cases[case] for case in self.facts}
         self.population = sum(label.weight for label in self.labels.values())
         bare = policy.without_optional_rules().model_copy(update={"risk_rule": None})
@@ -78,10 +79,6 @@ class RiskFit:
             failures = sum(label.weight for label in self.labels.values() if label.verdict == "fail")
             self.limits["pass"] = self.limits["pass"]._replace(weight=failures * leak_target(workspace, trust).limit)
         self.hours_a_review = policy.raters * recent_pace(workspace, timezone.now()).seconds_per_rating / 3600
-
-        judges = list(judges_of(workspace))
-        self.votes = load_votes(self.facts, [each.pk for each in judges])
-        self.advisers = self._choose_advisers(judges)
         stated = {find_judge(workspace, name): price for name, price in request.prices.items()}
         self.prices = {each: stated.get(each, mean_call_cost(each)) for each in judges}
 
@@ -124,7 +121,7 @@ class RiskFit:
         report.advisers, report.cheaper = self._weigh_advisers(held_out)
         return formula, report
 
-    def _choose_advisers(self, judges: Sequence[Judge]) -> list[Judge]:
+    def _choose_advisers(self, judges: Sequence[Judge], cases: set[int]) -> list[Judge]:
         if self.request.advisers is not None:
             named = {find_judge(self.workspace, name) for name in self.request.advisers}
             if self.judge in named:
@@ -132,27 +129,40 @@ class RiskFit:
             return [each for each in judges if each in named]
         heard = Counter(judge_id for _, judge_id in self.votes)
         others = [each for each in judges if each != self.judge and each.state.mode != JudgeState.Mode.RETIRED]
-        usual = [each for each in others if heard[each.pk] >= max(1, LEAST_COVERAGE * len(self.facts))]
+        usual = [each for each in others if heard[each.pk] >= max(1, LEAST_COVERAGE * len(cases))]
+        # One that was tuned on these labels would cost the fit all of those.
+        usual = [each for each in usual if cases.isdisjoint(each.shaped_by)]
         return sorted(usual, key=lambda each: -heard[each.pk])[:MOST_ADVISERS]
 
     def _advisers_today(self) -> list[Judge]:
         in_force = self.workspace.risk_rules.filter(pk=self.policy.risk_rule or 0).first()
         return [each for each in self.prices if in_force and each.pk in in_force.formula.advisers]
 
+    @cached_property
+    def _as_fitted(self) -> dict[int, Adviser]:
+        advisers = {}
+        for each in self.advisers:
+            both = [in_both_orders(cast) for case in self.stable if (cast := self.votes.get((case, each.pk)))]
+            usually = sum(both) > len(both) / 2
+            advisers[each.pk] = Adviser(name=each.name, model=each.state.pinned_model, both_orders=usually)
+        return advisers
+
     def _is_wrong(self, case: int) -> bool:
         return self.facts[case].traits.verdict != self.labels[case].verdict
 
     def _table(self) -> RiskTable:
-        models = {each.pk: each.state.pinned_model for each in self.advisers}
         margins = load_margins(self.stable, [self.judge, *self.advisers])
-        signals = [signals_of(case, self.facts[case], self.votes, models, margins) for case in self.stable]
+        signals = [signals_of(case, self.facts[case], self.votes, self._as_fitted, margins) for case in self.stable]
         inputs, copies = [inputs_of(each) for each in signals], _copies(self.stable)
         seen = Counter(name for each in inputs for name in each)
-        rare = {name for name, n in seen.items() if name.startswith(("domain:", "hard_type:")) and n < LEAST_WITH_A_TAG}
+        tags = (name for name in seen if name.startswith(("domain:", "hard_type:")))
+        scanner = current(self.workspace, ScanPolicy).scanner()
+        # A rule never changes, so no erasure could take personal data out of it.
+        unused = {name for name in tags if seen[name] < LEAST_WITH_A_TAG or scanner.spans(name.partition(":")[2])}
         cases = [
             JudgedCase(
-                inputs={name: value for name, value in own.items() if name not in rare},
-                missing={str(adviser) for adviser in models if adviser not in known.advice},
+                inputs={name: value for name, value in own.items() if name not in unused},
+                missing={str(adviser) for adviser in self._as_fitted if adviser not in known.advice},
                 wrong=self._is_wrong(case),
                 weight=self.labels[case].weight,
                 copy_of=copies.get(case, case),
@@ -168,7 +178,7 @@ class RiskFit:
         inputs = [RiskInput(name=name, slope=s, centre=c, low=low, high=high) for name, s, c, low, high in columns]
         formula = RiskFormula(
             judge_id=self.judge.pk,
-            advisers={each.pk: Adviser(name=each.name, model=each.state.pinned_model) for each in self.advisers},
+            advisers=self._as_fitted,
             intercept=fitted.intercept,
             inputs=tuple(each for each in inputs if each.slope),
             cuts=cuts,

@@ -1,6 +1,7 @@
 """Try other rules, panels and thresholds on labelled history, through the routing rule itself."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from django.utils import timezone
@@ -16,6 +17,7 @@ from judgegov.base.errors import Refused
 from judgegov.base.policies.queries import current
 from review.calls.queries import mean_call_cost
 from review.cases.records import Name
+from review.judges.homework import homework_among
 from review.judges.judgments import stable_verdict
 from review.judges.models import Judge
 from review.judges.queries import find_judge
@@ -99,6 +101,8 @@ def replay(workspace: Workspace, request: ReplayRequest) -> ReplayResult:
     tried = now.model_copy(update=changes)
 
     history = gold_history(workspace, request.gold) if request.gold else traffic_history(workspace)
+    homework = homework_among(history.cases, judge, *panel, lineup.judge, *lineup.panel)
+    history = replace(history, cases={case: label for case, label in history.cases.items() if case not in homework})
     runs = _Runs(workspace, history, judge, panel, tried)
     policies, rules = [], []
     if history.cases:

@@ -59,7 +59,7 @@ class CutResult(BaseModel):
     parent: str
     criterion: str
     max_fpr: float
-    auroc: float = Field(description="On all labelled cases that have a score.")
+    auroc: float = Field(description="On all labelled cases that have a score and did not shape the judge.")
     intervals: dict[str, tuple[float, float]]
     always_fail: float = Field(description="The agreement of failing everything.")
     curve: list[CutPoint] = Field(description="On the working half.")
@@ -92,7 +92,8 @@ def choose_cut(*, actor: Actor, judge: Judge, request: CutRequest) -> CutResult:
     truth = dict(usable_cases(version).filter(case__sealed=False).values_list("case_id", "verdict"))
     said = _judgments(source, truth)
     criterion, scores = _scores(source, said, request.criterion)
-    found = auroc(list(scores.values()), [truth[case] == "pass" for case in scores])
+    unseen = sorted(scores.keys() - homework_among(scores.keys(), source))
+    found = auroc([scores[case] for case in unseen], [truth[case] == "pass" for case in unseen])
     if found is None:
         raise Refused(
             f"A cut needs scored cases that people passed and that they failed, and {version} lacks one kind."

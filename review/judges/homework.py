@@ -28,10 +28,13 @@ def homework_among(case_ids: Collection[int], *judges: Judge | None) -> set[int]
 
 
 def forget_cases(workspace: Workspace, case_ids: Iterable[int]) -> list[int]:
-    """Erase the instructions that may quote these cases, and stop their judges. Returns those judges' ids."""
+    """Erase the instructions that may quote these cases. Stops their judges and cuts, and returns those ids."""
     holding = LearnedPrompt.objects.filter(workspace=workspace, case_ids__overlap=list(case_ids)).exclude(text="")
-    judges = list(Judge.objects.filter(learned__in=holding).order_by("id"))
-    holding.update(text="")
+    # Locked first, so that a judge which a search is just making of them is found too.
+    prompts = list(holding.order_by("id").select_for_update().values_list("id", flat=True))
+    learners = list(Judge.objects.filter(learned__in=prompts).values_list("id", flat=True))
+    judges = list((Judge.objects.filter(pk__in=learners) | Judge.objects.cuts_of(learners)).order_by("id"))
+    LearnedPrompt.objects.filter(pk__in=prompts).update(text="")
     for judge in judges:
         breach(judge, Suspension.Cause.ERASURE, f"The instructions of {judge.name} drew on a case that was erased.")
         # The live judge stays live until a cutover, but gives no verdict.

@@ -16,7 +16,7 @@ from review.judges.lineage import LineageTable
 from review.judges.models import Grant, Judge, JudgeState, ScopeEntry
 from review.judges.queries import grant_in_force, judges_of
 from review.routing.policy import RoutingPolicy, rules_digest
-from review.routing.risk import OTHER_JUDGE, Risk, RiskFormula, Signals, is_advice
+from review.routing.risk import OTHER_JUDGE, Adviser, Risk, RiskFormula, Signals
 from review.routing.rules import Ballot, Facts, Scope
 from review.routing.slices import Traits, length_band
 
@@ -125,21 +125,16 @@ def recorded_voices(workspace: Workspace, lineup: Lineup, policy: RoutingPolicy)
 def _with_risk(facts: dict[int, Facts], judge: Judge, formula: RiskFormula, votes: Votes) -> dict[int, Facts]:
     if judge.pk != formula.judge_id:
         return {case_id: own._replace(risk=Risk(1.0, True, [OTHER_JUDGE])) for case_id, own in facts.items()}
-    models = {adviser_id: adviser.model for adviser_id, adviser in formula.advisers.items()}
-    margins = load_margins(facts, Judge.objects.filter(pk__in=[judge.pk, *models])) if formula.reads_margins else {}
+    advisers = formula.advisers
+    margins = load_margins(facts, Judge.objects.filter(pk__in=[judge.pk, *advisers])) if formula.reads_margins else {}
     for case_id, own in facts.items():
         if own.traits.verdict:
-            facts[case_id] = own._replace(risk=formula.assess(signals_of(case_id, own, votes, models, margins)))
+            facts[case_id] = own._replace(risk=formula.assess(signals_of(case_id, own, votes, advisers, margins)))
     return facts
 
 
 def signals_of(
-    case_id: int, facts: Facts, votes: Votes, advisers: Mapping[int, str], margins: Mapping[int, float]
+    case_id: int, facts: Facts, votes: Votes, advisers: Mapping[int, Adviser], margins: Mapping[int, float]
 ) -> Signals:
-    """`advisers` gives the model that each must be served by."""
-    advice = {
-        adviser: cast
-        for adviser, model in advisers.items()
-        if is_advice(cast := votes.get((case_id, adviser), ()), model)
-    }
+    advice = {pk: cast for pk, adviser in advisers.items() if adviser.is_heard(cast := votes.get((case_id, pk), ()))}
     return Signals(facts.traits, facts.lengths, facts.ballot.votes, advice, margins)

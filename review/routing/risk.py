@@ -30,12 +30,21 @@ class Risk(NamedTuple):
     causes: Sequence[str] = ()
 
 
-def is_advice(votes: Sequence[Vote], model: str) -> bool:
-    """An adviser counts only with a verdict in every call, from the model that the rule was fitted on."""
-    for vote in votes:
-        if not vote.verdict or vote.served_model not in ("", model):
-            return False
-    return bool(votes)
+class Adviser(BaseModel, frozen=True):
+    name: str
+    model: str
+    both_orders: bool = False
+
+    def is_heard(self, votes: Sequence[Vote]) -> bool:
+        """Only with a verdict in every call, from the model and in the orders that the rule was fitted on."""
+        for vote in votes:
+            if not vote.verdict or vote.served_model not in ("", self.model):
+                return False
+        return in_both_orders(votes) if self.both_orders else bool(votes)
+
+
+def in_both_orders(votes: Sequence[Vote]) -> bool:
+    return len({vote.order for vote in votes}) > 1
 
 
 def inputs_of(signals: Signals) -> dict[str, float]:
@@ -107,11 +116,6 @@ class RiskInput(BaseModel, frozen=True):
     centre: float
     low: float
     high: float
-
-
-class Adviser(BaseModel, frozen=True):
-    name: str
-    model: str
 
 
 class RiskFormula(BaseModel, frozen=True):

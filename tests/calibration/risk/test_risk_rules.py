@@ -8,9 +8,11 @@ from click.testing import CliRunner
 from django.utils import timezone
 
 from calibration.risk.actions import adopt_risk_rule, fit_risk_rule, report_of
+from calibration.risk.fitting import RiskFit
 from calibration.risk.report import RiskRequest
 from calibration.trust.models import Certificate
 from calibration.trust.policy import TrustPolicy
+from calibration.trust.replay import ReplayRequest, replay
 from calibration.trust.report import report
 from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base.access.roles import OPERATOR
@@ -19,6 +21,7 @@ from judgegov.base.errors import Refused
 from judgegov.cli.commands.risk import command
 from review.calls.runner import finish_traffic
 from review.cases.queries import find_case
+from review.judges.actions import register_judge
 from review.labels.models import Review
 from review.routing import actions
 from review.routing.models import Routing
@@ -205,3 +208,50 @@ def test_a_rule_is_the_way_back_for_a_closed_slice():
 def test_a_policy_cannot_name_another_workspaces_rule(ruled):
     with pytest.raises(Refused, match="no risk rule"):
         b.set_policy(b.workspace(), RoutingPolicy, risk_rule=ruled.risk_rules.get().pk)
+
+
+def tuned_on(ws, records, name="tuned"):
+    shaped_by = [find_case(ws, each["id"]).pk for each in records]
+    return register_judge(actor=OPERATOR, workspace=ws, name=name, shaped_by=shaped_by)
+
+
+def test_no_figure_rests_on_cases_that_an_adviser_or_a_replayed_judge_was_tuned_on():
+    ws, records = b.workspace(), labelled(120)
+    b.send(ws, records)
+    tuned_on(ws, records[:50])
+    b.send(ws, [each | {"judgments": [{"judge": "tuned", "verdict": "pass"}], "labels": []} for each in records])
+    unasked = RiskFit(ws, RiskRequest())
+    assert ([each.name for each in unasked.advisers], len(unasked.labels)) == (["second"], 120)
+    assert len(RiskFit(ws, RiskRequest(advisers=["tuned"])).labels) == 70
+    requests = (ReplayRequest(), ReplayRequest(judge="tuned"), ReplayRequest(panel=["tuned"]))
+    assert [replay(ws, request).labelled for request in requests] == [120, 70, 70]
+
+
+def test_a_rule_keeps_no_domain_that_is_personal_data():
+    ws, records = b.workspace(), labelled()
+    for each in records:
+        each["domain"] = "customer@example.com" if each["labels"][0]["verdict"] == "fail" else "billing"
+    b.send(ws, records)
+    rule = fit(ws)
+    assert "domain:billing" in json.dumps(rule.numbers)
+    assert "customer@" not in json.dumps([rule.numbers, rule.report])
+
+
+def test_an_adviser_that_skips_an_order_counts_as_missing():
+    def pair(name, **second):
+        record = b.pair(name)
+        record["judgments"] += [{"judge": "second", "order": order, "verdict": said} for order, said in second.items()]
+        return record
+
+    ws = b.workspace("pairwise")
+    truth = ["a" if number % 4 else "b" for number in range(200)]
+    b.send(
+        ws,
+        [
+            pair(f"old-{number:03}", ab="a", ba=verdict) | {"labels": [{"rater": "model-labelled", "verdict": verdict}]}
+            for number, verdict in enumerate(truth)
+        ],
+    )
+    adopt_risk_rule(actor=OPERATOR, rule=fit(ws), replace_optional_rules=True)
+    b.send(ws, [pair("both-000", ab="a", ba="a"), pair("half-000", ab="a")])
+    assert (b.decision(ws, "both-000"), b.decision(ws, "half-000")) == (("a", "judge"), None)

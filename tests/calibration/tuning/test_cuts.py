@@ -14,10 +14,12 @@ from judgegov.cli.commands import calibrate
 from judgegov.cli.commands import judge as judge_command
 from review.calls.runner import finish
 from review.criteria.table import default_table
+from review.judges.actions import register_judge
 from review.judges.authority import appoint_first_judge, trust_provisionally
 from review.judges.cuts import score_of
-from review.judges.models import Judgment
+from review.judges.models import Judgment, LearnedPrompt
 from review.judges.queries import auto_pass, find_judge
+from review.privacy.erasure import erase
 from tests import builders as b
 from tests.judging import called_judge, send_and_judge, unjudged
 from tests.vendor import Vendor
@@ -143,3 +145,24 @@ def test_an_equal_judge_or_one_that_always_fails_shows_a_gain_in_at_most_one_run
         for place, fails in enumerate((0.3, 1)):
             gains[place] += (paired_gain(judged(truths, fails), judged(truths, 0.3), balanced=True).low or 0) > 0
     assert max(gains) <= 15
+
+
+def test_erasing_what_a_judge_learned_from_stops_its_cuts_too():
+    ws = b.workspace(judge="")
+    case_ids = b.send(ws, [b.record(judgments=[])]).case_ids
+    learned = LearnedPrompt.objects.create(workspace=ws, text="Mind the dates.", case_ids=list(case_ids))
+    parent = register_judge(actor=OPERATOR, workspace=ws, name="learner", learned=learned)
+    for name in ("strict", "spare"):
+        register_judge(actor=OPERATOR, workspace=ws, name=name, parent=parent, settings={"cut": 0.9, "criterion": ""})
+    go_live(find_judge(ws, "strict"))
+    erase(actor=OPERATOR, workspace=ws, case_ids=case_ids)
+    assert list(ws.suspensions.values_list("judge__name", flat=True)) == ["strict"]
+    assert find_judge(ws, "spare").state.mode == "retired"
+
+
+def test_a_tuned_judges_auroc_leaves_out_the_cases_that_shaped_it():
+    ws = b.workspace(judge="")
+    case_ids = b.send(ws, [b.record(f"g{n}", judgments=[], labels=label(n % 2)) for n in range(40)], **GOLD).case_ids
+    register_judge(actor=OPERATOR, workspace=ws, name="scorer", shaped_by=case_ids[:20])
+    b.send(ws, [scored(f"g{n}", 0.7 if n >= 20 else 0.9 if n % 2 else 0.6) for n in range(40)])
+    assert run(judge_command.command, ws, "cut", "scorer")["auroc"] == pytest.approx(0.5)
