@@ -30,20 +30,21 @@ class RatedMeanwhile(Conflict):
     status = 412
 
 
-# Store ratings and adjudications. `review.routing.actions` wraps these and settles the case.
-
-
-def _store_rating(
+@transaction.atomic
+def submit_rating(
+    *,
     actor: Actor,
     workspace: Workspace,
     seat_id: int,
     answer: LabelRecord,
-    *,
-    unratable: bool,
-    amend: bool,
-    seen: int | None,
-) -> tuple[Rating, Resolution | None]:
-    """`answer` is as the seat showed the case. A repeated submit returns the first rating."""
+    unratable: bool = False,
+    amend: bool = False,
+    seen: int | None = None,
+) -> Rating:
+    """`answer` is as the seat showed the case. A repeated submit returns the first rating.
+
+    With `seen`, the id of the rating that the person was shown or 0 for none, no other rating is amended.
+    """
     require(actor, Ability.RATE, workspace)
     _lock_case(workspace, "(SELECT review_id FROM labeling_seat WHERE id = %s)", seat_id)
     seat = Seat.objects.select_related("review__criteria").select_for_update(of=["self"]).get(pk=seat_id)
@@ -52,12 +53,12 @@ def _store_rating(
         raise Conflict(LOST_SEAT)
     earlier = Rating.objects.get(review=review, seat=seat, amendment=None) if seat.state == Seat.State.RATED else None
     if earlier and not amend:
-        return earlier, None
+        return earlier
 
     answer = unswap(answer) if seat.swapped else answer
     fields = _fields(answer, review, workspace, no_verdict=unratable)
     if earlier and _says_the_same(earlier, answer, fields):
-        return earlier, None
+        return earlier
     if review.state not in UNFINISHED or seat.state == Seat.State.CLOSED:
         raise Conflict(REVIEW_ENDED)
     if earlier:
@@ -72,7 +73,9 @@ def _store_rating(
         bar(Seat.objects.filter(review=review), actor.person)
     resolution = resolve_if_settled(review)
     _record(actor, "rating.amended" if earlier else "rating.submitted", rating, resolution)
-    return rating, resolution
+    if resolution:
+        decide_by_resolution(actor, resolution)
+    return rating
 
 
 def _check_still_blind(actor: Actor, review: Review, earlier: Rating) -> None:
@@ -86,8 +89,9 @@ def _check_still_blind(actor: Actor, review: Review, earlier: Rating) -> None:
         raise Conflict("You were not a reviewer for a time after you gave this rating, so it can't be amended.")
 
 
-def _store_adjudication(
-    actor: Actor, workspace: Workspace, review_id: int, answer: LabelRecord, ending: str
+@transaction.atomic
+def adjudicate(
+    *, actor: Actor, workspace: Workspace, review_id: int, answer: LabelRecord, ending: str = "adjudicated"
 ) -> Resolution:
     """End a disagreement: `adjudicated` with the answer's verdict, `no_consensus` or `unratable`."""
     require(actor, Ability.ADJUDICATE, workspace)
@@ -100,6 +104,7 @@ def _store_adjudication(
     rating = _store(actor, review, answer, fields, is_adjudication=True)
     resolution = resolve(review, (ruled and outcome_of([fields], ending)) or Outcome(ending), rating)
     _record(actor, "review.adjudicated", rating, resolution)
+    decide_by_resolution(actor, resolution)
     return resolution
 
 
@@ -158,38 +163,11 @@ def _record(actor: Actor, action: str, rating: Rating, resolution: Resolution | 
 
 
 @transaction.atomic
-def submit_rating(
-    *,
-    actor: Actor,
-    workspace: Workspace,
-    seat_id: int,
-    answer: LabelRecord,
-    unratable: bool = False,
-    amend: bool = False,
-    seen: int | None = None,
-) -> Rating:
-    """With `seen`, the id of the rating that the person was shown or 0 for none, no other rating is amended."""
-    rating, resolution = _store_rating(actor, workspace, seat_id, answer, unratable=unratable, amend=amend, seen=seen)
-    if resolution:
-        decide_by_resolution(actor, resolution)
-    return rating
-
-
-@transaction.atomic
-def adjudicate(
-    *, actor: Actor, workspace: Workspace, review_id: int, answer: LabelRecord, ending: str = "adjudicated"
-) -> Resolution:
-    resolution = _store_adjudication(actor, workspace, review_id, answer, ending)
-    decide_by_resolution(actor, resolution)
-    return resolution
-
-
-# Keep unfinished answers. A draft is no evidence of anything, so saving one leaves no audit event.
-
-
-@transaction.atomic
 def save_draft(*, actor: Actor, workspace: Workspace, seat_id: int, answer: Answer, amending: bool = False) -> None:
-    """`answer` is as the seat shows the case. Unless `amending`, a save that arrives after the submit is refused."""
+    """`answer` is as the seat shows the case. Unless `amending`, a save that arrives after the submit is refused.
+
+    A draft is no evidence of anything, so saving one leaves no audit event.
+    """
     seat = own_seat(actor, workspace, seat_id)
     review = lock_review(workspace, seat.review_id)
     if not amending:
