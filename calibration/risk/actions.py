@@ -26,6 +26,7 @@ def fit_risk_rule(*, actor: Actor, workspace: Workspace, request: RiskRequest) -
             numbers=formula.model_dump(mode="json") if formula else None,
             report=report.model_dump(mode="json", exclude={"id"}),
             labels=report.labelled,
+            held_out=fit.kept,
             created_by=actor.user,
         )
         record(actor, "risk_rule.fitted", workspace, rule, attest={RiskRule: [rule.pk]}, labels=rule.labels)

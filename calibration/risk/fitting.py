@@ -38,7 +38,7 @@ from review.judges.models import Judge, JudgeState
 from review.judges.queries import find_judge, judges_of
 from review.privacy.policy import ScanPolicy
 from review.queue.capacity import recent_pace
-from review.routing.facts import current_lineup, load_facts, signals_of
+from review.routing.facts import as_if_unseen, current_lineup, load_facts, signals_of
 from review.routing.policy import RoutingPolicy
 from review.routing.risk import Adviser, RiskFormula, RiskInput, adviser_of, in_both_orders, inputs_of
 from review.routing.rules import reasons_for
@@ -80,11 +80,13 @@ class RiskFit:
             self.limits["pass"] = self.limits["pass"]._replace(weight=failures * leak_target(workspace, trust).limit)
         self.hours_a_review = policy.raters * recent_pace(workspace, timezone.now()).seconds_per_rating / 3600
         stated = {find_judge(workspace, name): price for name, price in request.prices.items()}
+        self.kept: dict[int, float] = {}
         self.prices = {each: stated.get(each, mean_call_cost(each)) for each in judges}
 
     def run(self) -> tuple[RiskFormula | None, RiskReport]:
         wrong = sum(map(self._is_wrong, self.stable))
-        today = {case: 1.0 for case, facts in self.facts.items() if not reasons_for(facts, self.policy, None)}
+        unseen = as_if_unseen(self.workspace, self.policy, self.facts)
+        today = {case: 1.0 for case, facts in unseen.items() if not reasons_for(facts, self.policy, None)}
         report = RiskReport(
             request=self.request,
             judge=self.judge.name,
@@ -113,7 +115,7 @@ class RiskFit:
             report.obstacle, report.advice = self._why_no_cut(report)
             return None, report
         formula, report.causes = self._formula(held_out.table, cuts)
-        kept = dict(zip(self.stable, map(float, held_out.how_often_kept(cuts)), strict=True))
+        self.kept = kept = dict(zip(self.stable, map(float, held_out.how_often_kept(cuts)), strict=True))
         report.rule = self._outcome(kept, self.advisers)
         beside = self.policy.model_copy(update={"risk_rule": None})
         both = {case: often for case, often in kept.items() if not reasons_for(self.facts[case], beside, None)}

@@ -22,7 +22,7 @@ from review.judges.judgments import stable_verdict
 from review.judges.models import Judge
 from review.judges.queries import find_judge
 from review.queue.capacity import recent_pace
-from review.routing.facts import current_lineup, load_facts
+from review.routing.facts import as_if_unseen, current_lineup, load_facts
 from review.routing.policy import OPTIONAL_RULES, RoutingPolicy
 from review.routing.rules import Facts, audit_probability, reasons_for
 
@@ -133,7 +133,7 @@ class _Runs:
         self, workspace: Workspace, history: History, judge: Judge, panel: Sequence[Judge], policy: RoutingPolicy
     ) -> None:
         self.history, self.policy, self.pairwise = history.cases, policy, workspace.is_pairwise
-        self.facts = load_facts(workspace, list(history.cases), judge, panel, policy)
+        self.facts = as_if_unseen(workspace, policy, load_facts(workspace, list(history.cases), judge, panel, policy))
         self.prices = [mean_call_cost(each) for each in (judge, *panel)]
         self.seconds, self.limit = (
             recent_pace(workspace, timezone.now()).seconds_per_rating,

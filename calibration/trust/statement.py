@@ -206,7 +206,7 @@ def _about_authority(authority: AuthorityFacts, figures: TrustFigures) -> Iterat
 
 
 def _about_risk_rule(workspace: Workspace, figures: TrustFigures, authority: AuthorityFacts) -> Iterator[_Step]:
-    judge, fits = authority.judge, workspace.risk_rules.defer("numbers", "report").order_by("id")
+    judge, fits = authority.judge, workspace.risk_rules.defer("numbers", "report", "held_out").order_by("id")
     rule = fits.filter(pk=current(workspace, RoutingPolicy).risk_rule or 0).first()
     if judge is None or authority.suspension:
         return

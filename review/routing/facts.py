@@ -110,8 +110,19 @@ def load_facts(
     return _with_risk(facts, judge, formula, votes) if formula and judge else facts
 
 
+def as_if_unseen(workspace: Workspace, policy: RoutingPolicy, facts: dict[int, Facts]) -> dict[int, Facts]:
+    """For estimates. A rule flatters itself on its own labels, so there the fits that left a case out speak for it."""
+    held_out = workspace.risk_rules.get(pk=policy.risk_rule).held_out if policy.risk_rule else {}
+    unseen = dict(facts)
+    for case_id, own in facts.items():
+        if own.risk and OTHER_JUDGE not in own.risk.causes and str(case_id) in held_out:
+            unseen[case_id] = own._replace(risk=own.risk._replace(over_cut=held_out[str(case_id)] <= 0.5))
+    return unseen
+
+
 def risk_formula(workspace: Workspace, policy: RoutingPolicy) -> RiskFormula | None:
-    return workspace.risk_rules.defer("report").get(pk=policy.risk_rule).formula if policy.risk_rule else None
+    rules = workspace.risk_rules.defer("report", "held_out")
+    return rules.get(pk=policy.risk_rule).formula if policy.risk_rule else None
 
 
 def recorded_voices(workspace: Workspace, lineup: Lineup, policy: RoutingPolicy) -> set[int]:

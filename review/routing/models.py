@@ -106,6 +106,7 @@ class RiskRule(models.Model):
     numbers = models.JSONField(null=True, help_text="Its formula. Empty where the fit found no useful cut.")
     report = models.JSONField()
     labels = models.PositiveIntegerField(help_text="How many labelled cases it was fitted on.")
+    held_out = models.JSONField(default=dict, help_text="By case id, how often fits that left the case out kept it.")
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -136,10 +136,10 @@ class RiskFormula(BaseModel, frozen=True):
         return [(x.name, adviser_of(x.name), x.slope, x.centre, x.low, x.high) for x in self.inputs]
 
     def assess(self, signals: Signals) -> Risk:
-        """A missing adviser counts as the worst that it could have said, so it never makes a case look safer."""
-        inputs, parts, heard = inputs_of(signals), [], signals.advice
+        """What an adviser left unsaid counts as the worst that it could have said, so no case looks safer for it."""
+        inputs, parts = inputs_of(signals), []
         for name, adviser, slope, centre, low, high in self._terms:
-            if adviser is None or adviser in heard:
+            if adviser is None or name in inputs:
                 value = inputs.get(name, 0.0)
                 value = low if value < low else high if value > high else value
             else:

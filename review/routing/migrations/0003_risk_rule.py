@@ -36,6 +36,7 @@ class Migration(migrations.Migration):
                 ('numbers', models.JSONField(help_text='Its formula. Empty where the fit found no useful cut.', null=True)),
                 ('report', models.JSONField()),
                 ('labels', models.PositiveIntegerField(help_text='How many labelled cases it was fitted on.')),
+                ("held_out", models.JSONField(default=dict, help_text="By case id, how often fits that left the case out kept it.")),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('created_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('judge', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='judges.judge')),

@@ -2,6 +2,7 @@ import json
 import random
 from datetime import timedelta
 from math import exp
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -26,6 +27,7 @@ from review.labels.models import Review
 from review.routing import actions
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
+from review.routing.risk import Adviser, RiskFormula, RiskInput, Signals
 from tests import builders as b
 from tests.calibration.trust import scenes
 from tests.judging import called_judge
@@ -159,6 +161,27 @@ def test_a_missing_or_changed_adviser_counts_as_the_worst_that_it_could_say():
     b.send(ws, [case("agreeing", 0.8), case("opposing", 0.8, "fail"), case("missing-", 0.8, None), changed])
     risk = {name: find_case(ws, name).routing.risk for name in ("agreeing", "opposing", "missing-", "changed-")}
     assert risk["agreeing"] < risk["opposing"] == pytest.approx(risk["missing-"]) == risk["changed-"]
+
+
+def test_an_adviser_that_stops_giving_its_confidence_makes_no_case_look_safer():
+    sureness = RiskInput(name="confidence:7", slope=-1, centre=2, low=-3, high=5)
+    advisers = {7: Adviser(name="second", model="")}
+    formula = RiskFormula(judge_id=1, advisers=advisers, intercept=-2, inputs=(sureness,), cuts={"pass": 0})
+    traits = SimpleNamespace(verdict="pass", domain="", hard_types=())
+
+    def risk(confidence):
+        vote = SimpleNamespace(verdict="pass", confidence=confidence)
+        return formula.assess(Signals(traits, (10, 0), [], {7: [vote]}, {})).chance
+
+    assert risk(0.9) < risk(0.1) < risk(None) == risk(0.001)
+
+
+def test_a_rule_in_force_is_not_measured_on_labels_that_it_has_seen(ruled):
+    rule = ruled.risk_rules.get()
+    kept = sum(often > 0.5 for often in rule.held_out.values())
+    assert 0 < kept < len(rule.held_out) == 300
+    assert report_of(fit(ruled)).today.errors.n == kept
+    assert replay(ruled, ReplayRequest()).policies[-1].sent.count == 300 - kept
 
 
 def test_the_riskiest_are_served_first_and_audits_keep_their_order(ruled, time_machine):
