@@ -29,7 +29,7 @@ def test_promotion_resets_the_baseline_and_rolling_back_gives_only_the_old_grant
     roll_back(actor=scene.risk, workspace=scene.ws, reason="Too slow.")
     after = grant_in_force(scene.ws)
     assert (after.judge.name, after.kind, after.expires_at) == ("live", "provisional", before.expires_at)
-    assert [mark.label for mark in marks(scene.ws)] == ["Cutover", "Rollback"]
+    assert [mark.label for mark in marks(scene.ws)] == ["New judge", "Rollback"]
     with pytest.raises(Conflict, match="no promotion"):
         roll_back(actor=scene.risk, workspace=scene.ws, reason="Again.")
 
