@@ -37,7 +37,7 @@ from review.labels.imported import store_labels
 from review.labels.models import Rating
 from review.routing.actions import mark_due
 from review.routing.facts import risk_formula
-from review.routing.models import Routing
+from review.routing.models import Due, Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import wanting_verdict
 
@@ -232,4 +232,7 @@ class Store:
         )
         news = any_of("case_id", changed & {each.case_id for each in known})
         again = list(Routing.objects.filter(news).values_list("pk", flat=True)) if known and changed else []
+        if known:
+            held = Due.objects.filter(any_of("case_id", [each.case_id for each in known]), held=True)
+            again += held.values_list("pk", flat=True)
         mark_due(self.workspace.pk, [*(each.case_id for each in arrivals if each.case_id not in waiting), *again])

@@ -226,11 +226,11 @@ def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
 
 def mark_due(workspace_id: int, case_ids: Iterable[int]) -> None:
     """Have routing look at these traffic cases. Callers hold their locks, or have just made them."""
-    if ids := list(case_ids):  # One array: `bulk_create` would build a model and two parameters for each case.
+    if ids := sorted(set(case_ids)):  # One array: `bulk_create` would build a model and two parameters for each case.
         with connection.cursor() as cursor:
             cursor.execute(
                 f"INSERT INTO {Due._meta.db_table} (workspace_id, case_id)"
-                " SELECT %s, unnest(%s::bigint[]) ON CONFLICT DO NOTHING",
+                " SELECT %s, unnest(%s::bigint[]) ON CONFLICT (case_id) DO UPDATE SET held = false",
                 [workspace_id, ids],
             )
 
@@ -260,6 +260,8 @@ def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
     new, now = waits.keys() - known, timezone.now()
     held = _awaiting_verdicts(workspace, [case for case in new if (waits[case] or now) > now], lineup)
     Due.objects.filter(any_of("case_id", waits.keys() - held)).delete()
+    if held:
+        Due.objects.filter(any_of("case_id", held)).update(held=True)
     if routed:
         revisit(workspace, routed, lineup)
     if new - held:

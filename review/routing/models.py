@@ -176,9 +176,8 @@ class Routing(models.Model):
 
 class DueQuerySet(models.QuerySet["Due"]):
     def ready(self) -> "DueQuerySet":
-        """Without the new cases that may still wait for a verdict. Its arrival has them routed."""
-        waits = Q(case__awaits_until__gt=timezone.now()) & ~Exists(Routing.objects.filter(case=OuterRef("case")))
-        return self.filter(~waits)
+        """Without the new cases that still wait for a verdict."""
+        return self.exclude(held=True, case__awaits_until__gt=timezone.now())
 
 
 class Due(models.Model):
@@ -186,6 +185,7 @@ class Due(models.Model):
 
     case = models.OneToOneField(Case, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="+")
     workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
+    held = models.BooleanField(db_default=False, help_text="Routing found a verdict lacking, and nothing came since.")
 
     objects = DueQuerySet.as_manager()
 

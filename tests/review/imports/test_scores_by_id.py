@@ -53,6 +53,18 @@ def test_a_case_and_its_score_decide_in_either_order_and_people_see_nothing(orde
     assert (find_case(ws, "one").judgments.count(), CaseText.objects.get().metadata) == (1, {"run": 7})
 
 
+def test_a_verdict_that_was_stored_just_before_a_crash_does_not_wait_out_the_window(monkeypatch):
+    post = poster(ws := b.workspace())
+    post(case("held"))
+    with monkeypatch.context() as crash:
+        crash.setattr("review.routing.actions._route", lambda *_: 0)
+        post(score("held"), b.record("whole"))
+    assert b.decision(ws, "held") is b.decision(ws, "whole") is None
+    with after(seconds=15):
+        route_all_due()
+    assert b.decision(ws, "held") == b.decision(ws, "whole") == ("pass", "judge")
+
+
 def test_after_the_window_it_goes_to_people_and_a_late_verdict_takes_back_what_nobody_started():
     post = poster(ws := b.workspace(raters=1))
     post(case("opened"), case("rated"), case("free"), case("hard") | {"hard_types": ["x"]})
