@@ -43,7 +43,7 @@ def test_a_replayed_judge_gives_the_published_figures_with_its_unreadable_replie
 def llama_server():
     """Needs `llama-server` on the PATH, and JUDGEGOV_TEST_GGUF naming SmolLM2-135M-Instruct as a GGUF file."""
     port = free_port()
-    options = f"--alias smollm2 --host 127.0.0.1 --port {port} -c 4096 -t 1 -np 1 --no-webui --log-disable"
+    options = f"--alias smollm2 --host 127.0.0.1 --port {port} -c 4096 -n 200 -t 1 -np 1 --no-webui --log-disable"
     server = subprocess.Popen(["llama-server", "-m", os.environ["JUDGEGOV_TEST_GGUF"], *options.split()])
 
     def ready():
@@ -65,7 +65,7 @@ def test_a_real_small_model_gives_verdicts_and_fails_the_gate(llama_server, shar
     ws = b.workspace("pairwise", table=build_table({"criteria": [criterion]}))
     records = b.read_jsonl(shared_data / "llmbar-natural.jsonl")
     shortest = sorted(records, key=lambda each: len(each["input"] + each["answer_a"] + each["answer_b"]))[:6]
-    settings, limits = {"temperature": 0, "max_tokens": 300}, {"concurrency": 1, "timeout_seconds": 600}
+    settings, limits = {"temperature": 0, "max_tokens": 200}, {"concurrency": 1, "timeout_seconds": 600}
     called_judge(ws, llama_server, model="smollm2", settings=settings, limits=limits)
     figures = calibrated(ws, shortest)
 
@@ -85,7 +85,7 @@ def test_a_real_small_model_is_searched_to_the_end_within_its_budget(llama_serve
         unjudged(*sorted(records, key=lambda each: len(each["input"] + each["answer_a"] + each["answer_b"]))[:28]),
         public="LLMBar",
     )
-    settings, limits = {"temperature": 0, "max_tokens": 250}, {"concurrency": 1, "timeout_seconds": 600}
+    settings, limits = {"temperature": 0, "max_tokens": 200}, {"concurrency": 1, "timeout_seconds": 600}
     called_judge(ws, llama_server, model="smollm2", settings=settings, limits=limits, both_orders=False)
     arguments = ["improve", "called", "--workspace", ws.slug, "--gold", "set", "--max-calls", "90", "--json"]
     found = json.loads(CliRunner().invoke(judge_command, arguments, catch_exceptions=False).stdout)

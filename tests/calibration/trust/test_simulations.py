@@ -60,7 +60,7 @@ def test_the_true_pass_rate_s_interval_covers_the_truth_in_at_least_94_percent_o
             truth, drawn = "pass" if draws.random() < pass_rate else "fail", draws.random() < probability
             groups[stratum, probability, drawn, verdict, truth if drawn or stratum == ESCALATED else None] += 1
             passes += truth == "pass"
-        found = corrected(None, ((LabelGroup("", "", *key, cases), "pass") for key, cases in groups.items()))
+        found = corrected(None, ((LabelGroup("", "", *key, 1, cases), "pass") for key, cases in groups.items()))
         covered += found.true.low <= passes / 1000 <= found.true.high
         raw_covered += found.judge.low <= passes / 1000 <= found.judge.high
     assert raw_covered / runs < 0.05
