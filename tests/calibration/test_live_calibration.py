@@ -87,9 +87,9 @@ def test_a_real_small_model_is_searched_to_the_end_within_its_budget(llama_serve
     )
     settings, limits = {"temperature": 0, "max_tokens": 200}, {"concurrency": 1, "timeout_seconds": 600}
     called_judge(ws, llama_server, model="smollm2", settings=settings, limits=limits, both_orders=False)
-    arguments = ["improve", "called", "--workspace", ws.slug, "--gold", "set", "--max-calls", "90", "--json"]
+    arguments = ["improve", "called", "--workspace", ws.slug, "--gold", "set", "--max-calls", "70", "--json"]
     found = json.loads(CliRunner().invoke(judge_command, arguments, catch_exceptions=False).stdout)
     print(found)
     assert (found["state"], found["proven"]) == ("finished", False)
     assert found["tried"] > 0
-    assert found["calls"] <= 90
+    assert found["calls"] <= 70
