@@ -41,7 +41,7 @@ def test_no_two_shapes_share_a_name():
         (lambda paths, shapes: paths[CASES]["get"]["parameters"].pop(), True),
         (lambda paths, shapes: shapes["CaseStatus"]["properties"].pop("outcome"), True),
         (lambda paths, shapes: shapes["CaseStatus"]["properties"]["id"].update(type=["string", "null"]), True),
-        (lambda paths, shapes: shapes["CaseRecord"]["required"].append("domain"), True),
+        (lambda paths, shapes: shapes["CaseRecord"].update(required=["domain"]), True),
         (lambda paths, shapes: shapes["CaseRecord"]["properties"].update(new={"type": "string"}), False),
         (lambda paths, shapes: shapes["CaseStatus"]["properties"].update(new={"type": ["string", "null"]}), False),
     ],
