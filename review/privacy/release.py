@@ -29,6 +29,8 @@ class Release:
 
     @classmethod
     def of(cls, dossier: Dossier) -> Self:
+        if not dossier.redactions:
+            return cls(text=dossier.text)
         text = {name: redacted(value, dossier.redactions) for name, value in dossier.text.items()}
         return cls("", text, dossier.redactions)
 
@@ -38,7 +40,7 @@ class Release:
 
     @property
     def content(self) -> Content:
-        return Content(*(self.text[name] for name in COLUMNS))
+        return Content._make(map(self.text.__getitem__, COLUMNS))
 
     def redact(self, value: Any) -> Any:
         """Whatever else goes along with the case (its id, reasons, evidence), cleared in the same way."""
