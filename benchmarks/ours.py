@@ -107,7 +107,7 @@ class Ours:
         reviewer.post(f"assignments/{reviewer.post('assignments/').json()['id']}/rating/", json=ANSWER)
 
     def _largest_megabytes(self) -> float:
-        web = [each for each in psutil.Process(self.pid).children(recursive=True) if "web" in each.cmdline()]
+        web = [each for each in psutil.Process(self.pid).children(recursive=True) if "web" in each.name()]
         return max(each.memory_info().rss for each in web) / 2**20
 
     def _join(self, name: str, role: str) -> httpx.Client:

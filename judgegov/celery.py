@@ -7,9 +7,9 @@ from celery import Celery, signals
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "judgegov.settings")
 
-app = Celery("judgegov")
+# Celery's fix-up for Django would close the database connection around every job.
+app = Celery("judgegov", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks()
 
 
 @signals.setup_logging.connect

@@ -21,12 +21,18 @@ from textwrap import dedent
 
 import psutil
 import psycopg
+import pytest
 
 from judgegov.runtime import home
 from judgegov.runtime.postgres import Cluster
 
 MANAGE = Path(__file__).parent.parent / "manage.py"
 INHERITED_SETTINGS = re.compile(r"JUDGEGOV_(?!POSTGRES_BIN)|DATABASE_URL|CELERY_|DJANGO_")
+CONNECT = """
+from judgegov.celery import app
+with app.connection_for_write() as broker:
+    broker.ensure_connection(max_retries=0)
+"""
 
 
 def wait_for(condition, seconds=90, what=None):
@@ -57,6 +63,23 @@ def kill(process):
     for member in [process, *process.children(recursive=True)]:
         with suppress(psutil.NoSuchProcess):
             member.kill()
+
+
+def certificate(folder, name="server"):
+    """One that signs itself, for 127.0.0.1 and no other name."""
+    paths = folder / f"{name}.crt", folder / f"{name}.key"
+    options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        ["openssl", *options.split(), "-subj", f"/CN={name}", "-out", paths[0], "-keyout", paths[1]], check=True
+    )
+    for path in paths:
+        os.chown(path, folder.stat().st_uid, -1)
+    return paths
+
+
+def reaches_broker(folder, **settings):
+    environment = Installation(folder, **settings).environment
+    return not subprocess.run([sys.executable, "-c", CONNECT], env=environment, cwd=MANAGE.parent).returncode
 
 
 class Installation:
@@ -144,10 +167,10 @@ class Server:
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def child(self, *arguments):
-        """The supervised process started with these arguments: ("web"), ("worker", "long"), ("beat")."""
+        """The supervised process, found by the name that it has on Linux: ("web"), ("worker", "long"), ("beat")."""
         for process in alive(psutil.Process(self.process.pid).children()):
             with suppress(psutil.Error):
-                if process.cmdline()[3:][: len(arguments)] == list(arguments):
+                if process.name() == f"judgegov {arguments[-1]}":
                     return process
         return None
 
@@ -157,63 +180,78 @@ class Server:
         return self.process.wait(60)
 
 
+def installed(name, path=None):
+    if program := shutil.which(name, path=path):
+        return program
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Redis:
     """A Redis server on loopback that keeps nothing on disk."""
 
-    program = shutil.which("redis-server")
-
     def __init__(self):
-        self.port = free_port()
+        self.program, self.port = installed("redis-server"), free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def start(self, *more):
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", *map(str, more)]
         self.process = subprocess.Popen([self.program, *options], stdout=subprocess.DEVNULL)
-        wait_for(self._listens, what="Redis to listen")
+        wait_for(lambda: listens(self.port), what="Redis to listen")
 
     def kill(self):
         self.process.kill()
         self.process.wait()
 
-    def _listens(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
+class RabbitMQ:
+    """A node of its own on loopback, with and without TLS."""
 
-class RabbitMQ(Redis):
-    """A node of its own on loopback. It closes a consumer that keeps a message unacknowledged for three seconds."""
-
-    program = shutil.which("rabbitmq-server", path="/usr/lib/rabbitmq/bin")
+    CONSUMER_TIMEOUT_SECONDS = 2
 
     def __init__(self, folder):
-        self.folder, self.port, self.mapper_port = folder, free_port(), free_port()
+        # The program on the path is a wrapper that runs the system's node.
+        self.program = installed("rabbitmq-server", "/usr/lib/rabbitmq/bin")
+        self.folder, self.port, self.tls_port = folder, free_port(), free_port()
         self.url = f"amqp://guest:guest@127.0.0.1:{self.port}//"
-        folder.mkdir()
-        options = f"listeners.tcp.1 = 127.0.0.1:{self.port}\nconsumer_timeout = 3000\n"
-        (folder / "rabbitmq.conf").write_text(f"{options}distribution.listener.interface = 127.0.0.1\n")
+        self.certificate, key = certificate(folder)
+        (folder / "rabbitmq.conf").write_text(
+            dedent(f"""
+                listeners.tcp.1 = 127.0.0.1:{self.port}
+                listeners.ssl.1 = 127.0.0.1:{self.tls_port}
+                ssl_options.certfile = {self.certificate}
+                ssl_options.keyfile = {key}
+                distribution.listener.interface = 127.0.0.1
+                consumer_timeout = {self.CONSUMER_TIMEOUT_SECONDS * 1000}
+            """)
+        )
 
     def start(self):
-        options = "-rabbit channel_tick_interval 500 +sbwt none +sbwtdcpu none +sbwtdio none"
-        paths = {name: self.folder / name for name in ("MNESIA_BASE", "LOG_BASE", "ENABLED_PLUGINS_FILE")}
-        own = {"CONFIG_FILE": self.folder / "rabbitmq.conf", "NODENAME": "test@localhost", "DIST_PORT": free_port()}
-        own["SERVER_ADDITIONAL_ERL_ARGS"] = options
-        environment = os.environ | {f"RABBITMQ_{name}": str(value) for name, value in (paths | own).items()}
-        environment |= {
-            "HOME": str(self.folder),
-            "ERL_EPMD_PORT": str(self.mapper_port),
-            "ERL_EPMD_ADDRESS": "127.0.0.1",
+        paths = ("MNESIA_BASE", "LOG_BASE", "ENABLED_PLUGINS_FILE", "CONF_ENV_FILE", "ADVANCED_CONFIG_FILE")
+        no_spinning = "+sbwt none +sbwtdcpu none +sbwtdio none"
+        own = {name: self.folder / name for name in paths} | {
+            "CONFIG_FILE": self.folder / "rabbitmq.conf",
+            "NODENAME": "test@localhost",
+            "DIST_PORT": free_port(),
+            # It looks for late acknowledgements at each tick.
+            "SERVER_ADDITIONAL_ERL_ARGS": f"-rabbit channel_tick_interval 500 +S 1 {no_spinning}",
         }
+        mapper_port = free_port()
+        environment = os.environ | {f"RABBITMQ_{name}": str(value) for name, value in own.items()}
+        environment |= {"HOME": str(self.folder), "ERL_EPMD_PORT": str(mapper_port), "ERL_EPMD_ADDRESS": "127.0.0.1"}
         # Erlang would otherwise start its port mapper as a daemon, which outlives the test.
         self.mapper = subprocess.Popen(["epmd"], env=environment)
+        wait_for(lambda: listens(mapper_port), what="Erlang's port mapper")
         self.process = subprocess.Popen([self.program], env=environment, stdout=subprocess.DEVNULL, cwd=self.folder)
-        wait_for(lambda: self._listens() or self.process.poll() is not None, what="RabbitMQ to listen")
-        if self.process.returncode is not None:
-            self.mapper.kill()
-            raise RuntimeError("RabbitMQ did not start")
+        wait_for(lambda: listens(self.tls_port) or self.process.poll() is not None, what="RabbitMQ to listen")
+        assert self.process.returncode is None, "RabbitMQ did not start"
 
     def kill(self):
-        for process in (*psutil.Process(self.process.pid).children(recursive=True), self.process, self.mapper):
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        self.process.wait()
-        self.mapper.wait()
+        for process in (self.process, self.mapper):
+            if process.poll() is None:
+                kill(psutil.Process(process.pid))
+            process.wait()

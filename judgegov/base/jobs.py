@@ -79,9 +79,7 @@ def _send(woken: Job[..., Any], ids: tuple[int | str, ...]) -> None:
     if time.monotonic() - _broker_failed_at < BROKER_REST_SECONDS:
         return
     try:
-        import_string(settings.JOBS_APP).send_task(
-            woken.name, args=ids, queue=woken.queue, retry=False, ignore_result=True
-        )
+        import_string(settings.JOBS_APP).send_task(woken.name, args=ids, queue=woken.queue, ignore_result=True)
     except Exception as error:  # Whatever the broker's client raises, the caller's work is committed.
         _broker_failed_at = time.monotonic()
         logger.warning("The broker took no message (%s); %s waits for its sweep", error, woken.name)

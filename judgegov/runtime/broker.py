@@ -1,23 +1,58 @@
 """The queues in the database, reached exactly as the database is."""
 
+from queue import Empty
 from typing import Any
 
 from django.conf import settings
 from django.db import connection
 from kombu.transport import pgmq
 from pgmq import PGMQueue
+from psycopg import sql
 from psycopg_pool import ConnectionPool
 
 # These set up Django's own kind of connection. The rest say where to go, and how safely.
 DJANGO_ONLY = {"context", "cursor_factory", "prepare_threshold"}
+BUSY_SECONDS = 0.05  # A worker that has stopped consuming looks this often for a free thread.
+YEARS = 10**9
+
+
+class Channel(pgmq.Channel):
+    def _put(self, queue: str, message: Any, **options: Any) -> None:
+        with self.pgmq.pool.connection() as own:
+            self.pgmq.send(queue, message, conn=own)
+            own.execute(sql.SQL("NOTIFY {}").format(sql.Identifier(queue)))
+
+    def basic_consume(self, queue: str, *arguments: Any, **options: Any) -> Any:
+        with self.pgmq.pool.connection() as own:
+            own.execute(sql.SQL("LISTEN {}").format(sql.Identifier(queue)))
+        return super().basic_consume(queue, *arguments, **options)
 
 
 class Transport(pgmq.Transport):
-    """pgmq's own pool keeps five connection parameters, drops those for TLS, and quotes none."""
+    """A worker waits for a notification, on its one connection. kombu's own way to do that throttles and drops them."""
+
+    Channel = Channel
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        """Deliver a message, or wait until there may be one. The worker calls again either way."""
+        try:
+            self.cycle.get(self._deliver)
+        except Empty:
+            with self._get_pgmq_client().pool.connection() as own:
+                list(own.notifies(timeout=timeout if self._callbacks else BUSY_SECONDS, stop_after=1))
+            raise TimeoutError from None
+
+    def verify_connection(self, connection: Any) -> bool:
+        """kombu would spend a query on this before each message. A send that fails is tried again anyway."""
+        return True
 
     def _create_pgmq_client(self) -> PGMQueue:
+        """pgmq's own pool keeps five connection parameters, drops those for TLS, and quotes none."""
         parameters = {key: value for key, value in connection.get_connection_params().items() if key not in DJANGO_ONLY}
-        pool = ConnectionPool(kwargs=parameters, min_size=1, max_size=1, timeout=2, open=True)
+        # The connection must last as long as its LISTEN, so the pool never renews it for age.
+        pool = ConnectionPool(
+            kwargs=parameters | {"autocommit": True}, min_size=1, max_size=1, timeout=2, max_lifetime=YEARS, open=True
+        )
         timeout = settings.CELERY_BROKER_TRANSPORT_OPTIONS["visibility_timeout"]
         return PGMQueue(conn_string=None, pool=pool, vt=timeout, init_extension=False)
 

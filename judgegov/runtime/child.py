@@ -1,85 +1,82 @@
-"""One process under `serve`: `python -m judgegov.runtime.child web FD | worker QUEUE | beat`."""
+"""One process under `serve`: the web server, the worker of a queue, or the scheduler."""
 
 import gc
 import os
 import signal
-import sys
+import socket
 import threading
 import time
-from typing import Any
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from multiprocessing.connection import Connection
+from pathlib import Path
 
 import django
 from django.conf import settings
 from django.db import connections
 from django.urls import get_resolver
 
-from judgegov.runtime import COLLECT_AFTER_OBJECTS
-from judgegov.runtime.supervisor import STOP_SECONDS
+from judgegov.base import jobs
+from judgegov.runtime import COLLECT_AFTER_OBJECTS, STOP_SECONDS, memory
 
-BULK_BYTES = 2**20
-
-
-def free_bulk_body(worker: Any, request: Any, environ: dict[str, Any]) -> None:
-    """A finished request is a reference cycle that holds its parsed body, and full collections are rare."""
-    if int(environ.get("CONTENT_LENGTH") or 0) > BULK_BYTES:
-        gc.collect()
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# Against a busy web process, a worker gets a quarter of a core. With less, people would wait for the locks it holds.
+WORKER_NICENESS = 5
 
 
-def run_web(listener: str) -> None:
-    from gunicorn.app.base import BaseApplication
-
-    from judgegov.wsgi import application
-
-    options = {
-        "bind": f"fd://{listener}",
-        "workers": settings.WEB_PROCESSES,
-        "worker_class": "gthread",
-        "threads": settings.WEB_THREADS,
-        "timeout": 120,
-        "graceful_timeout": STOP_SECONDS - 1,
-        "loglevel": "warning",
-        "post_request": free_bulk_body,
-        "control_socket_disable": True,
-        "logconfig_dict": {
-            **settings.LOGGING,
-            "loggers": {"gunicorn.error": {"level": "WARNING"}, "gunicorn.access": {"level": "ERROR"}},
-        },
-    }
-
-    class Server(BaseApplication):
-        def load_config(self) -> None:
-            for name, value in options.items():
-                self.cfg.set(name, value)
-
-        def load(self) -> object:
-            return application
-
-    get_resolver().reverse_dict  # noqa: B018  Import every view once, before the workers fork.
+def load(parts: Sequence[str]) -> None:
+    """Import what the parts need. What is loaded before a fork is shared, as long as no collection writes to it."""
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
+    memory.use_one_arena()
+    django.setup()
+    jobs.declared()
+    import_module("judgegov.runtime.workers")
+    import_module("celery.apps.worker")
+    if settings.BROKER_IN_DATABASE:
+        import_module("judgegov.runtime.broker")
+    if "web" in parts:
+        import_module("judgegov.runtime.web")
+        get_resolver().reverse_dict  # noqa: B018  This imports every view.
     connections.close_all()
     gc.freeze()
-    Server().run()
 
 
-def end_with_supervisor() -> None:
-    """Standard input is a pipe from the supervisor, which closes however that process ends."""
-    os.read(0, 1)
+def main(part: str, listener: socket.socket | None, lifeline: Connection, supervisors_end: Connection) -> None:
+    """`part` is "web", "beat" or a queue."""
+    supervisors_end.close()
+    if listener and part != "web":
+        listener.close()
+    if part in jobs.QUEUES:
+        os.nice(WORKER_NICENESS)
+    _set_apart(part)
+    threading.Thread(target=_end_with_supervisor, args=(lifeline,), daemon=True).start()
+    load([part])
+    from judgegov.runtime import workers
+
+    if listener and part == "web":
+        import_module("judgegov.runtime.web").run(listener)
+    elif part == "beat":
+        workers.run_scheduler()
+    else:
+        workers.run_worker(part)
+
+
+def _set_apart(part: str) -> None:
+    # A group that can be killed whole. Not a session: Linux weighs niceness only within one.
+    os.setpgid(0, 0)
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 1)
+    with suppress(OSError):  # The name in ps and top. A forked process has the supervisor's command line.
+        Path("/proc/self/comm").write_text(f"judgegov {part}")
+
+
+def _end_with_supervisor(lifeline: Connection) -> None:
+    """The pipe closes however the supervisor ends."""
+    lifeline.poll(None)
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(STOP_SECONDS)
     os.killpg(0, signal.SIGKILL)
-
-
-def main(kind: str, *arguments: str) -> None:
-    threading.Thread(target=end_with_supervisor, daemon=True).start()
-    gc.set_threshold(COLLECT_AFTER_OBJECTS)
-    django.setup()
-    gc.freeze()
-    if kind == "web":
-        return run_web(*arguments)
-
-    from judgegov.runtime import workers
-
-    return workers.run_worker(*arguments) if kind == "worker" else workers.run_scheduler()
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

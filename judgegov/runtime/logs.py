@@ -27,8 +27,6 @@ class Formatter(JsonFormatter):
         if isinstance(record.msg, BaseException):
             fields["msg"] = type(record.msg).__name__
         if record.exc_info and (error := record.exc_info[1]):
-            if record.name == "celery.app.trace":
-                fields.update(msg="Job %s failed", args=(getattr(record, "data", {}).get("name"),))
             fields["error"] = f"{type(error).__module__}.{type(error).__qualname__}"
             fields["frames"] = [
                 f"{frame.filename}:{frame.lineno} in {frame.name}"

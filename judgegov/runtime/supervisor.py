@@ -1,90 +1,81 @@
 """Keeps the processes of `serve` alive, and ends them all when it ends."""
 
 import logging
+import multiprocessing
 import os
 import signal
-import subprocess
+import socket
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from multiprocessing.connection import Connection
+from typing import Any
 
 from django.conf import settings
 
-import judgegov
 from judgegov.base.errors import Refused
-from judgegov.runtime import database
+from judgegov.runtime import STOP_SECONDS, child, database, memory
 
 logger = logging.getLogger(__name__)
 
-STOP_SECONDS = 5
 RESTART_SECONDS = 3  # At least this long between two starts of one child.
 START_SECONDS = 180
-# glibc would give each thread an arena, and each arena keeps what its largest request needed.
-ALLOCATOR = {"MALLOC_ARENA_MAX": "1"}
+WATCH_SECONDS = 0.5
+# Forked children share the loaded application. The system libraries of macOS are not safe to use after a fork.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
-@dataclass
 class Child:
-    arguments: tuple[str, ...]
-    inherits: tuple[int, ...] = ()
-    process: subprocess.Popen[bytes] | None = None
-    started_at: float = 0
-
-    def start(self) -> None:
-        self.started_at = time.monotonic()
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "judgegov.runtime.child", *self.arguments],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            pass_fds=self.inherits,
-            cwd=Path(judgegov.__file__).parent.parent,
-            env=ALLOCATOR | os.environ | {"JUDGEGOV_HOME": str(settings.HOME), "CELERY_SKIP_CHECKS": "1"},
-            start_new_session=True,
-        )
+    def __init__(self, part: str, listener: socket.socket | None, lifeline: tuple[Connection, Connection]) -> None:
+        self.part, self.started_at = part, time.monotonic()
+        context: Any = multiprocessing.get_context(START_METHOD)
+        self.process = context.Process(target=child.main, args=(part, listener, *lifeline))
+        # Until it has its own handlers, the child would take a signal as the supervisor does.
+        signal.pthread_sigmask(signal.SIG_BLOCK, child.STOP_SIGNALS)
+        try:
+            self.process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, child.STOP_SIGNALS)
 
     def has_died(self) -> bool:
-        return self.process is not None and self.process.poll() is not None
-
-    def ask_to_stop(self) -> None:
-        if self.process:
-            self.process.terminate()
+        return not self.process.is_alive()
 
     def kill(self, *, by: float = 0) -> None:
         """End it and whatever it forked, after waiting until the monotonic time `by` for it to end itself."""
-        if not self.process:
-            return
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(max(by - time.monotonic(), 0))
+        while not self.has_died() and time.monotonic() < by:
+            time.sleep(0.02)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.communicate()
-        self.process = None
+        self.process.kill()
+        self.process.join()
 
 
 class Supervisor:
-    def __init__(self, children: Sequence[Child]) -> None:
-        self.children = children
+    def __init__(self, parts: Sequence[str], listener: socket.socket | None) -> None:
+        self.parts, self.listener = parts, listener
+        self.lifeline = multiprocessing.Pipe(duplex=False)
+        self.children: list[Child] = []
         self.stopping = False
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._request_stop)
-        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Respect nohup.
-            signal.signal(signal.SIGHUP, self._request_stop)
+        """The caller holds no connection to the database or the broker, which its children would share."""
+        for number in child.STOP_SIGNALS:
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
+                signal.signal(number, self._request_stop)
+        child.load(self.parts)
+        memory.give_back()
         try:
-            for child in self.children:
-                child.start()
+            for part in self.parts:
+                self.children.append(Child(part, self.listener, self.lifeline))
             yield
         finally:
             deadline = time.monotonic() + STOP_SECONDS
-            for child in self.children:
-                child.ask_to_stop()
-            for child in self.children:
-                child.kill(by=deadline)
+            for each in self.children:
+                each.process.terminate()
+            for each in self.children:
+                each.kill(by=deadline)
 
     def wait_until(self, ready: Callable[[], bool]) -> bool:
         """Wait for the start to finish. False if asked to stop first."""
@@ -92,9 +83,9 @@ class Supervisor:
         while not self.stopping:
             if ready():
                 return True
-            for child in self.children:
-                if child.has_died():
-                    raise Refused(f"The {child.arguments[0]} process ended while starting; its error is above.")
+            for each in self.children:
+                if each.has_died():
+                    raise Refused(f"The {each.part} process ended while starting; its error is above.")
             if time.monotonic() > deadline:
                 raise Refused(f"The web process did not answer within {START_SECONDS} seconds.")
             time.sleep(0.1)
@@ -103,12 +94,12 @@ class Supervisor:
     def watch(self) -> None:
         while not self.stopping:
             self._revive_database()
-            for child in self.children:
-                if child.has_died() and time.monotonic() - child.started_at > RESTART_SECONDS:
-                    logger.warning("The %s process died; starting it again", child.arguments[0])
-                    child.kill()
-                    child.start()
-            time.sleep(0.25)
+            for place, each in enumerate(self.children):
+                if each.has_died() and time.monotonic() - each.started_at > RESTART_SECONDS:
+                    logger.warning("The %s process died; starting it again", each.part)
+                    each.kill()
+                    self.children[place] = Child(each.part, self.listener, self.lifeline)
+            time.sleep(WATCH_SECONDS)
 
     def _revive_database(self) -> None:
         try:

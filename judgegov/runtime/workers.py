@@ -3,8 +3,7 @@
 import logging
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any
 
@@ -15,41 +14,82 @@ from django.utils import timezone
 
 from judgegov.base import jobs
 from judgegov.celery import app
-from judgegov.runtime import database
-from judgegov.runtime.models import JobStatus
+from judgegov.runtime import running
 
 logger = logging.getLogger(__name__)
 
 BROKER_RETRY_SECONDS = 2
 SHORTEST_EXPIRY = timedelta(seconds=30)
+# Sweeps that are due together leave one by one, so that they can share a database connection.
+TICK_GAP_SECONDS = 0.1
+
+
+class Worker:
+    """Takes a message only when it has a thread for it, so that the rest are left to other workers.
+
+    Celery's own thread pool would take more and hold them unacknowledged, until RabbitMQ cut it off.
+    """
+
+    def __init__(self, queue: str) -> None:
+        self.threads = ThreadPoolExecutor(settings.WORKER_THREADS)
+        self.unfinished: set[Future[None]] = set()
+        for declared in jobs.declared():
+            self._register(declared)
+        self.celery = app.Worker(
+            hostname=f"{queue}@%h",
+            queues=[queue],
+            pool_cls="solo",
+            concurrency=1,
+            quiet=True,
+            redirect_stdouts=False,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        )
+
+    def _register(self, declared: jobs.Job[..., Any]) -> None:
+        @app.task(name=declared.name)
+        def task(*ids: int | str) -> None:
+            started = self.threads.submit(running.run, declared, *ids)
+            self.unfinished.add(started)
+            if self._is_full():
+                self.celery.consumer.task_consumer.cancel()
+            started.add_done_callback(self._finished)
+
+    def _is_full(self) -> bool:
+        return len(self.unfinished) >= settings.WORKER_THREADS
+
+    def _finished(self, future: Future[None]) -> None:
+        self.unfinished.discard(future)
+        self.celery.consumer.call_soon(self._resume)  # Only the main thread may talk to the broker.
+
+    def _resume(self) -> None:
+        if (consumer := self.celery.consumer.task_consumer) and not self._is_full():
+            consumer.consume()  # This does nothing if it consumes already.
 
 
 def run_worker(queue: str) -> None:
     # The warning about root is for workers that unpickle messages. Ours accept only JSON.
     warnings.simplefilter("ignore", SecurityWarning)
-    for declared in jobs.declared():
-        register(declared)
-    worker = app.Worker(
-        hostname=f"{queue}@%h",
-        queues=[queue],
-        pool_cls="threads",
-        concurrency=settings.WORKER_THREADS,
-        quiet=True,
-        redirect_stdouts=False,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    )
+    worker = Worker(queue)
     warnings.simplefilter("ignore", CPendingDeprecationWarning)
-    worker.start()
+    with worker.threads:
+        worker.celery.start()
 
 
 class Scheduler(beat.Scheduler):
+    producer = None  # Each message takes one from the app's pool, as `jobs.wake` does.
+
+    def adjust(self, seconds: float, drift: float = 0) -> float:
+        """Celery would wake 10 ms early for each job, and spin until it is due."""
+        return seconds
+
     def apply_entry(self, entry: beat.ScheduleEntry, producer: Any = None) -> None:
         """Wait for the broker, so that a daily job is not put off for a day."""
         while True:
             try:
-                return self.apply_async(entry, producer=producer, advance=False)
+                self.apply_async(entry, advance=False)
+                return time.sleep(TICK_GAP_SECONDS)
             except beat.SchedulingError:
                 logger.warning("The broker took no message; trying again in %s s", BROKER_RETRY_SECONDS)
                 time.sleep(BROKER_RETRY_SECONDS)
@@ -57,7 +97,7 @@ class Scheduler(beat.Scheduler):
 
 def run_scheduler() -> None:
     app.conf.beat_schedule = schedule()
-    beat.Service(app, max_interval=1, scheduler_cls=Scheduler).start()
+    beat.Service(app, scheduler_cls=Scheduler).start()
 
 
 def schedule() -> dict[str, dict[str, Any]]:
@@ -72,39 +112,3 @@ def schedule() -> dict[str, dict[str, Any]]:
         for declared in jobs.declared()
         if declared.every
     }
-
-
-def register(declared: jobs.Job[..., Any]) -> None:
-    @app.task(name=declared.name)
-    def task(*ids: int | str) -> None:
-        if declared.every:
-            run_periodic(declared, *ids)
-        else:
-            declared(*ids)
-
-
-def run_periodic(declared: jobs.Job[..., Any], *ids: int | str) -> None:
-    with turn(f"{declared.name}{ids}") as admitted:
-        if not admitted:
-            return
-        status = JobStatus(name=declared.name, queue=declared.queue)
-        try:
-            declared(*ids)
-        except Exception as error:
-            status.error = type(error).__name__
-            raise
-        finally:
-            status.finished_at = timezone.now()
-            status.save()
-
-
-@contextmanager
-def turn(name: str) -> Iterator[bool]:
-    """Let one caller run and one more wait, across all hosts. Any other gets False: the waiting one covers it."""
-    running, waiting = [f"job {name}"], [f"job {name} next"]
-    with database.connect() as own:
-        admitted = own.execute("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", waiting).fetchone() == (True,)
-        if admitted:
-            own.execute("SELECT pg_advisory_lock(hashtextextended(%s, 0))", running)
-            own.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", waiting)
-        yield admitted

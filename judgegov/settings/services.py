@@ -25,14 +25,26 @@ HOME = Path(_env.str("JUDGEGOV_HOME", "") or home.default()).expanduser().resolv
 # Secrets are read directly, because django-environ takes a leading $ for the name of another variable.
 SECRET_KEY = os.environ.get("JUDGEGOV_SECRET_KEY") or home.secret_key(HOME)
 
-# The address at which people reach the site. An https one means that a proxy ends TLS in front of us.
-SITE_URL = (_env.str("JUDGEGOV_URL", "") or "http://127.0.0.1:8000").rstrip("/")
-_site = urlsplit(SITE_URL)
-if _site.scheme not in {"http", "https"} or not _site.hostname or _site.path:
-    raise ImproperlyConfigured(f"JUDGEGOV_URL must look like https://judgegov.example.com, not {SITE_URL}")
-ALLOWED_HOSTS = [_site.hostname, "localhost", "127.0.0.1", "[::1]", *_env.list("JUDGEGOV_ALLOWED_HOSTS", default=[])]
-CSRF_TRUSTED_ORIGINS = [SITE_URL]
-if _site.scheme == "https":
+
+def address() -> dict[str, Any]:
+    """The settings that follow from where people reach the site. `serve` reads them again once it has a port."""
+    url = (_env.str("JUDGEGOV_URL", "") or "http://127.0.0.1:8000").rstrip("/")
+    site = urlsplit(url)
+    if site.scheme not in {"http", "https"} or not site.hostname or site.path:
+        raise ImproperlyConfigured(f"JUDGEGOV_URL must look like https://judgegov.example.com, not {url}")
+    further = _env.list("JUDGEGOV_ALLOWED_HOSTS", default=[])
+    return {
+        "SITE_URL": url,
+        "ALLOWED_HOSTS": [site.hostname, "localhost", "127.0.0.1", "[::1]", *further],
+        "CSRF_TRUSTED_ORIGINS": [url],
+        "DEFAULT_FROM_EMAIL": _env.str("JUDGEGOV_EMAIL_FROM", f"judgegov@{site.hostname}"),
+    }
+
+
+globals().update(address())
+SITE_URL: str = address()["SITE_URL"]
+# An https address means that a proxy ends TLS in front of us.
+if urlsplit(SITE_URL).scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
@@ -69,16 +81,12 @@ CACHES = {
 JOBS_WAKE = "send"
 BROKER_IN_DATABASE = not _env.str("CELERY_BROKER_URL", "")
 CELERY_BROKER_URL = _env.str("CELERY_BROKER_URL", "") or "pgmq://database"
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0}
 if BROKER_IN_DATABASE:
     CELERY_BROKER_TRANSPORT = "judgegov.runtime.broker:Transport"
-    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
-        "wait_time_seconds": 1,
-        "polling_interval": 0.05,
-        "visibility_timeout": 600,
-        "max_retries": 0,
-    }
+    CELERY_BROKER_TRANSPORT_OPTIONS |= {"wait_time_seconds": 0, "visibility_timeout": 600}
 elif CELERY_BROKER_URL.startswith("redis"):
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"visibility_timeout": 600, "socket_connect_timeout": 2, "max_retries": 0}
+    CELERY_BROKER_TRANSPORT_OPTIONS |= {"visibility_timeout": 600, "socket_connect_timeout": 2}
 # Left to itself, kombu checks no certificate of Redis and no host name of RabbitMQ.
 _broker = urlsplit(CELERY_BROKER_URL.partition(";")[0])
 if _broker.scheme == "rediss":
@@ -97,15 +105,15 @@ CELERY_TASK_DEFAULT_QUEUE = "short"
 # A message only wakes a worker, so it is acknowledged at the start: RabbitMQ drops a consumer that holds one too long.
 CELERY_TASK_ACKS_LATE = False
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_TASK_PUBLISH_RETRY = False
-CELERY_WORKER_PREFETCH_MULTIPLIER = 16
+# Only a retry replaces a connection that the broker has dropped.
+CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0, "interval_step": 0}
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 
 EMAIL_ENABLED = bool(_env.str("JUDGEGOV_EMAIL_URL", ""))
 globals().update(_env.email_url_config(_env.str("JUDGEGOV_EMAIL_URL", "") or "dummymail://"))
 EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = _env.str("JUDGEGOV_EMAIL_FROM", f"judgegov@{_site.hostname}")
 
 LOG_LEVEL = _env.str("JUDGEGOV_LOG_LEVEL", "WARNING").upper()
 LOGGING = {

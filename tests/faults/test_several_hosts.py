@@ -1,4 +1,3 @@
-import os
 import signal
 import time
 from contextlib import contextmanager
@@ -7,19 +6,31 @@ import httpx
 import pytest
 
 from tests.faults.traffic import prepared
-from tests.processes import Installation, RabbitMQ, Redis, alive, kill, wait_for
+from tests.processes import Installation, RabbitMQ, Redis, alive, kill, reaches_broker, wait_for
 
 pytestmark = pytest.mark.processes
 
 
+@contextmanager
+def started(server):
+    try:
+        server.start()
+        yield server
+    finally:
+        server.kill()
+
+
 @pytest.fixture
-def broker(request, tmp_path):
-    server = RabbitMQ(tmp_path / "broker") if request.param == "rabbitmq" else Redis()
-    if server.program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{request.param} is not installed")
-    server.start()
-    yield server
-    server.kill()
+def redis():
+    with started(Redis()) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def rabbitmq(tmp_path_factory):
+    """One node for all the tests, since it is slow to start."""
+    with started(RabbitMQ(tmp_path_factory.mktemp("rabbitmq"))) as server:
+        yield server
 
 
 @contextmanager
@@ -31,8 +42,9 @@ def hosts(site, broker, *names):
     assert not any(each.cluster.folder.exists() for each in made)
 
 
-@pytest.mark.parametrize("broker", ["redis", pytest.param("rabbitmq", marks=pytest.mark.rabbitmq)], indirect=True)
-def test_two_hosts_outlive_the_broker_and_each_other(tmp_path, broker):
+@pytest.mark.parametrize("kind", ["redis", "rabbitmq"])
+def test_two_hosts_outlive_the_broker_and_each_other(tmp_path, request, kind):
+    broker = request.getfixturevalue(kind)
     with (
         Installation(tmp_path) as site,
         prepared(site) as traffic,
@@ -50,29 +62,35 @@ def test_two_hosts_outlive_the_broker_and_each_other(tmp_path, broker):
         traffic.wait_for_new_decisions()
 
         with traffic.caught_midway():
-            for victim in (other.child("web"), main.child("beat")):
-                kill(victim)
+            kill(other.child("web"))
         traffic.wait_for_new_decisions()
 
-        # While its supervisor is stopped, the first host gets no new workers: the second must do the work.
+        # While its supervisor is stopped, nothing on the first host is started again.
         main.process.send_signal(signal.SIGSTOP)
         try:
+            with traffic.caught_midway():
+                kill(main.child("beat"))
+            # With no sweeps, these take wake-ups from a web process that has found the new broker.
+            traffic.wait_for_new_decisions()
+
             with traffic.caught_midway():
                 for queue in ("short", "long"):
                     kill(main.child("worker", queue))
             traffic.wait_for_new_decisions()
-            traffic.check_nothing_was_lost_or_doubled()
         finally:
             main.process.send_signal(signal.SIGCONT)
+        traffic.check_nothing_was_lost_or_doubled()
         processes = other.descendants()
         assert other.stop() == 0
         assert not alive(processes)
 
 
-@pytest.mark.rabbitmq
-@pytest.mark.parametrize("broker", ["rabbitmq"], indirect=True)
-def test_an_import_outlasts_the_consumer_time_out(tmp_path, broker):
-    with Installation(tmp_path) as site, hosts(site, broker, "one") as (one,), one.serve() as server:
+def test_an_import_and_the_messages_behind_it_outlast_the_consumer_time_out(tmp_path, rabbitmq):
+    with (
+        Installation(tmp_path) as site,
+        hosts(site, rabbitmq, "one") as (one,),
+        one.serve("--only", "web", "--only", "worker", environment={"JUDGEGOV_WORKER_THREADS": "1"}) as server,
+    ):
         token = site.python("""
             admin = b.member(b.workspace(slug="qa"), "admin")
             print(b.create_token(actor=admin, user=admin.user, name="t"))
@@ -80,13 +98,32 @@ def test_an_import_outlasts_the_consumer_time_out(tmp_path, broker):
         api = httpx.Client(
             base_url=f"{server.url}/api/v1/workspaces/qa/", headers={"Authorization": f"Bearer {token.strip()}"}
         )
-        upload = api.post("uploads/", files={"files": ("a.csv", b"id,input,answer\n1,Why?,Because.\n")}).json()["id"]
-        with site.connect() as holder:
+
+        def start_import(case_id):
+            file = ("a.csv", f"id,input,answer\n{case_id},Why?,Because.\n")
+            upload = api.post("uploads/", files={"files": file}).json()["id"]
+            api.post(f"uploads/{upload}/start/", json={"dry_run": False}).raise_for_status()
+
+        def uploads():
+            return site.sql("SELECT state, attempts FROM uploads_upload ORDER BY id")
+
+        with api, site.connect() as holder:
             holder.execute("BEGIN")
             holder.execute("LOCK TABLE cases_casetext IN SHARE MODE")
-            api.post(f"uploads/{upload}/start/", json={"dry_run": False})
+            for case_id in range(3):
+                start_import(case_id)
             wait_for(lambda: holder.execute("SELECT count(*) FROM pg_locks WHERE NOT granted").fetchone()[0])
-            time.sleep(12)
-        wait_for(lambda: api.get(f"uploads/{upload}/").json()["state"] == "imported", what="the import")
-        assert site.sql("SELECT attempts FROM uploads_upload") == [(1,)]
-        assert "PRECONDITION_FAILED" not in server.output
+            time.sleep(2 * rabbitmq.CONSUMER_TIMEOUT_SECONDS)
+            assert uploads() == [("running", 1), ("queued", 0), ("queued", 0)]
+        # No scheduler runs, so each import is started by its own message.
+        wait_for(lambda: uploads() == [("imported", 1)] * 3, what="the imports")
+        assert '"level"' not in server.output
+
+
+def test_amqps_checks_the_certificate_and_its_name(tmp_path, rabbitmq):
+    def reached(host, **trust):
+        return reaches_broker(tmp_path, CELERY_BROKER_URL=f"amqps://guest:guest@{host}:{rabbitmq.tls_port}//", **trust)
+
+    assert reached("127.0.0.1", SSL_CERT_FILE=str(rabbitmq.certificate))
+    assert not reached("127.0.0.1")
+    assert not reached("localhost", SSL_CERT_FILE=str(rabbitmq.certificate))

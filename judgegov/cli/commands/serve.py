@@ -9,32 +9,28 @@ from judgegov.base.access.accounts import first_admin_path
 from judgegov.cli.output import progress
 from judgegov.runtime import database
 from judgegov.runtime.listener import Listener
-from judgegov.runtime.supervisor import Child, Supervisor
+from judgegov.runtime.supervisor import Supervisor
+from judgegov.settings.services import address
 
 OPENS_DATABASE_ITSELF = True
-PARTS = ("web", "worker", "beat")
+PARTS = {"web": ["web"], "worker": jobs.QUEUES, "beat": ["beat"]}
 
 
 @click.command()
 @click.option("--demo", is_flag=True, help="Add the demo workspaces and accounts.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 takes a free port.")
-@click.option("--only", multiple=True, type=click.Choice(PARTS), help="Run only this part; may be repeated.")
+@click.option("--only", multiple=True, type=click.Choice(list(PARTS)), help="Run only this part; may be repeated.")
 def command(demo: bool, host: str, port: int, only: tuple[str, ...]) -> None:
     """Run the site, its workers and the scheduler until Ctrl-C."""
     parts = only or PARTS
-    children = []
     listener = Listener(host, port) if "web" in parts else None
     if listener:
         publish_address(listener)
-        children.append(Child(("web", str(listener.socket.fileno())), inherits=(listener.socket.fileno(),)))
-    if "worker" in parts:
-        children += [Child(("worker", queue)) for queue in jobs.QUEUES]
-    if "beat" in parts:
-        children.append(Child(("beat",)))
+    processes = [name for part, names in PARTS.items() if part in parts for name in names]
 
     progress(f"Starting judgegov, with its data in {settings.HOME if settings.PRIVATE_DATABASE else 'DATABASE_URL'}")
-    supervisor = Supervisor(children)
+    supervisor = Supervisor(processes, listener.socket if listener else None)
     with database.ready():
         if demo:
             install_demo()
@@ -51,9 +47,10 @@ def command(demo: bool, host: str, port: int, only: tuple[str, ...]) -> None:
 
 def publish_address(listener: Listener) -> None:
     """Tell this process and its children where the site is, unless the operator has."""
-    if not os.environ.get("JUDGEGOV_URL"):
-        os.environ["JUDGEGOV_URL"] = settings.SITE_URL = listener.url
+    os.environ["JUDGEGOV_URL"] = os.environ.get("JUDGEGOV_URL") or listener.url
     os.environ["JUDGEGOV_ALLOWED_HOSTS"] = ",".join([*settings.ALLOWED_HOSTS, *listener.host_names()])
+    for name, value in address().items():
+        setattr(settings, name, value)
 
 
 def install_demo() -> None:

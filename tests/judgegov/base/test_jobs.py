@@ -1,12 +1,14 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from queue import LifoQueue
 
 import pytest
 from django.db import connection, transaction
 
 from judgegov.base import jobs
 from judgegov.celery import app
-from judgegov.runtime import workers
+from judgegov.runtime import running, workers
 from judgegov.runtime.models import JobStatus
 from tests.processes import wait_for
 
@@ -64,7 +66,7 @@ def test_of_five_ticks_one_runs_one_waits_and_the_rest_are_dropped():
         runs.append("end")
 
     def tick():
-        workers.run_periodic(periodic(slow))
+        running.run_periodic(periodic(slow))
         connection.close()
 
     first, *later = [threading.Thread(target=tick) for _ in range(5)]
@@ -81,5 +83,22 @@ def test_of_five_ticks_one_runs_one_waits_and_the_rest_are_dropped():
 
 def test_a_failed_run_is_recorded_by_its_type_alone():
     with pytest.raises(ValueError, match="private"):
-        workers.run_periodic(periodic(lambda: int("private")))
+        running.run_periodic(periodic(lambda: int("private")))
     assert JobStatus.objects.get().error == "ValueError"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_jobs_hand_on_their_connection_unless_they_fail(monkeypatch):
+    monkeypatch.setattr(running, "_spare_connections", LifoQueue())
+    backends = []
+
+    def note(divisor):
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_backend_pid()")
+            backends.append(cursor.fetchone()[0])
+            cursor.execute("SELECT 1 / %s", [divisor])
+
+    for divisor in (1, 1, 0, 0):
+        with ThreadPoolExecutor() as thread:
+            thread.submit(running.run, periodic(note), divisor).result()
+    assert backends[0] == backends[1] == backends[2] != backends[3]

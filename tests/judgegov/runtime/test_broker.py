@@ -1,8 +1,5 @@
 """The broker's connection, against servers on loopback with real certificates."""
 
-import os
-import subprocess
-import sys
 from urllib.parse import quote
 
 import pytest
@@ -11,31 +8,9 @@ from psycopg import sql
 
 from judgegov.runtime import home
 from judgegov.runtime.postgres import Cluster
-from tests.processes import MANAGE, Installation, Redis, free_port
+from tests.processes import Installation, Redis, certificate, free_port, reaches_broker
 
 pytestmark = pytest.mark.processes
-CONNECT = """
-from judgegov.celery import app
-with app.connection_for_write() as broker:
-    broker.ensure_connection(max_retries=0)
-"""
-
-
-def certificate(folder, name="server"):
-    """One that signs itself, for 127.0.0.1 and no other name."""
-    paths = folder / f"{name}.crt", folder / f"{name}.key"
-    options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        ["openssl", *options.split(), "-subj", f"/CN={name}", "-out", paths[0], "-keyout", paths[1]], check=True
-    )
-    for path in paths:
-        os.chown(path, folder.stat().st_uid, -1)
-    return paths
-
-
-def connects(folder, **settings):
-    environment = Installation(folder, **settings).environment
-    return not subprocess.run([sys.executable, "-c", CONNECT], env=environment, cwd=MANAGE.parent).returncode
 
 
 def test_the_queues_in_the_database_are_reached_as_the_database_is(tmp_path, monkeypatch):
@@ -55,7 +30,7 @@ def test_the_queues_in_the_database_are_reached_as_the_database_is(tmp_path, mon
 
         def reached(user, authority):
             url = f"postgres://{user}@127.0.0.1:{port}/{home.DATABASE_NAME}?sslmode=verify-full&sslrootcert={authority}"
-            return connects(tmp_path, DATABASE_URL=url)
+            return reaches_broker(tmp_path, DATABASE_URL=url)
 
         assert reached(f"odd:{quote(password, safe='')}", trusted)
         assert reached("bare", trusted)
@@ -63,15 +38,13 @@ def test_the_queues_in_the_database_are_reached_as_the_database_is(tmp_path, mon
 
 
 def test_rediss_checks_the_certificate_and_its_name(tmp_path):
-    if Redis.program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("redis-server is not installed")
     (trusted, key), server, port = certificate(tmp_path), Redis(), free_port()
     other, _ = certificate(tmp_path, "other")
     server.start("--tls-port", port, "--tls-cert-file", trusted, "--tls-key-file", key, "--tls-auth-clients", "no")
     try:
-        assert connects(tmp_path, CELERY_BROKER_URL=f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={trusted}")
-        assert not connects(tmp_path, CELERY_BROKER_URL=f"rediss://127.0.0.1:{port}/0")
-        assert not connects(tmp_path, CELERY_BROKER_URL=f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={other}")
-        assert not connects(tmp_path, CELERY_BROKER_URL=f"rediss://localhost:{port}/0?ssl_ca_certs={trusted}")
+        assert reaches_broker(tmp_path, CELERY_BROKER_URL=f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={trusted}")
+        assert not reaches_broker(tmp_path, CELERY_BROKER_URL=f"rediss://127.0.0.1:{port}/0")
+        assert not reaches_broker(tmp_path, CELERY_BROKER_URL=f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={other}")
+        assert not reaches_broker(tmp_path, CELERY_BROKER_URL=f"rediss://localhost:{port}/0?ssl_ca_certs={trusted}")
     finally:
         server.kill()

@@ -1,10 +1,12 @@
 import io
 import json
 import logging
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from celery import Celery
 
+from judgegov.base.jobs import Job
+from judgegov.runtime import running
 from judgegov.runtime.logs import Formatter
 
 CASE_TEXT = "my account is overdrawn"
@@ -32,10 +34,10 @@ def test_an_error_is_logged_by_type_and_place_without_its_message(log):
 
 
 def test_a_failed_job_is_logged_without_its_message(log):
-    @Celery(set_as_current=False).task(name="example", shared=False)
     def fail():
         raise ValueError(CASE_TEXT)
 
-    fail.apply()
+    with ThreadPoolExecutor() as thread:
+        thread.submit(running.run, Job("example", fail, None, "short")).result()
     assert json.loads(log.getvalue())["message"] == "Job example failed"
     assert CASE_TEXT not in log.getvalue()
