@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 urlpatterns = [
+    path("", include("review.rating.urls")),  # Routes are tried in order, and these are the busiest.
     path("", include("review.browse.urls")),
     path("", include("review.calls.urls")),
     path("", include("review.criteria.urls")),
@@ -9,7 +10,6 @@ urlpatterns = [
     path("", include("review.imports.urls")),
     path("", include("review.privacy.urls")),
     path("", include("review.queue.urls")),
-    path("", include("review.rating.urls")),
     path("", include("review.routing.urls")),
     path("", include("review.traces.urls")),
     path("", include("calibration.agreement.urls")),

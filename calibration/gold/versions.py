@@ -9,7 +9,8 @@ from calibration.gold.models import GoldCase, GoldSet, GoldText, GoldVersion
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
-from judgegov.base.db import any_of, copy_rows, reserve_ids
+from judgegov.base.db import any_of
+from judgegov.base.rows import copy_rows, reserve_ids
 from review.cases.models import Case
 from review.cases.records import WORDS
 from review.labels.models import RatingText, Resolution

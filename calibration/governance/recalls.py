@@ -15,9 +15,10 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
-from judgegov.base.db import Lock, any_of, copy_rows, lock
+from judgegov.base.db import Lock, any_of, lock
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.policies.queries import current_version
+from judgegov.base.rows import copy_rows
 from judgegov.base.ui.forms import BACKWARDS
 from review.calls.batches import fill_missing
 from review.calls.models import OPEN, Call

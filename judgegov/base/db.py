@@ -1,6 +1,5 @@
-"""PostgreSQL features that the ORM does not reach: history triggers, advisory locks, prepared statements and COPY."""
+"""PostgreSQL features that the ORM does not reach: history triggers, advisory locks and prepared statements."""
 
-import json
 import random
 import threading
 import time
@@ -8,18 +7,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-import orjson
 import pgtrigger
-from django.contrib.postgres.fields import ArrayField
-from django.db import Error, OperationalError, connection, models, transaction
+from django.db import DEFAULT_DB_ALIAS, Error, OperationalError, connection, connections, models, transaction
 from django.db.backends.postgresql.base import ServerBindingCursor
-from psycopg.adapt import PyFormat, Transformer
 from psycopg.errors import LockNotAvailable
 
 T = TypeVar("T")
+Params = Sequence[Any] | Mapping[str, Any]
 # Well under the second after which PostgreSQL looks for a deadlock.
 PATIENCE_MILLISECONDS = 400
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.02, 2.0
@@ -100,8 +96,7 @@ def waited_turn(space: Lock, key: int) -> Iterator[None]:
 def lock(space: Lock, key: int = 0, *, shared: bool = False) -> None:
     """Hold an advisory lock until the transaction ends."""
     function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s::int, %s::int)", [int(space), key])
+    run(f"SELECT {function}(%s::int, %s::int)", [int(space), key])
 
 
 def giving_way(take_locks: Callable[[], T]) -> T:
@@ -124,106 +119,26 @@ def giving_way(take_locks: Callable[[], T]) -> T:
         pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
 
 
-def fetch_one(model: type[models.Model], sql: str, params: Sequence[Any] | Mapping[str, Any]) -> Any:
-    """`model.objects.raw(...)`'s first row, for the statements behind every rating: planned once a connection."""
-    with connection.cursor() as cursor:
+class Result(NamedTuple):
+    names: tuple[str, ...]
+    rows: list[tuple[Any, ...]]
+
+
+def run(sql: str, params: Params) -> Result:
+    """Execute one of the statements behind every rating or posted case. It is planned once a connection."""
+    database = connections[DEFAULT_DB_ALIAS]
+    with database.cursor() as cursor:
         # Django's usual kind of cursor can't prepare. Its stubs omit this one's constructor.
-        cursor.cursor = ServerBindingCursor(connection.connection)  # type: ignore[call-arg]
+        cursor.cursor = bound = ServerBindingCursor(database.connection)  # type: ignore[call-arg]
         cursor.execute(sql, params)
-        row, names = cursor.fetchone(), [column.name for column in cursor.description]
-    if row is None:
-        return None
-    values = dict(zip(names, row, strict=True))
-    fields: list[Any] = [field for field in model._meta.concrete_fields if field.column in values]
-    own = [_from_column(field, values.pop(field.column)) for field in fields]
-    found = model.from_db(connection.alias, [field.attname for field in fields], own)
-    vars(found).update(values)
-    return found
+        result: Any = bound.pgresult
+        names = tuple([result.fname(at).decode() for at in range(result.nfields)])
+        return Result(names, bound.fetchall() if names else [])
 
 
-def _from_column(field: Any, value: Any) -> Any:
-    return orjson.loads(value) if isinstance(field, models.JSONField) and value is not None else value
-
-
-def reserve_ids(model: type[models.Model], count: int) -> list[int]:
-    """Take ids from the table's sequence, so that copied rows can refer to each other."""
-    if not count:
-        return []
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT array(SELECT nextval((SELECT pg_get_serial_sequence(%s, 'id')::regclass))"
-            " FROM generate_series(1, %s))",
-            [model._meta.db_table, count],
-        )
-        return cursor.fetchone()[0]
-
-
-def copy_rows(model: type[models.Model], rows: Sequence[dict[str, Any]]) -> None:
-    """Insert rows keyed by attribute name (`case_id`). All have the same keys; other fields take their defaults."""
-    if not rows:
-        return
-    fields = {field.attname: field for field in model._meta.concrete_fields}
-    defaults = {
-        name: field.get_default() for name, field in fields.items() if name not in rows[0] and not field.primary_key
-    }
-    names = [*rows[0], *defaults]
-    values = [_as_column(fields[name], [row[name] for row in rows]) for name in rows[0]]
-    values += [_as_column(fields[name], [default]) * len(rows) for name, default in defaults.items()]
-    columns = ", ".join(connection.ops.quote_name(fields[name].column or name) for name in names)
-    if len(rows) >= 100:  # A trigger's plan from when the table was tiny would scan it once for each row.
-        with connection.cursor() as cursor:
-            cursor.execute("DISCARD PLANS")
-    with (
-        connection.wrap_database_errors,
-        connection.cursor() as cursor,
-        cursor.copy(f"COPY {model._meta.db_table} ({columns}) FROM STDIN") as copy,
-    ):
-        for row in zip(*values, strict=True):
-            copy.write_row(row)
-
-
-def _as_column(field: Any, values: list[Any]) -> list[Any]:
-    """psycopg writes JSON and arrays in Python, which would be most of the cost of a COPY."""
-    if isinstance(field, models.JSONField):
-        return [None if value is None else orjson.dumps(value).decode() for value in values]
-    if isinstance(field, ArrayField):
-        transformer = Transformer()
-
-        @cache
-        def literal(items: tuple[Any, ...]) -> str:
-            return bytes(transformer.get_dumper(list(items), PyFormat.TEXT).dump(list(items)) or b"").decode()
-
-        return [literal(tuple(value)) for value in values]
-    return values
-
-
-def read_rows(model: type[models.Model], names: Sequence[str], ids: Sequence[int]) -> list[tuple[Any, ...]]:
-    """What `values_list` gives for these ids, lowest first, at a fraction of its cost."""
-    fields: list[Any] = [model._meta.get_field(name) for name in names]
-    columns = ", ".join(connection.ops.quote_name(field.column) for field in fields)
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {columns} FROM {model._meta.db_table} WHERE id = ANY(%s) ORDER BY id", [list(ids)])
-        rows = cursor.fetchall()
-    is_json = [isinstance(field, models.JSONField) for field in fields]
-    if not any(is_json):
-        return rows
-    return [
-        tuple(json.loads(value) if flag and value else value for flag, value in zip(is_json, row, strict=True))
-        for row in rows
-    ]
-
-
-def refresh_statistics(tables: Iterable[type[models.Model]], added: int) -> None:
-    """Analyse the tables that `added` rows have more than doubled: the next query can't wait for autovacuum."""
-    if added < 100:
-        return
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT relname FROM pg_class WHERE oid = ANY(%s::regclass[]) AND reltuples < %s",
-            [[model._meta.db_table for model in tables], added],
-        )
-        if stale := [name for (name,) in cursor.fetchall()]:
-            cursor.execute(f"ANALYZE (SKIP_LOCKED) {', '.join(stale)}")
+def id_array(ids: Iterable[int]) -> str:
+    """For a `%s::bigint[]`. psycopg would adapt a list item by item."""
+    return "{" + ",".join(map(str, ids)) + "}"
 
 
 @dataclass(frozen=True)
@@ -235,7 +150,7 @@ class _IdArray:
 
 def any_of(column: str, ids: Iterable[int]) -> models.Q:
     """`column IN ids` as one array parameter, which stays cheap for thousands of ids."""
-    return models.Q(**{f"{column}__any": _IdArray("{" + ",".join(map(str, ids)) + "}")})
+    return models.Q(**{f"{column}__any": _IdArray(id_array(ids))})
 
 
 @models.Field.register_lookup

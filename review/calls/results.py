@@ -10,8 +10,9 @@ from django.utils import timezone
 from judgegov.base.access.roles import SYSTEM, Ability, Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
-from judgegov.base.db import any_of, copy_rows
+from judgegov.base.db import any_of
 from judgegov.base.inbox.actions import notify
+from judgegov.base.rows import copy_rows
 from review.calls.advisers import consult_advisers
 from review.calls.asking import CallOutcome
 from review.calls.batches import finish_if_done

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
-from judgegov.base.db import any_of, fetch_one
+from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
+from judgegov.base.rows import fetch_one
 from review.calls.advisers import callable_advisers, consult_advisers
 from review.calls.batches import call_row, enqueue, fill_missing, slots_for
 from review.calls.failures import Cause, NoVerdict

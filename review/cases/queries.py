@@ -4,8 +4,9 @@ from django.db.models import TextField
 from django.db.models.functions import MD5, Cast
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.db import any_of, fetch_one, giving_way
+from judgegov.base.db import any_of, giving_way
 from judgegov.base.errors import NotFound
+from judgegov.base.rows import fetch_one
 from review.cases.models import Case, CaseText
 from review.cases.records import content_id
 

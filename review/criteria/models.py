@@ -1,6 +1,7 @@
 import hashlib
-from functools import cached_property
+from functools import cached_property, lru_cache
 
+import orjson
 import pgtrigger
 from django.db import models
 from django.utils import timezone
@@ -9,6 +10,12 @@ from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import append_only
 from review.cases.models import Case, Erasable
 from review.criteria.table import Table
+
+
+@lru_cache(maxsize=32)
+def _table_in(document: bytes) -> Table:
+    """Every rating reads a table twice."""
+    return Table.model_validate(orjson.loads(document))
 
 
 class CriteriaVersion(models.Model):
@@ -30,7 +37,7 @@ class CriteriaVersion(models.Model):
 
     @cached_property
     def table(self) -> Table:
-        return Table.model_validate(self.document)
+        return _table_in(orjson.dumps(self.document))
 
     @property
     def digest(self) -> str:

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, Channel, can
-from judgegov.base.db import fetch_one
 from judgegov.base.errors import NotFound
+from judgegov.base.rows import fetch_one
 from review.cases.models import Purpose, has_right
 from review.criteria.models import CaseExample, CriteriaVersion
 from review.criteria.table import Criterion, Example, Table

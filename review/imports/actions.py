@@ -10,8 +10,9 @@ from calibration.gold.admission import freeze_imported
 from calibration.gold.models import GoldSet
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
-from judgegov.base.db import Lock, lock, refresh_statistics
+from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Refused, without_flags
+from judgegov.base.rows import refresh_statistics
 from review.cases.models import Case, CaseText
 from review.cases.records import Problem, RawRow
 from review.cases.search.models import SearchEntry

@@ -8,8 +8,8 @@ import pgtrigger
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
-from judgegov.base.db import reserve_ids
 from judgegov.base.errors import Conflict
+from judgegov.base.rows import reserve_ids
 from review.criteria.models import CriteriaVersion
 from review.judges.actions import register_judge
 from review.judges.authority import note_served

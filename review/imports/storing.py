@@ -14,8 +14,9 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
-from judgegov.base.db import any_of, copy_rows, giving_way, reserve_ids
+from judgegov.base.db import any_of, giving_way
 from judgegov.base.policies.queries import current
+from judgegov.base.rows import copy_rows, reserve_ids
 from review.calls.traffic import request_calls
 from review.cases.content import plain
 from review.cases.models import Case, CaseText

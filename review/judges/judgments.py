@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from judgegov.base.db import any_of, copy_rows, reserve_ids
+from judgegov.base.db import any_of
+from judgegov.base.rows import copy_rows, reserve_ids
 from review.cases.content import Content, quotes_found
 from review.cases.records import JudgmentRecord, Opinion
 from review.criteria.rules import failed_by_claims, failed_critical, is_complete, pointwise_verdict, score_margin

@@ -9,7 +9,8 @@ from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.db import any_of, copy_rows, reserve_ids
+from judgegov.base.db import any_of
+from judgegov.base.rows import copy_rows, reserve_ids
 from review.cases.records import LabelRecord
 from review.criteria.models import CriteriaVersion
 from review.labels.models import Rating, RatingText, Resolution, Review

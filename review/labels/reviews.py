@@ -9,7 +9,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.db import any_of, copy_rows, reserve_ids
+from judgegov.base.db import any_of, run
+from judgegov.base.rows import copy_rows, insert, reserve_ids, update
 from review.criteria.queries import current_criteria
 from review.labels.deadlines import IMPACT_PRIORITY, Terms
 from review.labels.models import UNFINISHED, Rating, Recusal, Resolution, Review, Seat
@@ -86,25 +87,26 @@ def close_seats(seats: QuerySet[Seat]) -> None:
     seats.filter(state=Seat.State.OPEN).update(state=Seat.State.CLOSED, lease_expires_at=None)
 
 
-def standing_ratings(review: Review) -> QuerySet[Rating]:
-    """Each rater's latest answer, without the adjudicator's."""
-    return Rating.objects.filter(review=review, is_adjudication=False, amendment=None).order_by("id")
+# Each rater's latest answer, without the adjudicator's. It is read for every rating.
+_STANDING = f"""
+    SELECT {", ".join(OUTCOME_FIELDS)} FROM labeling_rating r
+    WHERE review_id = %s AND NOT is_adjudication
+        AND (SELECT id FROM labeling_rating later WHERE later.amends_id = r.id) IS NULL
+    ORDER BY id"""
 
 
 def resolve_if_settled(review: Review) -> Resolution | None:
     """Resolve a locked review whose seats are all rated, or send it to adjudication."""
-    ratings = list(standing_ratings(review).values(*OUTCOME_FIELDS))
+    names, ratings = run(_STANDING, [review.pk])
     if len(ratings) < review.raters:
         return None
-    if outcome := outcome_of(ratings):
+    if outcome := outcome_of([dict(zip(names, rating, strict=True)) for rating in ratings]):
         return resolve(review, outcome)
-    review.state = Review.State.ADJUDICATION
-    review.save(update_fields=["state"])
+    update(review, state=Review.State.ADJUDICATION)
     return None
 
 
 def resolve(review: Review, outcome: Outcome, adjudication: Rating | None = None) -> Resolution:
-    resolution = Resolution.objects.create(review=review, adjudication=adjudication, **outcome._asdict())
-    review.state, review.resolution, review.closed_at = Review.State.RESOLVED, resolution, resolution.created_at
-    review.save(update_fields=["state", "resolution", "closed_at"])
+    resolution = insert(Resolution(review=review, adjudication=adjudication, **outcome._asdict()))
+    update(review, state=Review.State.RESOLVED, resolution_id=resolution.pk, closed_at=resolution.created_at)
     return resolution

@@ -10,8 +10,9 @@ from django.utils.crypto import salted_hmac
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
-from judgegov.base.db import Lock, fetch_one, lock
+from judgegov.base.db import Lock, lock, run
 from judgegov.base.errors import Conflict, NotFound
+from judgegov.base.rows import fetch_one
 from review.cases.models import READABLE_SQL, Case, readable
 from review.cases.queries import lock_cases
 from review.labels.models import DomainLimit, RaterHold, Recusal, Review, Seat
@@ -115,10 +116,17 @@ def take_seats_from(user: User, seats: QuerySet[Seat]) -> None:
     assigned.exclude(review__kind=Review.Kind.CHECK).update(reserved_for=None)
 
 
-def bar(seats: QuerySet[Seat], user: User) -> None:
-    """Keep a person from the open ones among these seats."""
-    appended = Func(F("barred"), Value(user.pk), template="array_append(%(expressions)s::bigint)")
-    seats.filter(state=Seat.State.OPEN).update(barred=appended)
+_FILL = """
+    UPDATE labeling_seat SET
+        state = CASE WHEN id = %(seat)s THEN 'rated' ELSE state END,
+        lease_expires_at = CASE WHEN id <> %(seat)s THEN lease_expires_at END,
+        barred = CASE WHEN id = %(seat)s THEN barred ELSE array_append(barred, %(user)s::bigint) END
+    WHERE review_id = %(review)s AND state = 'open'"""
+
+
+def fill_seat(seat: Seat) -> None:
+    """Its holder has rated, and so is kept from the review's other seats. One statement, as it runs for each rating."""
+    run(_FILL, {"seat": seat.pk, "user": seat.holder_id, "review": seat.review_id})
 
 
 @transaction.atomic
@@ -128,7 +136,8 @@ def recuse(*, actor: Actor, case: Case, kind: Recusal.Kind) -> Recusal:
     user = actor.person
     lock_cases([case.pk])
     seats = Seat.objects.filter(review__case=case)
-    bar(seats, user)
+    appended = Func(F("barred"), Value(user.pk), template="array_append(%(expressions)s::bigint)")
+    seats.filter(state=Seat.State.OPEN).update(barred=appended)
     take_seats_from(user, seats)
     recusal = Recusal.objects.create(case=case, user=user, kind=kind)
     record(actor, f"case.{'revealed' if kind == Recusal.Kind.REVEAL else 'recused'}", case.workspace, case, kind=kind)

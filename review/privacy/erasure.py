@@ -12,8 +12,9 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
-from judgegov.base.db import any_of, copy_rows, giving_way
+from judgegov.base.db import any_of, giving_way
 from judgegov.base.policies.queries import current
+from judgegov.base.rows import copy_rows
 from review.cases.models import Case, CaseText
 from review.cases.queries import id_after_erasure
 from review.labels.models import UNFINISHED, Review, Seat

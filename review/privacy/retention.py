@@ -25,10 +25,10 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
-from judgegov.base.db import copy_rows
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.policies.actions import revise
 from judgegov.base.policies.queries import current
+from judgegov.base.rows import copy_rows
 from review.cases.models import Case, readable
 from review.cases.policy import DataPolicy
 from review.cases.queries import lock_cases

@@ -9,19 +9,28 @@ from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.queries import lacked_role_since
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
-from judgegov.base.db import fetch_one
+from judgegov.base.db import run
 from judgegov.base.errors import Conflict, NotFound, Refused
+from judgegov.base.rows import copy_rows, fetch_joined, fetch_one, insert
 from review.cases.models import Case
 from review.cases.records import WORDS, LabelRecord
+from review.criteria.models import CriteriaVersion
 from review.criteria.rules import misfits
 from review.labels.blindness import ALL_RATED, takes_amendments
 from review.labels.models import UNFINISHED, Draft, Rating, RatingText, Recusal, Resolution, Review, Seat
 from review.labels.reviews import resolve, resolve_if_settled
 from review.labels.rules import Outcome, check_answer, outcome_of, rating_fields, unswap
-from review.labels.seats import LOST_SEAT, REVIEW_ENDED, bar, renew_lease
+from review.labels.seats import LOST_SEAT, REVIEW_ENDED, fill_seat, renew_lease
 from review.rating.adjudication import check_adjudicator, review_to_adjudicate
 from review.rating.assignments import TEXT_GONE, Answer, own_seat
 from review.routing.actions import decide_by_resolution
+
+# These run for every rating.
+_LOCK_SEAT = """
+    SELECT s.*, r.*, v.* FROM labeling_seat s
+    JOIN labeling_review r ON r.id = s.review_id JOIN criteria_criteriaversion v ON v.id = r.criteria_id
+    WHERE s.id = %s FOR UPDATE OF s"""
+_DROP_DRAFT = "DELETE FROM labeling_draft WHERE review_id = %s AND author_id = %s"
 
 
 class RatedMeanwhile(Conflict):
@@ -47,8 +56,8 @@ def submit_rating(
     """
     require(actor, Ability.RATE, workspace)
     _lock_case(workspace, "(SELECT review_id FROM labeling_seat WHERE id = %s)", seat_id)
-    seat = Seat.objects.select_related("review__criteria").select_for_update(of=["self"]).get(pk=seat_id)
-    review = seat.review
+    seat, review, criteria = fetch_joined((Seat, Review, CriteriaVersion), _LOCK_SEAT, [seat_id])
+    review.criteria = criteria
     if seat.holder_id != actor.user_id:
         raise Conflict(LOST_SEAT)
     earlier = Rating.objects.get(review=review, seat=seat, amendment=None) if seat.state == Seat.State.RATED else None
@@ -69,8 +78,7 @@ def submit_rating(
     seconds = None if earlier or not seat.claimed_at else (timezone.now() - seat.claimed_at).total_seconds()
     rating = _store(actor, review, answer, fields, seat=seat, amends=earlier, seconds=seconds)
     if not earlier:
-        Seat.objects.filter(pk=seat.pk).update(state=Seat.State.RATED, lease_expires_at=None)
-        bar(Seat.objects.filter(review=review), actor.person)
+        fill_seat(seat)
     resolution = resolve_if_settled(review)
     _record(actor, "rating.amended" if earlier else "rating.submitted", rating, resolution)
     if resolution:
@@ -144,10 +152,10 @@ def _fields(answer: LabelRecord, review: Review, workspace: Workspace, *, no_ver
 
 def _store(actor: Actor, review: Review, answer: LabelRecord, fields: dict[str, Any], **more: Any) -> Rating:
     user = actor.person
-    rating = Rating.objects.create(review=review, rater=user, rater_name=user.username, **fields, **more)
+    rating = insert(Rating(review=review, rater=user, rater_name=user.username, **fields, **more))
     if any(answer.words.values()):
-        RatingText.stored.create(rating=rating, case_id=review.case_id, **answer.words)
-    Draft.stored.filter(review=review, author=user).delete()
+        copy_rows(RatingText, [{"rating_id": rating.pk, "case_id": review.case_id, **answer.words}])
+    run(_DROP_DRAFT, [review.pk, user.pk])
     return rating
 
 

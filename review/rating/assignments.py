@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field, model_validator
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
-from judgegov.base.db import fetch_one
 from judgegov.base.errors import Conflict, NotFound
+from judgegov.base.rows import fetch_one
 from review.cases.content import COLUMNS, Content
 from review.cases.models import READABLE_SQL, readable
 from review.cases.records import LabelRecord, Names, Opinion

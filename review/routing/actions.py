@@ -15,9 +15,10 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
-from judgegov.base.db import Lock, any_of, copy_rows, lock
+from judgegov.base.db import Lock, any_of, lock
 from judgegov.base.jobs import wake
 from judgegov.base.policies.queries import as_of_version, current, current_version
+from judgegov.base.rows import copy_rows, fetch_one
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.judges.judgments import stable_verdict
@@ -202,10 +203,16 @@ def doubt_partial(workspace: Workspace, case_ids: Sequence[int]) -> None:
 # People's answers, and the decisions that they lead to.
 
 
+# Asked with every review's last rating.
+_WITH_OUTCOME = """
+    SELECT r.*, (SELECT outcome FROM decisions_decision WHERE id = r.decision_id) FROM decisions_routing r
+    WHERE case_id = %s"""
+
+
 def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
     """People's word decides a traffic case. Where they confirm what stands, it stays; without a verdict, none does."""
     review = resolution.review
-    routing = next(iter(Routing.objects.select_related("decision").filter(case=review.case_id)), None)
+    routing = fetch_one(Routing, _WITH_OUTCOME, [review.case_id])
     if routing is None or review.kind == Review.Kind.CHECK:
         return
     if review.kind == Review.Kind.IMPORTED and not _open_to_imports([review.case_id]):
@@ -214,11 +221,10 @@ def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
         wake("calibration.trust.tasks.act_on_review", routing.workspace_id)
     if routing.audit_review_id == review.pk and not routing.reasons and routing.judge_verdict != resolution.verdict:
         wake("calibration.trust.tasks.act_on_overturn", routing.workspace_id)
-    standing = routing.decision
-    if standing and standing.outcome == resolution.verdict:
+    if routing.outcome and routing.outcome == resolution.verdict:
         return
     if resolution.verdict:
-        cause = "overturned" if standing else "resolved"
+        cause = "overturned" if routing.outcome else "resolved"
         record_decisions(actor, [routing], {routing.case_id: NewDecision(resolution.verdict, resolution.pk)}, cause)
     else:
         record_decisions(actor, [routing], {routing.case_id: None}, resolution.kind)

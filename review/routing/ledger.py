@@ -1,14 +1,18 @@
 """The one place where the decision that stands on a routed case changes. Callers hold the cases' locks."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.utils import timezone
 
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
-from judgegov.base.db import any_of, copy_rows, reserve_ids
+from judgegov.base.db import id_array, run
+from judgegov.base.rows import copy_rows, reserve_ids, update
 from review.routing.models import Change, Decision, Routing
+
+# Asked with every review's last rating.
+_DECIDED = "SELECT case_id FROM decisions_decision WHERE case_id = ANY(%s::bigint[])"
 
 
 class NewDecision(NamedTuple):
@@ -22,12 +26,9 @@ class NewDecision(NamedTuple):
 
 def insert_decisions(workspace_id: int, rulings: Mapping[int, NewDecision]) -> dict[int, int]:
     """Decision ids by case."""
-    ids, now = dict(zip(rulings, reserve_ids(Decision, len(rulings)), strict=True)), timezone.now()
-    common = {"workspace_id": workspace_id, "created_at": now}
-    rows: list[dict[str, Any]] = [
-        {"id": ids[case_id], "case_id": case_id, **common, **ruling._asdict()} for case_id, ruling in rulings.items()
-    ]
-    copy_rows(Decision, rows)
+    ids = dict(zip(rulings, reserve_ids(Decision, len(rulings)), strict=True))
+    rows = [{"id": ids[case_id], "case_id": case_id, **ruling._asdict()} for case_id, ruling in rulings.items()]
+    copy_rows(Decision, rows, workspace_id=workspace_id, created_at=timezone.now())
     return ids
 
 
@@ -39,7 +40,7 @@ def record_decisions(
     if not routings:
         return
     workspace_id, case_ids = routings[0].workspace_id, [each.case_id for each in routings]
-    decided_before = set(Decision.objects.filter(any_of("case_id", case_ids)).values_list("case_id", flat=True))
+    decided_before = {case_id for (case_id,) in run(_DECIDED, [id_array(case_ids)]).rows}
     made = insert_decisions(workspace_id, {case: ruling for case in case_ids if (ruling := rulings[case])})
     action = "decisions.changed" if decided_before else "decisions.made"
     event = record(
@@ -47,10 +48,8 @@ def record_decisions(
     )
     changes = []
     for routing in routings:
-        before, routing.decision_id = routing.decision_id, made.get(routing.case_id)
-        Routing.objects.filter(pk=routing.pk).update(decision=routing.decision_id)
+        before = routing.decision_id
+        update(routing, decision_id=made.get(routing.case_id))
         if routing.case_id in decided_before:
             changes.append({"case_id": routing.case_id, "before_id": before, "after_id": routing.decision_id})
-    copy_rows(
-        Change, [{**each, "workspace_id": workspace_id, "cause": cause, "event_id": event.pk} for each in changes]
-    )
+    copy_rows(Change, changes, workspace_id=workspace_id, cause=cause, event_id=event.pk)

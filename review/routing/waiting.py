@@ -15,8 +15,9 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
-from judgegov.base.db import any_of, reserve_ids
+from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
+from judgegov.base.rows import reserve_ids
 from review.cases.models import readable
 from review.cases.queries import lock_cases
 from review.judges.queries import open_suspension

@@ -11,9 +11,9 @@ from django.db.models import Count, Sum
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
-from judgegov.base.db import copy_rows
 from judgegov.base.errors import Busy, Refused
 from judgegov.base.policies.queries import current
+from judgegov.base.rows import copy_rows
 from review.cases.records import Problem
 from review.imports.formats.statements import Statement, certain_target
 from review.imports.models import Arrival, Tally

@@ -12,9 +12,10 @@ from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Actor
-from judgegov.base.db import any_of, copy_rows
+from judgegov.base.db import any_of
 from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.policies.queries import current
+from judgegov.base.rows import copy_rows
 from review.cases.models import Case, CaseText
 from review.cases.queries import lock_cases
 from review.cases.records import RawRow

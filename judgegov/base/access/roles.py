@@ -7,8 +7,8 @@ from enum import StrEnum
 from django.db.models import QuerySet
 
 from judgegov.base.access.models import Membership, Role, User, Workspace
-from judgegov.base.db import fetch_one
 from judgegov.base.errors import Forbidden, NotFound
+from judgegov.base.rows import fetch_one
 
 
 class Ability(StrEnum):

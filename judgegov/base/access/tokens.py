@@ -11,7 +11,7 @@ from django.utils import timezone
 from judgegov.base.access.models import Membership, Token, User, Workspace
 from judgegov.base.access.roles import Actor, Channel, require_site_admin
 from judgegov.base.audit.actions import record
-from judgegov.base.db import fetch_one
+from judgegov.base.rows import fetch_one
 
 LAST_USED_PRECISION = timedelta(minutes=5)
 

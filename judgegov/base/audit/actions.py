@@ -6,7 +6,8 @@ from django.db import models, transaction
 
 from judgegov.base.audit.digests import EVENT_FIELDS, GENESIS, digest_of, event_digest, link_digest, to_ranges
 from judgegov.base.audit.models import Event, Link, Unsealed
-from judgegov.base.db import Lock, any_of, copy_rows, lock, read_rows
+from judgegov.base.db import Lock, any_of, lock
+from judgegov.base.rows import copy_rows, insert, read_rows
 
 SEAL_BATCH = 5000
 
@@ -40,7 +41,7 @@ def record(
     if subject and (fields := getattr(subject, "ATTESTED_STATE", None)):
         (state,) = read_rows(type(subject), fields, [subject.pk])
         data["subject_state"] = {"fields": list(fields), "digest": digest_of(state)}
-    return Event.objects.create(
+    event = Event(
         workspace_id=workspace.pk if isinstance(workspace, models.Model) else workspace,
         actor_id=actor.user_id,
         channel=actor.channel,
@@ -49,6 +50,7 @@ def record(
         subject_id=subject.pk if subject else None,
         data=orjson.loads(orjson.dumps(data, option=orjson.OPT_UTC_Z, default=str)),
     )
+    return insert(event)
 
 
 def _attestation(model: Any, ids: Sequence[int]) -> dict[str, Any]:

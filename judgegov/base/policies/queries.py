@@ -1,9 +1,9 @@
 from typing import TypeVar
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.db import fetch_one
 from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.policies.schema import Policy
+from judgegov.base.rows import fetch_one
 
 P = TypeVar("P", bound=Policy)
 # A posted case asks this six times, and the ORM takes longer to compose it than PostgreSQL to answer.

@@ -1,0 +1,183 @@
+"""Reading and writing rows where the ORM would be most of the cost: in a rating, a posted case and an import.
+
+It takes three to five times as long to compose a small query as PostgreSQL takes to answer a prepared one.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import orjson
+from django.contrib.postgres.fields import ArrayField
+from django.db import DEFAULT_DB_ALIAS, connection, models
+from psycopg.adapt import PyFormat, Transformer
+
+from judgegov.base.db import Params, id_array, run
+
+M = TypeVar("M", bound=models.Model)
+Model = type[models.Model]
+COPY_ROWS = 250  # PostgreSQL stores one piece while the next is written out.
+_NULL = b"\\N"
+
+
+def fetch_one(model: Model, sql: str, params: Params) -> Any:
+    """`model.objects.raw(...)`'s first row, or None."""
+    found = fetch_joined((model,), sql, params)
+    return found and found[0]
+
+
+def fetch_joined(kinds: tuple[Model, ...], sql: str, params: Params) -> Any:
+    """The first row as one object of each model, or None. Each model's columns follow the last's, from its `id` on."""
+    names, rows = run(sql, params)
+    if not rows:
+        return None
+    row, found = rows[0], []
+    for model, fields, places, extras in _layout(kinds, names):
+        values = [orjson.loads(row[at]) if is_json and row[at] is not None else row[at] for at, is_json in places]
+        found.append(model.from_db(DEFAULT_DB_ALIAS, fields, values))
+        vars(found[-1]).update((name, row[at]) for name, at in extras)
+    return found
+
+
+@cache
+def _layout(kinds: tuple[Model, ...], names: tuple[str, ...]) -> list[Any]:
+    starts = [0, *(at for at, name in enumerate(names) if at and name == "id")] if len(kinds) > 1 else [0]
+    layout = []
+    for model, start, end in zip(kinds, starts, [*starts[1:], len(names)], strict=True):
+        place = {names[at]: at for at in range(start, end)}
+        fields: list[Any] = [field for field in model._meta.concrete_fields if field.column in place]
+        places = [(place.pop(field.column), isinstance(field, models.JSONField)) for field in fields]
+        layout.append((model, [field.attname for field in fields], places, list(place.items())))
+    return layout
+
+
+def read_rows(model: Model, names: Sequence[str], ids: Sequence[int]) -> list[tuple[Any, ...]]:
+    """What `values_list` gives for these ids, lowest first."""
+    sql, is_json = _select(model, tuple(names))
+    rows = run(sql, [id_array(ids)]).rows
+    if not any(is_json):
+        return rows
+    return [
+        tuple(json.loads(value) if flag and value else value for flag, value in zip(is_json, row, strict=True))
+        for row in rows
+    ]
+
+
+@cache
+def _select(model: Model, names: tuple[str, ...]) -> tuple[str, list[bool]]:
+    fields: list[Any] = [model._meta.get_field(name) for name in names]
+    sql = f"SELECT {_columns(fields)} FROM {model._meta.db_table} WHERE id = ANY(%s::bigint[]) ORDER BY id"
+    return sql, [isinstance(field, models.JSONField) for field in fields]
+
+
+def insert(new: M) -> M:
+    """`save()` for a new object whose id is to come from the database."""
+    values = {name: getattr(new, name) for name, field in _fields(type(new)).items() if not field.primary_key}
+    new.pk, new._state.adding, new._state.db = _insert_row(type(new), values), False, DEFAULT_DB_ALIAS
+    return new
+
+
+def update(stored: models.Model, **values: Any) -> None:
+    """Set these fields, named as attributes (`case_id`), in the object and in its row."""
+    for name, value in values.items():
+        setattr(stored, name, value)
+    run(_update(type(stored), tuple(values)), [*_parameters(type(stored), values), stored.pk])
+
+
+@cache
+def _update(model: Model, names: tuple[str, ...]) -> str:
+    changes = ", ".join(f"{_columns([_fields(model)[name]])} = %s" for name in names)
+    return f"UPDATE {model._meta.db_table} SET {changes} WHERE {_columns([model._meta.pk])} = %s"
+
+
+def reserve_ids(model: Model, count: int) -> list[int]:
+    """Take ids from the table's sequence, so that copied rows can refer to each other."""
+    if not count:
+        return []
+    sequence = f"(SELECT pg_get_serial_sequence('{model._meta.db_table}', 'id')::regclass)"
+    return run(f"SELECT array(SELECT nextval({sequence}) FROM generate_series(1, %s::int))", [count]).rows[0][0]
+
+
+def copy_rows(model: Model, rows: Sequence[dict[str, Any]], **common: Any) -> None:
+    """Insert rows keyed by attribute name (`case_id`), all with the same keys. They share `common` and the defaults."""
+    if not rows:
+        return
+    fields, given = _fields(model), rows[0].keys() | common.keys()
+    common |= {name: field.get_default() for name, field in fields.items() if not (name in given or field.primary_key)}
+    if len(rows) == 1:
+        _insert_row(model, rows[0] | common)
+        return
+    columns = [_cells(fields[name], [row[name] for row in rows]) for name in rows[0]]
+    end = b"".join(b"\t" + _cells(fields[name], [value])[0] for name, value in common.items()) + b"\n"
+    lines = list(map(b"\t".join, zip(*columns, strict=True)))
+    sql = f"COPY {model._meta.db_table} ({_columns(fields[name] for name in (*rows[0], *common))}) FROM STDIN"
+    with connection.wrap_database_errors, connection.cursor() as cursor:
+        if len(rows) >= 100:  # A trigger's plan from when the table was tiny would scan it once for each row.
+            cursor.execute("DISCARD PLANS")
+        with cursor.copy(sql) as copy:
+            for start in range(0, len(lines), COPY_ROWS):
+                copy.write(end.join(lines[start : start + COPY_ROWS]) + end)
+
+
+def _cells(field: Any, values: list[Any]) -> list[bytes]:
+    """A column in COPY's text format. psycopg would adapt each cell by itself, and JSON and arrays in Python."""
+    if isinstance(field, models.JSONField):
+        return [_NULL if value is None else orjson.dumps(value).replace(b"\\", b"\\\\") for value in values]
+    if isinstance(field, ArrayField):
+        values = list(map(tuple, values))
+    elif set(map(type, values)) <= {int, float, bool, type(None)}:
+        return orjson.dumps(values)[1:-1].replace(b"null", _NULL).split(b",")
+    cells = {value: _cell(value) for value in set(values)}
+    return [cells[value] for value in values]
+
+
+def _cell(value: Any) -> bytes:
+    if value is None:
+        return _NULL
+    if type(value) is str:
+        text = value.encode()
+    else:
+        plain = list(value) if isinstance(value, tuple) else value
+        text = bytes(Transformer(connection.connection).get_dumper(plain, PyFormat.TEXT).dump(plain) or b"")
+    return text.replace(b"\\", b"\\\\").replace(b"\t", b"\\t").replace(b"\n", b"\\n").replace(b"\r", b"\\r")
+
+
+def _insert_row(model: Model, values: dict[str, Any]) -> Any:
+    return run(_insert(model, tuple(values)), _parameters(model, values)).rows[0][0]
+
+
+@cache
+def _insert(model: Model, names: tuple[str, ...]) -> str:
+    columns, marks = _columns(_fields(model)[name] for name in names), ", ".join(["%s"] * len(names))
+    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks}) RETURNING {_columns([model._meta.pk])}"
+
+
+def _parameters(model: Model, values: dict[str, Any]) -> list[Any]:
+    fields = _fields(model)
+    return [
+        orjson.dumps(value).decode() if value is not None and isinstance(fields[name], models.JSONField) else value
+        for name, value in values.items()
+    ]
+
+
+@cache
+def _fields(model: Model) -> dict[str, Any]:
+    return {field.attname: field for field in model._meta.concrete_fields}
+
+
+def _columns(fields: Iterable[Any]) -> str:
+    return ", ".join(f'"{field.column}"' for field in fields)
+
+
+def refresh_statistics(tables: Iterable[Model], added: int) -> None:
+    """Analyse the tables that `added` rows have more than doubled: the next query can't wait for autovacuum."""
+    if added < 100:
+        return
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT relname FROM pg_class WHERE oid = ANY(%s::regclass[]) AND reltuples < %s",
+            [[model._meta.db_table for model in tables], added],
+        )
+        if stale := [name for (name,) in cursor.fetchall()]:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {', '.join(stale)}")
