@@ -6,11 +6,10 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.db import any_of
-from judgegov.base.ui.pages import Request, paginate
+from judgegov.base.ui.pages import Request
 from review.browse.filters import CaseFilter, with_decisions
+from review.browse.lines import page_of_cases
 from review.browse.trail import Trail, may_see_trail, trail_of
-from review.cases.content import request_in
 from review.cases.models import Case, CaseText
 from review.labels.blindness import revealing_strands
 from review.labels.models import Note, Recusal
@@ -26,21 +25,13 @@ ALWAYS_SHOWN = {"q", "status", "decided_by", "outcome", "reason", "domain"}
 def cases(request: Request, workspace: Workspace) -> HttpResponse:
     asked = CaseFilter(request.GET)
     form = asked.form
-    found = paginate(request, asked.cases(request.actor, workspace) if form.is_valid() else [])
-    with_excerpts(found.rows)
+    found = page_of_cases(request, workspace, asked.cases(request.actor, workspace)) if form.is_valid() else None
     form.fields = {name: field for name, field in form.fields.items() if name in ALWAYS_SHOWN or request.GET.get(name)}
     form.fields["outcome"].choices = [(verdict, verdict.capitalize()) for verdict in workspace.verdicts]
     for field in form.fields.values():
         if isinstance(field, forms.ChoiceField):
             field.widget.choices = [("", "Any"), *(choice for choice in field.choices if choice[0])]  # type: ignore[union-attr,index]
     return render(request, "browse/list.html", {"page": found, "form": form})
-
-
-def with_excerpts(cases: list[Any]) -> None:
-    texts = CaseText.objects.filter(any_of("case_id", (case.pk for case in cases)))
-    inputs = dict(texts.values_list("case_id", "input"))
-    for case in cases:
-        case.excerpt = request_in(inputs.get(case.pk))[:140]
 
 
 def case(request: Request, workspace: Workspace, pk: int) -> HttpResponse:

@@ -175,12 +175,20 @@ def _looks_chosen(value: str) -> bool:
     return any(character.isdigit() or character in "!#%&@" for character in value)
 
 
+def _untypeset(text: str) -> str:
+    return text.translate(_PLAIN) if not text.isascii() and _TYPESET.search(text) else text
+
+
+def has_suspect(text: str) -> bool:
+    """Without one, `built_in_spans` finds nothing in any line of the text, unless a field's name gives it away."""
+    return bool(_suspects()[0].Match(_untypeset(text)))
+
+
 def built_in_spans(text: str, key: str = "") -> Iterator[Span]:
     """Personal data and secrets in the text. `key` names the field that holds it, which is a clue."""
     if text and _SECRET_KEY.search(key) and not text.startswith("["):
         yield Span(0, len(text), SECRET)
-    if not text.isascii() and _TYPESET.search(text):
-        text = text.translate(_PLAIN)
+    text = _untypeset(text)
     automaton, sources = _suspects()
     for index in sorted(automaton.Match(text) or ()):
         kind, source = sources[index]

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+import orjson
 from django.apps import apps
+from django.db.models import TextField
+from django.db.models.functions import Cast
 
 from judgegov.base.db import any_of
 from review.cases.content import COLUMNS, rewritten
@@ -93,11 +96,13 @@ class Dossier:
 
     def open_findings(self, scanner: Scanner) -> list[Finding]:
         """What the scan still finds in the cleared copy."""
+        parts = {name: value for name, value in self.parts.items() if value}
+        if not self.redactions and scanner.passes([value for value in parts.values() if isinstance(value, str)]):
+            parts = {name: value for name, value in parts.items() if not isinstance(value, str)}
         passed = {*self.false_alarms, *self.redactions.values()}
         return [
             finding
-            for name, value in self.parts.items()
-            if value
+            for name, value in parts.items()
             for finding in scanner.findings(redacted(value, self.redactions), (name,))
             # A workspace's pattern may match inside a placeholder.
             if finding.text not in passed and not any(finding.text in each for each in self.redactions.values())
@@ -106,13 +111,12 @@ class Dossier:
 
 def load_dossiers(case_ids: Iterable[int], *, with_notes: Iterable[int] | None = None) -> dict[int, Dossier]:
     """The readable ones among these cases. Notes are loaded for `with_notes`, by default for all."""
-    rows = CaseText.objects.filter(any_of("case_id", case_ids))
-    dossiers = {
-        row["case_id"]: Dossier(
-            {name: row[name] for name in TEXT_FIELDS}, {name: row[column] for name, column in LABELS.items()}
-        )
-        for row in rows.values("case_id", *LABELS.values(), *TEXT_FIELDS)
-    }
+    columns = [Cast(name, TextField()) for name in TEXT_FIELDS]  # Django's JSON parser takes four times as long.
+    rows = CaseText.objects.filter(any_of("case_id", case_ids)).values_list("case_id", *LABELS.values(), *columns)
+    dossiers, first_text = {}, 1 + len(LABELS)
+    for row in rows:
+        text = [each and orjson.loads(each) for each in row[first_text:]]
+        dossiers[row[0]] = Dossier(dict(zip(TEXT_FIELDS, text, strict=True)), dict(zip(LABELS, row[1:], strict=False)))
     clearances = Clearance.stored.filter(any_of("case_id", dossiers))
     for case_id, redactions, false_alarms in clearances.values_list("case_id", "redactions", "false_alarms"):
         dossiers[case_id].redactions, dossiers[case_id].false_alarms = redactions, false_alarms

@@ -1,8 +1,7 @@
 """The one gate for every use of a case beyond review: gold, an external judge, export and training."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 from django.db.models import BooleanField, ExpressionWrapper
 from django.utils import timezone
@@ -19,16 +18,15 @@ NO_RIGHTS, PERSONAL_DATA, EXPIRED = "no_rights", "personal_data", "expired"
 CAUSES = (NO_RIGHTS, PERSONAL_DATA, EXPIRED)
 
 
-@dataclass(frozen=True, slots=True)
-class Release:
+class Release(NamedTuple):
     """Whether one case may go. If so, `text` is its cleared copy: its content's parts and its metadata."""
 
     cause: str = ""
-    text: Mapping[str, Any] = field(default_factory=dict)
-    redactions: Mapping[str, str] = field(default_factory=dict)
+    text: Mapping[str, Any] = {}
+    redactions: Mapping[str, str] = {}
 
     @classmethod
-    def of(cls, dossier: Dossier) -> Self:
+    def of(cls, dossier: Dossier) -> "Release":
         if not dossier.redactions:
             return cls(text=dossier.text)
         text = {name: redacted(value, dossier.redactions) for name, value in dossier.text.items()}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from review.cases.content import Path, texts_in
 from review.cases.patterns import compiled
-from review.privacy.detectors import Span, built_in_spans, name_spans
+from review.privacy.detectors import Span, built_in_spans, has_suspect, name_spans
 
 SHORTEST_FINDING = 2
 
@@ -42,6 +42,10 @@ class Scanner:
         if self.name_model:
             spans += name_spans(text, self.name_model)
         return without_overlaps(spans) if spans else spans
+
+    def passes(self, texts: Iterable[str]) -> bool:
+        """A quick look at several texts together. False means that each needs its own."""
+        return not (self.patterns or self.name_model or has_suspect("\n".join(texts)))
 
     def findings(self, value: Any, at: Path = ()) -> list[Finding]:
         return [

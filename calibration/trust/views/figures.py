@@ -10,7 +10,6 @@ from django.urls import reverse
 
 from calibration.trust.actions import certificates_of
 from calibration.trust.evidence import Audit, certified_on, current_basis, load_evidence
-from calibration.trust.labels import flag
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.trends import cases_behind
 from calibration.trust.trust_map import MappedSlice, draw_map
@@ -18,9 +17,9 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.errors import NotFound, Refused
 from judgegov.base.policies.queries import current
-from judgegov.base.ui.pages import Request, paginate
+from judgegov.base.ui.pages import Request
 from review.browse.filters import with_decisions
-from review.browse.views import with_excerpts
+from review.browse.lines import page_of_cases
 from review.cases.models import Case
 from review.labels.blindness import masked
 from review.routing.slices import DIMENSIONS, name_of
@@ -68,8 +67,7 @@ def figure_cases(request: Request, workspace: Workspace) -> HttpResponse:
         whole, part = (any_of("id", (each.case for each in audits if each.wrong or every)) for every in (True, False))
     cases = Case.objects.filter(whole, workspace=workspace)
     shown = with_decisions(cases, request.actor, workspace).exclude(masked(request.actor, workspace))
-    page = paginate(request, shown.annotate(is_counted=flag(part)).order_by("-is_counted", "-id"))
-    with_excerpts(page.rows)
+    page = page_of_cases(request, workspace, shown, marked=part)
     total = cases.count()
     counts = {"total": total, "counted": cases.filter(part).count(), "hidden": total - shown.count()}
     return render(request, "trust/figure.html", {"title": title, "mark": mark, "page": page, **asked, **counts})

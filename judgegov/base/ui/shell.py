@@ -1,6 +1,7 @@
 """What surrounds every page: the navigation and the banners."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -10,7 +11,8 @@ from django.utils.functional import SimpleLazyObject
 from django.utils.module_loading import import_string
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.access.roles import Ability, Actor, Channel, can, workspaces_for
+from judgegov.base.access.roles import Ability, Actor, Channel, can
+from judgegov.base.db import run
 
 NAVIGATION = {
     "": [("Overview", "overview", Ability.READ)],
@@ -50,6 +52,11 @@ NAVIGATION = {
 }
 # Entries and headings that fit in a window 720 pixels high.
 SIDEBAR_ROWS = 20
+# Every page asks these.
+_OWN = """
+    SELECT slug, name FROM access_workspace
+    WHERE id IN (SELECT content_object_id FROM access_membership WHERE user_id = %s) ORDER BY name"""
+_UNREAD = "SELECT count(*) FROM inbox_delivery WHERE user_id = %s AND read_at IS NULL"
 
 
 @dataclass
@@ -67,8 +74,8 @@ def context(request: HttpRequest) -> dict[str, Any]:
         return {}
     actor = getattr(request, "actor", None) or Actor(user, Channel.BROWSER)
     shell: dict[str, Any] = {
-        "workspaces": workspaces_for(actor),
-        "unread_notices": SimpleLazyObject(user.deliveries.filter(read_at=None).count),
+        "workspaces": SimpleLazyObject(lambda: [Workspace(slug=s, name=n) for s, n in run(_OWN, [user.pk]).rows]),
+        "unread_notices": SimpleLazyObject(lambda: run(_UNREAD, [user.pk]).rows[0][0]),
     }
     if workspace := getattr(request, "workspace", None):
         shell |= {
@@ -84,13 +91,18 @@ def _banners(actor: Actor, workspace: Workspace) -> list[Banner]:
     return [banner for source in settings.BANNERS for banner in import_string(source)(actor, workspace)]
 
 
+@lru_cache(maxsize=4096)
+def _address(name: str, slug: str) -> str:
+    return reverse(name, args=[slug])
+
+
 def _navigation(actor: Actor, workspace: Workspace, path: str) -> list[dict[str, Any]]:
     groups: list[dict[str, Any]] = []
     for title, entries in NAVIGATION.items():
         items = []
         for label, name, ability in entries:
             if can(actor, ability, workspace):
-                url = reverse(name, args=[workspace.slug])
+                url = _address(name, workspace.slug)
                 items.append({"label": label, "url": url, "current": path.startswith(url)})
         if items:
             groups.append({"label": title, "items": items})

@@ -39,7 +39,8 @@ def listed(client, url):
         response = client.get(url)
         assert response.status_code == 200, url
         page = response.context["page"]
-        rows, marked = rows + len(page.rows), marked + sum(getattr(row, "is_counted", 0) for row in page.rows)
+        rows += len(page.rows)
+        marked += sum(isinstance(row, dict) and bool(row.get("is_marked")) for row in page.rows)
         url = page.next_url and urljoin(url, page.next_url)
     return rows, marked
 

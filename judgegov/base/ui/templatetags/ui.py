@@ -1,10 +1,11 @@
 """The small pieces that pages are made of. Registered as template builtins."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from functools import cache, lru_cache
 from typing import Any
 
 from django import template
-from django.utils import dateformat, timezone
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
@@ -64,6 +65,7 @@ MISSING = "–"
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d="{}"/></svg>', ICONS[name])
 
@@ -87,7 +89,11 @@ def words(key: object) -> str:
 
 @register.simple_tag
 def badge(state: object, label: str = "", tone: str = "") -> SafeString:
-    key = str(state or "none")
+    return _badge(str(state or "none"), label, tone)
+
+
+@lru_cache(maxsize=256, typed=True)
+def _badge(key: str, label: str, tone: str) -> SafeString:
     colour, shape = STATES.get(tone or key, PLAIN_LOOK)
     return format_html(
         '<span class="badge {}">{}{}</span>', colour, icon(shape), label or LABELS.get(key) or words(key)
@@ -194,8 +200,10 @@ def duration(span: timedelta | float | None) -> str:
 
 
 def _time(moment: datetime, text: str) -> SafeString:
-    exact = dateformat.format(timezone.localtime(moment), "j M Y, H:i:s T")
-    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, text)
+    utc = moment.astimezone(UTC)
+    exact = f"{utc.day} {utc:%b %Y, %H:%M:%S} UTC"
+    # None of it is anybody's text, so there is nothing to escape.
+    return SafeString(f'<time datetime="{moment.isoformat()}" title="{exact}">{text}</time>')
 
 
 @register.filter
@@ -210,4 +218,5 @@ def ago(moment: datetime | None) -> str:
 
 @register.filter
 def when(moment: datetime | None) -> str:
-    return _time(moment, dateformat.format(timezone.localtime(moment), "j M Y, H:i T")) if moment else MISSING
+    utc = moment and moment.astimezone(UTC)
+    return _time(utc, f"{utc.day} {utc:%b %Y, %H:%M} UTC") if utc else MISSING
