@@ -12,8 +12,9 @@ from judgegov.base.access.tokens import create_token
 from judgegov.base.policies.actions import revise
 from judgegov.base.policies.queries import current
 from judgegov.workspaces.actions import create_workspace
+from review.cases.parsing import RawRow
 from review.cases.queries import find_case
-from review.cases.records import LabelRecord, RawRow
+from review.cases.records import LabelRecord
 from review.criteria.queries import current_criteria
 from review.imports.actions import import_records
 from review.imports.options import ImportOptions

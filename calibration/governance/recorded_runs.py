@@ -14,8 +14,9 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused
 from review.calls.queries import lost_to_outage
+from review.cases.parsing import Problem, RawRow, parse_record
 from review.cases.queries import lock_cases
-from review.cases.records import CaseRecord, JudgmentRecord, Problem, RawRow, parse_record
+from review.cases.records import CaseRecord, JudgmentRecord
 from review.imports.checking import problems_of
 from review.imports.options import MAX_PROBLEMS, BadRecords
 from review.judges.authority import note_served

@@ -38,9 +38,9 @@ from review.judges.models import Judge, JudgeState
 from review.judges.queries import find_judge, judges_of
 from review.privacy.policy import ScanPolicy
 from review.queue.capacity import recent_pace
-from review.routing.facts import as_if_unseen, current_lineup, load_facts, signals_of
+from review.routing.facts import advice_on, as_if_unseen, current_lineup, load_facts
 from review.routing.policy import RoutingPolicy
-from review.routing.risk import Adviser, RiskFormula, RiskInput, adviser_of, in_both_orders, inputs_of
+from review.routing.risk import Adviser, RiskFormula, RiskInput, Signals, adviser_of, in_both_orders, inputs_of
 from review.routing.rules import reasons_for
 
 LEAST_CASES, LEAST_OF_EACH = 50, 10
@@ -154,7 +154,10 @@ class RiskFit:
 
     def _table(self) -> RiskTable:
         margins = load_margins(self.stable, [self.judge, *self.advisers])
-        signals = [signals_of(case, self.facts[case], self.votes, self._as_fitted, margins) for case in self.stable]
+        signals = [
+            Signals(own.traits, own.lengths, own.ballot.votes, advice_on(case, self.votes, self._as_fitted), margins)
+            for case, own in ((case, self.facts[case]) for case in self.stable)
+        ]
         inputs, copies = [inputs_of(each) for each in signals], _copies(self.stable)
         seen = Counter(name for each in inputs for name in each)
         tags = (name for name in seen if name.startswith(("domain:", "hard_type:")))

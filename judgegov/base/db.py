@@ -44,7 +44,7 @@ def check_inserts(name: str, violation: str, message: str, *, first: str = "") -
 
 
 class Lock(IntEnum):
-    """Spaces of advisory locks; the second key is a workspace or a user."""
+    """Spaces of advisory locks; the second key is a workspace, a user or a judge."""
 
     AUTHORITY = 7101
     SEALER = 7102
@@ -53,6 +53,8 @@ class Lock(IntEnum):
     SERVING = 7150
     IMPROVEMENT = 7151
     LARGE_IMPORT = 7105
+    CUTS = 7106
+    INDEX_HELPER = 7107
     EDIT = 7160
 
 
@@ -142,15 +144,22 @@ def id_array(ids: Iterable[int]) -> str:
 
 
 @dataclass(frozen=True)
-class _IdArray:
+class _Array:
     """Not a str or a list, which Django would inspect item by item."""
 
     literal: str
+    kind: str
 
 
 def any_of(column: str, ids: Iterable[int]) -> models.Q:
     """`column IN ids` as one array parameter, which stays cheap for thousands of ids."""
-    return models.Q(**{f"{column}__any": _IdArray(id_array(ids))})
+    return models.Q(**{f"{column}__any": _Array(id_array(ids), "bigint")})
+
+
+def any_name(column: str, names: Iterable[str]) -> models.Q:
+    """The same for a column of text."""
+    quoted = ('"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"' for name in names)
+    return models.Q(**{f"{column}__any": _Array("{" + ",".join(quoted) + "}", "text")})
 
 
 @models.Field.register_lookup
@@ -160,7 +169,7 @@ class _Any(models.Lookup):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, params = self.process_lhs(compiler, connection)
-        return f"{column} = ANY(%s::bigint[])", (*params, self.rhs.literal)
+        return f"{column} = ANY(%s::{self.rhs.kind}[])", (*params, self.rhs.literal)
 
 
 models.ForeignObject.register_lookup(_Any)

@@ -108,6 +108,7 @@ def copy_rows(model: Model, rows: Sequence[dict[str, Any]], **common: Any) -> No
     if len(rows) == 1:
         _insert_row(model, rows[0] | common)
         return
+    connection.ensure_connection()
     columns = [_cells(fields[name], [row[name] for row in rows]) for name in rows[0]]
     end = b"".join(b"\t" + _cells(fields[name], [value])[0] for name, value in common.items()) + b"\n"
     lines = list(map(b"\t".join, zip(*columns, strict=True)))
@@ -128,18 +129,19 @@ def _cells(field: Any, values: list[Any]) -> list[bytes]:
         values = list(map(tuple, values))
     elif set(map(type, values)) <= {int, float, bool, type(None)}:
         return orjson.dumps(values)[1:-1].replace(b"null", _NULL).split(b",")
-    cells = {value: _cell(value) for value in set(values)}
+    adapters = Transformer(connection.connection)
+    cells = {value: _cell(value, adapters) for value in set(values)}
     return [cells[value] for value in values]
 
 
-def _cell(value: Any) -> bytes:
+def _cell(value: Any, adapters: Transformer) -> bytes:
     if value is None:
         return _NULL
     if type(value) is str:
         text = value.encode()
     else:
         plain = list(value) if isinstance(value, tuple) else value
-        text = bytes(Transformer(connection.connection).get_dumper(plain, PyFormat.TEXT).dump(plain) or b"")
+        text = bytes(adapters.get_dumper(plain, PyFormat.TEXT).dump(plain) or b"")
     return text.replace(b"\\", b"\\\\").replace(b"\t", b"\\t").replace(b"\n", b"\\n").replace(b"\r", b"\\r")
 
 
@@ -155,10 +157,13 @@ def _insert(model: Model, names: tuple[str, ...]) -> str:
 
 def _parameters(model: Model, values: dict[str, Any]) -> list[Any]:
     fields = _fields(model)
-    return [
-        orjson.dumps(value).decode() if value is not None and isinstance(fields[name], models.JSONField) else value
-        for name, value in values.items()
-    ]
+    return [None if value is None else _parameter(fields[name], value) for name, value in values.items()]
+
+
+def _parameter(field: Any, value: Any) -> Any:
+    if isinstance(field, models.JSONField):
+        return orjson.dumps(value).decode()
+    return list(value) if isinstance(field, ArrayField) else value
 
 
 @cache

@@ -6,7 +6,7 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.demo.cases import records_in
 from judgegov.demo.stage import Clock, account_name
 from judgegov.workspaces.actions import create_workspace
-from review.cases.records import RawRow
+from review.cases.parsing import RawRow
 from review.criteria.starters import starter_table
 from review.criteria.table import Table
 from review.imports.actions import import_records

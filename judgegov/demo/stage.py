@@ -24,7 +24,8 @@ from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.policies.actions import revise
 from judgegov.demo.cases import Known, Record, dice
-from review.cases.records import LabelRecord, RawRow
+from review.cases.parsing import RawRow
+from review.cases.records import LabelRecord
 from review.imports.actions import import_records
 from review.imports.options import ImportOptions
 from review.judges.models import Judge

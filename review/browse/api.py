@@ -19,7 +19,8 @@ from judgegov.base.errors import Refused
 from review.browse.filters import CaseFilter, with_decisions
 from review.browse.trail import may_see_trail, trail_of
 from review.cases.models import Case, Purpose
-from review.cases.records import CaseRecord, Claim, Quote, RawRow
+from review.cases.parsing import RawRow
+from review.cases.records import CaseRecord, Claim, Quote
 from review.imports.actions import import_records
 from review.imports.options import ImportOptions, Live
 from review.labels.models import Recusal

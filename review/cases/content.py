@@ -80,6 +80,15 @@ class Content(NamedTuple):
         return [plain(self.context), *results]
 
     @property
+    def is_plain(self) -> bool:
+        """Whether the input and the answers are texts, not messages."""
+        return not (isinstance(self.input, list) or isinstance(self.answer_a, list) or isinstance(self.answer_b, list))
+
+    @property
+    def has_grounds(self) -> bool:
+        return any(map(str.strip, [plain(self.context)] if self.is_plain else self.grounds))
+
+    @property
     def given(self) -> list[Any]:
         """All that the answer could know: its grounds, the input, and what users said later."""
         later = [each for each in messages_in(self.answer_a) if not is_reply(each)]
@@ -92,6 +101,8 @@ class Content(NamedTuple):
 
     @property
     def has_media(self) -> bool:
+        if self.is_plain:
+            return False
         messages = (each for turns in (self.input, *self.answers) if isinstance(turns, list) for each in turns)
         return any(piece.kind == "medium" for message in messages for piece in pieces(message))
 

@@ -84,8 +84,8 @@ def misfits(opinion: Opinion, table: Table, *, pairwise: bool) -> Iterator[tuple
     verdicts = ("a", "b", "tie") if pairwise else ("pass", "fail")
     if opinion.verdict is not None and opinion.verdict not in verdicts:
         yield "verdict", f"must be {', '.join(verdicts)} or null in this workspace, not {opinion.verdict}"
-    for field in ("scores", "scores_a", "scores_b"):
-        if scores := getattr(opinion, field):
+    for field, scores in (("scores", opinion.scores), ("scores_a", opinion.scores_a), ("scores_b", opinion.scores_b)):
+        if scores:
             if pairwise == (field == "scores"):
                 yield field, "a pair has scores_a and scores_b" if pairwise else "a single answer has scores"
             else:
@@ -93,7 +93,7 @@ def misfits(opinion: Opinion, table: Table, *, pairwise: bool) -> Iterator[tuple
     if pairwise and opinion.claims:
         yield "claims", "are for a single answer, and this workspace compares pairs"
     named = {"criteria": opinion.criteria}
-    if isinstance(opinion, LabelRecord):
+    if type(opinion) is LabelRecord:  # `isinstance` is slow for pydantic's classes.
         named |= {"failed_a": opinion.failed_a, "failed_b": opinion.failed_b}
     for field, keys in named.items():
         for key in keys:
@@ -101,5 +101,5 @@ def misfits(opinion: Opinion, table: Table, *, pairwise: bool) -> Iterator[tuple
                 yield field, f"{key} is not a criterion (the table has {', '.join(table.by_key)})"
             elif field != "criteria" and not table.by_key[key].critical:
                 yield field, f"{key} is not a critical criterion"
-    if isinstance(opinion, JudgmentRecord) and opinion.order == "ba" and not pairwise:
+    if not pairwise and isinstance(opinion, JudgmentRecord) and opinion.order == "ba":
         yield "order", "a single answer has no order ba"

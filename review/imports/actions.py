@@ -14,7 +14,7 @@ from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Refused, without_flags
 from judgegov.base.rows import refresh_statistics
 from review.cases.models import Case, CaseText
-from review.cases.records import Problem, RawRow
+from review.cases.parsing import Problem, RawRow
 from review.cases.search.models import SearchEntry
 from review.imports.checking import Checker, Incoming
 from review.imports.formats.reading import Reading

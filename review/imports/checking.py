@@ -12,7 +12,8 @@ from judgegov.base.access.roles import Ability, Actor, can
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.errors import Forbidden
 from review.cases.content import MAX_NESTING
-from review.cases.records import MAX_OPINIONS, CaseRecord, Problem, RawRow, parse_record
+from review.cases.parsing import Problem, RawRow, parse_record
+from review.cases.records import MAX_OPINIONS, CaseRecord
 from review.criteria.queries import current_criteria
 from review.criteria.rules import is_complete, misfits
 from review.criteria.table import Table
@@ -58,7 +59,9 @@ class Incoming:
 
 def only_adds(row: RawRow) -> bool:
     """Whether it brings no case, but judgments, labels or metadata for one."""
-    given = {name for name, value in row.data.items() if value is not None} if isinstance(row.data, dict) else set()
+    if not isinstance(row.data, dict) or row.data.get("input") is not None:
+        return False
+    given = {name for name, value in row.data.items() if value is not None}
     return {"id"} < given <= {"id", "judgments", "labels", "metadata"} and row.data["id"] != ""
 
 
@@ -131,10 +134,11 @@ class Checker:
         return [f"{what}: {count:,}." for what, count in counts.items() if count]
 
     def report(self, problems: Iterable[Problem]) -> bool:
-        found = list(problems)
+        if not (found := list(problems)):
+            return False
         self.problems += found[: MAX_PROBLEMS - len(self.problems)]
         self.problem_count += len(found)
-        return bool(found)
+        return True
 
     def refuse_if_any_problem(self) -> None:
         if self.problem_count:

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.audit.digests import digest_of
-from judgegov.base.db import any_of
+from judgegov.base.db import any_name, any_of
 from judgegov.base.errors import Busy
 from judgegov.base.policies.queries import current
 from review.cases.records import CaseRecord
@@ -42,7 +42,7 @@ def keep_early(workspace: Workspace, early: Sequence[Incoming]) -> None:
 
 def take_early(workspace: Workspace, table: Table, arrived: Mapping[str, Incoming]) -> None:
     """Move what waited for these cases into their records, ahead of what the records say themselves."""
-    waiting = list(workspace.early_scores.filter(external_id__in=arrived).order_by("-pk"))
+    waiting = list(workspace.early_scores.filter(any_name("external_id", arrived)).order_by("-pk"))
     for early in waiting:
         record = arrived[early.external_id].record
         said = CaseRecord.model_validate({"id": record.id, "input": "", "answer": "", **early.added})

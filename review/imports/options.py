@@ -10,7 +10,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 from pydantic.json_schema import SkipJsonSchema
 
 from judgegov.base.errors import Refused
-from review.cases.records import OptionalName, Problem, Right
+from review.cases.parsing import Problem
+from review.cases.records import OptionalName, Right
 from review.imports.formats.reading import FORMAT_NAMES
 from review.imports.formats.sources import Options
 

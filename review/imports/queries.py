@@ -4,7 +4,8 @@ from itertools import islice
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR, Actor
 from judgegov.base.errors import Forbidden, NotFound, without_flags
-from review.cases.records import CaseRecord, Problem, content_id
+from review.cases.parsing import Problem
+from review.cases.records import CaseRecord, content_id
 from review.imports.checking import Checker
 from review.imports.formats.columns import plain_name
 from review.imports.formats.mapping import Column

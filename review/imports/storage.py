@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from django.db import connection
 
-from review.cases.records import printable
+from review.cases.parsing import printable
 from review.imports.formats.sources import Source, UnreadableFile
 from review.imports.models import Chunk, StoredFile, Upload
 

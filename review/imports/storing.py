@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
 from operator import itemgetter
 from typing import Any
 
@@ -14,14 +14,14 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
-from judgegov.base.db import any_of, giving_way
+from judgegov.base.db import any_name, any_of, giving_way
 from judgegov.base.policies.queries import current
 from judgegov.base.rows import copy_rows, reserve_ids
 from review.calls.traffic import request_calls
 from review.cases.content import plain
 from review.cases.models import Case, CaseText
+from review.cases.parsing import Problem
 from review.cases.queries import erased_under_another_id
-from review.cases.records import Problem
 from review.cases.search.models import SearchEntry
 from review.cases.tagging import HardTypePolicy, tags_for
 from review.criteria.queries import current_criteria
@@ -47,6 +47,7 @@ _IDENTITY = (
     *("case_id", "judge_id", "order", "repeat", "verdict", "failure"),
     *("scores_a", "scores_b", "confidence", "evidence_found", "served_model"),
 )
+_identity_of = itemgetter(*_IDENTITY)
 
 
 class Store:
@@ -126,7 +127,9 @@ class Store:
     ) -> tuple[list[Incoming], list[Incoming], list[Incoming], list[Problem]]:
         """The new cases, the known ones, and the additions to cases that are not here."""
         self.rights.forget()  # An earlier try may have been rolled back.
-        cases = Case.objects.filter(workspace=self.workspace, external_id__in=[each.record.id for each in chunk])
+        cases = Case.objects.filter(
+            any_name("external_id", (each.record.id for each in chunk)), workspace=self.workspace
+        )
         rows = cases.order_by("id").select_for_update(no_key=True).values_list("external_id", "id", "origin")
         stored = {external_id: (case_id, origin) for external_id, case_id, origin in rows}
         here = any_of("case_id", (case_id for case_id, _ in stored.values()))
@@ -153,9 +156,12 @@ class Store:
             each.case_id = case_id
         now = timezone.now()
         case_rows = [self._case_row(each, now) for each in new]
-        copy_rows(Case, sorted(case_rows, key=itemgetter("external_id")))  # As in any other import of them.
+        case_rows.sort(key=itemgetter("external_id"))  # As in any other import of them.
+        common = {"workspace_id": self.workspace.pk, "origin": self.origin, "received_at": now}
+        awaits_until, weight = now + self.wait if self.wait else None, self.live.weight if self.live else 1.0
+        copy_rows(Case, case_rows, **common, awaits_until=awaits_until, weight=weight)
         copy_rows(CaseText, [each.text_row for each in new])
-        copy_rows(SearchEntry, [{"case_id": each.case_id, "workspace_id": self.workspace.pk} for each in new])
+        copy_rows(SearchEntry, [{"case_id": each.case_id} for each in new], workspace_id=self.workspace.pk)
         self.result.expired += sum(row["retain_until"] <= now for row in case_rows if row["retain_until"])
         return new, known, early, problems
 
@@ -164,9 +170,7 @@ class Store:
         tags = tags_for(self.tagging, domain=case.domain, metadata=case.metadata, text=text.quotable)
         return {
             "id": incoming.case_id,
-            "workspace_id": self.workspace.pk,
             "external_id": case.id,
-            "origin": incoming.origin,
             "domain": case.domain,
             "impact": case.impact,
             "hard_types": list(dict.fromkeys([*case.hard_types, *tags])),
@@ -174,13 +178,10 @@ class Store:
             "model_b": case.model_b,
             "length_a": len(plain(text.answer_a)),
             "length_b": len(plain(text.answer_b)),
-            "has_context": any(each.strip() for each in text.grounds),
+            "has_context": text.has_grounds,
             "has_media": text.has_media,
             "release": case.release,
             "created_at": case.created_at or now,
-            "received_at": now,
-            "awaits_until": now + self.wait if self.wait else None,
-            "weight": self.live.weight if self.live else 1.0,
             "is_partial": self.live is not None and case.id in self.live.partial,
             **self.rights.for_new_case(case, case.created_at or now),
         }
@@ -199,20 +200,21 @@ class Store:
         )
         advisers, risky = self._advisers_awaited(known_ids) if deciders else ((), set())
         fresh, touched, pairwise = [], set(), self.workspace.is_pairwise
+        about = cache(lambda name: (self.judges[name].pk, self.judges[name].criteria.table))
         for each in (*new, *known):
             for said in each.record.judgments or ():
-                judge = self.judges[said.judge]
-                fields = assess(said, judge.criteria.table, pairwise=pairwise, content=each.text)
-                fields.update(case_id=each.case_id, judge_id=judge.pk, run_id=None)
-                identity = tuple([fields[name] for name in _IDENTITY])
-                if identity not in seen[identity[:2]]:
-                    seen[identity[:2]].append(identity)
+                judge_id, table = about(said.judge)
+                fields = assess(said, table, pairwise=pairwise, content=each.text)
+                fields.update(case_id=each.case_id, judge_id=judge_id, run_id=None)
+                if (identity := _identity_of(fields)) not in (earlier := seen[each.case_id, judge_id]):
+                    earlier.append(identity)
                     fresh.append((fields, said))
-                    self.judges.served[judge.name][said.model] = None
-                    decider = deciders.get(each.case_id)
-                    if decider and (decider in (judge.pk, *cuts) or judge.state.mode == JudgeState.Mode.PANEL):
+                    self.judges.served[said.judge][said.model] = None
+                    if (decider := deciders.get(each.case_id)) and (
+                        decider in (judge_id, *cuts) or self.judges[said.judge].state.mode == JudgeState.Mode.PANEL
+                    ):
                         touched.add(each.case_id)
-                    if judge.pk in advisers and each.case_id in risky:
+                    if judge_id in advisers and each.case_id in risky:
                         touched.add(each.case_id)
         store_judgments(fresh)
         return touched, len(fresh)

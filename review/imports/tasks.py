@@ -16,7 +16,7 @@ from judgegov.base.access.roles import SYSTEM, Ability, Actor, Channel, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused, without_flags
 from judgegov.base.jobs import job, wake
-from review.cases.records import Problem
+from review.cases.parsing import Problem
 from review.imports.actions import attach_early, import_records
 from review.imports.early import drop_unclaimed
 from review.imports.formats.reading import Reading

@@ -8,7 +8,7 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Conflict, NotFound, Refused
 from judgegov.base.jobs import wake
-from review.cases.records import printable
+from review.cases.parsing import printable
 from review.imports.formats.reading import Reading
 from review.imports.models import NO_OUTCOME, RememberedMapping, Upload
 from review.imports.options import BadRecords, ImportOptions

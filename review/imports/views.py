@@ -11,7 +11,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.ui.forms import DayInput
 from judgegov.base.ui.pages import Request, paginate
 from review.cases.models import Purpose
-from review.cases.records import printable
+from review.cases.parsing import printable
 from review.criteria.queries import current_criteria
 from review.imports import uploads as actions
 from review.imports.formats.cells import as_number, is_number

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from judgegov.base.db import any_of
+from judgegov.base.db import Lock, any_of, giving_way, lock
 from judgegov.base.rows import copy_rows, reserve_ids
 from review.cases.content import Content, quotes_found
 from review.cases.records import JudgmentRecord, Opinion
@@ -43,8 +43,10 @@ def assess(said: JudgmentRecord, table: Table, *, pairwise: bool, content: Conte
         failure = "incomplete"
     else:
         failure = "" if verdict else "no_verdict"
-    winners = {"a": [scores_a], "b": [said.scores_b]}.get(verdict or "", [scores_a, said.scores_b])
-    failed = {key for scores in winners for key in failed_critical(table, scores)}
+    failed = failed_by_claims(table, said) if said.claims else []
+    if scores_a or said.scores_b:
+        winners = {"a": [scores_a], "b": [said.scores_b]}.get(verdict or "", [scores_a, said.scores_b])
+        failed += [key for scores in winners for key in failed_critical(table, scores)]
     return {
         "order": said.order,
         "repeat": said.repeat,
@@ -53,7 +55,7 @@ def assess(said: JudgmentRecord, table: Table, *, pairwise: bool, content: Conte
         "scores_a": scores_a or None,
         "scores_b": said.scores_b or None,
         "criteria": said.criteria,
-        "failed_critical": sorted({*failed, *failed_by_claims(table, said)}),
+        "failed_critical": sorted(set(failed)),
         "confidence": said.confidence,
         "evidence_found": evidence_found(said, content) if content else None,
         "served_model": said.model,
@@ -62,9 +64,9 @@ def assess(said: JudgmentRecord, table: Table, *, pairwise: bool, content: Conte
 
 def evidence_found(said: Opinion, content: Content) -> bool | None:
     """Whether all that it quotes is in the case. A claim's passage counts only outside the answer's own words."""
-    quotes = [each["quote"] for each in said.evidence] + [each["quote"] for each in said.claims]
-    if not quotes:
+    if not (said.evidence or said.claims):
         return None
+    quotes = [each["quote"] for each in said.evidence] + [each["quote"] for each in said.claims]
     passages = [passage for claim in said.claims if (passage := claim.get("passage"))]
     return quotes_found(quotes, content.quotable) and quotes_found(passages, content.given if passages else ())
 
@@ -72,16 +74,18 @@ def evidence_found(said: Opinion, content: Content) -> bool | None:
 def store_judgments(judged: Sequence[Judged]) -> list[int]:
     """Insert judgments, each given as `assess`'s fields plus `case_id`, `judge_id` and `run_id`, and its record."""
     ids, now, asked = reserve_ids(Judgment, len(judged)), timezone.now(), len(judged)
-    cuts = list(Judge.objects.cuts_of({fields["judge_id"] for fields, _ in judged})) if judged else []
-    if cuts:
+    judge_ids = {fields["judge_id"] for fields, _ in judged}
+    for judge_id in judge_ids:
+        lock(Lock.CUTS, judge_id, shared=True)
+    if cuts := list(Judge.objects.cuts_of(judge_ids)) if judged else []:
         judged = _with_cuts(judged, cuts)
         ids = [*ids, *reserve_ids(Judgment, len(judged) - asked)]
     rows, texts = [], []
     for number, (fields, said) in zip(ids, judged, strict=True):
-        rows.append({"id": number, "created_at": now, **fields})
-        if said.error or any(said.words.values()):
+        rows.append({"id": number, **fields})
+        if said.error or said.has_words:
             texts.append({"judgment_id": number, "case_id": fields["case_id"], "error": said.error, **said.words})
-    copy_rows(Judgment, rows)
+    copy_rows(Judgment, rows, created_at=now)
     copy_rows(JudgmentText, texts)
     return ids[:asked]
 
@@ -99,14 +103,20 @@ def _with_cuts(judged: Sequence[Judged], cuts: Sequence[Judge]) -> list[Judged]:
 
 
 def copy_judgments(cut: Judge) -> None:
-    """Give a new cut judge the standing judgments of its parent. Their words stay with the parent."""
-    earlier, last = Judgment.objects.filter(judge=cut.speaker, run=None).order_by("id").values(), 0
-    while rows := list(earlier.filter(pk__gt=last)[:5000]):
-        last, ids = rows[-1]["id"], reserve_ids(Judgment, len(rows))
-        copies = (
-            under_cut(row, **cut.settings) | {"id": pk, "judge_id": cut.pk} for pk, row in zip(ids, rows, strict=True)
-        )
-        copy_rows(Judgment, list(copies))
+    """Give a new cut judge, in the transaction that makes it, its parent's judgments. Their words stay with those."""
+    earlier = Judgment.objects.filter(judge=cut.speaker, run=None).values_list("id", flat=True)
+    _copy(cut, copied := set(earlier.all()))
+    # Whoever stores a judgment meanwhile can't see the cut yet. Wait for them, and hold off the next until it shows.
+    giving_way(lambda: lock(Lock.CUTS, cut.speaker.pk))
+    _copy(cut, set(earlier.all()) - copied)
+
+
+def _copy(cut: Judge, judgment_ids: set[int]) -> None:
+    in_order = sorted(judgment_ids)
+    for start in range(0, len(in_order), 5000):
+        rows = list(Judgment.objects.filter(any_of("id", in_order[start : start + 5000])).order_by("id").values())
+        pairs = zip(reserve_ids(Judgment, len(rows)), rows, strict=True)
+        copy_rows(Judgment, [under_cut(row, **cut.settings) | {"id": pk, "judge_id": cut.pk} for pk, row in pairs])
 
 
 def load_votes(
@@ -119,9 +129,12 @@ def load_votes(
     judge_ids = list(judge_ids)
     found = Judgment.objects.filter(any_of("case_id", case_ids), judge_id__in=judge_ids, run=run_id)
     votes: dict[tuple[int, int], list[Vote]] = defaultdict(list)
-    for case_id, judge_id, *fields in found.order_by("id").values_list("case_id", "judge_id", *Vote._fields):
-        vote, earlier = Vote(*fields), votes[case_id, judge_id]
-        if earlier:
+    failed = set()
+    for row in found.order_by("id").values_list("case_id", "judge_id", *Vote._fields):
+        vote, earlier = Vote._make(row[2:]), votes[key := row[:2]]
+        if not vote.verdict:
+            failed.add(key)
+        if key in failed:
             earlier[:] = [old for old in earlier if old.verdict or (old.order, old.repeat) != (vote.order, vote.repeat)]
         earlier.append(vote)
     bare = found.filter(judge_id__in=_scoring(judge_ids), scores_a__isnull=True, verdict__isnull=False)

@@ -47,19 +47,19 @@ def open_reviews(workspace: Workspace, wanted: Sequence[NewReview]) -> dict[int,
         return {}
     sharing = [each.case_id for each in wanted if each.kind != Review.Kind.CHECK]
     review_ids = dict(unfinished_reviews(sharing).values_list("case_id", "id"))
-    wanted = [each for each in wanted if each.case_id not in review_ids]
+    if not (wanted := [each for each in wanted if each.case_id not in review_ids]):
+        return review_ids
     recusals = Recusal.objects.filter(any_of("case_id", (each.case_id for each in wanted)))
     recused = defaultdict(list)
     for case_id, user_id in recusals.exclude(kind=Recusal.Kind.SKIP).values_list("case_id", "user_id"):
         recused[case_id].append(user_id)
 
-    now, criteria_id = timezone.now(), current_criteria(workspace).pk
+    now = timezone.now()
     reviews: list[dict[str, Any]] = []
     seats: list[dict[str, Any]] = []
     for review_id, each in zip(reserve_ids(Review, len(wanted)), wanted, strict=True):
         review_ids[each.case_id] = review_id
         place = {
-            "workspace_id": workspace.pk,
             # Low and medium impact share one order, or the cases reviewed first would be no sample of both.
             "priority": max(each.terms.priority, IMPACT_PRIORITY["medium"]) if each.draw else each.terms.priority,
             "draw": each.draw,
@@ -67,13 +67,19 @@ def open_reviews(workspace: Workspace, wanted: Sequence[NewReview]) -> dict[int,
             "risk": each.risk or 0,
         }
         review = {"id": review_id, "case_id": each.case_id, "kind": each.kind, "raters": each.terms.raters}
-        reviews.append({**place, **review, "criteria_id": criteria_id, "opened_at": now})
+        reviews.append(place | review)
         barred = [*each.barred, *recused.get(each.case_id, ())]
         seat = {"review_id": review_id, "domain": each.domain, "barred": barred, "reserved_for_id": each.reserved_for}
         seats += [place | seat] * each.terms.raters
-    copy_rows(Review, reviews)
-    copy_rows(Seat, seats)
+    copy_rows(Review, reviews, workspace_id=workspace.pk, criteria_id=current_criteria(workspace).pk, opened_at=now)
+    copy_rows(Seat, seats, workspace_id=workspace.pk)
     return review_ids
+
+
+def rank_by_risk(case_id: int, risk: float) -> None:
+    """Move a case's review among those with the same deadline."""
+    Seat.objects.filter(review__in=unfinished_reviews([case_id])).update(risk=risk)
+    unfinished_reviews([case_id]).update(risk=risk)
 
 
 def cancel_reviews(review_ids: Sequence[int]) -> None:

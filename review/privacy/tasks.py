@@ -1,7 +1,8 @@
-import time
 from datetime import timedelta
+from functools import partial
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.audit.activity import step_by_step
 from judgegov.base.jobs import job
 from review.privacy.clearing import scan_next
 from review.privacy.erasure import erase_expired
@@ -17,6 +18,4 @@ def apply_retention() -> int:
 @job(every=timedelta(minutes=1), queue="long")
 def scan_new_text() -> None:
     for workspace in Workspace.objects.all():
-        stop_at = time.monotonic() + SCAN_SECONDS
-        while scan_next(workspace) and time.monotonic() < stop_at:
-            pass
+        step_by_step(partial(scan_next, workspace), seconds=SCAN_SECONDS)

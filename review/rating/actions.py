@@ -153,7 +153,7 @@ def _fields(answer: LabelRecord, review: Review, workspace: Workspace, *, no_ver
 def _store(actor: Actor, review: Review, answer: LabelRecord, fields: dict[str, Any], **more: Any) -> Rating:
     user = actor.person
     rating = insert(Rating(review=review, rater=user, rater_name=user.username, **fields, **more))
-    if any(answer.words.values()):
+    if answer.has_words:
         copy_rows(RatingText, [{"rating_id": rating.pk, "case_id": review.case_id, **answer.words}])
     run(_DROP_DRAFT, [review.pk, user.pk])
     return rating
@@ -161,7 +161,7 @@ def _store(actor: Actor, review: Review, answer: LabelRecord, fields: dict[str, 
 
 def _says_the_same(earlier: Rating, answer: LabelRecord, fields: dict[str, Any]) -> bool:
     text = RatingText.stored.filter(rating=earlier).values(*WORDS).first()
-    same_text = text == answer.words if text else not any(answer.words.values())
+    same_text = text == answer.words if text else not answer.has_words
     return same_text and all(getattr(earlier, name) == value for name, value in fields.items())
 
 

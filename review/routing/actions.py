@@ -7,33 +7,32 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
-from django.db import connection, transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db import transaction
+from django.db.models import BooleanField, Count, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
-from judgegov.base.db import Lock, any_of, lock
+from judgegov.base.db import Lock, any_of, id_array, lock, run
 from judgegov.base.jobs import wake
 from judgegov.base.policies.queries import as_of_version, current, current_version
 from judgegov.base.rows import copy_rows, fetch_one
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
-from review.judges.judgments import stable_verdict
 from review.judges.models import Judgment
 from review.judges.queries import judges_of, open_suspension
 from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
 from review.labels.models import UNFINISHED, Resolution, Review, Seat
 from review.labels.reasons import Reason
-from review.labels.reviews import NewReview, cancel_reviews, open_reviews, unfinished_reviews
+from review.labels.reviews import NewReview, cancel_reviews, open_reviews, rank_by_risk, unfinished_reviews
 from review.routing.facts import Lineup, current_lineup, load_facts, recorded_voices
 from review.routing.ledger import NewDecision, insert_decisions, record_decisions
 from review.routing.models import Decision, Due, Routing
 from review.routing.policy import RoutingPolicy
-from review.routing.queries import wanting_verdict
-from review.routing.rules import Facts, audit_probability, reasons_for
+from review.routing.queries import since_restart, wanting_verdict
+from review.routing.rules import Facts, Scope, audit_probability, reasons_for
 
 # Work that goes last has long enough not to be raised over the rest for a missed deadline.
 LAST_IN_THE_QUEUE = timedelta(days=30)
@@ -120,7 +119,7 @@ def revisit(workspace: Workspace, routings: Sequence[Routing], lineup: Lineup) -
         _recall_doubtful(workspace, list(group), judge_id, as_of_version(workspace, RoutingPolicy, version), lineup)
     pending = [each.case_id for each in routings if each.case_id not in labelled and not each.decision]
     if pending and recorded_voices(workspace, lineup, current(workspace, RoutingPolicy)):
-        reconsider(SYSTEM, workspace, pending, wanting_verdict(workspace), lineup)
+        reconsider(SYSTEM, workspace, pending, wanting_verdict(workspace), lineup, unasked=True)
 
 
 def _apply_labels(routings: Sequence[Routing]) -> set[int]:
@@ -158,9 +157,18 @@ def _recall_doubtful(
 
 
 def reconsider(
-    actor: Actor, workspace: Workspace, case_ids: Sequence[int], eligible: QuerySet[Routing], lineup: Lineup
+    actor: Actor,
+    workspace: Workspace,
+    case_ids: Sequence[int],
+    eligible: QuerySet[Routing],
+    lineup: Lineup,
+    *,
+    unasked: bool = False,
 ) -> int:
-    """Route again those of these cases that nobody has open. Callers hold their locks and the authority's."""
+    """Route again those of these cases that nobody has open. Callers hold their locks and the authority's.
+
+    `unasked` means that no owner asked for it, so cases from before a restart are left for one to release.
+    """
     policy, version = current_version(workspace, RoutingPolicy)
     # A case that somebody has open stays theirs. Nobody can claim a locked seat.
     seats = Seat.objects.filter(any_of("review__case_id", case_ids), state=Seat.State.OPEN).order_by("id")
@@ -170,14 +178,17 @@ def reconsider(
     if not routings:
         return 0
     facts = load_facts(workspace, [routing.case_id for routing in routings], lineup.judge, lineup.panel, policy)
-    rulings = {}
+    rulings, own = {}, Routing.objects.filter(any_of("case_id", facts))
+    in_scope = set(since_restart(own, workspace).values_list("pk", flat=True)) if unasked else facts
     for routing in routings:
-        reasons = reasons_for(facts[routing.case_id], policy, lineup.scope)
+        reasons = reasons_for(facts[routing.case_id], policy, lineup.scope if routing.case_id in in_scope else Scope())
         ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
         found = routing_fields(facts[routing.case_id], lineup, reasons)
         Routing.objects.filter(pk=routing.pk).update(**found, reasons_ever=ever, policy_version=version)
         if not reasons:
             rulings[routing.case_id] = judge_ruling(facts[routing.case_id], lineup)
+        elif not routing.audit_review_id and found["risk"] != routing.risk:
+            rank_by_risk(routing.case_id, found["risk"] or 0)
     audits = any_of("id", (routing.audit_review_id for routing in routings if routing.audit_review_id))
     cancel_reviews(list(unfinished_reviews(rulings).exclude(audits).values_list("id", flat=True)))
     unfinished_reviews(rulings).update(kind=Review.Kind.AUDIT)
@@ -233,12 +244,11 @@ def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
 def mark_due(workspace_id: int, case_ids: Iterable[int]) -> None:
     """Have routing look at these traffic cases. Callers hold their locks, or have just made them."""
     if ids := sorted(set(case_ids)):  # One array: `bulk_create` would build a model and two parameters for each case.
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"INSERT INTO {Due._meta.db_table} (workspace_id, case_id)"
-                " SELECT %s, unnest(%s::bigint[]) ON CONFLICT (case_id) DO UPDATE SET held = false",
-                [workspace_id, ids],
-            )
+        run(
+            f"INSERT INTO {Due._meta.db_table} (workspace_id, case_id)"
+            " SELECT %s, unnest(%s::bigint[]) ON CONFLICT (case_id) DO UPDATE SET held = false",
+            [workspace_id, id_array(ids)],
+        )
 
 
 def route_due(workspace: Workspace, among: Sequence[int] | None = None) -> int:
@@ -256,15 +266,16 @@ def route_due(workspace: Workspace, among: Sequence[int] | None = None) -> int:
 def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
     lock_cases(candidates)
     due = Due.objects.filter(any_of("case_id", candidates))
-    rows = list(due.values_list("pk", "case__awaits_until", "case__routing"))
-    waits, known = {case: until for case, until, _ in rows}, [case for case, _, routing in rows if routing]
+    may_wait = ExpressionWrapper(Q(case__awaits_until__gt=timezone.now()), BooleanField())
+    rows = list(due.values_list("pk", may_wait, "case__routing"))
+    waits, known = {case: flag for case, flag, _ in rows}, [case for case, _, routing in rows if routing]
     if not waits:
         return 0
     lock(Lock.AUTHORITY, workspace.pk, shared=True)
     lineup = current_lineup(workspace)
     routed = list(Routing.objects.filter(any_of("case_id", known)).select_related("decision")) if known else []
-    new, now = waits.keys() - known, timezone.now()
-    held = _awaiting_verdicts(workspace, [case for case in new if (waits[case] or now) > now], lineup)
+    new = waits.keys() - known
+    held = _awaiting_verdicts(workspace, [case for case in new if waits[case]], lineup)
     Due.objects.filter(any_of("case_id", waits.keys() - held)).delete()
     if held:
         Due.objects.filter(any_of("case_id", held)).update(held=True)
@@ -279,8 +290,9 @@ def _awaiting_verdicts(workspace: Workspace, case_ids: Sequence[int], lineup: Li
     """Those on which a recorded judge has yet to speak, and people have not. A failed call is an answer."""
     if not case_ids or not (voices := recorded_voices(workspace, lineup, current(workspace, RoutingPolicy))):
         return set()
-    heard = set(Judgment.objects.filter(any_of("case_id", case_ids), run=None).values_list("case_id", "judge_id"))
-    lacking = {case for case in case_ids if any((case, judge) not in heard for judge in voices)}
+    given = Judgment.objects.filter(any_of("case_id", case_ids), judge__in=voices, run=None).values("case_id")
+    heard = given.alias(judges=Count("judge", distinct=True)).filter(judges=len(voices))
+    lacking = set(case_ids).difference(heard.values_list("case_id", flat=True))
     return lacking - imported_rulings(lacking).keys() if lacking else lacking
 
 
@@ -298,15 +310,15 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) ->
         if case_id in gone and "no_authority" not in reasons:
             reasons.append("no_authority")
         draw, probability = draws.random(), audit_probability(facts.traits, policy)
-        rows[case_id] = {"reasons_ever": reasons, "draw": draw, "audit_probability": probability, "turn": ""}
-        rows[case_id].update(routing_fields(facts, lineup, reasons))
+        row = rows[case_id] = routing_fields(facts, lineup, reasons)
+        row.update(case_id=case_id, reasons_ever=reasons, draw=draw, audit_probability=probability, turn="")
         if case_id in labelled:
             if ruling := labelled[case_id]:
                 rulings[case_id] = ruling
         elif reasons:
             escalated[case_id] = reasons
             if on_trial() and lineup.scope.is_empty(facts.traits.verdict if reasons == ["no_authority"] else None):
-                rows[case_id]["turn"], in_turn[case_id] = Routing.Turn.WAITING.value, draw
+                row["turn"], in_turn[case_id] = Routing.Turn.WAITING.value, draw
         else:
             rulings[case_id] = judge_ruling(facts, lineup)
         if draw < probability:
@@ -317,20 +329,9 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) ->
     put_to_people(workspace, escalated, Review.Kind.ESCALATION, reasons=escalated, draws=in_turn, risks=risks)
     audits = put_to_people(workspace, drawn, Review.Kind.AUDIT, risks=risks)
     made = insert_decisions(workspace.pk, rulings)
-    common = {"workspace_id": workspace.pk, "routed_at": now, "policy_version": version}
-    copy_rows(
-        Routing,
-        [
-            {
-                "case_id": case_id,
-                **row,
-                **common,
-                "audit_review_id": audits.get(case_id),
-                "decision_id": made.get(case_id),
-            }
-            for case_id, row in rows.items()
-        ],
-    )
+    for case_id, row in rows.items():
+        row.update(audit_review_id=audits.get(case_id), decision_id=made.get(case_id))
+    copy_rows(Routing, list(rows.values()), workspace_id=workspace.pk, routed_at=now, policy_version=version)
     counts = {"decided": len(made), "escalated": len(escalated), "drawn": len(drawn)}
     attest: Mapping[Any, list[int]] = {Decision: list(made.values())}
     record(SYSTEM, "cases.routed", workspace, attest=attest, case_ids=to_ranges(case_ids), policy=version, **counts)
@@ -340,8 +341,8 @@ def routing_fields(facts: Facts, lineup: Lineup, reasons: list[str]) -> dict[str
     """The `Routing` fields that describe a case under this lineup."""
     return {
         "judge_id": lineup.judge.pk if lineup.judge else None,
-        "judge_verdict": stable_verdict(facts.ballot.votes),
-        "both_orders": bool(facts.ballot.verdicts("ab") and facts.ballot.verdicts("ba")),
+        "judge_verdict": facts.traits.verdict,
+        "both_orders": all(facts.ballot.verdicts()),
         "confidence": facts.traits.confidence,
         "lineages": facts.traits.lineages,
         "length": facts.traits.length,

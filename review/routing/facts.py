@@ -1,7 +1,9 @@
 """Load what the routing rule needs, for many cases at once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
@@ -77,37 +79,35 @@ def load_facts(
     judges = [*filter(None, [judge]), *panel]
     formula = risk_formula(workspace, policy)
     votes = load_votes(case_ids, {*(each.pk for each in judges), *(formula.advisers if formula else ())})
-    about = {each.pk: (lineage_of(each, table), each.required_repeats, each.state.pinned_model) for each in judges}
-
-    def ballot(case_id: int, of: Judge | None) -> Ballot:
-        return Ballot(votes.get((case_id, of.pk), ()), *about[of.pk]) if of else Ballot(())
-
+    own_about, *panel_about = [
+        (each.pk, lineage_of(each, table), each.required_repeats, each.state.pinned_model) if each else (0,)
+        for each in (judge, *panel)
+    ]
     own_model = bare_name(model_of(judge)) if judge else None
+
+    def ballot(case_id: int, about: Any) -> Ballot:
+        return Ballot(votes.get((case_id, about[0]), ()), *about[1:])
+
+    @cache
+    def generators(*models: str) -> tuple[list[str], bool]:
+        return sorted(set(map(table.of, models)) - {""}), own_model in map(bare_name, models)
+
+    risk_of = _risk_scorer(formula, judge, case_ids, votes) if formula and judge else None
     facts, pairwise = {}, workspace.is_pairwise
     cases = Case.objects.filter(any_of("id", case_ids)).order_by("id")
-    labels = ("domain", "impact", "hard_types", "model_a", "model_b", "release")
-    flags = ("has_context", "has_media", "is_partial")
-    for case in cases.values_list("id", *labels, "length_a", "length_b", *flags, named=True):
-        case_id, domain, impact, hard_types, model_a, model_b, release, length_a, length_b = case[: -len(flags)]
-        own = ballot(case_id, judge)
-        confidence = confidence_of(own.votes)
-        lineages = sorted({table.of(model_a), table.of(model_b)} - {""})
-        length = length_band(max(length_a, length_b))
-        traits = Traits(domain, impact, hard_types, length, lineages, confidence, stable_verdict(own.votes), release)
-        others = [ballot(case_id, other) for other in panel]
-        own_work = own_model in (bare_name(model_a), bare_name(model_b))
+    labels = ("domain", "impact", "hard_types", "model_a", "model_b", "release", "length_a", "length_b")
+    for row in cases.values_list("id", *labels, "has_context", "has_media", "is_partial"):
+        case_id, domain, impact, hard_types, model_a, model_b, release = row[:7]
+        lengths, (has_context, has_media, is_partial) = row[7:9], row[9:]
+        own, (lineages, own_work) = ballot(case_id, own_about), generators(model_a, model_b)
+        verdict, confidence = stable_verdict(own.votes), confidence_of(own.votes)
+        traits = Traits(domain, impact, hard_types, length_band(max(lengths)), lineages, confidence, verdict, release)
+        others = [ballot(case_id, about) for about in panel_about]
+        risk = risk_of(case_id, traits, lengths, own.votes) if risk_of else None
         facts[case_id] = Facts(
-            traits,
-            pairwise,
-            case.has_context,
-            own,
-            others,
-            case.has_media,
-            (length_a, length_b),
-            own_work=own_work,
-            is_partial=case.is_partial,
+            traits, pairwise, has_context, own, others, has_media, lengths, risk, own_work, is_partial
         )
-    return _with_risk(facts, judge, formula, votes) if formula and judge else facts
+    return facts
 
 
 def as_if_unseen(workspace: Workspace, policy: RoutingPolicy, facts: dict[int, Facts]) -> dict[int, Facts]:
@@ -133,19 +133,20 @@ def recorded_voices(workspace: Workspace, lineup: Lineup, policy: RoutingPolicy)
     return {judge.pk for judge in judges if judge.speaker.is_recorded}
 
 
-def _with_risk(facts: dict[int, Facts], judge: Judge, formula: RiskFormula, votes: Votes) -> dict[int, Facts]:
+def _risk_scorer(formula: RiskFormula, judge: Judge, case_ids: Sequence[int], votes: Votes) -> Callable[..., Any]:
     if judge.pk != formula.judge_id:
-        return {case_id: own._replace(risk=Risk(1.0, True, [OTHER_JUDGE])) for case_id, own in facts.items()}
-    advisers = formula.advisers
-    margins = load_margins(facts, Judge.objects.filter(pk__in=[judge.pk, *advisers])) if formula.reads_margins else {}
-    for case_id, own in facts.items():
-        if own.traits.verdict:
-            facts[case_id] = own._replace(risk=formula.assess(signals_of(case_id, own, votes, advisers, margins)))
-    return facts
+        return lambda *_: Risk(1.0, True, [OTHER_JUDGE])
+    advisers, score, margins = formula.advisers, formula.assess, {}
+    if formula.reads_margins:
+        margins = load_margins(case_ids, Judge.objects.filter(pk__in=[judge.pk, *advisers]))
+
+    def risk_of(case_id: int, traits: Traits, lengths: tuple[int, int], own: Sequence[Vote]) -> Risk | None:
+        if traits.verdict is None:
+            return None
+        return score(Signals(traits, lengths, own, advice_on(case_id, votes, advisers), margins))
+
+    return risk_of
 
 
-def signals_of(
-    case_id: int, facts: Facts, votes: Votes, advisers: Mapping[int, Adviser], margins: Mapping[int, float]
-) -> Signals:
-    advice = {pk: cast for pk, adviser in advisers.items() if adviser.is_heard(cast := votes.get((case_id, pk), ()))}
-    return Signals(facts.traits, facts.lengths, facts.ballot.votes, advice, margins)
+def advice_on(case_id: int, votes: Votes, advisers: Mapping[int, Adviser]) -> dict[int, Sequence[Vote]]:
+    return {pk: cast for pk, adviser in advisers.items() if adviser.is_heard(cast := votes.get((case_id, pk), ()))}

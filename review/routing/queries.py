@@ -54,6 +54,12 @@ def wanting_verdict(workspace: Workspace) -> QuerySet[Routing]:
     return _unrated(workspace).filter(reasons__overlap=[reason.value for reason in WANT_OF_A_VERDICT])
 
 
+def since_restart(routings: QuerySet[Routing], workspace: Workspace) -> QuerySet[Routing]:
+    """Whether to rely on verdicts from before a restart is for an owner to say."""
+    restart = workspace.suspensions.exclude(lifted_at=None).order_by("id").last()
+    return routings.filter(routed_at__gte=restart.lifted_at) if restart else routings
+
+
 def stalled(workspace: Workspace) -> QuerySet[Routing]:
     """Cases that stay pending until an owner reopens them."""
     reviews = Review.objects.filter(case=OuterRef("case")).real()

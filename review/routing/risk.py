@@ -1,7 +1,7 @@
 """A fitted risk rule at work: what it reads of a case, the score that it gives, and why."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from math import exp, log
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from review.routing.slices import Traits
 
 CAUSES_KEPT = 3
 OTHER_JUDGE = "the rule was fitted for another judge"
+_OF_AN_ADVISER = ("agrees", "confidence", "margin")
 
 
 class Signals(NamedTuple):
@@ -49,39 +50,39 @@ def in_both_orders(votes: Sequence[Vote]) -> bool:
 
 def inputs_of(signals: Signals) -> dict[str, float]:
     """Each is named `kind` or `kind:value`; an adviser's value is its id. An input that is left out is 0."""
-    traits, verdict, (length_a, length_b) = signals.traits, signals.traits.verdict, signals.lengths
+    traits, (length_a, length_b), votes, advice, margins = signals
+    verdict = traits.verdict
     inputs = {f"verdict:{verdict}": 1.0, "length": log(1 + max(length_a, length_b)), f"domain:{traits.domain}": 1.0}
     if verdict in ("a", "b"):
         inputs["length_ratio"] = log((1 + length_a) / (1 + length_b)) * (1 if verdict == "a" else -1)
     for name in traits.hard_types:
         inputs[f"hard_type:{name}"] = 1.0
-    for vote in signals.votes:
+    for vote in votes:
         if vote.evidence_found is not None:
             inputs["quotes_found" if vote.evidence_found else "quotes_not_found"] = 1.0
-    _add_leaning(inputs, "", signals.votes, signals)
-    if "confidence" not in inputs:
-        inputs["no_confidence"] = 1.0
-    for adviser, votes in signals.advice.items():
-        inputs[f"agrees:{adviser}"] = sum([vote.verdict == verdict for vote in votes]) / len(votes)
-        _add_leaning(inputs, f":{adviser}", votes, signals)
+    for adviser, cast in ((None, votes), *advice.items()):
+        agreeing, stated, sureness = 0, 0, 0.0
+        for vote in cast:
+            agreeing += vote.verdict == verdict
+            if vote.confidence is not None:
+                stated += 1
+                sureness += _log_odds(vote.confidence) * (1 if vote.verdict == verdict else -1)
+        agrees, confidence, margin = _input_names(adviser)
+        if adviser is not None:
+            inputs[agrees] = agreeing / len(cast)
+        elif not stated:
+            inputs["no_confidence"] = 1.0
+        if stated:
+            inputs[confidence] = sureness / stated
+        if margins and (leanings := [margins[vote.id] for vote in cast if vote.id in margins]):
+            lean = sum(leanings) / len(leanings)
+            inputs[margin] = -abs(lean) if verdict == "tie" else lean if verdict in ("pass", "a") else -lean
     return inputs
 
 
-def _add_leaning(inputs: dict[str, float], whose: str, votes: Sequence[Vote], signals: Signals) -> None:
-    """How firmly these votes back the verdict, by their confidence and by their scores."""
-    verdict = signals.traits.verdict
-    sureness, stated = 0.0, 0
-    for vote in votes:
-        if vote.confidence is not None:
-            sureness, stated = (
-                sureness + _log_odds(vote.confidence) * (1 if vote.verdict == verdict else -1),
-                stated + 1,
-            )
-    if stated:
-        inputs[f"confidence{whose}"] = sureness / stated
-    if signals.margins and (margins := [signals.margins[vote.id] for vote in votes if vote.id in signals.margins]):
-        lean = sum(margins) / len(margins)
-        inputs[f"margin{whose}"] = -abs(lean) if verdict == "tie" else lean if verdict in ("pass", "a") else -lean
+@cache
+def _input_names(adviser: int | None) -> list[str]:
+    return [kind if adviser is None else f"{kind}:{adviser}" for kind in _OF_AN_ADVISER]
 
 
 def _log_odds(chance: float) -> float:
@@ -91,7 +92,7 @@ def _log_odds(chance: float) -> float:
 
 def adviser_of(name: str) -> int | None:
     kind, _, value = name.partition(":")
-    return int(value) if value and kind in ("agrees", "confidence", "margin") else None
+    return int(value) if value and kind in _OF_AN_ADVISER else None
 
 
 # What an input means when it is low, and when it is high.
@@ -132,37 +133,8 @@ class RiskFormula(BaseModel, frozen=True):
         return any(each.name.startswith("margin") for each in self.inputs)
 
     @cached_property
-    def _terms(self) -> list[tuple[str, int | None, float, float, float, float]]:
-        return [(x.name, adviser_of(x.name), x.slope, x.centre, x.low, x.high) for x in self.inputs]
-
-    def assess(self, signals: Signals) -> Risk:
-        """What an adviser left unsaid counts as the worst that it could have said, so no case looks safer for it."""
-        inputs, parts = inputs_of(signals), []
-        for name, adviser, slope, centre, low, high in self._terms:
-            if adviser is None or name in inputs:
-                value = inputs.get(name, 0.0)
-                value = low if value < low else high if value > high else value
-            else:
-                value = high if slope > 0 else low
-            parts.append(slope * (value - centre))
-        score, verdict = self.intercept + sum(parts), signals.traits.verdict or ""
-        cut, chance = self.cuts.get(verdict, self.cuts.get("")), 1 / (1 + exp(min(-score, 700)))
-        if cut is not None and score <= cut:
-            return Risk(chance, False)
-        ranked = sorted((place for place, part in enumerate(parts) if part > 0), key=lambda place: -parts[place])
-        causes = dict.fromkeys(self._cause(place, signals) for place in ranked[:CAUSES_KEPT])
-        return Risk(chance, True, list(causes))
-
-    @cached_property
-    def _causes(self) -> list[str]:
-        # Causes outlive erasure, and a domain can name a person.
-        return ["its domain" if each.name.startswith("domain:") else self.in_words(each) for each in self.inputs]
-
-    def _cause(self, place: int, signals: Signals) -> str:
-        adviser = self._terms[place][1]
-        if adviser is not None and adviser not in signals.advice:
-            return f"{self.advisers[adviser].name} gave no verdict, or came from another model"
-        return self._causes[place]
+    def assess(self) -> "Scorer":
+        return Scorer(self)
 
     def in_words(self, each: RiskInput) -> str:
         """What this input says of a case when it raises the risk."""
@@ -172,3 +144,40 @@ class RiskFormula(BaseModel, frozen=True):
         if kind == "domain" and not value:
             return "it has no domain" if each.slope > 0 else "it has a domain"
         return _WORDS[kind][each.slope > 0].format(subject)
+
+
+class Scorer:
+    """A formula made ready for many cases."""
+
+    def __init__(self, formula: RiskFormula) -> None:
+        inputs, self.intercept, self.cuts = formula.inputs, formula.intercept, formula.cuts
+        self.terms = {x.name: (place, x.slope, x.centre, x.low, x.high) for place, x in enumerate(inputs)}
+        self.advisers = [adviser_of(each.name) for each in inputs]
+        # What an adviser left unsaid counts as the worst that it could have said, so no case looks safer for it.
+        unsaid = [
+            min(max(0.0, x.low), x.high) if adviser is None else x.high if x.slope > 0 else x.low
+            for x, adviser in zip(inputs, self.advisers, strict=True)
+        ]
+        self.parts = [x.slope * (value - x.centre) for x, value in zip(inputs, unsaid, strict=True)]
+        # Causes outlive erasure, and a domain can name a person.
+        self.causes = ["its domain" if x.name.startswith("domain:") else formula.in_words(x) for x in inputs]
+        self.silences = {
+            pk: f"{each.name} gave no verdict, or came from another model" for pk, each in formula.advisers.items()
+        }
+
+    def __call__(self, signals: Signals) -> Risk:
+        parts, terms = self.parts.copy(), self.terms
+        for name, value in inputs_of(signals).items():
+            if name in terms:
+                place, slope, centre, low, high = terms[name]
+                parts[place] = slope * ((low if value < low else high if value > high else value) - centre)
+        score, cut = self.intercept + sum(parts), self.cuts.get(signals.traits.verdict or "", self.cuts.get(""))
+        chance = 1 / (1 + exp(min(-score, 700)))
+        if cut is not None and score <= cut:
+            return Risk(chance, False)
+        ranked = sorted(range(len(parts)), key=parts.__getitem__, reverse=True)[:CAUSES_KEPT]
+        return Risk(chance, True, list(dict.fromkeys([self._cause(at, signals) for at in ranked if parts[at] > 0])))
+
+    def _cause(self, place: int, signals: Signals) -> str:
+        adviser = self.advisers[place]
+        return self.causes[place] if adviser is None or adviser in signals.advice else self.silences[adviser]

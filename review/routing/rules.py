@@ -21,13 +21,18 @@ class Ballot(NamedTuple):
 
     @property
     def from_another_model(self) -> bool:
-        return any(vote.served_model not in ("", self.pinned_model) for vote in self.votes)
+        return not {vote.served_model for vote in self.votes} <= {"", self.pinned_model}
 
-    def verdicts(self, order: str) -> set[str]:
-        return {vote.verdict for vote in self.votes if vote.verdict and vote.order == order}
+    def verdicts(self) -> tuple[set[str], set[str]]:
+        """Those given with answer A first, and with answer B first."""
+        by_order: tuple[set[str], set[str]] = set(), set()
+        for vote in self.votes:
+            if vote.verdict:
+                by_order[vote.order == "ba"].add(vote.verdict)
+        return by_order
 
     def is_lacking(self, repeats: int = 1) -> bool:
-        if not self.votes or not all(vote.verdict for vote in self.votes):
+        if not self.votes or None in [vote.verdict for vote in self.votes]:
             return True
         needed = max(repeats, self.repeats)
         return needed > 1 and any(
@@ -65,10 +70,12 @@ class Scope:
         )
 
     def covers(self, traits: Traits, *, certified_only: bool) -> bool:
-        if any(traits.within(slice_) and not any(map(traits.within, spared)) for slice_, spared in self.blocked):
-            return False
-        if any(traits.impact in impacts and traits.within(slice_) for slice_, impacts in self.allowed):
-            return True
+        for slice_, spared in self.blocked:
+            if traits.within(slice_) and not any(map(traits.within, spared)):
+                return False
+        for slice_, impacts in self.allowed:
+            if traits.impact in impacts and traits.within(slice_):
+                return True
         in_domain = not self.domains or traits.domain in self.domains
         return not certified_only and in_domain and traits.impact in self.impacts
 
@@ -76,15 +83,16 @@ class Scope:
 def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> list[str]:
     """Without a scope, authority is left out of the question."""
     traits, ballot, panel = facts.traits, facts.ballot, facts.panel
-    verdict, first, second = stable_verdict(ballot.votes), ballot.verdicts("ab"), ballot.verdicts("ba")
+    verdict, (first, second) = stable_verdict(ballot.votes), ballot.verdicts()
     holds = {
         "reversal_disagreement": first and second and first != second,
         "unstable": len(first) > 1 or len(second) > 1,
-        "judge_disagreement": policy.judge_disagreement
+        "judge_disagreement": panel
+        and policy.judge_disagreement
         and verdict
         and any(vote.verdict not in (None, verdict) for other in panel for vote in other.votes),
         "low_critical_score": policy.low_critical_score and any(vote.failed_critical for vote in ballot.votes),
-        "hard_type": policy.hard_type and any(name not in policy.exempt_hard_types for name in traits.hard_types),
+        "hard_type": policy.hard_type and set(traits.hard_types).difference(policy.exempt_hard_types),
         "insufficient_grounding": _lacks_grounding(facts, policy),
         "same_lineage": policy.same_lineage
         and (facts.own_work or ballot.lineage in traits.lineages)
@@ -94,7 +102,7 @@ def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> lis
         ),
         "high_risk": policy.risk_rule and verdict and (facts.risk is None or facts.risk.over_cut),
         "no_verdict": ballot.is_lacking(policy.min_repeats)
-        or any(other.is_lacking() or other.from_another_model for other in panel),
+        or (panel and any(other.is_lacking() or other.from_another_model for other in panel)),
         "order_untested": policy.order_untested and facts.pairwise and len({vote.order for vote in ballot.votes}) == 1,
         "unseen_media": policy.unseen_media and facts.has_media,
         "partial_trace": facts.is_partial,
@@ -109,14 +117,17 @@ _REASONS = tuple(Reason.values)
 
 def _lacks_grounding(facts: Facts, policy: RoutingPolicy) -> bool:
     given, least = [vote for vote in facts.ballot.votes if vote.verdict], policy.min_confidence
+    found = [vote.evidence_found for vote in given]
     return (
-        (policy.insufficient_grounding and any(vote.evidence_found is False for vote in given))
-        or (policy.require_evidence and any(vote.evidence_found is None for vote in given))
+        (policy.insufficient_grounding and False in found)
+        or (policy.require_evidence and None in found)
         or (policy.require_context and not facts.has_context)
         or (least is not None and any((vote.confidence or 0) < least for vote in given))
     )
 
 
 def audit_probability(traits: Traits, policy: RoutingPolicy) -> float:
+    if not policy.audit_rates:
+        return policy.audit_rate
     matching = (each.rate for each in policy.audit_rates if traits.within({each.dimension: each.value}))
     return max([policy.audit_rate, *matching])

@@ -27,7 +27,7 @@ from review.labels.reviews import unfinished_reviews
 from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
-from review.routing.queries import held_by_outage
+from review.routing.queries import held_by_outage, since_restart
 from review.routing.rerouting import route_held
 from review.routing.slices import Traits
 
@@ -98,14 +98,13 @@ def decide_waiting(workspace: Workspace) -> int:
         return 0
     _end_turns(workspace, lineup)
     held = held_by_outage(workspace).filter(judge=lineup.judge, reasons=[Reason.NO_AUTHORITY.value])
-    # Whether to rely on verdicts from before a restart is for an owner to say.
-    if suspension := workspace.suspensions.order_by("id").last():
-        held = held.filter(routed_at__gte=suspension.lifted_at)
     columns = ("case__domain", "case__impact", "case__hard_types", "length", "lineages", "confidence", "judge_verdict")
     certified_only = current(workspace, RoutingPolicy).require_certified
     covered = [
         case_id
-        for case_id, *traits in held.order_by("pk").values_list("pk", *columns, "case__release")
+        for case_id, *traits in since_restart(held, workspace)
+        .order_by("pk")
+        .values_list("pk", *columns, "case__release")
         if lineup.scope.covers(Traits._make(traits), certified_only=certified_only)
     ]
     return route_held(SYSTEM, workspace, covered)

@@ -14,7 +14,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.errors import Busy, Refused
 from judgegov.base.policies.queries import current
 from judgegov.base.rows import copy_rows
-from review.cases.records import Problem
+from review.cases.parsing import Problem
 from review.imports.formats.statements import Statement, certain_target
 from review.imports.models import Arrival, Tally
 from review.imports.options import Live

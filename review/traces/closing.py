@@ -17,8 +17,8 @@ from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.policies.queries import current
 from judgegov.base.rows import copy_rows
 from review.cases.models import Case, CaseText
+from review.cases.parsing import RawRow
 from review.cases.queries import lock_cases
-from review.cases.records import RawRow
 from review.imports.actions import import_records
 from review.imports.models import Arrival, Tally
 from review.imports.options import BadRecords, ImportOptions, Live

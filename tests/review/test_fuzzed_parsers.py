@@ -9,7 +9,8 @@ import pytest
 from judgegov.base.errors import Refused
 from review.calls.failures import NoVerdict
 from review.cases.display.transcript import panes_of
-from review.cases.records import CaseRecord, RawRow, parse_record
+from review.cases.parsing import RawRow, parse_record
+from review.cases.records import CaseRecord
 from review.criteria.table import dump_table, parse_table
 from tests.capped import run_capped
 from tests.review.calls.test_replies import GOOD, read

@@ -18,7 +18,7 @@ from calibration.stats.drift import ALARM_LEVEL
 from calibration.stats.gates import Check
 from judgegov.base.api.parsing import Body, JudgeName, NamedJudge, parse
 from judgegov.base.api.views import ListView, WorkspaceView
-from review.cases.records import RawRow
+from review.cases.parsing import RawRow
 from review.judges.queries import find_judge
 
 JUDGE = OpenApiParameter("judge", required=True, description="A judge's name.")

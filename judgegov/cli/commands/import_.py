@@ -15,7 +15,7 @@ from judgegov.base.errors import Refused
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
 from review.calls.runner import finish_traffic
-from review.cases.records import problems_in
+from review.cases.parsing import problems_in
 from review.imports.actions import import_records
 from review.imports.formats.cells import DATE_ORDERS
 from review.imports.formats.reading import FORMAT_NAMES, Reading

@@ -1,14 +1,13 @@
 from datetime import timedelta
 
 from django.db import connection
-from django.utils import timezone
 
-from judgegov.base.jobs import job
+from judgegov.base.audit.activity import is_quiet, step_by_step
+from judgegov.base.db import Lock, sole_turn
+from judgegov.base.jobs import job, wake
 from review.cases.content import PARTS
-from review.cases.models import Case
-from review.cases.search.models import SearchEntry
 
-QUIET, LONGEST_WAIT = timedelta(seconds=10), timedelta(minutes=10)
+BATCH = 500
 
 # A tsvector holds at most 1 MB, so only the start of a very long text is indexed, with its sources last.
 _INDEX_BATCH = f"""
@@ -20,23 +19,30 @@ _INDEX_BATCH = f"""
         WHERE text.case_id = entry.case_id), '')
     WHERE case_id = ANY(ARRAY(
         SELECT case_id FROM search_searchentry WHERE words IS NULL
-        ORDER BY workspace_id, case_id LIMIT 1000 FOR UPDATE SKIP LOCKED))
+        ORDER BY workspace_id, case_id LIMIT {BATCH} FOR UPDATE SKIP LOCKED))
 """
 
 
 @job(every=timedelta(seconds=15), queue="long")
-def index_when_quiet() -> None:
-    """An import in progress goes first, for up to ten minutes."""
-    now = timezone.now()
-    newest = Case.objects.order_by("-id").values_list("received_at", flat=True).first()
-    waiting = SearchEntry.stored.filter(words=None).order_by("workspace", "case")
-    oldest = waiting.values_list("case__received_at", flat=True).first()
-    if oldest and newest and (now - newest > QUIET or now - oldest > LONGEST_WAIT):
-        index_words()
+def index_new_text() -> None:
+    def step() -> bool:
+        if (more := index_words()) and is_quiet():
+            wake(help_index)
+        return more
+
+    step_by_step(step)
 
 
-def index_words() -> None:
+@job(queue="long")
+def help_index() -> None:
+    """A second core, for as long as nobody else wants it."""
+    with sole_turn(Lock.INDEX_HELPER, 0) as alone:
+        while alone and is_quiet() and index_words():
+            pass
+
+
+def index_words() -> bool:
+    """Index one batch. Returns whether more may be waiting."""
     with connection.cursor() as cursor:
         cursor.execute(_INDEX_BATCH)
-        while cursor.rowcount:
-            cursor.execute(_INDEX_BATCH)
+        return cursor.rowcount == BATCH

@@ -9,7 +9,7 @@ from typing import IO, Any
 import orjson
 
 from judgegov.base import exact_json
-from review.cases.records import Problem, RawRow
+from review.cases.parsing import Problem, RawRow
 from review.imports.formats.sources import MAX_ITEM_CHARACTERS, TOO_DEEP, Source, UnreadableFile, item_too_large
 
 # Where promptfoo, Inspect, Langfuse's API, our own API and DeepEval keep their items.

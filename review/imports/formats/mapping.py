@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from review.cases.records import Problem, RawRow, printable
+from review.cases.parsing import Problem, RawRow, printable
 from review.cases.spellings import normalise_verdict
 from review.imports.formats import cells
 from review.imports.formats.columns import (

@@ -6,7 +6,8 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from review.cases.records import CaseRecord, Problem, RawRow, printable
+from review.cases.parsing import Problem, RawRow, printable
+from review.cases.records import CaseRecord
 from review.imports.formats.columns import IGNORE, KEEP, REPORTS, plain_name
 from review.imports.formats.json_files import json_items
 from review.imports.formats.mapping import Column, ColumnMap

@@ -14,7 +14,9 @@ from typing import IO, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from review.cases.records import MAX_NESTING, OptionalName, Problem, RawRow
+from review.cases.content import MAX_NESTING
+from review.cases.parsing import Problem, RawRow
+from review.cases.records import OptionalName
 
 MB = 2**20
 MAX_FILE_BYTES = 20 * 1024 * MB  # after unpacking

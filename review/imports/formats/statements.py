@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from review.cases.records import Problem, RawRow
+from review.cases.parsing import Problem, RawRow
 from review.cases.spellings import is_verdict
 from review.imports.formats import cells
 from review.imports.formats.columns import IGNORE, KEEP, ColumnTarget, plain_name, target_named

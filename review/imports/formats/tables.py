@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import IO, Any
 
-from review.cases.records import Problem, RawRow
+from review.cases.parsing import Problem, RawRow
 from review.imports.formats import escapes
 from review.imports.formats.cells import is_number
 from review.imports.formats.columns import alias_of, own_name

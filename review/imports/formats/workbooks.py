@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from itertools import chain, islice
 from typing import Any
 
-from review.cases.records import Problem, RawRow
+from review.cases.parsing import Problem, RawRow
 from review.imports.formats import tables
 from review.imports.formats.sources import (
     MAX_COLUMNS,

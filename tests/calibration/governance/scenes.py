@@ -16,7 +16,7 @@ from calibration.governance.restart import (
 from calibration.governance.upkeep import advance_workspace
 from calibration.runs.actions import calibrate
 from judgegov.base.access.roles import OPERATOR
-from review.cases.records import RawRow
+from review.cases.parsing import RawRow
 from review.judges.queries import find_judge
 from tests import builders as b
 from tests.calibration.gold.scenes import gold

@@ -21,7 +21,7 @@ from judgegov.base.errors import Conflict, Refused
 from judgegov.base.inbox.models import Notice
 from review.calls.models import Batch
 from review.calls.runner import finish
-from review.cases.records import RawRow
+from review.cases.parsing import RawRow
 from review.judges.authority import appoint_first_judge, revoke_grant
 from review.judges.queries import auto_pass, grant_in_force, judges_of, open_suspension
 from review.labels.models import Review

@@ -195,6 +195,15 @@ def test_the_riskiest_are_served_first_and_audits_keep_their_order(ruled, time_m
     assert served == ["topmost", "middle", "lowest", "audit-1", "audit-2"]
 
 
+def test_an_advisers_late_word_moves_a_case_in_the_queue(ruled, time_machine):
+    time_machine.move_to(timezone.now().replace(minute=10) + timedelta(hours=1))
+    b.send(ruled, [case("first", 0.51, None), case("second", 0.52, None)])
+    b.send(ruled, [{"id": "first", "judgments": [{"judge": "second", "verdict": "pass"}]}])
+    served = []
+    b.drain(ruled, [b.member(ruled, "reviewer")], lambda case: served.append(case.external_id) or "fail")
+    assert served == ["second", "first"]
+
+
 def test_an_adviser_is_called_only_where_no_other_rule_sends_the_case_to_people():
     ws = b.workspace()
     with Vendor(lambda shown: "pass") as vendor:

@@ -1,8 +1,10 @@
 import json
 import random
+import threading
 
 import pytest
 from click.testing import CliRunner
+from django.db import transaction
 
 from calibration.gold.queries import find_version, working_half
 from calibration.governance.fixed_sets import choose_fixed_set, start_fixed_runs
@@ -10,6 +12,7 @@ from calibration.runs.queries import latest_calibration
 from calibration.stats.cuts import errors_by_cut, paired_gain
 from calibration.stats.scoring import JudgeAnswer, Observation
 from judgegov.base.access.roles import OPERATOR
+from judgegov.base.db import run as run_sql
 from judgegov.cli.commands import calibrate
 from judgegov.cli.commands import judge as judge_command
 from review.calls.runner import finish
@@ -17,11 +20,14 @@ from review.criteria.table import default_table
 from review.judges.actions import register_judge
 from review.judges.authority import appoint_first_judge, trust_provisionally
 from review.judges.cuts import score_of
+from review.judges.judgments import copy_judgments
 from review.judges.models import Judgment, LearnedPrompt
 from review.judges.queries import auto_pass, find_judge
 from review.privacy.erasure import erase
 from tests import builders as b
 from tests.judging import called_judge, send_and_judge, unjudged
+from tests.processes import wait_for
+from tests.races import at_once
 from tests.vendor import Vendor
 
 pytestmark = pytest.mark.django_db
@@ -85,6 +91,27 @@ def test_a_recorded_judges_later_judgments_are_cut_too():
         *[("fail", "judge")] * 2,
     ]
     assert b.reasons(ws, "silent") == ["no_verdict"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_judgment_that_commits_while_a_cut_is_made_is_cut_too():
+    ws, stored = b.workspace(), threading.Event()
+    parent = find_judge(ws, "live")
+
+    def send():
+        with transaction.atomic():
+            b.send(ws, [b.record("racing", judgments=[{"judge": "live", "verdict": "pass", "confidence": 0.6}])])
+            stored.set()
+            wait_for(lambda: run_sql("SELECT 1 FROM pg_locks WHERE NOT granted", []).rows, 20)
+
+    def cut():
+        stored.wait(20)
+        with transaction.atomic():
+            settings = {"cut": 0.9, "criterion": ""}
+            copy_judgments(register_judge(actor=OPERATOR, workspace=ws, name="cut", parent=parent, settings=settings))
+
+    assert at_once(send, cut) == [None, None]
+    assert list(Judgment.objects.filter(judge__name="cut").values_list("verdict", flat=True)) == ["fail"]
 
 
 def test_a_called_judges_cut_sends_nothing_again_and_shares_its_calls():

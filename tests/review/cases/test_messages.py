@@ -7,7 +7,8 @@ import pytest
 
 from review.cases.content import Content, as_data, rewritten, texts_in
 from review.cases.messages import read_messages
-from review.cases.records import CaseRecord, RawRow, parse_record
+from review.cases.parsing import RawRow, parse_record
+from review.cases.records import CaseRecord
 from review.imports.checking import Incoming
 
 CALL = {"id": "c1", "type": "function", "function": {"name": "weather", "arguments": '{"city":"Oslo"}'}}

@@ -1,6 +1,7 @@
 import pytest
 
-from review.cases.records import MAX_NESTING, MAX_RECORD_BYTES, RawRow, parse_record
+from review.cases.content import MAX_NESTING
+from review.cases.parsing import MAX_RECORD_BYTES, RawRow, parse_record
 
 CASE = {"input": "When do you open?", "answer": "At nine."}
 

@@ -3,8 +3,8 @@ import pytest
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Forbidden
 from review.cases.models import Case
+from review.cases.parsing import RawRow
 from review.cases.queries import find_case
-from review.cases.records import RawRow
 from review.imports import checking
 from review.imports.actions import import_records
 from review.imports.options import BadRecords, ImportOptions

@@ -14,10 +14,14 @@ from review.imports.models import EarlyScore
 from review.imports.policy import IntakePolicy
 from review.imports.tasks import sweep_early_scores
 from review.judges.actions import register_judge, set_mode
+from review.judges.models import Suspension
+from review.judges.queries import live_judge
 from review.labels.models import Review
 from review.labels.seats import claim_seat
 from review.routing.actions import route_due
+from review.routing.rerouting import route_again
 from review.routing.tasks import route_all_due
+from review.routing.waiting import decide_waiting
 from tests import builders as b
 from tests.races import at_once
 
@@ -81,6 +85,19 @@ def test_after_the_window_it_goes_to_people_and_a_late_verdict_takes_back_what_n
     assert decisions == [None, ("fail", "people"), ("pass", "judge"), None]
     assert b.reasons(ws, "hard") == ["hard_type"]
     assert Review.objects.get(case__external_id="free").state == "cancelled"
+
+
+def test_a_late_verdict_leaves_a_case_from_before_a_restart_to_an_owner():
+    post = poster(ws := b.workspace())
+    post(case("before"))
+    with after(minutes=11):
+        route_all_due()
+    with after(minutes=12):
+        Suspension.objects.create(workspace=ws, judge=live_judge(ws), cause="owner", lifted_at=timezone.now())
+        post(score("before"))
+        assert (b.decision(ws, "before"), b.reasons(ws, "before")) == (None, ["no_authority"])
+        assert decide_waiting(ws) == 0
+        assert route_again(actor=OPERATOR, workspace=ws) == 1
 
 
 def test_it_waits_for_the_panel_but_not_for_a_shadow_judge_or_after_a_failed_call():

@@ -8,7 +8,7 @@ from django.db import connection
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.verification import verify
 from review.cases.models import Case
-from review.cases.records import RawRow
+from review.cases.parsing import RawRow
 from review.imports.actions import import_records
 from review.imports.options import ImportOptions
 from review.judges.models import Judge, Judgment

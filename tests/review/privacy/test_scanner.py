@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from review.cases import patterns
-from review.privacy.findings import redacted, with_placeholders
+from review.privacy.findings import Dossier, redacted, with_placeholders
 from review.privacy.scanner import Scanner
 
 
@@ -129,3 +129,16 @@ def test_no_surrounding_text_hides_an_address(before, after):
 def test_news_articles_raise_no_alarm(shared_data):
     lines = (shared_data / "faithbench.jsonl").read_text().splitlines()
     assert [finding for line in lines for finding in found(json.loads(line))] == []
+
+
+def test_a_look_at_all_of_a_cases_texts_together_misses_nothing_that_each_alone_shows():
+    chance, scanner, with_findings = random.Random(0), Scanner(), 0
+    bits = ["Plain words.", " ", "\n", "12", "x", "é", "jo", "\uff20", "example.com", "jo@example.com", "536-22-8726"]
+    bits += ["(212)\u00a0555\u20110187", "password: ", "hunter42", "-----BEGIN PRIVATE KEY-----", "203.0.113.9"]
+    for _ in range(500):
+        *texts, name = ("".join(chance.choices(bits, k=chance.randrange(3))) for _ in range(3))
+        dossier = Dossier(dict(zip(("input", "answer_a"), texts, strict=True)), {"id": name})
+        alone = [each for part, text in dossier.parts.items() for each in scanner.findings(text, (part,))]
+        assert dossier.open_findings(scanner) == alone
+        with_findings += bool(alone)
+    assert 100 < with_findings < 400

@@ -1,7 +1,7 @@
 import json
 import random
 
-from review.cases.records import RawRow, parse_record
+from review.cases.parsing import RawRow, parse_record
 from review.imports.models import Arrival
 from review.traces.assembly import Trace
 from review.traces.conventions import part_of_span

@@ -14,7 +14,7 @@ from calibration.trust.trends import pass_rates
 from judgegov.base.access.roles import OPERATOR
 from review.cases.content import plain
 from review.cases.models import Case, CaseText
-from review.cases.records import RawRow
+from review.cases.parsing import RawRow
 from review.imports.actions import import_records
 from review.imports.options import ImportOptions, Live
 from review.imports.policy import IntakePolicy

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from review.cases.records import Problem, RawRow
+from review.cases.parsing import Problem, RawRow
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.tools.common import Repeats, checked
 

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from review.cases.records import Problem, content_id, problems_in
+from review.cases.parsing import Problem, problems_in
+from review.cases.records import content_id
 from review.imports.formats.cells import as_literal, as_time, is_messages, is_source
 from review.imports.formats.mapping import as_text
 from review.imports.formats.sources import File, Rows

@@ -4,7 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from review.cases.records import Problem, content_id
+from review.cases.parsing import Problem
+from review.cases.records import content_id
 from review.imports.formats.mapping import as_text
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.statements import StatedRow, Statement

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from review.cases.records import Problem, RawRow, problems_in
+from review.cases.parsing import Problem, RawRow, problems_in
 from review.imports.formats.json_files import parse_item
 from review.imports.formats.sources import (
     MAX_ITEM_CHARACTERS,

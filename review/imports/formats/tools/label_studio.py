@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from review.cases.records import Problem
+from review.cases.parsing import Problem
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.statements import StatedRow, Statement, ValueType
 from review.imports.formats.tools.common import checked, time_of

@@ -13,7 +13,7 @@ from typing import Any
 import orjson
 from pydantic import BaseModel, model_validator
 
-from review.cases.records import Problem
+from review.cases.parsing import Problem
 from review.imports.formats.cells import as_json
 from review.imports.formats.escapes import Exact
 from review.imports.formats.sources import File, Format, Options, Rows

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from review.cases.records import Problem
+from review.cases.parsing import Problem
 from review.imports.formats import cells
 from review.imports.formats.columns import alias_of, own_name
 from review.imports.formats.escapes import Exact

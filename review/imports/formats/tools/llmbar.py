@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
-from review.cases.records import Problem, RawRow
+from review.cases.parsing import Problem, RawRow
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.tools.common import checked
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from review.cases.records import Problem, RawRow
+from review.cases.parsing import Problem, RawRow
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.tools.common import Repeats, checked
 

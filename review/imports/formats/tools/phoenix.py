@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from review.cases.records import Problem, RawRow
+from review.cases.parsing import Problem, RawRow
 from review.imports.formats import cells
 from review.imports.formats.escapes import Exact
 from review.imports.formats.sources import File, Format, Options, Rows

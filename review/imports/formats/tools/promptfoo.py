@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from review.cases.records import Problem
+from review.cases.parsing import Problem
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.statements import StatedRow, Statement
 from review.imports.formats.tools.common import as_sources, as_turns, checked

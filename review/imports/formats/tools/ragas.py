@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from review.cases.records import Problem
+from review.cases.parsing import Problem
 from review.imports.formats.cells import as_number, is_number
 from review.imports.formats.columns import has_opinion_columns
 from review.imports.formats.sources import File, Format, Options, Rows

@@ -1,6 +1,6 @@
 import json
 
-from review.cases.records import Problem, parse_record
+from review.cases.parsing import Problem, parse_record
 from review.imports.formats.reading import Reading
 from review.imports.formats.sources import Options, Source
 

@@ -1,0 +1,31 @@
+"""Background work that can wait yields to people and imports. Every write leaves an event, so the log shows them."""
+
+import time
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.utils import timezone
+
+from judgegov.base.audit.models import Event
+
+QUIET = timedelta(seconds=3)
+# While others are at work, it rests this many times as long as each step took.
+REST = 7
+GLANCE_SECONDS = 0.5
+
+
+def is_quiet() -> bool:
+    newest = Event.objects.order_by("-id").values_list("at", flat=True).first()
+    return newest is None or abs(timezone.now() - newest) > QUIET
+
+
+def step_by_step(step: Callable[[], bool], *, seconds: float = float("inf")) -> None:
+    """Repeat a short step while it says that there is more, or until it has had that many seconds."""
+    while seconds > 0:
+        started = time.monotonic()
+        if not step():
+            return
+        took = time.monotonic() - started
+        seconds, rested_at = seconds - took, time.monotonic() + REST * took
+        while (left := rested_at - time.monotonic()) > 0 and not is_quiet():
+            time.sleep(min(left, GLANCE_SECONDS))
