@@ -48,7 +48,7 @@ class Ours:
         took = 0.0
         for batch in self.work.batches(self.size, size):
             body, headers = json.dumps(batch), {"Content-Type": "application/json"}
-            took += seconds(partial(self.owner.post, "cases/?public=benchmark", content=body, headers=headers))
+            took += seconds(partial(self.owner.post, "cases/?rights=export", content=body, headers=headers))
         rate, self.size = (size - self.size) / took, size
         say(f"judgegov holds {size:,} cases ({rate:,.0f} a second)")
         return {"import": rate, "import_megabytes": self._largest_megabytes()}
@@ -57,7 +57,7 @@ class Ours:
         """Wait for the search index, and give the planner what autovacuum would within minutes."""
         start = time.perf_counter()
         while self.database.execute("SELECT 1 FROM search_searchentry WHERE words IS NULL LIMIT 1").fetchone():
-            time.sleep(1)
+            time.sleep(0.5)
         waited = time.perf_counter() - start
         self.database.execute("VACUUM ANALYZE")
         self._command("report", "--workspace", "speed")  # The overview's stored figures, at the full size.
@@ -99,7 +99,7 @@ class Ours:
             for piece in response.iter_bytes(8 * 2**20):
                 lines += piece.count(b"\n")
                 megabytes = max(megabytes, self._largest_megabytes())
-        if lines != self.size:
+        if lines < 0.99 * self.size:  # Those in which the scan finds personal data are left out.
             raise RuntimeError(f"The export holds {lines} of {self.size} cases.")
         return {"export": lines / (time.perf_counter() - start), "export_megabytes": megabytes}
 
@@ -137,5 +137,7 @@ def latencies(*products: Ours) -> list[dict[str, float]]:
         "slowest_search": [max(own) for own in zip(*by_search, strict=True)],
         "queue": pages("queue/", 10, {}),
         "overview": pages("overview/", 30, {}),
+        "trust_map": pages("trust/", 20, {}),
+        "audit_plan": pages("trust/plan/", 20, {}),
     }
     return [dict(zip(figures, own, strict=True)) for own in zip(*figures.values(), strict=True)]

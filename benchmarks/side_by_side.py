@@ -18,13 +18,13 @@ from judgegov.runtime.postgres import Cluster
 
 Figures = dict[str, float]
 AGAINST_PEER = [
-    ("import", "Import", "cases/s", 4),
-    ("rate_api", "Claim + submit, API", "ms", 8),
-    ("rate_page", "Claim + submit, rating page", "ms", 8),
-    ("eight", "Eight reviewers", "labels/s", 12),
-    ("list", "Filtered list of 30", "ms", 8),
-    ("search", "Text search", "ms", 8),
-    ("export", "Export", "cases/s", 20),
+    ("import", "Import", "cases/s", 8),
+    ("rate_api", "Claim + submit, API", "ms", 20),
+    ("rate_page", "Claim + submit, rating page", "ms", 20),
+    ("eight", "Eight reviewers", "labels/s", 25),
+    ("list", "Filtered list of 30", "ms", 25),
+    ("search", "Text search", "ms", 25),
+    ("export", "Export", "cases/s", 30),
 ]
 AT_SCALE = [
     ("rate_api", "Claim + submit, API"),
@@ -35,8 +35,10 @@ AT_SCALE = [
     ("slowest_search", "The slowest of the searches"),
     ("queue", "Queue page"),
     ("overview", "Overview"),
+    ("trust_map", "Trust map"),
+    ("audit_plan", "Audit plan"),
 ]
-MAX_SLOWDOWN = 1.5
+MAX_SLOWDOWN = 1.2
 
 
 @click.command()
@@ -55,6 +57,8 @@ def main(files: list[Path], judge: str, peer: Path | None, cases: int, grow_to: 
         cluster = Cluster(folder / "home")
         running.enter_context(cluster.in_use())
         theirs = _measure_peer(peer, folder / "peer", cluster, work, cases, duration) if peer else {}
+        with _judgegov(Cluster(folder / "busy"), work) as busy:
+            _print_after_import(busy, cases)
         small = running.enter_context(_judgegov(cluster, work))
         ours = small.grow_to(cases) | small.settle() | latencies(small)[0]
         _print_against_peer(cases, ours | small.eight_reviewers(duration) | small.export(), theirs)
@@ -100,6 +104,18 @@ def _print_against_peer(cases: int, ours: Figures, theirs: Figures) -> None:
             compared = f"{theirs[key]:,.1f} | {ratio:.1f}x | {target}x, {'met' if ratio >= target else 'missed'}"
         click.echo(f"| {title} ({unit}) | {ours[key]:,.1f} | {compared} |")
     _print_footing(ours)
+
+
+def _print_after_import(product: Ours, cases: int) -> None:
+    product.grow_to(cases // 10)
+    product.settle()
+    [at_rest] = ratings_ms([product.api_raters(2)], 500)
+    product.grow_to(cases)
+    [at_once] = ratings_ms([product.api_raters(2)], 500)
+    click.echo(
+        f"Claim + submit takes {at_rest:.1f} ms at rest with {cases // 10:,} cases, and {at_once:.1f} ms just after"
+        f" an import up to {cases:,}: {at_once / at_rest:.2f}x, against a target of {MAX_SLOWDOWN}x.\n"
+    )
 
 
 def _print_at_scale(cases: int, before: Figures, grown_to: int, after: Figures) -> None:

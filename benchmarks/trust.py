@@ -7,6 +7,7 @@ import os
 import random
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -14,6 +15,7 @@ from typing import Any
 import click
 import django
 
+from benchmarks.timing import seconds
 from benchmarks.work import JUDGE, Work
 from judgegov.runtime.postgres import Cluster
 
@@ -96,9 +98,10 @@ def time_closing(cases: int) -> None:
         scenes.traffic(workspace, SEED_CASES // 20, domain=f"domain-{domain}")
     scenes.answer(workspace)
     _multiply(workspace.pk, cases // SEED_CASES)
-    start = time.perf_counter()
-    summary.refresh(workspace)
-    click.echo(f"A full refresh of {cases:,} cases: {time.perf_counter() - start:.1f} s")
+    click.echo(f"The first refresh of {cases:,} cases: {seconds(partial(summary.refresh, workspace)):.1f} s")
+    scenes.traffic(workspace, 2000, domain="domain-0")
+    scenes.answer(workspace)
+    click.echo(f"The next, after 2,000 more: {seconds(partial(summary.refresh, workspace)):.1f} s")
     scenes.traffic(workspace, wrong=400, domain="domain-new")
     scenes.answer(workspace)
     connection.cursor().execute("ANALYZE")

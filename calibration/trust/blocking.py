@@ -52,11 +52,14 @@ def close_failing(evidence: Evidence, policy: TrustPolicy) -> None:
         closed: list[Slice] = [each for each in blocked if each not in watched]
         for cases in watched:
             slice_, within = {**cases, **verdict}, partial(_open_part, cases, tuple(closed))
-            audits = [audit for audit in evidence.sample(within) if audit.traits.within(verdict)]
+            audits = [
+                each for each in evidence.sample(within) if not verdict or each.traits.verdict == verdict["verdict"]
+            ]
             last = next((each for each in reversed(issued) if each.slice == slice_), None)
             tests = [] if cases in blocked else [(audits, target)]
             if last and last.in_force:  # A long clean record must not shield what has come since.
-                fresh = [each for each in audits if each.id > last.watched_after and certifiable(each.traits, cases)]
+                covered = {traits for traits in evidence.allowed if certifiable(traits, cases)}
+                fresh = [each for each in audits if each.id > last.watched_after and each.traits in covered]
                 tests.append((fresh, replace(target, slices=1)))
             through = evidence.let_through(within) if verdict.get("verdict") == "pass" else Tally()
             findings = (_failure(tested, through, bar, leak_limit) for tested, bar in tests)

@@ -1,10 +1,12 @@
 """The traffic and the blind audits of one basis, loaded once and then cut into slices."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from django.db import models
@@ -17,6 +19,7 @@ from calibration.stats.certification import CONFIDENCE_GRID, Tally, survives_thi
 from calibration.trust.labels import RULES_ALLOW, flag
 from calibration.trust.models import Certificate
 from calibration.trust.slices import certifiable, conditions_met
+from calibration.trust.tallies import RECENT, Tallies
 from judgegov.base.access.models import Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.policies.models import PolicyVersion
@@ -27,7 +30,6 @@ from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy, rules_digest
 from review.routing.slices import DIMENSIONS, Traits
 
-RECENT = timedelta(days=28)
 WEEK = timedelta(days=7)
 VALUES_A_DIMENSION = 50
 _TRAIT_COLUMNS = (
@@ -114,12 +116,16 @@ class Audit(NamedTuple):
     case: int = 0
 
 
+# Audits by their traits and policy version, with the highest draw among them, so that a slice costs its own size.
+Alike = dict[tuple[Traits, int], tuple[list[Audit], float]]
+_place = attrgetter("id")
+
+
 @dataclass(frozen=True)
 class Evidence:
     basis: Basis
     cells: Sequence[TrafficCell]
     audits: Sequence[Audit]
-    recent_weeks: float
     failures: Sequence[Audit] = ()
     """Audited cases that people failed, whatever the rules said. `wrong`: the judge and the rules would pass it."""
 
@@ -154,24 +160,40 @@ class Evidence:
     def sample(self, within: Within, after: int = 0) -> list[Audit]:
         """A slice's audits in draw order, thinned so that its cases under each policy version had one probability."""
         cells = [cell for cell in self.cells if cell.rules_allow and within(cell.traits)]
-        return _thinned((audit for audit in self.audits if audit.id > after), cells)
+        audits = _thinned(self._audits_alike, cells)
+        return audits[bisect_right(audits, after, key=_place) :]
 
     def let_through(self, within: Within) -> Tally:
         """Of a slice's sampled failures, those that the judge and the rules would approve."""
-        return count(_thinned(self.failures, [cell for cell in self.cells if within(cell.traits)]))
+        return count(_thinned(self._failures_alike, [cell for cell in self.cells if within(cell.traits)]))
+
+    @cached_property
+    def _audits_alike(self) -> Alike:
+        return _alike(self.audits)
+
+    @cached_property
+    def _failures_alike(self) -> Alike:
+        return _alike(self.failures)
 
 
-def _thinned(audits: Iterable[Audit], cells: Sequence[TrafficCell]) -> list[Audit]:
-    members = {cell.traits for cell in cells}
+def _alike(audits: Iterable[Audit]) -> Alike:
+    groups = defaultdict(list)
+    for audit in audits:
+        groups[audit.traits, audit.policy_version].append(audit)
+    return {key: (own, max(audit.draw for audit in own)) for key, own in groups.items()}
+
+
+def _thinned(audits: Alike, cells: Sequence[TrafficCell]) -> list[Audit]:
+    members, kept = {cell.traits for cell in cells}, []
     rates: dict[int, set[float]] = defaultdict(set)
     for cell in cells:
         rates[cell.policy_version].add(cell.probability)
-    return [
-        audit
-        for audit in audits
-        if audit.traits in members
-        and (audit.in_turn or survives_thinning(audit.draw, rates[audit.policy_version] or [0]))
-    ]
+    for (traits, version), (own, highest) in audits.items():
+        if traits in members:
+            given = rates[version] or {0}
+            is_whole = survives_thinning(highest, given)
+            kept += own if is_whole else [x for x in own if x.in_turn or survives_thinning(x.draw, given)]
+    return sorted(kept, key=_place)
 
 
 def count(audits: Iterable[Audit]) -> Tally:
@@ -186,8 +208,18 @@ class Traffic(BaseModel):
     first_routed: datetime | None = None
     cells: list[TrafficCell] = []
 
+    def weekly(self) -> dict[Traits, float]:
+        """Recent cases a week that the rules would let the judge decide."""
+        now = timezone.now()
+        weeks = min(max(now - (self.first_routed or now), WEEK), RECENT) / WEEK
+        cases: dict[Traits, float] = defaultdict(float)
+        for cell in self.cells:
+            if cell.rules_allow and cell.recent:
+                cases[_traits(cell.traits)] += cell.recent / weeks
+        return cases
 
-def count_traffic(basis: Basis, earlier: Traffic | None = None) -> Traffic:
+
+def count_traffic(basis: Basis, earlier: Traffic | None = None, tallies: Tallies | None = None) -> Traffic:
     """With an `earlier` count of this basis, only the cases since are read. What changed in the others is missed."""
     earlier = earlier if earlier and earlier.basis == basis.key else Traffic()
     groups = (
@@ -203,7 +235,9 @@ def count_traffic(basis: Basis, earlier: Traffic | None = None) -> Traffic:
             last=Max("pk"),
         )
     )
-    rows, width = list(groups), len(_TRAIT_COLUMNS)
+    totals, width = (sum, sum, sum, min, max), len(_TRAIT_COLUMNS)
+    tallies = tallies or Tallies(basis.workspace)
+    rows = list(groups) if earlier.last_case else tallies.rows("traffic", groups, totals, basis.key)
     kept = [cell._replace(traits=_traits(cell.traits)) for cell in earlier.cells]
     return Traffic.model_construct(
         basis=basis.key,
@@ -224,7 +258,7 @@ def _traits(columns: Sequence[Any]) -> Traits:
 
 def load_evidence(basis: Basis, traffic: Traffic | None = None) -> Evidence:
     """The audits are always read afresh."""
-    now, routings, traffic = timezone.now(), _banded(basis), count_traffic(basis, traffic)
+    routings, traffic = _banded(basis), count_traffic(basis, traffic)
     known: dict[Traits, Traits] = {}
     drawn = routings.filter(audit_review__isnull=False).exclude(turn=Routing.Turn.WAITING)
     columns = ("policy_version", "draw", "audit_review__state", "audit_review__closed_at", "turn", "case")
@@ -244,8 +278,7 @@ def load_evidence(basis: Basis, traffic: Traffic | None = None) -> Evidence:
         if people == "fail":
             in_turn = audit.in_turn and place <= (both_waited or place)
             failures.append(audit._replace(wrong=allowed and own.verdict == "pass", in_turn=in_turn))
-    span = now - (traffic.first_routed or now)
-    return Evidence(basis, traffic.cells, audits, min(max(span, WEEK), RECENT) / WEEK, failures)
+    return Evidence(basis, traffic.cells, audits, failures)
 
 
 def certified_on(certificate: Certificate, evidence: Evidence | None = None) -> list[Audit]:

@@ -1,7 +1,5 @@
 """Turn reviewer-hours a week into an audit rate for each declared slice."""
 
-from collections import defaultdict
-from functools import partial
 from math import ceil
 
 from django.db import transaction
@@ -9,10 +7,9 @@ from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field
 
 from calibration.stats.audit_plan import Segment, plan_audits
-from calibration.trust.evidence import Evidence, current_basis, load_evidence
-from calibration.trust.policy import TrustPolicy
-from calibration.trust.progress import Progress, progress_of
-from calibration.trust.slices import certifiable, impacts_of, is_rejection
+from calibration.trust.progress import Need
+from calibration.trust.slices import certifiable
+from calibration.trust.summary import figures_of, stored_traffic
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.db import Lock, lock
@@ -57,19 +54,15 @@ class AuditPlanResult(BaseModel):
 
 
 def plan(workspace: Workspace, budget: AuditBudget) -> AuditPlanResult:
-    evidence = load_evidence(current_basis(workspace))
-    routing, progress = evidence.basis.policy, progress_of(evidence, current(workspace, TrustPolicy))
-    progress = [each for each in progress if not is_rejection(each.slice)]  # Fails need far fewer audits.
-    weekly: dict[Traits, float] = defaultdict(float)
-    for cell in evidence.cells:
-        if cell.rules_allow and cell.recent:
-            weekly[cell.traits] += cell.recent / evidence.recent_weeks
+    """From the stored figures, so that it costs the same at any size."""
+    needs, routing = figures_of(workspace).needs, current(workspace, RoutingPolicy)
+    weekly = stored_traffic(workspace).weekly()
     seconds = budget.seconds_per_rating or recent_pace(workspace, timezone.now()).seconds_per_rating
     hours_an_audit = routing.raters * seconds / 3600
 
-    wanting = {str(each.declaration.pk): each for each in progress if each.wants_audits}
-    sampled = {key: _sampled_by(evidence, each) for key, each in wanting.items()}
-    settled = [each.slice for each in progress if not each.wants_audits]
+    wanting = {str(each.declaration): each for each in needs if each.wants_audits}
+    sampled = {key: each.sampled_by for key, each in wanting.items()}
+    settled = [each.slice for each in needs if not each.wants_audits]
     segments = [
         Segment(
             cases,
@@ -82,7 +75,7 @@ def plan(workspace: Workspace, budget: AuditBudget) -> AuditPlanResult:
     for key, each in wanting.items():
         # Only part of what is sampled for a slice may lie in it.
         reached, inside = sum(s.weekly_cases for s in segments if key in s.slices), _weekly_cases(weekly, each.slice)
-        audits = each.target.audits_expected(each.tally.errors, each.tally.n)
+        audits = each.audits_expected
         needed[key] = ceil(audits * reached / inside) if audits is not None and inside else None
     found = plan_audits(segments, needed, budget.hours_per_week / hours_an_audit, budget.floor)
 
@@ -107,25 +100,14 @@ def plan(workspace: Workspace, budget: AuditBudget) -> AuditPlanResult:
     )
 
 
-def _sampled_by(evidence: Evidence, progress: Progress) -> list[Slice]:
-    """An audit rate has one condition, so a slice with several is sampled through its narrowest."""
-    slice_ = cases_of(progress.slice)
-    if progress.declaration.by_confidence and not progress.certificate:
-        slice_ = progress.declaration.slice
-    if not slice_:
-        return [{"impact": impact} for impact in impacts_of(slice_)]
-    conditions = [{dimension: value} for dimension, value in slice_.items()]
-    return [min(conditions, key=lambda condition: evidence.traffic(partial(Traits.within, slice_=condition)))]
-
-
 def _weekly_cases(weekly: dict[Traits, float], slice_: Slice) -> float:
     return sum(cases for traits, cases in weekly.items() if certifiable(traits, slice_))
 
 
-def _planned(progress: Progress, weekly: dict[Traits, float], now: RoutingPolicy, then: RoutingPolicy) -> PlannedSlice:
-    members = [traits for traits in weekly if certifiable(traits, progress.slice)]
-    cases = _weekly_cases(weekly, progress.slice)
-    audits = progress.target.audits_expected(progress.tally.errors, progress.tally.n)
+def _planned(need: Need, weekly: dict[Traits, float], now: RoutingPolicy, then: RoutingPolicy) -> PlannedSlice:
+    members = [traits for traits in weekly if certifiable(traits, need.slice)]
+    cases = _weekly_cases(weekly, need.slice)
+    audits = need.audits_expected
 
     def lowest_rate(policy: RoutingPolicy) -> float:
         return min((audit_probability(traits, policy) for traits in members), default=policy.audit_rate)
@@ -135,8 +117,8 @@ def _planned(progress: Progress, weekly: dict[Traits, float], now: RoutingPolicy
         return audits / pace if audits is not None and pace else None
 
     return PlannedSlice(
-        declaration=progress.declaration.pk,
-        name=name_of(cases_of(progress.slice)),
+        declaration=need.declaration,
+        name=name_of(cases_of(need.slice)),
         weekly_cases=cases,
         audits_expected=audits,
         rate_now=lowest_rate(now),

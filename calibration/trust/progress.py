@@ -6,16 +6,17 @@ from functools import partial
 from itertools import product
 
 from django.db.models import Q, QuerySet
+from pydantic import BaseModel
 
 from calibration.gold.policy import PromotionPolicy
 from calibration.stats.certification import CONFIDENCE_GRID, Tally, Target, loosest_threshold
 from calibration.trust.evidence import Audit, Evidence, count
 from calibration.trust.models import Block, Certificate, Declaration
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.slices import at_confidence, certifiable, verdicts_of
+from calibration.trust.slices import at_confidence, certifiable, impacts_of, is_rejection, verdicts_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
-from review.routing.slices import Slice, cases_of
+from review.routing.slices import Slice, Traits, cases_of
 
 
 @dataclass(frozen=True)
@@ -108,3 +109,38 @@ def _loosest(evidence: Evidence, slice_: Slice, after: int, target: Target) -> d
         for least in CONFIDENCE_GRID
     }
     return at_confidence(slice_, loosest_threshold(tallies, target) or max(CONFIDENCE_GRID))
+
+
+class Need(BaseModel):
+    """What an audit plan must know of a declared slice."""
+
+    declaration: int
+    slice: dict[str, str]
+    wants_audits: bool
+    audits_expected: int | None
+    sampled_by: list[dict[str, str]]
+
+
+def needs_of(evidence: Evidence, policy: TrustPolicy) -> list[Need]:
+    return [
+        Need(
+            declaration=each.declaration.pk,
+            slice=dict(each.slice),
+            wants_audits=each.wants_audits,
+            audits_expected=each.target.audits_expected(each.tally.errors, each.tally.n),
+            sampled_by=_sampled_by(evidence, each),
+        )
+        for each in progress_of(evidence, policy)
+        if not is_rejection(each.slice)  # Fails need far fewer audits.
+    ]
+
+
+def _sampled_by(evidence: Evidence, progress: Progress) -> list[dict[str, str]]:
+    """An audit rate has one condition, so a slice with several is sampled through its narrowest."""
+    slice_ = cases_of(progress.slice)
+    if progress.declaration.by_confidence and not progress.certificate:
+        slice_ = progress.declaration.slice
+    if not slice_:
+        return [{"impact": impact} for impact in impacts_of(slice_)]
+    conditions = [{dimension: value} for dimension, value in slice_.items()]
+    return [min(conditions, key=lambda condition: evidence.traffic(partial(Traits.within, slice_=condition)))]

@@ -22,6 +22,8 @@ from calibration.trust.evidence import Evidence, Traffic, count_traffic, current
 from calibration.trust.marks import Mark, StressResult, marks_of, stress_results
 from calibration.trust.models import Summary
 from calibration.trust.policy import TrustPolicy
+from calibration.trust.progress import Need, needs_of
+from calibration.trust.tallies import INLINE_CASES, Tallies, is_small
 from calibration.trust.trends import PassRates, Trends, pass_rates, trends
 from calibration.trust.trust_map import TrustMap, draw_map
 from judgegov.base.access.models import Workspace
@@ -29,11 +31,8 @@ from judgegov.base.audit.models import Event
 from judgegov.base.policies.queries import current
 from review.labels.models import Review
 from review.queue.queries import overdue
-from review.routing.models import Routing
 from review.routing.waiting import decide_waiting, extend_sample
 
-# Up to this many cases a page computes its own figures; above, it reads what the job stored.
-INLINE_CASES = 5000
 # Certificates expire and days end with no event to say so.
 LONGEST_AGE = timedelta(minutes=15)
 
@@ -52,6 +51,7 @@ class TrustFigures(BaseModel):
     require_certified: bool
     audit_rate: float
     map: TrustMap
+    needs: list[Need]
     pass_rates: PassRates
     trends: Trends
     marks: list[Mark]
@@ -72,8 +72,9 @@ def figures_of(workspace: Workspace) -> TrustFigures:
     return figures
 
 
-def is_small(workspace: Workspace) -> bool:
-    return Routing.objects.filter(workspace=workspace)[: INLINE_CASES + 1].count() <= INLINE_CASES
+def stored_traffic(workspace: Workspace) -> Traffic:
+    """As the last refresh counted it."""
+    return Traffic.model_validate(Summary.objects.values_list("traffic", flat=True).get(workspace=workspace) or {})
 
 
 def is_stale(summary: Summary) -> bool:
@@ -86,11 +87,11 @@ def _last_event(workspace_id: int) -> int:
     return Event.objects.filter(workspace_id=workspace_id).order_by("-id").values_list("id", flat=True).first() or 0
 
 
-def act_on_audits(workspace: Workspace) -> Evidence:
+def act_on_audits(workspace: Workspace, tallies: Tallies | None = None) -> Evidence:
     """Bring the judge's authority and its decisions into line with the audits. Call it holding no lock."""
     basis = current_basis(workspace)
     extend_sample(workspace, basis.routings(), basis.lineup)
-    traffic = count_traffic(basis)  # Before the lock, which `close_at_once` must not wait long for.
+    traffic = count_traffic(basis, None, tallies)  # Before the lock, which `close_at_once` must not wait long for.
     with transaction.atomic():
         stored = {"traffic": traffic.model_dump(mode="json", warnings=False)}
         Summary.objects.defer("figures", "traffic").update_or_create(workspace=workspace, defaults=stored)
@@ -125,7 +126,8 @@ def close_at_once(workspace: Workspace) -> None:
 
 def refresh(workspace: Workspace) -> TrustFigures:
     started, now, last_event = time.monotonic(), timezone.now(), _last_event(workspace.pk)
-    evidence, basis = act_on_audits(workspace), current_basis(workspace)
+    tallies = Tallies(workspace)
+    evidence, basis = act_on_audits(workspace, tallies), current_basis(workspace)
     outdated = evidence.cases <= INLINE_CASES and _last_event(workspace.pk) != last_event
     if basis.key == evidence.basis.key and not outdated:
         evidence = replace(evidence, basis=basis)
@@ -136,6 +138,7 @@ def refresh(workspace: Workspace) -> TrustFigures:
         overdue=Count("id", filter=overdue()),
         adjudication=Count("id", filter=Q(state=Review.State.ADJUDICATION)),
     )
+    policy = current(workspace, TrustPolicy)
     figures = TrustFigures(
         as_of=now,
         judge_id=basis.lineup.judge.pk if basis.lineup.judge else None,
@@ -143,9 +146,10 @@ def refresh(workspace: Workspace) -> TrustFigures:
         earns_by_audits=earns_by_audits(basis),
         require_certified=basis.policy.require_certified,
         audit_rate=basis.policy.audit_rate,
-        map=draw_map(evidence, current(workspace, TrustPolicy)),
-        pass_rates=pass_rates(workspace),
-        trends=trends(workspace),
+        map=draw_map(evidence, policy),
+        needs=needs_of(evidence, policy),
+        pass_rates=pass_rates(tallies),
+        trends=trends(tallies),
         marks=marks_of(workspace),
         stress=stress_results(workspace),
         backlog=Backlog(**waiting),

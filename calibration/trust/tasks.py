@@ -5,7 +5,8 @@ from django.utils import timezone
 
 from calibration.trust.lineages import adopt_changed_lineages
 from calibration.trust.models import Summary
-from calibration.trust.summary import act_on_audits, close_at_once, is_small, is_stale, refresh
+from calibration.trust.summary import act_on_audits, close_at_once, is_stale, refresh
+from calibration.trust.tallies import is_small
 from judgegov.base.access.models import Workspace
 from judgegov.base.jobs import job
 

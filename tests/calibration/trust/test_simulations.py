@@ -32,7 +32,7 @@ def test_a_slice_at_the_limit_is_certified_in_at_most_5_percent_of_runs():
             traits, draw = EASY if draws.random() < 0.5 else TRICKY, draws.random()
             if draw < rates[traits]:
                 audits.append(Audit(number, traits, 1, draw, traits == TRICKY and draws.random() < 0.1, None))
-        sample = Evidence(None, cells, audits, 1).sample(lambda traits: True)
+        sample = Evidence(None, cells, audits).sample(lambda traits: True)
         certified += first_certified((audit.wrong for audit in sample), target) is not None
         unthinned += first_certified((audit.wrong for audit in audits), target) is not None
     assert 0.01 < certified / runs <= 0.05 < unthinned / runs
