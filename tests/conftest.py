@@ -20,7 +20,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(autouse=True)
 def _own_erasure_journal(monkeypatch, tmp_path):
-    monkeypatch.setattr("review.privacy.journal.PATH", tmp_path / "erasures.jsonl")
+    monkeypatch.setattr("judgegov.base.journal.PATH", tmp_path / "erasures.jsonl")
 
 
 @pytest.fixture(scope="session")

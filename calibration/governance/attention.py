@@ -16,7 +16,7 @@ from calibration.runs.consequences import FAILED_THRESHOLDS
 from calibration.runs.models import Calibration
 from calibration.stats.drift import NOISY_FLIP_RATE, canary_p0
 from judgegov.base.access.models import Workspace
-from judgegov.base.rows import fetch_joined
+from judgegov.base.rows import fetch_joined, whole_rows
 from judgegov.base.ui.shell import Banner
 from review.judges.models import Grant, Judge, ScopeEntry
 from review.judges.queries import open_suspension
@@ -50,16 +50,16 @@ def closed_slices(judge: Judge) -> list[str]:
 
 
 # Every page asks this.
-_NEWEST_GRANT = """
-    SELECT g.*, j.* FROM judges_grant g JOIN judges_judge j ON j.id = g.judge_id
+_NEWEST_GRANT = f"""
+    SELECT {whole_rows("g", "j")} FROM judges_grant g JOIN judges_judge j ON j.id = g.judge_id
     WHERE g.workspace_id = %s ORDER BY g.id DESC LIMIT 1"""
 
 
 def authority_banner(workspace: Workspace) -> Banner | None:
     """Whatever is not normal about the judge's authority."""
-    if (newest := fetch_joined((Grant, Judge), _NEWEST_GRANT, [workspace.pk])) is None:
+    if not (newest := fetch_joined((Grant, Judge), _NEWEST_GRANT, [workspace.pk])):
         return None
-    grant, grant.judge = newest
+    [(grant, grant.judge)] = newest
     governance = reverse("governance", args=[workspace.slug])
     if (grant.revoked_at or grant.kind == Grant.Kind.FALLBACK) and (suspension := open_suspension(workspace)):
         covered = not grant.revoked_at and grant.expires_at > timezone.now()

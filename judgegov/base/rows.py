@@ -18,34 +18,37 @@ from judgegov.base.db import Params, id_array, run
 M = TypeVar("M", bound=models.Model)
 Model = type[models.Model]
 COPY_ROWS = 250  # PostgreSQL stores one piece while the next is written out.
-_NULL = b"\\N"
+_NULL, _BORDER = b"\\N", "|"
 
 
 def fetch_one(model: Model, sql: str, params: Params) -> Any:
     """`model.objects.raw(...)`'s first row, or None."""
-    found = fetch_joined((model,), sql, params)
-    return found and found[0]
+    return next((found for (found,) in fetch_joined((model,), sql, params)), None)
 
 
-def fetch_joined(kinds: tuple[Model, ...], sql: str, params: Params) -> Any:
-    """The first row as one object of each model, or None. Each model's columns follow the last's, from its `id` on."""
+def whole_rows(*aliases: str) -> str:
+    """What to select for `fetch_joined`."""
+    return f', NULL AS "{_BORDER}", '.join(f"{alias}.*" for alias in aliases)
+
+
+def fetch_joined(kinds: tuple[Model, ...], sql: str, params: Params) -> list[list[Any]]:
+    """Each row as one object of each model. Columns that are no field become attributes."""
     names, rows = run(sql, params)
-    if not rows:
-        return None
-    row, found = rows[0], []
-    for model, fields, places, extras in _layout(kinds, names):
-        values = [orjson.loads(row[at]) if is_json and row[at] is not None else row[at] for at, is_json in places]
-        found.append(model.from_db(DEFAULT_DB_ALIAS, fields, values))
-        vars(found[-1]).update((name, row[at]) for name, at in extras)
+    return [[_object(row, *part) for part in _layout(kinds, names)] for row in rows]
+
+
+def _object(row: Sequence[Any], model: Model, fields: list[str], places: list[Any], extras: list[Any]) -> Any:
+    values = [orjson.loads(row[at]) if is_json and row[at] is not None else row[at] for at, is_json in places]
+    found = model.from_db(DEFAULT_DB_ALIAS, fields, values)
+    vars(found).update((name, row[at]) for name, at in extras)
     return found
 
 
 @cache
 def _layout(kinds: tuple[Model, ...], names: tuple[str, ...]) -> list[Any]:
-    starts = [0, *(at for at, name in enumerate(names) if at and name == "id")] if len(kinds) > 1 else [0]
-    layout = []
-    for model, start, end in zip(kinds, starts, [*starts[1:], len(names)], strict=True):
-        place = {names[at]: at for at in range(start, end)}
+    borders, layout = [at for at, name in enumerate(names) if name == _BORDER], []
+    for model, before, end in zip(kinds, [-1, *borders], [*borders, len(names)], strict=True):
+        place = {names[at]: at for at in range(before + 1, end)}
         fields: list[Any] = [field for field in model._meta.concrete_fields if field.column in place]
         places = [(place.pop(field.column), isinstance(field, models.JSONField)) for field in fields]
         layout.append((model, [field.attname for field in fields], places, list(place.items())))

@@ -5,22 +5,31 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import psycopg
 from django.conf import settings
 from django.db import connection
 from psycopg.conninfo import make_conninfo
 
+from judgegov.base import journal
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.audit.actions import seal
 from judgegov.base.errors import Refused
 from judgegov.runtime import database, programs
 from judgegov.runtime.models import JobStatus
-from review.privacy import journal
+from review.judges.authority import stop_again
 from review.privacy.erasure import Erased, erase_again, erase_expired
 from review.privacy.retention import hold_again
 
 TRANSIENT_TABLES = ("django_session", settings.CACHES["default"]["LOCATION"], JobStatus._meta.db_table)
+
+
+class Restored(NamedTuple):
+    suspended: list[str]
+    repeated: Erased
+    holds: int
+    expired: int
 
 
 def back_up(target: Path) -> None:
@@ -39,11 +48,8 @@ def back_up(target: Path) -> None:
         raise Refused(f"Cannot write {target}: {error.strerror}.") from error
 
 
-def restore(source: Path, journals: Sequence[Path] = ()) -> tuple[int, Erased, int]:
-    """Fill an unused database from a backup. No other command opens it until it has caught up with erasure.
-
-    Returns how many cases had expired, what came of the erasures requested since, and how many holds were placed again.
-    """
+def restore(source: Path, journals: Sequence[Path] = ()) -> Restored:
+    """Fill an unused database from a backup. No other command opens it until it has caught up with the journal."""
     requested = journal.read(journals)
     with database.schema_lock() as own:
         if f"TABLE public {Workspace._meta.db_table} " not in _contents(own, source):
@@ -58,10 +64,10 @@ def restore(source: Path, journals: Sequence[Path] = ()) -> tuple[int, Erased, i
         )
         database.migrate(own)
         # No hold stood in the way of a noted erasure, but one may stand in the way of retention.
-        repeated, holds, expired = erase_again(requested), hold_again(requested), erase_expired()
+        restored = Restored(stop_again(requested), erase_again(requested), hold_again(requested), erase_expired())
         own.execute("ANALYZE")
         own.execute(f"DROP TABLE {database.RESTORE_MARK}")
-    return expired, repeated, holds
+    return restored
 
 
 def _require_unused(own: psycopg.Connection) -> None:

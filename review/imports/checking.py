@@ -18,7 +18,7 @@ from review.criteria.queries import current_criteria
 from review.criteria.rules import is_complete, misfits
 from review.criteria.table import Table
 from review.imports.options import MAX_PROBLEMS, BadRecords, ImportOptions
-from review.judges.queries import judges_of
+from review.judges.queries import all_judges
 
 MAX_NEW_JUDGES = 50
 _ROUNDED = re.compile(r"\d[.,]\d+[Ee]\+\d\d")
@@ -72,7 +72,7 @@ class Checker:
         self.kind, self.skip_labels = workspace.kind, options.skip_labels
         self.may_label = can(actor, Ability.MANAGE, workspace)
         self.table = current_criteria(workspace).table
-        self.tables = {judge.name: judge.criteria.table for judge in judges_of(workspace)}
+        self.tables = {judge.name: judge.criteria.table for judge in all_judges(workspace)}
         self.problems: list[Problem] = []
         self.records = self.problem_count = self.with_nul = self.rounded_ids = 0
         self.new_judges: set[str] = set()

@@ -1,7 +1,7 @@
 """The judges that an import names."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 import pgtrigger
@@ -14,7 +14,7 @@ from review.criteria.models import CriteriaVersion
 from review.judges.actions import register_judge
 from review.judges.authority import note_served
 from review.judges.models import Judge, JudgeState, Judgment
-from review.judges.queries import judges_of
+from review.judges.queries import all_judges
 
 
 class NamedJudges:
@@ -48,8 +48,8 @@ class NamedJudges:
         for name in sorted(name for name, models in self.served.items() if any(models)):
             note_served(self.known[name], self.served[name])
 
-    def _adopt(self, names: Iterable[str]) -> None:
-        for judge in judges_of(self.workspace).filter(name__in=names):
+    def _adopt(self, names: Collection[str]) -> None:
+        for judge in [each for each in all_judges(self.workspace) if each.name in names]:
             self.known[judge.name] = judge
             if (reserved := self.new.pop(judge.name, judge)).pk == judge.pk:
                 continue

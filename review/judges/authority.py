@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from judgegov.base import journal
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
@@ -103,6 +104,7 @@ def suspend(
         served_model=served_model,
         created_by=actor.user,
     )
+    _note_stop(workspace, suspension.created_at)
     attest = {Suspension: [suspension.pk]}
     record(actor, "suspension.started", workspace, suspension, attest=attest, judge=judge.pk, cause=cause)
     fallback = Fallback.objects.filter(workspace=workspace).exclude(judge=judge).first()
@@ -118,6 +120,25 @@ def suspend(
         )
     _announce(workspace, suspension.pk, f"Deciding alone is suspended. {explanation}")
     return suspension
+
+
+def _note_stop(workspace: Workspace, at: datetime) -> None:
+    transaction.on_commit(lambda: journal.append([journal.StopEntry(workspace=workspace.slug, stopped_at=at)]))
+
+
+def stop_again(entries: Iterable[journal.Entry]) -> list[str]:
+    """After a restore, suspend wherever the journal has a stop that the backup lacks. Returns those workspaces."""
+    stops = sorted((each.stopped_at, each.workspace) for each in entries if isinstance(each, journal.StopEntry))
+    suspended = []
+    for slug, at in {slug: at for at, slug in stops}.items():
+        judge = Judge.objects.filter(workspace__slug=slug, created_at__lte=at).live()
+        since = {"judge__workspace__slug": slug, "created_at__gte": at}
+        closed = ScopeEntry.objects.filter(effect=ScopeEntry.Effect.BLOCK, **since)
+        if judge and not (closed.exists() or Suspension.objects.filter(**since).exists()):
+            why = f"On {at:%d %b %Y}, after the backup that was restored, a judge was suspended or a slice closed."
+            suspend(actor=SYSTEM, judge=judge, cause=Suspension.Cause.RESTORED, explanation=why)
+            suspended.append(slug)
+    return suspended
 
 
 def _approved_throughout(grant: Grant) -> bool:
@@ -211,6 +232,8 @@ def trust_provisionally(*, actor: Actor, judge: Judge, ability: Ability = Abilit
 
 def add_entry(actor: Actor, judge: Judge, effect: ScopeEntry.Effect, **terms: Any) -> ScopeEntry:
     entry = ScopeEntry.objects.create(judge=judge, effect=effect, **terms)
+    if effect == ScopeEntry.Effect.BLOCK:
+        _note_stop(judge.workspace, entry.created_at)
     attest = {ScopeEntry: [entry.pk]}
     record(actor, "scope.entry_added", judge.workspace_id, entry, attest=attest, judge=judge.pk, effect=effect)
     return entry

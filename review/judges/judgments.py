@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from judgegov.base.db import Lock, any_of, giving_way, lock
-from judgegov.base.rows import copy_rows, reserve_ids
+from judgegov.base.db import Lock, any_of, giving_way, id_array, lock
+from judgegov.base.rows import copy_rows, fetch_joined, reserve_ids
 from review.cases.content import Content, quotes_found
 from review.cases.records import JudgmentRecord, Opinion
+from review.criteria.models import CriteriaVersion
 from review.criteria.rules import failed_by_claims, failed_critical, is_complete, pointwise_verdict, score_margin
 from review.criteria.table import Table
 from review.judges.cuts import under_cut
@@ -137,18 +137,28 @@ def load_votes(
         if key in failed:
             earlier[:] = [old for old in earlier if old.verdict or (old.order, old.repeat) != (vote.order, vote.repeat)]
         earlier.append(vote)
-    bare = found.filter(judge_id__in=_scoring(judge_ids), scores_a__isnull=True, verdict__isnull=False)
+    if not (scoring := _scoring(judge_ids)):
+        return dict(votes)
+    bare = found.filter(judge_id__in=scoring, scores_a__isnull=True, verdict__isnull=False)
     for pk, case_id, judge_id in bare.values_list("id", "case_id", "judge_id"):
         ballot = votes[case_id, judge_id]
         ballot[:] = _without_verdict(ballot, pk)
     return dict(votes)
 
 
+# Asked for every posted case.
+_WITH_SCORES = """
+    SELECT v.id, v.document, j.id AS judge_id
+    FROM judges_judge j JOIN criteria_criteriaversion v ON v.id = j.criteria_id
+    WHERE j.id = ANY(%s::bigint[]) AND (
+        SELECT true FROM judges_judgment WHERE judge_id = j.id AND scores_a IS NOT NULL AND verdict IS NOT NULL
+        ORDER BY judge_id LIMIT 1)"""
+
+
 def _scoring(judge_ids: Sequence[int]) -> list[int]:
     """Those that have given scores with a verdict, under a table that has a critical criterion."""
-    scored = Judgment.objects.filter(judge=OuterRef("pk"), scores_a__isnull=False, verdict__isnull=False)
-    judges = Judge.objects.filter(Exists(scored), pk__in=judge_ids).select_related("criteria")
-    return [judge.pk for judge in judges if judge.criteria.table.critical]
+    tables = fetch_joined((CriteriaVersion,), _WITH_SCORES, [id_array(judge_ids)])
+    return [version.judge_id for (version,) in tables if version.table.critical]
 
 
 def _without_verdict(ballot: Sequence[Vote], judgment_id: int) -> list[Vote]:

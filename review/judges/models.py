@@ -242,6 +242,7 @@ class Suspension(models.Model):
         BREACHED_LIMIT = "breached_limit"
         DRIFT = "drift", "Drift alarm"
         ERASURE = "erasure", "Its instructions were erased"
+        RESTORED = "restored", "Stopped after the backup that was restored"
         OWNER = "owner", "An owner's decision"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="suspensions")

@@ -2,11 +2,32 @@ from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import NotFound
-from review.judges.models import Grant, Judge, JudgeQuerySet, Suspension
+from judgegov.base.rows import fetch_joined, whole_rows
+from review.criteria.models import CriteriaVersion
+from review.judges.models import Grant, Judge, JudgeQuerySet, JudgeState, Suspension
 
 
 def judges_of(workspace: Workspace) -> JudgeQuerySet:
     return Judge.objects.filter(workspace=workspace).select_related("state", "criteria").order_by("id")
+
+
+# These two are asked for every posted case.
+_JUDGES = f"""
+    SELECT {whole_rows("j", "s", "v")} FROM judges_judge j
+    JOIN judges_judgestate s ON s.judge_id = j.id JOIN criteria_criteriaversion v ON v.id = j.criteria_id
+    WHERE j.workspace_id = %s ORDER BY j.id"""
+_IN_FORCE = f"""
+    SELECT {whole_rows("g", "j", "s")} FROM judges_grant g
+    JOIN judges_judge j ON j.id = g.judge_id JOIN judges_judgestate s ON s.judge_id = j.id
+    WHERE g.workspace_id = %s AND g.revoked_at IS NULL AND g.expires_at > %s ORDER BY g.id LIMIT 1"""
+
+
+def all_judges(workspace: Workspace) -> list[Judge]:
+    """What `judges_of` holds."""
+    rows = fetch_joined((Judge, JudgeState, CriteriaVersion), _JUDGES, [workspace.pk])
+    for judge, state, criteria in rows:
+        judge.state, judge.criteria = state, criteria
+    return [judge for judge, *_ in rows]
 
 
 def find_judge(workspace: Workspace, name: str) -> Judge:
@@ -27,8 +48,10 @@ def live_judge(workspace: Workspace) -> Judge | None:
 
 
 def grant_in_force(workspace: Workspace) -> Grant | None:
-    in_force = Grant.objects.filter(workspace=workspace, revoked_at=None, expires_at__gt=timezone.now())
-    return in_force.select_related("judge__state").first()
+    for grant, judge, state in fetch_joined((Grant, Judge, JudgeState), _IN_FORCE, [workspace.pk, timezone.now()]):
+        grant.judge, judge.state = judge, state
+        return grant
+    return None
 
 
 def open_suspension(workspace: Workspace) -> Suspension | None:

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from judgegov.base import journal
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
@@ -19,10 +20,10 @@ from review.cases.models import Case, CaseText
 from review.cases.queries import id_after_erasure
 from review.labels.models import UNFINISHED, Review, Seat
 from review.labels.reviews import cancel_reviews
-from review.privacy import journal
 from review.privacy.examples import erase_learned_instructions, rewrite_examples
 from review.privacy.findings import erasable_models, redacted
 from review.privacy.models import Clearance, Erasure, Flag
+from review.privacy.noted import cases_among, entries_for
 from review.privacy.policy import ScanPolicy
 from review.privacy.retention import held, lock_holds
 from review.privacy.rights import Touched, touched_by_loss
@@ -57,9 +58,9 @@ def erase(*, actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> Era
     return Erased(_erase_all(actor, workspace, cases, Erasure.Cause.REQUEST), held=cases.count())
 
 
-def erase_again(entries: Collection[journal.JournalEntry | journal.HoldEntry]) -> Erased:
+def erase_again(entries: Collection[journal.Entry]) -> Erased:
     """In a restored backup, repeat the erasures that were requested since it was made."""
-    noted = list(journal.cases_among(entries))
+    noted = list(cases_among(entries))
     results = [
         erase(actor=SYSTEM, workspace=workspace, case_ids=[case.pk for case in noted])
         for workspace in Workspace.objects.filter(pk__in={case.workspace_id for case in noted})
@@ -115,7 +116,7 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
     copy_rows(Erasure, [{"case_id": case_id, **facts} for case_id in ids])
     record(actor, "cases.erased", workspace, case_ids=to_ranges(ids), cases=len(ids), cause=cause)
     if cause == Erasure.Cause.REQUEST:  # Before the commit, so that no crash leaves an erasure unnoted.
-        journal.append(journal.entries_for(erased))
+        journal.append(entries_for(erased))
     return len(ids)
 
 

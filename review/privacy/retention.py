@@ -21,6 +21,7 @@ from django.db.models import (
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from judgegov.base import journal
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
@@ -32,8 +33,8 @@ from judgegov.base.rows import copy_rows
 from review.cases.models import Case, readable
 from review.cases.policy import DataPolicy
 from review.cases.queries import lock_cases
-from review.privacy import journal
 from review.privacy.models import Hold
+from review.privacy.noted import cases_among, entries_for
 from review.privacy.selection import Selection, select
 
 SOON = timedelta(days=30)
@@ -72,7 +73,7 @@ def _store(actor: Actor, hold: Hold, ids: Sequence[int]) -> None:
     hold.save()
     copy_rows(Hold.cases.through, [{"hold_id": hold.pk, "case_id": case_id} for case_id in ids])
     record(actor, "hold.placed", hold.workspace, hold, covers_all=hold.covers_all, case_ids=to_ranges(ids))
-    _note(hold, covers_all=hold.covers_all, cases=journal.entries_for(hold.cases.all()))
+    _note(hold, covers_all=hold.covers_all, cases=entries_for(hold.cases.all()))
 
 
 def _note(hold: Hold, **facts: Any) -> None:
@@ -80,14 +81,14 @@ def _note(hold: Hold, **facts: Any) -> None:
 
 
 @transaction.atomic
-def hold_again(entries: Collection[journal.JournalEntry | journal.HoldEntry]) -> int:
+def hold_again(entries: Collection[journal.Entry]) -> int:
     """In a restored backup, place the holds that were placed since and still stood. Returns how many."""
     noted = [entry for entry in entries if isinstance(entry, journal.HoldEntry)]
     done = {entry.placed_at for entry in noted if entry.released} | {hold.placed_at for hold in Hold.objects.all()}
     before = len(done)
     for entry in noted:
         workspace = Workspace.objects.filter(slug=entry.workspace).first()
-        ids = list(journal.cases_among(entry.cases).values_list("id", flat=True))
+        ids = list(cases_among(entry.cases).values_list("id", flat=True))
         if entry.placed_at not in done and workspace and (ids or entry.covers_all):
             facts = {"reference": "Placed again by a restore", "covers_all": entry.covers_all}
             _store(SYSTEM, Hold(workspace=workspace, placed_at=entry.placed_at, **facts), ids)

@@ -11,7 +11,7 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.db import run
 from judgegov.base.errors import Conflict, NotFound, Refused
-from judgegov.base.rows import copy_rows, fetch_joined, fetch_one, insert
+from judgegov.base.rows import copy_rows, fetch_joined, fetch_one, insert, whole_rows
 from review.cases.models import Case
 from review.cases.records import WORDS, LabelRecord
 from review.criteria.models import CriteriaVersion
@@ -26,8 +26,8 @@ from review.rating.assignments import TEXT_GONE, Answer, own_seat
 from review.routing.actions import decide_by_resolution
 
 # These run for every rating.
-_LOCK_SEAT = """
-    SELECT s.*, r.*, v.* FROM labeling_seat s
+_LOCK_SEAT = f"""
+    SELECT {whole_rows("s", "r", "v")} FROM labeling_seat s
     JOIN labeling_review r ON r.id = s.review_id JOIN criteria_criteriaversion v ON v.id = r.criteria_id
     WHERE s.id = %s FOR UPDATE OF s"""
 _DROP_DRAFT = "DELETE FROM labeling_draft WHERE review_id = %s AND author_id = %s"
@@ -56,7 +56,7 @@ def submit_rating(
     """
     require(actor, Ability.RATE, workspace)
     _lock_case(workspace, "(SELECT review_id FROM labeling_seat WHERE id = %s)", seat_id)
-    seat, review, criteria = fetch_joined((Seat, Review, CriteriaVersion), _LOCK_SEAT, [seat_id])
+    [(seat, review, criteria)] = fetch_joined((Seat, Review, CriteriaVersion), _LOCK_SEAT, [seat_id])
     review.criteria = criteria
     if seat.holder_id != actor.user_id:
         raise Conflict(LOST_SEAT)

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from django.db.models import Q
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
+from judgegov.base.rows import fetch_joined
 from review.cases.models import Case
 from review.judges.catalogue import bare_name
 from review.judges.judgments import Vote, confidence_of, load_margins, load_votes, stable_verdict
 from review.judges.lineage import LineageTable
 from review.judges.models import Grant, Judge, JudgeState, ScopeEntry
-from review.judges.queries import grant_in_force, judges_of
+from review.judges.queries import all_judges, grant_in_force, judges_of
 from review.routing.policy import RoutingPolicy, rules_digest
 from review.routing.risk import OTHER_JUDGE, Adviser, Risk, RiskFormula, Signals
 from review.routing.rules import Ballot, Facts, Scope
@@ -37,20 +37,26 @@ class Lineup:
 
 def current_lineup(workspace: Workspace) -> Lineup:
     grant = grant_in_force(workspace)
-    sitting = list(judges_of(workspace).filter(state__mode__in=[JudgeState.Mode.LIVE, JudgeState.Mode.PANEL]))
-    judge = grant.judge if grant else next((each for each in sitting if each.state.mode == "live"), None)
-    panel = [each for each in sitting if each.state.mode == JudgeState.Mode.PANEL and each != judge]
+    judges = all_judges(workspace)
+    judge = grant.judge if grant else next((each for each in judges if each.state.mode == "live"), None)
+    panel = [each for each in judges if each.state.mode == JudgeState.Mode.PANEL and each != judge]
     if grant is None:
         return Lineup(judge, panel, None, Scope())
     rules = rules_digest(current(workspace, RoutingPolicy), [each.pk for each in panel])
     return Lineup(judge, panel, grant, scope_of(grant, rules))
 
 
+# Asked for every posted case.
+_BINDING = """
+    SELECT e.* FROM judges_scopeentry e JOIN judges_judge j ON j.id = e.judge_id
+    WHERE j.workspace_id = %s AND (j.id = %s OR e.effect = %s)
+        AND e.withdrawn_at IS NULL AND coalesce(e.expires_at > %s, true)"""
+
+
 def scope_of(grant: Grant, rules: str) -> Scope:
     """A certified slice counts only under the rules that it was certified with. A closed one binds every judge."""
-    in_force = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    binding = Q(judge=grant.judge_id) | Q(effect=ScopeEntry.Effect.BLOCK, judge__workspace=grant.workspace_id)
-    entries = list(ScopeEntry.objects.filter(in_force, binding, withdrawn_at=None))
+    terms = [grant.workspace_id, grant.judge_id, ScopeEntry.Effect.BLOCK.value, timezone.now()]
+    entries = [entry for (entry,) in fetch_joined((ScopeEntry,), _BINDING, terms)]
     allowed = [entry for entry in entries if entry.effect == ScopeEntry.Effect.ALLOW and entry.rules in ("", rules)]
     blocked, certified = (
         [entry for entry in entries if entry.effect == ScopeEntry.Effect.BLOCK],

@@ -19,7 +19,7 @@ def command(file: Path, erasures: tuple[Path, ...], as_json: bool) -> None:
     """Fill an empty installation from a backup, apply retention and erasures again, and verify the audit chain."""
     with database.running():
         progress(f"Restoring {file}")
-        expired, repeated, holds = backups.restore(file.absolute(), erasures)
+        suspended, repeated, holds, expired = backups.restore(file.absolute(), erasures)
         chain = verify()
     if chain.problems:
         raise Refused("The backup was restored, but its audit chain does not verify.", details=chain.problems[:20])
@@ -29,9 +29,11 @@ def command(file: Path, erasures: tuple[Path, ...], as_json: bool) -> None:
         f"Cases erased again, as requested since the backup: {repeated.erased}.",
         f"Legal holds placed again, as placed since the backup: {holds}.",
     ]
+    if suspended:
+        lines.append(f"Suspended, since their judge was stopped after the backup: {', '.join(suspended)}.")
     if repeated.held:
         lines.append(f"Cases not erased again, because the backup has them under a legal hold: {repeated.held}.")
     if not erasures:
-        lines.append("No --erasures file was given: text erased on request in another folder or host may be back.")
+        lines.append("No --erasures file was given: what was erased or stopped on another host may be back.")
     result = {"erased": expired, "erased_again": repeated.erased, "held": repeated.held, "events": chain.events}
-    show(result | {"holds_again": holds}, as_json=as_json, text="\n".join(lines))
+    show(result | {"holds_again": holds, "suspended": suspended}, as_json=as_json, text="\n".join(lines))

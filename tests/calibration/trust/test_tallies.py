@@ -52,4 +52,4 @@ def test_kept_counts_equal_fresh_ones_after_every_kind_of_change(monkeypatch, ti
     Case.objects.filter(external_id=names[0]).update(impact="low")
     with CaptureQueriesContext(connection) as queries:
         counted(ws)
-    assert sum("BETWEEN" in each["sql"] for each in queries) == 3  # One block, for each of the three counts.
+    assert sum("BETWEEN" in str(each["sql"]) for each in queries) == 3  # One block, for each of the three counts.

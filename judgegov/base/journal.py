@@ -1,4 +1,4 @@
-"""Erasures on request and legal holds are also noted in a file, so that a restore can repeat them."""
+"""What a restore must not undo is also noted in a file: erasures on request, legal holds and stopped judges."""
 
 import logging
 import os
@@ -7,12 +7,9 @@ from datetime import datetime
 from pathlib import Path
 
 from django.conf import settings
-from django.db.models import QuerySet
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
-from review.cases.models import Case
 
 PATH = settings.HOME / "erasures.jsonl"
 logger = logging.getLogger(__name__)
@@ -35,21 +32,18 @@ class HoldEntry(BaseModel, frozen=True):
     released: bool = False
 
 
-_LINE = TypeAdapter[JournalEntry | HoldEntry](JournalEntry | HoldEntry)
+class StopEntry(BaseModel, frozen=True):
+    """A suspension or a closed slice. Which slice stays out, since a domain may name a person."""
+
+    workspace: str
+    stopped_at: datetime
 
 
-def entries_for(cases: QuerySet[Case]) -> frozenset[JournalEntry]:
-    return frozenset(JournalEntry(case=pk, received_at=at) for pk, at in cases.values_list("id", "received_at"))
+Entry = JournalEntry | HoldEntry | StopEntry
+_LINE = TypeAdapter[Entry](Entry)
 
 
-def cases_among(entries: Iterable[JournalEntry | HoldEntry]) -> QuerySet[Case]:
-    """The cases that they name and that still have their text."""
-    named = {entry for entry in entries if isinstance(entry, JournalEntry)}
-    cases = Case.objects.filter(any_of("id", (entry.case for entry in named)), erased_at=None)
-    return Case.objects.filter(any_of("id", (entry.case for entry in entries_for(cases) & named)))
-
-
-def append(entries: Iterable[JournalEntry | HoldEntry]) -> None:
+def append(entries: Iterable[Entry]) -> None:
     lines = "".join(f"{entry.model_dump_json()}\n" for entry in entries)
     try:
         PATH.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -57,19 +51,21 @@ def append(entries: Iterable[JournalEntry | HoldEntry]) -> None:
             file.write(lines.encode())
             os.fsync(file.fileno())
     except OSError as error:  # A full disk is no reason to keep somebody's data.
-        logger.error("Cannot note an erasure or hold in %s, so a restore will not repeat it: %s", PATH, error.strerror)
+        logger.error(
+            "Cannot note an erasure, hold or stop in %s, so a restore will not repeat it: %s", PATH, error.strerror
+        )
 
 
-def read(others: Iterable[Path] = ()) -> set[JournalEntry | HoldEntry]:
+def read(others: Iterable[Path] = ()) -> set[Entry]:
     """This host's entries, and those in the other files."""
     return {entry for path in [*([PATH] if PATH.exists() else []), *others] for entry in _entries(path)}
 
 
-def _entries(path: Path) -> Iterator[JournalEntry | HoldEntry]:
+def _entries(path: Path) -> Iterator[Entry]:
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:
                 if line.strip():
                     yield _LINE.validate_json(line)
             except ValidationError:
-                raise Refused(f"{path}, line {number}: not a note of an erasure or a hold.") from None
+                raise Refused(f"{path}, line {number}: not a note of an erasure, a hold or a stop.") from None
