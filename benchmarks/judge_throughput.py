@@ -1,58 +1,105 @@
-"""How close a judge run comes to the ideal of `concurrency / latency` calls a second.
+"""How judge calls scale with workers, and how close they come to the ideal of `calls in flight / latency` a second.
 
     uv run python -m benchmarks.judge_throughput
 
-A real `judgegov serve`, on a database of its own, judges pairs against a loopback vendor that takes a fixed time.
-The clock runs from the vendor's first request until the last judgment is committed.
+Each worker is a real `judgegov serve --only worker`. They judge pairs against a loopback vendor, and always have more
+calls waiting. One judge is live and any others are in shadow. The rate is that of committed judgments, once the
+workers have taken up all the judges that they can.
 """
 
 import os
+import random
+import sys
 import tempfile
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, redirect_stdout, suppress
+from functools import partial
 
 import click
+import psutil
 
-from tests.processes import Installation, wait_for
+from judgegov.base.db import Lock
+from tests.processes import Installation, Server, kill, wait_for
 from tests.vendor import Shown, Vendor
 
-TARGET = 0.85
+WORKERS = (1, 2, 4)
+THREADS = 8  # The default of JUDGEGOV_WORKER_THREADS: a judge takes one.
+# Judges, the `concurrency` of each, and the vendor's mean latency in seconds.
+SCENES = ((1, 32, 0.5), (THREADS * max(WORKERS), 2, 4.0))
+SCORES = dict.fromkeys(("fluency", "instruction_following", "factuality", "grounding", "safety"), 4)
+SET_UP = """
+    import types
+    from tests.judging import called_judge, unjudged
+
+    ws, vendor = b.workspace("pairwise", judge=""), types.SimpleNamespace(url="{url}")
+    for number in range({judges}):
+        limits = {{"concurrency": {concurrency}, "shadow_rate": 1}}
+        mode = "shadow" if number else "live"
+        called_judge(ws, vendor, f"judge-{{number}}", mode=mode, limits=limits, model=f"model-{{number}}")
+    text = "The fee is waived for the first three months of the plan. " * 15
+    b.send(ws, unjudged(*(b.pair(answer_a=text, answer_b=text.upper()) for _ in range({pairs}))))
+"""
+SERVED = f"SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND classid = {Lock.SERVING:d} AND granted"
 
 
 @click.command()
-@click.option("--pairs", default=960, show_default=True, help="Each is judged in both orders.")
-@click.option("--concurrency", default=32, show_default=True)
-@click.option("--latency", default=0.5, show_default=True, help="Seconds that the vendor takes.")
-def main(pairs: int, concurrency: int, latency: float) -> None:
-    answered_at: list[float] = []
-    scores = dict.fromkeys(("fluency", "instruction_following", "factuality", "grounding", "safety"), 4)
+@click.option("--seconds", default=8.0, show_default=True, help="How long each row is measured.")
+@click.option("--slower", default=1.0, show_default=True, help="Multiplies the latencies, for a slow or busy machine.")
+def main(seconds: float, slower: float) -> None:
+    with redirect_stdout(sys.stderr):
+        rows = [row for judges, limit, latency in SCENES for row in _measure(judges, limit, latency * slower, seconds)]
+    click.echo("| Judges | `concurrency` | Latency (s) | Workers | Calls/s | Ideal | Reached | Processor ms a call |")
+    click.echo("\n".join(["|--:" * 8 + "|", *rows]))
+    click.echo(f"\nProcessor time is the workers' and PostgreSQL's, sweeps included; {os.cpu_count()} cores.")
 
-    def reply(shown: Shown) -> dict[str, object]:
-        answered_at.append(time.time())
-        evidence = [{"criterion": "factuality", "quote": shown.answers[0][:40]}]
-        return {"evidence": evidence, "scores_a": scores, "scores_b": scores, "reason": "Even.", "verdict": "tie"}
 
+def _measure(judges: int, concurrency: int, latency: float, seconds: float) -> Iterator[str]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        Vendor(reply, delay=latency) as vendor,
+        Vendor(partial(_reply, latency)) as vendor,
         Installation(folder) as site,
-        site.serve(),
+        ExitStack() as running,
     ):
-        site.python(f"""
-            import types
-            from tests.judging import called_judge, unjudged
+        lasting = len(WORKERS) * (seconds + latency + 15)
+        pairs = int(lasting * concurrency / latency / 2)  # Each is judged in both orders.
+        site.python(SET_UP.format(judges=judges, url=vendor.url, concurrency=concurrency, pairs=pairs))
+        servers: list[Server] = []
+        for workers in WORKERS:
+            while len(servers) < workers:
+                scheduler = () if servers else ("--only", "beat")
+                servers.append(running.enter_context(site.serve("--only", "worker", *scheduler)))
+            served = min(judges, THREADS * workers)
+            wait_for(lambda served=served: site.sql(SERVED) == [(served,)], what="the judges to be taken up")
+            time.sleep(latency + 1)
+            rate, milliseconds = _watch(site, servers, seconds)
+            ideal = served * concurrency / latency
+            yield (
+                f"| {judges} | {concurrency} | {latency:g} | {workers} | {rate:.1f} | {ideal:g} | {rate / ideal:.0%}"
+                f" | {milliseconds:.1f} |"
+            )
+        for server in servers:  # They would go on with their judges until made to stop.
+            kill(psutil.Process(server.process.pid))
 
-            ws = b.workspace("pairwise", judge="")
-            vendor = types.SimpleNamespace(url="{vendor.url}")
-            called_judge(ws, vendor, mode="live", limits={{"concurrency": {concurrency}}})
-            text = "The fee is waived for the first three months of the plan. " * 15
-            b.send(ws, unjudged(*(b.pair(answer_a=text, answer_b=text.upper()) for _ in range({pairs}))))
-        """)
-        wait_for(lambda: len(answered_at) >= 2 * pairs, 3600, "the calls")
-        wait_for(lambda: site.sql("SELECT count(verdict) FROM judges_judgment") == [(2 * pairs,)], what="the judgments")
-        seconds = time.time() - (answered_at[0] - latency)
-    achieved, ideal = 2 * pairs / seconds, concurrency / latency
-    click.echo(f"{2 * pairs:,} calls in {seconds:.1f} s on {os.cpu_count()} cores, {vendor.most_in_flight} in flight")
-    click.echo(f"{achieved:.1f} a second of an ideal {ideal:.1f}: {achieved / ideal:.1%} (target {TARGET:.0%})")
+
+def _watch(site: Installation, servers: Sequence[Server], seconds: float) -> tuple[float, float]:
+    def totals() -> tuple[float, int, float]:
+        database, spent = site.cluster.server(), 0.0
+        for each in (database, *database.children(), *(each for server in servers for each in server.descendants())):
+            with suppress(psutil.NoSuchProcess):
+                spent += sum(each.cpu_times()[:4])
+        return time.monotonic(), site.sql("SELECT count(verdict) FROM judges_judgment")[0][0], spent
+
+    before = totals()
+    time.sleep(seconds)
+    took, calls, spent = (late - early for early, late in zip(before, totals(), strict=True))
+    return calls / took, 1000 * spent / calls
+
+
+def _reply(latency: float, shown: Shown) -> dict[str, object]:
+    time.sleep(latency * random.uniform(0.5, 1.5))  # Or the answers would come in bursts, which blur a short count.
+    evidence = [{"criterion": "factuality", "quote": shown.answers[0][:40]}]
+    return {"evidence": evidence, "scores_a": SCORES, "scores_b": SCORES, "reason": "Even.", "verdict": "tie"}
 
 
 if __name__ == "__main__":
