@@ -209,9 +209,7 @@ class Redis:
 
 
 class RabbitMQ:
-    """A node of its own on loopback, with and without TLS."""
-
-    CONSUMER_TIMEOUT_SECONDS = 2
+    """A node of its own on loopback, with and without TLS. It allows two seconds for an acknowledgement."""
 
     def __init__(self, folder):
         # The program on the path is a wrapper that runs the system's node.
@@ -226,7 +224,7 @@ class RabbitMQ:
                 ssl_options.certfile = {self.certificate}
                 ssl_options.keyfile = {key}
                 distribution.listener.interface = 127.0.0.1
-                consumer_timeout = {self.CONSUMER_TIMEOUT_SECONDS * 1000}
+                consumer_timeout = 2000
             """)
         )
 

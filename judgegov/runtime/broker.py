@@ -1,8 +1,10 @@
 """The queues in the database, reached exactly as the database is."""
 
+import time
 from queue import Empty
 from typing import Any
 
+from celery.worker import state
 from django.conf import settings
 from django.db import connection
 from kombu.transport import pgmq
@@ -13,6 +15,8 @@ from psycopg_pool import ConnectionPool
 # These set up Django's own kind of connection. The rest say where to go, and how safely.
 DJANGO_ONLY = {"context", "cursor_factory", "prepare_threshold"}
 BUSY_SECONDS = 0.05  # A worker that has stopped consuming looks this often for a free thread.
+LOOK_SECONDS = 10  # One that consumes looks this often for a message that came back unannounced.
+STOP_CHECK_SECONDS = 0.5
 YEARS = 10**9
 
 
@@ -38,9 +42,15 @@ class Transport(pgmq.Transport):
         try:
             self.cycle.get(self._deliver)
         except Empty:
-            with self._get_pgmq_client().pool.connection() as own:
-                list(own.notifies(timeout=timeout if self._callbacks else BUSY_SECONDS, stop_after=1))
+            self._wait(LOOK_SECONDS if self._callbacks else BUSY_SECONDS)
             raise TimeoutError from None
+
+    def _wait(self, seconds: float) -> None:
+        ends = time.monotonic() + seconds
+        with self._get_pgmq_client().pool.connection() as own:
+            while state.should_stop is None and time.monotonic() < ends:
+                if list(own.notifies(timeout=min(seconds, STOP_CHECK_SECONDS), stop_after=1)):
+                    return
 
     def verify_connection(self, connection: Any) -> bool:
         """kombu would spend a query on this before each message. A send that fails is tried again anyway."""

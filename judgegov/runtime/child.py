@@ -18,7 +18,7 @@ from django.db import connections
 from django.urls import get_resolver
 
 from judgegov.base import jobs
-from judgegov.runtime import COLLECT_AFTER_OBJECTS, STOP_SECONDS, memory
+from judgegov.runtime import COLLECT_AFTER_OBJECTS, STOP_SECONDS, database, memory
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # Against a busy web process, a worker gets a quarter of a core. With less, people would wait for the locks it holds.
@@ -45,6 +45,7 @@ def load(parts: Sequence[str]) -> None:
 def main(part: str, listener: socket.socket | None, lifeline: Connection, supervisors_end: Connection) -> None:
     """`part` is "web", "beat" or a queue."""
     supervisors_end.close()
+    database.private_cluster().leave_to_parent()
     if listener and part != "web":
         listener.close()
     if part in jobs.QUEUES:

@@ -44,11 +44,13 @@ class Cluster:
         self.sockets = home.socket_folder(folder)
         self.options = SERVER_OPTIONS | options | {"unix_socket_directories": str(self.sockets)}
         self._child: subprocess.Popen[bytes] | None = None
+        self._users: list[TextIO] = []
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Keep the server up meanwhile. The kernel counts its users, so a killed one is never waited for."""
         with self._lock_file("users") as users:
+            self._users.append(users)
             try:
                 with self._control():
                     fcntl.flock(users, fcntl.LOCK_SH)
@@ -59,6 +61,11 @@ class Cluster:
                     fcntl.flock(users, fcntl.LOCK_UN)
                     fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     self._stop()
+
+    def leave_to_parent(self) -> None:
+        """In a forked process, which would otherwise count as a user after its parent was killed."""
+        for users in self._users:
+            users.close()
 
     def revive(self) -> bool:
         """Start the server again if it has died, and say whether it had."""

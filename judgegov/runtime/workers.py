@@ -1,13 +1,14 @@
 """Runs the declared jobs on Celery: a worker for each queue, and the scheduler."""
 
 import logging
+import threading
 import time
 import warnings
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any
 
-from celery import beat
+from celery import beat, signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.conf import settings
 from django.utils import timezone
@@ -46,6 +47,11 @@ class Worker:
             without_mingle=True,
             without_heartbeat=True,
         )
+        signals.worker_shutting_down.connect(self._hasten_stop)
+
+    def _hasten_stop(self, **_: Any) -> None:
+        """A signal does not end Celery's wait for Redis or RabbitMQ. A call from another thread does."""
+        threading.Timer(0.1, self.celery.consumer.call_soon, [lambda: None]).start()
 
     def _register(self, declared: jobs.Job[..., Any]) -> None:
         @app.task(name=declared.name)

@@ -87,6 +87,9 @@ if BROKER_IN_DATABASE:
     CELERY_BROKER_TRANSPORT_OPTIONS |= {"wait_time_seconds": 0, "visibility_timeout": 600}
 elif CELERY_BROKER_URL.startswith("redis"):
     CELERY_BROKER_TRANSPORT_OPTIONS |= {"visibility_timeout": 600, "socket_connect_timeout": 2}
+elif CELERY_BROKER_URL.startswith("amqp"):
+    # RabbitMQ stops reading from senders when it is short of memory or disk, and a request must not wait for that.
+    CELERY_BROKER_TRANSPORT_OPTIONS |= {"read_timeout": 5, "write_timeout": 5}
 # Left to itself, kombu checks no certificate of Redis and no host name of RabbitMQ.
 _broker = urlsplit(CELERY_BROKER_URL.partition(";")[0])
 if _broker.scheme == "rediss":

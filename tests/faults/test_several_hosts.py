@@ -1,9 +1,10 @@
 import signal
-import time
 from contextlib import contextmanager
 
 import httpx
+import kombu
 import pytest
+from amqp import PreconditionFailed
 
 from tests.faults.traffic import prepared
 from tests.processes import Installation, RabbitMQ, Redis, alive, kill, reaches_broker, wait_for
@@ -85,6 +86,16 @@ def test_two_hosts_outlive_the_broker_and_each_other(tmp_path, request, kind):
         assert not alive(processes)
 
 
+def hold_a_message_until_cut_off(rabbitmq):
+    """Any worker that has held one since before this is cut off too."""
+    with kombu.Connection(rabbitmq.url) as connection:
+        queue = connection.SimpleQueue("held")
+        queue.put("never acknowledged")
+        queue.get(timeout=60)
+        with pytest.raises(PreconditionFailed, match="timed out"):
+            queue.get(timeout=60)
+
+
 def test_an_import_and_the_messages_behind_it_outlast_the_consumer_time_out(tmp_path, rabbitmq):
     with (
         Installation(tmp_path) as site,
@@ -113,7 +124,7 @@ def test_an_import_and_the_messages_behind_it_outlast_the_consumer_time_out(tmp_
             for case_id in range(3):
                 start_import(case_id)
             wait_for(lambda: holder.execute("SELECT count(*) FROM pg_locks WHERE NOT granted").fetchone()[0])
-            time.sleep(2 * rabbitmq.CONSUMER_TIMEOUT_SECONDS)
+            hold_a_message_until_cut_off(rabbitmq)
             assert uploads() == [("running", 1), ("queued", 0), ("queued", 0)]
         # No scheduler runs, so each import is started by its own message.
         wait_for(lambda: uploads() == [("imported", 1)] * 3, what="the imports")

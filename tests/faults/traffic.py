@@ -129,13 +129,13 @@ class Traffic:
             records = [{"id": id, "input": id, "answer": "An answer.", "impact": impact} for id, impact in ids.items()]
             if self._post(client, "cases/", records):
                 self.cases += ids
-            if self.enough.wait(0.3):
+            if self.enough.wait(0.6):
                 return
 
     def _rate(self, client, name):
         while claimed := self._post(client, "assignments/"):
             if claimed.status_code == 204:
-                self.ended.wait(0.3)
+                self.ended.wait(0.5)
                 continue
             seat = claimed.json()
             verdict = truth(seat["case"]["input"])
