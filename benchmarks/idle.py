@@ -18,7 +18,7 @@ import click
 import psutil
 import psycopg
 
-from benchmarks.ours import Ours
+from benchmarks.ours import REVIEWERS, Ours
 from benchmarks.timing import say
 from benchmarks.work import Work
 from judgegov.runtime.home import DATABASE_NAME, DATABASE_ROLE
@@ -37,6 +37,7 @@ while scan_next(Workspace.objects.get()): pass
 @click.option("--cases", default=20_000, show_default=True)
 @click.option("--seconds", "duration", default=60, show_default=True, help="Most sweeps come round within a minute.")
 def main(cases: int, duration: int) -> None:
+    REVIEWERS.clear()  # Nobody rates here, and each account takes two commands to make.
     with tempfile.TemporaryDirectory() as folder:
         cluster = Cluster(Path(folder) / "home")
         with cluster.in_use():

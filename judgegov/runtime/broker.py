@@ -1,6 +1,7 @@
 """The queues in the database, reached exactly as the database is."""
 
 import time
+from contextlib import AbstractContextManager
 from queue import Empty
 from typing import Any
 
@@ -9,7 +10,7 @@ from django.conf import settings
 from django.db import connection
 from kombu.transport import pgmq
 from pgmq import PGMQueue
-from psycopg import sql
+from psycopg import Connection, sql
 from psycopg_pool import ConnectionPool
 
 # These set up Django's own kind of connection. The rest say where to go, and how safely.
@@ -20,14 +21,19 @@ STOP_CHECK_SECONDS = 0.5
 YEARS = 10**9
 
 
+def _connection_of(client: PGMQueue) -> AbstractContextManager[Connection]:
+    assert client.pool
+    return client.pool.connection()
+
+
 class Channel(pgmq.Channel):
     def _put(self, queue: str, message: Any, **options: Any) -> None:
-        with self.pgmq.pool.connection() as own:
+        with _connection_of(self.pgmq) as own:
             self.pgmq.send(queue, message, conn=own)
             own.execute(sql.SQL("NOTIFY {}").format(sql.Identifier(queue)))
 
     def basic_consume(self, queue: str, *arguments: Any, **options: Any) -> Any:
-        with self.pgmq.pool.connection() as own:
+        with _connection_of(self.pgmq) as own:
             own.execute(sql.SQL("LISTEN {}").format(sql.Identifier(queue)))
         return super().basic_consume(queue, *arguments, **options)
 
@@ -36,8 +42,9 @@ class Transport(pgmq.Transport):
     """A worker waits for a notification, on its one connection. kombu's own way to do that throttles and drops them."""
 
     Channel = Channel
+    cycle: Any
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:
         """Deliver a message, or wait until there may be one. The worker calls again either way."""
         try:
             self.cycle.get(self._deliver)
@@ -47,7 +54,7 @@ class Transport(pgmq.Transport):
 
     def _wait(self, seconds: float) -> None:
         ends = time.monotonic() + seconds
-        with self._get_pgmq_client().pool.connection() as own:
+        with _connection_of(self._get_pgmq_client()) as own:
             while state.should_stop is None and time.monotonic() < ends:
                 if list(own.notifies(timeout=min(seconds, STOP_CHECK_SECONDS), stop_after=1)):
                     return

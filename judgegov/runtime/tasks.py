@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from judgegov.base.jobs import job
 
-PULSE = timedelta(seconds=10)
+PULSE = timedelta(seconds=20)
 
 
 @job(every=PULSE, queue="short")
