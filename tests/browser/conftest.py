@@ -9,7 +9,8 @@ from django.conf import settings
 from django.test import Client
 from playwright.sync_api import sync_playwright
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+# The shell comes first: a whole browser draws its own toolbar for every test, and costs three times as much.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 # Only the findings come back: the whole result takes longer to copy than to compute.
 RUN_AXE = """async rules => (await axe.run({resultTypes: ["violations"], preload: false, ...rules})).violations
     .map(({id, help, nodes}) => `${id} (${help}) at ${nodes[0].html}`)"""
@@ -23,7 +24,7 @@ def browser():
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Playwright keeps an event loop in this thread, which Django would take for async code.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-software-rasterizer"])
 
 
 @pytest.fixture

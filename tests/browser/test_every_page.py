@@ -42,6 +42,8 @@ SIGNED_OUT = ["login/", "signup/", "password/reset/", "password/reset/done/", "p
 SIGNED_IN = ["reauthenticate/", "password/change/", "email/", "2fa/", "2fa/totp/activate/", "logout/"]
 # axe's time goes on contrast, text by text. The sidebar and a table's later rows would only repeat earlier findings.
 DROP_REPEATS = "document.querySelectorAll('.rail nav, tbody tr:nth-child(n+4)').forEach(each => each.remove())"
+# So would most of the API reference's hundreds of cards, which take as long as all other pages together.
+THIN_CARDS = "document.querySelectorAll('section.card:not(:nth-of-type(20n+1))').forEach(each => each.remove())"
 
 
 def history(vendor):
@@ -124,5 +126,7 @@ def test_axe_reports_nothing_on_any_page(page, live_server, violations):
                 problems.append(f"{path} was not reached: {response.status} at {page.url}")
             if path != paths[-1]:
                 page.evaluate(DROP_REPEATS)
+            if path == "/api/docs/":
+                page.evaluate(THIN_CARDS)
             problems += violations()
     assert problems == [], "\n".join(problems)
