@@ -4,6 +4,7 @@ import json
 import time
 from itertools import count
 
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from django.test import Client
 
 from judgegov.base.access.actions import add_user, set_roles
@@ -24,6 +25,7 @@ from review.routing.policy import RoutingPolicy
 
 PASSWORD = "correct horse battery"
 _numbers = count(1)
+PBKDF2PasswordHasher.iterations = 1  # For scenes set on a real installation, which has the real hasher.
 
 
 def workspace(kind="pointwise", *, slug=None, judge="live", table=None, provisional=True, **routing):

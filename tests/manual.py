@@ -22,14 +22,20 @@ def commands_in(page):
     return [shlex.split(line, comments=True) for line in lines if " [" not in line]
 
 
+def run(words):
+    """In this process, since each start of the command takes seconds. Returns what it printed."""
+    with patch("judgegov.runtime.database.ready", nullcontext):
+        done = CliRunner().invoke(cli, words, catch_exceptions=False)
+    assert done.exit_code == 0 or words[0] == "compare", (words, done.output)
+    return done.stdout
+
+
 def run_on_the_demo(*names):
-    """In this process, since each start of the command takes seconds. Returns what each page's commands printed."""
+    """Returns what each page's commands printed."""
     printed = {}
-    with TemporaryDirectory() as folder, chdir(folder), patch("judgegov.runtime.database.ready", nullcontext):
+    with TemporaryDirectory() as folder, chdir(folder):
         for name in names:
             for words in commands_in(ROOT / "docs" / f"{name}.md"):
                 if "--url" not in words and words[:2] != ["judge", "improve"]:  # These need another server.
-                    done = CliRunner().invoke(cli, words, catch_exceptions=False)
-                    assert done.exit_code == 0 or words[0] == "compare", (words, done.output)
-                    printed[name] = printed.get(name, "") + done.output
+                    printed[name] = printed.get(name, "") + run(words)
     return printed

@@ -4,19 +4,15 @@ import re
 import shlex
 
 import click
-import pytest
 
 from judgegov import cli
-from tests.manual import PAGES, ROOT, commands_in
-from tests.processes import Installation
+from tests.manual import PAGES, ROOT, commands_in, run
 
 
-@pytest.mark.processes
-def test_each_command_of_the_tour_works(tmp_path, monkeypatch):
+def test_each_command_of_the_tour_works(transactional_db, monkeypatch):
     monkeypatch.chdir(ROOT)
     commands = re.findall(r"^\./run (.+)$", (ROOT / "docs/tour.md").read_text(), re.MULTILINE)
-    with Installation(tmp_path) as site:
-        printed = {command.split()[0]: site.run(*shlex.split(command)).stdout for command in commands}
+    printed = {command.split()[0]: run(shlex.split(command)) for command in commands}
     assert "decided_by_judge: 0" in printed["status"]
     assert "11/12" in printed["calibrate"]
     assert "insufficient" in printed["calibrate"].lower()

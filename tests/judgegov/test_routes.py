@@ -66,7 +66,9 @@ def test_each_route_turns_away_whoever_may_not_use_it():
             elif needs in ROLES_FOR:
                 expected = {"outsider": 404} | dict.fromkeys(set(Role) - ROLES_FOR[needs], 403)
             for name, status in expected.items():
-                if (answer := clients[name][is_api].generic(method, url).status_code) != status:
+                # Laying out the refusal takes most of the time, so only the reviewer asks for a whole page.
+                headers = {} if name == Role.REVIEWER else {"HX-Request": "true"}
+                if (answer := clients[name][is_api].generic(method, url, headers=headers).status_code) != status:
                     wrong.append(f"{method} {route} as {name}: {answer}")
             if needs not in (None, "anyone"):
                 response = Client().generic(method, url)

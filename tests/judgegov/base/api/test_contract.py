@@ -2,7 +2,8 @@ import json
 from collections import Counter
 
 import pytest
-from django.core.management import call_command
+import schemathesis
+from drf_spectacular.drainage import GENERATOR_STATS
 from pydantic import BaseModel
 from rest_framework.serializers import Serializer
 
@@ -17,9 +18,10 @@ def test_the_api_keeps_what_the_committed_schema_promises():
     assert served() == promised, "Update it: python -m tests.judgegov.base.api.contract"
 
 
-def test_the_schema_is_valid_and_complete(tmp_path):
-    call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
-    assert CASES in (tmp_path / "schema.yaml").read_text()
+def test_the_schema_is_valid_and_complete():
+    schemathesis.openapi.from_dict(served()).validate()
+    assert not GENERATOR_STATS, "`judgegov spectacular` prints what it could not describe."
+    assert CASES in served()["paths"]
 
 
 def test_no_two_shapes_share_a_name():
