@@ -1,5 +1,6 @@
 """Workspaces with sixty days of simulated history, made through the product's own actions."""
 
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from django.db import transaction
 from django.utils.crypto import salted_hmac
 
@@ -18,13 +19,22 @@ def install() -> list[tuple[str, str]]:
     lock(Lock.CONFIGURATION)
     if not Workspace.objects.filter(is_demo=True).exists():
         with simulation() as clock:
-            for username, password in [*accounts, *((name, None) for name in SIMULATED_RATERS)]:
-                add_user(actor=OPERATOR, username=username, password=password)
+            for username, password in accounts:
+                _add_account(username, password)
+            for username in SIMULATED_RATERS:
+                add_user(actor=OPERATOR, username=username, password=None)
             comparison.play(clock)
             groundedness.play(clock)
             ranking.play(clock)
             conversations.play(clock)
     return accounts
+
+
+def _add_account(username: str, password: str) -> None:
+    """Eighty random bits need no slow hash, which would take seconds in all. The first sign-in gives them one."""
+    user, hasher = add_user(actor=OPERATOR, username=username, password=None), PBKDF2PasswordHasher()
+    user.password = hasher.encode(password, hasher.salt(), iterations=1000)
+    user.save(update_fields=["password"])
 
 
 def _password(role: str) -> str:
