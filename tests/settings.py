@@ -10,5 +10,5 @@ from judgegov.settings import *  # noqa: F403
 JOBS_WAKE = "ignore"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True
-# Tables come straight from the models, as in a new installation. test_schema.py holds the migrations to them.
+# Tables come straight from the models, as in a new installation. tests/upgrade holds the migrations to them.
 DATABASES["default"]["TEST"] = {"MIGRATE": False}  # noqa: F405

@@ -34,6 +34,20 @@ KEPT = (
     *("gold_goldversion", "gold_goldcase", "gold_goldtext", "runs_calibration", "audit_event", "audit_link"),
 )
 COLUMNS = "SELECT string_agg(quote_ident(column_name), ', ') FROM information_schema.columns WHERE table_name = %s"
+# Names are left out where Django derives them from a column's history, and so is one unused table of Django's
+# own, whose id it widens only when migrating.
+DESCRIPTIONS = [
+    """SELECT table_name, column_name, udt_name, character_maximum_length, is_nullable, column_default,
+        collation_name, is_identity, generation_expression
+    FROM information_schema.columns WHERE table_schema = 'public' AND table_name <> 'auth_group_permissions'""",
+    """SELECT conrelid::regclass::text, pg_get_constraintdef(oid)
+    FROM pg_constraint WHERE connamespace = 'public'::regnamespace""",
+    "SELECT regexp_replace(indexdef, 'INDEX \\S+', 'INDEX') FROM pg_indexes WHERE schemaname = 'public'",
+    "SELECT pg_get_triggerdef(oid), pg_get_functiondef(tgfoid) FROM pg_trigger WHERE NOT tgisinternal",
+    "SELECT extname FROM pg_extension",
+    "SELECT app, name FROM django_migrations",
+    "SELECT codename FROM auth_permission",
+]
 
 
 def unpack_first_release(folder):
@@ -89,6 +103,14 @@ def test_its_database_upgrades_in_place_and_its_grants_run_on(first):
         newest = "SELECT g.kind FROM decisions_decision d JOIN judges_grant g ON g.id = d.grant_id"
         assert first.sql(f"{newest} WHERE d.case_id = (SELECT max(id) FROM cases_case)") == [(grant,)]
     assert first.json("status", "--workspace", "demo-pairs")["auto_pass"] == "suspended"
+
+
+def test_upgraded_by_the_migrations_it_has_the_schema_of_a_new_database(first, tmp_path):
+    first.run("doctor")
+    with Installation(tmp_path) as new:
+        new.run("doctor")
+        for query in DESCRIPTIONS:
+            assert set(first.sql(query)) == set(new.sql(query))
 
 
 def test_its_evidence_pack_verifies(first):
