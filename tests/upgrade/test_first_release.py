@@ -1,10 +1,8 @@
 """What the first release stored opens whole in this one. Keep this test for good, and drive it by commands and SQL."""
 
-import io
 import json
 import os
 import subprocess
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -55,8 +53,8 @@ def unpack_first_release(folder):
     archive = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
     if archive.returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"This needs a clone that has commit {FIRST_RELEASE}.")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    folder.mkdir()
+    subprocess.run(["tar", "-xf", "-"], cwd=folder, input=archive.stdout, check=True)
     return folder / "manage.py"
 
 
