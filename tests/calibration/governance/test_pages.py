@@ -38,6 +38,8 @@ def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
     scene.traffic(10, ["live", "better"])
     scene.review()
     assert "Meets the thresholds" in post("calibrations/", judge="live", gold="set")
+    assert '<select name="baseline"' in owner.get(base + "calibrations/").text
+    assert "only the comparison with the live" in post("calibrations/", judge="better", gold="set", baseline="twin")
     assert "not worse" in post(f"judges/{twin}/compare/calibrate/")
     assert "Fit to promote" in post(f"judges/{better}/compare/calibrate/")
     differing = Comparison(scene.judge("better")).differences[0].candidate.case
