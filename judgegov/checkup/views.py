@@ -135,7 +135,7 @@ def _finding(figures: Figures, chance: Chance) -> str:
     agreed, said = figures.agreement, []
     if figures.fpr and figures.fpr.n:
         said.append(f"It passed {figures.fpr.count:,} of the {plural(figures.fpr.n, 'answer')} that people failed.")
-    said.append(f"It agreed with them on {agreed.count:,} of {plural(agreed.n, 'case')}")
+    said.append(f"It agreed with people on {agreed.count:,} of {plural(agreed.n, 'case')}")
     verdict, best = max(chance.always.items(), key=lambda each: each[1].count)
     if best.count >= agreed.count:
         return f"{' '.join(said)}; always saying “{verdict}” would agree on {best.count:,}."

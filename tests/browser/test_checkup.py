@@ -41,7 +41,7 @@ def test_a_newcomer_gets_from_an_empty_installation_to_the_report_and_its_misses
         page.keyboard.press("Control+Enter")
 
     expect(page.get_by_role("heading", name="Report on my-judge")).to_be_visible()
-    expect(page.get_by_text("It agreed with them on 0 of 8 cases")).to_be_visible()
+    expect(page.get_by_text("It agreed with people on 0 of 8 cases")).to_be_visible()
     expect(page.get_by_text("rest on one rater")).to_be_visible()
     assert_accessible()
     page.get_by_role("link", name="Read the misses").click()

@@ -134,7 +134,8 @@ def test_a_password_is_reset_by_mail_or_by_a_site_admins_link(client, by_mail):
         link = re.search(r"http\S+/key/\S+", mail.outbox[0].body)[0]
     else:
         link = shown_secret(b.browser(site_admin()).post(f"/users/{user.pk}/", {"password": ""}))
-    client.post(client.get(link).url, {"password1": b.PASSWORD, "password2": b.PASSWORD})
+    done = client.post(client.get(link).url, {"password1": b.PASSWORD, "password2": b.PASSWORD}, follow=True)
+    assert 'href="/accounts/login/">Sign in' in done.text
     sign_in(client, "forgetful")
     assert signed_in(client)
 
