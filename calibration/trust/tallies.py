@@ -51,8 +51,9 @@ class Tallies:
             return None
         versions = defaultdict(list)
         with connection.cursor() as cursor:
-            terms = {"workspace": self.workspace.pk, "block": BLOCK, "recent": timezone.now() - RECENT}
-            cursor.execute(_VERSIONS, terms)
+            cursor.execute(
+                _VERSIONS, {"workspace": self.workspace.pk, "block": BLOCK, "recent": timezone.now() - RECENT}
+            )
             for block, *version in cursor.fetchall():
                 versions[block].append(tuple(version))
         return {block: own for block, own in versions.items() if own[-1][0] == "routings"}

@@ -131,9 +131,10 @@ def run(sql: str, params: Params) -> Result:
     database = connections[DEFAULT_DB_ALIAS]
     with database.cursor() as cursor:
         # Django's usual kind of cursor can't prepare. Its stubs omit this one's constructor.
-        cursor.cursor = bound = ServerBindingCursor(database.connection)  # type: ignore[call-arg]
+        bound: Any = ServerBindingCursor(database.connection)  # type: ignore[call-arg]
+        cursor.cursor = bound
         cursor.execute(sql, params)
-        result: Any = bound.pgresult
+        result = bound.pgresult
         names = tuple([result.fname(at).decode() for at in range(result.nfields)])
         return Result(names, bound.fetchall() if names else [])
 

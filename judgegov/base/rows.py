@@ -137,7 +137,7 @@ def _cells(field: Any, values: list[Any]) -> list[bytes]:
     return [cells[value] for value in values]
 
 
-def _cell(value: Any, adapters: Transformer) -> bytes:
+def _cell(value: Any, adapters: Any) -> bytes:
     if value is None:
         return _NULL
     if type(value) is str:

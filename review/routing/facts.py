@@ -96,7 +96,7 @@ def load_facts(
 
     @cache
     def generators(*models: str) -> tuple[list[str], bool]:
-        return sorted(set(map(table.of, models)) - {""}), own_model in map(bare_name, models)
+        return sorted(set(map(table.of, models)) - {""}), own_model in set(map(bare_name, models))
 
     risk_of = _risk_scorer(formula, judge, case_ids, votes) if formula and judge else None
     facts, pairwise = {}, workspace.is_pairwise
