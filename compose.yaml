@@ -12,6 +12,7 @@ x-judgegov: &judgegov
   env_file:
     - path: .env
       required: false
+  volumes: ["web:/data"] # The erasure journal, which a restore needs.
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_started }
@@ -20,7 +21,6 @@ services:
   web:
     <<: *judgegov
     command: serve --only web --host 0.0.0.0
-    volumes: ["web:/data"] # The erasure journal, which a restore needs.
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz')"]
