@@ -149,7 +149,7 @@ def _three_rates(trust: TrustMap, slices: Sequence[MappedSlice]) -> Iterator[str
             finding = "not yet known" if through.finding == "unknown" else f"{through.finding} {through.limit * 100:g}%"
             parts.append(claim("rejections", each.rejections))
             parts.append(f"Failures that get through: {finding} ({through.share.count:,} of {through.share.n:,}).")
-        yield from parts if len(slices) == 1 else [f"“{each.name}”. {' '.join(parts)}"]
+        yield from parts if len(slices) == 1 and not each.slice else [f"In “{each.name}”: {' '.join(parts)}"]
 
 
 def _observed(trust: TrustMap) -> str:

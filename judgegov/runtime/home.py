@@ -37,6 +37,19 @@ def secret_key(home: Path) -> str:
         ) from error
 
 
+def last_address(home: Path) -> str:
+    """Where `serve` last listened, so that other commands print links that lead there."""
+    with suppress(OSError):
+        if url := (home / "address").read_text():
+            return url
+    return "http://127.0.0.1:8000"
+
+
+def keep_address(home: Path, url: str) -> None:
+    with suppress(OSError):  # A host with an outside database may have no data folder.
+        (home / "address").write_text(url)
+
+
 def socket_folder(home: Path) -> Path:
     """Outside the data folder, because a socket's path may be only about 100 bytes long."""
     return Path("/tmp") / f"judgegov-{os.geteuid()}-{hashlib.sha256(bytes(home)).hexdigest()[:16]}"

@@ -28,7 +28,7 @@ SECRET_KEY = os.environ.get("JUDGEGOV_SECRET_KEY") or home.secret_key(HOME)
 
 def address() -> dict[str, Any]:
     """The settings that follow from where people reach the site. `serve` reads them again once it has a port."""
-    url = (_env.str("JUDGEGOV_URL", "") or "http://127.0.0.1:8000").rstrip("/")
+    url = (_env.str("JUDGEGOV_URL", "") or home.last_address(HOME)).rstrip("/")
     site = urlsplit(url)
     if site.scheme not in {"http", "https"} or not site.hostname or site.path:
         raise ImproperlyConfigured(f"JUDGEGOV_URL must look like https://judgegov.example.com, not {url}")

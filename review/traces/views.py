@@ -10,6 +10,7 @@ from django.urls import reverse
 from judgegov.base.access.accounts import add_pipeline
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
+from judgegov.base.ui.edits import shows_secret
 from judgegov.base.ui.pages import Request
 from review.cases.models import Case
 from review.imports.models import Arrival
@@ -20,6 +21,7 @@ from review.traces.models import ClosedTrace
 from review.traces.queries import DAYS, intake_of
 
 
+@shows_secret(then="connect")
 def connect(request: Request, workspace: Workspace) -> HttpResponse:
     intake = intake_of(workspace)
     made = next((each for each in intake.counts if each.kind == Arrival.CASE), None)

@@ -25,7 +25,7 @@ CHART_HEIGHT = 110
 MARK_LABELS = {
     "suspension": "Suspended",
     "restart": "Restart",
-    "cutover": "Cutover",
+    "cutover": "New judge",
     "closure": "Closed",
     "policy": "Policy",
 }

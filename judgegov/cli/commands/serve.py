@@ -7,7 +7,7 @@ from django.conf import settings
 from judgegov.base import jobs
 from judgegov.base.access.accounts import first_admin_path
 from judgegov.cli.output import progress
-from judgegov.runtime import database
+from judgegov.runtime import database, home
 from judgegov.runtime.listener import Listener
 from judgegov.runtime.supervisor import Supervisor
 from judgegov.settings.services import address
@@ -47,6 +47,7 @@ def command(demo: bool, host: str, port: int, only: tuple[str, ...]) -> None:
 
 def publish_address(listener: Listener) -> None:
     """Tell this process and its children where the site is, unless the operator has."""
+    home.keep_address(settings.HOME, listener.url)
     os.environ["JUDGEGOV_URL"] = os.environ.get("JUDGEGOV_URL") or listener.url
     os.environ["JUDGEGOV_ALLOWED_HOSTS"] = ",".join([*settings.ALLOWED_HOSTS, *listener.host_names()])
     for name, value in address().items():

@@ -40,7 +40,9 @@ def owner(ws):
 def test_the_overview_says_how_far_the_judge_is_trusted_and_where_not(owner):
     page = b.browser(owner).get("/w/support/overview/").text
     assert "passes can be trusted in “billing”, but not in “legal”." in page
-    assert "It decides 79% of cases alone.<br>Wrong approvals: under 5% with 95% confidence (0 of 79" in page
+    assert (
+        "It decides 79% of cases alone.<br>In “billing”: Wrong approvals: under 5% with 95% confidence (0 of 79" in page
+    )
     assert "“passes in legal” closed to the judge" in page
     assert "Only a certificate opens “legal” again" in page
 

@@ -12,6 +12,7 @@ from google.rpc.status_pb2 import Status
 from calibration.releases.actions import ReleasePair, compare_releases
 from calibration.trust.tallies import Tallies
 from calibration.trust.trends import pass_rates
+from judgegov.base.access.models import Token
 from judgegov.base.access.roles import OPERATOR
 from review.cases.content import plain
 from review.cases.models import Case, CaseText
@@ -167,3 +168,10 @@ def test_waiting_text_is_erasable_and_an_erased_trace_never_comes_back(app):
     assert tables_with("zqsecret") == {"traces_piece", "uploads_earlyscore"}
     b.api(b.member(app.ws, "admin")).delete(f"{app.url}intake/")
     assert tables_with("zqsecret") == set()
+
+
+def test_reloading_the_connect_page_makes_no_second_token(app):
+    client, form = b.browser(b.member(app.ws, "admin")), {"csrfmiddlewaretoken": "the same"}
+    before = Token.objects.count()
+    assert [client.post(f"/w/{app.ws.slug}/connect/", form).status_code for _ in range(2)] == [200, 302]
+    assert Token.objects.count() == before + 1
