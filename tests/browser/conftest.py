@@ -11,6 +11,7 @@ from playwright.sync_api import sync_playwright
 
 # The shell comes first: a whole browser draws its own toolbar for every test, and costs three times as much.
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
 # Only the findings come back: the whole result takes longer to copy than to compute.
 RUN_AXE = """async rules => (await axe.run({resultTypes: ["violations"], preload: false, ...rules})).violations
     .map(({id, help, nodes}) => `${id} (${help}) at ${nodes[0].html}`)"""
@@ -25,7 +26,7 @@ def browser():
         # Playwright keeps an event loop in this thread, which Django would take for async code.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
         yield playwright.chromium.launch(
-            executable_path=program, args=["--disable-gpu", "--disable-software-rasterizer"]
+            executable_path=program, args=NO_GPU
         )
 
 
