@@ -25,9 +25,7 @@ def browser():
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Playwright keeps an event loop in this thread, which Django would take for async code.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        yield playwright.chromium.launch(
-            executable_path=program, args=NO_GPU
-        )
+        yield playwright.chromium.launch(executable_path=program, args=NO_GPU)
 
 
 @pytest.fixture
