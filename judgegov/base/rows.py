@@ -57,8 +57,11 @@ def _layout(kinds: tuple[Model, ...], names: tuple[str, ...]) -> list[Any]:
 
 def read_rows(model: Model, names: Sequence[str], ids: Sequence[int]) -> list[tuple[Any, ...]]:
     """What `values_list` gives for these ids, lowest first."""
-    sql, is_json = _select(model, tuple(names))
-    rows = run(sql, [id_array(ids)]).rows
+    select, is_json = _select(model, tuple(names))
+    if len(ids) == 1:  # For an array, PostgreSQL would plan it anew each time.
+        rows = run(f"{select} WHERE id = %s::bigint", [ids[0]]).rows
+    else:
+        rows = run(f"{select} WHERE id = ANY(%s::bigint[]) ORDER BY id", [id_array(ids)]).rows
     if not any(is_json):
         return rows
     return [
@@ -70,7 +73,7 @@ def read_rows(model: Model, names: Sequence[str], ids: Sequence[int]) -> list[tu
 @cache
 def _select(model: Model, names: tuple[str, ...]) -> tuple[str, list[bool]]:
     fields: list[Any] = [model._meta.get_field(name) for name in names]
-    sql = f"SELECT {_columns(fields)} FROM {model._meta.db_table} WHERE id = ANY(%s::bigint[]) ORDER BY id"
+    sql = f"SELECT {_columns(fields)} FROM {model._meta.db_table}"
     return sql, [isinstance(field, models.JSONField) for field in fields]
 
 

@@ -116,17 +116,18 @@ def take_seats_from(user: User, seats: QuerySet[Seat]) -> None:
     assigned.exclude(review__kind=Review.Kind.CHECK).update(reserved_for=None)
 
 
+# One statement, as it runs for every rating.
 _FILL = """
     UPDATE labeling_seat SET
         state = CASE WHEN id = %(seat)s THEN 'rated' ELSE state END,
         lease_expires_at = CASE WHEN id <> %(seat)s THEN lease_expires_at END,
         barred = CASE WHEN id = %(seat)s THEN barred ELSE array_append(barred, %(user)s::bigint) END
-    WHERE review_id = %(review)s AND state = 'open'"""
+    WHERE review_id = %(review)s AND state = 'open' RETURNING id"""
 
 
-def fill_seat(seat: Seat) -> None:
-    """Its holder has rated, and so is kept from the review's other seats. One statement, as it runs for each rating."""
-    run(_FILL, {"seat": seat.pk, "user": seat.holder_id, "review": seat.review_id})
+def fill_seat(seat: Seat) -> bool:
+    """Its holder has rated, and so is kept from the review's other seats. Returns whether it was the last open one."""
+    return len(run(_FILL, {"seat": seat.pk, "user": seat.holder_id, "review": seat.review_id}).rows) == 1
 
 
 @transaction.atomic

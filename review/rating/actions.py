@@ -77,9 +77,7 @@ def submit_rating(
 
     seconds = None if earlier or not seat.claimed_at else (timezone.now() - seat.claimed_at).total_seconds()
     rating = _store(actor, review, answer, fields, seat=seat, amends=earlier, seconds=seconds)
-    if not earlier:
-        fill_seat(seat)
-    resolution = resolve_if_settled(review)
+    resolution = resolve_if_settled(review) if earlier or fill_seat(seat) else None
     _record(actor, "rating.amended" if earlier else "rating.submitted", rating, resolution)
     if resolution:
         decide_by_resolution(actor, resolution)

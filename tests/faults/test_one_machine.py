@@ -38,7 +38,7 @@ def test_killing_each_process_in_turn_loses_and_doubles_nothing(tmp_path):
             traffic.wait_for_new_decisions()
             traffic.check_nothing_was_lost_or_doubled()
             assert "Create the first admin" in second.output
-            assert f"{second.url}/accounts/" in site.run("user", "create", "newcomer").stdout
+            assert f"{second.url}/accounts/" in site.run("user", "password", next(iter(traffic.tokens))).stdout
             assert second.child("worker", "long").nice() > second.child("web").nice()
             assert httpx.get(f"{second.url}/static/css/app.css").status_code == 200
             assert httpx.get(f"{second.url}/healthz", headers={"Host": "example.com"}).status_code == 400
