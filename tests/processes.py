@@ -191,6 +191,15 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@contextmanager
+def started(server):
+    try:
+        server.start()
+        yield server
+    finally:
+        server.kill()
+
+
 class Redis:
     """A Redis server on loopback that keeps nothing on disk."""
 

@@ -6,7 +6,6 @@ from queue import Empty
 from typing import Any
 
 from celery.worker import state
-from django.conf import settings
 from django.db import connection
 from kombu.transport import pgmq
 from pgmq import PGMQueue
@@ -16,7 +15,7 @@ from psycopg_pool import ConnectionPool
 # These set up Django's own kind of connection. The rest say where to go, and how safely.
 DJANGO_ONLY = {"context", "cursor_factory", "prepare_threshold"}
 BUSY_SECONDS = 0.05  # A worker that has stopped consuming looks this often for a free thread.
-LOOK_SECONDS = 10  # One that consumes looks this often for a message that came back unannounced.
+LOOK_SECONDS = 10  # One that consumes looks this often for a message whose notification it missed.
 STOP_CHECK_SECONDS = 0.5
 YEARS = 10**9
 
@@ -35,6 +34,8 @@ class Channel(pgmq.Channel):
     def basic_consume(self, queue: str, *arguments: Any, **options: Any) -> Any:
         with _connection_of(self.pgmq) as own:
             own.execute(sql.SQL("LISTEN {}").format(sql.Identifier(queue)))
+        # A message is removed as it is read. If a later removal failed, the worker would never take another.
+        self._noack_queues.add(queue)
         return super().basic_consume(queue, *arguments, **options)
 
 
@@ -70,8 +71,7 @@ class Transport(pgmq.Transport):
         pool = ConnectionPool(
             kwargs=parameters | {"autocommit": True}, min_size=1, max_size=1, timeout=2, max_lifetime=YEARS, open=True
         )
-        timeout = settings.CELERY_BROKER_TRANSPORT_OPTIONS["visibility_timeout"]
-        return PGMQueue(conn_string=None, pool=pool, vt=timeout, init_extension=False)
+        return PGMQueue(conn_string=None, pool=pool, init_extension=False)
 
     def close_connection(self, connection: Any) -> None:
         pool = self._pgmq_client and self._pgmq_client.pool

@@ -84,9 +84,10 @@ CELERY_BROKER_URL = _env.str("CELERY_BROKER_URL", "") or "pgmq://database"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0}
 if BROKER_IN_DATABASE:
     CELERY_BROKER_TRANSPORT = "judgegov.runtime.broker:Transport"
-    CELERY_BROKER_TRANSPORT_OPTIONS |= {"wait_time_seconds": 0, "visibility_timeout": 600}
+    CELERY_BROKER_TRANSPORT_OPTIONS |= {"wait_time_seconds": 0}
 elif CELERY_BROKER_URL.startswith("redis"):
-    CELERY_BROKER_TRANSPORT_OPTIONS |= {"visibility_timeout": 600, "socket_connect_timeout": 2}
+    # Celery only logs an acknowledgement that fails, and the worker then never takes another message.
+    CELERY_BROKER_TRANSPORT_OPTIONS |= {"ack_emulation": False, "socket_connect_timeout": 2}
 elif CELERY_BROKER_URL.startswith("amqp"):
     # RabbitMQ stops reading from senders when it is short of memory or disk, and a request must not wait for that.
     CELERY_BROKER_TRANSPORT_OPTIONS |= {"read_timeout": 5, "write_timeout": 5}

@@ -28,7 +28,7 @@ def test_killing_each_process_in_turn_loses_and_doubles_nothing(tmp_path):
         traffic.wait_for_new_decisions()
 
         database = site.cluster.server()
-        orphans = [process for process in first.descendants() if database not in (process, process.parent())]
+        orphans = set(first.descendants()) - {database, *database.children()}
         with traffic.caught_midway():
             first.stop(signal.SIGKILL)
         wait_for(lambda: not alive(orphans), what="the children of a killed serve to end")

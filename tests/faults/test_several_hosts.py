@@ -7,18 +7,9 @@ import pytest
 from amqp import PreconditionFailed
 
 from tests.faults.traffic import prepared
-from tests.processes import Installation, RabbitMQ, Redis, alive, kill, reaches_broker, wait_for
+from tests.processes import Installation, RabbitMQ, Redis, alive, kill, reaches_broker, started, wait_for
 
 pytestmark = pytest.mark.processes
-
-
-@contextmanager
-def started(server):
-    try:
-        server.start()
-        yield server
-    finally:
-        server.kill()
 
 
 @pytest.fixture
