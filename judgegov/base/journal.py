@@ -33,13 +33,20 @@ class HoldEntry(BaseModel, frozen=True):
 
 
 class StopEntry(BaseModel, frozen=True):
-    """A suspension or a closed slice. Which slice stays out, since a domain may name a person."""
+    """A suspension, a revoked grant or a closed slice. Which slice stays out, since a domain may name a person."""
 
     workspace: str
     stopped_at: datetime
 
 
-Entry = JournalEntry | HoldEntry | StopEntry
+class FallbackEntry(BaseModel, frozen=True):
+    """A fallback judge's approval was withdrawn."""
+
+    workspace: str
+    withdrawn_at: datetime
+
+
+Entry = JournalEntry | HoldEntry | StopEntry | FallbackEntry
 _LINE = TypeAdapter[Entry](Entry)
 
 

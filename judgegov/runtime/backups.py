@@ -18,7 +18,7 @@ from judgegov.base.audit.actions import seal
 from judgegov.base.errors import Refused
 from judgegov.runtime import database, programs
 from judgegov.runtime.models import JobStatus
-from review.judges.authority import stop_again
+from review.judges.restoring import stop_again
 from review.privacy.erasure import Erased, erase_again, erase_expired
 from review.privacy.retention import hold_again
 

@@ -79,6 +79,8 @@ def revoke_grant(*, actor: Actor, workspace: Workspace, cause: str) -> Grant | N
         grant.revoked_at, grant.revoked_for = timezone.now(), cause
         grant.save(update_fields=["revoked_at", "revoked_for"])
         record(actor, "grant.revoked", workspace, grant, judge=grant.judge_id, cause=cause)
+        if cause != "replaced":
+            _note_stop(workspace, grant.revoked_at)
     return grant
 
 
@@ -126,21 +128,6 @@ def _note_stop(workspace: Workspace, at: datetime) -> None:
     transaction.on_commit(lambda: journal.append([journal.StopEntry(workspace=workspace.slug, stopped_at=at)]))
 
 
-def stop_again(entries: Iterable[journal.Entry]) -> list[str]:
-    """After a restore, suspend wherever the journal has a stop that the backup lacks. Returns those workspaces."""
-    stops = sorted((each.stopped_at, each.workspace) for each in entries if isinstance(each, journal.StopEntry))
-    suspended = []
-    for slug, at in {slug: at for at, slug in stops}.items():
-        judge = Judge.objects.filter(workspace__slug=slug, created_at__lte=at).live()
-        since = {"judge__workspace__slug": slug, "created_at__gte": at}
-        closed = ScopeEntry.objects.filter(effect=ScopeEntry.Effect.BLOCK, **since)
-        if judge and not (closed.exists() or Suspension.objects.filter(**since).exists()):
-            why = f"On {at:%d %b %Y}, after the backup that was restored, a judge was suspended or a slice closed."
-            suspend(actor=SYSTEM, judge=judge, cause=Suspension.Cause.RESTORED, explanation=why)
-            suspended.append(slug)
-    return suspended
-
-
 def _approved_throughout(grant: Grant) -> bool:
     allowed = grant.judge.scope_entries.filter(
         effect=ScopeEntry.Effect.ALLOW, withdrawn_at=None, expires_at__gt=timezone.now()
@@ -160,6 +147,8 @@ def breach(judge: Judge, cause: Suspension.Cause, explanation: str) -> None:
 def withdraw_fallback(actor: Actor, judge: Judge) -> None:
     if Fallback.objects.filter(judge=judge).delete()[0]:
         record(actor, "fallback.withdrawn", judge.workspace_id, judge)
+        entry = journal.FallbackEntry(workspace=judge.workspace.slug, withdrawn_at=timezone.now())
+        transaction.on_commit(lambda: journal.append([entry]))
 
 
 def _announce(workspace: Workspace, key: object, text: str) -> None:

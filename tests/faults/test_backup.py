@@ -26,10 +26,17 @@ ERASING = """
     from review.privacy.selection import Selection
     held = Case.objects.get(external_id="held-since").workspace
     place_hold(actor=OPERATOR, workspace=held, reference="LIT-1", selection=Selection(everything=True))
+    from review.judges.authority import suspend
+    from review.judges.queries import live_judge
+    suspend(actor=OPERATOR, judge=live_judge(held), cause="drift", explanation="It drifted.")
 """
 READABLE = """
     SELECT c.external_id FROM cases_casetext t JOIN cases_case c ON c.id = t.case_id
     WHERE c.external_id IN ('expiring', 'forgotten', 'held-since') ORDER BY 1
+"""
+SUSPENDED_BY_THE_RESTORE = """
+    SELECT w.slug FROM judges_suspension s JOIN access_workspace w ON w.id = s.workspace_id
+    JOIN cases_case c ON c.workspace_id = w.id WHERE s.cause = 'restored' AND c.external_id = 'held-since'
 """
 KEPT = ("access_user", "judges_judgment", "labeling_rating", "labeling_resolution", "decisions_decision")
 
@@ -59,6 +66,8 @@ def test_the_demo_comes_back_whole_less_what_expired_or_was_erased_since(origina
         restored = copy.json("restore", original.backup, "--erasures", original.cluster.folder / "erasures.jsonl")
         assert restored["erased"] >= 1
         assert (restored["erased_again"], restored["held"], restored["holds_again"]) == (1, 0, 1)
+        [(stopped,)] = copy.sql(SUSPENDED_BY_THE_RESTORE)
+        assert restored["suspended"] == [stopped]
         assert restored["events"] > original.sql("SELECT count(*) FROM audit_link")[0][0]
         assert copy.sql(READABLE) == [("held-since",)]
         assert all(contents(original).values())

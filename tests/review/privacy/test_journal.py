@@ -7,8 +7,6 @@ from judgegov.base import journal
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Refused
 from review.cases.queries import find_case
-from review.judges.authority import add_entry, stop_again, suspend
-from review.judges.queries import auto_pass, live_judge
 from review.privacy.erasure import Erased, erase, erase_again
 from review.privacy.retention import hold_again, place_hold, release_hold
 from review.privacy.selection import Selection
@@ -45,27 +43,6 @@ def test_holds_that_the_database_has_lost_are_placed_again_unless_they_were_rele
     assert (hold_again(journal.read()), hold_again(journal.read())) == (1, 0)
     assert [find_case(ws, name).holds.count() for name in ("held", "released")] == [1, 0]
     assert (erase_again(journal.read()).erased, "Matter" in journal.PATH.read_text()) == (0, False)
-
-
-@pytest.mark.parametrize(
-    "stop",
-    [
-        lambda judge: suspend(actor=OPERATOR, judge=judge, cause="drift", explanation="It drifted."),
-        lambda judge: add_entry(OPERATOR, judge, "block", slice={"domain": "law"}),
-    ],
-)
-def test_a_judge_that_was_stopped_after_the_backup_does_not_decide_again(stop, django_capture_on_commit_callbacks):
-    lost, kept, untouched = b.workspace(), b.workspace(), b.workspace()
-    with django_capture_on_commit_callbacks(execute=True):
-        stop(live_judge(kept))
-    before = auto_pass(kept)
-    with transaction.atomic():
-        with django_capture_on_commit_callbacks(execute=True):
-            stop(live_judge(lost))
-        transaction.set_rollback(True)
-    assert (stop_again(journal.read()), stop_again(journal.read())) == ([lost.slug], [])
-    assert [auto_pass(each) for each in (lost, kept, untouched)] == ["suspended", before, "provisional"]
-    assert "law" not in journal.PATH.read_text()
 
 
 def test_another_kind_of_file_is_refused_by_line(tmp_path):

@@ -1,0 +1,94 @@
+"""A rollback stands for the restore here. `tests/faults/test_backup.py` restores a real dump."""
+
+import pytest
+from django.db import transaction
+
+from judgegov.base import journal
+from judgegov.base.access.roles import OPERATOR
+from review.judges.actions import register_judge
+from review.judges.authority import add_entry, breach, revoke_grant, suspend
+from review.judges.models import Fallback
+from review.judges.queries import auto_pass, find_judge, live_judge
+from review.judges.restoring import stop_again
+from tests import builders as b
+
+pytestmark = pytest.mark.django_db
+
+
+def suspend_live(ws):
+    suspend(actor=OPERATOR, judge=live_judge(ws), cause="drift", explanation="It drifted.")
+
+
+def close_slice(ws):
+    add_entry(OPERATOR, live_judge(ws), "block", slice={"domain": "law"})
+
+
+def revoke(ws):
+    revoke_grant(actor=OPERATOR, workspace=ws, cause="failed_thresholds")
+
+
+def fault_fallback(ws):
+    breach(find_judge(ws, "spare"), "drift", "It drifted too.")
+
+
+def with_fallback():
+    ws = b.workspace()
+    spare = register_judge(actor=OPERATOR, workspace=ws, name="spare")
+    Fallback.objects.create(workspace=ws, judge=spare, error_limit=0.1)
+    return ws
+
+
+def is_decided(ws, name):
+    b.send(ws, [b.record(name, domain="law", judgments=[{"judge": j, "verdict": "pass"} for j in ("live", "spare")])])
+    return b.decision(ws, name) == ("pass", "judge")
+
+
+@pytest.fixture
+def happen(django_capture_on_commit_callbacks):
+    def take(ws, *steps, lost=False):
+        with transaction.atomic():
+            with django_capture_on_commit_callbacks(execute=True):
+                for step in steps:
+                    step(ws)
+            transaction.set_rollback(lost)
+
+    return take
+
+
+@pytest.mark.parametrize(
+    ("in_the_backup", "since"),
+    [
+        ([], [suspend_live]),
+        ([], [close_slice]),
+        ([], [revoke]),
+        ([], [suspend_live, fault_fallback]),
+        ([suspend_live], [fault_fallback]),
+        ([suspend_live], [close_slice]),
+    ],
+)
+def test_no_judge_decides_where_one_was_stopped_after_the_backup(happen, in_the_backup, since):
+    lost, kept, untouched = with_fallback(), with_fallback(), with_fallback()
+    happen(kept, *in_the_backup, *since)
+    standing = auto_pass(kept), is_decided(kept, "before")
+    happen(lost, *in_the_backup)
+    happen(lost, *since, lost=True)
+    assert is_decided(lost, "as the backup has it")
+
+    assert (stop_again(journal.read()), stop_again(journal.read())) == ([lost.slug], [])
+    assert (auto_pass(lost), is_decided(lost, "after")) == ("suspended", False)
+    assert (auto_pass(kept), is_decided(kept, "after")) == standing
+    assert is_decided(untouched, "after")
+    assert "law" not in journal.PATH.read_text()
+
+
+def test_a_fallback_that_lost_its_approval_after_the_backup_does_not_take_over(happen):
+    lost, approved_again = with_fallback(), with_fallback()
+    happen(lost, fault_fallback, lost=True)
+    happen(approved_again, fault_fallback)
+    Fallback.objects.create(workspace=approved_again, judge=find_judge(approved_again, "spare"), error_limit=0.1)
+
+    assert stop_again(journal.read()) == []
+    assert is_decided(lost, "by the live judge")
+    for ws in (lost, approved_again):
+        suspend_live(ws)
+    assert [is_decided(ws, "by the fallback") for ws in (lost, approved_again)] == [False, True]
