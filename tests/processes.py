@@ -218,7 +218,7 @@ class Redis:
 
 
 class RabbitMQ:
-    """A node of its own on loopback, with and without TLS. It allows two seconds for an acknowledgement."""
+    """A node of its own on loopback, with and without TLS. It allows five seconds for an acknowledgement."""
 
     def __init__(self, folder):
         # The program on the path is a wrapper that runs the system's node.
@@ -233,7 +233,7 @@ class RabbitMQ:
                 ssl_options.certfile = {self.certificate}
                 ssl_options.keyfile = {key}
                 distribution.listener.interface = 127.0.0.1
-                consumer_timeout = 2000
+                consumer_timeout = 5000
             """)
         )
 

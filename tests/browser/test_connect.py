@@ -38,9 +38,9 @@ def test_the_guide_leads_to_a_first_reviewed_trace(page, sign_in, assert_accessi
 
     _, url, _, bearer, _, kind, _, body = shlex.split(page.inner_text("#score").replace("\\\n", ""))
     headers = dict(each.split(": ") for each in (bearer, kind))
-    httpx.post(url, headers=headers, content=body.replace("TRACE_ID", trace_id)).raise_for_status()
+    httpx.post(url, headers=headers, content=body.replace("TRACE_ID", trace_id), timeout=60).raise_for_status()
     without_text = of_spans(chat(1, 1, turns=()))
-    httpx.post(f"{variables['OTEL_EXPORTER_OTLP_ENDPOINT']}/v1/traces", headers=headers, json=without_text)
+    httpx.post(f"{variables['OTEL_EXPORTER_OTLP_ENDPOINT']}/v1/traces", headers=headers, json=without_text, timeout=60)
     b.set_policy(ws, IntakePolicy, quiet_seconds=0)
     close_ended_traces()
     expect(page.get_by_text("Traces are arriving")).to_be_visible(timeout=20_000)

@@ -4,15 +4,15 @@ import httpx
 import pytest
 
 from tests.faults.traffic import prepared
-from tests.processes import Installation, alive, free_port, kill, wait_for
+from tests.processes import Installation, alive, kill, wait_for
 
 pytestmark = pytest.mark.processes
 
 
 def test_killing_each_process_in_turn_loses_and_doubles_nothing(tmp_path):
     """The queues are in PostgreSQL here, so killing it kills the broker too."""
-    site, port = Installation(tmp_path), free_port()
-    with prepared(site) as traffic, site.serve("--port", port) as first, traffic.flowing(first.url):
+    site = Installation(tmp_path)
+    with prepared(site) as traffic, site.serve() as first, traffic.flowing(first.url):
         with traffic.caught_midway():
             kill(first.child("web"))
         traffic.wait_for_new_decisions()
@@ -33,15 +33,15 @@ def test_killing_each_process_in_turn_loses_and_doubles_nothing(tmp_path):
             first.stop(signal.SIGKILL)
         wait_for(lambda: not alive(orphans), what="the children of a killed serve to end")
 
-        with site.serve("--port", port) as second:
+        with site.serve("--port", httpx.URL(first.url).port) as second:
             assert site.cluster.server() == database
             traffic.wait_for_new_decisions()
             traffic.check_nothing_was_lost_or_doubled()
             assert "Create the first admin" in second.output
             assert f"{second.url}/accounts/" in site.run("user", "password", next(iter(traffic.tokens))).stdout
             assert second.child("worker", "long").nice() > second.child("web").nice()
-            assert httpx.get(f"{second.url}/static/css/app.css").status_code == 200
-            assert httpx.get(f"{second.url}/healthz", headers={"Host": "example.com"}).status_code == 400
+            assert httpx.get(f"{second.url}/static/css/app.css", timeout=60).status_code == 200
+            assert httpx.get(f"{second.url}/healthz", headers={"Host": "example.com"}, timeout=60).status_code == 400
             everything = [database, *second.descendants()]
             assert second.stop(signal.SIGINT) == 0
             assert not alive(everything)

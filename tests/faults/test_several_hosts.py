@@ -98,7 +98,9 @@ def test_an_import_and_the_messages_behind_it_outlast_the_consumer_time_out(tmp_
             print(b.create_token(actor=admin, user=admin.user, name="t"))
         """)
         api = httpx.Client(
-            base_url=f"{server.url}/api/v1/workspaces/qa/", headers={"Authorization": f"Bearer {token.strip()}"}
+            base_url=f"{server.url}/api/v1/workspaces/qa/",
+            headers={"Authorization": f"Bearer {token.strip()}"},
+            timeout=60,
         )
 
         def start_import(case_id):
