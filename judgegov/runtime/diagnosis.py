@@ -133,7 +133,7 @@ def _workers() -> Iterator[Diagnosis]:
 
 
 def _jobs() -> Diagnosis:
-    failed = JobStatus.objects.filter(name__in=[declared.name for declared in jobs.declared()]).exclude(error="")
+    failed = JobStatus.objects.declared().exclude(error="")
     if names := [f"{status.name} ({status.error})" for status in failed]:
         return Diagnosis("job errors", "problem", f"Failed when last run: {', '.join(names)}.", "See the worker's log.")
     return Diagnosis("job errors", "ok", "None.")

@@ -79,7 +79,7 @@ def _judges() -> list[Metric]:
 def _jobs() -> list[Metric]:
     finished = _gauge("job_finished_timestamp_seconds", "When a periodic job last finished.", "name")
     failing = _gauge("job_failing", "1 if its last run failed.", "name")
-    for status in JobStatus.objects.order_by("name"):
+    for status in JobStatus.objects.declared().order_by("name"):
         finished.add_metric([status.name], status.finished_at.timestamp())
         failing.add_metric([status.name], bool(status.error))
     return [finished, failing]

@@ -1,4 +1,14 @@
+from typing import Self
+
 from django.db import models
+
+from judgegov.base import jobs
+
+
+class JobStatusQuerySet(models.QuerySet["JobStatus"]):
+    def declared(self) -> Self:
+        """Without the jobs that only an earlier release had."""
+        return self.filter(name__in=[each.name for each in jobs.declared()])
 
 
 class JobStatus(models.Model):
@@ -8,3 +18,5 @@ class JobStatus(models.Model):
     queue = models.CharField(max_length=20)
     finished_at = models.DateTimeField()
     error = models.CharField(max_length=200, blank=True, help_text="The exception's type, never its message.")
+
+    objects = JobStatusQuerySet.as_manager()

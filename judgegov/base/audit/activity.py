@@ -19,13 +19,14 @@ def is_quiet() -> bool:
     return newest is None or abs(timezone.now() - newest) > QUIET
 
 
-def step_by_step(step: Callable[[], bool], *, seconds: float = float("inf")) -> None:
-    """Repeat a short step while it says that there is more, or until it has had that many seconds."""
+def step_by_step(step: Callable[[], bool], *, seconds: float) -> bool:
+    """Repeat a short step while it says that there is more, for at most that many seconds. True if more is left."""
     while seconds > 0:
         started = time.monotonic()
         if not step():
-            return
+            return False
         took = time.monotonic() - started
         seconds, rested_at = seconds - took, time.monotonic() + REST * took
         while (left := rested_at - time.monotonic()) > 0 and not is_quiet():
             time.sleep(min(left, GLANCE_SECONDS))
+    return True

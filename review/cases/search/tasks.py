@@ -8,6 +8,7 @@ from judgegov.base.jobs import job, wake
 from review.cases.content import PARTS
 
 BATCH = 500
+TURN_SECONDS = 1  # Of work. Then it goes to the back of the line, since it holds a worker's thread while it rests.
 
 # A tsvector holds at most 1 MB, so only the start of a very long text is indexed, with its sources last.
 _INDEX_BATCH = f"""
@@ -30,7 +31,8 @@ def index_new_text() -> None:
             wake(help_index)
         return more
 
-    step_by_step(step)
+    if step_by_step(step, seconds=TURN_SECONDS):
+        wake(index_new_text)
 
 
 @job(queue="long")

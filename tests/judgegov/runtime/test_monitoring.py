@@ -7,6 +7,8 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from judgegov.base.audit.actions import seal
+from judgegov.runtime.models import JobStatus
+from judgegov.runtime.tasks import pulse_short
 from review.labels.models import Review
 from tests import builders as b
 
@@ -48,3 +50,10 @@ def test_without_its_database_a_process_is_alive_but_not_ready(client, monkeypat
     assert client.get("/readyz").status_code == 200
     monkeypatch.setitem(connection.settings_dict, "HOST", str(tmp_path))
     assert (client.get("/healthz").status_code, client.get("/readyz").status_code) == (200, 503)
+
+
+def test_a_job_that_only_an_earlier_release_had_is_not_reported(client, settings):
+    settings.METRICS_TOKEN = "scraper"
+    for name in ("review.gone", pulse_short.name):
+        JobStatus.objects.create(name=name, queue="short", finished_at=timezone.now(), error="ValueError")
+    assert [key for key in scrape(client) if key[0] == "job_failing"] == [("job_failing", pulse_short.name)]

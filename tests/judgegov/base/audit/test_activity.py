@@ -19,5 +19,6 @@ def test_background_work_rests_only_while_others_write(monkeypatch, time_machine
         clock[0] += seconds
 
     monkeypatch.setattr(activity, "time", SimpleNamespace(monotonic=lambda: clock[0], sleep=spend))
-    activity.step_by_step(lambda: spend() or next(steps))
+    assert not activity.step_by_step(lambda: spend() or next(steps), seconds=60)
     assert clock == [ends_at]
+    assert activity.step_by_step(lambda: spend() or True, seconds=2)
