@@ -17,7 +17,6 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import Lock, any_of, lock
 from judgegov.base.errors import Conflict, Refused
-from judgegov.base.policies.queries import current_version
 from judgegov.base.rows import copy_rows
 from judgegov.base.ui.forms import BACKWARDS
 from review.calls.batches import fill_missing
@@ -33,7 +32,6 @@ from review.routing.actions import BATCH, judge_ruling, put_to_people, routing_f
 from review.routing.facts import current_lineup, load_facts
 from review.routing.ledger import NewDecision, record_decisions
 from review.routing.models import Decision, Routing
-from review.routing.policy import RoutingPolicy
 from review.routing.rules import reasons_for
 from review.routing.slices import DIMENSIONS as SLICE_DIMENSIONS
 from review.routing.slices import Slice, name_of
@@ -207,7 +205,8 @@ def _rescore(made: Recall, rescorer: Judge, case_ids: Sequence[int]) -> None:
     lock_cases(case_ids)
     lock(Lock.AUTHORITY, workspace.pk, shared=True)
     rows = list(made.cases.filter(any_of("case_id", case_ids), stage=Stage.RESCORING))
-    lineup, (policy, version) = current_lineup(workspace), current_version(workspace, RoutingPolicy)
+    lineup = current_lineup(workspace)
+    policy, version = lineup.policy, lineup.policy_version
     panel = [each for each in lineup.panel if each not in (rescorer, made.judge)]
     facts = load_facts(workspace, [row.case_id for row in rows], rescorer, panel, policy)
     routings = list(Routing.objects.filter(any_of("case_id", facts), decision=None))

@@ -144,23 +144,45 @@ def id_array(ids: Iterable[int]) -> str:
     return "{" + ",".join(map(str, ids)) + "}"
 
 
+def _name_array(names: Iterable[str]) -> str:
+    return "{" + ",".join('"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"' for name in names) + "}"
+
+
+class Argument(models.Expression):
+    """Stands for an argument of a query that is `composed_once`."""
+
+    def __init__(self, place: int, adapt: Callable[[Any], Any] = lambda value: value) -> None:
+        super().__init__(output_field=models.Field())
+        self.place, self.adapt = place, adapt
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        return "%s", [self]
+
+    def among(self, arguments: Sequence[Any]) -> Any:
+        return self.adapt(arguments[self.place])
+
+
 @dataclass(frozen=True)
 class _Array:
     """Not a str or a list, which Django would inspect item by item."""
 
-    literal: str
+    literal: str | Argument
     kind: str
+
+
+def _any(column: str, items: Any, kind: str, spell: Callable[[Any], str]) -> models.Q:
+    literal = Argument(items.place, spell) if isinstance(items, Argument) else spell(items)
+    return models.Q(**{f"{column}__any": _Array(literal, kind)})
 
 
 def any_of(column: str, ids: Iterable[int]) -> models.Q:
     """`column IN ids` as one array parameter, which stays cheap for thousands of ids."""
-    return models.Q(**{f"{column}__any": _Array(id_array(ids), "bigint")})
+    return _any(column, ids, "bigint", id_array)
 
 
 def any_name(column: str, names: Iterable[str]) -> models.Q:
     """The same for a column of text."""
-    quoted = ('"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"' for name in names)
-    return models.Q(**{f"{column}__any": _Array("{" + ",".join(quoted) + "}", "text")})
+    return _any(column, names, "text", _name_array)
 
 
 @models.Field.register_lookup

@@ -1,9 +1,11 @@
 from collections.abc import Iterable, Mapping
+from typing import Any
 
-from django.db.models import TextField
+from django.db.models import QuerySet, TextField
 from django.db.models.functions import MD5, Cast
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of, giving_way
 from judgegov.base.errors import NotFound
 from judgegov.base.rows import fetch_one
@@ -27,11 +29,15 @@ def find_case(workspace: Workspace, external_id: str) -> Case:
 def lock_cases(case_ids: Iterable[int]) -> None:
     """Whatever changes a case's reviews or decision takes this first: cases, then authority, reviews and seats."""
     ids = list(case_ids)
-    locked = Case.objects.filter(any_of("id", ids)).order_by("id").select_for_update(no_key=True).values_list("id")
     if len(ids) > 1:
-        giving_way(lambda: list(locked.all()))
+        giving_way(lambda: _lock(ids))
     else:
-        list(locked)
+        _lock(ids)
+
+
+@composed_once
+def _lock(case_ids: Iterable[int]) -> QuerySet[Any]:
+    return Case.objects.filter(any_of("id", case_ids)).order_by("id").select_for_update(no_key=True).values_list("id")
 
 
 def id_after_erasure(external_id: str, text_digest: str) -> str:

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
+from typing import Any
 
 import orjson
 from django.db import transaction
-from django.db.models import Count, Sum
+from django.db.models import Count, QuerySet, Sum
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.audit.digests import digest_of
+from judgegov.base.composed import composed_once
 from judgegov.base.db import any_name, any_of
 from judgegov.base.errors import Busy
 from judgegov.base.policies.queries import current
@@ -42,8 +44,10 @@ def keep_early(workspace: Workspace, early: Sequence[Incoming]) -> None:
 
 def take_early(workspace: Workspace, table: Table, arrived: Mapping[str, Incoming]) -> None:
     """Move what waited for these cases into their records, ahead of what the records say themselves."""
-    waiting = list(workspace.early_scores.filter(any_name("external_id", arrived)).order_by("-pk"))
-    for early in waiting:
+    if not (waiting := [pk for (pk,) in _waiting_for(workspace.pk, arrived)]):
+        return
+    scores = EarlyScore.objects.filter(any_of("id", waiting))
+    for early in scores.order_by("-pk"):
         record = arrived[early.external_id].record
         said = CaseRecord.model_validate({"id": record.id, "input": "", "answer": "", **early.added})
         if said.judgments:
@@ -52,8 +56,12 @@ def take_early(workspace: Workspace, table: Table, arrived: Mapping[str, Incomin
         labels = [each for each in said.labels if not any(misfits(each, table, pairwise=workspace.is_pairwise))]
         Tally.objects.add(workspace, {Arrival.UNCLEAR_SCORE: len(said.labels) - len(labels)})
         record.labels, record.metadata = labels + record.labels, said.metadata | record.metadata
-    if waiting:
-        EarlyScore.objects.filter(any_of("id", (each.pk for each in waiting))).delete()
+    scores.delete()
+
+
+@composed_once
+def _waiting_for(workspace_id: int, names: Iterable[str]) -> QuerySet[Any]:
+    return EarlyScore.objects.filter(any_name("external_id", names), workspace=workspace_id).values_list("id")
 
 
 @transaction.atomic

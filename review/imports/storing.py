@@ -8,12 +8,14 @@ from operator import itemgetter
 from typing import Any
 
 from django.db import IntegrityError, connection
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
+from judgegov.base.composed import composed_once
 from judgegov.base.db import any_name, any_of, giving_way
 from judgegov.base.policies.queries import current
 from judgegov.base.rows import copy_rows, reserve_ids
@@ -48,6 +50,12 @@ _IDENTITY = (
     *("scores_a", "scores_b", "confidence", "evidence_found", "served_model"),
 )
 _identity_of = itemgetter(*_IDENTITY)
+
+
+@composed_once
+def _lock_known(workspace_id: int, names: Sequence[str]) -> QuerySet[Any]:
+    cases = Case.objects.filter(any_name("external_id", names), workspace=workspace_id).order_by("id")
+    return cases.select_for_update(no_key=True).values_list("external_id", "id", "origin")
 
 
 class Store:
@@ -127,10 +135,7 @@ class Store:
     ) -> tuple[list[Incoming], list[Incoming], list[Incoming], list[Problem]]:
         """The new cases, the known ones, and the additions to cases that are not here."""
         self.rights.forget()  # An earlier try may have been rolled back.
-        cases = Case.objects.filter(
-            any_name("external_id", (each.record.id for each in chunk)), workspace=self.workspace
-        )
-        rows = cases.order_by("id").select_for_update(no_key=True).values_list("external_id", "id", "origin")
+        rows = _lock_known(self.workspace.pk, [each.record.id for each in chunk])
         stored = {external_id: (case_id, origin) for external_id, case_id, origin in rows}
         here = any_of("case_id", (case_id for case_id, _ in stored.values()))
         digests = dict(CaseText.stored.filter(here).values_list("case_id", "digest")) if stored else {}

@@ -1,11 +1,13 @@
 """Turn what a judge said into stored judgments, and read them back."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from judgegov.base.composed import composed_once
 from judgegov.base.db import Lock, any_of, giving_way, id_array, lock
 from judgegov.base.rows import copy_rows, fetch_joined, reserve_ids
 from review.cases.content import Content, quotes_found
@@ -77,8 +79,8 @@ def store_judgments(judged: Sequence[Judged]) -> list[int]:
     judge_ids = {fields["judge_id"] for fields, _ in judged}
     for judge_id in judge_ids:
         lock(Lock.CUTS, judge_id, shared=True)
-    if cuts := list(Judge.objects.cuts_of(judge_ids)) if judged else []:
-        judged = _with_cuts(judged, cuts)
+    if judged and _cut_ids(judge_ids):
+        judged = _with_cuts(judged, list(Judge.objects.cuts_of(judge_ids)))
         ids = [*ids, *reserve_ids(Judgment, len(judged) - asked)]
     rows, texts = [], []
     for number, (fields, said) in zip(ids, judged, strict=True):
@@ -88,6 +90,11 @@ def store_judgments(judged: Sequence[Judged]) -> list[int]:
     copy_rows(Judgment, rows, created_at=now)
     copy_rows(JudgmentText, texts)
     return ids[:asked]
+
+
+@composed_once
+def _cut_ids(judge_ids: Collection[int]) -> QuerySet[Any]:
+    return Judge.objects.cuts_of(judge_ids).values_list("id")
 
 
 def _with_cuts(judged: Sequence[Judged], cuts: Sequence[Judge]) -> list[Judged]:
@@ -126,11 +133,10 @@ def load_votes(
 
     Of a judge that scores its criteria, a verdict without scores is none: it leaves out the critical ones.
     """
-    judge_ids = list(judge_ids)
-    found = Judgment.objects.filter(any_of("case_id", case_ids), judge_id__in=judge_ids, run=run_id)
+    case_ids, judge_ids = list(case_ids), list(judge_ids)
     votes: dict[tuple[int, int], list[Vote]] = defaultdict(list)
     failed = set()
-    for row in found.order_by("id").values_list("case_id", "judge_id", *Vote._fields):
+    for row in _standing_votes(case_ids, judge_ids) if run_id is None else _votes(case_ids, judge_ids, run_id):
         vote, earlier = Vote._make(row[2:]), votes[key := row[:2]]
         if not vote.verdict:
             failed.add(key)
@@ -139,13 +145,19 @@ def load_votes(
         earlier.append(vote)
     if not (scoring := _scoring(judge_ids)):
         return dict(votes)
-    bare = found.filter(judge_id__in=scoring, scores_a__isnull=True, verdict__isnull=False)
+    bare = _votes(case_ids, scoring, run_id).filter(scores_a__isnull=True, verdict__isnull=False)
     for pk, case_id, judge_id in bare.values_list("id", "case_id", "judge_id"):
         ballot = votes[case_id, judge_id]
         ballot[:] = _without_verdict(ballot, pk)
     return dict(votes)
 
 
+def _votes(case_ids: Iterable[int], judge_ids: Iterable[int], run_id: int | None = None) -> QuerySet[Any]:
+    found = Judgment.objects.filter(any_of("case_id", case_ids), any_of("judge_id", judge_ids), run=run_id)
+    return found.order_by("id").values_list("case_id", "judge_id", *Vote._fields)
+
+
+_standing_votes = composed_once(_votes)
 # Asked for every posted case.
 _WITH_SCORES = """
     SELECT v.id, v.document, j.id AS judge_id

@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from judgegov.base.access.models import User, Workspace
-from judgegov.base.db import append_only
+from judgegov.base.db import any_of, append_only
 from review.cases.models import UNCHECKED, Case, Erasable, Impact
 from review.criteria.models import CriteriaVersion
 
@@ -18,7 +18,7 @@ class JudgeQuerySet(models.QuerySet["Judge"]):
 
     def cuts_of(self, judge_ids: Collection[int]) -> Self:
         """The cuts on these judges' scores, and those of them that are cuts themselves."""
-        return self.filter(Q(parent__in=judge_ids) | Q(pk__in=judge_ids), settings__has_key="cut")
+        return self.filter(any_of("parent_id", judge_ids) | any_of("id", judge_ids), settings__has_key="cut")
 
 
 class LearnedPrompt(models.Model):

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -15,9 +15,10 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
+from judgegov.base.composed import composed_once
 from judgegov.base.db import Lock, any_of, id_array, lock, run
 from judgegov.base.jobs import wake
-from judgegov.base.policies.queries import as_of_version, current, current_version
+from judgegov.base.policies.queries import as_of_version, current
 from judgegov.base.rows import copy_rows, fetch_one
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
@@ -94,11 +95,15 @@ def put_to_people(
 
 def imported_rulings(case_ids: Iterable[int]) -> dict[int, NewDecision | None]:
     """For cases with imported labels, what those decide: None when they are split."""
-    reviews = Review.objects.filter(any_of("case_id", case_ids), kind=Review.Kind.IMPORTED)
-    rows = reviews.exclude(resolution__kind="unratable").values_list("case_id", "resolution__verdict", "resolution_id")
     return {
-        case_id: NewDecision(verdict, resolution_id) if verdict else None for case_id, verdict, resolution_id in rows
+        case: NewDecision(verdict, resolution) if verdict else None for case, verdict, resolution in _labels(case_ids)
     }
+
+
+@composed_once
+def _labels(case_ids: Iterable[int]) -> QuerySet[Any]:
+    reviews = Review.objects.filter(any_of("case_id", case_ids), kind=Review.Kind.IMPORTED)
+    return reviews.exclude(resolution__kind="unratable").values_list("case_id", "resolution__verdict", "resolution_id")
 
 
 def _open_to_imports(case_ids: Iterable[int]) -> set[int]:
@@ -118,7 +123,7 @@ def revisit(workspace: Workspace, routings: Sequence[Routing], lineup: Lineup) -
     for (judge_id, version), group in groupby(sorted(by_judge, key=setting), key=setting):
         _recall_doubtful(workspace, list(group), judge_id, as_of_version(workspace, RoutingPolicy, version), lineup)
     pending = [each.case_id for each in routings if each.case_id not in labelled and not each.decision]
-    if pending and recorded_voices(workspace, lineup, current(workspace, RoutingPolicy)):
+    if pending and recorded_voices(workspace, lineup):
         reconsider(SYSTEM, workspace, pending, wanting_verdict(workspace), lineup, unasked=True)
 
 
@@ -169,7 +174,7 @@ def reconsider(
 
     `unasked` means that no owner asked for it, so cases from before a restart are left for one to release.
     """
-    policy, version = current_version(workspace, RoutingPolicy)
+    policy, version = lineup.policy, lineup.policy_version
     # A case that somebody has open stays theirs. Nobody can claim a locked seat.
     seats = Seat.objects.filter(any_of("review__case_id", case_ids), state=Seat.State.OPEN).order_by("id")
     leases = seats.select_for_update(of=["self"]).values_list("review__case_id", "lease_expires_at")
@@ -265,9 +270,7 @@ def route_due(workspace: Workspace, among: Sequence[int] | None = None) -> int:
 @transaction.atomic
 def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
     lock_cases(candidates)
-    due = Due.objects.filter(any_of("case_id", candidates))
-    may_wait = ExpressionWrapper(Q(case__awaits_until__gt=timezone.now()), BooleanField())
-    rows = list(due.values_list("pk", may_wait, "case__routing"))
+    rows = _due(candidates, timezone.now())
     waits, known = {case: flag for case, flag, _ in rows}, [case for case, _, routing in rows if routing]
     if not waits:
         return 0
@@ -286,21 +289,37 @@ def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
     return len(waits) - len(held)
 
 
+@composed_once
+def _due(case_ids: Sequence[int], now: datetime) -> QuerySet[Any]:
+    may_wait = ExpressionWrapper(Q(case__awaits_until__gt=now), BooleanField())
+    return Due.objects.filter(any_of("case_id", case_ids)).values_list("pk", may_wait, "case__routing")
+
+
+@composed_once
+def _heard_from_all(case_ids: Sequence[int], judge_ids: Collection[int], count: int) -> QuerySet[Any]:
+    given = Judgment.objects.filter(any_of("case_id", case_ids), any_of("judge_id", judge_ids), run=None)
+    return (
+        given.values("case_id").alias(judges=Count("judge", distinct=True)).filter(judges=count).values_list("case_id")
+    )
+
+
+@composed_once
+def _unreadable(case_ids: Sequence[int], now: datetime) -> QuerySet[Any]:
+    return Case.objects.filter(any_of("id", case_ids)).exclude(readable(now)).values_list("id")
+
+
 def _awaiting_verdicts(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) -> set[int]:
     """Those on which a recorded judge has yet to speak, and people have not. A failed call is an answer."""
-    if not case_ids or not (voices := recorded_voices(workspace, lineup, current(workspace, RoutingPolicy))):
+    if not case_ids or not (voices := recorded_voices(workspace, lineup)):
         return set()
-    given = Judgment.objects.filter(any_of("case_id", case_ids), judge__in=voices, run=None).values("case_id")
-    heard = given.alias(judges=Count("judge", distinct=True)).filter(judges=len(voices))
-    lacking = set(case_ids).difference(heard.values_list("case_id", flat=True))
+    lacking = set(case_ids) - {case for (case,) in _heard_from_all(case_ids, voices, len(voices))}
     return lacking - imported_rulings(lacking).keys() if lacking else lacking
 
 
 def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) -> None:
-    policy, version = current_version(workspace, RoutingPolicy)
-    now = timezone.now()
+    policy, version, now = lineup.policy, lineup.policy_version, timezone.now()
     labelled = imported_rulings(case_ids)
-    gone = set(Case.objects.filter(any_of("id", case_ids)).exclude(readable(now)).values_list("id", flat=True))
+    gone = {case for (case,) in _unreadable(case_ids, now)}
     rows: dict[int, dict[str, Any]] = {}
     rulings, escalated, drawn, in_turn = {}, {}, [], {}
     on_trial = cache(lambda: lineup.judge is not None and not open_suspension(workspace))

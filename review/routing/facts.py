@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
-from judgegov.base.policies.queries import current
+from judgegov.base.policies.queries import current_version
 from judgegov.base.rows import fetch_joined
 from review.cases.models import Case
 from review.judges.catalogue import bare_name
@@ -27,12 +29,14 @@ Votes = Mapping[tuple[int, int], Sequence[Vote]]
 
 @dataclass(frozen=True)
 class Lineup:
-    """Who judges traffic now: the judge with the grant (else the live one), and the panel."""
+    """Who judges traffic now: the judge with the grant (else the live one), and the panel. And under which policy."""
 
     judge: Judge | None
     panel: Sequence[Judge]
     grant: Grant | None
     scope: Scope
+    policy: RoutingPolicy
+    policy_version: int
 
 
 def current_lineup(workspace: Workspace) -> Lineup:
@@ -40,10 +44,9 @@ def current_lineup(workspace: Workspace) -> Lineup:
     judges = all_judges(workspace)
     judge = grant.judge if grant else next((each for each in judges if each.state.mode == "live"), None)
     panel = [each for each in judges if each.state.mode == JudgeState.Mode.PANEL and each != judge]
-    if grant is None:
-        return Lineup(judge, panel, None, Scope())
-    rules = rules_digest(current(workspace, RoutingPolicy), [each.pk for each in panel])
-    return Lineup(judge, panel, grant, scope_of(grant, rules))
+    policy, version = current_version(workspace, RoutingPolicy)
+    scope = scope_of(grant, rules_digest(policy, [each.pk for each in panel])) if grant else Scope()
+    return Lineup(judge, panel, grant, scope, policy, version)
 
 
 # Asked for every posted case.
@@ -100,9 +103,7 @@ def load_facts(
 
     risk_of = _risk_scorer(formula, judge, case_ids, votes) if formula and judge else None
     facts, pairwise = {}, workspace.is_pairwise
-    cases = Case.objects.filter(any_of("id", case_ids)).order_by("id")
-    labels = ("domain", "impact", "hard_types", "model_a", "model_b", "release", "length_a", "length_b")
-    for row in cases.values_list("id", *labels, "has_context", "has_media", "is_partial"):
+    for row in _described(case_ids):
         case_id, domain, impact, hard_types, model_a, model_b, release = row[:7]
         lengths, (has_context, has_media, is_partial) = row[7:9], row[9:]
         own, (lineages, own_work) = ballot(case_id, own_about), generators(model_a, model_b)
@@ -116,6 +117,13 @@ def load_facts(
     return facts
 
 
+@composed_once
+def _described(case_ids: Sequence[int]) -> QuerySet[Any]:
+    cases = Case.objects.filter(any_of("id", case_ids)).order_by("id")
+    labels = ("domain", "impact", "hard_types", "model_a", "model_b", "release", "length_a", "length_b")
+    return cases.values_list("id", *labels, "has_context", "has_media", "is_partial")
+
+
 def as_if_unseen(workspace: Workspace, policy: RoutingPolicy, facts: dict[int, Facts]) -> dict[int, Facts]:
     """For estimates. A rule flatters itself on its own labels, so there the fits that left a case out speak for it."""
     held_out = workspace.risk_rules.get(pk=policy.risk_rule).held_out if policy.risk_rule else {}
@@ -127,14 +135,15 @@ def as_if_unseen(workspace: Workspace, policy: RoutingPolicy, facts: dict[int, F
 
 
 def risk_formula(workspace: Workspace, policy: RoutingPolicy) -> RiskFormula | None:
-    rules = workspace.risk_rules.defer("report", "held_out")
-    return rules.get(pk=policy.risk_rule).formula if policy.risk_rule else None
+    if not policy.risk_rule:
+        return None
+    return workspace.risk_rules.defer("report", "held_out").get(pk=policy.risk_rule).formula
 
 
-def recorded_voices(workspace: Workspace, lineup: Lineup, policy: RoutingPolicy) -> set[int]:
+def recorded_voices(workspace: Workspace, lineup: Lineup) -> set[int]:
     """The judges that routing reads whose verdicts a pipeline sends, perhaps after the case."""
     judges = [*filter(None, [lineup.judge]), *lineup.panel]
-    if formula := risk_formula(workspace, policy):
+    if formula := risk_formula(workspace, lineup.policy):
         judges += judges_of(workspace).filter(pk__in=list(formula.advisers), state__mode=JudgeState.Mode.SHADOW)
     return {judge.pk for judge in judges if judge.speaker.is_recorded}
 

@@ -16,7 +16,6 @@ from judgegov.base.access.roles import SYSTEM
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of
-from judgegov.base.policies.queries import current
 from judgegov.base.rows import reserve_ids
 from review.cases.models import readable
 from review.cases.queries import lock_cases
@@ -26,7 +25,6 @@ from review.labels.reasons import Reason
 from review.labels.reviews import unfinished_reviews
 from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Routing
-from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage, since_restart
 from review.routing.rerouting import route_held
 from review.routing.slices import Traits
@@ -99,7 +97,7 @@ def decide_waiting(workspace: Workspace) -> int:
     _end_turns(workspace, lineup)
     held = held_by_outage(workspace).filter(judge=lineup.judge, reasons=[Reason.NO_AUTHORITY.value])
     columns = ("case__domain", "case__impact", "case__hard_types", "length", "lineages", "confidence", "judge_verdict")
-    certified_only = current(workspace, RoutingPolicy).require_certified
+    certified_only = lineup.policy.require_certified
     covered = [
         case_id
         for case_id, *traits in since_restart(held, workspace)

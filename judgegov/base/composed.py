@@ -1,0 +1,38 @@
+"""Queries that the ORM composes once, for those that run with every posted case.
+
+    @composed_once
+    def _impacts(case_ids: Iterable[int], now: datetime) -> QuerySet[Any]:
+        return Case.objects.filter(any_of("id", case_ids), readable(now)).values_list("id", "impact")
+
+The function runs once, with a stand-in for each argument. So it may only pass them on: to a filter, `any_of` or
+`any_name`. Calling it gives the rows, as tuples.
+"""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, ParamSpec
+
+from django.db import DEFAULT_DB_ALIAS
+from django.db.models import QuerySet
+
+from judgegov.base.db import Argument, run
+
+P = ParamSpec("P")
+
+
+def composed_once(query: Callable[P, QuerySet[Any]]) -> Callable[P, list[tuple[Any, ...]]]:
+    @cache
+    def compose(count: int) -> tuple[str, Any]:
+        stand_ins: Any = map(Argument, range(count))
+        compiler = query(*stand_ins).query.get_compiler(DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+        sql, params = compiler.as_sql()
+        if compiler.get_converters([column for column, *_ in compiler.select]):
+            raise TypeError(f"{query.__name__} selects a column that the ORM would have to convert, such as JSON")
+        return sql, params
+
+    @wraps(query)
+    def rows(*arguments: Any) -> list[tuple[Any, ...]]:
+        sql, params = compose(len(arguments))
+        return run(sql, [each.among(arguments) if isinstance(each, Argument) else each for each in params]).rows
+
+    return rows  # type: ignore[return-value]

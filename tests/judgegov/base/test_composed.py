@@ -1,0 +1,42 @@
+import random
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from judgegov.base.composed import composed_once
+from judgegov.base.db import any_name, any_of
+from review.cases.models import Case, CaseText, readable
+from tests import builders as b
+
+pytestmark = pytest.mark.django_db
+NAMES = ["plain", 'a "quote"', "back\\slash", "{1,2}", "NULL", "100%s", "語"]
+
+
+def test_it_gives_the_rows_that_the_orm_gives_and_is_composed_once():
+    chance, now, calls = random.Random(1), timezone.now(), []
+    workspaces = [b.workspace(), b.workspace()]
+    for ws in workspaces:
+        until = [(now + timedelta(days=days)).isoformat() for days in range(1, len(NAMES) + 1)]
+        b.send(ws, [b.record(name, retain_until=end, hard_types=["x"]) for name, end in zip(NAMES, until, strict=True)])
+    ids = list(Case.objects.values_list("id", flat=True))
+
+    def query(workspace_id, case_ids, names, at):
+        calls.append(workspace_id)
+        named = any_of("id", case_ids) | any_name("external_id", names)
+        cases = Case.objects.filter(named, readable(at), workspace=workspace_id, domain__regex="%|").order_by("id")
+        return cases.values_list("external_id", "routing__decision__outcome", "hard_types", "retain_until", "id")
+
+    composed, found = composed_once(query), 0
+    for _ in range(40):
+        some = [chance.sample(population, chance.randrange(4)) for population in (ids, NAMES)]
+        arguments = chance.choice(workspaces).pk, *some, now + timedelta(days=chance.randrange(8))
+        rows = composed(*arguments)
+        assert rows == list(query(*arguments))
+        found += len(rows)
+    assert (len(calls), found > 20) == (41, True)
+
+
+def test_a_column_that_needs_converting_is_refused():
+    with pytest.raises(TypeError, match="JSON"):
+        composed_once(lambda ids: CaseText.stored.filter(any_of("case_id", ids)).values_list("input"))([1])
