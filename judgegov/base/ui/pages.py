@@ -120,6 +120,7 @@ class Page:
     rows: list[Any]
     previous_url: str | None
     next_url: str | None
+    number: int
 
 
 def paginate(request: HttpRequest, rows: QuerySet[Any, Any] | list[Any], size: int = PAGE_SIZE) -> Page:
@@ -133,4 +134,5 @@ def paginate(request: HttpRequest, rows: QuerySet[Any, Any] | list[Any], size: i
         query["page"] = str(target)
         return f"?{query.urlencode()}"
 
-    return Page(found[:size], url(number - 1) if number > 1 else None, url(number + 1) if len(found) > size else None)
+    previous, following = url(number - 1) if number > 1 else None, url(number + 1) if len(found) > size else None
+    return Page(found[:size], previous, following, number)

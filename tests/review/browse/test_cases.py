@@ -1,5 +1,6 @@
 import pytest
 
+from judgegov.base.ui.pages import PAGE_SIZE
 from review.cases.queries import find_case
 from review.cases.search.tasks import index_words
 from review.labels.seats import claim_seat
@@ -118,6 +119,19 @@ def test_the_case_pages_cost_the_same_however_many_cases_there_are(ws, django_as
     browser = b.browser(b.member(ws, "auditor"))
     with django_assert_max_num_queries(14):
         assert browser.get("/w/w/cases/?status=pending").text.count("Hard type</span>") == 20
+
+
+def test_the_list_numbers_its_pages_and_says_why_it_is_empty(ws):
+    b.send(ws, [b.record() for _ in range(PAGE_SIZE + 1)])
+    browser = b.browser(b.member(ws, "auditor"))
+    second = browser.get("/w/w/cases/?page=2").text
+    assert (">Page 2<" in second, ">Clear<" in second) == (True, False)
+    beyond = browser.get("/w/w/cases/?status=decided&page=3").text
+    assert 'href="?status=decided&amp;page=1">Go to the first page' in beyond
+    assert ">Clear<" in beyond
+    nothing = browser.get("/w/w/cases/?q=zebra").text
+    assert ("whole words" in nothing, "masked for you" in nothing) == (True, False)
+    assert "masked for you" in b.browser(b.member(ws, "auditor", "reviewer")).get("/w/w/cases/?q=zebra").text
 
 
 def test_the_case_page_shows_one_answer_or_two_and_scores_in_the_tables_order(ws):
