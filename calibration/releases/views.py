@@ -45,7 +45,8 @@ def compare(request: Request, workspace: Workspace) -> HttpResponse:
         with errors_on(form):
             if request.method == "POST":
                 queued = queue_labels(actor=request.actor, workspace=workspace, pair=form.pair(by))
-                messages.success(request, f"{queued:,} more cases were drawn at random for people to rate.")
+                done = f"{queued:,} more cases were drawn at random. Those that have no label yet are in the queue."
+                messages.success(request, done)
                 return redirect(request.get_full_path())
             result = compare_releases(actor=request.actor, workspace=workspace, pair=form.pair(by))
             context |= {"result": result, "rows": _rows(result), "chart": _chart(result)}

@@ -48,7 +48,9 @@ def test_the_queued_labels_settle_it_and_touch_no_other_release():
     scenes.answer(ws)
     assert "too early" in owner.get(page).text
 
-    assert "were drawn at random" in owner.post(page, follow=True).text
+    queued = owner.post(page, follow=True).text
+    assert "Those that have no label yet are in the queue" in queued
+    assert "widen the interval until they are rated" in queued
     waiting = Review.objects.filter(state="open")
     assert set(waiting.values_list("case__release", flat=True)) == {"v1", "v2"}
     assert compare(ws, "v1", "v2")[1]["more_labels"] >= waiting.count()
