@@ -167,7 +167,8 @@ def _still_open(calibration: Calibration, checks: list[Check]) -> str:
     if outage := outages(calibration):
         return outage
     if not any(row["judge"] for row in calibration.observed):
-        return f"{calibration.judge} has no judgments on these cases."
+        how = " Export the gold set, judge it, and import the verdicts." if calibration.judge.is_recorded else ""
+        return f"{calibration.judge} has no judgments on these cases.{how}"
     if calibration.workspace.is_pairwise and (untested := sum(s.in_one_order for s in calibration.observations())):
         return f"It judged {plural(untested, 'pair')} in one order only; the thresholds can't pass without both."
     if calibration.is_candidate and not calibration.baseline_figures:

@@ -144,3 +144,10 @@ def test_a_program_governs_through_the_api_up_to_the_signatures():
     assert send("post", "fixed-set/runs/", pipeline, judge="live", records=scene.batch())["changed"] == 0
     scene.review()
     assert send("get", "restart/")["ready_to_sign"]
+
+
+def test_a_recorded_candidate_without_verdicts_is_told_how_to_send_them():
+    scene = Scene()
+    b.send(scene.ws, [b.record(judgments=[{"judge": "newcomer", "verdict": "pass"}])])
+    route = f"/w/{scene.ws.slug}/judges/{scene.judge('newcomer').pk}/compare/calibrate/"
+    assert "Export the gold set, judge it" in b.browser(scene.evaluation).post(route, follow=True).text
