@@ -132,6 +132,9 @@ def test_a_password_is_reset_by_mail_or_by_a_site_admins_link(client, by_mail):
     if by_mail:
         client.post("/accounts/password/reset/", {"email": user.email})
         link = re.search(r"http\S+/key/\S+", mail.outbox[0].body)[0]
+        assert mail.outbox[0].subject == "[judgegov] Set a new password"
+        assert "for forgetful on judgegov" in mail.outbox[0].body
+        assert "testserver" not in mail.outbox[0].body.replace(link, "")  # The asker chooses the request's host.
     else:
         link = shown_secret(b.browser(site_admin()).post(f"/users/{user.pk}/", {"password": ""}))
     done = client.post(client.get(link).url, {"password1": b.PASSWORD, "password2": b.PASSWORD}, follow=True)
