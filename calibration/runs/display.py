@@ -46,6 +46,8 @@ def rates_of(figures: Figures) -> dict[str, Rate]:
         "per_order_accuracy": figures.per_order_accuracy,
         "no_verdict": rate(figures.no_verdict, figures.size),
     }
+    if figures.no_verdict == figures.size:  # A judge that said nothing has missed nothing, and that is no merit.
+        rates = {name: found if name == "no_verdict" else found and rate(0, 0) for name, found in rates.items()}
     return {name: found for name, found in rates.items() if found}
 
 

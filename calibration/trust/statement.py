@@ -87,7 +87,7 @@ def statement(figures: TrustFigures, authority: AuthorityFacts) -> TrustStatemen
         return say("warn", "A certificate has expired.", "The figures below are from before that.")
 
     if not coverage.cases:
-        return say("info", "Nothing is known about this judge yet.", "No case has come in under the present rules.")
+        return say("info", "No traffic has tested this judge yet.", "No case has come in under the present rules.")
     if not coverage.alone.count:
         why = barred or "Its rules and its scope send every case to people."
         return say("bad" if closed else "warn", "The judge decides no case alone.", why)
@@ -110,8 +110,7 @@ def statement(figures: TrustFigures, authority: AuthorityFacts) -> TrustStatemen
     return say(
         "warn",
         f"{headline} Elsewhere it is unproven.",
-        alone,
-        f"{percent(certified, 0)} of all cases are certified.",
+        f"{alone} {percent(certified, 0)} of all cases are certified.",
         *_three_rates(trust, proven),
         f"It decides another {percent(rest, 0)} without proof: {_observed(trust)}",
         barred,
@@ -135,21 +134,23 @@ def _countdown(default: MappedSlice | None) -> str:
 def _three_rates(trust: TrustMap, slices: Sequence[MappedSlice]) -> Iterator[str]:
     """Wrong approvals, wrong rejections and failures that get through, for each slice."""
 
-    def claim(what: str, side: MappedSlice | Rejections) -> str:
+    def claim(side: MappedSlice | Rejections) -> str:
         counted = f"{side.errors.count:,} of {side.errors.n:,} audited"
         if not side.certificate:
-            return f"Wrong {what}: not certified ({counted})."
-        return (
-            f"Wrong {what}: under {side.error_limit * 100:g}% with {trust.confidence * 100:g}% confidence ({counted})."
-        )
+            return f"not certified ({counted})."
+        return f"under {side.error_limit * 100:g}% with {trust.confidence * 100:g}% confidence ({counted})."
 
     for each in slices[:3]:
-        parts = [claim("approvals" if each.rejections else "verdicts", each)]
+        where = f" in “{each.name}”" if each.slice or len(slices) > 1 else ""
+        parts = [f"Wrong {'approvals' if each.rejections else 'verdicts'}{where}: {claim(each)}"]
         if each.rejections and (through := each.let_through):
             finding = "not yet known" if through.finding == "unknown" else f"{through.finding} {through.limit * 100:g}%"
-            parts.append(claim("rejections", each.rejections))
-            parts.append(f"Failures that get through: {finding} ({through.share.count:,} of {through.share.n:,}).")
-        yield from parts if len(slices) == 1 and not each.slice else [f"In “{each.name}”: {' '.join(parts)}"]
+            there = " there" if where else ""
+            parts.append(f"Wrong rejections{there}: {claim(each.rejections)}")
+            parts.append(
+                f"Failures that get through{there}: {finding} ({through.share.count:,} of {through.share.n:,})."
+            )
+        yield from parts if len(slices) == 1 else [" ".join(parts)]
 
 
 def _observed(trust: TrustMap) -> str:

@@ -115,8 +115,11 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 
-EMAIL_ENABLED = bool(_env.str("JUDGEGOV_EMAIL_URL", ""))
-globals().update(_env.email_url_config(_env.str("JUDGEGOV_EMAIL_URL", "") or "dummymail://"))
+_mail = _env.str("JUDGEGOV_EMAIL_URL", "")
+if _mail.count("@") != urlsplit(_mail).netloc.count("@"):  # Part of the user or password would be taken for the host.
+    raise ImproperlyConfigured("In JUDGEGOV_EMAIL_URL, percent-encode the user and the password: / is %2F, # is %23")
+EMAIL_ENABLED = bool(_mail)
+globals().update(_env.email_url_config(_mail or "dummymail://"))
 EMAIL_TIMEOUT = 10
 
 LOG_LEVEL = _env.str("JUDGEGOV_LOG_LEVEL", "WARNING").upper()

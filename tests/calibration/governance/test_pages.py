@@ -150,4 +150,6 @@ def test_a_recorded_candidate_without_verdicts_is_told_how_to_send_them():
     scene = Scene()
     b.send(scene.ws, [b.record(judgments=[{"judge": "newcomer", "verdict": "pass"}])])
     route = f"/w/{scene.ws.slug}/judges/{scene.judge('newcomer').pk}/compare/calibrate/"
-    assert "Export the gold set, judge it" in b.browser(scene.evaluation).post(route, follow=True).text
+    page = b.browser(scene.evaluation).post(route, follow=True).text
+    assert "Export the gold set, judge it" in page
+    assert "not estimable" in page.partition("Missed major failures")[2].partition("</tr>")[0]

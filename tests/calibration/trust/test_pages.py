@@ -41,7 +41,7 @@ def test_the_overview_says_how_far_the_judge_is_trusted_and_where_not(owner):
     page = b.browser(owner).get("/w/support/overview/").text
     assert "passes can be trusted in “billing”, but not in “legal”." in page
     assert (
-        "It decides 79% of cases alone.<br>In “billing”: Wrong approvals: under 5% with 95% confidence (0 of 79" in page
+        "It decides 79% of cases alone.<br>Wrong approvals in “billing”: under 5% with 95% confidence (0 of 79" in page
     )
     assert "“passes in legal” closed to the judge" in page
     assert "Only a certificate opens “legal” again" in page
@@ -51,7 +51,7 @@ def test_uncertified_traffic_gets_no_promise(ws, owner):
     s.audit(ws, 24, 1, domain="travel")
     page = b.browser(owner).get("/w/support/overview/").text
     assert "Elsewhere it is unproven." in page
-    assert "It decides 83% of cases alone.<br>63% of all cases are certified" in page
+    assert "It decides 83% of cases alone. 63% of all cases are certified" in page
     assert "another 20% without proof: blind audits overturned 1 of 25" in page
     assert "The judge decides “travel” without proof." in page
 

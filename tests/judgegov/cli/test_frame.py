@@ -35,11 +35,12 @@ def test_help_and_mistakes_start_no_database(tmp_path):
     [
         ({"DATABASE_URL": "sqlite:///data.db"}, "DATABASE_URL must look like"),
         ({"DATABASE_URL": f"postgres://me:hidden@127.0.0.1:{free_port()}/db"}, "Cannot reach the database"),
+        ({"JUDGEGOV_EMAIL_URL": "smtp://me@127.0.0.1:1/hidden@127.0.0.1:25"}, "percent-encode"),
         ({"JUDGEGOV_URL": "judgegov.example.com"}, "JUDGEGOV_URL must look like"),
         ({"JUDGEGOV_HOME": "/dev/null/home"}, "Set JUDGEGOV_HOME"),
         ({"JUDGEGOV_WEB_THREADS": "many"}, "JUDGEGOV_WEB_THREADS must be"),
     ],
-    ids=["engine", "unreachable", "url", "home", "number"],
+    ids=["engine", "unreachable", "mail", "url", "home", "number"],
 )
 def test_a_wrong_setting_is_refused_in_one_line(tmp_path, environment, cause):
     [line] = Installation(tmp_path, **environment).run("backup", tmp_path / "copy", status=1).stderr.splitlines()
