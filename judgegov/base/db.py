@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 import pgtrigger
 from django.db import DEFAULT_DB_ALIAS, Error, OperationalError, connection, connections, models, transaction
 from django.db.backends.postgresql.base import ServerBindingCursor
+from django.db.backends.signals import connection_created
+from django.dispatch import receiver
 from psycopg.errors import LockNotAvailable
 
 T = TypeVar("T")
@@ -19,6 +21,12 @@ Params = Sequence[Any] | Mapping[str, Any]
 # Well under the second after which PostgreSQL looks for a deadlock.
 PATIENCE_MILLISECONDS = 400
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.02, 2.0
+
+
+@receiver(connection_created)
+def _ignore_no_trigger(connection: Any, **_: Any) -> None:
+    """While this is unset, every trigger raises and catches an error, which costs more the longer its transaction."""
+    connection.connection.execute("SET pgtrigger.ignore = '{}'")
 
 
 def append_only(condition: pgtrigger.Q | None = None) -> pgtrigger.Trigger:
