@@ -1,9 +1,10 @@
 """Sequential tests of a slice's error rate, which stay valid when they are checked after every label."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import exp, log
+from typing import Any
 
 BETTER = (0.1, 0.3, 0.6)
 WORSE = (1.5, 2.0, 3.0)
@@ -31,7 +32,11 @@ class Target:
 
     def fails(self, errors: float, n: int) -> bool:
         """Whether the error rate is shown to be over the limit."""
-        return self._shown(errors, n, [ratio for ratio in WORSE if ratio * self.limit < 1])
+        return self._shown(errors, n, self.worse)
+
+    @property
+    def worse(self) -> list[float]:
+        return [ratio for ratio in WORSE if ratio * self.limit < 1]
 
     def audits_needed(self, errors: int, n: int, error_rate: float = 0.0) -> int | None:
         """How many more audits certify the slice if they err at `error_rate`; None if no practical number does."""
@@ -47,9 +52,12 @@ class Target:
     def expected_error_rate(self, errors: int, n: int) -> float:
         return (errors + PRIOR_AUDITS * BETTER[1] * self.limit) / (n + PRIOR_AUDITS)
 
+    def log_ratios(self, errors: Any, n: Any, ratios: Sequence[float]) -> list[Any]:
+        """Likelihood ratios against the limit, for numbers or arrays. In logarithms, because long runs overflow."""
+        return [errors * log(r) + (n - errors) * log((1 - r * self.limit) / (1 - self.limit)) for r in ratios]
+
     def _shown(self, errors: float, n: int, ratios: Sequence[float]) -> bool:
-        # A mean of likelihood ratios against the limit, in logarithms because long runs overflow.
-        logs = [errors * log(r) + (n - errors) * log((1 - r * self.limit) / (1 - self.limit)) for r in ratios]
+        logs = self.log_ratios(errors, n, ratios)
         largest = max(logs)
         return largest + log(sum(exp(each - largest) for each in logs) / len(logs)) >= log(self.slices / self.delta)
 
@@ -60,51 +68,6 @@ class Tally:
     n: int = 0
     waiting: int = 0
     """The first open audit and all that were drawn after it."""
-
-
-def tally(outcomes: Iterable[bool | None]) -> Tally:
-    """Count audits in draw order: True is an error, None is still open.
-
-    Easy cases are answered first, so counting past an open audit would flatter the judge.
-    """
-    errors = n = waiting = 0
-    for wrong in outcomes:
-        if wrong is None or waiting:
-            waiting += 1
-        else:
-            errors += wrong
-            n += 1
-    return Tally(errors, n, waiting)
-
-
-def first_certified(outcomes: Iterable[bool | None], target: Target) -> int | None:
-    """After how many audits the slice was first certified, if it was before an open one stopped the count."""
-    errors = 0
-    for n, wrong in enumerate(outcomes, start=1):
-        if wrong is None:
-            break
-        errors += wrong
-        if target.certifies(errors, n):
-            return n
-    return None
-
-
-def first_failure(outcomes: Iterable[bool | None], target: Target) -> int | None:
-    """After how many audits the slice was first failing.
-
-    An open audit counts as correct, which can only weaken the finding, so that one slow review hides no failure.
-    """
-    errors = 0
-    for n, wrong in enumerate(outcomes, start=1):
-        errors += bool(wrong)
-        if wrong and target.fails(errors, n):
-            return n
-    return None
-
-
-def survives_thinning(draw: float, probabilities: Iterable[float]) -> bool:
-    """Whether a case would still have been drawn had every case been given the lowest of these probabilities."""
-    return draw < min(probabilities)
 
 
 def loosest_threshold(tallies: Mapping[float, Tally], target: Target) -> float | None:

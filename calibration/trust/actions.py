@@ -4,8 +4,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from calibration.trust.basis import Basis, current_basis
 from calibration.trust.certificates import allowance, earns_by_audits, end, follow_certificates
-from calibration.trust.evidence import Basis, current_basis, last_rated_audit
+from calibration.trust.evidence import last_rated_audit
 from calibration.trust.models import Certificate, Declaration
 from calibration.trust.progress import declarations_of
 from judgegov.base.access.models import Workspace

@@ -6,15 +6,18 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from django.db.models import Min
+from django.db import transaction
 
 from calibration.governance.recalls import recall_failing_slice
-from calibration.stats.certification import Tally, Target, first_certified, first_failure
-from calibration.trust.evidence import Audit, Basis, Evidence
-from calibration.trust.models import Block, Certificate
+from calibration.stats.certification import Tally, Target
+from calibration.trust.basis import Basis
+from calibration.trust.evidence import Evidence
+from calibration.trust.models import Block, Certificate, Unrecalled
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import blocks_of, closes, declarations_of, leak_target
+from calibration.trust.samples import Sample
 from calibration.trust.slices import certifiable, is_rejection, verdicts_of
+from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
@@ -38,7 +41,10 @@ def watched_slices(evidence: Evidence) -> list[Slice]:
 
 
 def close_failing(evidence: Evidence, policy: TrustPolicy) -> None:
-    """Each slice is judged without the cases of those closed before it, so one bad domain does not close them all."""
+    """Each slice is judged without the cases of those closed before it, so one bad domain does not close them all.
+
+    Each closing commits by itself, so that it holds while the later slices are tested.
+    """
     basis, workspace = evidence.basis, evidence.basis.workspace
     if basis.lineup.judge is None or basis.suspended:
         return
@@ -52,21 +58,17 @@ def close_failing(evidence: Evidence, policy: TrustPolicy) -> None:
         closed: list[Slice] = [each for each in blocked if each not in watched]
         for cases in watched:
             slice_, within = {**cases, **verdict}, partial(_open_part, cases, tuple(closed))
-            audits = [
-                each for each in evidence.sample(within) if not verdict or each.traits.verdict == verdict["verdict"]
-            ]
+            audits = evidence.sample(within, only=partial(Traits.within, slice_=verdict))
             last = next((each for each in reversed(issued) if each.slice == slice_), None)
             tests = [] if cases in blocked else [(audits, target)]
             if last and last.in_force:  # A long clean record must not shield what has come since.
-                covered = {traits for traits in evidence.allowed if certifiable(traits, cases)}
-                fresh = [each for each in audits if each.id > last.watched_after and each.traits in covered]
+                fresh = evidence.sample(within, last.watched_after, only=partial(certifiable, slice_=slice_))
                 tests.append((fresh, replace(target, slices=1)))
             through = evidence.let_through(within) if verdict.get("verdict") == "pass" else Tally()
             findings = (_failure(tested, through, bar, leak_limit) for tested, bar in tests)
             finding = next(filter(None, findings), None)
             if finding:
-                answered = max((audit.id for audit in audits if audit.wrong is not None), default=0)
-                _close(basis, slice_, finding, answered, last.issued_at if last else None)
+                _close(basis, slice_, finding, audits.last_answered, last.issued_at if last else evidence.first_routed)
             if finding or cases in blocked:
                 closed.append(cases)
 
@@ -82,16 +84,16 @@ class _Failure(NamedTuple):
     counted: str
 
 
-def _failure(audits: Sequence[Audit], through: Tally, target: Target, leak_limit: Target) -> _Failure | None:
-    if first_failure((audit.wrong for audit in audits), target):
-        answered = [audit.wrong for audit in audits if audit.wrong is not None]
-        return _Failure(sum(answered), len(answered), target.limit, "audited cases")
+def _failure(audits: Sample, through: Tally, target: Target, leak_limit: Target) -> _Failure | None:
+    if audits.ever_failed(target):
+        return _Failure(audits.answered.errors, audits.answered.n, target.limit, "audited cases")
     if replace(leak_limit, slices=target.slices).fails(through.errors, through.n):
         return _Failure(through.errors, through.n, leak_limit.limit, "audited cases that people failed")
     return None
 
 
-def _close(basis: Basis, slice_: Slice, failure: _Failure, through: int, certified_at: datetime | None) -> None:
+@transaction.atomic
+def _close(basis: Basis, slice_: Slice, failure: _Failure, through: int, since: datetime | None) -> None:
     """Approvals are recalled back to the slice's last certificate, or else to where the evidence starts."""
     workspace, judge = basis.workspace, basis.lineup.judge
     assert judge is not None
@@ -106,13 +108,24 @@ def _close(basis: Basis, slice_: Slice, failure: _Failure, through: int, certifi
         f"overturned {judge.name} in {failure.errors} of {failure.audits} {failure.counted},"
         f" clearly over the limit of {failure.limit * 100:g}%."
     )
-    text = f"The slice “{name_of(slice_)}” now goes to people: blind audits {why}"
-    since = certified_at or basis.routings().aggregate(first=Min("routed_at"))["first"]
-    if not is_rejection(slice_) and recall_failing_slice(
-        judge=judge, slice_=cases_of(slice_), since=since, reason=f"Blind audits {why}"
-    ):
-        text += " Its unconfirmed approvals there are recalled."
-    notify(workspace, to=Ability.MANAGE, kind="slice_failing", key=block.pk, text=text, path="trust/")
+    Unrecalled.objects.create(block=block, since=since, finding=why)
+
+
+@transaction.atomic
+def recall_closed(workspace: Workspace) -> bool:
+    """Whether there was a slice to do it for. It costs what the judge approved there, so no closing waits for it."""
+    waiting = Unrecalled.objects.filter(block__workspace=workspace).select_related("block__scope_entry", "block__judge")
+    taken = list(waiting.select_for_update(skip_locked=True, of=["self"]).order_by("pk"))
+    for each in taken:
+        block, slice_ = each.block, each.block.scope_entry.slice
+        text = f"The slice “{name_of(slice_)}” now goes to people: blind audits {each.finding}"
+        if not is_rejection(slice_) and recall_failing_slice(
+            judge=block.judge, slice_=cases_of(slice_), since=each.since, reason=f"Blind audits {each.finding}"
+        ):
+            text += " Its unconfirmed approvals there are recalled."
+        notify(workspace, to=Ability.MANAGE, kind="slice_failing", key=block.pk, text=text, path="trust/")
+        each.delete()
+    return bool(taken)
 
 
 def spare_certified(evidence: Evidence) -> None:
@@ -135,7 +148,7 @@ def _overlap_is_certified(evidence: Evidence, block: Block, certificate: Certifi
     after = block.through_audit if is_newer else certificate.after_audit
     audits = evidence.sample(partial(_in_both, block.scope_entry.slice, certificate.slice), after)
     target = Target(certificate.error_limit, 1 - certificate.confidence, certificate.slices_tested)
-    return first_certified((audit.wrong for audit in audits), target) is not None
+    return audits.ever_certified(target)
 
 
 def _in_both(closed: Slice, certified: Slice, traits: Traits) -> bool:

@@ -1,19 +1,19 @@
 """Issue, renew and withdraw certificates as the audits come in."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from django.utils import timezone
 
 from calibration.runs.consequences import disqualifying, was_active
-from calibration.stats.certification import Target, first_failure
+from calibration.stats.certification import Target
 from calibration.stats.drift import Monitor, overturn_factors, watch
-from calibration.trust.evidence import Audit, Basis, Evidence, count, current_basis, last_rated_audit
+from calibration.trust.basis import Basis, current_basis
+from calibration.trust.evidence import Evidence, last_rated_audit
 from calibration.trust.models import Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, leak_target, leaks, progress_of
+from calibration.trust.samples import Sample
 from calibration.trust.slices import certifiable, impacts_of, is_rejection, verdicts_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor
@@ -52,7 +52,7 @@ def _fault(held: Certificate, evidence: Evidence, policy: TrustPolicy) -> Ending
     fresh = evidence.sample(partial(certifiable, slice_=held.slice), held.watched_after)
     if overturn_monitor(fresh, held.error_limit).alarmed:
         return Ending.OVERTURNS
-    if first_failure((audit.wrong for audit in fresh), Target(held.error_limit, 1 - held.confidence)):
+    if fresh.ever_failed(Target(held.error_limit, 1 - held.confidence)):
         return Ending.FAILING
     return Ending.FAILING if leaks(evidence, held.slice, leak_target(held.workspace, policy)) else None
 
@@ -68,22 +68,17 @@ def retest_mixed(evidence: Evidence, policy: TrustPolicy) -> None:
             slice_, target = mixed.slice | verdict, policy.target(mixed.slices_tested, verdict)
             audits = evidence.sample(partial(certifiable, slice_=slice_), mixed.after_audit)
             leaking = leaks(evidence, slice_, leak_target(workspace, policy))
-            tested = Progress(
-                mixed.declaration, mixed, slice_, mixed.after_audit, audits, count(audits), target, leaking
-            )
+            tested = Progress(mixed.declaration, mixed, slice_, mixed.after_audit, audits, target, leaking)
             if tested.certifies:
                 _issue(basis, tested, policy, mixed.expires_at)
                 kept.append(f"“{name_of(slice_)}”")
         _tell(mixed, "certificate_withdrawn", f"was tested again. It holds for {' and '.join(kept) or 'nothing'}.")
 
 
-def overturn_monitor(audits: Sequence[Audit], limit: float) -> Monitor:
+def overturn_monitor(audits: Sample, limit: float) -> Monitor:
     """One update for each finished day."""
-    by_day: dict[date, list[bool]] = defaultdict(list)
-    for audit in audits:
-        if audit.closed_at and (day := timezone.localdate(audit.closed_at)) < timezone.localdate():
-            by_day[day].append(bool(audit.wrong))
-    history = watch([(sum(wrong), len(wrong)) for _, wrong in sorted(by_day.items())], limit, overturn_factors)
+    today = timezone.localdate()
+    history = watch([(errors, n) for day, errors, n in audits.days() if day < today], limit, overturn_factors)
     return history[-1] if history else Monitor()
 
 
@@ -106,7 +101,7 @@ def _issue(basis: Basis, progress: Progress, policy: TrustPolicy, expires_at: da
     if progress.declaration.retired_at:
         return
     now, before = timezone.now(), progress.certificate
-    through = progress.audits[progress.tally.n - 1].id
+    through = progress.audits.last_counted
     certificate = Certificate(
         workspace=basis.workspace,
         declaration=progress.declaration,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from django.db import transaction
 from django.db.models import Q
 
-from calibration.trust.evidence import current_basis
+from calibration.trust.basis import current_basis
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.inbox.actions import notify

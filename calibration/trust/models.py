@@ -5,8 +5,10 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
 
+from calibration.trust.changes import TRIGGERS
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import append_only
+from review.cases.models import UNCHECKED
 from review.judges.models import Judge, ScopeEntry
 
 # Audits are drawn in the order of their reviews' ids, or given a place from the same sequence, so one number marks
@@ -134,6 +136,14 @@ class Block(models.Model):
         triggers = [append_only()]
 
 
+class Unrecalled(models.Model):
+    """A closed slice whose approvals are yet to be selected for recall, and whose owners are yet to be told."""
+
+    block = models.OneToOneField(Block, models.PROTECT, primary_key=True, related_name="+")
+    since = models.DateTimeField(null=True)
+    finding = models.TextField()
+
+
 class Summary(models.Model):
     """The figures behind the overview, stored so that the page costs the same at any size."""
 
@@ -142,5 +152,61 @@ class Summary(models.Model):
     last_event = models.BigIntegerField(default=0, help_text="The workspace's newest event when they were computed.")
     refreshed_at = models.DateTimeField(null=True)
     seconds = models.FloatField(default=0, help_text="How long they took.")
-    traffic = models.JSONField(null=True, help_text="The last count of cases by slice; see `evidence.Traffic`.")
-    watched_at = models.DateTimeField(null=True, help_text="When the audits were last read for failing slices.")
+
+
+# What is kept between counts. All of it can be made again from the cases, by deleting the totals.
+
+
+class Changed(models.Model):
+    """Cases that a count has yet to read again."""
+
+    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
+    name = models.TextField(help_text="The count's, or `figures` until it is handed out to each of those.")
+    first_case = models.BigIntegerField()
+    last_case = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["name", "workspace"], name="changed_by_count")]
+        triggers = TRIGGERS
+
+
+class BlockCount(models.Model):
+    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
+    name = models.TextField()
+    block = models.BigIntegerField()
+    groups = models.TextField()
+    earliest = models.DateTimeField(null=True)
+    audits = models.BinaryField(default=b"")
+    last_audit = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "name", "block"], name="block_counted_once")]
+        indexes = [
+            models.Index(fields=["workspace", "name", "earliest"], name="block_by_time"),
+            models.Index(fields=["workspace", "name", "last_audit"], name="block_by_audit"),
+        ]
+
+
+class Total(models.Model):
+    """The sum of a count's blocks."""
+
+    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
+    name = models.TextField()
+    version = models.TextField(default="", help_text="A digest of what was counted, and how.")
+    groups = models.TextField(default="{}")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_total")]
+
+
+class Checkpoint(models.Model):
+    """A stored `samples.States`."""
+
+    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
+    purpose = models.TextField()
+    place = models.BigIntegerField()
+    kinds = models.JSONField()
+    by_test = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "purpose"], name="one_checkpoint")]

@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from calibration.stats.audit_plan import Segment, plan_audits
 from calibration.trust.progress import Need
 from calibration.trust.slices import certifiable
-from calibration.trust.summary import figures_of, stored_traffic
+from calibration.trust.summary import figures_of
+from calibration.trust.traffic import weekly_cases
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.db import Lock, lock
@@ -56,7 +57,7 @@ class AuditPlanResult(BaseModel):
 def plan(workspace: Workspace, budget: AuditBudget) -> AuditPlanResult:
     """From the stored figures, so that it costs the same at any size."""
     needs, routing = figures_of(workspace).needs, current(workspace, RoutingPolicy)
-    weekly = stored_traffic(workspace).weekly()
+    weekly = weekly_cases(workspace)
     seconds = budget.seconds_per_rating or recent_pace(workspace, timezone.now()).seconds_per_rating
     hours_an_audit = routing.raters * seconds / 3600
 

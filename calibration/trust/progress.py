@@ -1,6 +1,5 @@
 """How far each declared slice has come toward its next certificate, for each verdict."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -10,9 +9,10 @@ from pydantic import BaseModel
 
 from calibration.gold.policy import PromotionPolicy
 from calibration.stats.certification import CONFIDENCE_GRID, Tally, Target, loosest_threshold
-from calibration.trust.evidence import Audit, Evidence, count
+from calibration.trust.evidence import Evidence
 from calibration.trust.models import Block, Certificate, Declaration
 from calibration.trust.policy import TrustPolicy
+from calibration.trust.samples import Sample
 from calibration.trust.slices import at_confidence, certifiable, impacts_of, is_rejection, verdicts_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
@@ -26,11 +26,14 @@ class Progress:
     """The one in force."""
     slice: Slice
     after_audit: int
-    audits: Sequence[Audit]
-    tally: Tally
+    audits: Sample
     target: Target
     leaks: bool = False
     """Too many failures get through, so its passes are not certified however clean they look."""
+
+    @property
+    def tally(self) -> Tally:
+        return self.audits.tally
 
     @property
     def certifies(self) -> bool:
@@ -62,7 +65,7 @@ def declarations_of(workspace: Workspace) -> QuerySet[Declaration]:
 
 def slices_tried(evidence: Evidence) -> int:
     """A retired slice keeps its share of delta while the basis lasts, so that retiring never lowers the bar."""
-    first = evidence.basis.routings().order_by("case").values_list("routed_at", flat=True).first()
+    first = evidence.first_routed
     tried = Q(retired_at=None) | Q(retired_at__gte=first) if first else Q(retired_at=None)
     return Declaration.objects.filter(tried, workspace=evidence.basis.workspace).count()
 
@@ -73,8 +76,10 @@ def leak_target(workspace: Workspace, policy: TrustPolicy) -> Target:
 
 def leaks(evidence: Evidence, slice_: Slice, target: Target) -> bool:
     """Where failures are rare, a judge that passes everything has clean passes. This is the test that it fails."""
+    if slice_.get("verdict") != "pass":
+        return False
     through = evidence.let_through(partial(certifiable, slice_=cases_of(slice_)))
-    return slice_.get("verdict") == "pass" and target.fails(through.errors, through.n)
+    return target.fails(through.errors, through.n)
 
 
 def progress_of(evidence: Evidence, policy: TrustPolicy) -> list[Progress]:
@@ -99,13 +104,13 @@ def progress_of(evidence: Evidence, policy: TrustPolicy) -> list[Progress]:
             slice_ = _loosest(evidence, slice_, after, target)
         audits = evidence.sample(partial(certifiable, slice_=slice_), after)
         leaking = leaks(evidence, slice_, leak_limit)
-        found.append(Progress(declaration, held, slice_, after, audits, count(audits), target, leaking))
+        found.append(Progress(declaration, held, slice_, after, audits, target, leaking))
     return found
 
 
 def _loosest(evidence: Evidence, slice_: Slice, after: int, target: Target) -> dict[str, str]:
     tallies = {
-        least: count(evidence.sample(partial(certifiable, slice_=at_confidence(slice_, least)), after))
+        least: evidence.sample(partial(certifiable, slice_=at_confidence(slice_, least)), after).tally
         for least in CONFIDENCE_GRID
     }
     return at_confidence(slice_, loosest_threshold(tallies, target) or max(CONFIDENCE_GRID))

@@ -1,7 +1,6 @@
 """Act on new audits, and store the figures that the overview, the trust map and the report read."""
 
 import time
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -10,7 +9,8 @@ from django.utils import timezone
 from pydantic import BaseModel, ValidationError
 
 from calibration.governance.recalls import advance_recalls
-from calibration.trust.blocking import close_failing, spare_certified
+from calibration.trust.basis import current_basis
+from calibration.trust.blocking import close_failing, recall_closed, spare_certified
 from calibration.trust.certificates import (
     earns_by_audits,
     follow_certificates,
@@ -18,12 +18,12 @@ from calibration.trust.certificates import (
     retest_mixed,
     withdraw_unsound,
 )
-from calibration.trust.evidence import Evidence, Traffic, count_traffic, current_basis, load_evidence
+from calibration.trust.kept_evidence import present_evidence
 from calibration.trust.marks import Mark, StressResult, marks_of, stress_results
 from calibration.trust.models import Summary
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Need, needs_of
-from calibration.trust.tallies import INLINE_CASES, Tallies, is_small
+from calibration.trust.traffic import INLINE_CASES, count_standing, is_small
 from calibration.trust.trends import PassRates, Trends, pass_rates, trends
 from calibration.trust.trust_map import TrustMap, draw_map
 from judgegov.base.access.models import Workspace
@@ -61,7 +61,7 @@ class TrustFigures(BaseModel):
 
 def figures_of(workspace: Workspace) -> TrustFigures:
     """The stored figures, computed afresh if that is quick or there are none."""
-    summary = Summary.objects.filter(workspace=workspace).defer("traffic").first()
+    summary = Summary.objects.filter(workspace=workspace).first()
     try:
         figures = TrustFigures.model_validate(summary and summary.figures)
     except ValidationError:  # None yet, or another release's.
@@ -70,11 +70,6 @@ def figures_of(workspace: Workspace) -> TrustFigures:
     if figures.pass_rates.overall.true.cases <= INLINE_CASES and is_stale(summary) and is_small(workspace):
         return refresh(workspace)
     return figures
-
-
-def stored_traffic(workspace: Workspace) -> Traffic:
-    """As the last refresh counted it."""
-    return Traffic.model_validate(Summary.objects.values_list("traffic", flat=True).get(workspace=workspace) or {})
 
 
 def is_stale(summary: Summary) -> bool:
@@ -87,58 +82,47 @@ def _last_event(workspace_id: int) -> int:
     return Event.objects.filter(workspace_id=workspace_id).order_by("-id").values_list("id", flat=True).first() or 0
 
 
-def act_on_audits(workspace: Workspace, tallies: Tallies | None = None) -> Evidence:
+def act_on_audits(workspace: Workspace) -> None:
     """Bring the judge's authority and its decisions into line with the audits. Call it holding no lock."""
     basis = current_basis(workspace)
     extend_sample(workspace, basis.routings(), basis.lineup)
-    traffic = count_traffic(basis, None, tallies)  # Before the lock, which `close_at_once` must not wait long for.
-    with transaction.atomic():
-        stored = {"traffic": traffic.model_dump(mode="json", warnings=False)}
-        Summary.objects.defer("figures", "traffic").update_or_create(workspace=workspace, defaults=stored)
-        evidence, policy = load_evidence(current_basis(workspace), traffic), current(workspace, TrustPolicy)
-        retest_mixed(evidence, policy)
+    with present_evidence(workspace, "acting") as evidence:
+        policy = current(workspace, TrustPolicy)
+        with transaction.atomic():
+            retest_mixed(evidence, policy)
         close_failing(evidence, policy)
-        withdraw_unsound(evidence, policy)
-        issue_earned(evidence, policy)
-        spare_certified(evidence)
-        follow_certificates(workspace)
+        with transaction.atomic():
+            withdraw_unsound(evidence, policy)
+            issue_earned(evidence, policy)
+            spare_certified(evidence)
+            follow_certificates(workspace)
+    recall_closed(workspace)
     advance_recalls(workspace)
     decide_waiting(workspace)
-    return evidence
 
 
 def close_at_once(workspace: Workspace) -> None:
-    """Close the slices that the audits now show failing. It reads the audits and the newest cases, not all traffic."""
-    asked_at = timezone.now()
-    with transaction.atomic():
-        summary, _ = Summary.objects.select_for_update().defer("figures").get_or_create(workspace=workspace)
-        if summary.watched_at and asked_at < summary.watched_at <= timezone.now():  # It saw whatever woke this.
-            return
-        summary.watched_at = timezone.now()
-        summary.save(update_fields=["watched_at"])
-        evidence = load_evidence(current_basis(workspace), Traffic.model_validate(summary.traffic or {}))
+    """Stop the judge wherever the audits now show it failing. `recall_closed` then takes back what it approved."""
+    with present_evidence(workspace, "acting", advance=False) as evidence:
         policy = current(workspace, TrustPolicy)
         close_failing(evidence, policy)
-        withdraw_unsound(evidence, policy)
-        follow_certificates(workspace)
-    advance_recalls(workspace)
+        with transaction.atomic():
+            withdraw_unsound(evidence, policy)
+            follow_certificates(workspace)
 
 
 def refresh(workspace: Workspace) -> TrustFigures:
     started, now, last_event = time.monotonic(), timezone.now(), _last_event(workspace.pk)
-    tallies = Tallies(workspace)
-    evidence, basis = act_on_audits(workspace, tallies), current_basis(workspace)
-    outdated = evidence.cases <= INLINE_CASES and _last_event(workspace.pk) != last_event
-    if basis.key == evidence.basis.key and not outdated:
-        evidence = replace(evidence, basis=basis)
-    else:
-        evidence = load_evidence(basis)
+    Summary.objects.bulk_create([Summary(workspace=workspace)], ignore_conflicts=True)
+    act_on_audits(workspace)
+    standing, policy = count_standing(current_basis(workspace)), current(workspace, TrustPolicy)
+    with present_evidence(workspace, "map") as evidence:
+        basis, trust_map, needs = evidence.basis, draw_map(evidence, standing, policy), needs_of(evidence, policy)
     waiting = workspace.reviews.backlog().aggregate(
         open=Count("id"),
         overdue=Count("id", filter=overdue()),
         adjudication=Count("id", filter=Q(state=Review.State.ADJUDICATION)),
     )
-    policy = current(workspace, TrustPolicy)
     figures = TrustFigures(
         as_of=now,
         judge_id=basis.lineup.judge.pk if basis.lineup.judge else None,
@@ -146,10 +130,10 @@ def refresh(workspace: Workspace) -> TrustFigures:
         earns_by_audits=earns_by_audits(basis),
         require_certified=basis.policy.require_certified,
         audit_rate=basis.policy.audit_rate,
-        map=draw_map(evidence, policy),
-        needs=needs_of(evidence, policy),
-        pass_rates=pass_rates(tallies),
-        trends=trends(tallies),
+        map=trust_map,
+        needs=needs,
+        pass_rates=pass_rates(workspace),
+        trends=trends(workspace),
         marks=marks_of(workspace),
         stress=stress_results(workspace),
         backlog=Backlog(**waiting),

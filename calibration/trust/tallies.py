@@ -1,90 +1,164 @@
-"""Counts over all of a workspace's routed cases, kept for each block of cases and made again only where one changed."""
+"""Counts over a workspace's routed cases. Each block of cases is counted again when it changes, and the total moved."""
 
-import zlib
+import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from datetime import timedelta
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import groupby
 from typing import Any
 
-from django.core.cache import cache
-from django.db import connection
-from django.db.models import QuerySet
-from django.utils import timezone
+import orjson
+from django.db import connection, transaction
+from django.db.models import BigIntegerField, DateTimeField, ExpressionWrapper, F, QuerySet, Value
 
+from calibration.trust.changes import EVIDENCE, FIGURES
+from calibration.trust.models import BlockCount, Total
 from judgegov.base.access.models import Workspace
+from judgegov.base.db import Lock, any_of, lock, run, waited_turn
 from review.routing.models import Routing
 
-# Up to this many cases everything is counted afresh, and a page computes its own figures.
-INLINE_CASES = 5000
-BLOCK = 2**13
-RECENT = timedelta(days=28)
-# For what no row's version shows, such as a call that failed after its case was routed.
-KEPT_SECONDS = 24 * 3600
+BLOCK = 1024
+BLOCKS_A_QUERY = 64
 Row = tuple[Any, ...]
+# Each group, as JSON, with its sums.
+Groups = dict[str, list[int]]
 
-# PostgreSQL stamps each version of a row with its transaction (`xmin`), so no writer has to announce a change.
-_VERSIONS = """
-    SELECT case_id / %(block)s, 'routings', count(*), sum(xmin::text::bigint),
-        count(*) FILTER (WHERE routed_at > %(recent)s)
-    FROM decisions_routing WHERE workspace_id = %(workspace)s GROUP BY 1
-    UNION ALL SELECT id / %(block)s, 'cases', count(*), sum(xmin::text::bigint), 0
-    FROM cases_case WHERE workspace_id = %(workspace)s GROUP BY 1
-    UNION ALL SELECT case_id / %(block)s, 'reviews', count(*), sum(xmin::text::bigint), 0
-    FROM labeling_review WHERE workspace_id = %(workspace)s GROUP BY 1
-    ORDER BY 1, 2"""
-
-
-def is_small(workspace: Workspace) -> bool:
-    return Routing.objects.filter(workspace=workspace)[: INLINE_CASES + 1].count() <= INLINE_CASES
+# The ORM has no DELETE ... RETURNING. A note that commits later stays for the next count, whatever its id.
+_TAKEN = "WITH taken AS (DELETE FROM trust_changed WHERE workspace_id = %(workspace)s AND name = %(name)s RETURNING *)"
+_BLOCKS = "SELECT DISTINCT generate_series(first_case / %(size)s, last_case / %(size)s) AS block FROM taken"
+_HAND_OUT = f"""{_TAKEN}
+    INSERT INTO trust_changed (workspace_id, name, first_case, last_case)
+    SELECT workspace_id, name, block * %(size)s, block * %(size)s FROM ({_BLOCKS}) blocks, trust_total
+    WHERE workspace_id = %(workspace)s AND name <> '{EVIDENCE}'"""
 
 
-class Tallies:
-    """It looks at which blocks have changed when first asked, and not again."""
+@contextmanager
+def in_turn(space: Lock, workspace: Workspace) -> Iterator[None]:
+    """Keep others from these counts until what is written here has committed."""
+    if connection.in_atomic_block:
+        lock(space, workspace.pk)
+        yield
+    else:
+        with waited_turn(space, workspace.pk):
+            yield
 
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
 
-    @cached_property
-    def _versions(self) -> dict[int, list[Row]] | None:
-        if connection.in_atomic_block or is_small(self.workspace):  # A transaction's own writes share one stamp.
-            return None
-        versions = defaultdict(list)
-        with connection.cursor() as cursor:
-            cursor.execute(
-                _VERSIONS, {"workspace": self.workspace.pk, "block": BLOCK, "recent": timezone.now() - RECENT}
-            )
-            for block, *version in cursor.fetchall():
-                versions[block].append(tuple(version))
-        return {block: own for block, own in versions.items() if own[-1][0] == "routings"}
+@contextmanager
+def one_snapshot() -> Iterator[None]:
+    """Another transaction is then seen whole or not at all, however many blocks it changed."""
+    outermost = not connection.in_atomic_block
+    with transaction.atomic():
+        if outermost:
+            run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", [])
+        yield
 
-    def rows(
-        self, name: str, groups: QuerySet[Any], totals: Sequence[Callable[..., Any]] = (sum,), variant: str = ""
-    ) -> list[Row]:
-        """What `groups`, a grouped query over routings, gives. `totals` join its last columns over the blocks.
 
-        `variant` holds whichever of its parameters can change.
-        """
-        if self._versions is None:
-            return list(groups)
-        parts: dict[Row, list[Row]] = defaultdict(list)
-        for row in self._by_block(name, groups, variant, self._versions):
-            parts[tuple(tuple(x) if isinstance(x, list) else x for x in row[: -len(totals)])].append(
-                row[-len(totals) :]
-            )
+class KeptCount:
+    """What `groups` gives, a grouped query over routings whose last `sums` columns add up.
+
+    It may read only what `changes.py` watches. `variant` holds any time that it is filtered by.
+    """
+
+    sums = 1
+
+    def __init__(self, workspace: Workspace, name: str, groups: QuerySet[Any], variant: str = "") -> None:
+        self.workspace, self.name, self.groups, self.variant = workspace, name, groups, variant
+        self.kept = BlockCount.objects.filter(workspace=workspace, name=self.name)
+
+    def rows(self) -> list[Row]:
+        """Up to date, with JSON's types."""
+        with in_turn(Lock.TRUST_FIGURES, self.workspace):
+            run(_HAND_OUT, {"workspace": self.workspace.pk, "name": FIGURES, "size": BLOCK})
+            return self.catch_up()
+
+    def catch_up(self) -> list[Row]:
+        """Callers have the turn."""
+        with one_snapshot():
+            total, _ = Total.objects.get_or_create(workspace=self.workspace, name=self.name)
+            taken = run(f"{_TAKEN} {_BLOCKS}", {"workspace": self.workspace.pk, "name": self.name, "size": BLOCK})
+            blocks, version = {block for (block,) in taken.rows}.union(self.lapsed()), self._version()
+            groups: Groups = orjson.loads(total.groups)
+            if total.version != version:
+                self.forget()
+                groups, blocks = {}, set(self.routings().values_list(block_of_case(), flat=True).distinct())
+            for adjacent in _runs(blocks):
+                self._recount(adjacent, groups)
+            if blocks or total.version != version:
+                total.version, total.groups = version, orjson.dumps(groups).decode()
+                total.save()
+        return rows_of(groups)
+
+    def _version(self) -> str:
+        """So that a release that counts otherwise starts again. A set's items come in any order."""
+        sql, parameters = self.groups.query.sql_with_params()
+        constants = sorted(repr(each) for each in parameters if not isinstance(each, datetime))
+        return hashlib.sha256(repr((sql, constants, self.variant, BLOCK)).encode()).hexdigest()
+
+    def _recount(self, blocks: Sequence[int], total: Groups) -> None:
+        outdated = self.kept.filter(any_of("block", blocks))
+        before, after = list(outdated), self.count((blocks[0] * BLOCK, (blocks[-1] + 1) * BLOCK - 1))
+        for sign, parts in ((-1, before), (1, after)):
+            for part in parts:
+                for group, sums in orjson.loads(part.groups).items():
+                    so_far = total.get(group, [0] * self.sums)
+                    total[group] = [have + sign * more for have, more in zip(so_far, sums, strict=True)]
+                    if not any(total[group]):
+                        del total[group]
+        self.replaced(before, after)
+        outdated.delete()
+        BlockCount.objects.bulk_create(after)
+
+    def count(self, cases: tuple[int, int]) -> list[BlockCount]:
+        groups: dict[int, Groups] = defaultdict(dict)
+        times = defaultdict(list)
+        found = self.groups.filter(case__pk__range=cases).annotate(block=block_of_case(), earliest=self.earliest())
+        for *row, block, earliest in found:
+            groups[block][orjson.dumps(row[: -self.sums]).decode()] = row[-self.sums :]
+            if earliest:
+                times[block].append(earliest)
         return [
-            (*group, *(total(column) for total, column in zip(totals, zip(*own, strict=True), strict=True)))
-            for group, own in parts.items()
+            BlockCount(
+                workspace=self.workspace,
+                name=self.name,
+                block=block,
+                groups=orjson.dumps(own).decode(),
+                earliest=min(times[block], default=None),
+            )
+            for block, own in groups.items()
         ]
 
-    def _by_block(self, name: str, groups: QuerySet[Any], variant: str, versions: dict[int, Any]) -> Iterator[Row]:
-        keys = {block: f"tally:{self.workspace.pk}:{name}:{block}" for block in versions}
-        kept, query = cache.get_many(keys.values()), zlib.crc32(groups.query.sql_with_params()[0].encode())
-        for block, key in keys.items():
-            version = query, variant, versions[block]
-            kept_version, rows = kept.get(key, (None, ()))
-            if kept_version != version:
-                ids = block * BLOCK, (block + 1) * BLOCK - 1
-                rows = list(groups.filter(case__pk__range=ids))
-                cache.set(key, (version, rows), KEPT_SECONDS)
-            yield from rows
+    # For counts of fewer cases, and those that keep more than sums.
+
+    def routings(self) -> QuerySet[Routing]:
+        return Routing.objects.filter(workspace=self.workspace)
+
+    def earliest(self) -> Any:
+        return Value(None, DateTimeField())
+
+    def lapsed(self) -> Iterable[int]:
+        """The blocks that the clock has changed."""
+        return ()
+
+    def replaced(self, before: Sequence[BlockCount], after: Sequence[BlockCount]) -> None:
+        pass
+
+    def forget(self) -> None:
+        self.kept.delete()
+
+
+def block_of_case() -> Any:
+    return ExpressionWrapper(F("pk") / BLOCK, BigIntegerField())
+
+
+def rows_of(groups: Groups) -> list[Row]:
+    """In an order that doesn't depend on the order of the changes."""
+    return [
+        (*(tuple(value) if isinstance(value, list) else value for value in orjson.loads(group)), *sums)
+        for group, sums in sorted(groups.items())
+    ]
+
+
+def _runs(blocks: Iterable[int]) -> Iterator[list[int]]:
+    for _, own in groupby(enumerate(sorted(blocks)), lambda at: (at[1] - at[0], at[0] // BLOCKS_A_QUERY)):
+        yield [block for _, block in own]

@@ -3,12 +3,15 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from calibration.governance.recalls import advance_recalls
+from calibration.trust.blocking import recall_closed
+from calibration.trust.changes import EVIDENCE
 from calibration.trust.lineages import adopt_changed_lineages
-from calibration.trust.models import Summary
+from calibration.trust.models import Changed, Summary, Unrecalled
 from calibration.trust.summary import act_on_audits, close_at_once, is_stale, refresh
-from calibration.trust.tallies import is_small
+from calibration.trust.traffic import is_small
 from judgegov.base.access.models import Workspace
-from judgegov.base.jobs import job
+from judgegov.base.jobs import job, wake
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +21,7 @@ REST = 20
 
 @job(every=timedelta(seconds=30), queue="long")
 def refresh_stale() -> None:
-    summaries = Summary.objects.defer("figures", "traffic").in_bulk()
+    summaries = Summary.objects.defer("figures").in_bulk()
     for workspace in Workspace.objects.all():
         summary = summaries.get(workspace.pk)
         if summary is None or (_has_rested(summary) and is_stale(summary)):
@@ -52,7 +55,23 @@ def act_on_review(workspace_id: int) -> None:
         act_on_audits(workspace)
 
 
-@job(queue="long")
-def act_on_overturn(workspace_id: int) -> None:
-    """An audit that overturns the judge may be the one that shows a slice failing."""
+# On the short queue, since judges' calls can fill the long one for minutes. Being periodic, it takes at most two
+# threads for a workspace, however many audits wake it.
+@job(every=timedelta(seconds=15))
+def act_on_overturn(workspace_id: int | None = None) -> None:
+    """An audit that overturns the judge may be the one that shows a slice failing. The sweep finds any other cause."""
+    if workspace_id is None:
+        unread = Changed.objects.filter(name=EVIDENCE).values_list("workspace")
+        for (each,) in unread.union(Unrecalled.objects.values_list("block__workspace")):
+            wake(act_on_overturn, each)
+        return
     close_at_once(Workspace.objects.get(pk=workspace_id))
+    if Unrecalled.objects.filter(block__workspace=workspace_id).exists():
+        wake(recall_approvals, workspace_id)
+
+
+@job()
+def recall_approvals(workspace_id: int) -> None:
+    workspace = Workspace.objects.get(pk=workspace_id)
+    if recall_closed(workspace):
+        advance_recalls(workspace)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from calibration.stats.rates import Rate, rate
 from calibration.stats.weighted import PassRate, Stratum, WeightedShare, true_pass_rate, weighted_share
 from calibration.trust.labels import DRAWN, SAMPLED, flag, with_labels
-from calibration.trust.tallies import Tallies
+from calibration.trust.tallies import KeptCount
 from judgegov.base.access.models import Workspace
 from review.calls.failures import UNHEARD
 from review.judges.models import Judgment
@@ -119,8 +119,8 @@ _MEASURES: dict[str, _Measure] = {
 }
 
 
-def trends(tallies: Tallies) -> Trends:
-    groups = _load(tallies)
+def trends(workspace: Workspace) -> Trends:
+    groups = _load(workspace)
     days = [group.day for group in groups] or [timezone.localdate()]
     last, span = max(days), (max(days) - min(days)).days + 1
     period, step = min(PERIOD_DAYS, (span + 1) // 2), 1 if span <= PERIOD_DAYS else 7
@@ -170,10 +170,10 @@ def cases_behind(workspace: Workspace, name: str, since: date, until: date) -> t
     return rows.filter(whole).values("case"), rows.filter(part).values("case")
 
 
-def _load(tallies: Tallies) -> Sequence[_Group]:
+def _load(workspace: Workspace) -> Sequence[_Group]:
     """The last `HISTORY_DAYS` with cases."""
-    rows = _described(tallies.workspace).values_list(*_Group._fields[:-1]).annotate(Count("pk"))
-    groups = [_Group(*row) for row in tallies.rows("trends", rows)]
+    rows = _described(workspace).values_list(*_Group._fields[:-1]).annotate(Count("pk"))
+    groups = [_Group(date.fromisoformat(day), *rest) for day, *rest in KeptCount(workspace, "trends", rows).rows()]
     last = max((group.day for group in groups), default=date.min)
     return [group for group in groups if (last - group.day).days < HISTORY_DAYS]
 
@@ -223,13 +223,12 @@ class LabelGroup(NamedTuple):
     cases: int
 
 
-def pass_rates(tallies: Tallies) -> PassRates:
-    workspace = tallies.workspace
+def pass_rates(workspace: Workspace) -> PassRates:
     columns = ("case__model_a", "case__model_b", "stratum", "audit_probability", "drawn", "judge_verdict", "people")
     rows = (
         with_labels(workspace).annotate(drawn=flag(DRAWN)).values_list(*columns, "case__weight").annotate(Count("pk"))
     )
-    groups = [LabelGroup(*row) for row in tallies.rows("labels", rows)]
+    groups = [LabelGroup(*row) for row in KeptCount(workspace, "labels", rows).rows()]
     success = "a" if workspace.is_pairwise else "pass"
     by_generator: dict[str, list[tuple[LabelGroup, str]]] = defaultdict(list)
     for group in groups:

@@ -1,18 +1,19 @@
 """Each slice against its evidence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel, Field, PrivateAttr
 
-from calibration.stats.certification import Target, first_failure
+from calibration.stats.certification import Target
 from calibration.stats.rates import Rate, rate
-from calibration.trust.evidence import Audit, Evidence, Within, certified_on, count
+from calibration.trust.evidence import Evidence, Within
 from calibration.trust.models import Block, Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, blocks_of, closes, leak_target, progress_of, slices_tried
+from calibration.trust.samples import Sample
 from calibration.trust.slices import certifiable, is_rejection, verdicts_of
 from review.routing.slices import Slice, Traits, cases_of, name_of
 
@@ -59,12 +60,12 @@ class MappedSlice(BaseModel):
     rejections: Rejections | None = None
     let_through: LetThrough | None = None
     errors_as_closed: bool = Field(False, description="`errors` are those that closed it, under earlier rules.")
-    _audits: list[Audit] = PrivateAttr(default_factory=list)
+    _audits: tuple[Sample, int] = PrivateAttr()
 
-    @property
-    def audits_counted(self) -> list[Audit]:
-        """Those behind `errors`, on a map that was just drawn."""
-        return self._audits
+    def cases_counted(self) -> dict[int, bool]:
+        """Whether the judge was wrong, by case, in the audits behind `errors`. For a map whose evidence is at hand."""
+        sample, through = self._audits
+        return sample.cases(through)
 
     @property
     def is_domain(self) -> bool:
@@ -95,12 +96,12 @@ class TrustMap(BaseModel):
         return [each for each in self.slices if each.state == state]
 
 
-def draw_map(evidence: Evidence, policy: TrustPolicy) -> TrustMap:
+def draw_map(evidence: Evidence, standing: Mapping[Traits, int], policy: TrustPolicy) -> TrustMap:
     basis = evidence.basis
     covers = partial(basis.lineup.scope.covers, certified_only=basis.policy.require_certified)
     covered = set(filter(covers, evidence.allowed))
     progress, blocks = progress_of(evidence, policy), blocks_of(basis.workspace)
-    rows = _Rows(evidence, covered, blocks, policy)
+    rows = _Rows(evidence, standing, covered, blocks, policy)
     fails = {each.declaration.pk: each for each in progress if is_rejection(each.slice)}
     declared = [
         rows.declared(each, fails.get(each.declaration.pk)) for each in progress if not is_rejection(each.slice)
@@ -122,18 +123,25 @@ def draw_map(evidence: Evidence, policy: TrustPolicy) -> TrustMap:
 
 def _coverage(evidence: Evidence, covered: set[Traits], held: Sequence[Certificate]) -> Coverage:
     certified = {traits for traits in covered if any(certifiable(traits, each.slice) for each in held)}
-    answered = [each.wrong for each in evidence.sample((covered - certified).__contains__) if each.wrong is not None]
+    answered = evidence.sample((covered - certified).__contains__).answered
     return Coverage(
         cases=evidence.cases,
         alone=rate(evidence.traffic(covered.__contains__), evidence.cases),
         certified=evidence.traffic(certified.__contains__),
-        uncertified_errors=rate(sum(answered), len(answered)),
+        uncertified_errors=rate(answered.errors, answered.n),
     )
 
 
 class _Rows:
-    def __init__(self, evidence: Evidence, covered: set[Traits], blocks: Sequence[Block], policy: TrustPolicy) -> None:
-        self.evidence, self.covered, self.blocks = evidence, covered, blocks
+    def __init__(
+        self,
+        evidence: Evidence,
+        standing: Mapping[Traits, int],
+        covered: set[Traits],
+        blocks: Sequence[Block],
+        policy: TrustPolicy,
+    ) -> None:
+        self.evidence, self.standing, self.covered, self.blocks = evidence, standing, covered, blocks
         self.policy, self.tried = policy, slices_tried(evidence)
         self.leak_limit, self.verdicts = (
             leak_target(evidence.basis.workspace, policy),
@@ -165,10 +173,11 @@ class _Rows:
             row.state, row.errors = "certified", rate(held.errors, held.audits)
             row.certificate, row.certificate_state = held.pk, held.state
             row.error_limit, row.expires_at = held.error_limit, held.expires_at
-            row.errors_as_closed, row._audits = False, certified_on(held, self.evidence)
+            earned_on = self.evidence.sample(partial(certifiable, slice_=held.slice), held.after_audit)
+            row.errors_as_closed, row._audits = False, (earned_on, held.through_audit)
         elif not row.closed:
             row.state, row.errors = "failing" if progress.leaks else "collecting", rate(counted.errors, counted.n)
-            row._audits = list(progress.audits[: counted.n])
+            row._audits = progress.audits, progress.audits.last_counted
         return row
 
     def _row(self, slice_: Slice, holds: Callable[[Traits, Slice], bool], target: Target) -> MappedSlice:
@@ -179,11 +188,11 @@ class _Rows:
             return holds(traits, whole)
 
         audits = evidence.sample(lambda traits: holds(traits, slice_))
-        answered = [audit.wrong for audit in audits if audit.wrong is not None]
+        answered = audits.answered
         block = next((each for each in reversed(self.blocks) if closes(each, slice_)), None)
         failing_target = self.policy.target(len(evidence.slices), slice_)
-        failing = block or first_failure((audit.wrong for audit in audits), failing_target)
-        errors, cases = rate(sum(answered), len(answered)), evidence.traffic(within)
+        failing = block or audits.ever_failed(failing_target)
+        errors, cases = rate(answered.errors, answered.n), evidence.traffic(within)
         # After a change of rules the audits that closed a slice are no longer among its evidence.
         as_closed = rate(block.errors, block.audits) if block and errors.n < block.audits else None
         row = MappedSlice(
@@ -194,16 +203,16 @@ class _Rows:
             share=cases / (evidence.cases or 1),
             open_to_judge=evidence.traffic(lambda traits: traits in self.covered and within(traits)),
             closed=block is not None,
-            standing=evidence.standing(lambda traits: holds(traits, slice_)) if block else 0,
+            standing=sum(n for traits, n in self.standing.items() if holds(traits, slice_)) if block else 0,
             errors=as_closed or errors,
             errors_as_closed=as_closed is not None,
-            waiting=count(audits).waiting,
+            waiting=audits.tally.waiting,
             audits_needed=target.audits_needed(0, 0),
             audits_expected=target.audits_needed(0, 0, target.expected_error_rate(errors.count, errors.n)),
             error_limit=target.limit,
             let_through=self._let_through(within) if slice_.get("verdict") == "pass" else None,
         )
-        row._audits = [audit for audit in audits if audit.wrong is not None]
+        row._audits = audits, audits.last_answered
         return row
 
     def _let_through(self, within: Within) -> LetThrough:

@@ -64,6 +64,8 @@ class Lock(IntEnum):
     CUTS = 7106
     INDEX_HELPER = 7107
     EDIT = 7160
+    TRUST_EVIDENCE = 7170
+    TRUST_FIGURES = 7171
 
 
 _turns = threading.local()

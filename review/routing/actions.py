@@ -235,7 +235,8 @@ def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
         return
     if routing.turn:
         wake("calibration.trust.tasks.act_on_review", routing.workspace_id)
-    if routing.audit_review_id == review.pk and not routing.reasons and routing.judge_verdict != resolution.verdict:
+    is_evidence = routing.audit_review_id == review.pk and routing.reasons in ([], [Reason.NO_AUTHORITY])
+    if is_evidence and routing.judge_verdict != resolution.verdict:
         wake("calibration.trust.tasks.act_on_overturn", routing.workspace_id)
     if routing.outcome and routing.outcome == resolution.verdict:
         return

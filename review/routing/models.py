@@ -6,6 +6,7 @@ import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from judgegov.base.access.models import User, Workspace
@@ -118,6 +119,9 @@ class RiskRule(models.Model):
         return RiskFormula.model_validate(self.numbers)
 
 
+PLACE = Coalesce("audit_place", "audit_review", output_field=models.BigIntegerField())
+
+
 class Routing(models.Model):
     """How a case was routed, and the decision that stands. Without this row, or a decision, a case is pending."""
 
@@ -152,6 +156,7 @@ class Routing(models.Model):
         indexes = [
             models.Index(fields=["workspace", "case"], name="routing_by_workspace"),
             models.Index(fields=["workspace", "case"], condition=Q(audit_review__isnull=False), name="routing_audited"),
+            models.Index("workspace", PLACE, condition=Q(audit_review__isnull=False), name="routing_by_place"),
             models.Index(fields=["workspace", "draw"], condition=Q(turn="waiting"), name="routing_waiting"),
         ]
         triggers = [

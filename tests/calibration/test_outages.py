@@ -17,7 +17,6 @@ from calibration.governance.cutover import promote, roll_back
 from calibration.governance.restart import approve_fallback
 from calibration.runs.actions import calibrate
 from calibration.runs.consequences import disqualifying
-from calibration.trust.tallies import Tallies
 from calibration.trust.trends import trends
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Conflict, Refused
@@ -139,7 +138,7 @@ def test_traffic_figures_leave_out_failed_calls():
         vendor.always = 401
         send_and_judge(ws, [b.record("case-3", hard_types=["missing_premise"])])
     b.drain(ws, [b.member(ws, "reviewer")], "pass")
-    assert trends(Tallies(ws)).hard_case_accuracy.recent.value == 1
+    assert trends(ws).hard_case_accuracy.recent.value == 1
 
 
 def test_a_candidate_whose_model_has_changed_is_no_longer_fit_to_promote():

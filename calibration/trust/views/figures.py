@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
 from calibration.trust.actions import certificates_of
-from calibration.trust.evidence import Audit, certified_on, current_basis, load_evidence
+from calibration.trust.kept_evidence import certified_on, present_evidence
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.trends import cases_behind
 from calibration.trust.trust_map import MappedSlice, draw_map
@@ -64,7 +64,9 @@ def figure_cases(request: Request, workspace: Workspace) -> HttpResponse:
     else:
         name, audits = _audits(request, workspace, asked["certificate"])
         title, mark = f"Blind audits of {name}", "Wrong"
-        whole, part = (any_of("id", (each.case for each in audits if each.wrong or every)) for every in (True, False))
+        whole, part = (
+            any_of("id", (case for case, wrong in audits.items() if wrong or every)) for every in (True, False)
+        )
     cases = Case.objects.filter(whole, workspace=workspace)
     shown = with_decisions(cases, request.actor, workspace).exclude(masked(request.actor, workspace))
     page = page_of_cases(request, workspace, shown, marked=part)
@@ -73,12 +75,13 @@ def figure_cases(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "trust/figure.html", {"title": title, "mark": mark, "page": page, **asked, **counts})
 
 
-def _audits(request: Request, workspace: Workspace, certificate_id: int | None) -> tuple[str, list[Audit]]:
+def _audits(request: Request, workspace: Workspace, certificate_id: int | None) -> tuple[str, dict[int, bool]]:
     if certificate_id:
         certificate = get_object_or_404(certificates_of(workspace), pk=certificate_id)
         return name_of(certificate.slice), certified_on(certificate)
     slice_ = {name: request.GET[name] for name in DIMENSIONS if name in request.GET}
-    for row in draw_map(load_evidence(current_basis(workspace)), current(workspace, TrustPolicy)).slices:
-        if row.slice == slice_:
-            return name_of(slice_ if workspace.is_pairwise else {**slice_, "verdict": "pass"}), row.audits_counted
+    with present_evidence(workspace, "map") as evidence:
+        for row in draw_map(evidence, {}, current(workspace, TrustPolicy)).slices:
+            if row.slice == slice_:
+                return name_of(slice_ if workspace.is_pairwise else {**slice_, "verdict": "pass"}), row.cases_counted()
     raise NotFound("That slice is no longer on the trust map.")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from calibration.stats.certification import Tally, Target, loosest_threshold, survives_thinning, tally
+from calibration.stats.certification import Tally, Target, loosest_threshold
 
 
 def chance_ever(decides, error_rate, audits):
@@ -50,15 +50,6 @@ def test_a_slice_that_errs_over_the_limit_is_out_of_reach():
 def test_long_runs_and_high_limits_do_not_overflow():
     assert Target().certifies(100, 1_000_000)
     assert Target(limit=0.5).fails(900_000, 1_000_000)
-
-
-def test_an_open_audit_stops_the_count():
-    assert tally([False, True, None, False, False]) == Tally(errors=1, n=2, waiting=3)
-
-
-def test_thinning_keeps_only_what_the_lowest_rate_would_have_drawn():
-    assert survives_thinning(0.04, [0.5, 0.05])
-    assert not survives_thinning(0.3, [0.5, 0.05])
 
 
 def test_the_confidence_grid_stops_at_its_first_failure():

@@ -1,9 +1,11 @@
+from calibration.governance.models import Recall
 from calibration.trust import actions
 from calibration.trust.models import Block
-from calibration.trust.summary import refresh
-from calibration.trust.tasks import refresh_stale
+from calibration.trust.summary import close_at_once, refresh
+from calibration.trust.tasks import act_on_overturn, refresh_stale
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.inbox.models import Notice
+from review.routing.models import Routing
 from tests import builders as b
 from tests.calibration.trust import scenes as s
 
@@ -72,3 +74,23 @@ def test_the_audit_that_shows_a_slice_failing_closes_it_with_no_refresh(settings
             b.rate_next(rater, ws, "fail")
     assert s.goes_to_people(ws, domain="new")
     assert not s.goes_to_people(ws, domain="billing")
+
+
+def test_a_slice_is_closed_before_its_approvals_are_looked_for_and_the_sweep_finishes_both(
+    settings, django_capture_on_commit_callbacks
+):
+    ws = s.audited_workspace(audit_rate=0.5)
+    s.traffic(ws, wrong=30, domain="legal")
+    s.answer(ws)
+    close_at_once(ws)
+    assert s.goes_to_people(ws, domain="legal")
+    assert not Recall.objects.exists()
+
+    s.traffic(ws, wrong=30, domain="tax")
+    s.answer(ws)
+    settings.JOBS_WAKE = "inline"
+    with django_capture_on_commit_callbacks(execute=True):
+        act_on_overturn()
+    assert [each.slice["domain"] for each in Recall.objects.order_by("id")] == ["legal", "tax"]
+    assert not Routing.objects.filter(decision__grant__isnull=False).exists()
+    assert Notice.objects.filter(kind="slice_failing", text__endswith="are recalled.").count() == 2

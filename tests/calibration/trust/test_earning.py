@@ -11,8 +11,9 @@ from calibration.gold.models import GoldSet
 from calibration.governance.cutover import make_live
 from calibration.governance.models import Cutover
 from calibration.trust import actions
+from calibration.trust.basis import current_basis
 from calibration.trust.certificates import allowance
-from calibration.trust.evidence import current_basis, last_rated_audit
+from calibration.trust.evidence import last_rated_audit
 from calibration.trust.models import Certificate
 from calibration.trust.report import report
 from calibration.trust.summary import act_on_audits, refresh

@@ -6,7 +6,6 @@ from django.utils import timezone
 from calibration.trust.planning import AuditBudget, adopt_plan, plan
 from calibration.trust.replay import ReplayRequest, replay
 from calibration.trust.summary import refresh
-from calibration.trust.tallies import Tallies
 from calibration.trust.trends import pass_rates, trends
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Forbidden
@@ -31,7 +30,7 @@ def uneven():
 
 
 def test_the_true_pass_rate_is_not_the_rate_among_labelled_cases(uneven):
-    found = pass_rates(Tallies(uneven))
+    found = pass_rates(uneven)
     assert (found.overall.judge.value, found.overall.true.value) == (1, pytest.approx(0.8))
     assert found.overall.true.passed / found.overall.true.labelled < 0.5
     assert {each.generator: each.true.value for each in found.generators} == {"small": 0, "large": 1}
@@ -41,7 +40,7 @@ def test_unresolved_escalations_widen_the_interval_to_all_that_they_could_be():
     ws = s.audited_workspace()
     s.audit(ws, 6)
     s.traffic(ws, 4, hard_types=["leap"])
-    true = pass_rates(Tallies(ws)).overall.true
+    true = pass_rates(ws).overall.true
     assert (true.low, true.high, true.backlog) == pytest.approx((0.6, 1, 0.4))
 
 
@@ -49,7 +48,7 @@ def test_a_generator_wins_on_either_side_and_a_tie_is_no_win():
     ws = b.workspace("pairwise")
     rows = [("x", "y", "a"), ("y", "x", "b"), ("x", "y", "tie"), ("x", "y", "b")]
     b.send(ws, [b.pair(model_a=a, model_b=other, labels=[{"rater": "r", "verdict": won}]) for a, other, won in rows])
-    rates = {each.generator: (each.true.value, each.judge.value) for each in pass_rates(Tallies(ws)).generators}
+    rates = {each.generator: (each.true.value, each.judge.value) for each in pass_rates(ws).generators}
     assert rates == {"x": (0.5, 0.75), "y": (0.25, 0.25)}
 
 
@@ -81,7 +80,7 @@ def test_replay_tries_panels_and_confidence_thresholds():
 
 
 def test_audits_and_escalations_are_overturned_apart(uneven):
-    found = trends(Tallies(uneven))
+    found = trends(uneven)
     assert (found.overturned_on_audit.recent.value, found.overturned_on_escalation.recent.value) == (0, 1)
     assert (found.sent_to_people.recent.value, found.hard_case_accuracy.recent.n) == (pytest.approx(0.2), 50)
     assert found.order_stability.recent.value is None
@@ -93,9 +92,9 @@ def test_missed_major_failures_count_high_impact_and_critical_failures_only():
     b.send(
         ws, [b.record(impact="high", **failed), b.record(verdict="fail", impact="high", **failed), b.record(**failed)]
     )
-    missed = trends(Tallies(ws)).missed_major_failures.recent
+    missed = trends(ws).missed_major_failures.recent
     assert (missed.count, missed.n) == (1, 2)
-    assert trends(Tallies(ws)).major_failures_let_through.recent.count == 0  # High impact goes to people.
+    assert trends(ws).major_failures_let_through.recent.count == 0  # High impact goes to people.
 
 
 def test_the_overview_says_how_many_missed_major_failures_got_through():

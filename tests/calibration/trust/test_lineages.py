@@ -1,7 +1,7 @@
 import pytest
 
 from calibration.trust.actions import add_to_scope
-from calibration.trust.evidence import current_basis
+from calibration.trust.basis import current_basis
 from calibration.trust.tasks import check_lineages
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.inbox.models import Notice

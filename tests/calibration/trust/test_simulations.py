@@ -3,10 +3,12 @@
 import random
 from collections import Counter
 
-from calibration.stats.certification import first_certified
-from calibration.trust.evidence import Audit, Evidence, TrafficCell
+import numpy as np
+
+from calibration.trust.evidence import Cells, Evidence, TrafficCell, kind_of
 from calibration.trust.labels import ESCALATED, SAMPLED
 from calibration.trust.policy import TrustPolicy
+from calibration.trust.samples import AUDIT, Audits, Sample
 from calibration.trust.trends import LabelGroup, corrected
 from review.judges.judgments import Vote
 from review.routing.policy import AuditRate, RoutingPolicy
@@ -24,17 +26,19 @@ def test_a_slice_at_the_limit_is_certified_in_at_most_5_percent_of_runs():
     """Its easy half is audited twice as often, so a count without thinning would flatter it."""
     draws, target, runs = random.Random(11), TrustPolicy().target(1, {}), 1000
     rates = {traits: audit_probability(traits, policy(0.5, easy=1)) for traits in (EASY, TRICKY)}
-    cells = [TrafficCell(traits, True, 1, rate, 1, 1) for traits, rate in rates.items()]
+    cells = Cells(TrafficCell(traits, True, 1, rate, 1) for traits, rate in rates.items())
+    kinds = {traits: kind_of(traits, 1) for traits in rates}
     certified = unthinned = 0
     for _ in range(runs):
         audits = []
         for number in range(1, 601):
             traits, draw = EASY if draws.random() < 0.5 else TRICKY, draws.random()
             if draw < rates[traits]:
-                audits.append(Audit(number, traits, 1, draw, traits == TRICKY and draws.random() < 0.1, None))
-        sample = Evidence(None, cells, audits).sample(lambda traits: True)
-        certified += first_certified((audit.wrong for audit in sample), target) is not None
-        unthinned += first_certified((audit.wrong for audit in audits), target) is not None
+                wrong = traits == TRICKY and draws.random() < 0.1
+                audits.append((number, number, kinds[traits], draw, 0, wrong, False, True, False, False))
+        drawn = Audits(cells.kinds, lambda after, through, rows=audits: np.array(rows, AUDIT))
+        certified += Evidence(None, cells, drawn).sample(lambda traits: True).ever_certified(target)
+        unthinned += Sample(drawn, np.ones(2)).ever_certified(target)
     assert 0.01 < certified / runs <= 0.05 < unthinned / runs
 
 

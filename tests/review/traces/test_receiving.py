@@ -10,7 +10,6 @@ from django.utils import timezone
 from google.rpc.status_pb2 import Status
 
 from calibration.releases.actions import ReleasePair, compare_releases
-from calibration.trust.tallies import Tallies
 from calibration.trust.trends import pass_rates
 from judgegov.base.access.models import Token
 from judgegov.base.access.roles import OPERATOR
@@ -150,7 +149,7 @@ def test_pass_rates_count_a_kept_trace_for_those_that_it_stands_for():
         labelled = (b.record(release=release, labels=[{"rater": "r", "verdict": verdict}]) for _ in range(10))
         rows = [RawRow("", each) for each in labelled]
         import_records(rows, actor=OPERATOR, workspace=ws, options=ImportOptions(), live=Live(weight))
-    overall = pass_rates(Tallies(ws)).overall.true
+    overall = pass_rates(ws).overall.true
     assert (overall.value, overall.cases) == (pytest.approx(0.2), 30)
     assert overall.low <= 0.2 < overall.high
     assert compare_releases(actor=OPERATOR, workspace=ws, pair=ReleasePair(a="old", b="new")).b == pytest.approx(1 / 9)
