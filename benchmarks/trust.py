@@ -1,4 +1,4 @@
-"""What a risk rule adds to an import, and how soon a slice closes after the audit that shows it failing.
+"""What a risk rule adds to an import, and what the trust figures and the closing of a slice cost as cases grow.
 
 uv run python -m benchmarks.trust
 """
@@ -19,14 +19,15 @@ from benchmarks.timing import seconds
 from benchmarks.work import JUDGE, Work
 from judgegov.runtime.postgres import Cluster
 
-SEED_CASES = 10_000
+SEED_CASES, STRIDE, REPEATS = 10_000, 1_000_000, 9
 ID_COLUMNS = ("id", "case_id", "review_id", "audit_review_id", "decision_id", "resolution_id")
 
 
 @click.command()
-@click.option("--cases", default=1_000_000, show_default=True, help="In the workspace whose slice fails; 0 skips it.")
+@click.option("--cases", multiple=True, default=(100_000, 1_000_000), show_default=True, help="A size; 0 skips them.")
+@click.option("--audit-rate", default=0.05, show_default=True)
 @click.option("--rounds", default=7, show_default=True, help="Imports with and without a rule, by turns; 0 skips them.")
-def main(cases: int, rounds: int) -> None:
+def main(cases: tuple[int, ...], audit_rate: float, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(JUDGEGOV_HOME=folder, DJANGO_SETTINGS_MODULE="judgegov.settings")
         django.setup()
@@ -38,8 +39,8 @@ def main(cases: int, rounds: int) -> None:
         with Cluster(Path(folder)).in_use(), database.ready():
             if rounds:
                 time_risk_rule(rounds)
-            if cases:
-                time_closing(cases)
+            if any(cases):
+                time_sizes(sorted(cases), audit_rate)
 
 
 def time_risk_rule(rounds: int) -> None:
@@ -85,56 +86,81 @@ def time_risk_rule(rounds: int) -> None:
         )
 
 
-def time_closing(cases: int) -> None:
-    from django.db import connection
-
+def time_sizes(sizes: list[int], audit_rate: float) -> None:
+    """One workspace grows through the sizes. It has 20 domains."""
     from calibration.trust import summary
-    from calibration.trust.models import Block
+    from calibration.trust.models import Total
     from tests import builders as b
     from tests.calibration.trust import scenes
 
-    workspace = b.workspace(raters=1, audit_rate=0.05)
+    workspace, copies = b.workspace(raters=1, audit_rate=audit_rate), 1
     for domain in range(20):
         scenes.traffic(workspace, SEED_CASES // 20, domain=f"domain-{domain}")
     scenes.answer(workspace)
-    _multiply(workspace.pk, cases // SEED_CASES)
-    click.echo(f"The first refresh of {cases:,} cases: {seconds(partial(summary.refresh, workspace)):.1f} s")
-    scenes.traffic(workspace, 2000, domain="domain-0")
-    scenes.answer(workspace)
-    click.echo(f"The next, after 2,000 more: {seconds(partial(summary.refresh, workspace)):.1f} s")
-    scenes.traffic(workspace, wrong=400, domain="domain-new")
-    scenes.answer(workspace)
-    connection.cursor().execute("ANALYZE")
-    start = time.perf_counter()
-    summary.close_at_once(workspace)
-    click.echo(f"{Block.objects.count()} slice closed and recalled in {time.perf_counter() - start:.1f} s")
+    for cases in sizes:
+        _multiply(cases // SEED_CASES - copies)
+        copies = cases // SEED_CASES
+        Total.objects.all().delete()
+        click.echo(f"{cases:,} cases, {workspace.reviews.filter(kind='audit').count():,} audits")
+        click.echo(f"  A refresh from nothing: {seconds(partial(summary.refresh, workspace)):.1f} s")
+        _time_steps(workspace, f"new-at-{cases}")
 
 
-def _multiply(workspace_id: int, times: int) -> None:
-    """Copy the rows that trust reads. Importing a million would take minutes."""
+def _time_steps(workspace: Any, label: str) -> None:
+    from calibration.trust import summary
+    from calibration.trust.models import Block, Checkpoint
+    from tests.calibration.trust import scenes
+
+    def refresh(_: int) -> float:
+        scenes.traffic(workspace, 2000, domain="domain-0")
+        scenes.answer(workspace)
+        return seconds(partial(summary.refresh, workspace))
+
+    def close(turn: int, *, amended: bool = False) -> float:
+        before = Block.objects.count()
+        scenes.traffic(workspace, wrong=600, domain=f"{label}-{turn}-{amended}")
+        scenes.answer(workspace)
+        if amended:  # This is what a change to an old audit does.
+            Checkpoint.objects.all().delete()
+        took = seconds(partial(summary.close_at_once, workspace))
+        assert Block.objects.count() == before + 1
+        summary.refresh(workspace)
+        return took
+
+    for title, step, repeats in (
+        ("A refresh after 2,000 more cases", refresh, REPEATS),
+        ("Closing a failing slice", close, 3),
+        ("The same after an old audit has changed", partial(close, amended=True), 3),
+    ):
+        click.echo(f"  {title}: {median(map(step, range(repeats))):.2f} s")
+
+
+def _multiply(copies: int) -> None:
+    """Copy the first cases' rows that trust reads. Importing a million would take minutes."""
     from django.db import connection, transaction
 
     from review.cases.models import Case
-    from review.labels.models import Resolution, Review
+    from review.labels.models import Rating, Resolution, Review
     from review.routing.models import Decision, Routing
 
+    first = Case.objects.latest("id").pk // STRIDE + 1
+    reviewed = f"review_id IN (SELECT id FROM {Review._meta.db_table} WHERE case_id < {STRIDE})"
+    originals = {Rating: reviewed, Resolution: reviewed, Case: f"id < {STRIDE}"}
+    changed = {name: f"{name} + n * {STRIDE}::bigint" for name in ID_COLUMNS} | {
+        "external_id": "external_id || ' ' || n"
+    }
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET LOCAL session_replication_role = replica")
-        for model in (Resolution, Case, Review, Decision, Routing):
+        for model in (Rating, Resolution, Case, Review, Decision, Routing):
             names = [str(field.column) for field in model._meta.concrete_fields]
-            changed = {name: f"{name} + n * 1000000" for name in ID_COLUMNS} | {
-                "external_id": "external_id || ' ' || n"
-            }
-            own = f"workspace_id = {workspace_id}"
-            if model is Resolution:
-                own = f"review_id IN (SELECT id FROM {Review._meta.db_table} WHERE {own})"
             table, copied = model._meta.db_table, ", ".join(changed.get(name, name) for name in names)
             cursor.execute(
                 f"INSERT INTO {table} ({', '.join(names)}) SELECT {copied}"
-                f" FROM generate_series(1, {times - 1}) n, {table} WHERE {own} ORDER BY n"
+                f" FROM generate_series({first}, {first + copies - 1}) n, {table}"
+                f" WHERE {originals.get(model, f'case_id < {STRIDE}')} ORDER BY n"
             )
             if "id" in names:
-                cursor.execute(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), {times} * 1000000)")
+                cursor.execute(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), {(first + copies) * STRIDE})")
     connection.cursor().execute("VACUUM ANALYZE")
 
 
