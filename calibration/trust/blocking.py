@@ -1,9 +1,7 @@
 """Close the slices that are clearly failing, without anyone asking."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
 from typing import NamedTuple
 
 from django.db import transaction
@@ -16,7 +14,7 @@ from calibration.trust.models import Block, Certificate, Unrecalled
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import blocks_of, closes, declarations_of, leak_target
 from calibration.trust.samples import Sample
-from calibration.trust.slices import certifiable, is_rejection, verdicts_of
+from calibration.trust.slices import is_rejection, verdicts_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.audit.actions import record
@@ -24,7 +22,7 @@ from judgegov.base.db import Lock, lock
 from judgegov.base.inbox.actions import notify
 from review.judges.authority import add_entry, set_exceptions
 from review.judges.models import ScopeEntry
-from review.routing.slices import Slice, Traits, cases_of, name_of
+from review.routing.slices import Slice, cases_of, name_of
 
 
 def watched_slices(evidence: Evidence) -> list[Slice]:
@@ -45,7 +43,7 @@ def close_failing(evidence: Evidence, policy: TrustPolicy) -> None:
 
     Each closing commits by itself, so that it holds while the later slices are tested.
     """
-    basis, workspace = evidence.basis, evidence.basis.workspace
+    basis, workspace, cells = evidence.basis, evidence.basis.workspace, evidence.cells
     if basis.lineup.judge is None or basis.suspended:
         return
     watched, blocks, leak_limit = watched_slices(evidence), blocks_of(workspace), leak_target(workspace, policy)
@@ -55,14 +53,14 @@ def close_failing(evidence: Evidence, policy: TrustPolicy) -> None:
         blocked = [
             cases_of(each.scope_entry.slice) for each in blocks if closes(each, each.scope_entry.slice | verdict)
         ]
-        closed: list[Slice] = [each for each in blocked if each not in watched]
+        closed = cells.within_any(each for each in blocked if each not in watched)
         for cases in watched:
-            slice_, within = {**cases, **verdict}, partial(_open_part, cases, tuple(closed))
-            audits = evidence.sample(within, only=partial(Traits.within, slice_=verdict))
+            slice_, within = {**cases, **verdict}, cells.within(cases) & ~closed
+            audits = evidence.sample(within, only=cells.within(verdict))
             last = next((each for each in reversed(issued) if each.slice == slice_), None)
             tests = [] if cases in blocked else [(audits, target)]
             if last and last.in_force:  # A long clean record must not shield what has come since.
-                fresh = evidence.sample(within, last.watched_after, only=partial(certifiable, slice_=slice_))
+                fresh = evidence.sample(within, last.watched_after, only=cells.certifiable(slice_))
                 tests.append((fresh, replace(target, slices=1)))
             through = evidence.let_through(within) if verdict.get("verdict") == "pass" else Tally()
             findings = (_failure(tested, through, bar, leak_limit) for tested, bar in tests)
@@ -70,11 +68,7 @@ def close_failing(evidence: Evidence, policy: TrustPolicy) -> None:
             if finding:
                 _close(basis, slice_, finding, audits.last_answered, last.issued_at if last else evidence.first_routed)
             if finding or cases in blocked:
-                closed.append(cases)
-
-
-def _open_part(slice_: Slice, closed: Sequence[Slice], traits: Traits) -> bool:
-    return traits.within(slice_) and not any(map(traits.within, closed))
+                closed |= within
 
 
 class _Failure(NamedTuple):
@@ -146,10 +140,7 @@ def _overlap_is_certified(evidence: Evidence, block: Block, certificate: Certifi
     # A failure that was found after the certificate is answered only by audits that are newer still.
     is_newer = block.created_at > certificate.issued_at
     after = block.through_audit if is_newer else certificate.after_audit
-    audits = evidence.sample(partial(_in_both, block.scope_entry.slice, certificate.slice), after)
+    overlap = evidence.cells.within(block.scope_entry.slice) & evidence.cells.certifiable(certificate.slice)
+    audits = evidence.sample(overlap, after)
     target = Target(certificate.error_limit, 1 - certificate.confidence, certificate.slices_tested)
     return audits.ever_certified(target)
-
-
-def _in_both(closed: Slice, certified: Slice, traits: Traits) -> bool:
-    return traits.within(closed) and certifiable(traits, certified)

@@ -1,7 +1,6 @@
 """Issue, renew and withdraw certificates as the audits come in."""
 
 from datetime import datetime, timedelta
-from functools import partial
 
 from django.utils import timezone
 
@@ -14,7 +13,7 @@ from calibration.trust.models import Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, leak_target, leaks, progress_of
 from calibration.trust.samples import Sample
-from calibration.trust.slices import certifiable, impacts_of, is_rejection, verdicts_of
+from calibration.trust.slices import impacts_of, is_rejection, verdicts_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor
 from judgegov.base.audit.actions import record
@@ -49,7 +48,7 @@ def _fault(held: Certificate, evidence: Evidence, policy: TrustPolicy) -> Ending
         return Ending.BASIS_CHANGED
     if held.error_limit > policy.limit(held.slice) or held.confidence < policy.confidence:
         return Ending.TARGET_RAISED
-    fresh = evidence.sample(partial(certifiable, slice_=held.slice), held.watched_after)
+    fresh = evidence.sample(evidence.cells.certifiable(held.slice), held.watched_after)
     if overturn_monitor(fresh, held.error_limit).alarmed:
         return Ending.OVERTURNS
     if fresh.ever_failed(Target(held.error_limit, 1 - held.confidence)):
@@ -66,7 +65,7 @@ def retest_mixed(evidence: Evidence, policy: TrustPolicy) -> None:
         kept = []
         for verdict in verdicts_of(workspace):
             slice_, target = mixed.slice | verdict, policy.target(mixed.slices_tested, verdict)
-            audits = evidence.sample(partial(certifiable, slice_=slice_), mixed.after_audit)
+            audits = evidence.sample(evidence.cells.certifiable(slice_), mixed.after_audit)
             leaking = leaks(evidence, slice_, leak_target(workspace, policy))
             tested = Progress(mixed.declaration, mixed, slice_, mixed.after_audit, audits, target, leaking)
             if tested.certifies:

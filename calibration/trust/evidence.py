@@ -2,11 +2,13 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property, reduce
+from itertools import starmap
+from operator import and_, or_
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -14,13 +16,15 @@ import orjson
 from calibration.stats.certification import Tally
 from calibration.trust.basis import Basis
 from calibration.trust.samples import Array, Audits, Sample
-from calibration.trust.slices import conditions_met
+from calibration.trust.slices import conditions_met, impacts_of
 from judgegov.base.access.models import Workspace
 from review.routing.models import PLACE, Routing
-from review.routing.slices import DIMENSIONS, Traits
+from review.routing.slices import DIMENSIONS, Slice, Traits
 
 VALUES_A_DIMENSION = 50
-Within = Callable[[Traits], bool]
+_TRAIT_OF = {"hard_type": "hard_types", "lineage": "lineages"}
+# Says of each traffic cell whether it belongs.
+Part = Array
 
 
 class TrafficCell(NamedTuple):
@@ -40,22 +44,38 @@ def kind_of(traits: Sequence[object], policy_version: int) -> int:
 
 
 class Cells:
-    """The traffic, arranged to give a slice's audit rates."""
+    """As arrays, since traits combine into tens of thousands of cells, from which hundreds of slices are cut."""
 
     def __init__(self, cells: Iterable[TrafficCell]) -> None:
         self.all = list(cells)
-        numbers = {traits: number for number, traits in enumerate({cell.traits for cell in self.all})}
         kinds = np.array([kind_of(cell.traits, cell.policy_version) for cell in self.all], np.int64)
         self.kinds, self._kind = np.unique(kinds, return_inverse=True)
         self._versions, self._version = np.unique([cell.policy_version for cell in self.all], return_inverse=True)
-        self._distinct, self._traits = list(numbers), np.array([numbers[cell.traits] for cell in self.all], int)
         self._probability = np.array([cell.probability for cell in self.all])
+        self.cases = np.array([cell.cases for cell in self.all], np.int64)
         self.allowed = np.array([cell.rules_allow for cell in self.all], bool)
+        self._values, self._meeting = cache(self._values_of), cache(self._meet)
 
-    def within(self, within: Within) -> Array:
-        return np.fromiter(map(within, self._distinct), bool)[self._traits]
+    def _values_of(self, trait: str) -> tuple[list[Traits], Array]:
+        """Each value that a trait takes, and which of them each cell has."""
+        numbers: dict[Any, int] = {}
+        own = [numbers.setdefault(getattr(cell.traits, trait), len(numbers)) for cell in self.all]
+        return [Traits(**{trait: value}) for value in numbers], np.array(own, int)
 
-    def rates(self, thinned_among: Array, taken: Array) -> Array:
+    def _meet(self, dimension: str, value: str) -> Part:
+        values, own = self._values(_TRAIT_OF.get(dimension, dimension))
+        return np.array([each.within({dimension: value}) for each in values], bool)[own]
+
+    def within(self, slice_: Slice) -> Part:
+        return reduce(and_, starmap(self._meeting, slice_.items()), np.ones(len(self.all), bool))
+
+    def within_any(self, slices: Iterable[Slice]) -> Part:
+        return reduce(or_, map(self.within, slices), np.zeros(len(self.all), bool))
+
+    def certifiable(self, slice_: Slice) -> Part:
+        return self.within_any({**slice_, "impact": impact} for impact in impacts_of(slice_))
+
+    def rates(self, thinned_among: Part, taken: Part) -> Array:
         """An audit counts if it would have been drawn at the lowest probability under its version of the policy."""
         lowest, rates = np.full(len(self._versions), np.inf), np.full(len(self.kinds), -np.inf)
         np.minimum.at(lowest, self._version[thinned_among], self._probability[thinned_among])
@@ -72,41 +92,30 @@ class Evidence:
 
     @cached_property
     def cases(self) -> int:
-        return sum(cell.cases for cell in self.cells.all)
-
-    @cached_property
-    def allowed(self) -> Counter[Traits]:
-        """The cases that the rules would let the judge decide."""
-        found: Counter[Traits] = Counter()
-        for cell in self.cells.all:
-            if cell.rules_allow:
-                found[cell.traits] += cell.cases
-        return found
+        return int(self.cells.cases.sum())
 
     @cached_property
     def slices(self) -> list[dict[str, str]]:
-        """The one-condition slices that hold the most of those cases, in the order of `DIMENSIONS`."""
+        """The one-condition slices with the most `traffic`, in the order of `DIMENSIONS`."""
         sizes: dict[str, Counter[str]] = defaultdict(Counter)
-        for traits, cases in self.allowed.items():
-            for dimension, value in conditions_met(traits):
-                sizes[dimension][value] += cases
-        return [{name: value} for name in DIMENSIONS for value, _ in sizes[name].most_common(VALUES_A_DIMENSION)]
+        for cell in self.cells.all:
+            for dimension, value in conditions_met(cell.traits) if cell.rules_allow else ():
+                sizes[dimension][value] += cell.cases
+        ranked = {name: sorted((-cases, value) for value, cases in sizes[name].items()) for name in DIMENSIONS}
+        return [{name: value} for name, own in ranked.items() for _, value in own[:VALUES_A_DIMENSION]]
 
-    def traffic(self, within: Within) -> int:
-        return sum(cases for traits, cases in self.allowed.items() if within(traits))
+    def traffic(self, part: Part) -> int:
+        """The cases that the rules would let the judge decide."""
+        return int(self.cells.cases[part & self.cells.allowed].sum())
 
-    def sample(self, within: Within, after: int = 0, only: Within | None = None) -> Sample:
-        """A slice's audits of cases that the rules would let the judge decide, thinned to one probability.
+    def sample(self, part: Part, after: int = 0, only: Part | None = None) -> Sample:
+        """The audits of those cases, thinned to one probability. `only` takes some of them, thinned as all are."""
+        own = part & self.cells.allowed
+        return Sample(self.audits, self.cells.rates(own, own if only is None else own & only), after)
 
-        `only` takes a part of them, thinned as the whole is.
-        """
-        own = self.cells.within(within) & self.cells.allowed
-        return Sample(self.audits, self.cells.rates(own, own & self.cells.within(only) if only else own), after)
-
-    def let_through(self, within: Within) -> Tally:
-        """Of a slice's sampled failures, those that the judge and the rules would approve."""
-        own = self.cells.within(within)
-        return Sample(self.audits, self.cells.rates(own, own), of_failures=True).tally
+    def let_through(self, part: Part) -> Tally:
+        """Of the sampled failures, those that the judge and the rules would approve."""
+        return Sample(self.audits, self.cells.rates(part, part), of_failures=True).tally
 
 
 def last_rated_audit(workspace: Workspace) -> int:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -16,7 +15,6 @@ from calibration.trust.changes import EVIDENCE
 from calibration.trust.evidence import Cells, Evidence, TrafficCell, kind_of
 from calibration.trust.models import BlockCount, Certificate, Checkpoint
 from calibration.trust.samples import AUDIT, OPEN, Array, Audits, States
-from calibration.trust.slices import certifiable
 from calibration.trust.tallies import KeptCount, Row, block_of_case, in_turn, one_snapshot
 from calibration.trust.traffic import TRAITS, first_routed, with_traits
 from judgegov.base.access.models import Workspace
@@ -40,8 +38,10 @@ def present_evidence(
     with in_turn(Lock.TRUST_EVIDENCE, workspace):
         count = _EvidenceCount(current_basis(workspace))
         cells = _cells(count.catch_up())
-        stored = Checkpoint.objects.filter(workspace=workspace, purpose=purpose).values("place", "kinds", "by_test")
-        kept = States(**(stored.first() or {}))
+        stored = Checkpoint.objects.filter(workspace=workspace, purpose=purpose).values_list(
+            "place", "kinds", "by_test"
+        )
+        kept = States(*stored.first() or ())
         known, both_waited = len(kept.by_test), _both_waited(count.basis)
         audits = Audits(cells.kinds, count.audits, kept, both_waited=both_waited, advance=advance or not kept.place)
         yield Evidence(count.basis, cells, audits, first_routed(workspace))
@@ -62,7 +62,7 @@ def certified_on(certificate: Certificate) -> dict[int, bool]:
 
 
 def _earning(certificate: Certificate, evidence: Evidence) -> dict[int, bool]:
-    sample = evidence.sample(partial(certifiable, slice_=certificate.slice), certificate.after_audit)
+    sample = evidence.sample(evidence.cells.certifiable(certificate.slice), certificate.after_audit)
     return sample.cases(certificate.through_audit)
 
 

@@ -1,7 +1,6 @@
 """How far each declared slice has come toward its next certificate, for each verdict."""
 
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 
 from django.db.models import Q, QuerySet
@@ -13,10 +12,10 @@ from calibration.trust.evidence import Evidence
 from calibration.trust.models import Block, Certificate, Declaration
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.samples import Sample
-from calibration.trust.slices import at_confidence, certifiable, impacts_of, is_rejection, verdicts_of
+from calibration.trust.slices import at_confidence, impacts_of, is_rejection, verdicts_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
-from review.routing.slices import Slice, Traits, cases_of
+from review.routing.slices import Slice, cases_of
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ def leaks(evidence: Evidence, slice_: Slice, target: Target) -> bool:
     """Where failures are rare, a judge that passes everything has clean passes. This is the test that it fails."""
     if slice_.get("verdict") != "pass":
         return False
-    through = evidence.let_through(partial(certifiable, slice_=cases_of(slice_)))
+    through = evidence.let_through(evidence.cells.certifiable(cases_of(slice_)))
     return target.fails(through.errors, through.n)
 
 
@@ -102,7 +101,7 @@ def progress_of(evidence: Evidence, policy: TrustPolicy) -> list[Progress]:
             slice_ = {**held.slice, **verdict}
         elif declaration.by_confidence:
             slice_ = _loosest(evidence, slice_, after, target)
-        audits = evidence.sample(partial(certifiable, slice_=slice_), after)
+        audits = evidence.sample(evidence.cells.certifiable(slice_), after)
         leaking = leaks(evidence, slice_, leak_limit)
         found.append(Progress(declaration, held, slice_, after, audits, target, leaking))
     return found
@@ -110,7 +109,7 @@ def progress_of(evidence: Evidence, policy: TrustPolicy) -> list[Progress]:
 
 def _loosest(evidence: Evidence, slice_: Slice, after: int, target: Target) -> dict[str, str]:
     tallies = {
-        least: evidence.sample(partial(certifiable, slice_=at_confidence(slice_, least)), after).tally
+        least: evidence.sample(evidence.cells.certifiable(at_confidence(slice_, least)), after).tally
         for least in CONFIDENCE_GRID
     }
     return at_confidence(slice_, loosest_threshold(tallies, target) or max(CONFIDENCE_GRID))
@@ -148,4 +147,4 @@ def _sampled_by(evidence: Evidence, progress: Progress) -> list[dict[str, str]]:
     if not slice_:
         return [{"impact": impact} for impact in impacts_of(slice_)]
     conditions = [{dimension: value} for dimension, value in slice_.items()]
-    return [min(conditions, key=lambda condition: evidence.traffic(partial(Traits.within, slice_=condition)))]
+    return [min(conditions, key=lambda condition: evidence.traffic(evidence.cells.within(condition)))]

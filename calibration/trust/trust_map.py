@@ -3,18 +3,20 @@
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import compress
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel, Field, PrivateAttr
 
 from calibration.stats.certification import Target
 from calibration.stats.rates import Rate, rate
-from calibration.trust.evidence import Evidence, Within
+from calibration.trust.evidence import Evidence, Part
 from calibration.trust.models import Block, Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, blocks_of, closes, leak_target, progress_of, slices_tried
 from calibration.trust.samples import Sample
-from calibration.trust.slices import certifiable, is_rejection, verdicts_of
+from calibration.trust.slices import is_rejection, verdicts_of
 from review.routing.slices import Slice, Traits, cases_of, name_of
 
 
@@ -99,7 +101,7 @@ class TrustMap(BaseModel):
 def draw_map(evidence: Evidence, standing: Mapping[Traits, int], policy: TrustPolicy) -> TrustMap:
     basis = evidence.basis
     covers = partial(basis.lineup.scope.covers, certified_only=basis.policy.require_certified)
-    covered = set(filter(covers, evidence.allowed))
+    covered = np.array([covers(cell.traits) for cell in evidence.cells.all], bool)
     progress, blocks = progress_of(evidence, policy), blocks_of(basis.workspace)
     rows = _Rows(evidence, standing, covered, blocks, policy)
     fails = {each.declaration.pk: each for each in progress if is_rejection(each.slice)}
@@ -121,13 +123,15 @@ def draw_map(evidence: Evidence, standing: Mapping[Traits, int], policy: TrustPo
     )
 
 
-def _coverage(evidence: Evidence, covered: set[Traits], held: Sequence[Certificate]) -> Coverage:
-    certified = {traits for traits in covered if any(certifiable(traits, each.slice) for each in held)}
-    answered = evidence.sample((covered - certified).__contains__).answered
+def _coverage(evidence: Evidence, covered: Part, held: Sequence[Certificate]) -> Coverage:
+    certified = np.zeros_like(covered)
+    for each in held:
+        certified |= covered & evidence.cells.certifiable(each.slice)
+    answered = evidence.sample(covered & ~certified).answered
     return Coverage(
         cases=evidence.cases,
-        alone=rate(evidence.traffic(covered.__contains__), evidence.cases),
-        certified=evidence.traffic(certified.__contains__),
+        alone=rate(evidence.traffic(covered), evidence.cases),
+        certified=evidence.traffic(certified),
         uncertified_errors=rate(answered.errors, answered.n),
     )
 
@@ -137,7 +141,7 @@ class _Rows:
         self,
         evidence: Evidence,
         standing: Mapping[Traits, int],
-        covered: set[Traits],
+        covered: Part,
         blocks: Sequence[Block],
         policy: TrustPolicy,
     ) -> None:
@@ -154,7 +158,7 @@ class _Rows:
 
     def undeclared(self, slice_: Slice) -> MappedSlice:
         row, *fails = (
-            self._row({**slice_, **verdict}, Traits.within, self.policy.target(self.tried + 1, verdict))
+            self._row({**slice_, **verdict}, self.evidence.cells.within, self.policy.target(self.tried + 1, verdict))
             for verdict in self.verdicts
         )
         return self._with(row, *fails) if fails else row
@@ -165,7 +169,7 @@ class _Rows:
 
     def _declared(self, progress: Progress) -> MappedSlice:
         counted, held, target = progress.tally, progress.certificate, progress.target
-        row = self._row(progress.slice, certifiable, target)
+        row = self._row(progress.slice, self.evidence.cells.certifiable, target)
         row.declaration, row.waiting = progress.declaration.pk, counted.waiting
         row.audits_needed = None if progress.leaks else target.audits_needed(counted.errors, counted.n)
         row.audits_expected = None if progress.leaks else target.audits_expected(counted.errors, counted.n)
@@ -173,21 +177,17 @@ class _Rows:
             row.state, row.errors = "certified", rate(held.errors, held.audits)
             row.certificate, row.certificate_state = held.pk, held.state
             row.error_limit, row.expires_at = held.error_limit, held.expires_at
-            earned_on = self.evidence.sample(partial(certifiable, slice_=held.slice), held.after_audit)
+            earned_on = self.evidence.sample(self.evidence.cells.certifiable(held.slice), held.after_audit)
             row.errors_as_closed, row._audits = False, (earned_on, held.through_audit)
         elif not row.closed:
             row.state, row.errors = "failing" if progress.leaks else "collecting", rate(counted.errors, counted.n)
             row._audits = progress.audits, progress.audits.last_counted
         return row
 
-    def _row(self, slice_: Slice, holds: Callable[[Traits, Slice], bool], target: Target) -> MappedSlice:
+    def _row(self, slice_: Slice, cut: Callable[[Slice], Part], target: Target) -> MappedSlice:
         """The evidence for one verdict, beside the traffic of both."""
         evidence, whole = self.evidence, cases_of(slice_)
-
-        def within(traits: Traits) -> bool:
-            return holds(traits, whole)
-
-        audits = evidence.sample(lambda traits: holds(traits, slice_))
+        within, audits = cut(whole), evidence.sample(cut(slice_))
         answered = audits.answered
         block = next((each for each in reversed(self.blocks) if closes(each, slice_)), None)
         failing_target = self.policy.target(len(evidence.slices), slice_)
@@ -201,9 +201,9 @@ class _Rows:
             state="failing" if failing else "undeclared",
             cases=cases,
             share=cases / (evidence.cases or 1),
-            open_to_judge=evidence.traffic(lambda traits: traits in self.covered and within(traits)),
+            open_to_judge=evidence.traffic(self.covered & within),
             closed=block is not None,
-            standing=sum(n for traits, n in self.standing.items() if holds(traits, slice_)) if block else 0,
+            standing=self._standing(cut(slice_)) if block else 0,
             errors=as_closed or errors,
             errors_as_closed=as_closed is not None,
             waiting=audits.tally.waiting,
@@ -215,7 +215,12 @@ class _Rows:
         row._audits = audits, audits.last_answered
         return row
 
-    def _let_through(self, within: Within) -> LetThrough:
+    def _standing(self, part: Part) -> int:
+        return sum(
+            self.standing.get(traits, 0) for traits in {cell.traits for cell in compress(self.evidence.cells.all, part)}
+        )
+
+    def _let_through(self, within: Part) -> LetThrough:
         through, target = self.evidence.let_through(within), self.leak_limit
         over, under = target.fails(through.errors, through.n), target.certifies(through.errors, through.n)
         return LetThrough(

@@ -4,14 +4,17 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
+import numpy as np
 from django.db.models import Min
 
 from calibration.stats.certification import CONFIDENCE_GRID, Tally
 from calibration.trust.basis import current_basis
 from calibration.trust.evidence import Cells, Evidence, TrafficCell
 from calibration.trust.models import Certificate
+from calibration.trust.slices import certifiable
 from review.routing.slices import Traits
 
 
@@ -79,13 +82,22 @@ def running(audits):
         yield so_far, n
 
 
-class Recounted(Evidence):
-    def sample(self, within, after=0, only=None):
-        audits = thinned(self.audits[0], [cell for cell in self.cells.all if cell.rules_allow and within(cell.traits)])
-        return Listed([each for each in audits if each.place > after and (only is None or only(each.traits))])
+class PlainCells(Cells):
+    def within(self, slice_):
+        return np.array([cell.traits.within(slice_) for cell in self.all], bool)
 
-    def let_through(self, within):
-        return Listed(thinned(self.audits[1], [cell for cell in self.cells.all if within(cell.traits)])).tally
+    def certifiable(self, slice_):
+        return np.array([certifiable(cell.traits, slice_) for cell in self.all], bool)
+
+
+class Recounted(Evidence):
+    def sample(self, part, after=0, only=None):
+        audits = thinned(self.audits[0], [cell for cell in compress(self.cells.all, part) if cell.rules_allow])
+        taken = {cell.traits for cell in compress(self.cells.all, part if only is None else only)}
+        return Listed([each for each in audits if each.place > after and each.traits in taken])
+
+    def let_through(self, part):
+        return Listed(thinned(self.audits[1], list(compress(self.cells.all, part)))).tally
 
 
 def thinned(audits, cells):
@@ -120,4 +132,4 @@ def recount(ws):
             in_turn = audit.in_turn and place <= (both_waited or place)
             failures.append(audit._replace(wrong=allowed and verdict == "pass", in_turn=in_turn))
     first = min((own.routed_at for own in routings), default=None)
-    return Recounted(basis, Cells(TrafficCell(*cell, n) for cell, n in cells.items()), (audits, failures), first)
+    return Recounted(basis, PlainCells(TrafficCell(*cell, n) for cell, n in cells.items()), (audits, failures), first)

@@ -3,14 +3,15 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from threading import Event
 
+import numpy as np
 import pytest
 from django.db import connection, transaction
 
 from calibration.stats.certification import Target
 from calibration.trust import kept_evidence, samples, summary, tallies
+from calibration.trust.evidence import Cells, Evidence, TrafficCell, kind_of
 from calibration.trust.kept_evidence import present_evidence
 from calibration.trust.models import Block, Certificate, Checkpoint
 from calibration.trust.policy import TrustPolicy
@@ -28,7 +29,7 @@ from tests.calibration.trust import scenes as s
 from tests.calibration.trust.recount import recount
 
 ERROR_RATES = {"billing": 0.02, "travel": 0.25, "legal": 0.6}
-SLICES = [{}, {"verdict": "pass"}, {"impact": "low"}, *({"domain": name} for name in ERROR_RATES)]
+SLICES = [{}, {"verdict": "pass"}, {"impact": "low", "hard_type": ""}, *({"domain": name} for name in ERROR_RATES)]
 TARGETS = [Target(0.05), Target(0.2, 0.2), Target(0.2, 0.05, 4), Target(0.5)]
 
 
@@ -41,9 +42,10 @@ def _small_steps(monkeypatch):
 def answers(evidence, after):
     found = [set(evidence.cells.all), evidence.first_routed]
     for slice_ in SLICES:
-        within = partial(Traits.within, slice_=slice_)
+        within = evidence.cells.within(slice_)
         found.append(evidence.let_through(within))
-        for own in evidence.sample(within), evidence.sample(within, after, lambda traits: traits.impact == "medium"):
+        for terms in (), (after,), (after, evidence.cells.certifiable({"impact": "medium"})):
+            own = evidence.sample(within, *terms)
             found += [own.tally, own.answered, own.last_counted, own.last_answered, own.days()]
             found += [(own.ever_failed(target), own.ever_certified(target)) for target in TARGETS]
     return found
@@ -159,7 +161,7 @@ def test_random_histories_come_out_as_by_a_full_recount(seed, provisional, monke
         with present_evidence(ws, "map") as evidence:
             assert answers(evidence, after) == answers(recount(ws), after), step
             went_on += evidence.audits.kept.place > 0
-            after = after or evidence.sample(lambda traits: True).last_answered
+            after = after or evidence.sample(evidence.cells.within({})).last_answered
         act = history.dice.choice([summary.act_on_audits, summary.close_at_once])
         if act is summary.act_on_audits:  # Places come from a sequence, which no rollback undoes.
             basis = summary.current_basis(ws)
@@ -215,3 +217,17 @@ def test_closing_reads_no_audit_behind_the_checkpoint_until_one_of_those_changes
     summary.close_at_once(ws)
     assert asked == [place, 0]
     assert s.goes_to_people(ws, domain="billing")
+
+
+def test_a_kept_count_of_failures_follows_the_first_certificate():
+    """From there on, a failure that waited its turn is thinned like any other."""
+    cells, kind = Cells([TrafficCell(Traits(), True, 1, 0.1, 40)]), kind_of(Traits(), 1)
+    rows = np.array([(n, n, kind, 0.5, 0, 1, True, True, True, True) for n in range(1, 41)], samples.AUDIT)
+
+    def read(after, through):
+        return rows[after:through]
+
+    before = samples.Audits(cells.kinds, read, advance=True)
+    assert Evidence(None, cells, before).let_through(cells.within({})).n == 40
+    after = samples.Audits(cells.kinds, read, before.reached, both_waited=5)
+    assert Evidence(None, cells, after).let_through(cells.within({})).n == 5

@@ -37,7 +37,7 @@ def test_a_slice_at_the_limit_is_certified_in_at_most_5_percent_of_runs():
                 wrong = traits == TRICKY and draws.random() < 0.1
                 audits.append((number, number, kinds[traits], draw, 0, wrong, False, True, False, False))
         drawn = Audits(cells.kinds, lambda after, through, rows=audits: np.array(rows, AUDIT))
-        certified += Evidence(None, cells, drawn).sample(lambda traits: True).ever_certified(target)
+        certified += Evidence(None, cells, drawn).sample(cells.within({})).ever_certified(target)
         unthinned += Sample(drawn, np.ones(2)).ever_certified(target)
     assert 0.01 < certified / runs <= 0.05 < unthinned / runs
 
