@@ -12,6 +12,8 @@ from review.routing.models import Routing
 
 # The evidence is what closes and certifies slices. It is counted apart, so that it never waits for the figures.
 EVIDENCE, FIGURES = "evidence", "figures"
+# A note that the evidence has moved since the slices were last tested on it.
+UNTESTED = "untested"
 CASE_COLUMNS = ("domain", "impact", "hard_types", "release", "model_a", "model_b", "created_at", "weight")
 REVIEW_COLUMNS = ("state", "resolution_id", "closed_at")
 

@@ -11,9 +11,9 @@ from django.db.models import Count, Min, QuerySet
 from django.db.models.functions import TruncDate
 
 from calibration.trust.basis import Basis, basis_of, current_basis
-from calibration.trust.changes import EVIDENCE
+from calibration.trust.changes import EVIDENCE, UNTESTED
 from calibration.trust.evidence import Cells, Evidence, TrafficCell, kind_of
-from calibration.trust.models import BlockCount, Certificate, Checkpoint
+from calibration.trust.models import BlockCount, Certificate, Changed, Checkpoint
 from calibration.trust.samples import AUDIT, OPEN, Array, Audits, States
 from calibration.trust.tallies import KeptCount, Row, block_of_case, in_turn, one_snapshot
 from calibration.trust.traffic import TRAITS, first_routed, with_traits
@@ -45,6 +45,8 @@ def present_evidence(
         known, both_waited = len(kept.by_test), _both_waited(count.basis)
         audits = Audits(cells.kinds, count.audits, kept, both_waited=both_waited, advance=advance or not kept.place)
         yield Evidence(count.basis, cells, audits, first_routed(workspace))
+        if purpose == "acting":
+            Changed.objects.filter(workspace=workspace, name=UNTESTED).delete()
         if audits.reached is not kept or len(kept.by_test) > known:
             Checkpoint.objects.update_or_create(workspace=workspace, purpose=purpose, defaults=asdict(audits.reached))
 
@@ -104,6 +106,7 @@ class _EvidenceCount(KeptCount):
 
     def replaced(self, before: Sequence[BlockCount], after: Sequence[BlockCount]) -> None:
         """A checkpoint falls with any audit behind it that came, went or changed."""
+        Changed.objects.get_or_create(workspace=self.workspace, name=UNTESTED, first_case=0, last_case=0)
         were, are = (set(_joined(part.audits for part in parts).tolist()) for parts in (before, after))
         if changed := were ^ are:
             self.checkpoints.filter(place__gte=min(place for place, *_ in changed)).delete()

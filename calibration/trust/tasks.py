@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from calibration.governance.recalls import advance_recalls
 from calibration.trust.blocking import recall_closed
-from calibration.trust.changes import EVIDENCE
+from calibration.trust.changes import EVIDENCE, UNTESTED
 from calibration.trust.lineages import adopt_changed_lineages
 from calibration.trust.models import Changed, Summary, Unrecalled
 from calibration.trust.summary import act_on_audits, close_at_once, is_stale, refresh
@@ -59,9 +59,9 @@ def act_on_review(workspace_id: int) -> None:
 # threads for a workspace, however many audits wake it.
 @job(every=timedelta(seconds=15))
 def act_on_overturn(workspace_id: int | None = None) -> None:
-    """An audit that overturns the judge may be the one that shows a slice failing. The sweep finds any other cause."""
+    """An audit that overturns the judge may be the one that shows a slice failing. The sweep finds other changes."""
     if workspace_id is None:
-        unread = Changed.objects.filter(name=EVIDENCE).values_list("workspace")
+        unread = Changed.objects.filter(name__in=[EVIDENCE, UNTESTED]).values_list("workspace")
         for (each,) in unread.union(Unrecalled.objects.values_list("block__workspace")):
             wake(act_on_overturn, each)
         return

@@ -1,6 +1,10 @@
+import pytest
+
 from calibration.governance.models import Recall
-from calibration.trust import actions
-from calibration.trust.models import Block
+from calibration.trust import actions, summary
+from calibration.trust.changes import UNTESTED
+from calibration.trust.kept_evidence import present_evidence
+from calibration.trust.models import Block, Changed
 from calibration.trust.summary import close_at_once, refresh
 from calibration.trust.tasks import act_on_overturn, refresh_stale
 from judgegov.base.access.roles import OPERATOR
@@ -94,3 +98,25 @@ def test_a_slice_is_closed_before_its_approvals_are_looked_for_and_the_sweep_fin
     assert [each.slice["domain"] for each in Recall.objects.order_by("id")] == ["legal", "tax"]
     assert not Routing.objects.filter(decision__grant__isnull=False).exists()
     assert Notice.objects.filter(kind="slice_failing", text__endswith="are recalled.").count() == 2
+
+
+@pytest.mark.parametrize("reader", ["a page", "a job that fails"])
+def test_the_sweep_closes_a_slice_whose_audits_were_counted_but_not_acted_on(
+    reader, settings, django_capture_on_commit_callbacks, monkeypatch
+):
+    ws = s.audited_workspace()
+    s.traffic(ws, wrong=12, domain="legal")
+    s.answer(ws)
+    if reader == "a page":
+        with present_evidence(ws, "map"):
+            pass
+    else:
+        with monkeypatch.context() as patch:
+            patch.setattr(summary, "close_failing", lambda *_: 1 / 0)
+            with pytest.raises(ZeroDivisionError):
+                close_at_once(ws)
+    settings.JOBS_WAKE = "inline"
+    with django_capture_on_commit_callbacks(execute=True):
+        act_on_overturn()
+    assert s.goes_to_people(ws, domain="legal")
+    assert not Changed.objects.filter(name=UNTESTED).exists()

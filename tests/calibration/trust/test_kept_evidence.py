@@ -7,6 +7,7 @@ from threading import Event
 
 import numpy as np
 import pytest
+from django.core.management import call_command
 from django.db import connection, transaction
 
 from calibration.stats.certification import Target
@@ -231,3 +232,11 @@ def test_a_kept_count_of_failures_follows_the_first_certificate():
     assert Evidence(None, cells, before).let_through(cells.within({})).n == 40
     after = samples.Audits(cells.kinds, read, before.reached, both_waited=5)
     assert Evidence(None, cells, after).let_through(cells.within({})).n == 5
+
+
+def test_installing_the_triggers_again_keeps_those_that_note_changes():
+    call_command("pgtrigger", "install")
+    ws = s.audited_workspace()
+    s.audit(ws, 5)
+    s.audit(ws, wrong=12, domain="legal")
+    assert s.goes_to_people(ws, domain="legal")
