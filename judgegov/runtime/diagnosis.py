@@ -9,6 +9,7 @@ from datetime import timedelta
 from typing import Literal
 from urllib.parse import urlsplit
 
+import pgtrigger
 import psycopg
 from django.conf import settings
 from django.core.mail import get_connection
@@ -53,6 +54,7 @@ def examine() -> list[Diagnosis]:
         return [
             *findings,
             Diagnosis("schema", "ok", "Up to date."),
+            _triggers(own),
             _broker(),
             *_workers(),
             _jobs(),
@@ -130,6 +132,16 @@ def _workers() -> Iterator[Diagnosis]:
         else:
             remedy = "Run `judgegov serve`, or its worker and beat parts. If they run, add a worker."
             yield Diagnosis(f"{queue} jobs", "warning", "No scheduled job finished in the last minute.", remedy)
+
+
+def _triggers(own: psycopg.Connection) -> Diagnosis:
+    """They refuse decisions without evidence, keep history whole, and tell the trust figures what has changed."""
+    working = {name for (name,) in own.execute("SELECT tgname FROM pg_trigger WHERE tgenabled = 'O'")}
+    wanted = (trigger.compile(model) for model, trigger in pgtrigger.registered())
+    if lacking := sorted({str(each.name) for each in wanted if each.sql.pgid not in working}):
+        remedy = "Run `judgegov pgtrigger install` and `judgegov pgtrigger enable`, then empty the table trust_total."
+        return Diagnosis("triggers", "problem", f"Missing or switched off: {', '.join(lacking)}.", remedy)
+    return Diagnosis("triggers", "ok", "All in place.")
 
 
 def _jobs() -> Diagnosis:

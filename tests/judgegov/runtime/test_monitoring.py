@@ -7,6 +7,7 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from judgegov.base.audit.actions import seal
+from judgegov.runtime import diagnosis
 from judgegov.runtime.models import JobStatus
 from judgegov.runtime.tasks import pulse_short
 from review.labels.models import Review
@@ -57,3 +58,11 @@ def test_a_job_that_only_an_earlier_release_had_is_not_reported(client, settings
     for name in ("review.gone", pulse_short.name):
         JobStatus.objects.create(name=name, queue="short", finished_at=timezone.now(), error="ValueError")
     assert [key for key in scrape(client) if key[0] == "job_failing"] == [("job_failing", pulse_short.name)]
+
+
+def test_the_doctor_names_triggers_that_are_switched_off():
+    connection.ensure_connection()
+    assert diagnosis._triggers(connection.connection).state == "ok"
+    connection.connection.execute("ALTER TABLE decisions_routing DISABLE TRIGGER USER")
+    found = diagnosis._triggers(connection.connection)
+    assert (found.state, "note_routed" in found.found) == ("problem", True)
