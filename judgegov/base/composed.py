@@ -5,7 +5,7 @@
         return Case.objects.filter(any_of("id", case_ids), readable(now)).values_list("id", "impact")
 
 The function runs once, with a stand-in for each argument. So it may only pass them on: to a filter, `any_of` or
-`any_name`. Calling it gives the rows, as tuples.
+`any_name`. Calling it gives the rows, as tuples. An argument that it uses twice can't be an iterator.
 """
 
 from collections.abc import Callable

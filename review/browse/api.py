@@ -1,5 +1,6 @@
 """Cases through the API: send them, list them, read one, and follow changes."""
 
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
@@ -11,9 +12,12 @@ from pydantic import BaseModel, ConfigDict, Field, RootModel
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Actor
 from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import WorkspaceView
 from judgegov.base.batching import together
+from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
 from review.browse.filters import CaseFilter, with_decisions
@@ -23,6 +27,7 @@ from review.cases.parsing import RawRow
 from review.cases.records import CaseRecord, Claim, Quote
 from review.imports.actions import import_records
 from review.imports.options import ImportOptions, Live
+from review.labels.blindness import masked_among
 from review.labels.models import Recusal
 from review.labels.reasons import Reason
 from review.labels.seats import recuse
@@ -52,11 +57,33 @@ class CaseStatus(BaseModel):
     masked: bool = Field(description="You may rate this case, so it shows as pending until you reveal it.")
 
 
+_STATUS = {
+    "id": "id",
+    "external_id": "external_id",
+    "outcome": "routing__decision__outcome",
+    "grant": "routing__decision__grant",
+    "decided_at": "routing__decision__created_at",
+    "reasons": "routing__reasons",
+}
+
+
 def status_rows(cases: QuerySet[Any]) -> Any:
     """Plain rows, since a reply may hold thousands. `cases` comes from `with_decisions`."""
-    decision = {name: F(f"routing__decision__{name}") for name in ("outcome", "grant")}
-    decided_at, reasons = F("routing__decision__created_at"), F("routing__reasons")
-    return cases.values("id", "external_id", "is_masked", decided_at=decided_at, reasons=reasons, **decision)
+    joined = {name: F(path) for name, path in _STATUS.items() if name != path}
+    return cases.values("id", "external_id", "is_masked", **joined)
+
+
+def posted_rows(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> Iterator[dict[str, Any]]:
+    """The same for cases that were just posted."""
+    hidden = masked_among(actor, workspace, case_ids)
+    for values in _posted(case_ids):
+        row = dict(zip(_STATUS, values, strict=True))
+        yield row | {"is_masked": row["id"] in hidden}
+
+
+@composed_once
+def _posted(case_ids: Sequence[int]) -> QuerySet[Any]:
+    return Case.objects.filter(any_of("id", case_ids), sealed=False).values_list(*_STATUS.values())
 
 
 def status_json(row: dict[str, Any]) -> dict[str, Any]:
@@ -243,7 +270,7 @@ class CasesView(CaseView):
         rows = (RawRow(f"record {number}", record) for number, record in enumerate(records, 1))
         outcome = import_records(rows, actor=self.actor, workspace=self.workspace, options=options, live=Live())
         case_ids = outcome.case_ids
-        found = {row["id"]: status_json(row) for row in status_rows(self.cases().filter(any_of("id", case_ids)))}
+        found = {row["id"]: status_json(row) for row in posted_rows(self.actor, self.workspace, case_ids)}
         cases = [found[case_id] for case_id in dict.fromkeys(case_ids) if case_id in found]
         cases += [status_json(NOT_HERE_YET | {"external_id": name}) for name in outcome.early_ids]
         return {"cases": cases} | ({"notes": outcome.notes} if outcome.notes else {})

@@ -46,7 +46,8 @@ def import_records(
     require(actor, Ability.MANAGE if attests else Ability.SEND_CASES, workspace)
     purpose = options.gold and (options.purpose or _purpose_of(workspace, options.gold))
     with transaction.atomic():
-        checker, store = Checker(actor, workspace, options), Store(actor, workspace, options, live)
+        checker = Checker(actor, workspace, options)
+        store = Store(actor, workspace, options, live, checker.criteria)
         for chunk in _taking_turns(workspace, checker.chunks(rows)):
             checker.report(store.add(chunk))
         checker.refuse_if_any_problem()

@@ -71,7 +71,8 @@ class Checker:
     def __init__(self, actor: Actor, workspace: Workspace, options: ImportOptions) -> None:
         self.kind, self.skip_labels = workspace.kind, options.skip_labels
         self.may_label = can(actor, Ability.MANAGE, workspace)
-        self.table = current_criteria(workspace).table
+        self.criteria = current_criteria(workspace)
+        self.table = self.criteria.table
         self.tables = {judge.name: judge.criteria.table for judge in all_judges(workspace)}
         self.problems: list[Problem] = []
         self.records = self.problem_count = self.with_nul = self.rounded_ids = 0

@@ -26,7 +26,7 @@ from review.cases.parsing import Problem
 from review.cases.queries import erased_under_another_id
 from review.cases.search.models import SearchEntry
 from review.cases.tagging import HardTypePolicy, tags_for
-from review.criteria.queries import current_criteria
+from review.criteria.models import CriteriaVersion
 from review.imports.checking import NO_SUCH_CASE, OTHER_TEXT, Incoming
 from review.imports.early import keep_early, take_early
 from review.imports.judges import NamedJudges
@@ -61,13 +61,15 @@ def _lock_known(workspace_id: int, names: Sequence[str]) -> QuerySet[Any]:
 class Store:
     """The state of one import, inside its transaction."""
 
-    def __init__(self, actor: Actor, workspace: Workspace, options: ImportOptions, live: Live | None) -> None:
+    def __init__(
+        self, actor: Actor, workspace: Workspace, options: ImportOptions, live: Live | None, criteria: CriteriaVersion
+    ) -> None:
         self.actor, self.workspace, self.options, self.live = actor, workspace, options, live
         self.wait = timedelta(minutes=current(workspace, IntakePolicy).wait_minutes if live else 0)
         self.unjudged: list[str] = []
         self.result = ImportOutcome()
         self.origin = Case.Origin.GOLD if options.gold else Case.Origin.TRAFFIC
-        self.criteria = current_criteria(workspace)
+        self.criteria = criteria
         self.rights = IncomingRights(actor, workspace, options)
         self.tagging = current(workspace, HardTypePolicy)
         self.judges = NamedJudges(actor, workspace, self.criteria)

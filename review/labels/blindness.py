@@ -33,6 +33,8 @@ def masked(actor: Actor, workspace: Workspace, case: str = "pk") -> Q:
 
 
 def masked_among(actor: Actor, workspace: Workspace, case_ids: Iterable[int]) -> set[int]:
+    if not can(actor, Ability.RATE, workspace):
+        return set()
     return set(Case.objects.filter(any_of("id", case_ids), masked(actor, workspace)).values_list("id", flat=True))
 
 

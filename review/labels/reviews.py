@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of, run
 from judgegov.base.rows import copy_rows, insert, reserve_ids, update
 from review.criteria.queries import current_criteria
@@ -41,17 +42,27 @@ def unfinished_reviews(case_ids: Iterable[int]) -> QuerySet[Review]:
     return Review.objects.made_here().filter(any_of("case_id", case_ids), state__in=UNFINISHED)
 
 
+@composed_once
+def _under_review(case_ids: Iterable[int]) -> QuerySet[Any]:
+    return unfinished_reviews(case_ids).values_list("case_id", "id")
+
+
+@composed_once
+def _recused(case_ids: Iterable[int]) -> QuerySet[Any]:
+    recusals = Recusal.objects.filter(any_of("case_id", case_ids)).exclude(kind=Recusal.Kind.SKIP)
+    return recusals.values_list("case_id", "user_id")
+
+
 def open_reviews(workspace: Workspace, wanted: Sequence[NewReview]) -> dict[int, int]:
     """Review ids by case. A case that is already under review keeps that review, except for a known-answer check."""
     if not wanted:
         return {}
     sharing = [each.case_id for each in wanted if each.kind != Review.Kind.CHECK]
-    review_ids = dict(unfinished_reviews(sharing).values_list("case_id", "id"))
+    review_ids = dict(_under_review(sharing))
     if not (wanted := [each for each in wanted if each.case_id not in review_ids]):
         return review_ids
-    recusals = Recusal.objects.filter(any_of("case_id", (each.case_id for each in wanted)))
     recused = defaultdict(list)
-    for case_id, user_id in recusals.exclude(kind=Recusal.Kind.SKIP).values_list("case_id", "user_id"):
+    for case_id, user_id in _recused(each.case_id for each in wanted):
         recused[case_id].append(user_id)
 
     now = timezone.now()

@@ -63,9 +63,7 @@ def put_to_people(
     """
     if not (case_ids := list(case_ids)):
         return {}
-    cases = Case.objects.filter(any_of("id", case_ids), readable(timezone.now()), workspace=workspace).order_by("id")
-    rows = list(cases.values_list("id", "impact", "domain"))
-    if not rows:
+    if not (rows := _readable(workspace.pk, case_ids, timezone.now())):
         return {}
     deadlines, raters = current(workspace, DeadlinePolicy), current(workspace, RoutingPolicy).raters
     reasons, barred, draws = reasons or {}, barred or {}, draws or {}
@@ -88,6 +86,12 @@ def put_to_people(
         for case_id, impact, domain in rows
     ]
     return open_reviews(workspace, wanted)
+
+
+@composed_once
+def _readable(workspace_id: int, case_ids: Iterable[int], now: datetime) -> QuerySet[Any]:
+    cases = Case.objects.filter(any_of("id", case_ids), readable(now), workspace=workspace_id).order_by("id")
+    return cases.values_list("id", "impact", "domain")
 
 
 # What later judgments and imported labels mean for cases that were already routed.
@@ -304,11 +308,6 @@ def _heard_from_all(case_ids: Sequence[int], judge_ids: Collection[int], count: 
     )
 
 
-@composed_once
-def _unreadable(case_ids: Sequence[int], now: datetime) -> QuerySet[Any]:
-    return Case.objects.filter(any_of("id", case_ids)).exclude(readable(now)).values_list("id")
-
-
 def _awaiting_verdicts(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) -> set[int]:
     """Those on which a recorded judge has yet to speak, and people have not. A failed call is an answer."""
     if not case_ids or not (voices := recorded_voices(workspace, lineup)):
@@ -320,7 +319,7 @@ def _awaiting_verdicts(workspace: Workspace, case_ids: Sequence[int], lineup: Li
 def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) -> None:
     policy, version, now = lineup.policy, lineup.policy_version, timezone.now()
     labelled = imported_rulings(case_ids)
-    gone = {case for (case,) in _unreadable(case_ids, now)}
+    gone = set(case_ids) - {case for case, *_ in _readable(workspace.pk, case_ids, now)}
     rows: dict[int, dict[str, Any]] = {}
     rulings, escalated, drawn, in_turn = {}, {}, [], {}
     on_trial = cache(lambda: lineup.judge is not None and not open_suspension(workspace))
