@@ -3,6 +3,7 @@
 uv run python -m benchmarks.trust
 """
 
+import gc
 import os
 import random
 import tempfile
@@ -17,6 +18,7 @@ import django
 
 from benchmarks.timing import seconds
 from benchmarks.work import JUDGE, Work
+from judgegov.runtime import COLLECT_AFTER_OBJECTS
 from judgegov.runtime.postgres import Cluster
 
 SEED_CASES, STRIDE, REPEATS = 10_000, 1_000_000, 9
@@ -26,7 +28,7 @@ ID_COLUMNS = ("id", "case_id", "review_id", "audit_review_id", "decision_id", "r
 @click.command()
 @click.option("--cases", multiple=True, default=(100_000, 1_000_000), show_default=True, help="A size; 0 skips them.")
 @click.option("--audit-rate", default=0.05, show_default=True)
-@click.option("--rounds", default=7, show_default=True, help="Imports with and without a rule, by turns; 0 skips them.")
+@click.option("--rounds", default=15, show_default=True, help="Imports with and without a rule; 0 skips them.")
 def main(cases: tuple[int, ...], audit_rate: float, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(JUDGEGOV_HOME=folder, DJANGO_SETTINGS_MODULE="judgegov.settings")
@@ -64,6 +66,9 @@ def time_risk_rule(rounds: int) -> None:
     rule = fit_risk_rule(actor=OPERATOR, workspace=ruled, request=RiskRequest())
     adopt_risk_rule(actor=OPERATOR, rule=rule, replace_optional_rules=True)
 
+    # As under `serve`. Python's default would put a full collection into some imports and not others.
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
+    gc.freeze()
     routing: dict[Any, list[float]] = {plain: [], ruled: []}
     whole: dict[Any, list[float]] = {plain: [], ruled: []}
 
