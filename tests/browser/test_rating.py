@@ -88,14 +88,16 @@ def test_a_draft_survives_a_reload_a_dropped_request_and_an_expired_login(page, 
     reason.fill("Three")
     expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
     sign_in(rater.user)
+    # Before the page loads: in an open page, a request can leave before the route takes hold.
+    page.route("**/rate/*/", lambda route: route.abort() if route.request.method == "POST" else route.continue_())
     with page.expect_navigation():
         page.get_by_role("link", name="Sign in again").click()
     expect(reason).to_have_value("Three")
 
     keys.type("55")
-    page.route("**/rate/*/", lambda route: route.abort(), times=1)
     keys.press("Control+Enter")
     expect(page.get_by_role("alert")).to_contain_text("Your work is kept")
+    page.unroute("**/rate/*/")
     submit(page)
     assert RatingText.objects.get().reason == "Three"
     assert "draft" not in page.evaluate("Object.keys(sessionStorage).join()")

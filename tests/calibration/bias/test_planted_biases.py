@@ -17,10 +17,10 @@ def vendor():
         yield vendor
 
 
-def scene(vendor, simulated, kind, cases):
+def scene(vendor, simulated, kind, cases, **limits):
     ws, vendor.judge = b.workspace(kind, judge=""), simulated
     version = gold(ws, labelled_cases(cases, kind=kind), public="Made up")
-    return called_judge(ws, vendor, mode="live", model=OWN_MODEL, limits=FAST), version
+    return called_judge(ws, vendor, mode="live", model=OWN_MODEL, limits=FAST | limits), version
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,8 @@ def test_a_planted_bias_is_caught_by_its_audit(vendor, bias, kind, figure, cases
 
 
 def test_a_noisy_unbiased_judge_is_caught_by_none_but_one_vote_is_no_longer_accepted(vendor):
-    judge, version = scene(vendor, SimulatedJudge(noise=0.133), "pairwise", 60)
+    # One call at a time. Else calls with the same prompt swap their slips, and now and then that looks like a bias.
+    judge, version = scene(vendor, SimulatedJudge(noise=0.133), "pairwise", 60, concurrency=1)
     reports = {kind: audited(judge, kind, version) for kind in ("position", "length", "style", "lineage", "reasons")}
     assert [kind for kind, report in reports.items() if report.finding == "biased"] == []
     assert reports["position"].figure("reversal_disagreement").value > 0.15
