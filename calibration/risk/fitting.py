@@ -38,10 +38,11 @@ from review.judges.models import Judge, JudgeState
 from review.judges.queries import find_judge, judges_of
 from review.privacy.policy import ScanPolicy
 from review.queue.capacity import recent_pace
-from review.routing.facts import advice_on, as_if_unseen, current_lineup, load_facts
+from review.routing.facts import as_if_unseen, current_lineup, load_facts
 from review.routing.policy import RoutingPolicy
-from review.routing.risk import Adviser, RiskFormula, RiskInput, Signals, adviser_of, in_both_orders, inputs_of
+from review.routing.risk import Adviser, RiskFormula, RiskInput, adviser_of
 from review.routing.rules import reasons_for
+from review.routing.scoring import Inputs
 
 LEAST_CASES, LEAST_OF_EACH = 50, 10
 # Rarer domains and hard types teach nothing, and may name a person.
@@ -144,7 +145,8 @@ class RiskFit:
     def _as_fitted(self) -> dict[int, Adviser]:
         advisers = {}
         for each in self.advisers:
-            both = [in_both_orders(cast) for case in self.stable if (cast := self.votes.get((case, each.pk)))]
+            ballots = filter(None, (self.votes.get((case, each.pk)) for case in self.stable))
+            both = [len({vote.order for vote in cast}) > 1 for cast in ballots]
             usually = sum(both) > len(both) / 2
             advisers[each.pk] = Adviser(name=each.name, model=each.state.pinned_model, both_orders=usually)
         return advisers
@@ -154,11 +156,8 @@ class RiskFit:
 
     def _table(self) -> RiskTable:
         margins = load_margins(self.stable, [self.judge, *self.advisers])
-        signals = [
-            Signals(own.traits, own.lengths, own.ballot.votes, advice_on(case, self.votes, self._as_fitted), margins)
-            for case, own in ((case, self.facts[case]) for case in self.stable)
-        ]
-        inputs, copies = [inputs_of(each) for each in signals], _copies(self.stable)
+        known = Inputs({case: self.facts[case] for case in self.stable}, self._as_fitted, self.votes, margins)
+        inputs, copies = known.by_case(), _copies(self.stable)
         seen = Counter(name for each in inputs for name in each)
         tags = (name for name in seen if name.startswith(("domain:", "hard_type:")))
         scanner = current(self.workspace, ScanPolicy).scanner()
@@ -167,13 +166,13 @@ class RiskFit:
         cases = [
             JudgedCase(
                 inputs={name: value for name, value in own.items() if name not in unused},
-                missing={str(adviser) for adviser in self._as_fitted if adviser not in known.advice},
+                missing={str(adviser) for adviser, heard in known.heard.items() if not heard[place]},
                 wrong=self._is_wrong(case),
                 weight=self.labels[case].weight,
                 copy_of=copies.get(case, case),
-                claim="" if self.workspace.is_pairwise else known.traits.verdict or "",
+                claim="" if self.workspace.is_pairwise else self.facts[case].traits.verdict or "",
             )
-            for case, known, own in zip(self.stable, signals, inputs, strict=True)
+            for place, (case, own) in enumerate(zip(self.stable, inputs, strict=True))
         ]
         return RiskTable.of(cases, {name: str(adviser) for name in seen if (adviser := adviser_of(name))})
 

@@ -153,8 +153,8 @@ class _Runs:
     def steps(self) -> Iterator[ReplayedPolicy]:
         """From a single vote to the tried policy's rules, one at a time; a rule that changes nothing is left out."""
         policy = self.policy.without_optional_rules().model_copy(update={"risk_rule": None})
-        alone = {case: facts._replace(panel=()) for case, facts in self.facts.items()}
-        one_vote = {case: facts._replace(panel=()) for case, facts in self.one_vote.items()}
+        alone = {case: replace(facts, panel=()) for case, facts in self.facts.items()}
+        one_vote = {case: replace(facts, panel=()) for case, facts in self.one_vote.items()}
         last = self.outcome("One vote", "step", policy.model_copy(update={"min_repeats": 1}), one_vote)
         yield last
         steps = [("+ reversal rule" if self.pairwise else "+ repeats must agree", policy, alone)]
@@ -233,4 +233,4 @@ def _sent(facts: Mapping[int, Facts], policy: RoutingPolicy) -> set[int]:
 
 def _first_vote_only(facts: Facts) -> Facts:
     first = sorted(facts.ballot.votes, key=lambda vote: (vote.order, vote.repeat))[:1]
-    return facts._replace(ballot=facts.ballot._replace(votes=first, repeats=1))
+    return replace(facts, ballot=facts.ballot._replace(votes=first, repeats=1))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from judgegov.base.composed import composed_once
@@ -137,10 +137,10 @@ def load_votes(
     votes: dict[tuple[int, int], list[Vote]] = defaultdict(list)
     failed = set()
     for row in _standing_votes(case_ids, judge_ids) if run_id is None else _votes(case_ids, judge_ids, run_id):
-        vote, earlier = Vote._make(row[2:]), votes[key := row[:2]]
+        vote, earlier = tuple.__new__(Vote, row[2:]), votes[key := row[:2]]  # `_make` takes twice as long.
         if not vote.verdict:
             failed.add(key)
-        if key in failed:
+        if failed and key in failed:
             earlier[:] = [old for old in earlier if old.verdict or (old.order, old.repeat) != (vote.order, vote.repeat)]
         earlier.append(vote)
     if not (scoring := _scoring(judge_ids)):
@@ -153,7 +153,10 @@ def load_votes(
 
 
 def _votes(case_ids: Iterable[int], judge_ids: Iterable[int], run_id: int | None = None) -> QuerySet[Any]:
-    found = Judgment.objects.filter(any_of("case_id", case_ids), any_of("judge_id", judge_ids), run=run_id)
+    # Adding 0 keeps the planner off the index of judges, where it would read all that a new judge has ever said.
+    found = Judgment.objects.alias(by=F("judge_id") + 0).filter(
+        any_of("case_id", case_ids), any_of("by", judge_ids), run=run_id
+    )
     return found.order_by("id").values_list("case_id", "judge_id", *Vote._fields)
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -30,11 +31,11 @@ class NewReview(NamedTuple):
     draw: float = 0
     risk: float | None = None
 
-    def deadline(self, now: datetime) -> datetime:
-        """Under a risk rule it is brought forward to the full hour, so that cases share deadlines to be ranked in."""
-        due = now + self.terms.time_allowed
-        on_the_hour = self.risk is not None and self.terms.time_allowed >= timedelta(hours=4)
-        return due.replace(minute=0, second=0, microsecond=0) if on_the_hour else due
+
+def _deadline(now: datetime, time_allowed: timedelta, ranked: bool) -> datetime:
+    """Under a risk rule it is brought forward to the full hour, so that cases share deadlines to be ranked in."""
+    due = now + time_allowed
+    return due.replace(minute=0, second=0, microsecond=0) if ranked and time_allowed >= timedelta(hours=4) else due
 
 
 def unfinished_reviews(case_ids: Iterable[int]) -> QuerySet[Review]:
@@ -66,6 +67,7 @@ def open_reviews(workspace: Workspace, wanted: Sequence[NewReview]) -> dict[int,
         recused[case_id].append(user_id)
 
     now = timezone.now()
+    deadline = cache(partial(_deadline, now))
     reviews: list[dict[str, Any]] = []
     seats: list[dict[str, Any]] = []
     for review_id, each in zip(reserve_ids(Review, len(wanted)), wanted, strict=True):
@@ -74,7 +76,7 @@ def open_reviews(workspace: Workspace, wanted: Sequence[NewReview]) -> dict[int,
             # Low and medium impact share one order, or the cases reviewed first would be no sample of both.
             "priority": max(each.terms.priority, IMPACT_PRIORITY["medium"]) if each.draw else each.terms.priority,
             "draw": each.draw,
-            "deadline": each.deadline(now),
+            "deadline": deadline(each.terms.time_allowed, each.risk is not None),
             "risk": each.risk or 0,
         }
         review = {"id": review_id, "case_id": each.case_id, "kind": each.kind, "raters": each.terms.raters}

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import groupby
@@ -156,7 +157,7 @@ def _recall_doubtful(
     doubts = {}
     for routing in routings:
         case = facts[routing.case_id]
-        reasons = reasons_for(case._replace(panel=[ballot for ballot in case.panel if ballot.votes]), policy, None)
+        reasons = reasons_for(replace(case, panel=[ballot for ballot in case.panel if ballot.votes]), policy, None)
         if reasons:
             doubts[routing.case_id] = routing.reasons = reasons
             routing.reasons_ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))

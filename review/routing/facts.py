@@ -1,11 +1,12 @@
 """Load what the routing rule needs, for many cases at once."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -15,16 +16,16 @@ from judgegov.base.policies.queries import current_version
 from judgegov.base.rows import fetch_joined
 from review.cases.models import Case
 from review.judges.catalogue import bare_name
-from review.judges.judgments import Vote, confidence_of, load_margins, load_votes, stable_verdict
+from review.judges.judgments import confidence_of, load_margins, load_votes, stable_verdict
 from review.judges.lineage import LineageTable
 from review.judges.models import Grant, Judge, JudgeState, ScopeEntry
 from review.judges.queries import all_judges, grant_in_force, judges_of
+from review.routing.models import RiskRule
 from review.routing.policy import RoutingPolicy, rules_digest
-from review.routing.risk import OTHER_JUDGE, Adviser, Risk, RiskFormula, Signals
+from review.routing.risk import OTHER_JUDGE, Risk, RiskFormula
 from review.routing.rules import Ballot, Facts, Scope
+from review.routing.scoring import Inputs, Votes, assess
 from review.routing.slices import Traits, length_band
-
-Votes = Mapping[tuple[int, int], Sequence[Vote]]
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,6 @@ def load_facts(
     def generators(*models: str) -> tuple[list[str], bool]:
         return sorted(set(map(table.of, models)) - {""}), own_model in set(map(bare_name, models))
 
-    risk_of = _risk_scorer(formula, judge, case_ids, votes) if formula and judge else None
     facts, pairwise = {}, workspace.is_pairwise
     for row in _described(case_ids):
         case_id, domain, impact, hard_types, model_a, model_b, release = row[:7]
@@ -110,10 +110,12 @@ def load_facts(
         verdict, confidence = stable_verdict(own.votes), confidence_of(own.votes)
         traits = Traits(domain, impact, hard_types, length_band(max(lengths)), lineages, confidence, verdict, release)
         others = [ballot(case_id, about) for about in panel_about]
-        risk = risk_of(case_id, traits, lengths, own.votes) if risk_of else None
         facts[case_id] = Facts(
-            traits, pairwise, has_context, own, others, has_media, lengths, risk, own_work, is_partial
+            traits, pairwise, has_context, own, others, has_media, lengths, None, own_work, is_partial
         )
+    if formula and judge and (stable := {case_id: own for case_id, own in facts.items() if own.traits.verdict}):
+        for scored, risk in zip(stable.values(), _risks(formula, judge, stable, votes), strict=True):
+            scored.risk = risk
     return facts
 
 
@@ -130,14 +132,23 @@ def as_if_unseen(workspace: Workspace, policy: RoutingPolicy, facts: dict[int, F
     unseen = dict(facts)
     for case_id, own in facts.items():
         if own.risk and OTHER_JUDGE not in own.risk.causes and str(case_id) in held_out:
-            unseen[case_id] = own._replace(risk=own.risk._replace(over_cut=held_out[str(case_id)] <= 0.5))
+            unseen[case_id] = replace(own, risk=own.risk._replace(over_cut=held_out[str(case_id)] <= 0.5))
     return unseen
 
 
 def risk_formula(workspace: Workspace, policy: RoutingPolicy) -> RiskFormula | None:
     if not policy.risk_rule:
         return None
-    return workspace.risk_rules.defer("report", "held_out").get(pk=policy.risk_rule).formula
+    [(numbers,)] = _numbers(workspace.pk, policy.risk_rule)
+    return _parsed(numbers)
+
+
+@composed_once
+def _numbers(workspace_id: int, rule_id: int) -> QuerySet[Any]:
+    return RiskRule.objects.filter(workspace=workspace_id, pk=rule_id).values_list(Cast("numbers", TextField()))
+
+
+_parsed = lru_cache(RiskFormula.model_validate_json)
 
 
 def recorded_voices(workspace: Workspace, lineup: Lineup) -> set[int]:
@@ -148,20 +159,10 @@ def recorded_voices(workspace: Workspace, lineup: Lineup) -> set[int]:
     return {judge.pk for judge in judges if judge.speaker.is_recorded}
 
 
-def _risk_scorer(formula: RiskFormula, judge: Judge, case_ids: Sequence[int], votes: Votes) -> Callable[..., Any]:
+def _risks(formula: RiskFormula, judge: Judge, stable: dict[int, Facts], votes: Votes) -> list[Risk]:
     if judge.pk != formula.judge_id:
-        return lambda *_: Risk(1.0, True, [OTHER_JUDGE])
-    advisers, score, margins = formula.advisers, formula.assess, {}
+        return [Risk(1.0, True, [OTHER_JUDGE])] * len(stable)
+    margins = {}
     if formula.reads_margins:
-        margins = load_margins(case_ids, Judge.objects.filter(pk__in=[judge.pk, *advisers]))
-
-    def risk_of(case_id: int, traits: Traits, lengths: tuple[int, int], own: Sequence[Vote]) -> Risk | None:
-        if traits.verdict is None:
-            return None
-        return score(Signals(traits, lengths, own, advice_on(case_id, votes, advisers), margins))
-
-    return risk_of
-
-
-def advice_on(case_id: int, votes: Votes, advisers: Mapping[int, Adviser]) -> dict[int, Sequence[Vote]]:
-    return {pk: cast for pk, adviser in advisers.items() if adviser.is_heard(cast := votes.get((case_id, pk), ()))}
+        margins = load_margins(stable, Judge.objects.filter(pk__in=[judge.pk, *formula.advisers]))
+    return assess(formula, Inputs(stable, formula.advisers, votes, margins))

@@ -41,7 +41,8 @@ class Ballot(NamedTuple):
         )
 
 
-class Facts(NamedTuple):
+@dataclass(slots=True)
+class Facts:
     traits: Traits
     pairwise: bool
     has_context: bool

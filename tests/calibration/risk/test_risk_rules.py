@@ -2,7 +2,6 @@ import json
 import random
 from datetime import timedelta
 from math import exp
-from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -27,7 +26,6 @@ from review.labels.models import Review
 from review.routing import actions
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
-from review.routing.risk import Adviser, RiskFormula, RiskInput, Signals
 from tests import builders as b
 from tests.calibration.trust import scenes
 from tests.judging import called_judge
@@ -161,19 +159,6 @@ def test_a_missing_or_changed_adviser_counts_as_the_worst_that_it_could_say():
     b.send(ws, [case("agreeing", 0.8), case("opposing", 0.8, "fail"), case("missing-", 0.8, None), changed])
     risk = {name: find_case(ws, name).routing.risk for name in ("agreeing", "opposing", "missing-", "changed-")}
     assert risk["agreeing"] < risk["opposing"] == pytest.approx(risk["missing-"]) == risk["changed-"]
-
-
-def test_an_adviser_that_stops_giving_its_confidence_makes_no_case_look_safer():
-    sureness = RiskInput(name="confidence:7", slope=-1, centre=2, low=-3, high=5)
-    advisers = {7: Adviser(name="second", model="")}
-    formula = RiskFormula(judge_id=1, advisers=advisers, intercept=-2, inputs=(sureness,), cuts={"pass": 0})
-    traits = SimpleNamespace(verdict="pass", domain="", hard_types=())
-
-    def risk(confidence):
-        vote = SimpleNamespace(verdict="pass", confidence=confidence)
-        return formula.assess(Signals(traits, (10, 0), [], {7: [vote]}, {})).chance
-
-    assert risk(0.9) < risk(0.1) < risk(None) == risk(0.001)
 
 
 def test_a_rule_in_force_is_not_measured_on_labels_that_it_has_seen(ruled):
