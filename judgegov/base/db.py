@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import pgtrigger
@@ -14,6 +16,7 @@ from django.db import DEFAULT_DB_ALIAS, Error, OperationalError, connection, con
 from django.db.backends.postgresql.base import ServerBindingCursor
 from django.db.backends.signals import connection_created
 from django.dispatch import receiver
+from psycopg.adapt import Loader
 from psycopg.errors import LockNotAvailable
 
 T = TypeVar("T")
@@ -21,12 +24,31 @@ Params = Sequence[Any] | Mapping[str, Any]
 # Well under the second after which PostgreSQL looks for a deadlock.
 PATIENCE_MILLISECONDS = 400
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.02, 2.0
+FEW_ROWS = 20
+
+
+class _MomentLoader(Loader):
+    """Django's loader of times takes ten times as long. It sets the session to UTC, and looks for `timezone` here."""
+
+    timezone = UTC
+
+    def load(self, data: Any) -> datetime:
+        return datetime.fromisoformat(str(data, "ascii"))
+
+
+# While `pgtrigger.ignore` is unset, every trigger raises and catches an error, which costs more the longer its
+# transaction. LZ4 packs and unpacks long text several times as fast as the default, but not every server has it.
+_SESSION = """
+    SELECT set_config('pgtrigger.ignore', '{}', false), (
+        SELECT set_config(name, 'lz4', false) FROM pg_settings
+        WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals))"""
 
 
 @receiver(connection_created)
-def _ignore_no_trigger(connection: Any, **_: Any) -> None:
-    """While this is unset, every trigger raises and catches an error, which costs more the longer its transaction."""
-    connection.connection.execute("SET pgtrigger.ignore = '{}'")
+def _tune(connection: Any, **_: Any) -> None:
+    connection.connection.adapters.register_loader("timestamptz", _MomentLoader)
+    connection.connection.execute(_SESSION)
+    connection.statements = {}
 
 
 def append_only(condition: pgtrigger.Q | None = None) -> pgtrigger.Trigger:
@@ -136,17 +158,35 @@ class Result(NamedTuple):
     rows: list[tuple[Any, ...]]
 
 
+class _Statement:
+    """A cursor of its own lets a statement keep its adapters, which take longer to find than it takes to run."""
+
+    def __init__(self, database: Any, sql: str) -> None:
+        # Django's usual kind of cursor can't prepare. Its stubs omit this one's constructor.
+        self.cursor: Any = ServerBindingCursor(database.connection)  # type: ignore[call-arg]
+        self.database, self.sql = database, sql
+
+    def run(self, params: Params) -> Result:
+        wrapped = self.database.make_debug_cursor if self.database.queries_logged else self.database.make_cursor
+        wrapped(self.cursor).execute(self.sql, params)
+        return Result(self.names, self.cursor.fetchall() if self.names else [])
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        result = self.cursor.pgresult
+        return tuple([result.fname(at).decode() for at in range(result.nfields)])
+
+
 def run(sql: str, params: Params) -> Result:
     """Execute one of the statements behind every rating or posted case. It is planned once a connection."""
-    database = connections[DEFAULT_DB_ALIAS]
-    with database.cursor() as cursor:
-        # Django's usual kind of cursor can't prepare. Its stubs omit this one's constructor.
-        bound: Any = ServerBindingCursor(database.connection)  # type: ignore[call-arg]
-        cursor.cursor = bound
-        cursor.execute(sql, params)
-        result = bound.pgresult
-        names = tuple([result.fname(at).decode() for at in range(result.nfields)])
-        return Result(names, bound.fetchall() if names else [])
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    database.close_if_health_check_failed()
+    database.ensure_connection()
+    statement = database.statements.pop(sql, None) or _Statement(database, sql)
+    result = statement.run(params)
+    if len(result.rows) <= FEW_ROWS:  # A cursor holds on to its last result.
+        database.statements[sql] = statement
+    return result
 
 
 def id_array(ids: Iterable[int]) -> str:

@@ -57,24 +57,29 @@ def _layout(kinds: tuple[Model, ...], names: tuple[str, ...]) -> list[Any]:
 
 def read_rows(model: Model, names: Sequence[str], ids: Sequence[int]) -> list[tuple[Any, ...]]:
     """What `values_list` gives for these ids, lowest first."""
-    select, is_json = _select(model, tuple(names))
+    select, json_places = _select(model, tuple(names))
     if len(ids) == 1:  # For an array, PostgreSQL would plan it anew each time.
         rows = run(f"{select} WHERE id = %s::bigint", [ids[0]]).rows
     else:
         rows = run(f"{select} WHERE id = ANY(%s::bigint[]) ORDER BY id", [id_array(ids)]).rows
-    if not any(is_json):
-        return rows
-    return [
-        tuple(json.loads(value) if flag and value else value for flag, value in zip(is_json, row, strict=True))
-        for row in rows
-    ]
+    return with_json_read(rows, json_places)
 
 
 @cache
-def _select(model: Model, names: tuple[str, ...]) -> tuple[str, list[bool]]:
+def _select(model: Model, names: tuple[str, ...]) -> tuple[str, list[int]]:
     fields: list[Any] = [model._meta.get_field(name) for name in names]
     sql = f"SELECT {_columns(fields)} FROM {model._meta.db_table}"
-    return sql, [isinstance(field, models.JSONField) for field in fields]
+    return sql, [at for at, field in enumerate(fields) if isinstance(field, models.JSONField)]
+
+
+def with_json_read(rows: list[tuple[Any, ...]], places: Sequence[int]) -> list[tuple[Any, ...]]:
+    """Django has JSON arrive as text. This reads it, in the columns at these places."""
+    if not (places and rows):
+        return rows
+    columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
+    for at in places:
+        columns[at] = [text and json.loads(text) for text in columns[at]]
+    return list(zip(*columns, strict=True))
 
 
 def insert(new: M) -> M:

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.conf import settings
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 from gunicorn.workers.gthread import ThreadWorker
 
 from judgegov.runtime import STOP_SECONDS
@@ -29,6 +30,13 @@ class WebProcess(ThreadWorker):
             sys.exit()
 
 
+class WithoutAccessLog(Logger):
+    """gunicorn would word a line for each request, and only then find that it is not wanted."""
+
+    def access(self, *_: Any) -> None:
+        pass
+
+
 def free_bulk_body(worker: WebProcess, request: Any, environ: dict[str, Any]) -> None:
     """A finished request is a reference cycle that holds its parsed body, and full collections are rare."""
     if int(environ.get("CONTENT_LENGTH") or 0) > BULK_BYTES:
@@ -45,11 +53,12 @@ def run(listener: socket.socket) -> None:
         "timeout": 120,
         "graceful_timeout": STOP_SECONDS - 1,
         "loglevel": "warning",
+        "logger_class": WithoutAccessLog,
         "post_request": free_bulk_body,
         "control_socket_disable": True,
         "logconfig_dict": {
             **settings.LOGGING,
-            "loggers": {"gunicorn.error": {"level": "WARNING"}, "gunicorn.access": {"level": "ERROR"}},
+            "loggers": {"gunicorn.error": {"level": "WARNING"}},
         },
     }
 

@@ -65,7 +65,7 @@ if _database.get("ENGINE") != "django.db.backends.postgresql":
     raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/database")
 # Each thread keeps its connection. psycopg's pool would back off between its stale ones after a database restart.
 _database.update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
-# Only `db.fetch_one` binds its parameters on the server, so only its statements are prepared.
+# Only `db.run` binds its parameters on the server, so only its statements are prepared.
 _database["OPTIONS"] = {"connect_timeout": 10, "prepare_threshold": 0, **_database.get("OPTIONS", {})}
 DATABASES = {"default": _database}
 # Sign-in and rate limits must hold across processes and hosts.

@@ -1,13 +1,16 @@
 """Stored cases, turned back into records a batch at a time. Every text passes through its case's release."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from itertools import compress
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from review.cases.models import Attestation, Case, Purpose
 from review.cases.records import WORDS
@@ -32,57 +35,43 @@ def filled(**fields: Any) -> Record:
     return {name: value for name, value in fields.items() if value}
 
 
+@composed_once
+def _case_rows(case_ids: Iterable[int]) -> QuerySet[Any]:
+    labels = ("external_id", "model_a", "model_b", "domain", "release", "impact", "hard_types")
+    rights = (f"{purpose}_right" for purpose in Purpose.values)
+    found = Case.objects.filter(any_of("id", case_ids)).order_by("id")
+    return found.values_list("id", *labels, "created_at", "retain_until", *rights)
+
+
 def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
-    purposes = Purpose.values
-    rows = list(
-        Case.objects.filter(any_of("id", releases))
-        .order_by("id")
-        .values_list(
-            *(
-                "id",
-                "external_id",
-                "model_a",
-                "model_b",
-                "domain",
-                "release",
-                "impact",
-                "hard_types",
-                "created_at",
-                "retain_until",
-            ),
-            *(f"{purpose}_right" for purpose in purposes),
-        )
-    )
-    given = {row[-len(purposes) :] for row in rows}
+    purposes, rows = Purpose.values, _case_rows(releases)
+    given = {row[10:] for row in rows}
     attestations = Attestation.objects.filter(any_of("id", {pk for rights in given for pk in rights if pk}))
     ends = dict(attestations.exclude(expires_at__lte=timezone.now()).values_list("pk", "expires_at"))
     in_force = {rights: _rights(dict(zip(purposes, rights, strict=True)), ends) for rights in given}
     records, pairwise = {}, workspace.is_pairwise
-    for pk, external_id, *labels, impact, hard_types, created_at, retain_until, rights in map(_with_rights, rows):
+    model = "model_a" if pairwise else "model"
+    fields = (model, "model_b", "domain", "release", "impact", "hard_types", "created_at", "retain_until", "metadata")
+    for row in rows:
+        pk, external_id, model_a, model_b, domain, version, impact, hard_types, created_at, retain_until = row[:10]
         release, name = releases[pk], external_id
         if release.redactions:
-            name, labels, hard_types = release.redact([name, labels, hard_types])
-        model_a, model_b, domain, version = labels
+            name, model_a, model_b, domain, version, hard_types = release.redact([*row[1:6], hard_types])
         record = {"id": name if name == external_id else f"{name}-{pk}", **release.content.as_record()}
-        for field, value in (
-            ("model_a" if pairwise else "model", model_a),
-            ("model_b", model_b),
-            ("domain", domain),
-            ("release", version),
-            ("impact", impact),
-            ("hard_types", hard_types),
-            ("created_at", created_at),
-            ("retain_until", retain_until),
-            ("metadata", release.text["metadata"]),
-        ):
-            if value:
-                record[field] = value
-        records[pk] = record | in_force[rights]
+        values = (
+            model_a,
+            model_b,
+            domain,
+            version,
+            impact,
+            hard_types,
+            created_at,
+            retain_until,
+            release.text["metadata"],
+        )
+        record.update(compress(zip(fields, values, strict=True), values))
+        records[pk] = record | in_force[row[10:]]
     return records
-
-
-def _with_rights(row: tuple[Any, ...]) -> tuple[Any, ...]:
-    return *row[: -len(Purpose)], row[-len(Purpose) :]
 
 
 def _rights(attested: Mapping[str, int | None], ends: Mapping[Any, datetime | None]) -> Record:
@@ -91,17 +80,16 @@ def _rights(attested: Mapping[str, int | None], ends: Mapping[Any, datetime | No
     return {"rights": list(held), **filled(rights_until=until)}
 
 
+@composed_once
+def _judgment_rows(case_ids: Iterable[int]) -> QuerySet[Any]:
+    found = Judgment.objects.filter(any_of("case_id", case_ids), run=None).order_by("id")
+    said = ("served_model", "order", "repeat", "verdict", "failure", "confidence", "scores_a", "scores_b", "criteria")
+    return found.values_list("id", "case_id", "judge_id", *said)
+
+
 def judgments(workspace: Workspace, releases: Releases) -> dict[int, list[Record]]:
     names = dict(Judge.objects.filter(workspace=workspace).values_list("pk", "name"))
-    texts = _texts(JudgmentText, "judgment_id", releases, *WORDS, "error")
-    rows = (
-        Judgment.objects.filter(any_of("case_id", releases), run=None)
-        .order_by("id")
-        .values_list(
-            *("id", "case_id", "judge_id", "served_model", "order", "repeat", "verdict", "failure", "confidence"),
-            *("scores_a", "scores_b", "criteria"),
-        )
-    )
+    texts, rows = _texts(JudgmentText, "judgment_id", releases, *WORDS, "error"), _judgment_rows(releases)
     found, pairwise = defaultdict(list), workspace.is_pairwise
     for pk, case_id, judge_id, model, order, repeat, verdict, failure, confidence, *scored in rows:
         judgment = {"judge": names.get(judge_id) or Judge.objects.get(pk=judge_id).name, "verdict": verdict}
@@ -160,10 +148,14 @@ def _in_rounds(ratings: list[Any]) -> list[list[Any]]:
     return [[each for each in rounds[number] if each["id"] not in amended[number]] for number in sorted(rounds)]
 
 
+@composed_once
+def _routing_rows(case_ids: Iterable[int]) -> QuerySet[Any]:
+    decision = ("decision__outcome", "decision__resolution", "decision__created_at")
+    return Routing.objects.filter(any_of("case_id", case_ids)).values_list("case_id", "reasons", *decision)
+
+
 def decisions(case_ids: Releases) -> Iterator[tuple[int, Record]]:
-    routings = Routing.objects.filter(any_of("case_id", case_ids))
-    fields = ("reasons", "decision__outcome", "decision__resolution", "decision__created_at")
-    routed = {row[0]: row[1:] for row in routings.values_list("case_id", *fields)}
+    routed = {row[0]: row[1:] for row in _routing_rows(case_ids)}
     for case_id in case_ids:
         reasons, outcome, resolution, decided_at = routed.get(case_id, ([], None, None, None))
         yield (

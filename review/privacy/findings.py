@@ -1,24 +1,25 @@
 """Everything written in or about a case, and which findings in it nobody has dealt with."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache
 from typing import Any
 
 import orjson
 from django.apps import apps
-from django.db.models import TextField
-from django.db.models.functions import Cast
+from django.db.models import Func, QuerySet, TextField
+from django.utils import timezone
 
+from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
-from review.cases.content import COLUMNS, rewritten
-from review.cases.models import CaseText, Erasable
+from review.cases.content import PARTS, rewritten
+from review.cases.models import CaseText, Erasable, readable
 from review.privacy.models import Clearance
 from review.privacy.scanner import Finding, Scanner
 
-TEXT_FIELDS = (*COLUMNS, "metadata")
+_JSON_FIELDS = (*PARTS, "metadata")
 LABELS = {"id": "case__external_id", "domain": "case__domain", "release": "case__release"}
 NOTE_FIELDS = ("reason", "evidence", "claims", "error", "text", "why")
 
@@ -80,13 +81,13 @@ def note_fields() -> dict[Any, list[str]]:
     return {model: names for model, names in named.items() if names}
 
 
-@dataclass
+@dataclass(slots=True)
 class Dossier:
     """A readable case's text and the decisions on it. `notes` holds lists of values by the table that they are in."""
 
     text: dict[str, Any]
     labels: dict[str, str]
-    notes: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
+    notes: dict[str, list[Any]] = field(default_factory=dict)
     redactions: dict[str, str] = field(default_factory=dict)
     false_alarms: list[str] = field(default_factory=list)
 
@@ -96,9 +97,11 @@ class Dossier:
 
     def open_findings(self, scanner: Scanner) -> list[Finding]:
         """What the scan still finds in the cleared copy."""
-        parts = {name: value for name, value in self.parts.items() if value}
+        parts = self.parts
         if not self.redactions and scanner.passes([value for value in parts.values() if isinstance(value, str)]):
-            parts = {name: value for name, value in parts.items() if not isinstance(value, str)}
+            parts = {name: value for name, value in parts.items() if value and not isinstance(value, str)}
+        if not parts:
+            return []
         passed = {*self.false_alarms, *self.redactions.values()}
         return [
             finding
@@ -109,20 +112,41 @@ class Dossier:
         ]
 
 
+@composed_once
+def _texts(case_ids: Iterable[int], now: datetime) -> QuerySet[Any]:
+    """Each part comes twice: as plain text if it is that, which spares writing and reading JSON, or else as JSON."""
+    plain = "CASE WHEN jsonb_typeof(%(expressions)s) = 'string' THEN %(expressions)s #>> '{}' END"
+    other = "CASE WHEN jsonb_typeof(%(expressions)s) <> 'string' THEN %(expressions)s::text END"
+    parts = [Func(name, template=form, output_field=TextField()) for form in (plain, other) for name in _JSON_FIELDS]
+    found = CaseText.stored.filter(any_of("case_id", case_ids), readable(now, "case__"))
+    return found.values_list("case_id", "is_conversation", *LABELS.values(), *parts)
+
+
 def load_dossiers(case_ids: Iterable[int], *, with_notes: Iterable[int] | None = None) -> dict[int, Dossier]:
     """The readable ones among these cases. Notes are loaded for `with_notes`, by default for all."""
-    columns = [Cast(name, TextField()) for name in TEXT_FIELDS]  # Django's JSON parser takes four times as long.
-    rows = CaseText.objects.filter(any_of("case_id", case_ids)).values_list("case_id", *LABELS.values(), *columns)
-    dossiers, first_text = {}, 1 + len(LABELS)
-    for row in rows:
-        text = [each and orjson.loads(each) for each in row[first_text:]]
-        dossiers[row[0]] = Dossier(dict(zip(TEXT_FIELDS, text, strict=True)), dict(zip(LABELS, row[1:], strict=False)))
-    clearances = Clearance.stored.filter(any_of("case_id", dossiers))
-    for case_id, redactions, false_alarms in clearances.values_list("case_id", "redactions", "false_alarms"):
+    dossiers, plain_from = {}, 2 + len(LABELS)
+    json_from = plain_from + len(_JSON_FIELDS)
+    for row in _texts(case_ids, timezone.now()):
+        text = dict(zip(_JSON_FIELDS, row[plain_from:], strict=False), is_conversation=row[1])
+        for name, written in zip(_JSON_FIELDS, row[json_from:], strict=False):
+            if written:
+                text[name] = orjson.loads(written)
+        dossiers[row[0]] = Dossier(text, dict(zip(LABELS, row[2:], strict=False)))
+    for case_id, redactions, false_alarms in _clearances(dossiers):
         dossiers[case_id].redactions, dossiers[case_id].false_alarms = redactions, false_alarms
     if noted := dossiers.keys() if with_notes is None else dossiers.keys() & with_notes:
-        for model, names in note_fields().items():
-            notes = model.stored.filter(any_of("case_id", noted)).order_by("pk")
-            for case_id, *values in notes.values_list("case_id", *names):
-                dossiers[case_id].notes[model._meta.verbose_name] += filter(None, values)
+        for model in note_fields():
+            for case_id, *values in _notes_in(model)(noted):
+                dossiers[case_id].notes.setdefault(model._meta.verbose_name, []).extend(filter(None, values))
     return dossiers
+
+
+@composed_once
+def _clearances(case_ids: Iterable[int]) -> QuerySet[Any]:
+    return Clearance.stored.filter(any_of("case_id", case_ids)).values_list("case_id", "redactions", "false_alarms")
+
+
+@cache
+def _notes_in(model: Any) -> Callable[[Iterable[int]], list[tuple[Any, ...]]]:
+    notes = model.stored.order_by("pk").values_list("case_id", *note_fields()[model])
+    return composed_once(lambda case_ids: notes.filter(any_of("case_id", case_ids)))

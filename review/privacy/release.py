@@ -1,12 +1,15 @@
 """The one gate for every use of a case beyond review: gold, an external judge, export and training."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
-from django.db.models import BooleanField, ExpressionWrapper
+from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.cases.content import COLUMNS, Content
@@ -45,14 +48,21 @@ class Release(NamedTuple):
         return redacted(value, self.redactions)
 
 
+@cache
+def _rights_to(purpose: str) -> Callable[[int, Iterable[int], datetime], list[tuple[Any, ...]]]:
+    @composed_once
+    def rights(workspace_id: int, case_ids: Iterable[int], now: datetime) -> QuerySet[Any]:
+        cases = Case.objects.filter(any_of("id", case_ids), readable(now), workspace=workspace_id)
+        return cases.values_list("id", "published", ExpressionWrapper(has_right(purpose, now), BooleanField()))
+
+    return rights
+
+
 def release(workspace: Workspace, case_ids: Iterable[int], purpose: str) -> dict[int, Release]:
     """Check right, retention and personal data as they stand now. Call it at each use, a batch at a time."""
-    now = timezone.now()
     releases = dict.fromkeys(case_ids, Release(EXPIRED))
-    cases = Case.objects.filter(any_of("id", releases), readable(now), workspace=workspace)
-    permitted = ExpressionWrapper(has_right(purpose, now), BooleanField())
     entitled, unpublished = [], set()
-    for case_id, published, is_permitted in cases.values_list("id", "published", permitted):
+    for case_id, published, is_permitted in _rights_to(purpose)(workspace.pk, releases, timezone.now()):
         if not is_permitted:
             releases[case_id] = Release(NO_RIGHTS)
             continue

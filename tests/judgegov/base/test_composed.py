@@ -2,6 +2,7 @@ import random
 from datetime import timedelta
 
 import pytest
+from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from judgegov.base.composed import composed_once
@@ -37,6 +38,18 @@ def test_it_gives_the_rows_that_the_orm_gives_and_is_composed_once():
     assert (len(calls), found > 20) == (41, True)
 
 
-def test_a_column_that_needs_converting_is_refused():
-    with pytest.raises(TypeError, match="JSON"):
-        composed_once(lambda ids: CaseText.stored.filter(any_of("case_id", ids)).values_list("input"))([1])
+def test_json_is_read_as_the_orm_reads_it():
+    ws = b.workspace()
+    b.send(ws, [{"id": "x", "input": "q", "answer": "", "metadata": {"n": [1.5, None, 10**18]}}])
+
+    def query(ids):
+        return CaseText.stored.filter(any_of("case_id", ids)).values_list("input", "answer_a", "context", "metadata")
+
+    ids = [Case.objects.get().pk]
+    assert composed_once(query)(ids) == list(query(ids)) == [("q", "", None, {"n": [1.5, None, 10**18]})]
+    assert composed_once(query)([]) == []
+
+
+def test_a_column_that_needs_other_converting_is_refused():
+    with pytest.raises(TypeError, match="only the ORM"):
+        composed_once(lambda ids: Case.objects.filter(any_of("id", ids)).values_list(TruncDate("created_at")))([1])
