@@ -6,6 +6,7 @@ It takes three to five times as long to compose a small query as PostgreSQL take
 import json
 from collections.abc import Iterable, Sequence
 from functools import cache
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import orjson
@@ -120,16 +121,16 @@ def copy_rows(model: Model, rows: Sequence[dict[str, Any]], **common: Any) -> No
         _insert_row(model, rows[0] | common)
         return
     connection.ensure_connection()
-    columns = [_cells(fields[name], [row[name] for row in rows]) for name in rows[0]]
     end = b"".join(b"\t" + _cells(fields[name], [value])[0] for name, value in common.items()) + b"\n"
-    lines = list(map(b"\t".join, zip(*columns, strict=True)))
     sql = f"COPY {model._meta.db_table} ({_columns(fields[name] for name in (*rows[0], *common))}) FROM STDIN"
     with connection.wrap_database_errors, connection.cursor() as cursor:
         if len(rows) >= 100:  # A trigger's plan from when the table was tiny would scan it once for each row.
             cursor.execute("DISCARD PLANS")
         with cursor.copy(sql) as copy:
-            for start in range(0, len(lines), COPY_ROWS):
-                copy.write(end.join(lines[start : start + COPY_ROWS]) + end)
+            for start in range(0, len(rows), COPY_ROWS):
+                piece = rows[start : start + COPY_ROWS]
+                columns = [_cells(fields[name], list(map(itemgetter(name), piece))) for name in rows[0]]
+                copy.write(end.join(map(b"\t".join, zip(*columns, strict=True))) + end)
 
 
 def _cells(field: Any, values: list[Any]) -> list[bytes]:
