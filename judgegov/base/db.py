@@ -246,3 +246,16 @@ class _Any(models.Lookup):
 
 
 models.ForeignObject.register_lookup(_Any)
+
+
+@models.ForeignObject.register_lookup
+class _Unindexed(models.Transform):
+    """`judge__unindexed=pk` only checks rows that are found by something else, such as their cases.
+
+    Until a table is analysed again, the planner takes a new judge to have no rows. It would then find them by the
+    index of judges, and read all of them for every posted case.
+    """
+
+    lookup_name = "unindexed"
+    template = "(%(expressions)s + 0)"
+    output_field = models.BigIntegerField()

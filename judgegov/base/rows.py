@@ -185,16 +185,3 @@ def _fields(model: Model) -> dict[str, Any]:
 
 def _columns(fields: Iterable[Any]) -> str:
     return ", ".join(f'"{field.column}"' for field in fields)
-
-
-def refresh_statistics(tables: Iterable[Model], added: int) -> None:
-    """Analyse the tables that `added` rows have more than doubled: the next query can't wait for autovacuum."""
-    if added < 100:
-        return
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT relname FROM pg_class WHERE oid = ANY(%s::regclass[]) AND reltuples < %s",
-            [[model._meta.db_table for model in tables], added],
-        )
-        if stale := [name for (name,) in cursor.fetchall()]:
-            cursor.execute(f"ANALYZE (SKIP_LOCKED) {', '.join(stale)}")

@@ -31,7 +31,7 @@ def consult_advisers(workspace: Workspace, case_ids: Collection[int]) -> set[int
     undecided = {case for case, own in facts.items() if not reasons_for(own, other_rules, None)}
     waiting: set[int] = set()
     for adviser in {each.speaker for each in advisers}:  # Cuts on one judge's score share its call.
-        heard = Judgment.objects.filter(any_of("case_id", undecided), judge=adviser, run=None)
+        heard = Judgment.objects.filter(any_of("case_id", undecided), judge__unindexed=adviser.pk, run=None)
         cases = undecided - set(heard.values_list("case_id", flat=True))
         enqueue(adviser, [call_row(slot, Call.Kind.TRAFFIC) for slot in slots_for(adviser, sorted(cases))])
         waiting |= cases

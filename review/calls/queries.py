@@ -29,7 +29,9 @@ def limits_of(judge: Judge) -> Limits:
 
 def settled_slots(judge: Judge, case_ids: Iterable[int]) -> set[Slot]:
     """Where the judge has had its say. A bad reply is its say: asking until it parses would flatter the judge."""
-    said = Judgment.objects.filter(any_of("case_id", case_ids), judge=judge, run=None).exclude(failure__in=UNHEARD)
+    said = Judgment.objects.filter(any_of("case_id", case_ids), judge__unindexed=judge.pk, run=None).exclude(
+        failure__in=UNHEARD
+    )
     return set(said.values_list("case_id", "order", "repeat"))
 
 

@@ -38,7 +38,9 @@ def request_calls(workspace: Workspace, *, unjudged: Sequence[int], judged: Sequ
     # A judge and the cuts on its score share one call, which is made as the most pressing of them needs it.
     in_shadow = [each for each in judges if not each.cut and each.pk not in {x.speaker.pk for x in advisers}]
     for judge in {each.speaker.pk: each for each in (*in_shadow, *seated)}.values():
-        heard = Judgment.objects.filter(any_of("case_id", judged), judge=judge).values_list("case_id", flat=True)
+        heard = Judgment.objects.filter(any_of("case_id", judged), judge__unindexed=judge.pk).values_list(
+            "case_id", flat=True
+        )
         cases = sorted({*unjudged, *judged} - set(heard))
         if judge in seated:
             kind = Call.Kind.TRAFFIC

@@ -12,19 +12,15 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Refused, without_flags
-from judgegov.base.rows import refresh_statistics
-from review.cases.models import Case, CaseText
+from review.cases.models import Case
 from review.cases.parsing import Problem, RawRow
-from review.cases.search.models import SearchEntry
 from review.imports.checking import Checker, Incoming
 from review.imports.formats.reading import Reading
 from review.imports.models import EarlyScore, Upload
 from review.imports.options import ImportedGold, ImportOptions, ImportOutcome, Live
+from review.imports.planner import ROUTED, STORED, analyse_doubled
 from review.imports.storing import Store
-from review.judges.models import Judgment
-from review.labels.models import Rating, Resolution, Review, Seat
 from review.routing.actions import route_due
-from review.routing.models import Decision, Routing
 
 
 def import_records(
@@ -63,9 +59,9 @@ def import_records(
             return outcome
         if upload:
             upload.mark_stored(actor, outcome.counts, [without_flags(note) for note in outcome.notes])
-    refresh_statistics((Case, CaseText, SearchEntry, Judgment, Rating, Resolution), outcome.new_cases)
+    analyse_doubled(STORED, outcome.new_cases)
     routed = route_due(workspace, outcome.case_ids)
-    refresh_statistics((Routing, Decision, Review, Seat), routed)
+    analyse_doubled(ROUTED, routed)
     if racing := [*outcome.early_ids, *store.unjudged]:
         attach_early(workspace, workspace.early_scores.filter(external_id__in=racing))
     return outcome

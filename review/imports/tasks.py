@@ -22,6 +22,7 @@ from review.imports.early import drop_unclaimed
 from review.imports.formats.reading import Reading
 from review.imports.models import EarlyScore, Upload
 from review.imports.options import BadRecords, ImportOptions
+from review.imports.planner import analyse_for_new_workspaces
 from review.imports.queries import for_pages, open_upload
 from review.routing.actions import route_due
 
@@ -113,3 +114,8 @@ def sweep_early_scores() -> None:
     for workspace in Workspace.objects.filter(pk__in=EarlyScore.objects.values("workspace")):
         attach_early(workspace, workspace.early_scores.all())
         drop_unclaimed(workspace)
+
+
+@job(every=timedelta(minutes=1), queue="long")
+def notice_new_workspaces() -> bool:
+    return analyse_for_new_workspaces()

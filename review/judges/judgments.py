@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.base.composed import composed_once
@@ -153,10 +153,7 @@ def load_votes(
 
 
 def _votes(case_ids: Iterable[int], judge_ids: Iterable[int], run_id: int | None = None) -> QuerySet[Any]:
-    # Adding 0 keeps the planner off the index of judges, where it would read all that a new judge has ever said.
-    found = Judgment.objects.alias(by=F("judge_id") + 0).filter(
-        any_of("case_id", case_ids), any_of("by", judge_ids), run=run_id
-    )
+    found = Judgment.objects.filter(any_of("case_id", case_ids), any_of("judge__unindexed", judge_ids), run=run_id)
     return found.order_by("id").values_list("case_id", "judge_id", *Vote._fields)
 
 
@@ -206,6 +203,8 @@ def confidence_of(votes: Sequence[Vote]) -> float | None:
 def load_margins(case_ids: Iterable[int], judges: Iterable[Judge]) -> dict[int, float]:
     """By judgment, how far its scores lean to `pass`, or to answer A."""
     tables = {judge.pk: judge.criteria.table for judge in judges}
-    scored = Judgment.objects.filter(any_of("case_id", case_ids), judge__in=list(tables), scores_a__isnull=False)
+    scored = Judgment.objects.filter(
+        any_of("case_id", case_ids), any_of("judge__unindexed", tables), scores_a__isnull=False
+    )
     rows = scored.filter(run=None).values_list("id", "judge_id", "scores_a", "scores_b")
     return {pk: score_margin(tables[judge_id], scores_a, scores_b) for pk, judge_id, scores_a, scores_b in rows}

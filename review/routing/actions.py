@@ -303,7 +303,7 @@ def _due(case_ids: Sequence[int], now: datetime) -> QuerySet[Any]:
 
 @composed_once
 def _heard_from_all(case_ids: Sequence[int], judge_ids: Collection[int], count: int) -> QuerySet[Any]:
-    given = Judgment.objects.filter(any_of("case_id", case_ids), any_of("judge_id", judge_ids), run=None)
+    given = Judgment.objects.filter(any_of("case_id", case_ids), any_of("judge__unindexed", judge_ids), run=None)
     return (
         given.values("case_id").alias(judges=Count("judge", distinct=True)).filter(judges=count).values_list("case_id")
     )
