@@ -24,7 +24,7 @@ Params = Sequence[Any] | Mapping[str, Any]
 # Well under the second after which PostgreSQL looks for a deadlock.
 PATIENCE_MILLISECONDS = 400
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.02, 2.0
-FEW_ROWS = 20
+LONG_TEXT = 50_000
 
 
 class _MomentLoader(Loader):
@@ -169,7 +169,9 @@ class _Statement:
     def run(self, params: Params) -> Result:
         wrapped = self.database.make_debug_cursor if self.database.queries_logged else self.database.make_cursor
         wrapped(self.cursor).execute(self.sql, params)
-        return Result(self.names, self.cursor.fetchall() if self.names else [])
+        result = Result(self.names, self.cursor.fetchall() if self.names else [])
+        self.cursor.pgresult.clear()
+        return result
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -184,7 +186,8 @@ def run(sql: str, params: Params) -> Result:
     database.ensure_connection()
     statement = database.statements.pop(sql, None) or _Statement(database, sql)
     result = statement.run(params)
-    if len(result.rows) <= FEW_ROWS:  # A cursor holds on to its last result.
+    # A cursor holds on to its last parameters.
+    if not any(isinstance(each, str) and len(each) > LONG_TEXT for each in params):
         database.statements[sql] = statement
     return result
 

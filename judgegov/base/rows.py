@@ -19,6 +19,7 @@ from judgegov.base.db import Params, id_array, run
 M = TypeVar("M", bound=models.Model)
 Model = type[models.Model]
 COPY_ROWS = 250  # PostgreSQL stores one piece while the next is written out.
+FEW_ROWS = 20  # Up to here one prepared INSERT is faster than COPY.
 _NULL, _BORDER = b"\\N", "|"
 
 
@@ -86,7 +87,8 @@ def with_json_read(rows: list[tuple[Any, ...]], places: Sequence[int]) -> list[t
 def insert(new: M) -> M:
     """`save()` for a new object whose id is to come from the database."""
     values = {name: getattr(new, name) for name, field in _fields(type(new)).items() if not field.primary_key}
-    new.pk, new._state.adding, new._state.db = _insert_row(type(new), values), False, DEFAULT_DB_ALIAS
+    [(new.pk,)] = run(_insert(type(new), tuple(values)), _parameters(type(new), values)).rows
+    new._state.adding, new._state.db = False, DEFAULT_DB_ALIAS
     return new
 
 
@@ -117,8 +119,8 @@ def copy_rows(model: Model, rows: Sequence[dict[str, Any]], **common: Any) -> No
         return
     fields, given = _fields(model), rows[0].keys() | common.keys()
     common |= {name: field.get_default() for name, field in fields.items() if not (name in given or field.primary_key)}
-    if len(rows) == 1:
-        _insert_row(model, rows[0] | common)
+    if len(rows) <= FEW_ROWS:
+        run(_insert_from_json(model, (*rows[0], *common)), [orjson.dumps([row | common for row in rows]).decode()])
         return
     connection.ensure_connection()
     end = b"".join(b"\t" + _cells(fields[name], [value])[0] for name, value in common.items()) + b"\n"
@@ -131,6 +133,12 @@ def copy_rows(model: Model, rows: Sequence[dict[str, Any]], **common: Any) -> No
                 piece = rows[start : start + COPY_ROWS]
                 columns = [_cells(fields[name], list(map(itemgetter(name), piece))) for name in rows[0]]
                 copy.write(end.join(map(b"\t".join, zip(*columns, strict=True))) + end)
+
+
+@cache
+def _insert_from_json(model: Model, names: tuple[str, ...]) -> str:
+    table, columns = model._meta.db_table, _columns(_fields(model)[name] for name in names)
+    return f"INSERT INTO {table} ({columns}) SELECT {columns} FROM jsonb_populate_recordset(NULL::{table}, %s::jsonb)"
 
 
 def _cells(field: Any, values: list[Any]) -> list[bytes]:
@@ -155,10 +163,6 @@ def _cell(value: Any, adapters: Any) -> bytes:
         plain = list(value) if isinstance(value, tuple) else value
         text = bytes(adapters.get_dumper(plain, PyFormat.TEXT).dump(plain) or b"")
     return text.replace(b"\\", b"\\\\").replace(b"\t", b"\\t").replace(b"\n", b"\\n").replace(b"\r", b"\\r")
-
-
-def _insert_row(model: Model, values: dict[str, Any]) -> Any:
-    return run(_insert(model, tuple(values)), _parameters(model, values)).rows[0][0]
 
 
 @cache

@@ -285,7 +285,7 @@ def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
     routed = list(Routing.objects.filter(any_of("case_id", known)).select_related("decision")) if known else []
     new = waits.keys() - known
     held = _awaiting_verdicts(workspace, [case for case in new if waits[case]], lineup)
-    Due.objects.filter(any_of("case_id", waits.keys() - held)).delete()
+    run(f"DELETE FROM {Due._meta.db_table} WHERE case_id = ANY(%s::bigint[])", [id_array(waits.keys() - held)])
     if held:
         Due.objects.filter(any_of("case_id", held)).update(held=True)
     if routed:

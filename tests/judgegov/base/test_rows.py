@@ -13,7 +13,7 @@ pytestmark = pytest.mark.django_db
 AWKWARD = ["\\", "\\N", "\\.", "\t", "\n", "\r", '"', "'", "{", "}", ",", "NULL", "null", " ", "%s", "é", "語", "\x1b"]
 
 
-@pytest.mark.parametrize("count", [1, 2, 300])
+@pytest.mark.parametrize("count", [1, 20, 21, 300])
 def test_what_is_written_around_the_orm_reads_back_the_same_through_it(count):
     chance, ws, now = random.Random(count), b.workspace(), timezone.now()
 
