@@ -95,7 +95,8 @@ def measure_posts(products: dict[str, Product], seconds: float) -> None:
     steps = {name: [partial(own.post, sender) for sender in own.senders] for name, own in products.items()}
     rates, costs = dict.fromkeys(products, 0.0), dict.fromkeys(products, 0.0)
     for name, product in products.items():
-        per_second(steps[name], 2)
+        per_second(steps[name], 4)
+        product.site.sql("ANALYZE")  # As autovacuum would within a new installation's first minute.
         product.posts = 0
     for name, product in [*products.items()] * TURNS:
         before = product.processor_seconds()

@@ -23,6 +23,7 @@ T = TypeVar("T")
 Params = Sequence[Any] | Mapping[str, Any]
 # Well under the second after which PostgreSQL looks for a deadlock.
 PATIENCE_MILLISECONDS = 400
+_SET_PATIENCE = "SELECT set_config('lock_timeout', %s, true)"  # With None, the default again.
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.02, 2.0
 LONG_TEXT = 50_000
 
@@ -141,10 +142,10 @@ def giving_way(take_locks: Callable[[], T]) -> T:
     pause = FIRST_PAUSE_SECONDS
     while True:
         try:
-            with transaction.atomic(), connection.cursor() as cursor:
-                cursor.execute(f"SET LOCAL lock_timeout = {PATIENCE_MILLISECONDS}")
+            with transaction.atomic():
+                run(_SET_PATIENCE, [str(PATIENCE_MILLISECONDS)])
                 taken = take_locks()
-                cursor.execute("SET LOCAL lock_timeout TO DEFAULT")
+                run(_SET_PATIENCE, [None])
                 return taken
         except OperationalError as error:
             if not isinstance(error.__cause__, LockNotAvailable):

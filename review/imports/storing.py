@@ -18,7 +18,7 @@ from judgegov.base.audit.digests import to_ranges
 from judgegov.base.composed import composed_once
 from judgegov.base.db import any_name, any_of, giving_way
 from judgegov.base.policies.queries import current
-from judgegov.base.rows import copy_rows, reserve_ids
+from judgegov.base.rows import FEW_ROWS, copy_rows, reserve_ids
 from review.calls.traffic import request_calls
 from review.cases.content import plain
 from review.cases.models import Case, CaseText
@@ -116,7 +116,8 @@ class Store:
         self.result.new_labels += counts["labels"]
         self.result.erased += len(chunk) - len(new) - len(known) - len(early)
         self.result.case_ids.extend(each.case_id for each in chunk if each.case_id)
-        connection.check_constraints()  # Or the server queues a check for every row until the commit.
+        if len(chunk) > FEW_ROWS:  # Or the server queues a check for every row until the commit.
+            connection.check_constraints()
         return []
 
     def _meet_early_scores(self, chunk: Sequence[Incoming], new: Sequence[Incoming], early: Sequence[Incoming]) -> None:

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 from django.db import DataError, connection
 
-from judgegov.base.db import run
+from judgegov.base.db import giving_way, run
 
 
 @pytest.mark.django_db
@@ -36,3 +36,11 @@ def test_a_statement_runs_again_after_an_error_and_on_a_new_connection():
 def test_statements_count_among_the_queries_of_a_page(django_assert_num_queries):
     with django_assert_num_queries(2):
         assert [run("SELECT %s::int", [number]).rows for number in (1, 2)] == [[(1,)], [(2,)]]
+
+
+@pytest.mark.django_db
+def test_patience_for_locks_is_short_only_while_giving_way():
+    def patience():
+        return run("SELECT current_setting('lock_timeout')", []).rows[0][0]
+
+    assert [patience(), giving_way(patience), patience()] == ["0", "400ms", "0"]
