@@ -116,8 +116,8 @@ class Content(NamedTuple):
 
     def parts(self) -> dict[str, Any]:
         """Those that it has, under the names that people and programs see: a single answer is `answer`."""
-        names = {"answer_a": "answer"} if self.answer_b is None else {}
-        return {names.get(name, name): part for name, part in zip(PARTS, self, strict=False) if part is not None}
+        names = _PARTS_OF_ONE_ANSWER if self.answer_b is None else PARTS
+        return {name: part for name, part in zip(names, self, strict=False) if part is not None}
 
     def as_record(self) -> dict[str, Any]:
         """In the form in which it came."""
@@ -127,6 +127,7 @@ class Content(NamedTuple):
 
 COLUMNS = Content._fields
 PARTS = COLUMNS[:-1]
+_PARTS_OF_ONE_ANSWER = tuple("answer" if name == "answer_a" else name for name in PARTS)
 
 
 def sources_in(context: Turns | None) -> list[Source]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from django.db.models import BooleanField, ExpressionWrapper, QuerySet
@@ -19,6 +20,7 @@ from review.privacy.policy import ScanPolicy
 
 NO_RIGHTS, PERSONAL_DATA, EXPIRED = "no_rights", "personal_data", "expired"
 CAUSES = (NO_RIGHTS, PERSONAL_DATA, EXPIRED)
+_columns_of = itemgetter(*COLUMNS)
 
 
 class Release(NamedTuple):
@@ -41,7 +43,7 @@ class Release(NamedTuple):
 
     @property
     def content(self) -> Content:
-        return Content._make(map(self.text.__getitem__, COLUMNS))
+        return Content._make(_columns_of(self.text))
 
     def redact(self, value: Any) -> Any:
         """Whatever else goes along with the case (its id, reasons, evidence), cleared in the same way."""
