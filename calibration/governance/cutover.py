@@ -12,7 +12,7 @@ from calibration.governance.models import (
     Proposal,
     Signature,
 )
-from calibration.governance.signing import EVIDENCE_CHANGED, SIGNERS, add_signature, ask_for_signatures
+from calibration.governance.signing import EVIDENCE_CHANGED, SIGNERS, add_signature, ask_for_signatures, signatures_on
 from calibration.runs.consequences import disqualifying, error_limit, shortfall
 from calibration.runs.wording import breaches, model_changed
 from calibration.stats.gates import Result
@@ -106,6 +106,11 @@ def open_proposal(comparison: Comparison) -> Proposal | None:
     proposal = Proposal.objects.filter(judge=comparison.judge, evidence=comparison.evidence).order_by("id").last()
     cutovers = Cutover.objects.filter(workspace=comparison.workspace)
     return None if proposal is None or cutovers.filter(created_at__gte=proposal.created_at).exists() else proposal
+
+
+def awaits_signatures(judge: Judge) -> bool:
+    proposal = Proposal.objects.filter(judge=judge).exists() and open_proposal(Comparison(judge))
+    return bool(proposal and not signatures_on(judge.workspace, signed_evidence(proposal)).refusal)
 
 
 def signed_evidence(proposal: Proposal) -> str:

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from calibration.governance.attention import RENEWAL, attention, authority_banner, closed_slices
 from calibration.governance.audits import audits_of
 from calibration.governance.checklist import RestartStatus
-from calibration.governance.cutover import reversible_cutover, roll_back
+from calibration.governance.cutover import awaits_signatures, reversible_cutover, roll_back
 from calibration.governance.fixed_sets import fixed_set_of
 from calibration.governance.forms import ChooseJudge, JudgeChoiceForm, JudgeField, ReasonForm, SignatureForm
 from calibration.governance.models import Cutover
@@ -70,7 +70,8 @@ def governance(request: Request, workspace: Workspace) -> HttpResponse:
         "overturns": overturn_watch(watched) if watched else None,
         "last_audit": audits_of(workspace).filter(judge=live).first(),
         "candidates": [
-            (judge, [each for each in results if each.judge == judge], other_model(judge)) for judge in candidates
+            (judge, [each for each in results if each.judge == judge], other_model(judge), awaits_signatures(judge))
+            for judge in candidates
         ],
         "fallback": Fallback.objects.filter(workspace=workspace).select_related("judge", "approved_by").first(),
         "cutovers": Cutover.objects.filter(workspace=workspace)

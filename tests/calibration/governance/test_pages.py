@@ -98,15 +98,18 @@ def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
         shape.model_validate(body["results"][0] if "results" in body else body)
 
     grounds = {"basis": "Half the price.", "remaining_biases": "As before."}
+    assert "Awaits signatures" not in risk.get(f"{base}governance/").text
     post(
         f"judges/{twin}/not-worse/",
         evidence=Comparison(scene.judge("twin")).evidence,
         occasion="cheaper_model",
         **grounds,
     )
+    assert "Awaits signatures" in risk.get(f"{base}governance/").text
     signed = risk.get(f"{base}judges/{twin}/not-worse/").context["answer"].initial["evidence"]
     assert "twin is now the live judge" in post(f"judges/{twin}/not-worse/", risk, evidence=signed, sign="risk_owner")
     assert "live is the live judge again" in post("governance/roll-back/", reason="Too slow.")
+    assert "Awaits signatures" not in risk.get(f"{base}governance/").text
     post(f"judges/{better}/compare/", evidence=Comparison(scene.judge("better")).evidence, **grounds)
     assert (live_judge(scene.ws).name, auto_pass(scene.ws)) == ("better", "suspended")
     assert verify().problems == []

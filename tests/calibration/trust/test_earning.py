@@ -229,6 +229,7 @@ def test_a_closed_slice_stays_closed_to_the_next_judge_until_its_own_audits_open
     assert s.goes_to_people(ws, domain="legal", **passed)
     assert not s.goes_to_people(ws, domain="billing", **passed)
     assert report(ws, refresh(ws)).failing == [{"domain": "legal"}]
+    assert "When it was closed" in b.browser(b.member(ws, "auditor")).get(f"/w/{ws.slug}/trust/").text
 
     s.declare(ws, domain="legal")
     s.audit(ws, 79, domain="legal", **passed)
