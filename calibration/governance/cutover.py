@@ -109,7 +109,10 @@ def open_proposal(comparison: Comparison) -> Proposal | None:
 
 
 def awaits_signatures(judge: Judge) -> bool:
-    proposal = Proposal.objects.filter(judge=judge).exists() and open_proposal(Comparison(judge))
+    try:
+        proposal = Proposal.objects.filter(judge=judge).exists() and open_proposal(Comparison(judge))
+    except Conflict:  # It has just become the live judge.
+        return False
     return bool(proposal and not signatures_on(judge.workspace, signed_evidence(proposal)).refusal)
 
 

@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import IntEnum
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import pgtrigger
@@ -170,14 +169,11 @@ class _Statement:
     def run(self, params: Params) -> Result:
         wrapped = self.database.make_debug_cursor if self.database.queries_logged else self.database.make_cursor
         wrapped(self.cursor).execute(self.sql, params)
-        result = Result(self.names, self.cursor.fetchall() if self.names else [])
-        self.cursor.pgresult.clear()
+        answer = self.cursor.pgresult
+        names = tuple([answer.fname(at).decode() for at in range(answer.nfields)])
+        result = Result(names, self.cursor.fetchall() if names else [])
+        answer.clear()
         return result
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        result = self.cursor.pgresult
-        return tuple([result.fname(at).decode() for at in range(result.nfields)])
 
 
 def run(sql: str, params: Params) -> Result:
@@ -187,8 +183,8 @@ def run(sql: str, params: Params) -> Result:
     database.ensure_connection()
     statement = database.statements.pop(sql, None) or _Statement(database, sql)
     result = statement.run(params)
-    # A cursor holds on to its last parameters.
-    if not any(isinstance(each, str) and len(each) > LONG_TEXT for each in params):
+    held = params.values() if isinstance(params, Mapping) else params  # A cursor holds on to its last parameters.
+    if not any(isinstance(each, str) and len(each) > LONG_TEXT for each in held):
         database.statements[sql] = statement
     return result
 

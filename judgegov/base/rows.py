@@ -114,7 +114,10 @@ def reserve_ids(model: Model, count: int) -> list[int]:
 
 
 def copy_rows(model: Model, rows: Sequence[dict[str, Any]], **common: Any) -> None:
-    """Insert rows keyed by attribute name (`case_id`), all with the same keys. They share `common` and the defaults."""
+    """Insert rows keyed by attribute name (`case_id`), all with the same keys. They share `common` and the defaults.
+
+    Values must be ones that orjson can write, and each attribute must be its column's name.
+    """
     if not rows:
         return
     fields, given = _fields(model), rows[0].keys() | common.keys()

@@ -128,7 +128,7 @@ def assess(formula: RiskFormula, inputs: Inputs) -> list[Risk]:
             places, values = inputs.columns[each.name]
             part[places] = values
         part[:] = each.slope * (part.clip(each.low, each.high) - each.centre)
-    scores = formula.intercept + parts.sum(axis=0)
+    scores = formula.intercept + sum(parts, np.zeros(inputs.count))  # In one order, however many cases there are.
     cuts = np.full(inputs.count, formula.cuts.get("", -np.inf))
     for verdict, cut in formula.cuts.items():
         cuts[inputs.verdicts == verdict] = cut

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
-from django.db import DataError, connection
+from django.db import DataError, connection, transaction
 
 from judgegov.base.db import giving_way, run
 
@@ -44,3 +44,16 @@ def test_patience_for_locks_is_short_only_while_giving_way():
         return run("SELECT current_setting('lock_timeout')", []).rows[0][0]
 
     assert [patience(), giving_way(patience), patience()] == ["0", "400ms", "0"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_statement_follows_a_table_that_gained_a_column():
+    with connection.cursor() as cursor:
+        cursor.execute("CREATE TEMPORARY TABLE growing AS SELECT 1 AS one")
+        assert run("SELECT * FROM growing", []) == (("one",), [(1,)])
+        cursor.execute("ALTER TABLE growing ADD two int DEFAULT 2")
+        with transaction.atomic():  # psycopg prepares its statements again after a rollback.
+            run("SELECT 1", [])
+            transaction.set_rollback(True)
+        assert run("SELECT * FROM growing", []) == (("one", "two"), [(1, 2)])
+        cursor.execute("DROP TABLE growing")

@@ -87,4 +87,4 @@ def test_a_case_scores_the_same_alone_as_among_others():
     assert 20 < sum(risk.over_cut for risk in together) < 180
     for case, risk in zip(cases, together, strict=True):
         [alone] = assess(rule, inputs(case))
-        assert (alone.chance, *alone[1:]) == (pytest.approx(risk.chance), *risk[1:])
+        assert (alone.chance, *alone[1:]) == (pytest.approx(risk.chance, rel=1e-12), *risk[1:])
