@@ -86,6 +86,7 @@ class Case(models.Model):
     awaits_until = models.DateTimeField(null=True, help_text="So long, routing waits for recorded judges' verdicts.")
     weight = models.FloatField(default=1, db_default=1, help_text="The traces that it stands for, if a share is kept.")
     is_partial = models.BooleanField(default=False, db_default=False, help_text="Its trace did not arrive whole.")
+    failed_at_source = models.BooleanField(default=False, db_default=False, help_text="A check failed it elsewhere.")
     retain_until = models.DateTimeField(null=True)
     retention_stated = models.BooleanField(default=False, help_text="`retain_until` came with the record.")
     retention_days = models.PositiveIntegerField(

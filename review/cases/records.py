@@ -224,6 +224,7 @@ class CaseRecord(_Record):
     domain: Annotated[OptionalName, AfterValidator(_composed)] = ""
     impact: Annotated[Literal["low", "medium", "high"], BeforeValidator(_lower)] = "medium"
     hard_types: Names = Field(default_factory=list)
+    failed_at_source: bool = Field(default=False, description="A check of your own failed it, so no judge passes it.")
     rights: Annotated[list[Right], BeforeValidator(_as_list), AfterValidator(_once_each)] | None = None
     rights_until: RightsUntil | None = None
     created_at: Time | None = None

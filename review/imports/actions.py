@@ -20,6 +20,7 @@ from review.imports.models import EarlyScore, Upload
 from review.imports.options import ImportedGold, ImportOptions, ImportOutcome, Live
 from review.imports.planner import ROUTED, STORED, analyse_doubled
 from review.imports.storing import Store
+from review.judges.queries import silent_live_judge
 from review.routing.actions import route_due
 
 
@@ -54,6 +55,8 @@ def import_records(
             )
             outcome.gold = ImportedGold(id=admission.gold_set.pk, name=admission.gold_set.name, **admission.as_json())
         outcome.notes = [*(rows.notes if isinstance(rows, Reading) else ()), *checker.notes, *outcome.notes]
+        if not (live or options.gold) and outcome.new_judgments and (silence := silent_live_judge(workspace)):
+            outcome.notes.append(f"{silence} Send them under its name, or make one of those the live judge.")
         if dry_run:
             transaction.set_rollback(True)
             return outcome

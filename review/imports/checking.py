@@ -25,6 +25,7 @@ _ROUNDED = re.compile(r"\d[.,]\d+[Ee]\+\d\d")
 CHUNK_CASES = 2000
 CHUNK_BYTES = 8_000_000
 ROUNDS = range(1, MAX_OPINIONS + 1)
+ADDITIONS = {"judgments", "labels", "metadata", "failed_at_source"}  # What a record may bring for a known case.
 NO_SUCH_CASE = "“{id}” is no case here, and the record has no input and answer to make one"
 OTHER_TEXT = "“{id}” is already a case with other text; a changed case needs a new id"
 
@@ -55,6 +56,7 @@ class Incoming:
         if first.judgments is not None or second.judgments is not None:
             self.record.judgments = [*(first.judgments or ()), *(second.judgments or ())]
         self.record.labels, self.record.metadata = first.labels + second.labels, first.metadata | second.metadata
+        self.record.failed_at_source = first.failed_at_source or second.failed_at_source
 
 
 def only_adds(row: RawRow) -> bool:
@@ -62,7 +64,7 @@ def only_adds(row: RawRow) -> bool:
     if not isinstance(row.data, dict) or row.data.get("input") is not None:
         return False
     given = {name for name, value in row.data.items() if value is not None}
-    return {"id"} < given <= {"id", "judgments", "labels", "metadata"} and row.data["id"] != ""
+    return {"id"} < given <= {"id", *ADDITIONS} and row.data["id"] != ""
 
 
 class Checker:

@@ -20,13 +20,12 @@ from judgegov.base.policies.queries import current
 from review.cases.records import CaseRecord
 from review.criteria.rules import misfits
 from review.criteria.table import Table
-from review.imports.checking import Incoming
+from review.imports.checking import ADDITIONS, Incoming
 from review.imports.models import Arrival, EarlyScore, Tally
 from review.imports.policy import IntakePolicy, trace_draw
 
 KEPT_FOR = timedelta(hours=2)
 MOST_WAITING, MOST_BYTES = 200_000, 256 * 2**20
-_ADDED = {"judgments", "labels", "metadata"}
 _TRACE_ID = re.compile("[0-9a-f]{32}")
 
 
@@ -36,7 +35,7 @@ def keep_early(workspace: Workspace, early: Sequence[Incoming]) -> None:
         raise Busy("Too many scores are waiting for their cases. Send the cases, then these scores again.")
     rows = []
     for each in sorted(early, key=lambda each: each.record.id):
-        added = each.record.model_dump(mode="json", include=_ADDED, exclude_defaults=True)
+        added = each.record.model_dump(mode="json", include=ADDITIONS, exclude_defaults=True)
         about = {"digest": digest_of(added)[:32], "size": len(orjson.dumps(added))}
         rows.append(EarlyScore(workspace=workspace, external_id=each.record.id, added=added, **about))
     EarlyScore.objects.bulk_create(rows, ignore_conflicts=True)
@@ -56,6 +55,7 @@ def take_early(workspace: Workspace, table: Table, arrived: Mapping[str, Incomin
         labels = [each for each in said.labels if not any(misfits(each, table, pairwise=workspace.is_pairwise))]
         Tally.objects.add(workspace, {Arrival.UNCLEAR_SCORE: len(said.labels) - len(labels)})
         record.labels, record.metadata = labels + record.labels, said.metadata | record.metadata
+        record.failed_at_source |= said.failed_at_source
     scores.delete()
 
 

@@ -9,7 +9,7 @@ from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import digest_of, to_ranges
 from judgegov.base.db import any_of
-from review.cases.models import CaseText
+from review.cases.models import Case, CaseText
 from review.imports.checking import Incoming
 from review.imports.formats.tools.common import time_of
 from review.labels.models import Rating
@@ -84,6 +84,17 @@ def add_metadata(actor: Actor, workspace: Workspace, known: Sequence[Incoming]) 
         CaseText.stored.bulk_update(changed, ["metadata"], batch_size=200)
         record(actor, "cases.metadata_added", workspace, case_ids=to_ranges(text.case_id for text in changed))
     return len(changed)
+
+
+def note_failures(actor: Actor, workspace: Workspace, cases: Sequence[Incoming]) -> list[int]:
+    """Returns the cases that their source has now failed for the first time. No later record takes that back."""
+    if not (failed := [each.case_id for each in cases if each.record.failed_at_source]):
+        return []
+    news = list(Case.objects.filter(any_of("id", failed), failed_at_source=False).values_list("pk", flat=True))
+    if news:
+        Case.objects.filter(any_of("id", news)).update(failed_at_source=True)
+        record(actor, "cases.failed_at_source", workspace, case_ids=to_ranges(news))
+    return news
 
 
 def _redactions(case_ids: Sequence[int]) -> dict[int, dict[str, str]]:

@@ -30,7 +30,13 @@ from review.criteria.models import CriteriaVersion
 from review.imports.checking import NO_SUCH_CASE, OTHER_TEXT, Incoming
 from review.imports.early import keep_early, take_early
 from review.imports.judges import NamedJudges
-from review.imports.known_cases import add_metadata, read_against_stored, recognise_redacted, restore_redacted_ids
+from review.imports.known_cases import (
+    add_metadata,
+    note_failures,
+    read_against_stored,
+    recognise_redacted,
+    restore_redacted_ids,
+)
 from review.imports.options import ImportOptions, ImportOutcome, Live
 from review.imports.policy import IntakePolicy
 from review.imports.rights import IncomingRights
@@ -105,7 +111,8 @@ class Store:
         judged, judgment_count = self._add_judgments(new, known)
         labels = {each.case_id: each.record.labels for each in (*new, *known) if each.record.labels}
         labelled, attest = store_labels(self.workspace, self.criteria, labels) if labels else ([], {})
-        self._hand_to_routing(new, known, {*judged, *labelled})
+        failed = note_failures(self.actor, self.workspace, [*new, *known])  # An early score may fail a new one.
+        self._hand_to_routing(new, known, {*judged, *labelled, *failed})
 
         counts = {"cases": len(new), "judgments": judgment_count, "labels": len(attest.get(Rating, ()))}
         if any(counts.values()):
@@ -190,6 +197,7 @@ class Store:
             "has_media": text.has_media,
             "release": case.release,
             "created_at": case.created_at or now,
+            "failed_at_source": case.failed_at_source,
             "is_partial": self.live is not None and case.id in self.live.partial,
             **self.rights.for_new_case(case, case.created_at or now),
         }

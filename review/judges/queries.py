@@ -1,10 +1,13 @@
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import NotFound
 from judgegov.base.rows import fetch_joined, whole_rows
 from review.criteria.models import CriteriaVersion
-from review.judges.models import Grant, Judge, JudgeQuerySet, JudgeState, Suspension
+from review.judges.models import Grant, Judge, JudgeQuerySet, JudgeState, Judgment, Suspension
 
 
 def judges_of(workspace: Workspace) -> JudgeQuerySet:
@@ -45,6 +48,28 @@ def get_judge(workspace: Workspace, pk: int) -> Judge:
 
 def live_judge(workspace: Workspace) -> Judge | None:
     return judges_of(workspace).live()
+
+
+@dataclass(frozen=True)
+class Silence:
+    """The live judge has sent nothing while others have. Most often the sender spells its name differently."""
+
+    judge: str
+    others: list[str]
+
+    def __str__(self) -> str:
+        others = ", ".join(f"“{name}”" for name in self.others[:12])
+        return f"The live judge “{self.judge}” has sent no verdict, so it decides nothing. Verdicts came from {others}."
+
+
+def silent_live_judge(workspace: Workspace) -> Silence | None:
+    """Only of a recorded judge: one that judgegov calls has no name to get wrong."""
+    live = live_judge(workspace)
+    if live is None or not live.speaker.is_recorded:
+        return None
+    spoke = Exists(Judgment.objects.filter(judge=OuterRef("pk"), run=None))
+    heard = list(judges_of(workspace).filter(spoke).values_list("name", flat=True))
+    return Silence(live.speaker.name, heard) if heard and live.name not in heard else None
 
 
 def grant_in_force(workspace: Workspace) -> Grant | None:

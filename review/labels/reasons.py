@@ -16,6 +16,7 @@ class Reason(models.TextChoices):
     ORDER_UNTESTED = "order_untested", "Judged in one order only"
     UNSEEN_MEDIA = "unseen_media", "It holds an image or another medium"
     PARTIAL_TRACE = "partial_trace", "Its trace did not arrive whole"
+    FAILED_AT_SOURCE = "failed_at_source", "A check failed it before it was imported"
     NO_AUTHORITY = "no_authority", "No grant covers the case"
 
 

@@ -105,13 +105,13 @@ def load_facts(
     facts, pairwise = {}, workspace.is_pairwise
     for row in _described(case_ids):
         case_id, domain, impact, hard_types, model_a, model_b, release = row[:7]
-        lengths, (has_context, has_media, is_partial) = row[7:9], row[9:]
+        lengths, (has_context, has_media, is_partial, failed_at_source) = row[7:9], row[9:]
         own, (lineages, own_work) = ballot(case_id, own_about), generators(model_a, model_b)
         verdict, confidence = stable_verdict(own.votes), confidence_of(own.votes)
         traits = Traits(domain, impact, hard_types, length_band(max(lengths)), lineages, confidence, verdict, release)
         others = [ballot(case_id, about) for about in panel_about]
         facts[case_id] = Facts(
-            traits, pairwise, has_context, own, others, has_media, lengths, None, own_work, is_partial
+            traits, pairwise, has_context, own, others, has_media, lengths, None, own_work, is_partial, failed_at_source
         )
     if formula and judge and (stable := {case_id: own for case_id, own in facts.items() if own.traits.verdict}):
         for scored, risk in zip(stable.values(), _risks(formula, judge, stable, votes), strict=True):
@@ -123,7 +123,7 @@ def load_facts(
 def _described(case_ids: Sequence[int]) -> QuerySet[Any]:
     cases = Case.objects.filter(any_of("id", case_ids)).order_by("id")
     labels = ("domain", "impact", "hard_types", "model_a", "model_b", "release", "length_a", "length_b")
-    return cases.values_list("id", *labels, "has_context", "has_media", "is_partial")
+    return cases.values_list("id", *labels, "has_context", "has_media", "is_partial", "failed_at_source")
 
 
 def as_if_unseen(workspace: Workspace, policy: RoutingPolicy, facts: dict[int, Facts]) -> dict[int, Facts]:

@@ -53,6 +53,7 @@ class Facts:
     risk: Risk | None = None
     own_work: bool = False  # The judge's model has a generator's name, whether or not its lineage is known.
     is_partial: bool = False
+    failed_at_source: bool = False
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,7 @@ def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> lis
         "order_untested": policy.order_untested and facts.pairwise and len({vote.order for vote in ballot.votes}) == 1,
         "unseen_media": policy.unseen_media and facts.has_media,
         "partial_trace": facts.is_partial,
+        "failed_at_source": facts.failed_at_source and verdict == "pass",
         "no_authority": scope is not None
         and (ballot.from_another_model or not scope.covers(traits, certified_only=policy.require_certified)),
     }

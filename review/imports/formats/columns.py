@@ -49,6 +49,7 @@ TARGETS = {
     "domain": ColumnTarget("Domain", "case", "domain", "name"),
     "impact": ColumnTarget("Impact", "case", "impact", "name"),
     "hard_types": ColumnTarget("Hard types", "case", "hard_types", "names", "hard_type"),
+    "failed_at_source": ColumnTarget("Whether a check of your own failed it", "case", "failed_at_source", "flag"),
     "rights": ColumnTarget("Rights", "case", "rights", "names"),
     "rights_until": ColumnTarget("Rights until", "case", "rights_until", "json"),
     "created_at": ColumnTarget("Created at", "case", "created_at", "time", "created"),
@@ -149,7 +150,9 @@ def resembles(column: str) -> str | None:
 
 def record_columns(kind: str, criteria: Sequence[str], parts: Sequence[str] = ("judgment", "label")) -> list[str]:
     """The columns that hold every field of a workspace's records."""
-    left_out = _NEVER_WRITTEN | ({"answer", "model", "messages"} if kind == "pairwise" else _ONLY_PAIRWISE)
+    left_out = _NEVER_WRITTEN | (
+        {"answer", "model", "messages", "failed_at_source"} if kind == "pairwise" else _ONLY_PAIRWISE
+    )
     columns = []
     for part in ("case", *parts):
         columns += [name for name, target in TARGETS.items() if target.part == part and name not in left_out]
