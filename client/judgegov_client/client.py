@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 from urllib.parse import quote
 from uuid import UUID
 
@@ -57,6 +57,11 @@ class Change:
         return self.outcome == "pass"
 
 
+class _Connection(NamedTuple):
+    http: httpx.Client
+    outbox: Outbox
+
+
 class Client:
     """One workspace, at an address such as https://HOST/api/v1/workspaces/W/. Threads may share it.
 
@@ -76,27 +81,28 @@ class Client:
         if not (self._api and self._token):
             raise ValueError("Give the workspace's address and a token, or set JUDGEGOV_API and JUDGEGOV_TOKEN.")
         self._retry_seconds, self._buffer_bytes = retry_seconds, buffer_bytes
-        self._start()
+        self._by_process: dict[int, _Connection] = {}
+        self._connection()
         atexit.register(self.close)
 
-    def _start(self) -> None:
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
-        http = self._own_http = httpx.Client(base_url=str(self._api), headers=headers, timeout=60)
-        limits: dict[str, Any] = {"most_bytes": self._buffer_bytes, "retry_seconds": self._retry_seconds}
-        self._own_outbox = Outbox(lambda body: http.post("cases/", content=body), **limits)
-        self._pid = os.getpid()
+    def _connection(self) -> _Connection:
+        """A forked worker has neither its parent's thread nor its sockets, so each process has its own."""
+        if (process := os.getpid()) not in self._by_process:
+            headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+            http = httpx.Client(base_url=str(self._api), headers=headers, timeout=60)
+            limits: dict[str, Any] = {"most_bytes": self._buffer_bytes, "retry_seconds": self._retry_seconds}
+            outbox = Outbox(lambda body: http.post("cases/", content=body), **limits)
+            # Of threads that race here, one wins. A lock would not do: a fork can copy it while it is held.
+            self._by_process.setdefault(process, _Connection(http, outbox))
+        return self._by_process[process]
 
     @property
     def _outbox(self) -> Outbox:
-        if self._pid != os.getpid():  # A forked worker has neither the thread nor the connections.
-            self._start()
-        return self._own_outbox
+        return self._connection().outbox
 
     @property
     def _http(self) -> httpx.Client:
-        if self._pid != os.getpid():
-            self._start()
-        return self._own_http
+        return self._connection().http
 
     def __enter__(self) -> Self:
         return self
@@ -116,7 +122,7 @@ class Client:
         self.send(id=id, judgments=[{"judge": judge, "verdict": verdict, **judgment}])
 
     def flush(self, timeout: float = 30) -> bool:
-        """Wait for what is queued. True if the server has stored all that was sent since the last flush."""
+        """Wait for what is queued. True if the server has stored all that was sent since this thread's last flush."""
         return self._outbox.flush(timeout)
 
     @property

@@ -35,11 +35,13 @@ class Outbox:
         self._changed = threading.Condition()
         self._hurry, self._closed = threading.Event(), threading.Event()
         self._thread: threading.Thread | None = None
-        self._unsent_bytes = self._dropped_at_flush = 0
+        self._unsent_bytes = self._queued = self._settled = self._dropped_at_flush = 0
+        self._own = threading.local()  # Each thread learns of a drop: one's flush must not hide it from another.
         self.dropped = 0
 
     def put(self, record: bytes) -> None:
         with self._changed:
+            self._note_sender()
             if self._closed.is_set() or self._unsent_bytes + len(record) > self._most_bytes:
                 self.drop(1, "the client is closed" if self._closed.is_set() else "too many wait to be sent")
                 return
@@ -48,19 +50,26 @@ class Outbox:
                 self._thread.start()
             self._waiting.append(record)
             self._unsent_bytes += len(record)
+            self._queued += 1
             self._changed.notify_all()
 
     def drop(self, count: int, why: str) -> None:
         with self._changed:
+            self._note_sender()
             self.dropped += count
         logger.warning("Dropped %d of the records for judgegov: %s", count, why)
+
+    def _note_sender(self) -> None:
+        """What was dropped and reported before a thread first sent is no news to it."""
+        vars(self._own).setdefault("dropped", self._dropped_at_flush)
 
     def flush(self, timeout: float) -> bool:
         self._hurry.set()
         with self._changed:
-            emptied = self._changed.wait_for(lambda: not self._unsent_bytes, timeout)
-            before, self._dropped_at_flush = self._dropped_at_flush, self.dropped
-            return emptied and before == self.dropped
+            queued, known = self._queued, getattr(self._own, "dropped", 0)
+            settled = self._changed.wait_for(lambda: self._settled >= queued, timeout)
+            self._own.dropped = self._dropped_at_flush = self.dropped
+            return settled and known == self.dropped
 
     def close(self, timeout: float) -> None:
         self.flush(timeout)
@@ -78,6 +87,7 @@ class Outbox:
                 self.drop(len(batch), type(error).__name__)
             with self._changed:
                 self._unsent_bytes -= sum(map(len, batch))
+                self._settled += len(batch)
                 self._changed.notify_all()
 
     def _next_batch(self) -> list[bytes]:

@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -32,12 +33,31 @@ import os, sys
 assert not {"django", "pandas", "pydantic", "judgegov"} & sys.modules.keys()
 sys.stdout.flush()
 child = os.fork()
-judgegov.send(id="parent" if child else "child", input="Q", answer="A")
+import threading
+together = threading.Barrier(8)
+def send(number):
+    together.wait()
+    judgegov.send(id=f"{'parent' if child else 'child'}-{number}", input="Q", answer="A")
+threads = [threading.Thread(target=send, args=[number]) for number in range(8)]
+for step in (threading.Thread.start, threading.Thread.join):
+    list(map(step, threads))
 child and os.wait()
 """
     program = re.search(r"```python\n(.*?)```", README.read_text(), re.S)[1].replace("timeout=5", "timeout=60") + more
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "publish chat-17\n"
-    assert set(Case.objects.values_list("external_id", flat=True)) == {"chat-17", "parent", "child"}
+    sent = {f"{process}-{number}" for process in ("parent", "child") for number in range(8)}
+    assert set(Case.objects.values_list("external_id", flat=True)) == {"chat-17", *sent}
+
+
+def test_every_thread_that_flushes_learns_of_a_refused_record(ws):
+    def in_a_thread(work):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(work).result()
+
+    with Client() as client:
+        client.send(id="typo", input="Q", anwser="A")
+        assert [in_a_thread(client.flush), in_a_thread(client.flush), client.flush()] == [False] * 3
+        assert in_a_thread(lambda: client.send(input="Q", answer="A") or client.flush())
 
 
 def test_a_bad_record_is_dropped_alone_and_nothing_raises(ws, caplog):
