@@ -133,6 +133,7 @@ class TrailText(_Row):
     answer_a: Any = Field(description="The answer, or answer A.")
     answer_b: Any
     reference: Any
+    tools: Any
     is_conversation: bool = Field(description="It came as `messages`, which are `input` and then `answer_a`.")
     metadata: dict[str, Any]
 

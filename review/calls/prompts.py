@@ -1,6 +1,7 @@
 """What a judge is sent: its instructions, the criteria table, the fenced case and the shape of the reply."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -115,6 +116,8 @@ def fenced_case(material: PromptMaterial, order: str, blinder: Blinder) -> str:
     case = material.content
     blocks = [(name, blinder.hide(text)) for name, text in _blocks("input", case.input)]
     blocks += [(f"source_{at}", blinder.hide(_with_heading(each, at))) for at, each in enumerate(case.sources, 1)]
+    if case.tools:
+        blocks.append(("tools_offered", blinder.hide(json.dumps(case.tools, ensure_ascii=False))))
     if case.reference:
         blocks += [(name, blinder.hide(text)) for name, text in _blocks("reference", case.reference)]
     # Names are numbered before the swap, so that the two orders differ in nothing but the order.
@@ -176,7 +179,7 @@ def _blocks(name: str, turns: Turns) -> list[tuple[str, str]]:
             elif piece.kind == "medium":
                 blocks.append((f"{speaker}.{piece.name}", NOT_SHOWN))
             else:
-                blocks.append((speaker + ("" if piece.kind == "text" else ".reasoning"), piece.text))
+                blocks.append((speaker + ("" if piece.kind == "text" else f".{piece.kind}"), piece.text))
     return blocks or [(name, "")]
 
 

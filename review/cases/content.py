@@ -22,6 +22,7 @@ TITLES = {
     "answer_a": "Answer A",
     "answer_b": "Answer B",
     "reference": "Reference",
+    "tools": "Tools",
 }
 
 
@@ -33,7 +34,7 @@ class Source(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """One thing in a message. `kind` is text, reasoning, medium (`text` describes it) or call (`text`: arguments)."""
+    """One thing in a message: text, reasoning, a medium or a gap (`text` describes it), or a call (its arguments)."""
 
     kind: str
     text: str
@@ -49,6 +50,7 @@ class Content(NamedTuple):
     answer_a: Turns
     answer_b: Turns | None = None
     reference: Turns | None = None
+    tools: list[Any] | None = None
     is_conversation: bool = False
 
     @classmethod
@@ -58,7 +60,7 @@ class Content(NamedTuple):
         asked = next((at for at, role in enumerate(roles) if role in USERS), 0)
         replies = [at for at, role in enumerate(roles) if role not in (*INSTRUCTORS, *USERS)]
         start = next((at for at in replies if at >= asked), replies[0] if replies else len(roles))
-        return cls(messages[:start], context, messages[start:], None, reference, True)
+        return cls(messages[:start], context, messages[start:], None, reference, is_conversation=True)
 
     @property
     def kind(self) -> str:
@@ -101,15 +103,22 @@ class Content(NamedTuple):
 
     @property
     def has_media(self) -> bool:
+        return self._has("medium")
+
+    @property
+    def has_gaps(self) -> bool:
+        return self._has("gap")
+
+    def _has(self, kind: str) -> bool:
         if self.is_plain:
             return False
         messages = (each for turns in (self.input, *self.answers) if isinstance(turns, list) for each in turns)
-        return any(piece.kind == "medium" for message in messages for piece in pieces(message))
+        return any(piece.kind == kind for message in messages for piece in pieces(message))
 
     @property
     def identity(self) -> tuple[Any, ...]:
         """What its digest is made of. Parts that came later count only when present, so that no digest changes."""
-        return self[:4] if self.reference is None else self[:5]
+        return self[:6] if self.tools else self[:4] if self.reference is None else self[:5]
 
     def swapped(self) -> Self:
         return self if self.answer_b is None else self._replace(answer_a=self.answer_b, answer_b=self.answer_a)
@@ -160,7 +169,10 @@ def pieces(message: Mapping[str, Any]) -> Iterator[Piece]:
         yield Piece("text", content)
     for part in content if isinstance(content, list) else ():
         kind = part["type"]
-        yield _medium(MEDIA[kind], part[kind]) if kind in MEDIA else Piece("text", part[kind])
+        if kind in MEDIA:
+            yield _medium(MEDIA[kind], part[kind])
+        else:
+            yield Piece("gap" if kind == "gap" else "text", part[kind])
     if message.get("audio"):
         yield Piece("medium", "", "audio")
     if refusal := message.get("refusal"):
@@ -247,9 +259,10 @@ def without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _OWN_KEYS = frozenset(
     {"role", "content", "type", "text", "refusal", "reasoning_content", "audio", "is_error", *MEDIA}
     | {"tool_calls", "tool_call_id", "function", "name", "arguments", "id", "title", "url"}
+    | {"gap", "description", "parameters"}
     | {"quote", "criterion", "source", "verdict", "passage", "turn", "call"}
 )
-_OWN_VALUES = {"role": ROLES, "type": ("text", "refusal", "function", *MEDIA), "verdict": CLAIM_VERDICTS}
+_OWN_VALUES = {"role": ROLES, "type": ("text", "refusal", "gap", "function", *MEDIA), "verdict": CLAIM_VERDICTS}
 _ENCODED = re.compile(r"(data:[\w.+/-]+;base64,)?[A-Za-z0-9+/]*={0,2}")
 Visit = Callable[[Path, str], str]
 

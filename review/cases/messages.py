@@ -17,7 +17,7 @@ BOOKKEEPING = frozenset(
     | {"finish_reason", "stop_reason", "stop_sequence", "cache_control", "provider_specific_fields"}
 )
 MEDIA = {"image_url": "image", "input_audio": "audio", "file": "file"}
-_CHAT_PARTS = ("text", "refusal", *MEDIA)
+_CHAT_PARTS = ("text", "refusal", "gap", *MEDIA)  # A gap is our own: it says what is missing in its place.
 _SAID = ("content", "parts", "tool_calls", "function_call", "refusal", "reasoning_content", "reasoning", "audio")
 _FIELDS = ("role", "name", "tool_call_id", "is_error", *_SAID)
 

@@ -155,6 +155,7 @@ class CaseText(Erasable):
     answer_a = models.JSONField(help_text="The answer, or answer A.")
     answer_b = models.JSONField(null=True)
     reference = models.JSONField(null=True)
+    tools = models.JSONField(null=True)
     is_conversation = models.BooleanField(default=False, help_text="The input and the answer came as one list.")
     metadata = models.JSONField(default=dict)
     digest = models.TextField(help_text="Of the input, context and answers as they came in.")

@@ -25,6 +25,7 @@ from typing_extensions import TypedDict
 from review.cases.content import Content
 from review.cases.messages import Message, read_messages
 from review.cases.spellings import normalise_verdict
+from review.cases.tools import MAX_TOOLS, Tool, read_tool
 
 MAX_NAME_LENGTH = 200
 MAX_ID_LENGTH = 255
@@ -141,6 +142,7 @@ class SourceRecord(TypedDict):
 
 
 Messages = Annotated[list[Message], BeforeValidator(read_messages)]
+Tools = Annotated[list[Annotated[Tool, BeforeValidator(read_tool)]], Field(max_length=MAX_TOOLS)]
 Turns = Annotated[
     Annotated[str, Tag("as text")] | Annotated[Messages, Tag("as list")],
     _text_or_list("must be text or a list of {role, content} messages"),
@@ -220,6 +222,7 @@ class CaseRecord(_Record):
     model_a: OptionalName = ""
     model_b: OptionalName = ""
     reference: Turns | None = None
+    tools: Tools | None = Field(None, description="The definitions of the tools that the model was offered.")
     release: Annotated[OptionalName, BeforeValidator(_whole_number_as_text)] = ""
     domain: Annotated[OptionalName, AfterValidator(_composed)] = ""
     impact: Annotated[Literal["low", "medium", "high"], BeforeValidator(_lower)] = "medium"
@@ -237,10 +240,11 @@ class CaseRecord(_Record):
 
     @property
     def content(self) -> Content:
+        context, reference, tools = self.context or None, self.reference or None, self.tools or None
         if self.messages:
-            return Content.of_conversation(self.messages, self.context or None, self.reference or None)
+            return Content.of_conversation(self.messages, context, reference)._replace(tools=tools)
         first = self.answer_a if self.answer is None else self.answer
-        return Content(_given(self.input), self.context or None, _given(first), self.answer_b, self.reference or None)
+        return Content(_given(self.input), context, _given(first), self.answer_b, reference, tools)
 
     @property
     def states_rights(self) -> bool:
@@ -273,7 +277,7 @@ class CaseRecord(_Record):
         if not self.id:
             parts = (self.input, self.context, self.answer, *pair.values(), self.model, self.model_a, self.model_b)
             later = (self.messages, self.reference or None, self.release)  # Only when given, so that no id changes.
-            self.id = content_id(*parts, *(later if any(later) else ()))
+            self.id = content_id(*parts, *(later if any(later) else ()), *(self.tools or ()))
         return self
 
 

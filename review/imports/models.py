@@ -144,6 +144,7 @@ class Arrival(models.TextChoices):
     ID_TAKEN = "id_taken", "Traces whose case was sent another way, or erased"
     BAD_SPAN = "bad_span", "Spans without a valid id"
     UNCLEAR_SCORE = "unclear_score", "Scores whose meaning is unclear"
+    STEP_SCORE = "step_score", "Passes for one step of a trace"
     NO_CASE = "no_case", "Scores whose case never came"
     SCORE_NOT_KEPT = "score_not_kept", "Scores of traces that were not kept"
     DISCARDED = "discarded", "Waiting traces and scores that an admin discarded"

@@ -14,6 +14,7 @@ from judgegov.base.api.views import WorkspaceView
 from review.cases.content import Content, pieces
 from review.cases.messages import ToolCall
 from review.cases.records import Name, SourceRecord
+from review.cases.tools import Tool
 from review.criteria.table import Criterion
 from review.labels.models import Seat
 from review.labels.rules import other_side
@@ -55,15 +56,15 @@ class ShownMessage(BaseModel):
     @classmethod
     def of(cls, message: dict[str, Any]) -> dict[str, Any]:
         """Other fields stay out, since they can name the generator."""
-        said = [each for each in pieces(message) if each.kind in ("text", "medium")]
-        text = "\n\n".join(each.text if each.kind == "text" else f"[{each.name}]" for each in said)
+        said = [each for each in pieces(message) if each.kind in ("text", "medium", "gap")]
+        text = "\n\n".join(each.text if each.kind == "text" else f"[{each.name or each.text}]" for each in said)
         parts = message["content"] if isinstance(message.get("content"), list) else None
         return cls(**{**message, "content": text, "parts": parts}).model_dump(exclude_none=True)
 
 
 def shown_case(content: Content) -> dict[str, Any]:
     return {"context": None} | {
-        name: list(map(ShownMessage.of, part)) if isinstance(part, list) and name != "context" else part
+        name: list(map(ShownMessage.of, part)) if isinstance(part, list) and name not in ("context", "tools") else part
         for name, part in content.parts().items()
     }
 
@@ -77,6 +78,7 @@ class ShownCase(BaseModel):
     answer_a: str | list[ShownMessage] | None = None
     answer_b: str | list[ShownMessage] | None = None
     reference: str | list[ShownMessage] | None = None
+    tools: list[Tool] | None = None
 
 
 class Assignment(BaseModel):

@@ -13,7 +13,8 @@ from rest_framework.response import Response
 from judgegov.base.api.views import WorkspaceView
 from judgegov.base.errors import Refused
 from review.traces import otlp
-from review.traces.actions import discard_waiting, receive_events, receive_spans
+from review.traces.actions import receive_events, receive_spans
+from review.traces.discarding import discard_waiting
 from review.traces.queries import Intake, intake_of
 
 

@@ -1,175 +1,133 @@
-"""What a span or an event says, in OpenTelemetry's GenAI conventions or in OpenInference's."""
+"""What a span or an event is, in each sender's conventions, and what it says about its trace."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import re
+from typing import Any
 
-import orjson
-
-from judgegov.base import exact_json
+from review.cases.messages import Json
+from review.cases.records import MAX_NAME_LENGTH
+from review.traces import gaps
 from review.traces.otlp import Attributes, Event, Span
+from review.traces.payloads import first, listed, parse, retrieved, said_by_call, said_by_tool
 
-Json = dict[str, Any]
-EVALUATION = "gen_ai.evaluation.result"
+MOST_TAGS = 50
+_KIND_KEYS = (
+    *("langsmith.span.kind", "gen_ai.operation.name", "openinference.span.kind", "llm.request.type"),
+    *("ai.operationId", "langfuse.observation.type"),
+)
+_VERCEL_CALLS = ("generatetext.dogenerate", "streamtext.dostream", "generateobject.dogenerate", "streamobject.dostream")
 _KINDS = {
-    **dict.fromkeys(["chat", "text_completion", "generate_content", "LLM"], "call"),
+    **dict.fromkeys(["chat", "text_completion", "completion", "generate_content", "llm", "generation"], "call"),
+    **{f"ai.{name}": "call" for name in _VERCEL_CALLS},
     **dict.fromkeys(["invoke_agent", "invoke_workflow"], "agent"),
-    **dict.fromkeys(["execute_tool", "TOOL"], "tool"),
-    "EVALUATOR": "evaluator",
-    "GUARDRAIL": "evaluator",
+    **dict.fromkeys(["execute_tool", "tool", "ai.toolcall"], "tool"),
+    **dict.fromkeys(["retrieval", "retriever"], "retrieval"),
+    **dict.fromkeys(["embeddings", "embedding", "reranker", "rerank", "prompt"], "step"),
+    **dict.fromkeys(["evaluator", "evaluation", "evaluate", "guardrail"], "evaluator"),
 }
+_PYDANTIC_JUDGES = ("judge_output", "judge_input_output", "judge_output_expected", "judge_input_output_expected")
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "developer", "user", "assistant", "tool")}
 # Record fields and metadata, and the attributes that give them.
 _ABOUT = {
-    "release": ("service.version",),
+    "release": ("service.version", "langfuse.release"),
     "domain": ("judgegov.domain",),
     "impact": ("judgegov.impact",),
     "service": ("service.name",),
-    "environment": ("deployment.environment.name", "deployment.environment"),
-    "session": ("gen_ai.conversation.id", "session.id"),
+    "environment": ("deployment.environment.name", "deployment.environment", "langfuse.environment"),
+    "session": (
+        *("gen_ai.conversation.id", "session.id", "ai.telemetry.metadata.sessionId"),
+        *("langsmith.metadata.session_id", "langsmith.metadata.thread_id"),
+    ),
+    "user": (
+        *("user.id", "enduser.id", "langfuse.user.id", "langsmith.metadata.user_id", "ai.telemetry.metadata.userId"),
+        *("traceloop.association.properties.user_id", "gen_ai.user", "llm.user"),
+    ),
+    "prompt": ("gen_ai.prompt.name", "langfuse.observation.prompt.name", "langsmith.metadata.lc_hub_repo"),
+    "prompt_version": (
+        *("gen_ai.prompt.version", "llm.prompt_template.version", "langfuse.observation.prompt.version"),
+        *("langsmith.metadata.lc_hub_commit_hash", "traceloop.prompt.version"),
+    ),
 }
-_MODEL = ("gen_ai.response.model", "llm.response.model_name", "llm.model_name", "gen_ai.request.model")
+_TAGS = ("tag.tags", "langfuse.trace.tags", "langsmith.span.tags", "ai.telemetry.metadata.tags", "logfire.tags")
+_LANGCHAIN_TAGS = ("seq:step:", "graph:step:", "map:key:", "langsmith:")
+_MODEL = (
+    *("gen_ai.response.model", "llm.response.model_name", "llm.model_name", "langfuse.observation.model.name"),
+    *("ai.response.model", "gen_ai.request.model", "ai.model.id"),
+)
+_CONTROLS = re.compile(r"[\x00-\x1f]")
 
 
-class Evaluation(NamedTuple):
-    trace_id: str
-    name: Any
-    label: Any
-    score: Any
-    explanation: Any
-    error: Any = None
-    by_person: bool = False
+def kind_of(found: Attributes) -> str:
+    """Empty for a span that only holds others, such as a web request or a chain."""
+    if found.get("gen_ai.agent.name") in _PYDANTIC_JUDGES:
+        return "evaluator"
+    kind = next(filter(None, (_KINDS.get(str(found[key]).lower()) for key in _KIND_KEYS if key in found)), "")
+    return kind or ("evaluator" if "evaluator_name" in found or "gen_ai.evaluation.name" in found else "")
 
 
 def part_of_span(span: Span) -> Json:
     """All that a case needs of it. Its other attributes are never stored."""
-    found, both = span.attributes, span.resource | span.attributes
-    kinds = (_KINDS.get(str(found.get(key))) for key in ("gen_ai.operation.name", "openinference.span.kind"))
-    kind = next(filter(None, kinds), "")
+    found, kind = span.attributes, kind_of(span.attributes)
     part = {
         "span": span.span_id,
         "parent": span.parent_id,
-        "root": span.is_root,
+        "root": span.is_root or found.get("langfuse.internal.is_app_root") is True,
         "at": span.start,
         "kind": kind,
-        "failed": span.failed,
-        "about": {name: str(value) for name, keys in _ABOUT.items() if (value := _first(both, *keys)) is not None},
-        "sources": list(_sources(found)),
+        "failed": span.failed or found.get("langfuse.observation.level") == "ERROR",
+        "about": _about(span.resource) | _about(found),
+        "tags": _tags(first(found, *_TAGS)),
+        **retrieved(found, is_retrieval=kind == "retrieval"),
     }
     if kind in ("call", "agent"):
-        part |= {"model": str(_first(found, *_MODEL) or ""), **_messages(found)}
-    elif kind == "tool" and (result := _first(found, "gen_ai.tool.call.result", "output.value")) is not None:
-        part["result"] = {"tool_call_id": _first(found, "gen_ai.tool.call.id", "tool.id"), "content": result}
+        part |= {"model": _name(first(found, *_MODEL)), **said_by_call(found)}
+    elif kind == "tool":
+        part |= said_by_tool(found)
+    if span.lost_attributes and (kind in ("call", "retrieval") or any(key.startswith("llm.") for key in found)):
+        part["gaps"].append(gaps.DROPPED)
     return {key: value for key, value in part.items() if value}
+
+
+def _about(found: Attributes) -> Json:
+    return {name: value for name, keys in _ABOUT.items() if (value := _name(first(found, *keys)))}
+
+
+def _name(value: Any) -> str:
+    """One short line. A resource's is repeated for each of its spans, however long it was sent."""
+    if value is None or isinstance(value, list | dict):
+        return "" if value is None else "(not a name)"
+    return _CONTROLS.sub(" ", str(value)[:MAX_NAME_LENGTH]).strip()
+
+
+def _tags(sent: Any) -> list[str]:
+    tags = parse(sent).value
+    names = map(_name, (tags.split(",", MOST_TAGS) if isinstance(tags, str) else listed(tags))[:MOST_TAGS])
+    return [name for name in names if name and not name.startswith(_LANGCHAIN_TAGS)]
 
 
 def part_of_event(event: Event) -> Json | None:
     """Some senders put a call's messages in events: all in one, or one in each."""
-    body = _parsed(event.body or event.attributes.get("gen_ai.event.content"))
-    body = body if isinstance(body, dict) else {}
     if event.name == "gen_ai.client.inference.operation.details":
-        said = _messages(event.attributes)
-    elif event.name in _MESSAGE_EVENTS:
-        said = {"input": _event_message(_MESSAGE_EVENTS[event.name], body)}
-    elif event.name == "gen_ai.choice" and not body.get("index") and isinstance(body.get("message"), dict):
-        said = {"output": _event_message("assistant", body["message"])}
+        said = said_by_call(event.attributes)
+    elif event.name in _MESSAGE_EVENTS or event.name == "gen_ai.choice":
+        said = _said_by_event(event)
     else:
         return None
     said = {side: messages for side, messages in said.items() if messages}
     return {"of": event.span_id, "at": event.at, **said} if said else None
 
 
+def _said_by_event(event: Event) -> Json:
+    body, is_cut = parse(event.body or event.attributes.get("gen_ai.event.content"))
+    body, cut = body if isinstance(body, dict) else {}, [gaps.gap(gaps.CUT_SHORT)] * is_cut
+    if event.name in _MESSAGE_EVENTS:
+        return {"input": _event_message(_MESSAGE_EVENTS[event.name], body) + cut}
+    is_first = not body.get("index") and isinstance(body.get("message"), dict)
+    return {"output": (_event_message("assistant", body["message"]) if is_first else []) + cut}
+
+
 def _event_message(role: str, body: Json) -> list[Json]:
     calls = body.get("tool_calls")
-    if not (body.get("content") or (calls and b'"arguments"' in orjson.dumps(calls))):
+    if not (body.get("content") or (calls and '"arguments"' in gaps.as_text(calls))):
         return []  # Without content capture, the events still come.
     message = {"role": body.get("role") or role, "content": body.get("content"), "tool_calls": calls}
     return [{key: value for key, value in (message | {"tool_call_id": body.get("id")}).items() if value}]
-
-
-def evaluation_in(event: Event) -> Evaluation:
-    said = (event.attributes.get(f"gen_ai.evaluation.{key}") for key in ("score.label", "score.value", "explanation"))
-    label, score, explanation = said
-    name, error = event.attributes.get("gen_ai.evaluation.name"), event.attributes.get("error.type")
-    return Evaluation(event.trace_id, name, label, score, explanation, error)
-
-
-def evaluations_of(span: Span) -> Iterator[Evaluation]:
-    yield from (evaluation_in(event) for event in span.events if event.name == EVALUATION)
-    for prefix in ("evaluations", "trace.evaluations"):
-        for said in _items(span.attributes, prefix, "evaluation"):
-            name, label, score, explanation = map(said.get, ("name", "label", "score", "explanation"))
-            yield Evaluation(
-                span.trace_id, name, label, score, explanation, None, said.get("annotator_kind") == "HUMAN"
-            )
-
-
-def _messages(found: Attributes) -> Json:
-    instructions, given, replies = (
-        _listed(found.get(f"gen_ai.{key}")) for key in ("system_instructions", "input.messages", "output.messages")
-    )
-    given = given or [_flattened_message(each) for each in _items(found, "llm.input_messages", "message")]
-    replies = replies or [_flattened_message(each) for each in _items(found, "llm.output_messages", "message")]
-    given = given or [{"role": "user", "content": each.get("text")} for each in _items(found, "llm.prompts", "prompt")]
-    texts = (each.get("text") for each in _items(found, "llm.choices", "completion"))
-    replies = replies or [{"role": "assistant", "content": text} for text in texts]
-    system = [{"role": "system", "parts": instructions}] if instructions else []
-    return {"input": system + given, "output": replies}
-
-
-def _flattened_message(found: Attributes) -> Json:
-    parts = [_flattened_part(each) for each in _items(found, "contents", "message_content")]
-    calls = [
-        {"id": each.get("id"), "function": {key: each.get(f"function.{key}") for key in ("name", "arguments")}}
-        for each in _items(found, "tool_calls", "tool_call")
-    ]
-    if name := found.get("function_call_name"):
-        calls.append({"function": {"name": name, "arguments": found.get("function_call_arguments_json")}})
-    about = {"tool_calls": calls, "tool_call_id": found.get("tool_call_id"), "name": found.get("name")}
-    content = [*filter(None, [found.get("content")]), *parts] if parts else found.get("content")
-    return {"role": found.get("role", "assistant"), "content": content} | {k: v for k, v in about.items() if v}
-
-
-def _flattened_part(found: Attributes) -> Json:
-    kind = found.get("type", "text")
-    if kind in ("text", "reasoning"):
-        return {"type": kind, "text": found.get("text", "")}
-    address = next((value for key, value in found.items() if key.endswith(".url")), None)
-    return {"type": "image" if kind == "image" else "file", "url": address}
-
-
-def _sources(found: Attributes) -> Iterator[Json]:
-    listed = _listed(found.get("gen_ai.retrieval.documents"))
-    for each in (*listed, *_items(found, "retrieval.documents", "document")):
-        document = each if isinstance(each, dict) else {"text": each}
-        source = {"id": document.get("id"), "title": _first(document, "title", "name"), "url": document.get("url")}
-        source["text"] = _first(document, "content", "text")
-        if source := {key: str(value) for key, value in source.items() if value is not None}:
-            yield source
-
-
-def _items(found: Attributes, prefix: str, noun: str) -> list[Attributes]:
-    """OpenInference flattens a list into keys of the form `prefix.0.noun.field`."""
-    items: dict[int, Attributes] = {}
-    start = f"{prefix}."
-    for key in [key for key in found if key.startswith(start)]:
-        place, _, field = key[len(start) :].partition(".")
-        if place.isdecimal() and len(place) < 7:
-            items.setdefault(int(place), {})[field.removeprefix(f"{noun}.")] = found[key]
-    return [items[place] for place in sorted(items)]
-
-
-def _parsed(value: Any) -> Any:
-    """JSON that a length limit cut short stays text, which is then refused as no message."""
-    try:
-        return exact_json.loads(value.encode()) if isinstance(value, str) else value
-    except orjson.JSONDecodeError:
-        return value
-
-
-def _listed(value: Any) -> list[Any]:
-    value = _parsed(value)
-    return value if isinstance(value, list) else [value] if value else []
-
-
-def _first(found: Attributes, *keys: str) -> Any:
-    return next((found[key] for key in keys if found.get(key) is not None), None)

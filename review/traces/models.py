@@ -16,6 +16,8 @@ class Piece(models.Model):
     parts = models.TextField(help_text="JSON, which PostgreSQL need not parse.")
     size = models.PositiveIntegerField()
     has_root = models.BooleanField()
+    digests = ArrayField(models.BigIntegerField(), default=list, help_text="Of the texts that it is the first to hold.")
+    is_score = models.BooleanField(default=False, help_text="It holds a pass for one span, and no spans.")
     received_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -25,3 +27,15 @@ class Piece(models.Model):
 class ClosedTrace(models.Model):
     case = models.OneToOneField(Case, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="+")
     keys = ArrayField(models.BigIntegerField(), help_text="Digests of the parts that made it, to know a repeat by.")
+    steps = ArrayField(models.TextField(), default=list, help_text="The spans whose pass is no pass of its answer.")
+
+
+class CutTrace(models.Model):
+    """Part of this trace was acknowledged and is gone, so no judge decides a case made from the rest."""
+
+    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    trace_id = models.TextField(db_collation="C")
+    cut_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "trace_id"], name="cut_once")]

@@ -4,7 +4,7 @@ import base64
 import gzip
 import math
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import orjson
@@ -14,9 +14,11 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from judgegov.base.errors import Refused
+from review.traces.wire import MOST_VALUES, json_has_too_many, protobuf_has_too_many, storable
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 MOST_BYTES = 32 * 2**20
+MOST_RECORDS = 50_000
 PARENT_IS_REMOTE = 0x300
 STATUS_ERROR = 2
 _IDS = frozenset({"traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id"})
@@ -53,6 +55,8 @@ class Span(NamedTuple):
     attributes: Attributes
     resource: Attributes
     events: list[Event]
+    links: Sequence[tuple[str, str]] = ()  # The ids of each one's trace and span.
+    lost_attributes: bool = False
 
 
 def decode(stream: Any, content_type: str, encoding: str, kind: type[M]) -> M:
@@ -62,9 +66,11 @@ def decode(stream: Any, content_type: str, encoding: str, kind: type[M]) -> M:
         body = (gzip.GzipFile(fileobj=stream) if encoding == "gzip" else stream).read(MOST_BYTES + 1)
         if len(body) > MOST_BYTES:
             raise TooLarge(f"The body is over {MOST_BYTES // 2**20} MB. Send smaller batches.")
+        if json_has_too_many(body) if content_type == JSON else protobuf_has_too_many(body, kind.DESCRIPTOR):
+            raise TooLarge(f"The body holds over {MOST_VALUES:,} values. Send smaller batches.")
         if content_type == PROTOBUF:
             return kind.FromString(body)
-        if not isinstance(document := orjson.loads(body or b"{}"), dict):
+        if not isinstance(document := orjson.loads(storable(body) or b"{}"), dict):
             raise ValueError("it must be an object")
         return json_format.ParseDict(_with_base64_ids(document), kind(), ignore_unknown_fields=True)
     except (
@@ -73,6 +79,7 @@ def decode(stream: Any, content_type: str, encoding: str, kind: type[M]) -> M:
         zlib.error,
         ValueError,
         TypeError,
+        IndexError,
         RecursionError,
         DecodeError,
         json_format.Error,
@@ -104,6 +111,7 @@ def _base64(hex_id: Any) -> str:
 
 
 def spans_in(request: ExportTraceServiceRequest) -> Iterator[Span]:
+    _refuse_many(len(scope.spans) for sender in request.resource_spans for scope in sender.scope_spans)
     for sender in request.resource_spans:
         resource = _attributes(sender.resource.attributes)
         for span in (span for scope in sender.scope_spans for span in scope.spans):
@@ -117,15 +125,23 @@ def spans_in(request: ExportTraceServiceRequest) -> Iterator[Span]:
                 _attributes(span.attributes),
                 resource,
                 [Event(*ids, each.name, each.time_unix_nano, _attributes(each.attributes)) for each in span.events],
+                [(_id(link.trace_id, 16), _id(link.span_id, 8)) for link in span.links],
+                span.dropped_attributes_count > 0,
             )
 
 
 def events_in(request: ExportLogsServiceRequest) -> Iterator[Event]:
+    _refuse_many(len(scope.log_records) for sender in request.resource_logs for scope in sender.scope_logs)
     for log in (log for sender in request.resource_logs for scope in sender.scope_logs for log in scope.log_records):
         attributes = _attributes(log.attributes)
         name, at = log.event_name or str(attributes.get("event.name")), log.time_unix_nano
         ids = _id(log.trace_id, 16), _id(log.span_id, 8)
         yield Event(*ids, name, at or log.observed_time_unix_nano, attributes, _value(log.body))
+
+
+def _refuse_many(counts: Iterable[int]) -> None:
+    if sum(counts) > MOST_RECORDS:
+        raise TooLarge(f"The body holds over {MOST_RECORDS:,} spans or log records. Send smaller batches.")
 
 
 def _id(raw: bytes, length: int) -> str:

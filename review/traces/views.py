@@ -1,4 +1,6 @@
+import json
 import secrets
+import shlex
 from typing import Any
 
 from django.contrib import messages
@@ -16,7 +18,7 @@ from review.cases.models import Case
 from review.imports.models import Arrival
 from review.imports.policy import IntakePolicy
 from review.judges.queries import live_judge
-from review.traces.actions import discard_waiting
+from review.traces.discarding import discard_waiting
 from review.traces.models import ClosedTrace
 from review.traces.queries import DAYS, intake_of
 
@@ -36,6 +38,11 @@ def connect(request: Request, workspace: Workspace) -> HttpResponse:
         "judge": (judge := live_judge(workspace)) and judge.speaker,
         "api": request.build_absolute_uri(reverse("api-intake", args=[workspace.slug])).removesuffix("intake/"),
     }
+    judgment = {
+        "judge": context["judge"].name if judge else "my-judge",
+        "verdict": "a" if workspace.is_pairwise else "pass",
+    }
+    context["score"] = shlex.quote(json.dumps([{"id": "TRACE_ID", "judgments": [judgment]}], ensure_ascii=False))
     if request.method == "POST":
         name = f"{workspace.slug}-app-{secrets.token_hex(2)}"
         context["token"] = add_pipeline(actor=request.actor, workspace=workspace, username=name)

@@ -23,6 +23,7 @@ from review.cases.content import (
     pieces,
     plain,
 )
+from review.cases.display.definitions import Definitions
 from review.cases.display.formatting import as_written, formatted, laid_out
 
 # What one page formats in all. The rest is shown as written.
@@ -63,10 +64,10 @@ def reads_as_chat(content: Content) -> bool:
 
 def panes_of(content: Content, *, raw: bool = False) -> list[Pane]:
     """Messages are numbered through the input and on through each answer."""
-    writer, chat = Writer(content.sources, raw), reads_as_chat(content)
+    writer, chat = Writer(content.sources, raw, tools=Definitions(content.tools or ())), reads_as_chat(content)
     asked, panes = messages_in(content.input, "user"), {}
     if chat:
-        history = writer.turns(asked, labelled=True) if asked else ""
+        history = joined([writer.tools.listed(), writer.turns(asked, labelled=True) if asked else ""])
         judged = writer.turns(content.answer_a, len(asked) + 1, labelled=True)
         earlier = any(map(is_reply, asked)) and not content.is_conversation
         line = mark_safe('<p class="divider">The answer to rate</p>') if earlier else ""
@@ -75,7 +76,9 @@ def panes_of(content: Content, *, raw: bool = False) -> list[Pane]:
     for name, part in sorted(content.parts().items(), key=lambda each: each[0] == "context"):
         if name == "context":
             panes[name] = Pane(name, TITLES[name], writer.source_list())
-        elif not (chat and name in ("input", "answer")):
+        elif name == "input" and not chat:
+            panes[name] = Pane(name, TITLES[name], joined([writer.tools.listed(), writer.turns(part, cites=False)]))
+        elif name != "tools" and not (chat and name in ("input", "answer")):
             first = len(asked) + 1 if name.startswith("answer") else 1
             panes[name] = Pane(name, TITLES[name], writer.turns(part, first, cites=name.startswith("answer")))
     return [panes[name] for name in TITLES if name in panes]
@@ -87,6 +90,7 @@ class Writer:
     raw: bool = False
     budget: int = BUDGET
     steps: list[Step] = field(default_factory=list)
+    tools: Definitions = field(default_factory=Definitions)
 
     def turns(self, turns: Turns | None, first: int = 1, *, labelled: bool = False, cites: bool = True) -> SafeString:
         messages = messages_in(turns)
@@ -124,6 +128,8 @@ class Writer:
         label += f" · {message['name']}" if message.get("name") else ""
         spoken = [each.text or f"[{each.name}]" for each in said if each.kind != "reasoning"]
         html = []
+        if kind == "system" and any(each.kind == "gap" for each in said):
+            kind, label = "missing", "Incomplete"
         if is_result(message):
             html.append(self._step(Step(number, "call", label, ""), self._result(message)))
         elif said or not calls:
@@ -136,6 +142,7 @@ class Writer:
             arguments = self._data(call.text)
             outcome = self._result(result) if result else mark_safe('<p class="muted"><i>No result recorded</i></p>')
             body = format_html('<div class="sides"><div>{}</div><div>{}</div></div>', arguments, outcome)
+            body = joined([body, self.tools.beside_call(call.name)])
             failed = result is not None and _failed(result)
             html.append(self._step(Step(number, "call", call.name, _preview(call.text), place + 1, failed), body))
         return joined(html)
@@ -159,6 +166,8 @@ class Writer:
         if piece.kind == "medium":
             gap = '<p class="gap"><b>{} not shown</b> <span>{}</span></p>'
             return format_html(gap, piece.name.capitalize(), piece.text)
+        if piece.kind == "gap":
+            return format_html('<p class="gap">{}</p>', piece.text)
         if piece.kind == "reasoning":
             return _folded("Reasoning", _preview(piece.text), self._text(piece.text))
         return self._text(piece.text, sources)

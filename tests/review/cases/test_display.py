@@ -11,6 +11,7 @@ from review.cases.content import Content
 from review.cases.display.differences import changes
 from review.cases.display.tags import casetext, diff, diff_sides, rawtext
 from review.cases.display.transcript import panes_of
+from review.cases.records import CaseRecord
 from tests.review.cases.test_messages import CALL, CHAT
 
 FORMATTING = {"div", "p", "br", "em", "i", "strong", "code", "pre", "ul", "ol", "li", "blockquote", "hr", "span"}
@@ -138,3 +139,16 @@ def test_long_answers_are_still_compared():
     assert [run for run in changes("".join(sentences), "".join(changed)) if not run[0]] == [
         (False, "", "This one is new. ")
     ]
+
+
+def test_tool_definitions_show_above_a_chat_and_under_their_calls_and_gaps_show_unfolded():
+    schema = {"required": ["<city>"]}
+    sent = [{"name": CALL["function"]["name"], "input_schema": schema}, {"type": "web_search", "max_uses": 3}]
+    lost = {"role": "system", "content": [{"type": "gap", "gap": "<Lost>"}]}
+    messages = [{"role": "user", "content": "Q"}, {"role": "assistant", "tool_calls": [CALL]}, lost]
+    content = CaseRecord(messages=messages, tools=sent).content
+    markup = page_of(content)
+    assert (markup.count("&lt;city&gt;"), markup.count("max_uses"), content.has_gaps) == (2, 1, True)
+    assert '</div><p class="gap">&lt;Lost&gt;</p>' in markup
+    assert CaseRecord(**content.as_record()).content == content
+    assert "&lt;city&gt;" in page_of(CaseRecord(input="Q", answer="A", tools=sent).content)

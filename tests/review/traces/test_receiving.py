@@ -1,12 +1,9 @@
 import gzip
 import json
 import random
-from datetime import timedelta
 
 import pytest
-import time_machine
 from django.test import Client
-from django.utils import timezone
 from google.rpc.status_pb2 import Status
 
 from calibration.releases.actions import ReleasePair, compare_releases
@@ -20,40 +17,14 @@ from review.imports.actions import import_records
 from review.imports.options import ImportOptions, Live
 from review.imports.policy import IntakePolicy
 from review.privacy.erasure import erase
-from review.traces import actions, otlp
+from review.traces import otlp, pieces
 from review.traces.models import Piece
-from review.traces.tasks import close_ended_traces
 from tests import builders as b
 from tests.review.privacy.test_erasure import tables_with
-from tests.spans import chat, evaluation, of_events, of_spans, span, trace_id
+from tests.review.traces.app import close
+from tests.spans import chat, evaluation, of_spans, span, trace_id
 
 pytestmark = pytest.mark.django_db
-
-
-class App:
-    def __init__(self):
-        self.ws = b.workspace()
-        self.client, self.url = b.api(b.member(self.ws, "pipeline")), f"/api/v1/workspaces/{self.ws.slug}/"
-
-    def send(self, *spans):
-        return self.client.post(f"{self.url}otlp/v1/traces", of_spans(*spans), "application/json")
-
-    def score(self, *events):
-        return self.client.post(f"{self.url}otlp/v1/logs", of_events(*events), "application/json").json()
-
-    @property
-    def counts(self):
-        return {each["kind"]: each["count"] for each in self.client.get(f"{self.url}intake/").json()["counts"]}
-
-
-@pytest.fixture
-def app():
-    return App()
-
-
-def close(seconds=11):
-    with time_machine.travel(timezone.now() + timedelta(seconds=seconds)):
-        close_ended_traces()
 
 
 def test_any_order_and_any_repeats_give_the_same_case(app):
@@ -104,7 +75,7 @@ def test_what_gives_no_case_is_counted_with_advice_and_holds_up_nothing(app):
     spans = [span(1, 1), chat(2, 1, turns=()), cut_short, chat(4, 1, turns=["a\0", "b"]), odd_impact, chat(5, 2, 1)]
     assert app.send(*spans, span(6, 1) | {"traceId": "xyz"}).json()["partialSuccess"]["rejectedSpans"] == "1"
     close(601)
-    assert app.counts == {"case": 1, "no_model_call": 1, "no_text": 1, "unreadable": 2, "bad_span": 1}
+    assert app.counts == {"case": 2, "partial": 1, "no_model_call": 1, "no_text": 1, "no_answer": 1, "bad_span": 1}
     page = b.browser(b.member(app.ws, "admin")).post(f"/w/{app.ws.slug}/connect/").text
     assert all(words in page for words in ("Traces are arriving", "Turn message capture on", "Bearer%20jg_"))
 
@@ -128,7 +99,7 @@ def test_errors_are_otlp_statuses_with_the_codes_that_senders_act_on(app, monkey
     tried += [(b"[]", otlp.JSON, {}), (b"x", "text/plain", {}), (gzip.compress(bytes(33 * 2**20)), otlp.JSON, zipped)]
     statuses = [app.client.generic("POST", url, data, kind, headers=more).status_code for data, kind, more in tried]
     assert statuses == [200, 400, 400, 400, 415, 413]
-    monkeypatch.setattr(actions, "MOST_PIECES", 1)
+    monkeypatch.setattr(pieces, "MOST_PIECES", 1)
     full = app.send(chat(2, 1))
     assert (full.status_code, full["Retry-After"], "still open" in full.json()["message"]) == (429, "5", True)
 

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.review.traces.app import App
+
+
+@pytest.fixture
+def app():
+    return App()
