@@ -7,6 +7,7 @@ from review.cases.messages import BOOKKEEPING, MAX_MESSAGES, Json, read_messages
 from review.cases.parsing import Problem, RawRow, parse_record
 from review.traces import gaps
 
+MOST_ITEMS, MOST_MENDED_PARTS = 10_000, 50
 _LANGCHAIN_ROLES = {
     "human": "user",
     "ai": "assistant",
@@ -29,6 +30,8 @@ def is_message(item: Any) -> bool:
 
 
 def read(sent: Sequence[Any]) -> list[Json]:
+    if len(sent) > MOST_ITEMS:  # No case could hold them, and marking each as unread would take far more than they do.
+        sent = [*sent[: MOST_ITEMS // 2], gaps.gap(gaps.LEFT_OUT), *sent[-MOST_ITEMS // 2 :]]
     items = [item for each in sent for item in _translated(each)]
     chunks = (items[start : start + MAX_MESSAGES] for start in range(0, len(items), MAX_MESSAGES))
     return [message for chunk in chunks for message in _tried(chunk) or read_messages([*map(_mended, chunk)])]
@@ -59,7 +62,10 @@ def _mended(item: Any) -> Any:
     if not _tried([{"role": role, "content": ""}]):
         return {"role": "assistant", "content": gaps.as_sent(item)}
     message: Json = {"role": role, "content": []}
-    for part in (part for key in _SPOKEN if (said := item.get(key)) for part in _parts(said)):
+    parts = [part for key in _SPOKEN if (said := item.get(key)) for part in _parts(said)]
+    if len(parts) + len(item) > MOST_MENDED_PARTS:
+        return {"role": role, "content": gaps.as_sent(item)}
+    for part in parts:
         message["content"] += [part] if _tried([{"role": "assistant", "content": [part]}]) else gaps.as_sent(part)
     for key, value in item.items():
         if key not in message and key not in _SPOKEN:
