@@ -23,6 +23,14 @@ def _own_erasure_journal(monkeypatch, tmp_path):
     monkeypatch.setattr("judgegov.base.journal.PATH", tmp_path / "erasures.jsonl")
 
 
+@pytest.fixture(autouse=True)
+def hosts(monkeypatch):
+    """The IP addresses of names, which a test may add to. No name server is asked."""
+    known = {"localhost": ["127.0.0.1"], "127.0.0.1": ["127.0.0.1"], "::1": ["::1"]}
+    monkeypatch.setattr("judgegov.base.outbound.resolve", lambda host: known.get(host, []))
+    return known
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Public data sets with real verdicts and human labels. Their licences keep them out of the repository."""

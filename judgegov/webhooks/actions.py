@@ -1,6 +1,5 @@
 from collections.abc import Sequence
 
-import httpx
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
@@ -10,7 +9,7 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record, seal
 from judgegov.base.errors import NotFound, Refused
 from judgegov.base.jobs import wake
-from judgegov.base.outbound import require_allowed
+from judgegov.base.outbound import client_for, require_allowed
 from judgegov.webhooks import delivery, feed, tasks
 from judgegov.webhooks.models import TEST_TOPIC, Message, Topic, Webhook, new_secret
 
@@ -82,7 +81,7 @@ def send_test(*, actor: Actor, webhook: Webhook) -> Message:
     with transaction.atomic():
         message.save()
         record(actor, "webhook.tested", webhook.workspace, webhook)
-    with httpx.Client(timeout=delivery.TIMEOUT_SECONDS) as client:
+    with client_for(webhook.url, delivery.TIMEOUT_SECONDS) as client:
         delivery.send(client, message)
     return message
 

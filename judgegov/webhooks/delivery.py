@@ -12,7 +12,7 @@ from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused
 from judgegov.base.inbox.actions import notify
-from judgegov.base.outbound import require_allowed
+from judgegov.base.outbound import client_for
 from judgegov.webhooks.feed import FAILURE_NOTICE
 from judgegov.webhooks.models import TEST_TOPIC, Attempt, Message, Webhook
 
@@ -31,7 +31,7 @@ def send_due() -> None:
         if not due.exists():
             continue
         turn_ends = time.monotonic() + TURN_SECONDS
-        with httpx.Client(timeout=TIMEOUT_SECONDS) as client:
+        with client_for(webhook.url, TIMEOUT_SECONDS) as client:
             while time.monotonic() < turn_ends and (message := due.filter(webhook__paused=False).first()):
                 # The lease keeps other senders off it, and brings it back if this one is killed.
                 leased = due.filter(pk=message.pk).update(next_attempt_at=timezone.now() + LEASE)
@@ -42,7 +42,6 @@ def send_due() -> None:
 def send(client: httpx.Client, message: Message) -> Attempt:
     attempt, began = Attempt(message=message), time.monotonic()
     try:
-        require_allowed(message.webhook.url)
         payload = message.payload()
         headers = _signed_headers(message, payload, attempt.at)
         # Streamed, so that the answer's body is never read.
@@ -68,8 +67,6 @@ def _signed_headers(message: Message, payload: str, now: datetime) -> dict[str, 
         secrets.append(webhook.previous_secret)
     signatures = [standardwebhooks.Webhook(secret).sign(str(message.uid), now, payload) for secret in secrets]
     return {
-        "content-type": "application/json",
-        "user-agent": "judgegov",
         "webhook-id": str(message.uid),
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": " ".join(signatures),

@@ -12,7 +12,7 @@ import orjson
 from pydantic import BaseModel, Field, ValidationError
 
 from judgegov.base.errors import Refused
-from judgegov.base.outbound import is_loopback, require_allowed
+from judgegov.base.outbound import client_for
 from review.calls.failures import Cause, NoVerdict
 from review.calls.keys import read_key
 from review.calls.providers.errors import error_within, failure_for, retry_after
@@ -109,7 +109,6 @@ class Exchange:
         timeout = httpx.Timeout(self.endpoint.timeout, connect=min(CONNECT_SECONDS, self.endpoint.timeout))
         content = bytearray()
         try:
-            require_allowed(url)
             with _client(self.endpoint.base_url).stream(
                 method,
                 url,
@@ -141,10 +140,4 @@ def _client(base_url: str) -> httpx.Client:
 
 @lru_cache(maxsize=64)
 def _shared_client(base_url: str) -> httpx.Client:
-    return httpx.Client(
-        headers={"content-type": "application/json", "user-agent": "judgegov"},
-        follow_redirects=False,
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),
-        # The operator's proxy and certificates apply, but text meant for this machine stays on it.
-        trust_env=not is_loopback(base_url),
-    )
+    return client_for(base_url)
