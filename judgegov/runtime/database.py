@@ -1,9 +1,12 @@
 """Gets the database ready for a command, be it the private one or the one at DATABASE_URL."""
 
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 import psycopg
 from django.conf import settings
@@ -17,6 +20,8 @@ from judgegov.runtime.postgres import Cluster
 
 # This table exists from the start of a restore until erasures have been applied again.
 RESTORE_MARK = "judgegov_restoring"
+# PostgreSQL stops when it can't make the next 16 MB file of its write-ahead log.
+LEAST_FREE_BYTES = 32 * 2**20
 
 
 @cache
@@ -61,6 +66,20 @@ def connect() -> psycopg.Connection:
     except psycopg.OperationalError as error:
         cause = str(error).splitlines()[0]
         raise Refused(f"Cannot reach the database ({cause}). Check DATABASE_URL and that PostgreSQL runs.") from error
+
+
+def storage_state(own: psycopg.Connection) -> Literal["ok", "disk_full", "read_only"]:
+    """Whether there is room for the database, and on this host for the journal and for uploads."""
+    folders = [folder for folder in (settings.HOME, Path(tempfile.gettempdir())) if folder.exists()]
+    if any(shutil.disk_usage(folder).free < LEAST_FREE_BYTES for folder in folders):
+        return "disk_full"
+    try:
+        # SQL can't ask for free space. These rows don't fit in that memory, so they go to a temporary file.
+        own.execute("SET work_mem = '64kB'; SELECT count(*) FROM generate_series(1, 20000)")
+    except psycopg.errors.DiskFull:
+        return "disk_full"
+    # Hosted databases turn read-only when they fill.
+    return "read_only" if own.execute("SHOW transaction_read_only").fetchone() == ("on",) else "ok"
 
 
 @contextmanager

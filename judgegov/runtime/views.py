@@ -1,5 +1,6 @@
 """Routes for load balancers and monitoring."""
 
+import psycopg
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.crypto import constant_time_compare
@@ -23,10 +24,11 @@ def healthz(request: HttpRequest) -> HttpResponse:
 @never_cache
 def readyz(request: HttpRequest) -> HttpResponse:
     try:
-        database.connect().close()
-    except Refused:
+        with database.connect() as own:
+            status = database.storage_state(own)
+    except (Refused, psycopg.OperationalError):
         return JsonResponse({"status": "no_database"}, status=503)
-    return JsonResponse({"status": "ok"})
+    return JsonResponse({"status": status}, status=200 if status == "ok" else 503)
 
 
 @require_safe

@@ -1,16 +1,22 @@
 """One shape for every error."""
 
+import errno
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import pydantic
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
 from django.views import defaults
+from psycopg.errors import DiskFull
 from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from judgegov.base.errors import Busy, NotFound, Refused
+
+DISK_FULL = "The server's disk is full, so this was not saved. Send it again once its operator has made room."
 
 
 class ErrorDetail(pydantic.BaseModel):
@@ -64,7 +70,18 @@ def page_not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return defaults.page_not_found(request, exception)
 
 
+def _comes_from_full_disk(error: BaseException | None) -> bool:
+    if isinstance(error, DiskFull) or (isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)):
+        return True
+    return error is not None and _comes_from_full_disk(error.__context__)
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
+    if _comes_from_full_disk(sys.exception()):
+        later = {"Retry-After": "60"}  # Senders of traces try a 503 again, and drop what got a 500.
+        if request.path.startswith("/api/"):
+            return JsonResponse(body("disk_full", DISK_FULL), status=503, headers=later)
+        return HttpResponse(render_to_string("503.html", {"message": DISK_FULL}), status=503, headers=later)
     if request.path.startswith("/api/"):
         return JsonResponse(body("server_error", "The server failed."), status=500)
     return defaults.server_error(request)

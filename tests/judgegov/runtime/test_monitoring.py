@@ -1,4 +1,5 @@
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 import time_machine
@@ -66,3 +67,25 @@ def test_the_doctor_names_triggers_that_are_switched_off():
     connection.connection.execute("ALTER TABLE decisions_routing DISABLE TRIGGER USER")
     found = diagnosis._triggers(connection.connection)
     assert (found.state, "note_routed" in found.found) == ("problem", True)
+
+
+def test_a_host_with_a_full_disk_is_not_ready(client, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(free=4096))
+    answer = client.get("/readyz")
+    assert (answer.status_code, answer.json()) == (503, {"status": "disk_full"})
+
+
+def test_a_write_that_finds_the_disk_full_says_so_and_can_be_sent_again():
+    ws = b.workspace()
+    admin = b.member(ws, "admin")
+    api, browser = b.api(admin), b.browser(admin)
+    api.raise_request_exception = browser.raise_request_exception = False
+    connection.cursor().execute("""
+        SET CONSTRAINTS ALL IMMEDIATE;
+        CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+        CREATE TRIGGER no_room BEFORE INSERT ON audit_event EXECUTE FUNCTION no_room();
+        SET CONSTRAINTS ALL DEFERRED""")
+    posted = api.post(f"/api/v1/workspaces/{ws}/cases/", [b.record()], "application/json")
+    assert (posted.status_code, posted.json()["error"]["code"], "Retry-After" in posted) == (503, "disk_full", True)
+    page = browser.post(f"/w/{ws}/privacy/", {"scan": ""})
+    assert (page.status_code, "disk is full" in page.text) == (503, True)
