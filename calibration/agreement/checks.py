@@ -26,6 +26,7 @@ from review.labels.deadlines import DeadlinePolicy, terms_for
 from review.labels.models import RaterHold, Rating, Recusal, Review, Seat
 from review.labels.reviews import NewReview, cancel_reviews, open_reviews
 from review.labels.seats import is_held_back, seats_open_to
+from review.labels.stakes import given_by
 from review.queue.queries import reviewer_domains
 
 # A rater must not be able to tell when the next check comes.
@@ -52,7 +53,7 @@ def pool(workspace: Workspace) -> QuerySet[Review]:
 def unseen_by(rater: User, workspace: Workspace, domains: list[str]) -> QuerySet[Review]:
     """The part of the pool that can still check this rater."""
     seen = (
-        Q(Exists(Rating.objects.filter(review__case=OuterRef("case"), rater_name=rater.username)))
+        Q(Exists(Rating.objects.filter(given_by(rater), review__case=OuterRef("case"))))
         | Q(Exists(Recusal.objects.filter(case=OuterRef("case"), user=rater)))
         | Q(Exists(RaterCheck.objects.filter(rater=rater, review__case=OuterRef("case"))))
     )

@@ -2,7 +2,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from calibration.gold.models import GoldCase, GoldSet, GoldText, GoldVersion
@@ -11,6 +11,8 @@ from judgegov.base.db import any_of
 from judgegov.base.errors import Forbidden, NotFound, Refused
 from review.cases.models import CaseText, Purpose, has_right, readable
 from review.cases.records import WORDS
+from review.labels.models import RatingText
+from review.labels.rules import told_of_order
 
 
 def find_set(workspace: Workspace, name: str) -> GoldSet:
@@ -60,7 +62,14 @@ def lost_cases(version: GoldVersion) -> Counter[str]:
 def expert_reasons(gold_cases: Iterable[GoldCase]) -> dict[int, dict[str, Any]]:
     """Reason, evidence and claims by case id, where the expert gave any. Not yet cleared: see `Release.redact`."""
     texts = GoldText.objects.filter(any_of("gold_case_id", (each.pk for each in gold_cases)))
-    return {row.pop("case_id"): row for row in texts.values("case_id", *WORDS)}
+    source = RatingText.stored.filter(case=OuterRef("case"), reason=OuterRef("reason"))
+    source = source.filter(rating__review=OuterRef("gold_case__resolution__review"))
+    swapped = Subquery(source.order_by("-rating__is_adjudication", "rating").values("rating__seat__swapped")[:1])
+    found = {row.pop("case_id"): row for row in texts.values("case_id", *WORDS, swapped=swapped)}
+    for row in found.values():
+        if row.pop("swapped"):
+            row["reason"] = told_of_order(row["reason"])
+    return found
 
 
 def require_unsealed(gold_set: GoldSet) -> None:

@@ -172,6 +172,7 @@ class TrailRating(_TrailOpinion):
     rater_name: str
     is_adjudication: bool
     amends_id: int | None
+    swapped: bool = Field(description="Its author saw B first, so “A” in their reason means answer B.")
 
 
 class TrailResolution(_Row):

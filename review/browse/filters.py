@@ -5,7 +5,8 @@ from typing import Any
 
 import django_filters as filters
 from django import forms
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Case as Choose
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, When
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
@@ -15,6 +16,7 @@ from review.cases.search.queries import matching
 from review.labels.blindness import masked
 from review.labels.models import Rating
 from review.labels.reasons import Reason
+from review.routing.queries import stalled
 
 Cases = QuerySet[Case]
 NONE, ANY = "-", "*"  # Ask for cases without a domain, release, hard type or lineage, or with any hard type or lineage.
@@ -59,6 +61,7 @@ class CaseFilter(filters.FilterSet):
     audited = _Flag(field_name="routing__audit_review", label="Drawn for audit", lookup_expr="isnull", exclude=True)
     overturned = _Flag(label="Overturned", method="by_overturn")
     split = _Flag(label="People split", method="by_split")
+    stalled = _Flag(label="Ended without a verdict", method="by_stall")
     origin = filters.ChoiceFilter(label="Origin", choices=_choices("traffic", "gold", "any"), method="unchanged")
     since = filters.DateFilter(label="Since", method="by_day")
     until = filters.DateFilter(label="Until", method="by_day")
@@ -113,6 +116,10 @@ class CaseFilter(filters.FilterSet):
         split = Exists(originals.filter(Exists(other), review__case=OuterRef("pk")))
         return cases.filter(split if value else ~split)
 
+    def by_stall(self, cases: Cases, name: str, value: bool) -> Cases:
+        waiting = Q(pk__in=stalled(self.workspace).values("case"))
+        return cases.filter(waiting if value else ~waiting)
+
     def by_day(self, cases: Cases, name: str, value: date) -> Cases:
         start = datetime.combine(min(value, date(9000, 1, 1)), time(), UTC)
         return cases.filter(
@@ -121,4 +128,6 @@ class CaseFilter(filters.FilterSet):
 
 
 def with_decisions(cases: Cases, actor: Actor, workspace: Workspace) -> Cases:
-    return cases.filter(sealed=False).select_related("routing__decision").annotate(is_masked=masked(actor, workspace))
+    # Annotated as it is, a filter that nothing can match would give 0.
+    is_masked = Choose(When(masked(actor, workspace), then=True), default=False)
+    return cases.filter(sealed=False).select_related("routing__decision").annotate(is_masked=is_masked)

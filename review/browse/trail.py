@@ -56,7 +56,7 @@ def trail_of(case: Case) -> Trail:
     written = {text.pk: text for text in RatingText.objects.filter(case=case)}
     for review in reviews:
         for rating in review.answers:
-            rating.text = written.get(rating.pk)
+            rating.text, rating.swapped = written.get(rating.pk), bool(rating.seat and rating.seat.swapped)
             _order_scores(rating, review.criteria.table)
 
     decisions = list(Decision.objects.filter(case=case).select_related("grant__judge", "resolution").order_by("id"))

@@ -15,6 +15,7 @@ from review.criteria.table import Table
 from review.criteria.views import working_version
 from review.examples.actions import ExampleFromCase, add_case_example, cleared_for_example, example_text
 from review.labels.models import Rating, RatingText
+from review.labels.rules import told_of_order
 
 
 class CaseExampleForm(forms.Form):
@@ -42,6 +43,8 @@ def _as_people_saw_it(case: Case) -> dict[str, Any]:
     criterion = next(iter(rating.failed_a or rating.criteria), None)
     score = None if case.workspace.is_pairwise else (rating.scores_a or {}).get(criterion)
     why = RatingText.objects.filter(rating=rating).values_list("reason", flat=True).first()
+    if why and rating.seat and rating.seat.swapped:
+        why = told_of_order(why)
     return {"criterion": criterion, "score": score, "why": why}
 
 

@@ -17,6 +17,7 @@ from review.cases.records import WORDS
 from review.judges.models import Judge, Judgment, JudgmentText
 from review.labels.imported import rounds_of
 from review.labels.models import Rating, RatingText, Review
+from review.labels.rules import told_of_order
 from review.privacy.release import Release
 from review.routing.models import Routing
 
@@ -27,7 +28,7 @@ Releases = Mapping[int, Release]
 _DERIVED_FAILURES = ("", "incomplete", "no_verdict")
 _RATING_FIELDS = (
     *("id", "amends_id", "review_id", "round", "rater_name", "verdict", "failed_a", "failed_b"),
-    *("is_adjudication", "seconds", "created_at", "scores_a", "scores_b", "criteria"),
+    *("is_adjudication", "seconds", "created_at", "scores_a", "scores_b", "criteria", "seat__swapped"),
 )
 
 
@@ -135,7 +136,10 @@ def labels(workspace: Workspace, releases: Releases) -> dict[int, list[Record]]:
                 "rated_at": rating["created_at"],
             }
             review |= {"round": number} if len(rounds) > 1 else {}
-            found[case_id].append(label | texts.get(rating["id"], {}) | {"review": review})
+            label |= texts.get(rating["id"], {})
+            if rating["seat__swapped"] and "reason" in label:
+                label["reason"] = told_of_order(label["reason"])
+            found[case_id].append(label | {"review": review})
     return found
 
 

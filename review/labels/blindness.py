@@ -27,7 +27,10 @@ def masked(actor: Actor, workspace: Workspace, case: str = "pk") -> Q:
         return Q(pk__in=[])
     # A rater stays blind until a split is settled, or they could take the judge's verdict to the adjudicator.
     rated = Rating.objects.filter(review=OuterRef("pk"), rater=actor.person)
-    unfinished = Q(state=Review.State.OPEN) | Q(Exists(rated), state=Review.State.ADJUDICATION)
+    # A colleague's known-answer check is nothing to this person, and masking its case would point it out.
+    own_check = Exists(Seat.objects.filter(review=OuterRef("pk"), reserved_for=actor.person))
+    may_rate = Q(state=Review.State.OPEN) & (~Q(kind=Review.Kind.CHECK) | Q(own_check))
+    unfinished = may_rate | Q(Exists(rated), state=Review.State.ADJUDICATION)
     revealed = Recusal.objects.filter(case=OuterRef("case"), user=actor.person, kind=Recusal.Kind.REVEAL)
     return Q(Exists(Review.objects.filter(unfinished, ~Exists(revealed), case=OuterRef(case))))
 
@@ -40,7 +43,8 @@ def masked_among(actor: Actor, workspace: Workspace, case_ids: Iterable[int]) ->
 
 def revealing_strands(actor: Actor, case: Case) -> bool:
     """Whether too few reviewers would be left for the case's open seats if this person gave theirs up."""
-    barred = list(Seat.objects.filter(review__case=case, state=Seat.State.OPEN).values_list("barred", flat=True))
+    seats = Seat.objects.filter(review__in=case.reviews.real(), state=Seat.State.OPEN)
+    barred = list(seats.values_list("barred", flat=True))
     elsewhere = DomainLimit.objects.filter(workspace=case.workspace).exclude(domains__contains=[case.domain])
     others = people_who_can(Ability.RATE, case.workspace).exclude(pk__in=elsewhere.values("user"))
     return others.exclude(pk__in={actor.user_id, *(user for users in barred for user in users)}).count() < len(barred)

@@ -23,7 +23,7 @@ class DeadlineRule(Part):
 
 
 class DeadlinePolicy(Policy):
-    """A missed deadline raises a review's priority and alerts people. It never approves anything."""
+    """A missed deadline alerts people and raises the priority, except in a random sample. It never approves."""
 
     area = "deadlines"
     title = "Deadlines"

@@ -201,6 +201,7 @@ class RatingText(Erasable):
     reason = models.TextField(default="")
     evidence = models.JSONField(default=list)
     claims = models.JSONField(default=list)
+    no_claims = models.JSONField(default=list, db_default=[], help_text="Sentences marked as claiming nothing.")
 
 
 _UNSUPPORTED_VERDICT = """

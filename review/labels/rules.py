@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from judgegov.base.errors import Refused
+from review.cases.content import fold
 from review.cases.records import LabelRecord
 from review.criteria.rules import bad_claims, failed_by_claims, failed_critical, is_complete, pointwise_verdict
 from review.criteria.table import Table
@@ -13,6 +14,11 @@ _OTHER_SIDE = {"a": "b", "b": "a", "answer_a": "answer_b", "answer_b": "answer_a
 
 def other_side(verdict: str | None) -> str | None:
     return _OTHER_SIDE.get(verdict or "", verdict)
+
+
+def told_of_order(reason: str) -> str:
+    """A reason that was written with B shown first, for wherever it goes without its rating's seat."""
+    return reason and f"[B was shown first, so “A” here means answer B, and “B” answer A.] {reason}"
 
 
 def unswap(answer: LabelRecord) -> LabelRecord:
@@ -70,6 +76,20 @@ def check_answer(answer: LabelRecord, table: Table, *, pairwise: bool) -> None:
     failed = answer.failed_a or answer.failed_b or any(failed_critical(table, scores) for scores in all_scores)
     if failed and not (answer.reason.strip() or bad_claims(answer.claims)):
         raise Refused("A failed critical criterion needs a reason.", field="reason")
+
+
+def check_sentences(sentences: Sequence[str], marked: Sequence[str]) -> None:
+    """Each needs a mark. A program may quote a part of a sentence, or several at once."""
+    wanted, given = list(map(fold, sentences)), set(map(fold, marked)) - {""}
+    loose = given - set(wanted)
+    left = [
+        sentence
+        for sentence, folded in zip(sentences, wanted, strict=True)
+        if folded not in given and not any(quote in folded or folded in quote for quote in loose)
+    ]
+    if left:
+        count = f"{len(left)} of {len(sentences)}"
+        raise Refused(f"Mark every sentence. Still open: {count}, the first being “{left[0][:80]}”.", field="claims")
 
 
 class Outcome(NamedTuple):

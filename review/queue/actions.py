@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Case, F, IntegerField, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, Exists, F, IntegerField, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Least
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
@@ -20,11 +20,30 @@ from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current
 from review.cases.queries import lock_cases
 from review.labels.deadlines import MAX_PRIORITY, DeadlinePolicy
-from review.labels.models import Review, Seat
-from review.labels.seats import release_seats, seats_open_to
-from review.queue.queries import assignable, has_a_stake, overdue, working_reviewers
+from review.labels.models import Rating, Review, Seat
+from review.labels.seats import is_held_back, release_seats, seats_open_to
+from review.labels.stakes import conflicted, has_a_stake, rated_by
+from review.queue.queries import assignable, overdue, reviewer_domains, working_reviewers
 
 BREACH_BATCH = 2000
+FINISHED = "finished"
+# Why a review was not reassigned. {} stands for the person.
+CAUSES = {
+    FINISHED: "finished, or not in this queue",
+    "not_reviewer": "ratings are wanted, and {} is not a reviewer",
+    "not_adjudicator": "an adjudication is wanted, and {} is not an adjudicator",
+    "conflict": "{} declared a conflict of interest",
+    "rated": "{} has rated or adjudicated the case already",
+    "held_back": "{} is held back by the known-answer checks",
+    "domain": "outside the domains that {} is limited to",
+    "barred": "{} skipped, revealed or disputed the case, or rated it in an earlier review",
+    "seats_taken": "someone is working on every open seat",
+}
+
+
+class Reassigned(NamedTuple):
+    changed: int
+    unchanged: dict[int, str]  # The cause, by review.
 
 
 @transaction.atomic
@@ -40,13 +59,14 @@ def reprioritise(*, actor: Actor, workspace: Workspace, review_ids: Iterable[int
 
 
 @transaction.atomic
-def reassign(*, actor: Actor, workspace: Workspace, review_ids: Iterable[int], username: str | None) -> int:
+def reassign(*, actor: Actor, workspace: Workspace, review_ids: Iterable[int], username: str | None) -> Reassigned:
     """Keep one seat of each review, or its adjudication, for a person. With None, return them to everyone.
 
     A seat that somebody is working on stays theirs, and a review that the person may not take stays as it was.
-    Those who gain or lose work are told. Returns how many reviews were reassigned.
+    Those who gain or lose work are told.
     """
     require(actor, Ability.MANAGE, workspace)
+    review_ids = list(review_ids)
     person = assignable(workspace).filter(username__iexact=username).first() if username else None
     if username and person is None:
         raise Refused(f"{username} is not a reviewer or an adjudicator in this workspace.", field="assignee")
@@ -62,7 +82,27 @@ def reassign(*, actor: Actor, workspace: Workspace, review_ids: Iterable[int], u
             text = f"{news}: {count:,} review{pluralize(count)} to {path.rstrip('/')}."
             key = f"{event.pk}:{user_id}:{path}"
             notify(workspace, to=User.objects.get(pk=user_id), kind="reassigned", key=key, text=text, path=path)
-    return len(changed)
+    causes = _causes(workspace, locked.exclude(any_of("id", changed)), person) if person else {}
+    return Reassigned(len(changed), {pk: causes.get(pk, FINISHED) for pk in sorted(set(review_ids) - set(changed))})
+
+
+def _causes(workspace: Workspace, refused: QuerySet[Review], person: User) -> dict[int, str]:
+    """The first cause that applies to each."""
+    to_rate, to_adjudicate = Q(state=Review.State.OPEN), Q(state=Review.State.ADJUDICATION)
+    domains = reviewer_domains(workspace).get(person.pk)
+    barred = Seat.objects.filter(review=OuterRef("pk"), state=Seat.State.OPEN, barred__contains=[person.pk])
+    rated_here = Exists(Rating.objects.filter(review=OuterRef("pk"), rater=person))
+    tests = {
+        "not_reviewer": domains is None and to_rate,
+        "not_adjudicator": not people_who_can(Ability.ADJUDICATE, workspace).contains(person) and to_adjudicate,
+        "conflict": conflicted(person),
+        "rated": Q(rated_here) | (to_adjudicate & rated_by(person)),
+        "held_back": is_held_back(workspace, person) and to_rate,
+        "domain": bool(domains) and ~Q(case__domain__in=domains),
+        "barred": Q(Exists(barred)),
+    }
+    cause = Case(*(When(test, then=Value(name)) for name, test in tests.items() if test), default=Value("seats_taken"))
+    return dict(refused.values_list("id", cause))
 
 
 def _assignments(reviews: QuerySet[Review]) -> set[tuple[Any, str, int]]:
@@ -113,8 +153,9 @@ def free_stranded_seats(workspace: Workspace) -> None:
         stranded.filter(any_of("review_id", locked)).update(reserved_for=None)
         record(SYSTEM, "reviews.reassigned", workspace, review_ids=to_ranges(locked), to=None)
     assigned = workspace.reviews.backlog().filter(state=Review.State.ADJUDICATION, adjudicator__isnull=False)
-    able = Q(adjudicator__in=people_who_can(Ability.ADJUDICATE, workspace))
-    if locked := _lock(assigned.filter(~able | has_a_stake(OuterRef("adjudicator")))):
+    for person in people_who_can(Ability.ADJUDICATE, workspace):
+        assigned = assigned.exclude(Q(adjudicator=person) & ~has_a_stake(person))
+    if locked := _lock(assigned):
         Review.objects.filter(any_of("id", locked)).update(adjudicator=None)
         record(SYSTEM, "reviews.reassigned", workspace, review_ids=to_ranges(locked), to=None)
 

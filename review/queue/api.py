@@ -11,10 +11,11 @@ from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import WorkspaceView
 from review.labels.deadlines import MAX_PRIORITY
 from review.queue import queries
-from review.queue.actions import reassign, reprioritise
+from review.queue.actions import CAUSES, reassign, reprioritise
 from review.queue.capacity import DAY, BacklogHours, Scenario, current_plan
 from review.queue.forecast import STEPS_PER_DAY
 from review.queue.listing import QueuedReview, QueueFilter, describe
+from review.routing.queries import stalled
 
 FILTERS = [
     OpenApiParameter(name, str, enum=[key for key, _ in each.extra["choices"]] if "choices" in each.extra else None)
@@ -35,6 +36,7 @@ class QueueSummary(BaseModel):
     due_soon: int
     unstaffed: int = Field(description="Too few of the present people may rate or adjudicate them.")
     oldest_opened_at: datetime | None
+    stalled: int = Field(description="Cases that ended without a verdict, and wait for an owner to reopen them.")
 
 
 class Selection(BaseModel):
@@ -53,6 +55,16 @@ class NewAssignee(Selection):
 
 class ReviewsChanged(BaseModel):
     changed: int
+
+
+class UnchangedReview(BaseModel):
+    review: int
+    cause: str = Field(json_schema_extra={"enum": [*CAUSES]})
+    message: str
+
+
+class ReviewsReassigned(ReviewsChanged):
+    unchanged: list[UnchangedReview]
 
 
 class MissedDeadline(BaseModel):
@@ -95,7 +107,7 @@ class Queue(WorkspaceView):
 class QueueSummaryView(WorkspaceView):
     @extend_schema(summary="Count what is waiting, overdue or can't be staffed", responses=QueueSummary)
     def get(self, request: Request) -> Response:
-        return Response(queries.summary(self.workspace))
+        return Response(queries.summary(self.workspace) | {"stalled": stalled(self.workspace).count()})
 
 
 class Priority(WorkspaceView):
@@ -112,12 +124,16 @@ class Assignee(WorkspaceView):
     @extend_schema(
         summary="Assign a seat or the adjudication of each review",
         request=NewAssignee,
-        responses=ReviewsChanged,
+        responses=ReviewsReassigned,
     )
     def post(self, request: Request) -> Response:
         body = parse(request, NewAssignee)
-        changed = reassign(actor=self.actor, workspace=self.workspace, review_ids=body.reviews, username=body.assignee)
-        return Response({"changed": changed})
+        done = reassign(actor=self.actor, workspace=self.workspace, review_ids=body.reviews, username=body.assignee)
+        unchanged = [
+            {"review": review_id, "cause": cause, "message": CAUSES[cause].format(body.assignee)}
+            for review_id, cause in done.unchanged.items()
+        ]
+        return Response({"changed": done.changed, "unchanged": unchanged})
 
 
 class Capacity(WorkspaceView):

@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import Case as Choose
-from django.db.models import Count, Exists, ExpressionWrapper, F, Min, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Count, ExpressionWrapper, F, Min, Q, QuerySet, Value, When
 from django.db.models.fields import DateTimeField
 from django.utils import timezone
 
@@ -11,7 +11,8 @@ from judgegov.base.access.roles import Ability, people_who_can
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.labels.deadlines import DeadlinePolicy
-from review.labels.models import DomainLimit, RaterHold, Rating, Recusal, Review, Seat
+from review.labels.models import DomainLimit, RaterHold, Review, Seat
+from review.labels.stakes import has_a_stake
 
 QUEUE_ORDER = ("-priority", "draw", "deadline", "-risk", "id")
 FRONT = 2000
@@ -78,13 +79,6 @@ def working_reviewers(workspace: Workspace) -> dict[int, list[str]]:
 def assignable(workspace: Workspace) -> QuerySet[User]:
     raters, adjudicators = (people_who_can(each, workspace).values("pk") for each in (Ability.RATE, Ability.ADJUDICATE))
     return User.objects.filter(Q(pk__in=raters) | Q(pk__in=adjudicators)).order_by("username")
-
-
-def has_a_stake(person: User | OuterRef) -> Q:
-    """Reviews that the person rated, or has a conflict of interest in, and so may not adjudicate."""
-    rated = Rating.objects.filter(review=OuterRef("pk"), rater=person)
-    conflicted = Recusal.objects.filter(case=OuterRef("case"), user=person, kind=Recusal.Kind.CONFLICT)
-    return Q(Exists(rated)) | Q(Exists(conflicted))
 
 
 def unstaffed(workspace: Workspace, among: list[int] | None = None) -> Q:

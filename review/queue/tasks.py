@@ -1,10 +1,11 @@
-"""Tell people of work that is near or past its deadline, or awaits adjudication."""
+"""Tell people of work that is near or past its deadline, awaits adjudication, or ended without a verdict."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -14,6 +15,7 @@ from judgegov.base.jobs import job
 from review.labels.models import Rating, Review
 from review.queue.actions import free_stranded_seats, raise_breached
 from review.queue.queries import due_soon
+from review.routing.queries import stalled
 
 # What comes up in between is not dropped: the next notice counts it.
 QUIET = timedelta(hours=1)
@@ -83,9 +85,24 @@ def send_alerts(workspace: Workspace) -> None:
         notify(workspace, to=to, kind=alert.kind, key=f"after {last}", text=text, path=path, replaces=True)
 
 
+def report_stalled(workspace: Workspace) -> None:
+    """A case that ends without a verdict is in nobody's queue, and has no deadline."""
+    last = last_notified(workspace, "stalled")
+    if last and timezone.now() - last < QUIET:
+        return
+    ended = workspace.reviews.real().filter(state=Review.State.RESOLVED, resolution__verdict=None)
+    news = ended.filter(closed_at__gt=last) if last else ended
+    if stalled(workspace).filter(case__in=news.values("case")).exists():
+        count = stalled(workspace).count()
+        text = f"No consensus, or unratable: {count:,} case{pluralize(count)}, pending until an owner reopens them."
+        key, path = f"after {last}", "cases/routed/"
+        notify(workspace, to=Ability.MANAGE, kind="stalled", key=key, text=text, path=path, replaces=True)
+
+
 @job(every=timedelta(minutes=1))
 def watch_deadlines() -> None:
     for workspace in Workspace.objects.all():
         raise_breached(workspace)
         free_stranded_seats(workspace)
         send_alerts(workspace)
+        report_stalled(workspace)

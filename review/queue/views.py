@@ -1,5 +1,5 @@
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import date
 from itertools import accumulate, pairwise
 from typing import Any
@@ -19,11 +19,12 @@ from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, paginate
 from review.labels.deadlines import MAX_PRIORITY
 from review.queue import queries
-from review.queue.actions import reassign, reprioritise
+from review.queue.actions import CAUSES, FINISHED, reassign, reprioritise
 from review.queue.capacity import DAY, OPTIONAL_RULES, Scenario, StaffingPlan, current_plan
 from review.queue.forecast import HORIZON_DAYS, STEPS_PER_DAY, Forecast
 from review.queue.listing import QueueFilter, describe
 from review.queue.queries import summary
+from review.routing.queries import stalled
 
 CHART_POINTS = 60
 
@@ -48,6 +49,8 @@ def queue(request: Request, workspace: Workspace) -> HttpResponse:
     ]
     context = {
         "summary": queries.summary(workspace, front),
+        "stalled": stalled(workspace).count(),
+        "by_draw": workspace.reviews.backlog().exclude(draw=0).exists(),
         "only_front": front is not None,
         "ageing": charts.columns("Reviews by age", ["In time", "Overdue"], ages, tones=["info", "bad"], height=110),
         "filters": listing.form,
@@ -73,15 +76,14 @@ def _change(request: Request, workspace: Workspace, listing: QueueFilter) -> Non
     priority, assignee = form.cleaned_data["priority"], form.cleaned_data["assignee"]
     if by_priority:
         changed = reprioritise(actor=request.actor, workspace=workspace, review_ids=ids, priority=priority)
-        done, why_not = f"set to priority {priority}", "they have finished"
+        done, causes = f"set to priority {priority}", Counter({FINISHED: len(set(ids)) - changed})
     else:
-        changed = reassign(actor=request.actor, workspace=workspace, review_ids=ids, username=assignee)
-        done = f"assigned to {assignee}" if assignee else "returned to everyone"
-        why_not = "this person may not take them, or no seat is free" if assignee else "they have finished"
+        changed, unchanged = reassign(actor=request.actor, workspace=workspace, review_ids=ids, username=assignee)
+        done, causes = f"assigned to {assignee}" if assignee else "returned to everyone", Counter(unchanged.values())
     if changed:
         messages.success(request, f"{changed:,} review{pluralize(changed)} {done}.")
-    if changed < len(ids):
-        messages.warning(request, f"{len(ids) - changed:,} stayed as they were: {why_not}.")
+    for cause, count in (+causes).items():
+        messages.warning(request, f"{count:,} review{pluralize(count)} not changed: {CAUSES[cause].format(assignee)}.")
 
 
 class ScenarioForm(forms.Form):

@@ -13,16 +13,16 @@ from judgegov.base.db import run
 from judgegov.base.errors import Conflict, NotFound, Refused
 from judgegov.base.rows import copy_rows, fetch_joined, fetch_one, insert, whole_rows
 from review.cases.models import Case
-from review.cases.records import WORDS, LabelRecord
+from review.cases.records import MAX_CLAIMS, LabelRecord
 from review.criteria.models import CriteriaVersion
-from review.criteria.rules import misfits
+from review.criteria.rules import bad_claims, misfits
 from review.labels.blindness import ALL_RATED, takes_amendments
 from review.labels.models import UNFINISHED, Draft, Rating, RatingText, Recusal, Resolution, Review, Seat
 from review.labels.reviews import resolve, resolve_if_settled
-from review.labels.rules import Outcome, check_answer, outcome_of, rating_fields, unswap
+from review.labels.rules import Outcome, check_answer, check_sentences, outcome_of, rating_fields, unswap
 from review.labels.seats import LOST_SEAT, REVIEW_ENDED, fill_seat, renew_lease
 from review.rating.adjudication import check_adjudicator, review_to_adjudicate
-from review.rating.assignments import TEXT_GONE, Answer, own_seat
+from review.rating.assignments import TEXT_GONE, Answer, MarkedLabel, material_for, own_seat
 from review.routing.actions import decide_by_resolution
 
 # These run for every rating.
@@ -49,6 +49,7 @@ def submit_rating(
     unratable: bool = False,
     amend: bool = False,
     seen: int | None = None,
+    from_page: bool = False,
 ) -> Rating:
     """`answer` is as the seat showed the case. A repeated submit returns the first rating.
 
@@ -75,6 +76,9 @@ def submit_rating(
         if seen not in (None, earlier.pk):
             raise RatedMeanwhile("You have rated this case since this page opened, and that rating stands.")
 
+    if review.criteria.table.asks_for_claims and not unratable:
+        _check_marks(actor, review, answer, from_page=from_page)
+
     seconds = None if earlier or not seat.claimed_at else (timezone.now() - seat.claimed_at).total_seconds()
     rating = _store(actor, review, answer, fields, seat=seat, amends=earlier, seconds=seconds)
     resolution = resolve_if_settled(review) if earlier or fill_seat(seat) else None
@@ -82,6 +86,21 @@ def submit_rating(
     if resolution:
         decide_by_resolution(actor, resolution)
     return rating
+
+
+def _check_marks(actor: Actor, review: Review, answer: LabelRecord, *, from_page: bool) -> None:
+    """As with scores, a program may give none. One bad claim settles the verdict, but good ones vouch for the rest."""
+    marked = [*(claim["quote"] for claim in answer.claims), *_no_claims(answer)]
+    if from_page or (marked and not bad_claims(answer.claims)):
+        check_sentences([each.quote for each in material_for(actor, review.pk).sentences[:MAX_CLAIMS]], marked)
+
+
+def _no_claims(answer: LabelRecord) -> list[str]:
+    return answer.no_claims if isinstance(answer, MarkedLabel) else []
+
+
+def _words(answer: LabelRecord) -> dict[str, Any]:
+    return {**answer.words, "no_claims": _no_claims(answer)}
 
 
 def _check_still_blind(actor: Actor, review: Review, earlier: Rating) -> None:
@@ -151,15 +170,16 @@ def _fields(answer: LabelRecord, review: Review, workspace: Workspace, *, no_ver
 def _store(actor: Actor, review: Review, answer: LabelRecord, fields: dict[str, Any], **more: Any) -> Rating:
     user = actor.person
     rating = insert(Rating(review=review, rater=user, rater_name=user.username, **fields, **more))
-    if answer.has_words:
-        copy_rows(RatingText, [{"rating_id": rating.pk, "case_id": review.case_id, **answer.words}])
+    if any((words := _words(answer)).values()):
+        copy_rows(RatingText, [{"rating_id": rating.pk, "case_id": review.case_id, **words}])
     run(_DROP_DRAFT, [review.pk, user.pk])
     return rating
 
 
 def _says_the_same(earlier: Rating, answer: LabelRecord, fields: dict[str, Any]) -> bool:
-    text = RatingText.stored.filter(rating=earlier).values(*WORDS).first()
-    same_text = text == answer.words if text else not answer.has_words
+    words = _words(answer)
+    text = RatingText.stored.filter(rating=earlier).values(*words).first()
+    same_text = text == words if text else not any(words.values())
     return same_text and all(getattr(earlier, name) == value for name, value in fields.items())
 
 

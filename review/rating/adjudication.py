@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.core.cache import cache
 from django.db.models import Case as Choose
-from django.db.models import Exists, OuterRef, Q, QuerySet, When
+from django.db.models import Q, QuerySet, When
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
@@ -14,8 +14,9 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.errors import Conflict, Forbidden, NotFound
 from review.cases.models import readable
 from review.labels.blindness import masked, masked_among
-from review.labels.models import Draft, Rating, RatingText, Recusal, Review
+from review.labels.models import Draft, Rating, RatingText, Review
 from review.labels.seats import LEASE
+from review.labels.stakes import conflicted, has_a_stake, rated_by, ruled_by
 from review.rating.assignments import TEXT_GONE, Answer
 
 URGENCY = ("-priority", "deadline", "id")
@@ -32,10 +33,8 @@ class GivenRating(BaseModel):
 
 def reviews_to_adjudicate(actor: Actor, workspace: Workspace) -> QuerySet[Review]:
     require(actor, Ability.ADJUDICATE, workspace)
-    rated = Rating.objects.filter(review=OuterRef("pk"), rater=actor.person)
-    conflicted = Recusal.objects.filter(case=OuterRef("case"), user=actor.person, kind=Recusal.Kind.CONFLICT)
     split = Review.objects.filter(readable(timezone.now(), "case__"), workspace=workspace, state="adjudication")
-    mine = split.filter(~Exists(rated), ~Exists(conflicted)).exclude(masked(actor, workspace, "case"))
+    mine = split.exclude(has_a_stake(actor.person)).exclude(masked(actor, workspace, "case"))
     turn = Choose(When(adjudicator=actor.person, then=0), When(adjudicator=None, then=1), default=2)
     return mine.select_related("case", "adjudicator").order_by(turn, *URGENCY)
 
@@ -50,14 +49,17 @@ def review_to_adjudicate(actor: Actor, workspace: Workspace, review_id: int) -> 
 
 
 def check_adjudicator(actor: Actor, workspace: Workspace, review: Review) -> None:
+    this = Review.objects.filter(pk=review.pk)
     # First, so that the refusal doesn't tell a rater whether the others disagreed.
-    if Rating.objects.filter(review=review, rater=actor.person, is_adjudication=False).exists():
+    if this.filter(rated_by(actor.person)).exists():
         raise Forbidden("You rated this case, so someone else must adjudicate it.")
     if review.state != Review.State.ADJUDICATION:
         raise Conflict("This review does not await adjudication.")
     if not review.case.is_readable:
         raise Conflict(TEXT_GONE)
-    if Recusal.objects.filter(case=review.case, user=actor.person, kind=Recusal.Kind.CONFLICT).exists():
+    if this.filter(ruled_by(actor.person)).exists():
+        raise Forbidden("You settled these labels before, so someone else must settle the new split.")
+    if this.filter(conflicted(actor.person)).exists():
         raise Forbidden("You declared a conflict of interest in this case.")
     if masked_among(actor, workspace, [review.case_id]):
         raise Forbidden("You may still be asked to rate this case, so its ratings are hidden from you.")
@@ -93,6 +95,14 @@ def attend(actor: Actor, review_id: int) -> str:
         return colleague
     cache.set(_key(review_id), actor.person.username, LEASE.total_seconds())
     return ""
+
+
+def leave_adjudication(actor: Actor, case_id: int) -> None:
+    """Free the case for colleagues at once, whether the person had it open or was assigned it."""
+    waiting = Review.objects.filter(case=case_id, state=Review.State.ADJUDICATION)
+    waiting.filter(adjudicator=actor.person).update(adjudicator=None)
+    names = cache.get_many([_key(pk) for pk in waiting.values_list("pk", flat=True)])
+    cache.delete_many([key for key, name in names.items() if name == actor.person.username])
 
 
 def colleagues_on(actor: Actor, review_ids: Sequence[int]) -> dict[int, str]:

@@ -13,9 +13,10 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.errors import Conflict, NotFound
 from judgegov.base.rows import fetch_one
+from review.cases.claims import Sentence, sentences_of
 from review.cases.content import COLUMNS, Content
 from review.cases.models import READABLE_SQL, readable
-from review.cases.records import LabelRecord, Names, Opinion
+from review.cases.records import MAX_CLAIMS, LabelRecord, Names, Opinion
 from review.criteria.models import CriteriaVersion
 from review.criteria.queries import table_with_examples
 from review.criteria.table import Table
@@ -43,12 +44,19 @@ _MATERIAL = f"""
 # What a person sends from the rating page or the API.
 
 
+class MarkedLabel(LabelRecord):
+    """A label given here, where a rater also says which sentences claim nothing."""
+
+    no_claims: list[str] = []
+
+
 class Answer(Opinion):
     """A rating. In a pair, `a` and `b` mean the answers as they were shown."""
 
     reason: Reason = ""
     failed_a: Names = Field(default_factory=list, description="In a pair, the critical criteria that answer A fails.")
     failed_b: Names = Field(default_factory=list)
+    no_claims: list[str] = Field([], max_length=MAX_CLAIMS, description="The sentences that claim nothing.")
     unratable: bool = Field(False, description="The case can't be rated; `reason` says why.")
 
     @model_validator(mode="after")
@@ -57,7 +65,7 @@ class Answer(Opinion):
             raise ValueError(f"attach at most {MAX_QUOTES} passages as evidence")
         if any(len(each["quote"]) > MAX_QUOTE or "\0" in each["quote"] for each in self.evidence):
             raise ValueError(f"a passage may hold at most {MAX_QUOTE:,} characters, none of them NUL")
-        written = [text for claim in self.claims for text in map(str, claim.values())]
+        written = [text for claim in self.claims for text in map(str, claim.values())] + self.no_claims
         if any(len(text) > MAX_QUOTE or "\0" in text for text in written):
             raise ValueError(f"a claim or its passage may hold at most {MAX_QUOTE:,} characters, none of them NUL")
         return self
@@ -73,6 +81,7 @@ class Answer(Opinion):
             reason=text.reason if text else "",
             evidence=text.evidence if text else [],
             claims=text.claims if text else [],
+            no_claims=text.no_claims if text else [],
             **(sides if pairwise else {"scores": rating.scores_a, "failed_a": rating.failed_a}),
         )
 
@@ -80,8 +89,8 @@ class Answer(Opinion):
         """Between a seat's order and the case's own, either way."""
         return unswap(self) if swapped else self  # type: ignore[arg-type, return-value]
 
-    def as_label(self) -> LabelRecord:
-        return LabelRecord.model_construct(rater="", **self.model_dump(exclude={"unratable", "no_consensus"}))
+    def as_label(self) -> MarkedLabel:
+        return MarkedLabel.model_construct(rater="", **self.model_dump(exclude={"unratable", "no_consensus"}))
 
 
 class Ruling(Answer):
@@ -101,6 +110,11 @@ class RaterMaterial:
     content: Content
     table: Table
     draft: Answer | None
+
+    @property
+    def sentences(self) -> list[Sentence]:
+        """Those to be marked one by one, where the criteria ask for claims. A rating holds the first `MAX_CLAIMS`."""
+        return sentences_of(self.content) if self.table.asks_for_claims and self.content.kind == "pointwise" else []
 
 
 def material_for(actor: Actor, review_id: int, *, swapped: bool = False) -> RaterMaterial:

@@ -13,7 +13,7 @@ from review.labels.blindness import masked
 from review.labels.models import Draft, Note, Recusal, Review
 from review.labels.seats import recuse, renew_lease
 from review.rating.actions import lock_review
-from review.rating.adjudication import review_to_adjudicate
+from review.rating.adjudication import leave_adjudication, review_to_adjudicate
 from review.rating.assignments import MAX_REASON, own_seat
 
 
@@ -62,6 +62,8 @@ def _step_aside(actor: Actor, review: Review, kind: Recusal.Kind, reason: str) -
     _write(actor, review, Note.Kind(kind), reason)
     recuse(actor=actor, case=review.case, kind=kind)
     Draft.stored.filter(review=review, author=actor.person).delete()
+    if kind == Recusal.Kind.CONFLICT:
+        leave_adjudication(actor, review.case_id)
 
 
 def _write(actor: Actor, review: Review, kind: Note.Kind, text: str, criterion: str = "") -> Note:

@@ -46,12 +46,16 @@ def own_ratings(actor: Actor, workspace: Workspace) -> QuerySet[Rating]:
 def with_endings(actor: Actor, workspace: Workspace, ratings: Sequence[Rating]) -> list[OwnRating]:
     """A case that is under review again shows no ending."""
     hidden = masked_among(actor, workspace, [rating.review.case_id for rating in ratings])
+    checked = [rating.review.case_id for rating in ratings if rating.review.kind == Review.Kind.CHECK]
+    known = dict(workspace.reviews.settled().filter(case__in=checked).values_list("case_id", "resolution__verdict"))
     described = []
     for rating in ratings:
         review, swapped = rating.review, bool(rating.seat and rating.seat.swapped)
         ending, outcome = "cancelled" if review.state == Review.State.CANCELLED else "unresolved", None
         if review.state == Review.State.RESOLVED and review.resolution and review.case_id not in hidden:
             ending, outcome = review.resolution.kind, review.resolution.verdict
+            if review.kind == Review.Kind.CHECK:
+                ending, outcome = _as_if_real(rating.verdict, known.get(review.case_id))
         row = {
             "assignment": rating.seat_id,
             "verdict": other_side(rating.verdict) if swapped else rating.verdict,
@@ -63,6 +67,13 @@ def with_endings(actor: Actor, workspace: Workspace, ratings: Sequence[Rating]) 
         }
         described.append(OwnRating.model_validate(row))
     return described
+
+
+def _as_if_real(given: str | None, known: str | None) -> tuple[str, str | None]:
+    """A check ends with its known answer, in the words that a real review with that outcome would have."""
+    if known is None:
+        return "unresolved", None
+    return "consensus" if given == known else "adjudicated", known
 
 
 # Limit reviewers to the domains that they know.

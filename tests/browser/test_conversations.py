@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from playwright.sync_api import expect
 
@@ -72,7 +74,10 @@ def test_claims_are_marked_by_keys_kept_in_a_draft_and_set_against_each_other(pa
     ]
 
     claim = {"quote": "Postage is free", "verdict": "supported", "source": "1"}
-    review = b.rate_next(b.member(ws, "reviewer"), ws, "pass", claims=[claim]).review_id
+    rest = {**claim, "quote": ANSWER.split(" Postage")[0]}
+    review = b.rate_next(
+        b.member(ws, "reviewer"), ws, "pass", claims=[claim, rest, {**claim, "quote": "Bring proof."}]
+    ).review_id
     sign_in(b.member(ws, "adjudicator").user)
     open_workbench(page, f"/w/{ws.slug}/adjudicate/{review}/")
     row = page.locator(".ratings tr:has(.claim-words)")
@@ -88,3 +93,40 @@ def test_evidence_in_either_answer_of_a_pair_is_selected_by_keys(page, sign_in):
     first, second = RatingText.objects.get().evidence
     assert (first["quote"], second["quote"]) == ("It opens at nine.", "It closes at five. Dogs are welcome.")
     assert {first["source"], second["source"]} == {"answer_a", "answer_b"}
+
+
+SHOWN = """() => [
+    [...document.querySelectorAll(".claim-track i")].map((dot) => dot.className.replace(/ ?current/, "")),
+    [...new FormData(document.querySelector("#answer"))].slice(1),
+    document.querySelector("#evidence").textContent,
+]"""
+
+
+def test_any_state_of_the_page_comes_back_equal_after_a_reload_or_a_pause(page, sign_in):
+    ws, dice = b.workspace(table=CLAIMS), random.Random(4)
+    answer = " ".join(f"Items of kind {number} can be returned." for number in range(8))
+    start(page, sign_in, ws, b.record(answer=answer, context=SOURCES))
+    url, dots = f"/w/{ws.slug}/rate/", page.locator(".claim-track i")
+
+    def comes_back(way):
+        before = page.evaluate(SHOWN)
+        if way == "pause":
+            page.get_by_role("button", name="Pause").click()
+            page.wait_for_url("**/waiting/")
+            page.evaluate("sessionStorage.clear()")  # As on another machine.
+        elif way == "saved":
+            expect(page.locator("#saved")).to_have_text("Draft saved")
+        open_workbench(page, url)
+        assert page.evaluate(SHOWN) == before
+        return before
+
+    dots.nth(6).click()
+    page.keyboard.type("yz5p")
+    assert comes_back("saved")[0] == [*[""] * 6, "supported", "none"]
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Mark this sentence")
+    for way in ("unsent", "pause", "saved", "pause"):
+        for _ in range(3):
+            dots.nth(dice.randrange(8)).click()
+            page.keyboard.type(dice.choice("yzzix") + dice.choice(["", "2", "5", "f"]))
+        comes_back(way)

@@ -81,6 +81,8 @@ def set_aside(request: Request, workspace: Workspace, seat_id: int, go_on: GoOn 
             notes.flag_criteria(actor=actor, workspace=workspace, seat_id=seat_id, reason=reason, criterion=criterion)
             return HttpResponse(status=204)
         case "pause":
+            if "answer" in request.POST:  # The last change may not have been saved yet.
+                save_draft(actor=actor, workspace=workspace, seat_id=seat_id, answer=posted_answer(request, Answer))
             put_back(actor=actor, workspace=workspace, seat_id=seat_id)
             return redirect("rate-waiting", workspace.slug)
     raise Refused("Choose what to do with the case.")
@@ -111,6 +113,7 @@ def _submit(request: Request, workspace: Workspace, seat_id: int, answer: Answer
         unratable=answer.unratable,
         amend=True,
         seen=int(seen) if seen.isdecimal() and len(seen) < 20 else 0,
+        from_page=True,
     )
     return go_on(request, workspace, "Amendment saved" if rating.amends_id else "Rating saved")
 

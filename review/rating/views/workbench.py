@@ -15,7 +15,6 @@ from pydantic import ValidationError
 
 from judgegov.base.errors import Refused
 from judgegov.base.ui.pages import Request
-from review.cases.claims import sentences_of
 from review.cases.content import Content, messages_in, plain
 from review.cases.display.transcript import Step, panes_of, reads_as_chat
 from review.cases.records import MAX_CLAIMS
@@ -68,7 +67,7 @@ def workbench_context(material: RaterMaterial, answer: Answer | None) -> dict[st
     content, pairwise = material.content, material.content.kind == "pairwise"
     panes = panes_of(content)
     outline = [step for pane in panes for step in pane.outline]
-    sentences = sentences_of(content)[:MAX_CLAIMS] if material.table.asks_for_claims and not pairwise else []
+    sentences = material.sentences
     criteria = [
         {"key": each.key, "title": each.title, "passMark": each.pass_mark, "span": each.span, "critical": each.critical}
         for each in material.table.criteria
@@ -81,13 +80,15 @@ def workbench_context(material: RaterMaterial, answer: Answer | None) -> dict[st
         "extent": _extent(outline),
         "has_turns": bool(outline) or any(len(messages_in(each)) > 1 for each in content.answers),
         "has_claims": bool(sentences),
+        "unlisted": max(len(sentences) - MAX_CLAIMS, 0),
         "parts": _table_parts(material.table, pairwise=pairwise),
         "max_reason": MAX_REASON,
         "setup": json.dumps(
             {
                 "criteria": criteria,
                 "answer": answer.model_dump(mode="json") if answer else None,
-                "sentences": sentences,
+                "isDraft": answer is material.draft,
+                "sentences": sentences[:MAX_CLAIMS],
                 "failedByClaims": [each.key for each in material.table.failed_by_claims],
                 "maxQuote": MAX_QUOTE,
                 "maxQuotes": MAX_QUOTES,

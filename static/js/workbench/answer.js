@@ -186,10 +186,15 @@ export class AnswerForm {
     }
     const scores = Object.fromEntries(this.scored.map((each) => [each.key, this.score(each)]));
     const deciding = answer.verdict === "fail" ? [...new Set([...this.underPassMark, ...this.failedCritical])] : [];
-    return { ...answer, scores, claims: this.claims?.read(), criteria: deciding.map(({ key }) => key) };
+    return { ...answer, scores, claims: this.claims?.read(), no_claims: this.claims?.noClaims, criteria: deciding.map(({ key }) => key) };
   }
 
-  write(answer) {
+  // A draft's verdict is the one that the person chose, if any. Otherwise it follows the scores again.
+  readDraft() {
+    return { ...this.read(), verdict: this.stated };
+  }
+
+  write(answer, isDraft) {
     for (const [key, score] of Object.entries(answer.scores ?? {})) {
       const field = this.form.elements[`score:${key}`];
       if (field) field.value = score;
@@ -197,8 +202,8 @@ export class AnswerForm {
     for (const box of this.form.querySelectorAll("[type=checkbox]")) box.checked = Boolean(answer[box.name]?.includes(box.value));
     this.reason.value = answer.reason ?? "";
     answer.evidence?.forEach((passage) => this.attach(passage));
-    this.claims?.write(answer.claims, answer.claims?.length > 0 && this.firstUnscored < 0);
-    this.stated = this.pairwise || answer.verdict !== this.implied ? answer.verdict : null;
+    this.claims?.write(answer.claims, answer.no_claims);
+    this.stated = isDraft || this.pairwise || answer.verdict !== this.implied ? answer.verdict : null;
     highlightQuotes();
   }
 

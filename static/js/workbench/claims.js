@@ -43,15 +43,16 @@ export class Claims {
     return given.map(({ quote, verdict, source, passage }) => ({ quote, verdict, source, passage }));
   }
 
-  // Sentences that claim nothing are not stored, so those that the rater had got past count as such again.
-  write(claims = [], finished = false) {
-    for (const claim of claims) {
-      const item = this.items.find(({ quote }) => quote === claim.quote);
-      if (item) Object.assign(item, claim);
-      else this.items.push({ ...claim });
+  get noClaims() {
+    return this.items.filter(({ verdict }) => verdict === NO_CLAIM).map(({ quote }) => quote);
+  }
+
+  write(claims = [], noClaims = []) {
+    for (const mark of [...noClaims.map((quote) => ({ quote, verdict: NO_CLAIM })), ...claims]) {
+      const item = this.items.find(({ quote }) => quote === mark.quote);
+      if (item) Object.assign(item, mark);
+      else this.items.push({ ...mark });
     }
-    const reached = finished ? this.items.length : this.items.findLastIndex(({ verdict }) => verdict);
-    this.items.forEach((item, at) => at < reached && (item.verdict ??= NO_CLAIM));
     const disputed = this.items.findIndex(({ quote }) => quote.includes(this.bench.querySelector(".claim-words")?.textContent ?? "\0"));
     this.index = Math.max(0, disputed, this.firstOpen);
     this.show();

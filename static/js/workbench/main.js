@@ -29,7 +29,7 @@ async function start() {
   if (rated) bench.querySelector("#tally").textContent = `${rated} rated`;
 
   const unsent = JSON.parse(saver?.unsent ?? "null");
-  answer.write(unsent ?? setup.answer ?? { verdict: null });
+  answer.write(unsent ?? setup.answer ?? { verdict: null }, Boolean(unsent) || setup.isDraft);
   answer.refresh();
   if (unsent) saver.keep(unsent);
   answer.goTo(answer.firstUnscored);
@@ -37,8 +37,9 @@ async function start() {
 
   answer.form.addEventListener("input", () => {
     report(answer.form, "");
-    saver.keep(answer.read());
+    saver.keep(answer.readDraft());
   });
+  bench.querySelector("#pause")?.addEventListener("formdata", ({ formData }) => saver.unsent && formData.set("answer", saver.unsent));
   panes.popup.addEventListener("click", ({ target }) => target.closest("button") && attachSelection(target.closest("button").value));
   bench.querySelector("[data-dialog='#aside']")?.addEventListener("click", () => {
     bench.querySelector("#aside-reason").value ||= answer.reason.value;

@@ -112,3 +112,30 @@ def test_a_known_answer_that_people_have_corrected_no_longer_counts_against_a_ra
     case = b.rate_next(rater, ws, "pass").review.case
     b.send(ws, [b.record(case.external_id, labels=[{"rater": "earlier", "verdict": "pass"}])])
     assert checks.standings(ws)[0].answered == 0
+
+
+def endings(ws, rater):
+    rows = b.api(rater).get(f"/api/v1/workspaces/{ws}/my-ratings/").json()["results"]
+    return [(each["verdict"], each["outcome"], each["ending"]) for each in reversed(rows)]
+
+
+def test_a_check_ends_with_its_known_answer_in_the_raters_history(ws):
+    rater = b.member(ws, "reviewer")
+    checks.mix_in_checks(ws)
+    for verdict in ("pass", "fail"):
+        b.rate_next(rater, ws, verdict)
+    assert endings(ws, rater) == [("pass", "fail", "adjudicated"), ("fail", "fail", "consensus")]
+
+
+def test_a_colleagues_open_check_changes_nothing_that_a_rater_sees():
+    ws = b.workspace(raters=1)
+    rater = b.member(ws, "reviewer", "auditor")
+    b.send(ws, [b.record("decided", impact="high")])
+    b.rate_next(rater, ws, "pass")
+    b.send(ws, [b.record(impact="high")])
+    checks.add_known_answers(actor=OPERATOR, workspace=ws, cases=["decided"])
+    colleague = b.member(ws, "reviewer", "auditor")
+    assert checks.mix_in_checks(ws) == 1
+    assert endings(ws, rater) == [("pass", "pass", "consensus")]
+    shown = [b.api(each).get(f"/api/v1/workspaces/{ws}/cases/decided/").json() for each in (rater, colleague)]
+    assert [each["masked"] for each in shown] == [False, True]

@@ -11,11 +11,12 @@ from judgegov.base.inbox.actions import inbox_of
 from judgegov.base.inbox.models import Notice
 from review.labels.deadlines import DeadlinePolicy
 from review.labels.models import DomainLimit, Review
-from review.labels.seats import claim_seat
+from review.labels.seats import claim_seat, recuse
 from review.queue.actions import reassign
 from review.queue.queries import summary
 from review.queue.tasks import watch_deadlines
 from review.rating.adjudication import next_to_adjudicate
+from review.rating.raters import limit_domains
 from review.routing.models import Decision
 from tests import builders as b
 
@@ -138,7 +139,7 @@ def test_bulk_changes_reach_the_seats():
     ids = [review_of(id).pk for id in "bc"]
     response = browser.post(url, {"change": "assignee", "assignee": other.user.username, "ids": ids}, follow=True)
 
-    assert "1 stayed as they were" in response.text
+    assert "1 review not changed" in response.text
     assert [row["case"] for row in listed(admin, ws, f"assignee={other.user.username}")] == ["b"]
     assert (next_case(other, ws), next_case(one, ws)) == ("b", "c")
     body = {"reviews": ids, "priority": 1}
@@ -216,7 +217,7 @@ def test_an_adjudication_is_assigned_and_whoever_gains_or_loses_work_is_told():
     first, last = Review.objects.order_by("id")
 
     def assign(review, actor):
-        return reassign(actor=OPERATOR, workspace=ws, review_ids=[review.pk], username=actor.user.username)
+        return reassign(actor=OPERATOR, workspace=ws, review_ids=[review.pk], username=actor.user.username).changed
 
     assert (assign(last, rater), assign(last, one)) == (0, 1)
     assert (next_to_adjudicate(one, ws), next_to_adjudicate(other, ws)) == (last, first)
@@ -251,3 +252,35 @@ def test_overdue_work_shows_in_hours_and_the_inbox_counts_all_of_it(clock):
     assert not any(words in page for words in ("Hours worked", "Hours to be in time", "no backlog"))
     assert Notice.objects.filter(kind="breach").latest("id").text == "Deadline missed on 4 reviews, still pending."
     assert inbox_of(adjudicator).get(notice__kind="adjudication_overdue").notice.text.endswith("2 reviews.")
+
+
+def test_a_refused_reassignment_names_its_cause():
+    ws = b.workspace(raters=1)
+    admin, person, limited = b.member(ws, "admin"), b.member(ws, "reviewer"), b.member(ws, "reviewer")
+    escalate(ws, "taken", "skipped", "conflict")
+    claim_seat(actor=b.member(ws, "reviewer"), workspace=ws)
+    for name, kind in (("skipped", "skip"), ("conflict", "conflict")):
+        recuse(actor=person, case=review_of(name).case, kind=kind)
+    limit_domains(actor=admin, workspace=ws, username=limited.user.username, domains=["billing"])
+    ids = [review_of(name).pk for name in ("taken", "skipped", "conflict")]
+
+    def causes(actor):
+        asked = {"reviews": [*ids, 10**9], "assignee": actor.user.username}
+        answer = b.api(admin).post(f"/api/v1/workspaces/{ws}/queue/assignee/", asked, "application/json").json()
+        return [each["cause"] for each in answer["unchanged"]]
+
+    assert causes(person) == ["seats_taken", "barred", "conflict", "finished"]
+    assert (causes(limited)[0], causes(b.member(ws, "adjudicator"))[0]) == ("domain", "not_reviewer")
+    form = {"ids": ids, "assignee": person.user.username}
+    assert "conflict of interest" in b.browser(admin).post(f"/w/{ws}/queue/", form, follow=True).text
+
+
+@pytest.mark.parametrize("provisional", [False, True])
+def test_the_page_promises_a_raise_only_where_a_missed_deadline_gives_one(clock, provisional):
+    ws = b.workspace(provisional=provisional)
+    b.send(ws, [b.record("late", hard_types=["leap"] if provisional else [])])
+    before = review_of("late").priority
+    clock.shift(timedelta(days=9))
+    watch_deadlines()
+    promised = "raises the review" in b.browser(b.member(ws, "admin")).get(f"/w/{ws}/queue/").text
+    assert promised == (review_of("late").priority > before) == provisional
