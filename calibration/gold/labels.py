@@ -32,7 +32,7 @@ class GoldLabel(BaseModel):
 
     id: str
     case_id: int = Field(description="The number in the addresses of its pages.")
-    withheld: Literal["no_rights", "personal_data", "expired"] | None = Field(
+    withheld: Literal["no_rights", "personal_data", "expired", "unread_media"] | None = Field(
         description="Why the reason is left out. It needs the gold and export rights."
     )
     masked: bool

@@ -1,4 +1,7 @@
-"""What a restore must not undo is also noted in a file: erasures on request, legal holds and stopped judges."""
+"""What a restore must not undo is also noted in a file, without text or names.
+
+That is whatever takes text, a right, access or authority away, and whatever keeps text from erasure.
+"""
 
 import logging
 import os
@@ -46,7 +49,68 @@ class FallbackEntry(BaseModel, frozen=True):
     withdrawn_at: datetime
 
 
-Entry = JournalEntry | HoldEntry | StopEntry | FallbackEntry
+class TextMark(BaseModel, frozen=True):
+    """A piece of a case's text, which only someone who holds the whole case can find from this."""
+
+    length: int
+    digest: str
+    placeholder: str = ""  # Empty for a false alarm.
+
+
+class ClearanceEntry(BaseModel, frozen=True):
+    """All that an admin had decided about a case's personal data."""
+
+    cleared: JournalEntry
+    cleared_at: datetime
+    marks: frozenset[TextMark]
+    media: frozenset[str]
+
+
+class RightsEntry(BaseModel, frozen=True):
+    """A withdrawal. `lost` has each right, and "published", with the ranges of the numbers of the cases."""
+
+    workspace: str
+    taken_at: datetime
+    lost: tuple[tuple[str, tuple[tuple[int, int], ...]], ...]
+    attestation: int | None = None  # One that was withdrawn whole.
+
+
+class PeriodEntry(BaseModel, frozen=True):
+    """A workspace's new retention period."""
+
+    workspace: str
+    set_at: datetime
+    retention_days: int | None
+
+
+class DateEntry(BaseModel, frozen=True):
+    """A case's own retention date."""
+
+    kept: JournalEntry
+    set_at: datetime
+    until: datetime
+
+
+class AccessEntry(BaseModel, frozen=True):
+    """A person lost these roles in a workspace or, without one, was deactivated."""
+
+    user: int
+    joined_at: datetime
+    ended_at: datetime
+    workspace: str = ""
+    roles: frozenset[str] = frozenset()
+
+
+class TokenEntry(BaseModel, frozen=True):
+    """A token was ended in a workspace or, without one, revoked."""
+
+    token: int
+    issued_at: datetime
+    workspace: str = ""
+
+
+_OfCases = JournalEntry | HoldEntry | ClearanceEntry | RightsEntry | PeriodEntry | DateEntry
+Entry = _OfCases | StopEntry | FallbackEntry | AccessEntry | TokenEntry
 _LINE = TypeAdapter[Entry](Entry)
 
 
@@ -58,9 +122,7 @@ def append(entries: Iterable[Entry]) -> None:
             file.write(lines.encode())
             os.fsync(file.fileno())
     except OSError as error:  # A full disk is no reason to keep somebody's data.
-        logger.error(
-            "Cannot note an erasure, hold or stop in %s, so a restore will not repeat it: %s", PATH, error.strerror
-        )
+        logger.error("Cannot note a change in %s, so a restore will not repeat it: %s", PATH, error.strerror)
 
 
 def read(others: Iterable[Path] = ()) -> set[Entry]:
@@ -75,4 +137,4 @@ def _entries(path: Path) -> Iterator[Entry]:
                 if line.strip():
                     yield _LINE.validate_json(line)
             except ValidationError:
-                raise Refused(f"{path}, line {number}: not a note of an erasure, a hold or a stop.") from None
+                raise Refused(f"{path}, line {number}: not a note of the erasure journal.") from None

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,9 +17,11 @@ from judgegov.base.access.models import User, Workspace
 from judgegov.base.audit.actions import seal
 from judgegov.base.errors import Refused
 from judgegov.runtime import database, programs
+from judgegov.runtime.lost_access import shut_out_again
 from judgegov.runtime.models import JobStatus
 from review.judges.restoring import stop_again
 from review.privacy.erasure import Erased, erase_again, erase_expired
+from review.privacy.restoring import clear_again, retain_again, withdraw_again
 from review.privacy.retention import hold_again
 
 TRANSIENT_TABLES = ("django_session", settings.CACHES["default"]["LOCATION"], JobStatus._meta.db_table)
@@ -30,6 +32,9 @@ class Restored(NamedTuple):
     repeated: Erased
     holds: int
     expired: int
+    cleared: int
+    withdrawn: int
+    shut_out: list[str]
 
 
 def back_up(target: Path) -> None:
@@ -63,11 +68,20 @@ def restore(source: Path, journals: Sequence[Path] = ()) -> Restored:
             own, "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", "--no-comments", str(source)
         )
         database.migrate(own)
-        # No hold stood in the way of a noted erasure, but one may stand in the way of retention.
-        restored = Restored(stop_again(requested), erase_again(requested), hold_again(requested), erase_expired())
+        restored = catch_up(requested)
         own.execute("ANALYZE")
         own.execute(f"DROP TABLE {database.RESTORE_MARK}")
     return restored
+
+
+def catch_up(noted: Collection[journal.Entry]) -> Restored:
+    """Repeat what the journal has and the database lacks."""
+    suspended, shut_out = stop_again(noted), shut_out_again(noted)
+    retain_again(noted)
+    # Before any erasure, since a redaction can show a domain or an id to be personal data.
+    cleared, withdrawn = clear_again(noted), withdraw_again(noted)
+    # No hold stood in the way of a noted erasure, but one may stand in the way of retention.
+    return Restored(suspended, erase_again(noted), hold_again(noted), erase_expired(), cleared, withdrawn, shut_out)
 
 
 def _require_unused(own: psycopg.Connection) -> None:

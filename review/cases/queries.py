@@ -40,18 +40,24 @@ def _lock(case_ids: Iterable[int]) -> QuerySet[Any]:
     return Case.objects.filter(any_of("id", case_ids)).order_by("id").select_for_update(no_key=True).values_list("id")
 
 
-def id_after_erasure(external_id: str, text_digest: str) -> str:
-    """What replaces an id that is personal data. Only someone who holds the whole record can tell whose it was."""
-    return ERASED_ID + content_id(external_id, text_digest)
+def replaced_among(workspace: Workspace, ids: Iterable[str]) -> set[str]:
+    """Those that erasure has replaced."""
+    if not workspace.erased_ids.exists():
+        return set()
+    names = {content_id(name): name for name in ids}
+    return {names[digest] for digest in workspace.erased_ids.filter(digest__in=names).values_list("digest", flat=True)}
 
 
 def erased_under_another_id(workspace: Workspace, text_digests: Mapping[str, str]) -> set[str]:
     """The ids among these records, given with the digests of their text, that erasure has replaced."""
     if not text_digests or not fetch_one(Case, _ANY_REPLACED, [workspace.pk]):
         return set()
-    replaced = Case.objects.filter(workspace=workspace, erased_at__isnull=False)
-    before = {id_after_erasure(name, digest): name for name, digest in text_digests.items()}
-    return {before[name] for name in replaced.filter(external_id__in=before).values_list("external_id", flat=True)}
+    # Up to release 0.2 the replacement was made of the id and the text, and is all that is left of the id.
+    before = {ERASED_ID + content_id(name, digest): name for name, digest in text_digests.items()}
+    erased = Case.objects.filter(workspace=workspace, erased_at__isnull=False, external_id__in=before)
+    return {before[name] for name in erased.values_list("external_id", flat=True)} | replaced_among(
+        workspace, text_digests
+    )
 
 
 def part_digests(case_ids: Iterable[int], *parts: str) -> dict[int, tuple[str | None, ...]]:

@@ -26,7 +26,7 @@ from review.exports.stored_records import Record, Releases
 from review.imports.formats.columns import REPORTS, record_columns
 from review.labels.blindness import masked, masked_among
 from review.labels.models import Review
-from review.privacy.release import CAUSES, EXPIRED, NO_RIGHTS, release, remedy
+from review.privacy.release import EXPIRED, NO_RIGHTS, release, remedy
 
 FIRST_BATCH, LARGEST_BATCH = 50, 1000
 BATCH_BYTES = 16 * 2**20
@@ -48,7 +48,7 @@ _EXPLANATIONS = {
 
 
 def explanation(cause: str) -> str:
-    return remedy(cause, Purpose.EXPORT) if cause in CAUSES else _EXPLANATIONS[cause]
+    return _EXPLANATIONS.get(cause) or remedy(cause, Purpose.EXPORT)
 
 
 def recent_exports(workspace: Workspace) -> QuerySet[Event]:

@@ -17,6 +17,7 @@ from judgegov.base.composed import composed_once
 from judgegov.base.db import any_name, any_of
 from judgegov.base.errors import Busy
 from judgegov.base.policies.queries import current
+from review.cases.queries import replaced_among
 from review.cases.records import CaseRecord
 from review.criteria.rules import misfits
 from review.criteria.table import Table
@@ -33,8 +34,8 @@ def keep_early(workspace: Workspace, early: Sequence[Incoming]) -> None:
     held = workspace.early_scores.aggregate(rows=Count("pk"), size=Sum("size", default=0))
     if held["rows"] >= MOST_WAITING or held["size"] >= MOST_BYTES:
         raise Busy("Too many scores are waiting for their cases. Send the cases, then these scores again.")
-    rows = []
-    for each in sorted(early, key=lambda each: each.record.id):
+    rows, erased = [], replaced_among(workspace, (each.record.id for each in early))
+    for each in sorted((each for each in early if each.record.id not in erased), key=lambda each: each.record.id):
         added = each.record.model_dump(mode="json", include=ADDITIONS, exclude_defaults=True)
         about = {"digest": digest_of(added)[:32], "size": len(orjson.dumps(added))}
         rows.append(EarlyScore(workspace=workspace, external_id=each.record.id, added=added, **about))

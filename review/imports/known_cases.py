@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
@@ -19,6 +19,7 @@ from review.privacy.release import Release
 
 # An export ends a redacted id with the case's number, so that two never become the same.
 _REDACTED_ID = re.compile(r".*\[\w+_\d+\].*-(\d{1,18})")
+_SAME_TIME = timedelta(days=1)  # A spreadsheet may round a time or drop its zone.
 
 
 def restore_redacted_ids(workspace: Workspace, chunk: Sequence[Incoming]) -> None:
@@ -30,6 +31,10 @@ def restore_redacted_ids(workspace: Workspace, chunk: Sequence[Incoming]) -> Non
     for case_id, name, redactions in clearances.values_list("case_id", "case__external_id", "redactions"):
         if numbered[case_id].record.id == f"{redacted(name, redactions)}-{case_id}" and name not in taken:
             numbered[case_id].record.id = name
+    # An erased case has no redactions left. Its time tells it from another installation's case of that number.
+    for case in Case.objects.filter(any_of("id", numbered), workspace=workspace, erased_at__isnull=False):
+        if abs((numbered[case.pk].record.created_at or case.created_at) - case.created_at) < _SAME_TIME:
+            numbered[case.pk].record.id = case.external_id
 
 
 def recognise_redacted(differing: Sequence[Incoming]) -> list[Incoming]:

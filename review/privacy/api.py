@@ -21,6 +21,7 @@ from review.cases.queries import find_case
 from review.privacy import erasure, queries, retention, rights
 from review.privacy.clearing import MAX_BY_HAND, clear
 from review.privacy.findings import load_dossiers
+from review.privacy.learners import StoppedJudge
 from review.privacy.models import Hold
 from review.privacy.rights import Right, Touched
 from review.privacy.selection import Selection, select
@@ -124,6 +125,7 @@ class CasePrivacy(BaseModel):
     rights: list[queries.CaseRight]
     published: bool
     findings: list[queries.CaseFinding]
+    media: list[queries.CaseMedium]
     retain_until: datetime | None
     erased_at: datetime | None
     holds: list[int]
@@ -135,6 +137,7 @@ class CaseClearing(Body):
     redact_findings: bool = Field(False, description="Redact every finding that is still open.")
     false_alarms: Texts = []
     undo: Texts = Field([], description="Texts that were redacted or marked a false alarm.")
+    clear_media: bool | None = Field(None, description="Let its images and files be exported, or hold them back.")
 
 
 class CaseRetention(Body):
@@ -149,7 +152,7 @@ class PrivacyOfCase(WorkspaceView):
 
     @extend_schema(tags=TAGS, request=CaseClearing, responses=CasePrivacy)
     def post(self, request: Request, name: str) -> Response:
-        """Redact text, or mark findings as false alarms."""
+        """Redact text, mark findings as false alarms, or clear images and files."""
         case = find_case(self.workspace, name)
         clear(actor=self.actor, case=case, **parse(request, CaseClearing).model_dump())
         return _privacy_of(case)
@@ -169,6 +172,7 @@ def _privacy_of(case: Case) -> Response:
         rights=queries.rights_of(case),
         published=case.published_id is not None,
         findings=queries.findings_of(case, dossier) if dossier else [],
+        media=queries.media_of(dossier) if dossier else [],
         retain_until=case.retain_until,
         erased_at=case.erased_at,
         holds=[hold.pk for hold in queries.holds_on(case)],
@@ -184,6 +188,7 @@ class RetentionPreview(BaseModel):
     erased_soon: int = Field(description="Within 30 days.")
     pending: int = Field(description="Past the period and without a decision.")
     gold: int = Field(description="Past the period and in a gold set.")
+    judges: list[StoppedJudge]
 
 
 class RetentionChange(Body):
@@ -216,6 +221,7 @@ class ErasureResult(BaseModel):
     erased: int
     held: int = Field(description="Kept under a legal hold.")
     gold_sets: dict[str, int] = Field(description="How many cases each loses.")
+    judges: list[StoppedJudge]
 
 
 class Erasures(WorkspaceView):
@@ -225,11 +231,12 @@ class Erasures(WorkspaceView):
         body = parse(request, ErasureRequest)
         cases = select(self.workspace, body.cases)
         preview = erasure.preview_erasure(self.workspace, cases)
-        result = erasure.Erased(preview.touched.cases, preview.held)
+        result = erasure.Erased(preview.cases, preview.held)
         if not body.dry_run:
             ids = list(cases.values_list("id", flat=True))
             result = erasure.erase(actor=self.actor, workspace=self.workspace, case_ids=ids)
-        return Response({**asdict(result), "gold_sets": preview.touched.gold_sets})
+        judges = [asdict(judge) for judge in preview.judges]
+        return Response({**asdict(result), "gold_sets": preview.touched.gold_sets, "judges": judges})
 
 
 class NewLegalHold(Body):

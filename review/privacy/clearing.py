@@ -1,12 +1,12 @@
 """An admin's decisions on what the scan found."""
 
 from collections.abc import Collection, Sequence
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
+from judgegov.base import journal
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
@@ -17,10 +17,12 @@ from review.cases.content import texts_in
 from review.cases.models import Case, CaseText
 from review.cases.queries import lock_cases
 from review.privacy.examples import rewrite_examples
-from review.privacy.findings import load_dossiers, note_fields, occurrences, redacted, with_placeholders
+from review.privacy.findings import Dossier, load_dossiers, note_fields, occurrences, redacted, with_placeholders
+from review.privacy.marks import clearance_entry
+from review.privacy.media import UNREAD_MEDIUM, media_in
 from review.privacy.models import Clearance, Flag, ScanProgress
 from review.privacy.policy import ScanPolicy
-from review.privacy.scanner import SHORTEST_FINDING
+from review.privacy.scanner import SHORTEST_FINDING, Scanner
 
 BATCH = 500
 # Rows commit out of order, so a pass can step over one. The next pass finds it.
@@ -40,10 +42,15 @@ def flag_cases(workspace: Workspace, case_ids: Collection[int]) -> None:
     flags = [
         Flag(case_id=case_id, workspace=workspace, kinds=kinds)
         for case_id, dossier in load_dossiers(unpublished).items()
-        if (kinds := sorted({finding.kind for finding in dossier.open_findings(scanner)}))
+        if (kinds := _open_kinds(dossier, scanner))
     ]
     Flag.objects.filter(any_of("case_id", set(case_ids) - {flag.case_id for flag in flags})).delete()
     Flag.objects.bulk_create(flags, update_conflicts=True, unique_fields=["case"], update_fields=["kinds"])
+
+
+def _open_kinds(dossier: Dossier, scanner: Scanner) -> list[str]:
+    kinds = sorted({finding.kind for finding in dossier.open_findings(scanner)})
+    return [*kinds, UNREAD_MEDIUM] if dossier.unread_media else kinds
 
 
 @transaction.atomic
@@ -84,8 +91,12 @@ def clear(
     false_alarms: Sequence[str] = (),
     undo: Sequence[str] = (),
     redact_findings: bool = False,
+    clear_media: bool | None = None,
 ) -> None:
-    """`redact` takes findings or any other text of the case; `redact_findings` takes all that are still open."""
+    """`redact` takes findings or any other text of the case; `redact_findings` takes all that are still open.
+
+    `clear_media` lets the case's images and files leave or, if false, holds them back again.
+    """
     require(actor, Ability.ADMINISTER, case.workspace)
     lock_cases([case.pk])
     dossier = load_dossiers([case.pk]).get(case.pk)
@@ -102,17 +113,22 @@ def clear(
             _require_written(text, written)
 
     chosen = [*redact, *(text for text in kinds if redact_findings and text not in false_alarms)]
-    redactions = with_placeholders(dossier.redactions, [(kinds.get(text, BY_HAND), text) for text in chosen])
-    decided: dict[str, Any] = {
-        "redactions": redactions,
-        "false_alarms": [text for text in dict.fromkeys([*dossier.false_alarms, *false_alarms]) if text not in chosen],
-    }
-    stamp = {"changed_by": actor.user, "changed_at": timezone.now()}
-    Clearance.stored.update_or_create(case=case, defaults={**decided, **stamp})
-    rewrite_examples(case.workspace, [case.pk], lambda text: redacted(text, redactions))
+    dossier.redactions = with_placeholders(dossier.redactions, [(kinds.get(text, BY_HAND), text) for text in chosen])
+    passed = dict.fromkeys([*dossier.false_alarms, *false_alarms])
+    dossier.false_alarms = [text for text in passed if text not in chosen]
+    if clear_media is not None:
+        dossier.cleared_media = [medium.digest for medium in media_in(dossier.text) if clear_media]
+    store_clearance(actor, case, dossier, timezone.now())
+
+
+def store_clearance(actor: Actor, case: Case, dossier: Dossier, at: datetime) -> None:
+    decided = {"redactions": dossier.redactions, "false_alarms": dossier.false_alarms, "media": dossier.cleared_media}
+    Clearance.stored.update_or_create(case=case, defaults={**decided, "changed_by": actor.user, "changed_at": at})
+    rewrite_examples(case.workspace, [case.pk], lambda text: redacted(text, dossier.redactions))
     flag_cases(case.workspace, [case.pk])
-    passed = len(decided["false_alarms"])
-    record(actor, "case.cleared", case.workspace, case, redactions=len(redactions), false_alarms=passed)
+    redactions, passed, media = map(len, (dossier.redactions, dossier.false_alarms, dossier.cleared_media))
+    record(actor, "case.cleared", case.workspace, case, redactions=redactions, false_alarms=passed, media=media)
+    journal.append([clearance_entry(case, dossier, at)])
 
 
 def _require_written(text: str, written: Sequence[str]) -> None:

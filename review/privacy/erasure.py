@@ -4,8 +4,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from django.contrib.postgres.functions import RandomUUID
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet, TextField, Value
+from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 
 from judgegov.base import journal
@@ -16,19 +18,23 @@ from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of, giving_way
 from judgegov.base.policies.queries import current
 from judgegov.base.rows import copy_rows
-from review.cases.models import Case, CaseText
-from review.cases.queries import id_after_erasure
+from review.cases.models import Case
+from review.cases.queries import ERASED_ID
+from review.cases.records import content_id
 from review.labels.models import UNFINISHED, Review, Seat
 from review.labels.reviews import cancel_reviews
 from review.privacy.examples import erase_learned_instructions, rewrite_examples
 from review.privacy.findings import erasable_models, redacted
-from review.privacy.models import Clearance, Erasure, Flag
+from review.privacy.learners import StoppedJudge, judges_stopped_by
+from review.privacy.models import Clearance, ErasedId, Erasure, Flag
 from review.privacy.noted import cases_among, entries_for
 from review.privacy.policy import ScanPolicy
 from review.privacy.retention import held, lock_holds
 from review.privacy.rights import Touched, touched_by_loss
 
 BATCH = 1000
+# Retention leaves most ids in place, so a request still has something to erase.
+HAS_OWN_ID = ~Q(external_id__startswith=ERASED_ID)
 
 
 @dataclass(frozen=True)
@@ -39,23 +45,41 @@ class Erased:
 
 @dataclass(frozen=True)
 class ErasurePreview:
+    cases: int
     touched: Touched
     held: int
     examples: list[str]  # The first few ids.
+    judges: list[StoppedJudge]
 
 
 def preview_erasure(workspace: Workspace, cases: QuerySet[Case]) -> ErasurePreview:
-    cases = cases.filter(erased_at=None)
+    cases = cases.filter(Q(erased_at=None) | HAS_OWN_ID)
     free = cases.exclude(held(workspace))
     examples = list(free.order_by("id").values_list("external_id", flat=True)[:10])
-    return ErasurePreview(touched_by_loss(workspace, free, ["gold"]), cases.filter(held(workspace)).count(), examples)
+    touched = touched_by_loss(workspace, free.filter(erased_at=None), ["gold"])
+    kept = cases.filter(held(workspace)).count()
+    return ErasurePreview(free.count(), touched, kept, examples, judges_stopped_by(workspace, free))
 
 
 def erase(*, actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> Erased:
     """Erasure on request. Cases under a legal hold are kept, and counted."""
     require(actor, Ability.ADMINISTER, workspace)
-    cases = Case.objects.filter(any_of("id", case_ids), workspace=workspace, erased_at=None)
-    return Erased(_erase_all(actor, workspace, cases, Erasure.Cause.REQUEST), held=cases.count())
+    cases = Case.objects.filter(any_of("id", case_ids), workspace=workspace)
+    erased = _erase_all(actor, workspace, cases.filter(erased_at=None), Erasure.Cause.REQUEST)
+    erased += _erase_ids(actor, workspace, cases.filter(HAS_OWN_ID, erased_at__isnull=False))
+    return Erased(erased, held=cases.filter(Q(erased_at=None) | HAS_OWN_ID).count())
+
+
+@transaction.atomic
+def _erase_ids(actor: Actor, workspace: Workspace, cases: QuerySet[Case]) -> int:
+    """Of cases whose text is gone already."""
+    lock_holds(workspace)
+    if ids := list(cases.exclude(held(workspace)).values_list("id", flat=True)):
+        named = Case.objects.filter(any_of("id", ids))
+        giving_way(lambda: _replace_ids(workspace, named))
+        record(actor, "cases.erased", workspace, case_ids=to_ranges(ids), cases=len(ids), cause=Erasure.Cause.REQUEST)
+        journal.append(entries_for(named))
+    return len(ids)
 
 
 def erase_again(entries: Collection[journal.Entry]) -> Erased:
@@ -106,7 +130,7 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
     workspace.early_scores.filter(external_id__in=names).delete()
     workspace.trace_pieces.filter(trace_id__in=names).delete()
     erased.update(erased_at=now)
-    _replace_personal_labels(workspace, erased)
+    _replace_personal_labels(workspace, erased, every_id=cause == Erasure.Cause.REQUEST)
     for model in erasable_models():
         model.stored.filter(any_of("case_id", ids)).delete()
     Flag.objects.filter(any_of("case_id", ids)).delete()
@@ -120,22 +144,33 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
     return len(ids)
 
 
-def _replace_personal_labels(workspace: Workspace, erased: QuerySet[Case]) -> None:
-    """A case's id, domain and release stay, unless the scan or an admin's redaction shows them to be personal data."""
+def _replace_personal_labels(workspace: Workspace, erased: QuerySet[Case], *, every_id: bool) -> None:
+    """An id, domain or release goes if the scan or an admin's redaction shows it to be personal data.
+
+    On request every id goes, since no scan can tell that a number is a customer's.
+    """
     scanner = current(workspace, ScanPolicy).scanner()
     redactions = dict(Clearance.stored.filter(case__in=erased).values_list("case_id", "redactions"))
-    digests = dict(CaseText.stored.filter(case__in=erased).values_list("case_id", "digest"))
     has_findings = cache(lambda label: bool(scanner.spans(label)))
-    personal = set()
+    personal, named = set(), []
     for case_id, name, domain, release in erased.values_list("id", "external_id", "domain", "release"):
         by_hand = redactions.get(case_id, {})
-        if has_findings(name) or redacted(name, by_hand) != name:
-            Case.objects.filter(pk=case_id).update(external_id=id_after_erasure(name, digests[case_id]))
+        if every_id or has_findings(name) or redacted(name, by_hand) != name:
+            named.append(case_id)
         labels = (("domain", domain), ("release", release))
         personal |= {(field, text) for field, text in labels if has_findings(text) or redacted(text, by_hand) != text}
+    _replace_ids(workspace, Case.objects.filter(any_of("id", named)))
     for field, text in personal:
         cases = Case.objects.filter(workspace=workspace, **{field: text})
         if not cases.filter(erased_at=None).exists():  # Until then it names a slice whose evidence must stay whole.
             cases.update(**{field: "erased"})
             if field == "domain":
                 Seat.objects.filter(workspace=workspace, domain=text).update(domain="erased")
+
+
+def _replace_ids(workspace: Workspace, cases: QuerySet[Case]) -> None:
+    digests = sorted(content_id(name) for name in cases.values_list("external_id", flat=True))
+    ErasedId.objects.bulk_create(
+        [ErasedId(workspace=workspace, digest=each) for each in digests], ignore_conflicts=True
+    )
+    cases.update(external_id=Concat(Value(ERASED_ID), Cast(RandomUUID(), TextField()), output_field=TextField()))

@@ -16,6 +16,7 @@ from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from review.cases.content import PARTS, rewritten
 from review.cases.models import CaseText, Erasable, readable
+from review.privacy.media import Medium, media_in
 from review.privacy.models import Clearance
 from review.privacy.scanner import Finding, Scanner
 
@@ -90,10 +91,15 @@ class Dossier:
     notes: dict[str, list[Any]] = field(default_factory=dict)
     redactions: dict[str, str] = field(default_factory=dict)
     false_alarms: list[str] = field(default_factory=list)
+    cleared_media: list[str] = field(default_factory=list)
 
     @property
     def parts(self) -> dict[str, Any]:
         return {**self.text, **self.labels, **self.notes}
+
+    @property
+    def unread_media(self) -> list[Medium]:
+        return [medium for medium in media_in(self.text) if medium.digest not in self.cleared_media]
 
     def open_findings(self, scanner: Scanner) -> list[Finding]:
         """What the scan still finds in the cleared copy."""
@@ -122,18 +128,21 @@ def _texts(case_ids: Iterable[int], now: datetime) -> QuerySet[Any]:
     return found.values_list("case_id", "is_conversation", *LABELS.values(), *parts)
 
 
-def load_dossiers(case_ids: Iterable[int], *, with_notes: Iterable[int] | None = None) -> dict[int, Dossier]:
-    """The readable ones among these cases. Notes are loaded for `with_notes`, by default for all."""
+def load_dossiers(
+    case_ids: Iterable[int], *, with_notes: Iterable[int] | None = None, at: datetime | None = None
+) -> dict[int, Dossier]:
+    """Those that are readable now, or `at` a time. Notes are loaded for `with_notes`, by default for all."""
     dossiers, plain_from = {}, 2 + len(LABELS)
     json_from = plain_from + len(_JSON_FIELDS)
-    for row in _texts(case_ids, timezone.now()):
+    for row in _texts(case_ids, at or timezone.now()):
         text = dict(zip(_JSON_FIELDS, row[plain_from:], strict=False), is_conversation=row[1])
         for name, written in zip(_JSON_FIELDS, row[json_from:], strict=False):
             if written:
                 text[name] = orjson.loads(written)
         dossiers[row[0]] = Dossier(text, dict(zip(LABELS, row[2:], strict=False)))
-    for case_id, redactions, false_alarms in _clearances(dossiers):
-        dossiers[case_id].redactions, dossiers[case_id].false_alarms = redactions, false_alarms
+    for case_id, *decided in _clearances(dossiers):
+        dossier = dossiers[case_id]
+        dossier.redactions, dossier.false_alarms, dossier.cleared_media = decided
     if noted := dossiers.keys() if with_notes is None else dossiers.keys() & with_notes:
         for model in note_fields():
             for case_id, *values in _notes_in(model)(noted):
@@ -143,7 +152,8 @@ def load_dossiers(case_ids: Iterable[int], *, with_notes: Iterable[int] | None =
 
 @composed_once
 def _clearances(case_ids: Iterable[int]) -> QuerySet[Any]:
-    return Clearance.stored.filter(any_of("case_id", case_ids)).values_list("case_id", "redactions", "false_alarms")
+    found = Clearance.stored.filter(any_of("case_id", case_ids))
+    return found.values_list("case_id", "redactions", "false_alarms", "media")
 
 
 @cache

@@ -13,6 +13,7 @@ class Clearance(Erasable):
     case = models.OneToOneField(Case, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="+")
     redactions = models.JSONField(default=dict, help_text="Placeholders by the text that they replace.")
     false_alarms = ArrayField(models.TextField(), default=list)
+    media = ArrayField(models.TextField(), default=list, help_text="Digests of the images and files that may leave.")
     changed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     changed_at = models.DateTimeField(default=timezone.now)
 
@@ -61,3 +62,13 @@ class Erasure(models.Model):
 
     class Meta:
         triggers = [append_only()]
+
+
+class ErasedId(models.Model):
+    """An id that erasure replaced, so that no import brings its case back. Nothing says which case had it."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="erased_ids", db_index=False)
+    digest = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "digest"], name="erased_id_once")]

@@ -14,6 +14,7 @@ from judgegov.base.policies.queries import current
 from review.cases.models import Case, CaseText, Purpose, readable
 from review.privacy.detectors import KIND_LABELS
 from review.privacy.findings import Dossier
+from review.privacy.media import media_in
 from review.privacy.models import Flag, Hold, ScanProgress
 from review.privacy.policy import ScanPolicy
 from review.privacy.rights import Right
@@ -49,6 +50,13 @@ class CaseFinding(BaseModel):
     part: str | None = Field(None, description="Of an open finding: a part of the case that holds it.")
     state: Literal["open", "redacted", "false_alarm"]
     placeholder: str | None = None
+
+
+class CaseMedium(BaseModel):
+    kind: Literal["image", "audio", "file"]
+    cleared: bool
+    address: str = Field(exclude=True)  # Empty if the case holds its bytes.
+    size: int = Field(description="In bytes; 0 if the case only says where it is kept.")
 
 
 class PrivacyEvent(BaseModel):
@@ -93,6 +101,15 @@ def findings_of(case: Case, dossier: Dossier) -> list[CaseFinding]:
         *(CaseFinding(text=text, kind=each.kind, part=str(each.path[0]), state="open") for text, each in found.items()),
         *(CaseFinding(text=text, state="redacted", placeholder=mark) for text, mark in dossier.redactions.items()),
         *(CaseFinding(text=text, state="false_alarm") for text in dossier.false_alarms),
+    ]
+
+
+def media_of(dossier: Dossier) -> list[CaseMedium]:
+    return [
+        CaseMedium.model_validate(
+            {**each._asdict(), "cleared": each.digest in dossier.cleared_media, "size": len(each.encoded) * 3 // 4}
+        )
+        for each in media_in(dossier.text)
     ]
 
 

@@ -20,6 +20,7 @@ from review.privacy.policy import ScanPolicy
 
 NO_RIGHTS, PERSONAL_DATA, EXPIRED = "no_rights", "personal_data", "expired"
 CAUSES = (NO_RIGHTS, PERSONAL_DATA, EXPIRED)
+UNREAD_MEDIA = "unread_media"  # Only an export carries images and files along.
 _columns_of = itemgetter(*COLUMNS)
 
 
@@ -78,6 +79,8 @@ def release(workspace: Workspace, case_ids: Iterable[int], purpose: str) -> dict
     for case_id, dossier in load_dossiers(entitled, with_notes=with_notes).items():
         if case_id in unpublished and dossier.open_findings(scanner):
             releases[case_id] = Release(PERSONAL_DATA)
+        elif case_id in unpublished and purpose == Purpose.EXPORT and dossier.unread_media:
+            releases[case_id] = Release(UNREAD_MEDIA)
         else:
             releases[case_id] = Release.of(dossier)
     return releases
@@ -95,5 +98,6 @@ def remedy(cause: str, purpose: str) -> str:
         NO_RIGHTS: f"Grant the {purpose} right under Privacy, Rights, or import the file again and attest it"
         f" (--rights {purpose} --basis TEXT, or --public SOURCE for published data).",
         PERSONAL_DATA: "An admin can redact each finding, or mark it a false alarm, under Privacy, Findings.",
+        UNREAD_MEDIA: "The scan can't read images or files. An admin can clear them under Privacy, Findings.",
         EXPIRED: "Its retention has ended or it was erased, so its text is gone.",
     }[cause]

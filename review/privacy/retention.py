@@ -33,8 +33,9 @@ from judgegov.base.rows import copy_rows
 from review.cases.models import Case, readable
 from review.cases.policy import DataPolicy
 from review.cases.queries import lock_cases
+from review.privacy.learners import StoppedJudge, judges_stopped_by
 from review.privacy.models import Hold
-from review.privacy.noted import cases_among, entries_for
+from review.privacy.noted import cases_among, entries_for, entry_for
 from review.privacy.selection import Selection, select
 
 SOON = timedelta(days=30)
@@ -88,7 +89,7 @@ def hold_again(entries: Collection[journal.Entry]) -> int:
     before = len(done)
     for entry in noted:
         workspace = Workspace.objects.filter(slug=entry.workspace).first()
-        ids = list(cases_among(entry.cases).values_list("id", flat=True))
+        ids = list(cases_among(entry.cases).filter(erased_at=None).values_list("id", flat=True))
         if entry.placed_at not in done and workspace and (ids or entry.covers_all):
             facts = {"reference": "Placed again by a restore", "covers_all": entry.covers_all}
             _store(SYSTEM, Hold(workspace=workspace, placed_at=entry.placed_at, **facts), ids)
@@ -119,6 +120,7 @@ class RetentionEffect:
     erased_soon: int
     pending: int  # Among those past the period, traffic that has no decision and now never will.
     gold: int
+    judges: list[StoppedJudge]
 
 
 def standing(workspace: Workspace) -> dict[str, int]:
@@ -131,18 +133,18 @@ def standing(workspace: Workspace) -> dict[str, int]:
     )
 
 
-def governed(cases: QuerySet[Case]) -> QuerySet[Case]:
+def governed(cases: QuerySet[Case], at: datetime | None = None) -> QuerySet[Case]:
     """Published cases and those with a date of their own follow no period. What has expired stays expired."""
-    return cases.filter(readable(timezone.now()), retention_stated=False, published=None)
+    return cases.filter(readable(at or timezone.now()), retention_stated=False, published=None)
 
 
 def ends_after(days: Any) -> ExpressionWrapper:
     return ExpressionWrapper(F("created_at") + days * Value(timedelta(days=1)), DateTimeField())
 
 
-def recompute(workspace: Workspace, cases: QuerySet[Case]) -> int:
+def recompute(workspace: Workspace, cases: QuerySet[Case], at: datetime | None = None) -> int:
     days = Coalesce("retention_days", Value(current(workspace, DataPolicy).retention_days), output_field=IntegerField())
-    return governed(cases).update(retain_until=ends_after(days))
+    return governed(cases, at).update(retain_until=ends_after(days))
 
 
 def preview(workspace: Workspace, cases: QuerySet[Case], days: Any) -> RetentionEffect:
@@ -162,6 +164,7 @@ def preview(workspace: Workspace, cases: QuerySet[Case], days: Any) -> Retention
         erased_soon=cases.filter(ends__gt=now, ends__lte=now + SOON).count(),
         pending=counts["pending"],
         gold=past.exclude(gold_entries=None).count(),
+        judges=judges_stopped_by(workspace, past.exclude(held(workspace))),
     )
 
 
@@ -176,9 +179,15 @@ def revise_data_policy(*, actor: Actor, workspace: Workspace, policy: DataPolicy
     before = current(workspace, DataPolicy)
     version = revise(actor=actor, workspace=workspace, policy=policy)
     if policy.retention_days != before.retention_days:
-        count = recompute(workspace, Case.objects.filter(workspace=workspace, retention_days=None))
-        record(actor, "retention.applied", workspace, days=policy.retention_days, cases=count)
+        apply_period(actor, workspace, policy.retention_days, timezone.now())
     return version
+
+
+def apply_period(actor: Actor, workspace: Workspace, days: int | None, at: datetime) -> None:
+    """To the cases that had not expired at that time. The policy holds the period already."""
+    count = recompute(workspace, Case.objects.filter(workspace=workspace, retention_days=None), at)
+    record(actor, "retention.applied", workspace, days=days, cases=count)
+    journal.append([journal.PeriodEntry(workspace=workspace.slug, set_at=at, retention_days=days)])
 
 
 @transaction.atomic
@@ -191,5 +200,10 @@ def keep_until(*, actor: Actor, case: Case, until: datetime) -> None:
         raise Refused("Give a date in the future, or erase the case.", field="until")
     if not (case.is_readable or Case.objects.filter(held(case.workspace), pk=case.pk, erased_at=None).exists()):
         raise Conflict("This case has expired or was erased, and can't be brought back.")
+    apply_date(actor, case, until, timezone.now())
+
+
+def apply_date(actor: Actor, case: Case, until: datetime, at: datetime) -> None:
     Case.objects.filter(pk=case.pk).update(retain_until=until, retention_stated=True)
     record(actor, "retention.set", case.workspace, case, until=until)
+    journal.append([journal.DateEntry(kept=entry_for(case), set_at=at, until=until)])

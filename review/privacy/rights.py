@@ -1,6 +1,6 @@
 """Grant and withdraw usage rights. Every use reads them afresh, so either takes effect at once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -9,6 +9,7 @@ from django.db.models import Count, F, Func, Q, QuerySet, Value
 from django.utils import timezone
 from pydantic import BaseModel
 
+from judgegov.base import journal
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
@@ -23,6 +24,7 @@ from review.privacy.retention import recompute
 from review.privacy.selection import Selection, select
 
 Right = Literal["gold", "external", "export", "training"]
+PUBLISHED = "published"
 
 
 class Touched(BaseModel):
@@ -102,18 +104,33 @@ def withdraw(
         return touched
     ids = _locked_ids(chosen)
     cases = Case.objects.filter(any_of("id", ids))
-    for right in rights:
-        marked = Func(_without(right), Value(right), function="array_append", output_field=_RIGHTS)
-        (cases.filter(holds[right]) if source else cases).update(**{f"{right}_right": None}, withdrawn_rights=marked)
-    if source:
-        attestations = Attestation.objects.filter(pk=source, workspace=workspace, purposes__contained_by=rights)
-        attestations.update(withdrawn_at=timezone.now())
+    lost = {right: cases.filter(holds[right]) if source else cases for right in rights}
     if len(rights) == len(Purpose):  # The claim that they are published goes too, so the scan and retention apply.
-        published = cases.filter(published=source) if source else cases.exclude(published=None)
-        if published.update(published=None):
-            recompute(workspace, cases)
+        lost[PUBLISHED] = cases.filter(published=source) if source else cases.exclude(published=None)
+    whole = Attestation.objects.filter(pk=source or 0, workspace=workspace, purposes__contained_by=rights).first()
+    lost_ids = {name: list(each.values_list("id", flat=True)) for name, each in lost.items()}
+    take_rights(workspace, lost_ids, whole, timezone.now())
     record(actor, "rights.withdrawn", workspace, purposes=rights, attestation=source, case_ids=to_ranges(ids))
     return touched
+
+
+def take_rights(
+    workspace: Workspace, lost: Mapping[str, Sequence[int]], whole: Attestation | None, at: datetime
+) -> None:
+    """`lost` has the cases that lose each right, or the claim that they are published."""
+    for name, ids in lost.items():
+        cases = Case.objects.filter(any_of("id", ids))
+        if name == PUBLISHED:
+            cases.update(published=None)
+            recompute(workspace, cases)
+        else:
+            marked = Func(_without(name), Value(name), function="array_append", output_field=_RIGHTS)
+            cases.update(**{f"{name}_right": None}, withdrawn_rights=marked)
+    if whole:
+        Attestation.objects.filter(pk=whole.pk).update(withdrawn_at=at)
+    ranges = [(name, to_ranges(ids)) for name, ids in lost.items()]
+    facts = {"workspace": workspace.slug, "taken_at": at, "lost": ranges, "attestation": whole and whole.pk}
+    journal.append([journal.RightsEntry.model_validate(facts)])
 
 
 _RIGHTS = Case._meta.get_field("withdrawn_rights")

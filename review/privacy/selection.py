@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused
 from review.cases.models import Case, CaseText, Purpose
+from review.cases.queries import replaced_among
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)]
 MAX_KEY_DEPTH = 10
@@ -45,7 +46,8 @@ def select(workspace: Workspace, selection: Selection) -> QuerySet[Case]:
     cases = Case.objects.filter(workspace=workspace)
     if selection.ids:
         cases = cases.filter(external_id__in=selection.ids)
-        if unknown := sorted(set(selection.ids) - set(cases.values_list("external_id", flat=True))):
+        absent = set(selection.ids) - set(cases.values_list("external_id", flat=True))
+        if unknown := sorted(absent - replaced_among(workspace, absent)):  # So an erasure can be sent twice.
             raise Refused(f"There is no case “{unknown[0]}” ({len(unknown):,} unknown in all).", field="ids")
     elif selection.metadata_key:
         # `stored` also searches expired text, which a hold must cover and an erasure must reach.

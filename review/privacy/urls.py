@@ -7,6 +7,7 @@ from review.privacy.policy import ScanPolicy
 
 urlpatterns = [
     page("privacy/cases/<int:case_id>/", views.case_privacy, name="case-privacy", get=READ, post=ADMINISTER),
+    page("privacy/cases/<int:case_id>/media/<int:number>/", views.case_medium, name="case-medium", get=ADMINISTER),
     page("privacy/", views.findings, name="privacy", get=READ, post=ADMINISTER),
     page("privacy/rights/", views.rights_page, name="rights", get=READ),
     page("privacy/rights/grant/", views.grant, name="rights-grant", get=MANAGE, post=MANAGE),

@@ -1,5 +1,7 @@
 """The workspace's privacy pages: findings, rights, retention, erasure and holds."""
 
+import mimetypes
+from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
@@ -12,6 +14,7 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.errors import NotFound, Refused
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, errors_on, paginate
@@ -23,6 +26,7 @@ from review.privacy import clearing, erasure, forms, queries, retention, rights
 from review.privacy.clearing import clear
 from review.privacy.findings import Dossier, load_dossiers, longest_first, occurrences
 from review.privacy.forms import KeepUntilForm, RedactForm
+from review.privacy.media import UNREAD_MEDIUM, media_in
 from review.privacy.models import Erasure, Hold
 from review.privacy.policy import ScanPolicy
 from review.privacy.retention import keep_until
@@ -53,10 +57,11 @@ def findings(request: Request, workspace: Workspace) -> HttpResponse:
     if "scan" in request.POST:
         clearing.scan_again(actor=request.actor, workspace=workspace)
     elif request.method == "POST":
-        chosen = list(flags.filter(case__in=chosen_ids(request)))
+        chosen, media = list(flags.filter(case__in=chosen_ids(request))), "media" in request.POST
         for flag in chosen:
-            clearing.clear(actor=request.actor, case=flag.case, redact_findings=True)
-        messages.info(request, f"Redacted the findings in {cases_text(len(chosen))}." if chosen else "Tick some cases.")
+            clearing.clear(actor=request.actor, case=flag.case, redact_findings=not media, clear_media=media or None)
+        done = "Cleared the images and files" if media else "Redacted the findings"
+        messages.info(request, f"{done} in {cases_text(len(chosen))}." if chosen else "Tick some cases.")
     if request.method == "POST":
         return redirect("privacy", workspace.slug)
     rows = paginate(request, flags)
@@ -65,6 +70,7 @@ def findings(request: Request, workspace: Workspace) -> HttpResponse:
     context = {
         "flags": rows,
         "count": flags.count(),
+        "any_media": any(UNREAD_MEDIUM in flag.kinds for flag in rows.rows),
         "unscanned": queries.unscanned(workspace),
         "scanner": current(workspace, ScanPolicy).scanner(),
     }
@@ -157,7 +163,7 @@ def erase(request: Request, workspace: Workspace) -> HttpResponse:
             preview = erasure.preview_erasure(workspace, cases)
     log = Erasure.objects.filter(workspace=workspace).select_related("case", "erased_by").order_by("-erased_at", "-pk")
     context: dict[str, Any] = {"form": form, "preview": preview, "log": paginate(request, log)}
-    if preview and not preview.touched.cases:
+    if preview and not preview.cases:
         context["hint"] = key_hint(workspace, form.selection)
     return render(request, "privacy/erasure.html", context)
 
@@ -204,12 +210,15 @@ def case_privacy(request: Request, workspace: Workspace, case_id: int) -> HttpRe
         _decide(request, case, findings)
         return redirect(request.path)
 
+    media = queries.media_of(dossier) if dossier else []
     blind = bool(masked_among(request.actor, workspace, [case.pk]))
     context = {
         "case": case,
         "findings": [(each, queries.kind_label(each.kind or "")) for each in findings],
         "open": sum(each.state == "open" for each in findings),
         "parts": list(_parts(dossier, findings, workspace, blind=blind)) if dossier and not case.sealed else [],
+        "media": media,
+        "unread_media": not all(each.cleared for each in media),
         "blind": blind,
         "rights": queries.rights_of(case),
         "holds": list(queries.holds_on(case)),
@@ -233,7 +242,24 @@ def _decide(request: Request, case: Case, findings: Sequence[queries.CaseFinding
     texts = {each.text.replace("\r\n", "\n"): each.text for each in findings}
     sent = {name: [text.replace("\r\n", "\n") for text in request.POST.getlist(name)] for name in DECISIONS}
     chosen = {name: [texts.get(text, text) for text in values] for name, values in sent.items()}
-    clear(actor=request.actor, case=case, redact_findings="all" in request.POST, **chosen)
+    media = {"clear": True, "hold": False}.get(request.POST.get("media", ""))
+    clear(actor=request.actor, case=case, redact_findings="all" in request.POST, clear_media=media, **chosen)
+
+
+def case_medium(request: Request, workspace: Workspace, case_id: int, number: int) -> HttpResponse:
+    """As a download and never as a page, since an image can hold a script."""
+    case = get_object_or_404(Case, workspace=workspace, pk=case_id, sealed=False)
+    dossier = load_dossiers([case.pk], with_notes=()).get(case.pk)
+    medium = dict(enumerate(media_in(dossier.text) if dossier else [], 1)).get(number)
+    if not (medium and medium.encoded):
+        raise NotFound("This case holds no such image or file.")
+    try:
+        content = b64decode(f"{medium.encoded}==")
+    except ValueError:
+        raise Refused(f"This {medium.kind} is not valid base64, so it can't be opened.") from None
+    name = f"case-{case.pk}-{medium.kind}-{number}{mimetypes.guess_extension(medium.media_type) or '.bin'}"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return HttpResponse(content, content_type="application/octet-stream", headers=headers)
 
 
 def _parts(

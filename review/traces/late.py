@@ -11,7 +11,7 @@ from judgegov.base.db import any_of
 from review.cases.messages import Json
 from review.cases.models import Case, CaseText, Impact
 from review.cases.parsing import RawRow
-from review.cases.queries import lock_cases
+from review.cases.queries import lock_cases, replaced_among
 from review.imports.actions import import_records
 from review.imports.models import Arrival, Tally
 from review.imports.options import BadRecords, ImportOptions, Live
@@ -47,6 +47,9 @@ def add_to_closed(workspace: Workspace, trace_ids: Collection[object]) -> None:
     case_ids = list(Case.objects.filter(workspace=workspace, external_id__in=trace_ids).values_list("pk", flat=True))
     if case_ids:
         _add(workspace, case_ids)
+    held = workspace.trace_pieces.filter(trace_id__in=trace_ids)
+    if erased := replaced_among(workspace, held.values_list("trace_id", flat=True).distinct()):
+        held.filter(trace_id__in=erased).delete()
 
 
 @transaction.atomic

@@ -9,13 +9,14 @@ from django.conf import settings
 from django.contrib.auth import SESSION_KEY
 from django.contrib.sessions.models import Session
 from django.db import transaction
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from judgegov.base.access.actions import add_user, close_invitations, set_roles
+from judgegov.base.access.actions import add_user, addressed_to, close_invitations, note_lost_access, set_roles
 from judgegov.base.access.models import Invitation, Role, Token, User, Workspace
 from judgegov.base.access.roles import Ability, Actor, require, require_site_admin, workspaces_for
-from judgegov.base.access.tokens import digest_secret, end_tokens, issue_token, working_tokens
+from judgegov.base.access.tokens import digest_secret, end_tokens, issue_token, note_ended, working_tokens
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Forbidden, NotFound, Refused
 
@@ -30,8 +31,11 @@ def set_active(*, actor: Actor, user: User, active: bool) -> None:
     user.save(update_fields=["is_active"])
     if not active:
         now = timezone.now()
-        Token.objects.filter(user=user, revoked_at=None).update(revoked_at=now)
-        close_invitations(actor, Invitation.objects.filter(created_by=user))
+        tokens = Token.objects.filter(user=user, revoked_at=None)
+        note_ended(tokens)
+        tokens.update(revoked_at=now)
+        close_invitations(actor, Invitation.objects.filter(Q(created_by=user) | addressed_to(user)))
+        note_lost_access(user)
         for session in Session.objects.filter(expire_date__gt=now).iterator():
             if session.get_decoded().get(SESSION_KEY) == str(user.pk):
                 session.delete()

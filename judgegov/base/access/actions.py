@@ -1,12 +1,14 @@
 import re
 from collections.abc import Iterable
 
+from allauth.account.models import EmailAddress
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from guardian.shortcuts import assign_perm, remove_perm
 
+from judgegov.base import journal
 from judgegov.base.access.models import Invitation, Membership, Role, User, Workspace
 from judgegov.base.access.roles import Ability, Actor, people_who_can, require, require_site_admin
 from judgegov.base.access.tokens import end_tokens, working_tokens
@@ -53,8 +55,13 @@ def find_user(username: str) -> User:
 
 
 @transaction.atomic
-def set_roles(*, actor: Actor, workspace: Workspace, user: User, roles: Iterable[str]) -> None:
-    """Replace a person's roles; none removes them from the workspace. A site admin may do so in any workspace."""
+def set_roles(
+    *, actor: Actor, workspace: Workspace, user: User, roles: Iterable[str], may_orphan: bool = False
+) -> None:
+    """Replace a person's roles; none removes them from the workspace. A site admin may do so in any workspace.
+
+    The last admin stays one, unless `may_orphan`.
+    """
     if not (actor.user and actor.user.is_superuser):
         require(actor, Ability.ADMINISTER, workspace)
     lock(Lock.CONFIGURATION, workspace.pk)
@@ -63,7 +70,7 @@ def set_roles(*, actor: Actor, workspace: Workspace, user: User, roles: Iterable
     if held == wanted:
         return
     other_admins = people_who_can(Ability.ADMINISTER, workspace).exclude(pk=user.pk)
-    if Role.ADMIN in held - wanted and not other_admins.exists():
+    if Role.ADMIN in held - wanted and not (may_orphan or other_admins.exists()):
         raise Refused(f"{user.username} is the only admin. Make someone else an admin first.")
     for role in wanted - held:
         assign_perm(role.value, user, workspace)
@@ -71,12 +78,25 @@ def set_roles(*, actor: Actor, workspace: Workspace, user: User, roles: Iterable
         remove_perm(name, user, workspace)
     actor.forget_roles()
     record(actor, "member.roles_set", workspace, user, roles=sorted(wanted), before=sorted(held))
+    if held - wanted:
+        note_lost_access(user, workspace.slug, held - wanted)
     invitations = workspace.invitations.all()
     if Role.ADMIN not in wanted:
         close_invitations(actor, invitations.filter(created_by=user))
     if not wanted:
         end_tokens(actor, workspace, working_tokens(workspace, user))
-        close_invitations(actor, invitations.filter(email__iexact=user.email).exclude(email=""))
+        close_invitations(actor, invitations.filter(addressed_to(user)))
+
+
+def note_lost_access(user: User, workspace: str = "", roles: Iterable[str] = ()) -> None:
+    who = {"user": user.pk, "joined_at": user.date_joined, "ended_at": timezone.now()}
+    journal.append([journal.AccessEntry.model_validate({**who, "workspace": workspace, "roles": roles})])
+
+
+def addressed_to(user: User) -> Q:
+    """A filter for invitations sent to any of the person's addresses."""
+    addresses = {user.email, *EmailAddress.objects.filter(user=user).values_list("email", flat=True)} - {""}
+    return Q(Q(pk__in=[]), *(Q(email__iexact=address) for address in addresses), _connector=Q.OR)
 
 
 def close_invitations(actor: Actor, invitations: QuerySet[Invitation]) -> int:

@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from django.core.mail import send_mail
 from django.core.validators import validate_email
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -31,7 +31,7 @@ def open_invitations() -> QuerySet[Invitation]:
 
 def find_invitation(secret: str) -> Invitation:
     invitation = open_invitations().filter(digest=digest_secret(secret)).first()
-    if invitation and _has_backing(invitation):
+    if invitation and _has_backing(invitation) and not _is_deactivated(invitation.email):
         return invitation
     raise NotFound("This link was used, withdrawn or has expired. Ask an admin for a new one.")
 
@@ -40,6 +40,12 @@ def _has_backing(invitation: Invitation) -> bool:
     """An admin's links are closed when they go, but one that was being made at that moment is missed."""
     maker = Actor(invitation.created_by, SYSTEM.channel)
     return invitation.workspace is None or can(maker, Ability.ADMINISTER, invitation.workspace)
+
+
+def _is_deactivated(address: str) -> bool:
+    """Whether the address is that of a deactivated account, and of no active one."""
+    holders = User.objects.filter(Q(email__iexact=address) | Q(emailaddress__email__iexact=address))
+    return bool(address) and set(holders.values_list("is_active", flat=True)) == {False}
 
 
 @transaction.atomic
@@ -51,6 +57,8 @@ def invite(*, actor: Actor, workspace: Workspace, roles: Sequence[str], email: s
             validate_email(email)  # The account will carry it, so with a bad one nobody could use the link.
         except ValidationError:
             raise Refused(f"“{email}” is not an email address.", field="email") from None
+    if _is_deactivated(email):
+        raise Refused(f"The account of {email} is deactivated. A site admin can reactivate it.", field="email")
     secret = secrets.token_urlsafe(24)
     invitation = Invitation.objects.create(
         workspace=workspace,

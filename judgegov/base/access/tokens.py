@@ -2,12 +2,14 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from judgegov.base import journal
 from judgegov.base.access.models import Membership, Token, User, Workspace
 from judgegov.base.access.roles import Actor, Channel, require_site_admin
 from judgegov.base.audit.actions import record
@@ -49,6 +51,11 @@ def revoke_token(*, actor: Actor, token: Token) -> None:
         require_site_admin(actor)
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
         record(actor, "token.revoked", None, token)
+        note_ended([token])
+
+
+def note_ended(tokens: Iterable[Token], workspace: str = "") -> None:
+    journal.append(journal.TokenEntry(token=each.pk, issued_at=each.created_at, workspace=workspace) for each in tokens)
 
 
 def working_tokens(workspace: Workspace, *users: User) -> QuerySet[Token]:
@@ -65,6 +72,7 @@ def end_tokens(actor: Actor, workspace: Workspace, tokens: QuerySet[Token]) -> N
             token.revoked_at = timezone.now()
         token.save(update_fields=["ended_in", "revoked_at"])
         record(actor, "token.revoked", workspace, token)
+        note_ended([token], workspace.slug)
 
 
 _HOLDER = """

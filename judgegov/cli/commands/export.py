@@ -1,4 +1,5 @@
 import os
+import stat
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -61,7 +62,7 @@ def _save(chunks: Iterable[bytes], output: Path) -> None:
     in_place = output.is_symlink() or (output.exists() and not output.is_file())  # Such as /dev/stdout, or a pipe.
     written = output if in_place else output.with_name(f".{output.name}.{os.getpid()}.part")
     try:
-        with written.open("wb") as file:
+        with open(written, "wb", opener=_for_owner_only) as file:
             file.writelines(chunks)
         if not in_place:
             written.replace(output)
@@ -70,3 +71,10 @@ def _save(chunks: Iterable[bytes], output: Path) -> None:
     finally:
         if not in_place and written.exists():
             written.unlink()
+
+
+def _for_owner_only(path: str, flags: int) -> int:
+    descriptor = os.open(path, flags, 0o600)
+    if stat.S_ISREG(os.fstat(descriptor).st_mode):  # One that a link leads to may be there already.
+        os.fchmod(descriptor, 0o600)
+    return descriptor

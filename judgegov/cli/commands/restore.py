@@ -19,7 +19,7 @@ def command(file: Path, erasures: tuple[Path, ...], as_json: bool) -> None:
     """Fill an empty installation from a backup, apply retention and erasures again, and verify the audit chain."""
     with database.running():
         progress(f"Restoring {file}")
-        suspended, repeated, holds, expired = backups.restore(file.absolute(), erasures)
+        suspended, repeated, holds, expired, cleared, withdrawn, shut_out = backups.restore(file.absolute(), erasures)
         chain = verify()
     if chain.problems:
         raise Refused("The backup was restored, but its audit chain does not verify.", details=chain.problems[:20])
@@ -28,12 +28,20 @@ def command(file: Path, erasures: tuple[Path, ...], as_json: bool) -> None:
         f"Cases erased as past their retention: {expired}.",
         f"Cases erased again, as requested since the backup: {repeated.erased}.",
         f"Legal holds placed again, as placed since the backup: {holds}.",
+        f"Cases whose redactions were repeated: {cleared}.",
+        f"Cases whose rights were withdrawn again: {withdrawn}.",
+        *shut_out,
     ]
     if suspended:
         lines.append(f"Suspended, since their judge was stopped after the backup: {', '.join(suspended)}.")
     if repeated.held:
         lines.append(f"Cases not erased again, because the backup has them under a legal hold: {repeated.held}.")
     if not erasures:
-        lines.append("No --erasures file was given: what was erased or stopped on another host may be back.")
+        lines.append("No --erasures file was given: what was erased, withdrawn or stopped on another host may be back.")
     result = {"erased": expired, "erased_again": repeated.erased, "held": repeated.held, "events": chain.events}
-    show(result | {"holds_again": holds, "suspended": suspended}, as_json=as_json, text="\n".join(lines))
+    result |= {"redacted_again": cleared, "withdrawn_again": withdrawn}
+    show(
+        result | {"holds_again": holds, "suspended": suspended, "shut_out": shut_out},
+        as_json=as_json,
+        text="\n".join(lines),
+    )

@@ -10,14 +10,17 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from calibration.agreement.queries import original_ratings
+from calibration.gold.admission import admit, ensure_set
 from calibration.gold.queries import find_version
+from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.models import Event
 from judgegov.base.errors import Refused
 from review.cases.models import Case
 from review.cases.records import CaseRecord, LabelRecord
 from review.criteria.table import Table
 from review.exports import actions
-from review.labels.models import Review
+from review.labels.models import Review, Seat
+from review.labels.seats import claim_seat
 from review.privacy.models import Clearance
 from review.rating.actions import adjudicate
 from tests import builders as b
@@ -205,3 +208,30 @@ def test_batches_of_any_size_lose_no_case(monkeypatch):
     b.send(ws, [b.record(f"c{number}", rights=["export"] if number > 2 else []) for number in range(12)])
     assert ids(exported(ws)) == [f"c{number}" for number in range(3, 12)]
     assert Event.objects.filter(action="cases.exported").count() > 2
+
+
+@pytest.mark.parametrize("through_link", [False, True])
+def test_only_its_owner_can_read_an_exported_file(tmp_path, through_link):
+    (file := tmp_path / "cases.jsonl").touch(0o644)
+    (link := tmp_path / "link.jsonl").symlink_to(file)
+    run_export(b.workspace(), "--output", link if through_link else file)
+    assert file.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_reason_written_with_b_shown_first_says_so_wherever_it_goes():
+    ws, other = b.workspace("pairwise", raters=1), b.workspace("pairwise")
+    rater = b.member(ws, "reviewer")
+    b.send(ws, [b.pair(name, impact="high") for name in ("as-sent", "reversed")], rights=["export", "gold"])
+    for _ in range(2):
+        seat = claim_seat(actor=rater, workspace=ws)
+        Seat.objects.filter(pk=seat.pk).update(swapped=(swapped := seat.review.case.external_id == "reversed"))
+        b.rate_next(rater, ws, "a", reason="B is better" if swapped else "A is better")
+    admit(actor=OPERATOR, gold_set=ensure_set(actor=OPERATOR, workspace=ws, name="set", purpose="stress"))
+    run_import(other, "-", input=run_export(ws, "--format=csv").stdout_bytes)
+    for records in (exported(ws), exported(ws, "--gold=set"), exported(other)):
+        plain, turned = (record["labels"][0] for record in records)
+        assert (plain["verdict"], turned["verdict"], plain["reason"]) == ("a", "a", "A is better")
+        assert turned["reason"].startswith("[B was shown first")
+        assert turned["reason"].endswith("] B is better")
+    trail = b.api(b.member(ws, "auditor")).get(f"/api/v1/workspaces/{ws}/trails/reversed/").json()
+    assert trail["reviews"][0]["ratings"][0]["swapped"] is True

@@ -153,8 +153,8 @@ def test_every_erasable_table_refuses_text_for_an_erased_case():
         assert {table for (table,) in cursor.fetchall()} == {model._meta.db_table for model in erasable_models()}
     ws = b.workspace()
     b.send(ws, [b.record("one")])
-    erase_named(ws, "one")
     case = find_case(ws, "one")
+    erase_named(ws, "one")
     with pytest.raises(IntegrityError), transaction.atomic():
         JudgmentText.stored.create(judgment=case.judgments.get(), case=case, reason="Late")
 
@@ -171,7 +171,7 @@ def test_a_reply_or_note_that_races_with_erasure_does_not_survive_it():
     with Vendor(erase_then_reply) as vendor:
         called_judge(ws, vendor, mode="live")
         send_and_judge(ws, [b.record("late", answer=MARKER)])
-    assert (len(vendor.requests), b.decision(ws, "late")) == (1, None)
+    assert (len(vendor.requests), status(ws)["pending"]) == (1, 1)
 
     for case_id in b.send(ws, [b.record() for _ in range(5)]).case_ids:
         note = Note(workspace=ws, case_id=case_id, author=author, kind="skip", text=MARKER)

@@ -6,6 +6,7 @@ from django.db import transaction
 from judgegov.base import journal
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Refused
+from review.cases.models import Case
 from review.cases.queries import find_case
 from review.privacy.erasure import Erased, erase, erase_again
 from review.privacy.retention import hold_again, place_hold, release_hold
@@ -28,7 +29,7 @@ def test_erasures_that_the_database_has_lost_are_repeated_from_the_journal(tmp_p
 
     monkeypatch.setattr(journal, "PATH", tmp_path / "new" / "erasures.jsonl")
     assert erase_again(journal.read([old])) == Erased(erased=1, held=1)
-    assert [find_case(ws, name).is_readable for name in names] == [False, True, True]
+    assert [case.is_readable for case in Case.objects.order_by("id")] == [False, True, True]
     assert [entry.case for entry in journal.read()] == [erased.pk]
 
 

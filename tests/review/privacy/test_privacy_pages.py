@@ -1,6 +1,6 @@
 import pytest
 
-from review.cases.models import Attestation, CaseText
+from review.cases.models import Attestation, Case, CaseText
 from review.cases.policy import DataPolicy
 from review.cases.queries import find_case
 from review.privacy.models import Hold
@@ -34,12 +34,13 @@ def test_a_program_grants_clears_holds_and_erases():
 
     user = {"metadata_key": "user", "metadata_value": "u1"}
     hold = post("holds/", reference="LIT-1", cases=user)
-    assert post("erasures/", cases=user) == {"erased": 0, "held": 1, "gold_sets": {}}
+    assert post("erasures/", cases=user) == {"erased": 0, "held": 1, "gold_sets": {}, "judges": []}
     assert post(f"holds/{hold['id']}/release/")["released_at"]
     assert (post("erasures/", cases=user, dry_run=True)["erased"], CaseText.stored.count()) == (1, 2)
     assert (post("erasures/", cases=user)["erased"], CaseText.stored.count()) == (1, 1)
+    erased = Case.objects.exclude(erased_at=None).get()
     assert "in one way" in post("erasures/", cases={})["error"]["message"]
-    assert [event["action"] for event in client.get(f"{root}privacy/a/1/").json()["history"]] == [
+    assert [event["action"] for event in client.get(f"{root}privacy/{erased}/").json()["history"]] == [
         *("cases.imported", "rights.granted", "rights.withdrawn", "case.cleared", "case.cleared"),
         *("hold.placed", "cases.erased"),
     ]
@@ -53,6 +54,7 @@ def test_every_destructive_page_shows_what_it_touches_before_it_acts():
     ws = b.workspace()
     gold(ws, [labelled("one", created_at="2020-01-01T00:00:00Z"), labelled("two")])
     client, root = b.browser(b.member(ws, "admin")), f"/w/{ws.slug}/privacy/"
+    two = find_case(ws, "two")
     steps = [
         ("retention/", {"retention_days": 30}, "erases 1 case now", "kept for <strong>30 days"),
         ("erasure/", {"ids": "two"}, "<strong>set</strong> loses 1 case", "Erased 1 case"),
@@ -69,7 +71,7 @@ def test_every_destructive_page_shows_what_it_touches_before_it_acts():
         assert CaseText.objects.count() == readable
         assert result in client.post(root + route, {**fields, "confirm": ""}, follow=True).text
     assert "There is no case “three”" in client.post(f"{root}erasure/", {"ids": "three"}).text
-    assert "Its text was erased" in client.get(f"{root}cases/{find_case(ws, 'two').pk}/").text
+    assert "Its text was erased" in client.get(f"{root}cases/{two.pk}/").text
     assert "Answer one" not in client.get(f"{root}cases/{find_case(ws, 'one').pk}/").text
 
     client.post(f"{root}holds/", {"reference": "LIT-1", "everything": "on"})

@@ -72,7 +72,7 @@ def test_a_hold_keeps_a_case_from_requests_and_from_the_sweep_until_released():
     retention.keep_until(actor=OPERATOR, case=find_case(ws, "held"), until=in_days(1))
     assert readable_ids() == {"held"}
     with pytest.raises(Conflict):
-        retention.keep_until(actor=OPERATOR, case=find_case(ws, "free"), until=in_days(1))
+        retention.keep_until(actor=OPERATOR, case=Case.objects.get(pk=ids[1]), until=in_days(1))
     release_hold(actor=OPERATOR, hold=hold)
     with time_machine.travel(in_days(2)):
         assert erase_expired() == 1

@@ -1,0 +1,33 @@
+"""The judges that an erasure would stop, for its preview."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from django.db.models import QuerySet
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.db import any_of
+from review.cases.models import Case
+from review.judges.models import Grant, Judge, JudgeState, LearnedPrompt
+
+
+@dataclass(frozen=True)
+class StoppedJudge:
+    """Its instructions were learned from a case that is to be erased, so it will give no more verdicts."""
+
+    name: str
+    effect: Literal["suspended", "silenced", "retired"]
+
+
+def judges_stopped_by(workspace: Workspace, cases: QuerySet[Case]) -> list[StoppedJudge]:
+    """One with authority is suspended. A live one without is silenced: it stays live until a switch."""
+    learned = LearnedPrompt.objects.filter(workspace=workspace).exclude(text="").values_list("id", "case_ids")
+    prompts = [pk for pk, case_ids in learned if cases.filter(any_of("id", case_ids)).exists()]
+    learners = Judge.objects.filter(learned__in=prompts)
+    stopped = []
+    for judge in (learners | Judge.objects.cuts_of([each.pk for each in learners])).order_by("id"):
+        if Grant.objects.filter(judge=judge, revoked_at=None).exists():
+            stopped.append(StoppedJudge(judge.name, "suspended"))
+        elif (mode := judge.state.mode) != JudgeState.Mode.RETIRED:
+            stopped.append(StoppedJudge(judge.name, "silenced" if mode == JudgeState.Mode.LIVE else "retired"))
+    return stopped

@@ -1,0 +1,99 @@
+"""What a restore repeats from the journal. A rolled-back transaction stands in for the time after the backup."""
+
+from contextlib import contextmanager
+from datetime import timedelta
+
+import pytest
+from django.db import transaction
+from django.utils import timezone
+
+from judgegov.base import journal
+from judgegov.base.access.invitations import invite, open_invitations
+from judgegov.base.access.roles import OPERATOR, Actor
+from judgegov.base.access.tokens import authenticate, create_token, revoke_token
+from judgegov.runtime.backups import catch_up
+from judgegov.workspaces.actions import change_active, change_roles
+from review.cases.policy import DataPolicy
+from review.cases.queries import find_case
+from review.privacy.clearing import clear
+from review.privacy.retention import keep_until, revise_data_policy
+from review.privacy.rights import grant, withdraw
+from review.privacy.selection import Selection
+from tests import builders as b
+from tests.review.imports.commands import exported
+from tests.review.privacy.test_media import with_image
+
+pytestmark = pytest.mark.django_db
+
+
+@contextmanager
+def after_the_backup():
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
+
+
+def test_redactions_are_repeated_although_the_journal_holds_no_text():
+    ws, answer = b.workspace(), "Call Zoë Qvist, or write to zq@example.com or help@example.com."
+    b.send(ws, [b.record("c", answer=answer, metadata={"who": "ZOË QVIST"}), with_image("pic")], rights=["export"])
+    clear(actor=OPERATOR, case=find_case(ws, "pic"), clear_media=True)
+    clear(actor=OPERATOR, case=find_case(ws, "c"), false_alarms=["zq@example.com", "help@example.com"])
+    with after_the_backup():
+        clear(actor=OPERATOR, case=find_case(ws, "c"), redact=["Zoë Qvist", "zq@example.com"])
+        clear(actor=OPERATOR, case=find_case(ws, "pic"), clear_media=False)
+        wanted = exported(ws)
+    assert [catch_up(journal.read()).cleared for _ in range(2)] == [2, 0]
+    assert exported(ws) == wanted
+    assert [each["answer"] for each in wanted] == ["Call [REDACTED_1], or write to [REDACTED_2] or help@example.com."]
+    assert not any(text in journal.PATH.read_text() for text in ("Qvist", "example.com"))
+
+
+def test_withdrawn_rights_stay_withdrawn_unless_the_backup_has_a_later_grant():
+    ws, rights = b.workspace(), ["gold", "external", "export", "training"]
+    b.send(ws, [b.record(name) for name in ("withdrawn", "granted-again", "untouched")], public="Our site")
+
+    def of(name):
+        return {"actor": OPERATOR, "workspace": ws, "selection": Selection(ids=[name])}
+
+    withdraw(**of("granted-again"), rights=["export"])
+    grant(**of("granted-again"), rights=["export"], basis="Consent")
+    with after_the_backup():
+        withdraw(**of("withdrawn"), rights=rights)
+    assert [catch_up(journal.read()).withdrawn for _ in range(2)] == [1, 0]
+    b.send(ws, [b.record("withdrawn")], rights=["export"])
+    assert [each["id"] for each in exported(ws)] == ["granted-again", "untouched"]
+    assert find_case(ws, "withdrawn").published is None
+
+
+@pytest.mark.parametrize(("before", "after", "kept"), [(10, None, True), (None, 10, False)])
+def test_retention_applies_as_it_was_last_set(time_machine, before, after, kept):
+    ws, now = b.workspace(), timezone.now()
+    revise_data_policy(actor=OPERATOR, workspace=ws, policy=DataPolicy(retention_days=before))
+    b.send(ws, [b.record("governed"), b.record("dated")])
+    with after_the_backup():
+        revise_data_policy(actor=OPERATOR, workspace=ws, policy=DataPolicy(retention_days=after))
+        keep_until(actor=OPERATOR, case=find_case(ws, "dated"), until=now + timedelta(days=99))
+    time_machine.move_to(now + timedelta(days=20))
+    catch_up(journal.read())
+    assert [find_case(ws, name).is_readable for name in ("governed", "dated")] == [kept, True]
+
+
+def test_access_that_ended_after_the_backup_stays_ended():
+    ws = b.workspace()
+    admin, leaver, returner = b.member(ws, "admin", "auditor"), b.member(ws, "reviewer"), b.member(ws, "reviewer")
+    for active in (False, True):
+        change_active(actor=OPERATOR, user=returner.user, active=active)
+        change_roles(actor=OPERATOR, workspace=ws, user=returner.user, roles=["reviewer"] if active else [])
+    secrets = [create_token(actor=returner, user=returner.user, name=name) for name in ("leaked", "kept")]
+    invite(actor=admin, workspace=ws, roles=["admin"])
+    with after_the_backup():
+        b.member(ws, "admin")
+        change_roles(actor=OPERATOR, workspace=ws, user=admin.user, roles=["auditor"])
+        change_active(actor=OPERATOR, user=leaver.user, active=False)
+        revoke_token(actor=returner, token=returner.user.tokens.get(name="leaked"))
+    assert [len(catch_up(journal.read()).shut_out) for _ in range(2)] == [2, 0]
+    for each in (admin, leaver, returner):
+        each.user.refresh_from_db()
+    roles = [Actor(each.user, each.channel).roles(ws) for each in (admin, leaver, returner)]
+    assert roles == [{"auditor"}, set(), {"reviewer"}]
+    assert ([bool(authenticate(each)) for each in secrets], open_invitations().count()) == ([False, True], 0)
