@@ -109,8 +109,22 @@ class TokenEntry(BaseModel, frozen=True):
     workspace: str = ""
 
 
+class DiscardEntry(BaseModel, frozen=True):
+    """Every open trace and early score was erased."""
+
+    workspace: str
+    discarded_at: datetime
+
+
+class TracesEntry(BaseModel, frozen=True):
+    """Erased cases that a backup may hold as open traces. A trace's id is random, so its digest names nobody."""
+
+    workspace: str
+    trace_digests: frozenset[str]
+
+
 _OfCases = JournalEntry | HoldEntry | ClearanceEntry | RightsEntry | PeriodEntry | DateEntry
-Entry = _OfCases | StopEntry | FallbackEntry | AccessEntry | TokenEntry
+Entry = _OfCases | StopEntry | FallbackEntry | AccessEntry | TokenEntry | DiscardEntry | TracesEntry
 _LINE = TypeAdapter[Entry](Entry)
 
 

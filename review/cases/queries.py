@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from review.cases.models import Case, CaseText
 from review.cases.records import content_id
 
 ERASED_ID = "erased-"
+TRACE_ID = re.compile("[0-9a-f]{32}")
 # Every posted case asks this, and the ORM takes longer to compose it than PostgreSQL to answer.
 _ANY_REPLACED = f"""
     SELECT id FROM cases_case WHERE workspace_id = %s AND external_id LIKE '{ERASED_ID}%%' AND erased_at IS NOT NULL

@@ -1,6 +1,5 @@
 """Scores that came before their case. They are case text, so they are bounded and soon gone."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
@@ -17,7 +16,7 @@ from judgegov.base.composed import composed_once
 from judgegov.base.db import any_name, any_of
 from judgegov.base.errors import Busy
 from judgegov.base.policies.queries import current
-from review.cases.queries import replaced_among
+from review.cases.queries import TRACE_ID, replaced_among
 from review.cases.records import CaseRecord
 from review.criteria.rules import misfits
 from review.criteria.table import Table
@@ -27,7 +26,6 @@ from review.imports.policy import IntakePolicy, trace_draw
 
 KEPT_FOR = timedelta(hours=2)
 MOST_WAITING, MOST_BYTES = 200_000, 256 * 2**20
-_TRACE_ID = re.compile("[0-9a-f]{32}")
 
 
 def keep_early(workspace: Workspace, early: Sequence[Incoming]) -> None:
@@ -72,7 +70,7 @@ def drop_unclaimed(workspace: Workspace) -> None:
     EarlyScore.objects.filter(any_of("id", names)).delete()
     share = current(workspace, IntakePolicy).trace_share
     causes = Counter(
-        Arrival.SCORE_NOT_KEPT if _TRACE_ID.fullmatch(name) and trace_draw(name) >= share else Arrival.NO_CASE
+        Arrival.SCORE_NOT_KEPT if TRACE_ID.fullmatch(name) and trace_draw(name) >= share else Arrival.NO_CASE
         for name in names.values()
     )
     Tally.objects.add(workspace, causes)

@@ -19,7 +19,7 @@ from judgegov.base.db import any_of, giving_way
 from judgegov.base.policies.queries import current
 from judgegov.base.rows import copy_rows
 from review.cases.models import Case
-from review.cases.queries import ERASED_ID
+from review.cases.queries import ERASED_ID, TRACE_ID
 from review.cases.records import content_id
 from review.labels.models import UNFINISHED, Review, Seat
 from review.labels.reviews import cancel_reviews
@@ -76,6 +76,7 @@ def _erase_ids(actor: Actor, workspace: Workspace, cases: QuerySet[Case]) -> int
     lock_holds(workspace)
     if ids := list(cases.exclude(held(workspace)).values_list("id", flat=True)):
         named = Case.objects.filter(any_of("id", ids))
+        _note_traces(workspace, named)
         giving_way(lambda: _replace_ids(workspace, named))
         record(actor, "cases.erased", workspace, case_ids=to_ranges(ids), cases=len(ids), cause=Erasure.Cause.REQUEST)
         journal.append(entries_for(named))
@@ -122,6 +123,7 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
         # A file that nobody has mapped yet can't be searched for a case, so every waiting file goes.
         workspace.upload_set.discard(actor, "erasure")
         workspace.upload_set.forget_file_names()
+        _note_traces(workspace, erased)
     else:
         workspace.upload_set.filter(created_at__lte=erased.latest("received_at").received_at).forget_file_names()
     rewrite_examples(workspace, ids, lambda text: "[erased]")
@@ -142,6 +144,12 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
     if cause == Erasure.Cause.REQUEST:  # Before the commit, so that no crash leaves an erasure unnoted.
         journal.append(entries_for(erased))
     return len(ids)
+
+
+def _note_traces(workspace: Workspace, cases: QuerySet[Case]) -> None:
+    """A backup from before a trace closed has its text, and no case to know it by."""
+    if names := list(filter(TRACE_ID.fullmatch, cases.values_list("external_id", flat=True))):
+        journal.append([journal.TracesEntry(workspace=workspace.slug, trace_digests=frozenset(map(content_id, names)))])
 
 
 def _replace_personal_labels(workspace: Workspace, erased: QuerySet[Case], *, every_id: bool) -> None:

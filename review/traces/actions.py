@@ -14,6 +14,7 @@ from review.imports.options import Live
 from review.imports.policy import IntakePolicy, trace_draw
 from review.traces.conventions import part_of_event, part_of_span
 from review.traces.dialects import problems_with
+from review.traces.discarding import drop_erased
 from review.traces.evaluations import (
     EVALUATION,
     Evaluation,
@@ -103,6 +104,7 @@ def _take_in(
     if waiting:
         hold_passes(workspace, waiting)
         add_to_closed(workspace, {trace_id for trace_id, *_ in waiting})
+    drop_erased(workspace, {*arrivals.traces, *(trace_id for trace_id, *_ in waiting)})
     not_kept = len(evaluations) - len(kept)
     Tally.objects.add(workspace, {Arrival.UNCLEAR_SCORE: len(refusals), Arrival.SCORE_NOT_KEPT: not_kept})
     return refusals

@@ -21,6 +21,7 @@ from review.imports.models import Arrival, Tally
 from review.imports.options import Live
 from review.imports.policy import IntakePolicy, trace_draw
 from review.traces.assembly import key_of
+from review.traces.discarding import drop_erased
 from review.traces.late import add_to_closed, import_what_fits, passes_of_answer
 from review.traces.models import ClosedTrace, Piece
 from review.traces.pieces import remember_cut, take
@@ -41,6 +42,7 @@ def close_traces(workspace: Workspace) -> None:
     ended = traces.filter(overdue | Q(rooted=True, last__lte=quiet)).order_by("first")
     given_up = set(traces.filter(overdue).values_list("trace_id", flat=True))
     for batch in _batches(list(ended.values_list("trace_id", "bytes"))):
+        drop_erased(workspace, batch)
         _close(workspace, batch, given_up)
 
 
