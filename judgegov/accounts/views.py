@@ -18,6 +18,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
+from judgegov.base import journal
 from judgegov.base.access.accounts import password_link
 from judgegov.base.access.invitations import accept_invitation, find_invitation
 from judgegov.base.access.models import Role, Token, User
@@ -145,6 +146,8 @@ _ACCOUNT_EVENTS = {
 
 
 def _record_account_event(signal: Any, user: User, **kwargs: Any) -> None:
+    if signal in (account_signals.password_changed, account_signals.password_reset):
+        journal.append([journal.PasswordEntry(user=user.pk, joined_at=user.date_joined, replaced_at=timezone.now())])
     record(Actor(user, Channel.BROWSER), _ACCOUNT_EVENTS[signal], None, user)
 
 

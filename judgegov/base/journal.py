@@ -3,6 +3,7 @@
 That is whatever takes text, a right, access or authority away, and whatever keeps text from erasure.
 """
 
+import errno
 import logging
 import os
 from collections.abc import Iterable, Iterator
@@ -123,17 +124,36 @@ class TracesEntry(BaseModel, frozen=True):
     trace_digests: frozenset[str]
 
 
+class PasswordEntry(BaseModel, frozen=True):
+    """A person replaced their password."""
+
+    user: int
+    joined_at: datetime
+    replaced_at: datetime
+
+
+class WebhookEntry(BaseModel, frozen=True):
+    """A webhook was deleted, paused, or given another address or secret."""
+
+    webhook: int
+    added_at: datetime
+    changed_at: datetime
+
+
+_OfAccess = AccessEntry | TokenEntry | PasswordEntry | WebhookEntry
 _OfCases = JournalEntry | HoldEntry | ClearanceEntry | RightsEntry | PeriodEntry | DateEntry
-Entry = _OfCases | StopEntry | FallbackEntry | AccessEntry | TokenEntry | DiscardEntry | TracesEntry
+Entry = _OfCases | StopEntry | FallbackEntry | _OfAccess | DiscardEntry | TracesEntry
 _LINE = TypeAdapter[Entry](Entry)
 
 
 def append(entries: Iterable[Entry]) -> None:
-    lines = "".join(f"{entry.model_dump_json()}\n" for entry in entries)
+    lines = "".join(f"{entry.model_dump_json()}\n" for entry in entries).encode()
     try:
         PATH.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with PATH.open("ab", buffering=0) as file:
-            file.write(lines.encode())
+            if (written := file.write(lines)) < len(lines):
+                file.truncate(file.tell() - written)  # Half a line would make a restore refuse the whole file.
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             os.fsync(file.fileno())
     except OSError as error:  # A full disk is no reason to keep somebody's data.
         logger.error("Cannot note a change in %s, so a restore will not repeat it: %s", PATH, error.strerror)

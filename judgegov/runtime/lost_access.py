@@ -9,8 +9,11 @@ from judgegov.base.access.actions import close_invitations, set_roles
 from judgegov.base.access.models import Invitation, Role, Token, User, Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, people_who_can
 from judgegov.base.access.tokens import end_tokens, revoke_token, working_tokens
+from judgegov.base.audit.actions import record
 from judgegov.base.audit.models import Event
-from judgegov.base.journal import AccessEntry, Entry, TokenEntry
+from judgegov.base.journal import AccessEntry, Entry, PasswordEntry, TokenEntry, WebhookEntry
+from judgegov.webhooks.actions import change_webhook
+from judgegov.webhooks.models import Webhook
 from judgegov.workspaces.actions import change_active
 from review.labels.models import Seat
 from review.labels.seats import take_seats_from
@@ -18,7 +21,7 @@ from review.labels.seats import take_seats_from
 
 @transaction.atomic
 def shut_out_again(entries: Collection[Entry]) -> list[str]:
-    """Repeat deactivations, lost roles and revoked tokens. Returns a sentence for each that needs an admin's eye."""
+    """End roles, accounts, tokens, passwords and webhooks. Returns a sentence for each that needs an admin's eye."""
     # Nothing says which of them were used or withdrawn since.
     close_invitations(SYSTEM, Invitation.objects.all())
     for ended in (each for each in entries if isinstance(each, TokenEntry)):
@@ -26,7 +29,31 @@ def shut_out_again(entries: Collection[Entry]) -> list[str]:
     noted = sorted((each for each in entries if isinstance(each, AccessEntry)), key=attrgetter("ended_at"))
     # All are chosen first, since repeating one records an event that would pass for a later change.
     missing = [(user, entry) for entry in noted if (user := _unless_in_backup(entry))]
-    return [sentence for user, entry in missing if (sentence := _shut_out(user.pk, entry))]
+    said = [_shut_out(user.pk, entry) for user, entry in missing]
+    said += (_end_password(each) for each in entries if isinstance(each, PasswordEntry))
+    said += (_pause_webhook(each) for each in entries if isinstance(each, WebhookEntry))
+    return list(filter(None, said))
+
+
+def _end_password(entry: PasswordEntry) -> str:
+    """The old one may have been replaced because it leaked, and the new one is not in the journal."""
+    user = User.objects.filter(pk=entry.user, date_joined=entry.joined_at).first()
+    changes = Event.objects.filter(action="user.password_changed", subject_id=entry.user, at__gte=entry.replaced_at)
+    if user is None or changes.exists():
+        return ""
+    user.set_unusable_password()
+    user.save(update_fields=["password"])
+    record(SYSTEM, "user.password_changed", None, user)
+    return f"{user.username} changed their password since. Give them a link from `judgegov user password`."
+
+
+def _pause_webhook(entry: WebhookEntry) -> str:
+    webhook = Webhook.objects.filter(pk=entry.webhook, created_at=entry.added_at, paused=False).first()
+    changes = Event.objects.filter(subject_type="webhook", subject_id=entry.webhook, at__gte=entry.changed_at)
+    if webhook is None or changes.exists():
+        return ""
+    change_webhook(actor=SYSTEM, webhook=webhook, paused=True)
+    return f"The webhook of {webhook.workspace} to {webhook.host} is paused: it was changed or deleted since."
 
 
 def _end_token(entry: TokenEntry) -> None:

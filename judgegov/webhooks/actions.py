@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
+from judgegov.base import journal
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record, seal
@@ -45,12 +46,15 @@ def change_webhook(
     """A paused webhook catches up when it is resumed."""
     require(actor, Ability.ADMINISTER, webhook.workspace)
     changes: dict[str, object] = {}
+    old_url = webhook.url
     if url is not None:
         changes["url"] = webhook.url = _checked_url(url)
     if topics is not None:
         changes["topics"] = webhook.topics = _checked_topics(topics)
     if paused is not None:
         changes["paused"] = webhook.paused = paused
+    if paused or webhook.url != old_url:
+        _note_change(webhook)
     if changes:
         Webhook.objects.filter(pk=webhook.pk).update(**changes)
         record(actor, "webhook.changed", webhook.workspace, webhook, host=webhook.host, topics=topics, paused=paused)
@@ -62,15 +66,22 @@ def rotate_secret(*, actor: Actor, webhook: Webhook) -> None:
     webhook.secret = new_secret()
     rotated = {"previous_secret": F("secret"), "secret": webhook.secret, "rotated_at": timezone.now()}
     Webhook.objects.filter(pk=webhook.pk).update(**rotated)
+    _note_change(webhook)
     record(actor, "webhook.secret_rotated", webhook.workspace, webhook)
 
 
 @transaction.atomic
 def delete_webhook(*, actor: Actor, webhook: Webhook) -> None:
     require(actor, Ability.ADMINISTER, webhook.workspace)
+    _note_change(webhook)
     record(actor, "webhook.deleted", webhook.workspace, webhook, host=webhook.host)
     for locked in Webhook.objects.select_for_update().filter(pk=webhook.pk):
         locked.delete()
+
+
+def _note_change(webhook: Webhook) -> None:
+    """Before the audit event, by which a restore tells that the backup has the change."""
+    journal.append([journal.WebhookEntry(webhook=webhook.pk, added_at=webhook.created_at, changed_at=timezone.now())])
 
 
 def send_test(*, actor: Actor, webhook: Webhook) -> Message:

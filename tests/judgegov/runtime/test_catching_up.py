@@ -1,17 +1,22 @@
 """What a restore repeats from the journal. A rolled-back transaction stands in for the time after the backup."""
 
+import logging
+import resource
 from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
 from django.db import transaction
+from django.urls import reverse
 from django.utils import timezone
 
 from judgegov.base import journal
 from judgegov.base.access.invitations import invite, open_invitations
+from judgegov.base.access.models import User
 from judgegov.base.access.roles import OPERATOR, Actor
 from judgegov.base.access.tokens import authenticate, create_token, revoke_token
 from judgegov.runtime.backups import catch_up
+from judgegov.webhooks.actions import add_webhook, delete_webhook, rotate_secret
 from judgegov.workspaces.actions import change_active, change_roles
 from review.cases.policy import DataPolicy
 from review.cases.queries import find_case
@@ -97,3 +102,37 @@ def test_access_that_ended_after_the_backup_stays_ended():
     roles = [Actor(each.user, each.channel).roles(ws) for each in (admin, leaver, returner)]
     assert roles == [{"auditor"}, set(), {"reviewer"}]
     assert ([bool(authenticate(each)) for each in secrets], open_invitations().count()) == ([False, True], 0)
+
+
+def test_a_replaced_password_and_a_deleted_webhook_do_not_come_back():
+    ws = b.workspace()
+    admin, other = b.member(ws, "admin"), b.member(ws, "reviewer")
+    gone, kept = (add_webhook(actor=admin, workspace=ws, url="http://localhost/", topics=["notice.sent"]) for _ in "ab")
+
+    def change_password(actor):
+        fields = {"oldpassword": b.PASSWORD, "password1": "another long one", "password2": "another long one"}
+        b.browser(actor).post(reverse("account_change_password"), fields)
+
+    rotate_secret(actor=admin, webhook=kept)
+    change_password(other)
+    with after_the_backup():
+        delete_webhook(actor=admin, webhook=gone)
+        change_password(admin)
+    assert [len(catch_up(journal.read()).shut_out) for _ in range(2)] == [2, 0]
+    assert list(ws.webhooks.order_by("id").values_list("paused", flat=True)) == [True, False]
+    assert [User.objects.get(pk=each.user_id).has_usable_password() for each in (admin, other)] == [False, True]
+
+
+def test_a_note_that_only_half_fits_on_the_disk_leaves_the_journal_readable():
+    first, second, third = (journal.JournalEntry(case=number, received_at=timezone.now()) for number in (1, 2, 3))
+    journal.append([first])
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    logging.disable()  # The limit holds for every file of this process.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (journal.PATH.stat().st_size + 10, limits[1]))
+    try:
+        journal.append([second])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        logging.disable(logging.NOTSET)
+    journal.append([third])
+    assert journal.read() == {first, third}
