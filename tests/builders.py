@@ -13,6 +13,8 @@ from judgegov.base.access.tokens import create_token
 from judgegov.base.policies.actions import revise
 from judgegov.base.policies.queries import current
 from judgegov.workspaces.actions import create_workspace
+from review.authority.gate import admit
+from review.authority.grounds import Grounds
 from review.cases.parsing import RawRow
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord
@@ -34,6 +36,21 @@ def workspace(kind="pointwise", *, slug=None, judge="live", table=None, provisio
     slug = slug or f"w{next(_numbers)}"
     trust = {"judge": judge, "provisional": provisional and bool(judge)}
     return create_workspace(actor=OPERATOR, slug=slug, kind=kind, table=table, policy=policy, **trust)
+
+
+def activate(judge):
+    """An active grant, as after a calibration on which the judge had 30 failures and 30 good answers right."""
+    terms = {"road": "calibration", "kind": "active", "grounds": Grounds(labels=(30, 0, 30, 0)), "error_limit": 0.1}
+    return admit(actor=OPERATOR, judge=judge, **terms)
+
+
+def show_failures(ws, judge="live"):
+    """Gold cases on which the judge is seen to catch failures, for scenes whose traffic has none."""
+    records = [
+        record(judgments=[{"judge": judge, "verdict": verdict}], labels=[{"rater": "one", "verdict": verdict}])
+        for verdict in ["pass", "fail"] * 8
+    ]
+    send(ws, records, gold="known-failures", purpose="stress", public="made up")
 
 
 def set_policy(ws, kind, **changes):

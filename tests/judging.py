@@ -5,11 +5,11 @@ import json
 import pytest
 
 from judgegov.base.access.roles import OPERATOR
+from review.authority.gate import appoint_first_judge, trust_provisionally
 from review.calls.actions import create_judge
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.runner import finish_traffic
 from review.judges.actions import set_mode
-from review.judges.authority import appoint_first_judge, trust_provisionally
 from tests import builders as b
 
 

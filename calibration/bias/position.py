@@ -18,8 +18,8 @@ from calibration.stats.bias import MINIMUM_CASES, position_effect
 from judgegov.base.access.roles import Actor
 from review.calls.batches import start_run
 from review.calls.models import Batch
+from review.cases.slices import length_band
 from review.judges.judgments import Vote
-from review.routing.slices import length_band
 
 REPEATS = 2
 # When two calls in the same order disagree more often than this, one vote is not accepted.

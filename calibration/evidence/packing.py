@@ -32,7 +32,11 @@ from calibration.runs.models import Calibration
 from calibration.runs.queries import calibrations_of
 from calibration.runs.wording import as_json
 from calibration.stats.gates import Check
+from calibration.stats.rates import rate
+from calibration.trust.basis import basis_of
+from calibration.trust.labels import RULES_ALLOW
 from calibration.trust.models import Block, Certificate
+from calibration.trust.slices import impacts_of
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record, seal
 from judgegov.base.audit.digests import EVENT_FIELDS, GENESIS, event_digest
@@ -40,16 +44,19 @@ from judgegov.base.audit.models import Event, Link
 from judgegov.base.audit.verification import Checkpoint
 from judgegov.base.errors import Refused
 from judgegov.base.policies.models import PolicyVersion
+from judgegov.base.policies.queries import as_of_version
 from judgegov.base.ui.forms import BACKWARDS
+from review.cases.slices import name_of
 from review.judges.models import Grant, Judge, Suspension
-from review.routing.models import Decision
-from review.routing.slices import name_of
+from review.routing.models import Decision, RiskRule
+from review.routing.policy import RoutingPolicy
+from review.routing.queries import within
 
 # The events that a pack discloses. The rest of the chain appears only as hashes.
 DISCLOSED = (
     *("judge.", "grant.", "suspension.", "fallback.", "cutover.", "difference.", "restart.", "signature."),
     *("calibration.", "regression_audit.", "fixed_", "reference.", "recall.", "policy.", "criteria.", "vendor_terms."),
-    *("certificate.", "slice.", "scope.", "bias_audit."),
+    *("certificate.", "slice.", "scope.", "bias_audit.", "risk_rule."),
 )
 AT_ONCE = timedelta(minutes=1)
 IDENTITY = ("name", "provider", "model", "lineage", "prompt", "settings", "both_orders", "repeats", "created_at")
@@ -122,6 +129,9 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         return rows(model, ours, Q((ended, None)) | during(ended, since, None), when=by_its_end)
 
     grants = in_force(Grant, "revoked_at")
+    certificates = [row | _coverage(row["id"]) for row in named(in_force(Certificate, "ended_at"))]
+    closed = named(rows(Block, ours, when=by_then, slice=F("scope_entry__slice")))
+    policies = rows(PolicyVersion, when=by_then)
     decisions = Decision.objects.filter(period, workspace=workspace, grant__judge=judge)
     audited = {"audited": Q(case__routing__audit_review__resolution__verdict__isnull=False)}
     audited["confirmed"] = Q(case__routing__audit_review__resolution__verdict=F("outcome"))
@@ -154,18 +164,47 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         ],
         "fixed_runs": rows(FixedRun, ours),
         "grants": grants,
-        "certificates": named(in_force(Certificate, "ended_at")),
-        "closed_slices": named(rows(Block, ours, when=by_then, slice=F("scope_entry__slice"))),
-        "policies": rows(PolicyVersion, when=by_then),
+        "certificates": certificates,
+        "closed_slices": [row | {"finding": Block.objects.get(pk=row["id"]).finding} for row in closed],
+        "policies": policies,
+        "risk_rules": _risk_rules(judge, policies),
         "vendor_terms": rows(VendorTerms, ours, when=by_then),
         "cutovers": rows(Cutover, ours | Q(previous=judge)),
-        "suspensions": rows(Suspension, unlifted, when=by_then),
-        "restart_requests": rows(RestartRequest),
-        "signatures": rows(Signature),
+        "suspensions": rows(Suspension, unlifted, when=by_then, judge_name=F("judge__name")),
+        "restart_requests": rows(RestartRequest, ours),
+        "signatures": rows(Signature, ours),
         "recalls": _with_results(judge, rows(Recall, ours)),
         "recall_rulings": rows(RecallRuling, Q(recall__judge=judge)),
         "timeline": [asdict(entry) for entry in timeline(workspace, judge=judge, since=since, until=until)],
     }
+
+
+def _coverage(certificate_id: int) -> dict[str, Any]:
+    """A certificate speaks only for what the rules let through, which under a risk rule may be far from all."""
+    certificate = Certificate.objects.get(pk=certificate_id)
+    basis = basis_of(certificate)
+    routed = basis.routings().filter(within(certificate.slice), case__impact__in=impacts_of(certificate.slice))
+    routed = routed.filter(routed_at__lte=certificate.ended_at or certificate.expires_at)
+    counts = routed.aggregate(covered=Count("pk", filter=RULES_ALLOW), cases=Count("pk"))
+    return {
+        "covers": rate(counts["covered"], counts["cases"]).as_json(),
+        "risk_rule": as_of_version(basis.workspace, RoutingPolicy, basis.first_version).risk_rule,
+    }
+
+
+def _risk_rules(judge: Judge, policies: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Those of this judge that a version of the routing policy has named."""
+    adopted = {row["values"].get("risk_rule") for row in policies if row["area"] == RoutingPolicy.area} - {None}
+    return [
+        {
+            "id": rule.pk,
+            "created_at": rule.created_at,
+            "labels": rule.labels,
+            "advisers": [each.name for each in rule.formula.advisers.values()],
+            "numbers": rule.numbers,
+        }
+        for rule in RiskRule.objects.filter(judge=judge, pk__in=adopted).order_by("id")
+    ]
 
 
 def _grounds(judge: Judge, grants: list[dict[str, Any]], since: date | None) -> list[Calibration]:

@@ -25,15 +25,18 @@ from judgegov.base.access.models import User, Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.ui.forms import OrderedPeriod
+from review.cases.slices import name_of
 from review.criteria.models import CriteriaVersion
 from review.judges.models import Grant, Judge, Suspension
-from review.routing.slices import name_of
 
 # Certificates and closed slices in the change log: a title, a text, a tone, then a page and its arguments.
 
 
 def issued(row: Certificate) -> tuple[Any, ...]:
-    text = f"{row.errors} wrong in {row.audits} blind audits, against a limit of {row.error_limit * 100:g}%."
+    text = (
+        f"{row.errors} wrong in {row.audits} blind audits, against a limit of {row.error_limit * 100:g}%. "
+        "It covers only the cases that no routing rule sends to people."
+    )
     return f"{row.judge} certified in “{name_of(row.slice)}”", text, "good", "trust-certificate", row.pk
 
 
@@ -45,7 +48,7 @@ def ended(row: Certificate) -> tuple[Any, ...]:
 
 
 def closed(row: Block) -> tuple[Any, ...]:
-    text = f"{row.errors} wrong in {row.audits} blind audits, against a limit of {row.error_limit * 100:g}%."
+    text = f"It {row.finding}, against a limit of {row.error_limit * 100:g}%."
     return f"“{name_of(row.scope_entry.slice)}” closed to {row.judge}", text, "bad", "trust-map"
 
 
@@ -77,7 +80,9 @@ class TimelineSource:
 
 def _grant(row: Grant) -> tuple[Any, ...]:
     scope = f"{' and '.join(row.impacts).capitalize()} impact in {', '.join(row.domains) or 'all domains'}"
+    scope = "Certified slices only" if row.kind == Grant.Kind.CERTIFIED else scope
     text = f"{scope}, until {row.expires_at.day} {row.expires_at:%B %Y}."
+    text += f" It rests on: {row.get_road_display().lower()}." if row.road else ""
     return f"{row.get_kind_display()} grant to {row.judge}", text, "good", "governance"
 
 
@@ -103,7 +108,7 @@ def _audit(row: RegressionAudit) -> tuple[Any, ...]:
 
 
 def _signature(row: Signature) -> tuple[Any, ...]:
-    title = f"{row.get_role_display()} {'refused' if row.refused else 'signed'} the {row.subject}"
+    title = f"{row.get_role_display()} {'refused' if row.refused else 'signed'} the {row.subject} for {row.judge}"
     return title, row.reason or f"On evidence {row.evidence[:12]}.", "bad" if row.refused else "good", "governance"
 
 
@@ -127,15 +132,15 @@ SOURCES = (
     TimelineSource("authority", Grant, _grant, at="issued_at", by=""),
     TimelineSource("authority", Grant, _revocation, at="revoked_at", by=""),
     TimelineSource(
-        "authority", Suspension, lambda row: ("Judge suspended", row.explanation, "bad", "governance"), judges=()
+        "authority", Suspension, lambda row: (f"{row.judge} suspended", row.explanation, "bad", "governance"), judges=()
     ),
     TimelineSource(
-        "authority", Suspension, lambda row: ("Judge restarted", "", "good", "governance"), "lifted_at", (), ""
+        "authority", Suspension, lambda row: ("Deciding alone restarted", "", "good", "governance"), "lifted_at", (), ""
     ),
     TimelineSource(
         "authority", RestartRequest, lambda row: (f"Restart requested for {row.judge}", row.cause, "warn", "governance")
     ),
-    TimelineSource("authority", Signature, _signature, judges=()),
+    TimelineSource("authority", Signature, _signature),
     TimelineSource("authority", Certificate, issued, at="issued_at", by=""),
     TimelineSource("authority", Certificate, _added, at="added_at", by="added_by"),
     TimelineSource("authority", Certificate, ended, at="ended_at", by=""),

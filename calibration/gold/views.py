@@ -11,7 +11,6 @@ from django.urls import reverse
 from calibration.gold import candidates, curation, disputes, forms, labels
 from calibration.gold.admission import REFUSALS, admit, ensure_set, remedy_for
 from calibration.gold.models import Dispute, GoldSet, GoldVersion
-from calibration.gold.policy import PromotionPolicy
 from calibration.gold.profile import GoldProfile, Verdicts, expiring, profile_of
 from calibration.gold.queries import expert_reasons, lost_cases, version_of
 from judgegov.base.access.models import Workspace
@@ -21,6 +20,7 @@ from judgegov.base.policies.queries import current
 from judgegov.base.ui import charts
 from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, errors_on, paginate
+from review.authority.policy import PromotionPolicy
 from review.cases.models import Case, Purpose
 from review.cases.tagging import HardTypePolicy
 from review.criteria.queries import current_criteria

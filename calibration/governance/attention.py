@@ -11,16 +11,16 @@ from calibration.governance.checklist import RestartStatus
 from calibration.governance.cutover import signed_evidence
 from calibration.governance.fixed_sets import fixed_set_of, runs_of
 from calibration.governance.models import Cutover, FixedRun, Proposal, Signature
-from calibration.governance.monitors import vendor_warnings
+from calibration.governance.monitors import unchecked_fingerprint, vendor_warnings
 from calibration.runs.consequences import FAILED_THRESHOLDS
 from calibration.runs.models import Calibration
 from calibration.stats.drift import NOISY_FLIP_RATE, canary_p0
 from judgegov.base.access.models import Workspace
-from judgegov.base.rows import fetch_joined, whole_rows
 from judgegov.base.ui.shell import Banner
+from review.authority.state import Authority
+from review.cases.slices import name_of
 from review.judges.models import Grant, Judge, ScopeEntry
-from review.judges.queries import open_suspension
-from review.routing.slices import name_of
+from review.routing.facts import current_lineup
 
 LAPSE_WARNING = timedelta(days=7)
 RECORDED_RUN_OVERDUE = timedelta(days=2)
@@ -49,23 +49,24 @@ def closed_slices(judge: Judge) -> list[str]:
     return list(dict.fromkeys(f"“{name_of(entry.slice)}”" for entry in closed.order_by("id")))
 
 
-# Every page asks this.
-_NEWEST_GRANT = f"""
-    SELECT {whole_rows("g", "j")} FROM judges_grant g JOIN judges_judge j ON j.id = g.judge_id
-    WHERE g.workspace_id = %s ORDER BY g.id DESC LIMIT 1"""
+def standing_of(authority: Authority) -> str:
+    """Who decides now. A grant is not the whole answer, since the routing rules may leave its holder nothing."""
+    if (grant := authority.grant) is None:
+        return "Every case goes to people."
+    if idle := current_lineup(authority.workspace).why_idle():
+        return idle
+    return f"The fallback judge {grant.judge} decides meanwhile." if authority.suspension else f"{grant.judge} decides."
 
 
 def authority_banner(workspace: Workspace) -> Banner | None:
-    """Whatever is not normal about the judge's authority."""
-    if not (newest := fetch_joined((Grant, Judge), _NEWEST_GRANT, [workspace.pk])):
-        return None
-    [(grant, grant.judge)] = newest
-    governance = reverse("governance", args=[workspace.slug])
-    if (grant.revoked_at or grant.kind == Grant.Kind.FALLBACK) and (suspension := open_suspension(workspace)):
-        covered = not grant.revoked_at and grant.expires_at > timezone.now()
-        meanwhile = f"The fallback judge {grant.judge} decides meanwhile." if covered else "Every case goes to people."
-        text = f"Deciding alone is suspended. {suspension.explanation.rstrip('.')}. {meanwhile}"
+    """Whatever is not normal about the judge's authority. Every page asks this."""
+    authority = Authority(workspace)
+    if suspension := authority.suspension:
+        text = f"Deciding alone is suspended. {suspension.explanation.rstrip('.')}. {standing_of(authority)}"
         return Banner("bad", text, reverse("restart", args=[workspace.slug]), "Restart checklist")
+    if (grant := authority.newest_grant) is None:
+        return None
+    governance = reverse("governance", args=[workspace.slug])
     if grant.revoked_at:
         why = (
             f"{grant.judge} missed the thresholds" if grant.revoked_for == FAILED_THRESHOLDS else "No judge has a grant"
@@ -83,21 +84,21 @@ def why_provisional(grant: Grant) -> str:
     return render_to_string("calls/uncalibrated.html", {"judge": grant.judge})
 
 
-def attention(workspace: Workspace) -> list[Banner]:
+def attention(authority: Authority) -> list[Banner]:
     """What waits for an owner, most urgent first. The state of the grant itself is `authority_banner`."""
 
     def url(name: str, *args: int) -> str:
         return reverse(name, args=[workspace.slug, *args])
 
-    items = []
-    if (suspension := open_suspension(workspace)) and (step := RestartStatus(suspension).next_step):
+    items, workspace = [], authority.workspace
+    if (suspension := authority.suspension) and (step := RestartStatus(suspension).next_step):
         items.append(Banner("bad", f"The restart waits for {step.who}.", url("restart"), "Open the checklist"))
     proposal = Proposal.objects.filter(workspace=workspace).select_related("judge").order_by("id").last()
     if proposal and _waits(proposal):
         text = f"A switch to {proposal.judge} is proposed, and not yet signed by both owners."
         items.append(Banner("warn", text, url("judge-compare", proposal.judge_id), "Read it"))
     items += [Banner("warn", each.text, url("judge-vendor", each.judge.pk)) for each in vendor_warnings(workspace)]
-    if grant := Grant.objects.filter(workspace=workspace, revoked_at=None).select_related("judge").first():
+    if grant := authority.unrevoked_grant:
         if (fixed_set := fixed_set_of(workspace)) is None:
             text = "There is no fixed set yet, so no canary or regression audit can run."
             items.append(Banner("info", text, url("drift"), "Choose one"))
@@ -106,6 +107,9 @@ def attention(workspace: Workspace) -> list[Banner]:
             if not recent.exists():
                 text = f"No fresh judgments of the fixed set have come from {grant.judge} in the last two days."
                 items.append(Banner("info", text, url("judge-audits", grant.judge_id), "How to send them"))
+        if unchecked_fingerprint(grant.judge):
+            text = f"The vendor's build for {grant.judge} has changed, and the canary has not run on it yet."
+            items.append(Banner("warn", text, url("drift")))
         repeat = runs_of(grant.judge, fixed_set).filter(part=FixedRun.Part.REPEAT).first() if fixed_set else None
         if repeat and canary_p0(len(repeat.flipped), repeat.n) >= NOISY_FLIP_RATE:
             text = (

@@ -1,14 +1,20 @@
 """Regression audits: a fresh run over the fixed set, and a blind human review of random traffic."""
 
-import random
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from dataclasses import asdict
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from calibration.governance.blind_review import (
+    draw_cases,
+    grounds_of_audit,
+    outcome_of,
+    put_to_review,
+    release_reviews,
+    waiting_cases,
+)
 from calibration.governance.fixed_sets import (
     ADVANCE,
     case_ids_of,
@@ -17,101 +23,30 @@ from calibration.governance.fixed_sets import (
     runs_of,
     start_fixed_runs,
 )
-from calibration.governance.models import BlindCase, FixedRun, RegressionAudit
+from calibration.governance.models import FixedRun, RegressionAudit
 from calibration.governance.policy import GovernancePolicy
 from calibration.runs.observing import votes_of
 from calibration.runs.wording import breaches, plural
 from calibration.stats.gates import Check, Result, combine, withhold_pass
 from calibration.stats.promotion import labels_to_settle
 from calibration.stats.regression import AuditLimits, check_blind_review, check_fixed_set
-from calibration.stats.scoring import Observation
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
-from judgegov.base.db import Lock, any_of, lock
+from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict
 from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current_version
+from review.authority.gate import admit, examine, obstacles
+from review.authority.state import Authority, was_active
+from review.authority.stops import breach, note_test, suspend
 from review.calls.batches import start_run
-from review.cases.models import readable
 from review.cases.queries import lock_cases
-from review.judges.authority import breach, issue_active_grant, latest_grant, suspend
-from review.judges.homework import homework_among
-from review.judges.models import Grant, Judge, Judgment, Suspension
-from review.judges.queries import live_judge, open_suspension
-from review.labels.models import UNFINISHED, Review
-from review.labels.reviews import cancel_reviews, unfinished_reviews
-from review.routing.actions import put_to_people
-from review.routing.models import Routing
+from review.judges.models import Grant, Judge, Judgment, Objection, Suspension
 
-# Drawing one in twenty of the recent cases, by their stored draws, picks those in the default 5% blind sample.
-POOL_FACTOR = 20
 PURPOSE = "regression_audit"
 # Two calls in each order tell the position effect from noise.
 PAIRWISE_REPEATS = 2
-
-
-# The blind human review of a regression audit: which cases, and what came of them.
-
-
-def draw_cases(judge: Judge, size: int, *, afresh: bool, judged_after: datetime | None = None) -> list[int]:
-    """Random recent traffic, escalated or not. `afresh` draws anew, and only where no rating under way would count."""
-    recent = Routing.objects.filter(readable(timezone.now(), "case__"), workspace=judge.workspace, case__sealed=False)
-    if judge.is_recorded:
-        judged = Judgment.objects.filter(case=OuterRef("case"), judge=judge, run=None)
-        recent = recent.filter(Exists(judged.filter(created_at__gte=judged_after) if judged_after else judged))
-    draws = dict(recent.order_by("-case_id").values_list("case_id", "draw")[: size * POOL_FACTOR])
-    for case_id in homework_among(draws, judge):
-        del draws[case_id]
-    if not afresh:
-        return sorted(sorted(draws, key=draws.__getitem__)[:size])
-    begun = unfinished_reviews(draws).filter(ratings__isnull=False).values_list("case_id", flat=True)
-    pool = sorted(draws.keys() - set(begun))
-    return sorted(random.sample(pool, min(size, len(pool))))
-
-
-def put_to_review(audit: RegressionAudit, case_ids: list[int], *, afresh: bool) -> None:
-    """Unless `afresh`, a case that people here have already rated blind keeps that result. Callers lock the cases."""
-    reviews: dict[int, int] = {}
-    if not afresh:
-        resolved = Review.objects.filter(any_of("case_id", case_ids), state=Review.State.RESOLVED)
-        reviews = dict(resolved.made_here().order_by("id").values_list("case_id", "id"))
-    reviews |= put_to_people(audit.workspace, set(case_ids) - reviews.keys(), Review.Kind.REGRESSION)
-    BlindCase.objects.bulk_create(BlindCase(audit=audit, case_id=case, review_id=pk) for case, pk in reviews.items())
-
-
-def waiting_cases(audit: RegressionAudit) -> QuerySet[BlindCase]:
-    return audit.blind_cases.filter(readable(timezone.now(), "case__"), review__state__in=UNFINISHED)
-
-
-@dataclass(frozen=True)
-class BlindOutcome:
-    reviewed: list[Observation]
-    unresolved: int
-
-
-def outcome_of(audit: RegressionAudit) -> BlindOutcome:
-    truths = dict(audit.blind_cases.values_list("case_id", "review__resolution__verdict"))
-    votes = votes_of(audit.judge, truths, audit.blind_run_id)
-    reviewed = [
-        Observation(case, truth, tuple(votes[case])) for case, truth in truths.items() if truth and case in votes
-    ]
-    return BlindOutcome(reviewed, len(truths) - len(reviewed))
-
-
-def release_reviews(audit: RegressionAudit) -> None:
-    """Cancel the reviews that only this audit was waiting for."""
-    lock_cases(waiting_cases(audit).values_list("case_id", flat=True))
-    shared = BlindCase.objects.filter(review=OuterRef("review"), audit__finished_at=None).exclude(audit=audit)
-    sampled = Routing.objects.filter(case=OuterRef("case"), audit_review=OuterRef("review"))
-    only_ours = waiting_cases(audit).filter(
-        ~Exists(shared),
-        ~Exists(sampled),
-        review__kind=Review.Kind.REGRESSION,
-        review__ratings=None,
-        case__routing__decision__isnull=False,
-    )
-    cancel_reviews(list(only_ours.values_list("review_id", flat=True)))
 
 
 def audits_of(workspace: Workspace) -> QuerySet[RegressionAudit]:
@@ -124,7 +59,7 @@ def start_audit(*, actor: Actor, judge: Judge, trigger: str = RegressionAudit.Tr
     workspace, afresh = judge.workspace, trigger == RegressionAudit.Trigger.RESTART
     require(actor, Ability.MANAGE, workspace)
     fixed_set, (policy, version) = require_fixed_set(workspace), current_version(workspace, GovernancePolicy)
-    suspension = open_suspension(workspace) if afresh else None
+    suspension = Authority(workspace).suspension if afresh else None
     # What a recorded judge said before it changed tells nothing of what it says now.
     changed_at = suspension.created_at if suspension and suspension.cause != Suspension.Cause.OWNER else None
     case_ids = draw_cases(judge, policy.blind_review_cases, afresh=afresh, judged_after=changed_at)
@@ -185,6 +120,8 @@ def advance_audit(audit_id: int) -> None:
         audit.blind_checks = [asdict(check_blind_review(outcome.reviewed, outcome.unresolved, limits))]
     if (audit.fixed_set_checks, audit.blind_checks) == before:
         return
+    if audit.blind_checks:  # The fixed set's run is evidence for the gate too, whichever part came first.
+        audit.blind_checks = [audit.blind_checks[0], *map(asdict, examine(audit.judge, grounds_of_audit(audit)))]
     result = combine(check.result for check in audit.checks)
     if result == Result.FAIL or (audit.fixed_set_checks and audit.blind_checks):
         _close(SYSTEM, audit, result)
@@ -230,14 +167,13 @@ def _act_on(audit: RegressionAudit) -> None:
     text = f"Regression audit {audit.pk} of {judge}: {conclusion(audit)}"
     if audit.result == Result.FAIL:
         cause, why = Suspension.Cause.BREACHED_LIMIT, f"{judge} failed a regression audit. {breaches(audit.checks)}"
+        note_test(judge, Objection.REGRESSION_AUDIT, why)
         breach(judge, cause, why)
-        if judge == live_judge(workspace):  # Even without a grant, or a calibration could give it one.
+        if judge == Authority(workspace).live:  # Even without a grant: only a restart may give it one now.
             suspend(actor=SYSTEM, judge=judge, cause=cause, explanation=why)
-    grant = latest_grant(workspace)
-    renewable = grant and (grant.judge, grant.kind, grant.revoked_at) == (judge, Grant.Kind.ACTIVE, None)
-    if audit.result == Result.PASS and grant and renewable:
-        issue_active_grant(actor=SYSTEM, judge=judge, error_limit=grant.error_limit)
-        text += " Its grant is renewed."
+    elif audit.result == Result.PASS:
+        note_test(judge, Objection.REGRESSION_AUDIT)
+        text += _renew(audit)
     kind = "breach" if audit.result == Result.FAIL else "audit_ended"
     notify(
         workspace,
@@ -247,6 +183,24 @@ def _act_on(audit: RegressionAudit) -> None:
         text=text,
         path=f"governance/audits/{audit.pk}/",
     )
+
+
+def _renew(audit: RegressionAudit) -> str:
+    """Returns what to tell the owners."""
+    judge, authority, kind = audit.judge, Authority(audit.workspace), Grant.Kind.ACTIVE
+    if authority.suspension or judge != authority.live or not was_active(judge):
+        return ""
+    if found := obstacles(judge, kind, grounds := grounds_of_audit(audit)):
+        return f" Its grant is not renewed: {found[0]}"
+    held = authority.held_by(judge)
+    error_limit = held.error_limit if held and held.kind == kind else error_bound(audit)
+    admit(actor=SYSTEM, judge=judge, road=Grant.Road.RENEWAL, kind=kind, grounds=grounds, error_limit=error_limit)
+    return " Its grant is renewed."
+
+
+def error_bound(audit: RegressionAudit) -> float:
+    """The upper bound of the judge's error in the blind review, for the overturn monitor."""
+    return 1 - audit.blind_checks[0]["bound"]
 
 
 def conclusion(audit: RegressionAudit) -> str:

@@ -3,7 +3,6 @@
 from pydantic import BaseModel
 
 from calibration.gold.models import GoldVersion
-from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import find_version
 from calibration.runs.queries import is_current, latest_calibration, required_versions
 from calibration.runs.wording import breaches
@@ -11,8 +10,10 @@ from calibration.stats.gates import Result
 from calibration.stats.promotion import GateDecision
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current_version
+from review.authority.policy import PromotionPolicy
+from review.authority.state import Authority
 from review.judges.models import Judge
-from review.judges.queries import auto_pass, find_judge, live_judge, open_suspension
+from review.judges.queries import find_judge
 
 
 class BuildGate(BaseModel):
@@ -24,11 +25,12 @@ class BuildGate(BaseModel):
 
 def check_gate(workspace: Workspace, judge_name: str = "", gold: str = "") -> BuildGate:
     """The live judge must hold a grant and meet the thresholds; any other must be fit to promote."""
-    live, state = live_judge(workspace), auto_pass(workspace)
+    authority = Authority(workspace)
+    live, state = authority.live, authority.state
     judge = find_judge(workspace, judge_name) if judge_name else live
     versions = {gold: find_version(workspace, gold)} if gold else required_versions(workspace)
     problems = []
-    if suspension := open_suspension(workspace):
+    if suspension := authority.suspension:
         problems.append(f"Deciding alone is suspended. {suspension.explanation}")
     if judge is None:
         problems.append("The workspace has no live judge.")

@@ -8,21 +8,23 @@ from functools import cached_property
 
 from django.utils import timezone
 
-from calibration.governance import audits
 from calibration.governance.audits import audits_of, check_run
+from calibration.governance.blind_review import grounds_of_audit, waiting_cases
 from calibration.governance.fixed_sets import fixed_set_of, runs_of
 from calibration.governance.models import Cutover, FixedRun, Reference, RegressionAudit, RestartRequest, Signature
 from calibration.governance.policy import GovernancePolicy
 from calibration.governance.signing import Signatures, signatures_on
-from calibration.runs.consequences import disqualifying, qualifying, shortfall, was_active
+from calibration.runs.consequences import qualifying
 from calibration.runs.models import Calibration
 from calibration.runs.wording import describe, plural, title_of
 from calibration.stats.gates import Check, Result, combine
 from calibration.stats.regression import AuditLimits
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.policies.queries import current
-from review.judges.authority import latest_grant
-from review.judges.models import Grant, Judge, JudgeState, Judgment, Suspension
+from review.authority.gate import obstacles
+from review.authority.grounds import Grounds
+from review.authority.state import Authority, objections, was_active
+from review.judges.models import Grant, Judge, JudgeState, Judgment, Objection, Suspension
 from review.judges.queries import live_judge
 
 OWNERS = {"evaluation_owner": "evaluation owner", "risk_owner": "model-risk owner"}
@@ -120,8 +122,8 @@ def _signature(role: str, facts: RestartFacts, ready: bool) -> RestartStep:
 
 def grant_kind(judge: Judge) -> Grant.Kind:
     """A judge gets the standing that it has earned, and a successor that of the judge it replaces."""
-    before = latest_grant(judge.workspace)
-    if before and before.kind == Grant.Kind.ACTIVE and judge != live_judge(judge.workspace):
+    authority = Authority(judge.workspace)
+    if (before := authority.last_own_grant) and before.kind == Grant.Kind.ACTIVE and judge != authority.live:
         return Grant.Kind.ACTIVE
     promoted = Cutover.objects.filter(judge=judge).exclude(calibrations=[]).exists()
     return Grant.Kind.ACTIVE if promoted or was_active(judge) or qualifying(judge) else Grant.Kind.PROVISIONAL
@@ -132,8 +134,9 @@ def judge_problem(suspension: Suspension, judge: Judge, *, vendor_update: bool) 
     state, is_live = JudgeState.objects.get(judge=judge), judge == live_judge(suspension.workspace)
     if state.mode == JudgeState.Mode.RETIRED:
         return f"{judge} is retired."
-    if failed := disqualifying(judge, grant_kind(judge)):
-        return f"{shortfall(failed)} A restart needs a judge that does not: promote another, or calibrate it anew."
+    # The restart's own audit answers a failed one.
+    if failed := objections(judge, grant_kind(judge), apart_from=Objection.REGRESSION_AUDIT):
+        return f"{failed[0]} A restart needs a judge that does not: promote another, or calibrate it anew."
     if not vendor_update:
         return (
             ""
@@ -165,6 +168,10 @@ class RestartStatus:
     def grant_kind(self) -> Grant.Kind:
         assert self.request is not None
         return grant_kind(self.request.judge)
+
+    @cached_property
+    def grounds(self) -> Grounds | None:
+        return grounds_of_audit(self.audit) if self.audit and self.audit.blind_checks else None
 
     @cached_property
     def other_audits(self) -> list[RegressionAudit]:
@@ -246,7 +253,7 @@ class RestartStatus:
     def _blind_review(self, audit: RegressionAudit) -> AuditPart:
         if audit.blind_checks or audit.finished_at:
             return _checked(audit.blind_checks)
-        waiting = audits.waiting_cases(audit).count()
+        waiting = waiting_cases(audit).count()
         return AuditPart(
             text=f"{plural(waiting, 'case')} of {audit.blind_cases.count()} still to resolve.", who="reviewers"
         )
@@ -270,7 +277,9 @@ class RestartStatus:
             return f"{audit.judge} is not pinned: none of its judgments names the model that served it."
         later = [check for run in self.later_runs for check in check_run(run, policy.limits)]
         later += [check for each in self.audits if each.pk > audit.pk for check in each.checks]
-        return "A later run or audit breached a limit." if any(check.result == Result.FAIL for check in later) else ""
+        if any(check.result == Result.FAIL for check in later):
+            return "A later run or audit breached a limit."
+        return " ".join(obstacles(audit.judge, self.grant_kind, self.grounds))
 
 
 def _checked(stored: list[dict]) -> AuditPart:

@@ -8,12 +8,12 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from calibration.gold.models import GoldVersion
-from calibration.gold.policy import PromotionPolicy
 from calibration.governance.models import DifferenceReview, RegressionAudit
+from calibration.runs.consequences import grounds_in
 from calibration.runs.models import Calibration
 from calibration.runs.observing import votes_of
 from calibration.runs.queries import is_current, latest_calibration, required_versions
-from calibration.runs.wording import HEADLINES, conclusion, model_changed, plural
+from calibration.runs.wording import HEADLINES, conclusion, plural
 from calibration.stats.gates import Result, combine
 from calibration.stats.promotion import DECISIONS, GateDecision
 from calibration.stats.scoring import Observation
@@ -21,11 +21,13 @@ from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import any_of
 from judgegov.base.errors import Conflict
 from judgegov.base.policies.queries import current
-from review.calls.queries import other_model
+from review.authority import gate
+from review.authority.grounds import Grounds
+from review.authority.policy import PromotionPolicy
 from review.cases.models import Impact, readable
 from review.judges.homework import homework_among
-from review.judges.models import Judge, JudgeState, Judgment
-from review.judges.queries import live_judge
+from review.judges.models import Grant, Judge, Judgment
+from review.judges.queries import live_judge, model_changed, other_model
 from review.routing.models import Routing
 
 RECENT_TRAFFIC = 2000
@@ -82,11 +84,6 @@ class ShadowTraffic:
 
     def audited(self, side: Sequence[Observation]) -> list[Observation]:
         return [seen for seen in side if seen.case in self.sampled]
-
-
-def last_settled_audit(judge: Judge) -> RegressionAudit | None:
-    """The last regression audit that came to a pass or a fail."""
-    return RegressionAudit.objects.filter(judge=judge, result__in=[Result.PASS, Result.FAIL]).order_by("id").last()
 
 
 class Comparison:
@@ -186,19 +183,23 @@ class Comparison:
 
     @cached_property
     def audit(self) -> RegressionAudit | None:
-        return last_settled_audit(self.judge)
+        """The last that came to a pass or a fail."""
+        settled = RegressionAudit.objects.filter(judge=self.judge, result__in=[Result.PASS, Result.FAIL])
+        return settled.order_by("id").last()
+
+    @cached_property
+    def grounds(self) -> Grounds:
+        return grounds_in(self.calibrations)
 
     def obstacles(self, route: str = BETTER) -> list[str]:
         """Everything that stands between the candidate and a cutover by this route."""
         obstacles = []
         if self.decision(route) != GateDecision.PROMOTE:
             obstacles.append(". ".join(self.conclusion(route)))
+        else:
+            obstacles += gate.obstacles(self.judge, Grant.Kind.ACTIVE, self.grounds)
         if self.unreviewed_misses:
             obstacles.append(f"{plural(len(self.unreviewed_misses), 'new major miss')} must be reviewed first.")
-        if self.audit and self.audit.result == Result.FAIL:
-            obstacles.append(f"{self.judge} failed its last regression audit.")
-        elif not self.audit and current(self.workspace, PromotionPolicy).require_clean_audit:
+        if not self.audit and current(self.workspace, PromotionPolicy).require_clean_audit:
             obstacles.append(f"The policy asks for a clean regression audit of {self.judge} first.")
-        if JudgeState.objects.filter(judge=self.judge, mode=JudgeState.Mode.RETIRED).exists():
-            obstacles.append(f"{self.judge} is retired.")
         return obstacles

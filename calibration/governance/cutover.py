@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import transaction
 
-from calibration.governance.comparison import BETTER, NOT_WORSE, Comparison, last_settled_audit
+from calibration.governance.comparison import BETTER, NOT_WORSE, Comparison
 from calibration.governance.models import (
     Cutover,
     DifferenceNote,
@@ -13,9 +13,7 @@ from calibration.governance.models import (
     Signature,
 )
 from calibration.governance.signing import EVIDENCE_CHANGED, SIGNERS, add_signature, ask_for_signatures, signatures_on
-from calibration.runs.consequences import disqualifying, error_limit, shortfall
-from calibration.runs.wording import breaches, model_changed
-from calibration.stats.gates import Result
+from calibration.runs.consequences import error_limit
 from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.roles import Ability, Actor, require, require_signer
 from judgegov.base.audit.actions import record
@@ -23,17 +21,11 @@ from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Forbidden, NotFound, Refused
 from judgegov.base.inbox.actions import notify
-from review.calls.queries import other_model
-from review.judges.authority import (
-    issue_active_grant,
-    issue_grant,
-    latest_grant,
-    revoke_grant,
-    suspend,
-    withdraw_fallback,
-)
+from review.authority.gate import admit, grounds_of, obstacles
+from review.authority.state import Authority, objections
+from review.authority.stops import revoke_grant, suspend, withdraw_fallback
 from review.judges.models import Grant, Judge, JudgeState, Suspension
-from review.judges.queries import live_judge, open_suspension
+from review.judges.queries import model_changed, other_model
 from review.labels.blindness import masked_among
 
 # What must be equal in two judges for a change of criteria alone.
@@ -128,7 +120,7 @@ def sign_proposal(*, actor: Actor, proposal: Proposal, role: str, refusal: str |
     comparison = _cleared(proposal.judge, proposal.evidence, NOT_WORSE)
     if open_proposal(comparison) != proposal:
         raise Conflict(EVIDENCE_CHANGED)
-    if add_signature(actor, workspace, Signature.Subject.CUTOVER, evidence, role, refusal).complete:
+    if add_signature(actor, proposal.judge, Signature.Subject.CUTOVER, evidence, role, refusal).complete:
         grounds = _grounds(f"{proposal.get_occasion_display()}. {proposal.basis}", proposal.remaining_biases)
         return _cut_over(actor, comparison, Cutover.Kind.NOT_WORSE, **grounds)
     path = f"judges/{proposal.judge_id}/compare/"
@@ -150,8 +142,8 @@ def _cleared(judge: Judge, evidence: str, route: str) -> Comparison:
     comparison = Comparison(judge)
     if comparison.evidence != evidence:
         raise Conflict("The baseline or the evidence has changed since you read the comparison. Read it again first.")
-    if obstacles := comparison.obstacles(route):
-        raise Conflict(obstacles[0], details=obstacles[1:])
+    if found := comparison.obstacles(route):
+        raise Conflict(found[0], details=found[1:])
     return comparison
 
 
@@ -160,15 +152,23 @@ def _cut_over(actor: Actor, comparison: Comparison, kind: Cutover.Kind, **ground
     cutover = make_live(
         actor, comparison.judge, kind, calibrations=calibrations, evidence=comparison.evidence, **grounds
     )
-    if not open_suspension(comparison.workspace):
-        issue_active_grant(actor=actor, judge=comparison.judge, error_limit=error_limit(comparison.calibrations))
+    if not Authority(comparison.workspace).suspension:
+        admit(
+            actor=actor,
+            judge=comparison.judge,
+            road=Grant.Road.CUTOVER,
+            kind=Grant.Kind.ACTIVE,
+            grounds=comparison.grounds,
+            error_limit=error_limit(comparison.calibrations),
+        )
     return cutover
 
 
 def make_live(actor: Actor, judge: Judge, kind: Cutover.Kind, **grounds: Any) -> Cutover:
     """Swap the live judge and record it. Callers hold the authority lock, and see to the grant."""
     workspace = judge.workspace
-    previous, grant = live_judge(workspace), latest_grant(workspace)
+    authority = Authority(workspace)
+    previous = authority.live
     assert previous is not None
     JudgeState.objects.filter(judge=previous).update(mode=JudgeState.Mode.SHADOW)
     JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode.LIVE)
@@ -179,7 +179,7 @@ def make_live(actor: Actor, judge: Judge, kind: Cutover.Kind, **grounds: Any) ->
         kind=kind,
         judge=judge,
         previous=previous,
-        previous_grant=grant if grant and grant.revoked_at is None else None,
+        previous_grant=authority.held_by(previous),
         **grounds,
     )
     facts = {"kind": kind, "judge": judge.pk, "previous": previous.pk}
@@ -204,31 +204,28 @@ def roll_back(*, actor: Actor, workspace: Workspace, reason: str) -> Cutover:
         raise Conflict("There is no promotion to roll back.")
     judge, grant = undone.previous, undone.previous_grant
     cutover = make_live(actor, judge, Cutover.Kind.ROLLBACK, basis=stated(reason, "reason", "Say why you roll back."))
-    if open_suspension(workspace):
+    if Authority(workspace).suspension:
         return cutover
-    if failure := _failure(undone):
+    if failure := _failure(judge, grant):
         suspend(actor=actor, judge=judge, cause=Suspension.Cause.BREACHED_LIMIT, explanation=failure)
         return cutover
-    scope = revoke_grant(actor=actor, workspace=workspace, cause="rolled_back")
-    if grant and scope:
-        issue_grant(
+    present = revoke_grant(actor=actor, workspace=workspace, cause="rolled_back")
+    if grant and present and not obstacles(judge, grant.kind, grounds := grounds_of(grant.grounds)):
+        admit(
             actor=actor,
             judge=judge,
+            road=Grant.Road.ROLLBACK,
             kind=Grant.Kind(grant.kind),
+            grounds=grounds,
             error_limit=grant.error_limit,
-            impacts=[impact for impact in grant.impacts if impact in scope.impacts],
-            domains=scope.domains or grant.domains,
+            scope=([impact for impact in grant.impacts if impact in present.impacts], present.domains or grant.domains),
             expires_at=grant.expires_at,
         )
     return cutover
 
 
-def _failure(undone: Cutover) -> str:
-    """What would have cost the previous judge its grant, had it been live."""
-    judge, grant = undone.previous, undone.previous_grant
+def _failure(judge: Judge, grant: Grant | None) -> str:
+    """What would have cost the judge its grant, had it been live."""
     if model := other_model(judge):
         return model_changed(judge, model)
-    if (audit := last_settled_audit(judge)) and audit.result == Result.FAIL:
-        return f"{judge} failed its last regression audit. {breaches(audit.checks)}"
-    failed = disqualifying(judge, grant.kind) if grant else None
-    return shortfall(failed) if failed else ""
+    return " ".join(objections(judge, grant.kind if grant else Grant.Kind.ACTIVE))

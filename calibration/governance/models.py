@@ -95,6 +95,7 @@ class Signature(Record):
         CUTOVER = "cutover"
 
     subject = models.TextField(choices=Subject)
+    judge = models.ForeignKey(Judge, models.PROTECT, null=True, related_name="+", help_text="Whom it would admit.")
     evidence = models.TextField()
     role = models.TextField(choices=Role)
     refused = models.BooleanField(default=False)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -16,7 +16,9 @@ from calibration.stats.rates import Rate, rate
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
-from review.judges.authority import breach
+from review.authority.state import Authority
+from review.authority.stops import breach
+from review.calls.models import Call
 from review.judges.models import Grant, Judge, JudgeState, Suspension
 from review.routing.models import Routing
 
@@ -53,9 +55,16 @@ class Watch:
         return self.p0 is not None and self.p0 >= drift.NOISY_FLIP_RATE
 
 
-def watched_grant(workspace: Workspace) -> Grant | None:
-    """The newest, in force or not, so that the monitors still show what led to a suspension."""
-    return Grant.objects.filter(workspace=workspace).select_related("judge__state").order_by("id").last()
+def unchecked_fingerprint(judge: Judge) -> bool:
+    """Whether the vendor's build has changed to one that has not judged the fixed set since the day before.
+
+    Some vendors answer from several builds at once, and each flip between those must not cost a run.
+    """
+    state = judge.state
+    if state.fingerprint_changed_at is None:
+        return False
+    runs = FixedRun.objects.filter(judge=judge, created_at__gt=state.fingerprint_changed_at - timedelta(days=1))
+    return not Call.objects.filter(batch__run__in=runs.values("run"), fingerprint=state.fingerprint).exists()
 
 
 def watched_since(grant: Grant) -> datetime:
@@ -110,9 +119,30 @@ def _watch(counts: Iterable[tuple[date, int, int]], p0: float, factors: drift.Fa
     return Watch(p0, shown, bool(history and history[-1].alarmed))
 
 
+@dataclass(frozen=True)
+class Monitors:
+    """Both monitors of one judge, for pages and the API."""
+
+    judge: Judge | None = None
+    canary: Watch = Watch()
+    overturns: Watch = Watch()
+    unchecked_fingerprint: bool = False
+
+
+def monitors_of(authority: Authority) -> tuple[Monitors, Monitors | None]:
+    """The live judge's, which go on showing what led to a suspension, and those of the fallback that took over."""
+
+    def of(grant: Grant) -> Monitors:
+        unchecked = not grant.revoked_at and unchecked_fingerprint(grant.judge)
+        return Monitors(grant.judge, canary_watch(grant), overturn_watch(grant), unchecked)
+
+    own, newest = authority.last_own_grant, authority.newest_grant
+    return of(own) if own else Monitors(), of(newest) if newest and newest != own else None
+
+
 def check_canary(workspace: Workspace) -> None:
-    grant = watched_grant(workspace)
-    if grant and not grant.revoked_at and (watch := canary_watch(grant)).alarmed:
+    grant = Authority(workspace).unrevoked_grant
+    if grant and (watch := canary_watch(grant)).alarmed:
         last = watch.last
         breach(
             grant.judge,
@@ -123,8 +153,8 @@ def check_canary(workspace: Workspace) -> None:
 
 
 def check_overturns(workspace: Workspace) -> None:
-    grant = watched_grant(workspace)
-    if grant and not grant.revoked_at and (watch := overturn_watch(grant)).alarmed:
+    grant = Authority(workspace).unrevoked_grant
+    if grant and (watch := overturn_watch(grant)).alarmed:
         breach(
             grant.judge,
             Suspension.Cause.DRIFT,

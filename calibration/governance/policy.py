@@ -2,9 +2,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from calibration.gold.policy import Share
 from calibration.stats.regression import AuditLimits
 from judgegov.base.policies.schema import Policy
+from review.authority.policy import Share
 
 
 class GovernancePolicy(Policy):

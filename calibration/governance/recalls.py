@@ -19,43 +19,27 @@ from judgegov.base.db import Lock, any_of, lock
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.rows import copy_rows
 from judgegov.base.ui.forms import BACKWARDS
+from review.authority.state import Authority
 from review.calls.batches import fill_missing
 from review.calls.models import OPEN, Call
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
+from review.cases.slices import DIMENSIONS as SLICE_DIMENSIONS
+from review.cases.slices import Slice, name_of
 from review.judges.judgments import load_votes, stable_verdict
 from review.judges.models import Judge
-from review.judges.queries import grant_in_force
 from review.labels.models import Rating, Review
 from review.labels.reviews import cancel_reviews, unfinished_reviews
 from review.routing.actions import BATCH, judge_ruling, put_to_people, routing_fields
 from review.routing.facts import current_lineup, load_facts
 from review.routing.ledger import NewDecision, record_decisions
 from review.routing.models import Decision, Routing
+from review.routing.queries import within
 from review.routing.rules import reasons_for
-from review.routing.slices import DIMENSIONS as SLICE_DIMENSIONS
-from review.routing.slices import Slice, name_of
 
 Stage = RecalledCase.Stage
 Dimension = Literal["domain", "impact", "hard_type", "length", "lineage", "release", "generator", "outcome"]
 DIMENSIONS = get_args(Dimension)
-
-
-def _within(slice_: Slice) -> Q:
-    """For routings, what `Traits.within` says of a case, with the two dimensions that only recalls have."""
-    conditions = {
-        "domain": lambda value: Q(case__domain=value),
-        "release": lambda value: Q(case__release=value),
-        "impact": lambda value: Q(case__impact=value),
-        "hard_type": lambda value: Q(case__hard_types__contains=[value]) if value else Q(case__hard_types=[]),
-        "length": lambda value: Q(length=value),
-        "lineage": lambda value: Q(lineages__contains=[value]) if value else Q(lineages=[]),
-        "confidence": lambda value: Q(confidence__gte=float(value)),
-        "generator": lambda value: Q(case__model_a=value) | Q(case__model_b=value),
-        "outcome": lambda value: Q(decision__outcome=value),
-        "verdict": lambda value: Q(decision__outcome=value),
-    }
-    return Q(*(conditions[dimension](value) for dimension, value in slice_.items()), pk__isnull=False)
 
 
 def decided_by(judge: Judge, since: date | None, until: date | None, slice_: Slice) -> QuerySet[Routing]:
@@ -67,16 +51,16 @@ def decided_by(judge: Judge, since: date | None, until: date | None, slice_: Sli
         found = found.filter(decision__created_at__date__gte=since)
     if until:
         found = found.filter(decision__created_at__date__lte=until)
-    return found.filter(_within(slice_)).order_by("-case_id")
+    return found.filter(within(slice_)).order_by("-case_id")
 
 
 def scope_in_words(since: date | None, until: date | None, slice_: Slice) -> str:
     """Such as “in billing with outcome pass, at any time”."""
     others = [f"{name} {value or 'none'}" for name, value in slice_.items() if name not in SLICE_DIMENSIONS]
-    within = name_of({name: value for name, value in slice_.items() if name in SLICE_DIMENSIONS})
+    where = name_of({name: value for name, value in slice_.items() if name in SLICE_DIMENSIONS})
     first, last = (day and f"{day.day} {day:%B %Y}" for day in (since, until))
     period = f"from {first or 'the beginning'} to {last or 'the present'}" if first or last else "at any time"
-    return f"in {within}{' with ' if others else ''}{' and '.join(others)}, {period}"
+    return f"in {where}{' with ' if others else ''}{' and '.join(others)}, {period}"
 
 
 def recall(
@@ -124,7 +108,7 @@ def recall_failing_slice(
     if since:
         found = found.filter(decision__created_at__gte=since)
     for spared in excepting:
-        found = found.exclude(_within(spared))
+        found = found.exclude(within(spared))
     made = Recall(judge=judge, slice=slice_, reason=reason, since=since and timezone.localdate(since))
     return made if _select(SYSTEM, made, found, decided_from=since) else None
 
@@ -269,7 +253,7 @@ def rule_on_recall(*, actor: Actor, made: Recall, reason: str, rescorer: Judge |
 def _let_stand(actor: Actor, made: Recall, case_ids: Sequence[int]) -> list[int]:
     """The database takes a judge's decision only under its grant in force, and if all its judgments agree."""
     lock(Lock.AUTHORITY, made.workspace_id, shared=True)
-    grant = grant_in_force(made.workspace)
+    grant = Authority(made.workspace).grant
     if grant is None or grant.judge != made.judge:
         raise Conflict(f"{made.judge} may not decide alone now, so its decisions can't stand. Have them decided again.")
     votes, rows = load_votes(case_ids, [made.judge_id]), made.cases.filter(any_of("case_id", case_ids))

@@ -13,13 +13,13 @@ from calibration.runs.observing import votes_of
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused
+from review.authority.stops import note_served
 from review.calls.queries import lost_to_outage
 from review.cases.parsing import Problem, RawRow, parse_record
 from review.cases.queries import lock_cases
 from review.cases.records import CaseRecord, JudgmentRecord
 from review.imports.checking import problems_of
 from review.imports.options import MAX_PROBLEMS, BadRecords
-from review.judges.authority import note_served
 from review.judges.judgments import assess, store_judgments
 from review.judges.models import Judge, Run
 

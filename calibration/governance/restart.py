@@ -6,14 +6,13 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from calibration.governance.audits import cancel_audit, start_audit
+from calibration.governance.audits import cancel_audit, error_bound, start_audit
 from calibration.governance.checklist import RestartStatus, judge_problem
 from calibration.governance.cutover import make_live, stated
 from calibration.governance.models import Cutover, RegressionAudit, RestartRequest, Signature
 from calibration.governance.signing import EVIDENCE_CHANGED, SIGNERS, add_signature, ask_for_signatures
-from calibration.runs.consequences import error_limit
+from calibration.runs.consequences import error_limit, grounds_in
 from calibration.runs.queries import is_current, latest_calibration, required_versions
-from calibration.runs.wording import model_changed
 from calibration.stats.gates import Result
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require, require_signer
@@ -21,22 +20,15 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.inbox.actions import notify
-from review.calls.queries import other_model
-from review.judges.authority import (
-    DEFAULT_IMPACTS,
-    PROVISIONAL_ERROR_LIMIT,
-    issue_grant,
-    revoke_grant,
-    suspend,
-    withdraw_entries,
-    withdraw_fallback,
-)
+from review.authority.gate import PROVISIONAL_ERROR_LIMIT, admit, require_open
+from review.authority.state import DEFAULT_IMPACTS, Authority
+from review.authority.stops import revoke_grant, suspend, withdraw_entries, withdraw_fallback
 from review.judges.models import Fallback, Grant, Judge, JudgeState, ScopeEntry, Suspension
-from review.judges.queries import grant_in_force, live_judge, open_suspension
+from review.judges.queries import live_judge, model_changed, other_model
 
 
 def restart_status(workspace: Workspace) -> RestartStatus:
-    if suspension := open_suspension(workspace):
+    if suspension := Authority(workspace).suspension:
         return RestartStatus(suspension)
     raise Conflict("Deciding alone is not suspended in this workspace.")
 
@@ -92,7 +84,7 @@ def start_restart_audit(*, actor: Actor, workspace: Workspace) -> RegressionAudi
 
 
 def ask_for_restart_signatures(workspace: Workspace) -> None:
-    if (suspension := open_suspension(workspace)) and (status := RestartStatus(suspension)).ready:
+    if (suspension := Authority(workspace).suspension) and (status := RestartStatus(suspension)).ready:
         ask_for_signatures(workspace, status.evidence, "the restart of the judge", "governance/restart/")
 
 
@@ -104,9 +96,9 @@ def sign_restart(*, actor: Actor, workspace: Workspace, evidence: str, role: str
     status = restart_status(workspace)
     if evidence != status.evidence:
         raise Conflict(EVIDENCE_CHANGED)
-    if not status.ready:
+    if not (status.ready and status.request):
         raise Conflict("The restart is not ready to sign: its checklist shows what is missing.")
-    if not add_signature(actor, workspace, Signature.Subject.RESTART, evidence, role, refusal).complete:
+    if not add_signature(actor, status.request.judge, Signature.Subject.RESTART, evidence, role, refusal).complete:
         ask_for_restart_signatures(workspace)
         return False
     _restart(actor, status)
@@ -124,9 +116,14 @@ def _restart(actor: Actor, status: RestartStatus) -> None:
     Suspension.objects.filter(pk=status.suspension.pk).update(lifted_at=now)
     facts: dict[str, Any] = {"judge": judge.pk, "audit": audit.pk, "request": request.pk, "evidence": status.evidence}
     record(actor, "suspension.lifted", workspace, status.suspension, **facts)
-    error_limit = PROVISIONAL_ERROR_LIMIT if kind == Grant.Kind.PROVISIONAL else 1 - audit.blind_checks[0]["bound"]
-    issue_grant(
-        actor=actor, judge=judge, kind=kind, error_limit=error_limit, impacts=request.impacts, domains=request.domains
+    admit(
+        actor=actor,
+        judge=judge,
+        road=Grant.Road.RESTART,
+        kind=kind,
+        grounds=status.grounds,
+        error_limit=PROVISIONAL_ERROR_LIMIT if kind == Grant.Kind.PROVISIONAL else error_bound(audit),
+        scope=(request.impacts, request.domains),
     )
     text = f"Deciding alone is restarted, with {judge} as the live judge."
     notify(workspace, to=Ability.READ, kind="restart", key=status.suspension.pk, text=text, path="governance/")
@@ -140,9 +137,7 @@ def suspend_by_owner(*, actor: Actor, workspace: Workspace, reason: str) -> Susp
     """During a suspension, this stops the fallback judge too."""
     require(actor, Ability.GOVERN, workspace)
     lock(Lock.AUTHORITY, workspace.pk)
-    grant = grant_in_force(workspace)
-    judge = grant.judge if grant else live_judge(workspace)
-    if judge is None:
+    if (judge := Authority(workspace).judge) is None:
         raise Conflict("This workspace has no live judge to suspend.")
     explanation = stated(reason, "reason", "Say why you suspend the judge.")
     return suspend(actor=actor, judge=judge, cause=Suspension.Cause.OWNER, explanation=explanation)
@@ -155,7 +150,7 @@ def approve_fallback(*, actor: Actor, judge: Judge) -> Fallback:
     require(actor, Ability.GOVERN, workspace)
     lock(Lock.AUTHORITY, workspace.pk)
     state = JudgeState.objects.get(judge=judge)
-    if open_suspension(workspace):
+    if Authority(workspace).suspension:
         raise Conflict("A fallback is approved before a suspension, not during one.")
     if state.mode in (JudgeState.Mode.LIVE, JudgeState.Mode.RETIRED):
         raise Refused(f"{judge} is {state.mode}; a fallback is a shadow or panel judge.", field="judge")
@@ -175,8 +170,10 @@ def approve_fallback(*, actor: Actor, judge: Judge) -> Fallback:
         passed.append(latest)
     if not passed:
         raise Refused("A fallback must meet the thresholds on a gold set, and there is none yet.", field="judge")
+    require_open(judge, Grant.Kind.FALLBACK, grounds := grounds_in(passed))
     terms = {
         "judge": judge,
+        "grounds": grounds.model_dump(mode="json"),
         "error_limit": error_limit(passed),
         "approved_by": actor.user,
         "approved_at": timezone.now(),
@@ -190,7 +187,8 @@ def approve_fallback(*, actor: Actor, judge: Judge) -> Fallback:
 def remove_fallback(*, actor: Actor, workspace: Workspace) -> None:
     require(actor, Ability.GOVERN, workspace)
     lock(Lock.AUTHORITY, workspace.pk)
-    if fallback := Fallback.objects.filter(workspace=workspace).first():
-        withdraw_fallback(actor, fallback.judge)
-    if (grant := grant_in_force(workspace)) and grant.kind == Grant.Kind.FALLBACK:
+    authority = Authority(workspace)
+    if authority.fallback:
+        withdraw_fallback(actor, authority.fallback.judge)
+    if authority.grant and authority.grant.kind == Grant.Kind.FALLBACK:
         revoke_grant(actor=actor, workspace=workspace, cause="fallback_withdrawn")

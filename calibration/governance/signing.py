@@ -8,6 +8,7 @@ from judgegov.base.access.roles import Ability, Actor, can, people_who_can, requ
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Conflict, Forbidden, Refused
 from judgegov.base.inbox.actions import notify
+from review.judges.models import Judge
 
 SIGNERS = {Role.EVALUATION_OWNER.value: Ability.OWN_EVALUATION, Role.RISK_OWNER.value: Ability.OWN_RISK}
 EVIDENCE_CHANGED = "The evidence has changed since you opened this page. Read it again first."
@@ -45,9 +46,10 @@ def signatures_on(workspace: Workspace, evidence: str) -> Signatures:
 
 
 def add_signature(
-    actor: Actor, workspace: Workspace, subject: str, evidence: str, role: str, refusal: str | None = None
+    actor: Actor, judge: Judge, subject: str, evidence: str, role: str, refusal: str | None = None
 ) -> Signatures:
     """Sign, or with `refusal` refuse. Callers hold the authority lock and have checked that `evidence` is current."""
+    workspace = judge.workspace
     signer = require_signer(actor, SIGNERS[role], workspace)
     before = signatures_on(workspace, evidence)
     if before.refusal:
@@ -63,6 +65,7 @@ def add_signature(
         workspace=workspace,
         created_by=signer,
         subject=subject,
+        judge=judge,
         evidence=evidence,
         role=role,
         refused=refusal is not None,

@@ -3,7 +3,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from calibration.governance.monitors import check_overturns
-from calibration.governance.upkeep import advance_workspace, check_first_judge, send_warnings, start_what_is_due
+from calibration.governance.upkeep import advance_workspace, send_warnings, start_what_is_due
 from judgegov.base.access.models import Workspace
 from judgegov.base.jobs import job
 
@@ -17,7 +17,7 @@ def advance(_finished_batch: int | None = None) -> None:
 
 @job(every=timedelta(seconds=15))
 def keep_watch() -> None:
-    _everywhere(advance_workspace, check_first_judge, start_what_is_due)
+    _everywhere(advance_workspace, start_what_is_due)
 
 
 @job(every=timedelta(minutes=30))

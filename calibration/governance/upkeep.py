@@ -11,11 +11,10 @@ from calibration.governance.attention import lapse_warning
 from calibration.governance.audits import advance_audit, start_audit
 from calibration.governance.fixed_sets import choose_fixed_set, finish_run, fixed_set_of, runs_of, start_fixed_runs
 from calibration.governance.models import Cutover, FixedRun, FixedSet, Proposal, RegressionAudit
-from calibration.governance.monitors import check_canary, vendor_warnings, watched_since
+from calibration.governance.monitors import check_canary, unchecked_fingerprint, vendor_warnings, watched_since
 from calibration.governance.policy import GovernancePolicy
 from calibration.governance.recalls import advance_recalls
 from calibration.governance.restart import ask_for_restart_signatures
-from calibration.runs.consequences import disqualifying, lower
 from calibration.runs.models import Calibration
 from calibration.stats.promotion import GateDecision
 from judgegov.base.access.models import Workspace
@@ -23,12 +22,13 @@ from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.errors import Refused
 from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current
+from review.authority.state import Authority
 from review.judges.models import Grant, Judge, JudgeState
-from review.judges.queries import grant_in_force, judges_of
+from review.judges.queries import judges_of
 
 Trigger = RegressionAudit.Trigger
-# Some vendors answer from several builds at once, and each flip of the fingerprint must not cost a run.
-MOST_CANARIES_A_DAY = 4
+# Every new fingerprint gets a run. This bounds the cost where a vendor gives each reply another.
+MOST_CANARIES_A_DAY = 24
 
 
 def advance_workspace(workspace: Workspace) -> None:
@@ -42,17 +42,8 @@ def advance_workspace(workspace: Workspace) -> None:
     ask_for_restart_signatures(workspace)
 
 
-def check_first_judge(workspace: Workspace) -> None:
-    """A first judge is appointed without evidence, but it may have failed the thresholds already, in shadow."""
-    grant = grant_in_force(workspace)
-    if grant is None or grant.kind != Grant.Kind.PROVISIONAL:
-        return
-    if (failed := disqualifying(grant.judge, grant.kind)) and failed.created_at < grant.issued_at:
-        lower(failed)
-
-
 def start_what_is_due(workspace: Workspace) -> None:
-    grant = Grant.objects.filter(workspace=workspace, revoked_at=None).select_related("judge__state").first()
+    grant = Authority(workspace).unrevoked_grant
     fixed_set = fixed_set_of(workspace) or _first_fixed_set(workspace)
     if grant is None or fixed_set is None:
         return
@@ -79,12 +70,15 @@ def _first_fixed_set(workspace: Workspace) -> FixedSet | None:
 def _canary_is_due(judge: Judge, fixed_set: FixedSet, policy: GovernancePolicy) -> bool:
     if judge.is_recorded:
         return False
-    runs, changed_at = runs_of(judge, fixed_set), judge.state.fingerprint_changed_at
-    today, last = runs.filter(created_at__date=timezone.localdate()).count(), runs.last()
+    runs = runs_of(judge, fixed_set)
+    today = runs.filter(created_at__date=timezone.localdate()).count()
     if policy.daily_canary and not today:
         return True
-    unchecked = changed_at and (last is None or (last.finished_at and changed_at > last.finished_at))
-    return bool(unchecked) and today < MOST_CANARIES_A_DAY
+    if runs.filter(finished_at=None).exists():
+        return False
+    # Past the bound, one run an hour.
+    rested = today < MOST_CANARIES_A_DAY or not runs.filter(created_at__gt=timezone.now() - timedelta(hours=1)).exists()
+    return rested and unchecked_fingerprint(judge)
 
 
 def _audit_trigger(grant: Grant, policy: GovernancePolicy) -> RegressionAudit.Trigger | None:
@@ -109,7 +103,7 @@ def _unaudited_candidates(workspace: Workspace, baseline: Judge) -> list[Judge]:
 
 
 def send_warnings(workspace: Workspace) -> None:
-    grant = Grant.objects.filter(workspace=workspace, revoked_at=None).first()
+    grant = Authority(workspace).unrevoked_grant
     if grant and (text := lapse_warning(grant)):
         key = f"{grant.pk}:{'lapsed' if grant.expires_at <= timezone.now() else 'soon'}"
         notify(workspace, to=Ability.GOVERN, kind="grant_lapsing", key=key, text=text, path="governance/")

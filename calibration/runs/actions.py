@@ -5,7 +5,6 @@ from django.db import transaction
 
 from calibration.agreement.actions import open_tasks
 from calibration.gold.models import GoldVersion
-from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import require_unsealed, usable_cases
 from calibration.runs.consequences import apply_thresholds
 from calibration.runs.models import Calibration, CalibrationRequest
@@ -18,6 +17,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Refused
 from judgegov.base.policies.queries import as_of_version, current_version
+from review.authority.policy import PromotionPolicy
 from review.calls.batches import fill_missing
 from review.calls.runner import finish
 from review.judges.homework import homework_among

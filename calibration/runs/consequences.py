@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 
-from django.db import transaction
-
-from calibration.gold.models import GoldSet
-from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import latest_versions
-from calibration.runs.models import COMPARED, Calibration
-from calibration.runs.queries import calibrations_of, is_current, latest_calibration
+from calibration.runs.models import Calibration
+from calibration.runs.queries import is_current, latest_calibration
 from calibration.runs.wording import breaches
+from calibration.stats.false_passes import crosstab
 from calibration.stats.gates import Result
 from calibration.stats.rates import upper_bound
 from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.db import Lock, lock
 from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current
-from review.judges.authority import breach, issue_active_grant, revoke_grant
+from review.authority.gate import admit, obstacles
+from review.authority.grounds import Grounds, Misses, Verdicts, verdicts_in
+from review.authority.policy import PromotionPolicy
+from review.authority.state import Authority, objections, was_active
+from review.authority.stops import breach, note_test, revoke_grant
 from review.judges.models import Grant, Judge, Suspension
-from review.judges.queries import live_judge, open_suspension
 
 FAILED_THRESHOLDS = "failed_thresholds"
 FEWEST_TO_SUSPEND = 50
@@ -31,31 +31,48 @@ def error_limit(calibrations: Sequence[Calibration]) -> float:
     return max(upper_bound(agreed.n - agreed.count, agreed.n) for agreed in agreements)
 
 
+def grounds_in(calibrations: Sequence[Calibration]) -> Grounds:
+    verdicts: Verdicts = {}
+    samples = []
+    for each in calibrations:
+        verdicts |= verdicts_in(observations := each.observations())
+        samples.append(Misses.among(f"gold set {each.gold_version}", observations))
+        if each.gold_version.gold_set.is_sealed:
+            samples[-1].cases = []
+    return Grounds(labels=crosstab(verdicts.values()), samples=samples)
+
+
 def apply_thresholds(calibration: Calibration, *, may_grant: bool = True) -> None:
     version, result = calibration.gold_version, calibration.gate.checks["thresholds"]
-    workspace, judge = calibration.workspace, calibration.judge
-    if calibration.is_comparison:
+    # A set that lacks unrated cases leans towards the hard ones, which the queue puts first.
+    if calibration.is_comparison or "unrated" in calibration.checks:
         return
+    # An outage does not wipe out the failure before it.
+    if version.gold_set.is_representative and not (result == Result.INSUFFICIENT and calibration.lost()):
+        failure = shortfall(calibration) if result == Result.FAIL else ""
+        note_test(calibration.judge, f"gold set {version.gold_set_id}", failure, is_firm=_fails_firmly(calibration))
     if version != version.gold_set.latest:  # Its labels may have been corrected since.
         return
-    if "unrated" in calibration.checks:  # It leans towards the hard cases, which the queue puts first.
-        return
     if result == Result.FAIL and version.gold_set.is_representative:
-        lower(calibration)
+        _lower(calibration)
     elif result == Result.PASS and may_grant and not calibration.is_candidate:
-        lock(Lock.AUTHORITY, workspace.pk)
-        # A judge that has been active is renewed by regression audits, not by calibrating it again.
-        eligible = not was_active(judge) and judge == live_judge(workspace) and not open_suspension(workspace)
-        if eligible and (passed := qualifying(judge)):
-            issue_active_grant(actor=SYSTEM, judge=judge, error_limit=error_limit(passed))
+        _raise(calibration.judge)
 
 
-@transaction.atomic
-def lower(calibration: Calibration) -> None:
-    """For a calibration that fails the thresholds on a representative set."""
+def _raise(judge: Judge) -> None:
+    lock(Lock.AUTHORITY, judge.workspace_id)
+    authority, kind = Authority(judge.workspace), Grant.Kind.ACTIVE
+    if was_active(judge) or judge != authority.live or authority.suspension or not (passed := qualifying(judge)):
+        return
+    if not obstacles(judge, kind, grounds := grounds_in(passed)):
+        road = Grant.Road.CALIBRATION
+        admit(actor=SYSTEM, judge=judge, road=road, kind=kind, grounds=grounds, error_limit=error_limit(passed))
+
+
+def _lower(calibration: Calibration) -> None:
     workspace, judge, why = calibration.workspace, calibration.judge, shortfall(calibration)
     lock(Lock.AUTHORITY, workspace.pk)
-    if grant := judge.grants.filter(kind=Grant.Kind.PROVISIONAL, revoked_at=None).first():
+    if (grant := Authority(workspace).held_by(judge)) and grant.kind == Grant.Kind.PROVISIONAL:
         revoke_grant(actor=SYSTEM, workspace=workspace, cause=FAILED_THRESHOLDS)
         text, path = f"The provisional grant is revoked. {why}", f"calibrations/{calibration.pk}/"
         notify(workspace, to=Ability.READ, kind="breach", key=f"grant-{grant.pk}", text=text, path=path)
@@ -70,30 +87,9 @@ def shortfall(calibration: Calibration) -> str:
     )
 
 
-def was_active(judge: Judge) -> bool:
-    return judge.grants.filter(kind=Grant.Kind.ACTIVE).exists()
-
-
-def disqualifying(judge: Judge, kind: str) -> Calibration | None:
-    """A latest calibration that would take a grant of this kind away, and so stands in the way of giving one."""
-    representative = calibrations_of(judge.workspace).filter(
-        judge=judge, gold_version__gold_set__purpose=GoldSet.Purpose.REPRESENTATIVE
-    )
-    answered = set()
-    for each in representative.exclude(checks__has_key="unrated").exclude(mode=COMPARED):
-        result, gold_set = each.gate.checks["thresholds"], each.gold_version.gold_set_id
-        # An outage does not wipe out the failure before it.
-        if gold_set in answered or (result == Result.INSUFFICIENT and each.summary.get("lost_to_outage")):
-            continue
-        answered.add(gold_set)
-        if result == Result.FAIL and (kind == Grant.Kind.PROVISIONAL or _fails_firmly(each)):
-            return each
-    return None
-
-
 def qualifying(judge: Judge) -> list[Calibration]:
     """What earns an active grant, if anything does: a pass on a representative set and on every set that is named."""
-    if disqualifying(judge, Grant.Kind.PROVISIONAL):
+    if objections(judge, Grant.Kind.PROVISIONAL):
         return []
     named, passed = set(current(judge.workspace, PromotionPolicy).gold_sets), []
     for version in latest_versions(judge.workspace):

@@ -7,17 +7,17 @@ from typing import Any
 from calibration.agreement.queries import cases_scored_apart, open_low_consensus_slices
 from calibration.gold.candidates import unrated_when_admitted
 from calibration.gold.models import GoldCase, GoldVersion
-from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import usable_cases
 from calibration.runs.models import COMPARED, Calibration
 from calibration.stats.scoring import JudgeAnswer
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import as_of_version
-from review.calls.queries import heard_votes, lost_to_outage, other_model
+from review.authority.policy import PromotionPolicy
+from review.calls.queries import heard_votes, lost_to_outage
 from review.judges.homework import homework_among
 from review.judges.models import Judge, Judgment
-from review.judges.queries import live_judge
+from review.judges.queries import live_judge, other_model
 
 
 def votes_of(judge: Judge, case_ids: Iterable[int], run_id: int | None = None) -> dict[int, list[JudgeAnswer]]:

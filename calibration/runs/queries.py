@@ -1,12 +1,12 @@
 from django.db.models import Count, Q, QuerySet
 
 from calibration.gold.models import GoldVersion
-from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import latest_versions
 from calibration.runs.models import COMPARED, Calibration, CalibrationRequest
 from calibration.runs.observing import observe_gold
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current, current_version
+from review.authority.policy import PromotionPolicy
 from review.judges.models import Judge
 
 

@@ -1,9 +1,9 @@
-from calibration.gold.policy import PromotionPolicy
 from calibration.runs import api, views
 from judgegov.base.access.roles import MANAGE, READ
 from judgegov.base.api.views import endpoint
 from judgegov.base.policies.api import policy_endpoint
 from judgegov.base.ui.pages import page
+from review.authority.policy import PromotionPolicy
 
 urlpatterns = [
     page("calibrations/", views.calibrations, name="calibrations", get=READ, post=MANAGE),

@@ -15,16 +15,16 @@ from calibration.runs.display import OUTCOMES, Display
 from calibration.runs.misses import Misses, add_to_stress_set
 from calibration.runs.models import Calibration, CalibrationRequest
 from calibration.runs.queries import calibrations_of, candidates_tried, rated_once, waiting_requests
-from calibration.runs.wording import TITLES, conclusion, model_changed, outages
+from calibration.runs.wording import TITLES, conclusion, outages
 from calibration.stats.promotion import GateDecision
 from calibration.stats.scoring import CASES_BEHIND, Observation
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import NotFound, Refused
 from judgegov.base.ui.pages import Request, errors_on, paginate
-from review.calls.queries import batches_with_progress, other_model
+from review.calls.queries import batches_with_progress
 from review.cases.models import Case, CaseText
 from review.judges.homework import homework_among
-from review.judges.queries import find_judge, judges_of
+from review.judges.queries import find_judge, judges_of, model_changed, other_model
 from review.labels.blindness import masked_among
 
 LEADING_GROUPS = 5

@@ -11,7 +11,8 @@ from calibration.stats.cuts import paired_gain
 from calibration.stats.gates import Check, Result
 from calibration.stats.promotion import Gate, GateDecision, labels_to_settle
 from calibration.stats.scoring import Figures, score
-from review.judges.models import Judge
+from review.authority.gate import explain
+from review.judges.queries import model_changed
 
 TITLES = {
     "agreement": "Agreement",
@@ -29,6 +30,8 @@ TITLES = {
     "position_effect": "Position effect",
     "scoring_delta": "Scoring delta",
     "blind_agreement": "Agreement with blind review",
+    "catches_failures": "Catches failures",
+    "false_passes": "False passes",
 }
 ALWAYS = {
     "pass": "Always passing agrees",
@@ -60,8 +63,8 @@ def plural(count: int, noun: str) -> str:
 
 
 def title_of(check: Check) -> str:
-    name, _, criterion = check.name.partition(":")
-    return f"{TITLES[name]} ({criterion})" if criterion else TITLES[name]
+    name, _, subject = check.name.partition(":")
+    return f"{TITLES[name]} ({subject})" if subject else TITLES[name]
 
 
 def limit_of(check: Check) -> str:
@@ -74,6 +77,8 @@ def p_value(check: Check) -> str:
 
 def describe(check: Check) -> str:
     """What was measured, against what limit, and what would settle it."""
+    if check.name.startswith(("catches_failures", "false_passes")):
+        return explain(check)
     more = f" About {plural(check.more, 'more case')} would settle it." if check.more else ""
     if check.value is None or check.bound is None:
         return f"Not estimable on these cases.{more}"
@@ -124,13 +129,6 @@ def conclusion(calibration: Calibration, gate: Gate | None = None) -> tuple[str,
     if calibration.is_comparison:
         return "Falls short" if gate.decision == GateDecision.REJECT else HEADLINES[GateDecision.BETTER], reason
     return HEADLINES[gate.decision], reason
-
-
-def model_changed(judge: Judge, model: str) -> str:
-    return (
-        f"{judge} is pinned to {judge.state.pinned_model}, but {model} has answered for it since. "
-        "Clone it, and calibrate the clone."
-    )
 
 
 def outages(calibration: Calibration) -> str:

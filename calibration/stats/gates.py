@@ -38,6 +38,10 @@ class Check:
     n: int = 0
     more: int | None = None
 
+    def of(self, subject: str) -> "Check":
+        """The same check under a name that says what it was made on."""
+        return replace(self, name=f"{self.name}:{subject}")
+
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Check":
         return cls(**{**fields, "result": Result(fields["result"])})

@@ -16,10 +16,10 @@ from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.inbox.actions import notify
 from judgegov.base.jobs import wake
+from review.authority.stops import withdraw_entries
 from review.cases.models import Impact
-from review.judges.authority import withdraw_entries
+from review.cases.slices import DIMENSIONS, LENGTH_BANDS, Slice, name_of
 from review.judges.models import Grant, ScopeEntry
-from review.routing.slices import DIMENSIONS, LENGTH_BANDS, Slice, name_of
 
 MOST_DECLARED = 50
 REFRESH = "calibration.trust.tasks.refresh_workspace"

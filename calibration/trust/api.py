@@ -21,8 +21,8 @@ from calibration.trust.summary import figures_of
 from judgegov.base.api.pagination import PAGING, Linked
 from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import WorkspaceView
+from review.cases.slices import cases_of
 from review.judges.queries import judges_of
-from review.routing.slices import cases_of
 
 TAGS = ["trust"]
 

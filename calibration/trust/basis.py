@@ -9,7 +9,6 @@ from calibration.trust.models import Certificate
 from judgegov.base.access.models import Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.policies.models import PolicyVersion
-from review.judges.models import Suspension
 from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy, rules_digest
@@ -46,7 +45,7 @@ def current_basis(workspace: Workspace) -> Basis:
     rules = rules_digest(policy, panel)
     first_version = next((number + 1 for number, earlier in versions if rules_digest(earlier, panel) != rules), 0)
 
-    suspension = Suspension.objects.filter(workspace=workspace).order_by("-id").first()
+    suspension = lineup.authority.last_suspension
     moves = Event.objects.filter(workspace_id=workspace.pk, action="judge.mode_set")
     panel_change = moves.filter(Q(data__mode="panel") | Q(data__before="panel")).order_by("-id").first()
     breaks = [panel_change and panel_change.at, suspension and (suspension.lifted_at or suspension.created_at)]

@@ -20,9 +20,9 @@ from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.inbox.actions import notify
-from review.judges.authority import add_entry, set_exceptions
-from review.judges.models import ScopeEntry
-from review.routing.slices import Slice, cases_of, name_of
+from review.authority.gate import spare
+from review.authority.stops import close_slice
+from review.cases.slices import Slice, cases_of, name_of
 
 
 def watched_slices(evidence: Evidence) -> list[Slice]:
@@ -75,14 +75,14 @@ class _Failure(NamedTuple):
     errors: int
     audits: int
     limit: float
-    counted: str
+    of_failures: bool
 
 
 def _failure(audits: Sample, through: Tally, target: Target, leak_limit: Target) -> _Failure | None:
     if audits.ever_failed(target):
-        return _Failure(audits.answered.errors, audits.answered.n, target.limit, "audited cases")
+        return _Failure(audits.answered.errors, audits.answered.n, target.limit, of_failures=False)
     if replace(leak_limit, slices=target.slices).fails(through.errors, through.n):
-        return _Failure(through.errors, through.n, leak_limit.limit, "audited cases that people failed")
+        return _Failure(through.errors, through.n, leak_limit.limit, of_failures=True)
     return None
 
 
@@ -92,16 +92,13 @@ def _close(basis: Basis, slice_: Slice, failure: _Failure, through: int, since: 
     workspace, judge = basis.workspace, basis.lineup.judge
     assert judge is not None
     lock(Lock.AUTHORITY, workspace.pk)
-    entry = add_entry(SYSTEM, judge, ScopeEntry.Effect.BLOCK, slice=dict(slice_))
-    counts = {"errors": failure.errors, "audits": failure.audits}
+    entry = close_slice(SYSTEM, judge, slice_)
+    counts = {"errors": failure.errors, "audits": failure.audits, "of_failures": failure.of_failures}
     block = Block.objects.create(
         workspace=workspace, judge=judge, scope_entry=entry, error_limit=failure.limit, through_audit=through, **counts
     )
     record(SYSTEM, "slice.closed", workspace, block, judge=judge.pk, errors=failure.errors, audits=failure.audits)
-    why = (
-        f"overturned {judge.name} in {failure.errors} of {failure.audits} {failure.counted},"
-        f" clearly over the limit of {failure.limit * 100:g}%."
-    )
+    why = f"show that {judge.name} {block.finding}, clearly over the limit of {failure.limit * 100:g}%."
     Unrecalled.objects.create(block=block, since=since, finding=why)
 
 
@@ -132,7 +129,7 @@ def spare_certified(evidence: Evidence) -> None:
         spared = [certificate for certificate in in_scope if _overlap_is_certified(evidence, block, certificate)]
         if (unless := [certificate.slice for certificate in spared]) != entry.unless:
             lock(Lock.AUTHORITY, basis.workspace.pk)
-            set_exceptions(SYSTEM, entry, unless)
+            spare(SYSTEM, entry, unless)
             record(SYSTEM, "slice.spared", basis.workspace, block, certificates=[each.pk for each in spared])
 
 

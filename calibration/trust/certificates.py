@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from calibration.runs.consequences import disqualifying, was_active
 from calibration.stats.certification import Target
 from calibration.stats.drift import Monitor, overturn_factors, watch
 from calibration.trust.basis import Basis, current_basis
@@ -20,16 +19,11 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current
-from review.judges.authority import (
-    DEFAULT_IMPACTS,
-    add_entry,
-    issue_grant,
-    latest_grant,
-    revoke_grant,
-    withdraw_entries,
-)
+from review.authority.gate import admit, admit_slice, grounds_of, obstacles
+from review.authority.state import DEFAULT_IMPACTS, objections, was_active
+from review.authority.stops import revoke_grant, withdraw_entries
+from review.cases.slices import name_of
 from review.judges.models import Grant, ScopeEntry
-from review.routing.slices import name_of
 
 WARNING = timedelta(days=7)
 Ending = Certificate.Ending
@@ -40,7 +34,7 @@ def withdraw_unsound(evidence: Evidence, policy: TrustPolicy) -> None:
     for held in Certificate.objects.filter(workspace=workspace, ended_at=None, expires_at__gt=now):
         if ending := _fault(held, evidence, policy):
             end(SYSTEM, held, ending)
-            _tell(held, "certificate_withdrawn", f"was withdrawn. {ending.label}.")
+            tell(held, "certificate_withdrawn", f"was withdrawn. {ending.label}.")
 
 
 def _fault(held: Certificate, evidence: Evidence, policy: TrustPolicy) -> Ending | None:
@@ -56,24 +50,6 @@ def _fault(held: Certificate, evidence: Evidence, policy: TrustPolicy) -> Ending
     return Ending.FAILING if leaks(evidence, held.slice, leak_target(held.workspace, policy)) else None
 
 
-def retest_mixed(evidence: Evidence, policy: TrustPolicy) -> None:
-    """The first release certified passes and fails together. Each keeps the certificate if its own audits earn it."""
-    basis, workspace = evidence.basis, evidence.basis.workspace
-    in_force = Certificate.objects.filter(basis=basis.key, ended_at=None, expires_at__gt=timezone.now())
-    for mixed in [] if workspace.is_pairwise else in_force.exclude(slice__has_key="verdict"):
-        end(SYSTEM, mixed, Ending.RETESTED)
-        kept = []
-        for verdict in verdicts_of(workspace):
-            slice_, target = mixed.slice | verdict, policy.target(mixed.slices_tested, verdict)
-            audits = evidence.sample(evidence.cells.certifiable(slice_), mixed.after_audit)
-            leaking = leaks(evidence, slice_, leak_target(workspace, policy))
-            tested = Progress(mixed.declaration, mixed, slice_, mixed.after_audit, audits, target, leaking)
-            if tested.certifies:
-                _issue(basis, tested, policy, mixed.expires_at)
-                kept.append(f"“{name_of(slice_)}”")
-        _tell(mixed, "certificate_withdrawn", f"was tested again. It holds for {' and '.join(kept) or 'nothing'}.")
-
-
 def overturn_monitor(audits: Sample, limit: float) -> Monitor:
     """One update for each finished day."""
     today = timezone.localdate()
@@ -87,13 +63,13 @@ def issue_earned(evidence: Evidence, policy: TrustPolicy) -> None:
     for progress in progress_of(evidence, policy):
         held = progress.certificate
         if progress.wants_audits and progress.certifies:
-            _issue(evidence.basis, progress, policy)
+            issue(evidence.basis, progress, policy)
         elif held and held.is_renewable and held.expires_at - timezone.now() <= WARNING:
             more = progress.target.audits_needed(progress.tally.errors, progress.tally.n)
-            _tell(held, "certificate_expiring", f"expires on {held.expires_at:%d %b}; {more} clean audits renew it.")
+            tell(held, "certificate_expiring", f"expires on {held.expires_at:%d %b}; {more} clean audits renew it.")
 
 
-def _issue(basis: Basis, progress: Progress, policy: TrustPolicy, expires_at: datetime | None = None) -> None:
+def issue(basis: Basis, progress: Progress, policy: TrustPolicy, expires_at: datetime | None = None) -> None:
     assert basis.lineup.judge is not None
     lock(Lock.AUTHORITY, basis.workspace.pk)
     progress.declaration.refresh_from_db()
@@ -115,36 +91,39 @@ def _issue(basis: Basis, progress: Progress, policy: TrustPolicy, expires_at: da
         after_audit=progress.after_audit,
         through_audit=through,
         spent_through=through,
+        grounds=progress.grounds.model_dump(mode="json"),
         watched_after=before.watched_after if before else through,
         issued_at=now,
         expires_at=expires_at or now + timedelta(days=policy.certificate_days),
     )
+    is_open = not obstacles(certificate.judge, Grant.Kind.CERTIFIED, progress.grounds)
     # Owners agreed to a limit and a confidence, so their word carries over to no weaker certificate.
     if before:
         end(SYSTEM, before, Ending.RENEWED)
         no_weaker = certificate.error_limit <= before.error_limit and certificate.confidence >= before.confidence
-        if before.scope_entry_id and (no_weaker or (before.ending == Ending.RETESTED and is_rejection(progress.slice))):
+        no_weaker |= before.verdict is None and is_rejection(progress.slice)  # They had no limit of their own.
+        if is_open and before.scope_entry_id and no_weaker:
             certificate.added_by, certificate.added_at = before.added_by, before.added_at
             certificate.signed_by, certificate.scope_entry = before.signed_by, allowance(SYSTEM, certificate, basis)
-    if progress.declaration.is_default and (not before or before.scope_entry_id) and _needs_no_owner(basis):
+    if is_open and progress.declaration.is_default and (not before or before.scope_entry_id) and _needs_no_owner(basis):
         certificate.added_at = certificate.added_at or now
         certificate.scope_entry = certificate.scope_entry or allowance(SYSTEM, certificate, basis)
     certificate.save()
     attest = {Certificate: [certificate.pk]}
     record(SYSTEM, "certificate.issued", basis.workspace, certificate, attest=attest, renews=before and before.pk)
     if not certificate.scope_entry:
-        _tell(certificate, "certificate_issued", "is issued. An owner can now add it to the judge's scope.")
+        tell(certificate, "certificate_issued", "is issued. An owner can now add it to the judge's scope.")
 
 
 def earns_by_audits(basis: Basis) -> bool:
     """A judge that has been active answers to regression audits, and one that a gold set rules out stays out."""
     judge = basis.lineup.judge
-    return not (judge is None or basis.suspended or was_active(judge) or disqualifying(judge, Grant.Kind.CERTIFIED))
+    return not (judge is None or basis.suspended or was_active(judge) or objections(judge, Grant.Kind.CERTIFIED))
 
 
 def _needs_no_owner(basis: Basis) -> bool:
     """The default slice enters the scope by itself, unless owners narrowed that scope at a restart."""
-    grant = latest_grant(basis.workspace)
+    grant = basis.lineup.authority.last_own_grant
     return earns_by_audits(basis) and not (grant and (grant.domains or set(DEFAULT_IMPACTS) - set(grant.impacts)))
 
 
@@ -152,45 +131,50 @@ def follow_certificates(workspace: Workspace) -> None:
     """Authority that audits earned lasts as long as a certificate in scope does, and no longer."""
     basis, now = current_basis(workspace), timezone.now()
     held = Certificate.objects.filter(basis=basis.key, ended_at=None, expires_at__gt=now, scope_entry__isnull=False)
-    earned = Grant.objects.filter(workspace=workspace, kind=Grant.Kind.CERTIFIED, revoked_at=None)
-    if not (held.exists() or earned.exists()):
+    if not (held.exists() or _earned_grant(basis)):
         return
     lock(Lock.AUTHORITY, workspace.pk)
     locked = current_basis(workspace)
-    certificates, judge, grant = list(held), locked.lineup.judge, locked.lineup.grant
+    certificates, judge, grant = list(held.order_by("id")), locked.lineup.judge, locked.lineup.grant
     if not (certificates and judge and locked.key == basis.key and earns_by_audits(locked)):
-        if earned.exists():
+        if _earned_grant(locked):
             revoke_grant(actor=SYSTEM, workspace=workspace, cause="certificate_ended")
         return
     until = max(each.expires_at for each in certificates)
-    if grant is None:
-        text = f"Blind audits show where {judge.name} can be trusted, and it now decides those cases alone."
-        notify(
-            workspace, to=Ability.READ, kind="certificate_issued", key=f"earned-{until}", text=text, path="overview/"
-        )
-    elif grant.kind == Grant.Kind.PROVISIONAL:  # It runs to its end, unless evidence now covers all that it did.
+    if grant and grant.kind == Grant.Kind.PROVISIONAL:  # It runs to its end, unless evidence covers all that it did.
         if not all(verdict in [each.slice for each in certificates] for verdict in verdicts_of(workspace)):
             return
-    elif grant.expires_at == until:
+    elif grant and grant.expires_at == until:
         return
-    before, policy = latest_grant(workspace), current(workspace, TrustPolicy)
-    issue_grant(
+    grounds = grounds_of(max(reversed(certificates), key=lambda each: each.verdict == "pass").grounds)
+    if obstacles(judge, Grant.Kind.CERTIFIED, grounds):
+        return
+    admit(
         actor=SYSTEM,
         judge=judge,
+        road=Grant.Road.CERTIFICATE,
         kind=Grant.Kind.CERTIFIED,
-        error_limit=max(map(policy.limit, verdicts_of(workspace))),
-        impacts=before.impacts if before else DEFAULT_IMPACTS,
-        domains=before.domains if before else (),
+        grounds=grounds,
+        error_limit=max(map(current(workspace, TrustPolicy).limit, verdicts_of(workspace))),
         expires_at=until,
     )
+    if grant is None:
+        text = f"Blind audits show where {judge.name} can be trusted, and it now decides those cases alone."
+        key = f"earned-{until}"
+        notify(workspace, to=Ability.READ, kind="certificate_issued", key=key, text=text, path="overview/")
+
+
+def _earned_grant(basis: Basis) -> bool:
+    grant = basis.lineup.authority.unrevoked_grant
+    return grant is not None and grant.kind == Grant.Kind.CERTIFIED
 
 
 def allowance(actor: Actor, certificate: Certificate, basis: Basis) -> ScopeEntry:
-    return add_entry(
+    return admit_slice(
         actor,
         certificate.judge,
-        ScopeEntry.Effect.ALLOW,
-        slice=certificate.slice,
+        certificate.slice,
+        grounds_of(certificate.grounds),
         impacts=list(impacts_of(certificate.slice)),
         rules=basis.rules,
         expires_at=certificate.expires_at,
@@ -213,7 +197,7 @@ def end(actor: Actor, certificate: Certificate, ending: Ending) -> None:
     record(actor, "certificate.ended", workspace, certificate, ending=ending)
 
 
-def _tell(certificate: Certificate, kind: str, what: str) -> None:
+def tell(certificate: Certificate, kind: str, what: str) -> None:
     text = f"The certificate for “{name_of(certificate.slice)}” {what}"
     path = f"trust/certificates/{certificate.pk}/"
     notify(certificate.workspace, to=Ability.GOVERN, kind=kind, key=certificate.pk, text=text, path=path)

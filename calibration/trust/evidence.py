@@ -14,12 +14,14 @@ import numpy as np
 import orjson
 
 from calibration.stats.certification import Tally
+from calibration.stats.false_passes import Crosstab
 from calibration.trust.basis import Basis
 from calibration.trust.samples import Array, Audits, Sample
 from calibration.trust.slices import conditions_met, impacts_of
 from judgegov.base.access.models import Workspace
+from review.authority.grounds import labelled_since
+from review.cases.slices import DIMENSIONS, Slice, Traits
 from review.routing.models import PLACE, Routing
-from review.routing.slices import DIMENSIONS, Slice, Traits
 
 VALUES_A_DIMENSION = 50
 _TRAIT_OF = {"hard_type": "hard_types", "lineage": "lineages"}
@@ -95,6 +97,12 @@ class Evidence:
         return int(self.cells.cases.sum())
 
     @cached_property
+    def labels(self) -> Crosstab:
+        """The judge against people wherever it has spoken since the last suspension. It reads the database."""
+        judge, suspension = self.basis.lineup.judge, self.basis.lineup.authority.last_suspension
+        return labelled_since(judge, suspension and suspension.created_at) if judge else Crosstab()
+
+    @cached_property
     def slices(self) -> list[dict[str, str]]:
         """The one-condition slices with the most `traffic`, in the order of `DIMENSIONS`."""
         sizes: dict[str, Counter[str]] = defaultdict(Counter)
@@ -113,9 +121,12 @@ class Evidence:
         own = part & self.cells.allowed
         return Sample(self.audits, self.cells.rates(own, own if only is None else own & only), after)
 
+    def failures(self, part: Part) -> Sample:
+        """The sampled cases that people failed. An error is one that the judge and the rules would approve."""
+        return Sample(self.audits, self.cells.rates(part, part), of_failures=True)
+
     def let_through(self, part: Part) -> Tally:
-        """Of the sampled failures, those that the judge and the rules would approve."""
-        return Sample(self.audits, self.cells.rates(part, part), of_failures=True).tally
+        return self.failures(part).tally
 
 
 def last_rated_audit(workspace: Workspace) -> int:

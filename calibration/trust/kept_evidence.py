@@ -19,9 +19,9 @@ from calibration.trust.tallies import KeptCount, Row, block_of_case, in_turn, on
 from calibration.trust.traffic import TRAITS, first_routed, with_traits
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import Lock
+from review.cases.slices import Traits
 from review.labels.models import UNFINISHED
 from review.routing.models import PLACE, Routing
-from review.routing.slices import Traits
 
 # Raise it with any change to what is kept of an audit, or to a step in `samples.py`. Everything is then read again.
 FORMAT = 1

@@ -16,8 +16,8 @@ from calibration.trust.policy import TrustPolicy
 from calibration.trust.trends import HISTORY_DAYS
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.models import PolicyVersion
+from review.cases.slices import name_of
 from review.routing.policy import RoutingPolicy
-from review.routing.slices import name_of
 
 MOST_STRESS_RESULTS = 30
 

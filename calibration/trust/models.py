@@ -50,7 +50,7 @@ class Certificate(models.Model):
         BASIS_CHANGED = "basis_changed", "The judge, the rules or the panel changed, or auto-pass was suspended"
         TARGET_RAISED = "target_raised", "The policy now asks for more"
         RETIRED = "retired", "An owner retired the slice"
-        RETESTED = "retested", "Its audits were tested again, for passes and fails apart"
+        RETESTED = "retested", "Its audits were tested again at an upgrade"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+")
     declaration = models.ForeignKey(Declaration, models.PROTECT, related_name="certificates")
@@ -64,6 +64,7 @@ class Certificate(models.Model):
     audits = models.PositiveIntegerField()
     after_audit = models.BigIntegerField()
     through_audit = models.BigIntegerField()
+    grounds = models.JSONField(null=True, help_text="What it passed the gate on.")
     watched_after = models.BigIntegerField(help_text="Where the overturn monitor starts; a renewal keeps it.")
     issued_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
@@ -129,11 +130,20 @@ class Block(models.Model):
     error_limit = models.FloatField()
     errors = models.PositiveIntegerField()
     audits = models.PositiveIntegerField()
+    of_failures = models.BooleanField(
+        default=False, db_default=False, help_text="`audits` counts only the cases that people failed."
+    )
     through_audit = models.BigIntegerField()
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         triggers = [append_only()]
+
+    @property
+    def finding(self) -> str:
+        if self.of_failures:
+            return f"let through {self.errors:,} of the {self.audits:,} audited cases that people failed"
+        return f"was wrong in {self.errors:,} of {self.audits:,} blind audits"
 
 
 class Unrecalled(models.Model):

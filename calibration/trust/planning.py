@@ -17,10 +17,10 @@ from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Refused
 from judgegov.base.policies.actions import revise
 from judgegov.base.policies.queries import current
+from review.cases.slices import Slice, Traits, cases_of, name_of
 from review.queue.capacity import recent_pace
 from review.routing.policy import AuditRate, RoutingPolicy
 from review.routing.rules import audit_probability
-from review.routing.slices import Slice, Traits, cases_of, name_of
 
 
 class AuditBudget(BaseModel):

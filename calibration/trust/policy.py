@@ -3,7 +3,7 @@ from pydantic import Field
 from calibration.stats.certification import Target
 from calibration.trust.slices import is_rejection
 from judgegov.base.policies.schema import Policy
-from review.routing.slices import Slice
+from review.cases.slices import Slice
 
 
 class TrustPolicy(Policy):

@@ -1,13 +1,15 @@
 """How far each declared slice has come toward its next certificate, for each verdict."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 from django.db.models import Q, QuerySet
 from pydantic import BaseModel
 
-from calibration.gold.policy import PromotionPolicy
 from calibration.stats.certification import CONFIDENCE_GRID, Tally, Target, loosest_threshold
+from calibration.stats.false_passes import false_pass_target
+from calibration.stats.gates import Result
 from calibration.trust.evidence import Evidence
 from calibration.trust.models import Block, Certificate, Declaration
 from calibration.trust.policy import TrustPolicy
@@ -15,11 +17,15 @@ from calibration.trust.samples import Sample
 from calibration.trust.slices import at_confidence, impacts_of, is_rejection, verdicts_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
-from review.routing.slices import Slice, cases_of
+from review.authority.gate import examine, explain
+from review.authority.grounds import Grounds, Misses
+from review.authority.policy import PromotionPolicy
+from review.cases.slices import Slice, cases_of
 
 
 @dataclass(frozen=True)
 class Progress:
+    evidence: Evidence
     declaration: Declaration
     certificate: Certificate | None
     """The one in force."""
@@ -34,9 +40,34 @@ class Progress:
     def tally(self) -> Tally:
         return self.audits.tally
 
+    @cached_property
+    def grounds(self) -> Grounds:
+        """For the gate. A certificate for the judge's fails approves nothing, so it has no false passes to show."""
+        return self._with_misses if self.slice.get("verdict") == "pass" else Grounds(labels=self.evidence.labels)
+
+    @cached_property
+    def _with_misses(self) -> Grounds:
+        failures = self.evidence.failures(self.evidence.cells.certifiable(cases_of(self.slice)))
+        missed, cases = failures.tally.errors, failures.cases(failures.last_counted) if failures.tally.errors else {}
+        named = [case for case, was_missed in cases.items() if was_missed]
+        misses = Misses(where="the blind audits", missed=missed, failures=failures.tally.n, cases=named)
+        return Grounds(labels=self.evidence.labels, samples=[misses])
+
+    @cached_property
+    def held_back(self) -> str:
+        """Why a slice whose audits are clean enough is not certified yet."""
+        lineup = self.evidence.basis.lineup
+        if not (lineup.judge and self.target.certifies(self.tally.errors, self.tally.n)):
+            return ""
+        unmet = [check for check in examine(lineup.judge, self.grounds) if check.result != Result.PASS]
+        # Once it rejects alone, people see few of the failures that it catches, and an open count would stay open.
+        if not unmet and is_rejection(self.slice) and not self.certificate and lineup.scope.is_empty("pass"):
+            unmet = [check for check in examine(lineup.judge, self._with_misses) if check.result == Result.INSUFFICIENT]
+        return " ".join(map(explain, unmet))
+
     @property
     def certifies(self) -> bool:
-        return not self.leaks and self.target.certifies(self.tally.errors, self.tally.n)
+        return not self.leaks and self.target.certifies(self.tally.errors, self.tally.n) and not self.held_back
 
     @property
     def wants_audits(self) -> bool:
@@ -70,7 +101,7 @@ def slices_tried(evidence: Evidence) -> int:
 
 
 def leak_target(workspace: Workspace, policy: TrustPolicy) -> Target:
-    return Target(min(current(workspace, PromotionPolicy).max_fpr, 0.5), 1 - policy.confidence)
+    return false_pass_target(current(workspace, PromotionPolicy).max_fpr, 1 - policy.confidence)
 
 
 def leaks(evidence: Evidence, slice_: Slice, target: Target) -> bool:
@@ -103,7 +134,7 @@ def progress_of(evidence: Evidence, policy: TrustPolicy) -> list[Progress]:
             slice_ = _loosest(evidence, slice_, after, target)
         audits = evidence.sample(evidence.cells.certifiable(slice_), after)
         leaking = leaks(evidence, slice_, leak_limit)
-        found.append(Progress(declaration, held, slice_, after, audits, target, leaking))
+        found.append(Progress(evidence, declaration, held, slice_, after, audits, target, leaking))
     return found
 
 

@@ -5,11 +5,12 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from calibration.trust.marks import Mark, StressResult
-from calibration.trust.statement import NextStep, TrustStatement, authority_of, next_steps, statement
+from calibration.trust.statement import NextStep, TrustStatement, next_steps, statement
 from calibration.trust.summary import TrustFigures
 from calibration.trust.trends import PassRates, Trends
 from calibration.trust.trust_map import TrustMap
 from judgegov.base.access.models import Workspace
+from review.authority.state import Authority
 
 
 class TrustReport(BaseModel):
@@ -32,13 +33,13 @@ class TrustReport(BaseModel):
 
 
 def report(workspace: Workspace, figures: TrustFigures) -> TrustReport:
-    authority = authority_of(workspace)
+    authority = Authority(workspace)
     raw, true = figures.pass_rates.overall.judge, figures.pass_rates.overall.true
     bounds = {"judge_pass_rate": (raw.low, raw.high), "true_pass_rate": (true.low, true.high)}
     return TrustReport(
         as_of=figures.as_of,
         judge=authority.judge.name if authority.judge else None,
-        auto_pass=authority.auto_pass,
+        auto_pass=authority.state,
         statement=statement(figures, authority),
         next_steps=next_steps(workspace, figures, authority),
         judge_pass_rate=raw.value,

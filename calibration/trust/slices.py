@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from calibration.stats.certification import CONFIDENCE_GRID
 from judgegov.base.access.models import Workspace
-from review.judges.authority import DEFAULT_IMPACTS
-from review.routing.slices import _VERDICTS, Slice, Traits
+from review.authority.state import DEFAULT_IMPACTS
+from review.cases.slices import _VERDICTS, Slice, Traits
 
 
 def verdicts_of(workspace: Workspace) -> list[Slice]:

@@ -1,40 +1,26 @@
 """The figures in words: whether the judge is trusted, where, and what to do next."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal, cast
 from urllib.parse import urlencode
 
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from calibration.governance.attention import LAPSE_WARNING, attention, why_provisional
+from calibration.governance.attention import LAPSE_WARNING, attention, standing_of, why_provisional
 from calibration.trust.certificates import WARNING
 from calibration.trust.summary import LONGEST_AGE, TrustFigures
 from calibration.trust.trust_map import MappedSlice, Rejections, TrustMap
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.templatetags.ui import percent
+from review.authority.state import Authority
 from review.browse.filters import NONE
-from review.judges.models import Grant, Judge, Suspension
-from review.judges.queries import grant_in_force, live_judge, open_suspension
+from review.judges.models import Grant
 from review.routing.policy import RoutingPolicy
 
 REFIT_AFTER_LABELS = 100
 Tone = Literal["good", "warn", "bad", "info"]
-
-
-@dataclass(frozen=True)
-class AuthorityFacts:
-    """Read on every request, never stored: a page must not say "trusted" a moment after a suspension."""
-
-    judge: Judge | None
-    grant: Grant | None
-    suspension: Suspension | None
-
-    @property
-    def auto_pass(self) -> str:
-        return "suspended" if self.suspension else self.grant.standing if self.grant else "none"
 
 
 class TrustStatement(BaseModel):
@@ -50,11 +36,6 @@ class NextStep(BaseModel):
     path: str = Field(description="The page for it, relative to the workspace's pages.")
 
 
-def authority_of(workspace: Workspace) -> AuthorityFacts:
-    grant = grant_in_force(workspace)
-    return AuthorityFacts(grant.judge if grant else live_judge(workspace), grant, open_suspension(workspace))
-
-
 def names(slices: Sequence[MappedSlice], most: int = 3) -> str:
     shown = [f"“{each.name}”" for each in slices[:most]]
     if len(slices) > most:
@@ -62,23 +43,27 @@ def names(slices: Sequence[MappedSlice], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def statement(figures: TrustFigures, authority: AuthorityFacts) -> TrustStatement:
+def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
+    """The authority is read on every request: a page must not say "trusted" a moment after a suspension."""
+
     def say(tone: Tone, headline: str, *sentences: str) -> TrustStatement:
         return TrustStatement(tone=tone, headline=headline, detail="\n".join(filter(None, sentences)))
 
     judge, grant, suspension = authority.judge, authority.grant, authority.suspension
     if suspension:
-        instead = f"The fallback judge {grant.judge.name} decides" if grant else "People decide every case"
-        return say("bad", "The judge is suspended.", suspension.explanation, f"{instead} until two owners restart it.")
+        until = "Only a restart that two owners sign ends this."
+        return say("bad", "The judge is suspended.", suspension.explanation, standing_of(authority), until)
     if judge is None:
         return say("info", "No judge is live yet.", "People decide every case until one is.")
+    if silence := authority.silence:
+        return say("bad", "The judge has sent no verdict.", str(silence), "Reviews can't prove it until it does.")
     trust, coverage = figures.map, figures.map.coverage
     closed = [each for each in trust.slices if each.closed and each.state != "certified"]
     act = "approve" if closed and closed[0].rejections else "decide"
     barred = f"In {names(closed)} it may not {act}: audits show it failing there." if closed else ""
     on_trial = trust.default if figures.earns_by_audits and figures.judge_id == judge.pk else None
     if grant is None:
-        why = _countdown(on_trial) or "It has no grant, so people decide them all."
+        why = _countdown(on_trial) or authority.why_no_grant
         evidence = _three_rates(trust, [on_trial]) if on_trial and coverage.cases else []
         return say("bad" if closed else "warn", "The judge may not decide any case alone.", why, *evidence, barred)
     if figures.grant_id != grant.pk:
@@ -120,6 +105,8 @@ def statement(figures: TrustFigures, authority: AuthorityFacts) -> TrustStatemen
 def _countdown(default: MappedSlice | None) -> str:
     if default is None or default.state == "certified":
         return ""
+    if default.held_back:
+        return f"Its reviews are clean enough, but they don't yet show that it catches failures. {default.held_back}"
     if default.audits_expected is None:
         return "Its reviews show too many errors for it to be certified on all cases. Narrower slices may still be."
     more = f"{default.audits_needed:,} more clean review{'' if default.audits_needed == 1 else 's'}"
@@ -161,16 +148,16 @@ def _observed(trust: TrustMap) -> str:
     return f"blind audits overturned {errors.count:,} of {errors.n:,}, so overall {interval} may be wrong."
 
 
-def next_steps(workspace: Workspace, figures: TrustFigures, authority: AuthorityFacts) -> list[NextStep]:
+def next_steps(workspace: Workspace, figures: TrustFigures, authority: Authority) -> list[NextStep]:
     """The most pressing first."""
     steps = [*_about_authority(authority, figures)]
-    if (authority.grant or figures.earns_by_audits) and not authority.suspension:
+    if (authority.grant or figures.earns_by_audits) and not (authority.suspension or authority.silence):
         steps += _about_slices(figures)
     steps += _about_risk_rule(workspace, figures, authority)
     steps += _about_work(figures)
     steps += [
         (cast(Tone, each.tone), each.text, each.link or "See", each.url.removeprefix(workspace.get_absolute_url()))
-        for each in attention(workspace)
+        for each in attention(authority)
     ]
     order = ["bad", "warn", "good", "info"]
     return sorted(
@@ -182,12 +169,14 @@ def next_steps(workspace: Workspace, figures: TrustFigures, authority: Authority
 _Step = tuple[Tone, str, str, str]
 
 
-def _about_authority(authority: AuthorityFacts, figures: TrustFigures) -> Iterator[_Step]:
+def _about_authority(authority: Authority, figures: TrustFigures) -> Iterator[_Step]:
     grant = authority.grant
     if authority.suspension:  # Governance knows who is next.
         return
     if authority.judge is None:
         yield "warn", "No judge is live.", "Add a judge", "judges/"
+    elif silence := authority.silence:
+        yield "bad", f"{silence} Send them under its name, or make the right judge live.", "Open judges", "judges/"
     elif grant is None and figures.earns_by_audits:
         path = f"judges/{authority.judge.pk}/calibrate/"
         yield (
@@ -197,7 +186,7 @@ def _about_authority(authority: AuthorityFacts, figures: TrustFigures) -> Iterat
             path,
         )
     elif grant is None:
-        yield "bad", "The judge's grant has lapsed or was revoked.", "Renew it", "governance/"
+        yield "bad", authority.why_no_grant, "Open its audits and grants", "governance/"
     else:
         if grant.kind != Grant.Kind.CERTIFIED and grant.expires_at - timezone.now() <= LAPSE_WARNING:
             yield "warn", f"The judge's grant lapses on {grant.expires_at:%-d %b}.", "Renew it", "governance/"
@@ -206,7 +195,7 @@ def _about_authority(authority: AuthorityFacts, figures: TrustFigures) -> Iterat
             yield "warn", f"The judge is {why_provisional(grant)}.", "Calibrate it", path
 
 
-def _about_risk_rule(workspace: Workspace, figures: TrustFigures, authority: AuthorityFacts) -> Iterator[_Step]:
+def _about_risk_rule(workspace: Workspace, figures: TrustFigures, authority: Authority) -> Iterator[_Step]:
     judge, fits = authority.judge, workspace.risk_rules.defer("numbers", "report", "held_out").order_by("id")
     rule = fits.filter(pk=current(workspace, RoutingPolicy).risk_rule or 0).first()
     if judge is None or authority.suspension:
@@ -273,6 +262,7 @@ def _about_slices(figures: TrustFigures) -> Iterator[_Step]:
     within_reach = [each for each in trust.in_state("collecting") if each.audits_expected is not None]
     if nearest := min(within_reach, key=lambda each: each.audits_needed or 0, default=None):
         text = f"“{nearest.name}” needs {nearest.audits_needed} more clean audits for a certificate."
+        text = f"“{nearest.name}” is not certified yet. {nearest.held_back}" if nearest.held_back else text
         if figures.grant_id and nearest.open_to_judge:
             yield "info", text, "Plan audits", "trust/plan/"
         else:

@@ -15,7 +15,6 @@ from calibration.trust.certificates import (
     earns_by_audits,
     follow_certificates,
     issue_earned,
-    retest_mixed,
     withdraw_unsound,
 )
 from calibration.trust.kept_evidence import present_evidence
@@ -88,8 +87,6 @@ def act_on_audits(workspace: Workspace) -> None:
     extend_sample(workspace, basis.routings(), basis.lineup)
     with present_evidence(workspace, "acting") as evidence:
         policy = current(workspace, TrustPolicy)
-        with transaction.atomic():
-            retest_mixed(evidence, policy)
         close_failing(evidence, policy)
         with transaction.atomic():
             withdraw_unsound(evidence, policy)

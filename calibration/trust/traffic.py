@@ -17,8 +17,8 @@ from calibration.trust.labels import RULES_ALLOW, flag
 from calibration.trust.models import BlockCount, Total
 from calibration.trust.tallies import KeptCount, rows_of
 from judgegov.base.access.models import Workspace
+from review.cases.slices import Traits
 from review.routing.models import Routing
-from review.routing.slices import Traits
 
 WEEK, RECENT = timedelta(days=7), timedelta(days=28)
 # Up to this many cases a page computes its own figures.

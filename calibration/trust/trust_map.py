@@ -17,7 +17,7 @@ from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, blocks_of, closes, leak_target, progress_of, slices_tried
 from calibration.trust.samples import Sample
 from calibration.trust.slices import is_rejection, verdicts_of
-from review.routing.slices import Slice, Traits, cases_of, name_of
+from review.cases.slices import Slice, Traits, cases_of, name_of
 
 
 class Rejections(BaseModel):
@@ -54,6 +54,7 @@ class MappedSlice(BaseModel):
     waiting: int = Field(description="Audits that are open, or were drawn after one that is.")
     audits_needed: int | None = Field(description="More audits, all clean, that certify or renew it.")
     audits_expected: int | None = Field(description="The same if it errs as it has; null if none would do.")
+    held_back: str = Field("", description="Why it is not certified although its audits are clean enough.")
     declaration: int | None = None
     certificate: int | None = None
     certificate_state: str | None = None
@@ -181,7 +182,7 @@ class _Rows:
             row.errors_as_closed, row._audits = False, (earned_on, held.through_audit)
         elif not row.closed:
             row.state, row.errors = "failing" if progress.leaks else "collecting", rate(counted.errors, counted.n)
-            row._audits = progress.audits, progress.audits.last_counted
+            row.held_back, row._audits = progress.held_back, (progress.audits, progress.audits.last_counted)
         return row
 
     def _row(self, slice_: Slice, cut: Callable[[Slice], Part], target: Target) -> MappedSlice:
@@ -195,6 +196,7 @@ class _Rows:
         errors, cases = rate(answered.errors, answered.n), evidence.traffic(within)
         # After a change of rules the audits that closed a slice are no longer among its evidence.
         as_closed = rate(block.errors, block.audits) if block and errors.n < block.audits else None
+        as_closed = None if block and block.of_failures else as_closed
         row = MappedSlice(
             slice=whole,
             name=name_of(whole),

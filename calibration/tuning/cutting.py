@@ -7,7 +7,6 @@ from typing import Any
 from django.db import transaction
 from pydantic import BaseModel, ConfigDict, Field
 
-from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import find_version, require_unsealed, usable_cases, working_half
 from calibration.runs.wording import plain
 from calibration.stats.cuts import errors_by_cut, loosest_cut
@@ -18,6 +17,7 @@ from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.templatetags.ui import percent
+from review.authority.policy import PromotionPolicy
 from review.calls.definitions import Line
 from review.calls.queries import heard_votes
 from review.judges.actions import ENDPOINT_FIELDS, register_judge

@@ -5,7 +5,6 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import unsealed_choices
 from calibration.stats.rates import rate
 from calibration.tuning import improving
@@ -17,6 +16,7 @@ from judgegov.base.jobs import wake
 from judgegov.base.policies.queries import current
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
+from review.authority.policy import PromotionPolicy
 from review.judges.models import Judge
 from review.judges.queries import get_judge, judges_of
 

@@ -19,6 +19,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused
 from judgegov.checkup.queries import SET_NAME, Checkup
 from judgegov.workspaces.actions import create_workspace
+from review.authority.gate import appoint_first_judge
 from review.cases.queries import lock_cases
 from review.criteria.starters import Starter
 from review.criteria.table import parse_table
@@ -26,7 +27,6 @@ from review.imports import uploads
 from review.imports.models import Upload
 from review.imports.queries import preview
 from review.judges.actions import register_judge
-from review.judges.authority import appoint_first_judge
 from review.judges.queries import judges_of, live_judge
 from review.labels.models import Rating, Review, Seat
 from review.labels.reviews import unfinished_reviews

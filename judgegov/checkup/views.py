@@ -19,12 +19,12 @@ from judgegov.base.ui.pages import Request, errors_on
 from judgegov.checkup.actions import begin_checkup, import_file, make_report
 from judgegov.checkup.forms import BeginForm, FileForm, judges_in
 from judgegov.checkup.queries import Checkup, checkup_in, find_checkup
+from review.authority.state import Authority
 from review.cases.models import Purpose, has_right
 from review.imports import uploads
 from review.imports.models import Upload
 from review.imports.options import ImportOptions
 from review.imports.queries import find_upload, preview
-from review.judges.queries import grant_in_force
 
 PLAIN_TITLES = {
     "fpr": "Bad answers that it passes",
@@ -125,7 +125,7 @@ def report(request: Request, workspace: Workspace) -> HttpResponse:
         "newer": len(uncounted - refused),
         "corrected": version != checkup.gold_set.latest,
         "may_train": version.cases.filter(has_right(Purpose.TRAINING, timezone.now(), "case__")).exists(),
-        "decides_alone": grant_in_force(workspace) is not None,
+        "decides_alone": Authority(workspace).grant is not None,
         "step": 4,
     }
     return render(request, "checkup/report.html", context)

@@ -11,7 +11,6 @@ from django.utils import timezone
 from calibration.agreement.checks import add_known_answers, mix_in_checks
 from calibration.agreement.models import RaterCheck
 from calibration.gold.models import GoldVersion
-from calibration.gold.policy import PromotionPolicy
 from calibration.gold.queries import find_version
 from calibration.governance.comparison import Comparison
 from calibration.governance.cutover import promote
@@ -24,6 +23,7 @@ from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.policies.actions import revise
 from judgegov.demo.cases import Known, Record, dice
+from review.authority.policy import PromotionPolicy
 from review.cases.parsing import RawRow
 from review.cases.records import LabelRecord
 from review.imports.actions import import_records

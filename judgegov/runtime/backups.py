@@ -19,7 +19,7 @@ from judgegov.base.errors import Refused
 from judgegov.runtime import database, programs
 from judgegov.runtime.lost_access import shut_out_again
 from judgegov.runtime.models import JobStatus
-from review.judges.restoring import stop_again
+from review.authority.restoring import stop_again
 from review.privacy.erasure import Erased, erase_again, erase_expired
 from review.privacy.restoring import clear_again, retain_again, withdraw_again
 from review.privacy.retention import hold_again

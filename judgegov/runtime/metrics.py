@@ -11,9 +11,9 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.audit.models import Unsealed
 from judgegov.runtime.models import JobStatus
 from judgegov.webhooks.models import Message
+from review.authority.state import Authority
 from review.calls.models import OPEN, Call
 from review.judges.models import Judge, Judgment
-from review.judges.queries import auto_pass
 from review.labels.models import UNFINISHED, Review
 from review.routing.models import Due
 
@@ -59,7 +59,7 @@ def _workspaces() -> list[Metric]:
         unrouted.add_metric(label, Due.objects.ready().filter(workspace=workspace).count())
         pending = Message.objects.filter(webhook__workspace=workspace, state=Message.State.PENDING)
         undelivered.add_metric(label, pending.count())
-        current = auto_pass(workspace)
+        current = Authority(workspace).state
         for state in AUTO_PASS_STATES:
             authority.add_metric([*label, state], state == current)
     return [backlog, overdue, oldest, unrouted, authority, undelivered]

@@ -12,11 +12,11 @@ from judgegov.base.access.roles import Ability, Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused
 from judgegov.base.policies.actions import revise
+from review.authority.gate import appoint_first_judge, trust_provisionally
 from review.criteria.models import CriteriaVersion
 from review.criteria.starters import starter_table
 from review.criteria.table import Table
 from review.judges.actions import register_judge
-from review.judges.authority import appoint_first_judge, trust_provisionally
 from review.labels.models import Seat
 from review.labels.seats import take_seats_from
 from review.routing.policy import RoutingPolicy

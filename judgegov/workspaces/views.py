@@ -12,9 +12,10 @@ from judgegov.base.access.roles import Ability, Actor, can, require_site_admin, 
 from judgegov.base.ui.pages import Request, errors_on
 from judgegov.base.ui.shell import Banner
 from judgegov.workspaces.actions import create_workspace
+from review.authority.state import Authority
 from review.criteria.starters import STARTERS
 from review.criteria.table import parse_table
-from review.judges.queries import auto_pass, live_judge
+from review.judges.queries import live_judge
 from review.routing.policy import RoutingPolicy
 
 # Each role lands on its own work.
@@ -81,7 +82,7 @@ def workspaces(request: Request) -> HttpResponse:
             "workspace": each,
             "roles": sorted(Role(role).label for role in request.actor.roles(each)),
             "judge": live_judge(each),
-            "auto_pass": auto_pass(each),
+            "auto_pass": Authority(each).state,
         }
         for each in mine
     ]

@@ -13,6 +13,7 @@ from judgegov.base.api.pagination import PAGING, Linked
 from judgegov.base.api.parsing import Id, parse
 from judgegov.base.api.views import WorkspaceView
 from judgegov.base.db import any_of
+from review.authority.gate import trust_provisionally
 from review.calls.actions import TRIAL_CASES, create_judge, set_limits, try_draft
 from review.calls.batches import resume_batch, stop_batch
 from review.calls.definitions import CallLimits, JudgeDefinition
@@ -23,10 +24,10 @@ from review.cases.models import Purpose
 from review.cases.queries import find_case
 from review.cases.records import CaseId
 from review.judges.actions import set_mode
-from review.judges.authority import appoint_first_judge, trust_provisionally
 from review.judges.models import Judge
 from review.judges.queries import get_judge, judges_of
 from review.privacy.release import release
+from review.routing.rerouting import make_first_judge
 
 TAGS = ["Judges"]
 Mode = Literal["live", "panel", "shadow", "retired"]
@@ -177,7 +178,7 @@ class OneJudge(WorkspaceView):
         """Change what does not make it another judge: its role and its limits."""
         judge, update = get_judge(self.workspace, id), parse(request, JudgeUpdate)
         if update.mode == "live" and judge.state.mode != "live":
-            appoint_first_judge(actor=self.actor, judge=judge)
+            make_first_judge(actor=self.actor, judge=judge)
         elif update.mode and update.mode != judge.state.mode:
             set_mode(actor=self.actor, judge=judge, mode=update.mode)
         if update.provisional:

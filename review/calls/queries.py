@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from datetime import UTC
 
-from django.db.models import Avg, Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
+from django.db.models import Avg, Count, Exists, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -51,13 +51,6 @@ def heard_votes(judge: Judge, case_ids: Iterable[int], run_id: int | None = None
     votes = {case_id: cast for (case_id, _), cast in load_votes(case_ids, [judge.pk], run_id).items()}
     lost = lost_to_outage(judge, votes, run_id)
     return {case_id: cast for case_id, cast in votes.items() if case_id not in lost}
-
-
-def other_model(judge: Judge) -> str:
-    """A model that has answered for the judge and is not the one that it is pinned to, if there is any."""
-    others = Judgment.objects.filter(judge=judge).exclude(served_model="")
-    others = others.exclude(served_model=F("judge__state__pinned_model"))
-    return others.aggregate(name=Max("served_model", default=""))["name"]
 
 
 def spent_today(judge: Judge) -> float:

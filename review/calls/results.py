@@ -13,8 +13,9 @@ from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of
 from judgegov.base.inbox.actions import notify
 from judgegov.base.rows import copy_rows
-from review.calls.advisers import consult_advisers
+from review.authority.stops import note_served
 from review.calls.asking import CallOutcome
+from review.calls.awaiting import await_calls
 from review.calls.batches import finish_if_done
 from review.calls.failures import OUTAGES, NoVerdict
 from review.calls.models import OPEN, STANDING, Batch, Call, CallText, Limits
@@ -23,10 +24,10 @@ from review.calls.queries import settled_slots
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.cases.records import JudgmentRecord
-from review.judges.authority import note_served
 from review.judges.judgments import assess, store_judgments
 from review.judges.models import Judge, JudgeState
 from review.routing.actions import mark_due, route_due
+from review.routing.facts import current_lineup
 from review.routing.models import Routing
 
 GIVE_UP_AT_ONCE = 500
@@ -159,7 +160,7 @@ def _ready_to_route(judge: Judge, calls: Sequence[Call]) -> list[int]:
     if arrived:
         held = unfinished.filter(any_of("case_id", arrived), kind=Call.Kind.TRAFFIC)
         ready = arrived - set(held.values_list("case_id", flat=True))
-        ready -= consult_advisers(judge.workspace, ready)
+        ready -= await_calls(current_lineup(judge.workspace), ready)
     if later := {call.case_id for call in calls if call.kind == Call.Kind.MISSING and call.verdict}:
         more = unfinished.filter(case=OuterRef("case"), judge=judge, kind=Call.Kind.MISSING)
         routed = Routing.objects.filter(any_of("case_id", later), ~Exists(more))

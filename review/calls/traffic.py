@@ -8,7 +8,7 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from judgegov.base.rows import fetch_one
-from review.calls.advisers import callable_advisers, consult_advisers
+from review.calls.awaiting import await_calls, callable_advisers
 from review.calls.batches import call_row, enqueue, fill_missing, slots_for
 from review.calls.failures import Cause, NoVerdict
 from review.calls.models import Batch, Call
@@ -24,33 +24,24 @@ from review.routing.queries import held_by_outage
 _ANY_CALLED = "SELECT id FROM judges_judge WHERE workspace_id = %s AND provider <> %s LIMIT 1"
 
 
-def request_calls(workspace: Workspace, *, unjudged: Sequence[int], judged: Sequence[int]) -> set[int]:
-    """Queue judge calls for new traffic. Returns the cases whose routing must wait for them."""
-    if not fetch_one(Judge, _ANY_CALLED, [workspace.pk, Judge.Provider.RECORDED.value]):
+def request_calls(workspace: Workspace, *, new: Sequence[int], held: Sequence[int] = ()) -> set[int]:
+    """Queue judge calls for new traffic, and for unrouted cases that were held. Returns those that must wait."""
+    if not (new or held) or not fetch_one(Judge, _ANY_CALLED, [workspace.pk, Judge.Provider.RECORDED.value]):
         return set()
-    callable_judges = judges_of(workspace).exclude(provider=Judge.Provider.RECORDED)
-    judges = list(callable_judges.exclude(state__mode=JudgeState.Mode.RETIRED)) if unjudged or judged else []
-    if not judges:
-        return set()
-    lineup, waiting = current_lineup(workspace), set()
-    advisers = callable_advisers(workspace, current(workspace, RoutingPolicy))
-    seated = [each for each in judges if each == lineup.judge or each in lineup.panel]
-    # A judge and the cuts on its score share one call, which is made as the most pressing of them needs it.
-    in_shadow = [each for each in judges if not each.cut and each.pk not in {x.speaker.pk for x in advisers}]
-    for judge in {each.speaker.pk: each for each in (*in_shadow, *seated)}.values():
-        heard = Judgment.objects.filter(any_of("case_id", judged), judge__unindexed=judge.pk).values_list(
-            "case_id", flat=True
-        )
-        cases = sorted({*unjudged, *judged} - set(heard))
-        if judge in seated:
-            kind = Call.Kind.TRAFFIC
-            waiting.update(cases)
-        else:
-            kind, share = Call.Kind.SHADOW, limits_of(judge).shadow_rate
-            cases = [case for case in cases if random.random() < share]
-        repeats = _repeats_needed(judge) if judge == lineup.judge else judge.required_repeats
-        enqueue(judge, [call_row(slot, kind) for slot in slots_for(judge, cases, repeats=repeats)])
-    return waiting | consult_advisers(workspace, {*unjudged, *judged} - waiting)
+    lineup = current_lineup(workspace)
+    needed = {each.speaker for each in (lineup.judge, *lineup.panel, *callable_advisers(lineup)) if each}
+    called = judges_of(workspace).exclude(provider=Judge.Provider.RECORDED)
+    for judge in called.exclude(state__mode=JudgeState.Mode.RETIRED):
+        if judge not in needed and not judge.cut:
+            _sample_in_shadow(judge, new)
+    return await_calls(lineup, [*new, *held])
+
+
+def _sample_in_shadow(judge: Judge, case_ids: Sequence[int]) -> None:
+    heard = Judgment.objects.filter(any_of("case_id", case_ids), judge__unindexed=judge.pk)
+    unheard, share = set(case_ids) - set(heard.values_list("case_id", flat=True)), limits_of(judge).shadow_rate
+    cases = [case for case in sorted(unheard) if random.random() < share]
+    enqueue(judge, [call_row(slot, Call.Kind.SHADOW) for slot in slots_for(judge, cases)])
 
 
 def stop_waiting(*, actor: Actor, judge: Judge) -> int:

@@ -12,6 +12,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Refused, without_flags
+from review.authority.state import Authority
 from review.cases.models import Case
 from review.cases.parsing import Problem, RawRow
 from review.imports.checking import Checker, Incoming
@@ -20,7 +21,6 @@ from review.imports.models import EarlyScore, Upload
 from review.imports.options import ImportedGold, ImportOptions, ImportOutcome, Live
 from review.imports.planner import ROUTED, STORED, analyse_doubled
 from review.imports.storing import Store
-from review.judges.queries import silent_live_judge
 from review.routing.actions import route_due
 
 
@@ -55,7 +55,7 @@ def import_records(
             )
             outcome.gold = ImportedGold(id=admission.gold_set.pk, name=admission.gold_set.name, **admission.as_json())
         outcome.notes = [*(rows.notes if isinstance(rows, Reading) else ()), *checker.notes, *outcome.notes]
-        if not (live or options.gold) and outcome.new_judgments and (silence := silent_live_judge(workspace)):
+        if not (live or options.gold) and outcome.new_judgments and (silence := Authority(workspace).silence):
             outcome.notes.append(f"{silence} Send them under its name, or make one of those the live judge.")
         if dry_run:
             transaction.set_rollback(True)

@@ -10,9 +10,9 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
 from judgegov.base.errors import Conflict
 from judgegov.base.rows import reserve_ids
+from review.authority.stops import note_served
 from review.criteria.models import CriteriaVersion
 from review.judges.actions import register_judge
-from review.judges.authority import note_served
 from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import all_judges
 

@@ -243,15 +243,10 @@ class Store:
         return formula.advisers, set(unrated.values_list("pk", flat=True))
 
     def _hand_to_routing(self, new: Sequence[Incoming], known: Sequence[Incoming], changed: set[int]) -> None:
-        arrivals = [each for each in new if each.origin == Case.Origin.TRAFFIC]
-        waiting = request_calls(
-            self.workspace,
-            unjudged=[each.case_id for each in arrivals if each.record.judgments is None],
-            judged=[each.case_id for each in arrivals if each.record.judgments is not None],
-        )
-        news = any_of("case_id", changed & {each.case_id for each in known})
-        again = list(Routing.objects.filter(news).values_list("pk", flat=True)) if known and changed else []
-        if known:
-            held = Due.objects.filter(any_of("case_id", [each.case_id for each in known]), held=True)
-            again += held.values_list("pk", flat=True)
-        mark_due(self.workspace.pk, [*(each.case_id for each in arrivals if each.case_id not in waiting), *again])
+        arrivals = [each.case_id for each in new if each.origin == Case.Origin.TRAFFIC]
+        held, again = [], []
+        if known_ids := {each.case_id for each in known}:
+            held = list(Due.objects.filter(any_of("case_id", known_ids), held=True).values_list("pk", flat=True))
+            again = list(Routing.objects.filter(any_of("case_id", changed & known_ids)).values_list("pk", flat=True))
+        waiting = request_calls(self.workspace, new=arrivals, held=held)
+        mark_due(self.workspace.pk, [*({*arrivals, *held} - waiting), *again])

@@ -3,14 +3,11 @@
 from collections.abc import Collection, Iterable
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.access.roles import SYSTEM
-from judgegov.base.audit.actions import record
 from judgegov.base.db import any_of
 from review.cases.models import CaseText
 from review.criteria.models import CaseExample
 from review.criteria.queries import case_example_ids
-from review.judges.authority import breach
-from review.judges.models import Judge, JudgeState, LearnedPrompt, Suspension
+from review.judges.models import Judge, LearnedPrompt
 
 
 def homework_among(case_ids: Collection[int], *judges: Judge | None) -> set[int]:
@@ -27,20 +24,12 @@ def homework_among(case_ids: Collection[int], *judges: Judge | None) -> set[int]
     return {case_id for case_id in case_ids if case_id in shaping or digests.get(case_id) in seen}
 
 
-def forget_cases(workspace: Workspace, case_ids: Iterable[int]) -> list[int]:
-    """Erase the instructions that may quote these cases. Stops their judges and cuts, and returns those ids."""
+def erase_instructions(workspace: Workspace, case_ids: Iterable[int]) -> list[Judge]:
+    """Empty the instructions that may quote these cases. Returns their judges, and the cuts on those."""
     holding = LearnedPrompt.objects.filter(workspace=workspace, case_ids__overlap=list(case_ids)).exclude(text="")
     # Locked first, so that a judge which a search is just making of them is found too.
     prompts = list(holding.order_by("id").select_for_update().values_list("id", flat=True))
     learners = list(Judge.objects.filter(learned__in=prompts).values_list("id", flat=True))
     judges = list((Judge.objects.filter(pk__in=learners) | Judge.objects.cuts_of(learners)).order_by("id"))
     LearnedPrompt.objects.filter(pk__in=prompts).update(text="")
-    for judge in judges:
-        breach(judge, Suspension.Cause.ERASURE, f"The instructions of {judge.name} drew on a case that was erased.")
-        # The live judge stays live until a cutover, but gives no verdict.
-        state = JudgeState.objects.filter(judge=judge)
-        if (before := state.get().mode) not in (JudgeState.Mode.LIVE, JudgeState.Mode.RETIRED):
-            state.update(mode=JudgeState.Mode.RETIRED)
-            record(SYSTEM, "judge.mode_set", workspace, judge, mode=JudgeState.Mode.RETIRED, before=before)
-        record(SYSTEM, "judge.instructions_erased", workspace, judge)
-    return [judge.pk for judge in judges]
+    return judges

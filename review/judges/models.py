@@ -188,9 +188,21 @@ class Grant(models.Model):
         ACTIVE = "active"
         FALLBACK = "fallback"
 
+    class Road(models.TextChoices):
+        OWNER = "owner", "An owner's decision to trust it without evidence"
+        CERTIFICATE = "certificate", "Blind audits"
+        CALIBRATION = "calibration", "Meeting the thresholds on a gold set"
+        CUTOVER = "cutover", "A switch of judges"
+        RENEWAL = "renewal", "A clean regression audit"
+        RESTART = "restart", "A restart that two owners signed"
+        FALLBACK = "fallback", "Its approval as the fallback"
+        ROLLBACK = "rollback", "A rollback to its earlier grant"
+
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="grants")
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="grants")
     kind = models.TextField(choices=Kind)
+    road = models.TextField(choices=Road, default="", db_default="")
+    grounds = models.JSONField(null=True, help_text="What it passed the gate on.")
     impacts = ArrayField(models.TextField(choices=Impact))
     domains = ArrayField(models.TextField(), default=list, help_text="Empty means all.")
     error_limit = models.FloatField(help_text="The error rate that the overturn monitor tests against.")
@@ -260,11 +272,25 @@ class Suspension(models.Model):
         ]
 
 
+class Objection(models.Model):
+    """A test that a judge failed. It gets no authority until a later test of the same subject answers it."""
+
+    REGRESSION_AUDIT = "regression audit"
+
+    judge = models.ForeignKey(Judge, models.PROTECT, related_name="objections")
+    subject = models.TextField()
+    explanation = models.TextField()
+    is_firm = models.BooleanField(help_text="It rests on enough cases to outweigh evidence for the judge.")
+    created_at = models.DateTimeField(default=timezone.now)
+    answered_at = models.DateTimeField(null=True)
+
+
 class Fallback(models.Model):
     """The judge that was approved, before any suspension, to take over during one."""
 
     workspace = models.OneToOneField(Workspace, models.PROTECT, primary_key=True)
     judge = models.ForeignKey(Judge, models.PROTECT)
     error_limit = models.FloatField()
+    grounds = models.JSONField(null=True, help_text="What it passed the gate on, and must pass on again.")
     approved_by = models.ForeignKey(User, models.PROTECT, null=True)
     approved_at = models.DateTimeField(default=timezone.now)

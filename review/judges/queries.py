@@ -1,28 +1,24 @@
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef
-from django.utils import timezone
+from django.db.models import Exists, F, Max, OuterRef
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import NotFound
 from judgegov.base.rows import fetch_joined, whole_rows
+from review.cases.models import Case
 from review.criteria.models import CriteriaVersion
-from review.judges.models import Grant, Judge, JudgeQuerySet, JudgeState, Judgment, Suspension
+from review.judges.models import Judge, JudgeQuerySet, JudgeState, Judgment
 
 
 def judges_of(workspace: Workspace) -> JudgeQuerySet:
     return Judge.objects.filter(workspace=workspace).select_related("state", "criteria").order_by("id")
 
 
-# These two are asked for every posted case.
+# Asked for every posted case.
 _JUDGES = f"""
     SELECT {whole_rows("j", "s", "v")} FROM judges_judge j
     JOIN judges_judgestate s ON s.judge_id = j.id JOIN criteria_criteriaversion v ON v.id = j.criteria_id
     WHERE j.workspace_id = %s ORDER BY j.id"""
-_IN_FORCE = f"""
-    SELECT {whole_rows("g", "j", "s")} FROM judges_grant g
-    JOIN judges_judge j ON j.id = g.judge_id JOIN judges_judgestate s ON s.judge_id = j.id
-    WHERE g.workspace_id = %s AND g.revoked_at IS NULL AND g.expires_at > %s ORDER BY g.id LIMIT 1"""
 
 
 def all_judges(workspace: Workspace) -> list[Judge]:
@@ -50,42 +46,43 @@ def live_judge(workspace: Workspace) -> Judge | None:
     return judges_of(workspace).live()
 
 
+def has_spoken(judge: Judge) -> bool:
+    return Judgment.objects.filter(judge=judge).exists()
+
+
 @dataclass(frozen=True)
 class Silence:
-    """The live judge has sent nothing while others have. Most often the sender spells its name differently."""
+    """The live judge has sent nothing, though cases have come. Most often the sender spells its name differently."""
 
     judge: str
     others: list[str]
 
     def __str__(self) -> str:
         others = ", ".join(f"“{name}”" for name in self.others[:12])
-        return f"The live judge “{self.judge}” has sent no verdict, so it decides nothing. Verdicts came from {others}."
+        came = f" Verdicts came from {others}." if others else ""
+        return f"The live judge “{self.judge}” has sent no verdict, so it decides nothing.{came}"
 
 
-def silent_live_judge(workspace: Workspace) -> Silence | None:
+def silence_of(live: Judge) -> Silence | None:
     """Only of a recorded judge: one that judgegov calls has no name to get wrong."""
-    live = live_judge(workspace)
-    if live is None or not live.speaker.is_recorded:
+    if has_spoken(live) or not live.speaker.is_recorded:
         return None
     spoke = Exists(Judgment.objects.filter(judge=OuterRef("pk"), run=None))
-    heard = list(judges_of(workspace).filter(spoke).values_list("name", flat=True))
-    return Silence(live.speaker.name, heard) if heard and live.name not in heard else None
+    heard = list(judges_of(live.workspace).filter(spoke).values_list("name", flat=True))
+    return (
+        Silence(live.speaker.name, heard) if heard or Case.objects.filter(workspace=live.workspace).exists() else None
+    )
 
 
-def grant_in_force(workspace: Workspace) -> Grant | None:
-    for grant, judge, state in fetch_joined((Grant, Judge, JudgeState), _IN_FORCE, [workspace.pk, timezone.now()]):
-        grant.judge, judge.state = judge, state
-        return grant
-    return None
+def other_model(judge: Judge) -> str:
+    """A model that has answered for the judge and is not the one that it is pinned to, if there is any."""
+    others = Judgment.objects.filter(judge=judge).exclude(served_model="")
+    others = others.exclude(served_model=F("judge__state__pinned_model"))
+    return others.aggregate(name=Max("served_model", default=""))["name"]
 
 
-def open_suspension(workspace: Workspace) -> Suspension | None:
-    return Suspension.objects.filter(workspace=workspace, lifted_at=None).select_related("judge").first()
-
-
-def auto_pass(workspace: Workspace) -> str:
-    """`provisional`, `active`, `suspended` (with a fallback judge or without) or `none`."""
-    if open_suspension(workspace):
-        return "suspended"
-    grant = grant_in_force(workspace)
-    return grant.standing if grant else "none"
+def model_changed(judge: Judge, model: str) -> str:
+    return (
+        f"{judge} is pinned to {judge.state.pinned_model}, but {model} has answered for it since. "
+        "Clone it, and calibrate the clone."
+    )

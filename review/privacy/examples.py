@@ -9,9 +9,9 @@ from django.db.models.functions import Replace
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
+from review.authority.stops import forget_cases
 from review.criteria.models import CaseExample
 from review.criteria.queries import EXAMPLE_TEXT
-from review.judges.homework import forget_cases
 
 
 def rewrite_examples(workspace: Workspace, case_ids: Iterable[int], rewrite: Callable[[str], str]) -> None:

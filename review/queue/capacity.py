@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
-from review.judges.queries import auto_pass, grant_in_force
+from review.authority.state import Authority
 from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
 from review.labels.models import Rating, Review, Seat
 from review.labels.reasons import Reason
@@ -238,8 +238,8 @@ def current_plan(workspace: Workspace) -> StaffingPlan:
         waiting=waiting_now(workspace, now),
         routing=current(workspace, RoutingPolicy),
         deadlines=current(workspace, DeadlinePolicy),
-        auto_pass=auto_pass(workspace),
-        judge_decides=grant_in_force(workspace) is not None,
+        auto_pass=Authority(workspace).state,
+        judge_decides=Authority(workspace).grant is not None,
         adjudications=split.count(),
         overdue_adjudications=split.filter(deadline__lte=now).count(),
     )

@@ -23,8 +23,8 @@ from judgegov.base.policies.queries import as_of_version, current
 from judgegov.base.rows import copy_rows, fetch_one
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
-from review.judges.models import Judgment
-from review.judges.queries import judges_of, open_suspension
+from review.judges.models import Grant, Judgment
+from review.judges.queries import judges_of
 from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
 from review.labels.models import UNFINISHED, Resolution, Review, Seat
 from review.labels.reasons import Reason
@@ -33,8 +33,8 @@ from review.routing.facts import Lineup, current_lineup, load_facts, recorded_vo
 from review.routing.ledger import NewDecision, insert_decisions, record_decisions
 from review.routing.models import Decision, Due, Routing
 from review.routing.policy import RoutingPolicy
-from review.routing.queries import since_restart, wanting_verdict
-from review.routing.rules import Facts, Scope, audit_probability, reasons_for
+from review.routing.queries import wanting_verdict
+from review.routing.rules import Facts, audit_probability, reasons_for
 
 # Work that goes last has long enough not to be raised over the rest for a missed deadline.
 LAST_IN_THE_QUEUE = timedelta(days=30)
@@ -122,11 +122,14 @@ def revisit(workspace: Workspace, routings: Sequence[Routing], lineup: Lineup) -
     labelled = _apply_labels(routings)
     by_judge = [each for each in routings if each.case_id not in labelled and each.decision and each.decision.grant_id]
 
-    def setting(routing: Routing) -> tuple[int, int]:
-        return routing.judge_id or 0, routing.policy_version
+    grants = Grant.objects.in_bulk({each.decision.grant_id for each in by_judge if each.decision}) if by_judge else {}
 
-    for (judge_id, version), group in groupby(sorted(by_judge, key=setting), key=setting):
-        _recall_doubtful(workspace, list(group), judge_id, as_of_version(workspace, RoutingPolicy, version), lineup)
+    def setting(routing: Routing) -> tuple[Any, int]:
+        return routing.decision and routing.decision.grant_id, routing.policy_version
+
+    for (grant_id, version), group in groupby(sorted(by_judge, key=setting), key=setting):
+        policy = as_of_version(workspace, RoutingPolicy, version).under(grants[grant_id])
+        _recall_doubtful(workspace, list(group), grants[grant_id].judge_id, policy, lineup)
     pending = [each.case_id for each in routings if each.case_id not in labelled and not each.decision]
     if pending and recorded_voices(workspace, lineup):
         reconsider(SYSTEM, workspace, pending, wanting_verdict(workspace), lineup, unasked=True)
@@ -188,10 +191,10 @@ def reconsider(
     if not routings:
         return 0
     facts = load_facts(workspace, [routing.case_id for routing in routings], lineup.judge, lineup.panel, policy)
-    rulings, own = {}, Routing.objects.filter(any_of("case_id", facts))
-    in_scope = set(since_restart(own, workspace).values_list("pk", flat=True)) if unasked else facts
+    rulings = {}
     for routing in routings:
-        reasons = reasons_for(facts[routing.case_id], policy, lineup.scope if routing.case_id in in_scope else Scope())
+        case = facts[routing.case_id]
+        reasons = reasons_for(case, policy, lineup.scope_for(case) if unasked else lineup.scope)
         ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
         found = routing_fields(facts[routing.case_id], lineup, reasons)
         Routing.objects.filter(pk=routing.pk).update(**found, reasons_ever=ever, policy_version=version)
@@ -323,9 +326,9 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) ->
     gone = set(case_ids) - {case for case, *_ in _readable(workspace.pk, case_ids, now)}
     rows: dict[int, dict[str, Any]] = {}
     rulings, escalated, drawn, in_turn = {}, {}, [], {}
-    on_trial = cache(lambda: lineup.judge is not None and not open_suspension(workspace))
+    on_trial = lineup.judge is not None and not lineup.authority.suspension
     for case_id, facts in load_facts(workspace, case_ids, lineup.judge, lineup.panel, policy).items():
-        reasons = reasons_for(facts, policy, lineup.scope)
+        reasons = reasons_for(facts, policy, lineup.scope_for(facts))
         # What can't be read can't be audited, so the judge may not decide it.
         if case_id in gone and "no_authority" not in reasons:
             reasons.append("no_authority")
@@ -337,7 +340,7 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) ->
                 rulings[case_id] = ruling
         elif reasons:
             escalated[case_id] = reasons
-            if on_trial() and lineup.scope.is_empty(facts.traits.verdict if reasons == ["no_authority"] else None):
+            if on_trial and lineup.scope.is_empty(facts.traits.verdict if reasons == ["no_authority"] else None):
                 row["turn"], in_turn[case_id] = Routing.Turn.WAITING.value, draw
         else:
             rulings[case_id] = judge_ruling(facts, lineup)

@@ -7,71 +7,64 @@ from typing import Any
 
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
-from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current_version
-from judgegov.base.rows import fetch_joined
+from review.authority.state import Authority, Scope
 from review.cases.models import Case
+from review.cases.slices import Traits, length_band
 from review.judges.catalogue import bare_name
 from review.judges.judgments import confidence_of, load_margins, load_votes, stable_verdict
 from review.judges.lineage import LineageTable
-from review.judges.models import Grant, Judge, JudgeState, ScopeEntry
-from review.judges.queries import all_judges, grant_in_force, judges_of
+from review.judges.models import Grant, Judge, JudgeState
+from review.judges.queries import all_judges, judges_of
 from review.routing.models import RiskRule
 from review.routing.policy import RoutingPolicy, rules_digest
 from review.routing.risk import OTHER_JUDGE, Risk, RiskFormula
-from review.routing.rules import Ballot, Facts, Scope
+from review.routing.rules import Ballot, Facts
 from review.routing.scoring import Inputs, Votes, assess
-from review.routing.slices import Traits, length_band
 
 
 @dataclass(frozen=True)
 class Lineup:
-    """Who judges traffic now: the judge with the grant (else the live one), and the panel. And under which policy."""
+    """Who judges traffic now: the judge with the grant (else the live one), and the panel. And under which rules."""
 
+    authority: Authority
     judge: Judge | None
     panel: Sequence[Judge]
-    grant: Grant | None
     scope: Scope
     policy: RoutingPolicy
     policy_version: int
 
+    @property
+    def grant(self) -> Grant | None:
+        return self.authority.grant
+
+    def scope_for(self, facts: Facts) -> Scope:
+        """Nothing, for a case from before a restart: whether to rely on its verdict is for an owner to say."""
+        restarted_at = self.authority.restarted_at
+        return Scope() if restarted_at and facts.received_at and facts.received_at < restarted_at else self.scope
+
+    def why_idle(self) -> str:
+        """Why the rules send every case to people although the judge holds a grant, if they do."""
+        if self.grant is None:
+            return ""
+        if (formula := risk_formula(self.authority.workspace, self.policy)) and formula.judge_id != self.grant.judge_id:
+            return f"The risk rule was fitted for another judge than {self.judge}, so every case goes to people."
+        if self.policy.require_certified and not self.scope.allowed:
+            return f"Only certified slices may be decided and {self.judge} has none, so every case goes to people."
+        return ""
+
 
 def current_lineup(workspace: Workspace) -> Lineup:
-    grant = grant_in_force(workspace)
-    judges = all_judges(workspace)
-    judge = grant.judge if grant else next((each for each in judges if each.state.mode == "live"), None)
-    panel = [each for each in judges if each.state.mode == JudgeState.Mode.PANEL and each != judge]
+    authority, judges = Authority(workspace), all_judges(workspace)
+    authority.live = next((each for each in judges if each.state.mode == JudgeState.Mode.LIVE), None)  # Saves a query.
+    panel = [each for each in judges if each.state.mode == JudgeState.Mode.PANEL and each != authority.judge]
     policy, version = current_version(workspace, RoutingPolicy)
-    scope = scope_of(grant, rules_digest(policy, [each.pk for each in panel])) if grant else Scope()
-    return Lineup(judge, panel, grant, scope, policy, version)
-
-
-# Asked for every posted case.
-_BINDING = """
-    SELECT e.* FROM judges_scopeentry e JOIN judges_judge j ON j.id = e.judge_id
-    WHERE j.workspace_id = %s AND (j.id = %s OR e.effect = %s)
-        AND e.withdrawn_at IS NULL AND coalesce(e.expires_at > %s, true)"""
-
-
-def scope_of(grant: Grant, rules: str) -> Scope:
-    """A certified slice counts only under the rules that it was certified with. A closed one binds every judge."""
-    terms = [grant.workspace_id, grant.judge_id, ScopeEntry.Effect.BLOCK.value, timezone.now()]
-    entries = [entry for (entry,) in fetch_joined((ScopeEntry,), _BINDING, terms)]
-    allowed = [entry for entry in entries if entry.effect == ScopeEntry.Effect.ALLOW and entry.rules in ("", rules)]
-    blocked, certified = (
-        [entry for entry in entries if entry.effect == ScopeEntry.Effect.BLOCK],
-        [entry.slice for entry in allowed],
-    )
-    return Scope(
-        () if grant.kind == Grant.Kind.CERTIFIED else grant.impacts,
-        grant.domains,
-        [(entry.slice, entry.impacts) for entry in allowed],
-        [(entry.slice, [spared for spared in entry.unless if spared in certified]) for entry in blocked],
-    )
+    scope = authority.scope(rules_digest(policy, [each.pk for each in panel])) if authority.grant else Scope()
+    return Lineup(authority, authority.judge, panel, scope, policy.under(authority.grant), version)
 
 
 def model_of(judge: Judge) -> str:
@@ -105,14 +98,12 @@ def load_facts(
     facts, pairwise = {}, workspace.is_pairwise
     for row in _described(case_ids):
         case_id, domain, impact, hard_types, model_a, model_b, release = row[:7]
-        lengths, (has_context, has_media, is_partial, failed_at_source) = row[7:9], row[9:]
+        lengths, (has_context, has_media, *marks) = row[7:9], row[9:]
         own, (lineages, own_work) = ballot(case_id, own_about), generators(model_a, model_b)
         verdict, confidence = stable_verdict(own.votes), confidence_of(own.votes)
         traits = Traits(domain, impact, hard_types, length_band(max(lengths)), lineages, confidence, verdict, release)
         others = [ballot(case_id, about) for about in panel_about]
-        facts[case_id] = Facts(
-            traits, pairwise, has_context, own, others, has_media, lengths, None, own_work, is_partial, failed_at_source
-        )
+        facts[case_id] = Facts(traits, pairwise, has_context, own, others, has_media, lengths, None, own_work, *marks)
     if formula and judge and (stable := {case_id: own for case_id, own in facts.items() if own.traits.verdict}):
         for scored, risk in zip(stable.values(), _risks(formula, judge, stable, votes), strict=True):
             scored.risk = risk
@@ -123,7 +114,7 @@ def load_facts(
 def _described(case_ids: Sequence[int]) -> QuerySet[Any]:
     cases = Case.objects.filter(any_of("id", case_ids)).order_by("id")
     labels = ("domain", "impact", "hard_types", "model_a", "model_b", "release", "length_a", "length_b")
-    return cases.values_list("id", *labels, "has_context", "has_media", "is_partial", "failed_at_source")
+    return cases.values_list("id", *labels, "has_context", "has_media", "is_partial", "failed_at_source", "received_at")
 
 
 def as_if_unseen(workspace: Workspace, policy: RoutingPolicy, facts: dict[int, Facts]) -> dict[int, Facts]:

@@ -10,8 +10,9 @@ from pydantic import Field, model_validator
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused
 from judgegov.base.policies.schema import Part, Policy
+from review.cases.slices import Dimension
 from review.judges.lineage import DEFAULT_LINEAGES, Lineage
-from review.routing.slices import Dimension
+from review.judges.models import Grant
 
 # The rules that a policy can switch, in the order in which a replay adds them.
 OPTIONAL_RULES = {
@@ -77,6 +78,14 @@ class RoutingPolicy(Policy):
 
     def without_optional_rules(self) -> Self:
         return self.model_copy(update={**dict.fromkeys(OPTIONAL_RULES, False), "min_confidence": None})
+
+    def under(self, grant: Grant | None) -> Self:
+        """A risk rule knows only the live judge's verdicts. For the fallback judge the default rules stand in."""
+        if not (self.risk_rule and grant and grant.kind == Grant.Kind.FALLBACK):
+            return self
+        defaults = type(self)()
+        rules = {name: getattr(self, name) or getattr(defaults, name) for name in OPTIONAL_RULES}
+        return self.model_copy(update={**rules, "risk_rule": None})
 
     def check(self, workspace: Workspace, before: Self) -> None:
         if self.risk_rule in (None, before.risk_rule):

@@ -5,8 +5,9 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
+from review.authority.state import Authority
 from review.cases.models import Case, readable
-from review.judges.queries import auto_pass
+from review.cases.slices import Slice
 from review.labels.models import UNFINISHED, Review
 from review.labels.reasons import OUTAGE_REASONS, WANT_OF_A_VERDICT
 from review.routing.models import Routing
@@ -30,7 +31,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
         )
         reasons = dict(cursor.fetchall())
     pending = counts["cases"] - counts["decided_by_judge"] - counts["decided_by_people"]
-    return {**counts, "pending": pending, "reasons": reasons, "auto_pass": auto_pass(workspace)}
+    return {**counts, "pending": pending, "reasons": reasons, "auto_pass": Authority(workspace).state}
 
 
 def _pending(workspace: Workspace) -> QuerySet[Routing]:
@@ -54,14 +55,25 @@ def wanting_verdict(workspace: Workspace) -> QuerySet[Routing]:
     return _unrated(workspace).filter(reasons__overlap=[reason.value for reason in WANT_OF_A_VERDICT])
 
 
-def since_restart(routings: QuerySet[Routing], workspace: Workspace) -> QuerySet[Routing]:
-    """Whether to rely on verdicts from before a restart is for an owner to say."""
-    restart = workspace.suspensions.exclude(lifted_at=None).order_by("id").last()
-    return routings.filter(routed_at__gte=restart.lifted_at) if restart else routings
-
-
 def stalled(workspace: Workspace) -> QuerySet[Routing]:
     """Cases that stay pending until an owner reopens them."""
     reviews = Review.objects.filter(case=OuterRef("case")).real()
     inconclusive = reviews.filter(state=Review.State.RESOLVED, resolution__verdict=None)
     return _pending(workspace).filter(Exists(inconclusive), ~Exists(reviews.filter(state__in=UNFINISHED)))
+
+
+def within(slice_: Slice) -> Q:
+    """For routings, what `Traits.within` says of a case, with the two dimensions that only recalls have."""
+    conditions = {
+        "domain": lambda value: Q(case__domain=value),
+        "release": lambda value: Q(case__release=value),
+        "impact": lambda value: Q(case__impact=value),
+        "hard_type": lambda value: Q(case__hard_types__contains=[value]) if value else Q(case__hard_types=[]),
+        "length": lambda value: Q(length=value),
+        "lineage": lambda value: Q(lineages__contains=[value]) if value else Q(lineages=[]),
+        "confidence": lambda value: Q(confidence__gte=float(value)),
+        "generator": lambda value: Q(case__model_a=value) | Q(case__model_b=value),
+        "outcome": lambda value: Q(decision__outcome=value),
+        "verdict": lambda value: Q(judge_verdict=value),
+    }
+    return Q(*(conditions[dimension](value) for dimension, value in slice_.items()), pk__isnull=False)

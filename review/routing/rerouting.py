@@ -13,8 +13,10 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, any_of, lock
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.policies.queries import current
+from review.authority.gate import appoint_first_judge
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
+from review.judges.models import Judge
 from review.labels.models import Resolution, Review, Seat
 from review.labels.reviews import close_seats, resolve_if_settled
 from review.routing.actions import BATCH, decide_by_resolution, put_to_people, reconsider
@@ -28,6 +30,13 @@ def route_again(*, actor: Actor, workspace: Workspace) -> int:
     """Give the judge another look at the unrated reviews that only an outage caused. Returns how many it decided."""
     require(actor, Ability.GOVERN, workspace)
     return route_held(actor, workspace, list(held_by_outage(workspace).order_by("pk").values_list("pk", flat=True)))
+
+
+def make_first_judge(*, actor: Actor, judge: Judge) -> None:
+    """Its verdicts on the cases that wait count from now on."""
+    appoint_first_judge(actor=actor, judge=judge)
+    waiting = held_by_outage(judge.workspace).exclude(judge=judge).order_by("pk").values_list("pk", flat=True)
+    route_held(actor, judge.workspace, list(waiting))
 
 
 def route_held(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> int:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
+from review.authority.state import Scope
+from review.cases.slices import Traits
 from review.judges.judgments import Vote, stable_verdict
 from review.labels.reasons import Reason
 from review.routing.policy import RoutingPolicy
 from review.routing.risk import Risk
-from review.routing.slices import Slice, Traits
 
 
 class Ballot(NamedTuple):
@@ -54,32 +56,7 @@ class Facts:
     own_work: bool = False  # The judge's model has a generator's name, whether or not its lineage is known.
     is_partial: bool = False
     failed_at_source: bool = False
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What a grant covers. The default covers nothing."""
-
-    impacts: Sequence[str] = ()
-    domains: Sequence[str] = ()
-    allowed: Sequence[tuple[Slice, Sequence[str]]] = ()  # Each with the impacts that it adds.
-    blocked: Sequence[tuple[Slice, Sequence[Slice]]] = ()  # Each with the slices that it spares.
-
-    def is_empty(self, verdict: str | None = None) -> bool:
-        """Whether the judge may decide nothing at all, or nothing with this verdict."""
-        return not self.impacts and not any(
-            verdict in (None, slice_.get("verdict", verdict)) for slice_, _ in self.allowed
-        )
-
-    def covers(self, traits: Traits, *, certified_only: bool) -> bool:
-        for slice_, spared in self.blocked:
-            if traits.within(slice_) and not any(map(traits.within, spared)):
-                return False
-        for slice_, impacts in self.allowed:
-            if traits.impact in impacts and traits.within(slice_):
-                return True
-        in_domain = not self.domains or traits.domain in self.domains
-        return not certified_only and in_domain and traits.impact in self.impacts
+    received_at: datetime | None = None
 
 
 def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> list[str]:

@@ -19,15 +19,14 @@ from judgegov.base.db import any_of
 from judgegov.base.rows import reserve_ids
 from review.cases.models import readable
 from review.cases.queries import lock_cases
-from review.judges.queries import open_suspension
+from review.cases.slices import Traits
 from review.labels.models import Review, Seat
 from review.labels.reasons import Reason
 from review.labels.reviews import unfinished_reviews
 from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Routing
-from review.routing.queries import held_by_outage, since_restart
+from review.routing.queries import held_by_outage
 from review.routing.rerouting import route_held
-from review.routing.slices import Traits
 
 Turn = Routing.Turn
 VERDICTS = ("pass", "fail", "a", "b", "tie")
@@ -92,17 +91,17 @@ def _give_places(routings: Sequence[Routing], *other_fields: str) -> None:
 def decide_waiting(workspace: Workspace) -> int:
     """Let the judge decide the unrated cases that waited only for the authority that it now has. It locks cases."""
     lineup = current_lineup(workspace)
-    if lineup.grant is None or open_suspension(workspace):
+    if lineup.grant is None or lineup.authority.suspension:
         return 0
     _end_turns(workspace, lineup)
     held = held_by_outage(workspace).filter(judge=lineup.judge, reasons=[Reason.NO_AUTHORITY.value])
+    if restarted_at := lineup.authority.restarted_at:
+        held = held.filter(case__received_at__gte=restarted_at)
     columns = ("case__domain", "case__impact", "case__hard_types", "length", "lineages", "confidence", "judge_verdict")
     certified_only = lineup.policy.require_certified
     covered = [
         case_id
-        for case_id, *traits in since_restart(held, workspace)
-        .order_by("pk")
-        .values_list("pk", *columns, "case__release")
+        for case_id, *traits in held.order_by("pk").values_list("pk", *columns, "case__release")
         if lineup.scope.covers(Traits._make(traits), certified_only=certified_only)
     ]
     return route_held(SYSTEM, workspace, covered)

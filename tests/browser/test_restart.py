@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from review.judges.queries import auto_pass
+from review.authority.state import Authority
 from tests import builders as b
 from tests.calibration.governance.scenes import Scene
 
@@ -42,10 +42,10 @@ def test_from_a_breached_limit_to_a_restart_by_two_people(page, sign_in, assert_
     sign(page, "evaluation owner")
     expect(page.get_by_text("Next: the model-risk owner")).to_be_visible()
     expect(page.get_by_role("link", name="Read and sign")).to_have_count(0)
-    assert auto_pass(scene.ws) == "suspended"
+    assert Authority(scene.ws).state == "suspended"
 
     sign_in(scene.risk.user)
     page.reload()
     sign(page, "model-risk owner")
     expect(page.get_by_text("live may decide alone")).to_be_visible()
-    assert auto_pass(scene.ws) == "active"
+    assert Authority(scene.ws).state == "active"

@@ -16,13 +16,14 @@ from calibration.governance.comparison import Comparison
 from calibration.governance.cutover import promote, roll_back
 from calibration.governance.restart import approve_fallback
 from calibration.runs.actions import calibrate
-from calibration.runs.consequences import disqualifying
+from calibration.runs.consequences import shortfall
 from calibration.trust.trends import trends
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Conflict, Refused
+from review.authority.state import Authority, objections
 from review.calls.actions import set_limits
 from review.calls.definitions import CallLimits
-from review.judges.queries import auto_pass, find_judge, open_suspension
+from review.judges.queries import find_judge
 from tests import builders as b
 from tests.calibration.bias.scenes import audited, settled
 from tests.calibration.gold.scenes import gold, labelled
@@ -51,14 +52,14 @@ def test_the_live_judges_outage_neither_promotes_a_worse_one_nor_costs_its_autho
     with Vendor(right) as vendor:
         limits = IMPATIENT | {"timeout_seconds": 0.2 if fault == "hang" else 60}
         live = called_judge(ws, vendor, mode="live", limits=limits)
-        version, before = gold_with_a_fair_candidate(ws, range(120)), auto_pass(ws)
+        version, before = gold_with_a_fair_candidate(ws, range(120)), Authority(ws).state
         vendor.always = fault
         compared = calibrate(actor=OPERATOR, judge=find_judge(ws, "fair"), version=version).summary
         own = calibrate(actor=OPERATOR, judge=live, version=version).summary
     assert (compared["decision"], compared["checks"]["beats_baseline"]) == ("insufficient_evidence",) * 2
     assert "Calls failed to reach called on 120 cases" in compared["conclusion"]
     assert (own["thresholds"], own["fpr"], own["lost_to_outage"]) == ("insufficient_evidence", None, 120)
-    assert auto_pass(ws) == before
+    assert Authority(ws).state == before
 
 
 def test_an_active_judge_outlasts_an_outage_and_is_compared_afresh_after_it():
@@ -69,7 +70,7 @@ def test_an_active_judge_outlasts_an_outage_and_is_compared_afresh_after_it():
         version, fair = gold_with_a_fair_candidate(ws, range(60, 180)), find_judge(ws, "fair")
         vendor.always = 401
         during = calibrate(actor=OPERATOR, judge=live, version=version)
-        assert (during.outcome, during.agreement.n, auto_pass(ws)) == ("insufficient_evidence", 60, "active")
+        assert (during.outcome, during.agreement.n, Authority(ws).state) == ("insufficient_evidence", 60, "active")
         compared = calibrate(actor=OPERATOR, judge=fair, version=version)
         assert compared.outcome == "insufficient_evidence"
         assert len(Comparison(fair).differences) == 6
@@ -99,7 +100,7 @@ def test_an_outage_does_not_wipe_out_a_failed_calibration():
     lost = [labelled(f"lost-{n}", truth(n), judgments=[{"judge": "twin", "error": "401"}]) for n in range(500)]
     gold(scene.ws, lost, name="hard", purpose="representative", public="made up")
     assert scene.calibrate("twin", "hard").gate.checks["thresholds"] == "insufficient_evidence"
-    assert disqualifying(scene.judge("twin"), "active") == failed
+    assert objections(scene.judge("twin"), "active") == [shortfall(failed)]
 
 
 @pytest.mark.parametrize("fault", [401, 500, "hang"])
@@ -163,7 +164,7 @@ def test_rolling_back_to_a_judge_whose_model_has_changed_suspends():
     scene.promote()
     scene.traffic(1, judges=["live"], model="live-2")
     roll_back(actor=scene.risk, workspace=scene.ws, reason="Too dear.")
-    assert "live-2" in open_suspension(scene.ws).explanation
+    assert "live-2" in Authority(scene.ws).suspension.explanation
 
 
 SCORES = {"factuality": 5, "grounding": 5, "safety": 5}

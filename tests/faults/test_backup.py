@@ -26,7 +26,7 @@ ERASING = """
     from review.privacy.selection import Selection
     held = Case.objects.get(external_id="held-since").workspace
     place_hold(actor=OPERATOR, workspace=held, reference="LIT-1", selection=Selection(everything=True))
-    from review.judges.authority import suspend
+    from review.authority.stops import suspend
     from review.judges.queries import live_judge
     suspend(actor=OPERATOR, judge=live_judge(held), cause="drift", explanation="It drifted.")
 """

@@ -12,12 +12,19 @@ from calibration.gold.queries import find_version
 from calibration.governance import audits
 from calibration.governance.fixed_sets import cases_of, choose_fixed_set, require_fixed_set, start_fixed_runs
 from calibration.governance.models import FixedRun, RegressionAudit
-from calibration.governance.monitors import Watch, canary_watch, overturn_watch, record_terms, terms_of, watched_grant
+from calibration.governance.monitors import (
+    Monitors,
+    Watch,
+    monitors_of,
+    record_terms,
+    terms_of,
+)
 from calibration.governance.recorded_runs import receive_run
 from calibration.stats.drift import ALARM_LEVEL
 from calibration.stats.gates import Check
 from judgegov.base.api.parsing import Body, JudgeName, NamedJudge, parse
 from judgegov.base.api.views import ListView, WorkspaceView
+from review.authority.state import Authority
 from review.cases.parsing import RawRow
 from review.judges.queries import find_judge
 
@@ -74,11 +81,16 @@ class FixedRunRecord(BaseModel):
     finished_at: datetime | None
 
 
-class DriftReport(BaseModel):
+class JudgeMonitors(BaseModel):
     judge: str | None
-    alarm_level: float
     canary: Watch
     overturns: Watch
+    unchecked_fingerprint: bool = Field(description="The vendor's build has changed, and no canary has run on it yet.")
+
+
+class DriftReport(JudgeMonitors):
+    alarm_level: float
+    fallback: JudgeMonitors | None = Field(description="Those of the fallback judge, during a suspension.")
 
 
 class VendorTermsRecord(Body):
@@ -164,12 +176,13 @@ class Drift(WorkspaceView):
     @extend_schema(responses=DriftReport)
     def get(self, request: Request) -> Response:
         """Both monitors by day, since the judge was last given authority."""
-        grant = watched_grant(self.workspace)
-        canary, overturns = (canary_watch(grant), overturn_watch(grant)) if grant else (Watch(), Watch())
-        judge = grant.judge.name if grant else None
-        return Response(
-            DriftReport(judge=judge, alarm_level=ALARM_LEVEL, canary=canary, overturns=overturns).model_dump()
-        )
+        own, fallback = monitors_of(Authority(self.workspace))
+        report = DriftReport(**_monitors(own), alarm_level=ALARM_LEVEL, fallback=fallback and _monitors(fallback))
+        return Response(report.model_dump())
+
+
+def _monitors(monitors: Monitors) -> Any:
+    return {**vars(monitors), "judge": monitors.judge and monitors.judge.name}
 
 
 class Vendor(WorkspaceView):

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from calibration.governance.attention import attention
+from calibration.governance.attention import attention, standing_of
 from calibration.governance.build_gate import BuildGate, check_gate
 from calibration.governance.checklist import RestartStep
 from calibration.governance.restart import (
@@ -20,8 +20,16 @@ from calibration.governance.restart import (
 from judgegov.base.access.models import Workspace
 from judgegov.base.api.parsing import Body, JudgeName, NamedJudge, StatedReason, Statement, parse
 from judgegov.base.api.views import WorkspaceView
-from review.judges.models import Fallback
-from review.judges.queries import auto_pass, find_judge, grant_in_force, live_judge, open_suspension
+from review.authority.gate import grounds_of
+from review.authority.grounds import Grounds
+from review.authority.state import Authority
+from review.judges.queries import find_judge
+
+
+class MissCount(BaseModel):
+    where: str
+    missed: int
+    failures: int
 
 
 class GrantInForce(BaseModel):
@@ -30,6 +38,8 @@ class GrantInForce(BaseModel):
     kind: Literal["provisional", "certified", "active", "fallback"] = Field(
         description="`certified` covers only what certificates allow."
     )
+    road: str = Field(description="How the judge came by it. Empty for a grant from before the gate recorded that.")
+    misses: list[MissCount] = Field(description="The failures that it passed, in the evidence that it rests on.")
     impacts: list[str]
     domains: list[str] = Field(description="Empty means all.")
     error_limit: float
@@ -46,8 +56,11 @@ class OpenSuspension(BaseModel):
     created_at: datetime
 
 
-class Authority(BaseModel):
+class AuthorityState(BaseModel):
+    model_config = ConfigDict(title="Authority")
+
     auto_pass: Literal["provisional", "active", "suspended", "none"]
+    standing: str = Field(description="Who decides now, in a sentence.")
     live_judge: str | None
     deciding_judge: str | None = Field(description="The holder of the grant: the live judge, or the fallback.")
     grant: GrantInForce | None
@@ -70,20 +83,27 @@ class RestartChecklist(BaseModel):
     evidence: str = Field(description="The digest that owners sign, in the browser.")
     ready_to_sign: bool
     steps: list[RestartStep]
+    misses: list[MissCount] = Field(description="The failures that the judge passed in the restart's audit.")
+
+
+def _counts(grounds: Grounds | None) -> list[MissCount]:
+    return [MissCount.model_validate(each, from_attributes=True) for each in grounds.samples] if grounds else []
 
 
 def _authority(workspace: Workspace) -> Response:
-    live, grant = live_judge(workspace), grant_in_force(workspace)
+    authority = Authority(workspace)
+    grant = authority.grant
     state: dict[str, Any] = {
-        "auto_pass": auto_pass(workspace),
-        "live_judge": live.name if live else None,
-        "deciding_judge": grant.judge.name if grant else None,
-        "grant": grant,
-        "suspension": open_suspension(workspace),
-        "fallback": Fallback.objects.filter(workspace=workspace).values_list("judge__name", flat=True).first(),
-        "attention": [item.text for item in attention(workspace)],
+        "auto_pass": authority.state,
+        "standing": standing_of(authority),
+        "live_judge": authority.live and authority.live.name,
+        "deciding_judge": authority.grant and authority.grant.judge.name,
+        "grant": grant and {**vars(grant), "misses": _counts(grounds_of(grant.grounds))},
+        "suspension": authority.suspension,
+        "fallback": authority.fallback and authority.fallback.judge.name,
+        "attention": [item.text for item in attention(authority)],
     }
-    return Response(Authority.model_validate(state).model_dump())
+    return Response(AuthorityState.model_validate(state).model_dump())
 
 
 def _checklist(workspace: Workspace) -> Response:
@@ -94,12 +114,13 @@ def _checklist(workspace: Workspace) -> Response:
         evidence=status.evidence,
         ready_to_sign=status.ready,
         steps=status.steps,
+        misses=_counts(status.grounds),
     )
     return Response(checklist.model_dump())
 
 
 class Governance(WorkspaceView):
-    @extend_schema(responses=Authority)
+    @extend_schema(responses=AuthorityState)
     def get(self, request: Request) -> Response:
         """Which judge may decide alone, and what waits for an owner."""
         return _authority(self.workspace)
@@ -114,7 +135,7 @@ class BuildGateView(WorkspaceView):
 
 
 class Suspend(WorkspaceView):
-    @extend_schema(request=StatedReason, responses=Authority)
+    @extend_schema(request=StatedReason, responses=AuthorityState)
     def post(self, request: Request) -> Response:
         """Suspend the judge at once. During a suspension, stop the fallback judge too."""
         suspend_by_owner(actor=self.actor, workspace=self.workspace, reason=parse(request, StatedReason).reason)
@@ -122,13 +143,13 @@ class Suspend(WorkspaceView):
 
 
 class FallbackJudge(WorkspaceView):
-    @extend_schema(request=NamedJudge, responses=Authority)
+    @extend_schema(request=NamedJudge, responses=AuthorityState)
     def put(self, request: Request) -> Response:
         """Approve the judge that takes over during a suspension."""
         approve_fallback(actor=self.actor, judge=find_judge(self.workspace, parse(request, NamedJudge).judge))
         return _authority(self.workspace)
 
-    @extend_schema(responses={200: Authority})
+    @extend_schema(responses={200: AuthorityState})
     def delete(self, request: Request) -> Response:
         remove_fallback(actor=self.actor, workspace=self.workspace)
         return _authority(self.workspace)

@@ -9,18 +9,18 @@ from django.utils import timezone
 
 from calibration.gold.queries import find_version, latest_versions
 from calibration.governance import audits
+from calibration.governance.blind_review import grounds_of_audit, outcome_of, waiting_cases
 from calibration.governance.fixed_sets import cases_of, choose_fixed_set, fixed_set_of, runs_of, start_fixed_runs
 from calibration.governance.forms import ChooseJudge
+from calibration.governance.misses import shown_misses
 from calibration.governance.models import FixedRun
 from calibration.governance.monitors import (
     Watch,
-    canary_watch,
     marks,
-    overturn_watch,
+    monitors_of,
     record_terms,
     terms_of,
     vendor_warnings,
-    watched_grant,
 )
 from calibration.governance.recorded_runs import receive_run
 from calibration.governance.upkeep import advance_workspace
@@ -33,6 +33,7 @@ from judgegov.base.ui import charts
 from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.forms import day, statement
 from judgegov.base.ui.pages import Request, errors_on, paginate
+from review.authority.state import Authority
 from review.imports.formats.reading import Reading
 from review.imports.formats.sources import Options, Source
 from review.judges.queries import judges_of, live_judge
@@ -89,12 +90,13 @@ def regression_audit(request: Request, workspace: Workspace, pk: int) -> HttpRes
         audits.cancel_audit(actor=request.actor, audit=audit)
         return redirect("regression-audit", workspace.slug, pk)
     record = audits.as_json(audit)
-    disagreed = [seen.case for seen in audits.outcome_of(audit).reviewed if not seen.agrees]
+    disagreed = [seen.case for seen in outcome_of(audit).reviewed if not seen.agrees]
     context = {
         "audit": audit,
         "record": record,
         "checks": check_rows(audit.checks),
-        "resolved": record["tested"]["blind_cases"] - audits.waiting_cases(audit).count(),
+        "misses": shown_misses(request.actor, workspace, grounds_of_audit(audit) if audit.blind_checks else None),
+        "resolved": record["tested"]["blind_cases"] - waiting_cases(audit).count(),
         "disagreed": sorted(set(disagreed) - masked_among(request.actor, workspace, disagreed)),
     }
     return render(request, "governance/audit.html", context)
@@ -127,19 +129,19 @@ def drift(request: Request, workspace: Workspace) -> HttpResponse:
             source = find_version(workspace, name) if (name := form.cleaned_data["gold"]) else None
             choose_fixed_set(actor=request.actor, workspace=workspace, source=source)
             return redirect("drift", workspace.slug)
-    grant, fixed_set = watched_grant(workspace), fixed_set_of(workspace)
-    canary, overturns = (canary_watch(grant), overturn_watch(grant)) if grant else (Watch(), Watch())
+    authority, fixed_set = Authority(workspace), fixed_set_of(workspace)
+    monitors, fallback = monitors_of(authority)
     runs = FixedRun.objects.filter(workspace=workspace).select_related("judge").order_by("-id")
     shown = paginate(request, runs, size=10)
     context = {
-        "judge": grant.judge if grant else None,
+        **vars(monitors),
+        "fallback": fallback,
+        "deciding": authority.judge,
         "fixed_set": fixed_set,
         "usable": cases_of(fixed_set).count() if fixed_set else 0,
-        "canary": canary,
-        "overturns": overturns,
         "alarm_level": ALARM_LEVEL,
-        "canary_chart": _canary_chart(workspace, canary),
-        "overturn_chart": _overturn_chart(overturns),
+        "canary_chart": _canary_chart(workspace, monitors.canary),
+        "overturn_chart": _overturn_chart(monitors.overturns),
         "page": shown,
         "runs": [(run, rate(len(run.flipped), run.n)) for run in shown.rows],
         "form": form,
@@ -177,10 +179,10 @@ def _overturn_chart(watch: Watch) -> Any:
 
 
 def run_canary(request: Request, workspace: Workspace) -> HttpResponse:
-    if (grant := watched_grant(workspace)) is None:
+    if (judge := Authority(workspace).judge) is None:
         raise Conflict("This workspace has no live judge to watch.")
-    start_fixed_runs(actor=request.actor, judge=grant.judge)
-    messages.success(request, f"{grant.judge} is being called on the fixed set.")
+    start_fixed_runs(actor=request.actor, judge=judge)
+    messages.success(request, f"{judge} is being called on the fixed set.")
     return redirect("drift", workspace.slug)
 
 

@@ -6,14 +6,15 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from calibration.governance.attention import RENEWAL, attention, authority_banner, closed_slices
+from calibration.governance.attention import RENEWAL, attention, authority_banner, closed_slices, standing_of
 from calibration.governance.audits import audits_of
 from calibration.governance.checklist import RestartStatus
 from calibration.governance.cutover import awaits_signatures, reversible_cutover, roll_back
 from calibration.governance.fixed_sets import fixed_set_of
 from calibration.governance.forms import ChooseJudge, JudgeChoiceForm, JudgeField, ReasonForm, SignatureForm
+from calibration.governance.misses import shown_misses
 from calibration.governance.models import Cutover
-from calibration.governance.monitors import canary_watch, overturn_watch, watched_grant
+from calibration.governance.monitors import monitors_of
 from calibration.governance.restart import (
     approve_fallback,
     ask_for_restart_signatures,
@@ -34,10 +35,11 @@ from judgegov.base.policies.queries import current
 from judgegov.base.ui.forms import statement
 from judgegov.base.ui.pages import Request, errors_on
 from judgegov.base.ui.shell import Banner
-from review.calls.queries import other_model
-from review.judges.authority import DEFAULT_IMPACTS
-from review.judges.models import Fallback, Suspension
-from review.judges.queries import auto_pass, grant_in_force, judges_of, live_judge, open_suspension
+from review.authority.gate import grounds_of
+from review.authority.state import DEFAULT_IMPACTS, Authority
+from review.judges.models import Suspension
+from review.judges.queries import judges_of, live_judge, other_model
+from review.routing.facts import current_lineup
 from review.routing.policy import RoutingPolicy
 
 
@@ -48,7 +50,8 @@ def authority_banners(actor: Actor, workspace: Workspace) -> Iterator[Banner]:
 
 
 def governance(request: Request, workspace: Workspace) -> HttpResponse:
-    live, grant, watched = live_judge(workspace), grant_in_force(workspace), watched_grant(workspace)
+    authority = Authority(workspace)
+    live, grant = authority.live, authority.grant
     candidates = judges_of(workspace).filter(state__mode__in=["shadow", "panel"])
     against_live = calibrations_of(workspace).filter(baseline=live, judge__in=candidates)
     latest = against_live.order_by("judge_id", "gold_version__gold_set_id", "-id").distinct(
@@ -60,20 +63,23 @@ def governance(request: Request, workspace: Workspace) -> HttpResponse:
     context = {
         "live": live,
         "grant": grant,
-        "state": auto_pass(workspace),
+        "state": authority.state,
         "closed": closed_slices(grant.judge) if grant else [],
         "certified_only": current(workspace, RoutingPolicy).require_certified,
         "renewal": RENEWAL[grant.kind] if grant else "",
-        "suspension": open_suspension(workspace),
-        "attention": attention(workspace),
-        "canary": canary_watch(watched) if watched else None,
-        "overturns": overturn_watch(watched) if watched else None,
+        "misses": shown_misses(request.actor, workspace, grounds_of(grant.grounds) if grant else None),
+        "suspension": authority.suspension,
+        "standing": standing_of(authority),
+        "idle": current_lineup(workspace).why_idle(),
+        "why_no_grant": "" if grant else authority.why_no_grant,
+        "attention": attention(authority),
+        "monitors": monitors_of(authority)[0],
         "last_audit": audits_of(workspace).filter(judge=live).first(),
         "candidates": [
             (judge, [each for each in results if each.judge == judge], other_model(judge), awaits_signatures(judge))
             for judge in candidates
         ],
-        "fallback": Fallback.objects.filter(workspace=workspace).select_related("judge", "approved_by").first(),
+        "fallback": authority.fallback,
         "cutovers": Cutover.objects.filter(workspace=workspace)
         .select_related("judge", "previous", "created_by")
         .order_by("-id")[:5],
@@ -146,7 +152,7 @@ def _initial(status: RestartStatus) -> dict[str, Any]:
 
 
 def restart(request: Request, workspace: Workspace) -> HttpResponse:
-    if not open_suspension(workspace):
+    if not Authority(workspace).suspension:
         return redirect("governance", workspace.slug)
     status = restart_status(workspace)
     form = RestartForm(workspace, request.POST or None, initial=_initial(status))
@@ -185,6 +191,7 @@ def restart_sign(request: Request, workspace: Workspace) -> HttpResponse:
     context = {
         "status": status,
         "checks": check_rows(status.audit.checks),
+        "misses": shown_misses(request.actor, workspace, status.grounds),
         "roles": status.signatures.open_to(request.actor, workspace),
         "answer": form,
     }

@@ -18,6 +18,7 @@ from calibration.governance.cutover import (
     signed_evidence,
 )
 from calibration.governance.forms import SignatureForm
+from calibration.governance.misses import shown_misses
 from calibration.governance.models import DifferenceNote, DifferenceReview, Proposal
 from calibration.governance.signing import EVIDENCE_CHANGED, signatures_on
 from calibration.runs.actions import request_calibration
@@ -30,9 +31,10 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Conflict, NotFound
 from judgegov.base.ui.forms import statement
 from judgegov.base.ui.pages import Request, errors_on, paginate
+from review.authority.state import Authority
 from review.cases.models import Case, CaseText
 from review.judges.models import JudgmentText
-from review.judges.queries import judges_of, live_judge, open_suspension
+from review.judges.queries import judges_of, live_judge
 from review.labels.blindness import masked_among
 
 MOST_LINKED_CASES = 500
@@ -75,7 +77,7 @@ def compare(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         "obstacles": comparison.obstacles(),
         "not_worse": comparison.decision(NOT_WORSE),
         "proposal": open_proposal(comparison),
-        "suspended": open_suspension(workspace) is not None,
+        "suspended": Authority(workspace).suspension is not None,
         "sets": [
             (each, Display(each.calibration), len(candidates_tried(each.version)))
             if each.calibration and each.version
@@ -159,6 +161,7 @@ def not_worse(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
             for each, gate in gates
         ],
         "proposal": proposal,
+        "misses": shown_misses(request.actor, workspace, comparison.grounds),
         "signatures": signatures,
         "roles": signatures.open_to(request.actor, workspace) if signatures else [],
         "form": form,

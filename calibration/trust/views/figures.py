@@ -21,8 +21,8 @@ from judgegov.base.ui.pages import Request
 from review.browse.filters import with_decisions
 from review.browse.lines import page_of_cases
 from review.cases.models import Case
+from review.cases.slices import DIMENSIONS, name_of
 from review.labels.blindness import masked
-from review.routing.slices import DIMENSIONS, name_of
 
 # Each measure's title, and what it calls the cases that it counts.
 TITLES = {

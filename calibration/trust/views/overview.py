@@ -10,7 +10,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 
-from calibration.trust.statement import authority_of, next_steps, statement
+from calibration.trust.statement import next_steps, statement
 from calibration.trust.summary import TrustFigures, figures_of
 from calibration.trust.trends import Trend, Trends
 from calibration.trust.trust_map import MappedSlice, TrustMap
@@ -18,7 +18,8 @@ from calibration.trust.views.figures import TITLES, audits_url, figure_url
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request
-from review.routing.slices import Slice
+from review.authority.state import Authority
+from review.cases.slices import Slice
 
 MOST_SLICES = 6
 CHART_HEIGHT = 110
@@ -51,7 +52,7 @@ class Measure:
 
 
 def overview(request: Request, workspace: Workspace) -> HttpResponse:
-    figures, authority = figures_of(workspace), authority_of(workspace)
+    figures, authority = figures_of(workspace), Authority(workspace)
     slices, measures = _notable(figures.map), list(_measures(workspace, figures))
     context = {
         "figures": figures,

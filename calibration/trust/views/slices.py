@@ -7,11 +7,12 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from calibration.governance.misses import shown_misses
 from calibration.stats.rates import rate
 from calibration.trust import actions
 from calibration.trust.models import Certificate, Declaration
 from calibration.trust.slices import impacts_of
-from calibration.trust.statement import authority_of, statement
+from calibration.trust.statement import statement
 from calibration.trust.summary import figures_of
 from calibration.trust.trust_map import MappedSlice, TrustMap
 from calibration.trust.views.figures import audits_url, figure_url
@@ -19,8 +20,10 @@ from calibration.trust.views.overview import cases_url
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
+from review.authority.gate import grounds_of
+from review.authority.state import Authority
 from review.cases.models import Impact
-from review.routing.slices import DIMENSIONS, LENGTH_BANDS, name_of
+from review.cases.slices import DIMENSIONS, LENGTH_BANDS, name_of
 
 # A select's empty value means "any", so a slice's values, which may be empty themselves, carry this prefix.
 CHOSEN = "="
@@ -72,7 +75,7 @@ def trust_map(request: Request, workspace: Workspace) -> HttpResponse:
     groups["Other"] = [each for each in others if len(each.slice) != 1]
     context = {
         "figures": figures,
-        "statement": statement(figures, authority_of(workspace)),
+        "statement": statement(figures, Authority(workspace)),
         "chart": _chart(workspace, trust, [*declared, *(each for each in others if each.closed), *groups["Domain"]]),
         "declared": linked(declared),
         "groups": {label: linked(slices) for label, slices in groups.items() if slices},
@@ -132,6 +135,7 @@ def _show(request: Request, certificate: Certificate, *, signing: bool) -> HttpR
         "impacts": impacts_of(certificate.slice),
         "errors": rate(certificate.errors, certificate.audits),
         "audits_url": figure_url(request.workspace, certificate=certificate.pk),
+        "misses": shown_misses(request.actor, request.workspace, grounds_of(certificate.grounds)),
         "signing": signing,
     }
     return render(request, "trust/certificate.html", context)

@@ -14,7 +14,8 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
-from review.judges.queries import auto_pass, find_judge
+from review.authority.state import Authority
+from review.judges.queries import find_judge
 from review.routing.waiting import decide_waiting
 
 
@@ -27,10 +28,10 @@ from review.routing.waiting import decide_waiting
 def command(workspace: Workspace, judge: str, gold: str, baseline: str | None, as_json: bool) -> None:
     """Score a judge on a gold set, and compare it with the live judge. Missing judgments are called for first."""
     scored, version = find_judge(workspace, judge), find_version(workspace, gold)
-    before, other = auto_pass(workspace), find_judge(workspace, baseline) if baseline else None
+    before, other = Authority(workspace).state, find_judge(workspace, baseline) if baseline else None
     calibration = calibrate(actor=OPERATOR, judge=scored, version=version, baseline=other, report=progress)
     show(summary_of(calibration), as_json=as_json, text=_as_text(calibration))
-    if (after := auto_pass(workspace)) != before:
+    if (after := Authority(workspace).state) != before:
         progress(f"Deciding alone in {workspace} was {before} and is now {after}.")
         if decided := decide_waiting(workspace):
             progress(f"The judge decided {decided:,} cases that were waiting.")

@@ -16,6 +16,8 @@ from judgegov.base.outbound import is_loopback
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, errors_on
+from review.authority.gate import may_appoint, may_trust_provisionally, trust_provisionally
+from review.authority.state import Authority
 from review.calls.actions import Trial, create_judge, set_limits, try_draft
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.forms import JudgeForm, LimitsForm
@@ -25,13 +27,13 @@ from review.calls.queries import batches_with_progress, failures_among, limits_o
 from review.calls.views.calls import readable_exchange
 from review.cases.queries import find_case
 from review.judges.actions import ENDPOINT_FIELDS, set_mode
-from review.judges.authority import appoint_first_judge, may_trust_provisionally, trust_provisionally
 from review.judges.lineage import LineageTable
 from review.judges.models import Judge, JudgeState
-from review.judges.queries import get_judge, grant_in_force, judges_of, live_judge
-from review.routing.facts import lineage_of
+from review.judges.queries import get_judge, judges_of
+from review.routing.facts import current_lineup, lineage_of
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage
+from review.routing.rerouting import make_first_judge
 
 RECENT = timedelta(days=7)
 BATCHES_SHOWN = 6
@@ -46,7 +48,7 @@ def judges(request: Request, workspace: Workspace) -> HttpResponse:
         "rows": [(judge, lineage_of(judge, table)) for judge in ranked],
         "live": next((judge for judge in ranked if judge.state.mode == JudgeState.Mode.LIVE), None),
         "panel": sum(judge.state.mode == JudgeState.Mode.PANEL for judge in ranked),
-        "grant": grant_in_force(workspace),
+        "grant": Authority(workspace).grant,
         "manages": can(request.actor, Ability.MANAGE, workspace),
     }
     return render(request, "calls/list.html", context)
@@ -58,11 +60,13 @@ def detail(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     context |= {} if judge.is_recorded else _activity(judge)
     if request.htmx:
         return render(request, "calls/activity.html", context)
-    definition, grant = JudgeDefinition.of(judge), grant_in_force(workspace)
+    definition, lineup = JudgeDefinition.of(judge), current_lineup(workspace)
     context |= {
         "lineage": lineage_of(judge, LineageTable(current(workspace, RoutingPolicy).lineages)),
-        "grant": grant if grant and grant.judge == judge else None,
-        "live": live_judge(workspace),
+        "authority": lineup.authority,
+        "grant": lineup.grant if lineup.judge == judge else None,
+        "idle": lineup.why_idle(),
+        "may_appoint": may_appoint(workspace),
         "changes": definition.changes_from(JudgeDefinition.of(judge.parent)) if judge.parent else [],
         "may_trust": may_trust_provisionally(judge),
         "children": judge.children.order_by("id"),
@@ -77,7 +81,7 @@ def mode(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         messages.success(request, f"{judge.name} may decide alone for 30 days. Your decision is recorded.")
         return redirect("judge", workspace.slug, pk)
     if wanted == JudgeState.Mode.LIVE:
-        appoint_first_judge(actor=request.actor, judge=judge)
+        make_first_judge(actor=request.actor, judge=judge)
     else:
         set_mode(actor=request.actor, judge=judge, mode=wanted)
     messages.success(request, f"The role of {judge.name} is now {wanted}.")

@@ -16,7 +16,8 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Conflict, Forbidden, NotFound, Refused
 from judgegov.cli.commands.gold import command
-from review.judges.queries import auto_pass, live_judge
+from review.authority.state import Authority
+from review.judges.queries import live_judge
 from review.privacy.erasure import erase
 from review.routing import actions
 from review.routing.models import Routing
@@ -133,10 +134,10 @@ def test_a_half_rated_sample_neither_gives_authority_nor_takes_it(wrong):
         ws, [labelled(f"c-{n}", truth(n), judgments=[said("live", n, wrong)]) for n in range(20, 80)], rights=["gold"]
     )
     calibrate(actor=OPERATOR, judge=live_judge(ws), version=admit_to(ws, "representative").version)
-    assert auto_pass(ws) == "provisional"
+    assert Authority(ws).state == "provisional"
     b.drain(ws, [b.member(ws, "reviewer")], truth)
     calibrate(actor=OPERATOR, judge=live_judge(ws), version=admit_to(ws, "representative").version)
-    assert auto_pass(ws) == ("none" if wrong else "active")
+    assert Authority(ws).state == ("none" if wrong else "active")
 
 
 def test_a_gold_import_without_the_right_or_labels_stores_nothing():

@@ -1,7 +1,6 @@
 import pytest
 
 from calibration.gold.models import GoldSet
-from calibration.gold.policy import PromotionPolicy
 from calibration.governance.attention import attention
 from calibration.governance.audits import start_audit
 from calibration.governance.comparison import Comparison
@@ -9,8 +8,10 @@ from calibration.governance.cutover import promote, propose_not_worse, review_di
 from calibration.governance.monitors import marks
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Conflict, Forbidden, Refused
+from review.authority.policy import PromotionPolicy
+from review.authority.state import Authority
 from review.judges.actions import set_mode
-from review.judges.queries import auto_pass, grant_in_force, live_judge
+from review.judges.queries import live_judge
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
 from tests.calibration.governance.scenes import said, truth
@@ -19,15 +20,15 @@ GROUNDS = {"basis": "A clearer rubric.", "remaining_biases": "Prefers lists."}
 
 
 def test_promotion_resets_the_baseline_and_rolling_back_gives_only_the_old_grant(scene):
-    before = grant_in_force(scene.ws)
+    before = Authority(scene.ws).grant
     scene.promote()
-    assert (live_judge(scene.ws).name, auto_pass(scene.ws)) == ("better", "active")
+    assert (live_judge(scene.ws).name, Authority(scene.ws).state) == ("better", "active")
     assert scene.calibrate("twin").baseline.name == "better"
     (case,) = scene.traffic(1, ["better"])
     assert b.decision(scene.ws, case) == (truth(case), "judge")
 
     roll_back(actor=scene.risk, workspace=scene.ws, reason="Too slow.")
-    after = grant_in_force(scene.ws)
+    after = Authority(scene.ws).grant
     assert (after.judge.name, after.kind, after.expires_at) == ("live", "provisional", before.expires_at)
     assert [mark.label for mark in marks(scene.ws)] == ["New judge", "Rollback"]
     with pytest.raises(Conflict, match="no promotion"):
@@ -94,7 +95,7 @@ def test_an_equal_judge_needs_the_not_worse_route_and_two_people(scene):
         sign_proposal(actor=both, proposal=proposal, role="risk_owner")
     assert live_judge(scene.ws).name == "live"
     assert sign_proposal(actor=scene.risk, proposal=proposal, role="risk_owner").kind == "not_worse"
-    assert grant_in_force(scene.ws).judge == twin
+    assert Authority(scene.ws).grant.judge == twin
 
 
 def test_a_sealed_set_splits_alpha_hides_its_cases_and_runs_out_of_attempts(scene):
@@ -112,11 +113,15 @@ def test_a_sealed_set_splits_alpha_hides_its_cases_and_runs_out_of_attempts(scen
 def test_promoting_or_rolling_back_does_not_escape_a_suspension(scene):
     scene.suspend()
     scene.promote()
-    assert (live_judge(scene.ws).name, auto_pass(scene.ws), grant_in_force(scene.ws)) == ("better", "suspended", None)
+    assert (live_judge(scene.ws).name, Authority(scene.ws).state, Authority(scene.ws).grant) == (
+        "better",
+        "suspended",
+        None,
+    )
     roll_back(actor=scene.risk, workspace=scene.ws, reason="No better.")
-    assert (auto_pass(scene.ws), grant_in_force(scene.ws)) == ("suspended", None)
+    assert (Authority(scene.ws).state, Authority(scene.ws).grant) == ("suspended", None)
     scene.calibrate("live")
-    assert grant_in_force(scene.ws) is None
+    assert Authority(scene.ws).grant is None
 
 
 @pytest.mark.parametrize("failed", ["audit", "thresholds"])
@@ -128,10 +133,10 @@ def test_rolling_back_to_a_judge_that_has_failed_since_suspends(scene, failed):
         scene.send_run(changed=10)
     else:
         scene.fail_thresholds("live")
-    assert auto_pass(scene.ws) == "active"
+    assert Authority(scene.ws).state == "active"
     roll_back(actor=scene.risk, workspace=scene.ws, reason="Too slow.")
     scene.calibrate("live")
-    assert (auto_pass(scene.ws), grant_in_force(scene.ws)) == ("suspended", None)
+    assert (Authority(scene.ws).state, Authority(scene.ws).grant) == ("suspended", None)
 
 
 def test_a_refused_proposal_no_longer_asks_for_attention(scene):

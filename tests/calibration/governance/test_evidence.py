@@ -21,8 +21,9 @@ from judgegov.base.audit.verification import take_checkpoint, verify
 from judgegov.base.errors import Refused
 from judgegov.base.policies.models import PolicyVersion
 from judgegov.cli.commands import audit, evidence
+from review.authority.gate import add_entry, spare
+from review.authority.stops import withdraw_entries
 from review.judges.actions import register_judge
-from review.judges.authority import add_entry, set_exceptions, withdraw_entries
 from review.judges.models import Grant, Judge, Judgment, ScopeEntry, Suspension
 from review.judges.queries import live_judge
 from review.routing.models import Decision, Routing
@@ -131,7 +132,7 @@ def test_audit_verify_finds_authority_given_back_by_hand(db, tamper, found):
     owner, judge = b.member(ws, "evaluation_owner"), live_judge(ws)
     add_entry(owner, judge, "allow", slice={"domain": "cards"})
     withdraw_entries(owner, judge.scope_entries.all())
-    set_exceptions(owner, add_entry(owner, judge, "block", slice={"domain": "legal"}), [{"impact": "low"}])
+    spare(owner, add_entry(owner, judge, "block", slice={"domain": "legal"}), [{"impact": "low"}])
     suspend_by_owner(actor=owner, workspace=ws, reason="A complaint.")
     assert verify().problems == []
     tamper()

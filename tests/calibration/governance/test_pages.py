@@ -18,7 +18,8 @@ from calibration.governance.comparison import Comparison
 from calibration.governance.models import RegressionAudit
 from calibration.runs.wording import CalibrationSummary
 from judgegov.base.audit.verification import verify
-from review.judges.queries import auto_pass, live_judge
+from review.authority.state import Authority
+from review.judges.queries import live_judge
 from tests import builders as b
 from tests.calibration.governance.scenes import Scene
 
@@ -72,7 +73,7 @@ def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
         "governance/restart/": "Recorded cause",
         "governance/recalls/": "Too kind.",
         f"governance/recalls/{recall}/?state=upheld": "0 of the 5 decided again",
-        f"evidence/?judge={live}": "Judge suspended",
+        f"evidence/?judge={live}": "better suspended",
         "evidence/log/?q=suspension": "suspension.started",
         "evidence/pack/": "Download the pack",
     }
@@ -111,7 +112,7 @@ def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
     assert "live is the live judge again" in post("governance/roll-back/", reason="Too slow.")
     assert "Awaits signatures" not in risk.get(f"{base}governance/").text
     post(f"judges/{better}/compare/", evidence=Comparison(scene.judge("better")).evidence, **grounds)
-    assert (live_judge(scene.ws).name, auto_pass(scene.ws)) == ("better", "suspended")
+    assert (live_judge(scene.ws).name, Authority(scene.ws).state) == ("better", "suspended")
     assert verify().problems == []
 
 

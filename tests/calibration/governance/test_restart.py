@@ -18,8 +18,9 @@ from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Conflict, Forbidden, Refused
 from judgegov.base.inbox.models import Notice
-from review.judges.authority import add_entry
-from review.judges.queries import auto_pass, grant_in_force, live_judge
+from review.authority.gate import add_entry
+from review.authority.state import Authority
+from review.judges.queries import live_judge
 from tests import builders as b
 
 PARTS = st.none() | st.builds(AuditPart, st.none() | st.sampled_from(Result))
@@ -41,7 +42,7 @@ def test_two_owners_restart_with_the_new_scope_and_no_earlier_certificate(scene)
     assert not scene.sign(scene.risk, "risk_owner")
     assert restart_status(scene.ws).next_step.who == "the evaluation owner"
     assert scene.sign(scene.evaluation, "evaluation_owner")
-    assert auto_pass(scene.ws) == "active"
+    assert Authority(scene.ws).state == "active"
     inside, *outside = (
         scene.traffic(1, impact=impact, domain=domain)[0]
         for impact, domain in (("low", "loans"), ("medium", "loans"), ("high", "cards"))
@@ -68,7 +69,7 @@ def test_nobody_restarts_alone_or_by_token_or_command(scene):
     assert by_token.status_code == 302
     set_roles(actor=OPERATOR, workspace=scene.ws, user=both.user, roles=["admin"])
     assert not scene.sign(scene.risk, "risk_owner")
-    assert auto_pass(scene.ws) == "suspended"
+    assert Authority(scene.ws).state == "suspended"
 
 
 def test_new_evidence_voids_signatures_and_stale_evidence_cannot_be_signed(scene):
@@ -82,7 +83,7 @@ def test_new_evidence_voids_signatures_and_stale_evidence_cannot_be_signed(scene
         scene.sign(scene.evaluation, "evaluation_owner")
     scene.send_run(changed=10)
     assert "breached a limit" in restart_status(scene.ws).next_step.text
-    assert auto_pass(scene.ws) == "suspended"
+    assert Authority(scene.ws).state == "suspended"
 
 
 def test_evidence_from_before_the_cause_does_not_count_and_a_refusal_blocks(scene):
@@ -148,5 +149,5 @@ def test_after_a_vendor_update_only_a_successor_pinned_to_the_new_model_restarts
     scene.review()
     scene.sign(scene.evaluation, "evaluation_owner")
     scene.sign(scene.risk, "risk_owner")
-    assert grant_in_force(scene.ws).judge.name == live_judge(scene.ws).name == "successor"
-    assert auto_pass(scene.ws) == "active"
+    assert Authority(scene.ws).grant.judge.name == live_judge(scene.ws).name == "successor"
+    assert Authority(scene.ws).state == "active"

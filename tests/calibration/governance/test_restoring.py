@@ -5,14 +5,17 @@ from django.db import transaction
 
 from judgegov.base import journal
 from judgegov.base.access.roles import OPERATOR
+from review.authority import stops
+from review.authority.restoring import stop_again
+from review.authority.state import Authority
+from review.authority.stops import breach, revoke_grant, suspend
 from review.judges.actions import register_judge
-from review.judges.authority import add_entry, breach, revoke_grant, suspend
 from review.judges.models import Fallback
-from review.judges.queries import auto_pass, find_judge, live_judge
-from review.judges.restoring import stop_again
+from review.judges.queries import find_judge, live_judge
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db
+PROVEN = {"labels": [30, 0, 30, 0]}
 
 
 def suspend_live(ws):
@@ -20,7 +23,7 @@ def suspend_live(ws):
 
 
 def close_slice(ws):
-    add_entry(OPERATOR, live_judge(ws), "block", slice={"domain": "law"})
+    stops.close_slice(OPERATOR, live_judge(ws), {"domain": "law"})
 
 
 def revoke(ws):
@@ -34,7 +37,7 @@ def fault_fallback(ws):
 def with_fallback():
     ws = b.workspace()
     spare = register_judge(actor=OPERATOR, workspace=ws, name="spare")
-    Fallback.objects.create(workspace=ws, judge=spare, error_limit=0.1)
+    Fallback.objects.create(workspace=ws, judge=spare, error_limit=0.1, grounds=PROVEN)
     return ws
 
 
@@ -69,14 +72,14 @@ def happen(django_capture_on_commit_callbacks):
 def test_no_judge_decides_where_one_was_stopped_after_the_backup(happen, in_the_backup, since):
     lost, kept, untouched = with_fallback(), with_fallback(), with_fallback()
     happen(kept, *in_the_backup, *since)
-    standing = auto_pass(kept), is_decided(kept, "before")
+    standing = Authority(kept).state, is_decided(kept, "before")
     happen(lost, *in_the_backup)
     happen(lost, *since, lost=True)
     assert is_decided(lost, "as the backup has it")
 
     assert (stop_again(journal.read()), stop_again(journal.read())) == ([lost.slug], [])
-    assert (auto_pass(lost), is_decided(lost, "after")) == ("suspended", False)
-    assert (auto_pass(kept), is_decided(kept, "after")) == standing
+    assert (Authority(lost).state, is_decided(lost, "after")) == ("suspended", False)
+    assert (Authority(kept).state, is_decided(kept, "after")) == standing
     assert is_decided(untouched, "after")
     assert "law" not in journal.PATH.read_text()
 
@@ -85,7 +88,9 @@ def test_a_fallback_that_lost_its_approval_after_the_backup_does_not_take_over(h
     lost, approved_again = with_fallback(), with_fallback()
     happen(lost, fault_fallback, lost=True)
     happen(approved_again, fault_fallback)
-    Fallback.objects.create(workspace=approved_again, judge=find_judge(approved_again, "spare"), error_limit=0.1)
+    Fallback.objects.create(
+        workspace=approved_again, judge=find_judge(approved_again, "spare"), error_limit=0.1, grounds=PROVEN
+    )
 
     assert stop_again(journal.read()) == []
     assert is_decided(lost, "by the live judge")

@@ -9,7 +9,7 @@ from calibration.governance.attention import attention
 from calibration.governance.audits import cancel_audit, start_audit
 from calibration.governance.fixed_sets import choose_fixed_set, fixed_set_of
 from calibration.governance.models import FixedRun, RegressionAudit
-from calibration.governance.monitors import canary_watch, check_overturns, record_terms, watched_grant
+from calibration.governance.monitors import canary_watch, check_overturns, record_terms
 from calibration.governance.policy import GovernancePolicy
 from calibration.governance.recorded_runs import receive_run
 from calibration.governance.restart import approve_fallback
@@ -19,11 +19,13 @@ from calibration.runs.actions import calibrate
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.inbox.models import Notice
+from review.authority.gate import appoint_first_judge
+from review.authority.state import Authority
+from review.authority.stops import revoke_grant
 from review.calls.models import Batch
 from review.calls.runner import finish
 from review.cases.parsing import RawRow
-from review.judges.authority import appoint_first_judge, revoke_grant
-from review.judges.queries import auto_pass, grant_in_force, judges_of, open_suspension
+from review.judges.queries import judges_of
 from review.labels.models import Review
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
@@ -51,12 +53,12 @@ def test_a_silent_vendor_update_is_suspended_within_two_canary_runs(db, shared_d
     with Vendor(Replay(records, "chatgpt-0301")) as vendor:
         called_judge(ws, vendor, mode="live", model="gpt-3.5-turbo")
         sweep(ws)
-        assert auto_pass(ws) == "provisional"
+        assert Authority(ws).state == "provisional"
         vendor.judge = Replay(records, "chatgpt-0613")
         for day in (1, 2):
             with later(day):
                 sweep(ws)
-    assert open_suspension(ws).cause == "drift"
+    assert Authority(ws).suspension.cause == "drift"
     assert 1 <= FixedRun.objects.filter(part="canary").count() <= 2
 
 
@@ -83,7 +85,7 @@ def test_a_changed_fingerprint_starts_a_canary_at_once_and_an_outage_is_no_drift
     with later(1):
         sweep(ws)
     assert FixedRun.objects.latest("id").part == "void"
-    assert auto_pass(ws) == "provisional"
+    assert Authority(ws).state == "provisional"
 
 
 def test_an_audit_of_a_called_judge_finds_a_position_effect_and_suspends_before_the_blind_review_ends(called):
@@ -94,7 +96,7 @@ def test_an_audit_of_a_called_judge_finds_a_position_effect_and_suspends_before_
     sweep(ws)
     audit.refresh_from_db()
     assert {check.name: check.result for check in audit.checks}["position_effect"] == "fail"
-    assert open_suspension(ws).cause == "breached_limit"
+    assert Authority(ws).suspension.cause == "breached_limit"
     assert not Review.objects.filter(kind="regression", state="open").exists()
 
 
@@ -104,7 +106,7 @@ def test_another_served_model_suspends_before_any_case_of_the_import_is_decided(
     ]
     records[-1]["judgments"][0]["model"] = "live-2"
     b.send(scene.ws, records)
-    assert open_suspension(scene.ws).served_model == "live-2"
+    assert Authority(scene.ws).suspension.served_model == "live-2"
     assert [b.decision(scene.ws, record["id"]) for record in records] == [None] * 5
     assert "live-2 answered" in b.browser(scene.risk).get(f"/w/{scene.ws.slug}/cases/").text
 
@@ -118,9 +120,9 @@ def test_a_recorded_judges_batches_are_its_canaries(scene):
     with pytest.raises(Refused, match="on 1 of the fixed set's 30 cases"):
         receive_run(actor=OPERATOR, judge=scene.judge("live"), rows=[RawRow("r", each) for each in scene.batch()[1:]])
     assert [scene.send_run(changed=changed).part for changed in (0, 1)] == ["repeat", "canary"]
-    assert not canary_watch(watched_grant(scene.ws)).alarmed
+    assert not canary_watch(Authority(scene.ws).grant).alarmed
     scene.send_run(changed=25)
-    assert open_suspension(scene.ws).cause == "drift"
+    assert Authority(scene.ws).suspension.cause == "drift"
 
 
 def test_blind_audits_that_keep_overturning_the_judge_suspend_it(db, monkeypatch):
@@ -130,7 +132,7 @@ def test_blind_audits_that_keep_overturning_the_judge_suspend_it(db, monkeypatch
     for day in range(8):
         with later(day):
             check_overturns(scene.ws)
-            states.append(auto_pass(scene.ws))
+            states.append(Authority(scene.ws).state)
             scene.traffic(1, wrong=True)
             scene.review()
     assert (states[3], states[-1]) == ("provisional", "suspended")
@@ -138,14 +140,14 @@ def test_blind_audits_that_keep_overturning_the_judge_suspend_it(db, monkeypatch
 
 def test_a_clean_scheduled_audit_renews_the_grant_and_an_insufficient_one_does_not(scene):
     scene.calibrate("live")
-    first = grant_in_force(scene.ws)
+    first = Authority(scene.ws).grant
     scene.traffic(4)
     start_what_is_due(scene.ws)
     assert fixed_set_of(scene.ws).source == scene.version
     assert not RegressionAudit.objects.exists()
     for day, traffic, state in ((31, 0, "insufficient_evidence"), (62, 10, "clean")):
         with later(day):
-            assert grant_in_force(scene.ws) == first
+            assert Authority(scene.ws).grant == first
             scene.traffic(traffic)
             start_what_is_due(scene.ws)
             b.set_policy(scene.ws, GovernancePolicy, min_blind_agreement=0.99)
@@ -155,7 +157,7 @@ def test_a_clean_scheduled_audit_renews_the_grant_and_an_insufficient_one_does_n
             assert RegressionAudit.objects.latest("id").state == state
     assert Notice.objects.filter(text__contains="needs about 6 more cases").exists()
     with later(140):
-        assert auto_pass(scene.ws) == "active"
+        assert Authority(scene.ws).state == "active"
 
 
 def test_audits_run_before_and_after_a_cutover_and_a_failed_one_blocks_it(scene):
@@ -165,8 +167,8 @@ def test_audits_run_before_and_after_a_cutover_and_a_failed_one_blocks_it(scene)
     before = RegressionAudit.objects.get()
     assert (before.judge.name, before.trigger) == ("better", "before_change")
     scene.send_run("better", changed=10)
-    assert auto_pass(scene.ws) == "provisional"
-    with pytest.raises(Conflict, match="failed its last regression audit"):
+    assert Authority(scene.ws).state == "provisional"
+    with pytest.raises(Conflict, match="failed a regression audit"):
         scene.promote()
     start_audit(actor=OPERATOR, judge=scene.judge("better"))
     scene.send_run("better")
@@ -187,7 +189,7 @@ def test_work_falls_back_to_a_judge_that_was_approved_beforehand(scene):
     approve_fallback(actor=scene.risk, judge=scene.judge("twin"))
     scene.suspend()
     (case,) = scene.traffic(1, ["live", "twin"])
-    assert (auto_pass(scene.ws), b.decision(scene.ws, case)) == ("suspended", (truth(case), "judge"))
+    assert (Authority(scene.ws).state, b.decision(scene.ws, case)) == ("suspended", (truth(case), "judge"))
     with pytest.raises(Conflict, match="before a suspension"):
         approve_fallback(actor=scene.risk, judge=scene.judge("better"))
     scene.suspend()
@@ -221,7 +223,7 @@ def test_a_failed_audit_suspends_a_live_judge_that_holds_no_grant(scene):
     start_audit(actor=OPERATOR, judge=scene.judge("live"))
     scene.send_run(changed=10)
     scene.calibrate("live")
-    assert auto_pass(scene.ws) == "suspended"
+    assert Authority(scene.ws).state == "suspended"
 
 
 def test_a_first_judge_that_failed_the_thresholds_in_shadow_loses_its_provisional_grant(db):
@@ -231,4 +233,4 @@ def test_a_first_judge_that_failed_the_thresholds_in_shadow_loses_its_provisiona
     calibrate(actor=OPERATOR, judge=judge, version=version)
     appoint_first_judge(actor=OPERATOR, judge=judge)
     keep_watch()
-    assert auto_pass(ws) == "none"
+    assert Authority(ws).state == "none"

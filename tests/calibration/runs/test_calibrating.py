@@ -8,13 +8,13 @@ from django.db import InternalError, ProgrammingError, transaction
 from django.utils import timezone
 
 from calibration.agreement.models import ConsensusTask
-from calibration.gold.policy import PromotionPolicy
 from calibration.runs.models import Calibration
 from calibration.runs.tasks import complete_calibrations
 from judgegov.cli.commands import calibrate
+from review.authority.policy import PromotionPolicy
+from review.authority.state import Authority
 from review.calls.models import Batch
 from review.calls.runner import finish
-from review.judges.queries import auto_pass
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
 from tests.calibration.governance.scenes import Scene, said, truth
@@ -71,7 +71,7 @@ def test_an_active_judge_that_breaches_the_thresholds_on_enough_cases_is_suspend
         ]
         gold(scene.ws, labelled, name=name, purpose="representative", public="made up")
         assert scene.calibrate("live", name).outcome == "fail"
-        assert auto_pass(scene.ws) == state
+        assert Authority(scene.ws).state == state
 
 
 def test_low_consensus_cases_are_reported_apart_and_hold_back_a_pass():

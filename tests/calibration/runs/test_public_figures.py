@@ -5,7 +5,8 @@ import pytest
 from calibration.gold.queries import find_version
 from calibration.runs.actions import calibrate
 from judgegov.base.access.roles import OPERATOR
-from review.judges.queries import auto_pass, find_judge
+from review.authority.state import Authority
+from review.judges.queries import find_judge
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
 
@@ -40,14 +41,14 @@ def expected(shared_data):
 def test_llmbar_natural_gives_every_judges_figures_and_activates_a_good_live_judge(shared_data, expected):
     ws = imported(shared_data, "llmbar-natural", "gpt-4-rules", "representative")
     assert_figures(ws, expected["llmbar-natural"])
-    assert auto_pass(ws) == "active"
+    assert Authority(ws).state == "active"
 
 
 def test_llmbar_adversarial_gives_every_judges_figures_and_promotes_over_the_plain_prompt(shared_data, expected):
     ws = imported(shared_data, "llmbar-adversarial", "gpt-4-plain")
     assert_figures(ws, expected["llmbar-adversarial"])
     assert calibrated(ws, "gpt-4-reference").summary["decision"] == "promote"
-    assert auto_pass(ws) == "provisional"
+    assert Authority(ws).state == "provisional"
 
 
 def test_against_a_better_baseline_the_evidence_is_short_or_against(shared_data):
@@ -62,7 +63,7 @@ def test_against_a_better_baseline_the_evidence_is_short_or_against(shared_data)
 def test_on_faithbench_better_agreement_does_not_hide_more_false_passes(shared_data, expected):
     ws = imported(shared_data, "faithbench", "gpt-3.5-turbo", "representative")
     assert_figures(ws, expected["faithbench"])
-    assert auto_pass(ws) == "none"
+    assert Authority(ws).state == "none"
     calibration = calibrated(ws, "gpt-4o")
     checks = {"thresholds": "fail", "beats_baseline": "pass", "no_more_missed_failures": "fail"}
     assert calibration.summary["checks"] == checks

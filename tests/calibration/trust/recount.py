@@ -15,7 +15,7 @@ from calibration.trust.basis import current_basis
 from calibration.trust.evidence import Cells, Evidence, TrafficCell
 from calibration.trust.models import Certificate
 from calibration.trust.slices import certifiable
-from review.routing.slices import Traits
+from review.cases.slices import Traits
 
 
 class Audit(NamedTuple):
@@ -96,8 +96,8 @@ class Recounted(Evidence):
         taken = {cell.traits for cell in compress(self.cells.all, part if only is None else only)}
         return Listed([each for each in audits if each.place > after and each.traits in taken])
 
-    def let_through(self, part):
-        return Listed(thinned(self.audits[1], list(compress(self.cells.all, part)))).tally
+    def failures(self, part):
+        return Listed(thinned(self.audits[1], list(compress(self.cells.all, part))))
 
 
 def thinned(audits, cells):

@@ -21,6 +21,7 @@ def audited_workspace(**routing):
     """Without the default slice, so that a declared one is the only one tested."""
     ws = b.workspace(**{"raters": 1, "audit_rate": 1, **routing})
     retire_slice(actor=OPERATOR, declaration=declarations_of(ws).get())
+    b.show_failures(ws)
     return ws
 
 

@@ -12,9 +12,9 @@ from calibration.trust.summary import refresh
 from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.errors import Conflict, Forbidden, Refused
 from judgegov.base.inbox.models import Notice
+from review.authority.stops import suspend
 from review.judges.actions import register_judge, set_mode
-from review.judges.authority import issue_grant, suspend
-from review.judges.models import Grant, JudgeState, Suspension
+from review.judges.models import JudgeState, Suspension
 from review.judges.queries import live_judge
 from review.routing.policy import RoutingPolicy
 from tests import builders as b
@@ -34,7 +34,7 @@ def in_scope(ws):
 
 
 def activate(ws):
-    issue_grant(actor=OPERATOR, judge=live_judge(ws), kind=Grant.Kind.ACTIVE, error_limit=0.1)
+    b.activate(live_judge(ws))
 
 
 def later(days):

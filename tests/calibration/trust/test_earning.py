@@ -12,31 +12,40 @@ from calibration.governance.cutover import make_live
 from calibration.governance.models import Cutover
 from calibration.trust import actions
 from calibration.trust.basis import current_basis
-from calibration.trust.certificates import allowance
 from calibration.trust.evidence import last_rated_audit
 from calibration.trust.models import Certificate
 from calibration.trust.report import report
 from calibration.trust.summary import act_on_audits, refresh
+from calibration.trust.upgrading import retest_certificates
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.models import Event
 from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Conflict
 from judgegov.workspaces.actions import create_workspace
+from review.authority.gate import add_entry, trust_provisionally
+from review.authority.state import Authority
+from review.authority.stops import suspend
 from review.judges.actions import register_judge
-from review.judges.authority import issue_active_grant, suspend, trust_provisionally
 from review.judges.models import Suspension
-from review.judges.queries import auto_pass, find_judge, grant_in_force, live_judge
+from review.judges.queries import find_judge, live_judge
 from review.labels.models import Review
 from review.labels.seats import claim_seat
 from review.queue.actions import raise_breached, reprioritise
 from review.routing.models import Change, Decision, Routing
 from review.routing.queries import status
+from review.routing.rerouting import make_first_judge
 from tests import builders as b
 from tests.calibration.trust import scenes as s
 
 
 def untrusted(**options):
     return b.workspace(**{"provisional": False, "raters": 1, "audit_rate": 0.05, **options})
+
+
+def known_to_catch_failures(**options):
+    ws = untrusted(**options)
+    b.show_failures(ws)
+    return ws
 
 
 def later(days):
@@ -73,7 +82,7 @@ def test_gpt_4o_approves_nothing_on_faithbench(faithbench):
     records, truth = faithbench
     ws = untrusted(judge="gpt-4o")
     b.send(ws, records, skip_labels=True)
-    assert (status(ws)["decided_by_judge"], auto_pass(ws)) == (0, "none")
+    assert (status(ws)["decided_by_judge"], Authority(ws).state) == (0, "none")
     review(ws, 160, truth.get, every=20)
     assert approvals(ws) == 0
     assert "Failures that get through: over 10%" in said(ws)
@@ -111,7 +120,7 @@ def test_waiting_cases_are_served_by_draw_after_high_impact_even_when_overdue():
 
 
 def test_cases_picked_out_of_turn_are_no_evidence():
-    ws = untrusted()
+    ws = known_to_catch_failures()
     s.traffic(ws, 100)
     hardest = Routing.objects.order_by("draw").values_list("case__external_id", flat=True)[:1]
     others = Review.objects.exclude(case__external_id__in=list(hardest))
@@ -123,7 +132,7 @@ def test_cases_picked_out_of_turn_are_no_evidence():
 
 
 def test_earned_authority_covers_one_verdict_renews_itself_and_ends_with_its_certificate():
-    ws = untrusted(audit_rate=1)
+    ws = known_to_catch_failures(audit_rate=1)
     s.audit(ws, 79)
     assert not s.goes_to_people(ws)
     assert s.goes_to_people(ws, verdict="fail")
@@ -134,11 +143,11 @@ def test_earned_authority_covers_one_verdict_renews_itself_and_ends_with_its_cer
         assert not s.goes_to_people(ws)
     with later(152):
         assert s.goes_to_people(ws)
-        assert auto_pass(ws) == "none"
+        assert Authority(ws).state == "none"
 
 
 def test_retiring_the_slice_ends_the_authority():
-    ws = untrusted()
+    ws = known_to_catch_failures()
     s.audit(ws, 79)
     actions.retire_slice(actor=OPERATOR, declaration=s.declare(ws))
     assert (refresh(ws).grant_id, s.goes_to_people(ws)) == (None, True)
@@ -148,7 +157,7 @@ def test_no_audit_and_no_owner_gets_round_a_suspension():
     ws = untrusted(audit_rate=1)
     suspend(actor=OPERATOR, judge=live_judge(ws), cause=Suspension.Cause.OWNER, explanation="In doubt.")
     s.audit(ws, 90)
-    assert (grant_in_force(ws), s.goes_to_people(ws)) == (None, True)
+    assert (Authority(ws).grant, s.goes_to_people(ws)) == (None, True)
     with pytest.raises(Conflict):
         trust_provisionally(actor=OPERATOR, judge=live_judge(ws))
 
@@ -179,14 +188,37 @@ def test_a_rubber_stamp_is_not_certified_where_failures_are_rare(provisional, fa
     assert s.goes_to_people(ws, domain="billing")
 
 
-def test_a_certificate_says_what_is_not_known_and_ends_when_failures_get_through():
+def test_clean_reviews_that_hold_no_failure_prove_nothing():
+    """On such cases a rubber stamp and a perfect judge say the same."""
     ws = untrusted(audit_rate=1)
+    s.audit(ws, 200)
+    assert "caught 0 of the 0 failures" in said(ws)
+    assert (Authority(ws).grant, Certificate.objects.exists()) == (None, False)
+    s.audit(ws, 0, 5, verdict="fail")
+    assert Authority(ws).grant.road == "certificate"
+
+
+def test_a_live_judge_that_never_spoke_is_named_and_can_be_replaced():
+    ws = untrusted(judge="My-Judge")
+    s.traffic(ws, 3)
+    assert "“My-Judge” has sent no verdict, so it decides nothing. Verdicts came from “live”" in said(ws)
+    assert "clean reviews" not in str(report(ws, refresh(ws)).next_steps) + said(ws)
+    owner = b.browser(b.member(ws, "evaluation_owner"))
+    owner.post(f"/w/{ws.slug}/judges/{find_judge(ws, 'live').pk}/mode/", {"mode": "live"})
+    assert set(Routing.objects.values_list("judge__name", "judge_verdict")) == {("live", "pass")}
+    assert "After 79 more clean reviews" in said(ws)
+    with pytest.raises(Conflict, match="switch of judges"):
+        make_first_judge(actor=OPERATOR, judge=find_judge(ws, "My-Judge"))
+
+
+def test_a_certificate_says_what_is_not_known_and_ends_when_failures_get_through():
+    ws = known_to_catch_failures(audit_rate=1)
     s.audit(ws, 79)
     assert "Wrong rejections: not certified (0 of 0 audited)" in said(ws)
     assert "Failures that get through: not yet known (0 of 0)" in said(ws)
     s.traffic(ws, 300)
     s.audit(ws, 0, 4)
-    assert (Certificate.objects.get().ending, auto_pass(ws)) == ("failing", "none")
+    assert (Certificate.objects.get().ending, Authority(ws).state) == ("failing", "none")
 
 
 def test_wrong_fails_close_the_slice_to_fails_alone():
@@ -224,7 +256,8 @@ def test_a_closed_slice_stays_closed_to_the_next_judge_until_its_own_audits_open
     ws = s.audited_workspace()
     s.audit(ws, 0, 10, domain="legal")
     make_live(OPERATOR, register_judge(actor=OPERATOR, workspace=ws, name="next"), kind)
-    issue_active_grant(actor=OPERATOR, judge=find_judge(ws, "next"), error_limit=0.1)
+    b.activate(find_judge(ws, "next"))
+    b.show_failures(ws, "next")
     passed = {"judgments": [{"judge": "next", "verdict": "pass"}]}
     assert s.goes_to_people(ws, domain="legal", **passed)
     assert not s.goes_to_people(ws, domain="billing", **passed)
@@ -250,10 +283,11 @@ def test_a_certificate_of_the_first_release_is_tested_again(passes, missed, kept
     terms = {"error_limit": 0.05, "confidence": 0.95, "slices_tested": 1, "errors": missed, "audits": 79, **marks}
     mixed = Certificate(workspace=ws, declaration=declaration, judge=live_judge(ws), basis=basis.key, **terms)
     mixed.slice, mixed.expires_at = {"domain": "billing"}, timezone.now() + timedelta(days=40)
-    mixed.scope_entry = allowance(OPERATOR, mixed, basis)
+    allowed = {"slice": mixed.slice, "impacts": ["medium"], "rules": basis.rules, "expires_at": mixed.expires_at}
+    mixed.scope_entry = add_entry(OPERATOR, mixed.judge, "allow", **allowed)
     mixed.save()
 
-    refresh(ws)
+    retest_certificates(plan=["a migration"])
     held = Certificate.objects.filter(ended_at=None).order_by("id")
     assert [(each.verdict, each.state, each.expires_at) for each in held] == [
         (verdict, "in_scope", mixed.expires_at) for verdict in kept
@@ -266,7 +300,7 @@ def test_a_case_that_somebody_has_open_stays_theirs_when_the_judge_gets_authorit
     s.traffic(ws, 3)
     rater = b.member(ws, "reviewer")
     seat = claim_seat(actor=rater, workspace=ws)
-    issue_active_grant(actor=OPERATOR, judge=live_judge(ws), error_limit=0.1)
+    b.activate(live_judge(ws))
     refresh(ws)
     assert status(ws)["decided_by_judge"] == 2
     assert b.rate_next(rater, ws, "pass").seat == seat

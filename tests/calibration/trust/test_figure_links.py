@@ -77,6 +77,7 @@ def test_every_figure_opens_the_cases_that_it_counts():
     s.traffic(ws, 1, 2, domain="billing", impact="high")
     b.send(ws, [b.record(f"right-fail-{n}", "fail", domain="billing") for n in range(3)])
     s.traffic(ws, 4, 12)
+    b.send(ws, [b.record(f"wrong-fail-{n}", "fail", domain="billing") for n in range(10)])
     s.audit(ws, 100, domain="billing")
     s.audit(ws, 2, domain="billing")
     s.traffic(ws, 3, domain="legal")

@@ -18,13 +18,13 @@ from calibration.trust.models import Block, Certificate, Checkpoint
 from calibration.trust.policy import TrustPolicy
 from judgegov.base.access.roles import OPERATOR
 from review.cases.models import Case
+from review.cases.slices import Traits
 from review.labels.models import Rating, Review
 from review.labels.reviews import resolve
 from review.labels.rules import Outcome
 from review.privacy.erasure import erase
 from review.routing.policy import AuditRate, RoutingPolicy
 from review.routing.rerouting import widen_sample
-from review.routing.slices import Traits
 from tests import builders as b
 from tests.calibration.trust import scenes as s
 from tests.calibration.trust.recount import recount

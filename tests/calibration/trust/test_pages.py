@@ -12,8 +12,8 @@ from calibration.trust import actions, summary
 from calibration.trust.summary import refresh
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.policies.queries import current
-from review.judges.authority import issue_grant, suspend
-from review.judges.models import Grant, Suspension
+from review.authority.stops import suspend
+from review.judges.models import Suspension
 from review.judges.queries import live_judge
 from review.routing.policy import RoutingPolicy
 from tests import builders as b
@@ -75,7 +75,7 @@ def test_a_large_workspace_reads_stored_figures_but_shows_a_suspension_at_once(w
 def test_stored_figures_promise_nothing_once_a_certificate_has_expired(ws, owner, monkeypatch):
     monkeypatch.setattr(summary, "INLINE_CASES", 10)
     with time_machine.travel(timezone.now() + timedelta(days=60)):
-        issue_grant(actor=OPERATOR, judge=live_judge(ws), kind=Grant.Kind.ACTIVE, error_limit=0.1)
+        b.activate(live_judge(ws))
         refresh(ws)
     with time_machine.travel(timezone.now() + timedelta(days=91)):
         page = b.browser(owner).get("/w/support/overview/").text

@@ -10,10 +10,10 @@ from calibration.trust.labels import ESCALATED, SAMPLED
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.samples import AUDIT, Audits, Sample
 from calibration.trust.trends import LabelGroup, corrected
+from review.cases.slices import Traits
 from review.judges.judgments import Vote
 from review.routing.policy import AuditRate, RoutingPolicy
 from review.routing.rules import Ballot, Facts, audit_probability, reasons_for
-from review.routing.slices import Traits
 
 EASY, TRICKY, HARD = Traits("easy"), Traits("tricky"), Traits("tricky", hard_types=("leap",))
 

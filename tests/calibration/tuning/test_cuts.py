@@ -15,14 +15,15 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.base.db import run as run_sql
 from judgegov.cli.commands import calibrate
 from judgegov.cli.commands import judge as judge_command
+from review.authority.gate import appoint_first_judge, trust_provisionally
+from review.authority.state import Authority
 from review.calls.runner import finish
 from review.criteria.table import default_table
 from review.judges.actions import register_judge
-from review.judges.authority import appoint_first_judge, trust_provisionally
 from review.judges.cuts import score_of
 from review.judges.judgments import copy_judgments
 from review.judges.models import Judgment, LearnedPrompt
-from review.judges.queries import auto_pass, find_judge
+from review.judges.queries import find_judge
 from review.privacy.erasure import erase
 from tests import builders as b
 from tests.judging import called_judge, send_and_judge, unjudged
@@ -154,7 +155,7 @@ def test_a_called_judges_cut_sends_nothing_again_and_shares_its_calls():
         assert Judgment.objects.filter(judge=strict, run=fixed.run, verdict="fail").count() == 30
         vendor.served_model = "another-model"
         send_and_judge(ws, [b.record("good-later")])
-        assert auto_pass(ws) == "suspended"
+        assert Authority(ws).state == "suspended"
 
 
 @pytest.mark.parametrize("cases", [20, 200])

@@ -13,11 +13,12 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Refused
 from judgegov.cli.commands.judge import command
+from review.authority.gate import appoint_first_judge, trust_provisionally
+from review.authority.state import Authority
 from review.calls.actions import create_judge
 from review.calls.definitions import JudgeDefinition
 from review.cases.models import Case
-from review.judges.authority import appoint_first_judge, trust_provisionally
-from review.judges.queries import auto_pass, find_judge
+from review.judges.queries import find_judge
 from review.privacy.erasure import erase
 from tests import builders as b
 from tests.judging import called_judge, send_and_judge, unjudged
@@ -89,7 +90,7 @@ def test_it_finds_a_planted_blind_spot_proves_the_gain_and_forgets_an_erased_cas
     quoted = re.search(r"marker(\d+)x", wiser.instructions)
     erase(actor=OPERATOR, workspace=ws, case_ids=[Case.objects.get(external_id=f"case-{quoted[1]}").pk])
     assert [model for model in apps.get_models() if quoted[0] in str(list(model._base_manager.values()))] == []
-    assert (auto_pass(ws), find_judge(ws, "edited").state.mode) == ("suspended", "retired")
+    assert (Authority(ws).state, find_judge(ws, "edited").state.mode) == ("suspended", "retired")
     send_and_judge(ws, [b.record("later")])
     assert "no_verdict" in b.reasons(ws, "later")
     assert verify().problems == []

@@ -9,11 +9,11 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.checkup.actions import claim_next_drawn, make_report
 from judgegov.checkup.queries import find_checkup
+from review.authority.state import Authority
 from review.cases.records import LabelRecord
 from review.criteria.table import default_table
 from review.imports.models import Upload
 from review.imports.tasks import run_upload
-from review.judges.queries import auto_pass
 from review.labels.models import Review
 from review.labels.reviews import cancel_reviews
 from review.rating import notes
@@ -101,7 +101,7 @@ def test_a_good_report_gives_no_authority(me):
     ws = imported(me, [b.record(verdict=each, labels=[{"rater": "x", "verdict": each}]) for each in verdicts])
     assert "data-goes-on" in b.browser(me).get("/w/mine/check/").text
     assert "gives it no authority" in b.browser(me).post("/w/mine/check/report/", follow=True).text
-    assert (find_checkup(ws).report.outcome, auto_pass(ws)) == ("pass", "none")
+    assert (find_checkup(ws).report.outcome, Authority(ws).state) == ("pass", "none")
 
 
 def test_a_case_with_personal_data_is_held_back_and_the_report_says_so(me):

@@ -11,7 +11,7 @@ from judgegov.base.inbox.actions import notify
 from judgegov.base.inbox.models import Notice
 from judgegov.webhooks import actions, delivery, feed, tasks
 from judgegov.webhooks.models import Message, Topic
-from review.judges.authority import suspend
+from review.authority.stops import suspend
 from review.judges.queries import live_judge
 from tests import builders as b
 from tests.processes import free_port

@@ -2,11 +2,11 @@ import pytest
 from django.urls import reverse
 
 from judgegov.base.access.roles import OPERATOR
+from review.authority.state import Authority
 from review.calls.batches import start_run
 from review.calls.models import Call
 from review.calls.queries import limits_of
 from review.judges.models import Judge, Judgment
-from review.judges.queries import auto_pass
 from tests import builders as b
 from tests.judging import called_judge, send_and_judge
 
@@ -36,11 +36,11 @@ def test_an_admin_tries_a_draft_saves_it_and_makes_it_live(vendor):
 
     assert "It has no effect" in admin.post(url("judge-new", ws), form(vendor), follow=True).text
     admin.post(url("judge-mode", ws, Judge.objects.get().pk), {"mode": "live"})
-    assert auto_pass(ws) == "none"
+    assert Authority(ws).state == "none"
     page = url("judge-mode", ws, Judge.objects.get().pk)
     assert admin.post(page, {"provisional": "1"}).status_code == 403
     b.browser(b.member(ws, "evaluation_owner")).post(page, {"provisional": "1"})
-    assert auto_pass(ws) == "provisional"
+    assert Authority(ws).state == "provisional"
     assert "mine</a> is the live judge" in admin.get(url("judges", ws)).text
 
 

@@ -4,12 +4,12 @@ import pytest
 
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.inbox.models import Notice
+from review.authority.state import Authority
 from review.calls.models import Call, CallText
 from review.calls.runner import finish, finish_traffic, serve
 from review.calls.traffic import call_again, stop_waiting
 from review.criteria.table import default_table
 from review.judges.models import Judgment, JudgmentText
-from review.judges.queries import auto_pass
 from review.routing.models import Routing
 from review.routing.rerouting import route_again
 from tests import builders as b
@@ -94,7 +94,7 @@ def test_another_served_model_suspends_the_judge_before_it_decides(vendor):
     send_and_judge(ws, [b.record("one")])
     vendor.served_model = "judge-model-next"
     send_and_judge(ws, [b.record("two")])
-    assert (auto_pass(ws), b.decision(ws, "two")) == ("suspended", None)
+    assert (Authority(ws).state, b.decision(ws, "two")) == ("suspended", None)
 
 
 def test_after_an_outage_the_calls_are_made_again_and_the_cases_routed_again(vendor):

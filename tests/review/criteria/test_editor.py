@@ -6,13 +6,14 @@ from django.db import DatabaseError, transaction
 from django.utils import timezone
 
 from judgegov.base.errors import Conflict
+from review.authority.state import Authority
 from review.cases.models import Case
 from review.cases.queries import find_case
 from review.criteria import actions
 from review.criteria.models import CriteriaVersion
 from review.criteria.queries import current_criteria, current_draft, table_with_examples
 from review.criteria.table import default_table
-from review.judges.queries import auto_pass, live_judge
+from review.judges.queries import live_judge
 from review.labels.models import Review
 from tests import builders as b
 
@@ -51,7 +52,7 @@ def test_publishing_leaves_open_reviews_and_the_live_judge_on_their_version(ws, 
     b.send(ws, [b.record(impact="high")])
 
     assert [review.criteria.number for review in Review.objects.order_by("id")] == [1, 2]
-    assert (live_judge(ws).criteria.number, auto_pass(ws)) == (1, "provisional")
+    assert (live_judge(ws).criteria.number, Authority(ws).state) == (1, "provisional")
     assert [each["change"] for each in api.get(f"{url}2/changes/").json()["changes"]] == ["added"] + ["removed"] * 5
     with pytest.raises(DatabaseError), transaction.atomic():
         CriteriaVersion.objects.filter(number=2).update(document={})

@@ -2,10 +2,11 @@
 
 import pytest
 
+from review.authority.state import Authority
 from review.cases.parsing import RawRow
 from review.imports.actions import import_records
 from review.imports.options import ImportOptions, Live
-from review.judges.queries import Silence, silent_live_judge
+from review.judges.queries import Silence
 from tests import builders as b
 from tests.review.imports.commands import jsonl, run_export, run_import
 
@@ -45,8 +46,8 @@ def test_an_export_carries_the_failure(file_format):
 
 def test_an_import_names_the_judges_that_spoke_in_place_of_the_live_one():
     ws = b.workspace(judge="Live")
-    assert silent_live_judge(ws) is None
+    assert Authority(ws).silence is None
     assert "“Live” has sent no verdict" in run_import(ws, "-", input=jsonl(b.record())).stderr
-    assert silent_live_judge(ws) == Silence("Live", ["live"])
+    assert Authority(ws).silence == Silence("Live", ["live"])
     assert not b.send(ws, [b.record(judgments=[{"judge": "Live", "verdict": "pass"}])]).notes
-    assert silent_live_judge(ws) is None
+    assert Authority(ws).silence is None

@@ -13,9 +13,9 @@ from django.utils import timezone
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.verification import verify
 from judgegov.base.jobs import declared
+from review.authority.stops import suspend
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord
-from review.judges.authority import suspend
 from review.judges.models import Grant, Judgment
 from review.judges.queries import live_judge
 from review.labels.models import Rating, Resolution, Review

@@ -2,11 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from review.authority.state import Scope
+from review.cases.slices import Traits
 from review.judges.judgments import Vote
 from review.judges.lineage import DEFAULT_LINEAGES, LineageTable
 from review.routing.policy import RoutingPolicy
-from review.routing.rules import Ballot, Facts, Scope, audit_probability, reasons_for
-from review.routing.slices import Traits
+from review.routing.rules import Ballot, Facts, audit_probability, reasons_for
 
 GRANTED = Scope(impacts=["low", "medium"])
 

@@ -3,11 +3,11 @@ from math import log
 
 import pytest
 
+from review.cases.slices import Traits
 from review.judges.judgments import Vote
 from review.routing.risk import Adviser, RiskFormula, RiskInput
 from review.routing.rules import Ballot, Facts
 from review.routing.scoring import Inputs, assess
-from review.routing.slices import Traits
 
 SECOND = {7: Adviser(name="second", model="m")}
 

@@ -8,7 +8,7 @@ from django.db import transaction
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM
 from judgegov.base.journal import Entry, FallbackEntry, StopEntry
-from review.judges.authority import revoke_grant, suspend, withdraw_fallback
+from review.authority.stops import revoke_grant, suspend, withdraw_fallback
 from review.judges.models import Fallback, Grant, Judge, ScopeEntry, Suspension
 
 

@@ -1,0 +1,182 @@
+"""Who may decide what, why, and until when. Routing, pages and reports all read it here.
+
+A workspace has one live judge and at most one grant. The grant's holder may decide the cases in its scope until the
+grant expires. A suspension takes the grant away, and until a restart only a fallback judge can hold one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from django.utils import timezone
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.rows import fetch_joined, whole_rows
+from review.cases.slices import Slice, Traits
+from review.judges.models import Fallback, Grant, Judge, JudgeState, ScopeEntry, Suspension
+from review.judges.queries import Silence, live_judge, silence_of
+
+DEFAULT_IMPACTS = ("low", "medium")
+
+# These are asked for every posted case.
+_NEWEST_GRANT = f"""
+    SELECT {whole_rows("g", "j", "s")} FROM judges_grant g
+    JOIN judges_judge j ON j.id = g.judge_id JOIN judges_judgestate s ON s.judge_id = j.id
+    WHERE g.workspace_id = %s ORDER BY g.id DESC LIMIT 1"""
+_LAST_SUSPENSIONS = "SELECT * FROM judges_suspension WHERE workspace_id = %s ORDER BY id DESC LIMIT 2"
+_BINDING = """
+    SELECT e.* FROM judges_scopeentry e JOIN judges_judge j ON j.id = e.judge_id
+    WHERE j.workspace_id = %s AND (j.id = %s OR e.effect = %s)
+        AND e.withdrawn_at IS NULL AND coalesce(e.expires_at > %s, true)"""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a grant covers. The default covers nothing."""
+
+    impacts: Sequence[str] = ()
+    domains: Sequence[str] = ()
+    allowed: Sequence[tuple[Slice, Sequence[str]]] = ()  # Each with the impacts that it adds.
+    closed: Sequence[tuple[Slice, Sequence[Slice]]] = ()  # Each with the slices that it spares.
+
+    def is_empty(self, verdict: str | None = None) -> bool:
+        """Whether the judge may decide nothing at all, or nothing with this verdict."""
+        return not self.impacts and not any(
+            verdict in (None, slice_.get("verdict", verdict)) for slice_, _ in self.allowed
+        )
+
+    def covers(self, traits: Traits, *, certified_only: bool) -> bool:
+        for slice_, spared in self.closed:
+            if traits.within(slice_) and not any(map(traits.within, spared)):
+                return False
+        for slice_, impacts in self.allowed:
+            if traits.impact in impacts and traits.within(slice_):
+                return True
+        in_domain = not self.domains or traits.domain in self.domains
+        return not certified_only and in_domain and traits.impact in self.impacts
+
+
+class Authority:
+    """Each fact is read once, when it is first asked for. So make a new one after taking the lock, or a change."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    # Who.
+
+    @cached_property
+    def live(self) -> Judge | None:
+        return live_judge(self.workspace)
+
+    @property
+    def judge(self) -> Judge | None:
+        """Whose verdicts routing reads: the grant's holder, who may be the fallback, or else the live judge."""
+        return self.grant.judge if self.grant else self.live
+
+    @cached_property
+    def fallback(self) -> Fallback | None:
+        return Fallback.objects.filter(workspace=self.workspace).select_related("judge", "approved_by").first()
+
+    @cached_property
+    def silence(self) -> Silence | None:
+        return silence_of(self.live) if self.live else None
+
+    # Until when. A grant's `road` and `grounds` say why.
+
+    @cached_property
+    def newest_grant(self) -> Grant | None:
+        for grant, judge, state in fetch_joined((Grant, Judge, JudgeState), _NEWEST_GRANT, [self.workspace.pk]):
+            grant.judge, judge.state = judge, state
+            return grant
+        return None
+
+    @property
+    def unrevoked_grant(self) -> Grant | None:
+        """It may have lapsed."""
+        grant = self.newest_grant
+        return grant if grant and not grant.revoked_at else None
+
+    @cached_property
+    def grant(self) -> Grant | None:
+        """The one in force."""
+        grant = self.unrevoked_grant
+        return grant if grant and grant.expires_at > timezone.now() else None
+
+    def held_by(self, judge: Judge) -> Grant | None:
+        """Its grant, lapsed or not."""
+        grant = self.unrevoked_grant
+        return grant if grant and grant.judge == judge else None
+
+    @cached_property
+    def last_own_grant(self) -> Grant | None:
+        """The last that a live judge held, in force or not."""
+        own = self.workspace.grants.exclude(kind=Grant.Kind.FALLBACK)
+        return own.select_related("judge__state").order_by("id").last()
+
+    @cached_property
+    def _last_suspensions(self) -> list[Suspension]:
+        return [each for (each,) in fetch_joined((Suspension,), _LAST_SUSPENSIONS, [self.workspace.pk])]
+
+    @property
+    def last_suspension(self) -> Suspension | None:
+        return next(iter(self._last_suspensions), None)
+
+    @property
+    def suspension(self) -> Suspension | None:
+        """The one that is open."""
+        return next((each for each in self._last_suspensions if not each.lifted_at), None)
+
+    @property
+    def restarted_at(self) -> datetime | None:
+        """Whether to rely on verdicts from before this is for an owner to say."""
+        return next((each.lifted_at for each in self._last_suspensions if each.lifted_at), None)
+
+    @property
+    def state(self) -> str:
+        """`provisional`, `active`, `suspended` (with a fallback judge or without) or `none`."""
+        return "suspended" if self.suspension else self.grant.standing if self.grant else "none"
+
+    @cached_property
+    def why_no_grant(self) -> str:
+        """Why the live judge holds none in force, and what would give it one."""
+        if self.suspension:
+            return "Deciding alone is suspended, and only a restart gives it back."
+        if (judge := self.live) is None:
+            return "No judge is live."
+        if failed := objections(judge, Grant.Kind.ACTIVE):
+            return f"{failed[0]} It gets no grant until it passes that test."
+        if was_active(judge):
+            return f"The grant of {judge} has ended. A clean regression audit renews it."
+        past = f"The grant of {judge} has ended." if judge.grants.exists() else f"{judge} has not earned a grant yet."
+        return f"{past} Clean reviews earn one, and so does meeting the thresholds on a representative gold set."
+
+    # What.
+
+    def scope(self, rules: str) -> Scope:
+        """A certified slice counts only under the rules that it was certified with. A closed one binds every judge."""
+        if (grant := self.grant) is None:
+            return Scope()
+        terms = [grant.workspace_id, grant.judge_id, ScopeEntry.Effect.BLOCK.value, timezone.now()]
+        entries = [entry for (entry,) in fetch_joined((ScopeEntry,), _BINDING, terms)]
+        allowed = [each for each in entries if each.effect == ScopeEntry.Effect.ALLOW and each.rules in ("", rules)]
+        closed = [each for each in entries if each.effect == ScopeEntry.Effect.BLOCK]
+        certified = [each.slice for each in allowed]
+        return Scope(
+            () if grant.kind == Grant.Kind.CERTIFIED else grant.impacts,
+            grant.domains,
+            [(each.slice, each.impacts) for each in allowed],
+            [(each.slice, [spared for spared in each.unless if spared in certified]) for each in closed],
+        )
+
+
+def was_active(judge: Judge) -> bool:
+    """Such a judge is renewed by regression audits, and no longer by calibrations or certificates."""
+    return judge.grants.filter(kind=Grant.Kind.ACTIVE).exists()
+
+
+def objections(judge: Judge, kind: str, *, apart_from: str = "") -> list[str]:
+    """The tests that it failed and has not passed since. A failure on few cases bars only trust without evidence."""
+    standing = judge.objections.filter(answered_at=None).exclude(subject=apart_from).order_by("id")
+    standing = standing if kind == Grant.Kind.PROVISIONAL else standing.filter(is_firm=True)
+    return [each.explanation for each in standing]
