@@ -73,7 +73,7 @@ def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
         "governance/restart/": "Recorded cause",
         "governance/recalls/": "Too kind.",
         f"governance/recalls/{recall}/?state=upheld": "0 of the 5 decided again",
-        f"evidence/?judge={live}": "better suspended",
+        f"evidence/?judge={live}": "live suspended",
         "evidence/log/?q=suspension": "suspension.started",
         "evidence/pack/": "Download the pack",
     }
@@ -82,7 +82,7 @@ def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
     routes = {
         f"calibrations/{calibration}/": CalibrationSummary,
         "comparison/?judge=better": cutovers.JudgeComparison,
-        "governance/": authority.Authority,
+        "governance/": authority.AuthorityState,
         "restart/": authority.RestartChecklist,
         f"regression-audits/{audit}/": RegressionAuditRecord,
         "fixed-set/": FixedSetRecord,

@@ -1,5 +1,6 @@
 import random
 from datetime import timedelta
+from functools import partial
 
 import pytest
 import time_machine
@@ -25,8 +26,10 @@ from review.authority.stops import revoke_grant
 from review.calls.models import Batch
 from review.calls.runner import finish
 from review.cases.parsing import RawRow
+from review.judges.models import Fallback
 from review.judges.queries import judges_of
 from review.labels.models import Review
+from review.routing.models import Decision
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
 from tests.calibration.governance.scenes import SMALL, Scene, truth
@@ -86,6 +89,30 @@ def test_a_changed_fingerprint_starts_a_canary_at_once_and_an_outage_is_no_drift
         sweep(ws)
     assert FixedRun.objects.latest("id").part == "void"
     assert Authority(ws).state == "provisional"
+
+
+def test_every_new_build_gets_a_canary_and_drift_says_so_until_it_has_run(called):
+    ws, _, vendor, records = called
+    sweep(ws)
+    drift = partial(b.browser(b.member(ws, "auditor")).get, f"/w/{ws.slug}/governance/drift/")
+    for number, build in enumerate(["fp_2", "fp_3", "fp_4", "fp_5", "fp_2", "fp_1"]):
+        vendor.fingerprint = build
+        send_and_judge(ws, records[10 + number : 11 + number], skip_labels=True)
+        assert ("No alarm" in drift().text) == (number >= 4)
+        sweep(ws)
+    assert FixedRun.objects.filter(part="canary").count() == 4
+
+
+def test_cases_in_flight_at_a_suspension_go_to_the_fallback(called):
+    ws, _, vendor, records = called
+    with Vendor(SimulatedJudge(noise=0)) as other:
+        spare = called_judge(ws, other, "spare", limits={"shadow_rate": 0})
+        Fallback.objects.create(workspace=ws, judge=spare, error_limit=0.1, grounds={"labels": [30, 0, 0, 0]})
+        vendor.served_model = "first"
+        send_and_judge(ws, records[10:11], skip_labels=True)
+        vendor.served_model = "second"
+        case_ids = send_and_judge(ws, records[11:15], skip_labels=True)
+    assert list(Decision.objects.filter(case__in=case_ids).values_list("grant__judge", flat=True)) == [spare.pk] * 4
 
 
 def test_an_audit_of_a_called_judge_finds_a_position_effect_and_suspends_before_the_blind_review_ends(called):
@@ -214,7 +241,7 @@ def test_a_pipelines_outage_is_not_taken_for_the_judges_noise_and_a_weak_canary_
     outage = [RawRow("r", each | {"judgments": [{"judge": "live", "error": "timed out"}]}) for each in scene.batch()]
     assert receive_run(actor=OPERATOR, judge=scene.judge("live"), rows=outage).part == "void"
     assert scene.send_run(changed=15).part == "repeat"
-    assert "the canary is weak" in str(attention(scene.ws))
+    assert "the canary is weak" in str(attention(Authority(scene.ws)))
 
 
 def test_a_failed_audit_suspends_a_live_judge_that_holds_no_grant(scene):

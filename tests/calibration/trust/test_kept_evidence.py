@@ -214,7 +214,7 @@ def test_closing_reads_no_audit_behind_the_checkpoint_until_one_of_those_changes
     summary.close_at_once(ws)
     assert (asked, Block.objects.count()) == ([place], 1)
 
-    amend(Review.objects.order_by("id")[:10])
+    amend(Review.objects.made_here().order_by("id")[:10])
     summary.close_at_once(ws)
     assert asked == [place, 0]
     assert s.goes_to_people(ws, domain="billing")

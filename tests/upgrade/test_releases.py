@@ -1,4 +1,4 @@
-"""What the first release stored opens whole in this one. Keep this test for good, and drive it by commands and SQL."""
+"""What each release stored opens whole in this one. Keep this test for good, and drive it by commands and SQL."""
 
 import json
 import os
@@ -11,9 +11,8 @@ from tests.processes import Installation
 
 pytestmark = pytest.mark.processes
 
-FIRST_RELEASE = "03ef0a6"
-# Run by that release. The libraries that confirmed its findings of personal data need not be installed any more.
-FILL = """
+# Each is run by its release. The libraries that confirmed the first's findings of personal data are gone by now.
+FILL_FIRST = """
 import sys
 sys.modules.update(dict.fromkeys(["presidio_analyzer", "spacy", "tldextract", "filelock"]))
 from django.test import override_settings
@@ -26,6 +25,17 @@ with override_settings(PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5Passwor
     install()
 create_workspace(actor=OPERATOR, slug="on-trust", kind="pointwise", judge="first")
 """
+FILL_SECOND = """
+from django.test import override_settings
+from judgegov.base.access.roles import OPERATOR
+from judgegov.demo import install
+from judgegov.workspaces.actions import create_workspace
+with override_settings(PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"]):
+    install()
+create_workspace(actor=OPERATOR, slug="on-trust", kind="pointwise", judge="first", provisional=True)
+"""
+# By commit: what fills it, and the last migration of its judges.
+RELEASES = {"03ef0a6": (FILL_FIRST, "0001_initial"), "07cbb8a": (FILL_SECOND, "0006_restored_cause")}
 KEPT = (
     *("cases_case", "cases_casetext", "judges_judge", "judges_judgment", "judges_judgmenttext", "judges_grant"),
     *("labeling_rating", "labeling_ratingtext", "labeling_resolution", "decisions_decision", "decisions_change"),
@@ -48,24 +58,24 @@ DESCRIPTIONS = [
 ]
 
 
-def unpack_first_release(folder):
-    command = ["git", "archive", FIRST_RELEASE, "manage.py", "judgegov", "review", "calibration", "templates", "static"]
+def unpack(commit, folder):
+    command = ["git", "archive", commit, "manage.py", "judgegov", "review", "calibration", "templates", "static"]
     archive = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
     if archive.returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"This needs a clone that has commit {FIRST_RELEASE}.")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"This needs a clone that has commit {commit}.")
     folder.mkdir()
     subprocess.run(["tar", "-xf", "-"], cwd=folder, input=archive.stdout, check=True)
     return folder / "manage.py"
 
 
-@pytest.fixture(scope="module")
-def first(tmp_path_factory):
-    """An installation as the first release left it, with the files that it wrote and the rows that it held."""
-    folder = tmp_path_factory.mktemp("first")
+@pytest.fixture(scope="module", params=RELEASES)
+def old(request, tmp_path_factory):
+    """An installation as a release left it, with the files that it wrote and the rows that it held."""
+    folder, (fill, last_migration) = tmp_path_factory.mktemp("release"), RELEASES[request.param]
     with Installation(folder) as site:
-        today, site.manage = site.manage, unpack_first_release(folder / "code")
-        site.run("shell", "--no-imports", "-c", FILL)
-        assert site.sql("SELECT DISTINCT name FROM django_migrations WHERE app = 'judges'") == [("0001_initial",)]
+        today, site.manage = site.manage, unpack(request.param, folder / "code")
+        site.run("shell", "--no-imports", "-c", fill)
+        assert site.sql("SELECT max(name) FROM django_migrations WHERE app = 'judges'") == [(last_migration,)]
         site.run(
             "evidence", "pack", "--workspace", "demo-support", "--judge", "grounded-v2", "--output", folder / "pack"
         )
@@ -78,40 +88,47 @@ def first(tmp_path_factory):
         yield site
 
 
-def assert_whole(site, first):
-    assert site.json("audit", "verify", "--checkpoint", first.folder / "checkpoint")["intact"]
-    for query, rows in first.rows.items():
+def assert_whole(site, old):
+    assert site.json("audit", "verify", "--checkpoint", old.folder / "checkpoint")["intact"]
+    for query, rows in old.rows.items():
         assert rows, query
         assert rows <= set(site.sql(query)), query
 
 
-def test_its_backup_restores_whole(first, tmp_path):
+def test_its_backup_restores_whole(old, tmp_path):
     with Installation(tmp_path) as site:
-        site.run("restore", first.folder / "backup")
-        assert_whole(site, first)
+        site.run("restore", old.folder / "backup")
+        assert_whole(site, old)
 
 
-def test_its_database_upgrades_in_place_and_its_grants_run_on(first):
-    assert_whole(first, first)
+def test_its_database_upgrades_in_place_and_its_grants_run_on(old):
+    assert_whole(old, old)
     scores = {"factuality": 5, "grounding": 5, "safety": 5}
     for workspace, judge, grant in (("demo-support", "grounded-v2", "active"), ("on-trust", "first", "provisional")):
         case = {"id": "later", "input": "Is it open?", "answer": "Yes.", "domain": "accounts"}
         record = json.dumps(case | {"judgments": [{"judge": judge, "scores": scores}]})
-        first.run("import", "-", "--format", "jsonl", "--workspace", workspace, stdin=record)
+        old.run("import", "-", "--format", "jsonl", "--workspace", workspace, stdin=record)
         newest = "SELECT g.kind FROM decisions_decision d JOIN judges_grant g ON g.id = d.grant_id"
-        assert first.sql(f"{newest} WHERE d.case_id = (SELECT max(id) FROM cases_case)") == [(grant,)]
-    assert first.json("status", "--workspace", "demo-pairs")["auto_pass"] == "suspended"
+        assert old.sql(f"{newest} WHERE d.case_id = (SELECT max(id) FROM cases_case)") == [(grant,)]
+    assert old.json("status", "--workspace", "demo-pairs")["auto_pass"] == "suspended"
 
 
-def test_upgraded_by_the_migrations_it_has_the_schema_of_a_new_database(first, tmp_path):
-    first.run("doctor")
+def test_its_certificates_and_grants_pass_the_gate_again(old):
+    old.run("doctor")
+    in_force = "SELECT count(*), count(grounds) FROM trust_certificate WHERE ended_at IS NULL AND expires_at > now()"
+    [(certificates, with_grounds)] = old.sql(in_force)
+    assert certificates == with_grounds > 0
+    assert old.sql("SELECT count(*) FROM judges_grant WHERE kind = 'active' AND grounds IS NULL") == [(0,)]
+    assert old.sql("SELECT count(*) FROM governance_signature WHERE judge_id IS NULL") == [(0,)]
+
+
+def test_upgraded_by_the_migrations_it_has_the_schema_of_a_new_database(old, tmp_path):
+    old.run("doctor")
     with Installation(tmp_path) as new:
         new.run("doctor")
         for query in DESCRIPTIONS:
-            assert set(first.sql(query)) == set(new.sql(query))
+            assert set(old.sql(query)) == set(new.sql(query))
 
 
-def test_its_evidence_pack_verifies(first):
-    assert first.json("evidence", "verify", first.folder / "pack", "--checkpoint", first.folder / "checkpoint")[
-        "intact"
-    ]
+def test_its_evidence_pack_verifies(old):
+    assert old.json("evidence", "verify", old.folder / "pack", "--checkpoint", old.folder / "checkpoint")["intact"]
