@@ -100,7 +100,7 @@ class Evidence:
     def labels(self) -> Crosstab:
         """The judge against people wherever it has spoken since the last suspension. It reads the database."""
         judge, suspension = self.basis.lineup.judge, self.basis.lineup.authority.last_suspension
-        return labelled_since(judge, suspension and suspension.created_at) if judge else Crosstab()
+        return labelled_since(judge, suspension.created_at if suspension else None) if judge else Crosstab()
 
     @cached_property
     def slices(self) -> list[dict[str, str]]:

@@ -22,7 +22,7 @@ from judgegov.base.api.parsing import Body, JudgeName, NamedJudge, StatedReason,
 from judgegov.base.api.views import WorkspaceView
 from review.authority.gate import grounds_of
 from review.authority.grounds import Grounds
-from review.authority.state import Authority
+from review.authority import state
 from review.judges.queries import find_judge
 
 
@@ -56,9 +56,7 @@ class OpenSuspension(BaseModel):
     created_at: datetime
 
 
-class AuthorityState(BaseModel):
-    model_config = ConfigDict(title="Authority")
-
+class Authority(BaseModel):
     auto_pass: Literal["provisional", "active", "suspended", "none"]
     standing: str = Field(description="Who decides now, in a sentence.")
     live_judge: str | None
@@ -91,9 +89,9 @@ def _counts(grounds: Grounds | None) -> list[MissCount]:
 
 
 def _authority(workspace: Workspace) -> Response:
-    authority = Authority(workspace)
+    authority = state.Authority(workspace)
     grant = authority.grant
-    state: dict[str, Any] = {
+    facts: dict[str, Any] = {
         "auto_pass": authority.state,
         "standing": standing_of(authority),
         "live_judge": authority.live and authority.live.name,
@@ -103,7 +101,7 @@ def _authority(workspace: Workspace) -> Response:
         "fallback": authority.fallback and authority.fallback.judge.name,
         "attention": [item.text for item in attention(authority)],
     }
-    return Response(AuthorityState.model_validate(state).model_dump())
+    return Response(Authority.model_validate(facts).model_dump())
 
 
 def _checklist(workspace: Workspace) -> Response:
@@ -120,7 +118,7 @@ def _checklist(workspace: Workspace) -> Response:
 
 
 class Governance(WorkspaceView):
-    @extend_schema(responses=AuthorityState)
+    @extend_schema(responses=Authority)
     def get(self, request: Request) -> Response:
         """Which judge may decide alone, and what waits for an owner."""
         return _authority(self.workspace)
@@ -135,7 +133,7 @@ class BuildGateView(WorkspaceView):
 
 
 class Suspend(WorkspaceView):
-    @extend_schema(request=StatedReason, responses=AuthorityState)
+    @extend_schema(request=StatedReason, responses=Authority)
     def post(self, request: Request) -> Response:
         """Suspend the judge at once. During a suspension, stop the fallback judge too."""
         suspend_by_owner(actor=self.actor, workspace=self.workspace, reason=parse(request, StatedReason).reason)
@@ -143,13 +141,13 @@ class Suspend(WorkspaceView):
 
 
 class FallbackJudge(WorkspaceView):
-    @extend_schema(request=NamedJudge, responses=AuthorityState)
+    @extend_schema(request=NamedJudge, responses=Authority)
     def put(self, request: Request) -> Response:
         """Approve the judge that takes over during a suspension."""
         approve_fallback(actor=self.actor, judge=find_judge(self.workspace, parse(request, NamedJudge).judge))
         return _authority(self.workspace)
 
-    @extend_schema(responses={200: AuthorityState})
+    @extend_schema(responses={200: Authority})
     def delete(self, request: Request) -> Response:
         remove_fallback(actor=self.actor, workspace=self.workspace)
         return _authority(self.workspace)

@@ -1,16 +1,17 @@
 """Give the gate what earlier releases worked out afresh each time, or left out."""
 
 from collections import Counter
+from typing import Any
 
 from django.db import migrations
 
 
-def note_objections(apps, schema_editor):
+def note_objections(apps: Any, schema_editor: Any) -> None:
     """Each judge's last word on a representative gold set, and its last settled regression audit, if they failed."""
     Objection = apps.get_model("judges", "Objection")
     calibrations = apps.get_model("runs", "Calibration").objects.exclude(mode="compared")
     calibrations = calibrations.filter(gold_version__gold_set__purpose="representative")
-    answered = set()
+    answered: set[tuple[int, str]] = set()
     for each in calibrations.exclude(checks__has_key="unrated").order_by("-id").iterator():
         version, result = each.gold_version, each.summary["thresholds"]
         subject = each.judge_id, f"gold set {version.gold_set_id}"
@@ -38,7 +39,7 @@ def note_objections(apps, schema_editor):
             )
 
 
-def keep_grounds(apps, schema_editor):
+def keep_grounds(apps: Any, schema_editor: Any) -> None:
     """A rollback or a fallback passes the gate again, on the judge's last calibration that met the thresholds."""
     passed = apps.get_model("runs", "Calibration").objects.filter(summary__thresholds="pass").exclude(mode="compared")
     for each in passed.order_by("judge_id", "-id").distinct("judge_id").iterator():

@@ -144,6 +144,6 @@ def test_a_refused_proposal_no_longer_asks_for_attention(scene):
     twin = scene.judge("twin")
     asked = {"judge": twin, "evidence": Comparison(twin).evidence, "occasion": "cheaper_model", **GROUNDS}
     proposal = propose_not_worse(actor=scene.evaluation, **asked)
-    assert "is proposed" in str(attention(scene.ws))
+    assert "is proposed" in str(attention(Authority(scene.ws)))
     sign_proposal(actor=scene.risk, proposal=proposal, role="risk_owner", refusal="It is not cheaper.")
-    assert "is proposed" not in str(attention(scene.ws))
+    assert "is proposed" not in str(attention(Authority(scene.ws)))

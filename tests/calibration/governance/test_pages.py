@@ -82,7 +82,7 @@ def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
     routes = {
         f"calibrations/{calibration}/": CalibrationSummary,
         "comparison/?judge=better": cutovers.JudgeComparison,
-        "governance/": authority.AuthorityState,
+        "governance/": authority.Authority,
         "restart/": authority.RestartChecklist,
         f"regression-audits/{audit}/": RegressionAuditRecord,
         "fixed-set/": FixedSetRecord,
