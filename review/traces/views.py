@@ -14,6 +14,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.edits import shows_secret
 from judgegov.base.ui.pages import Request
+from review.authority.state import Authority
 from review.cases.models import Case
 from review.imports.models import Arrival
 from review.imports.policy import IntakePolicy
@@ -34,6 +35,7 @@ def connect(request: Request, workspace: Workspace) -> HttpResponse:
         "others": [each for each in intake.counts if each is not made],
         "newest": made and traced.filter(sealed=False).order_by("-pk").first(),
         "days": DAYS,
+        "silence": Authority(workspace).silence,
         "policy": current(workspace, IntakePolicy),
         "judge": (judge := live_judge(workspace)) and judge.speaker,
         "api": request.build_absolute_uri(reverse("api-intake", args=[workspace.slug])).removesuffix("intake/"),

@@ -20,9 +20,9 @@ from calibration.governance.restart import (
 from judgegov.base.access.models import Workspace
 from judgegov.base.api.parsing import Body, JudgeName, NamedJudge, StatedReason, Statement, parse
 from judgegov.base.api.views import WorkspaceView
+from review.authority import state
 from review.authority.gate import grounds_of
 from review.authority.grounds import Grounds
-from review.authority import state
 from review.judges.queries import find_judge
 
 

@@ -19,6 +19,7 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Refused
 from judgegov.cli.commands.risk import command
+from review.authority.state import Authority
 from review.calls.runner import finish_traffic
 from review.cases.queries import find_case
 from review.judges.actions import register_judge
@@ -217,6 +218,9 @@ def test_a_rule_is_the_way_back_for_a_closed_slice():
     fitted = owner.post(rules, {}, content_type="application/json").json()
     assert owner.post(f"{rules}{fitted['id']}/adopt/", {}, content_type="application/json").status_code == 200
     assert "Fit again" in audit(records[350:])
+    assert Authority(ws).grant is None  # So far it has passed everything.
+    b.show_failures(ws)
+    refresh(ws)
     b.send(ws, [case("sure", 0.993), case("unsure", 0.51, "fail")])
     assert (b.decision(ws, "sure"), b.decision(ws, "unsure")) == (("pass", "judge"), None)
     assert Review.objects.filter(case__external_id="unsure", kind="escalation").exists()

@@ -204,6 +204,7 @@ def test_a_live_judge_that_never_spoke_is_named_and_can_be_replaced():
     assert "“My-Judge” has sent no verdict, so it decides nothing. Verdicts came from “live”" in said(ws)
     assert "clean reviews" not in str(report(ws, refresh(ws)).next_steps) + said(ws)
     owner = b.browser(b.member(ws, "evaluation_owner"))
+    assert "Verdicts came from “live”" in owner.get(f"/w/{ws.slug}/connect/").text
     owner.post(f"/w/{ws.slug}/judges/{find_judge(ws, 'live').pk}/mode/", {"mode": "live"})
     assert set(Routing.objects.values_list("judge__name", "judge_verdict")) == {("live", "pass")}
     assert "After 79 more clean reviews" in said(ws)
