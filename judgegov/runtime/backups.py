@@ -23,6 +23,7 @@ from review.authority.restoring import stop_again
 from review.privacy.erasure import Erased, erase_again, erase_expired
 from review.privacy.restoring import clear_again, retain_again, withdraw_again
 from review.privacy.retention import hold_again
+from review.traces.discarding import discard_again
 
 TRANSIENT_TABLES = ("django_session", settings.CACHES["default"]["LOCATION"], JobStatus._meta.db_table)
 
@@ -78,6 +79,7 @@ def catch_up(noted: Collection[journal.Entry]) -> Restored:
     """Repeat what the journal has and the database lacks."""
     suspended, shut_out = stop_again(noted), shut_out_again(noted)
     retain_again(noted)
+    discard_again(noted)
     # Before any erasure, since a redaction can show a domain or an id to be personal data.
     cleared, withdrawn = clear_again(noted), withdraw_again(noted)
     # No hold stood in the way of a noted erasure, but one may stand in the way of retention.

@@ -198,7 +198,7 @@ class Store:
             "release": case.release,
             "created_at": case.created_at or now,
             "failed_at_source": case.failed_at_source,
-            "is_partial": self.live is not None and case.id in self.live.partial,
+            "is_partial": text.has_gaps,
             **self.rights.for_new_case(case, case.created_at or now),
         }
 

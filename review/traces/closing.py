@@ -15,7 +15,6 @@ from judgegov.base.db import any_of
 from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.policies.queries import current
 from judgegov.base.rows import copy_rows
-from review.cases.content import Content
 from review.cases.models import Case
 from review.imports.models import Arrival, Tally
 from review.imports.options import Live
@@ -72,8 +71,7 @@ def _close(workspace: Workspace, trace_ids: Sequence[str], given_up: Collection[
             made.append(trace)
             records.append(found)
         passes += passes_of_answer(trace, trace.steps(), counts)  # A case may yet be posted under the trace's id.
-    partial = frozenset(each["id"] for each in records if Content(each["messages"], None, []).has_gaps)
-    refused = import_what_fits(SYSTEM, workspace, [*records, *passes], Live(1 / share, partial))
+    refused = import_what_fits(SYSTEM, workspace, [*records, *passes], Live(1 / share))
     stored = {trace.id: trace for place, trace in enumerate(made) if place not in refused}
     cases = Case.objects.filter(workspace=workspace, external_id__in=stored)
     closed = [

@@ -56,6 +56,13 @@ def test_what_cannot_be_read_is_marked_and_people_get_the_rest(app, sent, marked
     assert ("Bad answer" in text, marked in text, app.outcome(1)[:1]) == (True, True, WITH_PEOPLE)
 
 
+def test_a_case_with_a_gap_goes_to_people_wherever_it_is_sent(app):
+    passed(app, call(1, reply({"type": "custom"})))
+    copy = app.text(1).content.as_record() | {"id": trace_id(2), "judgments": [{"judge": "live", "verdict": "pass"}]}
+    app.client.post(f"{app.url}cases/", [copy], "application/json")
+    assert app.outcome(2) == WITH_PEOPLE
+
+
 def test_an_odd_name_costs_nothing(app):
     passed(
         app, call(1, reply(), **{"judgegov.domain": "a\nb" * 200, "judgegov.impact": " LOW", "service.version": 2.5})

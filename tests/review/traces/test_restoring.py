@@ -5,9 +5,10 @@ from django.db import transaction
 
 from judgegov.base import journal
 from judgegov.base.access.roles import OPERATOR
+from judgegov.runtime.backups import catch_up
 from review.cases.models import Case
 from review.privacy.erasure import erase
-from review.traces.discarding import discard_again, discard_waiting
+from review.traces.discarding import discard_waiting
 from tests.review.privacy.test_erasure import tables_with
 from tests.review.traces.app import close
 from tests.spans import chat, evaluation, span, trace_id
@@ -21,7 +22,7 @@ def lost_by_a_restore():
     with transaction.atomic():
         yield
         transaction.set_rollback(True)
-    discard_again(journal.read())
+    catch_up(journal.read())
 
 
 def test_an_erased_case_does_not_come_back_from_its_open_trace(app):
@@ -43,7 +44,7 @@ def test_discarded_traces_stay_gone_and_later_ones_stay(app):
         discard_waiting(actor=OPERATOR, workspace=app.ws)
     assert tables_with("zqsecret") == set()
     app.send(chat(2, 1), chat(3, 2, 1))
-    discard_again(journal.read())
+    catch_up(journal.read())
     app.send(span(1, 1), chat(1, 3, 1), span(3, 1))
     app.score(*(evaluation(trace, label="pass") for trace in (1, 2, 3)))
     close()
