@@ -248,6 +248,8 @@ class Resolution(models.Model):
                 name="verdict_fits_resolution",
             )
         ]
+        # The queue's page and its alerts look for these few among all.
+        indexes = [models.Index(fields=["id"], condition=Q(verdict=None), name="resolution_without_verdict")]
         triggers = [append_only(), check_inserts("rests_on_ratings", _UNSUPPORTED_VERDICT, "no ratings support it")]
 
 

@@ -15,7 +15,6 @@ from review.queue.actions import CAUSES, reassign, reprioritise
 from review.queue.capacity import DAY, BacklogHours, Scenario, current_plan
 from review.queue.forecast import STEPS_PER_DAY
 from review.queue.listing import QueuedReview, QueueFilter, describe
-from review.routing.queries import stalled
 
 FILTERS = [
     OpenApiParameter(name, str, enum=[key for key, _ in each.extra["choices"]] if "choices" in each.extra else None)
@@ -107,7 +106,7 @@ class Queue(WorkspaceView):
 class QueueSummaryView(WorkspaceView):
     @extend_schema(summary="Count what is waiting, overdue or can't be staffed", responses=QueueSummary)
     def get(self, request: Request) -> Response:
-        return Response(queries.summary(self.workspace) | {"stalled": stalled(self.workspace).count()})
+        return Response(queries.summary(self.workspace) | {"stalled": queries.stalled_cases(self.workspace).count()})
 
 
 class Priority(WorkspaceView):

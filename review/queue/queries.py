@@ -11,8 +11,10 @@ from judgegov.base.access.roles import Ability, people_who_can
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.labels.deadlines import DeadlinePolicy
-from review.labels.models import DomainLimit, RaterHold, Review, Seat
+from review.labels.models import DomainLimit, RaterHold, Resolution, Review, Seat
 from review.labels.stakes import has_a_stake
+from review.routing.models import Routing
+from review.routing.queries import stalled
 
 QUEUE_ORDER = ("-priority", "draw", "deadline", "-risk", "id")
 FRONT = 2000
@@ -95,6 +97,12 @@ def unstaffed(workspace: Workspace, among: list[int] | None = None) -> Q:
     for person in people_who_can(Ability.ADJUDICATE, workspace):
         no_adjudicator &= has_a_stake(person)
     return Q(pk__in=short.values("review")) | no_adjudicator
+
+
+def stalled_cases(workspace: Workspace, since: datetime | None = None) -> QuerySet[Routing]:
+    """Those that ended without a verdict and wait to be reopened; with `since`, those that ended after it."""
+    ended = Resolution.objects.filter(Q(created_at__gt=since) if since else Q(), verdict=None)
+    return stalled(workspace).filter(case__in=ended.values("review__case"))
 
 
 def summary(workspace: Workspace, among: list[int] | None = None) -> dict[str, Any]:

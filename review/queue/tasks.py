@@ -14,8 +14,7 @@ from judgegov.base.inbox.actions import last_notified, notify
 from judgegov.base.jobs import job
 from review.labels.models import Rating, Review
 from review.queue.actions import free_stranded_seats, raise_breached
-from review.queue.queries import due_soon
-from review.routing.queries import stalled
+from review.queue.queries import due_soon, stalled_cases
 
 # What comes up in between is not dropped: the next notice counts it.
 QUIET = timedelta(hours=1)
@@ -90,10 +89,8 @@ def report_stalled(workspace: Workspace) -> None:
     last = last_notified(workspace, "stalled")
     if last and timezone.now() - last < QUIET:
         return
-    ended = workspace.reviews.real().filter(state=Review.State.RESOLVED, resolution__verdict=None)
-    news = ended.filter(closed_at__gt=last) if last else ended
-    if stalled(workspace).filter(case__in=news.values("case")).exists():
-        count = stalled(workspace).count()
+    if stalled_cases(workspace, last).exists():
+        count = stalled_cases(workspace).count()
         text = f"No consensus, or unratable: {count:,} case{pluralize(count)}, pending until an owner reopens them."
         key, path = f"after {last}", "cases/routed/"
         notify(workspace, to=Ability.MANAGE, kind="stalled", key=key, text=text, path=path, replaces=True)

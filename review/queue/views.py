@@ -24,7 +24,6 @@ from review.queue.capacity import DAY, OPTIONAL_RULES, Scenario, StaffingPlan, c
 from review.queue.forecast import HORIZON_DAYS, STEPS_PER_DAY, Forecast
 from review.queue.listing import QueueFilter, describe
 from review.queue.queries import summary
-from review.routing.queries import stalled
 
 CHART_POINTS = 60
 
@@ -49,7 +48,7 @@ def queue(request: Request, workspace: Workspace) -> HttpResponse:
     ]
     context = {
         "summary": queries.summary(workspace, front),
-        "stalled": stalled(workspace).count(),
+        "stalled": queries.stalled_cases(workspace).count(),
         "by_draw": workspace.reviews.backlog().exclude(draw=0).exists(),
         "only_front": front is not None,
         "ageing": charts.columns("Reviews by age", ["In time", "Overdue"], ages, tones=["info", "bad"], height=110),
