@@ -26,6 +26,7 @@ from review.authority.state import Authority, objections
 from review.authority.stops import revoke_grant, suspend, withdraw_fallback
 from review.judges.models import Grant, Judge, JudgeState, Suspension
 from review.judges.queries import model_changed, other_model
+from review.judges.storing import catch_up
 from review.labels.blindness import masked_among
 
 # What must be equal in two judges for a change of criteria alone.
@@ -171,6 +172,8 @@ def make_live(actor: Actor, judge: Judge, kind: Cutover.Kind, **grounds: Any) ->
     previous = authority.live
     assert previous is not None
     JudgeState.objects.filter(judge=previous).update(mode=JudgeState.Mode.SHADOW)
+    if JudgeState.objects.filter(judge=judge, mode=JudgeState.Mode.RETIRED).exists():
+        catch_up(judge)
     JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode.LIVE)
     withdraw_fallback(actor, judge)
     cutover = Cutover.objects.create(

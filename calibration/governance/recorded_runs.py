@@ -20,8 +20,9 @@ from review.cases.queries import lock_cases
 from review.cases.records import CaseRecord, JudgmentRecord
 from review.imports.checking import problems_of
 from review.imports.options import MAX_PROBLEMS, BadRecords
-from review.judges.judgments import assess, store_judgments
+from review.judges.judgments import assess
 from review.judges.models import Judge, Run
+from review.judges.storing import store_judgments
 
 
 def receive_run(*, actor: Actor, judge: Judge, rows: Iterable[RawRow | Problem]) -> FixedRun:
@@ -65,8 +66,9 @@ def _read(judge: Judge, rows: Iterable[RawRow | Problem]) -> Iterator[CaseRecord
         if isinstance(case, list):
             yield from case
             continue
-        name = judge.name if any(each.judge == judge.name for each in case.judgments or ()) else judge.speaker.name
-        case.judgments = [each for each in case.judgments or () if each.judge == name]
+        own = [each for each in case.judgments or () if each.judge == judge.name]
+        sources = {each.name for each in judge.sources}
+        case.judgments = own or [each for each in case.judgments or () if each.judge in sources]
         yield from problems_of(row.location, case, workspace.kind, table, lambda _name: table)
         yield case
 
@@ -80,14 +82,16 @@ def _store(actor: Actor, judge: Judge, fixed_set: FixedSet, said: dict[int, list
     if whole and not Reference.objects.filter(judge=judge, fixed_set=fixed_set).exists():
         freeze_reference(judge, fixed_set, standing)
     run = Run.objects.create(judge=judge, purpose="recorded", finished_at=timezone.now())
-    judged = []
+    judged, speakers = [], {each.name: each for each in (judge, *judge.sources)}
     for case_id, judgments in said.items():
         for judgment in judgments:
             bare = judgment.model_copy(update={"evidence": []})  # There is no text here to check quotes against.
-            fields = assess(bare, judge.criteria.table, pairwise=workspace.is_pairwise, content=None)
-            judged.append(({**fields, "case_id": case_id, "judge_id": judge.pk, "run_id": run.pk}, bare))
+            speaker = speakers[judgment.judge]
+            fields = assess(bare, speaker.criteria.table, pairwise=workspace.is_pairwise, content=None)
+            judged.append(({**fields, "case_id": case_id, "judge_id": speaker.pk, "run_id": run.pk}, bare))
     store_judgments(judged)
-    note_served(judge, dict.fromkeys(judgment.model for _, judgment in judged))
+    for name, speaker in speakers.items():
+        note_served(speaker, dict.fromkeys(judgment.model for _, judgment in judged if judgment.judge == name))
     fixed_run = FixedRun.objects.create(
         workspace=workspace, created_by=actor.user, judge=judge, fixed_set=fixed_set, run=run
     )

@@ -84,7 +84,7 @@ def _open_request(actor: Actor, judge: Judge, version: GoldVersion, baseline: Ju
         created_by=actor.user,
     )
     record(actor, "calibration.requested", workspace, request, judge=judge.pk, gold_version=version.pk)
-    for called in {each.speaker.pk: each for each in (baseline or live or judge, judge)}.values():
+    for called in dict.fromkeys([*(baseline or live or judge).sources, *judge.sources]):
         then = "calibration.runs.tasks.complete_calibrations"
         if batch := fill_missing(actor=actor, judge=called, case_ids=case_ids, purpose="calibration", then=then):
             request.batches.add(batch)

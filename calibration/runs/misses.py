@@ -134,7 +134,7 @@ class Misses:
     def explained(self, case_ids: Sequence[int]) -> list[Miss]:
         theirs, ours = expert_reasons(self.entries[case] for case in case_ids), defaultdict(list)
         texts = JudgmentText.objects.filter(
-            any_of("case_id", case_ids), judgment__judge=self.calibration.judge.speaker, judgment__run=None
+            any_of("case_id", case_ids), judgment__judge__in=self.calibration.judge.sources, judgment__run=None
         )
         for case_id, reason in texts.exclude(reason="").order_by("pk").values_list("case_id", "reason"):
             ours[case_id].append(reason)

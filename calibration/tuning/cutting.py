@@ -4,7 +4,6 @@ from collections import defaultdict
 from itertools import product
 from typing import Any
 
-from django.db import transaction
 from pydantic import BaseModel, ConfigDict, Field
 
 from calibration.gold.queries import find_version, require_unsealed, usable_cases, working_half
@@ -21,10 +20,9 @@ from review.authority.policy import PromotionPolicy
 from review.calls.definitions import Line
 from review.calls.queries import heard_votes
 from review.judges.actions import ENDPOINT_FIELDS, register_judge
-from review.judges.cuts import score_of, under_cut
 from review.judges.homework import homework_among
-from review.judges.judgments import copy_judgments
-from review.judges.models import Judge, JudgeState, Judgment
+from review.judges.kinds.cut import score_of, under_cut
+from review.judges.models import Judge, Judgment
 
 CURVE_POINTS = 100
 INHERITED = (*ENDPOINT_FIELDS, "model", "lineage", "repeats", "criteria")
@@ -167,18 +165,16 @@ def _rates(said: Said, truth: dict[int, str]) -> HeldOutRates:
     return HeldOutRates(**plain(score(seen, pairwise=False)), gold_set_size=len(seen))
 
 
-@transaction.atomic
 def _save(actor: Actor, source: Judge, name: str, cut: float, criterion: str, working: set[int]) -> Judge:
-    judge = register_judge(
+    return register_judge(
         actor=actor,
         workspace=source.workspace,
         name=name,
+        kind="cut",
+        parts=[source.pk],
         parent=source,
         shaped_by=working,
         settings={"cut": cut, "criterion": criterion},
         prompt=f"Passes an answer when {source.name} gives {criterion or 'a probability of pass'} {cut:g} or more.",
         **{field: getattr(source, field) for field in INHERITED},
     )
-    JudgeState.objects.filter(judge=judge).update(pinned_model=source.state.pinned_model)
-    copy_judgments(judge)
-    return judge

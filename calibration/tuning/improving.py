@@ -87,7 +87,7 @@ def plan_improvement(*, actor: Actor, judge: Judge, request: ImproveRequest) -> 
     require(actor, Ability.MANAGE, workspace)
     writer = find_judge(workspace, request.writer) if request.writer else judge
     for each in (judge, writer):
-        if each.is_recorded or each.cut or each.has_lost_instructions:
+        if each.is_recorded or each.parts or each.has_lost_instructions:
             raise Refused(f"{each.name} is not a judge that judgegov calls with instructions of its own.")
     version = find_version(workspace, request.gold)
     require_unsealed(version.gold_set)

@@ -95,13 +95,13 @@ class ImproveForm(forms.Form):
 
     def __init__(self, judge: Judge, sets: list[tuple[str, str]], asked: dict[str, Any]) -> None:
         super().__init__({"gold": sets[0][0], "writer": judge.name} | asked)
-        called = [(each.name, each.name) for each in judges_of(judge.workspace) if not (each.is_recorded or each.cut)]
+        called = [(each.name, each.name) for each in judges_of(judge.workspace) if not (each.is_recorded or each.parts)]
         self.fields["gold"].choices, self.fields["writer"].choices = sets, called  # type: ignore[attr-defined]
 
 
 def improve(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge, sets = get_judge(workspace, pk), unsealed_choices(workspace)
-    form = ImproveForm(judge, sets, request.GET.dict()) if sets and not (judge.is_recorded or judge.cut) else None
+    form = ImproveForm(judge, sets, request.GET.dict()) if sets and not (judge.is_recorded or judge.parts) else None
     earlier = [(each, improving.status_of(each)) for each in judge.improvements.order_by("-id")[:10]]
     context: dict[str, Any] = {"judge": judge, "form": form, "earlier": earlier}
     if form and form.is_valid():

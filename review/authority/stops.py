@@ -141,8 +141,12 @@ def note_served(judge: Judge, models: Iterable[str], fingerprint: str = "") -> N
     Call it in the transaction that stores the judgments, after locking cases.
     """
     served = [model for model in models if model]
-    for cut in judge.children.filter(settings__has_key="cut") if served else ():
-        note_served(cut, served, fingerprint)
+    for each in (judge, *(Judge.objects.built_on([judge.pk]) if served else ())):
+        if each.speaker == judge:  # A judge with several sources has no one model.
+            _note_served(each, served, fingerprint)
+
+
+def _note_served(judge: Judge, served: list[str], fingerprint: str) -> None:
     states = JudgeState.objects.filter(judge=judge)
     state = states.get()
     if fingerprint and fingerprint != state.fingerprint:

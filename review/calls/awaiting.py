@@ -16,11 +16,11 @@ def await_calls(lineup: Lineup, case_ids: Collection[int]) -> set[int]:
 
     Ask again whenever a case seems ready, since a suspension or a switch may have seated another judge meanwhile.
     """
-    waiting: set[int] = set()
-    # A judge and the cuts on its score share one call, which is made as the most pressing of them needs it.
-    for judge in {each.speaker: each for each in (*lineup.panel, lineup.judge) if each}.values():
-        least = lineup.policy.min_repeats if judge == lineup.judge else 1
-        waiting |= _ask(judge, case_ids, max(judge.required_repeats, least))
+    repeats: dict[Judge, int] = {}  # Judges that share a source share its calls.
+    for judge in filter(None, (lineup.judge, *lineup.panel)):
+        needed = max(judge.required_repeats, lineup.policy.min_repeats if judge == lineup.judge else 1)
+        repeats |= {each: max(needed, each.required_repeats, repeats.get(each, 1)) for each in judge.sources}
+    waiting = {case for source, needed in repeats.items() for case in _ask(source, case_ids, needed)}
     return waiting | _consult_advisers(lineup, set(case_ids) - waiting)
 
 
@@ -29,7 +29,7 @@ def callable_advisers(lineup: Lineup) -> list[Judge]:
     if (formula := risk_formula(workspace, lineup.policy)) is None:
         return []
     advisers = judges_of(workspace).filter(pk__in=list(formula.advisers), state__mode=JudgeState.Mode.SHADOW)
-    return list(advisers.exclude(provider=Judge.Provider.RECORDED))
+    return list(dict.fromkeys(source for each in advisers for source in each.sources if not source.is_recorded))
 
 
 def _consult_advisers(lineup: Lineup, case_ids: Collection[int]) -> set[int]:
@@ -39,8 +39,7 @@ def _consult_advisers(lineup: Lineup, case_ids: Collection[int]) -> set[int]:
     other_rules = lineup.policy.model_copy(update={"risk_rule": None})
     facts = load_facts(lineup.authority.workspace, list(case_ids), lineup.judge, lineup.panel, other_rules)
     undecided = {case for case, own in facts.items() if not reasons_for(own, other_rules, None)}
-    speakers = {each.speaker for each in advisers}
-    return {case for speaker in speakers for case in _ask(speaker, undecided, speaker.required_repeats)}
+    return {case for adviser in advisers for case in _ask(adviser, undecided, adviser.required_repeats)}
 
 
 def _ask(judge: Judge, case_ids: Collection[int], repeats: int) -> set[int]:
@@ -49,7 +48,7 @@ def _ask(judge: Judge, case_ids: Collection[int], repeats: int) -> set[int]:
         return set()
     heard = Judgment.objects.filter(any_of("case_id", case_ids), judge__unindexed=judge.pk, run=None)
     unheard = set(case_ids) - set(heard.values_list("case_id", flat=True))
-    asked = Call.objects.filter(any_of("case_id", unheard), judge=judge.speaker, kind=Call.Kind.TRAFFIC, state__in=OPEN)
+    asked = Call.objects.filter(any_of("case_id", unheard), judge=judge, kind=Call.Kind.TRAFFIC, state__in=OPEN)
     cases = sorted(unheard - set(asked.values_list("case_id", flat=True)))
     enqueue(judge, [call_row(slot, Call.Kind.TRAFFIC) for slot in slots_for(judge, cases, repeats=repeats)])
     return unheard

@@ -1,6 +1,6 @@
 """Ask a judge about many cases. The calls are rows: a worker makes them, or `waiting.finish` does."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -38,11 +38,17 @@ def call_row(slot: Slot, kind: Call.Kind, variant_id: int | None = None) -> dict
     return {"case_id": case_id, "order": order, "repeat": repeat, "kind": kind.value, "variant_id": variant_id}
 
 
+def _to_sources(judge: Judge, calls: Callable[[Judge], Iterable[dict[str, Any]]]) -> list[dict[str, Any]]:
+    """A judge that is made of others is asked by asking those of them that can be called."""
+    return [{**call, "judge_id": each.pk} for each in judge.sources if not each.is_recorded for call in calls(each)]
+
+
 def enqueue(judge: Judge, calls: Sequence[dict[str, Any]], batch: Batch | None = None) -> None:
-    common = {"judge_id": judge.speaker.pk, "batch_id": batch.pk if batch else None}
-    copy_rows(Call, [{**call, **common, "priority": PRIORITY.get(call["kind"], BATCH_PRIORITY)} for call in calls])
-    if calls:
-        wake(SERVE, judge.speaker.pk)
+    common = {"judge_id": judge.pk, "batch_id": batch.pk if batch else None}
+    rows = [{**common, **call, "priority": PRIORITY.get(call["kind"], BATCH_PRIORITY)} for call in calls]
+    copy_rows(Call, rows)
+    for judge_id in {row["judge_id"] for row in rows}:
+        wake(SERVE, judge_id)
 
 
 @transaction.atomic
@@ -60,7 +66,7 @@ def start_run(
     """Judge the cases afresh, into `batch.run`. It is finished, like the batch, when every call has its judgment."""
     slots = slots_for(judge, dict.fromkeys(case_ids), repeats=repeats, both_orders=both_orders)
     run = run or Run.objects.create(judge=judge, purpose=purpose)
-    calls = [call_row(slot, Call.Kind.RUN) for slot in slots]
+    calls = _to_sources(judge, lambda _: [call_row(slot, Call.Kind.RUN) for slot in slots])
     return start_batch(actor=actor, judge=judge, calls=calls, purpose=purpose, run=run, then=then)
 
 
@@ -69,12 +75,13 @@ def fill_missing(
     *, actor: Actor, judge: Judge, case_ids: Iterable[int], purpose: str, repeats: int | None = None, then: str = ""
 ) -> Batch | None:
     """Call for the standing judgments that the cases lack. None when there is nothing to call."""
-    if judge.is_recorded:
-        return None
     cases = list(dict.fromkeys(case_ids))
-    settled = settled_slots(judge, cases)
-    missing = [slot for slot in slots_for(judge, cases, repeats=repeats) if slot not in settled]
-    calls = [call_row(slot, Call.Kind.MISSING) for slot in missing]
+
+    def missing(source: Judge) -> list[dict[str, Any]]:
+        settled, slots = settled_slots(source, cases), slots_for(source, cases, repeats=repeats)
+        return [call_row(slot, Call.Kind.MISSING) for slot in slots if slot not in settled]
+
+    calls = _to_sources(judge, missing)
     return start_batch(actor=actor, judge=judge, calls=calls, purpose=purpose, then=then) if calls else None
 
 
@@ -85,8 +92,9 @@ def start_batch(
     require(actor, Ability.MANAGE, judge.workspace)
     if judge.is_recorded:
         raise Refused(f"{judge.name} is a recorded judge: it has no endpoint to call.")
-    if judge.cut and any(call["kind"] == Call.Kind.PROBE for call in calls):
-        raise Refused(f"{judge.name} is a cut on the score of {judge.speaker.name}. Probe that judge.")
+    if judge.parts and not all("judge_id" in call for call in calls):
+        sources = ", ".join(each.name for each in judge.sources)
+        raise Refused(f"{judge.name} is made of other judges ({sources}). Probe one of those.")
     case_ids = {call["case_id"] for call in calls}
     if Case.objects.filter(any_of("id", case_ids), workspace=judge.workspace).count() < len(case_ids):
         raise Refused("A judge can be asked only about cases of its own workspace.")
@@ -118,7 +126,8 @@ def resume_batch(*, actor: Actor, batch: Batch) -> None:
     batch.calls.filter(state=Call.State.STOPPED).update(state=Call.State.WAITING)
     record(actor, "batch.resumed", batch.judge.workspace, batch)
     batch.refresh_from_db()
-    wake(SERVE, batch.judge_id)
+    for source in batch.judge.sources:
+        wake(SERVE, source.pk)
 
 
 def finish_if_done(batch: Batch) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.roles import SYSTEM, Ability, Actor
@@ -24,8 +24,9 @@ from review.calls.queries import settled_slots
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.cases.records import JudgmentRecord
-from review.judges.judgments import assess, store_judgments
+from review.judges.judgments import assess
 from review.judges.models import Judge, JudgeState
+from review.judges.storing import store_judgments
 from review.routing.actions import mark_due, route_due
 from review.routing.facts import current_lineup
 from review.routing.models import Routing
@@ -165,9 +166,6 @@ def _ready_to_route(judge: Judge, calls: Sequence[Call]) -> list[int]:
         more = unfinished.filter(case=OuterRef("case"), judge=judge, kind=Call.Kind.MISSING)
         routed = Routing.objects.filter(any_of("case_id", later), ~Exists(more))
         on_panel = JudgeState.objects.filter(judge=judge, mode=JudgeState.Mode.PANEL).exists()
-        ready.update(
-            (routed if on_panel else routed.filter(Q(judge=judge) | Q(judge__parent=judge))).values_list(
-                "pk", flat=True
-            )
-        )
+        concerned = routed if on_panel else routed.filter(judge__in=[judge, *Judge.objects.built_on([judge.pk])])
+        ready.update(concerned.values_list("pk", flat=True))
     return sorted(ready)

@@ -216,7 +216,8 @@ def finish(batch: Batch | None, report: Report | None = None) -> None:
     """Return when the batch is finished. `report` gets lines of progress, and why calls gave no verdict."""
     if batch is None:
         return
-    _see_through(batch.judge, batch.calls.all(), report)
+    for source in batch.judge.sources:
+        _see_through(source, batch.calls.filter(judge=source), report)
     batch.refresh_from_db()
     if batch.run:
         batch.run.refresh_from_db()
@@ -227,7 +228,7 @@ def finish(batch: Batch | None, report: Report | None = None) -> None:
 
 def finish_traffic(workspace: Workspace, case_ids: list[int], report: Report | None = None) -> None:
     """Return when these new cases are judged and routed."""
-    for judge in judges_of(workspace).exclude(provider=Judge.Provider.RECORDED):
+    for judge in judges_of(workspace).called():
         calls = Call.objects.filter(any_of("case_id", case_ids), judge=judge, batch=None)
         if calls.filter(state__in=OPEN).exists():
             _see_through(judge, calls, report)

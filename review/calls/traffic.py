@@ -21,18 +21,18 @@ from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage
 
 # Every posted case asks this, and the ORM takes longer to compose it than PostgreSQL to answer.
-_ANY_CALLED = "SELECT id FROM judges_judge WHERE workspace_id = %s AND provider <> %s LIMIT 1"
+_ANY_CALLED = "SELECT id FROM judges_judge WHERE workspace_id = %s AND kind = %s LIMIT 1"
 
 
 def request_calls(workspace: Workspace, *, new: Sequence[int], held: Sequence[int] = ()) -> set[int]:
     """Queue judge calls for new traffic, and for unrouted cases that were held. Returns those that must wait."""
-    if not (new or held) or not fetch_one(Judge, _ANY_CALLED, [workspace.pk, Judge.Provider.RECORDED.value]):
+    if not (new or held) or not fetch_one(Judge, _ANY_CALLED, [workspace.pk, Judge.CALLED]):
         return set()
     lineup = current_lineup(workspace)
-    needed = {each.speaker for each in (lineup.judge, *lineup.panel, *callable_advisers(lineup)) if each}
-    called = judges_of(workspace).exclude(provider=Judge.Provider.RECORDED)
-    for judge in called.exclude(state__mode=JudgeState.Mode.RETIRED):
-        if judge not in needed and not judge.cut:
+    needed = {source for each in (lineup.judge, *lineup.panel) if each for source in each.sources}
+    needed.update(callable_advisers(lineup))
+    for judge in judges_of(workspace).called().exclude(state__mode=JudgeState.Mode.RETIRED):
+        if judge not in needed:
             _sample_in_shadow(judge, new)
     return await_calls(lineup, [*new, *held])
 
@@ -47,8 +47,9 @@ def _sample_in_shadow(judge: Judge, case_ids: Sequence[int]) -> None:
 def stop_waiting(*, actor: Actor, judge: Judge) -> int:
     """Give up on the traffic that waits for this judge, which sends it to people. Returns how many calls."""
     require(actor, Ability.MANAGE, judge.workspace)
-    waiting = Call.objects.filter(judge=judge.speaker, kind=Call.Kind.TRAFFIC, state=Call.State.WAITING)
-    return give_up(actor, judge.speaker, waiting, NoVerdict(Cause.CANCELLED, "The call was cancelled."))
+    waiting = Call.objects.filter(kind=Call.Kind.TRAFFIC, state=Call.State.WAITING)
+    cancelled = NoVerdict(Cause.CANCELLED, "The call was cancelled.")
+    return sum(give_up(actor, each, waiting.filter(judge=each), cancelled) for each in judge.sources)
 
 
 def call_again(*, actor: Actor, judge: Judge) -> Batch | None:

@@ -40,8 +40,9 @@ from review.imports.known_cases import (
 from review.imports.options import ImportOptions, ImportOutcome, Live
 from review.imports.policy import IntakePolicy
 from review.imports.rights import IncomingRights
-from review.judges.judgments import assess, store_judgments
+from review.judges.judgments import assess
 from review.judges.models import JudgeState, Judgment
+from review.judges.storing import store_judgments
 from review.labels.imported import store_labels
 from review.labels.models import Rating
 from review.routing.actions import mark_due
@@ -211,9 +212,8 @@ class Store:
             for row in Judgment.objects.filter(any_of("case_id", known_ids), run=None).values_list(*_IDENTITY):
                 seen[row[:2]].append(row)
             deciders = dict(Routing.objects.filter(any_of("case_id", known_ids)).values_list("case_id", "judge_id"))
-        cuts = (
-            list(self.workspace.judges.filter(settings__has_key="cut").values_list("pk", flat=True)) if deciders else []
-        )
+        routed_by = self.workspace.judges.filter(pk__in=set(deciders.values())) if deciders else ()
+        voices = {judge.pk: {judge.pk, *(each.pk for each in judge.sources)} for judge in routed_by}
         advisers, risky = self._advisers_awaited(known_ids) if deciders else ((), set())
         fresh, touched, pairwise = [], set(), self.workspace.is_pairwise
         about = cache(lambda name: (self.judges[name].pk, self.judges[name].criteria.table))
@@ -227,7 +227,7 @@ class Store:
                     fresh.append((fields, said))
                     self.judges.served[said.judge][said.model] = None
                     if (decider := deciders.get(each.case_id)) and (
-                        decider in (judge_id, *cuts) or self.judges[said.judge].state.mode == JudgeState.Mode.PANEL
+                        judge_id in voices[decider] or self.judges[said.judge].state.mode == JudgeState.Mode.PANEL
                     ):
                         touched.add(each.case_id)
                     if judge_id in advisers and each.case_id in risky:

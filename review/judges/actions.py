@@ -10,6 +10,7 @@ from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Refused
 from review.criteria.queries import current_criteria
 from review.judges.models import Fallback, Judge, JudgeState, LearnedPrompt
+from review.judges.storing import catch_up
 
 ENDPOINT_FIELDS = ("provider", "base_url", "key_variable", "external")
 
@@ -26,12 +27,16 @@ def register_judge(*, actor: Actor, workspace: Workspace, name: str, pk: int | N
     if is_new_endpoint(workspace, identity):
         require(actor, Ability.ADMINISTER, workspace)
     identity.setdefault("criteria", current_criteria(workspace))
+    is_called = identity.get("provider", Judge.Provider.RECORDED) != Judge.Provider.RECORDED
+    identity.setdefault("kind", Judge.CALLED if is_called else Judge.RECORDED)
     _inherit_homework(workspace, identity)
     try:
         judge = Judge.objects.create(pk=pk, workspace=workspace, name=name.strip(), created_by=actor.user, **identity)
     except IntegrityError as error:
         raise Conflict(f"A judge “{name}” already exists. A changed judge needs a new name.", field="name") from error
-    JudgeState.objects.create(judge=judge, workspace=workspace)
+    pinned = judge.speaker.state.pinned_model if judge.speaker != judge else ""
+    JudgeState.objects.create(judge=judge, workspace=workspace, pinned_model=pinned)
+    catch_up(judge)
     attest = {Judge: [judge.pk]}
     record(actor, "judge.registered", workspace, judge, attest=attest, provider=judge.provider, parent=judge.parent_id)
     return judge
@@ -41,7 +46,7 @@ def _inherit_homework(workspace: Workspace, identity: dict[str, Any]) -> None:
     """An edit of learned instructions may still quote their cases, so it is kept where erasure finds it."""
     parent: Judge | None = identity.get("parent")
     identity["shaped_by"] = sorted({*identity.get("shaped_by", ()), *(parent.shaped_by if parent else ())})
-    earlier = parent.speaker.learned if parent and "cut" not in identity.get("settings", ()) else None
+    earlier = parent.speaker.learned if parent and not identity.get("parts") else None
     if earlier and earlier.text and "learned" not in identity and identity.get("prompt"):
         identity["learned"] = LearnedPrompt.objects.create(
             workspace=workspace, text=identity["prompt"], case_ids=earlier.case_ids
@@ -73,6 +78,8 @@ def set_mode(*, actor: Actor, judge: Judge, mode: str) -> None:
     if before != mode:
         JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode(mode))
         record(actor, "judge.mode_set", judge.workspace, judge, mode=mode, before=before)
+    if before == JudgeState.Mode.RETIRED != mode:
+        catch_up(judge)
 
 
 @transaction.atomic

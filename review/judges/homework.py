@@ -25,11 +25,17 @@ def homework_among(case_ids: Collection[int], *judges: Judge | None) -> set[int]
 
 
 def erase_instructions(workspace: Workspace, case_ids: Iterable[int]) -> list[Judge]:
-    """Empty the instructions that may quote these cases. Returns their judges, and the cuts on those."""
+    """Empty the instructions that may quote these cases. Returns the judges that had them."""
     holding = LearnedPrompt.objects.filter(workspace=workspace, case_ids__overlap=list(case_ids)).exclude(text="")
     # Locked first, so that a judge which a search is just making of them is found too.
     prompts = list(holding.order_by("id").select_for_update().values_list("id", flat=True))
-    learners = list(Judge.objects.filter(learned__in=prompts).values_list("id", flat=True))
-    judges = list((Judge.objects.filter(pk__in=learners) | Judge.objects.cuts_of(learners)).order_by("id"))
+    judges = learners_of(prompts)
     LearnedPrompt.objects.filter(pk__in=prompts).update(text="")
     return judges
+
+
+def learners_of(prompt_ids: Collection[int]) -> list[Judge]:
+    """The judges that have these instructions, and those whose every verdict comes from one of them."""
+    learners = list(Judge.objects.filter(learned__in=prompt_ids).order_by("id"))
+    wholes = Judge.objects.built_on([each.pk for each in learners])
+    return learners + [each for each in wholes if each.speaker in learners]

@@ -1,24 +1,23 @@
-"""Turn what a judge said into stored judgments, and read them back."""
+"""What a judge's words come to, and its stored judgments read back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from judgegov.base.composed import composed_once
-from judgegov.base.db import Lock, any_of, giving_way, id_array, lock
-from judgegov.base.rows import copy_rows, fetch_joined, reserve_ids
+from judgegov.base.db import any_of, id_array
+from judgegov.base.rows import fetch_joined
 from review.cases.content import Content, quotes_found
 from review.cases.records import JudgmentRecord, Opinion
 from review.criteria.models import CriteriaVersion
 from review.criteria.rules import failed_by_claims, failed_critical, is_complete, pointwise_verdict, score_margin
 from review.criteria.table import Table
-from review.judges.cuts import under_cut
-from review.judges.models import Judge, Judgment, JudgmentText
+from review.judges.models import Judge, Judgment
 
-Judged = tuple[dict[str, Any], JudgmentRecord]
+# A judgment's fields, with its `case_id`, `judge_id` and `run_id`, and the record that holds its words, if any.
+Judged = tuple[dict[str, Any], JudgmentRecord | None]
 
 
 class Vote(NamedTuple):
@@ -71,59 +70,6 @@ def evidence_found(said: Opinion, content: Content) -> bool | None:
     quotes = [each["quote"] for each in said.evidence] + [each["quote"] for each in said.claims]
     passages = [passage for claim in said.claims if (passage := claim.get("passage"))]
     return quotes_found(quotes, content.quotable) and quotes_found(passages, content.given if passages else ())
-
-
-def store_judgments(judged: Sequence[Judged]) -> list[int]:
-    """Insert judgments, each given as `assess`'s fields plus `case_id`, `judge_id` and `run_id`, and its record."""
-    ids, now, asked = reserve_ids(Judgment, len(judged)), timezone.now(), len(judged)
-    judge_ids = {fields["judge_id"] for fields, _ in judged}
-    for judge_id in judge_ids:
-        lock(Lock.CUTS, judge_id, shared=True)
-    if judged and _cut_ids(judge_ids):
-        judged = _with_cuts(judged, list(Judge.objects.cuts_of(judge_ids)))
-        ids = [*ids, *reserve_ids(Judgment, len(judged) - asked)]
-    rows, texts = [], []
-    for number, (fields, said) in zip(ids, judged, strict=True):
-        rows.append({"id": number, **fields})
-        if said.error or said.has_words:
-            texts.append({"judgment_id": number, "case_id": fields["case_id"], "error": said.error, **said.words})
-    copy_rows(Judgment, rows, created_at=now)
-    copy_rows(JudgmentText, texts)
-    return ids[:asked]
-
-
-@composed_once
-def _cut_ids(judge_ids: Collection[int]) -> QuerySet[Any]:
-    return Judge.objects.cuts_of(judge_ids).values_list("id")
-
-
-def _with_cuts(judged: Sequence[Judged], cuts: Sequence[Judge]) -> list[Judged]:
-    """A cut judge gets a copy of each judgment of its parent. One that is sent in its own name is cut too."""
-    rules = {judge.pk: judge.settings for judge in cuts}
-    own = [(under_cut(x, **rules[x["judge_id"]]) if x["judge_id"] in rules else x, said) for x, said in judged]
-    return own + [
-        (under_cut(fields, **judge.settings) | {"judge_id": judge.pk}, said)
-        for judge in cuts
-        for fields, said in judged
-        if fields["judge_id"] == judge.parent_id
-    ]
-
-
-def copy_judgments(cut: Judge) -> None:
-    """Give a new cut judge, in the transaction that makes it, its parent's judgments. Their words stay with those."""
-    earlier = Judgment.objects.filter(judge=cut.speaker, run=None).values_list("id", flat=True)
-    _copy(cut, copied := set(earlier.all()))
-    # Whoever stores a judgment meanwhile can't see the cut yet. Wait for them, and hold off the next until it shows.
-    giving_way(lambda: lock(Lock.CUTS, cut.speaker.pk))
-    _copy(cut, set(earlier.all()) - copied)
-
-
-def _copy(cut: Judge, judgment_ids: set[int]) -> None:
-    in_order = sorted(judgment_ids)
-    for start in range(0, len(in_order), 5000):
-        rows = list(Judgment.objects.filter(any_of("id", in_order[start : start + 5000])).order_by("id").values())
-        pairs = zip(reserve_ids(Judgment, len(rows)), rows, strict=True)
-        copy_rows(Judgment, [under_cut(row, **cut.settings) | {"id": pk, "judge_id": cut.pk} for pk, row in pairs])
 
 
 def load_votes(

@@ -1,4 +1,5 @@
 from collections.abc import Collection
+from functools import cached_property
 from typing import Self
 
 from django.contrib.postgres.fields import ArrayField
@@ -7,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from judgegov.base.access.models import User, Workspace
-from judgegov.base.db import any_of, append_only
+from judgegov.base.db import append_only
 from review.cases.models import UNCHECKED, Case, Erasable, Impact
 from review.criteria.models import CriteriaVersion
 
@@ -16,9 +17,19 @@ class JudgeQuerySet(models.QuerySet["Judge"]):
     def live(self) -> "Judge | None":
         return self.filter(state__mode=JudgeState.Mode.LIVE).first()
 
-    def cuts_of(self, judge_ids: Collection[int]) -> Self:
-        """The cuts on these judges' scores, and those of them that are cuts themselves."""
-        return self.filter(any_of("parent_id", judge_ids) | any_of("id", judge_ids), settings__has_key="cut")
+    def called(self) -> Self:
+        return self.filter(kind=Judge.CALLED)
+
+    def composite(self) -> Self:
+        return self.exclude(kind__in=[Judge.RECORDED, Judge.CALLED])
+
+    def built_on(self, judge_ids: Collection[int]) -> list["Judge"]:
+        """The judges that are made of these, however indirectly. Each comes after its parts."""
+        found: dict[int, Judge] = {}
+        while judge_ids:
+            wholes = self.filter(parts__overlap=list(judge_ids)).select_related("state", "criteria").in_bulk()
+            found, judge_ids = found | wholes, wholes.keys()
+        return [found[pk] for pk in sorted(found)]
 
 
 class LearnedPrompt(models.Model):
@@ -30,7 +41,12 @@ class LearnedPrompt(models.Model):
 
 
 class Judge(models.Model):
-    """One immutable configuration. Any change is a new judge."""
+    """One immutable configuration. Any change is a new judge.
+
+    Its verdicts are recorded by a pipeline, or come from calls, or are made of other judges' (see `kinds`).
+    """
+
+    RECORDED, CALLED = "recorded", "called"
 
     ATTESTED_FIELDS = (
         *("name", "provider", "base_url", "external", "model", "lineage"),
@@ -44,6 +60,8 @@ class Judge(models.Model):
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="judges", db_index=False)
     name = models.TextField()
+    kind = models.TextField(default=RECORDED, db_default=RECORDED)
+    parts = ArrayField(models.BigIntegerField(), default=list, db_default=[], help_text="The judges it is made of.")
     provider = models.TextField(choices=Provider, default=Provider.RECORDED)
     base_url = models.TextField(default="")
     key_variable = models.TextField(default="", help_text="The name of the environment variable that holds the key.")
@@ -76,7 +94,8 @@ class Judge(models.Model):
 
     @property
     def is_recorded(self) -> bool:
-        return self.provider == self.Provider.RECORDED
+        """Whether judgegov has no way to ask it anything."""
+        return all(each.provider == self.Provider.RECORDED for each in self.sources)
 
     @property
     def instructions(self) -> str:
@@ -86,15 +105,22 @@ class Judge(models.Model):
     def has_lost_instructions(self) -> bool:
         return self.learned is not None and not self.learned.text
 
+    @cached_property
+    def part_judges(self) -> list["Judge"]:
+        return list(Judge.objects.filter(pk__in=self.parts).select_related("state", "criteria").order_by("id"))
+
     @property
-    def cut(self) -> bool:
-        """Whether it is a cut on its parent's score, as `settings` then states it."""
-        return "cut" in self.settings
+    def sources(self) -> list["Judge"]:
+        """The recorded and called judges that its verdicts come from. Such a judge is its own source."""
+        if not self.parts:
+            return [self]
+        return list(dict.fromkeys(source for part in self.part_judges for source in part.sources))
 
     @property
     def speaker(self) -> "Judge":
-        """The judge whose endpoint or pipeline gives this one's judgments."""
-        return self.parent if self.cut and self.parent else self
+        """Whose definition and words stand for this judge's: its source, if it has only one."""
+        sources = self.sources
+        return sources[0] if len(sources) == 1 else self
 
     @property
     def required_repeats(self) -> int:

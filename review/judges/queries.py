@@ -65,7 +65,7 @@ class Silence:
 
 def silence_of(live: Judge) -> Silence | None:
     """Only of a recorded judge: one that judgegov calls has no name to get wrong."""
-    if has_spoken(live) or not live.speaker.is_recorded:
+    if has_spoken(live) or not live.is_recorded:
         return None
     spoke = Exists(Judgment.objects.filter(judge=OuterRef("pk"), run=None))
     heard = list(judges_of(live.workspace).filter(spoke).values_list("name", flat=True))

@@ -7,8 +7,10 @@ from django.db.models import QuerySet
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
+from review.authority.state import Authority
 from review.cases.models import Case
-from review.judges.models import Grant, Judge, JudgeState, LearnedPrompt
+from review.judges.homework import learners_of
+from review.judges.models import JudgeState, LearnedPrompt
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,9 @@ def judges_stopped_by(workspace: Workspace, cases: QuerySet[Case]) -> list[Stopp
     """One with authority is suspended. A live one without is silenced: it stays live until a switch."""
     learned = LearnedPrompt.objects.filter(workspace=workspace).exclude(text="").values_list("id", "case_ids")
     prompts = [pk for pk, case_ids in learned if cases.filter(any_of("id", case_ids)).exists()]
-    learners = Judge.objects.filter(learned__in=prompts)
     stopped = []
-    for judge in (learners | Judge.objects.cuts_of([each.pk for each in learners])).order_by("id"):
-        if Grant.objects.filter(judge=judge, revoked_at=None).exists():
+    for judge in learners_of(prompts):
+        if Authority(workspace).held_by(judge):
             stopped.append(StoppedJudge(judge.name, "suspended"))
         elif (mode := judge.state.mode) != JudgeState.Mode.RETIRED:
             stopped.append(StoppedJudge(judge.name, "silenced" if mode == JudgeState.Mode.LIVE else "retired"))

@@ -147,7 +147,7 @@ def recorded_voices(workspace: Workspace, lineup: Lineup) -> set[int]:
     judges = [*filter(None, [lineup.judge]), *lineup.panel]
     if formula := risk_formula(workspace, lineup.policy):
         judges += judges_of(workspace).filter(pk__in=list(formula.advisers), state__mode=JudgeState.Mode.SHADOW)
-    return {judge.pk for judge in judges if judge.speaker.is_recorded}
+    return {source.pk for judge in judges for source in judge.sources if source.is_recorded}
 
 
 def _risks(formula: RiskFormula, judge: Judge, stable: dict[int, Facts], votes: Votes) -> list[Risk]:

@@ -114,7 +114,7 @@ def _activity(judge: Judge) -> dict[str, Any]:
 def new(request: Request, workspace: Workspace) -> HttpResponse:
     initial = JudgeDefinition(name="").flat()
     if not can(request.actor, Ability.ADMINISTER, workspace):
-        last = judges_of(workspace).exclude(provider=Judge.Provider.RECORDED).last() or Judge()
+        last = judges_of(workspace).called().last() or Judge()
         initial |= {name: getattr(last, name) for name in ENDPOINT_FIELDS}
     return _edit(request, workspace, None, initial)
 

@@ -20,8 +20,7 @@ from review.authority.state import Authority
 from review.calls.runner import finish
 from review.criteria.table import default_table
 from review.judges.actions import register_judge
-from review.judges.cuts import score_of
-from review.judges.judgments import copy_judgments
+from review.judges.kinds.cut import score_of
 from review.judges.models import Judgment, LearnedPrompt
 from review.judges.queries import find_judge
 from review.privacy.erasure import erase
@@ -109,7 +108,7 @@ def test_a_judgment_that_commits_while_a_cut_is_made_is_cut_too():
         stored.wait(20)
         with transaction.atomic():
             settings = {"cut": 0.9, "criterion": ""}
-            copy_judgments(register_judge(actor=OPERATOR, workspace=ws, name="cut", parent=parent, settings=settings))
+            register_judge(actor=OPERATOR, workspace=ws, name="cut", kind="cut", parts=[parent.pk], settings=settings)
 
     assert at_once(send, cut) == [None, None]
     assert list(Judgment.objects.filter(judge__name="cut").values_list("verdict", flat=True)) == ["fail"]
@@ -181,7 +180,14 @@ def test_erasing_what_a_judge_learned_from_stops_its_cuts_too():
     learned = LearnedPrompt.objects.create(workspace=ws, text="Mind the dates.", case_ids=list(case_ids))
     parent = register_judge(actor=OPERATOR, workspace=ws, name="learner", learned=learned)
     for name in ("strict", "spare"):
-        register_judge(actor=OPERATOR, workspace=ws, name=name, parent=parent, settings={"cut": 0.9, "criterion": ""})
+        register_judge(
+            actor=OPERATOR,
+            workspace=ws,
+            name=name,
+            kind="cut",
+            parts=[parent.pk],
+            settings={"cut": 0.9, "criterion": ""},
+        )
     go_live(find_judge(ws, "strict"))
     erase(actor=OPERATOR, workspace=ws, case_ids=case_ids)
     assert list(ws.suspensions.values_list("judge__name", flat=True)) == ["strict"]

@@ -1,7 +1,19 @@
 """A judge that is a cut on another's score. It has that judge's judgments, with the verdicts drawn anew."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+from review.judges.judgments import Judged
+from review.judges.kinds.composite import Composite
+
+
+class Cut(Composite):
+    def derive(self, heard: Sequence[Judged]) -> list[Judged]:
+        return [self.accept(each) for each in heard]
+
+    def accept(self, sent: Judged) -> Judged:
+        fields, said = sent
+        return under_cut(fields, **self.judge.settings) | {"judge_id": self.judge.pk}, said
 
 
 def score_of(judgment: Mapping[str, Any], criterion: str) -> float | None:

@@ -1,0 +1,8 @@
+"""The kinds of judge that are made of other judges. A new kind is a file here, and its line in `COMPOSITES`."""
+
+from review.judges.kinds.composite import Composite
+from review.judges.kinds.cut import Cut
+
+COMPOSITES: dict[str, type[Composite]] = {
+    "cut": Cut,
+}

@@ -1,0 +1,23 @@
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from review.judges.judgments import Judged
+from review.judges.models import Judge
+
+
+class Composite(ABC):
+    """How a judge that is made of others gets its judgments.
+
+    It writes judgments of its own, so routing, grants, calibrations and certificates treat it as any other judge.
+    """
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+
+    @abstractmethod
+    def derive(self, heard: Sequence[Judged]) -> list[Judged]:
+        """Its judgments, now that its parts have given these. They are stored already, and their cases are locked."""
+
+    def accept(self, sent: Judged) -> Judged | None:
+        """What becomes of a judgment that somebody sends in its name. By default, nothing."""
+        return None

@@ -1,0 +1,83 @@
+"""Store judgments, and with them those of every judge that is made of theirs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from judgegov.base.composed import composed_once
+from judgegov.base.db import Lock, any_of, giving_way, lock
+from judgegov.base.rows import copy_rows, reserve_ids
+from review.judges.judgments import Judged
+from review.judges.kinds import COMPOSITES
+from review.judges.models import Judge, JudgeState, Judgment, JudgmentText
+
+AT_ONCE = 5000
+_FIELDS = [field.attname for field in Judgment._meta.concrete_fields if field.name not in ("id", "created_at")]
+
+
+def store_judgments(judged: Sequence[Judged]) -> list[int]:
+    """Returns their ids. Callers hold the cases' locks."""
+    judge_ids = {fields["judge_id"] for fields, _ in judged}
+    for judge_id in judge_ids:
+        lock(Lock.JUDGMENTS, judge_id, shared=True)
+    if not (judged and _any_composite(sorted(judge_ids))):
+        return _insert(judged)
+    named = {each.pk: COMPOSITES[each.kind](each) for each in Judge.objects.composite().filter(pk__in=judge_ids)}
+    accepted = (named[each[0]["judge_id"]].accept(each) if each[0]["judge_id"] in named else each for each in judged)
+    ids = _insert(heard := list(filter(None, accepted)))
+    for judge in Judge.objects.built_on(judge_ids):
+        if judge.state.mode != JudgeState.Mode.RETIRED:
+            heard += _derive(judge, [each for each in heard if each[0]["judge_id"] in judge.parts])
+    return ids
+
+
+@composed_once
+def _any_composite(judge_ids: list[int]) -> QuerySet[Any]:
+    return Judge.objects.composite().filter(Q(parts__overlap=judge_ids) | any_of("id", judge_ids)).values_list("id")
+
+
+def _derive(judge: Judge, heard: Sequence[Judged]) -> list[Judged]:
+    derived = COMPOSITES[judge.kind](judge).derive(heard) if heard else []
+    _insert(derived)
+    return derived
+
+
+def _insert(judged: Sequence[Judged]) -> list[int]:
+    ids, rows, texts = reserve_ids(Judgment, len(judged)), [], []
+    for number, (fields, said) in zip(ids, judged, strict=True):
+        rows.append({"id": number, **fields})
+        if said and (said.error or said.has_words):
+            texts.append({"judgment_id": number, "case_id": fields["case_id"], "error": said.error, **said.words})
+    copy_rows(Judgment, rows, created_at=timezone.now())
+    copy_rows(JudgmentText, texts)
+    return ids
+
+
+def catch_up(judge: Judge) -> None:
+    """Have a judge that is new, or back from retirement, judge what its parts have. Their words stay with them.
+
+    Call it in the transaction that makes the judge.
+    """
+    if not judge.parts:
+        return
+    earlier = Judgment.objects.filter(judge__in=judge.parts, run=None)
+    own = Judgment.objects.filter(case=OuterRef("case"), judge=judge, run=None)
+    derived = list(earlier.filter(~Exists(own)).order_by("case_id").values_list("id", flat=True))
+    seen = {*derived, *earlier.filter(Exists(own)).values_list("id", flat=True)}
+    _derive_from(judge, derived)
+    # Whoever stores a judgment meanwhile can't see this judge yet. Wait for them, and hold off the next until it shows.
+    giving_way(lambda: _hold_off(judge.sources))
+    _derive_from(judge, sorted(set(earlier.values_list("id", flat=True)) - seen))
+
+
+def _hold_off(judges: Sequence[Judge]) -> None:
+    for judge in judges:
+        lock(Lock.JUDGMENTS, judge.pk)
+
+
+def _derive_from(judge: Judge, judgment_ids: Sequence[int]) -> None:
+    for start in range(0, len(judgment_ids), AT_ONCE):
+        rows = Judgment.objects.filter(any_of("id", judgment_ids[start : start + AT_ONCE])).order_by("id")
+        _derive(judge, [(fields, None) for fields in rows.values(*_FIELDS)])
