@@ -13,7 +13,7 @@ _SPELLINGS = {
 _VERDICTS: dict[str, str | None] = {
     spelling: verdict for verdict, spellings in _SPELLINGS.items() for spelling in spellings.split(", ")
 }
-_VERDICTS |= dict.fromkeys(["", "none", "null", "n/a", "na", "nan"])
+_VERDICTS |= dict.fromkeys(["", "none", "null", "n/a", "na", "nan", "unknown", "unsure", "inconclusive", "abstain"])
 
 
 def _key(value: object) -> str:
@@ -23,6 +23,11 @@ def _key(value: object) -> str:
 def is_verdict(value: object) -> bool:
     """Whether the value spells a verdict, as opposed to none or to something else."""
     return _VERDICTS.get(_key(value)) is not None
+
+
+def is_no_verdict(value: object) -> bool:
+    """Whether the value says that there is no answer."""
+    return _VERDICTS.get(_key(value), "") is None
 
 
 def normalise_verdict(value: object) -> str | None:

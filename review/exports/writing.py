@@ -13,7 +13,7 @@ import orjson
 
 from review.imports.formats import escapes
 from review.imports.formats.columns import ColumnTarget, Content, target_named
-from review.imports.formats.mapping import READ_AS
+from review.imports.formats.conversion import READ_AS
 from review.imports.formats.workbooks import MAX_SHEET_ROWS
 
 MEDIA_TYPES = {

@@ -39,7 +39,6 @@ def _format(name: str) -> str:
 
 class ImportOptions(Options):
     format: Annotated[str, AfterValidator(_format)] = Field(default="", json_schema_extra={"enum": ["", *FORMAT_NAMES]})
-    skip_labels: bool = Field(default=False, title="Leave out the file's human labels")
     rights: list[Right] = Field(
         default=[],
         title="I attest that these cases may be used for",

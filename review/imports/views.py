@@ -12,6 +12,7 @@ from judgegov.base.ui.forms import DayInput
 from judgegov.base.ui.pages import Request, paginate
 from review.cases.models import Purpose
 from review.cases.parsing import printable
+from review.cases.spellings import is_no_verdict, is_verdict, normalise_verdict
 from review.criteria.queries import current_criteria
 from review.imports import uploads as actions
 from review.imports.formats.cells import as_number, is_number
@@ -72,8 +73,9 @@ class OptionsForm(forms.Form):
             self.fields[name] = forms.Field(required=False, **shown)  # type: ignore[arg-type]
         self.columns = preview.columns
         del self.fields["mapping"]
-        offered = _targets(workspace, self.columns)
+        common = _targets(workspace, self.columns)
         for number, column in enumerate(self.columns):
+            offered = [*common, *_own_targets(column)]
             field = forms.ChoiceField(label=f"Field for {column.name}", choices=offered, required=False)
             self.fields[f"column-{number}"], self.initial[f"column-{number}"] = field, column.target
 
@@ -96,26 +98,38 @@ class OptionsForm(forms.Form):
 
 def _targets(workspace: Workspace, columns: list[Column]) -> list[Any]:
     """The fields that a case of this workspace can have, and any other that a column already has."""
-    names = record_columns(workspace.kind, list(current_criteria(workspace).table.by_key))
-    names += [] if workspace.is_pairwise else ["verdict_inverted", "label_inverted"]
+    criteria = list(current_criteria(workspace).table.by_key)
+    names = record_columns(workspace.kind, criteria)
+    names += [] if workspace.is_pairwise else ["verdict_inverted", "label_inverted", "test_result"]
+    names += [] if workspace.is_pairwise else [f"label_on:{key}" for key in criteria]
     names += [] if workspace.is_pairwise else dict.fromkeys(rule for column in columns for rule in _rules_for(column))
     groups: dict[str, list[tuple[str, str]]] = {title: [] for title in _PART_TITLES.values()}
     for name in dict.fromkeys([*names, *(column.target for column in columns)]):
-        if target := target_named(name):
+        if (target := target_named(name)) and not target.by:
             groups[_PART_TITLES[target.part]].append((name, target.title))
     return [("", "Choose…"), (KEEP, "Keep as metadata"), (IGNORE, "Leave out"), *groups.items()]
+
+
+def _own_targets(column: Column) -> list[Any]:
+    """For a table with a column for each judge or rater."""
+    names = dict.fromkeys([f"verdict_by:{column.name}", f"label_by:{column.name}", column.target])
+    own = [(name, target.title) for name in names if (target := target_named(name)) and target.by]
+    return [("One of several judges or raters", own)]
 
 
 def _rules_for(column: Column) -> list[str]:
     """Ways to make a verdict of the numbers or categories in a column that nothing else explains."""
     values = list(dict.fromkeys(printable(str(value)[:100]) for value in column.examples))
-    if not values or not (column.target == "" or all(map(is_number, values))):
+    unread = column.target in ("verdict", "label") and not all(is_verdict(v) or is_no_verdict(v) for v in values)
+    if not values or not (column.target == "" or unread or all(map(is_number, values))):
         return []
     if all(map(is_number, values)):
         marks = ("0.5", "0.7", "0.8", "0.9", "1") if max(map(as_number, values)) <= 1 else ("3", "4", "5", "7")
         rules = [*(f"from:{mark}" for mark in marks), f"up_to:{marks[0]}"]
     else:
         rules = [f"if:{plain_name(value)}" for value in values if len(values) <= 8 and len(value) <= 30]
+        words = {normalise_verdict(value): plain_name(value) for value in values if is_verdict(value)}
+        rules += [f"either:{words.get('pass', 'pass')}/{words.get('fail', 'fail')}"] if words else []
     return [f"{whose}_{rule}" for whose in ("verdict", "label") for rule in rules]
 
 

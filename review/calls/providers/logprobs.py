@@ -13,6 +13,8 @@ from review.calls.providers.errors import TooLong
 from review.calls.providers.transport import Completion, Exchange
 
 ASK_AGAIN_SECONDS = 3600
+# Some servers measure nothing, and fill in these for a token that was chosen or not.
+PLACEHOLDERS = (0, -9999)
 # By base URL and model. Each process finds out for itself, at the price of one refused request.
 _refused_until: dict[tuple[str, str], float] = {}
 
@@ -47,6 +49,8 @@ def verdict_probability(logprobs: Any, verdict: str) -> float | None:
         tokens = _TOKENS.validate_python(logprobs)
     except ValidationError:
         return None
+    if all(each.logprob in PLACEHOLDERS for each in tokens):
+        return None
     # The last one, since a model may think aloud first. Inside a JSON string the quotes would be escaped.
     found = list(re.finditer(rf'"verdict"\s*:\s*"({re.escape(verdict)})"', "".join(each.token for each in tokens)))
     if not found:
@@ -54,6 +58,8 @@ def verdict_probability(logprobs: Any, verdict: str) -> float | None:
     (start, end), at, total = found[-1].span(1), 0, 0.0
     for each in tokens:
         if at < end and at + len(each.token) > start:
+            if each.logprob == PLACEHOLDERS[1]:
+                return None
             total += min(each.logprob, 0)
         at += len(each.token)
     return math.exp(total)

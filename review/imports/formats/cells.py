@@ -146,6 +146,8 @@ def is_source(value: Any) -> bool:
 def as_turns(value: Any) -> Any:
     """Messages written out become messages. Any other JSON stays text: it may well be the answer."""
     parsed = as_literal(value)
+    if isinstance(parsed, list):  # Some tools append the reply as a list of its own.
+        parsed = [turn for each in parsed for turn in (each if isinstance(each, list) else [each])]
     return parsed if is_messages(parsed) else value
 
 

@@ -9,11 +9,13 @@ from typing import Literal
 from review.imports.formats.cells import is_number
 
 Part = Literal["case", "judgment", "label"]
-Content = Literal["turns", "sources", "text", "name", "names", "number", "time", "json", "flag", "verdict", "inverted"]
+Content = Literal[
+    "turns", "sources", "text", "name", "names", "number", "time", "json", "flag", "verdict", "inverted", "failure"
+]
 KEEP = "metadata"
 IGNORE = "ignore"
 _ONLY_PAIRWISE = {"answer_a", "answer_b", "model_a", "model_b", "order", "failed_b"}
-_NEVER_WRITTEN = {"judgments", "labels", "verdict_inverted", "label_inverted"}
+_NEVER_WRITTEN = {"judgments", "labels", "verdict_inverted", "label_inverted", "test_result"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,17 @@ class ColumnTarget:
     aliases: str = ""
     key: str = ""
     rule: tuple[str, str] | None = None  # For a verdict made from another value: one of RULES, and its bound.
+    by: str = ""  # The judge or rater whose column it is, where a row holds the word of several.
+    criterion: str = ""  # For a label that passes or fails one criterion.
+
+    @property
+    def is_verdict_of_a_judge(self) -> bool:
+        return (self.part, self.field) == ("judgment", "verdict")
+
+    @property
+    def decides(self) -> bool:
+        """Whether a verdict can follow from it."""
+        return self.field in ("verdict", "scores", "scores_a", "scores_b", "claims")
 
 
 TARGETS = {
@@ -50,6 +63,7 @@ TARGETS = {
     "impact": ColumnTarget("Impact", "case", "impact", "name"),
     "hard_types": ColumnTarget("Hard types", "case", "hard_types", "names", "hard_type"),
     "failed_at_source": ColumnTarget("Whether a check of your own failed it", "case", "failed_at_source", "flag"),
+    "test_result": ColumnTarget("Whether your own test passed it", "case", "failed_at_source", "failure"),
     "rights": ColumnTarget("Rights", "case", "rights", "names"),
     "rights_until": ColumnTarget("Rights until", "case", "rights_until", "json"),
     "created_at": ColumnTarget("Created at", "case", "created_at", "time", "created"),
@@ -82,7 +96,7 @@ TARGETS = {
     "review.rated_at": ColumnTarget("When an exported label was given", "label", "review", "name", key="rated_at"),
 }
 # `verdict_from:0.5` makes a verdict of a number, and `label_if:polite` a label of a category.
-RULES = {"from": "passes from", "up_to": "passes up to", "if": "passes only if"}
+RULES = {"from": "passes from", "up_to": "passes up to", "if": "passes only if", "either": "passes / fails as"}
 
 # A score's column is one of these prefixes, a colon and the criterion's key.
 SCORE_PREFIXES: dict[str, tuple[str, Part, str]] = {
@@ -118,10 +132,16 @@ def target_named(name: str) -> ColumnTarget | None:
         title, part, field = SCORE_PREFIXES[prefix]
         return ColumnTarget(f"{title}: {criterion}", part, field, "number", key=criterion)
     whose, _, rule = prefix.partition("_")
-    if criterion and whose in ("verdict", "label") and rule in RULES and (rule == "if" or is_number(criterion)):
-        plain = TARGETS[whose]
+    if not criterion or whose not in ("verdict", "label"):
+        return TARGETS.get(name)
+    plain = TARGETS[whose]
+    if rule == "by":
+        return replace(plain, title=f"{plain.title}: by {criterion}", by=criterion)
+    if prefix == "label_on":
+        return replace(plain, title=f"Rater's pass or fail on {criterion}", criterion=criterion)
+    if rule in RULES and {"if": True, "either": "/" in criterion}.get(rule, is_number(criterion)):
         return replace(plain, title=f"{plain.title}: {RULES[rule]} {criterion}", rule=(rule, criterion))
-    return TARGETS.get(name)
+    return None
 
 
 def has_opinion_columns(names: Iterable[str]) -> bool:

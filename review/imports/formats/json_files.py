@@ -12,8 +12,8 @@ from judgegov.base import exact_json
 from review.cases.parsing import Problem, RawRow
 from review.imports.formats.sources import MAX_ITEM_CHARACTERS, TOO_DEEP, Source, UnreadableFile, item_too_large
 
-# Where promptfoo, Inspect, Langfuse's API, our own API and DeepEval keep their items.
-WRAPPED_ARRAYS = {("results", "results"), ("samples",), ("data",), ("cases",)} | {
+# Where our own API and other tools keep their items.
+WRAPPED_ARRAYS = {("results", "results"), ("samples",), ("data",), ("cases",), ("failures",), ("rows",)} | {
     (*outer, name) for outer in ((), ("testRunData",)) for name in ("testCases", "conversationalTestCases")
 }
 
@@ -30,7 +30,7 @@ def json_items(source: Source, header: dict[str, Any]) -> Iterator[RawRow | Prob
                 yield parse_item(f"{source.name} line {number}", line)
         else:
             for where, value in _Scanner(text).items(header):
-                yield _as_row(source.at(where), value)
+                yield _as_row(source.at(where), _named(value, header.get("columns")))
 
 
 def parse_item(location: str, text: str | bytes) -> RawRow | Problem:
@@ -47,6 +47,12 @@ def parse_item(location: str, text: str | bytes) -> RawRow | Problem:
         return Problem(location, "", "is not valid JSON")
     except RecursionError:
         return Problem(location, "", TOO_DEEP)
+
+
+def _named(cells: Any, columns: Any) -> Any:
+    """pandas and MLflow save a table as its `columns`, and `data` with a list for each row."""
+    is_row = isinstance(cells, list) and isinstance(columns, list) and len(cells) == len(columns)
+    return dict(zip(map(str, columns), cells, strict=True)) if is_row else cells
 
 
 def _as_row(location: str, value: Any) -> RawRow | Problem:

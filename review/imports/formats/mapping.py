@@ -1,13 +1,11 @@
 """From a flat row with any column names to a record."""
 
-import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from review.cases.parsing import Problem, RawRow, printable
-from review.cases.spellings import normalise_verdict
-from review.imports.formats import cells
+from review.imports.formats import cells, doubts
 from review.imports.formats.columns import (
     IGNORE,
     KEEP,
@@ -18,11 +16,13 @@ from review.imports.formats.columns import (
     resembles,
     target_named,
 )
+from review.imports.formats.conversion import convert
 from review.imports.formats.escapes import Exact
+from review.imports.formats.opinions import RowOpinions, explains_one_of, guess_opinion, with_owners
 from review.imports.formats.sources import Options, Rows
+from review.imports.formats.statements import UNCLEAR
 from review.imports.formats.tables import is_blank
 
-UNNAMED_RATER = "imported"
 _ANSWERS = ("answer", "answer_a", "answer_b")
 _WHOSE_LABEL = "differs from an earlier row's for this case, and no column says whose each is (--map COLUMN=rater)"
 
@@ -69,33 +69,64 @@ class ColumnMap:
                 column.guessed = column.target != own_name(column.name)
         for column in new:
             if not column.target:
-                column.target, column.guessed = self._guess(column.name), "*" not in self.chosen
-        for column in (column for column in new if plain_name(column.name) not in self.chosen):
-            if self.case_only and (target := target_named(column.target)) and target.part != "case":
-                column.target, column.guessed = KEEP, True
-            elif self._could_be_eithers(column):
+                column.target, column.guessed = self._guess(column), "*" not in self.chosen
+        unmapped = [column for column in new if not self._is_chosen(column.name)]
+        if self.case_only:
+            self._keep_as_metadata(column for column in unmapped if _part_of(column) in ("judgment", "label"))
+        else:
+            self._settle_judgments(unmapped)
+            for column in [column for column in unmapped if self._could_be_eithers(column)]:
                 column.target = ""
-        self.targets |= {column.name: target_named(column.target) for column in new}
+        self.targets = with_owners({name: target_named(column.target) for name, column in self.columns.items()})
+
+    def _is_chosen(self, name: str) -> bool:
+        return plain_name(name) in self.chosen
+
+    def _keep_as_metadata(self, columns: Iterable[Column]) -> None:
+        for column in columns:
+            column.target, column.guessed = KEEP, True
+
+    def _settle_judgments(self, unmapped: list[Column]) -> None:
+        """What a column says of a judge depends on which other columns hold verdicts."""
+        targets = {name: target for name, column in self.columns.items() if (target := target_named(column.target))}
+        verdicts = [name for name, target in targets.items() if target.is_verdict_of_a_judge]
+        for column in (column for column in unmapped if column.guessed):
+            if verdicts == [column.name]:
+                column.target = "verdict"
+            elif column.target == KEEP and (len(verdicts) > 1 or "reason" not in self._taken()):
+                column.target = "reason" if explains_one_of(column.name, verdicts) else KEEP
+        judged = any(each.part == "judgment" and (each.decides or each.field == "judge") for each in targets.values())
+        if not judged and self.text_cells:  # A `reason` or an `error` beside no verdict is somebody else's.
+            self._keep_as_metadata(column for column in unmapped if _part_of(column) == "judgment")
 
     def _could_be_eithers(self, column: Column) -> bool:
-        """Graders write a `label` with an `explanation`, and a rater may well have a `verdict`."""
-        name, taken = plain_name(column.name), {each.partition("_")[0].partition(":")[0] for each in self._taken()}
-        if name == "label":
-            explained = any(plain_name(other) == "explanation" for other in self.columns)
-            return explained and not taken & {"rater", "verdict", "score"}
-        return name == "verdict" and "rater" in taken and not taken & {"judge", "label"}
+        """Graders write a `label` too, and a rater may well have a `verdict`."""
+        taken = {each.partition("_")[0].partition(":")[0] for each in self._taken()}
+        if _is_named_label(column.name) and _part_of(column) == "label":
+            confirmed = any(
+                self._is_chosen(name) and _is_named_label(name) and _part_of(other) == "label"
+                for name, other in self.columns.items()
+            )
+            return not ("rater" in taken or confirmed or self.options.skip_labels)
+        return plain_name(column.name) == "verdict" and "rater" in taken and not taken & {"judge", "label"}
 
     def _taken(self) -> set[str]:
         return {column.target for column in self.columns.values()}
 
-    def _guess(self, name: str) -> str:
-        taken, alias = self._taken(), alias_of(name)
+    def _guess(self, column: Column) -> str:
+        taken, alias = self._taken(), alias_of(column.name)
         rivals = {"answer"} if alias in _ANSWERS[1:] else set(_ANSWERS) if alias == "answer" else set()
-        if alias and not taken & {alias, *rivals}:
+        # Without a rater, the column named `label` may yet turn out to be a judge's.
+        labelled = any(alias_of(name) == each.target == "label" for name, each in self.columns.items())
+        labelled = labelled or {"rater", "label"} <= taken
+        if alias and not (labelled if alias == "label" else taken & {alias, *rivals}):
             return alias
         if "*" in self.chosen:
             return self.chosen["*"]
-        misspelt = (similar := resembles(name)) and similar not in taken
+        opinion = None if self.case_only else guess_opinion(column.name, column.examples)
+        if opinion is not None and not (labelled and opinion == "label"):
+            return opinion
+        misspelt = (similar := resembles(column.name)) and similar not in taken
         return KEEP if self.keep_unknown and not misspelt else ""
 
     def maps(self, *fields: str, part: str = "case") -> bool:
@@ -103,13 +134,19 @@ class ColumnMap:
 
     def problems(self, location: str) -> list[Problem]:
         """What a person must settle before any row can be read."""
-        found = [_unknown(column) for column in self.columns.values() if not column.target]
-        owners: dict[tuple[str, str, str], str] = {}
+        found = [self._unknown(column) for column in self.columns.values() if not column.target]
+        owners: dict[tuple[str, ...], str] = {}
         for name, target in self.targets.items():
             chosen = self.columns[name].target
             if target is None and chosen not in ("", KEEP, IGNORE):
                 found.append(Problem(location, name, f"can't be mapped to {chosen!r}, which is not a field"))
-            elif target and (owner := owners.setdefault((target.part, target.field, target.key), name)) != name:
+            elif (
+                target is None
+                or target.field == "failed_at_source"
+                or (target.part, target.field) == ("label", "verdict")
+            ):
+                continue  # Each is one more check, and any failure counts.
+            elif (owner := owners.setdefault((target.part, target.field, target.key, target.by), name)) != name:
                 found.append(Problem(location, name, f"and {owner!r} are both mapped to {chosen}; choose one"))
         needed = ["input", *(_ANSWERS[1:] if self.maps(*_ANSWERS[1:]) else ["answer"])]
         if (self.maps("messages") and not self.maps("input", *_ANSWERS)) or self._only_adds():
@@ -119,14 +156,42 @@ class ColumnMap:
             if not self.maps(name):
                 message = f"no column holds it; map one to it (--map COLUMN={name}). The columns are: {listed}"
                 found.append(Problem(location, name, message))
-        return found
+        return found or self._missing_answers()
+
+    def questions_among(self, problems: Iterable[Problem]) -> list[Problem]:
+        """Of the first rows' problems, those that put a whole column in doubt, once for each column."""
+        questions: dict[str, Problem] = {}
+        for problem in problems:
+            column = self.columns.get(problem.field)
+            if column and column.target in ("error", "confidence") and UNCLEAR in problem.message:
+                questions[column.name], column.target = problem, ""
+        return list(questions.values())
+
+    def _unknown(self, column: Column) -> Problem:
+        return doubts.unknown_column(column.first_seen, column.name, column.examples)
+
+    def _missing_answers(self) -> list[Problem]:
+        """One empty answer is a case. A column of nothing else is more likely the wrong column."""
+        held = {target.field: self.columns[name] for name, target in self.targets.items() if target}
+        asked, answer = held.get("input"), held.get("answer")
+        if not (asked and answer) or len(asked.examples) < 2 or self._is_chosen(answer.name):
+            return []
+        answered = any(held[name].examples for name in (*_ANSWERS, "messages") if name in held)
+        if answered or any(_ends_with_a_reply(cells.as_turns(each)) for each in asked.examples):
+            return []
+        answer.target = ""
+        return [doubts.empty_answers(answer.first_seen, answer.name)]
 
     def _only_adds(self) -> bool:
         """Whether the rows bring nothing but verdicts or labels, for cases that are here already."""
         fields = {target.field for target in self.targets.values() if target and target.part == "case"}
         says = any(target and target.part != "case" for target in self.targets.values())
         unexplained = any(column.guessed and column.target == KEEP for column in self.columns.values())
-        return fields - {"judgments", "labels"} == {"id"} and (says or len(fields) > 1) and not unexplained
+        return (
+            fields - {"judgments", "labels", "failed_at_source"} == {"id"}
+            and (says or len(fields) > 1)
+            and not unexplained
+        )
 
     def records(self, rows: Rows) -> Rows:
         previous: dict[str, Any] = {}
@@ -137,18 +202,27 @@ class ColumnMap:
                 continue
             if not row.data.keys() <= self.columns.keys():
                 self.learn((Column(name, row.location) for name in row.data if name not in self.columns), {})
-            parts, problems = self._split(row)
-            case = parts["case"]
+            case, said, problems = self._split(row)
             if not case.keys() & {"input", "messages"} and "id" in case and case["id"] == previous.get("id"):
                 case = previous | case  # a further judgment or label, with the case's cells left empty
+            elif not case.keys() & {"messages", *_ANSWERS} and _ends_with_a_reply(case.get("input")):
+                case["messages"] = case.pop("input")
             elif self.text_cells and "messages" not in case:
                 case = {name: "" for name in _ANSWERS if self.maps(name) and self._empty_answer(name, case)} | case
             previous = case
-            if _has_opinion(parts["label"]) and not self.maps("rater", part="label"):
-                problems += _contradictions(row.location, case, parts["label"], unsigned)
+            if (label := said.label) and not self.maps("rater", part="label"):
+                problems += _contradictions(row.location, case, label, unsigned)
+            problems += self._whose_error(row.location, said)
             yield from problems
             if not problems:
-                yield replace(row, data=self._record(case, parts["judgment"], parts["label"]))
+                yield replace(row, data=said.added_to(case, self.options.judge))
+
+    def _whose_error(self, location: str, said: RowOpinions) -> list[Problem]:
+        """A judge that gave a verdict did not fail, unless its harness fills one in. So it may be the app's error."""
+        if not said.has_verdict_and_error or self.maps("judge", part="judgment"):
+            return []
+        errors = (name for name, target in self.targets.items() if target and target.field == "error")
+        return [doubts.whose_error(location, name) for name in errors if not self._is_chosen(name)]
 
     def _empty_answer(self, name: str, case: dict[str, Any]) -> bool:
         # A table may have columns for both kinds of case; an empty cell is an answer only in the kind the row uses.
@@ -156,99 +230,45 @@ class ColumnMap:
             return "answer_a" not in case and "answer_b" not in case
         return "answer_a" in case or "answer_b" in case or not self.maps("answer")
 
-    def _split(self, row: RawRow) -> tuple[dict[str, dict[str, Any]], list[Problem]]:
-        parts: dict[str, dict[str, Any]] = {"case": {}, "judgment": {}, "label": {}}
-        problems = []
-        for name, value in row.data.items():
+    def _split(self, row: RawRow) -> tuple[dict[str, Any], RowOpinions, list[Problem]]:
+        case: dict[str, Any] = {}
+        said, problems = RowOpinions(self.targets.values()), []
+        for name, cell in row.data.items():
             target, column = self.targets[name], self.columns[name]
-            if is_blank(value) and not (
-                value is not None and target and target.content == "turns" and not self.text_cells
+            if is_blank(cell) and not (
+                cell is not None and target and target.content == "turns" and not self.text_cells
             ):
                 continue
+            if column.target in (KEEP, "test_result"):
+                case.setdefault("metadata", {}).update(_metadata(name, cell))
             if target is None:
-                if column.target == KEEP:
-                    parts["case"].setdefault("metadata", {}).update(_metadata(name, value))
-                elif not column.target:
-                    problems.append(_unknown(Column(name, row.location)))
+                if not column.target:
+                    problems.append(self._unknown(Column(name, row.location, [cell])))
                 continue
             try:
-                value = value.value if isinstance(value, Exact) else convert(target, value, self.options.dates)
+                value = cell.value if isinstance(cell, Exact) else convert(target, cell, self.options.dates)
             except ValueError as error:
-                problems.append(Problem(row.location, name, str(error)))
+                problems.append(doubts.bad_cell(row.location, name, target, cell, error))
                 continue
-            if target.key:
-                parts[target.part].setdefault(target.field, {})[target.key] = value
-            else:
-                parts[target.part][target.field] = value
-        return parts, problems
-
-    def _record(self, case: dict[str, Any], judgment: dict[str, Any], label: dict[str, Any]) -> dict[str, Any]:
-        record = dict(case)
-        if judgment.keys() - {"order", "repeat"}:
-            if self.options.judge:
-                judgment.setdefault("judge", self.options.judge)
-            record["judgments"] = _with(record.get("judgments"), judgment)
-        if _has_opinion(label):
-            if not self.maps("rater", part="label"):
-                label["rater"] = UNNAMED_RATER
-            record["labels"] = _with(record.get("labels"), label)
-        return record
+            if target.part != "case":
+                said.add(target, value)
+            elif value or target.field != "failed_at_source":
+                case[target.field] = value
+        return case, said, problems
 
 
-READ_AS: dict[str, Callable[[Any], Any]] = {
-    "turns": cells.as_turns,
-    "sources": cells.as_sources,
-    "text": lambda value: value,
-    "name": lambda value: value.strip() if isinstance(value, str) else value,
-    "names": cells.as_names,
-    "number": cells.as_number,
-    "json": cells.as_json,
-    "flag": cells.as_flag,
-    "verdict": normalise_verdict,
-    "inverted": cells.as_inverted_verdict,
-}
+def _part_of(column: Column) -> str:
+    return target.part if (target := target_named(column.target)) else ""
 
 
-def as_text(value: Any) -> str:
-    """Structured data as text that a rater can read."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+def _is_named_label(name: str) -> bool:
+    """Such as `label` or `label:grounding`, which don't say who gave them."""
+    target = target_named(own_name(name) or "")
+    return bool(target and target.part == "label" and target.decides and not target.by)
 
 
-def convert(target: ColumnTarget, value: Any, dates: str) -> Any:
-    """The value of a field, from what a column holds. Raises ValueError."""
-    if target.rule:
-        return _by_rule(*target.rule, value)
-    if target.field == "rights_until" and isinstance(each := cells.as_json(value), dict):
-        return each
-    if target.content == "time" or target.field == "rights_until":
-        return cells.as_time(value, dates)
-    if target.field == "confidence":
-        return cells.as_share(value)
-    converted = READ_AS[target.content](value)
-    if target.content in ("turns", "sources", "text") and not isinstance(converted, str):
-        return converted if _has_shape(target, converted) else as_text(converted)
-    return converted
-
-
-def _by_rule(rule: str, bound: str, value: Any) -> str | None:
-    if rule == "if":
-        return "pass" if plain_name(str(value)) == plain_name(bound) else "fail"
-    if (number := cells.as_number(value)) != number:
-        return None
-    passes = number >= cells.as_number(bound) if rule == "from" else number <= cells.as_number(bound)
-    return "pass" if passes else "fail"
-
-
-def _has_shape(target: ColumnTarget, value: Any) -> bool:
-    if not isinstance(value, list) or target.content == "text":
-        return False
-    if target.content == "sources":
-        return all(map(cells.is_source, value))
-    return not value or target.field == "messages" or cells.is_messages(value)
-
-
-def _has_opinion(label: dict[str, Any]) -> bool:
-    return any(value not in (None, False) for name, value in label.items() if name not in ("rater", "review"))
+def _ends_with_a_reply(turns: Any) -> bool:
+    return cells.is_messages(turns) and len(turns) > 1 and turns[-1].get("role") == "assistant"
 
 
 def _contradictions(location: str, case: dict[str, Any], label: dict[str, Any], seen: dict[int, int]) -> list[Problem]:
@@ -258,22 +278,8 @@ def _contradictions(location: str, case: dict[str, Any], label: dict[str, Any], 
     return [] if seen.setdefault(which, said) == said else [Problem(location, "label", _WHOSE_LABEL)]
 
 
-def _with(listed: Any, item: dict[str, Any]) -> Any:
-    return [item] if listed is None else [*listed, item] if isinstance(listed, list) else listed
-
-
 def _metadata(name: str, value: Any) -> dict[str, Any]:
     value = value.value if isinstance(value, Exact) else value
     if plain_name(name) == KEEP and isinstance(whole := cells.as_json(value), dict):
         return whole
     return {name: value}
-
-
-def _unknown(column: Column) -> Problem:
-    if plain_name(column.name) in ("label", "verdict"):
-        ways = f"--map '{column.name}=verdict' or --map '{column.name}=label'"
-        return Problem(column.first_seen, column.name, f"could be a judge's word or a person's; say which ({ways})")
-    similar = resembles(column.name)
-    hint = f"did you mean {similar}? Rename it or map it" if similar else "map it"
-    option = f"--map '{column.name[:60]}={similar or 'FIELD'}'; --map '*=metadata' keeps all unknown ones"
-    return Problem(column.first_seen, column.name[:60], f"is not a known field; {hint} ({option})")

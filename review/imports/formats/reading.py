@@ -11,21 +11,27 @@ from review.cases.records import CaseRecord
 from review.imports.formats.columns import IGNORE, KEEP, REPORTS, plain_name
 from review.imports.formats.json_files import json_items
 from review.imports.formats.mapping import Column, ColumnMap
+from review.imports.formats.meanings import Meanings
 from review.imports.formats.parquet import parquet_items
 from review.imports.formats.sources import MAX_COLUMNS, TOO_DEEP, File, Format, Options, Rows, Source, UnreadableFile
-from review.imports.formats.statements import Meanings, StatedRow
+from review.imports.formats.statements import StatedRow
 from review.imports.formats.tables import delimited_items, is_blank
 from review.imports.formats.tools import (
     alpaca_eval,
+    argilla,
+    azure,
     deepeval,
     inspect_logs,
     label_studio,
     langfuse,
     langsmith,
     llmbar,
+    mlflow,
     mt_bench,
     phoenix,
     promptfoo,
+    promptfoo_table,
+    pydantic_evals,
     ragas,
 )
 from review.imports.formats.workbooks import check_workbook, workbook_items
@@ -41,8 +47,14 @@ TOOLS = [
     llmbar.RESULTS,
     alpaca_eval.ANNOTATIONS,
     promptfoo.RESULTS,
+    promptfoo_table.TABLE,
     inspect_logs.LOG,
     label_studio.TASKS,
+    argilla.RECORDS,
+    azure.RESULTS,
+    mlflow.TRACES,
+    mlflow.TABLE,
+    pydantic_evals.REPORT,
     langfuse.SCORES,
     langfuse.TRACES,
     langsmith.FEEDBACK,
@@ -79,6 +91,7 @@ class RecognisedFile:
     sampled_columns: list[str] = field(default_factory=list)  # sorted; later rows of JSON may bring more
     needs_mapping: bool = False
     needs_judge: bool = False
+    failed_at_source: int = 0
 
     @property
     def all_columns(self) -> dict[str, Column]:
@@ -142,8 +155,11 @@ class Reading:
     def rows_of(self, entry: RecognisedFile) -> Rows:
         if entry.file is None or entry.format.completes:
             return
+        entry.failed_at_source = 0
         try:
-            yield from entry.records(entry.format.read(entry.file, self.options))
+            for row in entry.records(entry.format.read(entry.file, self.options)):
+                entry.failed_at_source += isinstance(row, RawRow) and row.data.get("failed_at_source") is True
+                yield row
         except (UnreadableFile, RecursionError) as error:
             yield _problem(entry.source, error)
         entry.source.position = entry.source.size
@@ -202,10 +218,19 @@ class Reading:
         entry.sampled_columns, entry.needs_mapping = sorted(entry.all_columns), bool(entry.problems)
         if entry.needs_mapping and stated:
             return
-        sample = [row for row in entry.records(iter(sample)) if isinstance(row, RawRow)]
+        read = list(entry.records(iter(sample)))
+        if entry.columns and not entry.problems:
+            entry.problems += entry.columns.questions_among(row for row in read if isinstance(row, Problem))
+            entry.needs_mapping = bool(entry.problems)
+        sample = [row for row in read if isinstance(row, RawRow)]
         judgments = [one for row in sample if isinstance(listed := row.data.get("judgments"), list) for one in listed]
         named = [isinstance(one, dict) and one.get("judge") for one in judgments]
-        if judgments and not (all(named) if stated else any(named)):
+        names_judges = (
+            not stated
+            and entry.columns
+            and (entry.columns.maps("judge", part="judgment") or entry.columns.maps("judgments"))
+        )
+        if judgments and not (any(named) if names_judges else all(named)):
             entry.needs_judge = True
             message = "the file doesn't say which judge gave its verdicts; name it (--judge NAME)"
             entry.problems.append(Problem(file.source.name, "judge", message))
@@ -230,8 +255,8 @@ def _notes(entry: RecognisedFile) -> Iterator[str]:
     }
     yield from (f"{how} {', '.join(names)}" for how, names in said.items() if names)
     yield from (f"{what}: {count:,}" for what, count in (entry.file.counts.items() if entry.file else ()) if count)
-    if entry.meanings and (failed := entry.meanings.failed_checks):
-        yield f"failed checks that are judges of their own, and so count only if put on the panel: {failed:,}"
+    if entry.failed_at_source:
+        yield f"cases that a check in the file failed, which no judge will approve: {entry.failed_at_source:,}"
     if entry.format.keeps_numbers and entry.meanings and all(one.guessed for one in entry.meanings.columns.values()):
         yield "its scores are no verdicts until they are mapped (--map METRIC=score:KEY or METRIC=verdict_from:0.8)"
 

@@ -168,6 +168,7 @@ class Options(BaseModel):
     judge: OptionalName = Field(
         default="", description="Who gave the verdicts, if the file doesn't say or calls the judge something else."
     )
+    skip_labels: bool = Field(default=False, title="Leave out the file's human labels")
     # "*" stands for the unknown columns.
     mapping: dict[str, OptionalName] = Field(default={}, max_length=MAX_COLUMNS, description="Column to field.")
 

@@ -18,6 +18,7 @@ from review.imports.formats.sources import MAX_COLUMNS, MAX_ITEM_CHARACTERS, Sou
 HEADER_WITHIN_ROWS = 40
 NumberedRow = tuple[str, Sequence[Any]]  # where it is, and its cells; an empty cell is ""
 SEPARATORS = ",;\t|"
+PROVIDER_COLUMN = re.compile(r"\[([^\]]+)\] ?(.+)", re.DOTALL)  # promptfoo's `[provider] prompt`
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]', re.IGNORECASE)
 
 
@@ -53,6 +54,8 @@ def column_names(where: str, cells: Sequence[Any]) -> list[str]:
     if len(names) > MAX_COLUMNS:
         raise UnreadableFile(f"has more than the limit of {MAX_COLUMNS} columns", where)
     names = [name or f"column {number}" for number, name in enumerate(names, start=1)]
+    if any(map(PROVIDER_COLUMN.match, names)):  # The same few columns follow each of them. Number them as pandas does.
+        names = [f"{name}.{n}" if (n := names[:place].count(name)) else name for place, name in enumerate(names)]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise UnreadableFile(f"two columns are named {twice[0][:60]!r}; rename or remove one", where)
     return names

@@ -113,6 +113,17 @@ def test_odd_log_probabilities_cost_only_the_confidence(ws, vendor, given):
     assert (judgment.verdict, judgment.confidence) == ("pass", None)
 
 
+@pytest.mark.parametrize("given", [(0, 0, 0), (0.0, -9999, 0), (-9999, -0.0, -9999), (-0.2, -9999, -0.1)])
+def test_placeholders_are_no_confidence(given):
+    reply = [
+        {"token": token, "logprob": each} for token, each in zip(('{"verdict": "', "pass", '"}'), given, strict=True)
+    ]
+    assert logprobs.verdict_probability(reply, "pass") is None
+    assert (
+        logprobs.verdict_probability([reply[0] | {"logprob": -0.1}, reply[1] | {"logprob": 0}, reply[2]], "pass") == 1
+    )
+
+
 @pytest.mark.parametrize(("status", "said"), [(403, "No logprobs from this model"), (500, "logprobs"), (422, "No.")])
 def test_an_endpoint_that_refuses_log_probabilities_is_asked_without(vendor, status, said):
     vendor.faults = {1: (status, {}, {"error": {"message": said}})}

@@ -11,8 +11,8 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from review.cases.parsing import Problem, problems_in
 from review.cases.records import content_id
-from review.imports.formats.cells import as_literal, as_time, is_messages, is_source
-from review.imports.formats.mapping import as_text
+from review.imports.formats.cells import as_literal, as_number, as_time, is_messages, is_number, is_source
+from review.imports.formats.conversion import as_text
 from review.imports.formats.sources import File, Rows
 from review.imports.formats.tables import is_blank
 
@@ -77,6 +77,32 @@ def as_turns(value: Any, file: File) -> Any:
         if is_messages(turns):
             return [_message(turn, file) if "role" in turn else turn for turn in turns]
     return "" if value is None else as_text(value)
+
+
+def as_said(value: Any, file: File) -> Any:
+    """What a function was given or returned: the text or messages inside it, where it holds nothing else."""
+    if isinstance(value, dict) and isinstance(choices := value.get("choices"), list) and choices:
+        value = choices[0].get("message", value) if isinstance(choices[0], dict) else value
+    if isinstance(value, dict) and len(value) == 1:
+        (value,) = value.values()
+    return as_turns(value, file)
+
+
+def as_object(cell: Any) -> dict[str, Any]:
+    return value if isinstance(value := as_literal(cell), dict) else {}
+
+
+def as_list(cell: Any) -> list[Any]:
+    return value if isinstance(value := as_literal(cell), list) else []
+
+
+def number_in(cell: Any) -> float | None:
+    return float(as_number(cell)) if is_number(cell) else None
+
+
+def tagged(tags: Any) -> dict[str, Any]:
+    """For a case's metadata."""
+    return {"tags": as_literal(tags)} if tags and as_literal(tags) else {}
 
 
 def _from_langchain(turn: dict[str, Any]) -> dict[str, Any]:

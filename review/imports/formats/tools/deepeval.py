@@ -6,15 +6,16 @@ from pydantic import BaseModel, Field
 
 from review.cases.parsing import Problem
 from review.cases.records import content_id
-from review.imports.formats.mapping import as_text
+from review.imports.formats.conversion import as_text
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.statements import StatedRow, Statement
-from review.imports.formats.tools.common import Repeats, as_sources, checked, spelt, tool_call
+from review.imports.formats.tools.common import Repeats, as_sources, checked, spelt, tagged, tool_call
 
 
 class Metric(BaseModel):
-    name: str
+    name: str = "Expectations"  # They alone have no name.
     success: bool | None = None
+    score: float | None = None
     reason: str | None = None
     error: str | None = None
     model: str | None = spelt("evaluationModel", "evaluation_model")
@@ -40,6 +41,9 @@ class TestCase(Turn):
     context: list[Any] | None = None
     turns: list[Turn] = Field(default_factory=list)
     metrics: list[Metric] | None = spelt("metricsData", "metrics_data")
+    expectations: Metric | None = spelt("expectationsData", "expectations_data")
+    success: bool | None = None
+    tags: list[str] | None = None
     metadata: dict[str, Any] | None = spelt("additionalMetadata", "metadata")
 
 
@@ -65,6 +69,8 @@ def _statement(metric: Metric) -> Statement:
         model=metric.model,
         reason=metric.reason and f"{metric.name}: {metric.reason}",
         error=metric.error,
+        evaluator=metric.name,
+        score=metric.score,
     )
 
 
@@ -82,12 +88,13 @@ def _read(file: File, options: Options) -> Rows:
         text["reference"] = case.expected
         # A test's name is the same in every run, so it is no id.
         case_id = content_id(ascii(text), repeats.next(text))
-        record = text | {"id": case_id, "metadata": {"name": case.name} | (case.metadata or {})}
-        yield StatedRow(location, record, [_statement(metric) for metric in case.metrics or ()])
+        record = text | {"id": case_id, "metadata": {"name": case.name} | tagged(case.tags) | (case.metadata or {})}
+        said = [_statement(metric) for metric in (*(case.metrics or ()), case.expectations) if metric]
+        yield StatedRow(location, record, said, "its success is false" if case.success is False else "")
 
 
 def _is_test_case(item: dict[str, Any], file: File) -> bool:
-    return not file.is_table and bool({"metricsData", "metrics_data"} & item.keys())
+    return not file.is_table and bool({"metricsData", "metrics_data", "expectationsData"} & item.keys())
 
 
 RUN = Format("deepeval", "DeepEval test run", _is_test_case, _read)

@@ -18,7 +18,7 @@ from review.imports.formats.sources import (
     item_too_large,
 )
 from review.imports.formats.statements import Speaker, StatedRow, Statement, ValueType
-from review.imports.formats.tools.common import as_turns, checked
+from review.imports.formats.tools.common import as_turns, checked, tagged
 
 HEADERS = ("header.json", "_journal/start.json")  # a run that did not finish has only the second
 _UNCHANGED = "UNCHANGED"
@@ -32,6 +32,7 @@ class EvalSpec(BaseModel):
     model: str = ""
     model_roles: dict[str, Any] | None = None
     scorers: list[dict[str, Any]] | None = None
+    tags: list[str] | None = None
 
 
 class Provenance(BaseModel):
@@ -68,6 +69,11 @@ class EvalSample(BaseModel):
     output: Output = Output()
     scores: dict[str, SampleScore] | None = None
     metadata: dict[str, Any] | None = None
+    error: dict[str, Any] | None = None
+
+    @property
+    def failure(self) -> str:
+        return str(self.error.get("message") or "it ended in an error")[:500] if self.error else ""
 
 
 def archive_items(file: File) -> Rows:
@@ -118,6 +124,9 @@ def _grades(column: str, value: Any, explanation: str | None) -> Iterator[tuple[
 
 def _statements(run: EvalSpec, sample: EvalSample) -> Iterator[Statement]:
     """An edited score keeps the scorer's own in its history, as the entry that has no author."""
+    for scorer in (str(each.get("name")) for each in run.scorers or () if sample.failure):
+        if scorer not in (sample.scores or {}):  # An error keeps the scores that were given before it.
+            yield Statement("judge", scorer, None, "outcome", author=scorer, error=sample.failure, evaluator=scorer)
     for scorer, score in (sample.scores or {}).items():
         for number, edit in enumerate(score.history or [score]):
             if edit.value == _UNCHANGED:
@@ -125,7 +134,8 @@ def _statements(run: EvalSpec, sample: EvalSample) -> Iterator[Statement]:
             explanation = None if edit.explanation == _UNCHANGED else edit.explanation
             if number == 0 and not edit.provenance:
                 for name, value, kind, reason in _grades(scorer, edit.value, explanation):
-                    yield Statement("judge", name, value, kind, author=name, model=_grader(run, scorer), reason=reason)
+                    model = _grader(run, scorer)
+                    yield Statement("judge", name, value, kind, author=name, model=model, reason=reason, evaluator=name)
                 continue
             by, at = edit.provenance or Provenance(), datetime.fromtimestamp(number, UTC)  # The history is in order.
             for name, value, kind, reason in _grades(f"edited.{scorer}", edit.value, by.reason or explanation):
@@ -175,9 +185,10 @@ def _read(file: File, options: Options) -> Rows:
             "reference": "\n\n".join(filter(None, targets)) or None,
             "model": run.model,
             "domain": run.task,
-            "metadata": {key: value for key, value in (sample.metadata or {}).items() if value == value},
+            "metadata": tagged(run.tags)
+            | {key: value for key, value in (sample.metadata or {}).items() if value == value},
         }
-        yield StatedRow(location, record, list(_statements(run, sample)))
+        yield StatedRow(location, record, list(_statements(run, sample)), sample.failure)
 
 
 LOG = Format("inspect", "Inspect log", lambda item, file: "eval" in file.header, _read)

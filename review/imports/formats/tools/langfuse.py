@@ -14,11 +14,20 @@ import orjson
 from pydantic import BaseModel, model_validator
 
 from review.cases.parsing import Problem
-from review.imports.formats.cells import as_json
+from review.imports.formats.cells import as_json, is_number
 from review.imports.formats.escapes import Exact
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.statements import Speaker, StatedRow, Statement, ValueType
-from review.imports.formats.tools.common import as_turns, checked, spelt, time_of, without_blanks
+from review.imports.formats.tools.common import (
+    as_object,
+    as_turns,
+    checked,
+    number_in,
+    spelt,
+    tagged,
+    time_of,
+    without_blanks,
+)
 
 _SPEAKERS: dict[str, Speaker] = {"eval": "judge", "annotation": "person"}
 _TYPES: dict[str | None, ValueType] = {"BOOLEAN": "boolean", "TEXT": "text", "CORRECTION": "text"}
@@ -40,13 +49,22 @@ class Score(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _filled(cls, item: dict[str, Any]) -> dict[str, Any]:
-        return without_blanks(item)
+        """The present API names a `subject` where the earlier ones have a trace and an observation."""
+        subject = as_object(item.get("subject"))
+        about = {
+            "trace": {"traceId": subject.get("id")},
+            "observation": {
+                "traceId": subject.get("traceId", subject.get("trace_id")),
+                "observationId": subject.get("id"),
+            },
+        }
+        return without_blanks(item | about.get(str(subject.get("kind")), {}))
 
     @property
     def statement(self) -> Statement:
         source = self.source.lower()
         column, value = f"{source}.{self.name}", self.value if self.string_value is None else self.string_value
-        numbered = self.type == "CATEGORICAL" and self.string_value is None
+        numbered = self.type == "CATEGORICAL" and self.string_value is None and is_number(value)
         return Statement(
             _SPEAKERS.get(source, "unknown"),
             column,
@@ -56,6 +74,8 @@ class Score(BaseModel):
             topic=f"{column} {self.step}",
             at=time_of(self.timestamp),
             reason=self.comment,
+            evaluator=self.name,
+            score=number_in(self.value),
         )
 
 
@@ -73,6 +93,7 @@ class Step(BaseModel):
     model: str | None = spelt("model", "providedModelName", "provided_model_name")
     release: str | None = None
     metadata: Any = None
+    tags: Any = None
     user_id: str | None = spelt("userId", "user_id")  # the end user, never the rater
     session_id: str | None = spelt("sessionId", "session_id")
     scores: list[Score] = []
@@ -99,7 +120,9 @@ class Step(BaseModel):
     @property
     def statements(self) -> list[Statement]:
         columns = self.score_columns.items()
-        unsigned = [Statement("unknown", f"score.{name}", value) for name, values in columns for value in values]
+        unsigned = [
+            Statement("unknown", f"score.{name}", value, evaluator=name) for name, values in columns for value in values
+        ]
         return [*(score.statement for score in self.scores), *unsigned]
 
 
@@ -112,6 +135,7 @@ class _Trace:
     """What the rows of one trace have, apart from their text."""
 
     roots: list[str] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)
     models: set[str] = field(default_factory=set)
     statements: list[Statement] = field(default_factory=list)
 
@@ -123,6 +147,7 @@ def _traces_of_observations(file: File) -> dict[str, _Trace]:
             break
         trace = traces[step.trace_id]
         trace.roots += [] if step.parent else [step.id]
+        trace.steps.append(step.id)
         trace.models |= _models([step])
         trace.statements += step.statements
     return traces
@@ -146,13 +171,14 @@ def _scores_apart(file: File) -> Iterator[tuple[str, Score] | Problem]:
 
 def _read(file: File, options: Options) -> Rows:
     apart: dict[str | None, list[Score]] = defaultdict(list)
+    traces = _traces_of_observations(file)
+    trace_of: dict[str | None, str] = {step: trace_id for trace_id, trace in traces.items() for step in trace.steps}
     for found in _scores_apart(file):
         if isinstance(found, Problem):
             yield found
         else:
-            apart[found[1].trace_id].append(found[1])
+            apart[found[1].trace_id or trace_of.get(found[1].step)].append(found[1])
     unused = {id(score) for scores in apart.values() for score in scores}
-    traces = _traces_of_observations(file)
     for item in checked(file.items(), Step):
         if isinstance(item, Problem):
             yield item
@@ -176,6 +202,7 @@ def _read(file: File, options: Options) -> Rows:
             "output": _text(step.output, file),
             "model": next(iter(models)) if len(models) == 1 else None,
         } | step.model_dump(include={"timestamp", "name", "release", "metadata", "user_id", "session_id"})
+        case |= tagged(step.tags)
         # A file of scores says whose each one is, which the columns that repeat them don't.
         named = {f"score.{score.name}" for score in scores}
         said = [*(each for each in said if each.column not in named), *(score.statement for score in scores)]
@@ -204,7 +231,7 @@ SCORES = Format(
     "langfuse-scores",
     "Langfuse scores",
     lambda item, file: (
-        item.get("source") in ("API", "EVAL", "ANNOTATION") and bool({"traceId", "trace_id"} & item.keys())
+        item.get("source") in ("API", "EVAL", "ANNOTATION") and bool({"traceId", "trace_id", "subject"} & item.keys())
     ),
     lambda file, options: iter(()),
     completes=(TRACES.key,),

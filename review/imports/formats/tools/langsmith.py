@@ -7,12 +7,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from review.cases.parsing import Problem
-from review.imports.formats import cells
 from review.imports.formats.columns import alias_of, own_name
 from review.imports.formats.escapes import Exact
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.statements import Speaker, StatedRow, Statement
-from review.imports.formats.tools.common import as_turns, checked, time_of, without_blanks
+from review.imports.formats.tools.common import as_object, as_turns, checked, number_in, time_of, without_blanks
 
 _PARTS = {
     "inputs": "inputs",
@@ -21,7 +20,7 @@ _PARTS = {
     "reference": "reference",
     "reference_outputs": "reference",
 }
-_RUN_FIELDS = ("id", "name", "start_time", "error")
+_RUN_FIELDS = ("id", "name", "start_time", "error", "tags")
 _SPEAKERS: dict[str, Speaker] = {"model": "judge", "auto_eval": "judge", "app": "person"}
 
 
@@ -37,28 +36,38 @@ class Feedback(BaseModel):
 
     @property
     def statement(self) -> Statement:
-        source = _object(self.feedback_source)
+        source = as_object(self.feedback_source)
         by = _SPEAKERS.get(str(source.get("type")), "unknown")
         column = f"{'human' if by == 'person' else 'feedback'}.{self.key}"
         value = next((each for each in (self.value, self.score) if each not in (None, "")), None)
         author = f"langsmith-{source['user_id']}" if by == "person" and source.get("user_id") else None
         topic, at = f"{column} {self.run_id}", time_of(self.modified_at)
-        return Statement(by, column, value, author=author, topic=topic, at=at, reason=self.comment)
-
-
-def _object(cell: Any) -> dict[str, Any]:
-    return value if isinstance(value := cells.as_literal(cell), dict) else {}
+        return Statement(
+            by,
+            column,
+            value,
+            author=author,
+            topic=topic,
+            at=at,
+            reason=self.comment,
+            evaluator=self.key,
+            score=number_in(self.score),
+        )
 
 
 def _feedback_in(item: dict[str, Any]) -> Iterator[Statement]:
     # Only the table that `evaluate` returns, with its `inputs.` columns, is certain to hold no person's feedback.
     by: Speaker = "judge" if any(name.startswith("inputs.") for name in item) else "unknown"
     filled = without_blanks(item)
-    yield from (Statement(by, name, filled.get(name)) for name in item if name.startswith("feedback."))
-    for key, stats in _object(item.get("feedback_stats")).items():
-        stats = _object(stats)
-        for value in _object(stats.get("values")) or [stats.get("avg")]:
-            yield Statement("unknown", f"feedback.{key}", value)
+    yield from (
+        Statement(by, name, filled.get(name), evaluator=name.partition(".")[2])
+        for name in item
+        if name.startswith("feedback.")
+    )
+    for key, stats in as_object(item.get("feedback_stats")).items():
+        stats = as_object(stats)
+        for value in as_object(stats.get("values")) or [stats.get("avg")]:
+            yield Statement("unknown", f"feedback.{key}", value, evaluator=key)
 
 
 def _case(item: dict[str, Any], file: File) -> dict[str, Any]:
@@ -66,7 +75,7 @@ def _case(item: dict[str, Any], file: File) -> dict[str, Any]:
     for name, value in item.items():
         head, _, key = name.partition(".")
         if head in _PARTS:
-            inner = {key: value} if key else _object(value) or {head: value}
+            inner = {key: value} if key else as_object(value) or {head: value}
             case |= {f"{_PARTS[head]}.{key}": each for key, each in inner.items()}
         elif head != "feedback" and ("run_type" not in item or name in _RUN_FIELDS):
             case[name] = value

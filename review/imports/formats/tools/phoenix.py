@@ -9,7 +9,7 @@ from review.imports.formats import cells
 from review.imports.formats.escapes import Exact
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.statements import Speaker, StatedRow, Statement
-from review.imports.formats.tools.common import as_turns, time_of, without_blanks
+from review.imports.formats.tools.common import as_turns, number_in, time_of, without_blanks
 
 _IDS = ("context.span_id", "context_span_id", "span_id")
 _SPEAKERS: dict[str, Speaker] = {"llm": "judge", "human": "person", "code": "code", "heuristic": "code"}
@@ -38,6 +38,8 @@ def _statement(name: str, result: dict[str, Any], by: Speaker, error: Any = None
         None if value == "NOT_PARSABLE" else value,
         author=author or None,
         topic=column,
+        evaluator=name,
+        score=number_in(result.get("score")),
         at=time_of(result.get("updated_at")),
         reason=str(result.get("explanation", "")),
         error=str(error) if value is None and cells.as_literal(error) else None,

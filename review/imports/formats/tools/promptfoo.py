@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from review.cases.parsing import Problem
 from review.imports.formats.sources import File, Format, Options, Rows
 from review.imports.formats.statements import StatedRow, Statement
-from review.imports.formats.tools.common import as_sources, as_turns, checked
+from review.imports.formats.tools.common import as_sources, as_turns, checked, tagged
 
 MODEL_GRADED = {
     "agent-rubric",
@@ -28,13 +28,14 @@ MODEL_GRADED = {
     "trajectory:goal-success",
 }
 # Older versions fail the assertion when its grader does, and say so only in these words.
-_FAILED_CALL = re.compile(r"API (call |response )?error\b|Could not perform remote grading|No output$")
-_UNREADABLE = re.compile(r"Could not extract JSON from|llm-rubric produced malformed response|Error parsing output")
+FAILED_CALL = re.compile(r"API (call |response )?error\b|Could not perform remote grading|No output$")
+UNREADABLE = re.compile(r"Could not extract JSON from|llm-rubric produced malformed response|Error parsing output")
 
 
 class Assertion(BaseModel):
     type: str = ""
     value: Any = None
+    metric: str | None = None
     provider: Any = None
     transform: Any = Field(default=None, alias="contextTransform")
 
@@ -54,11 +55,14 @@ class Grading(BaseModel):
 
 
 class Test(BaseModel):
+    assertions: list[Assertion] | None = Field(default=None, alias="assert")
+    metadata: dict[str, Any] | None = None
     options: dict[str, Any] | None = None
 
 
 class TestResult(BaseModel):
     id: str | None = None
+    success: bool = True
     prompt: dict[str, Any]
     provider: Any = None  # the generator, not the judge
     response: dict[str, Any] | None = None
@@ -73,11 +77,28 @@ def _provider_id(provider: Any) -> str:
     return provider if isinstance(provider, str) else ""
 
 
-def _checks(grading: Grading | None) -> Iterator[tuple[Grading, Assertion]]:
+def _checks(grading: Grading | None, configured: list[Assertion]) -> Iterator[tuple[Grading, Assertion]]:
+    """A component that doesn't name its assertion is that of the test's in the same place."""
     if grading and grading.components:
-        yield from (found for component in grading.components for found in _checks(component))
+        in_step = len(configured) == len(grading.components)
+        for place, component in enumerate(grading.components):
+            yield from _checks(component, [configured[place]] if in_step else [])
     elif grading and grading.assertion:
         yield grading, grading.assertion
+    elif grading and len(configured) == 1:
+        yield grading, configured[0]
+
+
+def _failed(grading: Grading | None) -> Iterator[str]:
+    if grading and not grading.passed:
+        yield grading.reason or "a check did not pass"
+    for component in (grading and grading.components) or ():
+        yield from _failed(component)
+
+
+def _failure(result: TestResult) -> str:
+    """A set of assertions, or the test, can miss its threshold although every assertion passed."""
+    return next(_failed(result.grading), "" if result.success else "its success is false")
 
 
 def _statement(check: Grading, assertion: Assertion, result: TestResult, file: File) -> Statement:
@@ -86,11 +107,14 @@ def _statement(check: Grading, assertion: Assertion, result: TestResult, file: F
         return Statement("person", kind, check.passed, "outcome", author="promptfoo", reason=check.comment)
     grader = _provider_id(assertion.provider or (result.test.options or {}).get("provider"))
     said = Statement("judge", kind, check.passed, "outcome", author=grader or None, model=grader, reason=reason)
+    said = replace(said, evaluator=assertion.metric or kind, score=check.score)
     if not assertion.is_model_graded:
         said = replace(said, by="code", author=f"promptfoo/{kind}", model=None)
-    if not check.passed and _UNREADABLE.match(reason):
+    # Negating an assertion turns its grader's failure into a pass.
+    may_be_an_error = not check.passed or (kind.startswith("not-") and assertion.is_model_graded)
+    if may_be_an_error and UNREADABLE.match(reason):
         return replace(said, value=None)
-    if (check.metadata or {}).get("graderError") or (not check.passed and _FAILED_CALL.match(reason)):
+    if (check.metadata or {}).get("graderError") or (may_be_an_error and FAILED_CALL.match(reason)):
         return replace(said, value=None, reason=None, error=reason or "the grader failed")
     # Without a threshold, promptfoo passes whatever the grader does not expressly fail.
     if check.passed and check.score == 0 and kind in MODEL_GRADED:
@@ -107,7 +131,7 @@ def _read(file: File, options: Options) -> Rows:
             yield item
             continue
         location, result = item
-        checks = list(_checks(result.grading))
+        checks = list(_checks(result.grading, result.test.assertions or []))
         graded = [assertion for _, assertion in checks if assertion.is_model_graded]
         if not graded:
             file.count("results that no model graded, left out")
@@ -124,9 +148,10 @@ def _read(file: File, options: Options) -> Rows:
             "answer": _answer((result.response or {}).get("output"), file),
             "reference": next((each for each in references if isinstance(each, str) and "{{" not in each), None),
             "model": _provider_id(result.provider),
-            "metadata": {"vars": result.vars, "rubrics": [assertion.value for assertion in graded]},
+            "metadata": {"vars": result.vars, "rubrics": [assertion.value for assertion in graded]}
+            | tagged((result.test.metadata or {}).get("tags")),
         }
-        yield StatedRow(location, record, [_statement(*check, result, file) for check in checks])
+        yield StatedRow(location, record, [_statement(*check, result, file) for check in checks], _failure(result))
     if not read:
         yield Problem(file.source.name, "", "no result has a model-graded assertion, such as llm-rubric")
 

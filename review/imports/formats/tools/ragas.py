@@ -28,7 +28,9 @@ def _read(file: File, options: Options) -> Rows:
         if "response" not in case and isinstance(turns := as_turns(case.get("user_input"), file), list):
             case["messages"] = turns
             del case["user_input"]
-        yield StatedRow(row.location, case, [Statement("judge", name, _score(row.data[name])) for name in metrics])
+        yield StatedRow(
+            row.location, case, [Statement("judge", name, _score(row.data[name]), evaluator=name) for name in metrics]
+        )
 
 
 def _score(cell: Any) -> Any:

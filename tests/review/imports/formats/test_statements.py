@@ -64,7 +64,10 @@ def test_raters_stay_apart_and_each_ones_newest_counts_whatever_the_order():
     def by(name, value, day):
         return score(value, origin="ANNOTATION", authorUserName=name, timestamp=f"2026-03-0{day}T10:00:00Z")
 
-    (record,) = records_in(trace(by("one", 1, 3), by("two", 0, 2), by("one", 0, 1), by(None, 0, 1), by(None, 1, 2)))
+    file = trace(by("one", 1, 3), by("two", 0, 2), by("one", 0, 1), by(None, 0, 1), by(None, 1, 2))
+    assert "a judge's word or a person's" in refusal(file)
+    assert said(records_in(file, mapping={"*": "ignore"})[0]) == [("langfuse-one", "pass"), ("langfuse-two", "fail")]
+    (record,) = records_in(file, mapping={"annotation.correct": "label"})
     assert dict(said(record)) == {
         "langfuse-one": "pass",
         "langfuse-two": "fail",
@@ -131,7 +134,7 @@ def test_an_uncertain_value_far_down_a_file_is_asked_about_too():
 @pytest.mark.parametrize(("origin", "target"), [("EVAL", "label"), ("ANNOTATION", "verdict")])
 def test_no_mapping_gives_one_speakers_word_to_the_other(origin, target):
     mapping = {f"{origin.lower()}.correct": target}
-    assert "can't be stored as" in refusal(trace(score(1, origin=origin)), judge="j", mapping=mapping)
+    assert "can't be stored as" in refusal(trace(score(1, origin=origin, authorUserId="u")), judge="j", mapping=mapping)
 
 
 def test_a_mapping_that_names_no_column_is_noted():

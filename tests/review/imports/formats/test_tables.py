@@ -131,8 +131,8 @@ def test_the_end_of_rights_is_a_date_as_typed_or_one_for_each_right():
         ("input,answer,created_at\nq,a,26-03-31\n", "which part is the year"),
         ("input,answer,created_at\nq,a,31 Mar 2026 10:00 CST\n", "known time zone"),
         ("input,answer,created_at\nq,a,46112\n", "is a number, not a date"),
-        ("input,answer,who,label\nq,a,x,fail\nq,a,y,pass\n", "line 3: label: differs from an earlier row's"),
-        ("id,input,answer,label\n1,q,a,fail\n2,q,a,pass\n1,q,a,pass\n", "line 4: label: differs"),
+        ("input,answer,who,human_label\nq,a,x,fail\nq,a,y,pass\n", "line 3: label: differs from an earlier row's"),
+        ("id,input,answer,human_label\n1,q,a,fail\n2,q,a,pass\n1,q,a,pass\n", "line 4: label: differs"),
         ("input,answer\n", "holds no cases"),
     ],
 )
@@ -142,7 +142,7 @@ def test_what_could_be_misread_is_refused_with_its_cause(content, message):
 
 def test_further_rows_of_a_case_may_leave_its_text_out():
     content = 'id,input,answer,judge,score:tone,label:tone\n1,q,,first,4,\n1,,,second,"3,5",2\n'
-    first, second = records_in(source("t.csv", content))
+    first, second = records_in(source("t.csv", content), mapping={"label:tone": "label:tone"})
     assert first["answer"] == second["answer"] == ""
     assert second["judgments"] == [{"judge": "second", "scores": {"tone": 3.5}}]
     assert second["labels"] == [{"rater": "imported", "scores": {"tone": 2}}]

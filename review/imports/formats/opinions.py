@@ -1,0 +1,139 @@
+"""The verdicts and labels in a table's row, which may have a column for each judge, rater or criterion."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from review.cases.spellings import is_no_verdict, is_verdict
+from review.imports.formats import cells
+from review.imports.formats.columns import ColumnTarget, alias_of, own_name, plain_name
+from review.imports.formats.statements import YES_IS_GOOD
+
+UNNAMED_RATER = "imported"
+
+# The words in a column's name that say what it holds.
+_JUDGE = {"judge", "llm", "grader", "evaluator"}
+_ONE_OF_SEVERAL = {"rater", "annotator", "reviewer"}
+_PERSON = {"human", "expert", *_ONE_OF_SEVERAL}
+_VERDICT = {"verdict", "label", "result", "grade", "pass", "passed", "fail"}
+_REASON = {"reason", "reasoning", "explanation", "rationale", "critique"}
+_DETAIL = {"confidence", "error", "evidence", "model", *_REASON}
+_OTHER_THINGS = {"answer", "response", "output", "id", "name", "calls", "count", *_DETAIL}
+_TEST_RESULTS = ("success", "pass", "passed", "test_passed")
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+", plain_name(name))
+
+
+def _stem(name: str) -> list[str]:
+    return [word for word in _words(name) if word not in _VERDICT | _DETAIL]
+
+
+def guess_opinion(name: str, examples: Sequence[Any]) -> str | None:
+    """The target of a column that is full of verdicts. Empty if somebody must say, and None if it holds none."""
+    values = [value for value in examples if not is_no_verdict(value)]
+    if not values or not all(map(is_verdict, values)):
+        return None
+    if plain_name(name) in _TEST_RESULTS:
+        return "test_result"
+    words = set(_words(name))
+    topic = [word for word in _stem(name) if word not in _JUDGE | _PERSON and not word.isdigit()]
+    says_yes = any(map(cells.is_yes_or_no, values))
+    yes_is_good = "fail" not in words and (not topic or YES_IS_GOOD.fullmatch("_".join(topic)))
+    clear = (yes_is_good or not says_yes) and bool(words & _JUDGE) != bool(words & _PERSON)
+    if clear and not words & _OTHER_THINGS - ({"answer"} if topic and yes_is_good else set()):
+        if words & _JUDGE:
+            return f"verdict_by:{name}"
+        numbered = any(word.isdigit() for word in words)
+        return f"label_by:{name}" if numbered or (words & _ONE_OF_SEVERAL and topic and not yes_is_good) else "label"
+    passes_or_fails = all(plain_name(str(value)) in ("pass", "passed", "fail", "failed") for value in values)
+    return "" if passes_or_fails or (words & _JUDGE and not words & _OTHER_THINGS) else None
+
+
+def explains_one_of(name: str, verdicts: Collection[str]) -> bool:
+    """As `judge_tone_reason` does for `judge_tone`."""
+    return bool(_REASON.intersection(_words(name)) and _stem(name)) and _stem(name) in map(_stem, verdicts)
+
+
+def with_owners(targets: Mapping[str, ColumnTarget | None]) -> dict[str, ColumnTarget | None]:
+    """Of several columns of verdicts, each is a judge of its name, with the details that are named after it."""
+    verdicts = {name: target for name, target in targets.items() if target and target.is_verdict_of_a_judge}
+    if len(nameless := [name for name, target in verdicts.items() if not target.by]) > 1:
+        plain = next((name for name in nameless if (own_name(name) or alias_of(name)) == "verdict"), None)
+        verdicts |= {name: replace(verdicts[name], by=name) for name in nameless if name != plain}
+    owners = {tuple(_stem(name)): target.by for name, target in verdicts.items() if _stem(name)}
+    return {
+        name: replace(target, by=owners.get(tuple(_stem(name)), ""))
+        if target and target.part == "judgment" and not target.decides and target.field != "judge"
+        else verdicts.get(name, target)
+        for name, target in targets.items()
+    }
+
+
+class RowOpinions:
+    """Gathers one row's cells by their author. The author "" is the one whom the row, or the importer, names."""
+
+    def __init__(self, targets: Iterable[ColumnTarget | None]) -> None:
+        self.targets = [target for target in targets if target and target.part != "case"]
+        self.fields: dict[str, dict[str, dict[str, Any]]] = {"judgment": defaultdict(dict), "label": defaultdict(dict)}
+        self.checks: dict[str, list[str | None]] = defaultdict(list)
+
+    def add(self, target: ColumnTarget, value: Any) -> None:
+        fields = self.fields[target.part][target.by]
+        if target.key:
+            fields.setdefault(target.field, {})[target.key] = value
+        elif (target.part, target.field) == ("label", "verdict"):
+            self.checks[target.by].append(value)
+            fields["verdict"] = self._of_all_checks(target.by)
+            if target.criterion and value == "fail":
+                fields["criteria"] = [*fields.get("criteria", ()), target.criterion]
+        elif value is not None or target.field == "verdict":
+            fields[target.field] = value
+
+    def _of_all_checks(self, rater: str) -> str | None:
+        """Any failure fails the case, and it passes only once every column has passed it."""
+        given = self.checks[rater]
+        columns = sum((each.part, each.field, each.by) == ("label", "verdict", rater) for each in self.targets)
+        return "fail" if "fail" in given else given[0] if len(given) == columns and len(set(given)) == 1 else None
+
+    @property
+    def label(self) -> dict[str, Any] | None:
+        label = self.fields["label"].get("", {})
+        return label if _has_opinion(label) else None
+
+    @property
+    def has_verdict_and_error(self) -> bool:
+        judgments = self.fields["judgment"].values()
+        return any(each.get("verdict") for each in judgments) and any(each.get("error") for each in judgments)
+
+    def added_to(self, case: dict[str, Any], judge: str) -> dict[str, Any]:
+        record, judgments = dict(case), self._judgments(judge)
+        if len(judgments) > 1 and any(each.get("verdict") == "fail" for each in judgments):
+            record["failed_at_source"] = True
+        for name, more in (("judgments", judgments), ("labels", self._labels())):
+            listed = record.get(name)
+            if more and (listed is None or isinstance(listed, list)):  # Anything else is refused as it stands.
+                record[name] = [*(listed or ()), *more]
+        return record
+
+    def _judgments(self, judge: str) -> list[dict[str, Any]]:
+        named = dict(self.fields["judgment"])
+        own = named.pop("", {})
+        deciders = [each.by for each in self.targets if each.part == "judgment" and each.decides]
+        if deciders and all(deciders):  # Then what is nobody's in particular holds for them all.
+            return [own | fields | {"judge": name} for name, fields in named.items()]
+        shared = {name: own[name] for name in ("order", "repeat") if name in own}
+        first = [({"judge": judge} if judge else {}) | own] if own.keys() - shared.keys() else []
+        return first + [shared | fields | {"judge": name} for name, fields in named.items()]
+
+    def _labels(self) -> list[dict[str, Any]]:
+        unnamed = {} if any(each.field == "rater" for each in self.targets) else {"rater": UNNAMED_RATER}
+        labels = self.fields["label"].items()
+        return [({"rater": by} if by else unnamed) | fields for by, fields in labels if _has_opinion(fields)]
+
+
+def _has_opinion(label: dict[str, Any]) -> bool:
+    return any(value not in (None, False) for name, value in label.items() if name not in ("rater", "review"))
