@@ -34,8 +34,9 @@ def _stem(name: str) -> list[str]:
 
 def guess_opinion(name: str, examples: Sequence[Any]) -> str | None:
     """The target of a column that is full of verdicts. Empty if somebody must say, and None if it holds none."""
-    values = [value for value in examples if not is_no_verdict(value)]
-    if not values or not all(map(is_verdict, values)):
+    values = [value for value in examples if is_verdict(value)]
+    # A stray cell must be refused in its row. Were it to hide the whole column, that column's failures would go too.
+    if not values or 2 * len(values) < sum(not is_no_verdict(value) for value in examples):
         return None
     if plain_name(name) in _TEST_RESULTS:
         return "test_result"

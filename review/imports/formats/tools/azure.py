@@ -58,8 +58,10 @@ def _read(file: File, options: Options) -> Rows:
                 outputs[output[1]][output[2]] = cell
             elif name.partition(".")[2] in _TEXTS and isinstance(turns := as_turns(cell, file), list):
                 case[name] = Exact(turns)
-            elif cell == cell:
+            elif cell is not None and cell == cell:
                 case[name] = cell
+            elif name.endswith(".response"):  # The app under test failed.
+                case[name] = ""
         yield StatedRow(row.location, case, [said for each in outputs.items() for said in _statements(*each)])
 
 

@@ -19,19 +19,23 @@ from review.imports.formats.tools.promptfoo import FAILED_CALL, UNREADABLE
 _OUTCOMES = {"pass": True, "fail": False, "error": None}
 _MARK = re.compile(r"\s*\[(PASS|FAIL|ERROR)\] ?(?:\((-?\d+\.\d+)(?:, [^)]*)?\) ?)?", re.IGNORECASE)
 _REASON = re.compile(r"\r?\n\r?\n(?:Pass Reason|Fail Reason|Reason|Comment): ")
+_DETAIL = re.compile(r"(status|score|named_scores|grader_reason|comment)(?:\.(\d{1,3}))?")
 _VARIABLE = re.compile(r"\{\{\s*([^{}\s]+)\s*\}\}")
 
 
 def _split(item: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The test's variables, and its results."""
-    variables: dict[str, Any] = {}
-    results: list[dict[str, Any]] = []
+    results = [
+        {"provider": column[1], "prompt": column[2], **_in_cell("" if cell is None else str(cell))}
+        for name, cell in item.items()
+        if (column := PROVIDER_COLUMN.match(name))
+    ]
+    variables, marked = {}, any("status" in result for result in results)
     for name, cell in item.items():
-        if column := PROVIDER_COLUMN.match(name):
-            results.append({"provider": column[1], "prompt": column[2], **_in_cell("" if cell is None else str(cell))})
-        elif results and not is_blank(cell):
-            results[-1].setdefault(re.sub(r"\.\d+$", "", plain_name(name)), cell)
-        elif not results:
+        detail = None if marked else _DETAIL.fullmatch(plain_name(name))
+        if detail and (place := int(detail[2] or 0)) < len(results):
+            results[place][detail[1]] = "" if cell is None else cell
+        elif not PROVIDER_COLUMN.match(name):
             variables[name] = cell
     return variables, results
 
@@ -49,7 +53,8 @@ def _input(prompt: str, variables: dict[str, Any], file: File) -> Any:
     used = {plain_name(name) for name in _VARIABLE.findall(prompt)}
     if used and used <= given.keys():
         return as_turns(_VARIABLE.sub(lambda found: str(given[plain_name(found[1])]), prompt), file)
-    return as_said({name: value for name, value in variables.items() if plain_name(name) != "description"}, file)
+    asked = {name: value for name, value in variables.items() if plain_name(name) != "description"}
+    return as_said(asked or prompt, file)
 
 
 def _statement(result: dict[str, Any], status: str) -> Statement:

@@ -58,6 +58,10 @@ def test_a_label_of_the_whole_case_needs_no_other_column(header, row):
     assert list(map(said, records)) == [{"imported": "pass"}] * 2
 
 
+def test_a_stray_cell_is_refused_and_hides_no_column():
+    assert "line 2: human_safe: '#DIV/0!'" in refusal(table("human_correct,human_safe", "q,a,1,#DIV/0!", "q,b,1,0"))
+
+
 def test_numbered_raters_stay_apart():
     (record,) = records_in(table("human_1,human_2,needs_human_review", "q,a,pass,fail,yes"))
     assert (said(record), record["metadata"]) == ({"human_1": "pass", "human_2": "fail"}, {"needs_human_review": "yes"})
@@ -104,6 +108,11 @@ def test_unknown_is_no_verdict_and_no_confidence(target):
 def test_a_reason_or_an_error_beside_no_verdict_makes_no_judgment():
     (record,) = records_in(table("reason,error", "q,a,Refund,Slow"), judge="j")
     assert (said(record), record["metadata"]) == ({}, {"reason": "Refund", "error": "Slow"})
+
+
+def test_promptfoos_table_reads_the_same_with_its_columns_moved():
+    (record,) = records_in(source("t.csv", "Status,[one] Describe {{topic}},topic\nFAIL,Blue.,tea\n"), judge="j")
+    assert (record["input"], record["answer"], said(record)) == ("Describe tea", "Blue.", {"j": "fail"})
 
 
 def test_promptfoos_table_has_a_case_for_each_provider():
