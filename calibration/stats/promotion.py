@@ -78,7 +78,7 @@ def labels_to_settle(checks: Iterable[Check]) -> int | None:
 def check_thresholds(
     observations: Sequence[Observation], limits: Thresholds, *, pairwise: bool, partial: bool = False
 ) -> tuple[Check, ...]:
-    """Unlike the displayed rates, these count a case without a verdict as an error.
+    """A case without a verdict counts against agreement. It is no false pass or fail, but it may be hiding one.
 
     `partial` says that cases were left out, so that nothing can pass.
     """
@@ -89,19 +89,27 @@ def check_thresholds(
         tested = [seen for seen in observations if not seen.in_one_order]
         # One order is an easier test, in which a judge can neither reverse nor miss a failure.
         partial = partial or len(tested) < size
-        errors = {"reversal_disagreement": [seen.reverses or seen.unanswered for seen in tested]}
+        errors = {"reversal_disagreement": [(seen.reverses, seen.unanswered) for seen in tested]}
     else:
         errors = {
-            "fpr": [seen.false_pass or seen.unanswered for seen in observations if seen.truth == "fail"],
-            "fnr": [seen.false_fail or seen.unanswered for seen in observations if seen.truth == "pass"],
+            "fpr": [(seen.false_pass, seen.unanswered) for seen in observations if seen.truth == "fail"],
+            "fnr": [(seen.false_fail, seen.unanswered) for seen in observations if seen.truth == "pass"],
         }
-    for name, erred in errors.items():
-        check = gates.rate_at_most(name, sum(erred), len(erred), getattr(limits, name), alpha=limits.alpha)
-        checks.append(_in_labels(check, size))
-    if not any(seen.votes for seen in observations):
-        # A judge that was never asked has not failed.
+    for name, cases in errors.items():
+        checks.append(_in_labels(_error_rate(name, cases, getattr(limits, name), limits.alpha), size))
+    if all(seen.unanswered for seen in observations):
+        # A judge that was never asked, or never heard, has not failed.
         return tuple(Check(check.name, Result.INSUFFICIENT, check.limit) for check in checks)
     return tuple(map(gates.withhold_pass, checks)) if partial else tuple(checks)
+
+
+def _error_rate(name: str, cases: Sequence[tuple[bool, bool]], limit: float, alpha: float) -> Check:
+    """Each case says whether the judge erred, and whether it gave no verdict. Only errors are reported as such."""
+    found = gates.rate_at_most(name, sum(erred for erred, _ in cases), len(cases), limit, alpha=alpha)
+    at_worst = gates.rate_at_most(name, sum(map(any, cases)), len(cases), limit, alpha=alpha)
+    if found.result == Result.FAIL or at_worst.result == Result.PASS:
+        return found
+    return replace(found, result=Result.INSUFFICIENT, more=at_worst.more)
 
 
 def _in_labels(check: Check, size: int) -> Check:

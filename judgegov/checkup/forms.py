@@ -4,6 +4,7 @@ from django import forms
 
 from review.cases.models import Purpose
 from review.criteria.starters import STARTERS
+from review.imports.formats.reading import FORMAT_NAMES
 from review.imports.options import ImportOptions
 from review.imports.queries import UploadPreview
 from review.imports.views import OptionsForm
@@ -16,7 +17,9 @@ BASIS = "Stated in “Check my judge”"
 
 
 def judges_in(preview: UploadPreview) -> list[str]:
-    return list(dict.fromkeys(said.judge for case in preview.cases for said in case.judgments or ()))
+    """A tool's checks in code, such as `promptfoo/regex`, come last."""
+    names = dict.fromkeys(said.judge for case in preview.cases for said in case.judgments or ())
+    return sorted(names, key=lambda name: "/" in name and name.partition("/")[0] in FORMAT_NAMES)
 
 
 class BeginForm(forms.Form):
@@ -61,6 +64,11 @@ class FileForm(OptionsForm):
             widget=forms.RadioSelect,
             help_text="Your answer is recorded under your name. A record that states its own rights keeps them.",
         )
+
+    @property
+    def has_reading_errors(self) -> bool:
+        """They are in the part of the form that is folded away."""
+        return bool(self.errors.keys() - {"use", "judge", "checked"})
 
     def clean(self) -> dict[str, Any]:
         if use := self.cleaned_data.get("use"):

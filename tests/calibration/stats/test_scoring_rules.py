@@ -34,7 +34,15 @@ def test_silence_on_failing_cases_does_not_pass_the_fpr_gate():
     seen = pointwise((900, "pass", "pass"), (80, "fail", "fail"), (20, "fail", None))
     assert score(seen, pairwise=False).fpr.count == 0
     results = {check.name: check.result for check in check_thresholds(seen, Thresholds(), pairwise=False)}
-    assert results == {"agreement": Result.PASS, "fpr": Result.FAIL, "fnr": Result.PASS}
+    assert results == {"agreement": Result.PASS, "fpr": Result.INSUFFICIENT, "fnr": Result.PASS}
+
+
+@pytest.mark.parametrize(("answered", "agreement"), [(0, Result.INSUFFICIENT), (1, Result.FAIL)])
+def test_a_missing_verdict_is_not_reported_as_a_false_pass(answered, agreement):
+    seen = pointwise((answered, "pass", "pass"), (200, "pass", None), (100, "fail", None))
+    checks = check_thresholds(seen, Thresholds(), pairwise=False)
+    assert [check.result for check in checks] == [agreement, Result.INSUFFICIENT, Result.INSUFFICIENT]
+    assert not any(check.value for check in checks[1:])
 
 
 GOOD = pointwise((300, "pass", "pass"), (300, "fail", "fail"))
