@@ -111,7 +111,11 @@ class Misses:
     def finding(self) -> str:
         if not self.seen:
             return "The working half has no case to look at yet."
-        counted = f"It is wrong on {len(self.wrong):,} of the {plural(len(self.seen), 'case')} in the working half."
+        silent = sum(self.seen[case].unanswered for case in self.wrong)
+        counted = (
+            f"It is wrong on {len(self.wrong) - silent:,} of the {plural(len(self.seen), 'case')} in the working half"
+        )
+        counted += f", and gave no usable verdict on {silent:,}." if silent else "."
         if not self.wrong:
             return counted
         if not self.groups:

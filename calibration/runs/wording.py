@@ -167,6 +167,11 @@ def _still_open(calibration: Calibration, checks: list[Check]) -> str:
     if not any(row["judge"] for row in calibration.observed):
         how = " Export the gold set, judge it, and import the verdicts." if calibration.judge.is_recorded else ""
         return f"{calibration.judge} has no judgments on these cases.{how}"
+    if calibration.figures.no_verdict == calibration.figures.size:
+        return (
+            f"None of the judgments of {calibration.judge} on these cases has a usable verdict. "
+            "A judgment with scores needs one for every critical criterion."
+        )
     if calibration.workspace.is_pairwise and (untested := sum(s.in_one_order for s in calibration.observations())):
         return f"It judged {plural(untested, 'pair')} in one order only; the thresholds can't pass without both."
     if calibration.is_candidate and not calibration.baseline_figures:

@@ -16,10 +16,12 @@ from calibration.runs.models import CalibrationRequest
 from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.roles import Ability, Actor, require, require_site_admin
 from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
+from judgegov.base.db import any_of, giving_way
 from judgegov.base.errors import Refused
 from judgegov.checkup.queries import SET_NAME, Checkup
 from judgegov.workspaces.actions import create_workspace
-from review.authority.gate import appoint_first_judge
+from review.authority.gate import appoint_first_judge, may_appoint
 from review.cases.queries import lock_cases
 from review.criteria.starters import Starter
 from review.criteria.table import parse_table
@@ -29,9 +31,10 @@ from review.imports.queries import preview
 from review.judges.actions import register_judge
 from review.judges.queries import judges_of, live_judge
 from review.labels.models import Rating, Review, Seat
-from review.labels.reviews import unfinished_reviews
+from review.labels.reviews import cancel_reviews, unfinished_reviews
 from review.labels.seats import claim_seat, release_seats, seats_open_to
 from review.routing.actions import put_to_people
+from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
 
 OWN_ROLES = (Role.REVIEWER, Role.ADJUDICATOR, Role.EVALUATION_OWNER)
@@ -77,7 +80,9 @@ def _free_slug(name: str) -> str:
 def import_file(*, actor: Actor, upload: Upload, judge: str) -> None:
     """The judge goes live first, so that the labels count towards its certificates too. It decides nothing yet."""
     workspace = upload.workspace
-    if judge and not live_judge(workspace):
+    live = live_judge(workspace)
+    # A file that was refused may come back mended, with its judge under another name.
+    if judge and not (live and live.name == judge) and may_appoint(workspace):
         known = judges_of(workspace).filter(name=judge).first()
         appoint_first_judge(actor=actor, judge=known or register_judge(actor=actor, workspace=workspace, name=judge))
     uploads.start(actor=actor, workspace=workspace, upload_id=upload.pk, dry_run=False)
@@ -125,4 +130,20 @@ def make_report(*, actor: Actor, checkup: Checkup, with_brought_labels: bool = F
     admission = admit_cases(actor=actor, gold_set=checkup.gold_set, case_ids=case_ids)
     if admission.version is None:
         raise Refused(" ".join(["No labelled case may be used yet.", *admission.advice()]))
+    _release_audits(actor, checkup.workspace, case_ids)
     return request_calibration(actor=actor, judge=checkup.judge, version=admission.version, may_grant=False)
+
+
+@transaction.atomic
+def _release_audits(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> None:
+    """The report shows its reader the verdicts on the cases that came labelled, so no audit of those would be blind.
+
+    They leave the sample, whatever their labels say. A cancelled audit that stayed in it would count against the judge.
+    """
+    untouched = unfinished_reviews(case_ids).filter(kind=Review.Kind.AUDIT, ratings=None)
+    drawn = Routing.objects.filter(any_of("case_id", case_ids), audit_review__in=untouched, turn="")
+    giving_way(lambda: lock_cases(list(drawn.values_list("case_id", flat=True))))
+    if audits := dict(drawn.values_list("case_id", "audit_review_id")):
+        cancel_reviews([review for review in audits.values() if review])
+        Routing.objects.filter(any_of("case_id", audits)).update(audit_review=None)
+        record(actor, "checkup.audits_released", workspace, case_ids=to_ranges(audits))

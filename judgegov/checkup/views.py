@@ -1,5 +1,7 @@
 """The pages of a check, but for labelling."""
 
+from dataclasses import replace
+
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -21,7 +23,9 @@ from judgegov.checkup.forms import BeginForm, FileForm, judges_in
 from judgegov.checkup.queries import Checkup, checkup_in, find_checkup
 from review.authority.state import Authority
 from review.cases.models import Purpose, has_right
+from review.cases.parsing import Problem
 from review.imports import uploads
+from review.imports.formats.statements import UNCLEAR
 from review.imports.models import Upload
 from review.imports.options import ImportOptions
 from review.imports.queries import find_upload, preview
@@ -60,6 +64,7 @@ def next_step(request: Request, workspace: Workspace) -> HttpResponse:
     if not checkup.is_imported:
         return render(request, "checkup/file.html", {"upload": upload, "step": 2 if upload else 1})
     context = {"checkup": checkup, "chart": _narrowing(checkup.figures), "step": 3}
+    context["silence"] = Authority(workspace).silence
     # A file that is labelled throughout goes straight on.
     context["goes_on"] = not (checkup.left or checkup.report)
     return render(request, "checkup/sample.html", context)
@@ -81,9 +86,18 @@ def _settle_file(request: Request, checkup: Checkup, upload: Upload) -> HttpResp
             if settled and not (now.questions or now.problems):
                 import_file(actor=actor, upload=upload, judge=wanted if named else "")
             return redirect("check", workspace.slug)
-    problems = shown.questions or upload.problems or shown.problems
-    context = {"upload": upload, "preview": shown, "form": form, "problems": problems, "judge": checkup.judge}
+    problems = list(map(_without_values, shown.questions)) or upload.problems or shown.problems
+    context = {"upload": upload, "preview": shown, "form": form, "problems": problems}
     return render(request, "checkup/file.html", context | {"step": 2})
+
+
+def _without_values(question: Problem) -> Problem:
+    """Such a question quotes a cell, which may be the verdict on a case that its reader is about to label."""
+    return (
+        replace(question, message="is not clear by itself; choose what it holds")
+        if UNCLEAR in question.message
+        else question
+    )
 
 
 def headline_rates(figures: Figures) -> list[tuple[str, str, Rate]]:
@@ -112,6 +126,7 @@ def report(request: Request, workspace: Workspace) -> HttpResponse:
     frozen = set(version.cases.values_list("case_id", flat=True))
     uncounted = checkup.labels.keys() - frozen
     refused = set(checkup.gold_set.nominations.values_list("case_id", flat=True))
+    unheard = found.figures.no_verdict == found.figures.size
     context = {
         "checkup": checkup,
         "calibration": found,
@@ -119,7 +134,8 @@ def report(request: Request, workspace: Workspace) -> HttpResponse:
         "conclusion": conclusion(found),
         "finding": _finding(found.figures, display.chance),
         "rates": [(title, each, display.cases_url(figure=name)) for name, title, each in headline_rates(found.figures)],
-        "misses": None if display.sealed else Misses(request.actor, found),
+        "misses": None if display.sealed or unheard else Misses(request.actor, found),
+        "silence": Authority(workspace).silence,
         "rated_once": rated_once(version),
         "refused": len(uncounted & refused),
         "newer": len(uncounted - refused),
@@ -133,6 +149,10 @@ def report(request: Request, workspace: Workspace) -> HttpResponse:
 
 def _finding(figures: Figures, chance: Chance) -> str:
     agreed, said = figures.agreement, []
+    if figures.no_verdict == figures.size:
+        return "It gave no usable verdict on any of these cases, so there is nothing to score."
+    if figures.no_verdict:
+        said.append(f"It gave no usable verdict on {plural(figures.no_verdict, 'case')}.")
     if figures.fpr and figures.fpr.n:
         said.append(f"It passed {figures.fpr.count:,} of the {plural(figures.fpr.n, 'answer')} that people failed.")
     said.append(f"It agreed with people on {agreed.count:,} of {plural(agreed.n, 'case')}")

@@ -18,7 +18,7 @@ from review.imports.formats.columns import (
 )
 from review.imports.formats.conversion import convert
 from review.imports.formats.escapes import Exact
-from review.imports.formats.opinions import RowOpinions, explains_one_of, guess_opinion, with_owners
+from review.imports.formats.opinions import RowOpinions, explains_one_of, guess_opinion, names_a_model, with_owners
 from review.imports.formats.sources import Options, Rows
 from review.imports.formats.statements import UNCLEAR
 from review.imports.formats.tables import is_blank
@@ -107,7 +107,8 @@ class ColumnMap:
                 self._is_chosen(name) and _is_named_label(name) and _part_of(other) == "label"
                 for name, other in self.columns.items()
             )
-            return not ("rater" in taken or confirmed or self.options.skip_labels)
+            signed = any(each.target == "rater" and not names_a_model(each.examples) for each in self.columns.values())
+            return not (signed or confirmed or self.options.skip_labels)
         return plain_name(column.name) == "verdict" and "rater" in taken and not taken & {"judge", "label"}
 
     def _taken(self) -> set[str]:

@@ -10,6 +10,7 @@ from review.cases.spellings import is_no_verdict, is_verdict
 from review.imports.formats import cells
 from review.imports.formats.columns import ColumnTarget, alias_of, own_name, plain_name
 from review.imports.formats.statements import YES_IS_GOOD
+from review.judges.lineage import DEFAULT_LINEAGES, LineageTable
 
 UNNAMED_RATER = "imported"
 
@@ -52,6 +53,12 @@ def guess_opinion(name: str, examples: Sequence[Any]) -> str | None:
         return f"label_by:{name}" if numbered or (words & _ONE_OF_SEVERAL and topic and not yes_is_good) else "label"
     passes_or_fails = all(plain_name(str(value)) in ("pass", "passed", "fail", "failed") for value in values)
     return "" if passes_or_fails or (words & _JUDGE and not words & _OTHER_THINGS) else None
+
+
+def names_a_model(raters: Sequence[Any]) -> bool:
+    """Such as gpt-4o. It takes a digit, since Claude may be a colleague."""
+    lineages = LineageTable(DEFAULT_LINEAGES)
+    return any(re.search(r"\d", name) and lineages.of(name) for name in set(map(str, raters)))
 
 
 def explains_one_of(name: str, verdicts: Collection[str]) -> bool:

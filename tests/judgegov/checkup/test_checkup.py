@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 import yaml
@@ -14,10 +15,13 @@ from review.cases.records import LabelRecord
 from review.criteria.table import default_table
 from review.imports.models import Upload
 from review.imports.tasks import run_upload
+from review.labels.blindness import masked_among
 from review.labels.models import Review
 from review.labels.reviews import cancel_reviews
 from review.rating import notes
 from review.rating.actions import submit_rating
+from review.routing import actions as routing
+from review.routing.models import Routing
 from tests import builders as b
 
 
@@ -116,3 +120,51 @@ def test_scores_on_other_criteria_need_their_table(me):
     assert "errorlist" in drop(me, scored, criteria="criteria: []").text
     charm = default_table().model_dump(mode="json")["criteria"][0] | {"key": "charm"}
     assert "The file reads well" in drop(me, scored, criteria=yaml.safe_dump({"criteria": [charm]})).text
+
+
+def test_a_mended_file_may_spell_its_judge_differently(me):
+    def file(judge, last):
+        rows = [*(f"{n},q{n},a,{judge},pass,x,pass" for n in range(210)), f"last,q,a,{judge},{last},x,fail"]
+        return SimpleUploadedFile("a.csv", "\n".join(["id,input,answer,judge,verdict,rater,label", *rows]).encode())
+
+    client = b.browser(me)
+    client.post("/check/", {"files": file("My-Judge", "fial"), "starter": "general", "name": "Mine"})
+    for mended in (None, file("my-judge", "fail")):
+        if mended:
+            client.post("/w/mine/check/", {"files": mended})
+        client.post("/w/mine/check/", {"use": "check"})
+        run_upload(Upload.objects.latest("pk").pk)
+    report = make_report(actor=me, checkup=find_checkup(Workspace.objects.get())).calibration
+    assert (report.judge.name, report.summary["counts"]["agreement"]) == ("my-judge", [211, 211])
+
+
+def test_a_labelled_file_leaves_nothing_queued_or_hidden(me, monkeypatch):
+    monkeypatch.setattr(routing, "draws", random.Random(1))
+    ws = imported(me, [b.record(labels=[{"rater": "x", "verdict": "fail"}]) for _ in range(80)])
+    cases = list(find_checkup(ws).labels)
+    assert masked_among(me, ws, cases)
+    make_report(actor=me, checkup=find_checkup(ws))
+    assert not masked_among(me, ws, cases)
+    assert not Routing.objects.exclude(audit_review=None).exists()
+
+
+def test_a_refused_mapping_says_why(me):
+    drop(me, "input,answer,other,verdict\nq,a,b,pass\n", name="mine.csv")
+    page = b.browser(me).post(
+        "/w/mine/check/", {"use": "check", "column-1": "answer", "column-2": "answer"}, follow=True
+    )
+    assert "both mapped to answer" in page.text
+
+
+def test_verdicts_that_are_all_incomplete_are_no_misses(me):
+    first, second, *_ = default_table().criteria
+    table = {"criteria": [each.model_dump(mode="json") | {"critical": True} for each in (first, second)]}
+    said = [{"judge": "live", "verdict": "pass", "scores": {first.key: first.scale[1]}}]
+    records = [b.record(judgments=said, labels=[{"rater": "x", "verdict": "fail"}]) for _ in range(30)]
+    drop(me, records, criteria=yaml.safe_dump(table))
+    b.browser(me).post("/w/mine/check/", {"use": "check"})
+    run_upload(Upload.objects.get().pk)
+    page = b.browser(me).post("/w/mine/check/report/", follow=True).text
+    assert "no usable verdict on any" in page
+    assert "100.0%, and must" not in page
+    assert find_checkup(Workspace.objects.get()).report.outcome == "insufficient_evidence"

@@ -71,6 +71,7 @@ def test_numbered_raters_stay_apart():
     "file",
     [
         table("label,reasoning", "q,a,PASS,It matches."),
+        table("annotator,label", "q,a,gpt-4o,PASS"),
         table("label,verdict", "q,a,PASS,fail"),
         table("label:tone,label:grounding", "q,a,1,2"),
         table("judge_hallucinated", "q,a,True"),

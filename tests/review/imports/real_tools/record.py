@@ -105,7 +105,9 @@ def record(tool, environments):
             text = TRACEBACK.sub("Traceback left out", file.read_text()) if file.suffix == ".json" else file.read_text()
             for local in (folder, environments, HERE, sys.base_prefix, _base_of(python)):
                 text = text.replace(str(local), "")
-            (HERE / "written" / file.name).write_text(re.sub(rf"(?<=['\"]){getpass.getuser()}(?=['\"])", "engineer", text))
+            (HERE / "written" / file.name).write_text(
+                re.sub(rf"(?<=['\"]){getpass.getuser()}(?=['\"])", "engineer", text)
+            )
     server.shutdown()
 
 
