@@ -10,7 +10,6 @@ from review.cases.spellings import is_no_verdict, is_verdict
 from review.imports.formats import cells
 from review.imports.formats.columns import ColumnTarget, alias_of, own_name, plain_name
 from review.imports.formats.statements import YES_IS_GOOD
-from review.judges.lineage import DEFAULT_LINEAGES, LineageTable
 
 UNNAMED_RATER = "imported"
 
@@ -22,6 +21,8 @@ _VERDICT = {"verdict", "label", "result", "grade", "pass", "passed", "fail"}
 _REASON = {"reason", "reasoning", "explanation", "rationale", "critique"}
 _DETAIL = {"confidence", "error", "evidence", "model", *_REASON}
 _OTHER_THINGS = {"answer", "response", "output", "id", "name", "calls", "count", *_DETAIL}
+# Such as gpt-4o. It takes a version, since Claude may be a colleague.
+_MODEL = re.compile(r"\b(gpt|claude|gemini|llama|mistral|qwen|deepseek)[-_ ]?([a-z]+-)?\d", re.IGNORECASE)
 _TEST_RESULTS = ("success", "pass", "passed", "test_passed")
 
 
@@ -56,9 +57,7 @@ def guess_opinion(name: str, examples: Sequence[Any]) -> str | None:
 
 
 def names_a_model(raters: Sequence[Any]) -> bool:
-    """Such as gpt-4o. It takes a digit, since Claude may be a colleague."""
-    lineages = LineageTable(DEFAULT_LINEAGES)
-    return any(re.search(r"\d", name) and lineages.of(name) for name in set(map(str, raters)))
+    return any(_MODEL.search(str(name)[:200]) for name in raters)
 
 
 def explains_one_of(name: str, verdicts: Collection[str]) -> bool:
