@@ -80,7 +80,6 @@ class Live:
     """The records come from a running app: a score may come before its case, and a case waits for its verdict."""
 
     weight: float = 1.0
-    partial: frozenset[str] = frozenset()  # The ids of traces that did not arrive whole.
 
 
 class ImportedGold(BaseModel):

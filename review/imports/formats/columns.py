@@ -49,6 +49,7 @@ TARGETS = {
     "answer": ColumnTarget("Answer", "case", "answer", "turns", "response output completion actual_output"),
     "messages": ColumnTarget("Conversation", "case", "messages", "turns", "conversation"),
     "reference": ColumnTarget("Reference answer", "case", "reference", "text", "reference_answer expected_output"),
+    "tool_definitions": ColumnTarget("Tool definitions (JSON)", "case", "tools", "json"),
     "release": ColumnTarget("Release", "case", "release", "name"),
     "model": ColumnTarget("Generator", "case", "model", "name", "generator"),
     "answer_a": ColumnTarget(
