@@ -18,7 +18,14 @@ from review.imports.formats.columns import (
 )
 from review.imports.formats.conversion import convert
 from review.imports.formats.escapes import Exact
-from review.imports.formats.opinions import RowOpinions, explains_one_of, guess_opinion, names_a_model, with_owners
+from review.imports.formats.opinions import (
+    OpinionColumns,
+    RowOpinions,
+    explains_one_of,
+    guess_opinion,
+    names_a_model,
+    with_owners,
+)
 from review.imports.formats.sources import Options, Rows
 from review.imports.formats.statements import UNCLEAR
 from review.imports.formats.tables import is_blank
@@ -55,6 +62,7 @@ class ColumnMap:
         self.chosen = {plain_name(name): target for name, target in options.mapping.items()}
         self.columns: dict[str, Column] = {}
         self.targets: dict[str, ColumnTarget | None] = {}
+        self.opinions = OpinionColumns(())
 
     def learn(self, columns: Iterable[Column], suggested: Mapping[str, str]) -> None:
         new = list(columns)
@@ -78,6 +86,7 @@ class ColumnMap:
             for column in [column for column in unmapped if self._could_be_eithers(column)]:
                 column.target = ""
         self.targets = with_owners({name: target_named(column.target) for name, column in self.columns.items()})
+        self.opinions = OpinionColumns(self.targets.values())
 
     def _is_chosen(self, name: str) -> bool:
         return plain_name(name) in self.chosen
@@ -211,7 +220,7 @@ class ColumnMap:
             elif self.text_cells and "messages" not in case:
                 case = {name: "" for name in _ANSWERS if self.maps(name) and self._empty_answer(name, case)} | case
             previous = case
-            if (label := said.label) and not self.maps("rater", part="label"):
+            if not self.opinions.names_raters and (label := said.label):
                 problems += _contradictions(row.location, case, label, unsigned)
             problems += self._whose_error(row.location, said)
             yield from problems
@@ -233,7 +242,7 @@ class ColumnMap:
 
     def _split(self, row: RawRow) -> tuple[dict[str, Any], RowOpinions, list[Problem]]:
         case: dict[str, Any] = {}
-        said, problems = RowOpinions(self.targets.values()), []
+        said, problems = RowOpinions(self.opinions), []
         for name, cell in row.data.items():
             target, column = self.targets[name], self.columns[name]
             if is_blank(cell) and not (

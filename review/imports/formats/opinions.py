@@ -1,7 +1,7 @@
 """The verdicts and labels in a table's row, which may have a column for each judge, rater or criterion."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -80,11 +80,22 @@ def with_owners(targets: Mapping[str, ColumnTarget | None]) -> dict[str, ColumnT
     }
 
 
+class OpinionColumns:
+    """What a table's columns, taken together, mean for each of its rows."""
+
+    def __init__(self, targets: Iterable[ColumnTarget | None]) -> None:
+        mapped = [target for target in targets if target]
+        self.checks_by = Counter(each.by for each in mapped if (each.part, each.field) == ("label", "verdict"))
+        self.names_raters = any(each.field == "rater" for each in mapped)
+        deciders = [each.by for each in mapped if each.part == "judgment" and each.decides]
+        self.one_for_each_judge = bool(deciders) and all(deciders)
+
+
 class RowOpinions:
     """Gathers one row's cells by their author. The author "" is the one whom the row, or the importer, names."""
 
-    def __init__(self, targets: Iterable[ColumnTarget | None]) -> None:
-        self.targets = [target for target in targets if target and target.part != "case"]
+    def __init__(self, columns: OpinionColumns) -> None:
+        self.columns = columns
         self.fields: dict[str, dict[str, dict[str, Any]]] = {"judgment": defaultdict(dict), "label": defaultdict(dict)}
         self.checks: dict[str, list[str | None]] = defaultdict(list)
 
@@ -103,7 +114,7 @@ class RowOpinions:
     def _of_all_checks(self, rater: str) -> str | None:
         """Any failure fails the case, and it passes only once every column has passed it."""
         given = self.checks[rater]
-        columns = sum((each.part, each.field, each.by) == ("label", "verdict", rater) for each in self.targets)
+        columns = self.columns.checks_by[rater]
         return "fail" if "fail" in given else given[0] if len(given) == columns and len(set(given)) == 1 else None
 
     @property
@@ -114,7 +125,7 @@ class RowOpinions:
     @property
     def has_verdict_and_error(self) -> bool:
         judgments = self.fields["judgment"].values()
-        return any(each.get("verdict") for each in judgments) and any(each.get("error") for each in judgments)
+        return any("error" in each for each in judgments) and any(each.get("verdict") for each in judgments)
 
     def added_to(self, case: dict[str, Any], judge: str) -> dict[str, Any]:
         record, judgments = dict(case), self._judgments(judge)
@@ -129,15 +140,14 @@ class RowOpinions:
     def _judgments(self, judge: str) -> list[dict[str, Any]]:
         named = dict(self.fields["judgment"])
         own = named.pop("", {})
-        deciders = [each.by for each in self.targets if each.part == "judgment" and each.decides]
-        if deciders and all(deciders):  # Then what is nobody's in particular holds for them all.
+        if self.columns.one_for_each_judge:  # Then what is nobody's in particular holds for them all.
             return [own | fields | {"judge": name} for name, fields in named.items()]
         shared = {name: own[name] for name in ("order", "repeat") if name in own}
         first = [({"judge": judge} if judge else {}) | own] if own.keys() - shared.keys() else []
         return first + [shared | fields | {"judge": name} for name, fields in named.items()]
 
     def _labels(self) -> list[dict[str, Any]]:
-        unnamed = {} if any(each.field == "rater" for each in self.targets) else {"rater": UNNAMED_RATER}
+        unnamed = {} if self.columns.names_raters else {"rater": UNNAMED_RATER}
         labels = self.fields["label"].items()
         return [({"rater": by} if by else unnamed) | fields for by, fields in labels if _has_opinion(fields)]
 
