@@ -113,7 +113,7 @@ def time_sizes(sizes: list[int], audit_rate: float) -> None:
 
 def _time_steps(workspace: Any, label: str) -> None:
     from calibration.trust import summary
-    from calibration.trust.models import Block, Checkpoint
+    from calibration.trust.models import Block
     from tests.calibration.trust import scenes
 
     def refresh(_: int) -> float:
@@ -121,12 +121,10 @@ def _time_steps(workspace: Any, label: str) -> None:
         scenes.answer(workspace)
         return seconds(partial(summary.refresh, workspace))
 
-    def close(turn: int, *, amended: bool = False) -> float:
+    def close(turn: int) -> float:
         before = Block.objects.count()
-        scenes.traffic(workspace, wrong=600, domain=f"{label}-{turn}-{amended}")
+        scenes.traffic(workspace, wrong=600, domain=f"{label}-{turn}")
         scenes.answer(workspace)
-        if amended:  # This is what a change to an old audit does.
-            Checkpoint.objects.all().delete()
         took = seconds(partial(summary.close_at_once, workspace))
         assert Block.objects.count() == before + 1
         summary.refresh(workspace)
@@ -135,7 +133,6 @@ def _time_steps(workspace: Any, label: str) -> None:
     for title, step, repeats in (
         ("A refresh after 2,000 more cases", refresh, REPEATS),
         ("Closing a failing slice", close, 3),
-        ("The same after an old audit has changed", partial(close, amended=True), 3),
     ):
         click.echo(f"  {title}: {median(map(step, range(repeats))):.2f} s")
 

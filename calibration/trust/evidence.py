@@ -119,11 +119,11 @@ class Evidence:
     def sample(self, part: Part, after: int = 0, only: Part | None = None) -> Sample:
         """The audits of those cases, thinned to one probability. `only` takes some of them, thinned as all are."""
         own = part & self.cells.allowed
-        return Sample(self.audits, self.cells.rates(own, own if only is None else own & only), after)
+        return self.audits.allowed.sample(self.cells.rates(own, own if only is None else own & only), after)
 
     def failures(self, part: Part) -> Sample:
         """The sampled cases that people failed. An error is one that the judge and the rules would approve."""
-        return Sample(self.audits, self.cells.rates(part, part), of_failures=True)
+        return self.audits.failed.sample(self.cells.rates(part, part))
 
     def let_through(self, part: Part) -> Tally:
         return self.failures(part).tally

@@ -1,10 +1,9 @@
 """Keep the evidence between readings, so that one costs what has changed since the last."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from django.db.models import Count, Min, QuerySet
@@ -13,8 +12,8 @@ from django.db.models.functions import TruncDate
 from calibration.trust.basis import Basis, basis_of, current_basis
 from calibration.trust.changes import EVIDENCE, UNTESTED
 from calibration.trust.evidence import Cells, Evidence, TrafficCell, kind_of
-from calibration.trust.models import BlockCount, Certificate, Changed, Checkpoint
-from calibration.trust.samples import AUDIT, OPEN, Array, Audits, States
+from calibration.trust.models import BlockCount, Certificate, Changed
+from calibration.trust.samples import AUDIT, OPEN, Array, Audits
 from calibration.trust.tallies import KeptCount, Row, block_of_case, in_turn, one_snapshot
 from calibration.trust.traffic import TRAITS, first_routed, with_traits
 from judgegov.base.access.models import Workspace
@@ -23,44 +22,32 @@ from review.cases.slices import Traits
 from review.labels.models import UNFINISHED
 from review.routing.models import PLACE, Routing
 
-# Raise it with any change to what is kept of an audit, or to a step in `samples.py`. Everything is then read again.
-FORMAT = 1
+# Raise it with any change to what is kept of an audit. Everything is then read again.
+FORMAT = 2
 
 
 @contextmanager
-def present_evidence(
-    workspace: Workspace, purpose: Literal["acting", "map"], *, advance: bool = True
-) -> Iterator[Evidence]:
-    """Up to date, and nobody else reads or acts on it meanwhile. Enter holding no lock, and lock no case inside.
-
-    Each purpose has its checkpoint. Advancing it drops the tests that weren't run, so whoever runs only some does not.
-    """
+def present_evidence(workspace: Workspace, *, to_act: bool = False) -> Iterator[Evidence]:
+    """Up to date, and nobody else reads or acts on it meanwhile. Enter holding no lock, and lock no case inside."""
     with in_turn(Lock.TRUST_EVIDENCE, workspace):
         count = _EvidenceCount(current_basis(workspace))
         cells = _cells(count.catch_up())
-        stored = Checkpoint.objects.filter(workspace=workspace, purpose=purpose).values_list(
-            "place", "kinds", "by_test"
-        )
-        kept = States(*stored.first() or ())
-        known, both_waited = len(kept.by_test), _both_waited(count.basis)
-        audits = Audits(cells.kinds, count.audits, kept, both_waited=both_waited, advance=advance or not kept.place)
+        audits = Audits(cells.kinds, count.audits(), _both_waited(count.basis))
         yield Evidence(count.basis, cells, audits, first_routed(workspace))
-        if purpose == "acting":
+        if to_act:
             Changed.objects.filter(workspace=workspace, name=UNTESTED).delete()
-        if audits.reached is not kept or len(kept.by_test) > known:
-            Checkpoint.objects.update_or_create(workspace=workspace, purpose=purpose, defaults=asdict(audits.reached))
 
 
 def certified_on(certificate: Certificate) -> dict[int, bool]:
     """Whether the judge was wrong, by case, in the audits that earned a certificate. Its basis may be over."""
-    with present_evidence(certificate.workspace, "map", advance=False) as evidence:
+    with present_evidence(certificate.workspace) as evidence:
         if evidence.basis.key == certificate.basis:
             return _earning(certificate, evidence)
     count = _EvidenceCount(basis_of(certificate))
     with one_snapshot():
         cells = _cells(count.groups)
         rows = _in_order(np.array([audit for _, audit in _read(count.drawn)], AUDIT))
-    return _earning(certificate, Evidence(count.basis, cells, Audits(cells.kinds, lambda *_: rows)))
+    return _earning(certificate, Evidence(count.basis, cells, Audits(cells.kinds, rows)))
 
 
 def _earning(certificate: Certificate, evidence: Evidence) -> dict[int, bool]:
@@ -87,7 +74,6 @@ class _EvidenceCount(KeptCount):
         self.drawn = routings.filter(audit_review__isnull=False).exclude(turn=Routing.Turn.WAITING)
         cells = routings.values_list(*TRAITS, "rules_allow", "policy_version", "audit_probability")
         super().__init__(basis.workspace, EVIDENCE, cells.annotate(Count("pk")), f"{basis.key}:{FORMAT}")
-        self.checkpoints = Checkpoint.objects.filter(workspace=basis.workspace)
 
     def routings(self) -> QuerySet[Routing]:
         return self.basis.routings()
@@ -100,46 +86,26 @@ class _EvidenceCount(KeptCount):
         for block, audit in _read(self.drawn.filter(case__pk__range=cases)):
             by_block[block].append(audit)
         for part in parts:
-            own = np.array(by_block[part.block], AUDIT)
-            part.audits, part.last_audit = own.tobytes(), int(own["place"].max(initial=0))
+            part.audits = np.array(by_block[part.block], AUDIT).tobytes()
+        Changed.objects.get_or_create(workspace=self.workspace, name=UNTESTED, first_case=0, last_case=0)
         return parts
 
-    def replaced(self, before: Sequence[BlockCount], after: Sequence[BlockCount]) -> None:
-        """A checkpoint falls with any audit behind it that came, went or changed."""
-        Changed.objects.get_or_create(workspace=self.workspace, name=UNTESTED, first_case=0, last_case=0)
-        were, are = (set(_joined(part.audits for part in parts).tolist()) for parts in (before, after))
-        if changed := were ^ are:
-            self.checkpoints.filter(place__gte=min(place for place, *_ in changed)).delete()
-
-    def forget(self) -> None:
-        super().forget()
-        self.checkpoints.delete()
-
-    def audits(self, after: int, through: int | None) -> Array:
-        rows = _in_order(
-            _joined(self.kept.filter(last_audit__gt=after).order_by("block").values_list("audits", flat=True))
-        )
-        start, end = np.searchsorted(rows["place"], [after, through or np.iinfo(np.int64).max], side="right")
-        return rows[start:end]
+    def audits(self) -> Array:
+        return _in_order(np.frombuffer(b"".join(self.kept.values_list("audits", flat=True)), AUDIT))
 
 
 def _read(drawn: QuerySet[Any]) -> Iterator[tuple[int, Row]]:
-    """The audits that can count for anything, as `AUDIT` has them, each with its block."""
+    """The audits, as `AUDIT` has them, each with its block."""
     review = ("audit_review__state", TruncDate("audit_review__closed_at"), "audit_review__resolution__verdict")
     own = ("case", "policy_version", "draw", "turn", "rules_allow")
     for block, place, state, day, people, case, version, draw, turn, allowed, *traits in drawn.values_list(
         block_of_case(), PLACE, *review, *own, *TRAITS
     ):
-        if allowed or people == "fail":
-            verdict = Traits._make(traits).verdict
-            # An audit that closed without a verdict counts against the judge.
-            wrong = OPEN if state in UNFINISHED else people != verdict
-            flags = bool(turn), allowed, people == "fail", allowed and verdict == "pass"
-            yield block, (place, case, kind_of(traits, version), draw, day.toordinal() if day else 0, wrong, *flags)
-
-
-def _joined(parts: Iterable[Any]) -> Array:
-    return np.frombuffer(b"".join(parts), AUDIT)
+        verdict = Traits._make(traits).verdict
+        # An audit that closed without a verdict counts against the judge.
+        wrong = OPEN if state in UNFINISHED else people != verdict
+        flags = bool(turn), allowed, people == "fail", allowed and verdict == "pass"
+        yield block, (place, case, kind_of(traits, version), draw, day.toordinal() if day else 0, wrong, *flags)
 
 
 def _in_order(rows: Array) -> Array:

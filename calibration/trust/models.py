@@ -187,14 +187,10 @@ class BlockCount(models.Model):
     groups = models.TextField()
     earliest = models.DateTimeField(null=True)
     audits = models.BinaryField(default=b"")
-    last_audit = models.BigIntegerField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "name", "block"], name="block_counted_once")]
-        indexes = [
-            models.Index(fields=["workspace", "name", "earliest"], name="block_by_time"),
-            models.Index(fields=["workspace", "name", "last_audit"], name="block_by_audit"),
-        ]
+        indexes = [models.Index(fields=["workspace", "name", "earliest"], name="block_by_time")]
 
 
 class Total(models.Model):
@@ -207,16 +203,3 @@ class Total(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_total")]
-
-
-class Checkpoint(models.Model):
-    """A stored `samples.States`."""
-
-    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
-    purpose = models.TextField()
-    place = models.BigIntegerField()
-    kinds = models.JSONField()
-    by_test = models.JSONField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["workspace", "purpose"], name="one_checkpoint")]

@@ -85,7 +85,7 @@ def act_on_audits(workspace: Workspace) -> None:
     """Bring the judge's authority and its decisions into line with the audits. Call it holding no lock."""
     basis = current_basis(workspace)
     extend_sample(workspace, basis.routings(), basis.lineup)
-    with present_evidence(workspace, "acting") as evidence:
+    with present_evidence(workspace, to_act=True) as evidence:
         policy = current(workspace, TrustPolicy)
         close_failing(evidence, policy)
         with transaction.atomic():
@@ -100,7 +100,7 @@ def act_on_audits(workspace: Workspace) -> None:
 
 def close_at_once(workspace: Workspace) -> None:
     """Stop the judge wherever the audits now show it failing. `recall_closed` then takes back what it approved."""
-    with present_evidence(workspace, "acting", advance=False) as evidence:
+    with present_evidence(workspace, to_act=True) as evidence:
         policy = current(workspace, TrustPolicy)
         close_failing(evidence, policy)
         with transaction.atomic():
@@ -113,7 +113,7 @@ def refresh(workspace: Workspace) -> TrustFigures:
     Summary.objects.bulk_create([Summary(workspace=workspace)], ignore_conflicts=True)
     act_on_audits(workspace)
     standing, policy = count_standing(current_basis(workspace)), current(workspace, TrustPolicy)
-    with present_evidence(workspace, "map") as evidence:
+    with present_evidence(workspace) as evidence:
         basis, trust_map, needs = evidence.basis, draw_map(evidence, standing, policy), needs_of(evidence, policy)
     waiting = workspace.reviews.backlog().aggregate(
         open=Count("id"),

@@ -80,7 +80,7 @@ class KeptCount:
             blocks, version = {block for (block,) in taken.rows}.union(self.lapsed()), self._version()
             groups: Groups = orjson.loads(total.groups)
             if total.version != version:
-                self.forget()
+                self.kept.delete()
                 groups, blocks = {}, set(self.routings().values_list(block_of_case(), flat=True).distinct())
             for adjacent in _runs(blocks):
                 self._recount(adjacent, groups)
@@ -105,7 +105,6 @@ class KeptCount:
                     total[group] = [have + sign * more for have, more in zip(so_far, sums, strict=True)]
                     if not any(total[group]):
                         del total[group]
-        self.replaced(before, after)
         outdated.delete()
         BlockCount.objects.bulk_create(after)
 
@@ -139,12 +138,6 @@ class KeptCount:
     def lapsed(self) -> Iterable[int]:
         """The blocks that the clock has changed."""
         return ()
-
-    def replaced(self, before: Sequence[BlockCount], after: Sequence[BlockCount]) -> None:
-        pass
-
-    def forget(self) -> None:
-        self.kept.delete()
 
 
 def block_of_case() -> Any:

@@ -26,7 +26,7 @@ def retest_certificates(plan: Any = (), **_: Any) -> None:
         return
     untested = Certificate.objects.filter(grounds__isnull=True, ended_at=None, expires_at__gt=timezone.now())
     for workspace in Workspace.objects.filter(pk__in=untested.values("workspace")):
-        with present_evidence(workspace, "acting", advance=False) as evidence, transaction.atomic():
+        with present_evidence(workspace) as evidence, transaction.atomic():
             for certificate in untested.filter(workspace=workspace, basis=evidence.basis.key).order_by("id"):
                 _retest(certificate, evidence, current(workspace, TrustPolicy))
             follow_certificates(workspace)

@@ -80,7 +80,7 @@ def _audits(request: Request, workspace: Workspace, certificate_id: int | None) 
         certificate = get_object_or_404(certificates_of(workspace), pk=certificate_id)
         return name_of(certificate.slice), certified_on(certificate)
     slice_ = {name: request.GET[name] for name in DIMENSIONS if name in request.GET}
-    with present_evidence(workspace, "map") as evidence:
+    with present_evidence(workspace) as evidence:
         for row in draw_map(evidence, {}, current(workspace, TrustPolicy)).slices:
             if row.slice == slice_:
                 return name_of(slice_ if workspace.is_pairwise else {**slice_, "verdict": "pass"}), row.cases_counted()

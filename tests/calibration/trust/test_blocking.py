@@ -108,7 +108,7 @@ def test_the_sweep_closes_a_slice_whose_audits_were_counted_but_not_acted_on(
     s.traffic(ws, wrong=12, domain="legal")
     s.answer(ws)
     if reader == "a page":
-        with present_evidence(ws, "map"):
+        with present_evidence(ws):
             pass
     else:
         with monkeypatch.context() as patch:

@@ -14,7 +14,7 @@ from calibration.stats.certification import Target
 from calibration.trust import kept_evidence, samples, summary, tallies
 from calibration.trust.evidence import Cells, Evidence, TrafficCell, kind_of
 from calibration.trust.kept_evidence import present_evidence
-from calibration.trust.models import Block, Certificate, Checkpoint
+from calibration.trust.models import Block, Certificate
 from calibration.trust.policy import TrustPolicy
 from judgegov.base.access.roles import OPERATOR
 from review.cases.models import Case
@@ -37,7 +37,6 @@ TARGETS = [Target(0.05), Target(0.2, 0.2), Target(0.2, 0.05, 4), Target(0.5)]
 @pytest.fixture(autouse=True)
 def _small_steps(monkeypatch):
     monkeypatch.setattr(tallies, "BLOCK", 32)
-    monkeypatch.setattr(samples, "LAG", 12)
 
 
 def answers(evidence, after):
@@ -150,7 +149,7 @@ class History:
 
 @pytest.mark.parametrize(("seed", "provisional"), [(1, True), (2, False)])
 def test_random_histories_come_out_as_by_a_full_recount(seed, provisional, monkeypatch):
-    history, after, went_on = History(seed, provisional), 0, 0
+    history, after = History(seed, provisional), 0
     ws = history.ws
 
     @contextmanager
@@ -159,9 +158,8 @@ def test_random_histories_come_out_as_by_a_full_recount(seed, provisional, monke
 
     for step in history.steps():
         step()
-        with present_evidence(ws, "map") as evidence:
+        with present_evidence(ws) as evidence:
             assert answers(evidence, after) == answers(recount(ws), after), step
-            went_on += evidence.audits.kept.place > 0
             after = after or evidence.sample(evidence.cells.within({})).last_answered
         act = history.dice.choice([summary.act_on_audits, summary.close_at_once])
         if act is summary.act_on_audits:  # Places come from a sequence, which no rollback undoes.
@@ -174,7 +172,6 @@ def test_random_histories_come_out_as_by_a_full_recount(seed, provisional, monke
             transaction.set_rollback(True)
         act(ws)
         assert outcome(ws) == expected, step
-    assert went_on
     assert all(outcome(ws))
 
 
@@ -185,7 +182,7 @@ def test_a_change_that_commits_late_or_in_the_middle_of_a_count_is_seen_whole(mo
     monkeypatch.setattr(tallies, "BLOCKS_A_QUERY", 1)
 
     def read():
-        with present_evidence(ws, "map") as evidence:
+        with present_evidence(ws) as evidence:
             return answers(evidence, 0)
 
     for _ in range(3):
@@ -203,35 +200,13 @@ def test_a_change_that_commits_late_or_in_the_middle_of_a_count_is_seen_whole(mo
         history.answer()
 
 
-def test_closing_reads_no_audit_behind_the_checkpoint_until_one_of_those_changes(monkeypatch):
-    ws, read, asked = s.audited_workspace(), kept_evidence._EvidenceCount.audits, []
-    s.audit(ws, 60, domain="billing")
-    s.audit(ws, 20, domain="billing")
-    place = Checkpoint.objects.get(purpose="acting").place
-    monkeypatch.setattr(kept_evidence._EvidenceCount, "audits", lambda *terms: asked.append(terms[1]) or read(*terms))
-    s.traffic(ws, wrong=12, domain="new")
-    s.answer(ws)
-    summary.close_at_once(ws)
-    assert (asked, Block.objects.count()) == ([place], 1)
-
-    amend(Review.objects.made_here().order_by("id")[:10])
-    summary.close_at_once(ws)
-    assert asked == [place, 0]
-    assert s.goes_to_people(ws, domain="billing")
-
-
-def test_a_kept_count_of_failures_follows_the_first_certificate():
+def test_the_count_of_failures_follows_the_first_certificate():
     """From there on, a failure that waited its turn is thinned like any other."""
     cells, kind = Cells([TrafficCell(Traits(), True, 1, 0.1, 40)]), kind_of(Traits(), 1)
     rows = np.array([(n, n, kind, 0.5, 0, 1, True, True, True, True) for n in range(1, 41)], samples.AUDIT)
-
-    def read(after, through):
-        return rows[after:through]
-
-    before = samples.Audits(cells.kinds, read, advance=True)
-    assert Evidence(None, cells, before).let_through(cells.within({})).n == 40
-    after = samples.Audits(cells.kinds, read, before.reached, both_waited=5)
-    assert Evidence(None, cells, after).let_through(cells.within({})).n == 5
+    for both_waited, counted in ((None, 40), (5, 5)):
+        audits = samples.Audits(cells.kinds, rows, both_waited)
+        assert Evidence(None, cells, audits).let_through(cells.within({})).n == counted
 
 
 def test_installing_the_triggers_again_keeps_those_that_note_changes():

@@ -21,7 +21,7 @@ from tests.calibration.trust import scenes
 
 
 def counted(ws):
-    with present_evidence(ws, "map") as evidence:
+    with present_evidence(ws) as evidence:
         cells = evidence.cells.all
     return cells, count_standing(current_basis(ws)), weekly_cases(ws), pass_rates(ws), trends(ws)
 
