@@ -6,7 +6,7 @@ from calibration.agreement.actions import open_tasks
 from calibration.agreement.checks import mix_in_checks
 from calibration.agreement.models import ConsensusScan, KnownAnswer
 from judgegov.base.access.models import Workspace
-from judgegov.base.audit.models import Event
+from judgegov.base.audit.activity import last_event
 from judgegov.base.jobs import job
 from review.labels.models import RaterHold
 
@@ -21,7 +21,7 @@ def watch_consensus() -> None:
         scan = scans.get(workspace.pk)
         if scan and timezone.now() - scan.scanned_at < scan.ratings * REST_PER_RATING:
             continue
-        latest = Event.objects.filter(workspace_id=workspace.pk).order_by("-id").values_list("id", flat=True).first()
+        latest = last_event(workspace.pk)
         if scan is None or scan.last_event != latest:
             open_tasks(workspace)
             ConsensusScan.objects.filter(workspace=workspace).update(last_event=latest)

@@ -24,9 +24,9 @@ from judgegov.base.inbox.actions import notify
 from review.authority.gate import admit, grounds_of, obstacles
 from review.authority.state import Authority, objections
 from review.authority.stops import revoke_grant, suspend, withdraw_fallback
+from review.judges.actions import change_mode
 from review.judges.models import Grant, Judge, JudgeState, Suspension
 from review.judges.queries import model_changed, other_model
-from review.judges.storing import catch_up
 from review.labels.blindness import masked_among
 
 # What must be equal in two judges for a change of criteria alone.
@@ -171,10 +171,8 @@ def make_live(actor: Actor, judge: Judge, kind: Cutover.Kind, **grounds: Any) ->
     authority = Authority(workspace)
     previous = authority.live
     assert previous is not None
-    JudgeState.objects.filter(judge=previous).update(mode=JudgeState.Mode.SHADOW)
-    if JudgeState.objects.filter(judge=judge, mode=JudgeState.Mode.RETIRED).exists():
-        catch_up(judge)
-    JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode.LIVE)
+    change_mode(actor, previous, JudgeState.Mode.SHADOW)
+    change_mode(actor, judge, JudgeState.Mode.LIVE)
     withdraw_fallback(actor, judge)
     cutover = Cutover.objects.create(
         workspace=workspace,

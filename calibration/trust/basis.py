@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from django.db.models import Q, QuerySet
+from django.db.models import Max, QuerySet
 
 from calibration.trust.models import Certificate
 from judgegov.base.access.models import Workspace
-from judgegov.base.audit.models import Event
 from judgegov.base.policies.models import PolicyVersion
+from review.judges.models import JudgeState
 from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy, rules_digest
@@ -46,9 +46,8 @@ def current_basis(workspace: Workspace) -> Basis:
     first_version = next((number + 1 for number, earlier in versions if rules_digest(earlier, panel) != rules), 0)
 
     suspension = lineup.authority.last_suspension
-    moves = Event.objects.filter(workspace_id=workspace.pk, action="judge.mode_set")
-    panel_change = moves.filter(Q(data__mode="panel") | Q(data__before="panel")).order_by("-id").first()
-    breaks = [panel_change and panel_change.at, suspension and (suspension.lifted_at or suspension.created_at)]
+    moved = JudgeState.objects.filter(workspace=workspace).aggregate(at=Max("panel_changed_at"))["at"]
+    breaks = [moved, suspension and (suspension.lifted_at or suspension.created_at)]
     since = max((moment for moment in breaks if isinstance(moment, datetime)), default=None)
     return Basis(workspace, lineup, policy, rules, first_version, since, bool(suspension and not suspension.lifted_at))
 

@@ -26,7 +26,7 @@ from calibration.trust.traffic import INLINE_CASES, count_standing, is_small
 from calibration.trust.trends import PassRates, Trends, pass_rates, trends
 from calibration.trust.trust_map import TrustMap, draw_map
 from judgegov.base.access.models import Workspace
-from judgegov.base.audit.models import Event
+from judgegov.base.audit import activity
 from judgegov.base.policies.queries import current
 from review.labels.models import Review
 from review.queue.queries import overdue
@@ -74,11 +74,7 @@ def figures_of(workspace: Workspace) -> TrustFigures:
 def is_stale(summary: Summary) -> bool:
     if summary.refreshed_at is None or abs(timezone.now() - summary.refreshed_at) > LONGEST_AGE:
         return True
-    return _last_event(summary.workspace_id) != summary.last_event
-
-
-def _last_event(workspace_id: int) -> int:
-    return Event.objects.filter(workspace_id=workspace_id).order_by("-id").values_list("id", flat=True).first() or 0
+    return activity.last_event(summary.workspace_id) != summary.last_event
 
 
 def act_on_audits(workspace: Workspace) -> None:
@@ -109,7 +105,7 @@ def close_at_once(workspace: Workspace) -> None:
 
 
 def refresh(workspace: Workspace) -> TrustFigures:
-    started, now, last_event = time.monotonic(), timezone.now(), _last_event(workspace.pk)
+    started, now, last_event = time.monotonic(), timezone.now(), activity.last_event(workspace.pk)
     Summary.objects.bulk_create([Summary(workspace=workspace)], ignore_conflicts=True)
     act_on_audits(workspace)
     standing, policy = count_standing(current_basis(workspace)), current(workspace, TrustPolicy)

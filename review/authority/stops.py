@@ -20,6 +20,7 @@ from judgegov.base.inbox.actions import notify
 from review.authority.gate import add_entry, admit, end_grant, grounds_of, obstacles
 from review.authority.state import DEFAULT_IMPACTS, Authority
 from review.cases.slices import Slice
+from review.judges.actions import change_mode
 from review.judges.homework import erase_instructions
 from review.judges.models import Fallback, Grant, Judge, JudgeState, Objection, ScopeEntry, Suspension
 
@@ -175,9 +176,7 @@ def forget_cases(workspace: Workspace, case_ids: Iterable[int]) -> list[int]:
     for judge in judges:
         breach(judge, Suspension.Cause.ERASURE, f"The instructions of {judge.name} drew on a case that was erased.")
         # The live judge stays live until a cutover, but gives no verdict.
-        state = JudgeState.objects.filter(judge=judge)
-        if (before := state.get().mode) not in (JudgeState.Mode.LIVE, JudgeState.Mode.RETIRED):
-            state.update(mode=JudgeState.Mode.RETIRED)
-            record(SYSTEM, "judge.mode_set", workspace, judge, mode=JudgeState.Mode.RETIRED, before=before)
+        if JudgeState.objects.get(judge=judge).mode != JudgeState.Mode.LIVE:
+            change_mode(SYSTEM, judge, JudgeState.Mode.RETIRED)
         record(SYSTEM, "judge.instructions_erased", workspace, judge)
     return [judge.pk for judge in judges]

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
@@ -75,10 +76,18 @@ def set_mode(*, actor: Actor, judge: Judge, mode: str) -> None:
         raise Refused("The live judge changes only through a switch of judges.")
     if mode == JudgeState.Mode.RETIRED and Fallback.objects.filter(judge=judge).exists():
         raise Refused(f"{judge.name} is the fallback judge. Withdraw that approval first.")
-    if before != mode:
-        JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode(mode))
-        record(actor, "judge.mode_set", judge.workspace, judge, mode=mode, before=before)
-    if before == JudgeState.Mode.RETIRED != mode:
+    change_mode(actor, judge, mode)
+
+
+def change_mode(actor: Actor, judge: Judge, mode: str) -> None:
+    """Callers hold the authority lock, and have checked that the judge may take this role."""
+    state = JudgeState.objects.filter(judge=judge)
+    if (before := state.get().mode) == mode:
+        return
+    moved = {"panel_changed_at": timezone.now()} if JudgeState.Mode.PANEL in (before, mode) else {}
+    state.update(mode=JudgeState.Mode(mode), **moved)
+    record(actor, "judge.mode_set", judge.workspace, judge, mode=mode, before=before)
+    if before == JudgeState.Mode.RETIRED:
         catch_up(judge)
 
 

@@ -143,6 +143,7 @@ class JudgeState(models.Model):
     pinned_model = models.TextField(default="", help_text="The first served model seen.")
     fingerprint = models.TextField(default="", help_text="The last one seen.")
     fingerprint_changed_at = models.DateTimeField(null=True)
+    panel_changed_at = models.DateTimeField(null=True, help_text="When it last joined or left the panel.")
     min_repeats = models.PositiveSmallIntegerField(default=1, help_text="Raised once it is found to be noisy.")
 
     class Meta:

@@ -18,7 +18,6 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.composed import composed_once
 from judgegov.base.db import Lock, any_of, id_array, lock, run
-from judgegov.base.jobs import wake
 from judgegov.base.policies.queries import as_of_version, current
 from judgegov.base.rows import copy_rows, fetch_one
 from review.cases.models import Case, readable
@@ -35,6 +34,7 @@ from review.routing.models import Decision, Due, Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import wanting_verdict
 from review.routing.rules import Facts, audit_probability, reasons_for
+from review.routing.signals import audit_answered
 
 # Work that goes last has long enough not to be raised over the rest for a missed deadline.
 LAST_IN_THE_QUEUE = timedelta(days=30)
@@ -241,11 +241,10 @@ def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
         return
     if review.kind == Review.Kind.IMPORTED and not _open_to_imports([review.case_id]):
         return
-    if routing.turn:
-        wake("calibration.trust.tasks.act_on_review", routing.workspace_id)
     is_evidence = routing.audit_review_id == review.pk and routing.reasons in ([], [Reason.NO_AUTHORITY])
-    if is_evidence and routing.judge_verdict != resolution.verdict:
-        wake("calibration.trust.tasks.act_on_overturn", routing.workspace_id)
+    overturns = is_evidence and routing.judge_verdict != resolution.verdict
+    if routing.turn or overturns:
+        audit_answered.send(None, workspace_id=routing.workspace_id, in_turn=bool(routing.turn), overturns=overturns)
     if routing.outcome and routing.outcome == resolution.verdict:
         return
     if resolution.verdict:

@@ -30,3 +30,8 @@ def step_by_step(step: Callable[[], bool], *, seconds: float) -> bool:
         while (left := rested_at - time.monotonic()) > 0 and not is_quiet():
             time.sleep(min(left, GLANCE_SECONDS))
     return True
+
+
+def last_event(workspace_id: int) -> int:
+    """It grows with every change in the workspace, so whatever is kept can tell that it may be stale."""
+    return Event.objects.filter(workspace_id=workspace_id).order_by("-id").values_list("id", flat=True).first() or 0
