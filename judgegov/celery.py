@@ -1,4 +1,4 @@
-"""The Celery app. Declare and send work through `judgegov.base.jobs`."""
+"""The Celery app. Declare and send work through `judgegov.base.tasks`."""
 
 import os
 from typing import Any

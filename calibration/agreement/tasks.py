@@ -7,14 +7,14 @@ from calibration.agreement.checks import mix_in_checks
 from calibration.agreement.models import ConsensusScan, KnownAnswer
 from judgegov.base.access.models import Workspace
 from judgegov.base.audit.activity import last_event
-from judgegov.base.jobs import job
+from judgegov.base.tasks import task
 from review.labels.models import RaterHold
 
 # Measuring costs time in proportion to the ratings, so a large workspace is measured less often.
 REST_PER_RATING = timedelta(milliseconds=2)
 
 
-@job(every=timedelta(minutes=1), queue="long")
+@task(every=timedelta(minutes=1), queue="long")
 def watch_consensus() -> None:
     scans = {scan.workspace_id: scan for scan in ConsensusScan.objects.all()}
     for workspace in Workspace.objects.all():
@@ -27,7 +27,7 @@ def watch_consensus() -> None:
             ConsensusScan.objects.filter(workspace=workspace).update(last_event=latest)
 
 
-@job(every=timedelta(seconds=30))
+@task(every=timedelta(seconds=30))
 def check_raters() -> None:
     checked = KnownAnswer.objects.values("workspace").union(RaterHold.objects.values("workspace"))
     for workspace in Workspace.objects.filter(pk__in=checked):

@@ -9,23 +9,23 @@ from calibration.gold.models import GoldSet
 from calibration.gold.profile import expiring
 from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.inbox.actions import notify
-from judgegov.base.jobs import job
+from judgegov.base.tasks import task
 from review.privacy.retention import SOON
 
 
-@job(every=timedelta(seconds=30))
+@task(every=timedelta(seconds=30))
 def settle_finished_disputes() -> None:
     settle_disputes()
 
 
 # Each admission is a version that judges are compared on, so it should not come too often.
-@job(every=timedelta(hours=1), queue="long")
+@task(every=timedelta(hours=1), queue="long")
 def admit_clean_cases() -> None:
     for gold_set in GoldSet.objects.filter(auto_admit=True, sealed_attempts=None):
         admit(actor=SYSTEM, gold_set=gold_set)
 
 
-@job(every=timedelta(hours=1))
+@task(every=timedelta(hours=1))
 def warn_of_expiry() -> None:
     """At most once a week for each set."""
     for gold_set in GoldSet.objects.select_related("workspace"):

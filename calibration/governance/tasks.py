@@ -5,22 +5,22 @@ from datetime import timedelta
 from calibration.governance.monitors import check_overturns
 from calibration.governance.upkeep import advance_workspace, send_warnings, start_what_is_due
 from judgegov.base.access.models import Workspace
-from judgegov.base.jobs import job
+from judgegov.base.tasks import task
 
 logger = logging.getLogger(__name__)
 
 
-@job()
+@task()
 def advance(_finished_batch: int | None = None) -> None:
     _everywhere(advance_workspace)
 
 
-@job(every=timedelta(seconds=15))
+@task(every=timedelta(seconds=15))
 def keep_watch() -> None:
     _everywhere(advance_workspace, start_what_is_due)
 
 
-@job(every=timedelta(minutes=30))
+@task(every=timedelta(minutes=30))
 def check_and_warn() -> None:
     _everywhere(check_overturns, send_warnings)
 

@@ -15,7 +15,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.inbox.actions import notify
-from judgegov.base.jobs import wake
+from judgegov.base.tasks import wake
 from review.authority.stops import withdraw_entries
 from review.cases.models import Impact
 from review.cases.slices import DIMENSIONS, LENGTH_BANDS, Slice, name_of

@@ -25,7 +25,7 @@ def _retest(**arguments: Any) -> None:
 
 def _act(workspace_id: int, in_turn: bool, overturns: bool, **_: Any) -> None:
     from calibration.trust.tasks import act_on_overturn, act_on_review
-    from judgegov.base.jobs import wake
+    from judgegov.base.tasks import wake
 
     if in_turn:
         wake(act_on_review, workspace_id)

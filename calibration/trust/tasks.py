@@ -11,7 +11,7 @@ from calibration.trust.models import Changed, Summary, Unrecalled
 from calibration.trust.summary import act_on_audits, close_at_once, is_stale, refresh
 from calibration.trust.traffic import is_small
 from judgegov.base.access.models import Workspace
-from judgegov.base.jobs import job, wake
+from judgegov.base.tasks import task, wake
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 REST = 20
 
 
-@job(every=timedelta(seconds=30), queue="long")
+@task(every=timedelta(seconds=30), queue="long")
 def refresh_stale() -> None:
     summaries = Summary.objects.defer("figures").in_bulk()
     for workspace in Workspace.objects.all():
@@ -31,7 +31,7 @@ def refresh_stale() -> None:
                 logger.exception("The trust figures of %s could not be refreshed", workspace.slug)
 
 
-@job(every=timedelta(days=1), queue="long")
+@task(every=timedelta(days=1), queue="long")
 def check_lineages() -> None:
     for workspace in Workspace.objects.all():
         adopt_changed_lineages(workspace)
@@ -42,12 +42,12 @@ def _has_rested(summary: Summary) -> bool:
     return summary.refreshed_at is None or abs(timezone.now() - summary.refreshed_at) >= rest
 
 
-@job(queue="long")
+@task(queue="long")
 def refresh_workspace(workspace_id: int) -> None:
     refresh(Workspace.objects.get(pk=workspace_id))
 
 
-@job()
+@task()
 def act_on_review(workspace_id: int) -> None:
     """On a workspace's first days, each review may be the one that frees people of the rest. A large one can wait."""
     workspace = Workspace.objects.get(pk=workspace_id)
@@ -57,7 +57,7 @@ def act_on_review(workspace_id: int) -> None:
 
 # On the short queue, since judges' calls can fill the long one for minutes. Being periodic, it takes at most two
 # threads for a workspace, however many audits wake it.
-@job(every=timedelta(seconds=15))
+@task(every=timedelta(seconds=15))
 def act_on_overturn(workspace_id: int | None = None) -> None:
     """An audit that overturns the judge may be the one that shows a slice failing. The sweep finds other changes."""
     if workspace_id is None:
@@ -70,7 +70,7 @@ def act_on_overturn(workspace_id: int | None = None) -> None:
         wake(recall_approvals, workspace_id)
 
 
-@job()
+@task()
 def recall_approvals(workspace_id: int) -> None:
     workspace = Workspace.objects.get(pk=workspace_id)
     if recall_closed(workspace):

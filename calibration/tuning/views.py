@@ -12,8 +12,8 @@ from calibration.tuning.cutting import CutRequest, CutResult, choose_cut
 from calibration.tuning.models import Improvement
 from calibration.tuning.tasks import advance_improvement
 from judgegov.base.access.models import Workspace
-from judgegov.base.jobs import wake
 from judgegov.base.policies.queries import current
+from judgegov.base.tasks import wake
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
 from review.authority.policy import PromotionPolicy

@@ -17,7 +17,7 @@ from django.conf import settings
 from django.db import connections
 from django.urls import get_resolver
 
-from judgegov.base import jobs
+from judgegov.base import tasks
 from judgegov.runtime import COLLECT_AFTER_OBJECTS, STOP_SECONDS, database, memory
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -30,7 +30,7 @@ def load(parts: Sequence[str]) -> None:
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     memory.use_one_arena()
     django.setup()
-    jobs.declared()
+    tasks.declared()
     import_module("judgegov.runtime.workers")
     import_module("celery.apps.worker")
     if settings.BROKER_IN_DATABASE:
@@ -48,7 +48,7 @@ def main(part: str, listener: socket.socket | None, lifeline: Connection, superv
     database.private_cluster().leave_to_parent()
     if listener and part != "web":
         listener.close()
-    if part in jobs.QUEUES:
+    if part in tasks.QUEUES:
         os.nice(WORKER_NICENESS)
     _set_apart(part)
     threading.Thread(target=_end_with_supervisor, args=(lifeline,), daemon=True).start()

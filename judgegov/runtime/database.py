@@ -13,7 +13,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
-from judgegov.base import jobs
+from judgegov.base import tasks
 from judgegov.base.errors import Refused
 from judgegov.runtime import schema
 from judgegov.runtime.postgres import Cluster
@@ -53,7 +53,7 @@ def prepare() -> None:
 
 
 def disconnect() -> None:
-    jobs.disconnect()
+    tasks.disconnect()
     connection.close()
 
 
@@ -100,7 +100,7 @@ def migrate(own: psycopg.Connection) -> None:
 
         with own.transaction():
             own.execute(get_embedded_install_sql().encode())
-            for queue in jobs.QUEUES:
+            for queue in tasks.QUEUES:
                 own.execute("SELECT pgmq.create(%s)", [queue])
 
 

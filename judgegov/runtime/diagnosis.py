@@ -16,7 +16,7 @@ from django.core.mail import get_connection
 from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
 
-from judgegov.base import jobs
+from judgegov.base import tasks
 from judgegov.base.errors import Refused
 from judgegov.celery import app
 from judgegov.runtime import database, programs
@@ -126,7 +126,7 @@ def _broker() -> Diagnosis:
 
 def _workers() -> Iterator[Diagnosis]:
     recent = JobStatus.objects.filter(finished_at__gt=timezone.now() - SILENCE)
-    for queue in jobs.QUEUES:
+    for queue in tasks.QUEUES:
         if recent.filter(queue=queue).exists():
             yield Diagnosis(f"{queue} jobs", "ok", "A worker ran one in the last minute.")
         else:

@@ -2,13 +2,13 @@ from typing import Self
 
 from django.db import models
 
-from judgegov.base import jobs
+from judgegov.base import tasks
 
 
 class JobStatusQuerySet(models.QuerySet["JobStatus"]):
     def declared(self) -> Self:
         """Without the jobs that only an earlier release had."""
-        return self.filter(name__in=[each.name for each in jobs.declared()])
+        return self.filter(name__in=[each.name for each in tasks.declared()])
 
 
 class JobStatus(models.Model):

@@ -1,4 +1,4 @@
-"""One run of a job, in a worker's thread."""
+"""One run of a task, in a worker's thread."""
 
 import gc
 import logging
@@ -11,18 +11,18 @@ from typing import Any
 from django.db import DEFAULT_DB_ALIAS, Error, connection, connections
 from django.utils import timezone
 
-from judgegov.base import jobs
+from judgegov.base import tasks
 from judgegov.runtime import memory
 from judgegov.runtime.models import JobStatus
 
 logger = logging.getLogger(__name__)
 
-HEAVY_SECONDS = 0.5  # Of processor time. Such a job may leave much garbage, and an idle worker seldom collects.
+HEAVY_SECONDS = 0.5  # Of processor time. Such a task may leave much garbage, and an idle worker seldom collects.
 # Connecting costs more than an idle sweep does, and a connection kept for every thread costs PostgreSQL's memory.
 _spare_connections: LifoQueue[Any] = LifoQueue(maxsize=2)
 
 
-def run(declared: jobs.Job[..., Any], *ids: int | str) -> None:
+def run(declared: tasks.Task[..., Any], *ids: int | str) -> None:
     began = time.thread_time()
     try:
         with _borrowed_connection():
@@ -31,7 +31,7 @@ def run(declared: jobs.Job[..., Any], *ids: int | str) -> None:
             else:
                 declared(*ids)
     except Exception:
-        logger.exception("Job %s failed", declared.name)
+        logger.exception("Task %s failed", declared.name)
     if time.thread_time() - began > HEAVY_SECONDS:
         gc.collect()
         memory.give_back()
@@ -39,7 +39,7 @@ def run(declared: jobs.Job[..., Any], *ids: int | str) -> None:
 
 @contextmanager
 def _borrowed_connection() -> Iterator[None]:
-    """A failed job's connection is closed, and with it whatever locks the job left behind."""
+    """A failed task's connection is closed, and with it whatever locks the task left behind."""
     try:
         own = _spare_connections.get_nowait()
     except Empty:
@@ -59,7 +59,7 @@ def _borrowed_connection() -> Iterator[None]:
         del connections[DEFAULT_DB_ALIAS]
 
 
-def run_periodic(declared: jobs.Job[..., Any], *ids: int | str) -> None:
+def run_periodic(declared: tasks.Task[..., Any], *ids: int | str) -> None:
     with _turn(f"{declared.name}{ids}") as admitted:
         if not admitted:
             return

@@ -1,17 +1,17 @@
-"""Jobs that do nothing, so that each worker leaves a recent `JobStatus`."""
+"""Tasks that do nothing, so that each worker leaves a recent `JobStatus`."""
 
 from datetime import timedelta
 
-from judgegov.base.jobs import job
+from judgegov.base.tasks import task
 
 PULSE = timedelta(seconds=20)
 
 
-@job(every=PULSE, queue="short")
+@task(every=PULSE, queue="short")
 def pulse_short() -> None:
     pass
 
 
-@job(every=PULSE, queue="long")
+@task(every=PULSE, queue="long")
 def pulse_long() -> None:
     pass

@@ -1,4 +1,4 @@
-"""Runs the declared jobs on Celery: a worker for each queue, and the scheduler."""
+"""Runs the declared tasks on Celery: a worker for each queue, and the scheduler."""
 
 import logging
 import threading
@@ -13,7 +13,7 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.conf import settings
 from django.utils import timezone
 
-from judgegov.base import jobs
+from judgegov.base import tasks
 from judgegov.celery import app
 from judgegov.runtime import running
 
@@ -34,7 +34,7 @@ class Worker:
     def __init__(self, queue: str) -> None:
         self.threads = ThreadPoolExecutor(settings.WORKER_THREADS)
         self.unfinished: set[Future[None]] = set()
-        for declared in jobs.declared():
+        for declared in tasks.declared():
             self._register(declared)
         self.celery = app.Worker(
             hostname=f"{queue}@%h",
@@ -53,7 +53,7 @@ class Worker:
         """A signal does not end Celery's wait for Redis or RabbitMQ. A call from another thread does."""
         threading.Timer(0.1, self.celery.consumer.call_soon, [lambda: None]).start()
 
-    def _register(self, declared: jobs.Job[..., Any]) -> None:
+    def _register(self, declared: tasks.Task[..., Any]) -> None:
         @app.task(name=declared.name)
         def task(*ids: int | str) -> None:
             started = self.threads.submit(running.run, declared, *ids)
@@ -84,14 +84,14 @@ def run_worker(queue: str) -> None:
 
 
 class Scheduler(beat.Scheduler):
-    producer = None  # Each message takes one from the app's pool, as `jobs.wake` does.
+    producer = None  # Each message takes one from the app's pool, as `tasks.wake` does.
 
     def adjust(self, seconds: float, drift: float = 0) -> float:
-        """Celery would wake 10 ms early for each job, and spin until it is due."""
+        """Celery would wake 10 ms early for each task, and spin until it is due."""
         return seconds
 
     def apply_entry(self, entry: beat.ScheduleEntry, producer: Any = None) -> None:
-        """Wait for the broker, so that a daily job is not put off for a day."""
+        """Wait for the broker, so that a daily task is not put off for a day."""
         while True:
             try:
                 self.apply_async(entry, advance=False)
@@ -107,7 +107,7 @@ def run_scheduler() -> None:
 
 
 def schedule() -> dict[str, dict[str, Any]]:
-    """Every periodic job is due at once, so no state is kept. Ticks that no worker takes in time expire."""
+    """Every periodic task is due at once, so no state is kept. Ticks that no worker takes in time expire."""
     return {
         declared.name: {
             "task": declared.name,
@@ -115,6 +115,6 @@ def schedule() -> dict[str, dict[str, Any]]:
             "last_run_at": timezone.now() - declared.every,
             "options": {"queue": declared.queue, "expires": max(declared.every, SHORTEST_EXPIRY).total_seconds()},
         }
-        for declared in jobs.declared()
+        for declared in tasks.declared()
         if declared.every
     }

@@ -77,7 +77,7 @@ CACHES = {
     }
 }
 
-# What jobs.wake does: "send" to the broker, run the job "inline", or "ignore" it.
+# What tasks.wake does: "send" to the broker, run the task "inline", or "ignore" it.
 JOBS_WAKE = "send"
 BROKER_IN_DATABASE = not _env.str("CELERY_BROKER_URL", "")
 CELERY_BROKER_URL = _env.str("CELERY_BROKER_URL", "") or "pgmq://database"

@@ -9,8 +9,8 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record, seal
 from judgegov.base.errors import NotFound, Refused
-from judgegov.base.jobs import wake
 from judgegov.base.outbound import client_for, require_allowed
+from judgegov.base.tasks import wake
 from judgegov.webhooks import delivery, feed, tasks
 from judgegov.webhooks.models import TEST_TOPIC, Message, Topic, Webhook, new_secret
 

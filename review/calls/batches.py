@@ -10,8 +10,8 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.db import any_of
 from judgegov.base.errors import Conflict, Refused
-from judgegov.base.jobs import wake
 from judgegov.base.rows import copy_rows
+from judgegov.base.tasks import wake
 from review.calls.models import OPEN, Batch, Call
 from review.calls.queries import Slot, settled_slots
 from review.cases.models import Case

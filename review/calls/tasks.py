@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.roles import SYSTEM
-from judgegov.base.jobs import job, wake
+from judgegov.base.tasks import task, wake
 from review.calls.batches import resume_batch
 from review.calls.models import OPEN, Batch, Call, Limits
 from review.calls.queries import limits_of, spent_today
@@ -16,7 +16,7 @@ from review.judges.models import Judge
 TURN_SECONDS = 120
 
 
-@job(queue="long")
+@task(queue="long")
 def serve_judge(judge_id: int) -> None:
     ends = time.monotonic() + TURN_SECONDS
     judge = _judges_with_calls_due().filter(pk=judge_id).select_related("workspace", "criteria").first()
@@ -25,13 +25,13 @@ def serve_judge(judge_id: int) -> None:
         wake(serve_judge, judge_id)
 
 
-@job(every=timedelta(seconds=5))
+@task(every=timedelta(seconds=5))
 def wake_judges() -> None:
     for judge_id in _judges_with_calls_due().values_list("pk", flat=True):
         wake(serve_judge, judge_id)
 
 
-@job(every=timedelta(minutes=1))
+@task(every=timedelta(minutes=1))
 def resume_within_budget() -> None:
     """A new day, or a higher limit, lets the batches go on that the spend limit stopped."""
     for batch in Batch.objects.filter(stopped_for=Batch.Stop.SPEND_LIMIT).select_related("judge"):

@@ -15,7 +15,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, Channel, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Refused, without_flags
-from judgegov.base.jobs import job, wake
+from judgegov.base.tasks import task, wake
 from review.cases.parsing import Problem
 from review.imports.actions import attach_early, import_records
 from review.imports.early import drop_unclaimed
@@ -37,7 +37,7 @@ def waiting() -> QuerySet[Upload]:
     return Upload.objects.filter(Q(state=Upload.State.QUEUED) | silent)
 
 
-@job(queue="long")
+@task(queue="long")
 def run_upload(upload_id: int) -> None:
     claim = {"state": Upload.State.RUNNING, "attempts": F("attempts") + 1, "position": 0, "touched_at": timezone.now()}
     if not waiting().filter(pk=upload_id).update(**claim):
@@ -101,7 +101,7 @@ def _reporting_progress(upload: Upload, reading: Reading) -> Iterator[None]:
         reporter.join()
 
 
-@job(every=timedelta(seconds=30))
+@task(every=timedelta(seconds=30))
 def sweep_uploads() -> None:
     with transaction.atomic():
         Upload.objects.filter(touched_at__lt=timezone.now() - ABANDONED_AFTER).discard(SYSTEM, "abandoned")
@@ -109,13 +109,13 @@ def sweep_uploads() -> None:
         wake(run_upload, upload_id)
 
 
-@job(every=timedelta(seconds=30))
+@task(every=timedelta(seconds=30))
 def sweep_early_scores() -> None:
     for workspace in Workspace.objects.filter(pk__in=EarlyScore.objects.values("workspace")):
         attach_early(workspace, workspace.early_scores.all())
         drop_unclaimed(workspace)
 
 
-@job(every=timedelta(minutes=1), queue="long")
+@task(every=timedelta(minutes=1), queue="long")
 def notice_new_workspaces() -> bool:
     return analyse_for_new_workspaces()

@@ -7,7 +7,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Conflict, NotFound, Refused
-from judgegov.base.jobs import wake
+from judgegov.base.tasks import wake
 from review.cases.parsing import printable
 from review.imports.formats.reading import Reading
 from review.imports.models import NO_OUTCOME, RememberedMapping, Upload

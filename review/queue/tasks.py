@@ -11,7 +11,7 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, people_who_can
 from judgegov.base.inbox.actions import last_notified, notify
-from judgegov.base.jobs import job
+from judgegov.base.tasks import task
 from review.labels.models import Rating, Review
 from review.queue.actions import free_stranded_seats, raise_breached
 from review.queue.queries import due_soon, stalled_cases
@@ -96,7 +96,7 @@ def report_stalled(workspace: Workspace) -> None:
         notify(workspace, to=Ability.MANAGE, kind="stalled", key=key, text=text, path=path, replaces=True)
 
 
-@job(every=timedelta(minutes=1))
+@task(every=timedelta(minutes=1))
 def watch_deadlines() -> None:
     for workspace in Workspace.objects.all():
         raise_breached(workspace)

@@ -1,9 +1,9 @@
 from datetime import timedelta
 
 from judgegov.base.audit.actions import seal
-from judgegov.base.jobs import job
+from judgegov.base.tasks import task
 
 
-@job(every=timedelta(seconds=5))
+@task(every=timedelta(seconds=5))
 def seal_events() -> None:
     seal()

@@ -9,7 +9,7 @@ from judgegov.base.access.models import User
 from judgegov.base.access.roles import Actor, Channel
 from judgegov.base.inbox.actions import inbox_of
 from judgegov.base.inbox.models import Delivery
-from judgegov.base.jobs import job
+from judgegov.base.tasks import task
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 WORTH_SENDING = timedelta(days=1)
 
 
-@job(every=timedelta(minutes=1), queue="long")
+@task(every=timedelta(minutes=1), queue="long")
 def email_notices() -> None:
     """One message a person for what they have not yet read. What fails to send is tried again at the next run."""
     if not settings.EMAIL_ENABLED:

@@ -4,7 +4,7 @@ from importlib import import_module
 import click
 from django.conf import settings
 
-from judgegov.base import jobs
+from judgegov.base import tasks
 from judgegov.base.access.accounts import first_admin_path
 from judgegov.cli.output import progress
 from judgegov.runtime import database, home
@@ -13,7 +13,7 @@ from judgegov.runtime.supervisor import Supervisor
 from judgegov.settings.services import address
 
 OPENS_DATABASE_ITSELF = True
-PARTS = {"web": ["web"], "worker": jobs.QUEUES, "beat": ["beat"]}
+PARTS = {"web": ["web"], "worker": tasks.QUEUES, "beat": ["beat"]}
 
 
 @click.command()

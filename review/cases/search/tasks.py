@@ -4,7 +4,7 @@ from django.db import connection
 
 from judgegov.base.audit.activity import is_quiet, step_by_step
 from judgegov.base.db import Lock, sole_turn
-from judgegov.base.jobs import job, wake
+from judgegov.base.tasks import task, wake
 from review.cases.content import PARTS
 
 BATCH = 500
@@ -24,7 +24,7 @@ _INDEX_BATCH = f"""
 """
 
 
-@job(every=timedelta(seconds=15), queue="long")
+@task(every=timedelta(seconds=15), queue="long")
 def index_new_text() -> None:
     def step() -> bool:
         if (more := index_words()) and is_quiet():
@@ -35,7 +35,7 @@ def index_new_text() -> None:
         wake(index_new_text)
 
 
-@job(queue="long")
+@task(queue="long")
 def help_index() -> None:
     """A second core, for as long as nobody else wants it."""
     with sole_turn(Lock.INDEX_HELPER, 0) as alone:

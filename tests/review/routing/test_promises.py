@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.verification import verify
-from judgegov.base.jobs import declared
+from judgegov.base.tasks import declared
 from review.authority.stops import suspend
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord

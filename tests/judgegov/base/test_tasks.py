@@ -6,7 +6,7 @@ from queue import LifoQueue
 import pytest
 from django.db import connection, transaction
 
-from judgegov.base import jobs
+from judgegov.base import tasks
 from judgegov.celery import app
 from judgegov.runtime import running, workers
 from judgegov.runtime.models import JobStatus
@@ -16,17 +16,17 @@ pytestmark = pytest.mark.django_db
 
 
 def periodic(function):
-    return jobs.Job("example", function, timedelta(seconds=1), "short")
+    return tasks.Task("example", function, timedelta(seconds=1), "short")
 
 
-def test_a_job_is_woken_only_by_a_commit(settings, django_capture_on_commit_callbacks):
+def test_a_task_is_woken_only_by_a_commit(settings, django_capture_on_commit_callbacks):
     settings.JOBS_WAKE = "inline"
     woken = []
     with django_capture_on_commit_callbacks(execute=True):
         with transaction.atomic():
-            jobs.wake(periodic(woken.append), 1)
+            tasks.wake(periodic(woken.append), 1)
             transaction.set_rollback(True)
-        jobs.wake(periodic(woken.append), 2)
+        tasks.wake(periodic(woken.append), 2)
         assert woken == []
     assert woken == [2]
 
@@ -42,18 +42,18 @@ def test_a_dead_broker_fails_no_caller_and_is_left_alone_for_a_while(
 
     settings.JOBS_WAKE = "send"
     monkeypatch.setattr(app, "send_task", refuse)
-    monkeypatch.setattr(jobs, "_broker_failed_at", float("-inf"))
+    monkeypatch.setattr(tasks, "_broker_failed_at", float("-inf"))
     with django_capture_on_commit_callbacks(execute=True):
-        jobs.wake("judgegov.runtime.tasks.pulse_long")
-        jobs.wake("judgegov.runtime.tasks.pulse_short")
+        tasks.wake("judgegov.runtime.tasks.pulse_long")
+        tasks.wake("judgegov.runtime.tasks.pulse_short")
     assert attempts == [("judgegov.runtime.tasks.pulse_long", "long")]
     assert "waits for its sweep" in caplog.text
 
 
-def test_every_periodic_job_is_scheduled_and_its_ticks_expire():
+def test_every_periodic_task_is_scheduled_and_its_ticks_expire():
     sealing = workers.schedule()["judgegov.base.audit.tasks.seal_events"]
     assert sealing["options"] == {"queue": "short", "expires": 30}
-    assert set(workers.schedule()) == {job.name for job in jobs.declared() if job.every}
+    assert set(workers.schedule()) == {task.name for task in tasks.declared() if task.every}
 
 
 @pytest.mark.django_db(transaction=True)
