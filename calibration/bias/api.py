@@ -3,10 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, ConfigDict, Field
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from calibration.bias import actions
 from calibration.bias.models import BiasAudit
@@ -23,8 +20,9 @@ from calibration.bias.report import BiasBreakdown, BiasFigure, BiasSide
 from calibration.gold.queries import find_version
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
-from judgegov.base.api.pagination import PAGING, Linked
-from judgegov.base.api.parsing import Id, parse
+from judgegov.base.api.pagination import Page
+from judgegov.base.api.parsing import Id
+from judgegov.base.api.signature import Created
 from judgegov.base.api.views import WorkspaceView
 from review.cases.models import Purpose
 from review.cases.records import CaseId, Name
@@ -36,11 +34,7 @@ AuditKind = Literal["position", "length", "style", "lineage", "reasons"]
 AnswerText = Annotated[str, Field(max_length=actions.MAX_ANSWER_CHARACTERS)]
 
 
-class _Body(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class NewBiasAudit(_Body):
+class NewBiasAudit(BaseModel):
     kind: AuditKind
     gold_set: Name | None = Field(None, description="Left out: the newest traffic.")
     size: int = Field(actions.DEFAULT_SIZE, ge=1, le=actions.MAX_SIZE)
@@ -57,10 +51,6 @@ class BiasAuditSummary(BaseModel):
     conclusion: str
     created_at: datetime
     finished_at: datetime | None = Field(description="Null while it waits for calls.")
-
-
-class BiasAudits(Linked):
-    results: list[BiasAuditSummary]
 
 
 class BiasSideText(BiasSide):
@@ -84,13 +74,13 @@ class BiasAuditDetail(BiasAuditSummary):
     cases: list[BiasCase] = []
 
 
-class ShortenedAnswer(_Body):
+class ShortenedAnswer(BaseModel, extra="forbid"):
     case: CaseId
     answer: AnswerText
     reference: AnswerText = ""
 
 
-class ShortenedAnswers(_Body):
+class ShortenedAnswers(BaseModel):
     answers: list[ShortenedAnswer] = Field(min_length=1, max_length=200)
 
 
@@ -106,18 +96,14 @@ class UncheckedRewrites(BaseModel):
     results: list[UncheckedRewrite]
 
 
-class RewriteCheck(_Body):
+class RewriteCheck(BaseModel):
     ground_kept: bool
     reference: AnswerText = Field("", description="Needed to confirm, unless one was supplied with the answer.")
 
 
-class ReasonMarking(_Body):
+class ReasonMarking(BaseModel):
     judgment_id: Id
     is_right: bool
-
-
-def _summary(audit: BiasAudit) -> dict[str, Any]:
-    return BiasAuditSummary.model_validate(audit).model_dump(mode="json")
 
 
 def _exportable(workspace: Workspace, exhibits: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -131,22 +117,19 @@ def _exportable(workspace: Workspace, exhibits: list[dict[str, Any]]) -> list[di
     return exhibits
 
 
-def _unchecked(actor: Actor, audit: BiasAudit) -> dict[str, Any]:
+def _unchecked(actor: Actor, audit: BiasAudit) -> UncheckedRewrites:
     rewrites = [UncheckedRewrite(**what_to_check(rewrite)) for rewrite in awaiting_check(actor, audit)]
-    return UncheckedRewrites(results=rewrites).model_dump()
+    return UncheckedRewrites(results=rewrites)
 
 
 class JudgeAudits(WorkspaceView):
-    @extend_schema(tags=TAGS, parameters=PAGING, responses=BiasAudits)
-    def get(self, request: Request, id: int) -> Response:
+    def get(self, id: int) -> Page[BiasAuditSummary]:
         """A judge's bias audits, newest first."""
-        audits = self.paginate_queryset(audits_in(self.workspace).filter(judge=get_judge(self.workspace, id))) or []
-        return self.get_paginated_response([_summary(audit) for audit in audits])
+        return self.page(audits_in(self.workspace).filter(judge=get_judge(self.workspace, id)))
 
-    @extend_schema(tags=TAGS, request=NewBiasAudit, responses={201: BiasAuditSummary})
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int, body: NewBiasAudit) -> Created[BiasAuditSummary]:
         """Start one. If it needs calls, poll it until `finished_at` is set."""
-        judge, body = get_judge(self.workspace, id), parse(request, NewBiasAudit)
+        judge = get_judge(self.workspace, id)
         audit = actions.start_audit(
             actor=self.actor,
             judge=judge,
@@ -155,55 +138,48 @@ class JudgeAudits(WorkspaceView):
             gold_version=find_version(self.workspace, body.gold_set) if body.gold_set else None,
             second_judge=get_judge(self.workspace, body.second_judge) if body.second_judge else None,
         )
-        return Response(_summary(audit), status=201)
+        return BiasAuditSummary.model_validate(audit)
 
 
 class BiasAuditView(WorkspaceView):
-    @extend_schema(tags=TAGS, responses=BiasAuditDetail)
-    def get(self, request: Request, id: int) -> Response:
+    def get(self, id: int) -> BiasAuditDetail:
         """Its figures, and the cases behind them with both sides' verdicts and reasons."""
         audit = get_audit(self.workspace, id)
         report = visible_report(self.actor, audit)
         found = {**dict(report), "cases": _exportable(self.workspace, with_texts(report.exhibits))} if report else {}
-        return Response(BiasAuditDetail(**found | _summary(audit)).model_dump(mode="json"))
+        return BiasAuditDetail(**found | dict(BiasAuditSummary.model_validate(audit)))
 
 
 class RepeatAuditView(WorkspaceView):
-    @extend_schema(tags=TAGS, request=None, responses={201: BiasAuditSummary})
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int) -> Created[BiasAuditSummary]:
         """Run it again on the same cases, as a new audit."""
-        return Response(_summary(actions.repeat_audit(actor=self.actor, audit=get_audit(self.workspace, id))), 201)
+        return BiasAuditSummary.model_validate(
+            actions.repeat_audit(actor=self.actor, audit=get_audit(self.workspace, id))
+        )
 
 
 class Shortenings(WorkspaceView):
-    @extend_schema(tags=TAGS, responses=UncheckedRewrites)
-    def get(self, request: Request, id: int) -> Response:
+    def get(self, id: int) -> UncheckedRewrites:
         """The shortened answers that wait for a person's check."""
-        return Response(_unchecked(self.actor, get_audit(self.workspace, id)))
+        return _unchecked(self.actor, get_audit(self.workspace, id))
 
-    @extend_schema(tags=TAGS, request=ShortenedAnswers, responses=UncheckedRewrites)
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int, body: ShortenedAnswers) -> UncheckedRewrites:
         """Supply shortened answers to a length audit. Of a pair, shorten the longer answer."""
         audit = get_audit(self.workspace, id)
-        answers = [actions.Shortened(**dict(each)) for each in parse(request, ShortenedAnswers).answers]
+        answers = [actions.Shortened(**dict(each)) for each in body.answers]
         actions.supply_shortened(actor=self.actor, audit=audit, answers=answers)
-        return Response(_unchecked(self.actor, audit))
+        return _unchecked(self.actor, audit)
 
 
 class ShorteningCheckView(WorkspaceView):
-    @extend_schema(tags=TAGS, request=RewriteCheck, responses={204: None})
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int, body: RewriteCheck) -> None:
         """Say whether a shortened answer kept the ground that a reference answer needs."""
         rewrite = get_rewrite(self.workspace, id)
-        actions.check_shortened(actor=self.actor, rewrite=rewrite, **dict(parse(request, RewriteCheck)))
-        return Response(status=204)
+        actions.check_shortened(actor=self.actor, rewrite=rewrite, **dict(body))
 
 
 class Marks(WorkspaceView):
-    @extend_schema(tags=TAGS, request=ReasonMarking, responses=BiasAuditSummary)
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int, body: ReasonMarking) -> BiasAuditSummary:
         """Mark a judgment's reason right or wrong, in an audit of reasons."""
         audit = get_audit(self.workspace, id)
-        return Response(
-            _summary(actions.mark_reason(actor=self.actor, audit=audit, **dict(parse(request, ReasonMarking))))
-        )
+        return BiasAuditSummary.model_validate(actions.mark_reason(actor=self.actor, audit=audit, **dict(body)))

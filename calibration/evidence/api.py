@@ -1,34 +1,25 @@
-from dataclasses import asdict
 from datetime import date, datetime
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import FileResponse
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, Field
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from calibration.evidence.timeline import KINDS, LONGEST, EventFilter, TimelineEntry, events_of, timeline
 from calibration.evidence.views import pack_response
-from judgegov.base.api.views import ListView, WorkspaceView
-from judgegov.base.audit.models import Event
+from judgegov.base.api.pagination import Page
+from judgegov.base.api.parsing import Shown
+from judgegov.base.api.views import WorkspaceView
 from judgegov.base.audit.verification import Checkpoint, take_checkpoint
 from review.judges.queries import find_judge
 
-PERIOD = [OpenApiParameter("since", OpenApiTypes.DATE), OpenApiParameter("until", OpenApiTypes.DATE)]
-
-
-class Period(BaseModel):
-    since: date | None = None
-    until: date | None = None
+Kind = Annotated[str, Field(json_schema_extra={"enum": list(KINDS)})]
 
 
 class Timeline(BaseModel):
     entries: list[TimelineEntry] = Field(description=f"The newest {LONGEST:,}; ask with `until` for older ones.")
 
 
-class AuditEvent(BaseModel):
+class AuditEvent(Shown):
     id: int
     seq: int | None = Field(description="Its place in the chain; null until it is sealed.")
     at: datetime
@@ -41,40 +32,32 @@ class AuditEvent(BaseModel):
 
 
 class TimelineView(WorkspaceView):
-    @extend_schema(
-        responses=Timeline, parameters=[OpenApiParameter("judge"), OpenApiParameter("kind", enum=KINDS), *PERIOD]
-    )
-    def get(self, request: Request) -> Response:
+    def get(
+        self, *, judge: str = "", kind: Kind = "", since: date | None = None, until: date | None = None
+    ) -> Timeline:
         """The workspace's change log, newest first."""
-        asked = request.query_params.dict()
-        judge = find_judge(self.workspace, str(asked["judge"])) if asked.get("judge") else None
-        period = dict(Period.model_validate(asked))
-        entries = timeline(self.workspace, kind=str(asked.get("kind", "")), judge=judge, limit=LONGEST, **period)
-        return Response({"entries": [asdict(entry) for entry in entries]})
+        found = find_judge(self.workspace, judge) if judge else None
+        return Timeline(
+            entries=timeline(self.workspace, kind=kind, judge=found, limit=LONGEST, since=since, until=until)
+        )
 
 
-class AuditEvents(ListView):
-    queryset = Event.objects.none()
+class AuditEvents(WorkspaceView):
     filterset_class = EventFilter
 
-    @extend_schema(responses=AuditEvent)
-    def get(self, request: Request) -> Response:
-        return self.page(events_of(self.workspace), lambda event: AuditEvent.model_validate(vars(event)).model_dump())
+    def get(self) -> Page[AuditEvent]:
+        return self.page(events_of(self.workspace), vars)
 
 
 class AuditCheckpoint(WorkspaceView):
-    @extend_schema(responses=Checkpoint)
-    def get(self, request: Request) -> Response:
+    def get(self) -> Checkpoint:
         """The chain's present end, to keep elsewhere and check later with `judgegov audit verify --checkpoint`."""
-        return Response(take_checkpoint().model_dump())
+        return take_checkpoint()
 
 
 class EvidencePack(WorkspaceView):
-    @extend_schema(
-        responses={(200, "application/zip"): OpenApiTypes.BINARY},
-        parameters=[OpenApiParameter("judge", required=True), *PERIOD],
-    )
-    def get(self, request: Request) -> FileResponse:
+    def get(
+        self, *, judge: str, since: date | None = None, until: date | None = None
+    ) -> Annotated[FileResponse, "application/zip"]:
         """A judge's evidence pack for a period. The download is recorded."""
-        judge = find_judge(self.workspace, request.query_params.get("judge", ""))
-        return pack_response(self.actor, judge, **dict(Period.model_validate(request.query_params.dict())))
+        return pack_response(self.actor, find_judge(self.workspace, judge), since=since, until=until)

@@ -1,22 +1,15 @@
-from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, Field
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from calibration.risk.actions import adopt_risk_rule, find_risk_rule, fit_risk_rule, report_of
 from calibration.risk.report import RiskReport, RiskRequest
-from judgegov.base.api.pagination import PAGING, Linked
-from judgegov.base.api.parsing import Body, parse
+from judgegov.base.api.pagination import Page
+from judgegov.base.api.signature import Created
 from judgegov.base.api.views import WorkspaceView
 
 TAGS = ["risk rules"]
 
 
-class RiskReports(Linked):
-    results: list[RiskReport]
-
-
-class RiskAdoption(Body):
+class RiskAdoption(BaseModel):
     replace_optional_rules: bool = Field(False, description="Also switch off the rules that a policy can switch.")
 
 
@@ -25,27 +18,24 @@ class RiskAdopted(BaseModel):
 
 
 class RiskRulesView(WorkspaceView):
-    @extend_schema(summary="List fits", operation_id="risk_rules", parameters=PAGING, responses=RiskReports, tags=TAGS)
-    def get(self, request: Request) -> Response:
-        rules = self.paginate_queryset(self.workspace.risk_rules.all()) or []
-        return self.get_paginated_response([report_of(rule).model_dump(mode="json") for rule in rules])
+    def get(self) -> Page[RiskReport]:
+        """List fits."""
+        return self.page(self.workspace.risk_rules.all(), report_of)
 
-    @extend_schema(summary="Fit a risk rule", request=RiskRequest, responses={201: RiskReport}, tags=TAGS)
-    def post(self, request: Request) -> Response:
-        rule = fit_risk_rule(actor=self.actor, workspace=self.workspace, request=parse(request, RiskRequest))
-        return Response(report_of(rule).model_dump(mode="json"), status=201)
+    def post(self, body: RiskRequest) -> Created[RiskReport]:
+        """Fit a risk rule."""
+        rule = fit_risk_rule(actor=self.actor, workspace=self.workspace, request=body)
+        return report_of(rule)
 
 
 class RiskRuleView(WorkspaceView):
-    @extend_schema(summary="Read a fit", responses=RiskReport, tags=TAGS)
-    def get(self, request: Request, id: int) -> Response:
-        return Response(report_of(find_risk_rule(self.workspace, id)).model_dump(mode="json"))
+    def get(self, id: int) -> RiskReport:
+        """Read a fit."""
+        return report_of(find_risk_rule(self.workspace, id))
 
 
 class RiskAdoptionView(WorkspaceView):
-    @extend_schema(summary="Put a risk rule in force", request=RiskAdoption, responses=RiskAdopted, tags=TAGS)
-    def post(self, request: Request, id: int) -> Response:
-        rule, replace = find_risk_rule(self.workspace, id), parse(request, RiskAdoption).replace_optional_rules
-        return Response(
-            {"policy_version": adopt_risk_rule(actor=self.actor, rule=rule, replace_optional_rules=replace)}
-        )
+    def post(self, id: int, body: RiskAdoption) -> RiskAdopted:
+        """Put a risk rule in force."""
+        rule, replace = find_risk_rule(self.workspace, id), body.replace_optional_rules
+        return RiskAdopted(policy_version=adopt_risk_rule(actor=self.actor, rule=rule, replace_optional_rules=replace))

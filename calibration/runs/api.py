@@ -1,27 +1,27 @@
-from typing import Any
+from typing import Annotated, Any
 
 import django_filters
-from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, Field
 from rest_framework.generics import get_object_or_404
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from calibration.gold.queries import find_version, require_unsealed
 from calibration.runs.actions import request_calibration
 from calibration.runs.claims import compare_claims
 from calibration.runs.misses import STRESS_SET, Misses, add_to_stress_set
-from calibration.runs.models import Calibration, CalibrationRequest
+from calibration.runs.models import CalibrationRequest
 from calibration.runs.queries import calibrations_of
 from calibration.runs.wording import CalibrationSummary, as_json
 from calibration.stats.rates import Rate
-from judgegov.base.api.parsing import parse
-from judgegov.base.api.views import ListView, WorkspaceView
+from judgegov.base.api.pagination import Page
+from judgegov.base.api.views import WorkspaceView
 from review.calls.queries import calls_done
 from review.cases.models import Case
 from review.cases.queries import find_case
 from review.judges.queries import find_judge
 from review.labels.blindness import masked_among
+
+GroupId = Annotated[str, Field(description="List only the misses of the group with this id.")]
 
 
 class NewCalibration(BaseModel):
@@ -109,18 +109,14 @@ def progress_of(request: CalibrationRequest) -> dict[str, Any]:
     }
 
 
-class Calibrations(ListView):
-    queryset = Calibration.objects.none()
+class Calibrations(WorkspaceView):
     filterset_class = CalibrationFilter
 
-    @extend_schema(responses=CalibrationSummary)
-    def get(self, request: Request) -> Response:
+    def get(self) -> Annotated[Page[Any], CalibrationSummary]:
         return self.page(calibrations_of(self.workspace), as_json)
 
-    @extend_schema(request=NewCalibration, responses={201: CalibrationProgress, 202: CalibrationProgress})
-    def post(self, request: Request) -> Response:
+    def post(self, body: NewCalibration) -> Annotated[Response, CalibrationProgress, 201, 202]:
         """Calibrate a judge. Answers 202 while missing judgments are called for; poll the request."""
-        body = parse(request, NewCalibration)
         judge, version = find_judge(self.workspace, body.judge), find_version(self.workspace, body.gold, body.version)
         baseline = find_judge(self.workspace, body.baseline) if body.baseline else None
         made = request_calibration(actor=self.actor, judge=judge, version=version, baseline=baseline)
@@ -128,20 +124,17 @@ class Calibrations(ListView):
 
 
 class OneRequest(WorkspaceView):
-    @extend_schema(responses=CalibrationProgress)
-    def get(self, request: Request, id: int) -> Response:
-        return Response(progress_of(get_object_or_404(CalibrationRequest, workspace=self.workspace, pk=id)))
+    def get(self, id: int) -> Annotated[Any, CalibrationProgress]:
+        return progress_of(get_object_or_404(CalibrationRequest, workspace=self.workspace, pk=id))
 
 
 class OneCalibration(WorkspaceView):
-    @extend_schema(responses=CalibrationSummary)
-    def get(self, request: Request, id: int) -> Response:
-        return Response(as_json(get_object_or_404(calibrations_of(self.workspace), pk=id)))
+    def get(self, id: int) -> Annotated[Any, CalibrationSummary]:
+        return as_json(get_object_or_404(calibrations_of(self.workspace), pk=id))
 
 
 class ClaimsOfCalibration(WorkspaceView):
-    @extend_schema(responses=ComparedClaims)
-    def get(self, request: Request, id: int) -> Response:
+    def get(self, id: int) -> ComparedClaims:
         """How often the judge failed the right answer for the wrong claim."""
         calibration = get_object_or_404(calibrations_of(self.workspace), pk=id)
         compared = compare_claims(calibration)
@@ -151,19 +144,17 @@ class ClaimsOfCalibration(WorkspaceView):
         )
         named = Case.objects.filter(pk__in=wrong.difference(hidden), sealed=False).order_by("id")
         by_both, by_people = compared.claims_found
-        body = ComparedClaims(
+        return ComparedClaims(
             cases=len(compared.cases),
             wrong_claim=compared.wrong_claim,
             faulted_by_people=by_people,
             faulted_by_both=by_both,
             wrong_claim_cases=list(named.values_list("external_id", flat=True)),
         )
-        return Response(body.model_dump())
 
 
 class CasesOfCalibration(WorkspaceView):
-    @extend_schema(responses=CalibratedCases)
-    def get(self, request: Request, id: int) -> Response:
+    def get(self, id: int) -> CalibratedCases:
         """The scored cases, less those masked for the caller. A sealed set's are refused."""
         calibration = get_object_or_404(calibrations_of(self.workspace), pk=id)
         require_unsealed(calibration.gold_version.gold_set)
@@ -182,18 +173,13 @@ class CasesOfCalibration(WorkspaceView):
             for seen, other in zip(ours, theirs, strict=True)
             if seen.case not in hidden
         ]
-        return Response(CalibratedCases(cases=rows).model_dump())
+        return CalibratedCases(cases=rows)
 
 
 class MissesOfCalibration(WorkspaceView):
-    @extend_schema(
-        parameters=[OpenApiParameter("group", str, description="List only the misses of the group with this id.")],
-        responses=CalibrationMisses,
-    )
-    def get(self, request: Request, id: int) -> Response:
+    def get(self, id: int, *, group: GroupId = "") -> CalibrationMisses:
         """Where the judge goes wrong, on the working half. A sealed set's misses are refused."""
         misses = Misses(self.actor, get_object_or_404(calibrations_of(self.workspace), pk=id))
-        group = misses.group(asked) if (asked := request.query_params.get("group")) else None
         groups = [
             MissGroup(
                 id=each.id,
@@ -217,15 +203,12 @@ class MissesOfCalibration(WorkspaceView):
                 judge_reason=miss.judge_reason,
                 withheld=miss.withheld or None,
             )
-            for miss in misses.explained(misses.in_order(group))
+            for miss in misses.explained(misses.in_order(misses.group(group) if group else None))
         ]
-        body = CalibrationMisses(cases=len(misses.seen), finding=misses.finding, groups=groups, misses=rows)
-        return Response(body.model_dump())
+        return CalibrationMisses(cases=len(misses.seen), finding=misses.finding, groups=groups, misses=rows)
 
-    @extend_schema(request=MissToKeep, responses={204: None})
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int, body: MissToKeep) -> None:
         """Add a miss to a stress set."""
-        calibration, body = get_object_or_404(calibrations_of(self.workspace), pk=id), parse(request, MissToKeep)
+        calibration = get_object_or_404(calibrations_of(self.workspace), pk=id)
         case = find_case(self.workspace, body.case)
         add_to_stress_set(actor=self.actor, calibration=calibration, case=case, name=body.stress_set)
-        return Response(status=204)

@@ -1,59 +1,72 @@
-from typing import Any
+from datetime import datetime
+from typing import Annotated, Literal
+from uuid import UUID
 
 import django_filters
-from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
+from pydantic import BaseModel, BeforeValidator, Field, StringConstraints
 
+from judgegov.base.api.pagination import Page
+from judgegov.base.api.parsing import Shown
+from judgegov.base.api.signature import Created
 from judgegov.base.api.views import WorkspaceView
 from judgegov.webhooks import actions
 from judgegov.webhooks.actions import delivery_log, get_webhook
-from judgegov.webhooks.models import Attempt, Message, Topic, Webhook
+from judgegov.webhooks.models import Message, Topic
+
+Format = Literal["json", "slack"]
+Address = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Topics = Annotated[list[Topic], Field(min_length=1)]
 
 
-class WebhookSerializer(serializers.ModelSerializer[Webhook]):
-    topics = serializers.ListField(child=serializers.ChoiceField(Topic.values), allow_empty=False)
-
-    class Meta:
-        model = Webhook
-        fields = ["id", "url", "format", "topics", "paused", "created_at"]
-        read_only_fields = ["paused", "created_at"]
+class NewWebhook(BaseModel):
+    url: Address
+    format: Format = "json"
+    topics: Topics
 
 
-class WebhookWithSecretSerializer(WebhookSerializer):
-    secret = serializers.CharField(read_only=True)
-
-    class Meta(WebhookSerializer.Meta):
-        fields = [*WebhookSerializer.Meta.fields, "secret"]
-
-
-class WebhookChangeSerializer(serializers.Serializer[Any]):
-    url = serializers.CharField(required=False)
-    topics = serializers.ListField(child=serializers.ChoiceField(Topic.values), allow_empty=False, required=False)
-    paused = serializers.BooleanField(required=False)
+class WebhookChange(BaseModel):
+    url: Address | None = None
+    topics: Topics | None = None
+    paused: bool | None = None
 
 
-class WebhookAttemptSerializer(serializers.ModelSerializer[Attempt]):
-    class Meta:
-        model = Attempt
-        fields = ["at", "status", "error", "milliseconds"]
+class StoredWebhook(Shown):
+    id: int
+    url: str
+    format: Format
+    topics: list[Topic]
+    paused: bool
+    created_at: datetime
 
 
-class WebhookMessageSerializer(serializers.ModelSerializer[Message]):
-    attempts = WebhookAttemptSerializer(many=True)
-
-    class Meta:
-        model = Message
-        fields = ["id", "uid", "topic", "summary", "state", "next_attempt_at", "created_at", "attempts"]
+class WebhookWithSecret(StoredWebhook):
+    secret: str
 
 
-class WebhookResendSerializer(serializers.Serializer[Any]):
-    message = serializers.IntegerField(required=False, help_text="Left out: every message that is not delivered.")
+class WebhookAttempt(Shown):
+    at: datetime
+    status: int | None = Field(description="The HTTP status, if there was an answer.")
+    error: str = Field(description="Why there was no answer.")
+    milliseconds: int
 
 
-class WebhookResentSerializer(serializers.Serializer[Any]):
-    messages = serializers.IntegerField()
+class WebhookMessage(Shown):
+    id: int
+    uid: UUID = Field(description="The webhook-id header, the same on every attempt.")
+    topic: str
+    summary: str
+    state: Literal["pending", "delivered", "failed"]
+    next_attempt_at: datetime | None
+    created_at: datetime
+    attempts: Annotated[list[WebhookAttempt], BeforeValidator(lambda related: related.all())]
+
+
+class WebhookResend(BaseModel):
+    message: int | None = Field(None, description="Left out: every message that is not delivered.")
+
+
+class WebhookResent(BaseModel):
+    messages: int
 
 
 class MessageFilter(django_filters.FilterSet):
@@ -63,68 +76,57 @@ class MessageFilter(django_filters.FilterSet):
 
 
 class Webhooks(WorkspaceView):
-    queryset = Webhook.objects.none()
-    serializer_class = WebhookSerializer
+    def get(self) -> Page[StoredWebhook]:
+        """List webhooks."""
+        return self.page(self.workspace.webhooks.all())
 
-    @extend_schema(summary="List webhooks", responses=WebhookSerializer(many=True), operation_id="webhooks_list")
-    def get(self, request: Request) -> Response:
-        return self.page_of(self.workspace.webhooks.all())
-
-    @extend_schema(summary="Add a webhook", responses={201: WebhookWithSecretSerializer})
-    def post(self, request: Request) -> Response:
-        fields = self.validated(WebhookSerializer)
-        added = actions.add_webhook(actor=self.actor, workspace=self.workspace, **fields)
-        return Response(WebhookWithSecretSerializer(added).data, status=201)
+    def post(self, body: NewWebhook) -> Created[WebhookWithSecret]:
+        """Add a webhook."""
+        added = actions.add_webhook(actor=self.actor, workspace=self.workspace, **body.model_dump(mode="json"))
+        return WebhookWithSecret.model_validate(added)
 
 
 class OneWebhook(WorkspaceView):
-    @extend_schema(summary="Read a webhook", responses=WebhookSerializer)
-    def get(self, request: Request, webhook_id: int) -> Response:
-        return Response(WebhookSerializer(get_webhook(self.workspace, webhook_id)).data)
+    def get(self, webhook_id: int) -> StoredWebhook:
+        """Read a webhook."""
+        return StoredWebhook.model_validate(get_webhook(self.workspace, webhook_id))
 
-    @extend_schema(
-        summary="Change, pause or resume a webhook", request=WebhookChangeSerializer, responses=WebhookSerializer
-    )
-    def patch(self, request: Request, webhook_id: int) -> Response:
+    def patch(self, webhook_id: int, body: WebhookChange) -> StoredWebhook:
+        """Change, pause or resume a webhook."""
         webhook = get_webhook(self.workspace, webhook_id)
-        changes = self.validated(WebhookChangeSerializer)
-        actions.change_webhook(actor=self.actor, webhook=webhook, **changes)
-        return Response(WebhookSerializer(webhook).data)
+        actions.change_webhook(actor=self.actor, webhook=webhook, **body.model_dump(mode="json"))
+        return StoredWebhook.model_validate(webhook)
 
-    @extend_schema(summary="Delete a webhook and its log", responses={204: None})
-    def delete(self, request: Request, webhook_id: int) -> Response:
+    def delete(self, webhook_id: int) -> None:
+        """Delete a webhook and its log."""
         actions.delete_webhook(actor=self.actor, webhook=get_webhook(self.workspace, webhook_id))
-        return Response(status=204)
 
 
 class Rotate(WorkspaceView):
-    @extend_schema(summary="Make a new signing secret", request=None, responses=WebhookWithSecretSerializer)
-    def post(self, request: Request, webhook_id: int) -> Response:
+    def post(self, webhook_id: int) -> WebhookWithSecret:
+        """Make a new signing secret."""
         webhook = get_webhook(self.workspace, webhook_id)
         actions.rotate_secret(actor=self.actor, webhook=webhook)
-        return Response(WebhookWithSecretSerializer(webhook).data)
+        return WebhookWithSecret.model_validate(webhook)
 
 
 class SendTest(WorkspaceView):
-    @extend_schema(summary="Send a test message now", request=None, responses=WebhookMessageSerializer)
-    def post(self, request: Request, webhook_id: int) -> Response:
+    def post(self, webhook_id: int) -> WebhookMessage:
+        """Send a test message now."""
         message = actions.send_test(actor=self.actor, webhook=get_webhook(self.workspace, webhook_id))
-        return Response(WebhookMessageSerializer(message).data)
+        return WebhookMessage.model_validate(message)
 
 
 class Resend(WorkspaceView):
-    @extend_schema(summary="Send messages again", request=WebhookResendSerializer, responses=WebhookResentSerializer)
-    def post(self, request: Request, webhook_id: int) -> Response:
+    def post(self, webhook_id: int, body: WebhookResend) -> WebhookResent:
+        """Send messages again."""
         webhook = get_webhook(self.workspace, webhook_id)
-        message_id = self.validated(WebhookResendSerializer).get("message")
-        return Response({"messages": actions.send_again(actor=self.actor, webhook=webhook, message_id=message_id)})
+        return WebhookResent(messages=actions.send_again(actor=self.actor, webhook=webhook, message_id=body.message))
 
 
 class Log(WorkspaceView):
-    queryset = Message.objects.none()
-    serializer_class = WebhookMessageSerializer
     filterset_class = MessageFilter
 
-    @extend_schema(summary="Read the delivery log", responses=WebhookMessageSerializer(many=True))
-    def get(self, request: Request, webhook_id: int) -> Response:
-        return self.page_of(self.filter_queryset(delivery_log(get_webhook(self.workspace, webhook_id))))
+    def get(self, webhook_id: int) -> Page[WebhookMessage]:
+        """Read the delivery log."""
+        return self.page(delivery_log(get_webhook(self.workspace, webhook_id)))

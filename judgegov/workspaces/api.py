@@ -1,19 +1,21 @@
 """API routes for workspaces, members and tokens."""
 
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
+from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 from judgegov.base.access.actions import find_user
 from judgegov.base.access.invitations import invite
-from judgegov.base.access.models import Role, Token, Workspace
+from judgegov.base.access.models import Role
 from judgegov.base.access.queries import members_of
 from judgegov.base.access.roles import require_site_admin, workspaces_for
 from judgegov.base.access.tokens import revoke_token
+from judgegov.base.api.pagination import Page
+from judgegov.base.api.parsing import Shown
+from judgegov.base.api.signature import Created
 from judgegov.base.api.views import SiteView, WorkspaceView
 from judgegov.workspaces.actions import change_roles, create_workspace
 from review.criteria.starters import STARTERS
@@ -21,98 +23,97 @@ from review.criteria.table import build_table
 from review.routing.policy import RoutingPolicy
 
 
-class WorkspaceSerializer(serializers.Serializer[Any]):
-    slug = serializers.SlugField(max_length=60)
-    name = serializers.CharField(max_length=60, required=False)
-    kind = serializers.ChoiceField(Workspace.Kind.choices)
-    judge = serializers.CharField(max_length=200, write_only=True, required=False)
-    provisional = serializers.BooleanField(
-        write_only=True, default=False, help_text="Trust the judge for 30 days with no evidence. This is recorded."
-    )
-    raters = serializers.IntegerField(min_value=1, max_value=20, write_only=True, default=2)
-    starter = serializers.ChoiceField([each.key for each in STARTERS], write_only=True, required=False)
-    criteria = serializers.ListField(child=serializers.DictField(), write_only=True, required=False)
+class NewWorkspace(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True, use_enum_values=True)
+
+    slug: str = Field(max_length=60, pattern=r"^[-a-zA-Z0-9_]+$")
+    name: str = Field("", max_length=60)
+    kind: Literal["pointwise", "pairwise"]
+    judge: str = Field("", max_length=200)
+    provisional: bool = Field(False, description="Trust the judge for 30 days with no evidence. This is recorded.")
+    raters: int = Field(2, ge=1, le=20)
+    starter: Literal[*(each.key for each in STARTERS)] | None = None  # type: ignore[valid-type]
+    criteria: list[dict[str, Any]] | None = None
 
 
-class RolesSerializer(serializers.Serializer[Any]):
-    roles = serializers.ListField(child=serializers.ChoiceField(Role.choices))
+class StoredWorkspace(Shown):
+    slug: str
+    name: str
+    kind: Literal["pointwise", "pairwise"]
 
 
-class MemberSerializer(RolesSerializer):
-    username = serializers.CharField()
-    is_active = serializers.BooleanField()
+class Roles(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True, use_enum_values=True)
+
+    roles: list[Role]
 
 
-class InvitationSerializer(RolesSerializer):
-    email = serializers.EmailField(required=False)
-    link = serializers.CharField(read_only=True)
+class MemberRoles(Roles):
+    username: str
+    is_active: bool
 
 
-class TokenSerializer(serializers.ModelSerializer[Token]):
-    class Meta:
-        model = Token
-        fields = ["id", "name", "prefix", "state", "created_at", "expires_at", "last_used_at"]
+class NewInvitation(Roles):
+    email: str = Field("", max_length=254, pattern=r"^$|^[^@\s]+@[^@\s]+$")
+
+
+class Invitation(NewInvitation):
+    link: str
+
+
+class OwnToken(Shown):
+    id: int
+    name: str
+    prefix: str
+    state: str
+    created_at: datetime
+    expires_at: datetime | None
+    last_used_at: datetime | None
 
 
 class Workspaces(SiteView):
-    serializer_class = WorkspaceSerializer
+    def authorise(self, request: Request) -> None:
+        if request.method == "POST":
+            require_site_admin(self.actor)
 
-    @extend_schema(responses=WorkspaceSerializer(many=True))
-    def get(self, request: Request) -> Response:
+    def get(self) -> Page[StoredWorkspace]:
         """The workspaces in which you hold a role."""
-        return self.page_of(workspaces_for(self.actor))
+        return self.page(workspaces_for(self.actor))
 
-    @extend_schema(responses={201: WorkspaceSerializer})
-    def post(self, request: Request) -> Response:
+    def post(self, body: NewWorkspace) -> Created[StoredWorkspace]:
         """Create a workspace, of which you become admin. For site admins."""
-        require_site_admin(self.actor)
-        given = self.validated(WorkspaceSerializer)
+        given = body.model_dump(exclude_none=True)
         table = build_table({"criteria": given.pop("criteria")}) if "criteria" in given else None
         policy = RoutingPolicy(raters=given.pop("raters"))
         workspace = create_workspace(actor=self.actor, table=table, policy=policy, **given)
-        return Response(WorkspaceSerializer(workspace).data, status=201)
+        return StoredWorkspace.model_validate(workspace)
 
 
 class Members(WorkspaceView):
-    serializer_class = MemberSerializer
-
-    @extend_schema(responses=MemberSerializer(many=True))
-    def get(self, request: Request) -> Response:
-        return self.page_of(members_of(self.workspace))
+    def get(self) -> Page[MemberRoles]:
+        return self.page(members_of(self.workspace))
 
 
 class Member(WorkspaceView):
-    serializer_class = RolesSerializer
-
-    def put(self, request: Request, username: str) -> Response:
+    def put(self, username: str, body: Roles) -> Roles:
         """Set an existing user's roles. An empty list removes them from the workspace."""
-        given = self.validated(RolesSerializer)
-        change_roles(actor=self.actor, workspace=self.workspace, user=find_user(username), **given)
-        return Response(given)
+        change_roles(actor=self.actor, workspace=self.workspace, user=find_user(username), roles=body.roles)
+        return body
 
 
 class Invitations(WorkspaceView):
-    serializer_class = InvitationSerializer
-
-    @extend_schema(responses={201: InvitationSerializer})
-    def post(self, request: Request) -> Response:
+    def post(self, body: NewInvitation) -> Created[Invitation]:
         """Make a link that gives these roles once, within a week."""
-        given = self.validated(InvitationSerializer)
-        return Response({**given, "link": invite(actor=self.actor, workspace=self.workspace, **given)}, status=201)
+        return Invitation(**dict(body), link=invite(actor=self.actor, workspace=self.workspace, **dict(body)))
 
 
 class Tokens(SiteView):
-    serializer_class = TokenSerializer
-
-    @extend_schema(responses=TokenSerializer(many=True))
-    def get(self, request: Request) -> Response:
+    def get(self) -> Page[OwnToken]:
         """Your tokens. A token can't make another, or it could outlive its own expiry."""
-        return self.page_of(self.actor.person.tokens.all())
+        return self.page(self.actor.person.tokens.all())
 
 
 class OneToken(SiteView):
-    @extend_schema(responses={204: None})
-    def delete(self, request: Request, id: int) -> Response:
+    def delete(self, id: int) -> None:
         """Revoke one of your tokens."""
         revoke_token(actor=self.actor, token=get_object_or_404(self.actor.person.tokens, pk=id))
-        return Response(status=204)

@@ -1,23 +1,24 @@
 """An admin's hold on the tokens that open their workspace."""
 
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
-from rest_framework.request import Request as ApiRequest
-from rest_framework.response import Response
+from pydantic import BaseModel, Field
 
 from judgegov.base.access.accounts import add_pipeline, replace_pipeline_token, revoke_member_token
 from judgegov.base.access.actions import find_user
 from judgegov.base.access.invitations import invite, open_invitations, withdraw_invitation
-from judgegov.base.access.models import Role, Token, User, Workspace
+from judgegov.base.access.models import Role, User, Workspace
 from judgegov.base.access.queries import known_to_former_admins, members_of
 from judgegov.base.access.roles import Actor
 from judgegov.base.access.tokens import working_tokens
+from judgegov.base.api.pagination import Page
+from judgegov.base.api.parsing import Shown, Username
+from judgegov.base.api.signature import Created
 from judgegov.base.api.views import WorkspaceView
 from judgegov.base.ui.edits import Edit, edits_in_turn, shows_secret
 from judgegov.base.ui.pages import Request, errors_on
@@ -130,17 +131,22 @@ def revoke(request: Request, workspace: Workspace, pk: int, token_id: int) -> Ht
     return redirect("member", workspace.slug, pk)
 
 
-class MemberTokenSerializer(serializers.ModelSerializer[Token]):
-    created_by = serializers.CharField(source="created_by.username", allow_null=True, read_only=True)
+class TokenOfMember(Shown):
+    id: int
+    name: str
+    prefix: str
+    created_by: Username | None
+    created_at: datetime
+    expires_at: datetime | None
+    last_used_at: datetime | None
 
-    class Meta:
-        model = Token
-        fields = ["id", "name", "prefix", "created_by", "created_at", "expires_at", "last_used_at"]
+
+class TokenReplacement(BaseModel):
+    keep_old: bool = Field(False, description="Leave the earlier tokens working.")
 
 
-class ReplacementSerializer(serializers.Serializer[Any]):
-    keep_old = serializers.BooleanField(default=False, write_only=True, help_text="Leave the earlier tokens working.")
-    token = serializers.CharField(read_only=True)
+class NewToken(BaseModel):
+    token: str
 
 
 def _member(workspace: Workspace, username: str) -> User:
@@ -148,25 +154,19 @@ def _member(workspace: Workspace, username: str) -> User:
 
 
 class MemberTokens(WorkspaceView):
-    serializer_class = MemberTokenSerializer
-
-    @extend_schema(responses=MemberTokenSerializer(many=True))
-    def get(self, request: ApiRequest, username: str) -> Response:
+    def get(self, username: str) -> Page[TokenOfMember]:
         """The member's tokens that work in this workspace."""
-        return self.page_of(working_tokens(self.workspace, _member(self.workspace, username)))
+        return self.page(working_tokens(self.workspace, _member(self.workspace, username)))
 
-    @extend_schema(request=ReplacementSerializer, responses={201: ReplacementSerializer})
-    def post(self, request: ApiRequest, username: str) -> Response:
+    def post(self, username: str, body: TokenReplacement) -> Created[NewToken]:
         """Replace the tokens of a pipeline's account with a new one, which is shown this once."""
-        user, given = _member(self.workspace, username), self.validated(ReplacementSerializer)
-        secret = replace_pipeline_token(actor=self.actor, workspace=self.workspace, user=user, **given)
-        return Response({"token": secret}, status=201)
+        user = _member(self.workspace, username)
+        secret = replace_pipeline_token(actor=self.actor, workspace=self.workspace, user=user, keep_old=body.keep_old)
+        return NewToken(token=secret)
 
 
 class MemberToken(WorkspaceView):
-    @extend_schema(responses={204: None})
-    def delete(self, request: ApiRequest, username: str, id: int) -> Response:
+    def delete(self, username: str, id: int) -> None:
         """End a member's token in this workspace."""
         user = _member(self.workspace, username)
         revoke_member_token(actor=self.actor, workspace=self.workspace, user=user, token_id=id)
-        return Response(status=204)

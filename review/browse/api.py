@@ -2,19 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from django.db.models import F, QuerySet
 from django.shortcuts import get_object_or_404
 from django_filters.utils import translate_validation
-from drf_spectacular.utils import OpenApiParameter, extend_schema
-from pydantic import BaseModel, ConfigDict, Field, RootModel
-from rest_framework.request import Request
-from rest_framework.response import Response
+from pydantic import BaseModel, ConfigDict, Field, RootModel, create_model
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
-from judgegov.base.api.parsing import parse
+from judgegov.base.api.pagination import Page
 from judgegov.base.api.views import WorkspaceView
 from judgegov.base.batching import together
 from judgegov.base.composed import composed_once
@@ -37,11 +34,14 @@ from review.routing.rerouting import lower_open_reviews, reopen, route_again, wi
 
 Outcome = Literal["pass", "fail", "a", "b", "tie"]
 MAX_RECORDS, SMALL_POST = 10_000, 10
-SEND_OPTIONS = {
-    name: OpenApiParameter(name, schema, description=schema.get("description", ""))
-    for name, schema in ImportOptions.model_json_schema()["properties"].items()
-    if name in ("skip_labels", "rights", "basis", "public")
-}
+SendOptions: Any = create_model(  # type: ignore[call-overload]
+    "SendOptions",
+    **{
+        name: (field.annotation, field)
+        for name, field in ImportOptions.model_fields.items()
+        if name in ("skip_labels", "rights", "basis", "public")
+    },
+)
 
 
 # How the API shows cases.
@@ -106,12 +106,6 @@ NOT_HERE_YET: dict[str, Any] = {"outcome": None, "is_masked": False, "reasons": 
 class CasesAccepted(BaseModel):
     cases: list[CaseStatus]
     notes: list[str] = Field([], description="Only when something needs saying, such as a case past its retention.")
-
-
-class CasePage(BaseModel):
-    next: str | None
-    previous: str | None
-    results: list[CaseStatus]
 
 
 class WorkspaceStatus(BaseModel):
@@ -228,45 +222,34 @@ class CaseView(WorkspaceView):
     def case(self, id: str) -> Any:
         return get_object_or_404(self.cases(), external_id=id)
 
-    def status_of(self, id: str) -> Response:
-        return Response(status_json(get_object_or_404(status_rows(self.cases()), external_id=id)))
+    def status_of(self, id: str) -> CaseStatus:
+        return CaseStatus(**status_json(get_object_or_404(status_rows(self.cases()), external_id=id)))
 
 
 class CasesView(CaseView):
-    queryset = Case.objects.none()
     filterset_class = CaseFilter
 
-    @extend_schema(
-        operation_id="cases_list",
-        responses=CasePage,
-        filters=True,
-        parameters=[OpenApiParameter("cursor"), OpenApiParameter("limit", int)],
-    )
-    def get(self, request: Request) -> Response:
+    def get(self) -> Annotated[Page[Any], CaseStatus]:
         """Cases and their decisions, newest first."""
-        asked = CaseFilter(request.query_params)
+        asked = CaseFilter(self.request.query_params)
         if not asked.is_valid():
             raise translate_validation(asked.errors)
-        page = self.paginate_queryset(status_rows(asked.cases(self.actor, self.workspace))) or []
-        return self.get_paginated_response([status_json(row) for row in page])
+        return self.linked(map(status_json, self.paginate(status_rows(asked.cases(self.actor, self.workspace)))))
 
-    @extend_schema(request=Records, responses=CasesAccepted, parameters=[*SEND_OPTIONS.values()])
-    def post(self, request: Request) -> Response:
+    def post(self, body: Annotated[Any, Records], query: SendOptions) -> Annotated[Any, CasesAccepted]:
         """Store and route up to 10,000 records, all or none. Sending a record again changes nothing.
 
         A record with only `id` and any of `judgments`, `labels` and `metadata` adds them to that case, or waits two
         hours for it. A case without a recorded judge's verdict waits for one, 10 minutes by default.
         """
-        records: Any = request.data
+        records = body
         if not isinstance(records, list) or len(records) > MAX_RECORDS:
             raise Refused(f"The body must be a JSON array of at most {MAX_RECORDS:,} records.")
-        asked = {name: value for name in SEND_OPTIONS if (value := request.query_params.get(name))}
-        options = ImportOptions.model_validate(asked | {"rights": request.query_params.getlist("rights")})
-        if not request.query_params and _may_share_an_import(records):
+        if not query.model_fields_set and _may_share_an_import(records):
             found = together((self.workspace.pk, self.actor.user_id), records, self._take_several)
             if found and (ids := dict.fromkeys(record["id"] for record in records)).keys() <= found.keys():
-                return Response({"cases": [found[name] for name in ids]})
-        return Response(self._take(records, options))
+                return {"cases": [found[name] for name in ids]}
+        return self._take(records, ImportOptions(**dict(query)))
 
     def _take(self, records: list[Any], options: ImportOptions) -> dict[str, Any]:
         rows = (RawRow(f"record {number}", record) for number, record in enumerate(records, 1))
@@ -295,16 +278,14 @@ def _may_share_an_import(records: list[Any]) -> bool:
 
 
 class OneCaseView(CaseView):
-    @extend_schema(responses=CaseStatus)
-    def get(self, request: Request, id: str) -> Response:
+    def get(self, id: str) -> CaseStatus:
         """A case's decision. Treat anything but `decided` as not approved."""
         return self.status_of(id)
 
 
 # A case's id may hold slashes, so the routes that act on one case put it last.
 class Trails(CaseView):
-    @extend_schema(responses=CaseTrail)
-    def get(self, request: Request, id: str) -> Response:
+    def get(self, id: str) -> Annotated[Any, CaseTrail]:
         """A case's judgments, ratings and decisions. Text leaves only as an export would let it."""
         case = self.case(id)
         trail = vars(trail_of(case)) if may_see_trail(self.actor, case) else {}
@@ -312,52 +293,45 @@ class Trails(CaseView):
         about = {"text": released.text if released.allowed else None, "withheld": released.cause or None}
         if routing := trail.get("routing"):
             about |= {"risk": routing.risk, "risk_causes": routing.risk_causes}
-        shown = CaseTrail.model_validate(trail | self.status_of(id).data | about).model_dump(mode="json")
+        shown = CaseTrail.model_validate(trail | dict(self.status_of(id)) | about).model_dump(mode="json")
         for opinion in [*shown["judgments"], *(rating for review in shown["reviews"] for rating in review["ratings"])]:
             opinion["text"] = released.redact(opinion["text"]) if released.allowed else None
-        return Response(shown)
+        return shown
 
 
 class Reveal(CaseView):
-    @extend_schema(request=None, responses=CaseStatus)
-    def post(self, request: Request, id: str) -> Response:
+    def post(self, id: str) -> CaseStatus:
         """Unmask a case for yourself. This is recorded, and you give up your seat on it."""
         recuse(actor=self.actor, case=self.case(id), kind=Recusal.Kind.REVEAL)
         return self.status_of(id)
 
 
 class Reopen(CaseView):
-    @extend_schema(request=None, responses=CaseStatus)
-    def post(self, request: Request, id: str) -> Response:
+    def post(self, id: str) -> CaseStatus:
         """Review again a case that ended in no consensus or as unratable."""
         reopen(actor=self.actor, case=self.case(id))
         return self.status_of(id)
 
 
 class WorkspaceStatusView(WorkspaceView):
-    @extend_schema(responses=WorkspaceStatus)
-    def get(self, request: Request) -> Response:
+    def get(self) -> WorkspaceStatus:
         """How much traffic is decided, by whom, and whether the judge may decide alone."""
-        return Response(status(self.workspace))
+        return WorkspaceStatus(**status(self.workspace))
 
 
 class RouteAgain(WorkspaceView):
-    @extend_schema(request=None, responses=Count)
-    def post(self, request: Request) -> Response:
+    def post(self) -> Count:
         """Route again the unrated reviews that only an outage caused. Counts those that the judge decided."""
-        return Response({"count": route_again(actor=self.actor, workspace=self.workspace)})
+        return Count(count=route_again(actor=self.actor, workspace=self.workspace))
 
 
 class FewerRaters(WorkspaceView):
-    @extend_schema(request=None, responses=Count)
-    def post(self, request: Request) -> Response:
+    def post(self) -> Count:
         """Bring open reviews down to the routing policy's number of raters."""
-        return Response({"count": lower_open_reviews(actor=self.actor, workspace=self.workspace)})
+        return Count(count=lower_open_reviews(actor=self.actor, workspace=self.workspace))
 
 
 class WidenSample(WorkspaceView):
-    @extend_schema(request=WiderSample, responses=Count)
-    def post(self, request: Request) -> Response:
+    def post(self, body: WiderSample) -> Count:
         """Raise the audit probability of the cases routed so far. Counts the newly drawn ones."""
-        probability = parse(request, WiderSample).probability
-        return Response({"count": widen_sample(actor=self.actor, workspace=self.workspace, probability=probability)})
+        return Count(count=widen_sample(actor=self.actor, workspace=self.workspace, probability=body.probability))

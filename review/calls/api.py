@@ -4,20 +4,18 @@ from datetime import datetime
 from typing import Any, Literal
 
 from django.db import transaction
-from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, ConfigDict, Field
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from judgegov.base.api.pagination import PAGING, Linked
-from judgegov.base.api.parsing import Id, parse
+from judgegov.base.api.pagination import Page
+from judgegov.base.api.parsing import Id
+from judgegov.base.api.signature import Created
 from judgegov.base.api.views import WorkspaceView
 from judgegov.base.db import any_of
 from review.authority.gate import trust_provisionally
 from review.calls.actions import TRIAL_CASES, create_judge, set_limits, try_draft
 from review.calls.batches import resume_batch, stop_batch
 from review.calls.definitions import CallLimits, JudgeDefinition
-from review.calls.models import Batch, CallText
+from review.calls.models import CallText
 from review.calls.queries import batches_with_progress, get_batch, limits_of, visible_calls
 from review.calls.traffic import call_again, stop_waiting
 from review.cases.models import Purpose
@@ -61,10 +59,6 @@ class StoredJudge(BaseModel):
     created_at: datetime
 
 
-class StoredJudges(Linked):
-    results: list[StoredJudge]
-
-
 class JudgeUpdate(BaseModel):
     model_config = ConfigDict(extra="forbid")
     mode: Mode | None = Field(None, description="`live` is only for a workspace's first judge.")
@@ -94,7 +88,7 @@ class TrialCalls(BaseModel):
     results: list[TrialCall]
 
 
-def describe(judge: Judge) -> dict[str, Any]:
+def describe(judge: Judge) -> StoredJudge:
     definition = JudgeDefinition.of(judge)
     changes = definition.changes_from(JudgeDefinition.of(judge.parent)) if judge.parent else []
     return StoredJudge(
@@ -107,7 +101,7 @@ def describe(judge: Judge) -> dict[str, Any]:
         limits=None if judge.is_recorded else CallLimits.model_validate(limits_of(judge)),
         created_at=judge.created_at,
         **{name: getattr(judge.state, name) for name in ("mode", "pinned_model", "fingerprint")},
-    ).model_dump(mode="json")
+    )
 
 
 def _limits(judge: Judge | None, changes: CallLimits | None) -> CallLimits:
@@ -128,25 +122,20 @@ class _JudgeMaker(WorkspaceView):
 
 
 class Judges(_JudgeMaker):
-    @extend_schema(tags=TAGS, operation_id="judges_list", parameters=PAGING, responses=StoredJudges)
-    def get(self, request: Request) -> Response:
+    def get(self) -> Page[StoredJudge]:
         """The workspace's judges, newest first."""
-        judges = self.paginate_queryset(judges_of(self.workspace).select_related("parent__criteria")) or []
-        return self.get_paginated_response([describe(judge) for judge in judges])
+        return self.page(judges_of(self.workspace).select_related("parent__criteria"), describe)
 
-    @extend_schema(tags=TAGS, request=NewJudge, responses={201: StoredJudge})
-    def post(self, request: Request) -> Response:
+    def post(self, body: NewJudge) -> Created[StoredJudge]:
         """Make a judge, in shadow. An endpoint that no judge here has yet needs an admin."""
-        parent, arguments = self.resolve(parse(request, NewJudge))
-        return Response(describe(create_judge(parent=parent, **arguments)), status=201)
+        parent, arguments = self.resolve(body)
+        return describe(create_judge(parent=parent, **arguments))
 
 
 class Trials(_JudgeMaker):
-    @extend_schema(tags=TAGS, request=JudgeDraft, responses=TrialCalls)
-    def post(self, request: Request) -> Response:
+    def post(self, body: JudgeDraft) -> TrialCalls:
         """Call a draft judge on a few cases. Nothing is saved."""
-        draft = parse(request, JudgeDraft)
-        case_ids = [find_case(self.workspace, name).pk for name in draft.cases]
+        case_ids = [find_case(self.workspace, name).pk for name in body.cases]
         results = [
             TrialCall(
                 case=case.external_id,
@@ -161,31 +150,29 @@ class Trials(_JudgeMaker):
                 output_tokens=answer.completion.output_tokens,
                 cost=cost,
             )
-            for case, order, answer, cost, evidence_found in try_draft(case_ids=case_ids, **self.resolve(draft)[1])
+            for case, order, answer, cost, evidence_found in try_draft(case_ids=case_ids, **self.resolve(body)[1])
         ]
-        return Response(TrialCalls(results=results).model_dump())
+        return TrialCalls(results=results)
 
 
 class OneJudge(WorkspaceView):
-    @extend_schema(tags=TAGS, responses=StoredJudge)
-    def get(self, request: Request, id: int) -> Response:
+    def get(self, id: int) -> StoredJudge:
         """A judge, with what differs from its parent."""
-        return Response(describe(get_judge(self.workspace, id)))
+        return describe(get_judge(self.workspace, id))
 
-    @extend_schema(tags=TAGS, request=JudgeUpdate, responses=StoredJudge)
     @transaction.atomic
-    def patch(self, request: Request, id: int) -> Response:
+    def patch(self, id: int, body: JudgeUpdate) -> StoredJudge:
         """Change what does not make it another judge: its role and its limits."""
-        judge, update = get_judge(self.workspace, id), parse(request, JudgeUpdate)
-        if update.mode == "live" and judge.state.mode != "live":
+        judge = get_judge(self.workspace, id)
+        if body.mode == "live" and judge.state.mode != "live":
             make_first_judge(actor=self.actor, judge=judge)
-        elif update.mode and update.mode != judge.state.mode:
-            set_mode(actor=self.actor, judge=judge, mode=update.mode)
-        if update.provisional:
+        elif body.mode and body.mode != judge.state.mode:
+            set_mode(actor=self.actor, judge=judge, mode=body.mode)
+        if body.provisional:
             trust_provisionally(actor=self.actor, judge=judge)
-        if update.limits:
-            set_limits(actor=self.actor, judge=judge, limits=_limits(judge, update.limits))
-        return Response(describe(get_judge(self.workspace, id)))
+        if body.limits:
+            set_limits(actor=self.actor, judge=judge, limits=_limits(judge, body.limits))
+        return describe(get_judge(self.workspace, id))
 
 
 # A judge's calls, and the batches that they are made in.
@@ -214,10 +201,6 @@ class JudgeCall(BaseModel):
     raw_reply: str | None
 
 
-class JudgeCalls(Linked):
-    results: list[JudgeCall]
-
-
 class CallBatch(BaseModel):
     model_config = ConfigDict(from_attributes=True)
     id: int
@@ -230,10 +213,6 @@ class CallBatch(BaseModel):
     cost: float
     created_at: datetime
     finished_at: datetime | None
-
-
-class CallBatches(Linked):
-    results: list[CallBatch]
 
 
 class CallBatchUpdate(BaseModel):
@@ -250,62 +229,49 @@ class CallsAffected(BaseModel):
     calls: int
 
 
-def _describe(batch: Batch) -> dict[str, Any]:
-    return CallBatch.model_validate(batch).model_dump(mode="json")
-
-
 class Calls(WorkspaceView):
-    @extend_schema(
-        tags=TAGS, parameters=[*PAGING, OpenApiParameter("case"), OpenApiParameter("cause")], responses=JudgeCalls
-    )
-    def get(self, request: Request, id: int) -> Response:
+    def get(self, id: int, *, case: str | None = None, cause: str | None = None) -> Page[JudgeCall]:
         """A judge's calls, newest first, each with its exact request and reply."""
-        filters = {"case": "case__external_id", "cause": "cause"}
-        wanted = {column: request.GET[name] for name, column in filters.items() if name in request.GET}
+        filters = {"case__external_id": case, "cause": cause}
+        wanted = {column: value for column, value in filters.items() if value is not None}
         found = visible_calls(self.actor, self.workspace).filter(judge=get_judge(self.workspace, id), **wanted)
-        calls = self.paginate_queryset(found) or []
+        calls = self.paginate(found)
         # An exact copy can't be redacted, so it leaves only where the whole case may.
         releases = release(self.workspace, {call.case_id for call in calls}, Purpose.EXPORT)
         exportable = [
             call.pk for call in calls if releases[call.case_id].allowed and not releases[call.case_id].redactions
         ]
         texts = CallText.objects.filter(any_of("call_id", exportable)).in_bulk()
-        return self.get_paginated_response(
-            [
-                JudgeCall(
-                    **vars(call),
-                    case=call.case.external_id,
-                    **{name: getattr(texts.get(call.pk), name, None) for name in ("request", "raw_reply")},
-                ).model_dump(mode="json")
-                for call in calls
-            ]
+        return self.linked(
+            JudgeCall(
+                **vars(call),
+                case=call.case.external_id,
+                **{name: getattr(texts.get(call.pk), name, None) for name in ("request", "raw_reply")},
+            )
+            for call in calls
         )
 
 
 class Outage(WorkspaceView):
-    @extend_schema(tags=TAGS, request=OutageStep, responses=CallsAffected)
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int, body: OutageStep) -> CallsAffected:
         """During an outage, send the waiting traffic to people. After it, call again for the cases nobody has rated."""
         judge = get_judge(self.workspace, id)
-        if parse(request, OutageStep).step == "stop_waiting":
-            return Response({"calls": stop_waiting(actor=self.actor, judge=judge)})
+        if body.step == "stop_waiting":
+            return CallsAffected(calls=stop_waiting(actor=self.actor, judge=judge))
         batch = call_again(actor=self.actor, judge=judge)
-        return Response({"calls": batch.total if batch else 0})
+        return CallsAffected(calls=batch.total if batch else 0)
 
 
 class Batches(WorkspaceView):
-    @extend_schema(tags=TAGS, operation_id="call_batches_list", parameters=PAGING, responses=CallBatches)
-    def get(self, request: Request) -> Response:
+    def get(self) -> Page[CallBatch]:
         """The batches of calls that calibrations and audits have started, with their progress."""
-        batches = self.paginate_queryset(batches_with_progress().filter(judge__workspace=self.workspace)) or []
-        return self.get_paginated_response([_describe(batch) for batch in batches])
+        return self.page(batches_with_progress().filter(judge__workspace=self.workspace))
 
 
 class OneBatch(WorkspaceView):
-    @extend_schema(tags=TAGS, request=CallBatchUpdate, responses=CallBatch)
-    def patch(self, request: Request, id: int) -> Response:
+    def patch(self, id: int, body: CallBatchUpdate) -> CallBatch:
         """Cancel a batch, or resume it."""
         batch = get_batch(self.workspace, id)
-        change = stop_batch if parse(request, CallBatchUpdate).state == "cancelled" else resume_batch
+        change = stop_batch if body.state == "cancelled" else resume_batch
         change(actor=self.actor, batch=batch)
-        return Response(_describe(batch))
+        return CallBatch.model_validate(batch)

@@ -1,12 +1,8 @@
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from drf_spectacular.utils import OpenApiParameter, extend_schema
-from pydantic import BaseModel, ConfigDict, Field
-from rest_framework.request import Request
-from rest_framework.response import Response
+from pydantic import BaseModel, Field
 
-from judgegov.base.api.parsing import parse
 from judgegov.base.api.views import WorkspaceView
 from judgegov.base.errors import NotFound
 from review.criteria import actions
@@ -21,6 +17,8 @@ from review.criteria.queries import (
 )
 from review.criteria.table import Criterion, Table, build_table
 
+Earlier = Annotated[int | None, Field(ge=1, le=10**8, description="By default, the version before.")]
+
 
 class CriteriaTableVersion(BaseModel):
     number: int = Field(description="Versions count from 1.")
@@ -33,69 +31,59 @@ class CriteriaChanges(BaseModel):
     changes: list[CriterionChange]
 
 
-class ChangesSince(BaseModel):
-    since: int | None = Field(None, ge=1, le=10**8)
-
-
 class Publication(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
     digest: str | None = Field(None, description="Of the draft you read. If it has changed since, the answer is 409.")
 
 
 class CriteriaView(WorkspaceView):
-    def answer(self, version: CriteriaVersion) -> Response:
+    def answer(self, version: CriteriaVersion) -> CriteriaTableVersion:
         fields: dict[str, Any] = {name: getattr(version, name) for name in ("number", "published_at", "digest")}
         table = table_shown_to(self.actor, self.workspace, version)
-        return Response(CriteriaTableVersion(**fields, criteria=table.criteria).model_dump(mode="json"))
+        return CriteriaTableVersion(**fields, criteria=table.criteria)
 
 
 class Current(CriteriaView):
-    @extend_schema(operation_id="criteria_current", summary="Read the current criteria", responses=CriteriaTableVersion)
-    def get(self, request: Request) -> Response:
+    operation_id = "criteria_current"
+
+    def get(self) -> CriteriaTableVersion:
+        """Read the current criteria."""
         return self.answer(current_criteria(self.workspace))
 
 
 class Version(CriteriaView):
-    @extend_schema(summary="Read a published version", responses=CriteriaTableVersion)
-    def get(self, request: Request, number: int) -> Response:
+    def get(self, number: int) -> CriteriaTableVersion:
+        """Read a published version."""
         return self.answer(find_version(self.workspace, number))
 
 
 class CriteriaChangesView(CriteriaView):
-    @extend_schema(
-        summary="Compare two versions",
-        parameters=[OpenApiParameter("since", int, description="By default, the version before.")],
-        responses=CriteriaChanges,
-    )
-    def get(self, request: Request, number: int) -> Response:
-        since = ChangesSince.model_validate(request.query_params.dict()).since or max(number - 1, 1)
+    def get(self, number: int, *, since: Earlier = None) -> CriteriaChanges:
+        """Compare two versions."""
+        since = since or max(number - 1, 1)
         tables = (
             table_shown_to(self.actor, self.workspace, find_version(self.workspace, each)) for each in (since, number)
         )
-        return Response(CriteriaChanges(changes=compare(*tables)).model_dump(mode="json"))
+        return CriteriaChanges(changes=compare(*tables))
 
 
 class CriteriaDraftView(CriteriaView):
-    @extend_schema(summary="Read the draft", responses=CriteriaTableVersion)
-    def get(self, request: Request) -> Response:
+    def get(self) -> CriteriaTableVersion:
+        """Read the draft."""
         if draft := current_draft(self.workspace):
             return self.answer(draft)
         raise NotFound("There is no draft of the criteria.")
 
-    @extend_schema(summary="Start or replace the draft", request=Table, responses=CriteriaTableVersion)
-    def put(self, request: Request) -> Response:
-        table = build_table(request.data)
+    def put(self, body: Annotated[Any, Table]) -> CriteriaTableVersion:
+        """Start or replace the draft."""
+        table = build_table(body)
         return self.answer(actions.replace_draft(actor=self.actor, workspace=self.workspace, table=table))
 
-    @extend_schema(summary="Discard the draft", responses={204: None})
-    def delete(self, request: Request) -> Response:
+    def delete(self) -> None:
+        """Discard the draft."""
         actions.discard_draft(actor=self.actor, workspace=self.workspace)
-        return Response(status=204)
 
 
 class Publish(CriteriaView):
-    @extend_schema(summary="Publish the draft", request=Publication, responses=CriteriaTableVersion)
-    def post(self, request: Request) -> Response:
-        digest = parse(request, Publication).digest
-        return self.answer(actions.publish(actor=self.actor, workspace=self.workspace, digest=digest))
+    def post(self, body: Publication) -> CriteriaTableVersion:
+        """Publish the draft."""
+        return self.answer(actions.publish(actor=self.actor, workspace=self.workspace, digest=body.digest))

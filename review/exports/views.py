@@ -1,14 +1,12 @@
 """The export page, its downloads, and the same downloads in the API."""
 
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from django.http import HttpResponse, QueryDict, StreamingHttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from pydantic import BaseModel, Field, ValidationError
 from rest_framework import request as api
-from rest_framework import serializers
 
 from calibration.gold.queries import find_version, latest_versions
 from judgegov.base.access.models import Workspace
@@ -19,6 +17,7 @@ from judgegov.base.ui.pages import Request
 from review.exports.actions import SUBJECTS, Export, explanation, recent_exports
 from review.exports.writing import MEDIA_TYPES
 
+PLAIN_TYPES = [media_type.partition(";")[0] for media_type in MEDIA_TYPES.values()]
 DESCRIPTIONS = {
     "cases": "Each case with its judgments, its labels and its decision.",
     "ratings": "The cases that people have rated, with every rater's answer and time taken.",
@@ -26,20 +25,17 @@ DESCRIPTIONS = {
 }
 
 
-class ExportQuery(serializers.Serializer[Any]):
-    what = serializers.ChoiceField(SUBJECTS, default="cases")
-    file_format = serializers.ChoiceField(list(MEDIA_TYPES), default="jsonl")
-    gold = serializers.CharField(required=False, help_text="Export this gold set, with its gold labels.")
-    gold_version = serializers.IntegerField(required=False, min_value=1, max_value=10**9, help_text="Default: latest.")
+class ExportQuery(BaseModel):
+    what: Literal[*SUBJECTS] = "cases"  # type: ignore[valid-type]
+    file_format: Literal[*MEDIA_TYPES] = "jsonl"  # type: ignore[valid-type]
+    gold: str = Field("", description="Export this gold set, with its gold labels.")
+    gold_version: int | None = Field(None, ge=1, le=10**9, description="Default: latest.")
 
 
-def _download(actor: Actor, workspace: Workspace, parameters: QueryDict) -> StreamingHttpResponse:
-    query = ExportQuery(data=parameters)
-    if not query.is_valid():
-        raise Refused("; ".join(f"{name}: {errors[0]}" for name, errors in query.errors.items()))
-    asked, file_format = query.validated_data, query.validated_data["file_format"]
-    version = find_version(workspace, asked["gold"], asked.get("gold_version")) if "gold" in asked else None
-    export = Export(actor=actor, workspace=workspace, what=asked["what"], version=version)
+def _download(actor: Actor, workspace: Workspace, query: ExportQuery) -> StreamingHttpResponse:
+    file_format = query.file_format
+    version = find_version(workspace, query.gold, query.gold_version) if query.gold else None
+    export = Export(actor=actor, workspace=workspace, what=query.what, version=version)
     disposition = content_disposition_header(as_attachment=True, filename=export.file_name(file_format))
     headers = {"Content-Disposition": disposition, "Cache-Control": "no-store"}
     content = export.stream(file_format, refuse_empty=True)
@@ -69,21 +65,22 @@ def exports(request: Request, workspace: Workspace) -> HttpResponse:
 
 
 def download(request: Request, workspace: Workspace) -> StreamingHttpResponse:
-    return _download(request.actor, workspace, request.GET)
+    try:
+        query = ExportQuery.model_validate(request.GET.dict())
+    except ValidationError as error:
+        raise Refused("; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())) from error
+    return _download(request.actor, workspace, query)
 
 
 class ExportView(WorkspaceView):
     def perform_content_negotiation(self, request: api.Request, force: bool = False) -> Any:
         return super().perform_content_negotiation(request, force=True)  # The query chooses the format, not Accept.
 
-    @extend_schema(
-        summary="Stream cases, ratings, decisions or a gold set",
-        parameters=[ExportQuery],
-        responses={(200, media_type.partition(";")[0]): OpenApiTypes.BINARY for media_type in MEDIA_TYPES.values()},
-    )
-    def get(self, request: api.Request) -> StreamingHttpResponse:
-        """Cases without the export right, past retention, with uncleared personal data or masked are left out.
+    def get(self, query: ExportQuery) -> Annotated[StreamingHttpResponse, *PLAIN_TYPES]:
+        """Stream cases, ratings, decisions or a gold set.
+
+        Cases without the export right, past retention, with uncleared personal data or masked are left out.
 
         If that is every case, the answer is 409, with the causes.
         """
-        return _download(self.actor, self.workspace, request.query_params)
+        return _download(self.actor, self.workspace, query)

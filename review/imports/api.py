@@ -1,14 +1,13 @@
 from dataclasses import asdict
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from drf_spectacular.utils import extend_schema
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from rest_framework.parsers import MultiPartParser
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from judgegov.base.api.parsing import parse
+from judgegov.base.api.parsing import over
+from judgegov.base.api.signature import Accepted, Created
 from judgegov.base.api.views import WorkspaceView
 from judgegov.base.errors import Refused
 from review.imports import uploads
@@ -48,12 +47,10 @@ class UploadStatus(BaseModel):
 
 
 class UploadRun(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
     dry_run: bool = False
 
 
-def _answer(upload: Upload, status: int = 200) -> Response:
+def _answer(upload: Upload) -> UploadStatus:
     fields = {name: getattr(upload, name, None) for name in UploadStatus.model_fields}
     if upload.state == Upload.State.DRAFT:
         shown = preview(upload)
@@ -64,50 +61,45 @@ def _answer(upload: Upload, status: int = 200) -> Response:
             "questions": [asdict(problem) for problem in shown.questions],
             "problems": [asdict(problem) for problem in shown.problems],
         }
-    return Response(UploadStatus.model_validate(fields).model_dump(mode="json"), status=status)
+    return UploadStatus.model_validate(fields)
 
 
 class Uploads(WorkspaceView):
     parser_classes = [MultiPartParser]
 
     @extend_schema(
-        summary="Upload files of cases",
-        request={"multipart/form-data": {"type": "object", "properties": {"files": _FILES}, "required": ["files"]}},
-        responses={201: UploadStatus},
+        request={"multipart/form-data": {"type": "object", "properties": {"files": _FILES}, "required": ["files"]}}
     )
-    def post(self, request: Request) -> Response:
-        """Nothing is imported until the upload is started. One that is left alone for 24 hours is discarded."""
-        length = request.headers.get("Content-Length", "")
+    def post(self) -> Created[UploadStatus]:
+        """Upload files of cases.
+
+        Nothing is imported until the upload is started. One that is left alone for 24 hours is discarded."""
+        length = self.request.headers.get("Content-Length", "")
         if length.isdecimal() and int(length) > uploads.MAX_UPLOAD_BYTES + 2**20:
             raise Refused(uploads.TOO_LARGE)
-        upload = uploads.receive(actor=self.actor, workspace=self.workspace, files=request.FILES.getlist("files"))
-        return _answer(upload, 201)
+        upload = uploads.receive(actor=self.actor, workspace=self.workspace, files=self.request.FILES.getlist("files"))
+        return _answer(upload)
 
 
 class OneUpload(WorkspaceView):
-    @extend_schema(summary="An upload's preview, progress, problems or result", responses=UploadStatus)
-    def get(self, request: Request, upload_id: int) -> Response:
+    def get(self, upload_id: int) -> UploadStatus:
+        """An upload's preview, progress, problems or result."""
         return _answer(find_upload(self.actor, self.workspace, upload_id))
 
-    @extend_schema(summary="Say how to read and store an upload", request=ImportOptions, responses=UploadStatus)
-    def patch(self, request: Request, upload_id: int) -> Response:
-        if not isinstance(request.data, dict):
-            raise Refused("The body must be a JSON object.")
-        choices = ImportOptions.model_validate(
-            find_upload(self.actor, self.workspace, upload_id).choices | request.data
-        )
+    def patch(self, upload_id: int, body: Annotated[Any, ImportOptions]) -> UploadStatus:
+        """Say how to read and store an upload."""
+        choices = ImportOptions.model_validate(over(find_upload(self.actor, self.workspace, upload_id).choices, body))
         return _answer(uploads.choose(actor=self.actor, workspace=self.workspace, upload_id=upload_id, choices=choices))
 
-    @extend_schema(summary="Discard an upload", responses={204: None})
-    def delete(self, request: Request, upload_id: int) -> Response:
+    def delete(self, upload_id: int) -> None:
+        """Discard an upload."""
         uploads.discard(actor=self.actor, workspace=self.workspace, upload_id=upload_id)
-        return Response(status=204)
 
 
 class UploadStart(WorkspaceView):
-    @extend_schema(summary="Have a worker import or check an upload", request=UploadRun, responses={202: UploadStatus})
-    def post(self, request: Request, upload_id: int) -> Response:
-        """It ends as `imported`, or as a `draft` again with its problems or a dry run's result."""
-        dry_run = parse(request, UploadRun).dry_run
-        upload = uploads.start(actor=self.actor, workspace=self.workspace, upload_id=upload_id, dry_run=dry_run)
-        return _answer(upload, 202)
+    def post(self, upload_id: int, body: UploadRun) -> Accepted[UploadStatus]:
+        """Have a worker import or check an upload.
+
+        It ends as `imported`, or as a `draft` again with its problems or a dry run's result."""
+        upload = uploads.start(actor=self.actor, workspace=self.workspace, upload_id=upload_id, dry_run=body.dry_run)
+        return _answer(upload)

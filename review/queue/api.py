@@ -1,13 +1,10 @@
 from datetime import datetime
 from typing import Annotated
 
-from drf_spectacular.utils import OpenApiParameter, extend_schema
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from rest_framework.exceptions import ValidationError
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from judgegov.base.api.parsing import parse
+from judgegov.base.api.pagination import Page
 from judgegov.base.api.views import WorkspaceView
 from review.labels.deadlines import MAX_PRIORITY
 from review.queue import queries
@@ -15,17 +12,6 @@ from review.queue.actions import CAUSES, reassign, reprioritise
 from review.queue.capacity import DAY, BacklogHours, Scenario, current_plan
 from review.queue.forecast import STEPS_PER_DAY
 from review.queue.listing import QueuedReview, QueueFilter, describe
-
-FILTERS = [
-    OpenApiParameter(name, str, enum=[key for key, _ in each.extra["choices"]] if "choices" in each.extra else None)
-    for name, each in QueueFilter.base_filters.items()
-]
-
-
-class QueuePage(BaseModel):
-    next: str | None
-    previous: str | None
-    results: list[QueuedReview]
 
 
 class QueueSummary(BaseModel):
@@ -39,8 +25,6 @@ class QueueSummary(BaseModel):
 
 
 class Selection(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
     reviews: list[Annotated[int, Field(ge=1, le=2**53)]] = Field(min_length=1, max_length=10_000)
 
 
@@ -88,70 +72,52 @@ class CapacityForecast(BaseModel):
 
 class Queue(WorkspaceView):
     ordering = "id"
+    filterset_class = QueueFilter
 
-    @extend_schema(
-        summary="List unfinished reviews, oldest first",
-        parameters=[*FILTERS, OpenApiParameter("cursor", str), OpenApiParameter("limit", int)],
-        responses=QueuePage,
-    )
-    def get(self, request: Request) -> Response:
+    def get(self) -> Page[QueuedReview]:
+        """List unfinished reviews, oldest first."""
         reviews = self.workspace.reviews.backlog().select_related("case", "adjudicator")
-        listing = QueueFilter(request.query_params, reviews, actor=self.actor, workspace=self.workspace)
+        listing = QueueFilter(self.request.query_params, reviews, actor=self.actor, workspace=self.workspace)
         if not listing.is_valid():
             raise ValidationError(listing.errors)
-        rows = describe(self.actor, self.workspace, self.paginate_queryset(listing.qs) or [])
-        return self.get_paginated_response([row.model_dump(mode="json") for row in rows])
+        return self.linked(describe(self.actor, self.workspace, self.paginate(listing.qs)))
 
 
 class QueueSummaryView(WorkspaceView):
-    @extend_schema(summary="Count what is waiting, overdue or can't be staffed", responses=QueueSummary)
-    def get(self, request: Request) -> Response:
-        return Response(queries.summary(self.workspace) | {"stalled": queries.stalled_cases(self.workspace).count()})
+    def get(self) -> QueueSummary:
+        """Count what is waiting, overdue or can't be staffed."""
+        return QueueSummary(**queries.summary(self.workspace), stalled=queries.stalled_cases(self.workspace).count())
 
 
 class Priority(WorkspaceView):
-    @extend_schema(summary="Set the priority of reviews", request=NewPriority, responses=ReviewsChanged)
-    def post(self, request: Request) -> Response:
-        body = parse(request, NewPriority)
+    def post(self, body: NewPriority) -> ReviewsChanged:
+        """Set the priority of reviews."""
         changed = reprioritise(
             actor=self.actor, workspace=self.workspace, review_ids=body.reviews, priority=body.priority
         )
-        return Response({"changed": changed})
+        return ReviewsChanged(changed=changed)
 
 
 class Assignee(WorkspaceView):
-    @extend_schema(
-        summary="Assign a seat or the adjudication of each review",
-        request=NewAssignee,
-        responses=ReviewsReassigned,
-    )
-    def post(self, request: Request) -> Response:
-        body = parse(request, NewAssignee)
+    def post(self, body: NewAssignee) -> ReviewsReassigned:
+        """Assign a seat or the adjudication of each review."""
         done = reassign(actor=self.actor, workspace=self.workspace, review_ids=body.reviews, username=body.assignee)
         unchanged = [
-            {"review": review_id, "cause": cause, "message": CAUSES[cause].format(body.assignee)}
+            UnchangedReview(review=review_id, cause=cause, message=CAUSES[cause].format(body.assignee))
             for review_id, cause in done.unchanged.items()
         ]
-        return Response({"changed": done.changed, "unchanged": unchanged})
+        return ReviewsReassigned(changed=done.changed, unchanged=unchanged)
 
 
 class Capacity(WorkspaceView):
-    @extend_schema(
-        summary="Forecast the backlog, as things stand or under changes",
-        parameters=[
-            OpenApiParameter(name, schema.get("anyOf", [schema])[0], description=schema.get("description", ""))
-            for name, schema in Scenario.model_json_schema()["properties"].items()
-        ],
-        responses=CapacityForecast,
-    )
-    def get(self, request: Request) -> Response:
-        scenario = Scenario.model_validate(request.query_params.dict())
+    def get(self, query: Scenario) -> CapacityForecast:
+        """Forecast the backlog, as things stand or under changes."""
         plan = current_plan(self.workspace)
-        result = plan.forecast(scenario)
-        answer = CapacityForecast(
+        result = plan.forecast(query)
+        return CapacityForecast(
             assumed=plan.pace.is_assumed,
             cases_per_day=plan.cases_per_day,
-            seconds_per_rating=plan.team(scenario).seconds_per_rating,
+            seconds_per_rating=plan.team(query).seconds_per_rating,
             clears_in_days=result.clears_in_days,
             backlog=[round(left, 1) for _, left in result.backlog[::STEPS_PER_DAY]],
             misses=[
@@ -161,7 +127,6 @@ class Capacity(WorkspaceView):
             hours_usable=result.hours_usable,
             hours_to_keep_up=result.hours_to_keep_up,
             hours_to_meet_deadlines=result.hours_to_meet_deadlines,
-            backlog_hours=plan.backlog_hours(scenario),
-            suspension_hours=plan.suspension_hours(scenario),
+            backlog_hours=plan.backlog_hours(query),
+            suspension_hours=plan.suspension_hours(query),
         )
-        return Response(answer.model_dump(mode="json"))

@@ -1,15 +1,11 @@
 """The routes of reviewers and adjudicators, and those about them."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from drf_spectacular.utils import OpenApiResponse, extend_schema
 from pydantic import BaseModel, ConfigDict, Field
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from judgegov.base.api.pagination import PAGING, Linked
-from judgegov.base.api.parsing import parse
+from judgegov.base.api.pagination import Page
 from judgegov.base.api.views import WorkspaceView
 from review.cases.content import Content, pieces
 from review.cases.messages import ToolCall
@@ -37,7 +33,6 @@ from review.rating.notes import decline_adjudication, notes_in
 from review.rating.raters import MAX_DOMAINS, OwnRating, domain_limits, limit_domains, own_ratings, with_endings
 
 TAGS = ["Rating"]
-ADJUDICATION_TAGS = ["Adjudication"]
 
 
 # A reviewer's routes: claim a case, rate it, or step aside.
@@ -113,10 +108,10 @@ class UnclearCriteria(BaseModel):
 
 
 class RaterView(WorkspaceView):
-    def show(self, seat: Seat) -> Response:
+    def show(self, seat: Seat) -> dict[str, Any]:
         material = material_for(self.actor, seat.review_id, swapped=seat.swapped)
         rating = given_answer(self.workspace, seat)
-        body: dict[str, Any] = {
+        return {
             "id": seat.pk,
             "case": shown_case(material.content),
             "criteria": material.table.model_dump(mode="json")["criteria"],
@@ -124,10 +119,8 @@ class RaterView(WorkspaceView):
             "draft": material.draft.model_dump(mode="json") if material.draft else None,
             "rating": rating.model_dump(mode="json") if rating else None,
         }
-        return Response(body)
 
-    def submit(self, request: Request, seat_id: int, *, amend: bool) -> Response:
-        answer = parse(request, Answer)
+    def submit(self, seat_id: int, answer: Answer, *, amend: bool) -> AcceptedRating:
         rating = submit_rating(
             actor=self.actor,
             workspace=self.workspace,
@@ -137,81 +130,64 @@ class RaterView(WorkspaceView):
             amend=amend,
         )
         verdict = other_side(rating.verdict) if rating.seat and rating.seat.swapped else rating.verdict
-        return Response(AcceptedRating(id=rating.pk, assignment=seat_id, verdict=verdict).model_dump())
+        return AcceptedRating(id=rating.pk, assignment=seat_id, verdict=verdict)
 
 
 class Assignments(RaterView):
-    @extend_schema(
-        tags=TAGS, request=None, responses={200: Assignment, 204: OpenApiResponse(description="No case is free.")}
-    )
-    def post(self, request: Request) -> Response:
-        """Claim your next case for ten minutes. Asking again returns the one that you hold."""
+    def post(self) -> Annotated[dict[str, Any] | None, Assignment]:
+        """Claim your next case for ten minutes. Asking again returns the one that you hold. 204: none is free."""
         seat = claim_seat(actor=self.actor, workspace=self.workspace)
-        return self.show(seat) if seat else Response(status=204)
+        return self.show(seat) if seat else None
 
 
 class AssignmentStatusView(WorkspaceView):
-    @extend_schema(tags=TAGS, responses=RaterQueue)
-    def get(self, request: Request) -> Response:
+    def get(self) -> RaterQueue:
         """What is left for you, or why nothing is."""
-        return Response(rater_queue(self.actor, self.workspace).model_dump(mode="json"))
+        return rater_queue(self.actor, self.workspace)
 
 
 class OneAssignment(RaterView):
-    @extend_schema(tags=TAGS, responses=Assignment)
-    def get(self, request: Request, id: int) -> Response:
+    def get(self, id: int) -> Annotated[Any, Assignment]:
         """An assignment that you hold or have rated."""
         return self.show(own_seat(self.actor, self.workspace, id))
 
-    @extend_schema(tags=TAGS, responses={204: None})
-    def delete(self, request: Request, id: int) -> Response:
+    def delete(self, id: int) -> None:
         """Put the case back in the queue. You may be given it again."""
         put_back(actor=self.actor, workspace=self.workspace, seat_id=id)
-        return Response(status=204)
 
 
 class AssignmentRating(RaterView):
-    @extend_schema(tags=TAGS, request=Answer, responses=AcceptedRating)
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int, body: Answer) -> AcceptedRating:
         """Rate the case. Sending again returns the first rating and changes nothing."""
-        return self.submit(request, id, amend=False)
+        return self.submit(id, body, amend=False)
 
-    @extend_schema(tags=TAGS, request=Answer, responses=AcceptedRating)
-    def put(self, request: Request, id: int) -> Response:
+    def put(self, id: int, body: Answer) -> AcceptedRating:
         """Amend your rating, until the review's last rating is in. The earlier rating stays on record."""
-        return self.submit(request, id, amend=True)
+        return self.submit(id, body, amend=True)
 
 
 class AssignmentDraft(WorkspaceView):
-    @extend_schema(tags=TAGS, request=Answer, responses={204: None})
-    def put(self, request: Request, id: int) -> Response:
+    def put(self, id: int, body: Answer) -> None:
         """Save an unfinished rating, and renew the lease."""
-        save_draft(actor=self.actor, workspace=self.workspace, seat_id=id, answer=parse(request, Answer))
-        return Response(status=204)
+        save_draft(actor=self.actor, workspace=self.workspace, seat_id=id, answer=body)
 
 
 class Heartbeat(WorkspaceView):
-    @extend_schema(tags=TAGS, request=None, responses=Lease)
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int) -> Lease:
         """Keep the case for another ten minutes."""
-        return Response({"lease_expires_at": renew_lease(actor=self.actor, workspace=self.workspace, seat_id=id)})
+        return Lease(lease_expires_at=renew_lease(actor=self.actor, workspace=self.workspace, seat_id=id))
 
 
 class SkipAssignment(WorkspaceView):
-    @extend_schema(tags=TAGS, request=Skip, responses={204: None})
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int, body: Skip) -> None:
         """Leave the case to others."""
-        notes.skip(actor=self.actor, workspace=self.workspace, seat_id=id, **parse(request, Skip).model_dump())
-        return Response(status=204)
+        notes.skip(actor=self.actor, workspace=self.workspace, seat_id=id, **body.model_dump())
 
 
 class FlagCriteria(WorkspaceView):
-    @extend_schema(tags=TAGS, request=UnclearCriteria, responses={204: None})
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int, body: UnclearCriteria) -> None:
         """Tell the owners that the criteria don't settle this case. You keep it."""
-        flag = parse(request, UnclearCriteria)
-        notes.flag_criteria(actor=self.actor, workspace=self.workspace, seat_id=id, **flag.model_dump())
-        return Response(status=204)
+        notes.flag_criteria(actor=self.actor, workspace=self.workspace, seat_id=id, **body.model_dump())
 
 
 # An adjudicator's routes.
@@ -222,10 +198,6 @@ class SplitReview(BaseModel):
     impact: str
     domain: str
     deadline: datetime | None
-
-
-class SplitReviews(Linked):
-    results: list[SplitReview]
 
 
 class Disagreement(BaseModel):
@@ -249,49 +221,38 @@ class DeclaredConflict(BaseModel):
 class Adjudications(WorkspaceView):
     ordering = "id"
 
-    @extend_schema(tags=ADJUDICATION_TAGS, operation_id="adjudications_list", parameters=PAGING, responses=SplitReviews)
-    def get(self, request: Request) -> Response:
+    def get(self) -> Page[SplitReview]:
         """The reviews that you may adjudicate, oldest first."""
-        reviews = self.paginate_queryset(reviews_to_adjudicate(self.actor, self.workspace)) or []
+        reviews = self.paginate(reviews_to_adjudicate(self.actor, self.workspace))
         rows = (SplitReview(id=r.pk, impact=r.case.impact, domain=r.case.domain, deadline=r.deadline) for r in reviews)
-        return self.get_paginated_response([row.model_dump() for row in rows])
+        return self.linked(rows)
 
 
 class Adjudication(WorkspaceView):
-    @extend_schema(tags=ADJUDICATION_TAGS, responses=Disagreement)
-    def get(self, request: Request, id: int) -> Response:
+    def get(self, id: int) -> Annotated[Any, Disagreement]:
         """The case, in its own order, and the ratings that differ."""
         review = review_to_adjudicate(self.actor, self.workspace, id)
         material = material_for(self.actor, review.pk)
         criteria = material.table.model_dump(mode="json")["criteria"]
         ratings = [rating.model_dump(mode="json") for rating in ratings_given(self.workspace, review)]
         case = shown_case(material.content)
-        return Response({"id": id, "case": case, "criteria": criteria, "ratings": ratings})
+        return {"id": id, "case": case, "criteria": criteria, "ratings": ratings}
 
-    @extend_schema(tags=ADJUDICATION_TAGS, request=Ruling, responses=Adjudicated)
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int, body: Ruling) -> Adjudicated:
         """End the disagreement. A reason is required."""
-        ruling = parse(request, Ruling)
         resolution = adjudicate(
-            actor=self.actor, workspace=self.workspace, review_id=id, answer=ruling.as_label(), ending=ruling.ending
+            actor=self.actor, workspace=self.workspace, review_id=id, answer=body.as_label(), ending=body.ending
         )
-        return Response({"id": id, "ending": resolution.kind, "verdict": resolution.verdict})
+        return Adjudicated(id=id, ending=resolution.kind, verdict=resolution.verdict)
 
 
 class AdjudicationConflict(WorkspaceView):
-    @extend_schema(tags=ADJUDICATION_TAGS, request=DeclaredConflict, responses={204: None})
-    def post(self, request: Request, id: int) -> Response:
+    def post(self, id: int, body: DeclaredConflict) -> None:
         """Declare a conflict of interest, and leave the case to another adjudicator."""
-        reason = parse(request, DeclaredConflict).reason
-        decline_adjudication(actor=self.actor, workspace=self.workspace, review_id=id, reason=reason)
-        return Response(status=204)
+        decline_adjudication(actor=self.actor, workspace=self.workspace, review_id=id, reason=body.reason)
 
 
 # About raters: their own history, their notes and their domains.
-
-
-class OwnRatings(Linked):
-    results: list[OwnRating]
 
 
 class RaterNote(BaseModel):
@@ -301,10 +262,6 @@ class RaterNote(BaseModel):
     criterion: str
     text: str
     created_at: datetime
-
-
-class RaterNotes(Linked):
-    results: list[RaterNote]
 
 
 class ReviewerDomains(BaseModel):
@@ -318,38 +275,35 @@ class AllReviewerDomains(BaseModel):
 
 
 class MyRatings(WorkspaceView):
-    @extend_schema(tags=TAGS, parameters=PAGING, responses=OwnRatings)
-    def get(self, request: Request) -> Response:
+    def get(self) -> Page[OwnRating]:
         """Your ratings, newest first, with how each review ended."""
-        ratings = self.paginate_queryset(own_ratings(self.actor, self.workspace)) or []
+        ratings = self.paginate(own_ratings(self.actor, self.workspace))
         rows = with_endings(self.actor, self.workspace, ratings)
-        return self.get_paginated_response([row.model_dump() for row in rows])
+        return self.linked(rows)
 
 
 class Notes(WorkspaceView):
-    @extend_schema(tags=TAGS, parameters=PAGING, responses=RaterNotes)
-    def get(self, request: Request) -> Response:
+    def get(self) -> Page[RaterNote]:
         """Skips, conflicts of interest and flags of unclear criteria, newest first. Text needs the export right."""
-        notes = self.paginate_queryset(notes_in(self.actor, self.workspace)) or []
+        notes = self.paginate(notes_in(self.actor, self.workspace))
         texts = as_exported(self.workspace, [(note.case_id, note.text) for note in notes])
         rows = [
             {"case": note.case.external_id, "author": note.author.username, "text": text}
             | {name: getattr(note, name) for name in ("kind", "criterion", "created_at")}
             for note, text in zip(notes, texts, strict=True)
         ]
-        return self.get_paginated_response(rows)
+        return self.linked(rows)
 
 
 class DomainLimits(WorkspaceView):
-    @extend_schema(tags=TAGS, responses=AllReviewerDomains)
-    def get(self, request: Request) -> Response:
+    def get(self) -> AllReviewerDomains:
         """The domains that each reviewer is given."""
         limits = domain_limits(self.actor, self.workspace)
-        return Response({"results": [{"username": name, "domains": domains} for name, domains in limits.items()]})
+        return AllReviewerDomains(
+            results=[ReviewerDomains(username=name, domains=domains) for name, domains in limits.items()]
+        )
 
-    @extend_schema(tags=TAGS, request=ReviewerDomains, responses=ReviewerDomains)
-    def post(self, request: Request) -> Response:
+    def post(self, body: ReviewerDomains) -> ReviewerDomains:
         """Set one reviewer's domains."""
-        limit = parse(request, ReviewerDomains)
-        domains = limit_domains(actor=self.actor, workspace=self.workspace, **limit.model_dump())
-        return Response({"username": limit.username, "domains": domains})
+        domains = limit_domains(actor=self.actor, workspace=self.workspace, **body.model_dump())
+        return ReviewerDomains(username=body.username, domains=domains)

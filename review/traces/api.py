@@ -2,13 +2,11 @@ from typing import Any
 
 from django.db import OperationalError
 from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema
 from google.protobuf.message import Message
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as traces
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 from judgegov.base.api.views import WorkspaceView
 from judgegov.base.errors import Refused
@@ -63,7 +61,7 @@ class OtlpView(WorkspaceView):
 
 
 class Traces(OtlpView):
-    def post(self, request: Request) -> HttpResponse:
+    def post(self) -> HttpResponse:
         spans = otlp.spans_in(self.read(traces.ExportTraceServiceRequest))
         rejected, message = receive_spans(actor=self.actor, workspace=self.workspace, spans=spans)
         partly = traces.ExportTracePartialSuccess(rejected_spans=rejected, error_message=message) if message else None
@@ -71,7 +69,7 @@ class Traces(OtlpView):
 
 
 class Logs(OtlpView):
-    def post(self, request: Request) -> HttpResponse:
+    def post(self) -> HttpResponse:
         events = otlp.events_in(self.read(logs.ExportLogsServiceRequest))
         rejected, message = receive_events(actor=self.actor, workspace=self.workspace, events=events)
         partly = (
@@ -81,13 +79,10 @@ class Logs(OtlpView):
 
 
 class IntakeView(WorkspaceView):
-    @extend_schema(responses=Intake)
-    def get(self, request: Request) -> Response:
+    def get(self) -> Intake:
         """What waits, and what was dropped and why. Traces go to `otlp/v1/traces`, and events to `otlp/v1/logs`."""
-        return Response(intake_of(self.workspace).model_dump(mode="json"))
+        return intake_of(self.workspace)
 
-    @extend_schema(responses={204: None})
-    def delete(self, request: Request) -> Response:
+    def delete(self) -> None:
         """Erase every open trace, and every score that waits for its case."""
         discard_waiting(actor=self.actor, workspace=self.workspace)
-        return Response(status=204)

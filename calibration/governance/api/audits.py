@@ -1,17 +1,14 @@
 from datetime import date, datetime
-from typing import Any
+from typing import Annotated, Any
 
 import django_filters
-from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, Field
 from rest_framework.generics import get_object_or_404
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from calibration.gold.queries import find_version
 from calibration.governance import audits
 from calibration.governance.fixed_sets import cases_of, choose_fixed_set, require_fixed_set, start_fixed_runs
-from calibration.governance.models import FixedRun, RegressionAudit
+from calibration.governance.models import FixedRun
 from calibration.governance.monitors import (
     Monitors,
     Watch,
@@ -22,13 +19,13 @@ from calibration.governance.monitors import (
 from calibration.governance.recorded_runs import receive_run
 from calibration.stats.drift import ALARM_LEVEL
 from calibration.stats.gates import Check
-from judgegov.base.api.parsing import Body, JudgeName, NamedJudge, parse
-from judgegov.base.api.views import ListView, WorkspaceView
+from judgegov.base.api.pagination import Page
+from judgegov.base.api.parsing import JudgeName, NamedJudge
+from judgegov.base.api.signature import Created
+from judgegov.base.api.views import WorkspaceView
 from review.authority.state import Authority
 from review.cases.parsing import RawRow
 from review.judges.queries import find_judge
-
-JUDGE = OpenApiParameter("judge", required=True, description="A judge's name.")
 
 
 class Tested(BaseModel):
@@ -52,7 +49,10 @@ class RegressionAuditRecord(BaseModel):
     checks: list[Check]
 
 
-class FixedSetSource(Body):
+AuditJson = Annotated[Any, RegressionAuditRecord]
+
+
+class FixedSetSource(BaseModel):
     gold: str | None = Field(description="The gold set to draw it from, or null for recent traffic.")
 
 
@@ -62,7 +62,7 @@ class FixedSetRecord(BaseModel):
     cases: list[str] = Field(description="The ids of the cases that a run must cover.")
 
 
-class NewFixedRun(Body):
+class NewFixedRun(BaseModel):
     judge: JudgeName
     records: list[dict[str, Any]] | None = Field(
         None,
@@ -93,7 +93,7 @@ class DriftReport(JudgeMonitors):
     fallback: JudgeMonitors | None = Field(description="Those of the fallback judge, during a suspension.")
 
 
-class VendorTermsRecord(Body):
+class VendorTermsRecord(BaseModel):
     notice_days: int | None = Field(None, ge=0, le=3650)
     terms: str = Field("", max_length=4000)
     update_on: date | None = None
@@ -104,81 +104,68 @@ class ByJudge(django_filters.FilterSet):
     judge = django_filters.CharFilter("judge__name")
 
 
-def _run(run: FixedRun) -> dict[str, Any]:
+def _run(run: FixedRun) -> FixedRunRecord:
     counts = {"judge": run.judge.name, "cases": run.n, "changed": len(run.flipped)}
-    return FixedRunRecord.model_validate(vars(run) | counts).model_dump()
+    return FixedRunRecord.model_validate(vars(run) | counts)
 
 
-class Audits(ListView):
-    queryset = RegressionAudit.objects.none()
+class Audits(WorkspaceView):
     filterset_class = ByJudge
 
-    @extend_schema(responses=RegressionAuditRecord)
-    def get(self, request: Request) -> Response:
+    def get(self) -> Annotated[Page[Any], RegressionAuditRecord]:
         return self.page(audits.audits_of(self.workspace), audits.as_json)
 
-    @extend_schema(request=NamedJudge, responses={201: RegressionAuditRecord})
-    def post(self, request: Request) -> Response:
+    def post(self, body: NamedJudge) -> Created[AuditJson]:
         """Start a regression audit."""
-        audit = audits.start_audit(actor=self.actor, judge=find_judge(self.workspace, parse(request, NamedJudge).judge))
-        return Response(audits.as_json(audit), status=201)
+        audit = audits.start_audit(actor=self.actor, judge=find_judge(self.workspace, body.judge))
+        return audits.as_json(audit)
 
 
 class RegressionAuditView(WorkspaceView):
-    @extend_schema(responses=RegressionAuditRecord)
-    def get(self, request: Request, id: int) -> Response:
-        return Response(audits.as_json(get_object_or_404(audits.audits_of(self.workspace), pk=id)))
+    def get(self, id: int) -> AuditJson:
+        return audits.as_json(get_object_or_404(audits.audits_of(self.workspace), pk=id))
 
-    @extend_schema(responses={200: RegressionAuditRecord})
-    def delete(self, request: Request, id: int) -> Response:
+    def delete(self, id: int) -> AuditJson:
         """Cancel an audit that is under way. Its record stays."""
         audits.cancel_audit(actor=self.actor, audit=get_object_or_404(audits.audits_of(self.workspace), pk=id))
-        return self.get(request, id)
+        return self.get(id)
 
 
 class TheFixedSet(WorkspaceView):
-    @extend_schema(responses=FixedSetRecord)
-    def get(self, request: Request) -> Response:
+    def get(self) -> FixedSetRecord:
         """The cases of canary runs and regression audits. Answers 409 while there are none."""
         found = require_fixed_set(self.workspace)
         ids = list(cases_of(found).values_list("external_id", flat=True))
-        return Response(FixedSetRecord(id=found.pk, created_at=found.created_at, cases=ids).model_dump())
+        return FixedSetRecord(id=found.pk, created_at=found.created_at, cases=ids)
 
-    @extend_schema(request=FixedSetSource, responses=FixedSetRecord)
-    def put(self, request: Request) -> Response:
+    def put(self, body: FixedSetSource) -> FixedSetRecord:
         """Draw a new fixed set. Every judge's reference starts anew."""
-        gold = parse(request, FixedSetSource).gold
+        gold = body.gold
         source = None if gold is None else find_version(self.workspace, gold)
         choose_fixed_set(actor=self.actor, workspace=self.workspace, source=source)
-        return self.get(request)
+        return self.get()
 
 
-class FixedRuns(ListView):
-    queryset = FixedRun.objects.none()
+class FixedRuns(WorkspaceView):
     filterset_class = ByJudge
 
-    @extend_schema(responses=FixedRunRecord)
-    def get(self, request: Request) -> Response:
+    def get(self) -> Page[FixedRunRecord]:
         return self.page(FixedRun.objects.filter(workspace=self.workspace).select_related("judge"), _run)
 
-    @extend_schema(request=NewFixedRun, responses={201: FixedRunRecord})
-    def post(self, request: Request) -> Response:
+    def post(self, body: NewFixedRun) -> Created[FixedRunRecord]:
         """Send a recorded judge's fresh judgments of the whole fixed set, or (owners and admins) call a judge on it."""
-        body = parse(request, NewFixedRun)
         judge = find_judge(self.workspace, body.judge)
         if body.records is None:
-            return Response(_run(start_fixed_runs(actor=self.actor, judge=judge)[-1]), status=201)
+            return _run(start_fixed_runs(actor=self.actor, judge=judge)[-1])
         rows = (RawRow(f"record {number}", record) for number, record in enumerate(body.records, 1))
-        return Response(_run(receive_run(actor=self.actor, judge=judge, rows=rows)), status=201)
+        return _run(receive_run(actor=self.actor, judge=judge, rows=rows))
 
 
 class Drift(WorkspaceView):
-    @extend_schema(responses=DriftReport)
-    def get(self, request: Request) -> Response:
+    def get(self) -> DriftReport:
         """Both monitors by day, since the judge was last given authority."""
         own, fallback = monitors_of(Authority(self.workspace))
-        report = DriftReport(**_monitors(own), alarm_level=ALARM_LEVEL, fallback=fallback and _monitors(fallback))
-        return Response(report.model_dump())
+        return DriftReport(**_monitors(own), alarm_level=ALARM_LEVEL, fallback=fallback and _monitors(fallback))
 
 
 def _monitors(monitors: Monitors) -> Any:
@@ -186,14 +173,11 @@ def _monitors(monitors: Monitors) -> Any:
 
 
 class Vendor(WorkspaceView):
-    @extend_schema(responses=VendorTermsRecord, parameters=[JUDGE])
-    def get(self, request: Request) -> Response:
-        terms = terms_of(find_judge(self.workspace, request.query_params.get("judge", "")))
-        return Response(VendorTermsRecord.model_validate(terms or {}, from_attributes=True).model_dump())
+    def get(self, *, judge: JudgeName) -> VendorTermsRecord:
+        terms = terms_of(find_judge(self.workspace, judge))
+        return VendorTermsRecord.model_validate(terms or {}, from_attributes=True)
 
-    @extend_schema(request=VendorTermsRecord, responses=VendorTermsRecord, parameters=[JUDGE])
-    def put(self, request: Request) -> Response:
+    def put(self, body: VendorTermsRecord, *, judge: JudgeName) -> VendorTermsRecord:
         """Record the vendor's update-notice terms and announced dates."""
-        judge = find_judge(self.workspace, request.query_params.get("judge", ""))
-        record_terms(actor=self.actor, judge=judge, **dict(parse(request, VendorTermsRecord)))
-        return self.get(request)
+        record_terms(actor=self.actor, judge=find_judge(self.workspace, judge), **dict(body))
+        return self.get(judge=judge)

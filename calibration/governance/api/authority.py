@@ -1,10 +1,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from drf_spectacular.utils import OpenApiParameter, extend_schema
-from pydantic import BaseModel, ConfigDict, Field
-from rest_framework.request import Request
-from rest_framework.response import Response
+from pydantic import BaseModel, Field
 
 from calibration.governance.attention import attention, standing_of
 from calibration.governance.build_gate import BuildGate, check_gate
@@ -18,7 +15,7 @@ from calibration.governance.restart import (
     suspend_by_owner,
 )
 from judgegov.base.access.models import Workspace
-from judgegov.base.api.parsing import Body, JudgeName, NamedJudge, StatedReason, Statement, parse
+from judgegov.base.api.parsing import JudgeName, NamedJudge, Shown, StatedReason, Statement
 from judgegov.base.api.views import WorkspaceView
 from review.authority import state
 from review.authority.gate import grounds_of
@@ -32,9 +29,7 @@ class MissCount(BaseModel):
     failures: int
 
 
-class GrantInForce(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class GrantInForce(Shown):
     kind: Literal["provisional", "certified", "active", "fallback"] = Field(
         description="`certified` covers only what certificates allow."
     )
@@ -47,9 +42,7 @@ class GrantInForce(BaseModel):
     expires_at: datetime
 
 
-class OpenSuspension(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class OpenSuspension(Shown):
     cause: str
     explanation: str
     served_model: str
@@ -67,7 +60,7 @@ class Authority(BaseModel):
     attention: list[str]
 
 
-class RestartAsked(Body):
+class RestartAsked(BaseModel):
     cause: Statement
     judge: JudgeName
     impacts: list[Literal["low", "medium"]] = Field(min_length=1)
@@ -88,7 +81,7 @@ def _counts(grounds: Grounds | None) -> list[MissCount]:
     return [MissCount.model_validate(each, from_attributes=True) for each in grounds.samples] if grounds else []
 
 
-def _authority(workspace: Workspace) -> Response:
+def _authority(workspace: Workspace) -> Authority:
     authority = state.Authority(workspace)
     grant = authority.grant
     facts: dict[str, Any] = {
@@ -101,12 +94,12 @@ def _authority(workspace: Workspace) -> Response:
         "fallback": authority.fallback and authority.fallback.judge.name,
         "attention": [item.text for item in attention(authority)],
     }
-    return Response(Authority.model_validate(facts).model_dump())
+    return Authority.model_validate(facts)
 
 
-def _checklist(workspace: Workspace) -> Response:
+def _checklist(workspace: Workspace) -> RestartChecklist:
     status = restart_status(workspace)
-    checklist = RestartChecklist(
+    return RestartChecklist(
         judge=status.request.judge.name if status.request else None,
         audit=status.audit.pk if status.audit else None,
         evidence=status.evidence,
@@ -114,62 +107,52 @@ def _checklist(workspace: Workspace) -> Response:
         steps=status.steps,
         misses=_counts(status.grounds),
     )
-    return Response(checklist.model_dump())
 
 
 class Governance(WorkspaceView):
-    @extend_schema(responses=Authority)
-    def get(self, request: Request) -> Response:
+    def get(self) -> Authority:
         """Which judge may decide alone, and what waits for an owner."""
         return _authority(self.workspace)
 
 
 class BuildGateView(WorkspaceView):
-    @extend_schema(responses=BuildGate, parameters=[OpenApiParameter("judge"), OpenApiParameter("gold")])
-    def get(self, request: Request) -> Response:
+    def get(self, *, judge: str = "", gold: str = "") -> BuildGate:
         """Whether a build may rely on a judge, by default the live one."""
-        asked = request.query_params
-        return Response(check_gate(self.workspace, asked.get("judge", ""), asked.get("gold", "")).model_dump())
+        return check_gate(self.workspace, judge, gold)
 
 
 class Suspend(WorkspaceView):
-    @extend_schema(request=StatedReason, responses=Authority)
-    def post(self, request: Request) -> Response:
+    def post(self, body: StatedReason) -> Authority:
         """Suspend the judge at once. During a suspension, stop the fallback judge too."""
-        suspend_by_owner(actor=self.actor, workspace=self.workspace, reason=parse(request, StatedReason).reason)
+        suspend_by_owner(actor=self.actor, workspace=self.workspace, reason=body.reason)
         return _authority(self.workspace)
 
 
 class FallbackJudge(WorkspaceView):
-    @extend_schema(request=NamedJudge, responses=Authority)
-    def put(self, request: Request) -> Response:
+    def put(self, body: NamedJudge) -> Authority:
         """Approve the judge that takes over during a suspension."""
-        approve_fallback(actor=self.actor, judge=find_judge(self.workspace, parse(request, NamedJudge).judge))
+        approve_fallback(actor=self.actor, judge=find_judge(self.workspace, body.judge))
         return _authority(self.workspace)
 
-    @extend_schema(responses={200: Authority})
-    def delete(self, request: Request) -> Response:
+    def delete(self) -> Authority:
         remove_fallback(actor=self.actor, workspace=self.workspace)
         return _authority(self.workspace)
 
 
 class Restart(WorkspaceView):
-    @extend_schema(responses=RestartChecklist)
-    def get(self, request: Request) -> Response:
+    def get(self) -> RestartChecklist:
         """The restart checklist. Answers 409 when auto-pass is not suspended."""
         return _checklist(self.workspace)
 
-    @extend_schema(request=RestartAsked, responses=RestartChecklist)
-    def put(self, request: Request) -> Response:
+    def put(self, body: RestartAsked) -> RestartChecklist:
         """Record the cause, the judge and its new scope. Signatures can't be given by token."""
-        asked = dict(parse(request, RestartAsked))
+        asked = dict(body)
         request_restart(actor=self.actor, judge=find_judge(self.workspace, asked.pop("judge")), **asked)
         return _checklist(self.workspace)
 
 
 class RestartAudit(WorkspaceView):
-    @extend_schema(request=None, responses=RestartChecklist)
-    def post(self, request: Request) -> Response:
+    def post(self) -> RestartChecklist:
         """Start the regression audit and the blind review that the restart needs."""
         start_restart_audit(actor=self.actor, workspace=self.workspace)
         return _checklist(self.workspace)

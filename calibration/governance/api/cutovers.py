@@ -1,10 +1,7 @@
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, Field
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from calibration.governance.comparison import NOT_WORSE, Comparison
 from calibration.governance.cutover import promote, review_difference, roll_back
@@ -12,14 +9,16 @@ from calibration.governance.models import Cutover
 from calibration.runs.wording import CalibrationSummary, GoldFigures, as_json, plain
 from calibration.stats.promotion import GateDecision
 from calibration.stats.scoring import score
-from judgegov.base.api.parsing import Body, JudgeName, StatedReason, Statement, parse
-from judgegov.base.api.views import ListView, WorkspaceView
+from judgegov.base.api.pagination import Page
+from judgegov.base.api.parsing import JudgeName, StatedReason, Statement
+from judgegov.base.api.signature import Created
+from judgegov.base.api.views import WorkspaceView
 from review.cases.models import Case
 from review.cases.queries import find_case
 from review.judges.queries import find_judge
 from review.labels.blindness import masked_among
 
-CANDIDATE = OpenApiParameter("judge", required=True, description="The candidate's name.")
+Candidate = Annotated[str, Field(description="The candidate's name.")]
 
 
 class ComparedSet(BaseModel):
@@ -58,14 +57,14 @@ class JudgeComparison(BaseModel):
     differences: list[JudgeDifference]
 
 
-class DifferenceFinding(Body):
+class DifferenceFinding(BaseModel):
     judge: JudgeName
     case: str
     finding: Literal["candidate", "baseline", "neither"] = Field(description="Which judge is right.")
     note: str = Field("", max_length=4000)
 
 
-class Promotion(Body):
+class Promotion(BaseModel):
     judge: JudgeName
     evidence: str
     basis: Statement
@@ -83,42 +82,39 @@ class CutoverRecord(BaseModel):
     created_at: datetime
 
 
-def _cutover(cutover: Cutover) -> dict[str, Any]:
+def _cutover(cutover: Cutover) -> CutoverRecord:
     names = {"judge": cutover.judge.name, "previous": cutover.previous.name}
-    return CutoverRecord.model_validate(vars(cutover) | names).model_dump()
+    return CutoverRecord.model_validate(vars(cutover) | names)
 
 
 class Compare(WorkspaceView):
-    @extend_schema(responses=JudgeComparison, parameters=[CANDIDATE])
-    def get(self, request: Request) -> Response:
+    def get(self, *, judge: Candidate) -> Annotated[Any, JudgeComparison]:
         """A candidate against the live judge, on every gold set that it must pass and on traffic."""
-        found = Comparison(find_judge(self.workspace, request.query_params.get("judge", "")))
+        found = Comparison(find_judge(self.workspace, judge))
         traffic, pairwise = found.traffic, self.workspace.is_pairwise
         ours, theirs = (
             score(traffic.audited(side), pairwise=pairwise) for side in (traffic.candidate, traffic.baseline)
         )
-        return Response(
-            {
-                "judge": found.judge.name,
-                "baseline": found.baseline.name,
-                "decision": found.decision(),
-                "not_worse": found.decision(NOT_WORSE),
-                "conclusion": ". ".join(found.conclusion()),
-                "obstacles": found.obstacles(),
-                "evidence": found.evidence,
-                "gold_sets": [
-                    {
-                        "gold_set": each.name,
-                        "decision": each.decision,
-                        "reason": each.reason(),
-                        "calibration": as_json(each.calibration) if each.calibration else None,
-                    }
-                    for each in found.sets
-                ],
-                "traffic": {"cases": len(traffic.candidate), "candidate": plain(ours), "baseline": plain(theirs)},
-                "differences": [each.model_dump() for each in self.differences(found)],
-            }
-        )
+        return {
+            "judge": found.judge.name,
+            "baseline": found.baseline.name,
+            "decision": found.decision(),
+            "not_worse": found.decision(NOT_WORSE),
+            "conclusion": ". ".join(found.conclusion()),
+            "obstacles": found.obstacles(),
+            "evidence": found.evidence,
+            "gold_sets": [
+                {
+                    "gold_set": each.name,
+                    "decision": each.decision,
+                    "reason": each.reason(),
+                    "calibration": as_json(each.calibration) if each.calibration else None,
+                }
+                for each in found.sets
+            ],
+            "traffic": {"cases": len(traffic.candidate), "candidate": plain(ours), "baseline": plain(theirs)},
+            "differences": [each.model_dump() for each in self.differences(found)],
+        }
 
     def differences(self, found: Comparison) -> list[JudgeDifference]:
         cases = Case.objects.only("external_id").in_bulk([each.candidate.case for each in found.differences])
@@ -139,33 +135,25 @@ class Compare(WorkspaceView):
 
 
 class DifferenceFindingsView(WorkspaceView):
-    @extend_schema(request=DifferenceFinding, responses={204: None})
-    def post(self, request: Request) -> Response:
+    def post(self, body: DifferenceFinding) -> None:
         """Review a case on which the candidate and the live judge differ."""
-        body = parse(request, DifferenceFinding)
         judge, case = find_judge(self.workspace, body.judge), find_case(self.workspace, body.case)
         review_difference(actor=self.actor, judge=judge, case_id=case.pk, finding=body.finding, note=body.note)
-        return Response(status=204)
 
 
-class Cutovers(ListView):
-    queryset = Cutover.objects.none()
-
-    @extend_schema(responses=CutoverRecord)
-    def get(self, request: Request) -> Response:
+class Cutovers(WorkspaceView):
+    def get(self) -> Page[CutoverRecord]:
         return self.page(Cutover.objects.filter(workspace=self.workspace).select_related("judge", "previous"), _cutover)
 
-    @extend_schema(request=Promotion, responses={201: CutoverRecord})
-    def post(self, request: Request) -> Response:
+    def post(self, body: Promotion) -> Created[CutoverRecord]:
         """Promote a candidate. Answers 409 if it has not passed, or the evidence has changed."""
-        asked = dict(parse(request, Promotion))
+        asked = dict(body)
         made = promote(actor=self.actor, judge=find_judge(self.workspace, asked.pop("judge")), **asked)
-        return Response(_cutover(made), status=201)
+        return _cutover(made)
 
 
 class Rollback(WorkspaceView):
-    @extend_schema(request=StatedReason, responses={201: CutoverRecord})
-    def post(self, request: Request) -> Response:
+    def post(self, body: StatedReason) -> Created[CutoverRecord]:
         """Make the previous judge live again."""
-        made = roll_back(actor=self.actor, workspace=self.workspace, reason=parse(request, StatedReason).reason)
-        return Response(_cutover(made), status=201)
+        made = roll_back(actor=self.actor, workspace=self.workspace, reason=body.reason)
+        return _cutover(made)

@@ -1,11 +1,17 @@
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
-from drf_spectacular.utils import OpenApiParameter
-from pydantic import BaseModel
 from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
 
-PAGING = [OpenApiParameter("cursor", str), OpenApiParameter("limit", int)]
+Row = TypeVar("Row")
+
+
+@dataclass
+class Page(Generic[Row]):
+    next: str | None
+    previous: str | None
+    results: list[Row]
 
 
 class Cursor(CursorPagination):
@@ -24,9 +30,4 @@ class Cursor(CursorPagination):
     def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
         link = {"type": ["string", "null"], "format": "uri"}
         properties = {"next": link, "previous": link, "results": schema}
-        return {"type": "object", "required": ["results"], "properties": properties}
-
-
-class Linked(BaseModel):
-    next: str | None
-    previous: str | None
+        return {"type": "object", "required": list(properties), "properties": properties}

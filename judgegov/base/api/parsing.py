@@ -1,19 +1,18 @@
-"""Reading a request's body, and the fields that many bodies share."""
+"""Reading a request's body, and what many bodies and answers share."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import orjson
 from django.conf import settings
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import BaseParser
-from rest_framework.request import Request
 
 from judgegov.base import exact_json
 
-Parsed = TypeVar("Parsed", bound=BaseModel)
 JudgeName = Annotated[str, Field(max_length=200, description="A judge's name.")]
 Statement = Annotated[str, Field(min_length=1, max_length=4000, description="Kept for good: quote no case text.")]
+Username = Annotated[str, BeforeValidator(str)]
 Id = Annotated[int, Field(ge=1, lt=2**63)]
 
 
@@ -33,23 +32,19 @@ class JSONParser(BaseParser):
             raise ParseError(f"The body is not valid JSON: {error}") from error
 
 
-def parse(request: Request, model: type[Parsed], over: Parsed | None = None) -> Parsed:
-    """The request's body as a pydantic model, with `over` filling in what it leaves out. A bad one gives 400."""
-    body = {} if request.data in (None, {}) else request.data
-    whole = {**over.model_dump(), **body} if over and isinstance(body, dict) else body
-    return model.model_validate(whole, extra="forbid")
+def over(stored: dict[str, Any], changes: Any) -> Any:
+    """A PATCH's body, with what it leaves out filled in. One that is no object is left for its model to refuse."""
+    return stored | changes if isinstance(changes, dict) else changes
 
 
-# Request fields that the governance routes share.
+# An answer that is read off a row. A docstring would reach the API's description.
+class Shown(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
 
 
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class NamedJudge(Body):
+class NamedJudge(BaseModel):
     judge: JudgeName
 
 
-class StatedReason(Body):
+class StatedReason(BaseModel):
     reason: Statement

@@ -1,32 +1,31 @@
 """What API views are made from, and how a feature's `urls.py` mounts one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, cast
 
 from django.db.models import QuerySet
+from django.http.response import HttpResponseBase
 from django.urls import URLPattern, path
 from django_filters.rest_framework import DjangoFilterBackend
 from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.generics import GenericAPIView
-from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.serializers import Serializer
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, get_workspace
-from judgegov.base.api.declared import refuse_undeclared
+from judgegov.base.api.pagination import Cursor, Page
+from judgegov.base.api.signature import signature_of
 from judgegov.base.errors import Refused
 
 
 class SiteView(GenericAPIView[Any]):
-    actor: Actor
-    checks_fields = True  # Off where another specification says what a request may hold.
+    """Its handlers are typed, as `signature` describes."""
 
-    @property
-    def filter_backends(self) -> list[Any]:  # type: ignore[override]
-        declares_filters = hasattr(self, "filterset_class") or hasattr(self, "filterset_fields")
-        return [DjangoFilterBackend] if declares_filters else []
+    actor: Actor
+    filter_backends = [DjangoFilterBackend]
+    filterset_class: Any = None
+    checks_fields = True  # Off where another specification says what a request may hold.
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
@@ -34,19 +33,32 @@ class SiteView(GenericAPIView[Any]):
             raise Refused("Text can't contain the NUL character.")
         self.actor = cast(Actor, request.auth)
         self.authorise(request)
+        # DRF looks the handler up next, and a view serves one request.
+        method = str(request.method).lower()
+        if method != "options" and (handler := getattr(self, method, None)):
+            setattr(self, method, partial(self._answer, handler))
+
+    def _answer(self, handler: Any, request: Request, **from_path: Any) -> HttpResponseBase:
+        signature = signature_of(handler.__func__)
         if self.checks_fields:
-            refuse_undeclared(request)
+            filtered = signature.answer.is_page and self.filterset_class
+            signature.refuse_unknown(request, self.filterset_class.base_filters if filtered else ())
+        return signature.response(handler(**from_path, **signature.arguments(request)))
 
     def authorise(self, request: Request) -> None:
         """Beyond being signed in, which is all that a route outside a workspace needs."""
 
-    def page_of(self, rows: QuerySet[Any]) -> Response:
-        return self.get_paginated_response(self.get_serializer(self.paginate_queryset(rows), many=True).data)
+    def page(self, rows: QuerySet[Any], describe: Callable[[Any], Any] = lambda row: row) -> Page[Any]:
+        """The page that was asked for, of the rows that pass `filterset_class`."""
+        return self.linked(map(describe, self.paginate(self.filter_queryset(rows))))
 
-    def validated(self, serializer: type[Serializer[Any]]) -> dict[str, Any]:
-        body = serializer(data=self.request.data)
-        body.is_valid(raise_exception=True)
-        return dict(body.validated_data)
+    def paginate(self, rows: QuerySet[Any]) -> list[Any]:
+        """With `linked`, for rows that are described together."""
+        return list(self.paginate_queryset(rows) or [])
+
+    def linked(self, results: Iterable[Any]) -> Page[Any]:
+        cursor = cast(Cursor, self.paginator)
+        return Page(cursor.get_next_link(), cursor.get_previous_link(), list(results))
 
 
 class WorkspaceView(SiteView):
@@ -72,11 +84,3 @@ def endpoint(route: str, view: type[SiteView], *, name: str, **needs: Ability) -
         return path(f"api/v1/{route}", view.as_view(), name=f"api-{name}")
     view.needs = {method.upper(): ability for method, ability in needs.items()}
     return path(f"api/v1/workspaces/<slug:workspace>/{route}", view.as_view(), name=f"api-{name}")
-
-
-class ListView(ListModelMixin, WorkspaceView):
-    """The mixin makes the schema describe GET as a filtered page of the declared response type."""
-
-    def page(self, rows: QuerySet[Any], describe: Callable[[Any], Any]) -> Response:
-        found = self.paginate_queryset(self.filter_queryset(rows)) or []
-        return self.get_paginated_response([describe(row) for row in found])

@@ -1,11 +1,12 @@
+from datetime import datetime
+from typing import Annotated, Any
+
+import django_filters as filters
 from django.urls import URLPattern
-from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
-from rest_framework.request import Request as ApiRequest
-from rest_framework.response import Response
 
 from judgegov.base.access.roles import Ability
-from judgegov.base.api.parsing import parse
+from judgegov.base.api.pagination import Page
+from judgegov.base.api.parsing import Shown, Username, over
 from judgegov.base.api.views import WorkspaceView, endpoint
 from judgegov.base.policies.actions import revise
 from judgegov.base.policies.models import PolicyVersion
@@ -13,41 +14,40 @@ from judgegov.base.policies.queries import current
 from judgegov.base.policies.schema import Policy
 
 
-class PolicyVersionSerializer(serializers.ModelSerializer[PolicyVersion]):
-    created_by = serializers.CharField(allow_null=True)
+class StoredPolicy(Shown):
+    area: str
+    version: int
+    values: Any
+    created_by: Username | None
+    created_at: datetime
 
-    class Meta:
-        model = PolicyVersion
-        fields = ["area", "version", "values", "created_by", "created_at"]
+
+class ByArea(filters.FilterSet):
+    area = filters.CharFilter()
 
 
 class PolicyVersions(WorkspaceView):
-    serializer_class = PolicyVersionSerializer
-    queryset = PolicyVersion.objects.select_related("created_by")
-    filterset_fields = ["area"]
+    filterset_class = ByArea
 
-    @extend_schema(responses=PolicyVersionSerializer(many=True), operation_id="policy_versions")
-    def get(self, request: ApiRequest) -> Response:
+    def get(self) -> Page[StoredPolicy]:
         """Every version of every policy, newest first."""
-        return self.page_of(self.filter_queryset(self.get_queryset().filter(workspace=self.workspace)))
+        return self.page(PolicyVersion.objects.filter(workspace=self.workspace).select_related("created_by"))
 
 
 def policy_endpoint(kind: type[Policy]) -> URLPattern:
     """The route that reads an area of policy and, unless it has a page of its own, changes it."""
 
     class PolicyView(WorkspaceView):
-        @extend_schema(responses=kind)
-        def get(self, request: ApiRequest) -> Response:
+        def get(self) -> Annotated[Any, kind]:
             """The policy in force."""
-            return Response(current(self.workspace, kind).model_dump(mode="json"))
+            return current(self.workspace, kind).model_dump(mode="json")
 
     class EditablePolicyView(PolicyView):
-        @extend_schema(request=kind, responses=kind)
-        def patch(self, request: ApiRequest) -> Response:
+        def patch(self, body: Annotated[Any, kind]) -> Annotated[Any, kind]:
             """Put a new version in force. Settings that are left out stay as they are."""
-            changed = parse(request, kind, over=current(self.workspace, kind))
+            changed = kind.model_validate(over(current(self.workspace, kind).model_dump(), body), extra="forbid")
             revise(actor=self.actor, workspace=self.workspace, policy=changed)
-            return self.get(request)
+            return self.get()
 
     route, name = f"policies/{kind.area}/", f"policy-{kind.area}"
     if kind.own_page:

@@ -5,7 +5,6 @@ import pytest
 import schemathesis
 from drf_spectacular.drainage import GENERATOR_STATS
 from pydantic import BaseModel
-from rest_framework.serializers import Serializer
 
 from tests.judgegov.base.api.contract import PROMISED, breaks, served
 
@@ -31,8 +30,8 @@ def test_no_two_shapes_share_a_name():
         return {kind for child in base.__subclasses__() for kind in {child, *descendants(child)}}
 
     shapes = served()["components"]["schemas"]
-    ours = [kind for kind in descendants(BaseModel) | descendants(Serializer) if ".api." in kind.__module__]
-    names = Counter(kind.__name__.removesuffix("Serializer") for kind in ours)
+    ours = [kind for kind in descendants(BaseModel) if ".api" in kind.__module__]
+    names = Counter(kind.__name__ for kind in ours)
     assert [name for name, count in names.items() if count > 1 and name in shapes] == []
 
 
