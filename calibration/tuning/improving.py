@@ -93,9 +93,10 @@ def plan_improvement(*, actor: Actor, judge: Judge, request: ImproveRequest) -> 
     require_unsealed(version.gold_set)
     labelled = set(usable_cases(version).values_list("case_id", flat=True))
     working = working_half(labelled) - set(version.cases.filter(case__sealed=True).values_list("case_id", flat=True))
-    held_out = labelled - working - homework_among(labelled, judge)
     chosen = random.Random(0).sample(sorted(working), min(len(working), MOST_CASES))
     allowed = cleared([judge, writer], chosen)
+    # The test is a calibration, which takes every case that shaped neither judge: unused working cases too.
+    held_out = labelled - allowed.keys() - homework_among(labelled, judge)
     if min(len(allowed), len(held_out)) < FEWEST_CASES:
         rights = "the training and external rights" if judge.external or writer.external else "the training right"
         hint = f" {remedy(NO_RIGHTS, Purpose.TRAINING)}" if len(allowed) < len(chosen) else ""
@@ -261,6 +262,9 @@ def _test(improvement: Improvement, found: LearnedPrompt | None) -> None:
         improvement.test = request_calibration(
             actor=SYSTEM, judge=improvement.judge, version=improvement.gold_version, baseline=parent
         )
+        needed = sum(batch.total for batch in improvement.test.batches.all())
+        if improvement.calls + needed > improvement.max_calls:
+            raise Refused(f"The test needs {needed:,} calls, which would pass the budget. Start a new search.")
         improvement.save(update_fields=["judge", "test"])
     _drop_trials(improvement)
     record(SYSTEM, "improvement.searched", improvement.workspace, improvement, judge=improvement.judge_id)

@@ -26,7 +26,7 @@ from review.calls.failures import BAD_REPLY, TRANSIENT, NoVerdict
 from review.calls.materials import asker_for, materials_for
 from review.calls.models import Call, Limits
 from review.calls.prompts import DEFAULT_INSTRUCTIONS, FENCE_RULE, PromptMaterial, blinder_for, fenced_case
-from review.calls.queries import limits_of, spent_today
+from review.calls.queries import limits_of, spending_today
 from review.calls.runner import retry_delay
 from review.cases.models import Purpose
 from review.cases.queries import lock_cases
@@ -127,11 +127,10 @@ class Search:
         slots = [
             (case, order) for case in dict.fromkeys(batch) for order in keys if (keys[order], case) not in self.verdicts
         ]
-        step = limits_of(self.judge).concurrency
-        for start in range(0, len(slots), step):
-            self._judge(
-                instructions, keys, [Call(case_id=case, order=order) for case, order in slots[start : start + step]]
-            )
+        while slots:
+            room = self._room(self.judge)
+            self._judge(instructions, keys, [Call(case_id=case, order=order) for case, order in slots[:room]])
+            slots = slots[room:]
         said = [[self.verdicts[key, case] for key in keys.values()] for case in batch]
         misses = [[row for row in rows if row.verdict != self.gold[row.case_id].verdict] for rows in said]
         scores = [0.0 if own else self.worth[self.gold[case].verdict] for case, own in zip(batch, misses, strict=True)]
@@ -155,7 +154,7 @@ class Search:
         return {"instructions": proposal.prompt.text}
 
     def _judge(self, instructions: str, keys: Mapping[str, str], calls: list[Call]) -> None:
-        limits, materials = self._limits(self.judge), self._materials(calls)
+        limits, materials = limits_of(self.judge), self._materials(calls)
         askers = [replace(asker_for(self.judge, limits, call), instructions=instructions) for call in calls]
         with ThreadPoolExecutor(len(calls)) as pool:
             asked = []
@@ -179,7 +178,8 @@ class Search:
 
     def _write(self, key: str, present: str, misses: Sequence[TrialVerdict]) -> Proposal:
         writer, calls = self.improvement.writer, [Call(case_id=miss.case_id) for miss in misses]
-        limits, materials = self._limits(writer), self._materials(calls)
+        self._room(writer)
+        limits, materials = limits_of(writer), self._materials(calls)
         asker = asker_for(writer, limits, calls[0])
         releases, reasons = self._cleared(list(materials)), expert_reasons(self.gold[case] for case in materials)
         parts = [f"# Present instructions\n\n{present}"]
@@ -205,12 +205,15 @@ class Search:
                 prompt = LearnedPrompt.objects.create(workspace=writer.workspace, text=text, case_ids=held)
             return Proposal.objects.create(improvement=self.improvement, key=key, prompt=prompt)
 
-    def _limits(self, judge: Judge) -> Limits:
+    def _room(self, judge: Judge) -> int:
+        """How many calls may leave now. With none, the search stops."""
         self.checkpoint()
         limits = limits_of(judge)
-        if limits.daily_spend is not None and spent_today(judge) >= limits.daily_spend:
+        if not (affordable := spending_today(judge).calls_left(limits)):
             raise Interrupted(f"{judge.name} has reached its daily spend limit.")
-        return limits
+        if (left := self.improvement.search_calls - self.improvement.calls) <= 0:
+            raise Interrupted("It has used its budget of calls. Cancel it, and start anew.")
+        return min(limits.concurrency, affordable, left)
 
     def _cleared(self, case_ids: Sequence[int]) -> dict[int, Release]:
         allowed = cleared([self.judge, self.improvement.writer], case_ids)

@@ -1,7 +1,9 @@
+import sys
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import UTC
 
-from django.db.models import Avg, Count, Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Avg, Count, Exists, Max, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -53,9 +55,29 @@ def heard_votes(judge: Judge, case_ids: Iterable[int], run_id: int | None = None
     return {case_id: cast for case_id, cast in votes.items() if case_id not in lost}
 
 
-def spent_today(judge: Judge) -> float:
+@dataclass
+class Spending:
+    """A judge's, since midnight UTC."""
+
+    total: float
+    dearest: float | None  # None until a call has been answered.
+
+    def add(self, cost: float) -> None:
+        self.total += cost
+        self.dearest = max(self.dearest or 0, cost) or None
+
+    def calls_left(self, limits: Limits) -> int:
+        """A call's cost is known only afterwards, so each is taken to cost what the dearest did."""
+        if limits.daily_spend is None:
+            return sys.maxsize
+        left = max(limits.daily_spend - self.total, 0)
+        return int(left / self.dearest) if self.dearest else int(left > 0)
+
+
+def spending_today(judge: Judge) -> Spending:
     midnight = timezone.now().astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-    return Call.objects.filter(judge=judge, finished_at__gte=midnight).aggregate(sum=Sum("cost"))["sum"] or 0
+    paid = Call.objects.filter(judge=judge, finished_at__gte=midnight, cost__gt=0)
+    return Spending(**paid.aggregate(total=Sum("cost", default=0), dearest=Max("cost")))
 
 
 def mean_call_cost(judge: Judge) -> float | None:

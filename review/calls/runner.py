@@ -27,7 +27,7 @@ from review.calls.failures import TRANSIENT, Cause, NoVerdict
 from review.calls.materials import asker_for, materials_for
 from review.calls.models import OPEN, STANDING, Batch, Call, Limits
 from review.calls.prompts import PromptMaterial
-from review.calls.queries import failures_among, limits_of, settled_slots, spent_today
+from review.calls.queries import Spending, failures_among, limits_of, settled_slots, spending_today
 from review.calls.results import EndedCall, give_up, store_results
 from review.judges.models import Judge
 from review.judges.queries import judges_of
@@ -88,7 +88,7 @@ class _Runner:
 
     def _refresh(self) -> None:
         self.limits, self.refreshed_at = limits_of(self.judge), time.monotonic()
-        self.spent = spent_today(self.judge) if self.limits.daily_spend is not None else 0
+        self.spending = spending_today(self.judge) if self.limits.daily_spend is not None else Spending(0, None)
 
     def _collect(self) -> list[EndedCall]:
         """Wait briefly for answers. Those that are worth another attempt go back in the queue."""
@@ -102,7 +102,7 @@ class _Runner:
                 unsent.update(state=Call.State.WAITING, attempts=F("attempts") - 1)
                 continue
             failure, completion = result.answer.failure, result.answer.completion
-            self.spent += self.limits.cost(completion.input_tokens, completion.output_tokens)
+            self.spending.add(self.limits.cost(completion.input_tokens, completion.output_tokens))
             if failure and failure.cause == Cause.RATE_LIMITED:  # The vendor means all calls, not only this one.
                 self._hold_calls(retry_delay(failure, call.attempts))
                 self.throttled.clear()
@@ -119,13 +119,14 @@ class _Runner:
 
     def _launch(self) -> list[EndedCall]:
         """Send as many calls as the limits allow. Returns those that ended without being sent."""
-        if self.limits.daily_spend is not None and self.spent >= self.limits.daily_spend:
+        if not (affordable := self.spending.calls_left(self.limits)):
             self._stop_spending()
             return []
         # A few calls stand ready, so that a free thread need not wait for the database. Under a limit on rate or
         # spend, each call is weighed just before it leaves.
         ready = 0 if self.limits.calls_per_minute or self.limits.daily_spend is not None else self.threads // 4
-        room = min(self.threads + ready - len(self.flying), 1 if self.limits.calls_per_minute else self.threads)
+        most_flying = min(self.threads + ready, affordable)
+        room = min(most_flying - len(self.flying), 1 if self.limits.calls_per_minute else self.threads)
         calls = self._claim(room) if room > 0 and timezone.now() >= self.next_call_at else []
         if not calls:
             return []

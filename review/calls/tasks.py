@@ -8,7 +8,7 @@ from judgegov.base.access.roles import SYSTEM
 from judgegov.base.tasks import task, wake
 from review.calls.batches import resume_batch
 from review.calls.models import OPEN, Batch, Call, Limits
-from review.calls.queries import limits_of, spent_today
+from review.calls.queries import limits_of, spending_today
 from review.calls.runner import LONGEST_IDLE, serve
 from review.judges.models import Judge
 
@@ -35,8 +35,7 @@ def wake_judges() -> None:
 def resume_within_budget() -> None:
     """A new day, or a higher limit, lets the batches go on that the spend limit stopped."""
     for batch in Batch.objects.filter(stopped_for=Batch.Stop.SPEND_LIMIT).select_related("judge"):
-        limit = limits_of(batch.judge).daily_spend
-        if limit is None or spent_today(batch.judge) < limit:
+        if spending_today(batch.judge).calls_left(limits_of(batch.judge)):
             resume_batch(actor=SYSTEM, batch=batch)
 
 

@@ -23,7 +23,7 @@ from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.forms import JudgeForm, LimitsForm
 from review.calls.models import OPEN, Call
 from review.calls.prompts import DEFAULT_INSTRUCTIONS
-from review.calls.queries import batches_with_progress, failures_among, limits_of, spent_today
+from review.calls.queries import batches_with_progress, failures_among, limits_of, spending_today
 from review.calls.views.calls import readable_exchange
 from review.cases.queries import find_case
 from review.judges.actions import ENDPOINT_FIELDS, set_mode
@@ -96,7 +96,7 @@ def _activity(judge: Judge) -> dict[str, Any]:
     sits = judge.state.mode in (JudgeState.Mode.LIVE, JudgeState.Mode.PANEL)
     return {
         "limits": limits_of(judge),
-        "spent": spent_today(judge),
+        "spent": spending_today(judge).total,
         "recent": recent.aggregate(
             calls=Count("id"), failed=Count("id", filter=~Q(cause="")), seconds=Avg("seconds"), cost=Sum("cost")
         ),

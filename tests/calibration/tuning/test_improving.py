@@ -17,6 +17,7 @@ from review.authority.gate import appoint_first_judge, trust_provisionally
 from review.authority.state import Authority
 from review.calls.actions import create_judge
 from review.calls.definitions import JudgeDefinition
+from review.calls.models import Call
 from review.cases.models import Case
 from review.judges.queries import find_judge
 from review.privacy.erasure import erase
@@ -109,6 +110,25 @@ def test_on_random_labels_it_claims_no_gain(vendor):
     assert not found["proven"]
     assert found["conclusion"].startswith("No proven gain")
     assert len(vendor.requests) <= 300
+
+
+def test_the_budget_covers_the_test_of_working_cases_that_the_search_left_out(vendor, monkeypatch):
+    monkeypatch.setattr(improving, "MOST_CASES", 12)
+    ws, _ = scene(vendor)
+    plan = improve(ws, "--dry-run")
+    found = improve(ws, "--max-calls", str(budget := plan["test_calls"] + 40))
+    assert found["calls"] == len(vendor.requests) <= budget
+    assert found["held_out"]["gold_set_size"] == plan["held_out_cases"]
+
+
+@pytest.mark.parametrize("shrunk", [{"search_calls": 5}, {"max_calls": 100, "search_calls": 99}])
+def test_a_search_stops_rather_than_pass_a_budget_that_its_plan_got_wrong(vendor, shrunk):
+    ws, judge = scene(vendor, cases=60)
+    Improvement.objects.filter(pk=started(judge).pk).update(**shrunk)
+    with pytest.raises(Refused, match="budget"):
+        improve(ws)
+    assert len(vendor.requests) <= min(shrunk.values())
+    assert not Call.objects.exclude(state="done").exists()
 
 
 def test_it_resumes_after_a_crash_and_an_outage_and_pays_for_no_answer_twice(vendor, monkeypatch):

@@ -9,6 +9,7 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Forbidden, Refused
 from review.calls.batches import fill_missing, resume_batch, start_run, stop_batch
 from review.calls.models import Call, CallText
+from review.calls.queries import spending_today
 from review.calls.runner import finish, serve
 from review.calls.tasks import resume_within_budget
 from review.cases.models import Case
@@ -99,13 +100,14 @@ def test_a_cancelled_batch_keeps_what_it_has_and_resumes_with_the_rest(vendor):
 
 
 def test_at_the_spend_limit_batches_stop_and_traffic_goes_to_people(vendor):
-    judge, case_ids = scene(vendor, concurrency=1, output_price=1e6, daily_spend=10)
+    judge, case_ids = scene(vendor, concurrency=8, output_price=1e6, daily_spend=13)
     batch = run(judge, case_ids[:4])
     with pytest.raises(Refused, match="spend limit"):
         finish(batch)
     b.send(judge.workspace, unjudged(b.record("late")))
     serve(judge, until=lambda: False)
     assert (len(vendor.requests), b.reasons(judge.workspace, "late")) == (3, ["no_verdict"])
+    assert spending_today(judge).total <= 13
     resume_within_budget()
     assert not batch.calls.filter(state="waiting").exists()
     with time_machine.travel(timezone.now() + timedelta(days=1)):
