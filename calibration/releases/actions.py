@@ -1,13 +1,14 @@
 """Compare two releases, and queue the labels that would settle it."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from django.db.models import Count, Max, Q
 from pydantic import BaseModel, ConfigDict, Field
 
+from calibration.stats.pass_rate import Alike
 from calibration.stats.rates import Rate, rate
-from calibration.stats.releases import Difference, Finding, Release, ReleaseCase
-from calibration.trust.labels import IMPORTED, RULES_ALLOW, flag, with_labels
+from calibration.stats.releases import Difference, Finding, Release
+from calibration.trust.labels import LabelGroup, label_groups, with_labels
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.db import any_of
@@ -100,9 +101,9 @@ def compare_releases(*, actor: Actor, workspace: Workspace, pair: ReleasePair) -
     difference, rows = Difference(a, b, pair.margin), [*rows_a, *rows_b]
     finding, known = difference.finding, bool(a.labels and b.labels)
     probability, more_cases = difference.needed if finding == "insufficient_evidence" else (0.0, 0)
-    unlabelled = [row for row in rows if row and row.people is None and probability]
-    drawn = sum(row.draw < row.audit_probability for row in unlabelled)
-    unqueued = sum(row.audit_probability <= row.draw < probability for row in unlabelled)
+    unlabelled = [row for row in rows if row.group.people is None and probability]
+    drawn = sum(row.group.drawn for row in unlabelled)
+    unqueued = sum(row.group.probability <= row.draw < probability for row in unlabelled)
     return ReleaseComparison(
         a=a.rate if a.labels else None,
         b=b.rate if b.labels else None,
@@ -128,8 +129,12 @@ def queue_labels(*, actor: Actor, workspace: Workspace, pair: ReleasePair) -> in
     return widen_sample(actor=actor, workspace=workspace, probability=probability, among=both)
 
 
-def _load(workspace: Workspace, pair: ReleasePair, side: str) -> tuple[Release, list[Any]]:
-    """Also each case's routing, or None where it has none yet."""
+class _Routed(NamedTuple):
+    draw: float
+    group: LabelGroup
+
+
+def _load(workspace: Workspace, pair: ReleasePair, side: str) -> tuple[Release, list[_Routed]]:
     name = getattr(pair, side)
     own = traffic(workspace).filter(**{COLUMNS[pair.by]: name}).order_by("-id")
     weights = dict(own.values_list("id", "weight")[:MOST_CASES])
@@ -137,24 +142,15 @@ def _load(workspace: Workspace, pair: ReleasePair, side: str) -> tuple[Release, 
     if not case_ids:
         known = ", ".join(each for each, _ in names_by(workspace, pair.by, 12)) or "none"
         raise NotFound(f"No case has the {pair.by} “{name}” (there are: {known}).", field=side)
-    routings = with_labels(workspace).filter(any_of("case_id", case_ids)).annotate(allowed=flag(RULES_ALLOW))
-    columns = ("case_id", "stratum", "allowed", "judge_verdict", "audit_probability", "draw", "people")
-    rows = {row.case_id: row for row in routings.values_list(*columns, named=True)}
-    questions = part_digests(case_ids, "input", "context")
-    cases = [_release_case(rows.get(case), questions.get(case, case), weights[case]) for case in case_ids]
-    return Release(cases), [rows.get(case) for case in case_ids]
+    routings = label_groups(with_labels(workspace).filter(any_of("case_id", case_ids)), "case_id", "draw")
+    rows = {case: _Routed(draw, LabelGroup(*columns)) for case, draw, *columns in routings}
+    questions = {case: case for case in case_ids} | part_digests(case_ids, "input", "context")
+    routed = [row.group.alike(question=questions[case]) for case, row in rows.items()]
+    unrouted = [Alike("unrouted", False, None, weights[case], 1, questions[case]) for case in weights.keys() - rows]
+    return Release(routed + unrouted), list(rows.values())
 
 
-def _release_case(row: Any, question: Any, weight: float) -> ReleaseCase:
-    if row is None:
-        return ReleaseCase("unrouted", question, drawn=False, passed=None, weight=weight)
-    # Whether a case waited for the judge's authority depends on its draw, so that must not set it apart.
-    stratum = IMPORTED if row.stratum == IMPORTED else (row.allowed, row.judge_verdict, row.audit_probability)
-    return ReleaseCase(stratum, question, row.draw < row.audit_probability, row.people and row.people == "pass", weight)
-
-
-def _side(name: str, release: Release, rows: list[Any]) -> ReleaseSide:
-    verdicts = [row.judge_verdict for row in rows if row and row.judge_verdict]
+def _side(name: str, release: Release, rows: list[_Routed]) -> ReleaseSide:
+    verdicts = [row.group.judge for row in rows if row.group.judge]
     judge = rate(verdicts.count("pass"), len(verdicts))
-    backlog = release.below + release.above
-    return ReleaseSide(name=name, cases=len(rows), labels=release.labels, backlog=backlog, judge=judge)
+    return ReleaseSide(name=name, cases=release.cases, labels=release.labels, backlog=release.backlog, judge=judge)

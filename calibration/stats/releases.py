@@ -1,17 +1,15 @@
-"""The difference between two releases' pass rates as people would give them: prediction-powered inference.
+"""The difference between two releases' pass rates as people would give them.
 
-The judge's verdict and the sampling probability form strata. A stratum's labels correct what the judge said of the
-rest of it, so a judge that favours one release moves nothing. The cases are a sample of all that a release will
-answer, so even a fully labelled one has width.
+The cases are a sample of all that a release will answer, so even a fully labelled one has width.
 """
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from math import ceil, sqrt
-from statistics import fmean
 from typing import Literal, NamedTuple
 
+from calibration.stats.pass_rate import Alike, Estimate, Stratum
 from calibration.stats.rates import Z_95
 
 Finding = Literal["better", "not_worse", "worse", "insufficient_evidence"]
@@ -19,74 +17,55 @@ Z_POWER = 0.84  # Enough labels to settle it four times out of five.
 PROBABILITIES = [percent / 100 for percent in range(1, 101)]
 
 
-class ReleaseCase(NamedTuple):
-    stratum: Hashable
-    question: Hashable  # Equal for cases with the same input and sources, which are compared with each other.
-    drawn: bool
-    passed: bool | None  # By people.
-    weight: float = 1.0
+class Release(Estimate):
+    """It takes the cases one by one, since those with the same question are compared with each other."""
 
-
-class _Stratum:
-    """Its labels are those of the random sample or, where that tells more, of all its cases."""
-
-    def __init__(self, cases: Sequence[ReleaseCase], population: float) -> None:
-        self.cases, self.share = cases, sum(case.weight for case in cases) / population
-        self.asked = min([cases, [case for case in cases if case.drawn]], key=self._width)
-        self.labels = [case.passed for case in self.asked if case.passed is not None]
-        self.mean = fmean(self.labels) if self.labels else 0.5
-        # Cases that people have yet to answer may differ from the rest in any way.
-        self.unknown = 1 - len(self.labels) / len(self.asked) if self.labels else 1.0
-        # One more pass and one more fail, so that a few equal labels never look like certainty.
-        steadied = (sum(self.labels) + 1) / (len(self.labels) + 2)
-        self.spread = steadied * (1 - steadied)
-
-    def _width(self, asked: Sequence[ReleaseCase]) -> float:
-        """From counts alone: to choose by what the labels say would bias the estimate."""
-        answered = sum(case.passed is not None for case in asked)
-        return 1 - answered / len(asked) + Z_95 / sqrt(answered) if answered else float("inf")
-
-    def corrected(self, case: ReleaseCase) -> float:
-        if case.passed is None or not (case.drawn or self.asked is self.cases):
-            return self.mean
-        return self.mean + (case.passed - self.mean) * len(self.cases) / len(self.labels)
-
-    @property
-    def sampling_variance(self) -> float:
-        """What labelling all of it would remove."""
-        return self.share**2 * self.spread * (1 / len(self.labels) - 1 / len(self.cases)) if self.labels else 0.0
-
-    @property
-    def small_sample_variance(self) -> float:
-        missed = self.spread * (len(self.labels) + 1) / max(len(self.labels), 1) - self.mean * (1 - self.mean)
-        return self.share**2 * max(missed, 0) / len(self.labels) if self.labels else 0.0
-
-
-class Release:
-    def __init__(self, cases: Sequence[ReleaseCase]) -> None:
-        grouped, population = defaultdict(list), sum(case.weight for case in cases)
-        for case in cases:
-            grouped[case.stratum, case.weight].append(case)
-        self.cases, self.strata = cases, [_Stratum(own, population) for own in grouped.values()]
-        self.labels = sum(len(each.labels) for each in self.strata)
-        self.rate = sum(each.share * each.mean for each in self.strata)
-        self.below = sum(each.share * each.unknown * each.mean for each in self.strata)
-        self.above = sum(each.share * each.unknown * (1 - each.mean) for each in self.strata)
+    def __init__(self, cases: Sequence[Alike]) -> None:
+        super().__init__(cases)
         self.influence: dict[Hashable, float] = defaultdict(float)
         for each in self.strata:
-            for case in each.cases:
-                self.influence[case.question] += case.weight * (each.corrected(case) - self.rate) / population
+            for case in each.groups:
+                self.influence[case.question] += case.weight * (self._corrected(each, case) - self.rate) / self.traffic
         # The last term is one disagreement that the sample may have missed.
-        self.allowance = sum(each.small_sample_variance for each in self.strata) + 1 / len(cases) ** 2
+        self.allowance = sum(self._small_sample_variance(each) for each in self.strata) + 1 / self.cases**2
+
+    def _corrected(self, stratum: Stratum, case: Alike) -> float:
+        mean = self.mean(stratum)
+        if case.passed is None or not stratum.asks_for(case):
+            return mean
+        return mean + (case.passed - mean) * stratum.size / stratum.labelled
+
+    def _small_sample_variance(self, stratum: Stratum) -> float:
+        if not (labels := stratum.labelled):
+            return 0.0
+        missed = _spread(stratum) * (labels + 1) / labels - self.mean(stratum) * (1 - self.mean(stratum))
+        return self.share(stratum) ** 2 * max(missed, 0) / labels
 
     @property
     def interval(self) -> tuple[float, float]:
         half = _half_width(sum(each**2 for each in self.influence.values()) + self.allowance, self.labels)
         return max(0.0, self.rate - self.below - half), min(1.0, self.rate + self.above + half)
 
+    @property
+    def sampling_variance(self) -> float:
+        """What labelling all of it would remove."""
+        heard = (each for each in self.strata if each.labelled)
+        return sum(self.share(each) ** 2 * _spread(each) * (1 / each.labelled - 1 / each.size) for each in heard)
+
+    @property
+    def unseen_variance(self) -> float:
+        """What the strata without a label will add once they are labelled."""
+        return sum(self.share(each) * _spread(each) for each in self.strata if not each.labelled) / self.cases
+
     def sampling_variance_at(self, probability: float) -> float:
-        within = sum(each.share * each.spread for each in self.strata)
-        return within * (1 / probability - 1) / len(self.cases)
+        within = sum(self.share(each) * _spread(each) for each in self.strata)
+        return within * (1 / probability - 1) / self.cases
+
+
+def _spread(stratum: Stratum) -> float:
+    """With one more pass and one more fail, so that a few equal labels never look like certainty."""
+    steadied = (stratum.passed + 1) / (stratum.labelled + 2)
+    return steadied * (1 - steadied)
 
 
 def _half_width(variance: float, labels: int) -> float:
@@ -140,10 +119,9 @@ class Difference:
         """About what would settle it, if the difference stays as it looks now."""
         a, b = self.a, self.b
         wanted = (max(self.value + self.margin, -self.value, 0.005) / (Z_95 + Z_POWER)) ** 2
-        strata = [(each, len(release.cases)) for release in (a, b) for each in release.strata]
-        unseen = sum(each.share * each.spread / cases for each, cases in strata if not each.labels)
-        all_labelled = max(self.variance - sum(each.sampling_variance for each, _ in strata), 0) + unseen
+        unseen = a.unseen_variance + b.unseen_variance
+        all_labelled = max(self.variance - a.sampling_variance - b.sampling_variance, 0) + unseen
         for probability in PROBABILITIES:
             if all_labelled + a.sampling_variance_at(probability) + b.sampling_variance_at(probability) < wanted:
                 return Needed(probability, 0)
-        return Needed(1.0, ceil((len(a.cases) + len(b.cases)) * (all_labelled / wanted - 1)))
+        return Needed(1.0, ceil((a.cases + b.cases) * (all_labelled / wanted - 1)))

@@ -1,6 +1,7 @@
 """Routed cases with what people said of them, and how each came to be labelled."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from django.db import models
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Value, When
 
 from calibration.gold.queries import find_version, require_unsealed, usable_cases
+from calibration.stats.pass_rate import Alike
 from judgegov.base.access.models import Workspace
 from review.labels.models import Review
 from review.labels.reasons import Reason
@@ -38,6 +40,32 @@ def with_labels(workspace: Workspace) -> QuerySet[Any]:
         When(DRAWN, then=F("audit_review__resolution__verdict")),
     )
     return Routing.objects.filter(workspace=workspace).annotate(stratum=stratum).annotate(people=people)
+
+
+class LabelGroup(NamedTuple):
+    """What the pass rate needs to know of a routed case."""
+
+    stratum: str
+    allowed: bool
+    probability: float
+    drawn: bool
+    judge: str | None
+    people: str | None
+    weight: float
+
+    def alike(self, success: str = "pass", cases: int = 1, question: Hashable = None) -> Alike:
+        passed = None if self.people is None else self.people == success
+        if self.stratum == IMPORTED:
+            return Alike(IMPORTED, True, passed, self.weight, cases, question)
+        # Whether a case waited for the judge's authority depends on its draw, so that must not set it apart.
+        stratum = self.allowed, self.judge and self.judge == success, self.probability
+        return Alike(stratum, self.drawn, passed, self.weight, cases, question)
+
+
+def label_groups(routings: QuerySet[Any], *first: str) -> QuerySet[Any]:
+    """Rows of `with_labels`: the columns `first`, then those of a `LabelGroup`."""
+    columns = ("stratum", "allowed", "audit_probability", "drawn", "judge_verdict", "people", "case__weight")
+    return routings.annotate(allowed=flag(RULES_ALLOW), drawn=flag(DRAWN)).values_list(*first, *columns)
 
 
 # Labelled cases to replay a policy over, each weighted by how many it stands for.

@@ -1,7 +1,7 @@
 """The overview's measures over time, on traffic. Labelled cases are weighted by their chance of being labelled."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
@@ -10,9 +10,10 @@ from django.db.models.functions import Least, TruncDate
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from calibration.stats.pass_rate import Estimate, PassRate
 from calibration.stats.rates import Rate, rate
-from calibration.stats.weighted import PassRate, Stratum, WeightedShare, true_pass_rate, weighted_share
-from calibration.trust.labels import DRAWN, SAMPLED, flag, with_labels
+from calibration.stats.weighted import WeightedShare, weighted_share
+from calibration.trust.labels import DRAWN, SAMPLED, LabelGroup, flag, label_groups, with_labels
 from calibration.trust.tallies import KeptCount
 from judgegov.base.access.models import Workspace
 from review.calls.failures import UNHEARD
@@ -209,52 +210,29 @@ class PassRates(BaseModel):
     generators: list[CorrectedRate]
 
 
-class LabelGroup(NamedTuple):
-    """Cases that were routed and labelled alike."""
-
-    model_a: str
-    model_b: str
-    stratum: str
-    probability: float
-    drawn: bool
-    judge: str | None
-    people: str | None
-    weight: float
-    cases: int
+# A group of cases, the verdict that is a success for the generator at hand, and how many they are.
+Counted = tuple[LabelGroup, str, int]
 
 
 def pass_rates(workspace: Workspace) -> PassRates:
-    columns = ("case__model_a", "case__model_b", "stratum", "audit_probability", "drawn", "judge_verdict", "people")
-    rows = (
-        with_labels(workspace).annotate(drawn=flag(DRAWN)).values_list(*columns, "case__weight").annotate(Count("pk"))
-    )
-    groups = [LabelGroup(*row) for row in KeptCount(workspace, "labels", rows).rows()]
+    rows = label_groups(with_labels(workspace), "case__model_a", "case__model_b").annotate(Count("pk"))
     success = "a" if workspace.is_pairwise else "pass"
-    by_generator: dict[str, list[tuple[LabelGroup, str]]] = defaultdict(list)
-    for group in groups:
-        if group.model_a != group.model_b:
-            by_generator[group.model_a].append((group, success))
-            by_generator[group.model_b].append((group, "b"))
+    overall: list[Counted] = []
+    by_generator: dict[str, list[Counted]] = defaultdict(list)
+    for model_a, model_b, *columns, cases in KeptCount(workspace, "labels", rows).rows():
+        group = LabelGroup(*columns)
+        overall.append((group, success, cases))
+        if model_a != model_b:
+            by_generator[model_a].append((group, success, cases))
+            by_generator[model_b].append((group, "b", cases))
     by_generator.pop("", None)
     rates = [corrected(generator, own) for generator, own in by_generator.items()]
     largest = sorted(rates, key=lambda each: (-each.true.cases, each.generator))[:MOST_GENERATORS]
-    return PassRates(overall=corrected(None, ((group, success) for group in groups)), generators=largest)
+    return PassRates(overall=corrected(None, overall), generators=largest)
 
 
-def corrected(generator: str | None, groups: Iterable[tuple[LabelGroup, str]]) -> CorrectedRate:
-    """Each group comes with the verdict that is a success for this generator."""
-    strata: dict[tuple[object, float], Counter[str]] = defaultdict(Counter)
-    judged = judge_passed = 0
-    for group, success in groups:
-        judged += group.cases * (group.judge is not None)
-        judge_passed += group.cases * (group.judge == success)
-        sampled = group.stratum == SAMPLED
-        counts = strata[(group.judge == success, group.probability) if sampled else group.stratum, group.weight]
-        counts["size"] += group.cases
-        if group.drawn or not sampled:
-            counts["labelled" if group.people else "unanswered"] += group.cases
-            counts["passed"] += group.cases * (group.people == success)
-    true = true_pass_rate(
-        Stratum(c["size"], c["labelled"], c["passed"], c["unanswered"], weight) for (_, weight), c in strata.items()
-    )
-    return CorrectedRate(generator=generator, judge=rate(judge_passed, judged), true=true)
+def corrected(generator: str | None, groups: Sequence[Counted]) -> CorrectedRate:
+    judged = sum(cases for group, _, cases in groups if group.judge)
+    judge_passed = sum(cases for group, success, cases in groups if group.judge == success)
+    estimate = Estimate(group.alike(success, cases) for group, success, cases in groups)
+    return CorrectedRate(generator=generator, judge=rate(judge_passed, judged), true=estimate.of_these_cases())

@@ -3,7 +3,8 @@ from statistics import fmean
 
 import pytest
 
-from calibration.stats.releases import Difference, Release, ReleaseCase
+from calibration.stats.pass_rate import Alike
+from calibration.stats.releases import Difference, Release
 
 
 def release(chance, rate, labels, *, cases=300, leniency=0.2, questions=None, answered=1.0):
@@ -14,7 +15,7 @@ def release(chance, rate, labels, *, cases=300, leniency=0.2, questions=None, an
         verdict = chance.random() < (0.95 if passed else leniency)
         drawn = chance.random() < labels / cases
         label = passed if drawn and (passed or chance.random() < answered) else None
-        found.append(ReleaseCase(verdict, number if questions else object(), drawn, label))
+        found.append(Alike(verdict, drawn, label, question=number if questions else object()))
     return Release(found)
 
 
@@ -50,7 +51,7 @@ def test_a_worse_release_is_found_though_the_judge_prefers_it():
 
 def test_pairing_narrows_the_interval_and_identical_answers_keep_some_width():
     def labelled(question):
-        return Release([ReleaseCase("all", question(number), False, number % 2 == 0) for number in range(40)])
+        return Release([Alike("all", False, number % 2 == 0, question=question(number)) for number in range(40)])
 
     paired, apart = (Difference(labelled(own), labelled(own), 0.03).interval for own in (int, lambda _: object()))
     assert 0.03 < paired[1] < apart[1] / 2

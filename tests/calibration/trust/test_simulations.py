@@ -6,10 +6,10 @@ from collections import Counter
 import numpy as np
 
 from calibration.trust.evidence import Cells, Evidence, TrafficCell, kind_of
-from calibration.trust.labels import ESCALATED, SAMPLED
+from calibration.trust.labels import ESCALATED, SAMPLED, LabelGroup
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.samples import AUDIT, Audits, Sample
-from calibration.trust.trends import LabelGroup, corrected
+from calibration.trust.trends import corrected
 from review.cases.slices import Traits
 from review.judges.judgments import Vote
 from review.routing.policy import AuditRate, RoutingPolicy
@@ -62,9 +62,10 @@ def test_the_true_pass_rate_s_interval_covers_the_truth_in_at_least_94_percent_o
         groups, passes = Counter(), 0
         for verdict, stratum, probability, pass_rate in draws.choices(kinds, [40, 5, 30, 10, 12, 3], k=1000):
             truth, drawn = "pass" if draws.random() < pass_rate else "fail", draws.random() < probability
-            groups[stratum, probability, drawn, verdict, truth if drawn or stratum == ESCALATED else None] += 1
+            label = truth if drawn or stratum == ESCALATED else None
+            groups[LabelGroup(stratum, stratum == SAMPLED, probability, drawn, verdict, label, 1)] += 1
             passes += truth == "pass"
-        found = corrected(None, ((LabelGroup("", "", *key, 1, cases), "pass") for key, cases in groups.items()))
+        found = corrected(None, [(group, "pass", cases) for group, cases in groups.items()])
         covered += found.true.low <= passes / 1000 <= found.true.high
         raw_covered += found.judge.low <= passes / 1000 <= found.judge.high
     assert raw_covered / runs < 0.05
