@@ -13,6 +13,7 @@ from django.utils import timezone
 from calibration.agreement.models import KnownAnswer, RaterCheck
 from calibration.agreement.policy import CheckPolicy
 from calibration.stats.rates import Rate, rate
+from calibration.stats.sampling import draw
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, people_who_can, require
 from judgegov.base.audit.actions import record
@@ -76,7 +77,7 @@ def add_known_answers(*, actor: Actor, workspace: Workspace, cases: Iterable[str
     unanimous = (
         usable.filter(resolution__kind="consensus").exclude(case__in=present).exclude(case__external_id__in=named)
     )
-    drawn = list(unanimous.order_by("?").values_list("case_id", flat=True)[:sample])
+    drawn = draw(unanimous.values_list("case_id", flat=True), sample)
     if not (found or drawn):
         raise Refused("No case to add: name some, or wait until raters have resolved more.", field="cases")
     added = {*found.values(), *drawn} - set(present)
@@ -166,7 +167,8 @@ def _open_due(workspace: Workspace, standing: Standing, policy: CheckPolicy, dom
     if due <= 0 or not (held or other_work.exists()):
         return 0
 
-    sources = list(unseen_by(rater, workspace, domains).select_related("case", "resolution").order_by("?")[:due])
+    unseen = unseen_by(rater, workspace, domains).select_related("case", "resolution")
+    sources = list(unseen.filter(pk__in=draw(unseen.values_list("pk", flat=True), due)))
     if not sources:
         return 0
     lock_cases(source.case_id for source in sources)

@@ -1,6 +1,5 @@
 """The cases that an audit looks at, with what people and the judge said about them."""
 
-import random
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ from calibration.bias.models import BiasAudit
 from calibration.bias.report import BiasSide
 from calibration.gold.models import GoldCase, GoldVersion
 from calibration.gold.queries import require_unsealed, usable_cases
+from calibration.stats.sampling import draw
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from review.calls.failures import UNHEARD
@@ -28,8 +28,7 @@ def choose_cases(workspace: Workspace, version: GoldVersion | None, size: int, *
     if version:
         require_unsealed(version.gold_set)
         usable = usable_cases(version).filter(case__sealed=False)
-        case_ids = sorted(usable.values_list("case_id", flat=True))
-        return sorted(random.Random(version.pk).sample(case_ids, min(size, len(case_ids))))
+        return draw(usable.values_list("case_id", flat=True), size, seed=version.pk)
     traffic = Case.objects.filter(readable(timezone.now()), workspace=workspace, origin="traffic", sealed=False)
     if labelled:
         traffic = traffic.filter(pk__in=_fair_labels().filter(workspace=workspace).values("case"))

@@ -1,6 +1,5 @@
 """The blind human review of a regression audit: which cases, what came of them, and what that tells the gate."""
 
-import random
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -11,6 +10,7 @@ from calibration.gold.queries import usable_cases
 from calibration.governance.models import BlindCase, RegressionAudit
 from calibration.runs.observing import votes_of
 from calibration.stats.false_passes import FEWEST_CAUGHT
+from calibration.stats.sampling import draw
 from calibration.stats.scoring import Observation
 from judgegov.base.db import any_of
 from review.authority.gate import GRANT_DAYS
@@ -41,8 +41,7 @@ def draw_cases(judge: Judge, size: int, *, afresh: bool, judged_after: datetime 
     if not afresh:
         return sorted(sorted(draws, key=draws.__getitem__)[:size])
     begun = unfinished_reviews(draws).filter(ratings__isnull=False).values_list("case_id", flat=True)
-    pool = sorted(draws.keys() - set(begun))
-    return sorted(random.sample(pool, min(size, len(pool))))
+    return draw(draws.keys() - set(begun), size)
 
 
 def put_to_review(audit: RegressionAudit, case_ids: list[int], *, afresh: bool) -> None:

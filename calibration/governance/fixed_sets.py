@@ -1,6 +1,5 @@
 """The fixed set, a judge's runs over it, and the reference that they are measured against."""
 
-import random
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
@@ -14,6 +13,7 @@ from calibration.gold.queries import require_unsealed, usable_cases
 from calibration.governance.models import FixedRun, FixedSet, Reference
 from calibration.governance.policy import GovernancePolicy
 from calibration.runs.observing import votes_of
+from calibration.stats.sampling import draw
 from calibration.stats.scoring import JudgeAnswer, verdict_changed
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
@@ -60,7 +60,7 @@ def choose_fixed_set(*, actor: Actor, workspace: Workspace, source: GoldVersion 
     policy = current(workspace, GovernancePolicy)
     if source:
         require_unsealed(source.gold_set)
-        pool = list(usable_cases(source).order_by("case_id").values_list("case_id", flat=True))
+        pool = list(usable_cases(source).values_list("case_id", flat=True))
     else:
         recent = traffic(workspace).filter(readable(timezone.now()), sealed=False).order_by("-id")
         pool = list(recent.values_list("id", flat=True)[:RECENT_CASES])
@@ -69,7 +69,7 @@ def choose_fixed_set(*, actor: Actor, workspace: Workspace, source: GoldVersion 
             f"A fixed set needs at least {policy.min_cases} cases, and {source or 'traffic'} has {len(pool)}.",
             field="gold",
         )
-    case_ids = sorted(random.sample(pool, min(len(pool), policy.fixed_set_cases)))
+    case_ids = draw(pool, policy.fixed_set_cases)
     fixed_set = FixedSet.objects.create(workspace=workspace, created_by=actor.user, source=source, case_ids=case_ids)
     record(actor, "fixed_set.chosen", workspace, fixed_set, gold_version=source and source.pk, cases=len(case_ids))
     return fixed_set
