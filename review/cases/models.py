@@ -2,11 +2,13 @@ from datetime import datetime
 from typing import Any, ClassVar
 
 from django.contrib.postgres.fields import ArrayField
-from django.db import models
+from django.db import DEFAULT_DB_ALIAS, models
 from django.db.models import Q
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from judgegov.base.access.models import User, Workspace
+from judgegov.base.composed import composed_once
 from judgegov.base.db import check_inserts
 from review.cases.content import COLUMNS, Content
 
@@ -40,11 +42,7 @@ class Attestation(models.Model):
         indexes = [models.Index(fields=["workspace", "expires_at"], name="attestation_by_end")]
 
 
-# The same rule as `readable`, for the two statements that run for every rating. The case is `c`.
-READABLE_SQL = "c.erased_at IS NULL AND (c.retain_until IS NULL OR c.retain_until > %(now)s)"
-
-
-def readable(now: datetime, prefix: str = "") -> Q:
+def readable(now: datetime | RawSQL, prefix: str = "") -> Q:
     """Cases whose text may still be read. Expiry is read off the clock, so it holds before any sweep."""
     kept = Q(**{f"{prefix}retain_until": None}) | Q(**{f"{prefix}retain_until__gt": now})
     return Q(**{f"{prefix}erased_at": None}) & kept
@@ -117,7 +115,18 @@ class Case(models.Model):
 
     @property
     def is_readable(self) -> bool:
-        return self.erased_at is None and (self.retain_until is None or self.retain_until > timezone.now())
+        return bool(_if_readable(self.pk, timezone.now()))
+
+
+@composed_once
+def _if_readable(case_id: int, now: datetime) -> models.QuerySet[Any, Any]:
+    return Case.objects.filter(readable(now), pk=case_id).values_list("pk")
+
+
+def readable_sql() -> str:
+    """`readable` as a condition on `cases_case`, for the two statements that run for every rating. It takes `now`."""
+    query = Case.objects.filter(readable(RawSQL("%(now)s", []))).query
+    return query.get_compiler(DEFAULT_DB_ALIAS).compile(query.where)[0]
 
 
 class ReadableManager(models.Manager[Any]):

@@ -13,7 +13,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock, run
 from judgegov.base.errors import Conflict, NotFound
 from judgegov.base.rows import fetch_one
-from review.cases.models import READABLE_SQL, Case, readable
+from review.cases.models import Case, readable, readable_sql
 from review.cases.queries import lock_cases
 from review.labels.models import DomainLimit, RaterHold, Recusal, Review, Seat
 
@@ -25,7 +25,8 @@ REVIEW_ENDED = "This review has ended, so it takes no more ratings."
 # A claim is one statement because it runs for every rating, and building it as querysets takes longer than running
 # it. `_FREE` states in SQL what `seats_open_to` states for counting; a test holds the two together.
 _READABLE = f"""(
-    SELECT {READABLE_SQL} FROM labeling_review r JOIN cases_case c ON c.id = r.case_id WHERE r.id = s.review_id)"""
+    SELECT {readable_sql()} FROM labeling_review r JOIN cases_case ON cases_case.id = r.case_id
+    WHERE r.id = s.review_id)"""
 _FREE = f"""(
     SELECT s.id FROM labeling_seat s
     WHERE s.workspace_id = %(workspace)s AND s.state = 'open' AND s.reserved_for_id {{}}

@@ -15,7 +15,7 @@ from judgegov.base.errors import Conflict, NotFound
 from judgegov.base.rows import fetch_one
 from review.cases.claims import Sentence, sentences_of
 from review.cases.content import COLUMNS, Content
-from review.cases.models import READABLE_SQL, readable
+from review.cases.models import readable, readable_sql
 from review.cases.records import MAX_CLAIMS, LabelRecord, Names, Opinion
 from review.criteria.models import CriteriaVersion
 from review.criteria.queries import table_with_examples
@@ -37,8 +37,8 @@ _MATERIAL = f"""
     FROM labeling_review r
     JOIN criteria_criteriaversion v ON v.id = r.criteria_id
     JOIN cases_casetext t ON t.case_id = r.case_id
-    JOIN cases_case c ON c.id = r.case_id
-    WHERE r.id = %(review)s AND {READABLE_SQL}"""
+    JOIN cases_case ON cases_case.id = r.case_id
+    WHERE r.id = %(review)s AND {readable_sql()}"""
 
 
 # What a person sends from the rating page or the API.
