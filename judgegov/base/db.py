@@ -209,7 +209,8 @@ class Argument(models.Expression):
         return "%s", [self]
 
     def among(self, arguments: Sequence[Any]) -> Any:
-        return self.adapt(arguments[self.place])
+        given = arguments[self.place]
+        return self.adapt(given.pk if isinstance(given, models.Model) else given)
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,15 @@
 
 import random
 from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
-from judgegov.base.rows import fetch_one
 from review.calls.awaiting import await_calls, callable_advisers
 from review.calls.batches import call_row, enqueue, fill_missing, slots_for
 from review.calls.failures import Cause, NoVerdict
@@ -20,13 +23,15 @@ from review.routing.facts import current_lineup
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage
 
-# Every posted case asks this, and the ORM takes longer to compose it than PostgreSQL to answer.
-_ANY_CALLED = "SELECT id FROM judges_judge WHERE workspace_id = %s AND kind = %s LIMIT 1"
+
+@composed_once
+def _any_called(workspace_id: int) -> QuerySet[Any]:
+    return Judge.objects.called().filter(workspace=workspace_id).values_list("id")[:1]
 
 
 def request_calls(workspace: Workspace, *, new: Sequence[int], held: Sequence[int] = ()) -> set[int]:
     """Queue judge calls for new traffic, and for unrouted cases that were held. Returns those that must wait."""
-    if not (new or held) or not fetch_one(Judge, _ANY_CALLED, [workspace.pk, Judge.CALLED]):
+    if not (new or held) or not _any_called(workspace.pk):
         return set()
     lineup = current_lineup(workspace)
     needed = {source for each in (lineup.judge, *lineup.panel) if each for source in each.sources}

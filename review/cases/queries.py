@@ -9,17 +9,11 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of, giving_way
 from judgegov.base.errors import NotFound
-from judgegov.base.rows import fetch_one
 from review.cases.models import Case, CaseText
 from review.cases.records import content_id
 
 ERASED_ID = "erased-"
 TRACE_ID = re.compile("[0-9a-f]{32}")
-# Every posted case asks this, and the ORM takes longer to compose it than PostgreSQL to answer.
-_ANY_REPLACED = f"""
-    SELECT id FROM cases_case WHERE workspace_id = %s AND external_id LIKE '{ERASED_ID}%%' AND erased_at IS NOT NULL
-    LIMIT 1
-"""
 
 
 def find_case(workspace: Workspace, external_id: str) -> Case:
@@ -50,9 +44,15 @@ def replaced_among(workspace: Workspace, ids: Iterable[str]) -> set[str]:
     return {names[digest] for digest in workspace.erased_ids.filter(digest__in=names).values_list("digest", flat=True)}
 
 
+@composed_once
+def _any_replaced(workspace_id: int) -> QuerySet[Any]:
+    erased = Case.objects.filter(workspace=workspace_id, erased_at__isnull=False)
+    return erased.filter(external_id__startswith=ERASED_ID).values_list("id")[:1]
+
+
 def erased_under_another_id(workspace: Workspace, text_digests: Mapping[str, str]) -> set[str]:
     """The ids among these records, given with the digests of their text, that erasure has replaced."""
-    if not text_digests or not fetch_one(Case, _ANY_REPLACED, [workspace.pk]):
+    if not text_digests or not _any_replaced(workspace.pk):
         return set()
     # Up to release 0.2 the replacement was made of the id and the text, and is all that is left of the id.
     before = {ERASED_ID + content_id(name, digest): name for name, digest in text_digests.items()}

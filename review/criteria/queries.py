@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, Channel, can
+from judgegov.base.composed import composed_once
 from judgegov.base.errors import NotFound
-from judgegov.base.rows import fetch_one
 from review.cases.models import Purpose, has_right
 from review.criteria.models import CaseExample, CriteriaVersion
 from review.criteria.table import Criterion, Example, Table
@@ -22,16 +22,14 @@ def published_versions(workspace: Workspace) -> QuerySet[CriteriaVersion]:
     return CriteriaVersion.objects.filter(workspace=workspace).exclude(published_at=None).order_by("-number")
 
 
-# Every posted case and every rating asks this, and the ORM takes longer to compose it than PostgreSQL to answer.
-_NEWEST = """
-    SELECT * FROM criteria_criteriaversion WHERE workspace_id = %s AND published_at IS NOT NULL
-    ORDER BY number DESC LIMIT 1
-"""
+@composed_once
+def _newest(workspace_id: int) -> QuerySet[CriteriaVersion]:
+    return CriteriaVersion.objects.filter(workspace=workspace_id, published_at__isnull=False).order_by("-number")[:1]
 
 
 def current_criteria(workspace: Workspace) -> CriteriaVersion:
     """The newest published version, which new reviews and new judges use."""
-    return fetch_one(CriteriaVersion, _NEWEST, [workspace.pk])
+    return _newest(workspace.pk)[0]
 
 
 def current_draft(workspace: Workspace) -> CriteriaVersion | None:

@@ -3,30 +3,17 @@ from dataclasses import dataclass
 from django.db.models import Exists, F, Max, OuterRef
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.composed import composed_once
 from judgegov.base.errors import NotFound
-from judgegov.base.rows import fetch_joined, whole_rows
 from review.cases.models import Case
-from review.criteria.models import CriteriaVersion
-from review.judges.models import Judge, JudgeQuerySet, JudgeState, Judgment
+from review.judges.models import Judge, JudgeQuerySet, Judgment
 
 
 def judges_of(workspace: Workspace) -> JudgeQuerySet:
     return Judge.objects.filter(workspace=workspace).select_related("state", "criteria").order_by("id")
 
 
-# Asked for every posted case.
-_JUDGES = f"""
-    SELECT {whole_rows("j", "s", "v")} FROM judges_judge j
-    JOIN judges_judgestate s ON s.judge_id = j.id JOIN criteria_criteriaversion v ON v.id = j.criteria_id
-    WHERE j.workspace_id = %s ORDER BY j.id"""
-
-
-def all_judges(workspace: Workspace) -> list[Judge]:
-    """What `judges_of` holds."""
-    rows = fetch_joined((Judge, JudgeState, CriteriaVersion), _JUDGES, [workspace.pk])
-    for judge, state, criteria in rows:
-        judge.state, judge.criteria = state, criteria
-    return [judge for judge, *_ in rows]
+all_judges = composed_once(judges_of)  # For every posted case.
 
 
 def find_judge(workspace: Workspace, name: str) -> Judge:

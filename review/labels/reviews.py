@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.composed import composed_once
-from judgegov.base.db import any_of, run
+from judgegov.base.db import any_of
 from judgegov.base.rows import copy_rows, insert, reserve_ids, update
 from review.criteria.queries import current_criteria
 from review.labels.deadlines import IMPACT_PRIORITY, Terms
@@ -106,20 +107,20 @@ def close_seats(seats: QuerySet[Seat]) -> None:
     seats.filter(state=Seat.State.OPEN).update(state=Seat.State.CLOSED, lease_expires_at=None)
 
 
-# Each rater's latest answer, without the adjudicator's. It is read for every rating.
-_STANDING = f"""
-    SELECT {", ".join(OUTCOME_FIELDS)} FROM labeling_rating r
-    WHERE review_id = %s AND NOT is_adjudication
-        AND (SELECT id FROM labeling_rating later WHERE later.amends_id = r.id) IS NULL
-    ORDER BY id"""
+@composed_once
+def _standing(review_id: int) -> QuerySet[Any]:
+    """Each rater's latest answer, without the adjudicator's. A subquery stays on the index, where a join may not."""
+    amendment = Subquery(Rating.objects.filter(amends=OuterRef("pk")).values("id"))
+    ratings = Rating.objects.filter(IsNull(amendment, True), review=review_id, is_adjudication=False)
+    return ratings.order_by("id").values_list(*OUTCOME_FIELDS)
 
 
 def resolve_if_settled(review: Review) -> Resolution | None:
     """Resolve a locked review whose seats are all rated, or send it to adjudication."""
-    names, ratings = run(_STANDING, [review.pk])
+    ratings = _standing(review.pk)
     if len(ratings) < review.raters:
         return None
-    if outcome := outcome_of([dict(zip(names, rating, strict=True)) for rating in ratings]):
+    if outcome := outcome_of([dict(zip(OUTCOME_FIELDS, rating, strict=True)) for rating in ratings]):
         return resolve(review, outcome)
     update(review, state=Review.State.ADJUDICATION)
     return None

@@ -1,20 +1,21 @@
 """Submit a rating or an adjudication, or keep a draft of one."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet, Subquery
 from django.utils import timezone
 
 from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.queries import lacked_role_since
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
-from judgegov.base.db import run
+from judgegov.base.composed import composed_once
 from judgegov.base.errors import Conflict, NotFound, Refused
-from judgegov.base.rows import copy_rows, fetch_joined, fetch_one, insert, whole_rows
+from judgegov.base.rows import copy_rows, insert
 from review.cases.models import Case
 from review.cases.records import MAX_CLAIMS, LabelRecord
-from review.criteria.models import CriteriaVersion
 from review.criteria.rules import bad_claims, misfits
 from review.labels.blindness import ALL_RATED, takes_amendments
 from review.labels.models import UNFINISHED, Draft, Rating, RatingText, Recusal, Resolution, Review, Seat
@@ -25,12 +26,16 @@ from review.rating.adjudication import check_adjudicator, review_to_adjudicate
 from review.rating.assignments import TEXT_GONE, Answer, MarkedLabel, material_for, own_seat
 from review.routing.actions import decide_by_resolution
 
-# These run for every rating.
-_LOCK_SEAT = f"""
-    SELECT {whole_rows("s", "r", "v")} FROM labeling_seat s
-    JOIN labeling_review r ON r.id = s.review_id JOIN criteria_criteriaversion v ON v.id = r.criteria_id
-    WHERE s.id = %s FOR UPDATE OF s"""
-_DROP_DRAFT = "DELETE FROM labeling_draft WHERE review_id = %s AND author_id = %s"
+
+@composed_once
+def _locked_seat(seat_id: int) -> QuerySet[Seat]:
+    return Seat.objects.filter(pk=seat_id).select_related("review__criteria").select_for_update(of=["self"])
+
+
+@composed_once
+def _locked_case_of_seat(workspace_id: int, seat_id: int) -> QuerySet[Case]:
+    case = Subquery(Seat.objects.filter(pk=seat_id).values("review__case"))
+    return Case.objects.filter(workspace=workspace_id, pk=case).select_for_update(no_key=True)
 
 
 class RatedMeanwhile(Conflict):
@@ -56,9 +61,9 @@ def submit_rating(
     With `seen`, the id of the rating that the person was shown or 0 for none, no other rating is amended.
     """
     require(actor, Ability.RATE, workspace)
-    _lock_case(workspace, "(SELECT review_id FROM labeling_seat WHERE id = %s)", seat_id)
-    [(seat, review, criteria)] = fetch_joined((Seat, Review, CriteriaVersion), _LOCK_SEAT, [seat_id])
-    review.criteria = criteria
+    _held_case(_locked_case_of_seat(workspace.pk, seat_id))
+    [seat] = _locked_seat(seat_id)
+    review = seat.review
     if seat.holder_id != actor.user_id:
         raise Conflict(LOST_SEAT)
     earlier = Rating.objects.get(review=review, seat=seat, amendment=None) if seat.state == Seat.State.RATED else None
@@ -134,20 +139,17 @@ def adjudicate(
 
 
 def lock_review(workspace: Workspace, review_id: int) -> Review:
-    case = _lock_case(workspace, "%s", review_id)
+    case = _held_case(
+        Case.objects.filter(workspace=workspace, reviews=review_id).select_for_update(no_key=True, of=["self"])
+    )
     review = Review.objects.select_related("criteria").get(pk=review_id)
     review.case = case
     return review
 
 
-def _lock_case(workspace: Workspace, review_id_sql: str, key: int) -> Case:
+def _held_case(locked: Iterable[Case]) -> Case:
     """Every writer of a case's reviews holds the case, so the last two raters can't each see one rating short."""
-    case = fetch_one(
-        Case,
-        "SELECT * FROM cases_case WHERE workspace_id = %s"
-        f" AND id = (SELECT case_id FROM labeling_review WHERE id = {review_id_sql}) FOR NO KEY UPDATE",
-        [workspace.pk, key],
-    )
+    case = next(iter(locked), None)
     if case is None:
         raise NotFound("There is no such assignment or review.")
     if not case.is_readable:
@@ -172,7 +174,7 @@ def _store(actor: Actor, review: Review, answer: LabelRecord, fields: dict[str, 
     rating = insert(Rating(review=review, rater=user, rater_name=user.username, **fields, **more))
     if any((words := _words(answer)).values()):
         copy_rows(RatingText, [{"rating_id": rating.pk, "case_id": review.case_id, **words}])
-    run(_DROP_DRAFT, [review.pk, user.pk])
+    Draft.stored.filter(review=review, author=user).delete()
     return rating
 
 

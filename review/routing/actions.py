@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from django.db import transaction
-from django.db.models import BooleanField, Count, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Count, Exists, ExpressionWrapper, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -19,7 +19,7 @@ from judgegov.base.audit.digests import to_ranges
 from judgegov.base.composed import composed_once
 from judgegov.base.db import Lock, any_of, id_array, lock, run
 from judgegov.base.policies.queries import as_of_version, current
-from judgegov.base.rows import copy_rows, fetch_one
+from judgegov.base.rows import copy_rows
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.judges.models import Grant, Judgment
@@ -227,16 +227,15 @@ def doubt_partial(workspace: Workspace, case_ids: Sequence[int]) -> None:
 # People's answers, and the decisions that they lead to.
 
 
-# Asked with every review's last rating.
-_WITH_OUTCOME = """
-    SELECT r.*, (SELECT outcome FROM decisions_decision WHERE id = r.decision_id) FROM decisions_routing r
-    WHERE case_id = %s"""
+@composed_once
+def _with_outcome(case_id: int) -> QuerySet[Any]:
+    return Routing.objects.filter(case=case_id).annotate(outcome=F("decision__outcome"))
 
 
 def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
     """People's word decides a traffic case. Where they confirm what stands, it stays; without a verdict, none does."""
     review = resolution.review
-    routing = fetch_one(Routing, _WITH_OUTCOME, [review.case_id])
+    routing = next(iter(_with_outcome(review.case_id)), None)
     if routing is None or review.kind == Review.Kind.CHECK:
         return
     if review.kind == Review.Kind.IMPORTED and not _open_to_imports([review.case_id]):
@@ -287,7 +286,7 @@ def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
     routed = list(Routing.objects.filter(any_of("case_id", known)).select_related("decision")) if known else []
     new = waits.keys() - known
     held = _awaiting_verdicts(workspace, [case for case in new if waits[case]], lineup)
-    run(f"DELETE FROM {Due._meta.db_table} WHERE case_id = ANY(%s::bigint[])", [id_array(waits.keys() - held)])
+    Due.objects.filter(any_of("case_id", waits.keys() - held)).delete()
     if held:
         Due.objects.filter(any_of("case_id", held)).update(held=True)
     if routed:

@@ -1,18 +1,22 @@
 """The one place where the decision that stands on a routed case changes. Callers hold the cases' locks."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
-from judgegov.base.db import id_array, run
+from judgegov.base.composed import composed_once
+from judgegov.base.db import any_of
 from judgegov.base.rows import copy_rows, reserve_ids, update
 from review.routing.models import Change, Decision, Routing
 
-# Asked with every review's last rating.
-_DECIDED = "SELECT case_id FROM decisions_decision WHERE case_id = ANY(%s::bigint[])"
+
+@composed_once
+def _decided(case_ids: Sequence[int]) -> QuerySet[Any]:
+    return Decision.objects.filter(any_of("case_id", case_ids)).values_list("case_id")
 
 
 class NewDecision(NamedTuple):
@@ -40,7 +44,7 @@ def record_decisions(
     if not routings:
         return
     workspace_id, case_ids = routings[0].workspace_id, [each.case_id for each in routings]
-    decided_before = {case_id for (case_id,) in run(_DECIDED, [id_array(case_ids)]).rows}
+    decided_before = {case_id for (case_id,) in _decided(case_ids)}
     made = insert_decisions(workspace_id, {case: ruling for case in case_ids if (ruling := rulings[case])})
     action = "decisions.changed" if decided_before else "decisions.made"
     event = record(

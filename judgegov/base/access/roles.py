@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
-from django.db.models import QuerySet
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import OuterRef, QuerySet
 
 from judgegov.base.access.models import Membership, Role, User, Workspace
+from judgegov.base.composed import composed_once
 from judgegov.base.errors import Forbidden, NotFound
-from judgegov.base.rows import fetch_one
 
 
 class Ability(StrEnum):
@@ -131,19 +133,15 @@ def workspaces_for(actor: Actor, ability: Ability = Ability.MEMBER) -> QuerySet[
     return Workspace.objects.filter(pk__in=held.values("content_object")).order_by("name")
 
 
-# Every request asks this, and the ORM takes longer to compose it than PostgreSQL to answer.
-_WITH_ROLES = """
-    SELECT workspace.*, array(
-        SELECT permission.codename FROM access_membership membership
-        JOIN auth_permission permission ON permission.id = membership.permission_id
-        WHERE membership.content_object_id = workspace.id AND membership.user_id = %s) AS held
-    FROM access_workspace workspace WHERE slug = %s
-"""
+@composed_once
+def _with_roles(user_id: int | None, slug: str) -> QuerySet[Any]:
+    held = Membership.objects.filter(content_object=OuterRef("pk"), user=user_id).values("permission__codename")
+    return Workspace.objects.filter(slug=slug).annotate(held=ArraySubquery(held))
 
 
 def get_workspace(actor: Actor, slug: str, ability: Ability = Ability.MEMBER) -> Workspace:
     """Fetch and authorise. To an outsider the workspace does not exist."""
-    workspace = fetch_one(Workspace, _WITH_ROLES, [actor.user_id, slug])
+    workspace = next(iter(_with_roles(actor.user_id, slug)), None)
     if workspace is None:
         raise NotFound(f"There is no workspace “{slug}”.")
     if actor.user:

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from judgegov.base import journal
 from judgegov.base.access.models import Membership, Token, User, Workspace
 from judgegov.base.access.roles import Actor, Channel, require_site_admin
 from judgegov.base.audit.actions import record
-from judgegov.base.rows import fetch_one
+from judgegov.base.composed import composed_once
 
 LAST_USED_PRECISION = timedelta(minutes=5)
 
@@ -75,16 +75,15 @@ def end_tokens(actor: Actor, workspace: Workspace, tokens: QuerySet[Token]) -> N
         note_ended([token], workspace.slug)
 
 
-_HOLDER = """
-    SELECT holder.*, token.id AS token_id, token.last_used_at, token.ended_in
-    FROM access_token token JOIN access_user holder ON holder.id = token.user_id
-    WHERE token.digest = %s AND token.revoked_at IS NULL AND coalesce(token.expires_at > %s, true) AND holder.is_active
-"""
+@composed_once
+def _working(digest: str, now: datetime) -> QuerySet[Token]:
+    tokens = Token.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), revoked_at=None, user__is_active=True)
+    return tokens.filter(digest=digest).select_related("user")
 
 
 def authenticate(secret: str) -> Actor | None:
     now = timezone.now()
-    user = fetch_one(User, _HOLDER, [digest_secret(secret), now])
-    if user and (user.last_used_at is None or now - user.last_used_at > LAST_USED_PRECISION):
-        Token.objects.filter(pk=user.token_id).update(last_used_at=now)
-    return user and Actor(user, Channel.TOKEN, shut_out_of=frozenset(user.ended_in))
+    token = next(iter(_working(digest_secret(secret), now)), None)
+    if token and (token.last_used_at is None or now - token.last_used_at > LAST_USED_PRECISION):
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    return token and Actor(token.user, Channel.TOKEN, shut_out_of=frozenset(token.ended_in))

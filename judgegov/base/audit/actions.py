@@ -1,4 +1,5 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, Protocol
 
 import orjson
@@ -6,8 +7,9 @@ from django.db import models, transaction
 
 from judgegov.base.audit.digests import EVENT_FIELDS, GENESIS, digest_of, event_digest, link_digest, to_ranges
 from judgegov.base.audit.models import Event, Link, Unsealed
+from judgegov.base.composed import composed_once
 from judgegov.base.db import Lock, any_of, lock
-from judgegov.base.rows import copy_rows, insert, read_rows
+from judgegov.base.rows import copy_rows, insert
 
 SEAL_BATCH = 5000
 
@@ -39,7 +41,7 @@ def record(
     if attested := {model._meta.label: _attestation(model, ids) for model, ids in (attest or {}).items() if ids}:
         data["rows"] = attested
     if subject and (fields := getattr(subject, "ATTESTED_STATE", None)):
-        (state,) = read_rows(type(subject), fields, [subject.pk])
+        (state,) = _reader(type(subject), *fields)([subject.pk])
         data["subject_state"] = {"fields": list(fields), "digest": digest_of(state)}
     event = Event(
         workspace_id=workspace.pk if isinstance(workspace, models.Model) else workspace,
@@ -53,9 +55,14 @@ def record(
     return insert(event)
 
 
+@cache
+def _reader(model: Any, *names: str) -> Callable[[Sequence[int]], list[Any]]:
+    return composed_once(lambda ids: model._base_manager.filter(any_of("id", ids)).order_by("id").values_list(*names))
+
+
 def _attestation(model: Any, ids: Sequence[int]) -> dict[str, Any]:
     fields = model.ATTESTED_FIELDS
-    rows = read_rows(model, ["id", *fields], ids)
+    rows = _reader(model, "id", *fields)(ids)
     return {"ids": to_ranges(ids), "fields": list(fields), "digest": digest_of(rows)}
 
 

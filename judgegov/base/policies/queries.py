@@ -1,13 +1,19 @@
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from django.db.models import QuerySet
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.composed import composed_once
 from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.policies.schema import Policy
-from judgegov.base.rows import fetch_one
 
 P = TypeVar("P", bound=Policy)
-# A posted case asks this six times, and the ORM takes longer to compose it than PostgreSQL to answer.
-_NEWEST = "SELECT * FROM policies_policyversion WHERE workspace_id = %s AND area = %s ORDER BY version DESC LIMIT 1"
+
+
+@composed_once
+def _newest(workspace_id: int, area: str) -> QuerySet[Any]:
+    versions = PolicyVersion.objects.filter(workspace=workspace_id, area=area)
+    return versions.order_by("-version").values_list("values", "version")[:1]
 
 
 def current(workspace: Workspace, kind: type[P]) -> P:
@@ -16,8 +22,9 @@ def current(workspace: Workspace, kind: type[P]) -> P:
 
 def current_version(workspace: Workspace, kind: type[P]) -> tuple[P, int]:
     """The policy in force and its version; the defaults are version 0."""
-    row = fetch_one(PolicyVersion, _NEWEST, [workspace.pk, kind.area])
-    return (kind.model_validate(row.values), row.version) if row else (kind(), 0)
+    for values, version in _newest(workspace.pk, kind.area):
+        return kind.model_validate(values), version
+    return kind(), 0
 
 
 def as_of_version(workspace: Workspace, kind: type[P], version: int) -> P:

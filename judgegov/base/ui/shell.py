@@ -5,14 +5,15 @@ from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
+from django.db.models import Count, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.functional import SimpleLazyObject
 from django.utils.module_loading import import_string
 
-from judgegov.base.access.models import Workspace
+from judgegov.base.access.models import Membership, User, Workspace
 from judgegov.base.access.roles import Ability, Actor, Channel, can
-from judgegov.base.db import run
+from judgegov.base.composed import composed_once
 
 NAVIGATION = {
     "": [("Overview", "overview", Ability.READ)],
@@ -52,11 +53,20 @@ NAVIGATION = {
 }
 # Entries and headings that fit in a window 720 pixels high.
 SIDEBAR_ROWS = 20
-# Every page asks these.
-_OWN = """
-    SELECT slug, name FROM access_workspace
-    WHERE id IN (SELECT content_object_id FROM access_membership WHERE user_id = %s) ORDER BY name"""
-_UNREAD = "SELECT count(*) FROM inbox_delivery WHERE user_id = %s AND read_at IS NULL"
+
+
+@composed_once
+def _own_workspaces(user_id: int) -> QuerySet[Any]:
+    joined = Membership.objects.filter(user=user_id).values("content_object")
+    return Workspace.objects.filter(pk__in=joined).only("slug", "name").order_by("name")
+
+
+@composed_once
+def _unread(user_id: int) -> QuerySet[Any]:
+    unread = Count("deliveries")
+    return (
+        User.objects.filter(pk=user_id, deliveries__read_at=None).values_list("pk").annotate(n=unread).values_list("n")
+    )
 
 
 @dataclass
@@ -74,8 +84,8 @@ def context(request: HttpRequest) -> dict[str, Any]:
         return {}
     actor = getattr(request, "actor", None) or Actor(user, Channel.BROWSER)
     shell: dict[str, Any] = {
-        "workspaces": SimpleLazyObject(lambda: [Workspace(slug=s, name=n) for s, n in run(_OWN, [user.pk]).rows]),
-        "unread_notices": SimpleLazyObject(lambda: run(_UNREAD, [user.pk]).rows[0][0]),
+        "workspaces": SimpleLazyObject(lambda: _own_workspaces(user.pk)),
+        "unread_notices": SimpleLazyObject(lambda: sum(count for (count,) in _unread(user.pk))),
     }
     if workspace := getattr(request, "workspace", None):
         shell |= {

@@ -2,7 +2,8 @@ import random
 from datetime import timedelta
 
 import pytest
-from django.db.models.functions import TruncDate
+from django.db.models import Exists, OuterRef
+from django.db.models.functions import TruncDate, Upper
 from django.utils import timezone
 
 from judgegov.base.composed import composed_once
@@ -50,6 +51,37 @@ def test_json_is_read_as_the_orm_reads_it():
     assert composed_once(query)([]) == []
 
 
-def test_a_column_that_needs_other_converting_is_refused():
-    with pytest.raises(TypeError, match="only the ORM"):
-        composed_once(lambda ids: Case.objects.filter(any_of("id", ids)).values_list(TruncDate("created_at")))([1])
+def test_other_columns_are_converted_as_the_orm_converts_them():
+    b.send(b.workspace(), [b.record()])
+    days = composed_once(lambda ids: Case.objects.filter(any_of("id", ids)).values_list(TruncDate("created_at")))
+    case = Case.objects.get()
+    assert days([case.pk]) == [(case.created_at.date(),)]
+
+
+def test_objects_come_with_their_relations_and_annotations(django_assert_num_queries):
+    ws = b.workspace()
+    b.send(ws, [b.record("it's 100%s", domain="law")])
+
+    @composed_once
+    def cases(workspace):
+        found = Case.objects.filter(workspace=workspace, external_id="it's 100%s").annotate(field=Upper("domain"))
+        return found.select_related("workspace", "routing__judge", "published")
+
+    with django_assert_num_queries(1):
+        [case] = cases(ws)
+        assert (case.field, case.workspace.slug) == ("LAW", ws.slug)
+        assert (case.routing.judge.name, case.published) == ("live", None)
+    assert (case, cases(b.workspace())) == (Case.objects.get(), [])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        lambda: CaseText.objects.all(),  # Its manager hides what has expired by now.
+        lambda: Case.objects.filter(Exists(CaseText.objects.filter(case=OuterRef("pk")))),
+        lambda: Case.objects.filter(created_at__date=timezone.localdate()),
+    ],
+)
+def test_a_constant_time_is_refused(rows):
+    with pytest.raises(TypeError, match="Pass it as an argument"):
+        composed_once(lambda ids: rows().filter(any_of("pk", ids)))([1])

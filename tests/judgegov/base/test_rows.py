@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from judgegov.base.db import any_name
-from judgegov.base.rows import copy_rows, fetch_joined, insert, update, whole_rows
+from judgegov.base.rows import copy_rows, insert, update
 from review.cases.models import Case, CaseText
 from tests import builders as b
 
@@ -49,13 +49,9 @@ def test_what_is_written_around_the_orm_reads_back_the_same_through_it(count):
     assert list(CaseText.stored.order_by("pk").values(*texts[0])) == texts
 
 
-def test_an_object_is_inserted_updated_and_fetched_with_its_relation():
+def test_an_object_is_inserted_and_updated():
     ws = b.workspace()
     case = insert(Case(workspace=ws, external_id="one", hard_types=("a", "b")))
     update(case, domain="law", retention_days=3)
-    joined = "cases_case c JOIN access_workspace w ON w.id = workspace_id"
-    sql = f"SELECT {whole_rows('c', 'w')}, 7 AS more FROM {joined} WHERE c.id = %s"
-    [(found, its_workspace)] = fetch_joined((Case, type(ws)), sql, [case.pk])
+    found = Case.objects.get()
     assert (found, found.domain, found.retention_days, found.hard_types) == (case, "law", 3, ["a", "b"])
-    assert (its_workspace, its_workspace.slug, its_workspace.more) == (ws, ws.slug, 7)
-    assert fetch_joined((Case, type(ws)), sql, [case.pk + 1]) == []

@@ -70,7 +70,7 @@ REFUSED = {
     "PUT fixed-set/": "at least 50 cases",
     "POST reopenings/{id}/": "can be reopened",
     "POST judge-trials/": "Name the model",
-    "POST webhooks/": "topics",
+    "POST webhooks/": "address",
     "PUT criteria/draft/": "between 1 and 30 criteria",
     "PUT assignments/{id}/rating/": "Give a verdict",
     **dict.fromkeys(["GET criteria/draft/", "DELETE criteria/draft/", "POST criteria/draft/publish/"], "no draft"),
