@@ -59,12 +59,17 @@ class ConsensusTaskFilter(filters.FilterSet):
 
 
 class ConsensusFinding(BaseModel):
-    finding: str = Field(min_length=1, max_length=MAX_FINDING)
+    finding: str = Field(
+        min_length=1,
+        max_length=MAX_FINDING,
+        title="What the review found and changed",
+        description="This is kept for good, so refer to cases by id and quote none.",
+    )
 
 
 class NewKnownAnswers(BaseModel):
     cases: list[str] = Field([], max_length=1000, description="Ids of cases that people have resolved.")
-    sample: int = Field(0, ge=0, le=1000, description="How many unanimous cases to draw at random as well.")
+    sample: int = Field(0, ge=0, le=1000, title="Unanimous cases to draw at random")
 
 
 class KnownAnswersAdded(BaseModel):

@@ -11,7 +11,8 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from calibration.agreement import checks
-from calibration.agreement.actions import MAX_FINDING, close_task
+from calibration.agreement.actions import close_task
+from calibration.agreement.api import ConsensusFinding, NewKnownAnswers
 from calibration.agreement.models import ConsensusTask, Dimension, KnownAnswer, RaterCheck
 from calibration.agreement.policy import CheckPolicy
 from calibration.agreement.queries import disagreements, original_ratings
@@ -20,6 +21,7 @@ from calibration.stats.agreement import LOW_CONSENSUS_ALPHA
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui import charts
+from judgegov.base.ui.inputs import InputForm, form_of
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.criteria.queries import published_versions
 from review.queue.queries import reviewer_domains
@@ -33,15 +35,6 @@ LOOKS = {
     "unsteady": ("warn", "Unsteady"),
     "not_estimable": ("none", "Not estimable"),
 }
-
-
-class TaskFindingForm(forms.Form):
-    finding = forms.CharField(
-        max_length=MAX_FINDING,
-        widget=forms.Textarea({"rows": 4}),
-        label="What the review found and changed",
-        help_text="This is kept for good, so refer to cases by id and quote none.",
-    )
 
 
 def agreement(request: Request, workspace: Workspace) -> HttpResponse:
@@ -147,10 +140,10 @@ def tasks(request: Request, workspace: Workspace) -> HttpResponse:
 
 def task(request: Request, workspace: Workspace, task_id: int) -> HttpResponse:
     found = get_object_or_404(ConsensusTask, workspace=workspace, pk=task_id)
-    form = TaskFindingForm(request.POST if request.method == "POST" else None)
+    form = form_of(ConsensusFinding)(request.POST if request.method == "POST" else None)
     if form.is_valid():
         with errors_on(form):
-            close_task(actor=request.actor, workspace=workspace, task_id=task_id, finding=form.cleaned_data["finding"])
+            close_task(actor=request.actor, workspace=workspace, task_id=task_id, finding=form.input.finding)
             messages.success(request, "The task is closed. Calibrate again to score judges on this slice.")
             return redirect(request.path)
     reviews = disagreements(request.actor, workspace, found.dimension, found.value)
@@ -164,23 +157,22 @@ def task(request: Request, workspace: Workspace, task_id: int) -> HttpResponse:
     return render(request, "agreement/task.html", context)
 
 
-class PoolForm(forms.Form):
-    sample = forms.IntegerField(
-        min_value=0, max_value=1000, initial=20, required=False, label="Unanimous cases to draw at random"
-    )
+class PoolForm(InputForm):
+    model = NewKnownAnswers
+    field_order = ["sample"]
     cases = forms.CharField(
         required=False, widget=forms.Textarea({"rows": 3}), label="Cases by id", help_text="One id a line."
     )
 
+    def adjusted(self) -> dict[str, Any]:
+        return {"cases": [line.strip() for line in self.cleaned_data["cases"].splitlines() if line.strip()]}
+
 
 def known_answers(request: Request, workspace: Workspace) -> HttpResponse:
-    form = PoolForm(request.POST if request.method == "POST" else None)
+    form = PoolForm(request.POST if request.method == "POST" else None, initial={"sample": 20})
     if form.is_valid():
         with errors_on(form):
-            named = [line.strip() for line in form.cleaned_data["cases"].splitlines() if line.strip()]
-            added = checks.add_known_answers(
-                actor=request.actor, workspace=workspace, cases=named, sample=form.cleaned_data["sample"] or 0
-            )
+            added = checks.add_known_answers(actor=request.actor, workspace=workspace, **dict(form.input))
             messages.success(request, f"{added} case{pluralize(added)} added to the pool.")
             return redirect(request.path)
     known = KnownAnswer.objects.filter(workspace=workspace).select_related("case").order_by("-id")

@@ -3,15 +3,16 @@ from typing import Any
 from django import forms
 
 from calibration.gold import curation
-from calibration.gold.admission import MAX_NAME
+from calibration.gold.api import NewGoldSet
 from calibration.gold.models import GoldCase, GoldSet
+from judgegov.base.ui.inputs import InputForm
 from review.privacy.forms import days_field
 
 MAX_REASON = 10_000
 
 
-class NewSetForm(forms.Form):
-    name = forms.CharField(max_length=MAX_NAME)
+class NewSetForm(InputForm):
+    model = NewGoldSet
     purpose = forms.ChoiceField(
         widget=forms.RadioSelect,
         initial=GoldSet.Purpose.STRESS,

@@ -4,7 +4,9 @@ from django import forms
 
 from calibration.governance.signing import SIGNERS
 from judgegov.base.access.models import Workspace
+from judgegov.base.api.parsing import StatedReason
 from judgegov.base.ui.forms import OrderedPeriod, day, statement
+from judgegov.base.ui.inputs import form_of
 from review.judges.models import Judge
 from review.judges.queries import judges_of
 
@@ -36,8 +38,7 @@ class ChooseJudge(JudgeChoiceForm):
     judge = JudgeField(empty_label=None)
 
 
-class ReasonForm(forms.Form):
-    reason = statement("Reason", help_text="It is kept for good, so quote no case text.")
+ReasonForm = form_of(StatedReason)
 
 
 class SignatureForm(forms.Form):

@@ -7,10 +7,11 @@ from django.shortcuts import redirect, render
 
 from calibration.gold.queries import unsealed_choices
 from calibration.risk.actions import adopt_risk_rule, find_risk_rule, fit_risk_rule, report_of
-from calibration.risk.report import MOST_ADVISERS, RiskReport, RiskRequest
+from calibration.risk.report import RiskReport, RiskRequest
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui import charts
+from judgegov.base.ui.inputs import InputForm
 from judgegov.base.ui.pages import Request, errors_on
 from review.judges.models import JudgeState
 from review.judges.queries import judges_of
@@ -21,7 +22,9 @@ FITS_LISTED = 8
 LEAST_SHARE_DRAWN = 0.05
 
 
-class FitForm(forms.Form):
+class FitForm(InputForm):
+    model = RiskRequest
+    omitted = ["prices"]
     gold = forms.ChoiceField(required=False, label="Labels")
     advisers = forms.MultipleChoiceField(
         required=False,
@@ -43,19 +46,13 @@ class FitForm(forms.Form):
                 label=name, required=False, min_value=0, max_value=1000, initial=earlier.prices.get(name)
             )
 
-    def clean_advisers(self) -> list[str]:
-        if len(self.cleaned_data["advisers"]) > MOST_ADVISERS:
-            raise forms.ValidationError(f"Choose at most {MOST_ADVISERS} judges.")
-        return self.cleaned_data["advisers"]
-
     def price_fields(self) -> list[forms.BoundField]:
         return [self[field] for field in self.priced]
 
-    def request(self) -> RiskRequest:
+    def adjusted(self) -> dict[str, Any]:
         given = self.cleaned_data
         prices = {name: given[field] for field, name in self.priced.items() if given[field] is not None}
-        advisers = [] if given["alone"] else given["advisers"] or None
-        return RiskRequest(gold=given["gold"] or None, advisers=advisers, prices=prices)
+        return {"advisers": [] if given["alone"] else given["advisers"] or None, "prices": prices}
 
 
 def risk_rules(request: Request, workspace: Workspace, pk: int | None = None) -> HttpResponse:
@@ -71,7 +68,7 @@ def risk_rules(request: Request, workspace: Workspace, pk: int | None = None) ->
     form = FitForm(workspace, posted, report.request if report else RiskRequest())
     if form.is_valid():
         with errors_on(form):
-            fitted = fit_risk_rule(actor=request.actor, workspace=workspace, request=form.request())
+            fitted = fit_risk_rule(actor=request.actor, workspace=workspace, request=form.input)
             return redirect("risk-rule", workspace.slug, fitted.pk)
     context = {
         "form": form,

@@ -26,9 +26,13 @@ from review.routing.rules import audit_probability
 class AuditBudget(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    hours_per_week: float = Field(gt=0, le=100_000, description="Reviewer-hours for blind audits.")
+    hours_per_week: float = Field(
+        gt=0, le=100_000, title="Reviewer-hours a week", description="Reviewer-hours for blind audits."
+    )
     floor: float = Field(0.02, ge=0.001, le=1, description="The audit rate that every case keeps.")
-    seconds_per_rating: float | None = Field(None, ge=1, le=86_400, description="Left out: as measured.")
+    seconds_per_rating: float | None = Field(
+        None, ge=1, le=86_400, title="Seconds a rating", description="Left out: as measured."
+    )
 
 
 class PlannedSlice(BaseModel):

@@ -31,17 +31,17 @@ class JudgeDefinition(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    name: Line
+    name: Line = Field(description="A changed judge is a new judge, with a name of its own.")
     provider: Literal["openai", "anthropic", "recorded"] = "openai"
-    base_url: Url = ""
+    base_url: Url = Field("", title="Base URL", description="Such as http://localhost:11434/v1")
     key_variable: Line = Field("", description="The name of the environment variable that holds the key.")
     external: bool | None = Field(None, description="Left out: true, unless the base URL is on this machine.")
-    model: Line = ""
+    model: Line = Field("", description="A dated name, where the vendor has one, changes less.")
     lineage: Line = Field("", description="Left out: looked up from the model's name.")
     prompt: str = Field("", max_length=MAX_PROMPT_CHARACTERS, pattern=r"^[^\x00]*$")
     settings: JudgeSettings = JudgeSettings()
-    both_orders: bool = True
-    repeats: int = Field(1, ge=1, le=MAX_REPEATS, description="Calls in each order.")
+    both_orders: bool = Field(True, title="Judge each pair in both orders")
+    repeats: int = Field(1, ge=1, le=MAX_REPEATS, title="Calls in each order", description="They must all agree.")
     criteria_version: int | None = Field(None, ge=1, lt=2**31, description="Left out: the newest.")
 
     @classmethod
@@ -104,14 +104,22 @@ class CallLimits(BaseModel):
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, from_attributes=True)
 
-    concurrency: int = Field(8, ge=1, le=MAX_CONCURRENCY)
-    calls_per_minute: int | None = Field(None, ge=1, le=1_000_000)
-    daily_spend: Money | None = None
-    input_price: Money = Field(0, description="Of a million tokens.")
-    output_price: Money = Field(0, description="Of a million tokens.")
-    timeout_seconds: float = Field(60, ge=0.1, le=600)
-    attempts: int = Field(8, ge=1, le=20)
-    shadow_rate: float = Field(0.1, ge=0, le=1, description="The share of traffic that it grades while in shadow.")
+    concurrency: int = Field(8, ge=1, le=MAX_CONCURRENCY, title="Calls in flight at most")
+    calls_per_minute: int | None = Field(None, ge=1, le=1_000_000, title="Calls a minute at most")
+    daily_spend: Money | None = Field(
+        None,
+        title="Spend a day at most",
+        description="At the limit, batches pause and traffic goes to people until midnight UTC.",
+    )
+    input_price: Money = Field(0, title="Price of a million input tokens")
+    output_price: Money = Field(0, title="Price of a million output tokens")
+    timeout_seconds: float = Field(60, ge=0.1, le=600, title="Seconds to wait for a reply")
+    attempts: int = Field(
+        8, ge=1, le=20, title="Attempts at a call", description="After a time-out, a 429 or a server error."
+    )
+    shadow_rate: float = Field(
+        0.1, ge=0, le=1, title="Share of traffic graded while in shadow", description="From 0 to 1."
+    )
 
     def priced(self, judge: Judge) -> Self:
         """With the vendor's list prices for a judge's model, unless it has prices that were meant for that model."""

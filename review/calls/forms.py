@@ -1,11 +1,11 @@
 """These forms name and lay out the fields. What is valid is for `JudgeDefinition` and `CallLimits` to say."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from django import forms
-from pydantic import BaseModel, ValidationError
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.ui.inputs import InputForm, fields_of
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.keys import ALLOW_LIST, allowed_key_variables
 from review.calls.settings import JudgeSettings
@@ -13,26 +13,13 @@ from review.criteria.queries import published_versions
 from review.judges.actions import ENDPOINT_FIELDS
 from review.judges.models import Judge
 
-Value = TypeVar("Value", bound=BaseModel)
+PRICES = {"input_price", "output_price"}
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
-class _Form(forms.Form):
-    def build(self, model: type[Value], **more: Any) -> Value | None:
-        """The model from the fields of the same names. Empty ones take its defaults."""
-        given = {name: self.cleaned_data.get(name) for name in model.model_fields} | more
-        try:
-            return model(**{name: value for name, value in given.items() if value not in (None, "")})
-        except ValidationError as error:
-            for problem in error.errors():
-                name = str(problem["loc"][0])
-                if name not in self.errors:
-                    self.add_error(name if name in self.fields else None, f"{problem['msg']}.")
-            return None
-
-
-class JudgeForm(_Form):
-    name = forms.CharField(help_text="A changed judge is a new judge, with a name of its own.")
+class JudgeForm(InputForm):
+    model = JudgeDefinition
+    omitted = ["settings"]
     provider = forms.ChoiceField(
         choices=[
             (Judge.Provider.OPENAI, "OpenAI-compatible (OpenAI, Azure, vLLM, Ollama, llama.cpp)"),
@@ -40,7 +27,6 @@ class JudgeForm(_Form):
             (Judge.Provider.RECORDED, "Recorded: its verdicts arrive with the cases"),
         ]
     )
-    base_url = forms.CharField(label="Base URL", required=False, help_text="Such as http://localhost:11434/v1")
     key_variable = forms.ChoiceField(
         required=False,
         help_text=f"One of the environment variables that the operator lists, with its hosts, in {ALLOW_LIST}.",
@@ -57,21 +43,13 @@ class JudgeForm(_Form):
         ],
         help_text="An external judge gets only cases with the external right and no uncleared personal data.",
     )
-    model = forms.CharField(required=False, help_text="A dated name, where the vendor has one, changes less.")
-    lineage = forms.CharField(required=False, help_text="Left empty, it is looked up from the model's name.")
     criteria_version = forms.TypedChoiceField(coerce=int)
-    repeats = forms.IntegerField(label="Calls in each order", help_text="They must all agree.")
     prompt = forms.CharField(
         label="Instructions",
         required=False,
         widget=forms.Textarea(attrs={"rows": 7}),
         help_text="The criteria with their examples, the reply's format and the fenced case follow by themselves.",
     )
-    both_orders = forms.BooleanField(label="Judge each pair in both orders", required=False)
-    temperature = forms.FloatField(required=False, help_text="Reasoning models reject it.")
-    top_p = forms.FloatField(label="Top p", required=False)
-    seed = forms.IntegerField(required=False, help_text="Each repeat adds one to it.")
-    max_tokens = forms.IntegerField(label="Most tokens in a reply", required=False)
     reasoning_effort = forms.ChoiceField(required=False, choices=[("", "Not sent"), *((e, e) for e in EFFORTS)])
     output = forms.ChoiceField(
         label="Structured output",
@@ -80,9 +58,6 @@ class JudgeForm(_Form):
     extra_hidden_names = forms.CharField(
         label="Your own product names to hide", required=False, help_text="Separated by commas."
     )
-    hide_names = forms.BooleanField(label="Hide model names, product names and candidate marks", required=False)
-    input_price = forms.FloatField(label="Price of a million input tokens", required=False)
-    output_price = forms.FloatField(label="Price of a million output tokens", required=False)
     cases = forms.CharField(
         label="Cases to try it on", required=False, help_text="Up to five ids, separated by commas. Empty: the newest."
     )
@@ -92,6 +67,8 @@ class JudgeForm(_Form):
     ) -> None:
         super().__init__(*args, **kwargs)
         self._limits = limits
+        prices = {name: field for name, field in fields_of(CallLimits).items() if name in PRICES}
+        self.fields = fields_of(JudgeSettings) | prices | self.fields
         fields: dict[str, Any] = self.fields
         keys = dict.fromkeys(filter(None, [*allowed_key_variables(), self.initial.get("key_variable")]))
         fields["key_variable"].choices = [("", "No key"), *((name, name) for name in keys)]
@@ -107,25 +84,15 @@ class JudgeForm(_Form):
         settings = self.build(JudgeSettings, extra_hidden_names=self.listed("extra_hidden_names"))
         # Only a trial may lack a name, and it stores no judge.
         self.definition = self.build(JudgeDefinition, settings=settings, name=self.cleaned_data.get("name") or "trial")
-        self.limits = self.build(CallLimits, **self._limits.model_dump(exclude={"input_price", "output_price"}))
+        self.limits = self.build(CallLimits, **self._limits.model_dump(exclude=PRICES))
 
     def listed(self, name: str) -> list[str]:
         return [part.strip() for part in self.cleaned_data.get(name, "").split(",") if part.strip()]
 
 
-class LimitsForm(_Form):
-    concurrency = forms.IntegerField(label="Calls in flight at most")
-    calls_per_minute = forms.IntegerField(label="Calls a minute at most", required=False)
-    timeout_seconds = forms.FloatField(label="Seconds to wait for a reply")
-    attempts = forms.IntegerField(label="Attempts at a call", help_text="After a time-out, a 429 or a server error.")
-    input_price = forms.FloatField(label="Price of a million input tokens", required=False)
-    output_price = forms.FloatField(label="Price of a million output tokens", required=False)
-    daily_spend = forms.FloatField(
-        label="Spend a day at most",
-        required=False,
-        help_text="At the limit, batches pause and traffic goes to people until midnight UTC.",
-    )
-    shadow_rate = forms.FloatField(label="Share of traffic graded while in shadow", help_text="From 0 to 1.")
+class LimitsForm(InputForm):
+    model = CallLimits
 
-    def clean(self) -> None:
-        self.limits = self.build(CallLimits)
+    @property
+    def limits(self) -> CallLimits:
+        return self.input

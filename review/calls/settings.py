@@ -12,12 +12,12 @@ HiddenName = Annotated[
 class JudgeSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = Field(None, description="Reasoning models reject it.")
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
-    seed: Annotated[int, Field(ge=0, lt=2**31)] | None = None
-    max_tokens: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**31)] | None = Field(None, description="Each repeat adds one to it.")
+    max_tokens: Annotated[int, Field(ge=1, le=1_000_000)] | None = Field(None, title="Most tokens in a reply")
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     # How the reply's shape is enforced. The prompt describes it in every mode.
     output: Literal["json_schema", "json_object", "text"] = "json_schema"
-    hide_names: bool = True
+    hide_names: bool = Field(True, title="Hide model names, product names and candidate marks")
     extra_hidden_names: Annotated[tuple[HiddenName, ...], Field(max_length=100)] = ()

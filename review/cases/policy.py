@@ -14,7 +14,9 @@ class DataPolicy(Policy):
     own_page = "retention"
 
     default_rights: tuple[Literal["gold", "external", "export", "training"], ...] = ()
-    default_basis: str = Field("", max_length=1000, description="Why those uses are permitted.")
+    default_basis: str = Field(
+        "", max_length=1000, title="Basis for those uses", description="Why those uses are permitted."
+    )
     retention_days: int | None = Field(None, ge=1, le=36500, description="Empty keeps text until it is erased.")
 
     @model_validator(mode="after")

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused
+from judgegov.base.ui.inputs import InputForm
 from judgegov.base.ui.pages import Request, errors_on
 from review.cases.models import Case
 from review.criteria.forms import Prose
@@ -18,8 +19,9 @@ from review.labels.models import Rating, RatingText
 from review.labels.rules import told_of_order
 
 
-class CaseExampleForm(forms.Form):
-    criterion = forms.ChoiceField()
+class CaseExampleForm(InputForm):
+    model = ExampleFromCase
+    omitted = ["side"]
     score = forms.FloatField(help_text="What this answer deserves on that criterion.")
     why = Prose(3, required=True, label="Why", help_text="What makes it look better, or worse, than it is.")
     input = Prose(4)
@@ -28,10 +30,12 @@ class CaseExampleForm(forms.Form):
 
     def __init__(self, *args: Any, table: Table, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["criterion"].choices = [  # type: ignore[attr-defined]
-            (each.key, f"{each.title} ({each.scale[0]} to {each.scale[1]}, passes at {each.pass_mark})")
-            for each in table.criteria
-        ]
+        self.offer(
+            criterion=[
+                (each.key, f"{each.title} ({each.scale[0]} to {each.scale[1]}, passes at {each.pass_mark})")
+                for each in table.criteria
+            ]
+        )
 
 
 def _as_people_saw_it(case: Case) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 from datetime import date, datetime, time
 from typing import Any
 
-import pydantic
 from django import forms
 from django.utils import timezone
 
+from judgegov.base.ui.inputs import InputForm
 from review.cases.models import Purpose
+from review.cases.policy import DataPolicy
 from review.privacy.selection import Selection
 
 
@@ -33,9 +34,8 @@ def days_field(help_text: str) -> forms.IntegerField:
     )
 
 
-class SelectionForm(forms.Form):
-    """Its `selection` is set once it is valid."""
-
+class SelectionForm(InputForm):
+    model = Selection
     ids = forms.CharField(
         label="Case ids", required=False, widget=forms.Textarea({"rows": 2}), help_text="One on each line."
     )
@@ -45,16 +45,8 @@ class SelectionForm(forms.Form):
     everything = forms.BooleanField(label="Or every case in the workspace", required=False)
     attestation = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
-    selection: Selection
-
-    def clean(self) -> None:
-        given = {name: self.cleaned_data[name] for name in Selection.model_fields if self.cleaned_data.get(name)}
-        given["ids"] = [line for line in given.get("ids", "").splitlines() if line.strip()]
-        try:
-            self.selection = Selection(**given)
-        except pydantic.ValidationError as error:
-            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-            raise forms.ValidationError(f"{cause[0].upper()}{cause[1:]}.") from error
+    def adjusted(self) -> dict[str, Any]:
+        return {"ids": [line for line in self.cleaned_data["ids"].splitlines() if line.strip()]}
 
 
 class GrantForm(SelectionForm):
@@ -73,14 +65,11 @@ class HoldForm(SelectionForm):
     )
 
 
-class DataPolicyForm(forms.Form):
+class DataPolicyForm(InputForm):
+    model = DataPolicy
+    field_order = ["retention_days"]
     retention_days = days_field("Counted from each case's date. Empty keeps text until it is erased.")
     default_rights = rights_field("Uses permitted when a record and its import name none", required=False)
-    default_basis = forms.CharField(label="Basis for those uses", max_length=1000, required=False)
-
-    def clean(self) -> None:
-        if self.cleaned_data.get("default_rights") and not self.cleaned_data.get("default_basis"):
-            self.add_error("default_basis", "Say why those uses are permitted.")
 
 
 class RedactForm(forms.Form):

@@ -100,7 +100,7 @@ def grant(request: Request, workspace: Workspace) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             terms = {name: form.cleaned_data[name] for name in ("rights", "basis", "expires_at")}
-            count = rights.grant(actor=request.actor, workspace=workspace, selection=form.selection, **terms)
+            count = rights.grant(actor=request.actor, workspace=workspace, selection=form.input, **terms)
             messages.success(request, f"Granted for {cases_text(count)}.")
             return redirect("rights", workspace.slug)
     return render(request, "privacy/grant.html", {"form": form})
@@ -114,7 +114,7 @@ def withdraw(request: Request, workspace: Workspace) -> HttpResponse:
             touched = rights.withdraw(
                 actor=request.actor,
                 workspace=workspace,
-                selection=form.selection,
+                selection=form.input,
                 rights=form.cleaned_data["rights"],
                 dry_run=not confirmed,
             )
@@ -132,7 +132,7 @@ def retention_page(request: Request, workspace: Workspace) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             edit.check()
-            revised = DataPolicy(**form.cleaned_data)
+            revised = form.input
             if revised.retention_days in (None, policy.retention_days) or "confirm" in request.POST:
                 retention.revise_data_policy(actor=request.actor, workspace=workspace, policy=revised)
                 messages.success(request, "Saved.")
@@ -152,7 +152,7 @@ def erase(request: Request, workspace: Workspace) -> HttpResponse:
     form, preview = forms.SelectionForm(request.POST or None, initial=_initial(request, workspace)), None
     if form.is_valid():
         with errors_on(form):
-            cases = select(workspace, form.selection)
+            cases = select(workspace, form.input)
             if "confirm" in request.POST:
                 done = erasure.erase(
                     actor=request.actor, workspace=workspace, case_ids=list(cases.values_list("id", flat=True))
@@ -164,7 +164,7 @@ def erase(request: Request, workspace: Workspace) -> HttpResponse:
     log = Erasure.objects.filter(workspace=workspace).select_related("case", "erased_by").order_by("-erased_at", "-pk")
     context: dict[str, Any] = {"form": form, "preview": preview, "log": paginate(request, log)}
     if preview and not preview.cases:
-        context["hint"] = key_hint(workspace, form.selection)
+        context["hint"] = key_hint(workspace, form.input)
     return render(request, "privacy/erasure.html", context)
 
 
@@ -173,9 +173,7 @@ def holds_page(request: Request, workspace: Workspace) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             reference = form.cleaned_data["reference"]
-            retention.place_hold(
-                actor=request.actor, workspace=workspace, reference=reference, selection=form.selection
-            )
+            retention.place_hold(actor=request.actor, workspace=workspace, reference=reference, selection=form.input)
             messages.success(request, "The hold is in place.")
             return redirect("holds", workspace.slug)
     rows = Hold.objects.filter(workspace=workspace).select_related("placed_by").annotate(size=Count("cases"))

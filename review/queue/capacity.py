@@ -125,11 +125,13 @@ class Scenario(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     more_reviewers: int = Field(0, ge=0, le=1000)
-    hours_each: float | None = Field(None, ge=0.01, le=24, description="Hours of rating a person and calendar day.")
-    seconds_per_rating: float | None = Field(None, ge=1, le=86_400)
-    cases_per_day: float | None = Field(None, ge=0, le=100_000_000)
-    raters: int | None = Field(None, ge=1, le=20)
-    audit_rate: float | None = Field(None, ge=0, le=1)
+    hours_each: float | None = Field(
+        None, ge=0.01, le=24, title="Hours a day each", description="Hours of rating a person and calendar day."
+    )
+    seconds_per_rating: float | None = Field(None, ge=1, le=86_400, title="Seconds a rating")
+    cases_per_day: float | None = Field(None, ge=0, le=100_000_000, title="Cases a day")
+    raters: int | None = Field(None, ge=1, le=20, title="Raters a review")
+    audit_rate: float | None = Field(None, ge=0, le=1, title="Audit rate (0 to 1)")
     rule_off: str | None = Field(
         None,
         pattern=f"^({'|'.join(OPTIONAL_RULES)})$",

@@ -11,11 +11,11 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
-from pydantic import ValidationError
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused
 from judgegov.base.ui import charts
+from judgegov.base.ui.inputs import InputForm
 from judgegov.base.ui.pages import Request, paginate
 from review.labels.deadlines import MAX_PRIORITY
 from review.queue import queries
@@ -85,13 +85,8 @@ def _change(request: Request, workspace: Workspace, listing: QueueFilter) -> Non
         messages.warning(request, f"{count:,} review{pluralize(count)} not changed: {CAUSES[cause].format(assignee)}.")
 
 
-class ScenarioForm(forms.Form):
-    more_reviewers = forms.IntegerField(required=False)
-    hours_each = forms.FloatField(required=False, label="Hours a day each")
-    seconds_per_rating = forms.FloatField(required=False, label="Seconds a rating")
-    cases_per_day = forms.FloatField(required=False, label="Cases a day")
-    raters = forms.IntegerField(required=False, label="Raters a review")
-    audit_rate = forms.FloatField(required=False, label="Audit rate (0 to 1)")
+class ScenarioForm(InputForm):
+    model = Scenario
     rule_off = forms.ChoiceField(
         required=False,
         label="Switch off a rule",
@@ -101,20 +96,10 @@ class ScenarioForm(forms.Form):
         required=False, label="Auto-pass", choices=[("", "As now"), ("False", "Suspended"), ("True", "In force")]
     )
 
-    def scenario(self) -> Scenario:
-        """No change at all when a value is out of range; the form then says which."""
-        if self.is_valid():
-            try:
-                return Scenario(**{name: value for name, value in self.cleaned_data.items() if value not in (None, "")})
-            except ValidationError as error:
-                for problem in error.errors():
-                    self.add_error(str(problem["loc"][0]), f"{problem['msg']}.")
-        return Scenario()
-
 
 def capacity(request: Request, workspace: Workspace) -> HttpResponse:
     plan, form, unchanged = current_plan(workspace), ScenarioForm(request.GET), Scenario()
-    scenario = form.scenario()
+    scenario = form.input if form.is_valid() else unchanged
     options = {"As things stand": unchanged, **plan.alternatives()}
     if scenario not in options.values():
         options["Your scenario"] = scenario

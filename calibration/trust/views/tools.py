@@ -17,6 +17,7 @@ from calibration.trust.views.overview import cases_url
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui import charts
+from judgegov.base.ui.inputs import InputForm, Percent
 from judgegov.base.ui.pages import Request, errors_on
 from review.judges.queries import judges_of
 from review.routing.facts import current_lineup
@@ -28,36 +29,23 @@ STARTING_BUDGET = {"hours_per_week": "10", "floor": "2"}
 MARGINS = {EXPERT_EPSILON: "0.2 (experts)", 0.15: "0.15", 0.1: "0.1", 0.0: "0"}
 
 
-class ReplayForm(forms.Form):
-    gold = forms.ChoiceField(required=False, label="History")
-    judge = forms.ChoiceField()
-    rules = forms.MultipleChoiceField(
-        required=False,
-        label="Send to people for",
-        choices=[(rule, name.capitalize()) for rule, name in OPTIONAL_RULES.items()],
-        widget=forms.CheckboxSelectMultiple,
-    )
-    panel = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
-    min_confidence = forms.FloatField(required=False, min_value=0, max_value=1, label="Minimum confidence")
+class ReplayForm(InputForm):
+    model = ReplayRequest
+    field_order = ["gold", "judge", "rules"]
+    gold = forms.Field(required=False, label="History")
+    rules = forms.Field(required=False, label="Send to people for")
+    min_confidence = forms.FloatField(required=False, label="Minimum confidence")
 
     def __init__(self, workspace: Workspace, data: Any) -> None:
         super().__init__(data)
         judges = [(judge.name, judge.name) for judge in judges_of(workspace)]
         sets = [version.gold_set for version in latest_versions(workspace) if not version.gold_set.is_sealed]
         histories = [("", "Labelled traffic"), *((each.name, f"{each.name} ({each.purpose})") for each in sets)]
-        for name, choices in {"judge": judges, "panel": judges, "gold": histories}.items():
-            self.fields[name].choices = choices  # type: ignore[attr-defined]
+        rules = [(rule, name.capitalize()) for rule, name in OPTIONAL_RULES.items()]
+        self.offer(judge=judges, panel=judges, gold=histories, rules=rules)
 
-    def clean_panel(self) -> list[str]:
-        if len(self.cleaned_data["panel"]) > 10:
-            raise forms.ValidationError("Choose at most 10 judges.")
-        return self.cleaned_data["panel"]
-
-    def request(self) -> ReplayRequest:
-        chosen = self.cleaned_data
-        return ReplayRequest(
-            **chosen | {"gold": chosen["gold"] or None, "min_confidence": chosen["min_confidence"] or 0}
-        )
+    def adjusted(self) -> dict[str, Any]:
+        return {"min_confidence": self.cleaned_data["min_confidence"] or 0}
 
 
 def policy_replay(request: Request, workspace: Workspace) -> HttpResponse:
@@ -65,7 +53,7 @@ def policy_replay(request: Request, workspace: Workspace) -> HttpResponse:
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
         with errors_on(form):
-            result = replay(workspace, form.request())
+            result = replay(workspace, form.input)
             context |= {
                 "result": result,
                 "chosen": result.policies[-1] if result.policies else None,
@@ -112,15 +100,9 @@ def _chart(result: ReplayResult) -> Any:
     )
 
 
-class BudgetForm(forms.Form):
-    hours_per_week = forms.FloatField(min_value=0.1, max_value=100_000, label="Reviewer-hours a week for audits")
-    floor = forms.FloatField(min_value=0.1, max_value=100, label="Floor, in percent", help_text="Every case keeps it.")
-    seconds_per_rating = forms.FloatField(
-        min_value=1, max_value=86_400, required=False, label="Seconds a rating", help_text="Empty: as measured."
-    )
-
-    def budget(self) -> AuditBudget:
-        return AuditBudget(**self.cleaned_data | {"floor": self.cleaned_data["floor"] / 100})
+class BudgetForm(InputForm):
+    model = AuditBudget
+    floor = Percent(min_value=0.1, max_value=100, label="Floor, in percent", help_text="Every case keeps it.")
 
 
 def audit_plan(request: Request, workspace: Workspace) -> HttpResponse:
@@ -129,10 +111,10 @@ def audit_plan(request: Request, workspace: Workspace) -> HttpResponse:
         return render(request, "trust/plan.html", {"form": form})
     if request.method == "POST":
         with errors_on(form):
-            adopt_plan(actor=request.actor, workspace=workspace, budget=form.budget())
+            adopt_plan(actor=request.actor, workspace=workspace, budget=form.input)
             messages.success(request, "The plan is in force. New cases are drawn at its rates.")
             return redirect(request.get_full_path())
-    budget = form.budget()
+    budget = form.input
     found = plan(workspace, budget)
     reachable = sorted((each for each in found.slices if each.weeks is not None), key=lambda each: each.weeks or 0)
     bars = [charts.Bar(each.name, ceil((each.weeks or 0) * 7)) for each in reachable]
