@@ -3,7 +3,6 @@
 It takes three to five times as long to compose a small query as PostgreSQL takes to answer a prepared one.
 """
 
-import json
 from collections.abc import Iterable, Sequence
 from functools import cache
 from operator import itemgetter
@@ -14,18 +13,13 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import DEFAULT_DB_ALIAS, connection, models
 from psycopg.adapt import PyFormat, Transformer
 
-from judgegov.base.db import Params, id_array, run
+from judgegov.base.db import Params, run
 
 M = TypeVar("M", bound=models.Model)
 Model = type[models.Model]
 COPY_ROWS = 250  # PostgreSQL stores one piece while the next is written out.
 FEW_ROWS = 20  # Up to here one prepared INSERT is faster than COPY.
 _NULL, _BORDER = b"\\N", "|"
-
-
-def fetch_one(model: Model, sql: str, params: Params) -> Any:
-    """`model.objects.raw(...)`'s first row, or None."""
-    return next((found for (found,) in fetch_joined((model,), sql, params)), None)
 
 
 def whole_rows(*aliases: str) -> str:
@@ -55,33 +49,6 @@ def _layout(kinds: tuple[Model, ...], names: tuple[str, ...]) -> list[Any]:
         places = [(place.pop(field.column), isinstance(field, models.JSONField)) for field in fields]
         layout.append((model, [field.attname for field in fields], places, list(place.items())))
     return layout
-
-
-def read_rows(model: Model, names: Sequence[str], ids: Sequence[int]) -> list[tuple[Any, ...]]:
-    """What `values_list` gives for these ids, lowest first."""
-    select, json_places = _select(model, tuple(names))
-    if len(ids) == 1:  # For an array, PostgreSQL would plan it anew each time.
-        rows = run(f"{select} WHERE id = %s::bigint", [ids[0]]).rows
-    else:
-        rows = run(f"{select} WHERE id = ANY(%s::bigint[]) ORDER BY id", [id_array(ids)]).rows
-    return with_json_read(rows, json_places)
-
-
-@cache
-def _select(model: Model, names: tuple[str, ...]) -> tuple[str, list[int]]:
-    fields: list[Any] = [model._meta.get_field(name) for name in names]
-    sql = f"SELECT {_columns(fields)} FROM {model._meta.db_table}"
-    return sql, [at for at, field in enumerate(fields) if isinstance(field, models.JSONField)]
-
-
-def with_json_read(rows: list[tuple[Any, ...]], places: Sequence[int]) -> list[tuple[Any, ...]]:
-    """Django has JSON arrive as text. This reads it, in the columns at these places."""
-    if not (places and rows):
-        return rows
-    columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
-    for at in places:
-        columns[at] = [text and json.loads(text) for text in columns[at]]
-    return list(zip(*columns, strict=True))
 
 
 def insert(new: M) -> M:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from django.db import transaction
+from django.db import DEFAULT_DB_ALIAS, transaction
 from django.db.models import F, Func, QuerySet, Value
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
@@ -12,7 +12,6 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock, run
 from judgegov.base.errors import Conflict, NotFound
-from judgegov.base.rows import fetch_one
 from review.cases.models import Case, readable, readable_sql
 from review.cases.queries import lock_cases
 from review.labels.models import DomainLimit, RaterHold, Recusal, Review, Seat
@@ -39,6 +38,7 @@ _FREE = f"""(
 _DRAWN_ORDER = """(
     SELECT %(pairwise)s AND get_bit(sha256(%(seed)s || int8send(case_id)), 0) = 1
     FROM labeling_review WHERE id = s.review_id)"""
+_COLUMNS = [field.attname for field in Seat._meta.concrete_fields]
 _CLAIM = f"""
     WITH held AS (
         SELECT id FROM labeling_seat
@@ -51,7 +51,7 @@ _CLAIM = f"""
         swapped = CASE WHEN s.holder_id = %(user)s THEN s.swapped ELSE {_DRAWN_ORDER} END,
         claimed_at = CASE WHEN s.lease_expires_at > %(now)s THEN s.claimed_at ELSE %(now)s END
     WHERE s.id = coalesce((SELECT id FROM held), {_FREE.format("= %(user)s")}, {_FREE.format("IS NULL")})
-    RETURNING s.*, EXISTS (SELECT FROM held) AS was_held, {_READABLE} AS is_readable"""
+    RETURNING {", ".join(_COLUMNS)}, EXISTS (SELECT FROM held) AS was_held, {_READABLE} AS is_readable"""
 
 
 @transaction.atomic
@@ -62,11 +62,14 @@ def claim_seat(*, actor: Actor, workspace: Workspace) -> Seat | None:
     lock(Lock.CLAIM, user.pk)
     terms = {"workspace": workspace.pk, "user": user.pk, "now": now, "until": now + LEASE}
     terms |= {"pairwise": workspace.is_pairwise, "seed": salted_hmac("pair order", str(user.pk)).digest()}
-    seat = fetch_one(Seat, _CLAIM, terms)
-    if seat and not seat.is_readable:
+    if not (claimed := run(_CLAIM, terms).rows):
+        return None
+    *values, was_held, is_readable = claimed[0]
+    seat = Seat.from_db(DEFAULT_DB_ALIAS, _COLUMNS, values)
+    if not is_readable:
         release_seats(Seat.objects.filter(pk=seat.pk))
         return claim_seat(actor=actor, workspace=workspace)
-    if seat and not seat.was_held:
+    if not was_held:
         record(actor, "seat.claimed", workspace, seat, review=seat.review_id)
     return seat
 

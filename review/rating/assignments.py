@@ -1,26 +1,25 @@
 """What a rater is shown. The page and the API take the case from here, so this is where blindness is kept."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-import orjson
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 from pydantic import BaseModel, Field, model_validator
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.composed import composed_once
 from judgegov.base.errors import Conflict, NotFound
-from judgegov.base.rows import fetch_one
 from review.cases.claims import Sentence, sentences_of
 from review.cases.content import COLUMNS, Content
-from review.cases.models import readable, readable_sql
+from review.cases.models import CaseText, readable
 from review.cases.records import MAX_CLAIMS, LabelRecord, Names, Opinion
-from review.criteria.models import CriteriaVersion
 from review.criteria.queries import table_with_examples
 from review.criteria.table import Table
-from review.labels.models import Rating, RatingText, Review, Seat
+from review.labels.models import Draft, Rating, RatingText, Review, Seat
 from review.labels.rules import unswap
 from review.labels.seats import LOST_SEAT, is_held_back, seats_open_to
 
@@ -29,16 +28,6 @@ MAX_QUOTES = 50
 MAX_QUOTE = 5_000
 Reason = Annotated[str, Field(max_length=MAX_REASON, pattern=r"^[^\x00]*$")]
 TEXT_GONE = "This case's text has expired or was erased."
-# One query, as it is made for every rating.
-_MATERIAL = f"""
-    SELECT v.id, v.workspace_id, v.document, t.case_id,
-        jsonb_build_array({", ".join(f"t.{name}" for name in COLUMNS)}) AS text,
-        (SELECT answer FROM labeling_draft WHERE review_id = r.id AND author_id = %(user)s) AS draft
-    FROM labeling_review r
-    JOIN criteria_criteriaversion v ON v.id = r.criteria_id
-    JOIN cases_casetext t ON t.case_id = r.case_id
-    JOIN cases_case ON cases_case.id = r.case_id
-    WHERE r.id = %(review)s AND {readable_sql()}"""
 
 
 # What a person sends from the rating page or the API.
@@ -117,17 +106,27 @@ class RaterMaterial:
         return sentences_of(self.content) if self.table.asks_for_claims and self.content.kind == "pointwise" else []
 
 
+@composed_once
+def _with_draft(review_id: int, user_id: int) -> QuerySet[Any]:
+    draft = Subquery(Draft.stored.filter(review=OuterRef("pk"), author=user_id).values("answer"))
+    return Review.objects.filter(pk=review_id).select_related("criteria").annotate(draft=draft)
+
+
+@composed_once
+def _text(case_id: int, now: datetime) -> QuerySet[Any]:
+    return CaseText.stored.filter(readable(now, "case__"), case=case_id).values_list(*COLUMNS)
+
+
 def material_for(actor: Actor, review_id: int, *, swapped: bool = False) -> RaterMaterial:
     """For a review that the caller has checked the person may work on."""
-    terms = {"review": review_id, "user": actor.person.pk, "now": timezone.now()}
-    found = fetch_one(CriteriaVersion, _MATERIAL, terms)
-    if found is None:
+    [review] = _with_draft(review_id, actor.person.pk)
+    if not (texts := _text(review.case_id, timezone.now())):
         raise Conflict(TEXT_GONE)
-    content = Content(*orjson.loads(found.text))
+    content = Content(*texts[0])
     return RaterMaterial(
         content.swapped() if swapped else content,
-        table_with_examples(found, for_case=found.case_id),
-        Answer.model_validate_json(found.draft).turned(swapped) if found.draft else None,
+        table_with_examples(review.criteria, for_case=review.case_id),
+        None if review.draft is None else Answer.model_validate(review.draft).turned(swapped),
     )
 
 
