@@ -1,5 +1,6 @@
 """What governance has to tell people: the judge's authority in a sentence, and what needs doing."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 
 from django.template.loader import render_to_string
@@ -7,11 +8,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from calibration.governance.audits import audits_of, conclusion
-from calibration.governance.checklist import RestartStatus
+from calibration.governance.checklist import RestartStatus, next_restart
 from calibration.governance.cutover import signed_evidence
 from calibration.governance.fixed_sets import fixed_set_of, runs_of
-from calibration.governance.models import Cutover, FixedRun, Proposal, Signature
-from calibration.governance.monitors import unchecked_fingerprint, vendor_warnings
+from calibration.governance.models import Cutover, FixedRun, FixedSet, Proposal, Signature
+from calibration.governance.monitors import unchecked_fingerprint, vendor_warnings, watched_judges
 from calibration.runs.consequences import FAILED_THRESHOLDS
 from calibration.runs.models import Calibration
 from calibration.stats.drift import NOISY_FLIP_RATE, canary_p0
@@ -19,7 +20,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.ui.shell import Banner
 from review.authority.state import Authority
 from review.cases.slices import name_of
-from review.judges.models import Grant, Judge, ScopeEntry
+from review.judges.models import Grant, Judge, ScopeEntry, Suspension
 from review.routing.facts import current_lineup
 
 LAPSE_WARNING = timedelta(days=7)
@@ -53,9 +54,18 @@ def standing_of(authority: Authority) -> str:
     """Who decides now. A grant is not the whole answer, since the routing rules may leave its holder nothing."""
     if (grant := authority.grant) is None:
         return "Every case goes to people."
+    if not authority.suspension and (member := next(iter(authority.suspended_criteria.values()), None)):
+        return member_suspended(member)
     if idle := current_lineup(authority.workspace).why_idle():
         return idle
     return f"The fallback judge {grant.judge} decides meanwhile." if authority.suspension else f"{grant.judge} decides."
+
+
+def member_suspended(suspension: Suspension) -> str:
+    who = f"{suspension.judge}, the judge for {suspension.criterion}, is suspended"
+    if suspension.stops_approvals:
+        return f"{who}, so nothing is approved. The other judges' failures still count."
+    return f"{who}. The others decide, but approve nothing that it fails."
 
 
 def authority_banner(workspace: Workspace) -> Banner | None:
@@ -63,6 +73,9 @@ def authority_banner(workspace: Workspace) -> Banner | None:
     authority = Authority(workspace)
     if suspension := authority.suspension:
         text = f"Deciding alone is suspended. {suspension.explanation.rstrip('.')}. {standing_of(authority)}"
+        return Banner("bad", text, reverse("restart", args=[workspace.slug]), "Restart checklist")
+    if suspension := next(iter(authority.suspended_criteria.values()), None):
+        text = f"{member_suspended(suspension)} {suspension.explanation}"
         return Banner("bad", text, reverse("restart", args=[workspace.slug]), "Restart checklist")
     if (grant := authority.newest_grant) is None:
         return None
@@ -91,7 +104,7 @@ def attention(authority: Authority) -> list[Banner]:
         return reverse(name, args=[workspace.slug, *args])
 
     items, workspace = [], authority.workspace
-    if (suspension := authority.suspension) and (step := RestartStatus(suspension).next_step):
+    if (suspension := next_restart(authority)) and (step := RestartStatus(suspension).next_step):
         items.append(Banner("bad", f"The restart waits for {step.who}.", url("restart"), "Open the checklist"))
     proposal = Proposal.objects.filter(workspace=workspace).select_related("judge").order_by("id").last()
     if proposal and _waits(proposal):
@@ -99,28 +112,33 @@ def attention(authority: Authority) -> list[Banner]:
         items.append(Banner("warn", text, url("judge-compare", proposal.judge_id), "Read it"))
     items += [Banner("warn", each.text, url("judge-vendor", each.judge.pk)) for each in vendor_warnings(workspace)]
     if grant := authority.unrevoked_grant:
-        if (fixed_set := fixed_set_of(workspace)) is None:
+        if fixed_set := fixed_set_of(workspace):
+            items += [item for judge in watched_judges(grant) for item in _about_canary(judge, fixed_set)]
+        else:
             text = "There is no fixed set yet, so no canary or regression audit can run."
             items.append(Banner("info", text, url("drift"), "Choose one"))
-        elif grant.judge.is_recorded:
-            recent = runs_of(grant.judge, fixed_set).filter(created_at__gt=timezone.now() - RECORDED_RUN_OVERDUE)
-            if not recent.exists():
-                text = f"No fresh judgments of the fixed set have come from {grant.judge} in the last two days."
-                items.append(Banner("info", text, url("judge-audits", grant.judge_id), "How to send them"))
-        if unchecked_fingerprint(grant.judge):
-            text = f"The vendor's build for {grant.judge} has changed, and the canary has not run on it yet."
-            items.append(Banner("warn", text, url("drift")))
-        repeat = runs_of(grant.judge, fixed_set).filter(part=FixedRun.Part.REPEAT).first() if fixed_set else None
-        if repeat and canary_p0(len(repeat.flipped), repeat.n) >= NOISY_FLIP_RATE:
-            text = (
-                f"{grant.judge} changed {len(repeat.flipped)} of {repeat.n} verdicts in its reference repeat, "
-                "so the canary is weak. If it has drifted already, a regression audit will show it."
-            )
-            items.append(Banner("warn", text, url("judge-audits", grant.judge_id), "Start one"))
     for audit in audits_of(workspace).filter(finished_at=None):
         text = f"A regression audit of {audit.judge} is under way. {conclusion(audit)}"
         items.append(Banner("info", text, url("regression-audit", audit.pk)))
     return items
+
+
+def _about_canary(judge: Judge, fixed_set: FixedSet) -> Iterator[Banner]:
+    runs, slug = runs_of(judge, fixed_set), judge.workspace.slug
+    audits = reverse("judge-audits", args=[slug, judge.pk])
+    if judge.is_recorded and not runs.filter(created_at__gt=timezone.now() - RECORDED_RUN_OVERDUE).exists():
+        text = f"No fresh judgments of the fixed set have come from {judge} in the last two days."
+        yield Banner("info", text, audits, "How to send them")
+    if unchecked_fingerprint(judge):
+        text = f"The vendor's build for {judge} has changed, and the canary has not run on it yet."
+        yield Banner("warn", text, reverse("drift", args=[slug]))
+    repeat = runs.filter(part=FixedRun.Part.REPEAT).first()
+    if repeat and canary_p0(len(repeat.flipped), repeat.n) >= NOISY_FLIP_RATE:
+        text = (
+            f"{judge} changed {len(repeat.flipped)} of {repeat.n} verdicts in its reference repeat, "
+            "so the canary is weak. If it has drifted already, a regression audit will show it."
+        )
+        yield Banner("warn", text, audits, "Start one")
 
 
 def _waits(proposal: Proposal) -> bool:

@@ -1,6 +1,7 @@
 """Regression audits: a fresh run over the fixed set, and a blind human review of random traffic."""
 
 from dataclasses import asdict
+from datetime import timedelta
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -38,11 +39,13 @@ from judgegov.base.errors import Conflict
 from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current_version
 from review.authority.gate import admit, examine, obstacles
+from review.authority.grounds import Grounds, Misses, labelled_since, observe, truths_for
 from review.authority.state import Authority, was_active
 from review.authority.stops import breach, note_test, suspend
 from review.calls.batches import start_run
 from review.cases.queries import lock_cases
 from review.judges.models import Grant, Judge, Judgment, Objection, Suspension
+from review.judges.storing import settle
 
 PURPOSE = "regression_audit"
 # Two calls in each order tell the position effect from noise.
@@ -59,7 +62,7 @@ def start_audit(*, actor: Actor, judge: Judge, trigger: str = RegressionAudit.Tr
     workspace, afresh = judge.workspace, trigger == RegressionAudit.Trigger.RESTART
     require(actor, Ability.MANAGE, workspace)
     fixed_set, (policy, version) = require_fixed_set(workspace), current_version(workspace, GovernancePolicy)
-    suspension = Authority(workspace).suspension if afresh else None
+    suspension = Authority(workspace).last_suspension(judge.criterion) if afresh else None
     # What a recorded judge said before it changed tells nothing of what it says now.
     changed_at = suspension.created_at if suspension and suspension.cause != Suspension.Cause.OWNER else None
     case_ids = draw_cases(judge, policy.blind_review_cases, afresh=afresh, judged_after=changed_at)
@@ -70,6 +73,7 @@ def start_audit(*, actor: Actor, judge: Judge, trigger: str = RegressionAudit.Tr
             f"and there are {len(case_ids)}. Send more first."
         )
     lock_cases(case_ids)
+    settle(judge, case_ids)
     try:
         audit = RegressionAudit.objects.create(
             workspace=workspace,
@@ -169,7 +173,7 @@ def _act_on(audit: RegressionAudit) -> None:
         cause, why = Suspension.Cause.BREACHED_LIMIT, f"{judge} failed a regression audit. {breaches(audit.checks)}"
         note_test(judge, Objection.REGRESSION_AUDIT, why)
         breach(judge, cause, why)
-        if judge == Authority(workspace).live:  # Even without a grant: only a restart may give it one now.
+        if judge == Authority(workspace).incumbent(judge):  # Even without a grant: only a restart may give it one now.
             suspend(actor=SYSTEM, judge=judge, cause=cause, explanation=why)
     elif audit.result == Result.PASS:
         note_test(judge, Objection.REGRESSION_AUDIT)
@@ -186,16 +190,38 @@ def _act_on(audit: RegressionAudit) -> None:
 
 
 def _renew(audit: RegressionAudit) -> str:
-    """Returns what to tell the owners."""
-    judge, authority, kind = audit.judge, Authority(audit.workspace), Grant.Kind.ACTIVE
-    if authority.suspension or judge != authority.live or not was_active(judge):
+    """Returns what to tell the owners. A team is renewed once each of its judges has a clean audit."""
+    authority, kind = Authority(audit.workspace), Grant.Kind.ACTIVE
+    judge, held = authority.live, authority.unrevoked_grant
+    if authority.suspension or not judge or audit.judge != authority.incumbent(audit.judge) or not was_active(judge):
         return ""
-    if found := obstacles(judge, kind, grounds := grounds_of_audit(audit)):
-        return f" Its grant is not renewed: {found[0]}"
-    held = authority.held_by(judge)
+    if audit.judge == judge:
+        grounds = grounds_of_audit(audit)
+    elif (grounds_of_team := _grounds_of_team(judge, audit)) and held:
+        grounds = grounds_of_team
+    else:
+        return ""
+    if found := obstacles(judge, kind, grounds):
+        return f" The grant of {judge} is not renewed: {found[0]}"
     error_limit = held.error_limit if held and held.kind == kind else error_bound(audit)
     admit(actor=SYSTEM, judge=judge, road=Grant.Road.RENEWAL, kind=kind, grounds=grounds, error_limit=error_limit)
-    return " Its grant is renewed."
+    return f" The grant of {judge} is renewed."
+
+
+def _grounds_of_team(team: Judge, last: RegressionAudit) -> Grounds | None:
+    recent = timezone.now() - timedelta(days=current_version(team.workspace, GovernancePolicy)[0].audit_every_days)
+    ended = audits_of(team.workspace).filter(finished_at__gte=recent)
+    audits = {key: ended.filter(judge=member).first() for key, member in team.members.items()}
+    clean = {key: each for key, each in audits.items() if each and each.result == Result.PASS}
+    if len(clean) < len(audits):
+        return None
+    labelled = last.blind_cases.values_list("case", "review__resolution", "review__resolution__verdict")
+    seen = observe(team, truths_for(team, labelled))
+    return Grounds(
+        labels=labelled_since(team, recent, seen),
+        samples=[Misses.among("the blind review", seen)],
+        members={key: grounds_of_audit(each) for key, each in clean.items()},
+    )
 
 
 def error_bound(audit: RegressionAudit) -> float:

@@ -14,7 +14,7 @@ from calibration.stats.sampling import draw
 from calibration.stats.scoring import Observation
 from judgegov.base.db import any_of
 from review.authority.gate import GRANT_DAYS
-from review.authority.grounds import Grounds, Misses, labelled_since
+from review.authority.grounds import Grounds, Misses, labelled_since, of_members, truths_for
 from review.cases.models import readable
 from review.cases.queries import lock_cases
 from review.judges.homework import homework_among
@@ -33,7 +33,7 @@ def draw_cases(judge: Judge, size: int, *, afresh: bool, judged_after: datetime 
     """Random recent traffic, escalated or not. `afresh` draws anew, and only where no rating under way would count."""
     recent = Routing.objects.filter(readable(timezone.now(), "case__"), workspace=judge.workspace, case__sealed=False)
     if judge.is_recorded:
-        judged = Judgment.objects.filter(case=OuterRef("case"), judge=judge, run=None)
+        judged = Judgment.objects.filter(case=OuterRef("case"), judge__in=judge.line, run=None)
         recent = recent.filter(Exists(judged.filter(created_at__gte=judged_after) if judged_after else judged))
     draws = dict(recent.order_by("-case_id").values_list("case_id", "draw")[: size * POOL_FACTOR])
     for case_id in homework_among(draws, judge):
@@ -65,12 +65,13 @@ class BlindOutcome:
 
 
 def outcome_of(audit: RegressionAudit) -> BlindOutcome:
-    truths = dict(audit.blind_cases.values_list("case_id", "review__resolution__verdict"))
+    labelled = list(audit.blind_cases.values_list("case", "review__resolution", "review__resolution__verdict"))
+    truths = truths_for(audit.judge, labelled)
     votes = votes_of(audit.judge, truths, audit.blind_run_id)
     reviewed = [
         Observation(case, truth, tuple(votes[case])) for case, truth in truths.items() if truth and case in votes
     ]
-    return BlindOutcome(reviewed, len(truths) - len(reviewed))
+    return BlindOutcome(reviewed, len(labelled) - len(reviewed))
 
 
 def release_reviews(audit: RegressionAudit) -> None:
@@ -94,12 +95,19 @@ def grounds_of_audit(audit: RegressionAudit) -> Grounds:
     samples = [Misses.among("the blind review", _as_routed(audit, reviewed))]
     if samples[0].failures < FEWEST_CAUGHT and (fixed := _on_fixed_set(audit)):
         samples.append(Misses.among("the fixed set", fixed))
-    return Grounds(labels=labelled_since(audit.judge, _fresh_since(audit), reviewed), samples=samples)
+    members = of_members(audit.judge, samples[0].where, resolutions_of(audit), run_id=audit.blind_run_id)
+    return Grounds(labels=labelled_since(audit.judge, _fresh_since(audit), reviewed), samples=samples, members=members)
+
+
+def resolutions_of(audit: RegressionAudit) -> dict[int, int]:
+    resolved = audit.blind_cases.filter(review__resolution__verdict__isnull=False)
+    return dict(resolved.values_list("case", "review__resolution"))
 
 
 def _fresh_since(audit: RegressionAudit) -> datetime:
     """What a judge caught before it was suspended, or before its present grant could have begun, says too little."""
-    suspended = audit.workspace.suspensions.filter(created_at__lte=audit.created_at).order_by("id").last()
+    concerning = audit.workspace.suspensions.filter(criterion__in=["", audit.judge.criterion])
+    suspended = concerning.filter(created_at__lte=audit.created_at).order_by("id").last()
     oldest = audit.created_at - timedelta(days=GRANT_DAYS[Grant.Kind.ACTIVE])
     return max(suspended.created_at, oldest) if suspended else oldest
 
@@ -125,5 +133,5 @@ def _on_fixed_set(audit: RegressionAudit) -> list[Observation]:
         return []
     votes = votes_of(audit.judge, audit.fixed_set.case_ids, run.run_id)
     fair = votes.keys() - homework_among(votes, audit.judge)
-    truths = usable_cases(source).filter(any_of("case_id", fair)).values_list("case_id", "verdict")
-    return [Observation(case, truth, tuple(votes[case])) for case, truth in truths]
+    labelled = usable_cases(source).filter(any_of("case_id", fair)).values_list("case", "resolution", "verdict")
+    return [Observation(case, truth, tuple(votes[case])) for case, truth in truths_for(audit.judge, labelled).items()]

@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 from calibration.gold.models import GoldVersion
 from calibration.gold.queries import find_version
+from calibration.governance.attention import member_suspended
 from calibration.runs.queries import is_current, latest_calibration, required_versions
 from calibration.runs.wording import breaches
 from calibration.stats.gates import Result
@@ -32,13 +33,15 @@ def check_gate(workspace: Workspace, judge_name: str = "", gold: str = "") -> Bu
     problems = []
     if suspension := authority.suspension:
         problems.append(f"Deciding alone is suspended. {suspension.explanation}")
+    problems += map(member_suspended, authority.suspended_criteria.values())
     if judge is None:
         problems.append("The workspace has no live judge.")
     elif not versions:
         problems.append(f"{judge} is not calibrated: the workspace has no gold set.")
     else:
-        problems += filter(None, (_problem(judge, name, version, judge == live) for name, version in versions.items()))
-        if judge == live and state == "none":
+        is_live = judge == authority.incumbent(judge)
+        problems += filter(None, (_problem(judge, name, version, is_live) for name, version in versions.items()))
+        if is_live and state == "none":
             problems.append(f"{judge} holds no grant.")
     return BuildGate(passed=not problems, judge=judge.name if judge else None, auto_pass=state, problems=problems)
 

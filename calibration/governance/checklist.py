@@ -25,7 +25,6 @@ from review.authority.gate import obstacles
 from review.authority.grounds import Grounds
 from review.authority.state import Authority, objections, was_active
 from review.judges.models import Grant, Judge, JudgeState, Judgment, Objection, Suspension
-from review.judges.queries import live_judge
 
 OWNERS = {"evaluation_owner": "evaluation owner", "risk_owner": "model-risk owner"}
 
@@ -123,6 +122,8 @@ def _signature(role: str, facts: RestartFacts, ready: bool) -> RestartStep:
 def grant_kind(judge: Judge) -> Grant.Kind:
     """A judge gets the standing that it has earned, and a successor that of the judge it replaces."""
     authority = Authority(judge.workspace)
+    if judge.criterion:  # It gets no grant of its own, and is held to an active judge's standard.
+        return Grant.Kind.ACTIVE
     if (before := authority.last_own_grant) and before.kind == Grant.Kind.ACTIVE and judge != authority.live:
         return Grant.Kind.ACTIVE
     promoted = Cutover.objects.filter(judge=judge).exclude(calibrations=[]).exists()
@@ -131,7 +132,9 @@ def grant_kind(judge: Judge) -> Grant.Kind:
 
 def judge_problem(suspension: Suspension, judge: Judge, *, vendor_update: bool) -> str:
     """Why this judge can't be the one that a restart gives authority to."""
-    state, is_live = JudgeState.objects.get(judge=judge), judge == live_judge(suspension.workspace)
+    state, is_live = JudgeState.objects.get(judge=judge), judge == Authority(suspension.workspace).incumbent(judge)
+    if state.criterion != suspension.criterion:
+        return f"{judge} does not answer for {suspension.criterion or 'the whole case'}."
     if state.mode == JudgeState.Mode.RETIRED:
         return f"{judge} is retired."
     # The restart's own audit answers a failed one.
@@ -150,6 +153,14 @@ def judge_problem(suspension: Suspension, judge: Judge, *, vendor_update: bool) 
             f"The successor must be pinned to {suspension.served_model}, and {judge} is pinned to {state.pinned_model}."
         )
     return ""
+
+
+def next_restart(authority: Authority) -> Suspension | None:
+    """Suspensions are answered one at a time: the one last worked on, or else a member's, since the team needs them."""
+    waiting = [*authority.suspended_criteria.values(), *filter(None, [authority.suspension])]
+    if len(waiting) > 1 and (request := RestartRequest.objects.filter(suspension__in=waiting).order_by("id").last()):
+        return request.suspension
+    return next(iter(waiting), None)
 
 
 class RestartStatus:
@@ -177,6 +188,7 @@ class RestartStatus:
     def other_audits(self) -> list[RegressionAudit]:
         """Signers see every attempt, so that an audit can't be cancelled or repeated unseen until one is clean."""
         attempts = audits_of(self.workspace).filter(created_at__gte=self.suspension.created_at)
+        attempts = attempts.filter(judge__state__criterion=self.suspension.criterion)
         return [each for each in attempts if each != self.audit]
 
     @cached_property

@@ -22,12 +22,13 @@ from judgegov.base.db import any_of
 from judgegov.base.errors import Conflict
 from judgegov.base.policies.queries import current
 from review.authority import gate
-from review.authority.grounds import Grounds
+from review.authority.grounds import Grounds, truths_for
 from review.authority.policy import PromotionPolicy
+from review.authority.state import Authority
 from review.cases.models import Impact, readable
 from review.judges.homework import homework_among
 from review.judges.models import Grant, Judge, Judgment
-from review.judges.queries import live_judge, model_changed, other_model
+from review.judges.queries import model_changed, other_model
 from review.routing.models import Routing
 
 RECENT_TRAFFIC = 2000
@@ -89,7 +90,7 @@ class ShadowTraffic:
 class Comparison:
     def __init__(self, judge: Judge) -> None:
         self.judge, self.workspace = judge, judge.workspace
-        baseline = live_judge(self.workspace)
+        baseline = Authority(self.workspace).incumbent(judge)
         if baseline is None:
             raise Conflict("This workspace has no live judge to compare with. Appoint its first on the judge's page.")
         if baseline == judge:
@@ -131,7 +132,7 @@ class Comparison:
         judged = Judgment.objects.filter(case=OuterRef("case"), judge=self.judge, run=None)
         recent = Routing.objects.filter(Exists(judged), readable(timezone.now(), "case__"), workspace=self.workspace)
         human = ("audit_review__resolution__verdict", "audit_review__resolution__failed_critical")
-        fields = ("case_id", "case__impact", "draw", "audit_probability", *human)
+        fields = ("case_id", "case__impact", "draw", "audit_probability", "audit_review__resolution", *human)
         rows = list(recent.filter(case__sealed=False).order_by("-case_id").values_list(*fields)[:RECENT_TRAFFIC])
         homework = homework_among([row[0] for row in rows], self.judge, self.baseline)
         rows = [row for row in rows if row[0] not in homework]
@@ -139,8 +140,11 @@ class Comparison:
         # Where sampling rates differ, only the cases under the lowest were drawn with one probability.
         lowest = min((row[3] for row in rows if row[3]), default=0)
         traffic = ShadowTraffic([], [], set())
-        for case_id, impact, draw, _, verdict, failed_critical in rows:
+        truths, criterion = truths_for(self.judge, ((row[0], row[4], row[5]) for row in rows)), self.judge.criterion
+        for case_id, impact, draw, *_, failed_critical in rows:
             if case_id in ours and case_id in theirs:
+                verdict = truths.get(case_id)
+                failed_critical = criterion in (failed_critical or ()) if criterion else failed_critical
                 major = bool(verdict and (failed_critical or impact == Impact.HIGH))
                 traffic.candidate.append(Observation(case_id, verdict or "", tuple(ours[case_id]), major))
                 traffic.baseline.append(Observation(case_id, verdict or "", tuple(theirs[case_id]), major))

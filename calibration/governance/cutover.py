@@ -22,15 +22,18 @@ from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Forbidden, NotFound, Refused
 from judgegov.base.inbox.actions import notify
 from review.authority.gate import admit, grounds_of, obstacles
+from review.authority.grounds import Grounds
 from review.authority.state import Authority, objections
 from review.authority.stops import revoke_grant, suspend, withdraw_fallback
-from review.judges.actions import change_mode
-from review.judges.models import Grant, Judge, JudgeState, Suspension
+from review.authority.teams import switch_member
+from review.judges.actions import seat
+from review.judges.models import Grant, Judge, Suspension
 from review.judges.queries import model_changed, other_model
 from review.labels.blindness import masked_among
 
 # What must be equal in two judges for a change of criteria alone.
 ALL_BUT_CRITERIA = ("provider", "base_url", "model", "prompt", "settings", "both_orders", "repeats")
+_ROADS = {Cutover.Kind.ROLLBACK: Grant.Road.ROLLBACK, Cutover.Kind.SUCCESSION: Grant.Road.RESTART}
 
 
 def stated(text: str, field: str, question: str) -> str:
@@ -149,11 +152,10 @@ def _cleared(judge: Judge, evidence: str, route: str) -> Comparison:
 
 
 def _cut_over(actor: Actor, comparison: Comparison, kind: Cutover.Kind, **grounds: str) -> Cutover:
-    calibrations = [each.pk for each in comparison.calibrations]
-    cutover = make_live(
-        actor, comparison.judge, kind, calibrations=calibrations, evidence=comparison.evidence, **grounds
-    )
-    if not Authority(comparison.workspace).suspension:
+    judge, calibrations = comparison.judge, [each.pk for each in comparison.calibrations]
+    details: dict[str, Any] = {"calibrations": calibrations, "evidence": comparison.evidence, **grounds}
+    cutover = make_live(actor, judge, kind, comparison.grounds, **details)
+    if not (judge.criterion or Authority(comparison.workspace).suspension):
         admit(
             actor=actor,
             judge=comparison.judge,
@@ -165,27 +167,32 @@ def _cut_over(actor: Actor, comparison: Comparison, kind: Cutover.Kind, **ground
     return cutover
 
 
-def make_live(actor: Actor, judge: Judge, kind: Cutover.Kind, **grounds: Any) -> Cutover:
-    """Swap the live judge and record it. Callers hold the authority lock, and see to the grant."""
-    workspace = judge.workspace
-    authority = Authority(workspace)
-    previous = authority.live
+def make_live(actor: Actor, judge: Judge, kind: Cutover.Kind, proof: Grounds | None = None, **grounds: Any) -> Cutover:
+    """Swap the live judge, or one of its team, and record it. Callers hold the authority lock.
+
+    A team's grant passes to the new team on the new member's `proof`. For any other grant the caller sees to it.
+    """
+    workspace, authority = judge.workspace, Authority(judge.workspace)
+    previous = authority.incumbent(judge)
     assert previous is not None
-    change_mode(actor, previous, JudgeState.Mode.SHADOW)
-    change_mode(actor, judge, JudgeState.Mode.LIVE)
-    withdraw_fallback(actor, judge)
+    held = authority.held_by(previous)
+    if judge.criterion:
+        switch_member(actor, judge, _ROADS.get(kind, Grant.Road.CUTOVER), proof)
+    else:
+        seat(actor, judge, previous)
+        withdraw_fallback(actor, judge)
     cutover = Cutover.objects.create(
         workspace=workspace,
         created_by=actor.user,
         kind=kind,
         judge=judge,
         previous=previous,
-        previous_grant=authority.held_by(previous),
+        previous_grant=held,
         **grounds,
     )
     facts = {"kind": kind, "judge": judge.pk, "previous": previous.pk}
     record(actor, "cutover.made", workspace, cutover, attest={Cutover: [cutover.pk]}, **facts)
-    text = f"{judge} is now the live judge, in place of {previous}."
+    text = f"{judge} is now the live judge{judge.criterion and ' for ' + judge.criterion}, in place of {previous}."
     notify(workspace, to=Ability.READ, kind="cutover", key=cutover.pk, text=text, path="governance/")
     return cutover
 
@@ -204,7 +211,12 @@ def roll_back(*, actor: Actor, workspace: Workspace, reason: str) -> Cutover:
     if undone is None:
         raise Conflict("There is no promotion to roll back.")
     judge, grant = undone.previous, undone.previous_grant
-    cutover = make_live(actor, judge, Cutover.Kind.ROLLBACK, basis=stated(reason, "reason", "Say why you roll back."))
+    basis = stated(reason, "reason", "Say why you roll back.")
+    if Authority(workspace).incumbent(judge) != undone.judge:
+        raise Conflict(f"{undone.judge} has been replaced since, so there is no promotion to roll back.")
+    if judge.criterion:
+        return _roll_back_member(actor, judge, grant, basis)
+    cutover = make_live(actor, judge, Cutover.Kind.ROLLBACK, basis=basis)
     if Authority(workspace).suspension:
         return cutover
     if failure := _failure(judge, grant):
@@ -222,6 +234,18 @@ def roll_back(*, actor: Actor, workspace: Workspace, reason: str) -> Cutover:
             scope=([impact for impact in grant.impacts if impact in present.impacts], present.domains or grant.domains),
             expires_at=grant.expires_at,
         )
+    return cutover
+
+
+def _roll_back_member(actor: Actor, judge: Judge, grant: Grant | None, basis: str) -> Cutover:
+    """On what the team's earlier grant held of it. Without that, the team earns its authority anew."""
+    earlier, failure = grounds_of(grant.grounds) if grant else None, _failure(judge, grant)
+    # The gate asks nothing of a minor criterion's judge but what it asks of the whole team.
+    proof = earlier.members.get(judge.criterion, None if judge.table.critical else earlier) if earlier else None
+    proof = None if obstacles(judge, Grant.Kind.ACTIVE, proof) else proof
+    cutover = make_live(actor, judge, Cutover.Kind.ROLLBACK, proof, basis=basis)
+    if failure:
+        suspend(actor=actor, judge=judge, cause=Suspension.Cause.BREACHED_LIMIT, explanation=failure)
     return cutover
 
 

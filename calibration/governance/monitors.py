@@ -77,15 +77,24 @@ def watched_since(grant: Grant) -> datetime:
     return since
 
 
-def canary_watch(grant: Grant) -> Watch:
+def watched_judges(grant: Grant) -> list[Judge]:
+    """Each of a team's judges has a canary and regression audits of its own."""
+    return list(grant.judge.members.values()) or [grant.judge]
+
+
+def canary_watch(grant: Grant, judge: Judge | None = None) -> Watch:
+    """Of the grant's judge, or of one of its team."""
+    judge, since = judge or grant.judge, watched_since(grant)
+    if judge.criterion and (suspension := Authority(grant.workspace).last_suspension(judge.criterion)):
+        since = max(since, suspension.lifted_at or since)
     fixed_set = fixed_set_of(grant.workspace)
     if fixed_set is None:
         return Watch()
-    runs = runs_of(grant.judge, fixed_set)
+    runs = runs_of(judge, fixed_set)
     repeat = runs.filter(part=FixedRun.Part.REPEAT).first()
     if repeat is None:
         return Watch()
-    canaries = runs.filter(part=FixedRun.Part.CANARY, created_at__gte=watched_since(grant))
+    canaries = runs.filter(part=FixedRun.Part.CANARY, created_at__gte=since)
     counts = ((timezone.localdate(run.finished_at), len(run.flipped), run.n) for run in canaries)
     return _watch(counts, drift.canary_p0(len(repeat.flipped), repeat.n), drift.canary_factors)
 
@@ -129,27 +138,34 @@ class Monitors:
     unchecked_fingerprint: bool = False
 
 
-def monitors_of(authority: Authority) -> tuple[Monitors, Monitors | None]:
-    """The live judge's, which go on showing what led to a suspension, and those of the fallback that took over."""
+def monitors_of(authority: Authority, member: Judge | None = None) -> tuple[Monitors, Monitors | None]:
+    """The live judge's, which go on showing what led to a suspension, and those of the fallback that took over.
+
+    Of a team they show this member's canary, or else the most worrying one.
+    """
 
     def of(grant: Grant) -> Monitors:
-        unchecked = not grant.revoked_at and unchecked_fingerprint(grant.judge)
-        return Monitors(grant.judge, canary_watch(grant), overturn_watch(grant), unchecked)
+        judges = watched_judges(grant)
+        canaries = {each: canary_watch(grant, each) for each in ([member] if member in judges else judges) if each}
+        unchecked = {each: not grant.revoked_at and unchecked_fingerprint(each) for each in canaries}
+        judge = max(canaries, key=lambda each: (canaries[each].alarmed, unchecked[each], canaries[each].level))
+        return Monitors(judge, canaries[judge], overturn_watch(grant), unchecked[judge])
 
     own, newest = authority.last_own_grant, authority.newest_grant
     return of(own) if own else Monitors(), of(newest) if newest and newest != own else None
 
 
 def check_canary(workspace: Workspace) -> None:
-    grant = Authority(workspace).unrevoked_grant
-    if grant and (watch := canary_watch(grant)).alarmed:
-        last = watch.last
-        breach(
-            grant.judge,
-            Suspension.Cause.DRIFT,
-            f"{grant.judge} changed its verdict on {last.count} of {last.n} canary cases; "
-            f"unchanged, it does so on at most {watch.p0:.1%}.",
-        )
+    if (grant := Authority(workspace).unrevoked_grant) is None:
+        return
+    for judge in watched_judges(grant):
+        if (watch := canary_watch(grant, judge)).alarmed:
+            breach(
+                judge,
+                Suspension.Cause.DRIFT,
+                f"{judge} changed its verdict on {watch.last.count} of {watch.last.n} canary cases; "
+                f"unchanged, it does so on at most {watch.p0:.1%}.",
+            )
 
 
 def check_overturns(workspace: Workspace) -> None:

@@ -46,7 +46,9 @@ def decided_by(judge: Judge, since: date | None, until: date | None, slice_: Sli
     """The cases on which a decision of this judge, made on these days, still stands."""
     if since and until and since > until:
         raise Refused(BACKWARDS, field="until")
-    found = Routing.objects.filter(workspace=judge.workspace_id, decision__grant__judge=judge)
+    teams = Judge.objects.built_on([judge.pk]) if judge.criterion else []  # A member decides only with its team.
+    deciders = [*judge.line, *(each.pk for each in teams)]
+    found = Routing.objects.filter(workspace=judge.workspace_id, decision__grant__judge__in=deciders)
     if since:
         found = found.filter(decision__created_at__date__gte=since)
     if until:
@@ -253,14 +255,14 @@ def rule_on_recall(*, actor: Actor, made: Recall, reason: str, rescorer: Judge |
 def _let_stand(actor: Actor, made: Recall, case_ids: Sequence[int]) -> list[int]:
     """The database takes a judge's decision only under its grant in force, and if all its judgments agree."""
     lock(Lock.AUTHORITY, made.workspace_id, shared=True)
-    grant = Authority(made.workspace).grant
-    if grant is None or grant.judge != made.judge:
+    authority = Authority(made.workspace)
+    if (grant := authority.grant) is None or not authority.held_by(made.judge) or authority.suspended_criteria:
         raise Conflict(f"{made.judge} may not decide alone now, so its decisions can't stand. Have them decided again.")
-    votes, rows = load_votes(case_ids, [made.judge_id]), made.cases.filter(any_of("case_id", case_ids))
+    votes, rows = load_votes(case_ids, [grant.judge_id]), made.cases.filter(any_of("case_id", case_ids))
     rulings = {
-        case_id: NewDecision(outcome, judgment_id=judgment_id, grant_id=grant.pk)
-        for case_id, outcome, judgment_id in rows.values_list("case_id", "before__outcome", "before__judgment")
-        if stable_verdict(votes[case_id, made.judge_id]) == outcome
+        case_id: NewDecision(outcome, judgment_id=votes[case_id, grant.judge_id][0].id, grant_id=grant.pk)
+        for case_id, outcome in rows.values_list("case_id", "before__outcome")
+        if stable_verdict(votes.get((case_id, grant.judge_id), ())) == outcome
     }
     record_decisions(actor, list(Routing.objects.filter(any_of("case_id", rulings))), rulings, "let_stand")
     rows.filter(any_of("case_id", rulings)).update(stage=Stage.HANDED_ON)

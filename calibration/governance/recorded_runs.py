@@ -53,7 +53,7 @@ def receive_run(*, actor: Actor, judge: Judge, rows: Iterable[RawRow | Problem])
 
 
 def _read(judge: Judge, rows: Iterable[RawRow | Problem]) -> Iterator[CaseRecord | Problem]:
-    workspace, table = judge.workspace, judge.criteria.table
+    workspace, table = judge.workspace, judge.whole_table
     no_text = dict.fromkeys(["input", *(["answer_a", "answer_b"] if workspace.is_pairwise else ["answer"])], "-")
     for row in rows:
         if isinstance(row, Problem):
@@ -87,7 +87,7 @@ def _store(actor: Actor, judge: Judge, fixed_set: FixedSet, said: dict[int, list
         for judgment in judgments:
             bare = judgment.model_copy(update={"evidence": []})  # There is no text here to check quotes against.
             speaker = speakers[judgment.judge]
-            fields = assess(bare, speaker.criteria.table, pairwise=workspace.is_pairwise, content=None)
+            fields = assess(bare, speaker, pairwise=workspace.is_pairwise, content=None)
             judged.append(({**fields, "case_id": case_id, "judge_id": speaker.pk, "run_id": run.pk}, bare))
     store_judgments(judged)
     for name, speaker in speakers.items():

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from calibration.governance.audits import cancel_audit, error_bound, start_audit
-from calibration.governance.checklist import RestartStatus, judge_problem
+from calibration.governance.checklist import RestartStatus, judge_problem, next_restart
 from calibration.governance.cutover import make_live, stated
 from calibration.governance.models import Cutover, RegressionAudit, RestartRequest, Signature
 from calibration.governance.signing import EVIDENCE_CHANGED, SIGNERS, add_signature, ask_for_signatures
@@ -24,11 +24,14 @@ from review.authority.gate import PROVISIONAL_ERROR_LIMIT, admit, require_open
 from review.authority.state import DEFAULT_IMPACTS, Authority
 from review.authority.stops import revoke_grant, suspend, withdraw_entries, withdraw_fallback
 from review.judges.models import Fallback, Grant, Judge, JudgeState, ScopeEntry, Suspension
-from review.judges.queries import live_judge, model_changed, other_model
+from review.judges.queries import model_changed, other_model
 
 
-def restart_status(workspace: Workspace) -> RestartStatus:
-    if suspension := Authority(workspace).suspension:
+def restart_status(workspace: Workspace, judge: Judge | None = None) -> RestartStatus:
+    """Of the suspension that this judge would end, or of the one that is next."""
+    authority = Authority(workspace)
+    own = judge and (authority.suspended_criteria.get(judge.criterion) if judge.criterion else authority.suspension)
+    if suspension := own or next_restart(authority):
         return RestartStatus(suspension)
     raise Conflict("Deciding alone is not suspended in this workspace.")
 
@@ -39,7 +42,7 @@ def request_restart(
     actor: Actor,
     judge: Judge,
     cause: str,
-    impacts: Sequence[str],
+    impacts: Sequence[str] = (),
     domains: Sequence[str] = (),
     vendor_update: bool = False,
 ) -> RestartRequest:
@@ -47,10 +50,11 @@ def request_restart(
     workspace = judge.workspace
     require(actor, Ability.GOVERN, workspace)
     lock(Lock.AUTHORITY, workspace.pk)
-    status, cause = restart_status(workspace), stated(cause, "cause", "Record what caused the suspension.")
+    status, cause = restart_status(workspace, judge), stated(cause, "cause", "Record what caused the suspension.")
     vendor_update = vendor_update or status.suspension.cause == Suspension.Cause.UNANNOUNCED_UPDATE
     if problem := judge_problem(status.suspension, judge, vendor_update=vendor_update):
         raise Refused(problem, field="judge")
+    impacts, domains = (DEFAULT_IMPACTS, ()) if judge.criterion else (impacts, domains)  # The scope is the team's.
     if not impacts or not set(impacts) <= set(DEFAULT_IMPACTS):
         raise Refused("Choose low impact, medium or both. High impact needs a certified slice.", field="impacts")
     now, before = timezone.now(), status.request
@@ -84,7 +88,7 @@ def start_restart_audit(*, actor: Actor, workspace: Workspace) -> RegressionAudi
 
 
 def ask_for_restart_signatures(workspace: Workspace) -> None:
-    if (suspension := Authority(workspace).suspension) and (status := RestartStatus(suspension)).ready:
+    if (suspension := next_restart(Authority(workspace))) and (status := RestartStatus(suspension)).ready:
         ask_for_signatures(workspace, status.evidence, "the restart of the judge", "governance/restart/")
 
 
@@ -110,22 +114,26 @@ def _restart(actor: Actor, status: RestartStatus) -> None:
     assert request is not None
     assert audit is not None
     judge, kind = request.judge, status.grant_kind
-    if judge != live_judge(workspace):
-        make_live(actor, judge, Cutover.Kind.SUCCESSION, basis=request.cause, evidence=status.evidence)
-    withdraw_entries(actor, judge.scope_entries.filter(effect=ScopeEntry.Effect.ALLOW))
+    require_open(judge, kind, status.grounds)
+    if judge != Authority(workspace).incumbent(judge):
+        details = {"basis": request.cause, "evidence": status.evidence}
+        make_live(actor, judge, Cutover.Kind.SUCCESSION, status.grounds, **details)
     Suspension.objects.filter(pk=status.suspension.pk).update(lifted_at=now)
     facts: dict[str, Any] = {"judge": judge.pk, "audit": audit.pk, "request": request.pk, "evidence": status.evidence}
     record(actor, "suspension.lifted", workspace, status.suspension, **facts)
-    admit(
-        actor=actor,
-        judge=judge,
-        road=Grant.Road.RESTART,
-        kind=kind,
-        grounds=status.grounds,
-        error_limit=PROVISIONAL_ERROR_LIMIT if kind == Grant.Kind.PROVISIONAL else error_bound(audit),
-        scope=(request.impacts, request.domains),
-    )
-    text = f"Deciding alone is restarted, with {judge} as the live judge."
+    if not judge.criterion:
+        withdraw_entries(actor, ScopeEntry.objects.filter(judge__in=judge.line, effect=ScopeEntry.Effect.ALLOW))
+        admit(
+            actor=actor,
+            judge=judge,
+            road=Grant.Road.RESTART,
+            kind=kind,
+            grounds=status.grounds,
+            error_limit=PROVISIONAL_ERROR_LIMIT if kind == Grant.Kind.PROVISIONAL else error_bound(audit),
+            scope=(request.impacts, request.domains),
+        )
+    seat = f" for {judge.criterion}" if judge.criterion else ""
+    text = f"Deciding alone is restarted, with {judge} as the live judge{seat}."
     notify(workspace, to=Ability.READ, kind="restart", key=status.suspension.pk, text=text, path="governance/")
 
 
@@ -133,12 +141,15 @@ def _restart(actor: Actor, status: RestartStatus) -> None:
 
 
 @transaction.atomic
-def suspend_by_owner(*, actor: Actor, workspace: Workspace, reason: str) -> Suspension:
-    """During a suspension, this stops the fallback judge too."""
+def suspend_by_owner(*, actor: Actor, workspace: Workspace, reason: str, judge: Judge | None = None) -> Suspension:
+    """During a suspension, this stops the fallback judge too. `judge` may name one member of the team."""
     require(actor, Ability.GOVERN, workspace)
     lock(Lock.AUTHORITY, workspace.pk)
-    if (judge := Authority(workspace).judge) is None:
+    authority = Authority(workspace)
+    if authority.judge is None:
         raise Conflict("This workspace has no live judge to suspend.")
+    if (judge := judge or authority.judge) not in (authority.judge, *authority.members.values()):
+        raise Refused(f"{judge} is not deciding, so there is nothing to suspend.", field="judge")
     explanation = stated(reason, "reason", "Say why you suspend the judge.")
     return suspend(actor=actor, judge=judge, cause=Suspension.Cause.OWNER, explanation=explanation)
 
@@ -152,6 +163,8 @@ def approve_fallback(*, actor: Actor, judge: Judge) -> Fallback:
     state = JudgeState.objects.get(judge=judge)
     if Authority(workspace).suspension:
         raise Conflict("A fallback is approved before a suspension, not during one.")
+    if state.criterion:
+        raise Refused(f"{judge} answers for {state.criterion} alone; a fallback judges the whole case.", field="judge")
     if state.mode in (JudgeState.Mode.LIVE, JudgeState.Mode.RETIRED):
         raise Refused(f"{judge} is {state.mode}; a fallback is a shadow or panel judge.", field="judge")
     if not state.pinned_model:

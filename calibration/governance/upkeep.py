@@ -11,7 +11,13 @@ from calibration.governance.attention import lapse_warning
 from calibration.governance.audits import advance_audit, start_audit
 from calibration.governance.fixed_sets import choose_fixed_set, finish_run, fixed_set_of, runs_of, start_fixed_runs
 from calibration.governance.models import Cutover, FixedRun, FixedSet, Proposal, RegressionAudit
-from calibration.governance.monitors import check_canary, unchecked_fingerprint, vendor_warnings, watched_since
+from calibration.governance.monitors import (
+    check_canary,
+    unchecked_fingerprint,
+    vendor_warnings,
+    watched_judges,
+    watched_since,
+)
 from calibration.governance.policy import GovernancePolicy
 from calibration.governance.recalls import advance_recalls
 from calibration.governance.restart import ask_for_restart_signatures
@@ -48,11 +54,13 @@ def start_what_is_due(workspace: Workspace) -> None:
     if grant is None or fixed_set is None:
         return
     policy = current(workspace, GovernancePolicy)
-    if _canary_is_due(grant.judge, fixed_set, policy):
-        start_fixed_runs(actor=SYSTEM, judge=grant.judge)
-    due = [(judge, Trigger.BEFORE_CHANGE) for judge in _unaudited_candidates(workspace, grant.judge)]
-    if trigger := _audit_trigger(grant, policy):
-        due.append((grant.judge, trigger))
+    due = []
+    for judge in watched_judges(grant):
+        if _canary_is_due(judge, fixed_set, policy):
+            start_fixed_runs(actor=SYSTEM, judge=judge)
+        due += [(candidate, Trigger.BEFORE_CHANGE) for candidate in _unaudited_candidates(workspace, judge)]
+        if trigger := _audit_trigger(judge, grant, policy):
+            due.append((judge, trigger))
     for judge, trigger in due:
         with suppress(Refused):  # Somebody has just started one.
             start_audit(actor=SYSTEM, judge=judge, trigger=trigger)
@@ -81,11 +89,11 @@ def _canary_is_due(judge: Judge, fixed_set: FixedSet, policy: GovernancePolicy) 
     return rested and unchecked_fingerprint(judge)
 
 
-def _audit_trigger(grant: Grant, policy: GovernancePolicy) -> RegressionAudit.Trigger | None:
-    last = RegressionAudit.objects.filter(judge=grant.judge).order_by("id").last()
+def _audit_trigger(judge: Judge, grant: Grant, policy: GovernancePolicy) -> RegressionAudit.Trigger | None:
+    last = RegressionAudit.objects.filter(judge=judge).order_by("id").last()
     if last and last.finished_at is None:
         return None
-    cutover = Cutover.objects.filter(judge=grant.judge).order_by("id").last()
+    cutover = Cutover.objects.filter(judge=judge).order_by("id").last()
     if cutover and (last is None or last.created_at < cutover.created_at):
         return Trigger.AFTER_CHANGE
     since = last.created_at if last else watched_since(grant)

@@ -18,11 +18,14 @@ from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Refused
 from judgegov.base.policies.queries import as_of_version, current_version
 from review.authority.policy import PromotionPolicy
+from review.authority.state import Authority
 from review.calls.batches import fill_missing
 from review.calls.runner import finish
+from review.cases.queries import lock_cases
 from review.judges.homework import homework_among
 from review.judges.models import Judge
-from review.judges.queries import judges_of, live_judge
+from review.judges.queries import judges_of
+from review.judges.storing import settle
 
 
 def calibrate(
@@ -60,7 +63,9 @@ def _open_request(actor: Actor, judge: Judge, version: GoldVersion, baseline: Ju
     lock(Lock.CONFIGURATION, workspace.pk)
     if baseline == judge:
         raise Refused("A judge is compared with another judge.", field="baseline")
-    live = live_judge(workspace)
+    if baseline and baseline.criterion != judge.criterion:
+        raise Refused(f"{baseline} and {judge} don't answer for the same criterion.", field="baseline")
+    live = Authority(workspace).incumbent(judge)
     if baseline := None if baseline == live else baseline:
         require_unsealed(version.gold_set)
     under_way = waiting_requests().filter(judge=judge, gold_version=version, baseline=baseline)
@@ -99,6 +104,7 @@ def complete(request: CalibrationRequest, actor: Actor = SYSTEM, *, may_grant: b
         if request.calibration:
             return request.calibration
         judge = judges_of(request.workspace).get(pk=request.judge_id)
+        _settle(judge, request.gold_version)
         calibration = observe_gold(judge, request.gold_version, request.policy_version, request.baseline)
         before = latest_calibration(judge, request.gold_version)
         if before and (before.evidence, before.mode) == (calibration.evidence, calibration.mode):
@@ -109,6 +115,13 @@ def complete(request: CalibrationRequest, actor: Actor = SYSTEM, *, may_grant: b
         request.save(update_fields=["calibration"])
         apply_thresholds(calibration, may_grant=may_grant)
         return calibration
+
+
+def _settle(judge: Judge, version: GoldVersion) -> None:
+    """Routing does this for traffic, and no gold case is routed."""
+    if judge.members:
+        lock_cases(case_ids := list(usable_cases(version).values_list("case_id", flat=True)))
+        settle(judge, case_ids)
 
 
 def _store(actor: Actor, calibration: Calibration, request: CalibrationRequest) -> None:

@@ -10,11 +10,11 @@ from calibration.stats.false_passes import crosstab
 from calibration.stats.gates import Result
 from calibration.stats.rates import upper_bound
 from judgegov.base.access.roles import SYSTEM, Ability
-from judgegov.base.db import Lock, lock
+from judgegov.base.db import Lock, any_of, lock
 from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current
 from review.authority.gate import admit, obstacles
-from review.authority.grounds import Grounds, Misses, Verdicts, verdicts_in
+from review.authority.grounds import Grounds, Misses, Verdicts, of_members, verdicts_in
 from review.authority.policy import PromotionPolicy
 from review.authority.state import Authority, objections, was_active
 from review.authority.stops import breach, note_test, revoke_grant
@@ -33,13 +33,22 @@ def error_limit(calibrations: Sequence[Calibration]) -> float:
 
 def grounds_in(calibrations: Sequence[Calibration]) -> Grounds:
     verdicts: Verdicts = {}
-    samples = []
+    samples, members = [], dict[str, Grounds]()
     for each in calibrations:
         verdicts |= verdicts_in(observations := each.observations())
         samples.append(Misses.among(f"gold set {each.gold_version}", observations))
+        for key, own in of_members(each.judge, samples[-1].where, _resolutions(each)).items():
+            own.samples = [*(members[key].samples if key in members else ()), *own.samples]
+            members[key] = own
         if each.gold_version.gold_set.is_sealed:
-            samples[-1].cases = []
-    return Grounds(labels=crosstab(verdicts.values()), samples=samples)
+            for sample in (samples[-1], *(own.samples[-1] for own in members.values())):
+                sample.cases = []
+    return Grounds(labels=crosstab(verdicts.values()), samples=samples, members=members)
+
+
+def _resolutions(calibration: Calibration) -> dict[int, int]:
+    scored = any_of("case_id", (seen.case for seen in calibration.observations()))
+    return dict(calibration.gold_version.cases.filter(scored).values_list("case", "resolution"))
 
 
 def apply_thresholds(calibration: Calibration, *, may_grant: bool = True) -> None:
@@ -72,7 +81,7 @@ def _raise(judge: Judge) -> None:
 def _lower(calibration: Calibration) -> None:
     workspace, judge, why = calibration.workspace, calibration.judge, shortfall(calibration)
     lock(Lock.AUTHORITY, workspace.pk)
-    if (grant := Authority(workspace).held_by(judge)) and grant.kind == Grant.Kind.PROVISIONAL:
+    if (grant := Authority(workspace).held_by(judge)) and grant.kind == Grant.Kind.PROVISIONAL and not judge.criterion:
         revoke_grant(actor=SYSTEM, workspace=workspace, cause=FAILED_THRESHOLDS)
         text, path = f"The provisional grant is revoked. {why}", f"calibrations/{calibration.pk}/"
         notify(workspace, to=Ability.READ, kind="breach", key=f"grant-{grant.pk}", text=text, path=path)

@@ -13,16 +13,19 @@ from calibration.stats.scoring import JudgeAnswer
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import as_of_version
+from review.authority.grounds import truths_for
 from review.authority.policy import PromotionPolicy
+from review.authority.state import Authority
 from review.calls.queries import heard_votes, lost_to_outage
+from review.cases.models import Impact
 from review.judges.homework import homework_among
 from review.judges.models import Judge, Judgment
-from review.judges.queries import live_judge, other_model
+from review.judges.queries import other_model
 
 
 def votes_of(judge: Judge, case_ids: Iterable[int], run_id: int | None = None) -> dict[int, list[JudgeAnswer]]:
     """The votes that are evidence, by case, with their scores."""
-    criteria, heard = judge.criteria.table.by_key, heard_votes(judge, case_ids, run_id)
+    criteria, heard = judge.whole_table.by_key, heard_votes(judge, case_ids, run_id)
     scored = Judgment.objects.filter(any_of("case_id", heard), judge=judge, run=run_id)
     scores = {
         pk: {
@@ -44,11 +47,12 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int, other:
     `other` takes the live judge's place. Cases that shaped either judge are left out.
     """
     workspace, gold_set = judge.workspace, version.gold_set
-    live = live_judge(workspace)
+    live = Authority(workspace).incumbent(judge)
     baseline = other or (live if live != judge else None)
     entries = list(usable_cases(version).select_related("case").order_by("case_id"))
     homework = homework_among([entry.case_id for entry in entries], judge, baseline)
-    entries = [entry for entry in entries if entry.case_id not in homework]
+    truths = truths_for(judge, ((entry.case_id, entry.resolution_id, entry.verdict) for entry in entries))
+    entries = [entry for entry in entries if entry.case_id in truths and entry.case_id not in homework]
     case_ids = [entry.case_id for entry in entries]
     ours, theirs = votes_of(judge, case_ids), votes_of(baseline, case_ids) if baseline else {}
     unsettled = open_low_consensus_slices(workspace)
@@ -56,8 +60,8 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int, other:
     observed = [
         {
             "case": entry.case_id,
-            "truth": entry.verdict,
-            "major": entry.major,
+            "truth": truths[entry.case_id],
+            "major": _is_major(entry, judge),
             "slices": _slices(entry),
             "apart": entry.case_id in scored_apart
             or any(
@@ -94,6 +98,13 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int, other:
             [judge.pk, other.pk if other else live and live.pk, version.pk, limits, route, observed, *flaws.values()]
         ),
     )
+
+
+def _is_major(entry: GoldCase, judge: Judge) -> bool:
+    """Whether a miss by this judge would be a major one."""
+    if not judge.criterion:
+        return entry.major
+    return judge.table.criteria[0].critical or entry.case.impact == Impact.HIGH
 
 
 def _slices(entry: GoldCase) -> list[list[str]]:

@@ -164,6 +164,8 @@ def _still_open(calibration: Calibration, checks: list[Check]) -> str:
         )
     if outage := outages(calibration):
         return outage
+    if not calibration.observed and calibration.judge.criterion:
+        return f"No label in {calibration.gold_version} scores {calibration.judge.criterion}."
     if not any(row["judge"] for row in calibration.observed):
         how = " Export the gold set, judge it, and import the verdicts." if calibration.judge.is_recorded else ""
         return f"{calibration.judge} has no judgments on these cases.{how}"
@@ -216,6 +218,7 @@ class CalibrationSummary(GoldFigures):
     id: int
     created_at: datetime
     judge: str
+    criterion: str | None = Field(None, description="Of a criterion's judge: every figure is about that alone.")
     baseline: str | None
     mode: str
     gold_set: str
@@ -259,6 +262,7 @@ def summarise(calibration: Calibration) -> dict[str, Any]:
     compared = [calibration.checks["beats_baseline"], calibration.checks["no_more_missed_failures"]]
     summary = {
         "judge": calibration.judge.name,
+        "criterion": calibration.judge.criterion or None,
         "baseline": calibration.baseline.name if calibration.baseline else None,
         "mode": calibration.mode,
         "gold_set": version.gold_set.name,

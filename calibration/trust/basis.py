@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from calibration.trust.models import Certificate
 from judgegov.base.access.models import Workspace
@@ -27,12 +27,11 @@ class Basis:
     @property
     def key(self) -> str:
         judge = self.lineup.judge
-        return f"{judge and judge.pk}:{self.rules}:{self.first_version}:{self.since and self.since.timestamp()}"
+        return f"{judge and judge.line[0]}:{self.rules}:{self.first_version}:{self.since and self.since.timestamp()}"
 
     def routings(self) -> QuerySet[Routing]:
-        found = Routing.objects.filter(
-            workspace=self.workspace, judge=self.lineup.judge, policy_version__gte=self.first_version
-        )
+        judges = Q(judge__in=self.lineup.judge.line) if self.lineup.judge else Q(judge=None)
+        found = Routing.objects.filter(judges, workspace=self.workspace, policy_version__gte=self.first_version)
         return found.filter(routed_at__gte=self.since) if self.since else found
 
 
@@ -45,7 +44,7 @@ def current_basis(workspace: Workspace) -> Basis:
     rules = rules_digest(policy, panel)
     first_version = next((number + 1 for number, earlier in versions if rules_digest(earlier, panel) != rules), 0)
 
-    suspension = lineup.authority.last_suspension
+    suspension = lineup.authority.last_suspension()
     moved = JudgeState.objects.filter(workspace=workspace).aggregate(at=Max("panel_changed_at"))["at"]
     breaks = [moved, suspension and (suspension.lifted_at or suspension.created_at)]
     since = max((moment for moment in breaks if isinstance(moment, datetime)), default=None)

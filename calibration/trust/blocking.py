@@ -9,7 +9,7 @@ from django.db import transaction
 from calibration.governance.recalls import recall_failing_slice
 from calibration.stats.certification import Tally, Target
 from calibration.trust.basis import Basis
-from calibration.trust.evidence import Evidence
+from calibration.trust.evidence import Evidence, Part
 from calibration.trust.models import Block, Certificate, Unrecalled
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import blocks_of, closes, declarations_of, leak_target
@@ -21,8 +21,10 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.inbox.actions import notify
 from review.authority.gate import spare
+from review.authority.state import critical_members
 from review.authority.stops import close_slice
 from review.cases.slices import Slice, cases_of, name_of
+from review.judges.models import Judge
 
 
 def watched_slices(evidence: Evidence) -> list[Slice]:
@@ -48,6 +50,8 @@ def close_failing(evidence: Evidence, policy: TrustPolicy) -> None:
         return
     watched, blocks, leak_limit = watched_slices(evidence), blocks_of(workspace), leak_target(workspace, policy)
     issued = list(Certificate.objects.filter(basis=basis.key).order_by("id"))
+    if basis.lineup.judge.members and {} not in watched:  # Its judges are tested on all cases, declared or not.
+        watched.append({})
     for verdict in verdicts_of(workspace):
         target = policy.target(len(watched), verdict)
         blocked = [
@@ -65,6 +69,8 @@ def close_failing(evidence: Evidence, policy: TrustPolicy) -> None:
             through = evidence.let_through(within) if verdict.get("verdict") == "pass" else Tally()
             findings = (_failure(tested, through, bar, leak_limit) for tested, bar in tests)
             finding = next(filter(None, findings), None)
+            if not (finding or cases or cases in blocked) and verdict.get("verdict") == "pass":
+                finding = _member_failure(evidence, within, leak_limit)
             if finding:
                 _close(basis, slice_, finding, audits.last_answered, last.issued_at if last else evidence.first_routed)
             if finding or cases in blocked:
@@ -76,6 +82,7 @@ class _Failure(NamedTuple):
     audits: int
     limit: float
     of_failures: bool
+    judge: Judge | None = None  # The member, where it is not the whole team that fails.
 
 
 def _failure(audits: Sample, through: Tally, target: Target, leak_limit: Target) -> _Failure | None:
@@ -86,13 +93,23 @@ def _failure(audits: Sample, through: Tally, target: Target, leak_limit: Target)
     return None
 
 
+def _member_failure(evidence: Evidence, part: Part, leak_limit: Target) -> _Failure | None:
+    """The team's own count can look fine while one critical criterion's judge passes everything."""
+    team = evidence.basis.lineup.judge
+    for key, grounds in evidence.of_members(part).items():
+        [misses] = grounds.samples
+        if team and replace(leak_limit, slices=len(critical_members(team))).fails(misses.missed, misses.failures):
+            return _Failure(misses.missed, misses.failures, leak_limit.limit, True, team.members[key])
+    return None
+
+
 @transaction.atomic
 def _close(basis: Basis, slice_: Slice, failure: _Failure, through: int, since: datetime | None) -> None:
     """Approvals are recalled back to the slice's last certificate, or else to where the evidence starts."""
     workspace, judge = basis.workspace, basis.lineup.judge
     assert judge is not None
     lock(Lock.AUTHORITY, workspace.pk)
-    entry = close_slice(SYSTEM, judge, slice_)
+    entry, judge = close_slice(SYSTEM, judge, slice_), failure.judge or judge
     counts = {"errors": failure.errors, "audits": failure.audits, "of_failures": failure.of_failures}
     block = Block.objects.create(
         workspace=workspace, judge=judge, scope_entry=entry, error_limit=failure.limit, through_audit=through, **counts
@@ -111,7 +128,10 @@ def recall_closed(workspace: Workspace) -> bool:
         block, slice_ = each.block, each.block.scope_entry.slice
         text = f"The slice “{name_of(slice_)}” now goes to people: blind audits {each.finding}"
         if not is_rejection(slice_) and recall_failing_slice(
-            judge=block.judge, slice_=cases_of(slice_), since=each.since, reason=f"Blind audits {each.finding}"
+            judge=block.scope_entry.judge,
+            slice_=cases_of(slice_),
+            since=each.since,
+            reason=f"Blind audits {each.finding}",
         ):
             text += " Its unconfirmed approvals there are recalled."
         notify(workspace, to=Ability.MANAGE, kind="slice_failing", key=block.pk, text=text, path="trust/")

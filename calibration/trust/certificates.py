@@ -172,7 +172,7 @@ def _earned_grant(basis: Basis) -> bool:
 def allowance(actor: Actor, certificate: Certificate, basis: Basis) -> ScopeEntry:
     return admit_slice(
         actor,
-        certificate.judge,
+        basis.lineup.judge or certificate.judge,
         certificate.slice,
         grounds_of(certificate.grounds),
         impacts=list(impacts_of(certificate.slice)),

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property, reduce
 from itertools import starmap
@@ -19,11 +19,13 @@ from calibration.trust.basis import Basis
 from calibration.trust.samples import Array, Audits, Sample
 from calibration.trust.slices import conditions_met, impacts_of
 from judgegov.base.access.models import Workspace
-from review.authority.grounds import labelled_since
+from judgegov.base.db import any_of
+from review.authority.grounds import Grounds, labelled_since, of_members
 from review.cases.slices import DIMENSIONS, Slice, Traits
 from review.routing.models import PLACE, Routing
 
 VALUES_A_DIMENSION = 50
+MOST_SAMPLED = 5000
 _TRAIT_OF = {"hard_type": "hard_types", "lineage": "lineages"}
 # Says of each traffic cell whether it belongs.
 Part = Array
@@ -91,6 +93,7 @@ class Evidence:
     cells: Cells
     audits: Audits
     first_routed: datetime | None = None
+    _members: dict[bytes, dict[str, Grounds]] = field(default_factory=dict)
 
     @cached_property
     def cases(self) -> int:
@@ -99,7 +102,7 @@ class Evidence:
     @cached_property
     def labels(self) -> Crosstab:
         """The judge against people wherever it has spoken since the last suspension. It reads the database."""
-        judge, suspension = self.basis.lineup.judge, self.basis.lineup.authority.last_suspension
+        judge, suspension = self.basis.lineup.judge, self.basis.lineup.authority.last_suspension()
         return labelled_since(judge, suspension.created_at if suspension else None) if judge else Crosstab()
 
     @cached_property
@@ -124,6 +127,22 @@ class Evidence:
     def failures(self, part: Part) -> Sample:
         """The sampled cases that people failed. An error is one that the judge and the rules would approve."""
         return self.audits.failed.sample(self.cells.rates(part, part))
+
+    def sampled(self, part: Part) -> dict[int, int]:
+        """The newest audits that had one chance whatever the judges said, as their resolutions by case."""
+        sample = self.audits.every.sample(self.cells.rates(part, part))
+        cases = any_of("case_id", list(sample.cases(sample.last_answered))[-MOST_SAMPLED:])
+        answered = Routing.objects.filter(cases, audit_review__resolution__verdict__isnull=False)
+        return dict(answered.values_list("case", "audit_review__resolution"))
+
+    def of_members(self, part: Part) -> dict[str, Grounds]:
+        """For the gate: each critical criterion's judge, on the audits of these cases."""
+        team, key = self.basis.lineup.judge, part.tobytes()
+        if not (team and team.members):
+            return {}
+        if key not in self._members:
+            self._members[key] = of_members(team, "the blind audits", self.sampled(part), since_suspension=True)
+        return self._members[key]
 
     def let_through(self, part: Part) -> Tally:
         return self.failures(part).tally

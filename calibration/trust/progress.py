@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from calibration.stats.certification import CONFIDENCE_GRID, Tally, Target, loosest_threshold
 from calibration.stats.false_passes import false_pass_target
-from calibration.stats.gates import Result
+from calibration.stats.gates import Result, combine
 from calibration.trust.evidence import Evidence
 from calibration.trust.models import Block, Certificate, Declaration
 from calibration.trust.policy import TrustPolicy
@@ -47,11 +47,11 @@ class Progress:
 
     @cached_property
     def _with_misses(self) -> Grounds:
-        failures = self.evidence.failures(self.evidence.cells.certifiable(cases_of(self.slice)))
+        failures = self.evidence.failures(part := self.evidence.cells.certifiable(cases_of(self.slice)))
         missed, cases = failures.tally.errors, failures.cases(failures.last_counted) if failures.tally.errors else {}
         named = [case for case, was_missed in cases.items() if was_missed]
         misses = Misses(where="the blind audits", missed=missed, failures=failures.tally.n, cases=named)
-        return Grounds(labels=self.evidence.labels, samples=[misses])
+        return Grounds(labels=self.evidence.labels, samples=[misses], members=self.evidence.of_members(part))
 
     @cached_property
     def held_back(self) -> str:
@@ -62,7 +62,9 @@ class Progress:
         unmet = [check for check in examine(lineup.judge, self.grounds) if check.result != Result.PASS]
         # Once it rejects alone, people see few of the failures that it catches, and an open count would stay open.
         if not unmet and is_rejection(self.slice) and not self.certificate and lineup.scope.is_empty("pass"):
-            unmet = [check for check in examine(lineup.judge, self._with_misses) if check.result == Result.INSUFFICIENT]
+            on_passes = examine(lineup.judge, self._with_misses)
+            is_open = combine(check.result for check in on_passes) == Result.INSUFFICIENT
+            unmet = [check for check in on_passes if is_open and check.result != Result.PASS]
         return " ".join(map(explain, unmet))
 
     @property

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
+from calibration.trust.criteria import CriterionRow
 from calibration.trust.marks import Mark, StressResult
 from calibration.trust.statement import NextStep, TrustStatement, next_steps, statement
 from calibration.trust.summary import TrustFigures
@@ -24,6 +25,7 @@ class TrustReport(BaseModel):
     intervals: dict[str, list[float]] = Field(description="[low, high] for each of the two that can be estimated.")
     certified: list[dict[str, str]]
     failing: list[dict[str, str]] = Field(description="The slices that were closed to the judge.")
+    criteria: dict[str, CriterionRow] = Field(description="By key: who judges each, and whether it is proven.")
     automation_has_not_improved: bool
     trust_map: TrustMap
     pass_rates: PassRates
@@ -47,6 +49,7 @@ def report(workspace: Workspace, figures: TrustFigures) -> TrustReport:
         intervals={name: [low, high] for name, (low, high) in bounds.items() if low is not None and high is not None},
         certified=[each.slice for each in figures.map.in_state("certified")],
         failing=[each.slice for each in figures.map.in_state("failing") if each.closed],
+        criteria=figures.criteria,
         automation_has_not_improved=figures.trends.automation_has_not_improved,
         trust_map=figures.map,
         pass_rates=figures.pass_rates,

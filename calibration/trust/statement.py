@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from calibration.governance.attention import LAPSE_WARNING, attention, standing_of, why_provisional
 from calibration.trust.certificates import WARNING
+from calibration.trust.criteria import holding_back
 from calibration.trust.summary import LONGEST_AGE, TrustFigures
 from calibration.trust.trust_map import MappedSlice, Rejections, TrustMap
 from judgegov.base.access.models import Workspace
@@ -57,6 +58,12 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         return say("info", "No judge is live yet.", "People decide every case until one is.")
     if silence := authority.silence:
         return say("bad", "The judge has sent no verdict.", str(silence), "Reviews can't prove it until it does.")
+    if member := next(iter(authority.suspended_criteria.values()), None):
+        return say("bad", f"The judge for {member.criterion} is suspended.", member.explanation, standing_of(authority))
+    weakest = holding_back(figures.criteria.values()) if figures.judge_id == judge.pk else None
+    if weakest and (weakest.state == "failing" or not weakest.judge):
+        who = f"{weakest.judge}, the judge for {weakest.title}," if weakest.judge else weakest.title
+        return say("bad", f"{who} holds the team back.", weakest.why, "No approval is proven until that is mended.")
     trust, coverage = figures.map, figures.map.coverage
     closed = [each for each in trust.slices if each.closed and each.state != "certified"]
     act = "approve" if closed and closed[0].rejections else "decide"
@@ -154,6 +161,7 @@ def next_steps(workspace: Workspace, figures: TrustFigures, authority: Authority
     if (authority.grant or figures.earns_by_audits) and not (authority.suspension or authority.silence):
         steps += _about_slices(figures)
     steps += _about_risk_rule(workspace, figures, authority)
+    steps += _about_criteria(figures)
     steps += _about_work(figures)
     steps += [
         (cast(Tone, each.tone), each.text, each.link or "See", each.url.removeprefix(workspace.get_absolute_url()))
@@ -195,12 +203,21 @@ def _about_authority(authority: Authority, figures: TrustFigures) -> Iterator[_S
             yield "warn", f"The judge is {why_provisional(grant)}.", "Calibrate it", path
 
 
+def _about_criteria(figures: TrustFigures) -> Iterator[_Step]:
+    for row in sorted(figures.criteria.values(), key=lambda row: not row.holds_back):
+        if row.judge is None and row.holds_back:
+            yield "bad", f"No judge answers for {row.title}, which is critical.", "Assign one", "judges/team/"
+        elif row.state == "failing":
+            text = f"{row.judge} is failing on {row.title}. {row.why}"
+            yield "bad" if row.critical else "warn", text, "Improve or replace it", f"judges/{row.judge_id}/"
+
+
 def _about_risk_rule(workspace: Workspace, figures: TrustFigures, authority: Authority) -> Iterator[_Step]:
     judge, fits = authority.judge, workspace.risk_rules.defer("numbers", "report", "held_out").order_by("id")
     rule = fits.filter(pk=current(workspace, RoutingPolicy).risk_rule or 0).first()
     if judge is None or authority.suspension:
         return
-    if rule and rule.judge_id != judge.pk:
+    if rule and rule.judge_id not in judge.line:
         yield "bad", "The risk rule is another judge's, so every case goes to people.", "Fit a new one", "trust/risk/"
         return
     if last := fits.filter(judge=judge).last():

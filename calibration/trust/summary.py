@@ -17,6 +17,7 @@ from calibration.trust.certificates import (
     issue_earned,
     withdraw_unsound,
 )
+from calibration.trust.criteria import CriterionRow, criteria_rows
 from calibration.trust.kept_evidence import present_evidence
 from calibration.trust.marks import Mark, StressResult, marks_of, stress_results
 from calibration.trust.models import Summary
@@ -28,8 +29,10 @@ from calibration.trust.trust_map import TrustMap, draw_map
 from judgegov.base.access.models import Workspace
 from judgegov.base.audit import activity
 from judgegov.base.policies.queries import current
+from review.judges.models import Grant
 from review.labels.models import Review
 from review.queue.queries import overdue
+from review.routing.facts import Lineup
 from review.routing.waiting import decide_waiting, extend_sample
 
 # Certificates expire and days end with no event to say so.
@@ -50,6 +53,7 @@ class TrustFigures(BaseModel):
     require_certified: bool
     audit_rate: float
     map: TrustMap
+    criteria: dict[str, CriterionRow]
     needs: list[Need]
     pass_rates: PassRates
     trends: Trends
@@ -111,6 +115,7 @@ def refresh(workspace: Workspace) -> TrustFigures:
     standing, policy = count_standing(current_basis(workspace)), current(workspace, TrustPolicy)
     with present_evidence(workspace) as evidence:
         basis, trust_map, needs = evidence.basis, draw_map(evidence, standing, policy), needs_of(evidence, policy)
+        criteria = criteria_rows(evidence, _approvals_proven(basis.lineup))
     waiting = workspace.reviews.backlog().aggregate(
         open=Count("id"),
         overdue=Count("id", filter=overdue()),
@@ -124,6 +129,7 @@ def refresh(workspace: Workspace) -> TrustFigures:
         require_certified=basis.policy.require_certified,
         audit_rate=basis.policy.audit_rate,
         map=trust_map,
+        criteria=criteria,
         needs=needs,
         pass_rates=pass_rates(workspace),
         trends=trends(workspace),
@@ -139,3 +145,12 @@ def refresh(workspace: Workspace) -> TrustFigures:
         seconds=time.monotonic() - started,
     )
     return figures
+
+
+def _approvals_proven(lineup: Lineup) -> bool:
+    """By a certificate in scope or by a gold set, and not closed since."""
+    closed = any(slice_ == {"verdict": "pass"} and not spared for slice_, spared in lineup.scope.closed)
+    if lineup.grant is None or closed:
+        return False
+    certified = any(slice_.get("verdict") == "pass" for slice_, _ in lineup.scope.allowed)
+    return certified or lineup.grant.kind in (Grant.Kind.ACTIVE, Grant.Kind.FALLBACK)

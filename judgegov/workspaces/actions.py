@@ -1,6 +1,6 @@
 """Make a workspace, and change its people, which also frees the seats they hold."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from django.db import transaction
 from django.utils import timezone
@@ -17,9 +17,11 @@ from review.criteria.models import CriteriaVersion
 from review.criteria.starters import starter_table
 from review.criteria.table import Table
 from review.judges.actions import register_judge
+from review.judges.queries import live_judge
 from review.labels.models import Seat
 from review.labels.seats import take_seats_from
 from review.routing.policy import RoutingPolicy
+from review.teams.actions import Assignment, assign
 
 
 @transaction.atomic
@@ -29,6 +31,7 @@ def create_workspace(
     slug: str,
     kind: str,
     judge: str = "",
+    judge_for: Mapping[str, str] | None = None,
     provisional: bool = False,
     name: str = "",
     table: Table | None = None,
@@ -37,11 +40,18 @@ def create_workspace(
     own_roles: Iterable[str] = (),
     is_demo: bool = False,
 ) -> Workspace:
-    """A workspace that is ready for cases. `judge` names a recorded judge, which goes live."""
+    """A workspace that is ready for cases. `judge` names a recorded judge, which goes live.
+
+    `judge_for` names one for each of some criteria instead, and they go live as a team.
+    """
     if table and starter not in ("", "general"):
         raise Refused("Choose starter criteria or give a table of your own, not both.", field="starter")
     table = table or starter_table(starter or "general", kind)
-    if provisional and not judge:
+    if judge and judge_for:
+        raise Refused("Name one judge for everything, or one for each criterion, not both.", field="judge")
+    if judge_for and len(set(judge_for.values())) < len(judge_for):
+        raise Refused("Name another judge for each criterion. One that scores several is the judge for everything.")
+    if provisional and not (judge or judge_for):
         raise Refused("Name the judge that is to be trusted provisionally.", field="judge")
     workspace = add_workspace(actor=actor, slug=slug, kind=kind, name=name, is_demo=is_demo)
     if actor.user:
@@ -56,10 +66,13 @@ def create_workspace(
     record(actor, "criteria.published", workspace, criteria, number=1)
     revise(actor=actor, workspace=workspace, policy=policy or RoutingPolicy())
     if judge:
-        first = register_judge(actor=actor, workspace=workspace, name=judge)
-        appoint_first_judge(actor=actor, judge=first)
-        if provisional:  # Whoever makes a workspace chooses its owners, so the decision is theirs too.
-            trust_provisionally(actor=actor, judge=first, ability=Ability.MANAGE)
+        appoint_first_judge(actor=actor, judge=register_judge(actor=actor, workspace=workspace, name=judge))
+    if judge_for:
+        seats = [Assignment(judge=name, criterion=key) for key, name in judge_for.items()]
+        assign(actor=actor, workspace=workspace, assignments=seats)
+    if provisional and (first := live_judge(workspace)):
+        # Whoever makes a workspace chooses its owners, so the decision is theirs too.
+        trust_provisionally(actor=actor, judge=first, ability=Ability.MANAGE)
     return workspace
 
 

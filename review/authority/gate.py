@@ -12,7 +12,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from calibration.stats.false_passes import FEWEST_CAUGHT, catches_failures, false_passes
+from calibration.stats.false_passes import FEWEST_CAUGHT, Crosstab, catches_failures, false_passes
 from calibration.stats.gates import Check, Result
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
@@ -22,8 +22,9 @@ from judgegov.base.errors import Conflict
 from judgegov.base.policies.queries import current
 from review.authority.grounds import Grounds
 from review.authority.policy import PromotionPolicy
-from review.authority.state import DEFAULT_IMPACTS, Authority, objections
+from review.authority.state import DEFAULT_IMPACTS, Authority, critical_members, objections
 from review.cases.slices import Slice
+from review.judges.actions import seat
 from review.judges.models import Grant, Judge, JudgeState, ScopeEntry
 from review.judges.queries import has_spoken, model_changed, other_model
 
@@ -41,7 +42,13 @@ def examine(judge: Judge, grounds: Grounds) -> list[Check]:
     if workspace.is_pairwise:
         return checks
     limit = current(workspace, PromotionPolicy).max_fpr
-    return checks + [false_passes(each.missed, each.failures, limit).of(each.where) for each in grounds.samples]
+    checks += [false_passes(each.missed, each.failures, limit).of(each.where) for each in grounds.samples]
+    # A team's good average must not hide one judge that passes everything.
+    for key, member in critical_members(judge).items() if grounds.samples else ():
+        own, about = grounds.members.get(key) or Grounds(labels=Crosstab()), f"{key}, judged by {member}"
+        checks.append(catches_failures(own.labels).of(about))
+        checks += [false_passes(x.missed, x.failures, limit).of(f"{x.where} on {about}") for x in own.samples]
+    return checks
 
 
 def explain(check: Check) -> str:
@@ -52,7 +59,7 @@ def explain(check: Check) -> str:
             return f"People failed no case in {where}."
         seen = f"It passed {check.count:,} of the {check.n:,} cases that people failed in {where}"
         return f"{seen}, {'within' if check.result == Result.PASS else 'over'} the limit of {check.limit * 100:.3g}%."
-    seen = f"It caught {check.count:,} of the {check.n:,} failures that people have found."
+    seen = f"It caught {check.count:,} of the {check.n:,} failures that people have found{where and ' on ' + where}."
     if check.result == Result.PASS:
         return f"{seen} That is more than chance would."
     if (check.count or 0) < FEWEST_CAUGHT:
@@ -155,9 +162,11 @@ def grounds_of(stored: dict[str, Any] | None) -> Grounds | None:
 
 
 def may_appoint(workspace: Workspace) -> bool:
-    """A live judge that never spoke, as when its name was mistyped, is no baseline that another must beat."""
+    """A live judge that has never decided, as when its name was mistyped, is no baseline that another must beat."""
     authority = Authority(workspace)
-    return authority.live is None or not (authority.last_suspension or has_spoken(authority.live))
+    if authority.live is None:
+        return True
+    return not (authority.last_suspension() or (authority.newest_grant and has_spoken(authority.live)))
 
 
 @transaction.atomic
@@ -171,8 +180,7 @@ def appoint_first_judge(*, actor: Actor, judge: Judge) -> None:
         raise Conflict("This workspace has a live judge. Another takes its place through a switch of judges.")
     if authority.unrevoked_grant:
         end_grant(actor, authority.unrevoked_grant, "judge_replaced")
-    JudgeState.objects.filter(judge=authority.live).update(mode=JudgeState.Mode.SHADOW)
-    JudgeState.objects.filter(judge=judge).update(mode=JudgeState.Mode.LIVE)
+    seat(actor, judge, authority.live)
     record(actor, "judge.appointed", workspace, judge)
 
 
@@ -180,7 +188,7 @@ def may_trust_provisionally(judge: Judge) -> bool:
     """Once, for a first judge: it is no way round a suspension, a lapse or a failed test."""
     authority = Authority(judge.workspace)
     earlier = judge.workspace.grants.exclude(kind=Grant.Kind.CERTIFIED)
-    return judge == authority.live and not earlier.exists() and not authority.last_suspension
+    return judge == authority.live and not earlier.exists() and not authority.last_suspension()
 
 
 @transaction.atomic

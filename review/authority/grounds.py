@@ -1,20 +1,26 @@
 """The evidence that a road brings to the gate. A grant keeps it, so that it can be shown and tested again."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Self
 
 from pydantic import BaseModel, Field
 
 from calibration.stats.false_passes import Crosstab, crosstab
-from calibration.stats.scoring import Observation
+from calibration.stats.scoring import JudgeAnswer, Observation
 from judgegov.base.db import any_of
+from review.authority.state import Authority, critical_members
 from review.judges.homework import homework_among
 from review.judges.models import Judge, Judgment
+from review.labels.by_criterion import CriterionLabels
 from review.labels.models import Review
 
 # Of each of people's verdicts, so that rare failures are not crowded out.
 NEWEST_LABELS = 1000
+# A case, its resolution, and people's verdict on it.
+Labelled = tuple[int, int | None, str | None]
 Verdicts = dict[int, tuple[str, str | None]]
 
 
@@ -36,11 +42,51 @@ class Misses(BaseModel):
 class Grounds(BaseModel):
     labels: Crosstab = Field(description="Failures caught and missed, then good answers passed and failed.")
     samples: Sequence[Misses] = Field((), description="Each is tested by itself, so that none hides another.")
+    members: dict[str, "Grounds"] = Field({}, description="Of a team: those of each critical criterion's judge.")
+
+    def with_member(self, criterion: str, grounds: "Grounds") -> Self:
+        return self.model_copy(update={"members": self.members | {criterion: grounds}})
 
 
 def verdicts_in(observations: Iterable[Observation]) -> Verdicts:
     """People's verdict and the judge's, by case."""
     return {seen.case: (seen.truth, seen.outcome) for seen in observations}
+
+
+def truths_for(judge: Judge, labelled: Iterable[Labelled]) -> dict[int, str]:
+    """What the judge is measured against, by case: people's verdict on its criterion, or else on the case."""
+    settled = [(case, resolution, verdict) for case, resolution, verdict in labelled if resolution and verdict]
+    if not judge.criterion:
+        return {case: verdict for case, _, verdict in settled}
+    return CriterionLabels({case: resolution for case, resolution, _ in settled}).on(judge.table.criteria[0])
+
+
+def observe(
+    judge: Judge, truths: Mapping[int, str], *, since: datetime | None = None, run_id: int | None = None
+) -> list[Observation]:
+    """The labelled cases that it has a verdict on, leaving out those that shaped it."""
+    judged = Judgment.objects.filter(any_of("case_id", truths), any_of("judge__unindexed", judge.line), run=run_id)
+    judged = judged.filter(created_at__gte=since) if since else judged
+    votes = defaultdict(list)
+    for case, verdict in judged.filter(verdict__isnull=False).values_list("case_id", "verdict"):
+        votes[case].append(JudgeAnswer(verdict))
+    fair = sorted(votes.keys() - homework_among(votes, judge))
+    return [Observation(case, truths[case], tuple(votes[case])) for case in fair]
+
+
+def of_members(
+    team: Judge, where: str, sample: Mapping[int, int], *, run_id: int | None = None, since_suspension: bool = False
+) -> dict[str, Grounds]:
+    """The grounds of each critical criterion's judge, from one sample of resolutions by case. One label serves all."""
+    if not (members := critical_members(team)):
+        return {}
+    authority, labels, found = Authority(team.workspace), CriterionLabels(sample), {}
+    for key, member in members.items():
+        since = suspension.created_at if (suspension := authority.last_suspension(key)) else None
+        truths, own_run = labels.on(member.table.criteria[0]), None if member.is_recorded else run_id
+        seen = observe(member, truths, since=since if since_suspension else None, run_id=own_run)
+        found[key] = Grounds(labels=labelled_since(member, since, seen), samples=[Misses.among(where, seen)])
+    return found
 
 
 def labelled_since(judge: Judge, since: datetime | None, also: Iterable[Observation] = ()) -> Crosstab:
@@ -49,11 +95,11 @@ def labelled_since(judge: Judge, since: datetime | None, also: Iterable[Observat
     They need not be a random sample: however the cases were chosen, a rubber stamp catches none of them.
     """
     reviews = Review.objects.standing().filter(workspace=judge.workspace_id).order_by("-id")
-    truths: dict[int, str] = {}
-    for verdict in judge.workspace.verdicts:
-        newest = reviews.filter(resolution__verdict=verdict).values_list("case_id", flat=True)[:NEWEST_LABELS]
-        truths |= dict.fromkeys(newest, verdict)
-    judged = Judgment.objects.filter(any_of("case_id", truths), judge__unindexed=judge.pk, verdict__isnull=False)
+    rows = reviews.values_list("case", "resolution", "resolution__verdict")
+    newest = (rows.filter(resolution__verdict=verdict)[:NEWEST_LABELS] for verdict in judge.workspace.verdicts)
+    truths = truths_for(judge, chain.from_iterable(newest))
+    judged = Judgment.objects.filter(any_of("case_id", truths), any_of("judge__unindexed", judge.line))
+    judged = judged.filter(verdict__isnull=False)
     judged = judged.filter(created_at__gte=since) if since else judged
     said = dict(judged.order_by("id").values_list("case_id", "verdict"))
     verdicts = {case: (truths[case], said[case]) for case in said.keys() - homework_among(said, judge)}

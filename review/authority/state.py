@@ -2,6 +2,9 @@
 
 A workspace has one live judge and at most one grant. The grant's holder may decide the cases in its scope until the
 grant expires. A suspension takes the grant away, and until a restart only a fallback judge can hold one.
+
+The live judge may be a team, with a member for each criterion. The team holds the grant. Suspending a member leaves
+it in place, but on a critical criterion the team approves nothing until that member's restart.
 """
 
 from collections.abc import Sequence
@@ -14,7 +17,7 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.rows import fetch_joined, whole_rows
 from review.cases.slices import Slice, Traits
-from review.judges.models import Fallback, Grant, Judge, JudgeState, ScopeEntry, Suspension
+from review.judges.models import Fallback, Grant, Judge, JudgeState, Objection, ScopeEntry, Suspension
 from review.judges.queries import Silence, live_judge, silence_of
 
 DEFAULT_IMPACTS = ("low", "medium")
@@ -24,10 +27,10 @@ _NEWEST_GRANT = f"""
     SELECT {whole_rows("g", "j", "s")} FROM judges_grant g
     JOIN judges_judge j ON j.id = g.judge_id JOIN judges_judgestate s ON s.judge_id = j.id
     WHERE g.workspace_id = %s ORDER BY g.id DESC LIMIT 1"""
-_LAST_SUSPENSIONS = "SELECT * FROM judges_suspension WHERE workspace_id = %s ORDER BY id DESC LIMIT 2"
+_LAST_SUSPENSIONS = "SELECT * FROM judges_suspension WHERE workspace_id = %s ORDER BY id DESC"
 _BINDING = """
     SELECT e.* FROM judges_scopeentry e JOIN judges_judge j ON j.id = e.judge_id
-    WHERE j.workspace_id = %s AND (j.id = %s OR e.effect = %s)
+    WHERE j.workspace_id = %s AND (j.id = ANY(%s::bigint[]) OR e.effect = %s)
         AND e.withdrawn_at IS NULL AND coalesce(e.expires_at > %s, true)"""
 
 
@@ -74,6 +77,15 @@ class Authority:
         """Whose verdicts routing reads: the grant's holder, who may be the fallback, or else the live judge."""
         return self.grant.judge if self.grant else self.live
 
+    @property
+    def members(self) -> dict[str, Judge]:
+        """The live team's judges, by criterion."""
+        return self.live.members if self.live else {}
+
+    def incumbent(self, judge: Judge) -> Judge | None:
+        """Who sits where this judge would: its criterion's judge in the team, or else the live judge."""
+        return self.members.get(judge.criterion) if judge.criterion else self.live
+
     @cached_property
     def fallback(self) -> Fallback | None:
         return Fallback.objects.filter(workspace=self.workspace).select_related("judge", "approved_by").first()
@@ -104,9 +116,9 @@ class Authority:
         return grant if grant and grant.expires_at > timezone.now() else None
 
     def held_by(self, judge: Judge) -> Grant | None:
-        """Its grant, lapsed or not."""
+        """Its grant or its team's, lapsed or not."""
         grant = self.unrevoked_grant
-        return grant if grant and grant.judge == judge else None
+        return grant if grant and judge in (grant.judge, *grant.judge.members.values()) else None
 
     @cached_property
     def last_own_grant(self) -> Grant | None:
@@ -115,22 +127,28 @@ class Authority:
         return own.select_related("judge__state").order_by("id").last()
 
     @cached_property
-    def _last_suspensions(self) -> list[Suspension]:
+    def _suspensions(self) -> list[Suspension]:
+        """Newest first."""
         return [each for (each,) in fetch_joined((Suspension,), _LAST_SUSPENSIONS, [self.workspace.pk])]
 
-    @property
-    def last_suspension(self) -> Suspension | None:
-        return next(iter(self._last_suspensions), None)
+    def last_suspension(self, criterion: str = "") -> Suspension | None:
+        """Of the workspace, or of that criterion's judge, whichever came last."""
+        return next((each for each in self._suspensions if each.criterion in ("", criterion)), None)
 
     @property
     def suspension(self) -> Suspension | None:
-        """The one that is open."""
-        return next((each for each in self._last_suspensions if not each.lifted_at), None)
+        """The workspace's, if one is open."""
+        return next((each for each in self._suspensions if not (each.lifted_at or each.criterion)), None)
 
     @property
-    def restarted_at(self) -> datetime | None:
-        """Whether to rely on verdicts from before this is for an owner to say."""
-        return next((each.lifted_at for each in self._last_suspensions if each.lifted_at), None)
+    def suspended_criteria(self) -> dict[str, Suspension]:
+        return {each.criterion: each for each in reversed(self._suspensions) if each.criterion and not each.lifted_at}
+
+    @property
+    def relies_from(self) -> datetime | None:
+        """Whether to rely on verdicts from before a restart, or a member's suspension, is for an owner to say."""
+        moments = (each.lifted_at or (each.criterion and each.created_at) for each in self._suspensions)
+        return max((moment for moment in moments if isinstance(moment, datetime)), default=None)
 
     @property
     def state(self) -> str:
@@ -157,26 +175,36 @@ class Authority:
         """A certified slice counts only under the rules that it was certified with. A closed one binds every judge."""
         if (grant := self.grant) is None:
             return Scope()
-        terms = [grant.workspace_id, grant.judge_id, ScopeEntry.Effect.BLOCK.value, timezone.now()]
+        terms = [grant.workspace_id, grant.judge.line, ScopeEntry.Effect.BLOCK.value, timezone.now()]
         entries = [entry for (entry,) in fetch_joined((ScopeEntry,), _BINDING, terms)]
         allowed = [each for each in entries if each.effect == ScopeEntry.Effect.ALLOW and each.rules in ("", rules)]
         closed = [each for each in entries if each.effect == ScopeEntry.Effect.BLOCK]
         certified = [each.slice for each in allowed]
+        stopped = any(each.stops_approvals for each in self.suspended_criteria.values())
         return Scope(
             () if grant.kind == Grant.Kind.CERTIFIED else grant.impacts,
             grant.domains,
             [(each.slice, each.impacts) for each in allowed],
-            [(each.slice, [spared for spared in each.unless if spared in certified]) for each in closed],
+            [(each.slice, [spared for spared in each.unless if spared in certified]) for each in closed]
+            + ([({"verdict": "pass"}, [])] if stopped else []),
         )
 
 
 def was_active(judge: Judge) -> bool:
     """Such a judge is renewed by regression audits, and no longer by calibrations or certificates."""
-    return judge.grants.filter(kind=Grant.Kind.ACTIVE).exists()
+    return Grant.objects.filter(judge__in=judge.line, kind=Grant.Kind.ACTIVE).exists()
+
+
+def critical_members(judge: Judge) -> dict[str, Judge]:
+    """A team is no better than any of these."""
+    return {key: member for key, member in judge.members.items() if judge.table.by_key[key].critical}
 
 
 def objections(judge: Judge, kind: str, *, apart_from: str = "") -> list[str]:
     """The tests that it failed and has not passed since. A failure on few cases bars only trust without evidence."""
-    standing = judge.objections.filter(answered_at=None).exclude(subject=apart_from).order_by("id")
+    concerned = [judge, *critical_members(judge).values()]
+    standing = (
+        Objection.objects.filter(judge__in=concerned, answered_at=None).exclude(subject=apart_from).order_by("id")
+    )
     standing = standing if kind == Grant.Kind.PROVISIONAL else standing.filter(is_firm=True)
     return [each.explanation for each in standing]

@@ -6,6 +6,7 @@ a stop does. Stops are also written to the journal, so that restoring an older b
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -18,11 +19,13 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.inbox.actions import notify
 from review.authority.gate import add_entry, admit, end_grant, grounds_of, obstacles
-from review.authority.state import DEFAULT_IMPACTS, Authority
+from review.authority.state import DEFAULT_IMPACTS, Authority, critical_members
 from review.cases.slices import Slice
 from review.judges.actions import change_mode
 from review.judges.homework import erase_instructions
 from review.judges.models import Fallback, Grant, Judge, JudgeState, Objection, ScopeEntry, Suspension
+
+SEATED = (JudgeState.Mode.LIVE, JudgeState.Mode.MEMBER)
 
 
 @transaction.atomic
@@ -43,6 +46,9 @@ def suspend(
     require(actor, Ability.GOVERN, workspace)
     lock(Lock.AUTHORITY, workspace.pk)
     authority = Authority(workspace)
+    details: dict[str, Any] = {"cause": cause, "explanation": explanation, "served_model": served_model}
+    if judge in authority.members.values():
+        return _suspend_member(actor, authority, judge, details)
     if authority.suspension:
         if held := authority.held_by(judge):
             revoke_grant(actor=actor, workspace=workspace, cause=cause)
@@ -50,27 +56,39 @@ def suspend(
         return authority.suspension
     in_force = authority.grant
     revoke_grant(actor=actor, workspace=workspace, cause="suspended")
-    suspension = Suspension.objects.create(
-        workspace=workspace,
-        judge=judge,
-        cause=cause,
-        explanation=explanation,
-        served_model=served_model,
-        created_by=actor.user,
-    )
-    _note_stop(workspace, suspension.created_at)
-    attest = {Suspension: [suspension.pk]}
-    record(actor, "suspension.started", workspace, suspension, attest=attest, judge=judge.pk, cause=cause)
+    suspension = _start(actor, judge, **details)
     if in_force and authority.fallback and authority.fallback.judge != judge:
         _hand_over(actor, in_force, authority.fallback)
     _announce(workspace, suspension.pk, f"Deciding alone is suspended. {explanation}")
     return suspension
 
 
+def _suspend_member(actor: Actor, authority: Authority, judge: Judge, details: dict[str, Any]) -> Suspension:
+    """The team keeps its grant, so the other judges' failures still count."""
+    if already := authority.suspended_criteria.get(judge.criterion):
+        return already
+    assert authority.live is not None
+    critical = judge.criterion in critical_members(authority.live)
+    suspension = _start(actor, judge, criterion=judge.criterion, stops_approvals=critical, **details)
+    effect = "so nothing is approved" if critical else "and the others decide without it"
+    text = f"{judge}, the judge for {judge.criterion}, is suspended, {effect}. {suspension.explanation}"
+    _announce(judge.workspace, suspension.pk, text)
+    return suspension
+
+
+def _start(actor: Actor, judge: Judge, **details: Any) -> Suspension:
+    workspace = judge.workspace
+    suspension = Suspension.objects.create(workspace=workspace, judge=judge, created_by=actor.user, **details)
+    _note_stop(workspace, suspension.created_at)
+    facts = {"judge": judge.pk, "cause": suspension.cause, "criterion": suspension.criterion}
+    record(actor, "suspension.started", workspace, suspension, attest={Suspension: [suspension.pk]}, **facts)
+    return suspension
+
+
 def _hand_over(actor: Actor, revoked: Grant, fallback: Fallback) -> None:
     """The fallback takes over the authority that there was, and no more. So none, if that covered only slices."""
-    allowed = revoked.judge.scope_entries.filter(
-        effect=ScopeEntry.Effect.ALLOW, withdrawn_at=None, expires_at__gt=timezone.now()
+    allowed = ScopeEntry.objects.filter(
+        judge__in=revoked.judge.line, effect=ScopeEntry.Effect.ALLOW, withdrawn_at=None, expires_at__gt=timezone.now()
     )
     if revoked.kind == Grant.Kind.CERTIFIED and not allowed.filter(slice__in=[{}, {"verdict": "pass"}]).exists():
         return
@@ -162,7 +180,7 @@ def _note_served(judge: Judge, served: list[str], fingerprint: str) -> None:
         return
     withdraw_fallback(SYSTEM, judge)
     explanation = f"{judge.name} is pinned to {state.pinned_model}, but {other} answered."
-    if state.mode == JudgeState.Mode.LIVE or Authority(judge.workspace).held_by(judge):
+    if state.mode in SEATED or Authority(judge.workspace).held_by(judge):
         cause = Suspension.Cause.UNANNOUNCED_UPDATE
         suspend(actor=SYSTEM, judge=judge, cause=cause, explanation=explanation, served_model=other)
         return
@@ -176,7 +194,7 @@ def forget_cases(workspace: Workspace, case_ids: Iterable[int]) -> list[int]:
     for judge in judges:
         breach(judge, Suspension.Cause.ERASURE, f"The instructions of {judge.name} drew on a case that was erased.")
         # The live judge stays live until a cutover, but gives no verdict.
-        if JudgeState.objects.get(judge=judge).mode != JudgeState.Mode.LIVE:
+        if JudgeState.objects.get(judge=judge).mode not in SEATED:
             change_mode(SYSTEM, judge, JudgeState.Mode.RETIRED)
         record(SYSTEM, "judge.instructions_erased", workspace, judge)
     return [judge.pk for judge in judges]

@@ -48,7 +48,7 @@ def trail_of(case: Case) -> Trail:
     said = {text.pk: text for text in JudgmentText.objects.filter(case=case)}
     for judgment in judgments:
         judgment.text = said.get(judgment.pk)
-        _order_scores(judgment, judgment.judge.criteria.table)
+        _order_scores(judgment, judgment.judge.whole_table)
 
     ratings = Prefetch("ratings", Rating.objects.select_related("seat").order_by("id"), to_attr="answers")
     found = Review.objects.filter(case=case).real().select_related("resolution", "criteria")

@@ -25,7 +25,7 @@ from review.judges.actions import set_mode
 from review.judges.models import Judge
 from review.judges.queries import get_judge, judges_of
 from review.privacy.release import release
-from review.routing.rerouting import make_first_judge
+from review.teams.actions import make_first_judge
 
 TAGS = ["Judges"]
 Mode = Literal["live", "panel", "shadow", "retired"]

@@ -30,12 +30,13 @@ def asker_for(judge: Judge, limits: Limits, call: Call) -> Asker:
     if settings.seed is not None:  # With one seed, a repeat would only replay the first call.
         settings = settings.model_copy(update={"seed": settings.seed + call.repeat})
     pinned = judge.state.pinned_model if judge.pk else ""
+    table = table_with_examples(judge.criteria, for_case=call.case_id, external=judge.external)
     return Asker(
         judge.provider,
         Endpoint(judge.base_url, judge.model, judge.key_variable, limits.timeout_seconds, pinned),
         judge.instructions,
         settings,
-        table_with_examples(judge.criteria, for_case=call.case_id, external=judge.external),
+        table.only(judge.criterion) if judge.criterion else table,
     )
 
 

@@ -102,7 +102,7 @@ def _store_judgments(
             **dict(answer.opinion or {}),
         )
         seen = material.content if material else None
-        fields = assess(said, judge.criteria.table, pairwise=judge.workspace.is_pairwise, content=seen)
+        fields = assess(said, judge, pairwise=judge.workspace.is_pairwise, content=seen)
         run_id = batches[call.batch_id].run_id if call.batch_id else None
         fields.update(case_id=call.case_id, judge_id=judge.pk, run_id=run_id)
         if answer.failure:

@@ -3,6 +3,7 @@
 import hashlib
 import unicodedata
 from datetime import UTC, datetime
+from math import isfinite
 from typing import Annotated, Any, Literal, NotRequired, Self
 
 import orjson
@@ -31,6 +32,7 @@ MAX_NAME_LENGTH = 200
 MAX_ID_LENGTH = 255
 MAX_OPINIONS = 1000  # judgments, and labels, in one record
 MAX_CLAIMS = 500
+MAX_CATEGORY_LENGTH = 40
 
 
 def _whole_number_as_text(value: Any) -> Any:
@@ -57,6 +59,31 @@ def _no_truth_value(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("must be a number, not true or false")
     return value
+
+
+def _as_score(value: Any) -> Any:
+    """A number however it is written, with true and false as 1 and 0. Any other word is a category."""
+    if isinstance(value, str):
+        word = value.strip().lower()
+        try:
+            return {"true": 1.0, "false": 0.0, "": None}[word] if word in ("true", "false", "") else _finite(word)
+        except ValueError:
+            if len(word) > MAX_CATEGORY_LENGTH:
+                raise ValueError(f"is a number, or a category of up to {MAX_CATEGORY_LENGTH} characters") from None
+            return word
+    if isinstance(value, int | float):
+        return _finite(value)
+    if value is not None:
+        raise ValueError("is a number, true or false, or a category")
+    return None
+
+
+def _finite(value: str | float) -> float | None:
+    """Graders write NaN where they have no score."""
+    try:
+        return number if isfinite(number := float(value)) else None
+    except OverflowError:
+        raise ValueError("is too large") from None
 
 
 def _once_each(values: list[Any]) -> list[Any]:
@@ -198,6 +225,11 @@ class JudgmentRecord(Opinion):
     model: OptionalName = ""
     order: Annotated[Literal["ab", "ba"], BeforeValidator(_lower)] = "ab"
     repeat: int = Field(default=0, ge=0, le=1000)
+    score: Annotated[float | str | None, BeforeValidator(_as_score)] = Field(
+        default=None,
+        description="On the judge's own scale: a number, true or false, or a category. It gives a verdict once the"
+        " judge has a pass mark.",
+    )
     confidence: Annotated[Number, Field(ge=0, le=1)] | None = None
     error: str = ""
 

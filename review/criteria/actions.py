@@ -1,6 +1,6 @@
 """Draft and publish criteria tables. Open reviews and judges keep the version that they began with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -13,7 +13,7 @@ from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, NotFound, Refused
 from review.criteria.models import CaseExample, CriteriaVersion
 from review.criteria.queries import EXAMPLE_TEXT, case_example_ids, current_criteria, current_draft
-from review.criteria.table import Table, build_table
+from review.criteria.table import Criterion, Table, build_table
 
 Criteria = list[dict[str, Any]]
 
@@ -79,6 +79,17 @@ def publish(*, actor: Actor, workspace: Workspace, digest: str | None = None) ->
     draft.save(update_fields=["published_at"])
     record(actor, "criteria.published", workspace, draft, number=draft.number, digest=draft.digest)
     return draft
+
+
+@transaction.atomic
+def add_criteria(*, actor: Actor, workspace: Workspace, criteria: Sequence[Criterion]) -> CriteriaVersion:
+    """Publish a version with these as well. Somebody's draft is not published along with them."""
+    lock(Lock.CONFIGURATION, workspace.pk)
+    if current_draft(workspace):
+        raise Conflict("The criteria have a draft. Publish or discard it before you add criteria here.")
+    added = [each.model_dump(mode="json") for each in criteria]
+    edit_draft(actor=actor, workspace=workspace, change=lambda present: present + added)
+    return publish(actor=actor, workspace=workspace)
 
 
 def position_of(criteria: Criteria, key: str) -> int:

@@ -115,6 +115,9 @@ class Table(_Value):
     def critical(self) -> tuple[Criterion, ...]:
         return tuple(criterion for criterion in self.criteria if criterion.critical)
 
+    def only(self, key: str) -> "Table":
+        return Table(criteria=(self.by_key[key],))
+
     @property
     def asks_for_claims(self) -> bool:
         return any(criterion.claims for criterion in self.critical)

@@ -25,7 +25,7 @@ Record = dict[str, Any]
 Releases = Mapping[int, Release]
 
 # An import works these two out again from the verdict and the scores.
-_DERIVED_FAILURES = ("", "incomplete", "no_verdict")
+_DERIVED_FAILURES = ("", "no_verdict", *Judgment.UNREAD)
 _RATING_FIELDS = (
     *("id", "amends_id", "review_id", "round", "rater_name", "verdict", "failed_a", "failed_b"),
     *("is_adjudication", "seconds", "created_at", "scores_a", "scores_b", "criteria", "seat__swapped"),
@@ -84,15 +84,17 @@ def _rights(attested: Mapping[str, int | None], ends: Mapping[Any, datetime | No
 @composed_once
 def _judgment_rows(case_ids: Iterable[int]) -> QuerySet[Any]:
     found = Judgment.objects.filter(any_of("case_id", case_ids), run=None).order_by("id")
-    said = ("served_model", "order", "repeat", "verdict", "failure", "confidence", "scores_a", "scores_b", "criteria")
-    return found.values_list("id", "case_id", "judge_id", *said)
+    said = ("served_model", "order", "repeat", "verdict", "failure", "confidence", "score", "category", "said_fail")
+    return found.values_list("id", "case_id", "judge_id", *said, "scores_a", "scores_b", "criteria")
 
 
 def judgments(workspace: Workspace, releases: Releases) -> dict[int, list[Record]]:
     names = dict(Judge.objects.filter(workspace=workspace).values_list("pk", "name"))
     texts, rows = _texts(JudgmentText, "judgment_id", releases, *WORDS, "error"), _judgment_rows(releases)
     found, pairwise = defaultdict(list), workspace.is_pairwise
-    for pk, case_id, judge_id, model, order, repeat, verdict, failure, confidence, *scored in rows:
+    for pk, case_id, judge_id, model, order, repeat, verdict, failure, confidence, *rest in rows:
+        score, category, said_fail, *scored = rest
+        verdict = verdict or ("fail" if said_fail and failure in Judgment.UNREAD else None)
         judgment = {"judge": names.get(judge_id) or Judge.objects.get(pk=judge_id).name, "verdict": verdict}
         if model:
             judgment["model"] = model
@@ -100,6 +102,8 @@ def judgments(workspace: Workspace, releases: Releases) -> dict[int, list[Record
             judgment["order"] = order
         if repeat:
             judgment["repeat"] = repeat
+        if category or score is not None:
+            judgment["score"] = category or score
         if confidence is not None:
             judgment["confidence"] = confidence
         if failure not in _DERIVED_FAILURES:

@@ -75,7 +75,7 @@ class Checker:
         self.may_label = can(actor, Ability.MANAGE, workspace)
         self.criteria = current_criteria(workspace)
         self.table = self.criteria.table
-        self.tables = {judge.name: judge.criteria.table for judge in all_judges(workspace)}
+        self.tables = {judge.name: judge.whole_table for judge in all_judges(workspace)}
         self.problems: list[Problem] = []
         self.records = self.problem_count = self.with_nul = self.rounded_ids = 0
         self.new_judges: set[str] = set()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import timedelta
-from functools import cache, partial
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
@@ -54,7 +54,7 @@ from review.routing.queries import wanting_verdict
 # A judgment that matches a stored one in all of these is the same one, sent again.
 _IDENTITY = (
     *("case_id", "judge_id", "order", "repeat", "verdict", "failure"),
-    *("scores_a", "scores_b", "confidence", "evidence_found", "served_model"),
+    *("scores_a", "scores_b", "score", "category", "confidence", "evidence_found", "served_model"),
 )
 _identity_of = itemgetter(*_IDENTITY)
 
@@ -216,18 +216,17 @@ class Store:
         voices = {judge.pk: {judge.pk, *(each.pk for each in judge.sources)} for judge in routed_by}
         advisers, risky = self._advisers_awaited(known_ids) if deciders else ((), set())
         fresh, touched, pairwise = [], set(), self.workspace.is_pairwise
-        about = cache(lambda name: (self.judges[name].pk, self.judges[name].criteria.table))
         for each in (*new, *known):
             for said in each.record.judgments or ():
-                judge_id, table = about(said.judge)
-                fields = assess(said, table, pairwise=pairwise, content=each.text)
+                judge = self.judges[said.judge]
+                judge_id, fields = judge.pk, assess(said, judge, pairwise=pairwise, content=each.text)
                 fields.update(case_id=each.case_id, judge_id=judge_id, run_id=None)
                 if (identity := _identity_of(fields)) not in (earlier := seen[each.case_id, judge_id]):
                     earlier.append(identity)
                     fresh.append((fields, said))
                     self.judges.served[said.judge][said.model] = None
                     if (decider := deciders.get(each.case_id)) and (
-                        judge_id in voices[decider] or self.judges[said.judge].state.mode == JudgeState.Mode.PANEL
+                        judge_id in voices[decider] or judge.state.mode == JudgeState.Mode.PANEL
                     ):
                         touched.add(each.case_id)
                     if judge_id in advisers and each.case_id in risky:

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -17,10 +18,18 @@ ENDPOINT_FIELDS = ("provider", "base_url", "key_variable", "external")
 
 
 @transaction.atomic
-def register_judge(*, actor: Actor, workspace: Workspace, name: str, pk: int | None = None, **identity: Any) -> Judge:
+def register_judge(
+    *,
+    actor: Actor,
+    workspace: Workspace,
+    name: str,
+    pk: int | None = None,
+    assigned: Mapping[str, Any] | None = None,
+    **identity: Any,
+) -> Judge:
     """A new judge in shadow. `identity` holds `Judge` fields; without any it is a recorded judge.
 
-    `pk` is an id that was reserved for it.
+    `pk` is an id that was reserved for it. `assigned` is its criterion and pass mark, by default its parent's.
     """
     require(actor, Ability.MANAGE if identity else Ability.SEND_CASES, workspace)
     if not 0 < len(name.strip()) <= 200 or not name.isprintable():
@@ -36,8 +45,14 @@ def register_judge(*, actor: Actor, workspace: Workspace, name: str, pk: int | N
     except IntegrityError as error:
         raise Conflict(f"A judge “{name}” already exists. A changed judge needs a new name.", field="name") from error
     pinned = judge.speaker.state.pinned_model if judge.speaker != judge else ""
-    JudgeState.objects.create(judge=judge, workspace=workspace, pinned_model=pinned)
-    catch_up(judge)
+    if assigned is None and (parent := judge.parent):
+        assigned = {"criterion": parent.criterion, "pass_mark": parent.state.pass_mark}
+    state = JudgeState(judge=judge, workspace=workspace, pinned_model=pinned, **(assigned or {}))
+    if state.criterion and state.criterion not in judge.criteria.table.by_key:
+        raise Refused(f"Version {judge.criteria.number} of the criteria has no {state.criterion}.", field="criterion")
+    state.save(force_insert=True)
+    if len(judge.line) == 1:  # What an earlier team of its line has judged, it judges only when that is needed.
+        catch_up(judge)
     attest = {Judge: [judge.pk]}
     record(actor, "judge.registered", workspace, judge, attest=attest, provider=judge.provider, parent=judge.parent_id)
     return judge
@@ -72,8 +87,10 @@ def set_mode(*, actor: Actor, judge: Judge, mode: str) -> None:
         raise Refused("A judge's mode is panel, shadow or retired.", field="mode")
     lock(Lock.AUTHORITY, judge.workspace_id)
     before = JudgeState.objects.get(judge=judge).mode
-    if JudgeState.Mode.LIVE in (before, mode):
-        raise Refused("The live judge changes only through a switch of judges.")
+    if {JudgeState.Mode.LIVE, JudgeState.Mode.MEMBER} & {before, mode}:
+        raise Refused("The live judge, or a judge of the live team, changes only through a switch of judges.")
+    if mode == JudgeState.Mode.PANEL and judge.criterion:
+        raise Refused(f"{judge.name} answers for {judge.criterion} alone, so it can't check a verdict on the case.")
     if mode == JudgeState.Mode.RETIRED and Fallback.objects.filter(judge=judge).exists():
         raise Refused(f"{judge.name} is the fallback judge. Withdraw that approval first.")
     change_mode(actor, judge, mode)
@@ -89,6 +106,20 @@ def change_mode(actor: Actor, judge: Judge, mode: str) -> None:
     record(actor, "judge.mode_set", judge.workspace, judge, mode=mode, before=before)
     if before == JudgeState.Mode.RETIRED:
         catch_up(judge)
+
+
+def seat(actor: Actor, judge: Judge, previous: Judge | None) -> None:
+    """Make a judge or a team live in another's place. Callers hold the authority lock, and see to the grant."""
+    if previous:
+        leaving = [each for each in previous.members.values() if each not in judge.members.values()]
+        # Two teams that differ in a member are no rivals: it is that member which goes on in shadow.
+        outdated = previous.members and judge.members
+        change_mode(actor, previous, JudgeState.Mode.RETIRED if outdated else JudgeState.Mode.SHADOW)
+        for each in leaving:
+            change_mode(actor, each, JudgeState.Mode.SHADOW)
+    for each in judge.members.values():
+        change_mode(actor, each, JudgeState.Mode.MEMBER)
+    change_mode(actor, judge, JudgeState.Mode.LIVE)
 
 
 @transaction.atomic

@@ -1,10 +1,10 @@
 """What a judge's words come to, and its stored judgments read back."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of, id_array
@@ -12,8 +12,15 @@ from judgegov.base.rows import fetch_joined
 from review.cases.content import Content, quotes_found
 from review.cases.records import JudgmentRecord, Opinion
 from review.criteria.models import CriteriaVersion
-from review.criteria.rules import failed_by_claims, failed_critical, is_complete, pointwise_verdict, score_margin
-from review.criteria.table import Table
+from review.criteria.rules import (
+    bad_claims,
+    derive_verdict,
+    failed_by_claims,
+    failed_critical,
+    is_complete,
+    pointwise_verdict,
+    score_margin,
+)
 from review.judges.models import Judge, Judgment
 
 # A judgment's fields, with its `case_id`, `judge_id` and `run_id`, and the record that holds its words, if any.
@@ -33,17 +40,18 @@ class Vote(NamedTuple):
     served_model: str = ""
 
 
-def assess(said: JudgmentRecord, table: Table, *, pairwise: bool, content: Content | None) -> dict[str, Any]:
+def assess(said: JudgmentRecord, judge: Judge, *, pairwise: bool, content: Content | None) -> dict[str, Any]:
     """The `Judgment` fields that follow from a record whose scores are known to be in scale."""
-    scores_a = said.scores_a if pairwise else said.scores
-    verdict = said.verdict if pairwise else pointwise_verdict(table, said)
+    table, scores_a = judge.table, said.scores_a if pairwise else said.scores
+    score, category = (None, said.score) if isinstance(said.score, str) else (said.score, "")
+    verdict = said.verdict if pairwise else _pointwise_verdict(said, judge, score, category)
     one_side_scored = pairwise and bool(scores_a) != bool(said.scores_b)
     if said.error:
         failure = "error"
     elif one_side_scored or not (is_complete(table, scores_a) and is_complete(table, said.scores_b)):
         failure = "incomplete"
     else:
-        failure = "" if verdict else "no_verdict"
+        failure = "" if verdict else "no_verdict" if said.score is None else "unmarked"
     failed = failed_by_claims(table, said) if said.claims else []
     if scores_a or said.scores_b:
         winners = {"a": [scores_a], "b": [said.scores_b]}.get(verdict or "", [scores_a, said.scores_b])
@@ -55,12 +63,40 @@ def assess(said: JudgmentRecord, table: Table, *, pairwise: bool, content: Conte
         "failure": failure,
         "scores_a": scores_a or None,
         "scores_b": said.scores_b or None,
+        "score": score,
+        "category": category,
+        "said_fail": said.verdict == "fail" or bool(said.claims and bad_claims(said.claims)),
         "criteria": said.criteria,
         "failed_critical": sorted(set(failed)),
         "confidence": said.confidence,
         "evidence_found": evidence_found(said, content) if content else None,
         "served_model": said.model,
     }
+
+
+def _pointwise_verdict(said: JudgmentRecord, judge: Judge, score: float | None, category: str) -> str | None:
+    """Where a judge's verdict and its score disagree, the fail stands."""
+    verdicts = {pointwise_verdict(judge.table, said)}
+    if said.score is not None:
+        verdicts.add(judge.pass_mark.verdict(score, category))
+    if said.scores and judge.criterion:
+        verdicts.add(derive_verdict(judge.table, None, said.scores))
+    return "fail" if "fail" in verdicts else "pass" if "pass" in verdicts else None
+
+
+def reassess(fields: Mapping[str, Any], judge: Judge) -> dict[str, Any]:
+    """A stored judgment of a single answer, as this judge's criterion and pass mark read it."""
+    if fields["failure"] not in ("", *Judgment.UNREAD):
+        return dict(fields)
+    scores, score = fields["scores_a"], fields["category"] or fields["score"]
+    by_mark = judge.pass_mark.verdict(fields["score"], fields["category"])
+    # A verdict beside several scores is about the whole case, and says nothing of one criterion.
+    of_the_whole = judge.criterion and len(scores or ()) > 1
+    stated = "fail" if fields["said_fail"] else None if by_mark or (scores and judge.criterion) else fields["verdict"]
+    verdict: Any = None if of_the_whole else stated
+    said = JudgmentRecord.model_construct(judge="", verdict=verdict, scores=scores, score=score)
+    anew = assess(said, judge, pairwise=False, content=None)
+    return {**fields, **{name: anew[name] for name in ("verdict", "failure", "failed_critical")}}
 
 
 def evidence_found(said: Opinion, content: Content) -> bool | None:
@@ -108,6 +144,7 @@ _standing_votes = composed_once(_votes)
 _WITH_SCORES = """
     SELECT v.id, v.document, j.id AS judge_id
     FROM judges_judge j JOIN criteria_criteriaversion v ON v.id = j.criteria_id
+    JOIN judges_judgestate s ON s.judge_id = j.id AND s.criterion = ''
     WHERE j.id = ANY(%s::bigint[]) AND (
         SELECT true FROM judges_judgment WHERE judge_id = j.id AND scores_a IS NOT NULL AND verdict IS NOT NULL
         ORDER BY judge_id LIMIT 1)"""
@@ -148,9 +185,17 @@ def confidence_of(votes: Sequence[Vote]) -> float | None:
 
 def load_margins(case_ids: Iterable[int], judges: Iterable[Judge]) -> dict[int, float]:
     """By judgment, how far its scores lean to `pass`, or to answer A."""
-    tables = {judge.pk: judge.criteria.table for judge in judges}
-    scored = Judgment.objects.filter(
-        any_of("case_id", case_ids), any_of("judge__unindexed", tables), scores_a__isnull=False
-    )
-    rows = scored.filter(run=None).values_list("id", "judge_id", "scores_a", "scores_b")
-    return {pk: score_margin(tables[judge_id], scores_a, scores_b) for pk, judge_id, scores_a, scores_b in rows}
+    by_id = {judge.pk: judge for judge in judges}
+    given = Judgment.objects.filter(any_of("case_id", case_ids), any_of("judge__unindexed", by_id), run=None)
+    rows = given.filter(Q(scores_a__isnull=False) | Q(score__isnull=False))
+    margins = {}
+    for pk, judge_id, score, *scores in rows.values_list("id", "judge_id", "score", "scores_a", "scores_b"):
+        judge = by_id[judge_id]
+        # A bare score needs no mark for this: a rule learns from the labels which way it points.
+        margins[pk] = score_margin(judge.table, *scores) if score is None else _own_margin(judge, score)
+    return margins
+
+
+def _own_margin(judge: Judge, score: float) -> float:
+    margin = judge.pass_mark.margin(score)
+    return score if margin is None else margin

@@ -2,6 +2,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Self
 
+import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
@@ -11,6 +12,8 @@ from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import append_only
 from review.cases.models import UNCHECKED, Case, Erasable, Impact
 from review.criteria.models import CriteriaVersion
+from review.criteria.table import Table
+from review.judges.marks import PassMark
 
 
 class JudgeQuerySet(models.QuerySet["Judge"]):
@@ -46,7 +49,7 @@ class Judge(models.Model):
     Its verdicts are recorded by a pipeline, or come from calls, or are made of other judges' (see `kinds`).
     """
 
-    RECORDED, CALLED = "recorded", "called"
+    RECORDED, CALLED, TEAM = "recorded", "called", "team"
 
     ATTESTED_FIELDS = (
         *("name", "provider", "base_url", "external", "model", "lineage"),
@@ -122,6 +125,38 @@ class Judge(models.Model):
         sources = self.sources
         return sources[0] if len(sources) == 1 else self
 
+    @cached_property
+    def members(self) -> dict[str, "Judge"]:
+        """A team's judges by criterion, in the order of its table. Any other judge has none."""
+        if self.kind != self.TEAM:
+            return {}
+        ids, judges = self.settings["members"], {each.pk: each for each in self.part_judges}
+        return {key: judges[ids[key]] for key in self.criteria.table.by_key if key in ids}
+
+    @property
+    def line(self) -> list[int]:
+        """Its id, after those of the teams that it continues: their evidence and their decisions are its own."""
+        return [*self.settings.get("continues", ()), self.pk]
+
+    @property
+    def criterion(self) -> str:
+        """The one that it answers for. Empty for a judge of the whole case."""
+        return self.state.criterion if self.pk else ""
+
+    @property
+    def whole_table(self) -> Table:
+        """A recorded judge may be assigned a criterion that is newer than itself."""
+        return ((self.criterion and self.state.criteria) or self.criteria).table
+
+    @cached_property
+    def table(self) -> Table:
+        """What it is asked about, and what its scores are read by."""
+        return self.whole_table.only(self.criterion) if self.criterion else self.criteria.table
+
+    @cached_property
+    def pass_mark(self) -> PassMark:
+        return PassMark(**self.state.pass_mark) if self.pk else PassMark()
+
     @property
     def required_repeats(self) -> int:
         """The verdicts in each order that must agree before its vote counts."""
@@ -133,6 +168,7 @@ class JudgeState(models.Model):
 
     class Mode(models.TextChoices):
         LIVE = "live"
+        MEMBER = "member", "In the live team"
         PANEL = "panel"
         SHADOW = "shadow"
         RETIRED = "retired"
@@ -140,6 +176,10 @@ class JudgeState(models.Model):
     judge = models.OneToOneField(Judge, models.PROTECT, primary_key=True, related_name="state")
     workspace = models.ForeignKey(Workspace, models.PROTECT)
     mode = models.TextField(choices=Mode, default=Mode.SHADOW)
+    # These three are set only while no verdict that it has given would change by them.
+    criterion = models.TextField(default="", db_default="", help_text="Empty: it judges the whole case.")
+    criteria = models.ForeignKey(CriteriaVersion, models.PROTECT, null=True, related_name="+", help_text="With it.")
+    pass_mark = models.JSONField(default=dict, db_default={})
     pinned_model = models.TextField(default="", help_text="The first served model seen.")
     fingerprint = models.TextField(default="", help_text="The last one seen.")
     fingerprint_changed_at = models.DateTimeField(null=True)
@@ -162,6 +202,9 @@ class Run(models.Model):
 class Judgment(models.Model):
     """One call of a judge on a case in one order. Verdicts and scores are mapped back: `a` is answer A."""
 
+    # It has no verdict only because nobody has said what its score means. Nothing else about a judgment ever changes.
+    UNREAD = ("incomplete", "unmarked")
+
     case = models.ForeignKey(Case, models.PROTECT, related_name="judgments", db_index=False)
     judge = models.ForeignKey(Judge, models.DO_NOTHING, **UNCHECKED)
     run = models.ForeignKey(Run, models.DO_NOTHING, null=True, **UNCHECKED)
@@ -171,6 +214,9 @@ class Judgment(models.Model):
     failure = models.TextField(default="", help_text="Why there is no verdict, as one word: error, incomplete...")
     scores_a = models.JSONField(null=True, help_text="Of the answer, or of answer A.")
     scores_b = models.JSONField(null=True)
+    score = models.FloatField(null=True, help_text="On the judge's own scale.")
+    category = models.TextField(default="", db_default="", help_text="A score that is a word.")
+    said_fail = models.BooleanField(default=False, db_default=False, help_text="In so many words, whatever it scored.")
     criteria = ArrayField(models.TextField(), default=list)
     failed_critical = ArrayField(models.TextField(), default=list, help_text="In a pair, by the winner.")
     confidence = models.FloatField(null=True)
@@ -191,7 +237,10 @@ class Judgment(models.Model):
             models.Index(fields=["run"], condition=Q(run__isnull=False), name="judgment_by_run"),
             models.Index(fields=["judge"], condition=Q(scores_a__isnull=False), name="judgment_with_scores"),
         ]
-        triggers = [append_only()]
+        triggers = [
+            append_only(~pgtrigger.Q(old__failure__in=["incomplete", "unmarked"])),
+            pgtrigger.Protect(name="kept", operation=pgtrigger.Delete),
+        ]
 
 
 class JudgmentText(Erasable):
@@ -271,7 +320,7 @@ class ScopeEntry(models.Model):
 
 
 class Suspension(models.Model):
-    """It is on the workspace, so no other judge escapes it."""
+    """It is on the workspace, or on one criterion of its team, so no other judge escapes it."""
 
     ATTESTED_FIELDS = ("workspace_id", "judge_id", "cause", "served_model", "created_by_id", "created_at")
     ATTESTED_STATE = ("lifted_at",)
@@ -286,6 +335,8 @@ class Suspension(models.Model):
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="suspensions")
     judge = models.ForeignKey(Judge, models.PROTECT)
+    criterion = models.TextField(default="", db_default="", help_text="Empty: the whole workspace.")
+    stops_approvals = models.BooleanField(default=True, db_default=True, help_text="Unless the criterion is minor.")
     cause = models.TextField(choices=Cause)
     explanation = models.TextField()
     served_model = models.TextField(default="", help_text="After an unannounced update, the model now served.")
@@ -295,7 +346,9 @@ class Suspension(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["workspace"], condition=Q(lifted_at=None), name="one_open_suspension")
+            models.UniqueConstraint(
+                fields=["workspace", "criterion"], condition=Q(lifted_at=None), name="one_open_suspension"
+            )
         ]
 
 

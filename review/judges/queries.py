@@ -34,7 +34,7 @@ def live_judge(workspace: Workspace) -> Judge | None:
 
 
 def has_spoken(judge: Judge) -> bool:
-    return Judgment.objects.filter(judge=judge).exists()
+    return Judgment.objects.filter(judge__in=[judge, *judge.sources]).exists()
 
 
 @dataclass(frozen=True)

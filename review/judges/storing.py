@@ -1,6 +1,7 @@
 """Store judgments, and with them those of every judge that is made of theirs."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -9,7 +10,7 @@ from django.utils import timezone
 from judgegov.base.composed import composed_once
 from judgegov.base.db import Lock, any_of, giving_way, lock
 from judgegov.base.rows import copy_rows, reserve_ids
-from review.judges.judgments import Judged
+from review.judges.judgments import Judged, reassess
 from review.judges.kinds import COMPOSITES
 from review.judges.models import Judge, JudgeState, Judgment, JudgmentText
 
@@ -63,13 +64,31 @@ def catch_up(judge: Judge) -> None:
     if not judge.parts:
         return
     earlier = Judgment.objects.filter(judge__in=judge.parts, run=None)
-    own = Judgment.objects.filter(case=OuterRef("case"), judge=judge, run=None)
+    own = Judgment.objects.filter(case=OuterRef("case"), judge=judge, run=None, verdict__isnull=False)
     derived = list(earlier.filter(~Exists(own)).order_by("case_id").values_list("id", flat=True))
     seen = {*derived, *earlier.filter(Exists(own)).values_list("id", flat=True)}
     _derive_from(judge, derived)
     # Whoever stores a judgment meanwhile can't see this judge yet. Wait for them, and hold off the next until it shows.
     giving_way(lambda: _hold_off(judge.sources))
     _derive_from(judge, sorted(set(earlier.values_list("id", flat=True)) - seen))
+
+
+def settle(judge: Judge, case_ids: Collection[int]) -> None:
+    """Have a judge that waits for its parts make do with those that have spoken. Callers hold the cases' locks."""
+    if judge.parts and case_ids:
+        _insert(COMPOSITES[judge.kind](judge).settle(case_ids))
+
+
+def read_again(judge: Judge) -> None:
+    """Give verdicts to the judgments whose scores nobody could read before, now that the judge is assigned."""
+    giving_way(lambda: _hold_off([judge]))
+    unread = Judgment.objects.filter(judge=judge, failure__in=Judgment.UNREAD)
+    alike: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+    for fields in unread.values("id", *_FIELDS).iterator():
+        if (anew := reassess(fields, judge))["verdict"]:
+            alike[anew["verdict"], tuple(anew["failed_critical"])].append(fields["id"])
+    for (verdict, failed), ids in alike.items():
+        unread.filter(any_of("id", ids)).update(verdict=verdict, failure="", failed_critical=list(failed))
 
 
 def _hold_off(judges: Sequence[Judge]) -> None:

@@ -101,7 +101,7 @@ def rounds_of(stated: Iterable[int | None]) -> list[int]:
     return rounds
 
 
-def _last_round(history: Sequence[Row]) -> list[Row]:
+def last_round(history: Sequence[Row]) -> list[Row]:
     """Where a case was reviewed several times, the last review's labels stand, as they did there."""
     rounds = rounds_of(row["round"] for row in history)
     last = max(rounds)
@@ -128,7 +128,7 @@ def _outcome(history: Sequence[Row]) -> Outcome | None:
 
 
 def _conclude(histories: Mapping[int, Sequence[Row]]) -> list[int]:
-    histories = {review_id: _last_round(history) for review_id, history in histories.items()}
+    histories = {review_id: last_round(history) for review_id, history in histories.items()}
     outcomes = {review_id: outcome for review_id, history in histories.items() if (outcome := _outcome(history))}
     rulings = {
         review_id: history[-1]["id"] for review_id, history in histories.items() if history[-1]["is_adjudication"]

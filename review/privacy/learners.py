@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from review.authority.state import Authority
+from review.authority.stops import SEATED
 from review.cases.models import Case
 from review.judges.homework import learners_of
 from review.judges.models import JudgeState, LearnedPrompt
@@ -30,5 +31,5 @@ def judges_stopped_by(workspace: Workspace, cases: QuerySet[Case]) -> list[Stopp
         if Authority(workspace).held_by(judge):
             stopped.append(StoppedJudge(judge.name, "suspended"))
         elif (mode := judge.state.mode) != JudgeState.Mode.RETIRED:
-            stopped.append(StoppedJudge(judge.name, "silenced" if mode == JudgeState.Mode.LIVE else "retired"))
+            stopped.append(StoppedJudge(judge.name, "silenced" if mode in SEATED else "retired"))
     return stopped

@@ -24,6 +24,7 @@ from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.judges.models import Grant, Judgment
 from review.judges.queries import judges_of
+from review.judges.storing import settle
 from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
 from review.labels.models import UNFINISHED, Resolution, Review, Seat
 from review.labels.reasons import Reason
@@ -129,7 +130,9 @@ def revisit(workspace: Workspace, routings: Sequence[Routing], lineup: Lineup) -
 
     for (grant_id, version), group in groupby(sorted(by_judge, key=setting), key=setting):
         policy = as_of_version(workspace, RoutingPolicy, version).under(grants[grant_id])
-        _recall_doubtful(workspace, list(group), grants[grant_id].judge_id, policy, lineup)
+        decider = grants[grant_id].judge_id
+        decider = lineup.judge.pk if lineup.judge and decider in lineup.judge.line else decider
+        _recall_doubtful(workspace, list(group), decider, policy, lineup)
     pending = [each.case_id for each in routings if each.case_id not in labelled and not each.decision]
     if pending and recorded_voices(workspace, lineup):
         reconsider(SYSTEM, workspace, pending, wanting_verdict(workspace), lineup, unasked=True)
@@ -190,6 +193,8 @@ def reconsider(
     routings = list(eligible.filter(any_of("case_id", set(case_ids) - in_hand)))
     if not routings:
         return 0
+    if lineup.judge:
+        settle(lineup.judge, [routing.case_id for routing in routings])
     facts = load_facts(workspace, [routing.case_id for routing in routings], lineup.judge, lineup.panel, policy)
     rulings = {}
     for routing in routings:
@@ -289,6 +294,8 @@ def _route(workspace: Workspace, candidates: Sequence[int]) -> int:
     Due.objects.filter(any_of("case_id", waits.keys() - held)).delete()
     if held:
         Due.objects.filter(any_of("case_id", held)).update(held=True)
+    if lineup.judge:
+        settle(lineup.judge, waits.keys() - held)
     if routed:
         revisit(workspace, routed, lineup)
     if new - held:

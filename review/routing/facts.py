@@ -44,14 +44,16 @@ class Lineup:
 
     def scope_for(self, facts: Facts) -> Scope:
         """Nothing, for a case from before a restart: whether to rely on its verdict is for an owner to say."""
-        restarted_at = self.authority.restarted_at
-        return Scope() if restarted_at and facts.received_at and facts.received_at < restarted_at else self.scope
+        relies_from = self.authority.relies_from
+        return Scope() if relies_from and facts.received_at and facts.received_at < relies_from else self.scope
 
     def why_idle(self) -> str:
         """Why the rules send every case to people although the judge holds a grant, if they do."""
         if self.grant is None:
             return ""
-        if (formula := risk_formula(self.authority.workspace, self.policy)) and formula.judge_id != self.grant.judge_id:
+        if (
+            formula := risk_formula(self.authority.workspace, self.policy)
+        ) and formula.judge_id not in self.grant.judge.line:
             return f"The risk rule was fitted for another judge than {self.judge}, so every case goes to people."
         if self.policy.require_certified and not self.scope.allowed:
             return f"Only certified slices may be decided and {self.judge} has none, so every case goes to people."
@@ -86,14 +88,18 @@ def load_facts(
         (each.pk, lineage_of(each, table), each.required_repeats, each.state.pinned_model) if each else (0,)
         for each in (judge, *panel)
     ]
-    own_model = bare_name(model_of(judge)) if judge else None
+    # A team shares a lineage with a generator if any of its judges does.
+    speakers = list(judge.members.values()) or [judge] if judge else []
+    own_models = {bare_name(model_of(each)) for each in speakers}
+    own_lineages = {lineage_of(each, table) for each in speakers} - {""} if judge and judge.members else set()
 
     def ballot(case_id: int, about: Any) -> Ballot:
         return Ballot(votes.get((case_id, about[0]), ()), *about[1:])
 
     @cache
     def generators(*models: str) -> tuple[list[str], bool]:
-        return sorted(set(map(table.of, models)) - {""}), own_model in set(map(bare_name, models))
+        lineages = set(map(table.of, models)) - {""}
+        return sorted(lineages), bool(own_models & set(map(bare_name, models)) or own_lineages & lineages)
 
     facts, pairwise = {}, workspace.is_pairwise
     for row in _described(case_ids):
@@ -151,7 +157,7 @@ def recorded_voices(workspace: Workspace, lineup: Lineup) -> set[int]:
 
 
 def _risks(formula: RiskFormula, judge: Judge, stable: dict[int, Facts], votes: Votes) -> list[Risk]:
-    if judge.pk != formula.judge_id:
+    if formula.judge_id not in judge.line:
         return [Risk(1.0, True, [OTHER_JUDGE])] * len(stable)
     margins = {}
     if formula.reads_margins:

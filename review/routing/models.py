@@ -32,7 +32,8 @@ _WITHOUT_EVIDENCE = """
         ELSE (
             SELECT g.workspace_id = d.workspace_id AND g.revoked_at IS NULL AND g.expires_at > d.created_at
                 AND (g.kind = 'fallback' OR d.workspace_id NOT IN (
-                    SELECT workspace_id FROM judges_suspension WHERE lifted_at IS NULL))
+                    SELECT workspace_id FROM judges_suspension
+                    WHERE lifted_at IS NULL AND (criterion = '' OR (stops_approvals AND d.outcome = 'pass'))))
                 AND (
                     SELECT bool_or(j.id = d.judgment_id AND j.verdict = d.outcome)
                         AND bool_and(coalesce(j.verdict = d.outcome, (

@@ -1,29 +1,33 @@
 """What owners do to cases that were already routed."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+import orjson
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import Lock, any_of, lock
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.policies.queries import current
-from review.authority.gate import appoint_first_judge
+from review.authority.state import Scope
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
-from review.judges.models import Judge
-from review.labels.models import Resolution, Review, Seat
+from review.judges.storing import settle
+from review.labels.models import UNFINISHED, Rating, Resolution, Review, Seat
 from review.labels.reviews import close_seats, resolve_if_settled
-from review.routing.actions import BATCH, decide_by_resolution, put_to_people, reconsider
-from review.routing.facts import current_lineup
+from review.routing.actions import BATCH, decide_by_resolution, put_to_people, reconsider, routing_fields
+from review.routing.facts import current_lineup, load_facts
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage, stalled
+from review.routing.rules import reasons_for
 
 
 def route_again(*, actor: Actor, workspace: Workspace) -> int:
@@ -32,11 +36,52 @@ def route_again(*, actor: Actor, workspace: Workspace) -> int:
     return route_held(actor, workspace, list(held_by_outage(workspace).order_by("pk").values_list("pk", flat=True)))
 
 
-def make_first_judge(*, actor: Actor, judge: Judge) -> None:
-    """Its verdicts on the cases that wait count from now on."""
-    appoint_first_judge(actor=actor, judge=judge)
-    waiting = held_by_outage(judge.workspace).exclude(judge=judge).order_by("pk").values_list("pk", flat=True)
-    route_held(actor, judge.workspace, list(waiting))
+def route_anew(actor: Actor, workspace: Workspace) -> None:
+    """After a first judge or a team is seated or assigned: have its verdicts count for the cases that have come.
+
+    A case that people have rated takes part only if it had no verdict before. Otherwise an owner could try one judge
+    after another on the same labels until one was lucky.
+    """
+    if (judge := current_lineup(workspace).judge) is None:
+        return
+    rated = Rating.objects.filter(review__case=OuterRef("case"), review__kind__in=["escalation", "audit", "regression"])
+    recalled = Review.objects.filter(case=OuterRef("case"), kind=Review.Kind.RECALL)
+    stale = Routing.objects.filter(~Exists(recalled), workspace=workspace, decision__grant=None).filter(
+        Q(judge_verdict=None) | (~Q(judge__in=judge.line) & ~Exists(rated))
+    )
+    case_ids = list(stale.order_by("pk").values_list("pk", flat=True))
+    for start in range(0, len(case_ids), BATCH):
+        _describe_anew(actor, workspace, stale, case_ids[start : start + BATCH])
+
+
+@transaction.atomic
+def _describe_anew(actor: Actor, workspace: Workspace, stale: QuerySet[Routing], case_ids: Sequence[int]) -> None:
+    lock_cases(case_ids)
+    lock(Lock.AUTHORITY, workspace.pk, shared=True)
+    lineup, routings = current_lineup(workspace), stale.filter(any_of("case_id", case_ids))
+    assert lineup.judge is not None
+    settle(lineup.judge, case_ids := list(routings.values_list("pk", flat=True)))
+    alike: dict[bytes, list[int]] = defaultdict(list)
+    for case_id, facts in load_facts(workspace, case_ids, lineup.judge, lineup.panel, lineup.policy).items():
+        alike[orjson.dumps(routing_fields(facts, lineup, reasons_for(facts, lineup.policy, Scope())))].append(case_id)
+    for fields, cases in alike.items():
+        own = Routing.objects.filter(any_of("case_id", cases))
+        own.update(**orjson.loads(fields), policy_version=lineup.policy_version)
+    if not lineup.scope.is_empty():
+        reconsider(actor, workspace, case_ids, held_by_outage(workspace), lineup, unasked=True)
+    elif not lineup.authority.suspension:
+        _wait_in_turn(case_ids)
+    record(actor, "cases.routed_anew", workspace, case_ids=to_ranges(case_ids), judge=lineup.judge.pk)
+
+
+def _wait_in_turn(case_ids: Sequence[int]) -> None:
+    """As if they had come while this judge was on trial: people get them in the order of their draws."""
+    escalated = Review.objects.filter(any_of("case_id", case_ids), kind=Review.Kind.ESCALATION)
+    Routing.objects.filter(case__in=escalated.values("case"), turn="").update(turn=Routing.Turn.WAITING)
+    unfinished = escalated.filter(state__in=UNFINISHED).exclude(case__impact="high")
+    unfinished.update(draw=Subquery(Routing.objects.filter(case=OuterRef("case")).values("draw")))
+    draw = Subquery(Review.objects.filter(pk=OuterRef("review")).values("draw"))
+    Seat.objects.filter(review__in=unfinished).update(draw=draw)
 
 
 def route_held(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> int:

@@ -94,9 +94,9 @@ def decide_waiting(workspace: Workspace) -> int:
     if lineup.grant is None or lineup.authority.suspension:
         return 0
     _end_turns(workspace, lineup)
-    held = held_by_outage(workspace).filter(judge=lineup.judge, reasons=[Reason.NO_AUTHORITY.value])
-    if restarted_at := lineup.authority.restarted_at:
-        held = held.filter(case__received_at__gte=restarted_at)
+    held = held_by_outage(workspace).filter(judge__in=lineup.grant.judge.line, reasons=[Reason.NO_AUTHORITY.value])
+    if relies_from := lineup.authority.relies_from:
+        held = held.filter(case__received_at__gte=relies_from)
     columns = ("case__domain", "case__impact", "case__hard_types", "length", "lineages", "confidence", "judge_verdict")
     certified_only = lineup.policy.require_certified
     covered = [

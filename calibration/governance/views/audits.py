@@ -36,7 +36,7 @@ from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.authority.state import Authority
 from review.imports.formats.reading import Reading
 from review.imports.formats.sources import Options, Source
-from review.judges.queries import judges_of, live_judge
+from review.judges.queries import find_judge, judges_of, live_judge
 from review.labels.blindness import masked_among
 
 LARGEST_BATCH = 50 * 2**20
@@ -130,13 +130,15 @@ def drift(request: Request, workspace: Workspace) -> HttpResponse:
             choose_fixed_set(actor=request.actor, workspace=workspace, source=source)
             return redirect("drift", workspace.slug)
     authority, fixed_set = Authority(workspace), fixed_set_of(workspace)
-    monitors, fallback = monitors_of(authority)
+    member = find_judge(workspace, name) if (name := request.GET.get("judge")) else None
+    monitors, fallback = monitors_of(authority, member)
     runs = FixedRun.objects.filter(workspace=workspace).select_related("judge").order_by("-id")
     shown = paginate(request, runs, size=10)
     context = {
         **vars(monitors),
         "fallback": fallback,
         "deciding": authority.judge,
+        "members": authority.members,
         "fixed_set": fixed_set,
         "usable": cases_of(fixed_set).count() if fixed_set else 0,
         "alarm_level": ALARM_LEVEL,
@@ -181,7 +183,8 @@ def _overturn_chart(watch: Watch) -> Any:
 def run_canary(request: Request, workspace: Workspace) -> HttpResponse:
     if (judge := Authority(workspace).judge) is None:
         raise Conflict("This workspace has no live judge to watch.")
-    start_fixed_runs(actor=request.actor, judge=judge)
+    for each in [member for member in judge.members.values() if not member.is_recorded] or [judge]:
+        start_fixed_runs(actor=request.actor, judge=each)
     messages.success(request, f"{judge} is being called on the fixed set.")
     return redirect("drift", workspace.slug)
 

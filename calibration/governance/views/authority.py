@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 
 from calibration.governance.attention import RENEWAL, attention, authority_banner, closed_slices, standing_of
 from calibration.governance.audits import audits_of
-from calibration.governance.checklist import RestartStatus
+from calibration.governance.checklist import RestartStatus, next_restart
 from calibration.governance.cutover import awaits_signatures, reversible_cutover, roll_back
 from calibration.governance.fixed_sets import fixed_set_of
 from calibration.governance.forms import ChooseJudge, JudgeChoiceForm, JudgeField, ReasonForm, SignatureForm
@@ -38,7 +38,7 @@ from judgegov.base.ui.shell import Banner
 from review.authority.gate import grounds_of
 from review.authority.state import DEFAULT_IMPACTS, Authority
 from review.judges.models import Suspension
-from review.judges.queries import judges_of, live_judge, other_model
+from review.judges.queries import find_judge, judges_of, other_model
 from review.routing.facts import current_lineup
 from review.routing.policy import RoutingPolicy
 
@@ -53,15 +53,18 @@ def governance(request: Request, workspace: Workspace) -> HttpResponse:
     authority = Authority(workspace)
     live, grant = authority.live, authority.grant
     candidates = judges_of(workspace).filter(state__mode__in=["shadow", "panel"])
-    against_live = calibrations_of(workspace).filter(baseline=live, judge__in=candidates)
+    against_live = calibrations_of(workspace).filter(
+        baseline__in=[live, *authority.members.values()], judge__in=candidates
+    )
     latest = against_live.order_by("judge_id", "gold_version__gold_set_id", "-id").distinct(
         "judge_id", "gold_version__gold_set_id"
     )
     results = list(latest)
     fallback_form = ChooseJudge(workspace, auto_id="fallback_%s")
-    fallback_form.fields["judge"].queryset = candidates  # type: ignore[attr-defined]
+    fallback_form.fields["judge"].queryset = candidates.filter(state__criterion="")  # type: ignore[attr-defined]
     context = {
         "live": live,
+        "suspended_criteria": authority.suspended_criteria,
         "grant": grant,
         "state": authority.state,
         "closed": closed_slices(grant.judge) if grant else [],
@@ -74,10 +77,11 @@ def governance(request: Request, workspace: Workspace) -> HttpResponse:
         "why_no_grant": "" if grant else authority.why_no_grant,
         "attention": attention(authority),
         "monitors": monitors_of(authority)[0],
-        "last_audit": audits_of(workspace).filter(judge=live).first(),
+        "last_audit": audits_of(workspace).filter(judge__in=[live, *authority.members.values()]).first(),
         "candidates": [
             (judge, [each for each in results if each.judge == judge], other_model(judge), awaits_signatures(judge))
             for judge in candidates
+            if authority.incumbent(judge)
         ],
         "fallback": authority.fallback,
         "cutovers": Cutover.objects.filter(workspace=workspace)
@@ -99,7 +103,8 @@ def _reason(request: Request) -> str:
 
 
 def suspend(request: Request, workspace: Workspace) -> HttpResponse:
-    suspend_by_owner(actor=request.actor, workspace=workspace, reason=_reason(request))
+    judge = find_judge(workspace, name) if (name := request.POST.get("judge")) else None
+    suspend_by_owner(actor=request.actor, workspace=workspace, reason=_reason(request), judge=judge)
     return redirect("restart", workspace.slug)
 
 
@@ -147,15 +152,18 @@ class RestartForm(JudgeChoiceForm):
 def _initial(status: RestartStatus) -> dict[str, Any]:
     if status.request:
         return {**vars(status.request), "judge": status.request.judge, "domains": "\n".join(status.request.domains)}
+    seated = Authority(status.workspace).incumbent(status.suspension.judge)
     updated = status.suspension.cause == Suspension.Cause.UNANNOUNCED_UPDATE
-    return {"vendor_update": updated, "judge": None if updated else live_judge(status.workspace)}
+    return {"vendor_update": updated, "judge": None if updated else seated}
 
 
 def restart(request: Request, workspace: Workspace) -> HttpResponse:
-    if not Authority(workspace).suspension:
+    if not next_restart(Authority(workspace)):
         return redirect("governance", workspace.slug)
     status = restart_status(workspace)
     form = RestartForm(workspace, request.POST or None, initial=_initial(status))
+    if status.suspension.criterion:  # The scope is the team's.
+        del form.fields["impacts"], form.fields["domains"]
     if form.is_valid():
         with errors_on(form):
             request_restart(actor=request.actor, **form.cleaned_data)

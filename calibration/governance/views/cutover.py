@@ -34,7 +34,7 @@ from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.authority.state import Authority
 from review.cases.models import Case, CaseText
 from review.judges.models import JudgmentText
-from review.judges.queries import judges_of, live_judge
+from review.judges.queries import judges_of
 from review.labels.blindness import masked_among
 
 MOST_LINKED_CASES = 500
@@ -62,7 +62,8 @@ def _comparison(workspace: Workspace, pk: int) -> Comparison:
 
 
 def compare(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
-    if request.method != "POST" and (live := live_judge(workspace)) and live.pk == pk:
+    judge = get_object_or_404(judges_of(workspace), pk=pk)
+    if request.method != "POST" and judge == Authority(workspace).incumbent(judge):
         return redirect("governance", workspace.slug)
     comparison = _comparison(workspace, pk)
     form = PromotionForm(request.POST or None, initial={"evidence": comparison.evidence})

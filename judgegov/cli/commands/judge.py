@@ -14,6 +14,8 @@ from review.calls.actions import create_judge
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.settings import JudgeSettings
 from review.judges.queries import find_judge
+from review.teams.actions import Assignment, assign
+from review.teams.queries import seat_of
 
 
 @click.group()
@@ -58,6 +60,26 @@ def add(*, workspace: Workspace, prompt: TextIO | None, as_json: bool, **options
     if judge.external:
         text += " It is external, so it gets only cases with the external right."
     show({"id": judge.pk, "name": judge.name, "mode": "shadow", "external": judge.external}, as_json=as_json, text=text)
+
+
+@command.command("assign")
+@click.argument("name", metavar="J")
+@workspace_option
+@click.option("--criterion", metavar="KEY", help="The criterion that it answers for. '' is the whole case.")
+@click.option("--passes-from", type=float, metavar="X", help="A score of X or more passes. True is 1.")
+@click.option("--passes-up-to", type=float, metavar="X", help="A score of X or less passes. False is 0.")
+@click.option("--passes", "passing", multiple=True, metavar="WORD", help="A category that passes. Repeat it.")
+@click.option("--fails", "failing", multiple=True, metavar="WORD", help="A category that fails. Repeat it.")
+@json_option
+def assign_(*, name: str, workspace: Workspace, as_json: bool, **options: Any) -> None:
+    """Say which criterion a judge answers for, and which of its scores pass."""
+    try:
+        asked = Assignment(judge=name, **options)
+    except ValidationError as error:
+        raise _refusal(error) from None
+    [judge] = assign(actor=OPERATOR, workspace=workspace, assignments=[asked])
+    seat = seat_of(judge)
+    show(seat.model_dump(), as_json=as_json, text=seat.in_words(name))
 
 
 @command.command()

@@ -30,6 +30,11 @@ def _lines(found: TrustReport, workspace: Workspace) -> Iterator[str]:
         corrected = corrected if true.labelled else "not estimable"
         raw = f"{percent(each.judge.value)} ({each.judge.count}/{each.judge.n})"
         yield f"  {each.generator or 'overall':<40} true {corrected:<26} judge {raw}"
+    if any(row.false_passes.n or row.judge != found.judge for row in found.criteria.values()):
+        yield "\nCriteria"
+        for key, own in found.criteria.items():
+            missed = f"missed {own.false_passes.count}/{own.false_passes.n} failures"
+            yield f"  {key:<20} {own.judge or 'no judge':<24} {own.state:<11} {missed}"
     if found.trust_map.slices:
         yield "\nSlices"
     for row in found.trust_map.slices:

@@ -20,6 +20,7 @@ def command() -> None:
 @click.argument("slug", metavar="W")
 @click.option("--kind", required=True, type=click.Choice(Workspace.Kind.values))
 @click.option("--judge", default="", metavar="J", help="The live judge, as your records name it.")
+@click.option("--judge-for", multiple=True, metavar="KEY=JUDGE", help="The judge for one criterion. Repeat it.")
 @click.option("--criteria", type=click.File(encoding="utf-8-sig"), help="A criteria table in YAML or JSON.")
 @click.option(
     "--starter", type=click.Choice([each.key for each in STARTERS]), default="general", help="Ready criteria."
@@ -27,19 +28,30 @@ def command() -> None:
 @click.option("--raters", type=click.IntRange(1, 20), default=2, show_default=True, help="Raters a review.")
 @click.option("--provisional", is_flag=True, help="Trust the judge for 30 days with no evidence. This is recorded.")
 def create(
-    slug: str, kind: str, judge: str, criteria: TextIO | None, starter: str, raters: int, provisional: bool
+    slug: str,
+    kind: str,
+    judge: str,
+    judge_for: tuple[str, ...],
+    criteria: TextIO | None,
+    starter: str,
+    raters: int,
+    provisional: bool,
 ) -> None:
     """Create a workspace. Its first judge decides nothing until reviews or a gold set show that it may."""
     try:
         table = parse_table(criteria.read()) if criteria else None
     except UnicodeDecodeError as error:
         raise Refused("The criteria file is not UTF-8 text. Save it as UTF-8.") from error
+    seats = {key.strip(): name.strip() for key, _, name in (each.partition("=") for each in judge_for)}
+    if len(seats) < len(judge_for) or not all([*seats, *seats.values()]):
+        raise Refused("Give --judge-for once for each criterion, as KEY=JUDGE.")
     policy = RoutingPolicy(raters=raters)
     create_workspace(
         actor=OPERATOR,
         slug=slug,
         kind=kind,
         judge=judge,
+        judge_for=seats,
         provisional=provisional,
         table=table,
         starter=starter,

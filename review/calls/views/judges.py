@@ -16,7 +16,7 @@ from judgegov.base.outbound import is_loopback
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, errors_on
-from review.authority.gate import may_appoint, may_trust_provisionally, trust_provisionally
+from review.authority.gate import may_trust_provisionally, trust_provisionally
 from review.authority.state import Authority
 from review.calls.actions import Trial, create_judge, set_limits, try_draft
 from review.calls.definitions import CallLimits, JudgeDefinition
@@ -33,7 +33,7 @@ from review.judges.queries import get_judge, judges_of
 from review.routing.facts import current_lineup, lineage_of
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage
-from review.routing.rerouting import make_first_judge
+from review.teams.actions import make_first_judge, may_go_live
 
 RECENT = timedelta(days=7)
 BATCHES_SHOWN = 6
@@ -66,7 +66,7 @@ def detail(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         "authority": lineup.authority,
         "grant": lineup.grant if lineup.judge == judge else None,
         "idle": lineup.why_idle(),
-        "may_appoint": may_appoint(workspace),
+        "may_appoint": may_go_live(lineup.authority, judge),
         "changes": definition.changes_from(JudgeDefinition.of(judge.parent)) if judge.parent else [],
         "may_trust": may_trust_provisionally(judge),
         "children": judge.children.order_by("id"),

@@ -2,7 +2,11 @@
 
 from review.judges.kinds.composite import Composite
 from review.judges.kinds.cut import Cut
+from review.judges.kinds.reading import Reading
+from review.judges.kinds.team import Team
 
 COMPOSITES: dict[str, type[Composite]] = {
     "cut": Cut,
+    "reading": Reading,
+    "team": Team,
 }

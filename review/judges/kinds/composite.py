@@ -1,5 +1,5 @@
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from review.judges.judgments import Judged
 from review.judges.models import Judge
@@ -17,6 +17,10 @@ class Composite(ABC):
     @abstractmethod
     def derive(self, heard: Sequence[Judged]) -> list[Judged]:
         """Its judgments, now that its parts have given these. They are stored already, and their cases are locked."""
+
+    def settle(self, case_ids: Collection[int]) -> list[Judged]:
+        """Its judgments of cases on which nobody is waited for any longer. By default it never waits."""
+        return []
 
     def accept(self, sent: Judged) -> Judged | None:
         """What becomes of a judgment that somebody sends in its name. By default, nothing."""

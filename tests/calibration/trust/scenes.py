@@ -38,12 +38,15 @@ def truth(external_id):
 
 
 @transaction.atomic
-def answer(ws, verdict=truth, *, leave=()):
+def answer(ws, verdict=truth, *, leave=(), scores=lambda external_id: None):
     """Resolve the open one-rater reviews in bulk: claiming thousands of seats one by one would take minutes."""
     reviews = Review.objects.filter(workspace=ws, state="open").exclude(case__external_id__in=leave)
     found = list(reviews.select_related("case__routing__decision"))
     said = [(review, verdict(review.case.external_id)) for review in found]
-    Rating.objects.bulk_create(Rating(review=review, rater_name="reviewer", verdict=own) for review, own in said)
+    Rating.objects.bulk_create(
+        Rating(review=review, rater_name="reviewer", verdict=own, scores_a=scores(review.case.external_id))
+        for review, own in said
+    )
     resolutions = Resolution.objects.bulk_create(
         Resolution(review=review, kind="consensus" if own else "unratable", verdict=own) for review, own in said
     )

@@ -33,7 +33,7 @@ from review.labels.seats import claim_seat
 from review.queue.actions import raise_breached, reprioritise
 from review.routing.models import Change, Decision, Routing
 from review.routing.queries import status
-from review.routing.rerouting import make_first_judge
+from review.teams.actions import make_first_judge
 from tests import builders as b
 from tests.calibration.trust import scenes as s
 

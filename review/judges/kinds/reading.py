@@ -1,0 +1,11 @@
+"""A judge that reads another's scores for one criterion, or against another pass mark."""
+
+from collections.abc import Sequence
+
+from review.judges.judgments import Judged, reassess
+from review.judges.kinds.composite import Composite
+
+
+class Reading(Composite):
+    def derive(self, heard: Sequence[Judged]) -> list[Judged]:
+        return [(reassess(fields, self.judge) | {"judge_id": self.judge.pk}, said) for fields, said in heard]

@@ -1,0 +1,167 @@
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+from django.db import transaction
+from pydantic import Field
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base.audit.actions import record
+from judgegov.base.db import Lock, lock
+from judgegov.base.errors import Conflict, Refused
+from review.authority.gate import appoint_first_judge, may_appoint
+from review.authority.state import Authority
+from review.authority.teams import new_team, start_afresh
+from review.criteria.actions import add_criteria
+from review.criteria.queries import current_criteria
+from review.criteria.table import Criterion
+from review.judges.actions import change_mode, register_judge
+from review.judges.judgments import reassess
+from review.judges.marks import PassMark
+from review.judges.models import Judge, JudgeState, Judgment
+from review.judges.queries import find_judge, has_spoken, judges_of
+from review.judges.storing import catch_up, read_again
+from review.routing.rerouting import route_anew
+
+Mode = JudgeState.Mode
+# What a called judge's copy keeps. Its learned instructions follow from its parent.
+_DEFINITION = (
+    *("provider", "base_url", "key_variable", "external", "model", "lineage", "settings", "both_orders", "repeats"),
+)
+
+
+class Assignment(PassMark):
+    judge: str = Field(max_length=200, description="Its name. A recorded judge that has sent nothing yet is added.")
+    criterion: str | None = Field(None, max_length=64, description="Empty: the whole case. Left out: as it is.")
+
+    @property
+    def mark(self) -> PassMark:
+        return PassMark(**self.model_dump(include=set(PassMark.model_fields)))
+
+
+def assign(
+    *, actor: Actor, workspace: Workspace, assignments: Sequence[Assignment], new_criteria: Sequence[Criterion] = ()
+) -> list[Judge]:
+    """It takes effect for what has already come. Returns the judge that now answers in each one's name.
+
+    That is a new judge where the change would alter verdicts that the named one has given.
+    """
+    require(actor, Ability.MANAGE, workspace)
+    if workspace.is_pairwise:
+        raise Refused("A pair has one judge, for its winner, so there is nothing to assign.")
+    with transaction.atomic():
+        if new_criteria:
+            add_criteria(actor=actor, workspace=workspace, criteria=new_criteria)
+        lock(Lock.CONFIGURATION, workspace.pk)
+        judges = [_assign(actor, workspace, each) for each in assignments]
+        _take_seats(actor, workspace, judges)
+        for each in Judge.objects.built_on([each.pk for each in judges]):
+            if each.state.mode != Mode.RETIRED:
+                catch_up(each)
+    route_anew(actor, workspace)
+    return [find_judge(workspace, each.name) for each in judges]
+
+
+def _assign(actor: Actor, workspace: Workspace, asked: Assignment) -> Judge:
+    known, criteria = judges_of(workspace).filter(name=asked.judge.strip()).first(), current_criteria(workspace)
+    if asked.criterion and asked.criterion not in criteria.table.by_key:
+        keys = ", ".join(criteria.table.by_key)
+        raise Refused(f"{asked.criterion} is not a criterion (the table has {keys}).", field="criterion")
+    judge = known or register_judge(actor=actor, workspace=workspace, name=asked.judge)
+    if judge.members:
+        raise Refused(f"{judge} is a team. Assign one of its judges.", field="judge")
+    criterion = judge.criterion if asked.criterion is None else asked.criterion
+    mark = (asked.mark or judge.pass_mark).model_dump(exclude_defaults=True)
+    wanted: dict[str, Any] = {"criterion": criterion, "pass_mark": mark}
+    if (criterion, mark) != (judge.criterion, judge.state.pass_mark):
+        if not _can_change(judge, wanted):
+            return _successor(actor, judge, wanted)
+        later = criteria if criterion and criterion not in judge.criteria.table.by_key else None
+        JudgeState.objects.filter(judge=judge).update(criteria=later, **wanted)
+        # Categories are a sender's own words, which don't belong in the log.
+        bounds = {name: value for name, value in mark.items() if name.startswith("passes")}
+        record(actor, "judge.assigned", workspace, judge, criterion=criterion, **bounds)
+    read_again(judge := find_judge(workspace, judge.name))
+    return judge
+
+
+def _can_change(judge: Judge, wanted: dict[str, Any]) -> bool:
+    """Only while it stays the judge that it was: no verdict changes, and nobody relies on it in another role."""
+    if wanted["criterion"] != judge.criterion:
+        in_use = judge.state.mode == Mode.MEMBER or (judge.grants.exists() and has_spoken(judge))
+        asked_otherwise = judge.kind == Judge.CALLED and (
+            has_spoken(judge) or wanted["criterion"] not in ("", *judge.criteria.table.by_key)
+        )
+        if in_use or asked_otherwise or judge.calibrations.exists():
+            return False
+    draft = Judge(pk=judge.pk, criteria=current_criteria(judge.workspace))
+    draft.state = JudgeState(**wanted)
+    read = ("verdict", "failure", "scores_a", "score", "category", "said_fail")
+    given = Judgment.objects.filter(judge=judge, verdict__isnull=False).values(*read).distinct()
+    return all(reassess(fields, draft)["verdict"] == fields["verdict"] for fields in given.iterator())
+
+
+def _successor(actor: Actor, judge: Judge, wanted: dict[str, Any]) -> Judge:
+    workspace, source = judge.workspace, judge.part_judges[0] if judge.kind == "reading" else judge
+    about = ", ".join(filter(None, [wanted["criterion"], str(PassMark(**wanted["pass_mark"]))])) or "the whole case"
+    taken, stem = set(workspace.judges.values_list("name", flat=True)), f"{source.name[:100]} ({about[:90]})"
+    name = next(name for n in count(1) if (name := stem if n == 1 else f"{stem} {n}") not in taken)
+    identity: dict[str, Any] = {"kind": "reading", "parts": [source.pk], "prompt": f"{source.name}, read for {about}."}
+    if source.kind == Judge.CALLED and wanted["criterion"] != source.criterion:
+        identity = {name: getattr(source, name) for name in _DEFINITION} | {"prompt": source.instructions}
+    return register_judge(actor=actor, workspace=workspace, name=name, parent=judge, assigned=wanted, **identity)
+
+
+def _take_seats(actor: Actor, workspace: Workspace, judges: Sequence[Judge]) -> None:
+    """A judge takes an empty seat at once. One that somebody holds, it must win through a switch, unless no authority
+    rests on it and the newcomer is the same judge read otherwise."""
+    authority = Authority(workspace)
+    team = authority.live if authority.members else _team_in_shadow(workspace)
+    members = dict(team.members) if team else {}
+    for judge in judges:
+        holder = members.get(judge.criterion) if judge.criterion else authority.live
+        mends = holder is not None and judge.parent == holder
+        if not judge.criterion:
+            if (holder is None or mends) and may_appoint(workspace):
+                appoint_first_judge(actor=actor, judge=judge)
+        elif holder is None or (mends and not authority.grant) or not has_spoken(holder):
+            members[judge.criterion] = judge
+    if members == (team.members if team else {}):
+        return
+    formed = new_team(actor, workspace, members)
+    if authority.members or may_appoint(workspace):
+        start_afresh(actor, formed)
+    elif team:
+        change_mode(actor, team, Mode.RETIRED)
+
+
+def _team_in_shadow(workspace: Workspace) -> Judge | None:
+    """It forms there while a judge of the whole case is live, and takes over through a switch."""
+    return judges_of(workspace).filter(kind=Judge.TEAM, state__mode=Mode.SHADOW).last()
+
+
+def make_first_judge(*, actor: Actor, judge: Judge) -> None:
+    """Without evidence, which is possible only while no authority rests on whoever sits there."""
+    workspace = judge.workspace
+    require(actor, Ability.MANAGE, workspace)
+    with transaction.atomic():
+        lock(Lock.CONFIGURATION, workspace.pk)
+        authority = Authority(workspace)
+        if not may_go_live(authority, judge):
+            raise Conflict("This workspace has a live judge. Another takes its place through a switch of judges.")
+        if judge.criterion:
+            start_afresh(actor, new_team(actor, workspace, authority.members | {judge.criterion: judge}))
+        elif judge.members:
+            start_afresh(actor, judge)
+        else:
+            appoint_first_judge(actor=actor, judge=judge)
+    route_anew(actor, workspace)
+
+
+def may_go_live(authority: Authority, judge: Judge) -> bool:
+    if judge == authority.incumbent(judge):
+        return False
+    if judge.criterion and authority.members:
+        return authority.grant is None or judge.criterion not in authority.members
+    return may_appoint(authority.workspace)
