@@ -208,6 +208,7 @@ def test_a_live_judge_that_never_spoke_is_named_and_can_be_replaced():
     owner.post(f"/w/{ws.slug}/judges/{find_judge(ws, 'live').pk}/mode/", {"mode": "live"})
     assert set(Routing.objects.values_list("judge__name", "judge_verdict")) == {("live", "pass")}
     assert "After 79 more clean reviews" in said(ws)
+    b.activate(live_judge(ws))
     with pytest.raises(Conflict, match="switch of judges"):
         make_first_judge(actor=OPERATOR, judge=find_judge(ws, "My-Judge"))
 
