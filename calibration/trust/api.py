@@ -24,7 +24,7 @@ from review.judges.queries import judges_of
 TAGS = ["trust"]
 
 
-class SliceConditions(BaseModel, extra="forbid"):
+class SliceConditions(BaseModel):
     """A case is in the slice when all that are given hold. An empty text means that it has none."""
 
     model_config = ConfigDict(extra="forbid")

@@ -19,7 +19,7 @@ from typing import Any, ParamSpec
 
 from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import QuerySet
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import get_related_populators
 
 from judgegov.base.db import Argument, run
 
@@ -52,7 +52,8 @@ class _Composed:
         if self.gives_objects:
             self.places = self.compiler.klass_info["select_fields"]
             self.names = [columns[at].target.attname for at in self.places]
-            self.related = get_related_populators(self.compiler.klass_info, self.compiler.select, DEFAULT_DB_ALIAS)
+            layout = self.compiler.klass_info, self.compiler.select, DEFAULT_DB_ALIAS
+            self.related = get_related_populators(*layout)  # type: ignore[call-arg]
 
     def rows(self, arguments: Sequence[Any]) -> list[Any]:
         rows = run(self.sql, [each.among(arguments) for each in self.arguments]).rows

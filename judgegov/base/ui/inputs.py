@@ -108,7 +108,7 @@ def field_for(spec: Schema, *, required: bool) -> forms.Field:
         return forms.TypedChoiceField(choices=[("", "–"), *_choices(spec)], empty_value=None, **about)
     match spec.get("format") or spec.get("type"), spec.get("items", {}):
         case "boolean", _:
-            return forms.BooleanField(**about | {"required": False})
+            return forms.BooleanField(label=spec["title"], help_text=spec["description"], required=False)
         case "integer", _:
             return forms.IntegerField(**about)
         case "number", _:
