@@ -12,26 +12,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.rows import fetch_joined, whole_rows
+from judgegov.base.composed import composed_once
+from judgegov.base.db import any_of
 from review.cases.slices import Slice, Traits
-from review.judges.models import Fallback, Grant, Judge, JudgeState, Objection, ScopeEntry, Suspension
+from review.judges.models import Fallback, Grant, Judge, Objection, ScopeEntry, Suspension
 from review.judges.queries import Silence, live_judge, silence_of
 
 DEFAULT_IMPACTS = ("low", "medium")
-
-# These are asked for every posted case.
-_NEWEST_GRANT = f"""
-    SELECT {whole_rows("g", "j", "s")} FROM judges_grant g
-    JOIN judges_judge j ON j.id = g.judge_id JOIN judges_judgestate s ON s.judge_id = j.id
-    WHERE g.workspace_id = %s ORDER BY g.id DESC LIMIT 1"""
-_LAST_SUSPENSIONS = "SELECT * FROM judges_suspension WHERE workspace_id = %s ORDER BY id DESC"
-_BINDING = """
-    SELECT e.* FROM judges_scopeentry e JOIN judges_judge j ON j.id = e.judge_id
-    WHERE j.workspace_id = %s AND (j.id = ANY(%s::bigint[]) OR e.effect = %s)
-        AND e.withdrawn_at IS NULL AND coalesce(e.expires_at > %s, true)"""
 
 
 @dataclass(frozen=True)
@@ -98,10 +89,7 @@ class Authority:
 
     @cached_property
     def newest_grant(self) -> Grant | None:
-        for grant, judge, state in fetch_joined((Grant, Judge, JudgeState), _NEWEST_GRANT, [self.workspace.pk]):
-            grant.judge, judge.state = judge, state
-            return grant
-        return None
+        return next(iter(_newest_grant(self.workspace)), None)
 
     @property
     def unrevoked_grant(self) -> Grant | None:
@@ -129,7 +117,7 @@ class Authority:
     @cached_property
     def _suspensions(self) -> list[Suspension]:
         """Newest first."""
-        return [each for (each,) in fetch_joined((Suspension,), _LAST_SUSPENSIONS, [self.workspace.pk])]
+        return _suspensions(self.workspace)
 
     def last_suspension(self, criterion: str = "") -> Suspension | None:
         """Of the workspace, or of that criterion's judge, whichever came last."""
@@ -175,8 +163,7 @@ class Authority:
         """A certified slice counts only under the rules that it was certified with. A closed one binds every judge."""
         if (grant := self.grant) is None:
             return Scope()
-        terms = [grant.workspace_id, grant.judge.line, ScopeEntry.Effect.BLOCK.value, timezone.now()]
-        entries = [entry for (entry,) in fetch_joined((ScopeEntry,), _BINDING, terms)]
+        entries = _binding(grant.workspace_id, grant.judge.line, timezone.now())
         allowed = [each for each in entries if each.effect == ScopeEntry.Effect.ALLOW and each.rules in ("", rules)]
         closed = [each for each in entries if each.effect == ScopeEntry.Effect.BLOCK]
         certified = [each.slice for each in allowed]
@@ -208,3 +195,22 @@ def objections(judge: Judge, kind: str, *, apart_from: str = "") -> list[str]:
     )
     standing = standing if kind == Grant.Kind.PROVISIONAL else standing.filter(is_firm=True)
     return [each.explanation for each in standing]
+
+
+# These are asked for every posted case.
+
+
+@composed_once
+def _newest_grant(workspace: Workspace) -> QuerySet[Grant]:
+    return Grant.objects.filter(workspace=workspace).select_related("judge__state").order_by("-id")[:1]
+
+
+@composed_once
+def _suspensions(workspace: Workspace) -> QuerySet[Suspension]:
+    return Suspension.objects.filter(workspace=workspace).order_by("-id")
+
+
+@composed_once
+def _binding(workspace_id: int, judge_ids: Sequence[int], now: datetime) -> QuerySet[ScopeEntry]:
+    entries = ScopeEntry.objects.filter(any_of("judge", judge_ids) | Q(effect=ScopeEntry.Effect.BLOCK))
+    return entries.filter(Q(expires_at=None) | Q(expires_at__gt=now), judge__workspace=workspace_id, withdrawn_at=None)

@@ -4,14 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 
 from judgegov.base.composed import composed_once
-from judgegov.base.db import any_of, id_array
-from judgegov.base.rows import fetch_joined
+from judgegov.base.db import any_of
 from review.cases.content import Content, quotes_found
 from review.cases.records import JudgmentRecord, Opinion
-from review.criteria.models import CriteriaVersion
 from review.criteria.rules import (
     bad_claims,
     derive_verdict,
@@ -140,20 +139,20 @@ def _votes(case_ids: Iterable[int], judge_ids: Iterable[int], run_id: int | None
 
 
 _standing_votes = composed_once(_votes)
-# Asked for every posted case.
-_WITH_SCORES = """
-    SELECT v.id, v.document, j.id AS judge_id
-    FROM judges_judge j JOIN criteria_criteriaversion v ON v.id = j.criteria_id
-    JOIN judges_judgestate s ON s.judge_id = j.id AND s.criterion = ''
-    WHERE j.id = ANY(%s::bigint[]) AND (
-        SELECT true FROM judges_judgment WHERE judge_id = j.id AND scores_a IS NOT NULL AND verdict IS NOT NULL
-        ORDER BY judge_id LIMIT 1)"""
+
+
+@composed_once
+def _with_scores(judge_ids: Sequence[int]) -> QuerySet[Any]:
+    """The order keeps the subquery on its index, where EXISTS might read the whole table."""
+    scored = Judgment.objects.filter(judge=OuterRef("pk"), scores_a__isnull=False, verdict__isnull=False)
+    first = Subquery(scored.order_by("judge_id").values("judge_id")[:1])
+    judges = Judge.objects.filter(any_of("id", judge_ids), IsNull(first, False), state__criterion="")
+    return judges.select_related("criteria").only("criteria__document")
 
 
 def _scoring(judge_ids: Sequence[int]) -> list[int]:
     """Those that have given scores with a verdict, under a table that has a critical criterion."""
-    tables = fetch_joined((CriteriaVersion,), _WITH_SCORES, [id_array(judge_ids)])
-    return [version.judge_id for (version,) in tables if version.table.critical]
+    return [judge.pk for judge in _with_scores(judge_ids) if judge.criteria.table.critical]
 
 
 def _without_verdict(ballot: Sequence[Vote], judgment_id: int) -> list[Vote]:

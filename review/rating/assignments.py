@@ -17,6 +17,7 @@ from review.cases.claims import Sentence, sentences_of
 from review.cases.content import COLUMNS, Content
 from review.cases.models import CaseText, readable
 from review.cases.records import MAX_CLAIMS, LabelRecord, Names, Opinion
+from review.criteria.models import CriteriaVersion
 from review.criteria.queries import table_with_examples
 from review.criteria.table import Table
 from review.labels.models import Draft, Rating, RatingText, Review, Seat
@@ -107,26 +108,23 @@ class RaterMaterial:
 
 
 @composed_once
-def _with_draft(review_id: int, user_id: int) -> QuerySet[Any]:
-    draft = Subquery(Draft.stored.filter(review=OuterRef("pk"), author=user_id).values("answer"))
-    return Review.objects.filter(pk=review_id).select_related("criteria").annotate(draft=draft)
-
-
-@composed_once
-def _text(case_id: int, now: datetime) -> QuerySet[Any]:
-    return CaseText.stored.filter(readable(now, "case__"), case=case_id).values_list(*COLUMNS)
+def _material(review_id: int, user_id: int, now: datetime) -> QuerySet[Any]:
+    draft = Subquery(Draft.stored.filter(review=review_id, author=user_id).values("answer"))
+    text = CaseText.stored.filter(readable(now, "case__"), case__reviews=review_id)
+    criteria = (f"case__reviews__criteria__{name}" for name in ("id", "workspace", "document"))
+    return text.values_list("case_id", draft, *criteria, *COLUMNS)
 
 
 def material_for(actor: Actor, review_id: int, *, swapped: bool = False) -> RaterMaterial:
     """For a review that the caller has checked the person may work on."""
-    [review] = _with_draft(review_id, actor.person.pk)
-    if not (texts := _text(review.case_id, timezone.now())):
+    if not (found := _material(review_id, actor.person.pk, timezone.now())):
         raise Conflict(TEXT_GONE)
-    content = Content(*texts[0])
+    case_id, draft, criteria_id, workspace_id, document, *parts = found[0]
+    content, criteria = Content(*parts), CriteriaVersion(pk=criteria_id, workspace_id=workspace_id, document=document)
     return RaterMaterial(
         content.swapped() if swapped else content,
-        table_with_examples(review.criteria, for_case=review.case_id),
-        None if review.draft is None else Answer.model_validate(review.draft).turned(swapped),
+        table_with_examples(criteria, for_case=case_id),
+        None if draft is None else Answer.model_validate(draft).turned(swapped),
     )
 
 

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, Protocol
 
@@ -41,7 +41,7 @@ def record(
     if attested := {model._meta.label: _attestation(model, ids) for model, ids in (attest or {}).items() if ids}:
         data["rows"] = attested
     if subject and (fields := getattr(subject, "ATTESTED_STATE", None)):
-        (state,) = _reader(type(subject), *fields)([subject.pk])
+        (state,) = _read(type(subject), fields, [subject.pk])
         data["subject_state"] = {"fields": list(fields), "digest": digest_of(state)}
     event = Event(
         workspace_id=workspace.pk if isinstance(workspace, models.Model) else workspace,
@@ -55,14 +55,20 @@ def record(
     return insert(event)
 
 
+def _read(model: Any, names: Sequence[str], ids: Sequence[int]) -> list[Any]:
+    one, several = _readers(model, *names)
+    return one(ids[0]) if len(ids) == 1 else several(ids)  # For an array, PostgreSQL plans it anew each time.
+
+
 @cache
-def _reader(model: Any, *names: str) -> Callable[[Sequence[int]], list[Any]]:
-    return composed_once(lambda ids: model._base_manager.filter(any_of("id", ids)).order_by("id").values_list(*names))
+def _readers(model: Any, *names: str) -> tuple[Any, Any]:
+    rows = model._base_manager.order_by("id").values_list(*names)
+    return composed_once(lambda pk: rows.filter(pk=pk)), composed_once(lambda ids: rows.filter(any_of("id", ids)))
 
 
 def _attestation(model: Any, ids: Sequence[int]) -> dict[str, Any]:
     fields = model.ATTESTED_FIELDS
-    rows = _reader(model, "id", *fields)(ids)
+    rows = _read(model, ["id", *fields], ids)
     return {"ids": to_ranges(ids), "fields": list(fields), "digest": digest_of(rows)}
 
 

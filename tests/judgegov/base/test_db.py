@@ -1,9 +1,11 @@
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
-from django.db import DataError, connection, transaction
+from django.db import DataError, connection
 
 from judgegov.base.db import giving_way, run
+from review.routing.models import Decision
+from tests import builders as b
 
 
 @pytest.mark.django_db
@@ -46,14 +48,24 @@ def test_patience_for_locks_is_short_only_while_giving_way():
     assert [patience(), giving_way(patience), patience()] == ["0", "400ms", "0"]
 
 
-@pytest.mark.django_db(transaction=True)
-def test_a_statement_follows_a_table_that_gained_a_column():
+@pytest.mark.django_db
+def test_prepared_statements_go_on_working_after_their_tables_gain_a_column():
+    """A migration may run beside a process of the old release. PostgreSQL then fails a prepared `SELECT *`."""
+    ws = b.workspace(raters=1)
+    rater = b.member(ws, "reviewer")
+    client = b.api(rater)
+
+    def post_and_rate():
+        b.send(ws, [b.record(impact="high")])
+        route = f"/api/v1/workspaces/{ws.slug}/assignments/"
+        seat = client.post(route).json()["id"]
+        return client.post(f"{route}{seat}/rating/", {"verdict": "pass"}, content_type="application/json").status_code
+
+    assert post_and_rate() == 200
     with connection.cursor() as cursor:
-        cursor.execute("CREATE TEMPORARY TABLE growing AS SELECT 1 AS one")
-        assert run("SELECT * FROM growing", []) == (("one",), [(1,)])
-        cursor.execute("ALTER TABLE growing ADD two int DEFAULT 2")
-        with transaction.atomic():  # psycopg prepares its statements again after a rollback.
-            run("SELECT 1", [])
-            transaction.set_rollback(True)
-        assert run("SELECT * FROM growing", []) == (("one", "two"), [(1, 2)])
-        cursor.execute("DROP TABLE growing")
+        cursor.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED")
+        for table in connection.introspection.django_table_names(only_existing=True):
+            # In a block, as psycopg would notice a plain ALTER on its own connection and prepare everything again.
+            cursor.execute(f"DO $$ BEGIN ALTER TABLE {table} ADD newer int; END $$")
+    assert post_and_rate() == 200
+    assert Decision.objects.filter(resolution__verdict="pass").count() == 2
