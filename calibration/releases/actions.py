@@ -2,12 +2,13 @@
 
 from typing import Annotated, Literal, NamedTuple
 
-from django.db.models import Count, Max, Q
+from django.db.models import Count, Exists, Max, OuterRef, Q
+from django.template.defaultfilters import pluralize
 from pydantic import BaseModel, ConfigDict, Field
 
 from calibration.stats.pass_rate import Alike
 from calibration.stats.rates import Rate, rate
-from calibration.stats.releases import Difference, Finding, Release
+from calibration.stats.releases import Difference, Finding, Outlook, Release
 from calibration.trust.labels import LabelGroup, label_groups, with_labels
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
@@ -48,10 +49,15 @@ class ReleaseComparison(BaseModel):
     difference: float | None = Field(description="B minus A.")
     intervals: dict[str, tuple[float, float]]
     decision: Finding = Field(description="Of B.")
-    more_labels: int = Field(description="About how many would settle it. 0 once it is settled.")
+    outlook: Outlook = Field(
+        "in_reach",
+        description="`in_reach`: `more_labels` would settle it. `rate_the_queue` and `larger_sample`: that many are"
+        " the next step, and too little is known to say more. `more_cases`: labelling these cases won't settle it.",
+    )
+    more_labels: int = Field(description="About how many to give next. 0 once it is settled.")
     more_cases: int = Field(description="Of those, how many need cases that have yet to come in.")
     probability: float = Field(description="The random share of both that those labels make up.")
-    unqueued: int = Field(description="Of those, how many are not in the random sample yet.")
+    unqueued: int = Field(description="Of those, how many are not in the queue yet.")
     paired: int = Field(description="Inputs that both answered, with the same sources.")
     margin: float
     sides: tuple[ReleaseSide, ReleaseSide]
@@ -79,10 +85,17 @@ class ReleaseComparison(BaseModel):
 
     @property
     def next_step(self) -> str:
-        if not self.more_labels:
-            return ""
-        new = f" {self.more_cases:,} of them need cases that have yet to come in." if self.more_cases else ""
-        return f"About {self.more_labels:,} more labels would settle it, if the difference stays as it looks.{new}"
+        labels = f"{self.more_labels:,} more label{pluralize(self.more_labels)}"
+        worst = -100 * self.intervals["difference"][0]
+        return {
+            "settled": "",
+            "rate_the_queue": f"The random sample is waiting for {labels}. Rate those first: they may settle it.",
+            "larger_sample": f"Too little is known to say what would settle it. The next step is {labels}.",
+            "in_reach": f"About {labels} would settle it, if the difference stays as it looks.",
+            "more_cases": f"More labels won't settle this: the two are too close for so few cases. It takes about"
+            f" {self.more_cases:,} more cases, and fewer if both answer the same inputs. So far the new one is shown"
+            f" to be at most {worst:.1f} points worse.",
+        }[self.outlook]
 
 
 def names_by(workspace: Workspace, by: str, most: int = 50) -> list[tuple[str, int]]:
@@ -100,20 +113,22 @@ def compare_releases(*, actor: Actor, workspace: Workspace, pair: ReleasePair) -
     (a, rows_a), (b, rows_b) = (_load(workspace, pair, side) for side in "ab")
     difference, rows = Difference(a, b, pair.margin), [*rows_a, *rows_b]
     finding, known = difference.finding, bool(a.labels and b.labels)
-    probability, more_cases = difference.needed if finding == "insufficient_evidence" else (0.0, 0)
-    unlabelled = [row for row in rows if row.group.people is None and probability]
-    drawn = sum(row.group.drawn for row in unlabelled)
-    unqueued = sum(row.group.probability <= row.draw < probability for row in unlabelled)
+    unlabelled = [row for row in rows if row.group.people is None]
+    queued = sum(row.is_open and row.group.drawn for row in unlabelled)
+    outlook, probability, more_cases = difference.needed(queued)
+    undrawn = [row for row in unlabelled if row.group.probability <= row.draw < probability]
+    more_labels = {"settled": 0, "more_cases": more_cases}.get(outlook, max(queued + len(undrawn), 1))
     return ReleaseComparison(
         a=a.rate if a.labels else None,
         b=b.rate if b.labels else None,
         difference=difference.value if known else None,
         intervals={"a": a.interval, "b": b.interval, "difference": difference.interval},
         decision=finding,
-        more_labels=max(drawn + unqueued + more_cases, 1) if probability else 0,
+        outlook=outlook,
+        more_labels=more_labels,
         more_cases=more_cases,
         probability=probability,
-        unqueued=unqueued,
+        unqueued=sum(not row.is_open for row in undrawn),
         paired=difference.paired,
         margin=pair.margin,
         sides=(_side(pair.a, a, rows_a), _side(pair.b, b, rows_b)),
@@ -131,6 +146,7 @@ def queue_labels(*, actor: Actor, workspace: Workspace, pair: ReleasePair) -> in
 
 class _Routed(NamedTuple):
     draw: float
+    is_open: bool
     group: LabelGroup
 
 
@@ -142,8 +158,10 @@ def _load(workspace: Workspace, pair: ReleasePair, side: str) -> tuple[Release, 
     if not case_ids:
         known = ", ".join(each for each, _ in names_by(workspace, pair.by, 12)) or "none"
         raise NotFound(f"No case has the {pair.by} “{name}” (there are: {known}).", field=side)
-    routings = label_groups(with_labels(workspace).filter(any_of("case_id", case_ids)), "case_id", "draw")
-    rows = {case: _Routed(draw, LabelGroup(*columns)) for case, draw, *columns in routings}
+    is_open = Exists(workspace.reviews.backlog().filter(case=OuterRef("case")))
+    routings = with_labels(workspace).filter(any_of("case_id", case_ids)).annotate(is_open=is_open)
+    found = label_groups(routings, "case_id", "draw", "is_open")
+    rows = {case: _Routed(draw, is_open, LabelGroup(*columns)) for case, draw, is_open, *columns in found}
     questions = {case: case for case in case_ids} | part_digests(case_ids, "input", "context")
     routed = [row.group.alike(question=questions[case]) for case, row in rows.items()]
     unrouted = [Alike("unrouted", False, None, weights[case], 1, questions[case]) for case in weights.keys() - rows]

@@ -17,6 +17,8 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
 
+CASE_FILTERS = {"release": "release", "model": "generator"}
+
 
 class PairForm(forms.Form):
     a = forms.CharField(label="Compare with", max_length=200, widget=forms.Select)
@@ -40,7 +42,7 @@ def compare(request: Request, workspace: Workspace) -> HttpResponse:
         by = next((each for each in COLUMNS if len(names_by(workspace, each, 2)) == 2), "release")
     names = [] if workspace.is_pairwise else names_by(workspace, by)
     form = PairForm(names, request.GET.dict()) if len(names) > 1 else None
-    context: dict[str, Any] = {"form": form, "by": by}
+    context: dict[str, Any] = {"form": form, "by": by, "case_filter": CASE_FILTERS[by]}
     if form and form.is_valid():
         with errors_on(form):
             if request.method == "POST":

@@ -13,7 +13,10 @@ from calibration.stats.pass_rate import Alike, Estimate, Stratum
 from calibration.stats.rates import Z_95
 
 Finding = Literal["better", "not_worse", "worse", "insufficient_evidence"]
+Outlook = Literal["settled", "rate_the_queue", "larger_sample", "in_reach", "more_cases"]
+FIRST_LABELS = 20  # Of each release. Fewer say too little of the difference to plan by.
 Z_POWER = 0.84  # Enough labels to settle it four times out of five.
+MOST_GROWTH = 10  # A sample can't tell what one over ten times its size will show.
 PROBABILITIES = [percent / 100 for percent in range(1, 101)]
 
 
@@ -75,8 +78,9 @@ def _half_width(variance: float, labels: int) -> float:
 
 
 class Needed(NamedTuple):
-    probability: float  # The share of both releases to label.
-    new_cases: int  # On top of that, where labelling every case would not be enough.
+    outlook: Outlook
+    probability: float = 0.0  # The share of both releases to label.
+    new_cases: int = 0
 
 
 @dataclass(frozen=True)
@@ -114,14 +118,34 @@ class Difference:
             return "better"
         return "worse" if high < 0 else "not_worse" if low > -self.margin else "insufficient_evidence"
 
-    @property
-    def needed(self) -> Needed:
-        """About what would settle it, if the difference stays as it looks now."""
+    def needed(self, queued: int = 0) -> Needed:
+        """The next step, given the labels of the random sample that are `queued` already."""
         a, b = self.a, self.b
-        wanted = (max(self.value + self.margin, -self.value, 0.005) / (Z_95 + Z_POWER)) ** 2
-        unseen = a.unseen_variance + b.unseen_variance
-        all_labelled = max(self.variance - a.sampling_variance - b.sampling_variance, 0) + unseen
+        if self.finding != "insufficient_evidence":
+            return Needed("settled")
+        if queued >= max(a.labels + b.labels, FIRST_LABELS):
+            return Needed("rate_the_queue")
+        if few := [each for each in (a, b) if each.labels < min(FIRST_LABELS / 2, each.cases)]:
+            return _larger_sample(FIRST_LABELS / min(each.cases for each in few))
+        lead = max(self.value + self.margin, -self.value, 0.005)
+        wanted = (lead / (Z_95 + Z_POWER)) ** 2
+        sampling = a.sampling_variance + b.sampling_variance
+        all_labelled = max(self.variance - sampling, 0) + a.unseen_variance + b.unseen_variance
         for probability in PROBABILITIES:
             if all_labelled + a.sampling_variance_at(probability) + b.sampling_variance_at(probability) < wanted:
-                return Needed(probability, 0)
-        return Needed(1.0, ceil((a.cases + b.cases) * (all_labelled / wanted - 1)))
+                if probability <= MOST_GROWTH * self._labelled:
+                    return Needed("in_reach", probability)
+                break
+        # The difference may yet move this far as the other cases are labelled.
+        doubt = Z_95 * sqrt(sampling) + a.backlog + b.backlog
+        if self._labelled < 1 and lead + doubt > Z_95 * sqrt(all_labelled):
+            return _larger_sample(MOST_GROWTH * self._labelled)
+        return Needed("more_cases", new_cases=max(ceil((a.cases + b.cases) * (all_labelled / wanted - 1)), 1))
+
+    @property
+    def _labelled(self) -> float:
+        return min(each.labels / each.cases for each in (self.a, self.b))
+
+
+def _larger_sample(probability: float) -> Needed:
+    return Needed("larger_sample", min(ceil(probability * 100) / 100, 1.0))

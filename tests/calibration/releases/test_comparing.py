@@ -1,10 +1,12 @@
 import json
 import random
+import re
 from contextlib import nullcontext
 
 import pytest
 from click.testing import CliRunner
 
+from calibration.trust.trends import pass_rates
 from judgegov.cli.commands.compare import command
 from review.labels.models import Review
 from review.routing import actions
@@ -36,7 +38,7 @@ def test_on_faithbench_people_see_a_worse_model_where_the_judge_sees_none(shared
 
     status, found = compare(ws, "openai/gpt-4o", "openai/GPT-3.5-Turbo", "--by", "model")
     assert (status, found["decision"]) == (1, "insufficient_evidence")
-    assert found["more_labels"] == found["more_cases"] > 0
+    assert (found["outlook"], found["more_labels"]) == ("more_cases", found["more_cases"])
 
 
 def test_the_queued_labels_settle_it_and_touch_no_other_release():
@@ -58,6 +60,56 @@ def test_the_queued_labels_settle_it_and_touch_no_other_release():
     status, found = compare(ws, "v1", "v2")
     assert status == 0
     assert found["intervals"]["difference"][0] < 0.2 < found["intervals"]["difference"][1]
+
+
+def test_before_any_label_it_counts_those_that_are_queued_and_they_can_settle_it():
+    ws = b.workspace(raters=1, audit_rate=0.05)
+    scenes.traffic(ws, 400, release="v1")
+    scenes.traffic(ws, 100, 300, release="v2")
+    found = compare(ws, "v1", "v2")[1]
+    assert (found["more_labels"], found["more_cases"], found["unqueued"]) == (ws.reviews.backlog().count(), 0, 0)
+    scenes.answer(ws)
+    assert compare(ws, "v1", "v2")[1]["decision"] == "worse"
+
+
+def test_with_nothing_queued_it_asks_for_a_first_sample_and_not_for_every_case():
+    ws = b.workspace(raters=1)
+    for release in ("v1", "v2"):
+        scenes.traffic(ws, 400, release=release)
+    found = compare(ws, "v1", "v2")[1]
+    assert 20 < found["unqueued"] == found["more_labels"] < 60
+
+
+def test_where_labelling_every_case_would_not_settle_it_none_is_offered():
+    ws = b.workspace(raters=1, audit_rate=0.85)
+    for release in ("v1", "v2"):
+        scenes.traffic(ws, 30, 30, release=release)
+    scenes.answer(ws)
+    found = compare(ws, "v1", "v2")[1]
+    assert (found["outlook"], found["unqueued"], found["more_cases"] > 0) == ("more_cases", 0, True)
+    b.browser(b.member(ws, "evaluation_owner")).post(f"/w/{ws.slug}/releases/?a=v1&b=v2")
+    assert not ws.reviews.backlog().exists()
+
+
+@pytest.mark.parametrize("by", ["release", "model"])
+def test_a_count_of_cases_opens_those_cases(by):
+    ws = b.workspace()
+    for name, cases in {"old": 3, "new": 5, "other": 7}.items():
+        scenes.traffic(ws, cases, **{by: name})
+    owner = b.browser(b.member(ws, "evaluation_owner"))
+    page = owner.get(f"/w/{ws.slug}/releases/?by={by}&a=old&b=new").text
+    links = re.findall(r'href="([^"]*/cases/\?[^"]*)">(\d+)<', page)
+    assert [(len(owner.get(url).context["page"].rows), int(count)) for url, count in links] == [(3, 3), (5, 5)]
+
+
+def test_the_overview_and_the_comparison_give_one_pass_rate():
+    ws = b.workspace(raters=1, audit_rate=0.3)
+    scenes.traffic(ws, 70, 30, model="old")
+    scenes.traffic(ws, 50, 50, model="new")
+    scenes.answer(ws, leave=scenes.traffic(ws, 20, model="new", hard_types=["leap"]))
+    found = compare(ws, "old", "new", "--by", "model")[1]
+    rates = {each.generator: each.true.value for each in pass_rates(ws).generators}
+    assert rates == pytest.approx({"old": found["a"], "new": found["b"]})
 
 
 def test_a_backlog_widens_the_interval_and_never_drops_out():

@@ -63,7 +63,8 @@ def test_the_labels_said_to_settle_it_mostly_do():
     def compared(labels):
         return Difference(release(chance, 0.7, labels, cases=1500), release(chance, 0.75, labels, cases=1500), 0.03)
 
-    first = min((compared(40) for _ in range(30)), key=lambda each: abs(each.value - 0.05))
-    assert first.finding == "insufficient_evidence"
-    settled = fmean(compared(first.needed.probability * 1500).finding != "insufficient_evidence" for _ in range(60))
+    undecided = (each for _ in range(30) if (each := compared(150)).finding == "insufficient_evidence")
+    first = min(undecided, key=lambda each: abs(each.value - 0.05))
+    assert first.needed().outlook == "in_reach"
+    settled = fmean(compared(first.needed().probability * 1500).finding != "insufficient_evidence" for _ in range(60))
     assert settled > 0.7
