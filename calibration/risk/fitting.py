@@ -19,7 +19,6 @@ from calibration.risk.report import (
     RiskRequest,
 )
 from calibration.stats.risk import ErrorLimit, HeldOut, JudgedCase, RiskTable, fit_regression, hold_out, weigh_advisers
-from calibration.stats.weighted import weighted_share
 from calibration.trust.labels import gold_history, traffic_history
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import leak_target
@@ -72,8 +71,12 @@ class RiskFit:
         self.facts = load_facts(workspace, list(cases), self.judge, self.panel, policy)
         self.labels = {case: self.history.cases[case] for case in self.facts}
         self.population = sum(label.weight for label in self.labels.values())
+        self.with_unrepresented = self.population + self.history.unrepresented
         bare = policy.without_optional_rules().model_copy(update={"risk_rule": None})
         self.stable = [case for case, facts in self.facts.items() if not reasons_for(facts, bare, None)]
+        self.waiting = load_facts(workspace, list(self.history.waiting), self.judge, self.panel, policy)
+        self.traffic = sum(self.history.weights[case] for case in (*self.labels, *self.waiting))
+        self.may_be_kept = [case for case, facts in self.waiting.items() if not reasons_for(facts, bare, None)]
         trust = current(workspace, TrustPolicy)
         self.limits = {each.get("verdict", ""): ErrorLimit(trust.limit(each)) for each in verdicts_of(workspace)}
         if "pass" in self.limits:
@@ -86,7 +89,7 @@ class RiskFit:
 
     def run(self) -> tuple[RiskFormula | None, RiskReport]:
         wrong = sum(map(self._is_wrong, self.stable))
-        unseen = as_if_unseen(self.workspace, self.policy, self.facts)
+        unseen = as_if_unseen(self.workspace, self.policy, self.facts | self.waiting)
         today = {case: 1.0 for case, facts in unseen.items() if not reasons_for(facts, self.policy, None)}
         report = RiskReport(
             request=self.request,
@@ -110,17 +113,20 @@ class RiskFit:
         found = held_out.auroc
         assert found is not None
         report.auroc, report.intervals, report.signal = found.value, {"auroc": found[1:]}, held_out.has_signal
-        report.curve = [CurvePoint(share=kept.weight / self.population, error=kept.error) for kept in held_out.curve()]
+        report.curve = [
+            CurvePoint(share=kept.weight / self.with_unrepresented, error=kept.error) for kept in held_out.curve()
+        ]
         cuts = held_out.cuts(self.limits) if report.signal else {}
         if not cuts:
             report.obstacle, report.advice = self._why_no_cut(report)
             return None, report
         formula, report.causes = self._formula(held_out.table, cuts)
         self.kept = kept = dict(zip(self.stable, map(float, held_out.how_often_kept(cuts)), strict=True))
-        report.rule = self._outcome(kept, self.advisers)
+        report.rule = self._outcome(kept, self.advisers, unscored=self.may_be_kept)
         beside = self.policy.model_copy(update={"risk_rule": None})
         both = {case: often for case, often in kept.items() if not reasons_for(self.facts[case], beside, None)}
-        report.rule_and_today = self._outcome(both, self.advisers)
+        unsent = [case for case in self.may_be_kept if not reasons_for(self.waiting[case], beside, None)]
+        report.rule_and_today = self._outcome(both, self.advisers, unscored=unsent)
         report.advisers, report.cheaper = self._weigh_advisers(held_out)
         return formula, report
 
@@ -192,12 +198,19 @@ class RiskFit:
         told = [x for x in strongest if x.slope > 0 or (x.slope and not x.name.startswith(("verdict:", "domain:")))]
         return formula, [formula.in_words(each) for each in told[:CAUSES_TOLD]]
 
-    def _outcome(self, kept: Mapping[int, float], advisers: Collection[Judge]) -> RiskOutcome:
-        """`kept` says of each case how often, over the repeats, it is decided alone."""
-        wrong = weighted_share(
-            (self._is_wrong(case), self.labels[case].weight, often) for case, often in kept.items() if often
-        )
-        share = wrong.population / (self.population or 1)
+    def _outcome(
+        self, kept: Mapping[int, float], advisers: Collection[Judge], unscored: Collection[int] | None = None
+    ) -> RiskOutcome:
+        """`kept` says of each case how often, over the repeats, it is decided alone.
+
+        A rule's scores are for labelled cases only, so any of the waiting ones that are `unscored` may be kept too.
+        """
+        mistakes = {case for case in kept if case in self.labels and self._is_wrong(case)}
+        wrong = self.history.error_share({**dict.fromkeys(unscored or (), 1), **kept}, mistakes, self.waiting)
+        if unscored is None:
+            share = sum(self.history.weights[case] for case in kept) / (self.traffic or 1)
+        else:
+            share = wrong.population / self.with_unrepresented
         errors = ErrorAmongKept(**wrong.as_json() | {"count": round(wrong.count), "n": round(wrong.n)})
         calls, spend = self._cost([self.judge, *self.panel, *advisers])
         hours = PER_CASES * (1 - share * (1 - self.policy.audit_rate)) * self.hours_a_review
@@ -221,14 +234,16 @@ class RiskFit:
         dearness = {str(each.pk): 0 if each in self.panel else costs[each][priced] or 0 for each in self.advisers}
         worth = weigh_advisers(held_out.table, dearness, self.limits, NEARLY_AS_GOOD * self.population)
         values = [
-            AdviserValue(name=each.name, adds=worth.adds[str(each.pk)] / self.population, calls=calls, spend=spend)
+            AdviserValue(
+                name=each.name, adds=worth.adds[str(each.pk)] / self.with_unrepresented, calls=calls, spend=spend
+            )
             for each, (calls, spend) in costs.items()
         ]
         fewer = [each for each in self.advisers if str(each.pk) in worth.cheapest]
         calls, spend = self._cost([self.judge, *self.panel, *fewer])
         cheaper = CheaperAdvisers(
             advisers=[each.name for each in fewer],
-            share=worth.cheapest_keeps / self.population,
+            share=worth.cheapest_keeps / self.with_unrepresented,
             model_calls=calls,
             model_spend=spend,
         )

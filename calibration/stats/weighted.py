@@ -1,8 +1,8 @@
 """Shares estimated from cases that had unequal chances of being labelled."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
 
 from calibration.stats.rates import Z_95
 
@@ -44,6 +44,38 @@ def weighted_share(groups: Iterable[tuple[bool, float, Any]], heaviest: float = 
 
     value, low, high = totals[True] / population, 1 - upper_end(False), upper_end(True)
     return WeightedShare(counts[True], sum(counts), totals[True], population, value, low, high)
+
+
+class Answered(NamedTuple):
+    event: bool
+    weight: float  # What it stands for by its chance of being put to people.
+    with_backlog: float  # And once those like it that still wait are added.
+    cases: Any = 1
+
+
+class Waiting(NamedTuple):
+    """Cases that were put to people and have no label. They may differ from the answered ones in any way."""
+
+    may_be: bool  # Cases that may turn out either way are listed once for each.
+    weight: float
+    cases: Any = 1
+
+
+def share_with_backlog(
+    answered: Sequence[Answered], waiting: Sequence[Waiting], heaviest: float = 0.0
+) -> WeightedShare:
+    """The estimate takes a backlog to be like its answered kind. Each end of the interval has all of it go that way."""
+    estimate = weighted_share(((each.event, each.with_backlog, each.cases) for each in answered), heaviest)
+    if estimate.value is None or not waiting:
+        return estimate
+
+    def if_all_were(event: bool) -> WeightedShare:
+        known = [(each.event, each.weight, each.cases) for each in answered]
+        supposed = [(event, each.weight, each.cases) for each in waiting if each.may_be == event]
+        return weighted_share(known + supposed, heaviest)
+
+    low, high = if_all_were(False).low or 0.0, if_all_were(True).high or 1.0
+    return replace(estimate, low=min(low, estimate.value), high=max(high, estimate.value))
 
 
 def _upper_end(seen: float, own_squares: float, other_squares: float, heaviest: float) -> float:

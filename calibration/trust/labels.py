@@ -1,15 +1,17 @@
 """Routed cases with what people said of them, and how each came to be labelled."""
 
-from collections import Counter
-from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Collection, Container, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import ceil
+from typing import Any, NamedTuple, Self
 
 from django.db import models
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Value, When
 
 from calibration.gold.queries import find_version, require_unsealed, usable_cases
-from calibration.stats.pass_rate import Alike
+from calibration.stats.pass_rate import Alike, Stratum, stratify
+from calibration.stats.weighted import Answered, Waiting, WeightedShare, share_with_backlog
 from judgegov.base.access.models import Workspace
 from review.labels.models import Review
 from review.labels.reasons import Reason
@@ -73,34 +75,76 @@ def label_groups(routings: QuerySet[Any], *first: str) -> QuerySet[Any]:
 
 class LabelledCase(NamedTuple):
     verdict: str
-    weight: float
+    weight: float = 1.0
+    without_backlog: float = 1.0  # Its weight if the cases that wait for a label stand for themselves.
 
 
 @dataclass(frozen=True)
 class History:
     source: str
     cases: dict[int, LabelledCase]
+    waiting: dict[int, float] = field(default_factory=dict)
+    """Cases that were put to people and have no label, with their weights."""
     unrepresented: int = 0
-    """Cases of a kind that has no label at all."""
+    """Cases of a kind that has no label at all. Those among `waiting` stand for them."""
+
+    @cached_property
+    def weights(self) -> dict[int, float]:
+        """Of the labelled and the waiting cases together, for figures that need no label."""
+        return {case: label.without_backlog for case, label in self.cases.items()} | self.waiting
+
+    def without(self, case_ids: Collection[int]) -> Self:
+        cases = {case: label for case, label in self.cases.items() if case not in case_ids}
+        waiting = {case: weight for case, weight in self.waiting.items() if case not in case_ids}
+        return replace(self, cases=cases, waiting=waiting)
+
+    def error_share(
+        self, among: Mapping[int, float], wrong: Container[int], may_be_wrong: Container[int]
+    ) -> WeightedShare:
+        """`among` says how much of each case counts. Of the waiting ones, only `may_be_wrong` could be errors."""
+        answered = [
+            Answered(case in wrong, label.without_backlog, label.weight, part)
+            for case, part in among.items()
+            if part and (label := self.cases.get(case))
+        ]
+        waiting = [
+            Waiting(event, self.waiting[case], among[case])
+            for case in self.waiting.keys() & among.keys()
+            for event in {False, case in may_be_wrong}
+        ]
+        return share_with_backlog(answered, waiting)
 
 
 def traffic_history(workspace: Workspace) -> History:
     """The newest labelled traffic. A case stands for its stratum's unlabelled ones: 1/p once all audits are done."""
-    routings = with_labels(workspace)
+    # People reach the cases that take turns in the order of their draws, so the drawn ones are a fair sample.
+    by_draw = Q(stratum=SAMPLED) | Q(stratum=ESCALATED) & ~Q(turn="")
+    routings = with_labels(workspace).annotate(
+        probability=models.Case(When(by_draw, then="audit_probability"), default=1.0),
+        drawn=flag(Q(draw__lt=F("probability"))),
+        answered=flag(Q(people__isnull=False)),
+    )
     newest = routings.filter(people__isnull=False).order_by("-case")
-    rows = list(newest.values_list("case", "people", "stratum", "audit_probability")[:MOST_CASES])
+    rows = list(newest.values_list("case", "people", "drawn", "stratum", "probability")[:MOST_CASES])
     if len(rows) == MOST_CASES:
         routings = routings.filter(case__gte=rows[-1][0])
-    sizes: Counter[object] = Counter()
-    for stratum, probability, cases in routings.values_list("stratum", "audit_probability").annotate(Count("pk")):
-        sizes[_key(stratum, probability)] += cases
-    labelled = Counter(_key(*row[2:]) for row in rows)
-    weighted = {case: LabelledCase(verdict, sizes[_key(*own)] / labelled[_key(*own)]) for case, verdict, *own in rows}
-    return History("traffic", weighted, sum(size for key, size in sizes.items() if key not in labelled))
-
-
-def _key(stratum: str, probability: float) -> object:
-    return probability if stratum == SAMPLED else stratum
+    counts = routings.values_list("drawn", "answered", "stratum", "probability").annotate(Count("pk"))
+    groups = (Alike(tuple(key), drawn, answered or None, cases=cases) for drawn, answered, *key, cases in counts)
+    strata: dict[Any, Stratum] = {each.groups[0].stratum: each for each in stratify(groups)}
+    labelled = {
+        case: LabelledCase(verdict, stratum.size / stratum.labelled, stratum.size / stratum.asked)
+        for case, verdict, drawn, *key in rows
+        if (stratum := strata[tuple(key)]).takes_all or drawn
+    }
+    waiting: dict[int, float] = {}
+    for (name, probability), stratum in strata.items():
+        if not (unanswered := stratum.asked - stratum.labelled):
+            continue
+        own = routings.filter(Q() if stratum.takes_all else DRAWN, stratum=name, probability=probability, people=None)
+        # A large backlog is read through a random part of it.
+        part = list(own.order_by("draw").values_list("case", flat=True)[: ceil(MOST_CASES / len(strata))])
+        waiting |= {case: stratum.size / stratum.asked * unanswered / len(part) for case in part}
+    return History("traffic", labelled, waiting, sum(each.size for each in strata.values() if not each.labelled))
 
 
 def gold_history(workspace: Workspace, name: str) -> History:
@@ -108,4 +152,4 @@ def gold_history(workspace: Workspace, name: str) -> History:
     require_unsealed(version.gold_set)
     rows = usable_cases(version).order_by("-case").values_list("case", "verdict")[:MOST_CASES]
     source = f"{version.gold_set.purpose} set {version}"
-    return History(source, {case: LabelledCase(verdict, 1.0) for case, verdict in rows})
+    return History(source, {case: LabelledCase(verdict) for case, verdict in rows})

@@ -1,6 +1,6 @@
 """Try other rules, panels and thresholds on labelled history, through the routing rule itself."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -79,7 +79,7 @@ class ReplayResult(BaseModel):
     judge: str
     source: str
     labelled: int
-    unrepresented: int = Field(description="Cases that no labelled one stands for. The estimates leave them out.")
+    unrepresented: int = Field(description="Cases that no labelled one stands for. The intervals let them be anything.")
     error_limit: float
     seconds_per_rating: float
     policies: list[ReplayedPolicy]
@@ -101,8 +101,7 @@ def replay(workspace: Workspace, request: ReplayRequest) -> ReplayResult:
     tried = now.model_copy(update=changes)
 
     history = gold_history(workspace, request.gold) if request.gold else traffic_history(workspace)
-    homework = homework_among(history.cases, judge, *panel, lineup.judge, *lineup.panel)
-    history = replace(history, cases={case: label for case, label in history.cases.items() if case not in homework})
+    history = history.without(homework_among(history.weights, judge, *panel, lineup.judge, *lineup.panel))
     runs = _Runs(workspace, history, judge, panel, tried)
     policies, rules = [], []
     if history.cases:
@@ -132,14 +131,14 @@ class _Runs:
     def __init__(
         self, workspace: Workspace, history: History, judge: Judge, panel: Sequence[Judge], policy: RoutingPolicy
     ) -> None:
-        self.history, self.policy, self.pairwise = history.cases, policy, workspace.is_pairwise
-        self.facts = as_if_unseen(workspace, policy, load_facts(workspace, list(history.cases), judge, panel, policy))
+        self.history, self.policy, self.pairwise = history, policy, workspace.is_pairwise
+        self.facts = as_if_unseen(workspace, policy, load_facts(workspace, list(history.weights), judge, panel, policy))
         self.prices = [mean_call_cost(each) for each in (judge, *panel)]
         self.seconds, self.limit = (
             recent_pace(workspace, timezone.now()).seconds_per_rating,
             current(workspace, TrustPolicy).error_limit,
         )
-        population = sum(each.weight for each in history.cases.values())
+        population = sum(history.weights.values())
         self.scale = PER_CASES / population if population else 0.0
         self.hours_a_review = policy.raters * self.seconds / 3600
         self.one_vote = {case: _first_vote_only(facts) for case, facts in self.facts.items()}
@@ -147,7 +146,7 @@ class _Runs:
         self.wrong = {
             case
             for case, facts in self.one_vote.items()
-            if stable_verdict(facts.ballot.votes) != history.cases[case].verdict
+            if case in history.cases and stable_verdict(facts.ballot.votes) != history.cases[case].verdict
         }
 
     def steps(self) -> Iterator[ReplayedPolicy]:
@@ -176,10 +175,9 @@ class _Runs:
     ) -> ReplayedPolicy:
         facts = facts or self.facts
         sent = _sent(facts, policy)
-        errors = self.wrong - sent
         reviews, calls = 0.0, [0.0] * len(self.prices)
         for case, own in facts.items():
-            weight = self.history[case].weight * self.scale
+            weight = self.history.weights[case] * self.scale
             reviews += weight * (1 if case in sent else audit_probability(own.traits, policy))
             for place, ballot in enumerate((own.ballot, *own.panel)):
                 calls[place] += weight * len(ballot.votes)
@@ -187,13 +185,13 @@ class _Runs:
         return ReplayedPolicy(
             name=name,
             kind=kind,
-            sent=self._share(sent, facts.keys()),
-            errors=self._share(errors, facts.keys()),
-            errors_alone=self._share(errors, facts.keys() - sent),
+            sent=weighted_share((case in sent, self.history.weights[case], 1) for case in facts),
+            errors=self._errors(facts.keys(), sent),
+            errors_alone=self._errors(facts.keys() - sent),
             reviewer_hours=reviews * self.hours_a_review,
             model_calls=sum(calls),
             model_spend=None if None in spend else sum(filter(None, spend)),
-            error_cases=sorted(errors),
+            error_cases=sorted(self.wrong - sent),
         )
 
     def worth_of_rules(self) -> Iterator[RuleWorth]:
@@ -210,8 +208,8 @@ class _Runs:
         for rule, name, is_on, caught in catches:
             if not caught:
                 continue
-            errors = self._share(self.wrong, caught)
-            hours = errors.population * self.hours_a_review
+            errors = self._errors(caught)
+            hours = sum(self.history.weights[case] for case in caught) * self.hours_a_review
             low, high = errors.low or 0.0, errors.high or 1.0
             yield RuleWorth(
                 rule=rule,
@@ -219,12 +217,13 @@ class _Runs:
                 on=is_on,
                 errors=errors,
                 reviewer_hours=hours * self.scale,
-                hours_per_error=hours / errors.total if errors.total else None,
+                hours_per_error=self.hours_a_review / errors.value if errors.value else None,
                 verdict="earns_its_cost" if low > self.limit else "does_not" if high < self.limit else "unclear",
             )
 
-    def _share(self, events: set[int], among: Iterable[int]) -> WeightedShare:
-        return weighted_share((case in events, self.history[case].weight, 1) for case in among)
+    def _errors(self, among: Iterable[int], sent: Set[int] = frozenset()) -> WeightedShare:
+        """Those that people catch, in the cases `sent` to them, are none."""
+        return self.history.error_share(dict.fromkeys(among, 1), self.wrong - sent, self.history.waiting.keys() - sent)
 
 
 def _sent(facts: Mapping[int, Facts], policy: RoutingPolicy) -> set[int]:

@@ -1,8 +1,9 @@
 """The overview's measures over time, on traffic. Labelled cases are weighted by their chance of being labelled."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from datetime import date, timedelta
+from functools import partial
 from typing import Any, NamedTuple
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
@@ -12,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from calibration.stats.pass_rate import Estimate, PassRate
 from calibration.stats.rates import Rate, rate
-from calibration.stats.weighted import WeightedShare, weighted_share
+from calibration.stats.weighted import Answered, Waiting, WeightedShare, share_with_backlog
 from calibration.trust.labels import DRAWN, SAMPLED, LabelGroup, flag, label_groups, with_labels
 from calibration.trust.tallies import KeptCount
 from judgegov.base.access.models import Workspace
@@ -83,6 +84,15 @@ class _Group(NamedTuple):
     def weight(self) -> float:
         return 1 / self.audit_probability if self.stratum == SAMPLED else 1.0
 
+    @property
+    def is_asked(self) -> bool:
+        return self.drawn or self.stratum != SAMPLED
+
+    @property
+    def kind(self) -> Hashable:
+        """A case that waits for its label is taken to be like the answered ones of its kind."""
+        return self.stratum, self.is_asked and self.weight, self.sent, self.hard
+
 
 # A measure gives a group's (event, weight), or None when the group is outside its denominator.
 _Measure = Callable[[_Group], tuple[bool, float] | None]
@@ -133,21 +143,34 @@ def trends(workspace: Workspace) -> Trends:
     buckets = {age: between(age, step) for age in reversed(range(0, span, step))}
 
     def trend(measure: _Measure) -> Trend:
+        share = partial(_share, measure, workspace.verdicts)
         points = [
-            TrendPoint(
-                first_day=last - timedelta(age + step - 1), last_day=last - timedelta(age), share=_share(own, measure)
-            )
+            TrendPoint(first_day=last - timedelta(age + step - 1), last_day=last - timedelta(age), share=share(own))
             for age, own in buckets.items()
         ]
-        return Trend(recent=_share(recent, measure), before=_share(before, measure), points=points)
+        return Trend(recent=share(recent), before=share(before), points=points)
 
     measured = {name: trend(measure) for name, measure in _MEASURES.items()}
     return Trends(recent_from=last - timedelta(period - 1), recent_to=last, **measured)
 
 
-def _share(groups: Sequence[_Group], measure: _Measure) -> WeightedShare:
-    labelled = ((*found, group.cases) for group in groups if (found := measure(group)))
-    return weighted_share(labelled, heaviest=_heaviest_possible(groups, measure))
+def _share(measure: _Measure, verdicts: Sequence[str], groups: Sequence[_Group]) -> WeightedShare:
+    asked: Counter[Hashable] = Counter()
+    labelled: Counter[Hashable] = Counter()
+    for group in groups:
+        asked[group.kind] += group.cases * group.is_asked
+        labelled[group.kind] += group.cases * bool(group.people)
+    answered, waiting = [], []
+    for group in groups:
+        if found := measure(group):
+            needs_label = measure(group._replace(people=None)) is None
+            backlog = asked[group.kind] / labelled[group.kind] if needs_label else 1
+            answered.append(Answered(*found, found[1] * backlog, group.cases))
+        elif group.is_asked and not group.people:
+            # Any failure may turn out to be a major one.
+            possible = [own for said in verdicts if (own := measure(group._replace(people=said, major=True)))]
+            waiting += [Waiting(event, weight, group.cases) for event, weight in set(possible)]
+    return share_with_backlog(answered, waiting, heaviest=_heaviest_possible(groups, measure))
 
 
 def _heaviest_possible(groups: Sequence[_Group], measure: _Measure) -> float:
