@@ -7,6 +7,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 from judgegov.runtime.postgres import Cluster
+from judgegov.runtime.schema import install_triggers_of_proxies
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +24,7 @@ def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix, t
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
     with django_db_blocker.unblock():
+        install_triggers_of_proxies()
         recorder = MigrationRecorder(connection)
         for migration in MigrationLoader(None).disk_migrations:
             recorder.record_applied(*migration)

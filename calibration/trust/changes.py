@@ -3,7 +3,6 @@
 from typing import Any
 
 import pgtrigger
-from django.db import models
 
 from review.cases.models import Case
 from review.judges.models import Judgment
@@ -24,54 +23,70 @@ _NEW_CASES = "SELECT workspace_id, min(case_id), max(case_id)"
 _IN_RUNS = "GROUP BY workspace_id, case_id / 256"
 
 
-class _On(pgtrigger.Trigger):
-    """A trigger on a table of a lower layer, which knows nothing of the counts."""
-
-    def __init__(self, table: type[models.Model], *, func: str, **terms: Any) -> None:
-        super().__init__(when=pgtrigger.After, func=f"{func}; RETURN NULL;", **terms)
-        self.table = table
-
-    def compile(self, model: Any) -> Any:
-        table: Any = self.table
-        return super().compile(table)
-
-
-def _inserts(table: type[models.Model], name: str, func: str) -> _On:
-    new_rows = pgtrigger.Referencing(new="new_rows")
-    return _On(table, name=name, operation=pgtrigger.Insert, level=pgtrigger.Statement, referencing=new_rows, func=func)
-
-
-def _updates(table: type[models.Model], name: str, case: str, columns: tuple[str, ...]) -> _On:
-    return _On(
-        table,
-        name=name,
-        operation=pgtrigger.UpdateOf(*columns),
-        condition=pgtrigger.Condition(" OR ".join(f"OLD.{each} IS DISTINCT FROM NEW.{each}" for each in columns)),
-        func=f"{_NOTE} SELECT NEW.workspace_id, NEW.{case}, NEW.{case}, name FROM {_BOTH}",
+def _after(operation: Any, name: str, func: str, **terms: Any) -> pgtrigger.Trigger:
+    return pgtrigger.Trigger(
+        name=name, when=pgtrigger.After, operation=operation, func=f"{func}; RETURN NULL;", **terms
     )
 
 
-TRIGGERS = [
-    _inserts(Routing, "note_routed", f"{_NOTE} SELECT * FROM ({_NEW_CASES} FROM new_rows {_IN_RUNS}) runs, {_BOTH}"),
-    # A decision is no evidence, so the recall of a million leaves nothing to read before the next slice can close.
-    _On(
-        Routing,
-        name="note_rerouted",
-        operation=pgtrigger.Update,
-        func=f"""OLD.decision_id := NEW.decision_id;
-            {_NOTE} SELECT NEW.workspace_id, NEW.case_id, NEW.case_id, name FROM {_BOTH}
-            WHERE name = '{FIGURES}' OR OLD IS DISTINCT FROM NEW""",
-    ),
-    _updates(Case, "note_relabelled", "id", CASE_COLUMNS),
-    _updates(Review, "note_reviewed", "case_id", REVIEW_COLUMNS),
-    _inserts(
-        Review, "note_imported", f"{_NOTE} {_NEW_CASES}, '{FIGURES}' FROM new_rows WHERE kind = 'imported' {_IN_RUNS}"
-    ),
-    _On(
-        Judgment,
-        name="note_unheard",
-        operation=pgtrigger.Insert,
-        condition=pgtrigger.Condition("NEW.failure <> '' AND NEW.run_id IS NULL"),
-        func=f"{_NOTE} SELECT workspace_id, id, id, '{FIGURES}' FROM cases_case WHERE id = NEW.case_id",
-    ),
-]
+def _inserts(name: str, func: str) -> pgtrigger.Trigger:
+    new_rows = pgtrigger.Referencing(new="new_rows")
+    return _after(pgtrigger.Insert, name, func, level=pgtrigger.Statement, referencing=new_rows)
+
+
+def _updates(name: str, case: str, columns: tuple[str, ...]) -> pgtrigger.Trigger:
+    return _after(
+        pgtrigger.UpdateOf(*columns),
+        name,
+        f"{_NOTE} SELECT NEW.workspace_id, NEW.{case}, NEW.{case}, name FROM {_BOTH}",
+        condition=pgtrigger.Condition(" OR ".join(f"OLD.{each} IS DISTINCT FROM NEW.{each}" for each in columns)),
+    )
+
+
+# The tables belong to lower layers, which know nothing of the counts. So the triggers are declared on proxies.
+
+
+class WatchedRouting(Routing):
+    class Meta:
+        proxy = True
+        triggers = [
+            _inserts("note_routed", f"{_NOTE} SELECT * FROM ({_NEW_CASES} FROM new_rows {_IN_RUNS}) runs, {_BOTH}"),
+            # A decision is no evidence, so a recall of a million leaves nothing to read before a slice can close.
+            _after(
+                pgtrigger.Update,
+                "note_rerouted",
+                f"""OLD.decision_id := NEW.decision_id;
+                {_NOTE} SELECT NEW.workspace_id, NEW.case_id, NEW.case_id, name FROM {_BOTH}
+                WHERE name = '{FIGURES}' OR OLD IS DISTINCT FROM NEW""",
+            ),
+        ]
+
+
+class WatchedCase(Case):
+    class Meta:
+        proxy = True
+        triggers = [_updates("note_relabelled", "id", CASE_COLUMNS)]
+
+
+class WatchedReview(Review):
+    class Meta:
+        proxy = True
+        triggers = [
+            _updates("note_reviewed", "case_id", REVIEW_COLUMNS),
+            _inserts(
+                "note_imported", f"{_NOTE} {_NEW_CASES}, '{FIGURES}' FROM new_rows WHERE kind = 'imported' {_IN_RUNS}"
+            ),
+        ]
+
+
+class WatchedJudgment(Judgment):
+    class Meta:
+        proxy = True
+        triggers = [
+            _after(
+                pgtrigger.Insert,
+                "note_unheard",
+                f"{_NOTE} SELECT workspace_id, id, id, '{FIGURES}' FROM cases_case WHERE id = NEW.case_id",
+                condition=pgtrigger.Condition("NEW.failure <> '' AND NEW.run_id IS NULL"),
+            )
+        ]

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
 
-from calibration.trust.changes import TRIGGERS
+from calibration.trust import changes  # noqa: F401  Its proxy models carry the triggers.
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import append_only
 from review.cases.models import UNCHECKED
@@ -177,7 +177,6 @@ class Changed(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["name", "workspace"], name="changed_by_count")]
-        triggers = TRIGGERS
 
 
 class BlockCount(models.Model):

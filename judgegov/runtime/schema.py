@@ -1,5 +1,6 @@
 """Brings the database's tables up to this version."""
 
+import pgtrigger
 from django.apps import apps
 from django.core.management import call_command
 from django.core.management.sql import emit_post_migrate_signal
@@ -38,7 +39,15 @@ def _create(loader: MigrationLoader) -> None:
         for model in apps.get_models():
             if model._meta.can_migrate(connection):
                 editor.create_model(model)
+    install_triggers_of_proxies()
     recorder = MigrationRecorder(connection)
     recorder.ensure_schema()
     recorder.migration_qs.bulk_create(recorder.Migration(app=app, name=name) for app, name in loader.disk_migrations)
     emit_post_migrate_signal(0, False, connection.alias, apps=apps, plan=[])
+
+
+def install_triggers_of_proxies() -> None:
+    """Other triggers come with their model's table, and a proxy has none."""
+    for model, trigger in pgtrigger.registered():
+        if model._meta.proxy:
+            trigger.install(model)

@@ -88,7 +88,7 @@ def _row_problems() -> Iterator[str]:
                 claims[label, tuple(claim["fields"])].append((event_id, ids, claim["digest"]))
         for (label, fields), group in claims.items():
             yield from _changed_rows(apps.get_model(label), fields, group)
-    for model in apps.get_models():
+    for model in (each for each in apps.get_models() if not each._meta.proxy):
         if hasattr(model, "ATTESTED_FIELDS"):
             extra = model._default_manager.count() - attested[model._meta.label]
             if extra > 0:

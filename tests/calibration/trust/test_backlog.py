@@ -44,7 +44,6 @@ def figures_and_truths(ws, records):
     found, (now, tried) = trends(ws), replay(ws, ReplayRequest(rules=[])).policies[-2:]
     compared = compare_releases(actor=OPERATOR, workspace=ws, pair=ReleasePair(a="v1", b="v2"))
     v1, v2 = (share([each for each in cases if each["release"] == name], passed) for name in ("v1", "v2"))
-    ordinary = [each for each in cases if each["impact"] != "high"]
     figures = {
         "hard": (found.hard_case_accuracy.recent, 1 - share([each for each in cases if each["hard"]], wrong)),
         "major": (found.missed_major_failures.recent, share(major, wrong)),
@@ -53,7 +52,7 @@ def figures_and_truths(ws, records):
         "pass rate": (pass_rates(ws).overall.true, share(cases, passed)),
         "replay, sent": (now.sent, len(escalated) / len(cases)),
         "replay, errors": (now.errors_alone, share(alone, wrong)),
-        "replay without rules": (tried.errors_alone, share(ordinary, wrong)),
+        "replay without rules": (tried.errors_alone, share(cases, wrong)),
         "risk fit, today": (RiskFit(ws, RiskRequest()).run()[1].today.errors, share(alone, wrong)),
     }
     intervals = {name: (own.low, truth, own.high) for name, (own, truth) in figures.items()}

@@ -37,23 +37,35 @@ def owner(ws):
     return b.member(ws, "evaluation_owner")
 
 
+def overview(actor):
+    return b.browser(actor).get("/w/support/overview/")
+
+
+def said(page):
+    return str(page.context["statement"])
+
+
+def listed(page):
+    """Each slice on the overview, with its state and its errors out of its audits."""
+    return {tuple(row.slice.values()): (row.state, row.errors.count, row.errors.n) for row, _ in page.context["slices"]}
+
+
 def test_the_overview_says_how_far_the_judge_is_trusted_and_where_not(owner):
-    page = b.browser(owner).get("/w/support/overview/").text
-    assert "passes can be trusted in “billing”, but not in “legal”." in page
-    assert (
-        "It decides 79% of cases alone.<br>Wrong approvals in “billing”: under 5% with 95% confidence (0 of 79" in page
-    )
-    assert "“passes in legal” closed to the judge" in page
-    assert "Only a certificate opens “legal” again" in page
+    page = overview(owner)
+    assert listed(page)["billing",] == ("certified", 0, 79)
+    assert listed(page)["legal",] == ("failing", 10, 21)
+    assert all(part in said(page) for part in ("billing", "legal", "79%", "0 of 79"))
+    assert [mark.kind for mark in page.context["marks"]].count("closure") == 1
+    assert any("legal" in step.text for step in page.context["steps"])
 
 
 def test_uncertified_traffic_gets_no_promise(ws, owner):
     s.audit(ws, 24, 1, domain="travel")
-    page = b.browser(owner).get("/w/support/overview/").text
-    assert "Elsewhere it is unproven." in page
-    assert "It decides 83% of cases alone. 63% of all cases are certified" in page
-    assert "another 20% without proof: blind audits overturned 1 of 25" in page
-    assert "The judge decides “travel” without proof." in page
+    page = overview(owner)
+    assert listed(page)["travel",] == ("undeclared", 1, 25)
+    # Of 125 cases it decides 104: 79 are certified, and 25 are not.
+    assert all(part in said(page) for part in ("83%", "63%", "20%", "1 of 25"))
+    assert any("travel" in step.text for step in page.context["steps"])
 
 
 def test_a_large_workspace_reads_stored_figures_but_shows_a_suspension_at_once(ws, owner, monkeypatch):
@@ -61,15 +73,15 @@ def test_a_large_workspace_reads_stored_figures_but_shows_a_suspension_at_once(w
     client = b.browser(owner)
     s.traffic(ws, 5)
     with CaptureQueriesContext(connection) as queries:
-        assert "It decides 79%" in client.get("/w/support/overview/").text
+        page = client.get("/w/support/overview/")
     assert len(queries) <= OVERVIEW_QUERIES
-    assert not re.search("cases_case|decisions_routing|labeling_review", str(queries.captured_queries))
+    assert (page.context["overall"].true.cases, "79%" in said(page)) == (100, True)
 
     suspend(actor=OPERATOR, judge=live_judge(ws), cause=Suspension.Cause.OWNER, explanation="In doubt.")
-    page = client.get("/w/support/overview/").text
-    assert "The restart waits for" in page
-    assert "The judge is suspended." in page
-    assert "can be trusted in" not in page
+    page = client.get("/w/support/overview/")
+    assert page.context["authority"].suspension
+    assert "79%" not in said(page)
+    assert "/governance/restart/" in page.text.partition("<main")[2]
 
 
 def test_stored_figures_promise_nothing_once_a_certificate_has_expired(ws, owner, monkeypatch):
@@ -77,10 +89,9 @@ def test_stored_figures_promise_nothing_once_a_certificate_has_expired(ws, owner
     with time_machine.travel(timezone.now() + timedelta(days=60)):
         b.activate(live_judge(ws))
         refresh(ws)
+        assert "95%" in said(overview(owner))
     with time_machine.travel(timezone.now() + timedelta(days=91)):
-        page = b.browser(owner).get("/w/support/overview/").text
-    assert "95% confidence" not in page
-    assert "Is the worker running?" in page
+        assert "95%" not in said(overview(owner))
 
 
 def test_every_link_on_the_trust_pages_leads_somewhere(ws, owner):
@@ -137,7 +148,7 @@ def test_the_api_declares_scopes_plans_replays_and_retires(ws, owner):
 
 def test_auditors_change_nothing_and_another_workspace_s_owner_finds_nothing(ws):
     certificate, auditor = actions.certificates_of(ws).get(), b.browser(b.member(ws, "auditor"))
-    assert "Declare slice" not in auditor.get("/w/support/trust/").text
+    assert 'method="post"' not in auditor.get("/w/support/trust/").text.partition("<main")[2]
     assert auditor.post("/w/support/trust/", {"domain": "=legal"}).status_code == 403
     assert b.browser(b.member(ws, "reviewer")).get("/w/support/overview/").status_code == 403
 

@@ -1,13 +1,13 @@
-import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
-from django.db import connection, transaction
-from django.test.utils import CaptureQueriesContext
+import pytest
+from django.core.management import call_command
+from django.db import transaction
 
-from calibration.trust import changes, tallies
+from calibration.trust import tallies
 from calibration.trust.basis import current_basis
 from calibration.trust.kept_evidence import present_evidence
-from calibration.trust.models import Total
+from calibration.trust.models import BlockCount, Total
 from calibration.trust.traffic import count_standing, weekly_cases
 from calibration.trust.trends import pass_rates, trends
 from judgegov.base.access.roles import OPERATOR
@@ -24,6 +24,14 @@ def counted(ws):
     with present_evidence(ws) as evidence:
         cells = evidence.cells.all
     return cells, count_standing(current_basis(ws)), weekly_cases(ws), pass_rates(ws), trends(ws)
+
+
+@transaction.atomic
+def counted_afresh(ws):
+    Total.objects.all().delete()
+    fresh = counted(ws)
+    transaction.set_rollback(True)
+    return fresh
 
 
 def test_kept_counts_equal_fresh_ones_after_every_kind_of_change(monkeypatch, time_machine):
@@ -48,25 +56,49 @@ def test_kept_counts_equal_fresh_ones_after_every_kind_of_change(monkeypatch, ti
     seen = []
     for step in steps:
         step()
-        with transaction.atomic():
-            Total.objects.all().delete()
-            fresh = counted(ws)
-            transaction.set_rollback(True)
+        fresh = counted_afresh(ws)
         assert counted(ws) == fresh
         assert fresh not in seen
         seen.append(fresh)
 
 
-def test_only_the_block_that_changed_is_read_and_only_columns_that_are_watched(monkeypatch):
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"domain": "tax"},
+        {"impact": "high"},
+        {"hard_types": ["leap"]},
+        {"release": "v2"},
+        {"model_a": "large"},
+        {"model_b": "large"},
+        {"created_at": datetime(2020, 1, 1, tzinfo=UTC)},
+        {"weight": 4},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_change_to_a_case_reaches_the_figures(change):
+    ws = b.workspace(raters=1, audit_rate=1)
+    names = scenes.traffic(ws, 3, 1)
+    scenes.answer(ws)
+    before = counted(ws)
+    Case.objects.filter(external_id=names[0]).update(**change)
+    assert before != counted(ws) == counted_afresh(ws)
+
+
+def test_only_the_block_that_changed_is_counted_again(monkeypatch):
     monkeypatch.setattr(tallies, "BLOCK", 16)
     ws = b.workspace(raters=1, audit_rate=0.5)
     case = Case.objects.get(external_id=scenes.traffic(ws, 50)[25])
     counted(ws)
+    before = list(BlockCount.objects.values_list("pk", flat=True))
     Case.objects.filter(pk=case.pk).update(impact="low")
-    with CaptureQueriesContext(connection) as queries:
-        counted(ws)
-    reads = [each["sql"] for each in queries if "decisions_routing" in str(each["sql"])]
-    assert len(reads) == 5
-    assert all(f"BETWEEN {case.pk // 16 * 16} AND {case.pk // 16 * 16 + 15}" in sql for sql in reads)
-    assert set(re.findall(r'"cases_case"\."(\w+)"', str(reads))) == {"id", *changes.CASE_COLUMNS}
-    assert set(re.findall(r'"labeling_review"\."(\w+)"', str(reads))) == {"id", *changes.REVIEW_COLUMNS}
+    counted(ws)
+    assert set(BlockCount.objects.exclude(pk__in=before).values_list("block", flat=True)) == {case.pk // 16}
+
+
+def test_the_figures_still_follow_changes_after_triggers_are_pruned():
+    call_command("pgtrigger", "prune")
+    ws = b.workspace()
+    counted(ws)
+    scenes.traffic(ws, 3)
+    assert pass_rates(ws).overall.true.cases == 3
