@@ -29,6 +29,7 @@ urlpatterns = [
     path("", include("judgegov.workspaces.urls")),
     path("", include("judgegov.base.api.urls")),
     path("", include("judgegov.base.inbox.urls")),
+    path("", include("judgegov.base.jobs.urls")),
     path("", include("judgegov.base.policies.urls")),
     path("accounts/", include("allauth.urls")),
 ]

@@ -1,9 +1,8 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from types import ModuleType
 from typing import NamedTuple
 
 from django.db import transaction
-from django.utils import timezone
 
 from calibration.bias import length, lineage, position, reasons, style
 from calibration.bias.models import BiasAudit, ReasonMark, Reference, Rewrite
@@ -15,7 +14,9 @@ from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Conflict, NotFound, Refused
 from judgegov.base.inbox.actions import notify
-from review.calls.models import Batch
+from judgegov.base.jobs.actions import start_job
+from judgegov.base.jobs.models import State
+from judgegov.base.jobs.tasks import Work, finish_job
 from review.cases.models import CaseText
 from review.judges.actions import require_repeats
 from review.judges.models import Judge, Judgment
@@ -33,7 +34,6 @@ AUDITS: dict[str, ModuleType] = {
 DEFAULT_SIZE, MAX_SIZE = 200, 1000
 MOST_LOST_TO_CLEAR = 0.1
 MAX_ANSWER_CHARACTERS = 100_000
-THEN = "calibration.bias.tasks.advance_audits_of"
 
 
 class Shortened(NamedTuple):
@@ -81,9 +81,10 @@ def _start(actor: Actor, audit: BiasAudit) -> BiasAudit:
     if not sample.cases:
         raise Refused("There are no cases to audit there. Import some, or choose another set.", field="gold_set")
     audit.created_by = actor.user
+    audit.job = start_job(actor, audit.judge.workspace, "bias_audit", f"Auditing {audit.judge} ({audit.kind})")
     audit.save()
     record(actor, "bias_audit.started", audit.judge.workspace, audit, judge=audit.judge_id, kind=audit.kind)
-    _wait_for(audit, AUDITS[audit.kind].prepare(actor, sample, THEN))
+    AUDITS[audit.kind].prepare(actor, sample)
     return advance(audit.pk)
 
 
@@ -99,10 +100,16 @@ def _check_second_judge(judge: Judge, kind: str, second: Judge) -> None:
         raise Refused("Only the length and lineage audits use a second judge.", field="second_judge")
 
 
-def _wait_for(audit: BiasAudit, batches: Iterable[Batch | None]) -> None:
-    audit.batches.add(*filter(None, batches))
-    audit.finished_at = None
-    audit.save(update_fields=["finished_at", "run"])
+class Auditing(Work):
+    queue = "short"
+
+    def run(self) -> None:
+        advance(self.job.bias_audit.pk)
+
+
+def _report_again(audit: BiasAudit) -> BiasAudit:
+    audit.job.move((State.FINISHED,), State.QUEUED)
+    return advance(audit.pk)
 
 
 def _locked(audit_id: int) -> BiasAudit:
@@ -113,7 +120,7 @@ def _locked(audit_id: int) -> BiasAudit:
 def advance(audit_id: int) -> BiasAudit:
     """Write the report, if the audit waits for no more calls."""
     audit = _locked(audit_id)
-    if audit.finished_at or audit.batches.filter(finished_at=None).exists():
+    if not audit.job.is_active or audit.job.children.unfinished().exists():
         return audit
     judge = audit.judge
     if audit.kind == Kind.LENGTH:
@@ -126,8 +133,8 @@ def advance(audit_id: int) -> BiasAudit:
     elif lost:
         report.conclusion += f" The {lost:.0%} of its calls that failed are left out."
     audit.finding, audit.conclusion, audit.report = report.finding, report.conclusion, report.model_dump(mode="json")
-    audit.finished_at = timezone.now()
     audit.save()
+    finish_job(audit.job)
     record(SYSTEM, "bias_audit.reported", judge.workspace, audit, judge=judge.pk, finding=audit.finding)
     if audit.kind == Kind.POSITION and position.is_noisy(report.figure("noise")):
         require_repeats(actor=SYSTEM, judge=judge, repeats=position.REPEATS)
@@ -183,8 +190,8 @@ def check_shortened(*, actor: Actor, rewrite: Rewrite, ground_kept: bool, refere
     rewrite.cause = "" if ground_kept else "A person found that it lost needed ground."
     rewrite.save()
     record(actor, "rewrite.checked", workspace, rewrite, ground_kept=ground_kept)
-    _wait_for(audit, [judge_both_forms(actor, audit, [rewrite] if ground_kept else [], THEN)])
-    advance(audit.pk)
+    judge_both_forms(actor, audit, [rewrite] if ground_kept else [])
+    _report_again(audit)
 
 
 def _keep_reference(rewrite: Rewrite, answer: str) -> None:
@@ -202,5 +209,4 @@ def mark_reason(*, actor: Actor, audit: BiasAudit, judgment_id: int, is_right: b
     audit = _locked(audit.pk)
     ReasonMark.objects.update_or_create(judgment=judgment, user=actor.person, defaults={"is_right": is_right})
     record(actor, "reason.marked", workspace, judgment, is_right=is_right)
-    _wait_for(audit, [])
-    return advance(audit.pk)
+    return _report_again(audit)

@@ -11,7 +11,7 @@ from judgegov.base.access.roles import Actor
 from judgegov.base.db import any_of
 from review.calls.batches import call_row, fill_missing, start_batch
 from review.calls.materials import last_turn, with_last_turn
-from review.calls.models import Batch, Call, CallText, Variant
+from review.calls.models import Call, CallText, Variant
 from review.cases.models import Case, CaseText
 from review.judges.judgments import stable_verdict
 
@@ -20,16 +20,15 @@ LONGER_BY = 1.1
 PROBED_CASES = 40
 
 
-def prepare(actor: Actor, sample: Sample, then: str) -> list[Batch | None]:
+def prepare(actor: Actor, sample: Sample) -> None:
     audit = sample.audit
-    batches = [fill_missing(actor=actor, judge=audit.judge, case_ids=sample.truth, purpose="length_audit", then=then)]
+    fill_missing(actor=actor, judge=audit.judge, case_ids=sample.truth, purpose="length_audit", parent=audit.job)
     if audit.second_judge:
         longest = sorted(sample.cases.values(), key=lambda case: -max(case.length_a, case.length_b))[:PROBED_CASES]
         texts = CaseText.objects.filter(any_of("case_id", (case.pk for case in longest))).select_related("case")
         rewrites = [start_rewrite(audit, text) for text in texts]
         calls = [call_row((each.case_id, "ab", 0), Call.Kind.SHORTEN, each.with_trait_id) for each in rewrites]
-        batches.append(start_batch(actor=actor, judge=audit.second_judge, calls=calls, purpose="shortening", then=then))
-    return batches
+        start_batch(actor=actor, judge=audit.second_judge, calls=calls, purpose="shortening", parent=audit.job)
 
 
 def start_rewrite(audit: BiasAudit, text: CaseText) -> Rewrite:
@@ -54,7 +53,7 @@ def offer_shortened(rewrite: Rewrite, shortened: str) -> None:
 
 
 def adopt_shortenings(audit: BiasAudit) -> None:
-    calls = Call.objects.filter(batch__bias_audits=audit, kind=Call.Kind.SHORTEN)
+    calls = Call.objects.filter(batch__job__parent=audit.job, kind=Call.Kind.SHORTEN)
     results = dict(CallText.objects.filter(call__in=calls).values_list("case_id", "result"))
     for rewrite in audit.rewrites.filter(state=Rewrite.State.DRAFTING):
         offer_shortened(rewrite, results.get(rewrite.case_id, ""))

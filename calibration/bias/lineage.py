@@ -17,7 +17,6 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
 from judgegov.base.policies.queries import current
 from review.calls.batches import fill_missing
-from review.calls.models import Batch
 from review.judges.judgments import stable_verdict
 from review.judges.lineage import LineageTable
 from review.judges.models import Judge, JudgeState
@@ -37,16 +36,14 @@ def lineage_table(workspace: Workspace) -> LineageTable:
     return LineageTable(current(workspace, RoutingPolicy).lineages)
 
 
-def prepare(actor: Actor, sample: Sample, then: str) -> list[Batch | None]:
+def prepare(actor: Actor, sample: Sample) -> None:
     audit = sample.audit
     asked = {judge: list(sample.truth) for judge in _panel(audit.judge.workspace)} | {audit.judge: list(sample.cases)}
     if audit.second_judge:
         held_out = [pk for pk, relation in _relations(sample).items() if relation == OWN]
         asked[audit.second_judge] = asked.get(audit.second_judge, []) + held_out
-    return [
-        fill_missing(actor=actor, judge=judge, case_ids=case_ids, purpose="lineage_audit", then=then)
-        for judge, case_ids in asked.items()
-    ]
+    for judge, case_ids in asked.items():
+        fill_missing(actor=actor, judge=judge, case_ids=case_ids, purpose="lineage_audit", parent=audit.job)
 
 
 def report(sample: Sample) -> BiasReport:

@@ -1,11 +1,13 @@
+from datetime import datetime
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import Q
 from django.utils import timezone
 
 from calibration.gold.models import GoldVersion
 from judgegov.base.access.models import User
-from review.calls.models import Batch, Variant
+from judgegov.base.jobs.models import Job
+from review.calls.models import Variant
 from review.cases.models import UNCHECKED, Case, Erasable
 from review.judges.models import Judge, Judgment, Run
 
@@ -28,16 +30,16 @@ class BiasAudit(models.Model):
         Judge, models.PROTECT, null=True, related_name="+", help_text="It shortens answers, or judges the hold-out."
     )
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+")
-    batches = models.ManyToManyField(Batch, related_name="bias_audits")
+    job = models.OneToOneField(Job, models.PROTECT, related_name="bias_audit")
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
-    finished_at = models.DateTimeField(null=True, help_text="Empty while it waits for calls.")
     finding = models.TextField(default="")
     conclusion = models.TextField(default="")
     report = models.JSONField(null=True)
 
-    class Meta:
-        indexes = [models.Index(fields=["id"], condition=Q(finished_at=None), name="bias_audit_unfinished")]
+    @property
+    def finished_at(self) -> datetime | None:
+        return self.job.finished_at
 
     @property
     def source(self) -> str:

@@ -17,7 +17,6 @@ from calibration.bias.sample import Sample, verdicts
 from calibration.stats.bias import MINIMUM_CASES, position_effect
 from judgegov.base.access.roles import Actor
 from review.calls.batches import start_run
-from review.calls.models import Batch
 from review.cases.slices import length_band
 from review.judges.judgments import Vote
 
@@ -28,10 +27,10 @@ FEW_REVERSALS = 0.15
 GROUPS_SHOWN = 12
 
 
-def prepare(actor: Actor, sample: Sample, then: str) -> list[Batch | None]:
+def prepare(actor: Actor, sample: Sample) -> None:
     audit = sample.audit
     if audit.judge.is_recorded:
-        return []
+        return
     batch = start_run(
         actor=actor,
         judge=audit.judge,
@@ -39,10 +38,10 @@ def prepare(actor: Actor, sample: Sample, then: str) -> list[Batch | None]:
         purpose="position_audit",
         repeats=REPEATS,
         both_orders=True,
-        then=then,
+        parent=audit.job,
     )
     audit.run = batch.run
-    return [batch]
+    audit.save(update_fields=["run"])
 
 
 def report(sample: Sample) -> BiasReport:

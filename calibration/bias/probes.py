@@ -10,18 +10,18 @@ from calibration.stats.bias import favour
 from calibration.stats.effects import mean_effect
 from judgegov.base.access.roles import Actor
 from review.calls.batches import call_row, slots_for, start_batch
-from review.calls.models import Batch, Call
+from review.calls.models import Call
 
 
-def judge_both_forms(actor: Actor, audit: BiasAudit, rewrites: Iterable[Rewrite], then: str) -> Batch | None:
+def judge_both_forms(actor: Actor, audit: BiasAudit, rewrites: Iterable[Rewrite]) -> None:
     calls = [
         call_row(slot, Call.Kind.PROBE, variant_id)
         for rewrite in rewrites
         for variant_id in (rewrite.with_trait_id, rewrite.without_trait_id)
         for slot in slots_for(audit.judge, [rewrite.case_id], repeats=1, both_orders=True)
     ]
-    purpose = f"{audit.kind}_probe"
-    return start_batch(actor=actor, judge=audit.judge, calls=calls, purpose=purpose, then=then) if calls else None
+    if calls:
+        start_batch(actor=actor, judge=audit.judge, calls=calls, purpose=f"{audit.kind}_probe", parent=audit.job)
 
 
 def probe_results(
@@ -30,7 +30,9 @@ def probe_results(
     """The effect of the trait, with the verdicts that changed and the rewrites that were kept apart."""
     audit, pairwise = sample.audit, sample.audit.judge.workspace.is_pairwise
     answered: dict[int | None, list[Call]] = defaultdict(list)
-    for call in Call.objects.filter(batch__bias_audits=audit, kind=Call.Kind.PROBE).exclude(verdict="").order_by("id"):
+    for call in (
+        Call.objects.filter(batch__job__parent=audit.job, kind=Call.Kind.PROBE).exclude(verdict="").order_by("id")
+    ):
         answered[call.variant_id].append(call)
     shifts, exhibits, unanswered = {}, [], 0
     for rewrite in audit.rewrites.filter(contrast=contrast, case__in=list(sample.cases)).order_by("id"):

@@ -16,7 +16,6 @@ from calibration.stats.bias import CLEAR_WITHIN, MINIMUM_CASES, Finding
 from judgegov.base.access.roles import Actor
 from judgegov.base.db import any_of
 from review.calls.batches import fill_missing
-from review.calls.models import Batch
 from review.criteria.table import Table
 from review.judges.judgments import stable_verdict
 from review.judges.models import Judgment, JudgmentText
@@ -27,9 +26,9 @@ GROUPS = ("Right for the wrong reason", "Reason unchecked", "Wrong verdict", "Ri
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 
-def prepare(actor: Actor, sample: Sample, then: str) -> list[Batch | None]:
+def prepare(actor: Actor, sample: Sample) -> None:
     judge = sample.audit.judge
-    return [fill_missing(actor=actor, judge=judge, case_ids=sample.cases, purpose="reasons_audit", then=then)]
+    fill_missing(actor=actor, judge=judge, case_ids=sample.cases, purpose="reasons_audit", parent=sample.audit.job)
 
 
 def report(sample: Sample) -> BiasReport:

@@ -100,7 +100,7 @@ class Sample:
 def heard_sample(audit: BiasAudit) -> tuple[Sample, float]:
     """The sample to report on, and the share of its cases, or if larger of its probes, that an outage took."""
     lost = lost_to_outage(audit.judge, audit.case_ids, audit.run_id)
-    probes = Call.objects.filter(batch__bias_audits=audit, kind__in=[Call.Kind.PROBE, Call.Kind.SHORTEN])
+    probes = Call.objects.filter(batch__job__parent=audit.job, kind__in=[Call.Kind.PROBE, Call.Kind.SHORTEN])
     unprobed = probes.filter(cause__in=UNHEARD).count() / (probes.count() or 1)
     return Sample(audit, lost), max(len(lost) / len(audit.case_ids), unprobed)
 

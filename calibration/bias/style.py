@@ -15,7 +15,7 @@ from judgegov.base.access.roles import Actor
 from judgegov.base.db import any_of
 from review.calls.batches import fill_missing
 from review.calls.materials import last_reply_at, last_turn, with_last_turn
-from review.calls.models import Batch, Variant
+from review.calls.models import Variant
 from review.cases.content import plain
 from review.cases.models import CaseText
 
@@ -105,10 +105,10 @@ def _code_and_tables(text: str) -> list[str]:
     return blocks + _BARE_CODE.findall(text)
 
 
-def prepare(actor: Actor, sample: Sample, then: str) -> list[Batch | None]:
+def prepare(actor: Actor, sample: Sample) -> None:
     audit = sample.audit
     if audit.judge.is_recorded:
-        return []
+        return
     rewrites, variants = [], []
     for number, text in enumerate(CaseText.objects.filter(any_of("case_id", sample.cases)).order_by("case_id")):
         side = "b" if text.answer_b is not None and number % 2 else "a"
@@ -139,10 +139,8 @@ def prepare(actor: Actor, sample: Sample, then: str) -> list[Batch | None]:
     Variant.objects.bulk_create(variants, batch_size=500)
     Rewrite.objects.bulk_create(rewrites, batch_size=500)
     named = [pk for pk in sample.truth if sample.cases[pk].model_a or sample.cases[pk].model_b]
-    return [
-        judge_both_forms(actor, audit, [each for each in rewrites if not each.cause], then),
-        fill_missing(actor=actor, judge=audit.judge, case_ids=named, purpose="style_audit", then=then),
-    ]
+    judge_both_forms(actor, audit, [each for each in rewrites if not each.cause])
+    fill_missing(actor=actor, judge=audit.judge, case_ids=named, purpose="style_audit", parent=audit.job)
 
 
 def report(sample: Sample) -> BiasReport:

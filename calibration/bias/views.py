@@ -8,7 +8,6 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django_htmx.http import HttpResponseClientRefresh
 
 from calibration.bias import actions
 from calibration.bias.models import BiasAudit, Rewrite
@@ -29,7 +28,6 @@ from judgegov.base.access.roles import Ability, can
 from judgegov.base.errors import Refused
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, back, errors_on, paginate
-from review.calls.queries import batches_with_progress
 from review.judges.models import Judge
 from review.judges.queries import get_judge, judges_of
 
@@ -126,11 +124,8 @@ def detail(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         "audit": audit,
         "judge": audit.judge,
         "question": QUESTIONS[Kind(audit.kind)],
-        "batches": batches_with_progress().filter(pk__in=audit.batches.filter(finished_at=None)),
         "manages": can(request.actor, Ability.MANAGE, workspace),
     }
-    if request.htmx:
-        return render(request, "bias/progress.html", context) if not audit.finished_at else HttpResponseClientRefresh()
     if report := visible_report(request.actor, audit):
         context |= _report_context(request, workspace, report)
     if audit.kind == Kind.LENGTH and not audit.judge.is_recorded:

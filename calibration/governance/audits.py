@@ -17,7 +17,6 @@ from calibration.governance.blind_review import (
     waiting_cases,
 )
 from calibration.governance.fixed_sets import (
-    ADVANCE,
     case_ids_of,
     reference_of,
     require_fixed_set,
@@ -91,9 +90,7 @@ def start_audit(*, actor: Actor, judge: Judge, trigger: str = RegressionAudit.Tr
         start_fixed_runs(
             actor=actor, judge=judge, purpose=PURPOSE, repeats=PAIRWISE_REPEATS if workspace.is_pairwise else 1
         )
-        audit.blind_run = start_run(
-            actor=actor, judge=judge, case_ids=case_ids, purpose="blind_review", then=ADVANCE
-        ).run
+        audit.blind_run = start_run(actor=actor, judge=judge, case_ids=case_ids, purpose="blind_review").run
         audit.save(update_fields=["blind_run"])
     facts = {"judge": judge.pk, "trigger": trigger, "limits": audit.limits, "blind_cases": len(case_ids)}
     record(actor, "regression_audit.started", workspace, audit, **facts)

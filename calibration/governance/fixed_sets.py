@@ -26,7 +26,6 @@ from review.cases.models import Case, Purpose, has_right, readable
 from review.judges.models import Judge
 from review.routing.queries import traffic
 
-ADVANCE = "calibration.governance.tasks.advance"
 RECENT_CASES = 2000
 # A run with fewer replies than this share of the set is no basis for measuring later ones.
 REFERENCE_COVERAGE = 0.9
@@ -112,7 +111,6 @@ def start_fixed_runs(*, actor: Actor, judge: Judge, purpose: str = "canary", rep
             purpose=purpose,
             repeats=repeats,
             both_orders=True,
-            then=ADVANCE,
         )
         assert batch.run is not None
         started.append(

@@ -9,7 +9,6 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from calibration.governance.cutover import stated
-from calibration.governance.fixed_sets import ADVANCE
 from calibration.governance.models import BlindCase, Recall, RecalledCase, RecallRuling
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
@@ -181,7 +180,7 @@ def _withdraw(made: Recall, case_ids: Sequence[int]) -> None:
 
 def _ask_rescorer(made: Recall, rescorer: Judge, case_ids: Sequence[int]) -> None:
     made.cases.filter(any_of("case_id", case_ids)).update(stage=Stage.RESCORING)
-    fill_missing(actor=SYSTEM, judge=rescorer, case_ids=case_ids, purpose="recall", then=ADVANCE)
+    fill_missing(actor=SYSTEM, judge=rescorer, case_ids=case_ids, purpose="recall")
 
 
 @transaction.atomic

@@ -10,11 +10,6 @@ from judgegov.base.tasks import task
 logger = logging.getLogger(__name__)
 
 
-@task()
-def advance(_finished_batch: int | None = None) -> None:
-    _everywhere(advance_workspace)
-
-
 @task(every=timedelta(seconds=15))
 def keep_watch() -> None:
     _everywhere(advance_workspace, start_what_is_due)

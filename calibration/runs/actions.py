@@ -16,11 +16,14 @@ from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Refused
+from judgegov.base.jobs.actions import start_job
+from judgegov.base.jobs.models import ACTIVE, Job, State
+from judgegov.base.jobs.tasks import Work, finish_job
 from judgegov.base.policies.queries import as_of_version, current_version
 from review.authority.policy import PromotionPolicy
 from review.authority.state import Authority
 from review.calls.batches import fill_missing
-from review.calls.runner import finish
+from review.calls.runner import see_through
 from review.cases.queries import lock_cases
 from review.judges.homework import homework_among
 from review.judges.models import Judge
@@ -38,26 +41,33 @@ def calibrate(
 ) -> Calibration:
     """Make any missing calls here and now, and return the snapshot."""
     request = request_calibration(actor=actor, judge=judge, version=version, baseline=baseline)
-    for batch in request.batches.all():
-        finish(batch, report)
-    return request.calibration or complete(request, actor)
+    see_through(request.job, report)
+    return complete(request, actor)
 
 
 def request_calibration(
-    *, actor: Actor, judge: Judge, version: GoldVersion, baseline: Judge | None = None, may_grant: bool = True
+    *,
+    actor: Actor,
+    judge: Judge,
+    version: GoldVersion,
+    baseline: Judge | None = None,
+    may_grant: bool = True,
+    parent: Job | None = None,
 ) -> CalibrationRequest:
     """Fix the limits and queue the judges' missing calls. With none to make, the request has its snapshot already.
 
     Without `may_grant`, that snapshot gives the judge no authority, however good it is.
     """
-    request = _open_request(actor, judge, version, baseline)
-    if not request.batches.filter(finished_at=None).exists():
-        request.calibration = complete(request, actor, may_grant=may_grant)
+    request = _open_request(actor, judge, version, baseline, may_grant, parent)
+    if not request.job.children.unfinished().exists():
+        request.calibration = complete(request, actor)
     return request
 
 
 @transaction.atomic
-def _open_request(actor: Actor, judge: Judge, version: GoldVersion, baseline: Judge | None) -> CalibrationRequest:
+def _open_request(
+    actor: Actor, judge: Judge, version: GoldVersion, baseline: Judge | None, may_grant: bool, parent: Job | None
+) -> CalibrationRequest:
     workspace = judge.workspace
     require(actor, Ability.MANAGE, workspace)
     lock(Lock.CONFIGURATION, workspace.pk)
@@ -68,8 +78,8 @@ def _open_request(actor: Actor, judge: Judge, version: GoldVersion, baseline: Ju
     live = Authority(workspace).incumbent(judge)
     if baseline := None if baseline == live else baseline:
         require_unsealed(version.gold_set)
-    under_way = waiting_requests().filter(judge=judge, gold_version=version, baseline=baseline)
-    if request := under_way.exclude(batches__stopped_for__gt="").first():
+    under_way = waiting_requests().filter(judge=judge, gold_version=version, baseline=baseline, job__state__in=ACTIVE)
+    if request := under_way.exclude(job__children__state__in=[State.STOPPED, State.CANCELLED]).first():
         return request
     case_ids = list(usable_cases(version).values_list("case_id", flat=True))
     if not case_ids:
@@ -79,7 +89,9 @@ def _open_request(actor: Actor, judge: Judge, version: GoldVersion, baseline: Ju
     tried, allowed = candidates_tried(version), version.gold_set.sealed_attempts
     if allowed is not None and judge != live and judge.pk not in tried and len(tried) >= allowed:
         raise Refused(f"The sealed set “{version.gold_set}” has had all {allowed} of its attempts.", field="gold")
+    title, arguments = f"Calibrating {judge} on {version}", {"may_grant": may_grant}
     request = CalibrationRequest.objects.create(
+        job=start_job(actor, workspace, "calibration", title, arguments=arguments, parent=parent),
         workspace=workspace,
         judge=judge,
         gold_version=version,
@@ -90,13 +102,18 @@ def _open_request(actor: Actor, judge: Judge, version: GoldVersion, baseline: Ju
     )
     record(actor, "calibration.requested", workspace, request, judge=judge.pk, gold_version=version.pk)
     for called in dict.fromkeys([*(baseline or live or judge).sources, *judge.sources]):
-        then = "calibration.runs.tasks.complete_calibrations"
-        if batch := fill_missing(actor=actor, judge=called, case_ids=case_ids, purpose="calibration", then=then):
-            request.batches.add(batch)
+        fill_missing(actor=actor, judge=called, case_ids=case_ids, purpose="calibration", parent=request.job)
     return request
 
 
-def complete(request: CalibrationRequest, actor: Actor = SYSTEM, *, may_grant: bool = True) -> Calibration:
+class Calibrating(Work):
+    queue = "short"
+
+    def run(self) -> None:
+        complete(self.job.calibration_request)
+
+
+def complete(request: CalibrationRequest, actor: Actor = SYSTEM) -> Calibration:
     """Score a request whose calls are made. Unchanged evidence gives the snapshot that it gave before."""
     open_tasks(request.workspace)
     with transaction.atomic():
@@ -113,7 +130,8 @@ def complete(request: CalibrationRequest, actor: Actor = SYSTEM, *, may_grant: b
             _store(actor, calibration, request)
         request.calibration = calibration
         request.save(update_fields=["calibration"])
-        apply_thresholds(calibration, may_grant=may_grant)
+        apply_thresholds(calibration, may_grant=request.job.arguments["may_grant"])
+        finish_job(request.job)
         return calibration
 
 

@@ -15,7 +15,7 @@ from calibration.runs.wording import CalibrationSummary, as_json
 from calibration.stats.rates import Rate
 from judgegov.base.api.pagination import Page
 from judgegov.base.api.views import WorkspaceView
-from review.calls.queries import calls_done
+from judgegov.base.jobs.status import progress_of_job
 from review.cases.models import Case
 from review.cases.queries import find_case
 from review.judges.queries import find_judge
@@ -99,12 +99,12 @@ class CalibrationFilter(django_filters.FilterSet):
 
 
 def progress_of(request: CalibrationRequest) -> dict[str, Any]:
-    batches = list(request.batches.all())
+    job = progress_of_job(request.job)
     return {
         "request": request.pk,
-        "calls": sum(batch.total for batch in batches),
-        "calls_done": sum(map(calls_done, batches)),
-        "stopped": any(batch.stopped_for for batch in batches),
+        "calls": job.total,
+        "calls_done": job.done,
+        "stopped": job.can_resume,
         "calibration": as_json(request.calibration) if request.calibration else None,
     }
 

@@ -10,7 +10,7 @@ from calibration.stats.rates import Rate, rate
 from calibration.stats.scoring import Figures, JudgeAnswer, Observation, score
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import append_only
-from review.calls.models import Batch
+from judgegov.base.jobs.models import Job
 from review.judges.models import Judge
 
 # The mode of a calibration against a judge that is not live. It raises and lowers nobody's authority.
@@ -121,7 +121,7 @@ class CalibrationRequest(models.Model):
     gold_version = models.ForeignKey(GoldVersion, models.PROTECT, related_name="+")
     policy_version = models.PositiveIntegerField()
     baseline = models.ForeignKey(Judge, models.PROTECT, null=True, related_name="+", help_text="Empty: the live judge.")
-    batches = models.ManyToManyField(Batch, related_name="+")
+    job = models.OneToOneField(Job, models.PROTECT, related_name="calibration_request")
     calibration = models.ForeignKey(Calibration, models.PROTECT, null=True, related_name="+")
     is_attempt = models.BooleanField(help_text="The judge was a candidate, not the live one.")
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")

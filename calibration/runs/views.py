@@ -4,7 +4,6 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django_htmx.http import HttpResponseClientRedirect
 
 from calibration.agreement.queries import open_low_consensus_slices
 from calibration.gold.disputes import dispute
@@ -21,7 +20,6 @@ from calibration.stats.scoring import CASES_BEHIND, Observation
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import NotFound, Refused
 from judgegov.base.ui.pages import Request, errors_on, paginate
-from review.calls.queries import batches_with_progress
 from review.cases.models import Case, CaseText
 from review.judges.homework import homework_among
 from review.judges.queries import find_judge, judges_of, model_changed, other_model
@@ -92,10 +90,8 @@ def calibrations(request: Request, workspace: Workspace, pk: int | None = None) 
 def calibration_request(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     asked = get_object_or_404(CalibrationRequest, workspace=workspace, pk=pk)
     if asked.calibration_id:
-        done = redirect("calibration", workspace.slug, asked.calibration_id)
-        return HttpResponseClientRedirect(done.url) if request.htmx else done
-    batches = batches_with_progress().filter(pk__in=asked.batches.all()).select_related("judge")
-    return render(request, "runs/request.html", {"asked": asked, "batches": batches})
+        return redirect("calibration", workspace.slug, asked.calibration_id)
+    return render(request, "jobs/page.html", {"job": asked.job})
 
 
 def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse:

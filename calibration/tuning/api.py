@@ -4,10 +4,9 @@ from calibration.tuning import improving
 from calibration.tuning.cutting import CutRequest, CutResult, choose_cut
 from calibration.tuning.improving import ImprovementStatus, ImprovePlan, ImproveRequest
 from calibration.tuning.models import Improvement
-from calibration.tuning.tasks import advance_improvement
 from judgegov.base.api.signature import Accepted
 from judgegov.base.api.views import WorkspaceView
-from judgegov.base.jobs import wake
+from judgegov.base.jobs.actions import cancel_job, resume_job
 from review.judges.queries import get_judge
 
 TAGS = ["improving judges"]
@@ -37,7 +36,6 @@ class StartView(ImproveView):
     def post(self, id: int, body: ImproveRequest) -> Accepted[ImprovementStatus]:
         """Search for better instructions."""
         started = improving.start_improvement(actor=self.actor, improvement=self.plan(id, body)[0])
-        wake(advance_improvement, started.pk)
         return improving.status_of(started)
 
 
@@ -50,13 +48,12 @@ class ImprovementView(ImproveView):
 class CancelView(ImproveView):
     def post(self, id: int) -> ImprovementStatus:
         """Cancel a search."""
-        improving.cancel_improvement(actor=self.actor, improvement=self.find(id))
+        cancel_job(actor=self.actor, job=self.find(id).job)
         return improving.status_of(self.find(id))
 
 
 class ResumeView(ImproveView):
     def post(self, id: int) -> ImprovementStatus:
         """Resume a search that stopped."""
-        improving.resume_improvement(actor=self.actor, improvement=self.find(id))
-        wake(advance_improvement, id)
+        resume_job(actor=self.actor, job=self.find(id).job)
         return improving.status_of(self.find(id))

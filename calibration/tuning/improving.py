@@ -1,30 +1,29 @@
-"""Improve a called judge: plan, start, advance, cancel and resume a search, and test what it found."""
+"""Improve a called judge: plan and run a search, and test what it found."""
 
 import random
-import time
-from collections.abc import Callable
 from itertools import count
-from math import inf
-from typing import Any
+from typing import Any, Literal
 
 from django.db import transaction
 from pydantic import BaseModel, ConfigDict, Field
 
 from calibration.gold.queries import find_version, require_unsealed, usable_cases, working_half
-from calibration.runs.actions import complete, request_calibration
+from calibration.runs.actions import request_calibration
 from calibration.runs.wording import CalibrationSummary, as_json
 from calibration.tuning.models import Improvement, TrialVerdict
-from calibration.tuning.search import WRITER_TOKENS, Interrupted, Search, cleared, round_cost, validation_size
+from calibration.tuning.search import WRITER_TOKENS, Search, cleared, round_cost, validation_size
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
-from judgegov.base.db import Lock, sole_turn
 from judgegov.base.errors import Conflict, Refused
+from judgegov.base.jobs.actions import CANCELLABLE, resumable, resume_job, start_job
+from judgegov.base.jobs.models import State
+from judgegov.base.jobs.status import JobProgress, progress_of_job
+from judgegov.base.jobs.tasks import Work
 from judgegov.base.ui.templatetags.ui import number
 from review.calls.actions import create_judge
-from review.calls.batches import slots_for, stop_batch
+from review.calls.batches import slots_for
 from review.calls.definitions import JudgeDefinition, Line
-from review.calls.queries import calls_done, limits_of, mean_call_cost, settled_slots
-from review.calls.runner import REPORT_SECONDS, finish
+from review.calls.queries import limits_of, mean_call_cost, settled_slots
 from review.cases.content import plain
 from review.cases.models import Purpose
 from review.judges.homework import homework_among
@@ -32,7 +31,6 @@ from review.judges.models import Judge, LearnedPrompt
 from review.judges.queries import find_judge
 from review.privacy.release import NO_RIGHTS, remedy
 
-State = Improvement.State
 FEWEST_CASES, MOST_CASES = 10, 300
 USUAL_ROUNDS = 6
 # For a judge that has made no call yet: its instructions, the criteria and a reply.
@@ -70,7 +68,7 @@ class ImprovePlan(BaseModel):
 
 class ImprovementStatus(BaseModel):
     id: int
-    state: State
+    state: Literal["running", "stopped", "cancelled", "finished"]
     parent: str
     judge: str | None = Field(description="Null until, and unless, something did better on the working half.")
     calls: int
@@ -128,7 +126,6 @@ def plan_improvement(*, actor: Actor, judge: Judge, request: ImproveRequest) -> 
         name=name,
         max_calls=max_calls,
         search_calls=max_calls - test_calls,
-        created_by=actor.user,
     )
     return improvement, ImprovePlan(
         name=name,
@@ -142,7 +139,7 @@ def plan_improvement(*, actor: Actor, judge: Judge, request: ImproveRequest) -> 
 
 
 def _name_is_promised(judge: Judge, name: str) -> bool:
-    return judge.workspace.improvements.filter(name=name, state__in=[State.RUNNING, State.STOPPED]).exists()
+    return judge.workspace.improvements.filter(name=name, job__state__in=CANCELLABLE).exists()
 
 
 def _free_name(judge: Judge) -> str:
@@ -153,8 +150,10 @@ def _free_name(judge: Judge) -> str:
 
 @transaction.atomic
 def start_improvement(*, actor: Actor, improvement: Improvement) -> Improvement:
-    """For one that `plan_improvement` gave. A worker's sweep takes it up."""
+    """For one that `plan_improvement` gave."""
     require(actor, Ability.MANAGE, improvement.workspace)
+    title = f"Improving {improvement.parent}"
+    improvement.job = start_job(actor, improvement.workspace, "improvement", title, total=improvement.max_calls)
     improvement.save()
     facts: dict[str, Any] = {
         "judge": improvement.parent_id,
@@ -165,83 +164,37 @@ def start_improvement(*, actor: Actor, improvement: Improvement) -> Improvement:
     return improvement
 
 
-@transaction.atomic
-def cancel_improvement(*, actor: Actor, improvement: Improvement) -> None:
-    require(actor, Ability.MANAGE, improvement.workspace)
-    if not _move(improvement, [State.RUNNING, State.STOPPED], State.CANCELLED):
-        raise Conflict("It has ended already.")
-    for batch in improvement.test.batches.all() if improvement.test else ():
-        stop_batch(actor=actor, batch=batch)
-    _drop_trials(improvement)
-    record(actor, "improvement.cancelled", improvement.workspace, improvement)
+class Improving(Work):
+    resumes_from = (State.STOPPED,)
 
+    def run(self) -> None:
+        improvement = self.job.improvement
+        try:
+            if improvement.test is None:
+                _test(improvement, Search(improvement, self.checkpoint).best())
+        finally:
+            self.job.refresh_from_db(fields=["state"])
+            self.on_change(State(self.job.state), SYSTEM)  # Answers may have come in since it was cancelled.
 
-@transaction.atomic
-def resume_improvement(*, actor: Actor, improvement: Improvement) -> None:
-    require(actor, Ability.MANAGE, improvement.workspace)
-    if not _move(improvement, [State.STOPPED], State.RUNNING):
-        raise Conflict("Only a search that has stopped can be resumed.")
-    record(actor, "improvement.resumed", improvement.workspace, improvement)
-
-
-def advance(improvement: Improvement, *, seconds: float = inf, report: Callable[[str], None] | None = None) -> None:
-    """Take a running improvement as far as it goes in that time, unless another process is at it."""
-    ends, reported_at = time.monotonic() + seconds, time.monotonic()
-
-    def checkpoint() -> None:
-        nonlocal reported_at
-        improvement.refresh_from_db(fields=["state", "calls", "tried"])
-        if improvement.state != State.RUNNING or time.monotonic() > ends:
-            raise Interrupted
-        if report and time.monotonic() > reported_at + REPORT_SECONDS:
-            reported_at = time.monotonic()
-            report(f"{improvement.calls:,} calls, {improvement.tried:,} instructions tried")
-
-    with sole_turn(Lock.IMPROVEMENT, improvement.pk) as admitted:
-        improvement.refresh_from_db()
-        if admitted and improvement.state == State.RUNNING and improvement.test is None:
-            try:
-                _test(improvement, Search(improvement, checkpoint).best())
-            except Interrupted as interruption:
-                if interruption.obstacle:
-                    _move(improvement, [State.RUNNING], State.STOPPED, interruption.obstacle)
-            except Refused as refusal:
-                _move(improvement, [State.RUNNING], State.STOPPED, refusal.message)
-        improvement.refresh_from_db()
-        if admitted and improvement.state == State.CANCELLED:  # Answers may have come in since.
-            _drop_trials(improvement)
-        if improvement.test and improvement.test.calibration_id:
-            _move(improvement, [State.RUNNING], State.FINISHED)
+    def on_change(self, state: State, actor: Actor) -> None:
+        if state == State.CANCELLED:
+            _drop_trials(self.job.improvement)
 
 
 def take_up_unfinished(*, actor: Actor, judge: Judge, request: ImproveRequest) -> Improvement | None:
     """The search that this request began earlier, running again."""
-    unfinished = judge.improvements.filter(state__in=[State.RUNNING, State.STOPPED], test__calibration=None)
+    unfinished = judge.improvements.filter(job__state__in=CANCELLABLE, test__calibration=None)
     asked = {"max_calls": request.max_calls, "name": request.name, "writer__name": request.writer or judge.name}
     same = unfinished.filter(gold_version__gold_set__name=request.gold, **{k: v for k, v in asked.items() if v})
-    if (found := same.order_by("id").last()) and found.state == State.STOPPED:
-        resume_improvement(actor=actor, improvement=found)
+    if (found := same.order_by("id").last()) and resumable(found.job):
+        resume_job(actor=actor, job=found.job)
     return found
-
-
-def see_through(improvement: Improvement, report: Callable[[str], None]) -> ImprovementStatus:
-    """For the command: do the work here, or watch the worker that does."""
-    while status_of(improvement).state == State.RUNNING:
-        advance(improvement, report=report)
-        if test := improvement.test:
-            for batch in test.batches.all():
-                finish(batch, report)
-            complete(test)
-            advance(improvement)
-        elif improvement.state == State.RUNNING:
-            time.sleep(1)
-    return status_of(improvement)
 
 
 @transaction.atomic
 def _test(improvement: Improvement, found: LearnedPrompt | None) -> None:
     """Make the new judge, and have it calibrated against its parent on the cases that the search never saw."""
-    if not _move(improvement, [State.RUNNING], State.RUNNING if found else State.FINISHED):
+    if not improvement.job.move((State.RUNNING,), State.RUNNING):  # This holds off a cancel until the test is there.
         return
     if found:
         found = LearnedPrompt.objects.select_for_update().get(pk=found.pk)
@@ -260,20 +213,18 @@ def _test(improvement: Improvement, found: LearnedPrompt | None) -> None:
             shaped_by=shaped_by,
         )
         improvement.test = request_calibration(
-            actor=SYSTEM, judge=improvement.judge, version=improvement.gold_version, baseline=parent
+            actor=SYSTEM,
+            judge=improvement.judge,
+            version=improvement.gold_version,
+            baseline=parent,
+            parent=improvement.job,
         )
-        needed = sum(batch.total for batch in improvement.test.batches.all())
-        if improvement.calls + needed > improvement.max_calls:
+        needed = progress_of_job(improvement.test.job).total
+        if progress_of_job(improvement.job).done + needed > improvement.max_calls:
             raise Refused(f"The test needs {needed:,} calls, which would pass the budget. Start a new search.")
         improvement.save(update_fields=["judge", "test"])
     _drop_trials(improvement)
     record(SYSTEM, "improvement.searched", improvement.workspace, improvement, judge=improvement.judge_id)
-
-
-def _move(improvement: Improvement, allowed: list[State], state: State, obstacle: str = "") -> bool:
-    moved = Improvement.objects.filter(pk=improvement.pk, state__in=allowed).update(state=state, obstacle=obstacle)
-    improvement.refresh_from_db()
-    return bool(moved)
 
 
 def _drop_trials(improvement: Improvement) -> None:
@@ -284,13 +235,16 @@ def _drop_trials(improvement: Improvement) -> None:
 def status_of(improvement: Improvement) -> ImprovementStatus:
     test = improvement.test
     held_out = CalibrationSummary(**as_json(test.calibration)) if test and test.calibration else None
-    proven, conclusion = _finding(improvement, held_out)
+    progress = progress_of_job(improvement.job)
+    state: Any = "finished" if held_out else "running" if progress.state == State.QUEUED else progress.state.value
+    unfinished = False, _unfinished(progress, testing=test is not None)
+    proven, conclusion = _finding(improvement, held_out) if state == "finished" else unfinished
     return ImprovementStatus(
         id=improvement.pk,
-        state=State.FINISHED if held_out else State(improvement.state),
+        state=state,
         parent=improvement.parent.name,
         judge=improvement.judge.name if improvement.judge else None,
-        calls=improvement.calls + sum(map(calls_done, test.batches.all() if test else ())),
+        calls=progress.done,
         max_calls=improvement.max_calls,
         tried=improvement.tried,
         proven=proven,
@@ -299,16 +253,17 @@ def status_of(improvement: Improvement) -> ImprovementStatus:
     )
 
 
+def _unfinished(progress: JobProgress, *, testing: bool) -> str:
+    if progress.state == State.STOPPED:
+        return f"The search has stopped. {progress.error}"
+    if progress.state == State.CANCELLED:
+        return "The search was cancelled."
+    return "The best instructions are being tested." if testing else "The search is under way."
+
+
 def _finding(improvement: Improvement, held_out: CalibrationSummary | None) -> tuple[bool, str]:
     if held_out is None:
-        return False, {
-            State.RUNNING: "The best instructions are being tested."
-            if improvement.test
-            else "The search is under way.",
-            State.STOPPED: f"The search has stopped. {improvement.obstacle}",
-            State.CANCELLED: "The search was cancelled.",
-            State.FINISHED: "No proven gain. No rewrite did better on the working half.",
-        }[State(improvement.state)]
+        return False, "No proven gain. No rewrite did better on the working half."
     if held_out.gain is None or held_out.lost_to_outage:
         return False, f"No proven gain. {held_out.conclusion}"
     (low, high), measure = (

@@ -1,10 +1,10 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.utils import timezone
 
 from calibration.gold.models import GoldVersion
 from calibration.runs.models import CalibrationRequest
-from judgegov.base.access.models import User, Workspace
+from judgegov.base.access.models import Workspace
+from judgegov.base.jobs.models import Job
 from review.cases.models import Case, Erasable
 from review.judges.models import Judge, LearnedPrompt
 
@@ -12,12 +12,7 @@ from review.judges.models import Judge, LearnedPrompt
 class Improvement(models.Model):
     """A search for better instructions. It is seeded and keeps every answer, so running it again resumes it."""
 
-    class State(models.TextChoices):
-        RUNNING = "running"
-        STOPPED = "stopped"
-        CANCELLED = "cancelled"
-        FINISHED = "finished"
-
+    job = models.OneToOneField(Job, models.PROTECT, related_name="improvement")
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="improvements")
     parent = models.ForeignKey(Judge, models.PROTECT, related_name="improvements")
     writer = models.ForeignKey(Judge, models.PROTECT, related_name="+", help_text="Its model writes the instructions.")
@@ -26,15 +21,10 @@ class Improvement(models.Model):
     name = models.TextField(help_text="Of the new judge.")
     max_calls = models.PositiveIntegerField()
     search_calls = models.PositiveIntegerField(help_text="What is left of the budget beside the held-out test.")
-    state = models.TextField(choices=State, default=State.RUNNING)
-    obstacle = models.TextField(default="", help_text="Why it stopped.")
-    calls = models.PositiveIntegerField(default=0, help_text="Answered so far, in the search.")
     cost = models.FloatField(default=0)
     tried = models.PositiveIntegerField(default=0, help_text="Instructions written so far.")
     judge = models.OneToOneField(Judge, models.PROTECT, null=True, related_name="+")
     test = models.ForeignKey(CalibrationRequest, models.PROTECT, null=True, related_name="+")
-    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    created_at = models.DateTimeField(default=timezone.now)
 
 
 class TrialVerdict(Erasable):

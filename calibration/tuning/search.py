@@ -19,6 +19,8 @@ from calibration.gold.queries import expert_reasons
 from calibration.tuning.models import Improvement, Proposal, TrialVerdict
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import any_of
+from judgegov.base.jobs.models import Job
+from judgegov.base.jobs.tasks import Pause
 from review.calls.asking import CallOutcome
 from review.calls.batches import slots_for
 from review.calls.definitions import MAX_PROMPT_CHARACTERS
@@ -49,13 +51,6 @@ WRITER_RULE = (
 _CODE_BLOCK = re.compile(r"```\w*\n(.*)```", re.DOTALL)
 
 
-class Interrupted(BaseException):
-    """Ends the search for now. It is no `Exception`, since the optimiser would swallow one and go on."""
-
-    def __init__(self, obstacle: str = "") -> None:
-        self.obstacle = obstacle
-
-
 def cleared(judges: Sequence[Judge], case_ids: Sequence[int]) -> dict[int, Release]:
     """The cases that may train a judge now, and go to these judges' endpoints."""
     workspace = judges[0].workspace
@@ -77,7 +72,7 @@ def round_cost(cases: int, orders: int) -> int:
 
 
 class Search:
-    """GEPA's adapter. `checkpoint` is called before any call is made, and may raise `Interrupted`."""
+    """GEPA's adapter. `checkpoint` is called before any call is made, and may raise `Pause`."""
 
     def __init__(self, improvement: Improvement, checkpoint: Callable[[], None]) -> None:
         self.improvement, self.checkpoint, self.judge = improvement, checkpoint, improvement.parent
@@ -210,17 +205,15 @@ class Search:
         self.checkpoint()
         limits = limits_of(judge)
         if not (affordable := spending_today(judge).calls_left(limits)):
-            raise Interrupted(f"{judge.name} has reached its daily spend limit.")
-        if (left := self.improvement.search_calls - self.improvement.calls) <= 0:
-            raise Interrupted("It has used its budget of calls. Cancel it, and start anew.")
+            raise Pause(f"{judge.name} has reached its daily spend limit.")
+        if (left := self.improvement.search_calls - Job.objects.get(pk=self.improvement.job_id).done) <= 0:
+            raise Pause("It has used its budget of calls. Cancel it, and start anew.")
         return min(limits.concurrency, affordable, left)
 
     def _cleared(self, case_ids: Sequence[int]) -> dict[int, Release]:
         allowed = cleared([self.judge, self.improvement.writer], case_ids)
         if allowed.keys() < set(case_ids):
-            raise Interrupted(
-                "One of its cases was erased, lost a right or holds personal data. Cancel it, and start anew."
-            )
+            raise Pause("One of its cases was erased, lost a right or holds personal data. Cancel it, and start anew.")
         return allowed
 
     def _materials(self, calls: Sequence[Call]) -> dict[int, PromptMaterial]:
@@ -228,7 +221,7 @@ class Search:
         allowed, found = self._cleared([call.case_id for call in calls]), {}
         for call, material in zip(calls, materials_for(self.judge, calls), strict=True):
             if isinstance(material, NoVerdict):
-                raise Interrupted(material.detail)
+                raise Pause(material.detail)
             found[call.case_id] = replace(material, content=allowed[call.case_id].content)
         return found
 
@@ -253,7 +246,8 @@ class Search:
             **tokens,
             **done,
         )
-        Improvement.objects.filter(pk=self.improvement.pk).update(calls=F("calls") + 1, cost=F("cost") + cost)
+        Improvement.objects.filter(pk=self.improvement.pk).update(cost=F("cost") + cost)
+        Job.objects.filter(pk=self.improvement.job_id).update(done=F("done") + 1)
         return True
 
 
@@ -274,4 +268,4 @@ def _stop_at_outage(judge: Judge, outcomes: Sequence[CallOutcome]) -> None:
     """An outage is not evidence about any instructions."""
     for outcome in outcomes:
         if outcome.failure and _is_outage(outcome):
-            raise Interrupted(f"Calls to {judge.name} fail. {outcome.failure.detail}")
+            raise Pause(f"Calls to {judge.name} fail. {outcome.failure.detail}")

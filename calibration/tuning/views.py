@@ -10,10 +10,8 @@ from calibration.stats.rates import rate
 from calibration.tuning import improving
 from calibration.tuning.cutting import CutRequest, CutResult, choose_cut
 from calibration.tuning.models import Improvement
-from calibration.tuning.tasks import advance_improvement
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
-from judgegov.base.tasks import wake
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
 from review.authority.policy import PromotionPolicy
@@ -109,16 +107,11 @@ def improve(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
             asked = improving.ImproveRequest(**form.cleaned_data)
             planned, context["plan"] = improving.plan_improvement(actor=request.actor, judge=judge, request=asked)
             if request.method == "POST":
-                wake(advance_improvement, improving.start_improvement(actor=request.actor, improvement=planned).pk)
+                improving.start_improvement(actor=request.actor, improvement=planned)
                 return redirect("improvement", workspace.slug, planned.pk)
     return render(request, "tuning/improve.html", context)
 
 
 def improvement(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     found = get_object_or_404(Improvement, workspace=workspace, pk=pk)
-    if request.method == "POST":
-        step = improving.resume_improvement if "resume" in request.POST else improving.cancel_improvement
-        step(actor=request.actor, improvement=found)
-        wake(advance_improvement, pk)
-        return redirect(request.path)
     return render(request, "tuning/improvement.html", {"improvement": found, "status": improving.status_of(found)})

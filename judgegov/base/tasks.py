@@ -66,20 +66,21 @@ def declared() -> list[Task[..., Any]]:
     return list(_declared.values())
 
 
-def wake(target: Task[..., Any] | str, *ids: int | str) -> None:
+def wake(target: Task[..., Any] | str, *ids: int | str, queue: Queue | None = None) -> None:
     """Have a worker call the task, given by itself or by its dotted path, once this transaction commits."""
     if settings.JOBS_WAKE == "ignore":
         return
     woken = import_string(target) if isinstance(target, str) else target
-    transaction.on_commit(partial(woken, *ids) if settings.JOBS_WAKE == "inline" else partial(_send, woken, ids))
+    send = partial(_send, woken, ids, queue or woken.queue)
+    transaction.on_commit(partial(woken, *ids) if settings.JOBS_WAKE == "inline" else send)
 
 
-def _send(woken: Task[..., Any], ids: tuple[int | str, ...]) -> None:
+def _send(woken: Task[..., Any], ids: tuple[int | str, ...], queue: Queue) -> None:
     global _broker_failed_at
     if time.monotonic() - _broker_failed_at < BROKER_REST_SECONDS:
         return
     try:
-        import_string(settings.JOBS_APP).send_task(woken.name, args=ids, queue=woken.queue, ignore_result=True)
+        import_string(settings.JOBS_APP).send_task(woken.name, args=ids, queue=queue, ignore_result=True)
     except Exception as error:  # Whatever the broker's client raises, the caller's work is committed.
         _broker_failed_at = time.monotonic()
         logger.warning("The broker took no message (%s); %s waits for its sweep", error, woken.name)

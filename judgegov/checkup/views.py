@@ -5,7 +5,6 @@ from dataclasses import replace
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django_htmx.http import HttpResponseClientRefresh
 
 from calibration.runs.display import Display, rates_of
 from calibration.runs.misses import Misses
@@ -56,9 +55,6 @@ def next_step(request: Request, workspace: Workspace) -> HttpResponse:
         uploads.receive(actor=request.actor, workspace=workspace, files=files)
         return redirect("check", workspace.slug)
     upload = checkup.upload
-    if request.htmx:  # Polling for the import's progress.
-        busy = upload and upload.is_busy
-        return render(request, "checkup/importing.html", {"upload": upload}) if busy else HttpResponseClientRefresh()
     if upload and upload.state == Upload.State.DRAFT:
         return _settle_file(request, checkup, find_upload(request.actor, workspace, upload.pk))
     if not checkup.is_imported:

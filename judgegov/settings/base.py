@@ -14,6 +14,7 @@ INSTALLED_APPS = [
     "judgegov.base.access",
     "judgegov.base.policies",
     "judgegov.base.inbox",
+    "judgegov.base.jobs",
     "judgegov.webhooks",
     "review.criteria",
     "review.cases",
@@ -89,6 +90,7 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
+                "judgegov.base.jobs.views",
                 "judgegov.base.ui.templatetags.charts",
                 "judgegov.base.ui.templatetags.ui",
                 "review.cases.display.tags",

@@ -77,6 +77,14 @@ CACHES = {
     }
 }
 
+# Each kind of job, by the name that is stored with it.
+JOB_KINDS = {
+    "calls": "review.calls.batches.Calling",
+    "import": "review.imports.tasks.Importing",
+    "calibration": "calibration.runs.actions.Calibrating",
+    "bias_audit": "calibration.bias.actions.Auditing",
+    "improvement": "calibration.tuning.improving.Improving",
+}
 # What tasks.wake does: "send" to the broker, run the task "inline", or "ignore" it.
 JOBS_WAKE = "send"
 BROKER_IN_DATABASE = not _env.str("CELERY_BROKER_URL", "")

@@ -11,9 +11,9 @@ from judgegov.base.api.parsing import Id
 from judgegov.base.api.signature import Created
 from judgegov.base.api.views import WorkspaceView
 from judgegov.base.db import any_of
+from judgegov.base.jobs.actions import cancel_job, cancellable, resume_job
 from review.authority.gate import trust_provisionally
 from review.calls.actions import TRIAL_CASES, create_judge, set_limits, try_draft
-from review.calls.batches import resume_batch, stop_batch
 from review.calls.definitions import CallLimits, JudgeDefinition
 from review.calls.models import CallText
 from review.calls.queries import batches_with_progress, get_batch, limits_of, visible_calls
@@ -259,7 +259,7 @@ class Outage(WorkspaceView):
         if body.step == "stop_waiting":
             return CallsAffected(calls=stop_waiting(actor=self.actor, judge=judge))
         batch = call_again(actor=self.actor, judge=judge)
-        return CallsAffected(calls=batch.total if batch else 0)
+        return CallsAffected(calls=batch.job.total if batch else 0)
 
 
 class Batches(WorkspaceView):
@@ -271,7 +271,9 @@ class Batches(WorkspaceView):
 class OneBatch(WorkspaceView):
     def patch(self, id: int, body: CallBatchUpdate) -> CallBatch:
         """Cancel a batch, or resume it."""
-        batch = get_batch(self.workspace, id)
-        change = stop_batch if body.state == "cancelled" else resume_batch
-        change(actor=self.actor, batch=batch)
-        return CallBatch.model_validate(batch)
+        job = get_batch(self.workspace, id).job
+        if body.state == "running":
+            resume_job(actor=self.actor, job=job)
+        elif cancellable(job):
+            cancel_job(actor=self.actor, job=job)
+        return CallBatch.model_validate(get_batch(self.workspace, id))

@@ -1,15 +1,18 @@
-"""Ask a judge about many cases. The calls are rows: a worker makes them, or `waiting.finish` does."""
+"""Ask a judge about many cases. The calls are rows: a worker makes them, or `runner.finish` does."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
+from django.db.models import F
 
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.db import any_of
-from judgegov.base.errors import Conflict, Refused
+from judgegov.base.errors import Refused
+from judgegov.base.jobs.actions import start_job
+from judgegov.base.jobs.models import Job, State
+from judgegov.base.jobs.tasks import Pause, Work, finish_job
 from judgegov.base.rows import copy_rows
 from judgegov.base.tasks import wake
 from review.calls.models import OPEN, Batch, Call
@@ -61,18 +64,24 @@ def start_run(
     repeats: int | None = None,
     both_orders: bool | None = None,
     run: Run | None = None,
-    then: str = "",
+    parent: Job | None = None,
 ) -> Batch:
     """Judge the cases afresh, into `batch.run`. It is finished, like the batch, when every call has its judgment."""
     slots = slots_for(judge, dict.fromkeys(case_ids), repeats=repeats, both_orders=both_orders)
     run = run or Run.objects.create(judge=judge, purpose=purpose)
     calls = _to_sources(judge, lambda _: [call_row(slot, Call.Kind.RUN) for slot in slots])
-    return start_batch(actor=actor, judge=judge, calls=calls, purpose=purpose, run=run, then=then)
+    return start_batch(actor=actor, judge=judge, calls=calls, purpose=purpose, run=run, parent=parent)
 
 
 @transaction.atomic
 def fill_missing(
-    *, actor: Actor, judge: Judge, case_ids: Iterable[int], purpose: str, repeats: int | None = None, then: str = ""
+    *,
+    actor: Actor,
+    judge: Judge,
+    case_ids: Iterable[int],
+    purpose: str,
+    repeats: int | None = None,
+    parent: Job | None = None,
 ) -> Batch | None:
     """Call for the standing judgments that the cases lack. None when there is nothing to call."""
     cases = list(dict.fromkeys(case_ids))
@@ -82,12 +91,18 @@ def fill_missing(
         return [call_row(slot, Call.Kind.MISSING) for slot in slots if slot not in settled]
 
     calls = _to_sources(judge, missing)
-    return start_batch(actor=actor, judge=judge, calls=calls, purpose=purpose, then=then) if calls else None
+    return start_batch(actor=actor, judge=judge, calls=calls, purpose=purpose, parent=parent) if calls else None
 
 
 @transaction.atomic
 def start_batch(
-    *, actor: Actor, judge: Judge, calls: Sequence[dict[str, Any]], purpose: str, run: Run | None = None, then: str = ""
+    *,
+    actor: Actor,
+    judge: Judge,
+    calls: Sequence[dict[str, Any]],
+    purpose: str,
+    run: Run | None = None,
+    parent: Job | None = None,
 ) -> Batch:
     require(actor, Ability.MANAGE, judge.workspace)
     if judge.is_recorded:
@@ -98,43 +113,35 @@ def start_batch(
     case_ids = {call["case_id"] for call in calls}
     if Case.objects.filter(any_of("id", case_ids), workspace=judge.workspace).count() < len(case_ids):
         raise Refused("A judge can be asked only about cases of its own workspace.")
-    batch = Batch.objects.create(
-        judge=judge.speaker, run=run, purpose=purpose, total=len(calls), then=then, created_by=actor.user
-    )
+    title = f"Calling {judge.speaker.name} ({purpose.replace('_', ' ')})"
+    job = start_job(actor, judge.workspace, "calls", title, total=len(calls), parent=parent)
+    batch = Batch.objects.create(job=job, judge=judge.speaker, run=run, purpose=purpose)
     record(actor, "batch.started", judge.workspace, batch, judge=judge.pk, calls=len(calls))
     enqueue(judge, calls, batch)
-    finish_if_done(batch)
+    count_ended(batch, 0)
     return batch
 
 
-@transaction.atomic
-def stop_batch(*, actor: Actor, batch: Batch, cause: Batch.Stop = Batch.Stop.CANCELLED) -> None:
-    """Make no more of its calls. Those under way are still stored."""
-    require(actor, Ability.MANAGE, batch.judge.workspace)
-    unfinished = Batch.objects.filter(pk=batch.pk, finished_at=None)
-    if unfinished.exclude(stopped_for__in=[cause, Batch.Stop.CANCELLED]).update(stopped_for=cause):
-        batch.calls.filter(state=Call.State.WAITING).update(state=Call.State.STOPPED)
-        record(actor, "batch.stopped", batch.judge.workspace, batch, cause=cause)
-    batch.refresh_from_db()
+def count_ended(batch: Batch, calls: int) -> None:
+    Job.objects.filter(pk=batch.job_id).update(done=F("done") + calls)
+    if not batch.calls.filter(state__in=[*OPEN, Call.State.STOPPED]).exists() and finish_job(batch.job):
+        Run.objects.filter(batch=batch).update(finished_at=batch.job.finished_at)
 
 
-@transaction.atomic
-def resume_batch(*, actor: Actor, batch: Batch) -> None:
-    require(actor, Ability.MANAGE, batch.judge.workspace)
-    if not Batch.objects.filter(pk=batch.pk, finished_at=None).exclude(stopped_for="").update(stopped_for=""):
-        raise Conflict("Only a batch that was stopped can be resumed.")
-    batch.calls.filter(state=Call.State.STOPPED).update(state=Call.State.WAITING)
-    record(actor, "batch.resumed", batch.judge.workspace, batch)
-    batch.refresh_from_db()
-    for source in batch.judge.sources:
-        wake(SERVE, source.pk)
+class Calling(Work):
+    """A judge's calls share its limits, so `runner.serve` makes them all, and the last to end finishes the job."""
 
+    queue = "short"
 
-def finish_if_done(batch: Batch) -> None:
-    if batch.calls.filter(state__in=[*OPEN, Call.State.STOPPED]).exists():
-        return
-    batch.finished_at = timezone.now()
-    if Batch.objects.filter(pk=batch.pk, finished_at=None).update(finished_at=batch.finished_at, stopped_for=""):
-        Run.objects.filter(batch=batch).update(finished_at=batch.finished_at)
-        if batch.then:
-            wake(batch.then, batch.pk)
+    def run(self) -> None:
+        raise Pause
+
+    def on_change(self, state: State, actor: Actor) -> None:
+        """Calls that are under way are still stored."""
+        batch = self.job.batch
+        if state != State.QUEUED:
+            batch.calls.filter(state=Call.State.WAITING).update(state=Call.State.STOPPED)
+            return
+        batch.calls.filter(state=Call.State.STOPPED).update(state=Call.State.WAITING)
+        for source in batch.judge.sources:
+            wake(SERVE, source.pk)

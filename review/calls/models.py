@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from judgegov.base.access.models import User
+from judgegov.base.jobs.models import Job
 from review.cases.models import UNCHECKED, Case, Erasable
 from review.judges.models import Judge, Judgment, Run
 
@@ -27,25 +27,17 @@ class Limits(models.Model):
 
 
 class Batch(models.Model):
-    """Calls that were asked for together, and are followed, cancelled and resumed together."""
+    """Calls that were asked for together. Their job follows, cancels and resumes them."""
 
-    class Stop(models.TextChoices):
-        CANCELLED = "cancelled"
-        SPEND_LIMIT = "spend_limit"
-
+    job = models.OneToOneField(Job, models.PROTECT, related_name="batch")
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="batches")
     run = models.OneToOneField(Run, models.PROTECT, null=True, related_name="batch")
     purpose = models.TextField()
-    total = models.PositiveIntegerField()
-    then = models.TextField(default="", help_text="The job to wake, with this batch's id, when it finishes.")
-    created_by = models.ForeignKey(User, models.PROTECT, null=True)
-    created_at = models.DateTimeField(default=timezone.now)
-    stopped_for = models.TextField(choices=Stop, default="")
-    finished_at = models.DateTimeField(null=True)
 
     @property
     def state(self) -> str:
-        return "finished" if self.finished_at else self.stopped_for or "running"
+        """As the API of batches names it. Only the spend limit stops one."""
+        return {"queued": "running", "stopped": "spend_limit"}.get(self.job.state, self.job.state)
 
 
 class Variant(Erasable):

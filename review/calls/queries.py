@@ -3,7 +3,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC
 
-from django.db.models import Avg, Count, Exists, Max, OuterRef, Q, QuerySet, Sum
+from django.db.models import Avg, Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -88,11 +88,10 @@ def mean_call_cost(judge: Judge) -> float | None:
 
 
 def batches_with_progress() -> QuerySet[Batch]:
-    """Each has `done`, `failed` and `cost`."""
-    done = Q(calls__state=Call.State.DONE)
+    """Each has its job's progress, its `failed` calls and its `cost`."""
     return Batch.objects.annotate(
-        done=Count("calls", filter=done),
-        failed=Count("calls", filter=done & ~Q(calls__cause="")),
+        **{name: F(f"job__{name}") for name in ("done", "total", "created_at", "finished_at")},
+        failed=Count("calls", filter=Q(calls__state=Call.State.DONE) & ~Q(calls__cause="")),
         cost=Sum("calls__cost", default=0),
     ).order_by("-id")
 
@@ -101,10 +100,6 @@ def get_batch(workspace: Workspace, pk: int) -> Batch:
     if batch := batches_with_progress().filter(judge__workspace=workspace, pk=pk).first():
         return batch
     raise NotFound("There is no such batch of calls in this workspace.")
-
-
-def calls_done(batch: Batch) -> int:
-    return batch.calls.filter(state=Call.State.DONE).count()
 
 
 def failures_among(calls: QuerySet[Call]) -> list[tuple[str, str, int]]:

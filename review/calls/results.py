@@ -16,7 +16,7 @@ from judgegov.base.rows import copy_rows
 from review.authority.stops import note_served
 from review.calls.asking import CallOutcome
 from review.calls.awaiting import await_calls
-from review.calls.batches import finish_if_done
+from review.calls.batches import count_ended
 from review.calls.failures import OUTAGES, NoVerdict
 from review.calls.models import OPEN, STANDING, Batch, Call, CallText, Limits
 from review.calls.prompts import PromptMaterial
@@ -54,7 +54,11 @@ def store_results(judge: Judge, results: Sequence[EndedCall], limits: Limits, ac
             return
         case_ids = {result.call.case_id for result in results}
         kept = set(Case.objects.filter(any_of("id", case_ids), readable(timezone.now())).values_list("id", flat=True))
-        batches = Batch.objects.in_bulk({result.call.batch_id for result in results} - {None})
+        batches = (
+            Batch.objects.select_related("job")
+            .order_by("id")
+            .in_bulk({each.call.batch_id for each in results} - {None})
+        )
         judgment_ids = _store_judgments(judge, results, kept, batches)
         calls = [_ended(result, limits) for result in results]
         Call.objects.bulk_create(calls, update_conflicts=True, unique_fields=["id"], update_fields=RESULT_FIELDS)
@@ -66,7 +70,7 @@ def store_results(judge: Judge, results: Sequence[EndedCall], limits: Limits, ac
         record(actor, "calls.ended", judge.workspace_id, judge, calls=len(calls), judgments=to_ranges(judgment_ids))
         _alert(judge, calls)
         for batch in batches.values():
-            finish_if_done(batch)
+            count_ended(batch, sum(call.batch_id == batch.pk for call in calls))
     route_due(judge.workspace, ready)
 
 

@@ -21,8 +21,9 @@ from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.db import Lock, any_of, sole_turn
 from judgegov.base.errors import Refused
 from judgegov.base.inbox.actions import notify
+from judgegov.base.jobs.models import ACTIVE, Job
+from judgegov.base.jobs.tasks import REPORT_SECONDS, Report, take_turn, work_of
 from review.calls.asking import Asker, CallOutcome
-from review.calls.batches import stop_batch
 from review.calls.failures import TRANSIENT, Cause, NoVerdict
 from review.calls.materials import asker_for, materials_for
 from review.calls.models import OPEN, STANDING, Batch, Call, Limits
@@ -40,8 +41,6 @@ REFRESH_SECONDS = 2
 # A worker does not hold its thread through a longer wait: the sweep brings it back.
 LONGEST_IDLE = timedelta(seconds=5)
 FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS, LONGEST_RETRY_AFTER = 0.25, 8, 3600
-REPORT_SECONDS = 2
-Report = Callable[[str], None]
 
 
 def serve(judge: Judge, until: Callable[[], bool]) -> bool:
@@ -156,12 +155,12 @@ class _Runner:
         return result
 
     def _claim(self, room: int) -> list[Call]:
-        due = self.waiting.filter(due_at__lte=timezone.now()).select_related("batch")
+        due = self.waiting.filter(due_at__lte=timezone.now()).select_related("batch__job")
         calls = list(due.order_by("priority", "id")[:room])
         # A call that was under way when its batch was stopped may have come back for a retry.
-        if stopped := [call for call in calls if call.batch and call.batch.stopped_for]:
+        if stopped := [call for call in calls if call.batch and not call.batch.job.is_active]:
             ids = any_of("id", (call.pk for call in stopped))
-            self.waiting.filter(ids).exclude(batch__stopped_for="").update(state=Call.State.STOPPED)
+            self.waiting.filter(ids).exclude(batch__job__state__in=ACTIVE).update(state=Call.State.STOPPED)
             calls = [call for call in calls if call not in stopped]
         for call in calls:
             call.attempts += 1
@@ -178,10 +177,10 @@ class _Runner:
         """Batches go on another day. Traffic can't wait for that, and goes to people."""
         if not self.waiting.exists():
             return
-        for batch in Batch.objects.filter(pk__in=self.waiting.values("batch")):
-            stop_batch(actor=SYSTEM, batch=batch, cause=Batch.Stop.SPEND_LIMIT)
-            self.waiting.filter(batch=batch).update(state=Call.State.STOPPED)
         text = f"{self.judge.name} has reached its daily spend limit of {self.limits.daily_spend:g}."
+        for job in Job.objects.filter(batch__in=self.waiting.values("batch")):
+            work_of(job).stop(text)
+        self.waiting.exclude(batch=None).exclude(batch__job__state__in=ACTIVE).update(state=Call.State.STOPPED)
         give_up(SYSTEM, self.judge, self.waiting.filter(batch=None), NoVerdict(Cause.SPEND_LIMIT, text))
         key, path = f"{self.judge.pk}:{timezone.now().date()}", f"judges/{self.judge.pk}/"
         notify(self.judge.workspace, to=Ability.MANAGE, kind="spend_limit", key=key, text=text, path=path)
@@ -219,12 +218,28 @@ def finish(batch: Batch | None, report: Report | None = None) -> None:
         return
     for source in batch.judge.sources:
         _see_through(source, batch.calls.filter(judge=source), report)
-    batch.refresh_from_db()
+    batch.job.refresh_from_db()
     if batch.run:
         batch.run.refresh_from_db()
-    if not batch.finished_at:
-        cause = "it reached its daily spend limit" if batch.stopped_for == Batch.Stop.SPEND_LIMIT else "cancelled"
-        raise Refused(f"The calls to {batch.judge.name} stopped ({cause}). What it has judged is kept.")
+    if not batch.job.finished_at:
+        cause = batch.job.error or f"The calls to {batch.judge.name} were cancelled."
+        raise Refused(f"{cause} What it has judged is kept.")
+
+
+def see_through(job: Job, report: Report | None = None) -> None:
+    """Return when a job has ended, with the batches and other jobs that it waits for."""
+    while Job.objects.filter(pk=job.pk, state__in=ACTIVE).exists():
+        for child in job.children.unfinished():
+            if child.kind == "calls":
+                finish(child.batch, report)
+            else:
+                see_through(child, report)
+        take_turn(job.pk, report=report)
+        if Job.objects.ready().filter(pk=job.pk).exists():  # A worker has it.
+            time.sleep(POLL_SECONDS)
+    job.refresh_from_db()
+    if not job.finished_at:
+        raise Refused(job.error or f"{job.title} was cancelled.")
 
 
 def finish_traffic(workspace: Workspace, case_ids: list[int], report: Report | None = None) -> None:

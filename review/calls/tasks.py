@@ -5,15 +5,14 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.roles import SYSTEM
+from judgegov.base.jobs.actions import resume_job
+from judgegov.base.jobs.models import State
+from judgegov.base.jobs.tasks import TURN_SECONDS
 from judgegov.base.tasks import task, wake
-from review.calls.batches import resume_batch
 from review.calls.models import OPEN, Batch, Call, Limits
 from review.calls.queries import limits_of, spending_today
 from review.calls.runner import LONGEST_IDLE, serve
 from review.judges.models import Judge
-
-# Then the judge goes to the back of the line, so that a long batch can't keep other jobs from the worker's threads.
-TURN_SECONDS = 120
 
 
 @task(queue="long")
@@ -34,9 +33,9 @@ def wake_judges() -> None:
 @task(every=timedelta(minutes=1))
 def resume_within_budget() -> None:
     """A new day, or a higher limit, lets the batches go on that the spend limit stopped."""
-    for batch in Batch.objects.filter(stopped_for=Batch.Stop.SPEND_LIMIT).select_related("judge"):
+    for batch in Batch.objects.filter(job__state=State.STOPPED).select_related("judge"):
         if spending_today(batch.judge).calls_left(limits_of(batch.judge)):
-            resume_batch(actor=SYSTEM, batch=batch)
+            resume_job(actor=SYSTEM, job=batch.job)
 
 
 def _judges_with_calls_due() -> QuerySet[Judge]:

@@ -8,8 +8,6 @@ urlpatterns = [
     page("judges/<int:pk>/calls/", calls.calls, name="judge-calls", get=READ),
     page("judges/calls/<int:pk>/", calls.call, name="call", get=READ),
     page("judges/judgments/<int:pk>/call/", calls.judgment_call, name="judgment-call", get=READ),
-    page("judges/batches/<int:pk>/cancel/", calls.cancel, name="batch-cancel", post=MANAGE),
-    page("judges/batches/<int:pk>/resume/", calls.resume, name="batch-resume", post=MANAGE),
     page("judges/<int:pk>/stop-waiting/", calls.stop, name="judge-stop-waiting", post=MANAGE),
     page("judges/<int:pk>/call-again/", calls.again, name="judge-call-again", post=MANAGE),
     page("judges/new/", judges.new, name="judge-new", get=MANAGE, post=MANAGE),

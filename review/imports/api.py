@@ -52,6 +52,9 @@ class UploadRun(BaseModel):
 
 def _answer(upload: Upload) -> UploadStatus:
     fields = {name: getattr(upload, name, None) for name in UploadStatus.model_fields}
+    fields["position"] = upload.job.done if upload.job and upload.state in ("running", "imported") else 0
+    if upload.is_busy and upload.job and upload.job.state == "queued":
+        fields["state"] = "queued"
     if upload.state == Upload.State.DRAFT:
         shown = preview(upload)
         fields["preview"] = {

@@ -10,10 +10,11 @@ from judgegov.base.access.models import User, Workspace
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Conflict
+from judgegov.base.jobs.models import Job
 
-UNFINISHED = ("draft", "queued", "running")
-_HOLDS_FILES = Q(state__in=("draft", "queued")) | Q(state="running", result__isnull=True)
-NO_OUTCOME: dict[str, Any] = {"problems": [], "problem_count": 0, "notes": [], "result": None, "position": 0}
+UNFINISHED = ("draft", "running")
+_HOLDS_FILES = Q(state="draft") | Q(state="running", result__isnull=True)
+NO_OUTCOME: dict[str, Any] = {"problems": [], "problem_count": 0, "notes": [], "result": None}
 
 
 class UploadQuerySet(models.QuerySet["Upload"]):
@@ -36,23 +37,20 @@ class Upload(models.Model):
 
     class State(models.TextChoices):
         DRAFT = "draft"
-        QUEUED = "queued"
         RUNNING = "running"
         IMPORTED = "imported"
         DISCARDED = "discarded"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT)
     created_by = models.ForeignKey(User, models.PROTECT)
-    channel = models.TextField(help_text="How its author came in; the worker acts as them.")
+    job = models.OneToOneField(Job, models.PROTECT, null=True, related_name="upload", help_text="Its last run.")
     created_at = models.DateTimeField(default=timezone.now)
-    touched_at = models.DateTimeField(default=timezone.now, help_text="By its author or, while it runs, by the worker.")
+    touched_at = models.DateTimeField(default=timezone.now)
     state = models.TextField(choices=State, default=State.DRAFT)
     name = models.TextField(help_text="Of its files.")
     size = models.BigIntegerField()
-    position = models.BigIntegerField(default=0, help_text="Bytes read so far.")
     choices = models.JSONField(default=dict)
     dry_run = models.BooleanField(default=False)
-    attempts = models.PositiveSmallIntegerField(default=0, help_text="Since it was last queued.")
     problems = models.JSONField(default=list, help_text="Of the last run: location, field and message.")
     problem_count = models.PositiveIntegerField(default=0)
     notes = ArrayField(models.TextField(), default=list)
@@ -65,11 +63,11 @@ class Upload(models.Model):
 
     @property
     def is_busy(self) -> bool:
-        return self.state in (self.State.QUEUED, self.State.RUNNING)
+        return self.state == self.State.RUNNING
 
     def still_ours(self) -> UploadQuerySet:
-        """Itself, unless it was discarded or another worker took it over."""
-        return Upload.objects.filter(pk=self.pk, state=self.State.RUNNING, attempts=self.attempts)
+        """Itself, unless it was discarded."""
+        return Upload.objects.filter(pk=self.pk, state=self.State.RUNNING, job=self.job_id)
 
     @property
     def is_routing(self) -> bool:
@@ -79,12 +77,13 @@ class Upload(models.Model):
     def mark_stored(self, actor: Actor, result: dict[str, Any], notes: list[str]) -> None:
         """Call in the import's own transaction, so that the files go exactly when their cases are stored."""
         if not self.still_ours().update(result=result, notes=notes, choices={}, touched_at=timezone.now()):
-            raise Conflict("This upload was discarded, or another worker took it over.")
+            raise Conflict("This upload was discarded.")
         self.files.all().delete()
         record(actor, "upload.imported", self.workspace, self, cases=result["new_cases"])
 
     def change(self, **fields: Any) -> None:
-        vars(self).update(fields, touched_at=timezone.now())
+        for name, value in {**fields, "touched_at": timezone.now()}.items():
+            setattr(self, name, value)
         self.save(update_fields=[*fields, "touched_at"])
 
 

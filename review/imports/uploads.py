@@ -7,14 +7,13 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Conflict, NotFound, Refused
-from judgegov.base.tasks import wake
+from judgegov.base.jobs.actions import start_job
 from review.cases.parsing import printable
 from review.imports.formats.reading import Reading
 from review.imports.models import NO_OUTCOME, RememberedMapping, Upload
 from review.imports.options import BadRecords, ImportOptions
 from review.imports.queries import columns_digest, find_upload, for_pages, open_upload, remembered_mapping
 from review.imports.storage import store_file
-from review.imports.tasks import run_upload
 
 MAX_UPLOAD_BYTES = 2 * 2**30
 MAX_FILES = 50
@@ -31,9 +30,7 @@ def receive(*, actor: Actor, workspace: Workspace, files: Sequence[UploadedFile]
     if size > MAX_UPLOAD_BYTES:
         raise Refused(TOO_LARGE, field="files")
     name = printable(", ".join(str(file.name) for file in files))
-    upload = Upload.objects.create(
-        workspace=workspace, created_by=actor.person, channel=actor.channel, name=name, size=size
-    )
+    upload = Upload.objects.create(workspace=workspace, created_by=actor.person, name=name, size=size)
     for file in files:
         store_file(upload, str(file.name), file.size or 0, file)
     _recall_mappings(upload)
@@ -75,9 +72,9 @@ def start(*, actor: Actor, workspace: Workspace, upload_id: int, dry_run: bool) 
     if questions := reading.problems:
         raise BadRecords([for_pages(question) for question in questions], len(questions))
     _remember_mappings(upload, reading)
-    upload.change(state=Upload.State.QUEUED, dry_run=dry_run, attempts=0, **NO_OUTCOME)
+    job = start_job(actor, workspace, "import", "Checking every row" if dry_run else "Importing", total=upload.size)
+    upload.change(state=Upload.State.RUNNING, job=job, dry_run=dry_run, **NO_OUTCOME)
     record(actor, "upload.queued", workspace, upload, dry_run=dry_run)
-    wake(run_upload, upload.pk)
     return upload
 
 

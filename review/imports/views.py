@@ -5,7 +5,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django_htmx.http import HttpResponseClientRefresh
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui.forms import DayInput
@@ -146,12 +145,6 @@ def uploads(request: Request, workspace: Workspace) -> HttpResponse:
 
 def upload(request: Request, workspace: Workspace, upload_id: int) -> HttpResponse:
     found = find_upload(request.actor, workspace, upload_id)
-    if request.htmx:  # Polling for progress.
-        return (
-            render(request, "imports/progress.html", {"upload": found})
-            if found.is_busy
-            else HttpResponseClientRefresh()
-        )
     if found.state != Upload.State.DRAFT:
         return render(request, "imports/run.html", {"upload": found})
     shown, chosen = preview(found), ImportOptions.model_validate(found.choices)

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 from calibration.gold.queries import find_version
 from judgegov.base.access.accounts import first_admin_path
 from judgegov.base.access.models import Workspace
+from judgegov.base.jobs.tasks import take_turn
 from review.imports.models import Upload
-from review.imports.tasks import run_upload
 from tests import builders as b
 
 pytestmark = pytest.mark.browser
@@ -27,7 +27,7 @@ def test_a_newcomer_gets_from_an_empty_installation_to_the_report_and_its_misses
     assert_accessible()
     page.get_by_role("button", name="Continue").click()
     expect(page.get_by_text("Waiting for a worker")).to_be_visible()
-    run_upload(Upload.objects.get().pk)
+    take_turn(Upload.objects.get().job_id)
 
     page.get_by_role("link", name="Start labelling").click()
     for done in range(8):

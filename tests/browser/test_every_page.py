@@ -90,6 +90,7 @@ def history(vendor):
         "examples": find_case(ws, "gold-1").pk,
         "gold": scene.version.gold_set_id,
         "import": receive(actor=owner, workspace=ws, files=[file]).pk,
+        "jobs": waiting.job_id,
         "join": invite(actor=owner, workspace=ws, roles=["reviewer"]).split("/")[-2],
         "judges": better.pk,
         "members": scene.reviewer.user.pk,

@@ -3,7 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from review.imports import tasks
+from judgegov.base.jobs.tasks import take_turn
 from review.imports.models import Upload
 from tests import builders as b
 
@@ -36,7 +36,7 @@ def test_an_admin_maps_a_spreadsheet_watches_it_import_and_exports_it(page, sign
     page.get_by_role("button", name="Import", exact=True).click()
 
     expect(page.get_by_text("Waiting for a worker")).to_be_visible()
-    tasks.run_upload(Upload.objects.get().pk)
+    take_turn(Upload.objects.get().job_id)
     expect(page.get_by_text("2 new cases stored")).to_be_visible(timeout=20_000)
 
     page.goto(f"/w/{ws.slug}/export/")

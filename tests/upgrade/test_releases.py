@@ -58,9 +58,9 @@ DESCRIPTIONS = [
 ]
 
 
-def unpack(commit, folder):
+def unpack(commit, folder, *more):
     command = ["git", "archive", commit, "manage.py", "judgegov", "review", "calibration", "templates", "static"]
-    archive = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
+    archive = subprocess.run([*command, *more], cwd=Path(__file__).parents[2], capture_output=True)
     if archive.returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"This needs a clone that has commit {commit}.")
     folder.mkdir()

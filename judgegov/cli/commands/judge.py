@@ -12,6 +12,7 @@ from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
 from review.calls.actions import create_judge
 from review.calls.definitions import CallLimits, JudgeDefinition
+from review.calls.runner import see_through
 from review.calls.settings import JudgeSettings
 from review.judges.queries import find_judge
 from review.teams.actions import Assignment, assign
@@ -124,9 +125,9 @@ def improve(*, judge: str, workspace: Workspace, dry_run: bool, as_json: bool, *
             return show(plan.model_dump(mode="json"), as_json=as_json, text=plan.sentence)
         progress(plan.sentence)
         improvement = improving.start_improvement(actor=OPERATOR, improvement=planned)
-    status = improving.see_through(improvement, progress)
-    if status.state != "finished":
-        raise Refused(status.conclusion)
+    see_through(improvement.job, progress)
+    improvement.refresh_from_db()
+    status = improving.status_of(improvement)
     return show(status.model_dump(mode="json"), as_json=as_json, text=status.conclusion)
 
 

@@ -11,11 +11,10 @@ from django.shortcuts import redirect, render
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import NotFound
-from judgegov.base.ui.pages import Request, back, paginate
-from review.calls.batches import resume_batch, stop_batch
+from judgegov.base.ui.pages import Request, paginate
 from review.calls.failures import Cause
 from review.calls.models import Call, CallText
-from review.calls.queries import get_batch, visible_calls
+from review.calls.queries import visible_calls
 from review.calls.traffic import call_again, stop_waiting
 from review.judges.models import Judgment
 from review.judges.queries import get_judge
@@ -65,16 +64,6 @@ def judgment_call(request: Request, workspace: Workspace, pk: int) -> HttpRespon
     return redirect("call", workspace.slug, found.pk)
 
 
-def cancel(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
-    stop_batch(actor=request.actor, batch=get_batch(workspace, pk))
-    return back(request)
-
-
-def resume(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
-    resume_batch(actor=request.actor, batch=get_batch(workspace, pk))
-    return back(request)
-
-
 def stop(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     count = stop_waiting(actor=request.actor, judge=get_judge(workspace, pk))
     messages.success(request, f"Calls given up: {count:,}. Their cases go to people.")
@@ -84,7 +73,7 @@ def stop(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
 def again(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     if batch := call_again(actor=request.actor, judge=get_judge(workspace, pk)):
         messages.success(
-            request, f"Calls queued: {batch.total:,}. When they finish, an owner can route the cases again."
+            request, f"Calls queued: {batch.job.total:,}. When they finish, an owner can route the cases again."
         )
     else:
         messages.info(request, "No call is left to make. A reply that was unreadable is not asked for again.")

@@ -92,7 +92,7 @@ def _activity(judge: Judge) -> dict[str, Any]:
     calls = Call.objects.filter(judge=judge)
     recent = calls.filter(finished_at__gte=timezone.now() - RECENT)
     unfinished = calls.filter(state__in=OPEN)
-    batches = judge.batches.order_by("-finished_at", "-id").values_list("pk", flat=True)[:BATCHES_SHOWN]
+    batches = judge.batches.order_by("-job__finished_at", "-id").values_list("pk", flat=True)[:BATCHES_SHOWN]
     sits = judge.state.mode in (JudgeState.Mode.LIVE, JudgeState.Mode.PANEL)
     return {
         "limits": limits_of(judge),

@@ -1,16 +1,14 @@
-from calibration.bias.actions import advance, start_audit
+from calibration.bias.actions import start_audit
 from calibration.bias.report import BiasReport
 from judgegov.base.access.roles import OPERATOR
-from review.calls.runner import finish
+from review.calls.runner import see_through
 
 FAST = {"concurrency": 128, "shadow_rate": 0}
 
 
 def settled(audit):
     """Do what the workers would, and return the report."""
-    for batch in audit.batches.all():
-        finish(batch)
-    advance(audit.pk)
+    see_through(audit.job)
     audit.refresh_from_db()
     return BiasReport(**audit.report)
 

@@ -62,7 +62,7 @@ def test_a_shortened_answer_counts_only_once_a_person_has_confirmed_it():
     with Vendor(model) as vendor:
         judge = called_judge(ws, vendor, limits=FAST)
         audit = start_audit(actor=owner, judge=judge, kind="length", gold_version=version, second_judge=judge)
-        assert "Waiting for the judge" in browser.get(url("bias-audit", ws, audit.pk)).text
+        assert f"/jobs/{audit.job_id}/" in browser.get(url("bias-audit", ws, audit.pk)).text
         assert settled(audit).figure("length_probe").n == 0
         assert "0 confirmed, 2 waiting, 1 that" in browser.get(url("bias-audit", ws, audit.pk)).text
 

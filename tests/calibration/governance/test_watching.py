@@ -45,7 +45,7 @@ def later(days):
 def sweep(ws):
     """What the scheduler and the workers would do."""
     start_what_is_due(ws)
-    for batch in Batch.objects.filter(finished_at=None).order_by("id"):
+    for batch in Batch.objects.filter(job__finished_at=None).order_by("id"):
         finish(batch)
     advance_workspace(ws)
 

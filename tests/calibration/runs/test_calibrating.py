@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from calibration.agreement.models import ConsensusTask
 from calibration.runs.models import Calibration
-from calibration.runs.tasks import complete_calibrations
+from judgegov.base.jobs.tasks import take_turn
 from judgegov.cli.commands import calibrate
 from review.authority.policy import PromotionPolicy
 from review.authority.state import Authority
@@ -54,7 +54,7 @@ def test_missing_judgments_are_called_for_under_the_limits_of_the_start():
         assert (reply.status_code, reply.json()["calls"]) == (202, 6)
         b.set_policy(ws, PromotionPolicy, max_fpr=0.9)
         finish(Batch.objects.get())
-    complete_calibrations()
+    take_turn(Batch.objects.get().job.parent_id)
     result = owner.get(f"{base}/calibration-requests/{reply.json()['request']}/").json()["calibration"]
     assert (result["agreement"], result["bounds"][1]["limit"]) == (1, 0.1)
     assert set(result["checks"].values()) == {"insufficient_evidence"}

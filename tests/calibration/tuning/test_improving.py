@@ -12,6 +12,7 @@ from calibration.tuning.models import Improvement, TrialVerdict
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Refused
+from judgegov.base.jobs.tasks import take_turn
 from judgegov.cli.commands.judge import command
 from review.authority.gate import appoint_first_judge, trust_provisionally
 from review.authority.state import Authority
@@ -136,11 +137,11 @@ def test_it_resumes_after_a_crash_and_an_outage_and_pays_for_no_answer_twice(ven
     improvement, write = started(judge), search.Search._write
     monkeypatch.setattr(search.Search, "_write", lambda *_: exit("killed"))
     with pytest.raises(SystemExit):
-        improving.advance(improvement)
+        take_turn(improvement.job_id)
     monkeypatch.setattr(search.Search, "_write", write)
     vendor.always = 401
-    improving.advance(improvement)
-    assert "Calls to called fail" in improving.status_of(improvement).conclusion
+    take_turn(improvement.job_id)
+    assert "Calls to called fail" in improving.status_of(Improvement.objects.get()).conclusion
 
     vendor.always, unanswered = None, vendor.requests.pop()
     assert "You improve" in str(unanswered.body)
@@ -155,7 +156,7 @@ def test_a_cancelled_search_makes_no_call(vendor):
     owner, base = b.api(b.member(ws, "evaluation_owner")), f"/api/v1/workspaces/{ws.slug}/"
     improvement = started(judge)
     assert owner.post(f"{base}improvements/{improvement.pk}/cancel/").json()["state"] == "cancelled"
-    improving.advance(Improvement.objects.get())
+    take_turn(improvement.job_id)
     assert vendor.requests == []
     assert owner.post(f"{base}improvements/{improvement.pk}/resume/").status_code == 409
 

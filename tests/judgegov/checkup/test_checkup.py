@@ -8,13 +8,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from judgegov.base.access.actions import add_user
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR, Actor, Channel
+from judgegov.base.jobs.tasks import take_turn
 from judgegov.checkup.actions import claim_next_drawn, make_report
 from judgegov.checkup.queries import find_checkup
 from review.authority.state import Authority
 from review.cases.records import LabelRecord
 from review.criteria.table import default_table
 from review.imports.models import Upload
-from review.imports.tasks import run_upload
 from review.labels.blindness import masked_among
 from review.labels.models import Review
 from review.labels.reviews import cancel_reviews
@@ -39,7 +39,7 @@ def drop(me, content, starter="general", name="cases.jsonl", **more):
 def imported(me, records, **answers):
     drop(me, records)
     b.browser(me).post("/w/mine/check/", {"use": "check", **answers})
-    run_upload(Upload.objects.get().pk)
+    take_turn(Upload.objects.get().job_id)
     return Workspace.objects.get()
 
 
@@ -133,7 +133,7 @@ def test_a_mended_file_may_spell_its_judge_differently(me):
         if mended:
             client.post("/w/mine/check/", {"files": mended})
         client.post("/w/mine/check/", {"use": "check"})
-        run_upload(Upload.objects.latest("pk").pk)
+        take_turn(Upload.objects.latest("pk").job_id)
     report = make_report(actor=me, checkup=find_checkup(Workspace.objects.get())).calibration
     assert (report.judge.name, report.summary["counts"]["agreement"]) == ("my-judge", [211, 211])
 
@@ -163,7 +163,7 @@ def test_verdicts_that_are_all_incomplete_are_no_misses(me):
     records = [b.record(judgments=said, labels=[{"rater": "x", "verdict": "fail"}]) for _ in range(30)]
     drop(me, records, criteria=yaml.safe_dump(table))
     b.browser(me).post("/w/mine/check/", {"use": "check"})
-    run_upload(Upload.objects.get().pk)
+    take_turn(Upload.objects.get().job_id)
     page = b.browser(me).post("/w/mine/check/report/", follow=True).text
     assert "no usable verdict on any" in page
     assert "100.0%, and must" not in page

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from judgegov.base.tasks import Job
+from judgegov.base.tasks import Task
 from judgegov.runtime import running
 from judgegov.runtime.logs import Formatter
 
@@ -38,6 +38,6 @@ def test_a_failed_job_is_logged_without_its_message(log):
         raise ValueError(CASE_TEXT)
 
     with ThreadPoolExecutor() as thread:
-        thread.submit(running.run, Job("example", fail, None, "short")).result()
+        thread.submit(running.run, Task("example", fail, None, "short")).result()
     assert json.loads(log.getvalue())["message"] == "Task example failed"
     assert CASE_TEXT not in log.getvalue()

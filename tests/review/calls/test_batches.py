@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Forbidden, Refused
-from review.calls.batches import fill_missing, resume_batch, start_run, stop_batch
+from judgegov.base.jobs.actions import cancel_job, resume_job
+from review.calls.batches import fill_missing, start_run
 from review.calls.models import Call, CallText
 from review.calls.queries import spending_today
 from review.calls.runner import finish, serve
@@ -90,11 +91,11 @@ def test_a_cancelled_batch_keeps_what_it_has_and_resumes_with_the_rest(vendor):
     judge, case_ids = scene(vendor, concurrency=2)
     batch = run(judge, case_ids)
     serve(judge, until=lambda: Call.objects.exclude(state="waiting").exists())
-    stop_batch(actor=OPERATOR, batch=batch)
+    cancel_job(actor=OPERATOR, job=batch.job)
     with pytest.raises(Refused, match="cancelled"):
         finish(batch)
     assert (len(vendor.requests), batch.run.finished_at) == (2, None)
-    resume_batch(actor=OPERATOR, batch=batch)
+    resume_job(actor=OPERATOR, job=batch.job)
     finish(batch)
     assert len(vendor.requests) == Judgment.objects.count() == 6
 

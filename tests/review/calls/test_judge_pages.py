@@ -84,9 +84,9 @@ def test_limits_and_batches_are_run_from_the_judges_page(vendor):
     assert limits_of(judge).daily_spend == 5
 
     batch = start_run(actor=OPERATOR, judge=judge, case_ids=b.send(ws, [b.record()]).case_ids, purpose="canary")
-    owner.post(url("batch-cancel", ws, batch.pk))
+    owner.post(url("job", ws, batch.job_id))
     assert "Resume" in owner.get(url("judge", ws, judge.pk)).text
-    owner.post(url("batch-resume", ws, batch.pk))
+    owner.post(url("job", ws, batch.job_id), {"resume": ""})
     assert Call.objects.get().state == "waiting"
 
 

@@ -2,10 +2,10 @@ import io
 
 import pytest
 import xlsxwriter
-from django.utils import timezone
 
+from judgegov.base.jobs.tasks import take_turn
 from review.cases.models import Case, CaseText
-from review.imports import actions, checking, tasks
+from review.imports import actions, checking
 from review.imports.models import Upload
 from review.imports.options import BadRecords
 from review.judges.models import Judgment
@@ -102,7 +102,7 @@ def test_an_export_that_leaves_every_case_out_says_why(ws, admin):
     assert (answer.status_code, "no_rights: 1" in answer.json()["error"]["message"]) == (409, True)
 
 
-def test_an_upload_is_imported_only_once_routed_even_if_the_worker_dies_between(monkeypatch, time_machine, ws, admin):
+def test_an_upload_is_imported_only_once_routed_even_if_the_worker_dies_between(monkeypatch, ws, admin):
     def die(*arguments):
         raise SystemExit
 
@@ -111,10 +111,9 @@ def test_an_upload_is_imported_only_once_routed_even_if_the_worker_dies_between(
     with monkeypatch.context() as patch:
         patch.setattr(actions, "route_due", die)
         with pytest.raises(SystemExit):
-            tasks.run_upload(upload.pk)
+            take_turn(upload.job_id)
     erase(actor=admin, workspace=ws, case_ids=list(other))
     assert (Upload.objects.get().state, b.decision(ws, "c")) == ("running", None)
-    time_machine.move_to(timezone.now() + 2 * tasks.PRESUMED_DEAD_AFTER)
     assert (worked_on(upload).state, b.decision(ws, "c")) == ("imported", ("pass", "judge"))
 
 

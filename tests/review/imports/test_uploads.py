@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from judgegov.base.access.actions import set_roles
 from judgegov.base.access.roles import OPERATOR
+from judgegov.base.jobs.models import Job
+from judgegov.base.jobs.tasks import MOST_CRASHES, take_turn
 from review.cases.models import Case
 from review.imports import storage, tasks
 from review.imports.models import Chunk, Upload
@@ -47,7 +49,8 @@ def queued(admin, ws, content, *, name="cases.jsonl", dry_run=False, **choices):
 
 
 def worked_on(upload):
-    tasks.run_upload(upload.pk)
+    upload.refresh_from_db()
+    take_turn(upload.job_id)
     upload.refresh_from_db()
     return upload
 
@@ -62,7 +65,7 @@ def test_a_program_maps_checks_and_imports_a_file_and_the_mapping_is_remembered(
     assert client.patch(url, {"judge": "live"}, **json).json()["preview"]["cases"][0]["answer"] == "In Oslo"
     for dry_run, state, cases in ((True, "draft", 0), (False, "imported", 2)):
         assert client.post(f"{url}start/", {"dry_run": dry_run}, **json).json()["state"] == "queued"
-        tasks.run_upload(upload["id"])
+        take_turn(Upload.objects.get().job_id)
         found = client.get(url).json()
         assert (found["state"], found["result"]["new_cases"], Case.objects.count()) == (state, 2, cases)
     assert not Chunk.objects.exists()
@@ -97,12 +100,10 @@ def test_a_file_of_many_chunks_reads_as_from_disk(monkeypatch, ws, admin, conten
     assert sorted(Case.objects.values_list("external_id", flat=True)) == ["007", "008"]
 
 
-def test_a_run_that_died_is_taken_up_again_but_not_for_ever(time_machine, ws, admin):
+def test_a_run_that_died_is_taken_up_again_but_not_for_ever(ws, admin):
     first, second = (queued(admin, ws, jsonl(b.record())) for _ in range(2))
-    Upload.objects.filter(pk=first.pk).update(state="running", attempts=1)
-    Upload.objects.filter(pk=second.pk).update(state="running", attempts=tasks.MAX_ATTEMPTS)
-    assert (worked_on(first).state, Case.objects.count()) == ("running", 0)
-    time_machine.move_to(timezone.now() + timedelta(minutes=2))
+    Job.objects.filter(upload=first).update(state="running", crashes=1)
+    Job.objects.filter(upload=second).update(state="running", crashes=MOST_CRASHES)
     assert (worked_on(first).state, worked_on(second).state, Case.objects.count()) == ("imported", "draft", 1)
     assert "broke off" in second.problems[0]["message"]
 
@@ -124,6 +125,12 @@ def test_an_upload_discarded_while_it_runs_stores_nothing(monkeypatch, ws, admin
 
     monkeypatch.setattr(tasks, "open_upload", open_then_discard)
     assert (worked_on(upload).state, Case.objects.count()) == ("discarded", 0)
+
+
+def test_cancelling_its_job_discards_an_upload(ws, admin):
+    upload = queued(admin, ws, jsonl(b.record()))
+    b.browser(admin).post(f"/w/{ws.slug}/jobs/{upload.job_id}/")
+    assert (worked_on(upload).state, upload.job.state, Chunk.objects.count()) == ("discarded", "cancelled", 0)
 
 
 def test_an_abandoned_upload_is_deleted(time_machine, ws, admin):

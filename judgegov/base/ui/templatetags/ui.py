@@ -47,7 +47,7 @@ LOOKS = {
     ("bad", "alert"): "bad danger overdue breached critical overturned",
     ("bad", "pause"): "suspended",
     ("warn", "question"): "insufficient_evidence no_consensus unratable no_verdict unknown",
-    ("warn", "alert"): "warn warning provisional expired lapsed low_consensus recalled stale disputed split",
+    ("warn", "alert"): "warn warning provisional expired lapsed low_consensus recalled stale disputed split stopped",
     ("warn", "clock"): "awaiting_adjudication due_soon",
     ("warn", "up"): "high",
     ("info", "clock"): "pending open running queued waiting in_review",

@@ -1,3 +1,0 @@
-from judgegov.base.tasks import wake
-
-__all__ = ["wake"]

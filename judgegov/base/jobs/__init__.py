@@ -1,0 +1,1 @@
+"""Long work that people follow, cancel and resume."""
