@@ -4,6 +4,7 @@ from pydantic import BaseModel, Field
 
 from judgegov.base.jobs.actions import cancellable, resumable
 from judgegov.base.jobs.models import Job, State
+from judgegov.base.jobs.tasks import work_of
 
 
 class JobProgress(BaseModel):
@@ -15,6 +16,7 @@ class JobProgress(BaseModel):
     total: int
     error: str = Field(description="Why it stopped.")
     can_cancel: bool
+    cancel_is_final: bool = Field(description="Once cancelled, it can't be resumed.")
     can_resume: bool
     created_at: datetime
     finished_at: datetime | None
@@ -37,6 +39,7 @@ def progress_of_job(job: Job) -> JobProgress:
         total=job.total or sum(each.total for each in family),
         error=error,
         can_cancel=bool(cancellable(job)),
+        cancel_is_final=State.CANCELLED not in work_of(job).resumes_from,
         can_resume=bool(resumable(job)),
         created_at=job.created_at,
         finished_at=job.finished_at,
