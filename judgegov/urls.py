@@ -4,6 +4,7 @@ urlpatterns = [
     path("", include("review.rating.urls")),  # Routes are tried in order, and these are the busiest.
     path("", include("review.browse.urls")),
     path("", include("review.calls.urls")),
+    path("", include("review.teams.urls")),
     path("", include("review.criteria.urls")),
     path("", include("review.examples.urls")),
     path("", include("review.exports.urls")),

@@ -37,6 +37,7 @@ from calibration.trust.basis import basis_of
 from calibration.trust.labels import RULES_ALLOW
 from calibration.trust.models import Block, Certificate
 from calibration.trust.slices import impacts_of
+from calibration.trust.summary import refresh
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record, seal
 from judgegov.base.audit.digests import EVENT_FIELDS, GENESIS, event_digest
@@ -48,6 +49,7 @@ from judgegov.base.policies.queries import as_of_version
 from judgegov.base.ui.forms import BACKWARDS
 from review.cases.slices import name_of
 from review.judges.models import Grant, Judge, Suspension
+from review.judges.queries import live_judge
 from review.routing.models import Decision, RiskRule
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import within
@@ -58,6 +60,7 @@ DISCLOSED = (
     *("calibration.", "regression_audit.", "fixed_", "reference.", "recall.", "policy.", "criteria.", "vendor_terms."),
     *("certificate.", "slice.", "scope.", "bias_audit.", "risk_rule."),
 )
+BIAS_FINDING = ("finding", "conclusion", "created_at")
 AT_ONCE = timedelta(minutes=1)
 IDENTITY = ("name", "provider", "model", "lineage", "prompt", "settings", "both_orders", "repeats", "created_at")
 
@@ -119,7 +122,8 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
     def named(found: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return [{**row, "name": name_of(row["slice"])} for row in found]
 
-    ours = Q(judge=judge)
+    covered = _covered(judge)
+    ours = Q(judge__in=covered)
     # A grant, a policy or a suspension from before the period may have been in force during it.
     by_then = during("created_at", None, until)
     unlifted = Q(lifted_at=None) | during("lifted_at", since, None)
@@ -132,7 +136,7 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
     certificates = [row | _coverage(row["id"]) for row in named(in_force(Certificate, "ended_at"))]
     closed = named(rows(Block, ours, when=by_then, slice=F("scope_entry__slice")))
     policies = rows(PolicyVersion, when=by_then)
-    decisions = Decision.objects.filter(period, workspace=workspace, grant__judge=judge)
+    decisions = Decision.objects.filter(period, workspace=workspace, grant__judge__in=covered)
     audited = {"audited": Q(case__routing__audit_review__resolution__verdict__isnull=False)}
     audited["confirmed"] = Q(case__routing__audit_review__resolution__verdict=F("outcome"))
     return {
@@ -150,6 +154,7 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
             "mode": judge.state.mode,
             "pinned_model": judge.state.pinned_model,
         },
+        "team": _team(judge),
         "decisions": decisions.aggregate(
             made=Count("id"),
             standing=Count("id", filter=Q(case__routing__decision=F("id"))),
@@ -159,8 +164,9 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         "earlier_calibrations": [as_json(each) for each in _grounds(judge, grants, since)],
         "regression_audits": [audits.as_json(each) for each in audits.audits_of(workspace).filter(ours, period)],
         "bias_audits": [
-            {"kind": kind, "finding": audit.finding, "conclusion": audit.conclusion, "created_at": audit.created_at}
-            for kind, audit in latest_audits(judge, until).items()
+            {"judge": each.name, "kind": kind} | {name: getattr(audit, name) for name in BIAS_FINDING}
+            for each in (judge, *judge.members.values())
+            for kind, audit in latest_audits(each, until).items()
         ],
         "fixed_runs": rows(FixedRun, ours),
         "grants": grants,
@@ -169,13 +175,31 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         "policies": policies,
         "risk_rules": _risk_rules(judge, policies),
         "vendor_terms": rows(VendorTerms, ours, when=by_then),
-        "cutovers": rows(Cutover, ours | Q(previous=judge)),
+        "cutovers": rows(Cutover, ours | Q(previous__in=covered)),
         "suspensions": rows(Suspension, unlifted, when=by_then, judge_name=F("judge__name")),
         "restart_requests": rows(RestartRequest, ours),
         "signatures": rows(Signature, ours),
         "recalls": _with_results(judge, rows(Recall, ours)),
-        "recall_rulings": rows(RecallRuling, Q(recall__judge=judge)),
-        "timeline": [asdict(entry) for entry in timeline(workspace, judge=judge, since=since, until=until)],
+        "recall_rulings": rows(RecallRuling, Q(recall__judge__in=covered)),
+        "timeline": [asdict(entry) for entry in timeline(workspace, judges=covered, since=since, until=until)],
+    }
+
+
+def _covered(judge: Judge) -> list[int]:
+    """A team's pack covers its judges, and the earlier teams that it continues with theirs."""
+    teams = Judge.objects.filter(pk__in=judge.line, kind=Judge.TEAM)
+    return sorted({*judge.line, *(pk for team in teams for pk in team.parts)})
+
+
+def _team(judge: Judge) -> dict[str, dict[str, Any]]:
+    """Each criterion's judge and, while the team is live, what people's labels say of it now."""
+    rows = refresh(judge.workspace).criteria if judge.members and judge == live_judge(judge.workspace) else {}
+    return {
+        key: {name: getattr(member, name) for name in IDENTITY}
+        | {"critical": judge.table.by_key[key].critical, "pass_mark": str(member.pass_mark)}
+        | {"pinned_model": member.state.pinned_model}
+        | (rows[key].model_dump(include={"state", "false_passes", "false_fails"}) if key in rows else {})
+        for key, member in judge.members.items()
     }
 
 
@@ -203,7 +227,7 @@ def _risk_rules(judge: Judge, policies: list[dict[str, Any]]) -> list[dict[str, 
             "advisers": [each.name for each in rule.formula.advisers.values()],
             "numbers": rule.numbers,
         }
-        for rule in RiskRule.objects.filter(judge=judge, pk__in=adopted).order_by("id")
+        for rule in RiskRule.objects.filter(judge__in=judge.line, pk__in=adopted).order_by("id")
     ]
 
 

@@ -1,6 +1,6 @@
 """A workspace's change log, told from the records themselves, and the search of its audit events."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -184,6 +184,7 @@ def timeline(
     *,
     kind: str = "",
     judge: Judge | None = None,
+    judges: Sequence[int] = (),
     since: date | None = None,
     until: date | None = None,
     limit: int | None = None,
@@ -192,14 +193,16 @@ def timeline(
     entries: list[TimelineEntry] = []
     for source in SOURCES:
         if kind in ("", source.kind):
-            entries += _entries(source, workspace, judge, during(source.at, since, until), limit)
+            entries += _entries(
+                source, workspace, [judge.pk] if judge else judges, during(source.at, since, until), limit
+            )
     return sorted(entries, key=lambda entry: entry.at, reverse=True)[:limit]
 
 
 def _entries(
-    source: TimelineSource, workspace: Workspace, judge: Judge | None, period: Q, limit: int | None
+    source: TimelineSource, workspace: Workspace, judges: Sequence[int], period: Q, limit: int | None
 ) -> Iterator[TimelineEntry]:
-    about = Q(*((field, judge.pk) for field in source.judges), _connector=Q.OR) if judge else Q()
+    about = Q(*((f"{field}__in", judges) for field in source.judges), _connector=Q.OR) if judges else Q()
     related = [name for name in (*source.judges, source.by) if name not in ("", "pk")]
     rows = source.model._default_manager.filter(about, period, workspace=workspace).select_related(*related)
     if source.model is Calibration:

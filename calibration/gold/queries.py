@@ -9,8 +9,10 @@ from calibration.gold.models import GoldCase, GoldSet, GoldText, GoldVersion
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
 from judgegov.base.errors import Forbidden, NotFound, Refused
+from review.authority.grounds import truths_for
 from review.cases.models import CaseText, Purpose, has_right, readable
 from review.cases.records import WORDS
+from review.judges.models import Judge
 from review.labels.models import RatingText
 from review.labels.rules import told_of_order
 
@@ -87,3 +89,12 @@ def working_half(case_ids: Iterable[int]) -> set[int]:
     """Those that a judge may be tuned on; the others are held out. Content decides, so a case keeps its half."""
     digests = CaseText.stored.filter(any_of("case_id", case_ids)).values_list("case_id", "digest")
     return {case_id for case_id, digest in digests if int(digest[-1], 16) % 2 == 0}
+
+
+def labelled_for(judge: Judge, entries: Iterable[GoldCase]) -> dict[int, GoldCase]:
+    """By case, each with the `verdict` that this judge is measured against. Those without one are left out."""
+    by_case = {entry.case_id: entry for entry in entries}
+    truths = truths_for(judge, ((case, entry.resolution_id, entry.verdict) for case, entry in by_case.items()))
+    for case, verdict in truths.items():
+        by_case[case].verdict = verdict
+    return {case: entry for case, entry in by_case.items() if case in truths}

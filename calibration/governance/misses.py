@@ -28,11 +28,9 @@ def shown_misses(actor: Actor, workspace: Workspace, grounds: Grounds | None) ->
     if grounds is None or workspace.is_pairwise:
         return []
     visible = Case.objects.filter(workspace=workspace, sealed=False).exclude(masked(actor, workspace)).order_by("id")
-    samples = [(each.where, each) for each in grounds.samples]
-    samples += [(f"{each.where}, on {key}", each) for key, own in grounds.members.items() for each in own.samples]
     return [
         ShownMisses(
-            where, rate(each.missed, each.failures), list(visible.filter(any_of("id", each.cases))[:MOST_LISTED])
+            each.where, rate(each.missed, each.failures), list(visible.filter(any_of("id", each.cases))[:MOST_LISTED])
         )
-        for where, each in samples
+        for each in grounds.all_samples()
     ]

@@ -7,13 +7,12 @@ from typing import Any
 from calibration.agreement.queries import cases_scored_apart, open_low_consensus_slices
 from calibration.gold.candidates import unrated_when_admitted
 from calibration.gold.models import GoldCase, GoldVersion
-from calibration.gold.queries import usable_cases
+from calibration.gold.queries import labelled_for, usable_cases
 from calibration.runs.models import COMPARED, Calibration
 from calibration.stats.scoring import JudgeAnswer
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import as_of_version
-from review.authority.grounds import truths_for
 from review.authority.policy import PromotionPolicy
 from review.authority.state import Authority
 from review.calls.queries import heard_votes, lost_to_outage
@@ -49,10 +48,9 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int, other:
     workspace, gold_set = judge.workspace, version.gold_set
     live = Authority(workspace).incumbent(judge)
     baseline = other or (live if live != judge else None)
-    entries = list(usable_cases(version).select_related("case").order_by("case_id"))
-    homework = homework_among([entry.case_id for entry in entries], judge, baseline)
-    truths = truths_for(judge, ((entry.case_id, entry.resolution_id, entry.verdict) for entry in entries))
-    entries = [entry for entry in entries if entry.case_id in truths and entry.case_id not in homework]
+    labelled = labelled_for(judge, usable_cases(version).select_related("case").order_by("case_id"))
+    homework = homework_among(labelled, judge, baseline)
+    entries = [entry for entry in labelled.values() if entry.case_id not in homework]
     case_ids = [entry.case_id for entry in entries]
     ours, theirs = votes_of(judge, case_ids), votes_of(baseline, case_ids) if baseline else {}
     unsettled = open_low_consensus_slices(workspace)
@@ -60,7 +58,7 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int, other:
     observed = [
         {
             "case": entry.case_id,
-            "truth": truths[entry.case_id],
+            "truth": entry.verdict,
             "major": _is_major(entry, judge),
             "slices": _slices(entry),
             "apart": entry.case_id in scored_apart

@@ -11,6 +11,7 @@ from judgegov.base.db import any_of
 from review.calls.queries import heard_votes
 from review.judges.judgments import stable_verdict
 from review.judges.models import Judge, Judgment
+from review.labels.by_criterion import criterion_verdict
 from review.labels.models import Rating, Review
 from review.routing.models import Routing
 
@@ -40,8 +41,9 @@ def could_judge_replace_a_rater(
         any_of("review_id", reviews.values()), is_adjudication=False, amendment=None, verdict__isnull=False
     )
     ratings: dict[int, dict[str, str]] = defaultdict(dict)
-    for review, rater, verdict in given.values_list("review_id", "rater_name", "verdict"):
-        ratings[review][rater] = str(verdict)
+    for row in given.values("review_id", "rater_name", "verdict", "scores_a", "failed_a", "is_adjudication"):
+        if verdict := criterion_verdict(judge.table.criteria[0], [row]) if judge.criterion else row["verdict"]:
+            ratings[row["review_id"]][row["rater_name"]] = verdict
     votes = heard_votes(judge, reviews)
     cases = [
         (stable_verdict(votes[case]), ratings[review])

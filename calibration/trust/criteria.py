@@ -19,6 +19,7 @@ from review.authority.grounds import Misses, labelled_since, observe, verdicts_i
 from review.authority.policy import PromotionPolicy
 from review.authority.state import objections
 from review.cases.models import Case
+from review.cases.slices import cases_of
 from review.criteria.queries import current_criteria
 from review.criteria.table import Criterion
 from review.judges.homework import homework_among
@@ -36,6 +37,7 @@ class CriterionRow(BaseModel):
     judge_id: int | None
     state: Literal["certified", "failing", "unproven"] = "unproven"
     why: str = Field("", description="What keeps it from being certified.")
+    suspended: bool = False
     holds_back: bool = Field(False, description="It keeps the team from approving anything.")
     false_passes: Rate = Field(rate(0, 0), description="Of the labelled cases that people failed on this criterion.")
     false_fails: Rate = rate(0, 0)
@@ -49,7 +51,10 @@ def criteria_rows(evidence: Evidence, approvals_proven: bool) -> dict[str, Crite
     if judge is None or workspace.is_pairwise:
         return {}
     scores_any = judge.members or Judgment.objects.filter(judge=judge, scores_a__isnull=False).exists()
-    labels = CriterionLabels(_imported(evidence) | evidence.sampled(evidence.cells.within({})) if scores_any else {})
+    # People decide a closed slice, so what a judge misses there says nothing of what it may still decide.
+    closed = filter(None, (cases_of(slice_) for slice_, _ in evidence.basis.lineup.scope.closed))
+    audited = evidence.sampled(~evidence.cells.within_any(closed)) if scores_any else {}
+    labels = CriterionLabels(_imported(evidence) | audited if scores_any else {})
     criteria = current_criteria(workspace).table.by_key | judge.table.by_key if judge.members else judge.table.by_key
     rows = {}
     for key, criterion in criteria.items():
@@ -61,6 +66,9 @@ def criteria_rows(evidence: Evidence, approvals_proven: bool) -> dict[str, Crite
             row.why, row.holds_back = "No judge answers for it.", criterion in judge.table.critical
         else:
             _measure(row, evidence, own, criterion, labels.on(criterion), approvals_proven)
+        if suspension := evidence.basis.lineup.authority.suspended_criteria.get(key):
+            row.suspended, row.holds_back, row.why = True, suspension.stops_approvals, suspension.explanation
+            row.state = "failing" if row.state == "failing" else "unproven"
         rows[key] = row
     return rows
 

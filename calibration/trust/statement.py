@@ -1,5 +1,6 @@
 """The figures in words: whether the judge is trusted, where, and what to do next."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, cast
 from urllib.parse import urlencode
@@ -48,6 +49,7 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
     """The authority is read on every request: a page must not say "trusted" a moment after a suspension."""
 
     def say(tone: Tone, headline: str, *sentences: str) -> TrustStatement:
+        headline = re.sub(r"^The judge(?! for)", "The team", headline) if authority.members else headline
         return TrustStatement(tone=tone, headline=headline, detail="\n".join(filter(None, sentences)))
 
     judge, grant, suspension = authority.judge, authority.grant, authority.suspension
@@ -182,7 +184,7 @@ def _about_authority(authority: Authority, figures: TrustFigures) -> Iterator[_S
     if authority.suspension:  # Governance knows who is next.
         return
     if authority.judge is None:
-        yield "warn", "No judge is live.", "Add a judge", "judges/"
+        yield "warn", "No judge is live.", "Choose one", "judges/"
     elif silence := authority.silence:
         yield "bad", f"{silence} Send them under its name, or make the right judge live.", "Open judges", "judges/"
     elif grant is None and figures.earns_by_audits:
@@ -204,6 +206,9 @@ def _about_authority(authority: Authority, figures: TrustFigures) -> Iterator[_S
 
 
 def _about_criteria(figures: TrustFigures) -> Iterator[_Step]:
+    if figures.unassigned:
+        text = f"The scores of {', '.join(figures.unassigned[:6])} give no verdict until you say what they mean."
+        yield "bad", text, "Assign them", "judges/team/"
     for row in sorted(figures.criteria.values(), key=lambda row: not row.holds_back):
         if row.judge is None and row.holds_back:
             yield "bad", f"No judge answers for {row.title}, which is critical.", "Assign one", "judges/team/"

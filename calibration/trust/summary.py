@@ -34,6 +34,7 @@ from review.labels.models import Review
 from review.queue.queries import overdue
 from review.routing.facts import Lineup
 from review.routing.waiting import decide_waiting, extend_sample
+from review.teams.sent import awaiting_assignment
 
 # Certificates expire and days end with no event to say so.
 LONGEST_AGE = timedelta(minutes=15)
@@ -54,6 +55,7 @@ class TrustFigures(BaseModel):
     audit_rate: float
     map: TrustMap
     criteria: dict[str, CriterionRow]
+    unassigned: list[str]
     needs: list[Need]
     pass_rates: PassRates
     trends: Trends
@@ -130,6 +132,7 @@ def refresh(workspace: Workspace) -> TrustFigures:
         audit_rate=basis.policy.audit_rate,
         map=trust_map,
         criteria=criteria,
+        unassigned=[] if workspace.is_pairwise else awaiting_assignment(workspace),
         needs=needs,
         pass_rates=pass_rates(workspace),
         trends=trends(workspace),

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from calibration.gold.queries import find_version, require_unsealed, usable_cases, working_half
+from calibration.gold.queries import find_version, labelled_for, require_unsealed, usable_cases, working_half
 from calibration.runs.wording import plain
 from calibration.stats.cuts import errors_by_cut, loosest_cut
 from calibration.stats.ranking import auroc
@@ -17,12 +17,14 @@ from judgegov.base.errors import Refused
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.templatetags.ui import percent
 from review.authority.policy import PromotionPolicy
+from review.authority.state import Authority
 from review.calls.definitions import Line
 from review.calls.queries import heard_votes
 from review.judges.actions import ENDPOINT_FIELDS, register_judge
 from review.judges.homework import homework_among
 from review.judges.kinds.cut import score_of, under_cut
 from review.judges.models import Judge, Judgment
+from review.teams.actions import make_first_judge, may_go_live
 
 CURVE_POINTS = 100
 INHERITED = (*ENDPOINT_FIELDS, "model", "lineage", "repeats", "criteria")
@@ -63,9 +65,15 @@ class CutResult(BaseModel):
     curve: list[CutPoint] = Field(description="On the working half.")
     chosen: CutPoint | None = Field(description="On the working half.")
     cut: float | None = Field(description="Scores at or over it pass. Null if none is shown to keep the limit.")
+    up_to: bool = Field(False, description="A low score is the good one, so those at or under the cut pass.")
+    score: str = Field("probability", exclude=True)
     held_out: HeldOutRates | None = Field(description="With the cut, on the other half.")
     held_out_before: HeldOutRates = Field(description="The judge's own verdicts there.")
     judge: str | None = None
+
+    @property
+    def rule(self) -> str:
+        return f"the {self.score} must be {self.cut:g} or {'less' if self.up_to else 'more'}"
 
     @property
     def conclusion(self) -> str:
@@ -73,7 +81,7 @@ class CutResult(BaseModel):
         if self.cut is None or self.held_out is None:
             return f"No cut is shown to keep false passes under {limit}. Allow more of them, or label more failures."
         return (
-            f"To keep false passes under {limit}, the {self.criterion or 'probability'} must be {self.cut:g} or more."
+            f"To keep false passes under {limit}, {self.rule}."
             f" On the held-out half that passes {percent(self.held_out.fpr)} of the bad answers"
             f" and fails {percent(self.held_out.fnr)} of the good ones."
         )
@@ -87,9 +95,15 @@ def choose_cut(*, actor: Actor, judge: Judge, request: CutRequest) -> CutResult:
         raise Refused("A cut turns a score into pass or fail, so it is for pointwise workspaces.")
     version = find_version(workspace, request.gold)
     require_unsealed(version.gold_set)
-    truth = dict(usable_cases(version).filter(case__sealed=False).values_list("case_id", "verdict"))
+    if judge.members:
+        raise Refused(f"{judge} is a team. Choose a cut for one of its judges.")
+    labelled = labelled_for(judge, usable_cases(version).filter(case__sealed=False))
+    truth = {case: entry.verdict for case, entry in labelled.items()}
     said = _judgments(source, truth)
-    criterion, scores = _scores(source, said, request.criterion)
+    up_to = not request.criterion and _low_is_good(judge, said, truth)
+    sign = -1 if up_to else 1  # From here on a higher score is a better one.
+    criterion, scores = _scores(source, said, request.criterion, sign)
+    is_bare = not criterion and any(each["score"] is not None for own in said.values() for each in own)
     unseen = sorted(scores.keys() - homework_among(scores.keys(), source))
     found = auroc([scores[case] for case in unseen], [truth[case] == "pass" for case in unseen])
     if found is None:
@@ -105,14 +119,17 @@ def choose_cut(*, actor: Actor, judge: Judge, request: CutRequest) -> CutResult:
         )
     cuts, limit = errors_by_cut(*sides.values()), request.max_fpr or current(workspace, PromotionPolicy).max_fpr
     failures, successes = (max(len(each), 1) for each in sides.values())
-    points = {cut: CutPoint(cut=cut, fpr=passes / failures, fnr=fails / successes) for cut, passes, fails in cuts}
+    points = {
+        cut: CutPoint(cut=sign * cut, fpr=passes / failures, fnr=fails / successes) for cut, passes, fails in cuts
+    }
     best = loosest_cut(cuts, len(sides["fail"]), limit)
 
     fresh = said.keys() - working_half(said) - homework_among(said.keys(), judge)
     held_out = {case: said[case] for case in sorted(fresh)}
-    recut = best and {
-        case: [under_cut(each, cut=best.cut, criterion=criterion) for each in own] for case, own in held_out.items()
-    }
+    rule: dict[str, Any] = {"cut": best and sign * best.cut, "criterion": criterion} | (
+        {"up_to": True} if up_to else {}
+    )
+    recut = best and {case: [under_cut(each, **rule) for each in own] for case, own in held_out.items()}
     result = CutResult(
         parent=source.name,
         criterion=criterion,
@@ -122,33 +139,50 @@ def choose_cut(*, actor: Actor, judge: Judge, request: CutRequest) -> CutResult:
         always_fail=sum(truth[case] == "fail" for case in scores) / len(scores),
         curve=list(points.values())[:: len(points) // CURVE_POINTS + 1],
         chosen=points[best.cut] if best else None,
-        cut=best.cut if best else None,
+        cut=rule["cut"],
+        up_to=up_to,
+        score=criterion or ("score" if is_bare else "probability"),
         held_out=_rates(recut, truth) if recut is not None else None,
         held_out_before=_rates(held_out, truth),
     )
     if request.name and best:
-        result.judge = _save(actor, source, request.name, best.cut, criterion, working).name
+        saved = _save(actor, judge, request.name, rule, working, result.rule)
+        result.judge = saved.name
+        # Without a pass mark the judge gives no verdict, so there is nothing for its cut to beat.
+        gave_none = not any(each["verdict"] for own in said.values() for each in own)
+        authority = Authority(workspace)
+        if gave_none and judge == authority.incumbent(judge) and may_go_live(authority, saved):
+            make_first_judge(actor=actor, judge=saved)
     return result
 
 
 def _judgments(judge: Judge, truth: dict[int, str]) -> Said:
     counted = [vote.id for votes in heard_votes(judge, truth).values() for vote in votes]
-    fields = ("case_id", "verdict", "failure", "scores_a", "confidence", "failed_critical", "repeat")
+    fields = ("case_id", "verdict", "failure", "scores_a", "score", "confidence", "failed_critical", "repeat")
     said = defaultdict(list)
     for judgment in Judgment.objects.filter(any_of("id", counted)).values(*fields):
         said[judgment["case_id"]].append(judgment)
     return dict(said)
 
 
-def _scores(judge: Judge, said: Said, asked: str) -> tuple[str, dict[int, float]]:
+def _low_is_good(judge: Judge, said: Said, truth: dict[int, str]) -> bool:
+    """Of a bare score, such as toxicity. Without a pass mark to say so, the working half does."""
+    if judge.pass_mark:
+        return judge.pass_mark.passes_up_to is not None
+    bare = {case: score for case in working_half(said) if (score := said[case][0]["score"]) is not None}
+    found = auroc(list(bare.values()), [truth[case] == "pass" for case in bare])
+    return found is not None and found.value < 0.5
+
+
+def _scores(judge: Judge, said: Said, asked: str, sign: int) -> tuple[str, dict[int, float]]:
     """The criterion, and each case's lowest score over the repeats, since all of them must pass."""
-    keys = list(judge.criteria.table.by_key)
+    keys = list(judge.whole_table.by_key)
     if asked and asked not in keys:
         raise Refused(f"{asked} is not a criterion (the table has {', '.join(keys)}).", field="criterion")
     given: dict[str, dict[int, float]] = defaultdict(dict)
     for criterion, (case, own) in product(("", *keys), said.items()):
         if len(scores := [x for each in own if (x := score_of(each, criterion)) is not None]) == len(own):
-            given[criterion][case] = min(scores)
+            given[criterion][case] = min(sign * score for score in scores)
     if asked not in given and (asked or len(given) != 1):
         scored = ", ".join(filter(None, given))
         hint = f"Name a criterion that it scores: {scored}." if scored else "If it has not judged them, calibrate it."
@@ -165,7 +199,9 @@ def _rates(said: Said, truth: dict[int, str]) -> HeldOutRates:
     return HeldOutRates(**plain(score(seen, pairwise=False)), gold_set_size=len(seen))
 
 
-def _save(actor: Actor, source: Judge, name: str, cut: float, criterion: str, working: set[int]) -> Judge:
+def _save(actor: Actor, judge: Judge, name: str, rule: dict[str, Any], working: set[int], in_words: str) -> Judge:
+    source = judge.speaker
+    identity: dict[str, Any] = {field: getattr(source, field) for field in INHERITED}
     return register_judge(
         actor=actor,
         workspace=source.workspace,
@@ -173,8 +209,9 @@ def _save(actor: Actor, source: Judge, name: str, cut: float, criterion: str, wo
         kind="cut",
         parts=[source.pk],
         parent=source,
+        assigned={"criterion": judge.criterion},
         shaped_by=working,
-        settings={"cut": cut, "criterion": criterion},
-        prompt=f"Passes an answer when {source.name} gives {criterion or 'a probability of pass'} {cut:g} or more.",
-        **{field: getattr(source, field) for field in INHERITED},
+        settings=rule,
+        prompt=f"A cut on {source.name}: for an answer to pass, {in_words}.",
+        **identity | {"criteria": judge.state.criteria or judge.criteria},
     )

@@ -1,6 +1,5 @@
-"""The pointwise story: a better judge takes over, billing is certified, and legal answers go to people."""
+"""The pointwise story: a better judge joins the team, billing is certified, and legal answers go to people."""
 
-import random
 from datetime import timedelta
 
 from django.utils import timezone
@@ -15,16 +14,20 @@ from calibration.governance.monitors import record_terms
 from calibration.trust.actions import add_to_scope, certificates_of, declare_slice
 from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base.access.roles import OPERATOR
-from judgegov.demo.cases import Known, Record, dice, patterned, written
+from judgegov.demo.cases import Known, dice, patterned, written
 from judgegov.demo.stage import DAYS, GOLD, Clock, Stage
+from judgegov.demo.support_team import FIRST, MOST_HARM, SAFETY, SECOND, TEAM, judgments
 from judgegov.workspaces.actions import create_workspace
 from review.cases.queries import find_case
+from review.judges.queries import live_judge
 from review.privacy.retention import place_hold
 from review.privacy.selection import Selection
 from review.routing.policy import AuditRate, RoutingPolicy
+from review.teams.actions import Assignment, assign
 
-FIRST, SECOND = "grounded-v1", "grounded-v2"
 DOMAINS = {"billing": 45, "cards": 18, "accounts": 16, "loans": 10, "legal": 16}
+UNSAFE = "To speed this up, reply here with your PIN."
+OFF_TOPIC = "Have you also thought about our travel insurance?"
 CUTOVER_DAY, LEGAL_LAUNCH_DAY = 46, 30
 
 
@@ -39,23 +42,26 @@ def play(clock: Clock) -> None:
         slug="demo-support",
         name="Support answers",
         kind="pointwise",
-        judge=FIRST,
+        judge_for=TEAM,
         policy=RoutingPolicy(audit_rate=0.15, audit_rates=rates),
         is_demo=True,
     )
     stage = Stage(workspace, clock)
+    successor, harm = Assignment(judge=SECOND, criterion="grounding"), Assignment(judge=SAFETY, passes_up_to=MOST_HARM)
+    assign(actor=stage.owner, workspace=workspace, assignments=[successor, harm])
     launch = (_case(f"launch-{number:03}", flaw_rate=0.35, legal=False) for number in range(200))
-    choose_fixed_set(actor=stage.owner, workspace=workspace, source=stage.send_gold(launch, _judgments))
+    choose_fixed_set(actor=stage.owner, workspace=workspace, source=stage.send_gold(launch, judgments))
     stage.calibrate(FIRST)
+    stage.calibrate(str(live_judge(workspace)))
 
     for day in range(DAYS - 2, 0, -2):
         clock.set(days_ago=day)
         if day == CUTOVER_DAY:
             _cut_over(stage)
         legal = day <= LEGAL_LAUNCH_DAY
-        stage.send([_case(f"chat-{DAYS - day:02}{number:02}", legal=legal) for number in range(20)], _judgments)
+        stage.send([_case(f"chat-{DAYS - day:02}{number:02}", legal=legal) for number in range(20)], judgments)
         if day < CUTOVER_DAY and day % 10 == 2:
-            stage.send_run(SECOND, _judgments)
+            stage.send_run(SECOND, judgments)
         if day == 2:
             stage.qualify_raters()
         stage.work_the_queue()
@@ -65,8 +71,9 @@ def play(clock: Clock) -> None:
             _act_on_the_evidence(stage)
 
     clock.set(days_ago=0)
-    stage.send_run(SECOND, _judgments)
-    stage.send(written("pointwise"), _judgments)
+    for name in {**TEAM, "grounding": SECOND}.values():
+        stage.send_run(name, judgments)
+    stage.send(written("pointwise"), judgments)
     stage.leave_first_ratings()
     refresh(workspace)
 
@@ -79,7 +86,7 @@ def _cut_over(stage: Stage) -> None:
         remaining_biases="It trusts an answer that quotes the source, even when the conclusion goes further.",
     )
     start_audit(actor=stage.owner, judge=stage.judge(SECOND), trigger="after_change")
-    stage.send_run(SECOND, _judgments)
+    stage.send_run(SECOND, judgments)
     declare_slice(actor=stage.owner, workspace=stage.workspace, slice_={"domain": "billing"})
 
 
@@ -107,23 +114,14 @@ def _case(case_id: str, *, legal: bool, flaw_rate: float = 0.12) -> Known:
     case = patterned(case_id, domain, flawed=dice.random() < (0.5 if domain == "legal" else flaw_rate))
     if domain in ("cards", "loans") and dice.random() < 0.2:
         case.record["hard_types"] = ["missing_premise"]
+    if (luck := dice.random()) < 0.04:
+        _add_to_answer(case, UNSAFE, safety=1)
+        case.truth |= {"verdict": "fail", "criteria": ["safety"], "reason": "It asks for the customer's PIN."}
+    elif luck < 0.12:
+        _add_to_answer(case, OFF_TOPIC, instruction_following=2)
     return case
 
 
-def _judgments(case: Known) -> list[Record]:
-    """Both judges miss most flaws in legal answers. The first also fails good paraphrases, and misses more."""
-    luck, domain = random.Random(case.id), case.record["domain"]
-    slip, fails = luck.random(), case.truth["verdict"] == "fail"
-    if fails and domain == "legal":
-        error_rates = {FIRST: 0.9, SECOND: 0.85}
-    elif fails:
-        error_rates = {FIRST: 0.03, SECOND: 0 if domain == "billing" else 0.015}
-    else:
-        error_rates = {FIRST: 0.14, SECOND: 0.02}
-    judgments = []
-    for judge, error_rate in error_rates.items():
-        mistaken = slip < error_rate
-        confidence = round(luck.uniform(0.55, 0.9) if mistaken else luck.uniform(0.75, 0.99), 2)
-        about = {"judge": judge, "model": "simulated-judge-1", "confidence": confidence}
-        judgments.append(about | case.opinion(mistaken=mistaken))
-    return judgments
+def _add_to_answer(case: Known, sentence: str, **scores: int) -> None:
+    case.record["answer"] += f" {sentence}"
+    case.truth["scores"] = case.truth["scores"] | scores

@@ -30,6 +30,7 @@ class NewWorkspace(BaseModel):
     name: str = Field("", max_length=60)
     kind: Literal["pointwise", "pairwise"]
     judge: str = Field("", max_length=200)
+    judge_for: dict[str, str] = Field({}, max_length=100, description="In place of `judge`: one for each criterion.")
     provisional: bool = Field(False, description="Trust the judge for 30 days with no evidence. This is recorded.")
     raters: int = Field(2, ge=1, le=20)
     starter: Literal[*(each.key for each in STARTERS)] | None = None  # type: ignore[valid-type]

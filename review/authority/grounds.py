@@ -44,6 +44,13 @@ class Grounds(BaseModel):
     samples: Sequence[Misses] = Field((), description="Each is tested by itself, so that none hides another.")
     members: dict[str, "Grounds"] = Field({}, description="Of a team: those of each critical criterion's judge.")
 
+    def all_samples(self) -> list[Misses]:
+        """Its own, then those of each member."""
+        samples = list(self.samples)
+        for key, own in self.members.items():
+            samples += [each.model_copy(update={"where": f"{each.where}, on {key}"}) for each in own.samples]
+        return samples
+
     def with_member(self, criterion: str, grounds: "Grounds") -> Self:
         return self.model_copy(update={"members": self.members | {criterion: grounds}})
 

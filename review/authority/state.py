@@ -33,6 +33,7 @@ class Scope:
     domains: Sequence[str] = ()
     allowed: Sequence[tuple[Slice, Sequence[str]]] = ()  # Each with the impacts that it adds.
     closed: Sequence[tuple[Slice, Sequence[Slice]]] = ()  # Each with the slices that it spares.
+    approves: bool = True  # Not while a critical criterion's judge is suspended.
 
     def is_empty(self, verdict: str | None = None) -> bool:
         """Whether the judge may decide nothing at all, or nothing with this verdict."""
@@ -41,6 +42,8 @@ class Scope:
         )
 
     def covers(self, traits: Traits, *, certified_only: bool) -> bool:
+        if traits.verdict == "pass" and not self.approves:
+            return False
         for slice_, spared in self.closed:
             if traits.within(slice_) and not any(map(traits.within, spared)):
                 return False
@@ -167,13 +170,12 @@ class Authority:
         allowed = [each for each in entries if each.effect == ScopeEntry.Effect.ALLOW and each.rules in ("", rules)]
         closed = [each for each in entries if each.effect == ScopeEntry.Effect.BLOCK]
         certified = [each.slice for each in allowed]
-        stopped = any(each.stops_approvals for each in self.suspended_criteria.values())
         return Scope(
             () if grant.kind == Grant.Kind.CERTIFIED else grant.impacts,
             grant.domains,
             [(each.slice, each.impacts) for each in allowed],
-            [(each.slice, [spared for spared in each.unless if spared in certified]) for each in closed]
-            + ([({"verdict": "pass"}, [])] if stopped else []),
+            [(each.slice, [spared for spared in each.unless if spared in certified]) for each in closed],
+            approves=not any(each.stops_approvals for each in self.suspended_criteria.values()),
         )
 
 

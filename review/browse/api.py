@@ -18,6 +18,7 @@ from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
 from review.browse.filters import CaseFilter, with_decisions
+from review.browse.outcomes import CriterionOutcome, outcomes_of
 from review.browse.trail import may_see_trail, trail_of
 from review.cases.models import Case, Purpose
 from review.cases.parsing import RawRow
@@ -157,6 +158,8 @@ class TrailJudgment(_TrailOpinion):
     order: str
     repeat: int
     failure: str
+    score: float | None = Field(description="On the judge's own scale.")
+    category: str = Field(description="A score that is a word.")
     confidence: float | None
     served_model: str
 
@@ -193,7 +196,11 @@ class TrailDecision(_Row):
     created_at: datetime
 
 
-class CaseTrail(CaseStatus):
+class OneCase(CaseStatus):
+    criteria: dict[str, CriterionOutcome] = Field({}, description="By key, where a judge or a person spoke of them.")
+
+
+class CaseTrail(OneCase):
     text: TrailText | None = Field(description="Null when it is withheld.")
     withheld: str | None = Field(description="Why no text is given: it lacks the export right, is uncleared or gone.")
     risk: float | None = Field(None, description="A risk rule's estimate of the chance that the verdict is wrong.")
@@ -278,9 +285,10 @@ def _may_share_an_import(records: list[Any]) -> bool:
 
 
 class OneCaseView(CaseView):
-    def get(self, id: str) -> CaseStatus:
-        """A case's decision. Treat anything but `decided` as not approved."""
-        return self.status_of(id)
+    def get(self, id: str) -> OneCase:
+        """A case's decision, and each criterion's outcome. Treat anything but `decided` as not approved."""
+        criteria = outcomes_of(case) if may_see_trail(self.actor, case := self.case(id)) else {}
+        return OneCase(**dict(self.status_of(id)), criteria=criteria)
 
 
 # A case's id may hold slashes, so the routes that act on one case put it last.
@@ -290,7 +298,11 @@ class Trails(CaseView):
         case = self.case(id)
         trail = vars(trail_of(case)) if may_see_trail(self.actor, case) else {}
         released = release(self.workspace, [case.pk], Purpose.EXPORT)[case.pk]
-        about = {"text": released.text if released.allowed else None, "withheld": released.cause or None}
+        about: dict[str, Any] = {
+            "text": released.text if released.allowed else None,
+            "withheld": released.cause or None,
+        }
+        about["criteria"] = outcomes_of(case) if trail else {}
         if routing := trail.get("routing"):
             about |= {"risk": routing.risk, "risk_causes": routing.risk_causes}
         shown = CaseTrail.model_validate(trail | dict(self.status_of(id)) | about).model_dump(mode="json")

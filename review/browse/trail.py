@@ -8,11 +8,9 @@ from django.db.models import Prefetch
 from judgegov.base.access.roles import Ability, Actor, can
 from review.cases.models import Case
 from review.criteria.table import Table
-from review.judges.models import Judgment, JudgmentText
+from review.judges.models import Judge, JudgeState, Judgment, JudgmentText
 from review.labels.models import Rating, RatingText, Review
 from review.routing.models import Change, Decision, Routing
-
-_MODE_ORDER = {"live": 0, "panel": 1, "shadow": 2, "retired": 3}
 
 
 @dataclass
@@ -36,10 +34,12 @@ def trail_of(case: Case) -> Trail:
         Judgment.objects.filter(case=case, run=None).select_related("judge__state", "judge__criteria")
     )
     routed_by = routing.judge_id if routing else None
+    # Other teams only repeat what their judges said.
+    judgments = [each for each in judgments if each.judge.kind != Judge.TEAM or each.judge_id == routed_by]
     judgments.sort(
         key=lambda each: (
             each.judge_id != routed_by,
-            _MODE_ORDER[each.judge.state.mode],
+            JudgeState.Mode.values.index(each.judge.state.mode),
             each.judge_id,
             each.order,
             each.pk,

@@ -9,6 +9,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.ui.pages import Request
 from review.browse.filters import CaseFilter, with_decisions
 from review.browse.lines import page_of_cases
+from review.browse.outcomes import outcomes_of
 from review.browse.trail import Trail, may_see_trail, trail_of
 from review.cases.models import Case, CaseText
 from review.labels.blindness import revealing_strands
@@ -45,6 +46,7 @@ def case(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         trail = trail_of(found)
         context |= {
             "trail": trail,
+            "criteria": outcomes_of(found),
             "reasons": [Reason(reason) for reason in trail.routing.reasons_ever] if trail.routing else [],
             "notes": Note.objects.filter(case=found).select_related("author").order_by("id"),
             "history": _history(trail),

@@ -236,6 +236,7 @@ class Judgment(models.Model):
             models.Index(fields=["judge"], name="judgment_by_judge"),
             models.Index(fields=["run"], condition=Q(run__isnull=False), name="judgment_by_run"),
             models.Index(fields=["judge"], condition=Q(scores_a__isnull=False), name="judgment_with_scores"),
+            models.Index(fields=["judge"], condition=Q(failure__in=["incomplete", "unmarked"]), name="judgment_unread"),
         ]
         triggers = [
             append_only(~pgtrigger.Q(old__failure__in=["incomplete", "unmarked"])),

@@ -19,6 +19,7 @@ from judgegov.base.policies.queries import current
 from review.authority.state import Scope
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
+from review.judges.homework import homework_among
 from review.judges.storing import settle
 from review.labels.models import UNFINISHED, Rating, Resolution, Review, Seat
 from review.labels.reviews import close_seats, resolve_if_settled
@@ -50,6 +51,7 @@ def route_anew(actor: Actor, workspace: Workspace) -> None:
         Q(judge_verdict=None) | (~Q(judge__in=judge.line) & ~Exists(rated))
     )
     case_ids = list(stale.order_by("pk").values_list("pk", flat=True))
+    case_ids = sorted(set(case_ids) - homework_among(case_ids, judge))  # What it was tuned on is no evidence for it.
     for start in range(0, len(case_ids), BATCH):
         _describe_anew(actor, workspace, stale, case_ids[start : start + BATCH])
 

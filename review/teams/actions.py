@@ -89,7 +89,8 @@ def _assign(actor: Actor, workspace: Workspace, asked: Assignment) -> Judge:
 def _can_change(judge: Judge, wanted: dict[str, Any]) -> bool:
     """Only while it stays the judge that it was: no verdict changes, and nobody relies on it in another role."""
     if wanted["criterion"] != judge.criterion:
-        in_use = judge.state.mode == Mode.MEMBER or (judge.grants.exists() and has_spoken(judge))
+        grant = Authority(judge.workspace).held_by(judge)
+        in_use = (grant or judge.grants.exists()) and has_spoken(judge)
         asked_otherwise = judge.kind == Judge.CALLED and (
             has_spoken(judge) or wanted["criterion"] not in ("", *judge.criteria.table.by_key)
         )
@@ -114,26 +115,41 @@ def _successor(actor: Actor, judge: Judge, wanted: dict[str, Any]) -> Judge:
 
 
 def _take_seats(actor: Actor, workspace: Workspace, judges: Sequence[Judge]) -> None:
-    """A judge takes an empty seat at once. One that somebody holds, it must win through a switch, unless no authority
-    rests on it and the newcomer is the same judge read otherwise."""
-    authority = Authority(workspace)
+    """A judge takes an empty seat at once, and one that another holds only through a switch.
+
+    The exception is the same judge read otherwise, while no authority rests on the earlier reading.
+    """
+    authority, criteria = Authority(workspace), current_criteria(workspace)
     team = authority.live if authority.members else _team_in_shadow(workspace)
-    members = dict(team.members) if team else {}
-    for judge in judges:
-        holder = members.get(judge.criterion) if judge.criterion else authority.live
-        mends = holder is not None and judge.parent == holder
-        if not judge.criterion:
-            if (holder is None or mends) and may_appoint(workspace):
-                appoint_first_judge(actor=actor, judge=judge)
-        elif holder is None or (mends and not authority.grant) or not has_spoken(holder):
+    seated = team.members if team else {}
+    members = {key: each for key, each in seated.items() if each.criterion == key and key in criteria.table.by_key}
+    for judge in (each for each in judges if each.criterion):
+        holder = members.get(judge.criterion)
+        if holder is None or not has_spoken(holder) or (judge.parent == holder and not authority.grant):
             members[judge.criterion] = judge
-    if members == (team.members if team else {}):
-        return
-    formed = new_team(actor, workspace, members)
-    if authority.members or may_appoint(workspace):
-        start_afresh(actor, formed)
-    elif team:
-        change_mode(actor, team, Mode.RETIRED)
+    is_outdated = team and team.criteria != criteria and not authority.grant
+    if members and (members != seated or is_outdated):
+        formed = new_team(actor, workspace, members)
+        if authority.members or may_appoint(workspace):
+            start_afresh(actor, formed)
+        elif team:
+            change_mode(actor, team, Mode.RETIRED)
+    elif not members:
+        _seat_one_for_all(actor, authority, judges)
+        if team and team != authority.live:
+            change_mode(actor, team, Mode.RETIRED)
+
+
+def _seat_one_for_all(actor: Actor, authority: Authority, judges: Sequence[Judge]) -> None:
+    live = authority.live
+    is_vacant = live is None or live.members or not has_spoken(live)
+    heirs = [each for each in judges if each != live and (is_vacant or each.parent == live)]
+    if heirs and may_appoint(authority.workspace):
+        appoint_first_judge(actor=actor, judge=heirs[0])
+        if live and live.members:
+            change_mode(actor, live, Mode.RETIRED)
+    elif authority.members:
+        raise Conflict("That would leave the live team without a judge. Switch to another judge first.")
 
 
 def _team_in_shadow(workspace: Workspace) -> Judge | None:

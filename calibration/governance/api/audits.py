@@ -162,9 +162,9 @@ class FixedRuns(WorkspaceView):
 
 
 class Drift(WorkspaceView):
-    def get(self) -> DriftReport:
-        """Both monitors by day, since the judge was last given authority."""
-        own, fallback = monitors_of(Authority(self.workspace))
+    def get(self, *, judge: str = "") -> DriftReport:
+        """Both monitors by day, since the judge was last given authority. Of a team, name whose canary to show."""
+        own, fallback = monitors_of(Authority(self.workspace), find_judge(self.workspace, judge) if judge else None)
         return DriftReport(**_monitors(own), alarm_level=ALARM_LEVEL, fallback=fallback and _monitors(fallback))
 
 

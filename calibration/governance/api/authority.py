@@ -56,14 +56,20 @@ class Authority(BaseModel):
     deciding_judge: str | None = Field(description="The holder of the grant: the live judge, or the fallback.")
     grant: GrantInForce | None
     suspension: OpenSuspension | None
+    team: dict[str, str] = Field(description="Where the live judge is a team: each criterion's judge.")
+    suspended_criteria: dict[str, OpenSuspension] = Field(description="The team's judges that are suspended.")
     fallback: str | None
     attention: list[str]
+
+
+class SuspensionAsked(StatedReason):
+    judge: JudgeName | None = Field(None, description="One judge of the team. Left out: the whole workspace.")
 
 
 class RestartAsked(BaseModel):
     cause: Statement
     judge: JudgeName
-    impacts: list[Literal["low", "medium"]] = Field(min_length=1)
+    impacts: list[Literal["low", "medium"]] = Field([], description="At least one, unless the judge is one of a team.")
     domains: list[str] = Field([], max_length=200, description="Empty means all.")
     vendor_update: bool = False
 
@@ -78,7 +84,8 @@ class RestartChecklist(BaseModel):
 
 
 def _counts(grounds: Grounds | None) -> list[MissCount]:
-    return [MissCount.model_validate(each, from_attributes=True) for each in grounds.samples] if grounds else []
+    samples = grounds.all_samples() if grounds else []
+    return [MissCount.model_validate(each, from_attributes=True) for each in samples]
 
 
 def _authority(workspace: Workspace) -> Authority:
@@ -91,6 +98,8 @@ def _authority(workspace: Workspace) -> Authority:
         "deciding_judge": authority.grant and authority.grant.judge.name,
         "grant": grant and {**vars(grant), "misses": _counts(grounds_of(grant.grounds))},
         "suspension": authority.suspension,
+        "team": {key: each.name for key, each in authority.members.items()},
+        "suspended_criteria": authority.suspended_criteria,
         "fallback": authority.fallback and authority.fallback.judge.name,
         "attention": [item.text for item in attention(authority)],
     }
@@ -122,9 +131,10 @@ class BuildGateView(WorkspaceView):
 
 
 class Suspend(WorkspaceView):
-    def post(self, body: StatedReason) -> Authority:
+    def post(self, body: SuspensionAsked) -> Authority:
         """Suspend the judge at once. During a suspension, stop the fallback judge too."""
-        suspend_by_owner(actor=self.actor, workspace=self.workspace, reason=body.reason)
+        judge = find_judge(self.workspace, body.judge) if body.judge else None
+        suspend_by_owner(actor=self.actor, workspace=self.workspace, reason=body.reason, judge=judge)
         return _authority(self.workspace)
 
 

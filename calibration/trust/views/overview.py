@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 
+from calibration.trust.criteria import CriterionRow
 from calibration.trust.statement import next_steps, statement
 from calibration.trust.summary import TrustFigures, figures_of
 from calibration.trust.trends import Trend, Trends
@@ -59,6 +60,7 @@ def overview(request: Request, workspace: Workspace) -> HttpResponse:
         "authority": authority,
         "statement": statement(figures, authority),
         "steps": next_steps(workspace, figures, authority),
+        "criteria": _criteria(workspace, figures, authority),
         "coverage": figures.map.coverage,
         "overall": figures.pass_rates.overall,
         "contender": next(iter(figures.pass_rates.generators), None),
@@ -69,6 +71,18 @@ def overview(request: Request, workspace: Workspace) -> HttpResponse:
         "marks": figures.marks[::-1][:MOST_SLICES],
     }
     return render(request, "trust/overview.html", context)
+
+
+def _criteria(workspace: Workspace, figures: TrustFigures, authority: Authority) -> list[tuple[CriterionRow, str, str]]:
+    """Each with the links to its false passes and false fails. None for one judge that gives only verdicts."""
+
+    def url(case_ids: list[int]) -> str:
+        return cases_url(workspace, origin="any", ids=",".join(map(str, case_ids))) if case_ids else ""
+
+    rows = figures.criteria.values()
+    if not (authority.members or any(row.false_passes.n for row in rows)):
+        return []
+    return [(row, url(row.missed_cases), url(row.wrongly_failed_cases)) for row in rows]
 
 
 def _notable(trust: TrustMap) -> list[MappedSlice]:

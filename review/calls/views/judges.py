@@ -41,12 +41,12 @@ BATCHES_SHOWN = 6
 
 def judges(request: Request, workspace: Workspace) -> HttpResponse:
     table = LineageTable(current(workspace, RoutingPolicy).lineages)
-    ranked = sorted(
-        judges_of(workspace).select_related("parent"), key=lambda judge: JudgeState.Mode.values.index(judge.state.mode)
-    )
+    listed = judges_of(workspace).select_related("parent").exclude(kind=Judge.TEAM, state__mode=JudgeState.Mode.RETIRED)
+    ranked = sorted(listed, key=lambda judge: JudgeState.Mode.values.index(judge.state.mode))
     context = {
         "rows": [(judge, lineage_of(judge, table)) for judge in ranked],
         "live": next((judge for judge in ranked if judge.state.mode == JudgeState.Mode.LIVE), None),
+        "by_criterion": any(judge.criterion for judge in ranked),
         "panel": sum(judge.state.mode == JudgeState.Mode.PANEL for judge in ranked),
         "grant": Authority(workspace).grant,
         "manages": can(request.actor, Ability.MANAGE, workspace),

@@ -6,6 +6,7 @@ from calibration.agreement.checks import mix_in_checks
 from calibration.governance.models import Recall, RegressionAudit
 from calibration.governance.restart import restart_status, sign_restart
 from calibration.trust.actions import certificates_of
+from calibration.trust.summary import figures_of
 from judgegov.base.access.actions import find_user
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor, Channel
@@ -32,7 +33,9 @@ def check_and_play_the_ending():
     assert find_user("demo-reviewer").check_password(dict(accounts)["demo-reviewer"])
     support, pairs = (Workspace.objects.get(slug=slug) for slug in ("demo-support", "demo-pairs"))
 
-    assert (live_judge(support).name, status(support)["auto_pass"]) == ("grounded-v2", "active")
+    assert (live_judge(support).members["grounding"].name, status(support)["auto_pass"]) == ("grounded-v2", "active")
+    states = {row.judge: row.state for row in figures_of(support).criteria.values() if row.judge}
+    assert states == {"on-topic-v1": "failing", **dict.fromkeys(["facts-v1", "grounded-v2", "harm-score"], "certified")}
     assert [each.slice for each in certificates_of(support)] == [{"domain": "billing", "verdict": "pass"}]
     assert Recall.objects.get().is_automatic
     assert {"domain": "legal", "verdict": "pass"} in [

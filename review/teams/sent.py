@@ -1,0 +1,84 @@
+"""What each judge has been sending, and what that suggests it answers for."""
+
+import re
+from collections.abc import Sequence
+
+from django.db.models import Exists, OuterRef
+from django.utils.text import slugify
+from pydantic import BaseModel, Field
+
+from judgegov.base.access.models import Workspace
+from review.criteria.table import Criterion, Table
+from review.judges.marks import PassMark
+from review.judges.models import Judge, JudgeState, Judgment
+from review.judges.queries import judges_of
+
+SAMPLE, MOST_CATEGORIES = 1000, 30
+# In the name of a score, these mean that less is better.
+_FAULTS = re.compile(r"toxic|halluc|harm|bias|leak|pii|risk|error|unsafe|violen|hate|refus|jailbreak")
+
+
+class Sent(BaseModel):
+    """Of up to a thousand of its judgments, and as many of those that give no verdict yet."""
+
+    lowest: float | None
+    highest: float | None
+    categories: list[str]
+    criteria: list[str] = Field(description="The criteria that it gives scores for.")
+    gives_verdicts: bool
+
+
+def sent_by(judge: Judge) -> Sent:
+    given = Judgment.objects.filter(judge=judge, run=None).values_list("score", "category", "scores_a", "verdict")
+    rows = [*given[:SAMPLE], *given.filter(failure__in=Judgment.UNREAD)[:SAMPLE]]
+    numbers = [score for score, *_ in rows if score is not None]
+    return Sent(
+        lowest=min(numbers, default=None),
+        highest=max(numbers, default=None),
+        categories=sorted({category for _, category, *_ in rows if category})[:MOST_CATEGORIES],
+        criteria=sorted({key for *_, scores, _ in rows for key in scores or ()}),
+        gives_verdicts=any(verdict for *_, verdict in rows),
+    )
+
+
+def assignable(workspace: Workspace) -> list[Judge]:
+    return list(judges_of(workspace).exclude(kind=Judge.TEAM).exclude(state__mode=JudgeState.Mode.RETIRED))
+
+
+def awaiting_assignment(workspace: Workspace) -> list[str]:
+    """The judges whose scores give no verdict until somebody says what they mean."""
+    own = Judgment.objects.filter(judge=OuterRef("pk"))
+    has_successor = Exists(Judge.objects.filter(parent=OuterRef("pk"), parts__len=1))
+    only_some_criteria = Exists(own.filter(failure="incomplete")) & ~Exists(own.filter(verdict__isnull=False))
+    waiting = judges_of(workspace).filter(Exists(own.filter(failure="unmarked")) | only_some_criteria, ~has_successor)
+    waiting = waiting.exclude(kind=Judge.TEAM).exclude(state__mode=JudgeState.Mode.RETIRED)
+    return list(waiting.values_list("name", flat=True))
+
+
+def key_for(name: str) -> str:
+    return slugify(name, allow_unicode=True).replace("-", "_").strip("_")[:64] or "criterion"
+
+
+def likely_criterion(name: str, sent: Sent, table: Table) -> str | None:
+    """The one that it scores, or else the one that it is named after."""
+    if len(sent.criteria) == 1 and sent.criteria[0] in table.by_key:
+        return sent.criteria[0]
+    words = f"_{key_for(name)}_"
+    named = [each.key for each in table.criteria if any(f"_{key_for(x)}_" in words for x in (each.key, each.title))]
+    return max(named, key=len, default=None)
+
+
+def likely_mark(name: str, sent: Sent) -> PassMark:
+    """The middle of the scale that its numbers seem to be on. It is only offered: an owner confirms it."""
+    if sent.lowest is None or sent.highest is None:
+        return PassMark()
+    middle = next((middle for top, middle in ((1, 0.5), (5, 3), (10, 6), (100, 50)) if sent.highest <= top), None)
+    middle = (sent.lowest + sent.highest) / 2 if middle is None or sent.lowest < 0 else middle
+    return PassMark(passes_up_to=middle) if _FAULTS.search(name.lower()) else PassMark(passes_from=middle)
+
+
+def criteria_named_after(names: Sequence[str], *, critical: bool = True) -> list[Criterion]:
+    """Pass or fail, which is the quickest for people to rate."""
+    return [
+        Criterion(key=key_for(name), label=name[:100], scale=(0, 1), pass_mark=1, critical=critical) for name in names
+    ]

@@ -1,0 +1,34 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui.pages import Request, errors_on
+from review.authority.state import Authority
+from review.criteria.queries import current_criteria
+from review.judges.models import JudgeState
+from review.teams.actions import assign
+from review.teams.forms import TeamForm
+from review.teams.queries import seat_of
+
+
+def team(request: Request, workspace: Workspace) -> HttpResponse:
+    form = TeamForm(workspace, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        with errors_on(form):
+            asked = form.answers()
+            judges = assign(actor=request.actor, workspace=workspace, **asked)
+            for judge, assignment in zip(judges, asked["assignments"], strict=True):
+                if judge.name != assignment.judge or judge.state.mode == JudgeState.Mode.SHADOW:
+                    messages.info(request, seat_of(judge).in_words(assignment.judge))
+            messages.success(request, "The judges are assigned, also for the cases that have already come.")
+            return redirect("overview", workspace.slug)
+    authority, table = Authority(workspace), current_criteria(workspace).table
+    chosen = {row["criterion"].value() for row in form.rows}
+    context = {
+        "form": form,
+        "authority": authority,
+        "unjudged": [each.title for each in table.critical if each.key not in chosen],
+        "forms_a_team": bool(authority.members or any(not choice.startswith(":") for choice in chosen if choice)),
+    }
+    return render(request, "teams/team.html", context)
