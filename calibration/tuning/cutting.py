@@ -202,6 +202,7 @@ def _rates(said: Said, truth: dict[int, str]) -> HeldOutRates:
 def _save(actor: Actor, judge: Judge, name: str, rule: dict[str, Any], working: set[int], in_words: str) -> Judge:
     source = judge.speaker
     identity: dict[str, Any] = {field: getattr(source, field) for field in INHERITED}
+    identity["criteria"] = judge.state.criteria or judge.criteria
     return register_judge(
         actor=actor,
         workspace=source.workspace,
@@ -213,5 +214,5 @@ def _save(actor: Actor, judge: Judge, name: str, rule: dict[str, Any], working: 
         shaped_by=working,
         settings=rule,
         prompt=f"A cut on {source.name}: for an answer to pass, {in_words}.",
-        **identity | {"criteria": judge.state.criteria or judge.criteria},
+        **identity,
     )

@@ -31,7 +31,7 @@ def test_a_pipeline_sends_cases_and_reads_decisions(ws):
         ["a/b 007", "decided", "pass", "judge", []],
         ["hard", "pending", None, None, ["hard_type"]],
     ]
-    assert call(pipeline, "cases/a/b%20007/").json() == sent[0]
+    assert call(pipeline, "cases/a/b%20007/").json() == sent[0] | {"criteria": {}}
     assert call(pipeline, "cases/absent/").status_code == 404
     assert call(pipeline, "trails/hard/").status_code == 403
 
