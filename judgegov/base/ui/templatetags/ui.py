@@ -41,12 +41,15 @@ TONE_ICONS = {"good": "check", "bad": "alert", "warn": "alert", "info": "info", 
 
 # Each look pairs a colour with a shape, so that neither carries the meaning alone.
 LOOKS = {
-    ("good", "check"): "good success pass passed active live decided resolved consensus adjudicated certified promote "
+    (
+        "good",
+        "check",
+    ): "good success pass passed active live member decided resolved consensus adjudicated certified promote "
     "better promoted approved done finished complete completed delivered clean ok healthy admitted published signed",
-    ("bad", "cross"): "fail failed reject rejected refused revoked error",
+    ("bad", "cross"): "fail failed failing reject rejected refused revoked error",
     ("bad", "alert"): "bad danger overdue breached critical overturned",
     ("bad", "pause"): "suspended",
-    ("warn", "question"): "insufficient_evidence no_consensus unratable no_verdict unknown",
+    ("warn", "question"): "insufficient_evidence unproven no_consensus unratable no_verdict unknown",
     ("warn", "alert"): "warn warning provisional expired lapsed low_consensus recalled stale disputed split stopped",
     ("warn", "clock"): "awaiting_adjudication due_soon",
     ("warn", "up"): "high",
@@ -59,7 +62,7 @@ LOOKS = {
     ("neutral", "lock"): "frozen masked erased",
 }
 STATES = {state: look for look, states in LOOKS.items() for state in states.split()}
-LABELS = {"a": "Answer A", "b": "Answer B"}
+LABELS = {"a": "Answer A", "b": "Answer B", "member": "Live in the team"}
 PLAIN_LOOK = ("neutral", "dot")
 MISSING = "–"
 
