@@ -109,7 +109,7 @@ def test_an_import_and_the_messages_behind_it_outlast_the_consumer_time_out(tmp_
             api.post(f"uploads/{upload}/start/", json={"dry_run": False}).raise_for_status()
 
         def uploads():
-            return site.sql("SELECT state, attempts FROM uploads_upload ORDER BY id")
+            return site.sql("SELECT state, crashes FROM jobs_job ORDER BY id")
 
         with api, site.connect() as holder:
             holder.execute("BEGIN")
@@ -120,7 +120,8 @@ def test_an_import_and_the_messages_behind_it_outlast_the_consumer_time_out(tmp_
             hold_a_message_until_cut_off(rabbitmq)
             assert uploads() == [("running", 1), ("queued", 0), ("queued", 0)]
         # No scheduler runs, so each import is started by its own message.
-        wait_for(lambda: uploads() == [("imported", 1)] * 3, what="the imports")
+        wait_for(lambda: uploads() == [("finished", 0)] * 3, what="the imports")
+        assert site.sql("SELECT state FROM uploads_upload") == [("imported",)] * 3
         assert '"level"' not in server.output
 
 
