@@ -1,4 +1,5 @@
 from calibration.agreement import api, views
+from calibration.agreement.models import Dimension
 from calibration.agreement.policy import CheckPolicy
 from judgegov.base.access.roles import GOVERN, MANAGE, READ
 from judgegov.base.api.views import endpoint
@@ -8,7 +9,7 @@ from judgegov.base.ui.pages import page
 urlpatterns = [
     page("agreement/", views.agreement, name="agreement", get=READ),
     page("agreement/raters/", views.raters, name="agreement-raters", get=READ),
-    page("agreement/splits/", views.splits, name="agreement-splits", get=READ),
+    page("agreement/splits/", views.splits, name="agreement-splits", get=READ, query=["rater", *Dimension.values]),
     page("agreement/tasks/", views.tasks, name="consensus-tasks", get=READ),
     page("agreement/tasks/<int:task_id>/", views.task, name="consensus-task", get=READ, post=GOVERN),
     page("agreement/checks/", views.known_answers, name="known-answers", get=READ, post=MANAGE),

@@ -5,7 +5,7 @@ from judgegov.base.ui.pages import page
 
 urlpatterns = [
     page("judges/<int:pk>/bias/", views.audits, name="judge-bias", get=READ, post=MANAGE),
-    page("judges/bias/<int:pk>/", views.detail, name="bias-audit", get=READ),
+    page("judges/bias/<int:pk>/", views.detail, name="bias-audit", get=READ, query=["group"]),
     page("judges/bias/<int:pk>/repeat/", views.repeat, name="bias-repeat", post=MANAGE),
     page("judges/bias/<int:pk>/shortened/", views.shortened, name="bias-shortened", get=MANAGE, post=MANAGE),
     page("judges/bias/rewrites/<int:pk>/check/", views.check, name="bias-check", post=MANAGE),

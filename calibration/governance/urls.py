@@ -21,7 +21,7 @@ urlpatterns = [
     page("judges/<int:pk>/compare/", cutover.compare, name="judge-compare", get=READ, post=OWN_EVALUATION),
     page("judges/<int:pk>/compare/calibrate/", cutover.calibrate_on_all, name="judge-compare-calibrate", post=MANAGE),
     page("judges/<int:pk>/not-worse/", cutover.not_worse, name="judge-not-worse", get=GOVERN, post=GOVERN, signs=True),
-    page("judges/<int:pk>/differences/", cutover.differences, name="judge-differences", get=READ),
+    page("judges/<int:pk>/differences/", cutover.differences, name="judge-differences", get=READ, query=["source"]),
     page(
         "judges/<int:pk>/differences/<int:case_id>/", cutover.difference, name="judge-difference", get=READ, post=MANAGE
     ),
@@ -29,8 +29,15 @@ urlpatterns = [
     page("governance/drift/canary/", audits.run_canary, name="run-canary", post=MANAGE),
     page("judges/<int:pk>/vendor/", audits.vendor, name="judge-vendor", get=READ, post=MANAGE),
     page("governance/recalls/", recalls.recalls, name="recalls", get=READ),
-    page("governance/recalls/new/", recalls.new_recall, name="recall-new", get=READ, post=GOVERN),
-    page("governance/recalls/<int:pk>/", recalls.one_recall, name="recall", get=READ, post=GOVERN),
+    page(
+        "governance/recalls/new/",
+        recalls.new_recall,
+        name="recall-new",
+        get=READ,
+        post=GOVERN,
+        query=recalls.RecallSelectionForm,
+    ),
+    page("governance/recalls/<int:pk>/", recalls.one_recall, name="recall", get=READ, post=GOVERN, query=["state"]),
     page("governance/restart/", authority.restart, name="restart", get=READ, post=GOVERN),
     page("governance/restart/audit/", authority.restart_audit, name="restart-audit", post=GOVERN),
     page("governance/restart/sign/", authority.restart_sign, name="restart-sign", get=GOVERN, post=GOVERN, signs=True),

@@ -6,13 +6,25 @@ from judgegov.base.ui.pages import page
 from review.authority.policy import PromotionPolicy
 
 urlpatterns = [
-    page("calibrations/", views.calibrations, name="calibrations", get=READ, post=MANAGE),
-    page("judges/<int:pk>/calibrate/", views.calibrations, name="judge-calibrate", get=READ, post=MANAGE),
+    page("calibrations/", views.calibrations, name="calibrations", get=READ, post=MANAGE, query=["gold"]),
+    page(
+        "judges/<int:pk>/calibrate/", views.calibrations, name="judge-calibrate", get=READ, post=MANAGE, query=["gold"]
+    ),
     page("calibrations/requests/<int:pk>/", views.calibration_request, name="calibration-request", get=READ),
     page("calibrations/<int:pk>/", views.calibration, name="calibration", get=READ),
-    page("calibrations/<int:pk>/cases/", views.calibration_cases, name="calibration-cases", get=READ),
-    page("calibrations/<int:pk>/claims/", views.calibration_claims, name="calibration-claims", get=READ),
-    page("calibrations/<int:pk>/misses/", views.calibration_misses, name="calibration-misses", get=READ),
+    page(
+        "calibrations/<int:pk>/cases/",
+        views.calibration_cases,
+        name="calibration-cases",
+        get=READ,
+        query=views.ScoredCaseFilter,
+    ),
+    page(
+        "calibrations/<int:pk>/claims/", views.calibration_claims, name="calibration-claims", get=READ, query=["figure"]
+    ),
+    page(
+        "calibrations/<int:pk>/misses/", views.calibration_misses, name="calibration-misses", get=READ, query=["group"]
+    ),
     page("calibrations/<int:pk>/misses/<int:case_id>/", views.act_on_miss, name="calibration-miss", post=MANAGE),
     endpoint("calibrations/", api.Calibrations, name="calibrations", get=READ, post=MANAGE),
     endpoint("calibration-requests/<int:id>/", api.OneRequest, name="calibration-request", get=READ),

@@ -5,14 +5,27 @@ from judgegov.base.access.roles import GOVERN, MANAGE, OWN_RISK, READ
 from judgegov.base.api.views import endpoint
 from judgegov.base.policies.api import policy_endpoint
 from judgegov.base.ui.pages import page
+from review.cases.slices import DIMENSIONS
 
 urlpatterns = [
-    page("judges/<int:pk>/annotator/", tools.annotator, name="judge-annotator", get=READ),
+    page(
+        "judges/<int:pk>/annotator/",
+        tools.annotator,
+        name="judge-annotator",
+        get=READ,
+        query=tools.AnnotatorForm,
+    ),
     page("overview/", overview.overview, name="overview", get=READ),
-    page("trust/cases/", figures.figure_cases, name="trust-figure", get=READ),
+    page(
+        "trust/cases/",
+        figures.figure_cases,
+        name="trust-figure",
+        get=READ,
+        query=[*figures.FigureForm.base_fields, *DIMENSIONS],
+    ),
     page("trust/pass-rate/", overview.pass_rate, name="trust-pass-rate", get=READ),
-    page("trust/plan/", tools.audit_plan, name="trust-plan", get=READ, post=MANAGE),
-    page("trust/replay/", tools.policy_replay, name="trust-replay", get=READ),
+    page("trust/plan/", tools.audit_plan, name="trust-plan", get=READ, post=MANAGE, query=tools.BudgetForm),
+    page("trust/replay/", tools.policy_replay, name="trust-replay", get=READ, query=tools.ReplayForm),
     page("trust/", slices.trust_map, name="trust-map", get=READ, post=GOVERN),
     page("trust/slices/<int:pk>/retire/", slices.retire, name="trust-retire", post=GOVERN),
     page("trust/certificates/<int:pk>/", slices.certificate_page, name="trust-certificate", get=READ, post=GOVERN),

@@ -4,8 +4,15 @@ from judgegov.base.api.views import endpoint
 from judgegov.base.ui.pages import page
 
 urlpatterns = [
-    page("judges/<int:pk>/cut/", views.cut, name="judge-cut", get=READ, post=MANAGE),
-    page("judges/<int:pk>/improve/", views.improve, name="judge-improve", get=READ, post=MANAGE),
+    page("judges/<int:pk>/cut/", views.cut, name="judge-cut", get=READ, post=MANAGE, query=views.CutForm),
+    page(
+        "judges/<int:pk>/improve/",
+        views.improve,
+        name="judge-improve",
+        get=READ,
+        post=MANAGE,
+        query=views.ImproveForm,
+    ),
     page("judges/improvements/<int:pk>/", views.improvement, name="improvement", get=READ, post=MANAGE),
     endpoint("judges/<int:id>/cut/", api.CutView, name="judge-cut", post=MANAGE),
     endpoint("judges/<int:id>/improvements/", api.StartView, name="judge-improve", post=MANAGE),

@@ -1,7 +1,8 @@
 """Expected failures. Each message is one sentence for the person who hit it, and says what to do."""
 
+import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 
 class Refused(Exception):
@@ -44,3 +45,15 @@ class Busy(Refused):
 def without_flags(advice: str) -> str:
     """Advice names the command line's flags in brackets, which a page or the API has no use for."""
     return re.sub(r" \(--map .*\)| \(--[^)]*\)|\. The columns are: .*", "", advice)
+
+
+def unknown_names(given: Iterable[str], known: Collection[str], kind: str) -> dict[str, str]:
+    """What is wrong with each name that a route does not take. Pages and the API ignore none in silence."""
+
+    def advice(name: str) -> str:
+        if close := difflib.get_close_matches(name, known, n=1):
+            return f"did you mean {close[0]}?"
+        return f"it takes {', '.join(sorted(known)) or 'none'}"
+
+    names = [name[:60] for name in given if name not in known][:20]
+    return {name: f"is not a {kind} of this route; {advice(name)}" for name in names}

@@ -7,8 +7,10 @@ urlpatterns = [
     site_page("check/", views.begin, name="check-begin", methods=("GET", "POST")),
     page("check/", views.next_step, name="check", get=READ, post=MANAGE),
     page("check/rate/", labelling.next_case, name="check-rate", get=RATE),
-    page("check/rate/<int:seat_id>/", labelling.one_seat, name="check-seat", get=RATE, post=RATE),
-    page("check/rate/<int:seat_id>/draft/", draft, name="check-draft", post=RATE),
+    page(
+        "check/rate/<int:seat_id>/", labelling.one_seat, name="check-seat", get=RATE, post=RATE, query=["differences"]
+    ),
+    page("check/rate/<int:seat_id>/draft/", draft, name="check-draft", post=RATE, query=["amending"]),
     page("check/rate/<int:seat_id>/aside/", labelling.set_aside, name="check-aside", post=RATE),
     page("check/report/", views.report, name="check-report", get=READ, post=MANAGE),
 ]

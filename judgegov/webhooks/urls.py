@@ -5,7 +5,7 @@ from judgegov.webhooks import api, views
 
 urlpatterns = [
     page("webhooks/", views.webhooks, name="webhooks", get=ADMINISTER, post=ADMINISTER),
-    page("webhooks/<int:webhook_id>/", views.webhook, name="webhook", get=ADMINISTER, post=ADMINISTER),
+    page("webhooks/<int:webhook_id>/", views.webhook, name="webhook", get=ADMINISTER, post=ADMINISTER, query=["state"]),
     page("webhooks/<int:webhook_id>/test/", views.test, name="webhook-test", post=ADMINISTER),
     page("webhooks/<int:webhook_id>/pause/", views.pause, name="webhook-pause", post=ADMINISTER),
     page("webhooks/<int:webhook_id>/rotate/", views.rotate, name="webhook-rotate", post=ADMINISTER),

@@ -3,11 +3,12 @@ from judgegov.base.api.views import endpoint
 from judgegov.base.policies.api import policy_endpoint
 from judgegov.base.ui.pages import page
 from review.browse import api, views
+from review.browse.filters import CaseFilter
 from review.cases.policy import DataPolicy
 from review.cases.tagging import HardTypePolicy
 
 urlpatterns = [
-    page("cases/", views.cases, name="cases", get=READ),
+    page("cases/", views.cases, name="cases", get=READ, query=CaseFilter.base_filters),
     page("cases/<int:pk>/", views.case, name="case", get=READ),
     page("cases/<int:pk>/reveal/", views.case_reveal, name="case-reveal", post=RATE),
     page("cases/<int:pk>/reopen/", views.case_reopen, name="case-reopen", post=GOVERN),

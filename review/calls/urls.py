@@ -5,7 +5,7 @@ from review.calls import api
 from review.calls.views import calls, judges
 
 urlpatterns = [
-    page("judges/<int:pk>/calls/", calls.calls, name="judge-calls", get=READ),
+    page("judges/<int:pk>/calls/", calls.calls, name="judge-calls", get=READ, query=calls.CallFilter),
     page("judges/calls/<int:pk>/", calls.call, name="call", get=READ),
     page("judges/judgments/<int:pk>/call/", calls.judgment_call, name="judgment-call", get=READ),
     page("judges/<int:pk>/stop-waiting/", calls.stop, name="judge-stop-waiting", post=MANAGE),

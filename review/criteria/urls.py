@@ -11,7 +11,7 @@ urlpatterns = [
     page("criteria/", views.criteria, name="criteria", get=MEMBER),
     page("criteria/<int:number>/", views.criteria, name="criteria-version", get=MEMBER),
     page("criteria/<int:number>/export/", views.export, name="criteria-export", get=MEMBER),
-    page("criteria/<int:number>/changes/", views.changes, name="criteria-changes", get=MEMBER),
+    page("criteria/<int:number>/changes/", views.changes, name="criteria-changes", get=MEMBER, query=["since"]),
     endpoint("criteria/", api.Current, name="criteria", get=MEMBER),
     endpoint("criteria/<int:number>/", api.Version, name="criteria-version", get=MEMBER),
     endpoint("criteria/<int:number>/changes/", api.CriteriaChangesView, name="criteria-changes", get=MEMBER),

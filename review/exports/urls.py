@@ -5,6 +5,6 @@ from review.exports import views
 
 urlpatterns = [
     page("export/", views.exports, name="exports", get=READ),
-    page("export/download/", views.download, name="export-download", get=READ),
+    page("export/download/", views.download, name="export-download", get=READ, query=views.ExportQuery.model_fields),
     endpoint("export/", views.ExportView, name="export", get=READ),
 ]

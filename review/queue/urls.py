@@ -6,8 +6,8 @@ from review.labels.deadlines import DeadlinePolicy
 from review.queue import api, views
 
 urlpatterns = [
-    page("capacity/", views.capacity, name="capacity", get=READ),
-    page("queue/", views.queue, name="queue", get=READ, post=MANAGE),
+    page("capacity/", views.capacity, name="capacity", get=READ, query=views.ScenarioForm),
+    page("queue/", views.queue, name="queue", get=READ, post=MANAGE, query=["count", *views.QueueFilter.base_filters]),
     endpoint("queue/", api.Queue, name="queue", get=READ),
     endpoint("queue/summary/", api.QueueSummaryView, name="queue-summary", get=READ),
     endpoint("queue/priority/", api.Priority, name="queue-priority", post=MANAGE),

@@ -89,3 +89,20 @@ def test_pages_carry_a_strict_content_security_policy(client):
     policy = client.get("/accounts/login/").headers["Content-Security-Policy"]
     assert "default-src 'self'" in policy
     assert "unsafe" not in policy
+
+
+def test_every_page_refuses_a_filter_that_it_does_not_know():
+    ws = b.workspace(slug="w")
+    client = b.browser(b.member(ws, *Role))
+    pages = [route for route, rules in listed().items() if route.startswith("/w/") and "GET" in rules]
+    urls = [re.sub(r"<[^>]+>", "1", route.replace("<slug:workspace>", "w")) for route in pages] + ["/inbox/"]
+    answers = {url: client.get(url, {"colour": "red"}, headers={"HX-Request": "true"}) for url in urls}
+    assert len(answers) > 80
+    assert [url for url, answer in answers.items() if answer.status_code != 400 or "colour" not in answer.text] == []
+    assert "did you mean domain?" in client.get("/w/w/cases/?domian=law").text
+
+
+@pytest.mark.parametrize("path", ["capacity/?raters=1", "trust/plan/?hours_per_week=2&floor=1", "cases/?generator=x"])
+def test_a_page_takes_the_fields_of_its_form(path):
+    ws = b.workspace(slug="w")
+    assert b.browser(b.member(ws, "evaluation_owner")).get(f"/w/w/{path}").status_code == 200

@@ -50,11 +50,6 @@ class RecallSelectionForm(PeriodForm):
         super().__init__(workspace, *args)
         self.fields["outcome"] = _choice(*workspace.verdicts)
 
-    def clean(self) -> None:
-        super().clean()
-        if unknown := sorted(self.data.keys() - self.fields.keys() - {"page"}):
-            raise forms.ValidationError(f"There is no filter “{unknown[0]}”, so nothing is selected.")
-
     def chosen(self) -> dict[str, Any]:
         given = self.cleaned_data
         chosen = {name: str(given[name]) for name in (*DIMENSIONS, "confidence") if given[name] not in (None, "")}

@@ -7,9 +7,8 @@ Plain arguments come from the path, and `body` from the JSON. Those after `*` ar
 types, and `Annotated[Any, Model]` is JSON in the shape of a model that passes as it is.
 """
 
-import difflib
 import inspect
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from types import NoneType, UnionType
@@ -22,6 +21,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from judgegov.base.api.pagination import Page
+from judgegov.base.errors import unknown_names
 
 T = TypeVar("T")
 Created = Annotated[T, 201]
@@ -70,11 +70,11 @@ class Signature:
     def refuse_unknown(self, request: Request, filters: Iterable[str]) -> None:
         """Nothing that a request holds is ignored in silence."""
         paging = ("cursor", "limit") if self.answer.is_page else ()
-        unknown = _unknown(request.query_params, {*self.query.model_fields, *paging, *filters}, "query parameter")
+        unknown = unknown_names(request.query_params, {*self.query.model_fields, *paging, *filters}, "query parameter")
         if (request.content_type or "").startswith("application/json") and isinstance(request.data, dict):
             fields = self.body.model.model_fields if self.body.model else {}
             if "root" not in fields:
-                unknown |= _unknown(request.data, [each.alias or name for name, each in fields.items()], "field")
+                unknown |= unknown_names(request.data, [each.alias or name for name, each in fields.items()], "field")
         if unknown:
             raise ValidationError(unknown)
 
@@ -120,13 +120,3 @@ def _is_list(kind: Any) -> bool:
 def _is_text(kind: Any) -> bool:
     """Any other parameter counts as left out when it is empty."""
     return kind in (str, str | None)
-
-
-def _unknown(given: Iterable[str], known: Collection[str], kind: str) -> dict[str, str]:
-    def advice(name: str) -> str:
-        if close := difflib.get_close_matches(name, known, n=1):
-            return f"did you mean {close[0]}?"
-        return f"it takes {', '.join(sorted(known)) or 'none'}"
-
-    names = [name[:60] for name in given if name not in known][:20]
-    return {name: f"is not a {kind} of this route; {advice(name)}" for name in names}

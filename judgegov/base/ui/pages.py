@@ -1,6 +1,6 @@
 """How a feature's `urls.py` mounts a page, and what its views share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
@@ -21,9 +21,11 @@ from django_htmx.middleware import HtmxDetails
 
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.access.roles import Ability, Actor, Channel, get_workspace
-from judgegov.base.errors import Forbidden, NotFound, Refused, without_flags
+from judgegov.base.errors import Forbidden, NotFound, Refused, unknown_names, without_flags
+from judgegov.base.ui.inputs import InputForm
 
 View = Callable[..., HttpResponseBase]
+Query = Collection[str] | type[forms.Form]
 PAGE_SIZE = 30
 
 
@@ -35,18 +37,27 @@ class Request(HttpRequest):
 
 
 def page(
-    route: str, view: View, *, name: str, get: Ability | None = None, post: Ability | None = None, signs: bool = False
+    route: str,
+    view: View,
+    *,
+    name: str,
+    get: Ability | None = None,
+    post: Ability | None = None,
+    signs: bool = False,
+    query: Query = (),
 ) -> URLPattern:
     """A page at /w/<workspace>/<route>, called as `view(request, workspace, ...)`.
 
     `get` and `post` are the abilities that each method needs; a method without one is not allowed.
     `signs` asks the person to prove who they are again first.
+    `query` is the form that it reads from the address, or the names of those parameters. Any other is refused.
     """
     needs = {method: ability for method, ability in {"GET": get, "HEAD": get, "POST": post}.items() if ability}
     inner = _reauthenticated(view) if signs else view
 
     def in_workspace(request: Request, workspace: str, **kwargs: Any) -> HttpResponseBase:
         request.workspace = get_workspace(request.actor, workspace, needs[str(request.method)])
+        _refuse_unknown(request, query)
         return inner(request, request.workspace, **kwargs)
 
     guarded: Any = require_http_methods(list(needs))(_signed_in(wraps(view)(in_workspace)))
@@ -54,9 +65,27 @@ def page(
     return path(f"w/<slug:workspace>/{route}", guarded, name=name)
 
 
-def site_page(route: str, view: View, *, name: str, methods: tuple[str, ...] = ("GET",)) -> URLPattern:
+def site_page(
+    route: str, view: View, *, name: str, methods: tuple[str, ...] = ("GET",), query: Query = ()
+) -> URLPattern:
     """A page outside any workspace, for anyone who is signed in."""
-    return path(route, require_http_methods(list(methods))(_signed_in(view)), name=name)
+
+    @wraps(view)
+    def checked(request: Request, **kwargs: Any) -> HttpResponseBase:
+        _refuse_unknown(request, query)
+        return view(request, **kwargs)
+
+    return path(route, require_http_methods(list(methods))(_signed_in(checked)), name=name)
+
+
+def _refuse_unknown(request: Request, query: Query) -> None:
+    """An ignored filter would show every row as if it matched."""
+    if not (given := [name for name in request.GET if name != "page"]):
+        return
+    if isinstance(query, type):
+        query = [*query.base_fields, *(query.model.model_fields if issubclass(query, InputForm) else ())]
+    if unknown := unknown_names(given, query, "query parameter"):
+        raise Refused(" ".join(f"“{name}” {why}{'' if why.endswith('?') else '.'}" for name, why in unknown.items()))
 
 
 def _reauthenticated(view: View) -> Any:
