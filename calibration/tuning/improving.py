@@ -1,6 +1,5 @@
 """Improve a called judge: plan and run a search, and test what it found."""
 
-import random
 from itertools import count
 from typing import Any, Literal
 
@@ -10,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from calibration.gold.queries import find_version, require_unsealed, usable_cases, working_half
 from calibration.runs.actions import request_calibration
 from calibration.runs.wording import CalibrationSummary, as_json
+from calibration.stats.sampling import draw
 from calibration.tuning.models import Improvement, TrialVerdict
 from calibration.tuning.search import WRITER_TOKENS, Search, cleared, round_cost, validation_size
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
@@ -91,7 +91,7 @@ def plan_improvement(*, actor: Actor, judge: Judge, request: ImproveRequest) -> 
     require_unsealed(version.gold_set)
     labelled = set(usable_cases(version).values_list("case_id", flat=True))
     working = working_half(labelled) - set(version.cases.filter(case__sealed=True).values_list("case_id", flat=True))
-    chosen = random.Random(0).sample(sorted(working), min(len(working), MOST_CASES))
+    chosen = draw(working, MOST_CASES, seed=0)
     allowed = cleared([judge, writer], chosen)
     # The test is a calibration, which takes every case that shaped neither judge: unused working cases too.
     held_out = labelled - allowed.keys() - homework_among(labelled, judge)
