@@ -140,6 +140,3 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "POSTPROCESSING_HOOKS": [],
 }
-
-# pgtrigger takes the triggers in calibration/trust/changes.py for orphans, since they are on tables of other models.
-PGTRIGGER_PRUNE_ON_INSTALL = False
