@@ -77,7 +77,7 @@ def unrated_in_sample(gold_set: GoldSet, sample: versions.SampleFacts) -> int:
 
 
 def unrated_when_admitted(version: GoldVersion) -> int:
-    """The drawn cases that a version lacks for want of a rating, if they are too many for it to stand for traffic."""
+    """The drawn cases that a version lacks for want of a rating."""
     admissions = version.gold_set.versions.filter(cause=GoldVersion.Cause.ADMISSION, number__lte=version.number)
     last = admissions.exclude(probability=None).order_by("number").last()
     if last is None or not last.probability:
@@ -86,8 +86,7 @@ def unrated_when_admitted(version: GoldVersion) -> int:
         in_sample(versions.SampleFacts(last.probability)), workspace=version.gold_set.workspace_id
     )
     reviews = Review.objects.filter(case=OuterRef("pk"), opened_at__lte=last.created_at).real()
-    unrated = drawn.filter(Exists(reviews), ~Exists(reviews.filter(closed_at__lte=last.created_at))).count()
-    return unrated if unrated > versions.MOST_UNRATED * (unrated + version.size) else 0
+    return drawn.filter(Exists(reviews), ~Exists(reviews.filter(closed_at__lte=last.created_at))).count()
 
 
 def check(gold_set: GoldSet, case_ids: Sequence[int]) -> list[Candidate]:

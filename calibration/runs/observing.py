@@ -8,7 +8,9 @@ from calibration.agreement.queries import cases_scored_apart, open_low_consensus
 from calibration.gold.candidates import unrated_when_admitted
 from calibration.gold.models import GoldCase, GoldVersion
 from calibration.gold.queries import labelled_for, usable_cases
+from calibration.gold.versions import MOST_UNRATED
 from calibration.runs.models import COMPARED, Calibration
+from calibration.stats.promotion import passes_only_without
 from calibration.stats.scoring import JudgeAnswer
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import any_of
@@ -77,12 +79,15 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int, other:
             if row["case"] in lost:
                 row[f"{side}_lost"] = True
     # Either keeps every check from passing. What a candidate's earlier model said is no evidence about its next.
-    flaws = {"other_model": live != judge and other_model(judge), "unrated": unrated_when_admitted(version)}
+    unrated = unrated_when_admitted(version)
+    half_rated = unrated > MOST_UNRATED * (unrated + version.size)
+    flaws = {"other_model": live != judge and other_model(judge), "unrated": half_rated and unrated}
     flaws = {name: found for name, found in flaws.items() if found}
     policy = as_of_version(workspace, PromotionPolicy, policy_version)
-    limits = asdict(policy.limits(gold_set.purpose, gold_set.sealed_attempts))
+    thresholds = policy.limits(gold_set.purpose, gold_set.sealed_attempts)
+    limits = asdict(thresholds)
     route = asdict(policy.not_worse(pairwise=workspace.is_pairwise))
-    return Calibration(
+    found = Calibration(
         workspace=workspace,
         judge=judge,
         mode=COMPARED if other else "live" if live == judge else judge.state.mode,
@@ -96,6 +101,10 @@ def observe_gold(judge: Judge, version: GoldVersion, policy_version: int, other:
             [judge.pk, other.pk if other else live and live.pk, version.pk, limits, route, observed, *flaws.values()]
         ),
     )
+    # The cases that people rate last are often the judge's errors.
+    if unrated and passes_only_without(unrated, found.observations(), thresholds, pairwise=workspace.is_pairwise):
+        found.checks["unrated"] = unrated
+    return found
 
 
 def _is_major(entry: GoldCase, judge: Judge) -> bool:

@@ -103,6 +103,19 @@ def check_thresholds(
     return tuple(map(gates.withhold_pass, checks)) if partial else tuple(checks)
 
 
+def passes_only_without(
+    missing: int, observations: Sequence[Observation], limits: Thresholds, *, pairwise: bool
+) -> bool:
+    """Whether the thresholds pass, but would not if the `missing` cases of the sample were all errors of one kind."""
+
+    def passes(*more: Observation) -> bool:
+        checks = check_thresholds([*observations, *more], limits, pairwise=pairwise)
+        return gates.combine(check.result for check in checks) == Result.PASS
+
+    truths = ("a",) if pairwise else ("pass", "fail")
+    return passes() and not all(passes(*[Observation(0, truth, (), lost=True)] * missing) for truth in truths)
+
+
 def _error_rate(name: str, cases: Sequence[tuple[bool, bool]], limit: float, alpha: float) -> Check:
     """Each case says whether the judge erred, and whether it gave no verdict. Only errors are reported as such."""
     found = gates.rate_at_most(name, sum(erred for erred, _ in cases), len(cases), limit, alpha=alpha)

@@ -140,6 +140,17 @@ def test_a_half_rated_sample_neither_gives_authority_nor_takes_it(wrong):
     assert Authority(ws).state == ("none" if wrong else "active")
 
 
+@pytest.mark.parametrize(("rated", "unrated", "state"), [(80, 15, "provisional"), (200, 1, "active")])
+def test_a_sample_gives_authority_only_if_its_unrated_cases_could_not_change_that(rated, unrated, state):
+    ws = b.workspace(raters=1, audit_rate=1)
+    b.send(ws, [b.record(f"open-{n}") for n in range(unrated)], rights=["gold"])
+    b.send(
+        ws, [labelled(f"c-{n}", truth(n), judgments=[said("live", n, False)]) for n in range(rated)], rights=["gold"]
+    )
+    calibrate(actor=OPERATOR, judge=live_judge(ws), version=admit_to(ws, "representative").version)
+    assert Authority(ws).state == state
+
+
 def test_a_gold_import_without_the_right_or_labels_stores_nothing():
     ws = b.workspace()
     with pytest.raises(Refused, match="--rights gold"):
