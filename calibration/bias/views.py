@@ -10,6 +10,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from calibration.bias import actions
+from calibration.bias.api import ReasonMarking
 from calibration.bias.models import BiasAudit, Rewrite
 from calibration.bias.queries import (
     audits_in,
@@ -27,6 +28,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, can
 from judgegov.base.errors import Refused
 from judgegov.base.ui import charts
+from judgegov.base.ui.inputs import form_of
 from judgegov.base.ui.pages import Request, back, errors_on, paginate
 from review.judges.models import Judge
 from review.judges.queries import get_judge, judges_of
@@ -86,11 +88,6 @@ class CheckForm(forms.Form):
         widget=forms.Textarea(attrs={"rows": 3}),
         help_text="What a good answer has to say. The judge is asked only after you have confirmed.",
     )
-
-
-class MarkForm(forms.Form):
-    judgment_id = forms.IntegerField()
-    is_right = forms.BooleanField(required=False)
 
 
 def _kinds(workspace: Workspace) -> list[Kind]:
@@ -195,7 +192,7 @@ def check(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
 
 
 def mark(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
-    audit, form = get_audit(workspace, pk), MarkForm(request.POST)
+    audit, form = get_audit(workspace, pk), form_of(ReasonMarking)(request.POST)
     if not form.is_valid():
         raise Refused("Say which judgment to mark.")
     actions.mark_reason(actor=request.actor, audit=audit, **form.cleaned_data)

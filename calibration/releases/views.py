@@ -15,25 +15,29 @@ from calibration.releases.actions import (
 )
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui import charts
+from judgegov.base.ui.inputs import InputForm, Percent
 from judgegov.base.ui.pages import Request, errors_on
 
 CASE_FILTERS = {"release": "release", "model": "generator"}
 
 
-class PairForm(forms.Form):
-    a = forms.CharField(label="Compare with", max_length=200, widget=forms.Select)
-    b = forms.CharField(label="New", max_length=200, widget=forms.Select)
-    margin = forms.FloatField(label="Margin, in points", min_value=0, max_value=50)
+class PairForm(InputForm):
+    model = ReleasePair
+    omitted = ["by"]
+    a = forms.CharField(label="Compare with", widget=forms.Select)
+    b = forms.CharField(label="New", widget=forms.Select)
+    margin = Percent(label="Margin, in points", min_value=0, max_value=50)
 
-    def __init__(self, names: list[tuple[str, int]], asked: dict[str, Any]) -> None:
+    def __init__(self, by: str, names: list[tuple[str, int]], asked: dict[str, Any]) -> None:
         """With nothing chosen, the newest is compared with the one before it."""
         super().__init__({"b": names[0][0], "a": names[1][0], "margin": 3} | asked)
+        self.by = by
         choices = {name: f"{name} ({cases:,})" for name, cases in names}
         for side in "ab":
             self.fields[side].widget.choices = list(({self.data[side]: self.data[side]} | choices).items())
 
-    def pair(self, by: Any) -> ReleasePair:
-        return ReleasePair(**self.cleaned_data | {"margin": self.cleaned_data["margin"] / 100, "by": by})
+    def adjusted(self) -> dict[str, Any]:
+        return {"by": self.by}
 
 
 def compare(request: Request, workspace: Workspace) -> HttpResponse:
@@ -41,16 +45,16 @@ def compare(request: Request, workspace: Workspace) -> HttpResponse:
     if by not in COLUMNS:
         by = next((each for each in COLUMNS if len(names_by(workspace, each, 2)) == 2), "release")
     names = [] if workspace.is_pairwise else names_by(workspace, by)
-    form = PairForm(names, request.GET.dict()) if len(names) > 1 else None
+    form = PairForm(by, names, request.GET.dict()) if len(names) > 1 else None
     context: dict[str, Any] = {"form": form, "by": by, "case_filter": CASE_FILTERS[by]}
     if form and form.is_valid():
         with errors_on(form):
             if request.method == "POST":
-                queued = queue_labels(actor=request.actor, workspace=workspace, pair=form.pair(by))
+                queued = queue_labels(actor=request.actor, workspace=workspace, pair=form.input)
                 done = f"{queued:,} more cases were drawn at random. Those that have no label yet are in the queue."
                 messages.success(request, done)
                 return redirect(request.get_full_path())
-            result = compare_releases(actor=request.actor, workspace=workspace, pair=form.pair(by))
+            result = compare_releases(actor=request.actor, workspace=workspace, pair=form.input)
             context |= {"result": result, "rows": _rows(result), "chart": _chart(result)}
     return render(request, "releases/compare.html", context)
 

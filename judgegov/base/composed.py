@@ -57,8 +57,12 @@ class _Composed:
 
     def rows(self, arguments: Sequence[Any]) -> list[Any]:
         rows = run(self.sql, [each.among(arguments) for each in self.arguments]).rows
-        if self.converters:
-            rows = list(map(tuple, self.compiler.apply_converters(rows, self.converters)))
+        if rows and self.converters:
+            columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
+            for at, (converters, expression) in self.converters.items():
+                for convert in converters:
+                    columns[at] = [convert(value, expression, connection) for value in columns[at]]
+            rows = list(zip(*columns, strict=True))
         return list(map(self._object, rows)) if self.gives_objects else rows
 
     def _object(self, row: Sequence[Any]) -> Any:

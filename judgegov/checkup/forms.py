@@ -70,7 +70,5 @@ class FileForm(OptionsForm):
         """They are in the part of the form that is folded away."""
         return bool(self.errors.keys() - {"use", "judge", "checked"})
 
-    def clean(self) -> dict[str, Any]:
-        if use := self.cleaned_data.get("use"):
-            self.cleaned_data |= {"rights": USES[use][1], "basis": BASIS}
-        return super().clean()
+    def adjusted(self) -> dict[str, Any]:
+        return super().adjusted() | {"rights": USES[self.cleaned_data["use"]][1], "basis": BASIS}

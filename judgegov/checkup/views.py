@@ -73,7 +73,7 @@ def _settle_file(request: Request, checkup: Checkup, upload: Upload) -> HttpResp
     form = FileForm(request.POST or None, workspace=workspace, chosen=chosen, preview=shown)
     if form.is_valid():
         with errors_on(form):
-            upload = uploads.choose(actor=actor, workspace=workspace, upload_id=upload.pk, choices=form.choices)
+            upload = uploads.choose(actor=actor, workspace=workspace, upload_id=upload.pk, choices=form.input)
             now = preview(upload)
             named = judges_in(now)
             wanted = named[0] if len(named) == 1 else form.cleaned_data["checked"]

@@ -1,6 +1,5 @@
 from typing import Any
 
-import pydantic
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
@@ -8,6 +7,7 @@ from django.shortcuts import redirect, render
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui.forms import DayInput
+from judgegov.base.ui.inputs import InputForm
 from judgegov.base.ui.pages import Request, paginate
 from review.cases.models import Purpose
 from review.cases.parsing import printable
@@ -62,16 +62,16 @@ WIDGETS: dict[str, forms.Widget] = {
 }
 
 
-class OptionsForm(forms.Form):
-    """Shows `ImportOptions`, which names, explains and checks the fields."""
+class OptionsForm(InputForm):
+    model = ImportOptions
+    omitted = ["mapping"]
 
     def __init__(self, data: Any, *, workspace: Workspace, chosen: ImportOptions, preview: UploadPreview) -> None:
         super().__init__(data, initial=chosen.model_dump())
-        for name, about in ImportOptions.model_fields.items():
-            shown = {"label": about.title, "help_text": about.description or "", "widget": WIDGETS.get(name)}
-            self.fields[name] = forms.Field(required=False, **shown)  # type: ignore[arg-type]
+        for name, widget in WIDGETS.items():
+            made = self.fields[name]
+            self.fields[name] = forms.Field(required=False, label=made.label, help_text=made.help_text, widget=widget)
         self.columns = preview.columns
-        del self.fields["mapping"]
         common = _targets(workspace, self.columns)
         for number, column in enumerate(self.columns):
             offered = [*common, *_own_targets(column)]
@@ -81,18 +81,11 @@ class OptionsForm(forms.Form):
     def mapping_rows(self) -> list[tuple[Column, forms.BoundField]]:
         return [(column, self[f"column-{number}"]) for number, column in enumerate(self.columns)]
 
-    def clean(self) -> dict[str, Any]:
-        given = {name: value for name in ImportOptions.model_fields if (value := self.cleaned_data.get(name))}
+    def adjusted(self) -> dict[str, Any]:
         mapping = {column.name: self.cleaned_data.get(field.name) for column, field in self.mapping_rows()}
         for column in (column for column in self.columns if mapping[column.name] == column.target):
             mapping[column.name] = column.worth_keeping
-        try:
-            self.choices = ImportOptions(mapping={name: target for name, target in mapping.items() if target}, **given)
-        except pydantic.ValidationError as invalid:
-            for error in invalid.errors():
-                field = str(error["loc"][0]) if error["loc"] and error["loc"][0] in self.fields else None
-                self.add_error(field, error["msg"].removeprefix("Value error, "))
-        return self.cleaned_data
+        return {"mapping": {name: target for name, target in mapping.items() if target}}
 
 
 def _targets(workspace: Workspace, columns: list[Column]) -> list[Any]:
@@ -150,7 +143,7 @@ def upload(request: Request, workspace: Workspace, upload_id: int) -> HttpRespon
     shown, chosen = preview(found), ImportOptions.model_validate(found.choices)
     form = OptionsForm(request.POST or None, workspace=workspace, chosen=chosen, preview=shown)
     if form.is_valid():
-        found = actions.choose(actor=request.actor, workspace=workspace, upload_id=found.pk, choices=form.choices)
+        found = actions.choose(actor=request.actor, workspace=workspace, upload_id=found.pk, choices=form.input)
         step = request.POST.get("step")
         if step in ("check", "import") and not preview(found).questions:
             actions.start(actor=request.actor, workspace=workspace, upload_id=found.pk, dry_run=step == "check")
