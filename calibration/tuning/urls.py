@@ -13,7 +13,7 @@ urlpatterns = [
         post=MANAGE,
         query=views.ImproveForm,
     ),
-    page("judges/improvements/<int:pk>/", views.improvement, name="improvement", get=READ, post=MANAGE),
+    page("judges/improvements/<int:pk>/", views.improvement, name="improvement", get=READ),
     endpoint("judges/<int:id>/cut/", api.CutView, name="judge-cut", post=MANAGE),
     endpoint("judges/<int:id>/improvements/", api.StartView, name="judge-improve", post=MANAGE),
     endpoint("judges/<int:id>/improvements/estimate/", api.EstimateView, name="judge-improve-estimate", post=MANAGE),
