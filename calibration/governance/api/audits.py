@@ -94,10 +94,12 @@ class DriftReport(JudgeMonitors):
 
 
 class VendorTermsRecord(BaseModel):
-    notice_days: int | None = Field(None, ge=0, le=3650)
-    terms: str = Field("", max_length=4000)
-    update_on: date | None = None
-    retires_on: date | None = None
+    notice_days: int | None = Field(None, ge=0, le=3650, title="Days of notice before an update")
+    terms: str = Field(
+        "", max_length=4000, title="Update-notice terms", description="What the contract promises, and where."
+    )
+    update_on: date | None = Field(None, title="Announced update")
+    retires_on: date | None = Field(None, title="Announced retirement")
 
 
 class ByJudge(django_filters.FilterSet):

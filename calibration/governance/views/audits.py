@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from calibration.gold.queries import find_version, latest_versions
 from calibration.governance import audits
+from calibration.governance.api.audits import VendorTermsRecord
 from calibration.governance.blind_review import grounds_of_audit, outcome_of, waiting_cases
 from calibration.governance.fixed_sets import cases_of, choose_fixed_set, fixed_set_of, runs_of, start_fixed_runs
 from calibration.governance.forms import ChooseJudge
@@ -31,7 +32,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.ui import charts
 from judgegov.base.ui.edits import Edit, edits_in_turn
-from judgegov.base.ui.forms import day, statement
+from judgegov.base.ui.inputs import form_of
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.authority.state import Authority
 from review.imports.formats.reading import Reading
@@ -113,15 +114,6 @@ class FixedSetForm(forms.Form):
         self.fields["gold"].initial = choices[0][0]
 
 
-class TermsForm(forms.Form):
-    notice_days = forms.IntegerField(
-        label="Days of notice before an update", min_value=0, max_value=3650, required=False
-    )
-    terms = statement("Update-notice terms", required=False, help_text="What the contract promises, and where.")
-    update_on = day("Announced update")
-    retires_on = day("Announced retirement")
-
-
 def drift(request: Request, workspace: Workspace) -> HttpResponse:
     form = FixedSetForm(workspace, request.POST or None)
     if form.is_valid():
@@ -193,12 +185,12 @@ def run_canary(request: Request, workspace: Workspace) -> HttpResponse:
 def vendor(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     judge = get_object_or_404(judges_of(workspace), pk=pk)
     terms = terms_of(judge)
-    form = TermsForm(request.POST or None, initial=vars(terms) if terms else None)
+    form = form_of(VendorTermsRecord)(request.POST or None, initial=vars(terms) if terms else None)
     edit = Edit(request, {name: form.initial.get(name) for name in form.fields})
     if form.is_valid():
         with errors_on(form):
             edit.check()
-            record_terms(actor=request.actor, judge=judge, **form.cleaned_data)
+            record_terms(actor=request.actor, judge=judge, **dict(form.input))
             messages.success(request, "The vendor's terms are recorded.")
             return redirect("judge-vendor", workspace.slug, pk)
     warnings = [each for each in vendor_warnings(workspace) if each.judge == judge]
