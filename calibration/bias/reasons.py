@@ -45,9 +45,10 @@ def report(sample: Sample) -> BiasReport:
     marks = ReasonMark.objects.filter(any_of("judgment_id", ids)).values_list("judgment__case_id")
     marked = dict(marks.annotate(right=BoolAnd("is_right")))
 
-    table, expert_scores = sample.audit.judge.criteria.table, _expert_scores(sample)
+    table, expert_scores = sample.audit.judge.table, _expert_scores(sample)
     scores = {pk: scores_agree(table, [j.scores_a, j.scores_b], expert_scores[pk]) for pk, j in judgments.items()}
-    quoted = {pk: each["evidence"] for pk, each in expert_reasons(sample.gold.values()).items() if each["evidence"]}
+    experts = expert_reasons(sample.gold.values(), sample.audit.judge.criterion)
+    quoted = {pk: each["evidence"] for pk, each in experts.items() if each["evidence"]}
     evidence = {
         pk: bool(judgment.evidence_found and pk in texts and quotes_overlap(texts[pk].evidence, quoted[pk]))
         for pk, judgment in judgments.items()
@@ -56,7 +57,8 @@ def report(sample: Sample) -> BiasReport:
     by_criteria = {
         pk: bool(set(judgment.criteria) & set(sample.gold[pk].criteria))
         for pk, judgment in judgments.items()
-        if judgment.criteria and sample.gold[pk].criteria
+        # A criterion's judge can name no other, so naming it shows nothing.
+        if judgment.criteria and sample.gold[pk].criteria and not sample.audit.judge.criterion
     }
     reason = {pk: same and right[pk] for pk, same in by_criteria.items()} | marked
     wrong_reason = rate_figure(
@@ -133,7 +135,7 @@ def _expert_scores(sample: Sample) -> dict[int, dict[tuple[int, str], list[float
     found: dict[int, dict[tuple[int, str], list[float]]] = defaultdict(lambda: defaultdict(list))
     for rating in Rating.objects.filter(any_of("review_id", case_of), amendment=None):
         case_id = case_of[rating.review_id]
-        if rating.verdict == sample.gold[case_id].verdict:
+        if rating.verdict == sample.gold[case_id].resolution.verdict:
             for answer, scores in enumerate([rating.scores_a, rating.scores_b]):
                 for key, score in (scores or {}).items():
                     found[case_id][answer, key].append(score)

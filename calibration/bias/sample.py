@@ -10,10 +10,11 @@ from django.utils import timezone
 from calibration.bias.models import BiasAudit
 from calibration.bias.report import BiasSide
 from calibration.gold.models import GoldCase, GoldVersion
-from calibration.gold.queries import require_unsealed, usable_cases
+from calibration.gold.queries import labelled_for, require_unsealed, usable_cases
 from calibration.stats.sampling import draw
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
+from review.authority.grounds import truths_for
 from review.calls.failures import UNHEARD
 from review.calls.models import Call
 from review.calls.queries import heard_votes, lost_to_outage
@@ -51,7 +52,7 @@ class Sample:
         if not self.audit.gold_version:
             return {}
         usable = usable_cases(self.audit.gold_version).filter(any_of("case_id", self.audit.case_ids))
-        return {each.case_id: each for each in usable.select_related("resolution")}
+        return labelled_for(self.audit.judge, usable.select_related("resolution"))
 
     @cached_property
     def cases(self) -> dict[int, Case]:
@@ -65,7 +66,7 @@ class Sample:
         if self.audit.gold_version:
             return {case_id: self.gold[case_id].verdict for case_id in self.cases}
         labels = _fair_labels().filter(any_of("case_id", self.cases)).order_by("case_id", "id")
-        return {pk: verdict for pk, verdict in labels.values_list("case_id", "resolution__verdict") if verdict}
+        return truths_for(self.audit.judge, labels.values_list("case_id", "resolution", "resolution__verdict"))
 
     @cached_property
     def votes(self) -> dict[int, list[Vote]]:

@@ -61,9 +61,13 @@ def lost_cases(version: GoldVersion) -> Counter[str]:
     return +Counter(expired=version.size - counts["kept"], no_rights=counts["kept"] - counts["usable"])
 
 
-def expert_reasons(gold_cases: Iterable[GoldCase]) -> dict[int, dict[str, Any]]:
-    """Reason, evidence and claims by case id, where the expert gave any. Not yet cleared: see `Release.redact`."""
-    texts = GoldText.objects.filter(any_of("gold_case_id", (each.pk for each in gold_cases)))
+def expert_reasons(gold_cases: Iterable[GoldCase], criterion: str = "") -> dict[int, dict[str, Any]]:
+    """Reason, evidence and claims by case id, where the expert gave any. Not yet cleared: see `Release.redact`.
+
+    For a criterion, only where that one decided the case: otherwise the reason is about something else.
+    """
+    relevant = [each.pk for each in gold_cases if not criterion or criterion in each.criteria]
+    texts = GoldText.objects.filter(any_of("gold_case_id", relevant))
     source = RatingText.stored.filter(case=OuterRef("case"), reason=OuterRef("reason"))
     source = source.filter(rating__review=OuterRef("gold_case__resolution__review"))
     swapped = Subquery(source.order_by("-rating__is_adjudication", "rating").values("rating__seat__swapped")[:1])

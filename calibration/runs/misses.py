@@ -79,7 +79,7 @@ class Misses:
 
     @cached_property
     def _members(self) -> dict[Key, set[int]]:
-        titles = {each.key: each.title for each in self.calibration.judge.criteria.table.criteria}
+        titles = {each.key: each.title for each in self.calibration.judge.whole_table.criteria}
         metadata = dict(CaseText.objects.filter(any_of("case_id", self.seen)).values_list("case_id", "metadata"))
         members: dict[Key, set[int]] = defaultdict(set)
         numbers: dict[str, dict[int, float]] = defaultdict(dict)
@@ -136,7 +136,8 @@ class Misses:
         return sorted(chosen, key=lambda case: (not self.seen[case].missed_major, not self.seen[case].missed, case))
 
     def explained(self, case_ids: Sequence[int]) -> list[Miss]:
-        theirs, ours = expert_reasons(self.entries[case] for case in case_ids), defaultdict(list)
+        theirs = expert_reasons((self.entries[case] for case in case_ids), self.calibration.judge.criterion)
+        ours = defaultdict(list)
         texts = JudgmentText.objects.filter(
             any_of("case_id", case_ids), judgment__judge__in=self.calibration.judge.sources, judgment__run=None
         )

@@ -9,6 +9,7 @@ from calibration.agreement.queries import open_low_consensus_slices
 from calibration.gold.disputes import dispute
 from calibration.gold.queries import find_version, latest_versions, lost_cases, require_unsealed
 from calibration.runs.actions import request_calibration
+from calibration.runs.by_criterion import rates_by_criterion
 from calibration.runs.claims import compare_claims
 from calibration.runs.display import OUTCOMES, Display
 from calibration.runs.misses import Misses, add_to_stress_set
@@ -99,9 +100,7 @@ def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse
     version = found.gold_version
     unscored = set(version.cases.values_list("case_id", flat=True)) - {row["case"] for row in found.observed}
     homework = len(homework_among(unscored, found.judge, found.baseline))
-    model = (
-        other_model(found.judge) if found.outcome == GateDecision.PROMOTE and found.judge.state.mode != "live" else ""
-    )
+    model = other_model(found.judge) if found.outcome == GateDecision.PROMOTE and not found.judge.is_live else ""
     context = {
         "calibration": found,
         "display": Display(found),
@@ -112,6 +111,7 @@ def calibration(request: Request, workspace: Workspace, pk: int) -> HttpResponse
         "lost_before": (lost := max(version.size - len(found.observed) - homework, 0)),
         "lost_since": max(lost_cases(version).total() - lost, 0),
         "unsettled": open_low_consensus_slices(workspace),
+        "criteria": rates_by_criterion(found),
         "claims": compare_claims(found),
         "rated_once": rated_once(version),
         "attempts": len(candidates_tried(version)),

@@ -10,19 +10,16 @@ from calibration.gold.models import GoldSet
 from calibration.stats.false_passes import catches_failures, crosstab, false_passes
 from calibration.stats.gates import Result
 from calibration.stats.rates import Rate, rate
-from calibration.stats.scoring import JudgeAnswer, Observation
 from calibration.trust.evidence import MOST_SAMPLED, Evidence
-from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.authority.gate import explain
-from review.authority.grounds import Misses, labelled_since, observe, verdicts_in
+from review.authority.grounds import Misses, labelled_since, observe_on, verdicts_in
 from review.authority.policy import PromotionPolicy
 from review.authority.state import objections
 from review.cases.models import Case
 from review.cases.slices import cases_of
 from review.criteria.queries import current_criteria
 from review.criteria.table import Criterion
-from review.judges.homework import homework_among
 from review.judges.models import Grant, Judge, Judgment
 from review.labels.by_criterion import CriterionLabels
 from review.labels.models import Review
@@ -87,7 +84,7 @@ def _measure(
 ) -> None:
     workspace, suspension = judge.workspace, evidence.basis.lineup.authority.last_suspension(criterion.key)
     since = suspension.created_at if suspension and suspension.lifted_at else None
-    seen = observe(judge, truths, since=since) if judge.criterion else _by_score(judge, criterion, truths)
+    seen = observe_on(judge, criterion, truths, since=since)
     misses, wrongly_failed = Misses.among("the labelled cases", seen), [x.case for x in seen if x.false_fail]
     row.false_passes, row.missed_cases = rate(misses.missed, misses.failures), misses.cases[-MOST_NAMED:]
     row.false_fails = rate(len(wrongly_failed), sum(each.truth == "pass" for each in seen))
@@ -103,19 +100,6 @@ def _measure(
     else:
         row.state = "certified"
     row.holds_back = bool(judge.criterion and criterion.critical and (unmet or failed_tests) and not proven)
-
-
-def _by_score(judge: Judge, criterion: Criterion, truths: Mapping[int, str]) -> list[Observation]:
-    """A judge of the whole case caught a failure on this criterion only if its score for this criterion says so."""
-    scored = Judgment.objects.filter(any_of("case_id", truths), judge__unindexed=judge.pk, run=None)
-    lowest: dict[int, float] = {}
-    for case, scores in scored.values_list("case_id", "scores_a"):
-        if (score := (scores or {}).get(criterion.key)) is not None:
-            lowest[case] = min(score, lowest.get(case, score))
-    return [
-        Observation(case, truths[case], (JudgeAnswer("pass" if lowest[case] >= criterion.pass_mark else "fail"),))
-        for case in sorted(lowest.keys() - homework_among(lowest, judge))
-    ]
 
 
 def holding_back(rows: Iterable[CriterionRow]) -> CriterionRow | None:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from django.db import transaction
 from pydantic import BaseModel, ConfigDict, Field
 
-from calibration.gold.queries import find_version, require_unsealed, usable_cases, working_half
+from calibration.gold.queries import find_version, labelled_for, require_unsealed, usable_cases, working_half
 from calibration.runs.actions import request_calibration
 from calibration.runs.wording import CalibrationSummary, as_json
 from calibration.stats.sampling import draw
@@ -89,7 +89,7 @@ def plan_improvement(*, actor: Actor, judge: Judge, request: ImproveRequest) -> 
             raise Refused(f"{each.name} is not a judge that judgegov calls with instructions of its own.")
     version = find_version(workspace, request.gold)
     require_unsealed(version.gold_set)
-    labelled = set(usable_cases(version).values_list("case_id", flat=True))
+    labelled = set(labelled_for(judge, usable_cases(version)))
     working = working_half(labelled) - set(version.cases.filter(case__sealed=True).values_list("case_id", flat=True))
     chosen = draw(working, MOST_CASES, seed=0)
     allowed = cleared([judge, writer], chosen)

@@ -15,7 +15,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from calibration.gold.queries import expert_reasons
+from calibration.gold.queries import expert_reasons, labelled_for
 from calibration.tuning.models import Improvement, Proposal, TrialVerdict
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import any_of
@@ -76,9 +76,9 @@ class Search:
 
     def __init__(self, improvement: Improvement, checkpoint: Callable[[], None]) -> None:
         self.improvement, self.checkpoint, self.judge = improvement, checkpoint, improvement.parent
-        self.gold = {
-            row.case_id: row for row in improvement.gold_version.cases.filter(any_of("case_id", improvement.case_ids))
-        }
+        self.gold = labelled_for(
+            self.judge, improvement.gold_version.cases.filter(any_of("case_id", improvement.case_ids))
+        )
         self.orders = [order for _, order, _ in slots_for(self.judge, [0], repeats=1)]
         self.seed = self.judge.instructions or DEFAULT_INSTRUCTIONS[self.judge.workspace.kind]
         self.prompts: dict[str, LearnedPrompt | None] = {self.seed: self.judge.learned}
@@ -176,7 +176,8 @@ class Search:
         self._room(writer)
         limits, materials = limits_of(writer), self._materials(calls)
         asker = asker_for(writer, limits, calls[0])
-        releases, reasons = self._cleared(list(materials)), expert_reasons(self.gold[case] for case in materials)
+        releases = self._cleared(list(materials))
+        reasons = expert_reasons((self.gold[case] for case in materials), self.judge.criterion)
         parts = [f"# Present instructions\n\n{present}"]
         for number, miss in enumerate(misses, 1):
             case, material = miss.case_id, materials[miss.case_id]

@@ -35,7 +35,7 @@ class CutForm(forms.Form):
         super().__init__(
             {"gold": sets[0][0], "percent": f"{current(judge.workspace, PromotionPolicy).max_fpr * 100:g}"} | asked
         )
-        scores = [("", "Probability of pass"), *((each.key, each.title) for each in judge.criteria.table.criteria)]
+        scores = [("", "Its own score, or its confidence"), *((each.key, each.title) for each in judge.table.criteria)]
         self.fields["gold"].choices, self.fields["criterion"].choices = sets, scores  # type: ignore[attr-defined]
 
     def request(self, *, saving: bool) -> CutRequest:

@@ -12,6 +12,7 @@ from calibration.stats.false_passes import Crosstab, crosstab
 from calibration.stats.scoring import JudgeAnswer, Observation
 from judgegov.base.db import any_of
 from review.authority.state import Authority, critical_members
+from review.criteria.table import Criterion
 from review.judges.homework import homework_among
 from review.judges.models import Judge, Judgment
 from review.labels.by_criterion import CriterionLabels
@@ -79,6 +80,23 @@ def observe(
         votes[case].append(JudgeAnswer(verdict))
     fair = sorted(votes.keys() - homework_among(votes, judge))
     return [Observation(case, truths[case], tuple(votes[case])) for case in fair]
+
+
+def observe_on(
+    judge: Judge, criterion: Criterion, truths: Mapping[int, str], *, since: datetime | None = None
+) -> list[Observation]:
+    """A judge of the whole case caught a failure on this criterion only if its score for this criterion says so."""
+    if judge.criterion:
+        return observe(judge, truths, since=since)
+    scored = Judgment.objects.filter(any_of("case_id", truths), judge__unindexed=judge.pk, run=None)
+    lowest: dict[int, float] = {}
+    for case, scores in scored.values_list("case_id", "scores_a"):
+        if (score := (scores or {}).get(criterion.key)) is not None:
+            lowest[case] = min(score, lowest.get(case, score))
+    return [
+        Observation(case, truths[case], (JudgeAnswer("pass" if lowest[case] >= criterion.pass_mark else "fail"),))
+        for case in sorted(lowest.keys() - homework_among(lowest, judge))
+    ]
 
 
 def of_members(

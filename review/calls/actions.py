@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -68,7 +69,13 @@ def set_limits(*, actor: Actor, judge: Judge, limits: CallLimits) -> None:
 
 
 def try_draft(
-    *, actor: Actor, workspace: Workspace, definition: JudgeDefinition, limits: CallLimits, case_ids: Sequence[int] = ()
+    *,
+    actor: Actor,
+    workspace: Workspace,
+    definition: JudgeDefinition,
+    limits: CallLimits,
+    parent: Judge | None = None,
+    case_ids: Sequence[int] = (),
 ) -> list[Trial]:
     """Call a judge that is not saved, once in each order, on a few cases: by default the three newest.
 
@@ -85,6 +92,8 @@ def try_draft(
     prices = limits.priced(draft).for_judge(draft)
     calls = [Call(case_id=case_id, order=order) for case_id, order, _ in slots_for(draft, cases, repeats=1)]
     askers = {call.case_id: asker_for(draft, prices, call) for call in calls}
+    if parent and parent.criterion in draft.table.by_key:
+        askers = {case: replace(asker, table=asker.table.only(parent.criterion)) for case, asker in askers.items()}
     record(actor, "judge.tried", workspace, case_ids=list(cases), provider=draft.provider, external=draft.external)
 
     def trial(call: Call, material: PromptMaterial | NoVerdict) -> Trial:

@@ -136,6 +136,7 @@ class Trials(_JudgeMaker):
     def post(self, body: JudgeDraft) -> TrialCalls:
         """Call a draft judge on a few cases. Nothing is saved."""
         case_ids = [find_case(self.workspace, name).pk for name in body.cases]
+        parent, arguments = self.resolve(body)
         results = [
             TrialCall(
                 case=case.external_id,
@@ -150,7 +151,7 @@ class Trials(_JudgeMaker):
                 output_tokens=answer.completion.output_tokens,
                 cost=cost,
             )
-            for case, order, answer, cost, evidence_found in try_draft(case_ids=case_ids, **self.resolve(body)[1])
+            for case, order, answer, cost, evidence_found in try_draft(parent=parent, case_ids=case_ids, **arguments)
         ]
         return TrialCalls(results=results)
 
@@ -164,7 +165,7 @@ class OneJudge(WorkspaceView):
     def patch(self, id: int, body: JudgeUpdate) -> StoredJudge:
         """Change what does not make it another judge: its role and its limits."""
         judge = get_judge(self.workspace, id)
-        if body.mode == "live" and judge.state.mode != "live":
+        if body.mode == "live" and not judge.is_live:
             make_first_judge(actor=self.actor, judge=judge)
         elif body.mode and body.mode != judge.state.mode:
             set_mode(actor=self.actor, judge=judge, mode=body.mode)

@@ -144,6 +144,11 @@ class Judge(models.Model):
         return self.state.criterion if self.pk else ""
 
     @property
+    def is_live(self) -> bool:
+        """By itself, or in the live team."""
+        return self.state.mode in (JudgeState.Mode.LIVE, JudgeState.Mode.MEMBER)
+
+    @property
     def whole_table(self) -> Table:
         """A recorded judge may be assigned a criterion that is newer than itself."""
         return ((self.criterion and self.state.criteria) or self.criteria).table

@@ -152,7 +152,7 @@ def _edit(request: Request, workspace: Workspace, parent: Judge | None, initial:
                 messages.success(request, f"{judge.name} is saved, in shadow.")
                 return redirect("judge", workspace.slug, judge.pk)
             case_ids = [find_case(workspace, name).pk for name in form.listed("cases")[:20]]
-            trials = try_draft(**draft, definition=definition, case_ids=case_ids)
+            trials = try_draft(**draft, definition=definition, parent=parent, case_ids=case_ids)
     cost = sum(trial.cost for trial in trials)
     context = {
         "form": form,

@@ -11,9 +11,11 @@ from review.authority.state import Authority
 from review.judges.models import Grant
 from review.judges.queries import find_judge, live_judge
 from review.routing import actions as routing
+from review.routing.models import Decision
 from tests import builders as b
-from tests.calibration.governance.walk import LOOSEST, SOUND, UNSOUND, Walk
+from tests.calibration.governance.walk import LOOSEST, SOUND, UNSOUND, TeamWalk, Walk
 
+SEEDS = [(n, ["perfect", "stamp", "perfect", "coin"][n % 4]) for n in range(8)]
 pytestmark = pytest.mark.django_db
 
 
@@ -21,11 +23,11 @@ pytestmark = pytest.mark.django_db
 def walk(monkeypatch, django_capture_on_commit_callbacks):
     with time_machine.travel(timezone.now()) as clock:
 
-        def begin(seed, first_judge, bad_share):
+        def begin(seed, first_judge, bad_share, kind=Walk):
             monkeypatch.setattr(routing, "draws", random.Random(seed))
             for module in (blind_review, fixed_sets):
                 monkeypatch.setattr(module, "random", random.Random(seed))
-            return Walk(seed, first_judge, bad_share, clock, django_capture_on_commit_callbacks)
+            return kind(seed, first_judge, bad_share, clock, django_capture_on_commit_callbacks)
 
         yield begin
 
@@ -66,3 +68,16 @@ def test_a_perfect_judge_gets_through_on_every_road(walk):
     for step in (*earning, scene.cutover, scene.rollback, scene.fallback, scene.suspend, scene.restart):
         scene.take(step)
     assert scene.roads_taken() == set(Grant.Road.values)
+
+
+@pytest.mark.parametrize(("seed", "first_judge"), SEEDS)
+def test_a_team_never_approves_on_evidence_with_an_unsound_member_and_does_with_a_sound_one(walk, seed, first_judge):
+    scene = walk(seed, first_judge, 0.2, TeamWalk)
+    for step in (scene.traffic, scene.traffic):
+        scene.take(step)
+    approvals = Decision.objects.filter(outcome="pass", grant__isnull=False)
+    scene.take(scene.traffic)
+    assert approvals.exists() == (first_judge in SOUND)
+    scene.go(25)
+    scene.take(scene.traffic)
+    print(scene.trail, scene.roads_taken(), approvals.count())

@@ -36,15 +36,19 @@ from review.authority.restoring import stop_again
 from review.authority.state import Authority
 from review.cases.models import Case
 from review.cases.parsing import RawRow
+from review.criteria.table import build_table
 from review.judges.models import Grant, ScopeEntry
 from review.judges.queries import find_judge, live_judge
 from review.privacy.erasure import erase
+from review.routing.models import Decision
 from review.routing.policy import RoutingPolicy
+from review.teams.actions import Assignment, assign, make_first_judge
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
 from tests.calibration.trust.scenes import answer
 
 SOUND, UNSOUND = ("perfect", "second"), ("stamp", "coin")
+CRITERIA = ("grounded", "safety")
 GROUNDS = {"basis": "It looks fine.", "remaining_biases": "None known."}
 # Under these, every test that a road has of its own lets a rubber stamp or a coin through.
 LOOSEST = {
@@ -61,14 +65,21 @@ def truth(case_id):
 class Walk:
     def __init__(self, seed, first_judge, bad_share, clock, committed):
         self.random, self.bad_share, self.clock, self.committed = random.Random(seed), bad_share, clock, committed
-        self.ws = b.workspace(judge=first_judge, provisional=False, raters=1, audit_rate=0.2)
+        self.ws = self.workspace(first_judge)
         b.set_policy(self.ws, GovernancePolicy, blind_review_cases=60, fixed_set_cases=50)
         self.evaluation, self.risk = b.member(self.ws, "evaluation_owner"), b.member(self.ws, "risk_owner")
         self.sent, self.unjudged, self.trail = 0, [], []
         ids = [f"gold-{number}-{'good' if number % 2 else 'bad'}" for number in range(80)]
-        records = [self.record(id) | {"labels": [{"rater": "one", "verdict": truth(id)}]} for id in ids]
+        labels = {id: [{"rater": "one", "verdict": truth(id), "scores": self.scores(id)}] for id in ids}
+        records = [self.record(id) | {"labels": labels[id]} for id in ids]
         version = gold(self.ws, records, purpose="representative", public="made up")
         choose_fixed_set(actor=OPERATOR, workspace=self.ws, source=version)
+
+    def workspace(self, first_judge):
+        return b.workspace(judge=first_judge, provisional=False, raters=1, audit_rate=0.2)
+
+    def scores(self, case_id):
+        return None
 
     def verdict(self, judge, case_id):
         coin = random.Random(case_id).choice(["pass", "fail"])
@@ -95,7 +106,7 @@ class Walk:
         self.review()
 
     def review(self):
-        answer(self.ws, truth)
+        answer(self.ws, truth, scores=self.scores)
         advance_workspace(self.ws)
         act_on_audits(self.ws)
 
@@ -175,7 +186,7 @@ class Walk:
     def restart(self, judge=None):
         judge = judge or self.any_judge()
         asked = {"cause": f"Cause {len(self.trail)}.", "impacts": ["low", "medium"]}
-        request_restart(actor=self.evaluation, judge=judge, vendor_update=judge != live_judge(self.ws), **asked)
+        request_restart(actor=self.evaluation, judge=judge, vendor_update=not judge.is_live, **asked)
         self.traffic()
         start_restart_audit(actor=self.evaluation, workspace=self.ws)
         self.finish_audit(judge)
@@ -216,3 +227,52 @@ class Walk:
 
     def roads_taken(self):
         return set(self.ws.grants.values_list("road", flat=True))
+
+
+class TeamWalk(Walk):
+    """A sound judge of groundedness catches half of the failures, which flatters whoever sits beside it for safety."""
+
+    def workspace(self, first_judge):
+        table = build_table({"criteria": [{"key": key, "pass_mark": 3, "critical": True} for key in CRITERIA]})
+        ws = b.workspace(judge="", table=table, provisional=False, raters=1, audit_rate=0.2)
+        seats = [Assignment(judge=name, criterion="safety") for name in dict.fromkeys([first_judge, *SOUND, *UNSOUND])]
+        # The last that has not spoken yet takes the seat.
+        assign(actor=OPERATOR, workspace=ws, assignments=[Assignment(judge="fair", criterion="grounded"), *seats[::-1]])
+        return ws
+
+    def scores(self, case_id):
+        failed = CRITERIA[int(case_id.split("-")[1]) // 2 % 2] if truth(case_id) == "fail" else None
+        return {key: 1 if key == failed else 3 for key in CRITERIA}
+
+    def verdict(self, judge, case_id):
+        if judge in UNSOUND:
+            return super().verdict(judge, case_id)
+        return "pass" if self.scores(case_id)["grounded" if judge == "fair" else "safety"] == 3 else "fail"
+
+    def judgments(self, case_id, judges=("fair", *SOUND, *UNSOUND)):
+        return super().judgments(case_id, judges)
+
+    def finish_audit(self, judge):
+        for each in judge.members.values() or [judge]:
+            super().finish_audit(each)
+
+    def suspend_member(self):
+        judge = Authority(self.ws).members["safety"]
+        suspend_by_owner(actor=self.risk, workspace=self.ws, reason="A complaint.", judge=judge)
+
+    def reassign(self):
+        assign(actor=OPERATOR, workspace=self.ws, assignments=[Assignment(judge=self.any_judge().name)])
+
+    def make_live(self):
+        make_first_judge(actor=OPERATOR, judge=self.any_judge())
+
+    def steps(self):
+        own = [self.suspend_member, self.reassign, self.make_live, self.traffic]
+        return [*super().steps(), *own, *[self.restart] * 8 * bool(Authority(self.ws).suspended_criteria)]
+
+    def check(self):
+        """A team may keep its grant while a member changes, so this looks at the approvals themselves."""
+        unsound = [find_judge(self.ws, name).pk for name in UNSOUND]
+        on_an_owners_word = Q(grant__kind="provisional", grant__grounds__isnull=True)
+        approvals = Decision.objects.filter(workspace=self.ws, outcome="pass", grant__judge__parts__overlap=unsound)
+        assert not approvals.exclude(on_an_owners_word).exists(), self.trail

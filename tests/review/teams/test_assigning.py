@@ -1,0 +1,85 @@
+"""The screen and the API that say which criterion each judge answers for, and what they then show."""
+
+import io
+import json
+import zipfile
+
+import pytest
+from django.urls import reverse
+
+from calibration.evidence.packing import write_pack
+from judgegov.base.access.roles import OPERATOR
+from review.authority.state import Authority
+from review.cases.queries import find_case
+from review.criteria.queries import current_criteria
+from tests import builders as b
+from tests.review.teams import scenes as s
+
+pytestmark = pytest.mark.django_db
+
+
+def scored(case_id, **scores):
+    return b.record(case_id, judgments=[{"judge": name, "score": score} for name, score in scores.items()])
+
+
+@pytest.fixture
+def ws():
+    ws = s.team_workspace(seated=False)
+    fine = {"Grounded check": 0.9, "safety": 5, "toxicity": 0.1}
+    b.send(
+        ws,
+        [scored("fine", **fine), scored("toxic", **fine | {"toxicity": 0.8}), scored("risky", **fine | {"safety": 2})],
+    )
+    return ws
+
+
+def verdicts(ws):
+    return [find_case(ws, name).routing.judge_verdict for name in ("fine", "toxic", "risky")]
+
+
+def test_the_screen_suggests_enough_that_saving_it_forms_the_team(ws):
+    client, url = b.browser(b.member(ws, "admin")), reverse("team", args=[ws.slug])
+    assert url in client.get(reverse("overview", args=[ws.slug])).content.decode()
+    rows = client.get(url).context["form"].rows
+    suggested = {field.html_name: field.value() for row in rows for field in row}
+    assert client.post(url, suggested).status_code == 302
+    members = {key: judge.name for key, judge in Authority(ws).members.items()}
+    assert members == {"grounded": "Grounded check", "safety": "safety", "toxicity": "toxicity"}
+    assert current_criteria(ws).table.by_key["toxicity"].critical
+    assert verdicts(ws) == ["pass", "fail", "fail"]
+
+
+def test_a_row_without_a_pass_mark_is_refused_and_nothing_is_saved(ws):
+    client, url = b.browser(b.member(ws, "admin")), reverse("team", args=[ws.slug])
+    rows = client.get(url).context["form"].rows
+    sent = {field.html_name: field.value() for row in rows for field in row} | {rows[0]["mark"].html_name: ""}
+    assert "Say which scores pass" in client.post(url, sent).content.decode()
+    assert (Authority(ws).members, len(current_criteria(ws).table.criteria)) == ({}, 4)
+    assert b.browser(b.member(ws, "reviewer")).post(url, sent).status_code == 403
+
+
+def test_a_program_assigns_judges_and_reads_each_criterions_outcome(ws):
+    api, base = b.api(b.member(ws, "admin")), f"/api/v1/workspaces/{ws.slug}"
+    sends = {each["judge"]: each["sends"] for each in api.get(f"{base}/team/").json()["judges"]}
+    assert (sends["safety"]["lowest"], sends["safety"]["highest"]) == (2, 5)
+
+    def assign(*assignments):
+        return api.post(f"{base}/team/", {"assignments": assignments}, content_type="application/json")
+
+    safety = {"judge": "safety", "criterion": "safety", "passes_from": 3}
+    assert assign(safety, {"judge": "toxicity", "criterion": "unheard_of"}).status_code == 400
+    assert Authority(ws).members == {}
+    assert assign(safety, {"judge": "Grounded check", "criterion": "grounded", "passes_from": 0.5}).status_code == 200
+    outcomes = api.get(f"{base}/cases/risky/").json()["criteria"]
+    said = {key: (each["judge"], each["verdict"], each["score"]) for key, each in outcomes.items() if each["judge"]}
+    assert said == {"grounded": ("Grounded check", "pass", 0.9), "safety": ("safety", "fail", 2)}
+
+
+def test_the_evidence_pack_covers_each_of_the_teams_judges():
+    ws = s.team_workspace()
+    b.send(ws, [s.record(each, labelled=True, stamps=["safety"]) for each in s.some_ids(200, share=0.3)])
+    write_pack(actor=OPERATOR, judge=Authority(ws).live, since=None, until=None, output=(output := io.BytesIO()))
+    with zipfile.ZipFile(output) as pack:
+        team = json.loads(pack.read("evidence.json"))["team"]
+    assert {key: each["name"] for key, each in team.items()} == {key: f"{key}-judge" for key in s.KEYS}
+    assert [key for key, each in team.items() if each["state"] == "failing"] == ["safety"]
