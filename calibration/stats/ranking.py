@@ -28,7 +28,7 @@ def auroc(scores: ArrayLike, positive: ArrayLike, weights: ArrayLike | None = No
     up, down = (weight[kind] / weight[kind].sum() for kind in (is_positive, ~is_positive))
     beats = np.mean([_share_below(row[is_positive], row[~is_positive], down) for row in rows], axis=0)
     beaten = 1 - np.mean([_share_below(row[~is_positive], row[is_positive], up) for row in rows], axis=0)
-    value = float(up @ beats)
+    value = min(float(up @ beats), 1.0)  # Rounding can take a perfect score over 1.
     half = Z_95 * float(np.sqrt(_variance(beats, up) + _variance(beaten, down)))
     return Auroc(value, max(0.0, value - half), min(1.0, value + half))
 

@@ -256,6 +256,9 @@ class TeamWalk(Walk):
         for each in judge.members.values() or [judge]:
             super().finish_audit(each)
 
+    def restart(self, judge=None):
+        super().restart(judge or (live_judge(self.ws) if Authority(self.ws).suspension else None))
+
     def suspend_member(self):
         judge = Authority(self.ws).members["safety"]
         suspend_by_owner(actor=self.risk, workspace=self.ws, reason="A complaint.", judge=judge)
