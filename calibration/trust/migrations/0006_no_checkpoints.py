@@ -3,9 +3,18 @@
 from django.db import migrations
 
 
+def forget_its_permissions(apps, schema_editor):
+    apps.get_model('auth', 'Permission').objects.filter(
+        content_type__app_label='trust', content_type__model='checkpoint'
+    ).delete()
+    apps.get_model('contenttypes', 'ContentType').objects.filter(app_label='trust', model='checkpoint').delete()
+
+
 class Migration(migrations.Migration):
 
     dependencies = [
+        ('auth', '0012_alter_user_first_name_max_length'),
+        ('contenttypes', '0002_remove_content_type_name'),
         ('trust', '0005_one_gate'),
     ]
 
@@ -25,4 +34,5 @@ class Migration(migrations.Migration):
         migrations.DeleteModel(
             name='Checkpoint',
         ),
+        migrations.RunPython(forget_its_permissions, migrations.RunPython.noop),
     ]

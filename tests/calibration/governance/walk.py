@@ -195,7 +195,8 @@ class Walk:
 
     def finish_audit(self, judge):
         ids = cases_of(fixed_set_of(self.ws)).values_list("external_id", flat=True)
-        rows = [RawRow("record", {"id": id, "judgments": self.judgments(id, [judge.name])}) for id in ids]
+        names = [each.name for each in judge.sources]
+        rows = [RawRow("record", {"id": id, "judgments": self.judgments(id, names)}) for id in ids]
         receive_run(actor=OPERATOR, judge=judge, rows=rows)
         self.review()
 
@@ -251,10 +252,6 @@ class TeamWalk(Walk):
 
     def judgments(self, case_id, judges=("fair", *SOUND, *UNSOUND)):
         return super().judgments(case_id, judges)
-
-    def finish_audit(self, judge):
-        for each in judge.members.values() or [judge]:
-            super().finish_audit(each)
 
     def restart(self, judge=None):
         super().restart(judge or (live_judge(self.ws) if Authority(self.ws).suspension else None))
