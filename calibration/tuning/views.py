@@ -13,23 +13,20 @@ from calibration.tuning.models import Improvement
 from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui import charts
+from judgegov.base.ui.inputs import InputForm, Percent
 from judgegov.base.ui.pages import Request, errors_on
 from review.authority.policy import PromotionPolicy
 from review.judges.models import Judge
 from review.judges.queries import get_judge, judges_of
 
 
-def name_field(**options: Any) -> forms.Field:
-    return forms.RegexField(
-        r"^[^\x00-\x1f]*$", label="Name of the new judge", max_length=200, strip=True, required=False, **options
-    )
-
-
-class CutForm(forms.Form):
+class CutForm(InputForm):
+    model = CutRequest
+    omitted = ["max_fpr"]
     gold = forms.ChoiceField(label="Gold set")
     criterion = forms.ChoiceField(label="Score", required=False)
-    percent = forms.FloatField(label="At most this % of false passes", min_value=0.1, max_value=99)
-    name = name_field()
+    percent = Percent(label="At most this % of false passes", min_value=0.1, max_value=99)
+    name = forms.CharField(label="Name of the new judge", required=False)
 
     def __init__(self, judge: Judge, sets: list[tuple[str, str]], asked: dict[str, Any]) -> None:
         super().__init__(
@@ -38,10 +35,8 @@ class CutForm(forms.Form):
         scores = [("", "Its own score, or its confidence"), *((each.key, each.title) for each in judge.table.criteria)]
         self.fields["gold"].choices, self.fields["criterion"].choices = sets, scores  # type: ignore[attr-defined]
 
-    def request(self, *, saving: bool) -> CutRequest:
-        given = self.cleaned_data
-        name = given["name"] if saving else ""
-        return CutRequest(gold=given["gold"], criterion=given["criterion"], max_fpr=given["percent"] / 100, name=name)
+    def adjusted(self) -> dict[str, Any]:
+        return {"max_fpr": self.cleaned_data["percent"]}
 
 
 def cut(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
@@ -50,9 +45,9 @@ def cut(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"judge": judge, "form": form}
     if form and form.is_valid():
         with errors_on(form):
-            result = choose_cut(actor=request.actor, judge=judge, request=form.request(saving=False))
+            result = choose_cut(actor=request.actor, judge=judge, request=form.input.model_copy(update={"name": ""}))
             context |= {"result": result, "chart": _chart(result), "rows": _rows(result)}
-            if saving and choose_cut(actor=request.actor, judge=judge, request=form.request(saving=True)).judge:
+            if saving and choose_cut(actor=request.actor, judge=judge, request=form.input).judge:
                 saved = workspace.judges.get(name=form.cleaned_data["name"])
                 messages.success(request, f"{saved.name} is in shadow. Calibrate it to see whether it may take over.")
                 return redirect("judge-calibrate", workspace.slug, saved.pk)
@@ -85,11 +80,12 @@ def _rows(result: CutResult) -> list[tuple[str, list[Any]]]:
     ]
 
 
-class ImproveForm(forms.Form):
+class ImproveForm(InputForm):
+    model = improving.ImproveRequest
     gold = forms.ChoiceField(label="Gold set")
     writer = forms.ChoiceField(label="Written by the model of", required=False, help_text="A stronger model helps.")
-    max_calls = forms.IntegerField(label="Most calls", min_value=1, max_value=100_000, required=False)
-    name = name_field()
+    max_calls = forms.IntegerField(label="Most calls", required=False)
+    name = forms.CharField(label="Name of the new judge", required=False)
 
     def __init__(self, judge: Judge, sets: list[tuple[str, str]], asked: dict[str, Any]) -> None:
         super().__init__({"gold": sets[0][0], "writer": judge.name} | asked)
@@ -104,8 +100,7 @@ def improve(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"judge": judge, "form": form, "earlier": earlier}
     if form and form.is_valid():
         with errors_on(form):
-            asked = improving.ImproveRequest(**form.cleaned_data)
-            planned, context["plan"] = improving.plan_improvement(actor=request.actor, judge=judge, request=asked)
+            planned, context["plan"] = improving.plan_improvement(actor=request.actor, judge=judge, request=form.input)
             if request.method == "POST":
                 improving.start_improvement(actor=request.actor, improvement=planned)
                 return redirect("improvement", workspace.slug, planned.pk)

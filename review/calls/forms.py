@@ -92,7 +92,3 @@ class JudgeForm(InputForm):
 
 class LimitsForm(InputForm):
     model = CallLimits
-
-    @property
-    def limits(self) -> CallLimits:
-        return self.input

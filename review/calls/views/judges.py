@@ -173,10 +173,10 @@ def limits(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         raise Refused(f"{judge.name} is a recorded judge: it is never called.")
     form = LimitsForm(request.POST or None, initial=CallLimits.model_validate(limits_of(judge)).model_dump())
     editing = Edit(request, form.initial)
-    if form.is_valid() and form.limits:
+    if form.is_valid():
         with errors_on(form):
             editing.check()
-            set_limits(actor=request.actor, judge=judge, limits=form.limits)
+            set_limits(actor=request.actor, judge=judge, limits=form.input)
             messages.success(request, "The limits are saved.")
             return redirect("judge", workspace.slug, judge.pk)
     return render(request, "calls/limits.html", {"judge": judge, "form": form, "edit": editing})
