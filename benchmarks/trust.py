@@ -113,7 +113,7 @@ def time_sizes(sizes: list[int], audit_rate: float) -> None:
 
 def _time_steps(workspace: Any, label: str) -> None:
     from calibration.trust import summary
-    from calibration.trust.models import Block
+    from calibration.trust.models import ClosedSlice
     from tests.calibration.trust import scenes
 
     def refresh(_: int) -> float:
@@ -122,11 +122,11 @@ def _time_steps(workspace: Any, label: str) -> None:
         return seconds(partial(summary.refresh, workspace))
 
     def close(turn: int) -> float:
-        before = Block.objects.count()
+        before = ClosedSlice.objects.count()
         scenes.traffic(workspace, wrong=600, domain=f"{label}-{turn}")
         scenes.answer(workspace)
         took = seconds(partial(summary.close_at_once, workspace))
-        assert Block.objects.count() == before + 1
+        assert ClosedSlice.objects.count() == before + 1
         summary.refresh(workspace)
         return took
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from django.db import transaction
 
 from calibration.bias import length, lineage, position, reasons, style
-from calibration.bias.models import BiasAudit, ReasonMark, Reference, Rewrite
+from calibration.bias.models import BiasAudit, ReasonMark, ReferenceAnswer, Rewrite
 from calibration.bias.probes import judge_both_forms
 from calibration.bias.queries import hidden_cases
 from calibration.bias.sample import Sample, choose_cases, heard_sample
@@ -42,7 +42,7 @@ class Shortened(NamedTuple):
     reference: str = ""
 
 
-def start_audit(
+def start_bias_audit(
     *,
     actor: Actor,
     judge: Judge,
@@ -70,7 +70,7 @@ def start_audit(
     return _start(actor, audit)
 
 
-def repeat_audit(*, actor: Actor, audit: BiasAudit) -> BiasAudit:
+def repeat_bias_audit(*, actor: Actor, audit: BiasAudit) -> BiasAudit:
     """The same test on the same cases. Position and probes call the judge afresh; the rest reads its judgments."""
     require(actor, Ability.MANAGE, audit.judge.workspace)
     same = {name: getattr(audit, name) for name in ("judge", "kind", "gold_version", "second_judge", "case_ids")}
@@ -83,7 +83,7 @@ def _start(actor: Actor, audit: BiasAudit) -> BiasAudit:
     if not sample.cases:
         raise Refused("There are no cases to audit there. Import some, or choose another set.", field="gold_set")
     audit.created_by = actor.user
-    audit.job = start_job(actor, audit.judge.workspace, "bias_audit", f"Auditing {audit.judge} ({audit.kind})")
+    audit.job = start_job(actor, audit.judge.workspace, "bias_audit", f"Bias audit of {audit.judge} ({audit.kind})")
     audit.save()
     record(actor, "bias_audit.started", audit.judge.workspace, audit, judge=audit.judge_id, kind=audit.kind)
     AUDITS[audit.kind].prepare(actor, sample)
@@ -102,7 +102,7 @@ def _check_second_judge(judge: Judge, kind: str, second: Judge) -> None:
         raise Refused("Only the length and lineage audits use a second judge.", field="second_judge")
 
 
-class Auditing(Work):
+class BiasAuditing(Work):
     queue = "short"
 
     def run(self) -> None:
@@ -185,7 +185,7 @@ def check_shortened(*, actor: Actor, rewrite: Rewrite, ground_kept: bool, refere
     if rewrite.state != Rewrite.State.UNCONFIRMED:
         raise Conflict("This shortened answer does not wait for a check.")
     _keep_reference(rewrite, reference)
-    if ground_kept and not Reference.objects.filter(rewrite=rewrite).exists():
+    if ground_kept and not ReferenceAnswer.objects.filter(rewrite=rewrite).exists():
         raise Refused("Give the reference answer that you checked it against.", field="reference")
     rewrite.checked_by = actor.person
     rewrite.state = Rewrite.State.SAME_CONTENT if ground_kept else Rewrite.State.CHANGED
@@ -198,7 +198,9 @@ def check_shortened(*, actor: Actor, rewrite: Rewrite, ground_kept: bool, refere
 
 def _keep_reference(rewrite: Rewrite, answer: str) -> None:
     if answer.strip():
-        Reference.stored.update_or_create(rewrite=rewrite, case_id=rewrite.case_id, defaults={"answer": answer.strip()})
+        ReferenceAnswer.stored.update_or_create(
+            rewrite=rewrite, case_id=rewrite.case_id, defaults={"answer": answer.strip()}
+        )
 
 
 @transaction.atomic

@@ -122,7 +122,7 @@ def _unchecked(actor: Actor, audit: BiasAudit) -> UncheckedRewrites:
     return UncheckedRewrites(results=rewrites)
 
 
-class JudgeAudits(WorkspaceView):
+class JudgeBiasAudits(WorkspaceView):
     def get(self, id: int) -> Page[BiasAuditSummary]:
         """A judge's bias audits, newest first."""
         return self.page(audits_in(self.workspace).filter(judge=get_judge(self.workspace, id)))
@@ -130,7 +130,7 @@ class JudgeAudits(WorkspaceView):
     def post(self, id: int, body: NewBiasAudit) -> Created[BiasAuditSummary]:
         """Start one. If it needs calls, poll it until `finished_at` is set."""
         judge = get_judge(self.workspace, id)
-        audit = actions.start_audit(
+        audit = actions.start_bias_audit(
             actor=self.actor,
             judge=judge,
             kind=body.kind,
@@ -150,11 +150,11 @@ class BiasAuditView(WorkspaceView):
         return BiasAuditDetail(**found | dict(BiasAuditSummary.model_validate(audit)))
 
 
-class RepeatAuditView(WorkspaceView):
+class RepeatBiasAuditView(WorkspaceView):
     def post(self, id: int) -> Created[BiasAuditSummary]:
         """Run it again on the same cases, as a new audit."""
         return BiasAuditSummary.model_validate(
-            actions.repeat_audit(actor=self.actor, audit=get_audit(self.workspace, id))
+            actions.repeat_bias_audit(actor=self.actor, audit=get_audit(self.workspace, id))
         )
 
 

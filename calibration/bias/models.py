@@ -70,7 +70,7 @@ class Rewrite(models.Model):
         constraints = [models.UniqueConstraint(fields=["audit", "case", "contrast"], name="one_rewrite_a_contrast")]
 
 
-class Reference(Erasable):
+class ReferenceAnswer(Erasable):
     """The reference answer that a shortened answer is checked against."""
 
     rewrite = models.OneToOneField(Rewrite, models.PROTECT, primary_key=True, related_name="+")

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from calibration.bias.models import BiasAudit, Reference, Rewrite
+from calibration.bias.models import BiasAudit, ReferenceAnswer, Rewrite
 from calibration.bias.report import BiasExhibit, BiasReport, BiasSide
 from calibration.gold.models import GoldText
 from judgegov.base.access.models import Workspace
@@ -113,7 +113,7 @@ def what_to_check(rewrite: Rewrite) -> dict[str, Any]:
     """The reference answer is the one supplied, or else the case's `reference`, or that in its metadata."""
     text = CaseText.objects.select_related("case").get(case=rewrite.case_id)
     answers = Variant.objects.in_bulk([rewrite.with_trait_id, rewrite.without_trait_id])
-    supplied = Reference.objects.filter(rewrite=rewrite).values_list("answer", flat=True).first()
+    supplied = ReferenceAnswer.objects.filter(rewrite=rewrite).values_list("answer", flat=True).first()
     reference = supplied or plain(text.reference) or text.metadata.get("reference")
     reference = reference if isinstance(reference, str) else ""
     original, shortened = (last_turn(answers[pk].answer) for pk in (rewrite.with_trait_id, rewrite.without_trait_id))

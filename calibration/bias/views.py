@@ -46,7 +46,7 @@ LINKED_CASES = 500
 
 
 class StartForm(forms.Form):
-    kind = forms.ChoiceField(label="Audit")
+    kind = forms.ChoiceField(label="Bias audit")
     gold_set = forms.ChoiceField(label="Cases", required=False)
     size = forms.IntegerField(
         label="Cases at most", min_value=1, max_value=actions.MAX_SIZE, initial=actions.DEFAULT_SIZE
@@ -101,7 +101,9 @@ def audits(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         with errors_on(form):
             name = form.cleaned_data.pop("gold_set")
             version = find_version(workspace, name) if name else None
-            audit = actions.start_audit(actor=request.actor, judge=judge, gold_version=version, **form.cleaned_data)
+            audit = actions.start_bias_audit(
+                actor=request.actor, judge=judge, gold_version=version, **form.cleaned_data
+            )
             return redirect("bias-audit", workspace.slug, audit.pk)
     latest = latest_audits(judge)
     context = {
@@ -165,7 +167,7 @@ def _report_context(request: Request, workspace: Workspace, report: BiasReport) 
 
 
 def repeat(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
-    audit = actions.repeat_audit(actor=request.actor, audit=get_audit(workspace, pk))
+    audit = actions.repeat_bias_audit(actor=request.actor, audit=get_audit(workspace, pk))
     return redirect("bias-audit", workspace.slug, audit.pk)
 
 

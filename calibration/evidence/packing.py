@@ -35,7 +35,7 @@ from calibration.stats.gates import Check
 from calibration.stats.rates import rate
 from calibration.trust.basis import basis_of
 from calibration.trust.labels import RULES_ALLOW
-from calibration.trust.models import Block, Certificate
+from calibration.trust.models import Certificate, ClosedSlice
 from calibration.trust.slices import impacts_of
 from calibration.trust.summary import refresh
 from judgegov.base.access.roles import Ability, Actor, require
@@ -134,7 +134,7 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
 
     grants = in_force(Grant, "revoked_at")
     certificates = [row | _coverage(row["id"]) for row in named(in_force(Certificate, "ended_at"))]
-    closed = named(rows(Block, ours, when=by_then, slice=F("scope_entry__slice")))
+    closed = named(rows(ClosedSlice, ours, when=by_then, slice=F("scope_entry__slice")))
     policies = rows(PolicyVersion, when=by_then)
     decisions = Decision.objects.filter(period, workspace=workspace, grant__judge__in=covered)
     audited = {"audited": Q(case__routing__audit_review__resolution__verdict__isnull=False)}
@@ -162,7 +162,9 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         ),
         "calibrations": [as_json(each) for each in calibrations_of(workspace).filter(ours, period)],
         "earlier_calibrations": [as_json(each) for each in _grounds(judge, grants, since)],
-        "regression_audits": [audits.as_json(each) for each in audits.audits_of(workspace).filter(ours, period)],
+        "regression_audits": [
+            audits.as_json(each) for each in audits.regression_audits_of(workspace).filter(ours, period)
+        ],
         "bias_audits": [
             {"judge": each.name, "kind": kind} | {name: getattr(audit, name) for name in BIAS_FINDING}
             for each in (judge, *judge.members.values())
@@ -171,7 +173,7 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         "fixed_runs": rows(FixedRun, ours),
         "grants": grants,
         "certificates": certificates,
-        "closed_slices": [row | {"finding": Block.objects.get(pk=row["id"]).finding} for row in closed],
+        "closed_slices": [row | {"finding": ClosedSlice.objects.get(pk=row["id"]).finding} for row in closed],
         "policies": policies,
         "risk_rules": _risk_rules(judge, policies),
         "vendor_terms": rows(VendorTerms, ours, when=by_then),

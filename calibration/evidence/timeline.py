@@ -20,7 +20,7 @@ from calibration.governance.models import (
     Signature,
 )
 from calibration.runs.models import Calibration
-from calibration.trust.models import Block, Certificate
+from calibration.trust.models import Certificate, ClosedSlice
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.policies.models import PolicyVersion
@@ -47,7 +47,7 @@ def ended(row: Certificate) -> tuple[Any, ...]:
     return title, f"{row.get_ending_display()}.", "warn", "trust-certificate", row.pk
 
 
-def closed(row: Block) -> tuple[Any, ...]:
+def closed(row: ClosedSlice) -> tuple[Any, ...]:
     text = f"It {row.finding}, against a limit of {row.error_limit * 100:g}%."
     return f"“{name_of(row.scope_entry.slice)}” closed to {row.judge}", text, "bad", "trust-map"
 
@@ -144,7 +144,7 @@ SOURCES = (
     TimelineSource("authority", Certificate, issued, at="issued_at", by=""),
     TimelineSource("authority", Certificate, _added, at="added_at", by="added_by"),
     TimelineSource("authority", Certificate, ended, at="ended_at", by=""),
-    TimelineSource("authority", Block, closed, by=""),
+    TimelineSource("authority", ClosedSlice, closed, by=""),
     TimelineSource("cutover", Cutover, _cutover, judges=("judge", "previous")),
     TimelineSource("calibration", Calibration, _calibration),
     TimelineSource("audit", RegressionAudit, _audit, at="finished_at"),

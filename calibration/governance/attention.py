@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 
-from calibration.governance.audits import audits_of, conclusion
+from calibration.governance.audits import conclusion, regression_audits_of
 from calibration.governance.checklist import RestartStatus, next_restart
 from calibration.governance.cutover import signed_evidence
 from calibration.governance.fixed_sets import fixed_set_of, runs_of
@@ -26,7 +26,7 @@ from review.routing.facts import current_lineup
 LAPSE_WARNING = timedelta(days=7)
 RECORDED_RUN_OVERDUE = timedelta(days=2)
 RENEWAL = {
-    Grant.Kind.PROVISIONAL.value: "Clean audits, or meeting the thresholds on a gold set, make it active.",
+    Grant.Kind.PROVISIONAL.value: "Clean blind audits, or meeting the thresholds on a gold set, make it active.",
     Grant.Kind.CERTIFIED.value: "Fresh blind audits renew its certificates, and the grant with them.",
     Grant.Kind.ACTIVE.value: "A clean regression audit renews it.",
     Grant.Kind.FALLBACK.value: "Only a restart gives authority back.",
@@ -45,7 +45,7 @@ def lapse_warning(grant: Grant) -> str:
 
 def closed_slices(judge: Judge) -> list[str]:
     closed = ScopeEntry.objects.filter(
-        judge__workspace=judge.workspace_id, effect=ScopeEntry.Effect.BLOCK, withdrawn_at=None
+        judge__workspace=judge.workspace_id, effect=ScopeEntry.Effect.CLOSE, withdrawn_at=None
     )
     return list(dict.fromkeys(f"“{name_of(entry.slice)}”" for entry in closed.order_by("id")))
 
@@ -117,7 +117,7 @@ def attention(authority: Authority) -> list[Banner]:
         else:
             text = "There is no fixed set yet, so no canary or regression audit can run."
             items.append(Banner("info", text, url("drift"), "Choose one"))
-    for audit in audits_of(workspace).filter(finished_at=None):
+    for audit in regression_audits_of(workspace).filter(finished_at=None):
         text = f"A regression audit of {audit.judge} is under way. {conclusion(audit)}"
         items.append(Banner("info", text, url("regression-audit", audit.pk)))
     return items

@@ -29,7 +29,7 @@ from calibration.runs.observing import votes_of
 from calibration.runs.wording import breaches, plural
 from calibration.stats.gates import Check, Result, combine, withhold_pass
 from calibration.stats.promotion import labels_to_settle
-from calibration.stats.regression import AuditLimits, check_blind_review, check_fixed_set
+from calibration.stats.regression import RegressionLimits, check_blind_review, check_fixed_set
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
@@ -51,13 +51,15 @@ PURPOSE = "regression_audit"
 PAIRWISE_REPEATS = 2
 
 
-def audits_of(workspace: Workspace) -> QuerySet[RegressionAudit]:
+def regression_audits_of(workspace: Workspace) -> QuerySet[RegressionAudit]:
     related = ("workspace", "judge", "created_by", "fixed_run", "fixed_set__source__gold_set")
     return RegressionAudit.objects.filter(workspace=workspace).select_related(*related).order_by("-id")
 
 
 @transaction.atomic
-def start_audit(*, actor: Actor, judge: Judge, trigger: str = RegressionAudit.Trigger.DEMAND) -> RegressionAudit:
+def start_regression_audit(
+    *, actor: Actor, judge: Judge, trigger: str = RegressionAudit.Trigger.DEMAND
+) -> RegressionAudit:
     workspace, afresh = judge.workspace, trigger == RegressionAudit.Trigger.RESTART
     require(actor, Ability.MANAGE, workspace)
     fixed_set, (policy, version) = require_fixed_set(workspace), current_version(workspace, GovernancePolicy)
@@ -98,21 +100,21 @@ def start_audit(*, actor: Actor, judge: Judge, trigger: str = RegressionAudit.Tr
 
 
 @transaction.atomic
-def cancel_audit(*, actor: Actor, audit: RegressionAudit) -> None:
+def cancel_regression_audit(*, actor: Actor, audit: RegressionAudit) -> None:
     require(actor, Ability.GOVERN, audit.workspace)
     audit = RegressionAudit.objects.select_for_update(no_key=True).get(pk=audit.pk)
     if audit.finished_at:
-        raise Conflict("This audit has already ended.")
+        raise Conflict("This regression audit has already ended.")
     _close(actor, audit, RegressionAudit.CANCELLED)
 
 
 @transaction.atomic
-def advance_audit(audit_id: int) -> None:
+def advance_regression_audit(audit_id: int) -> None:
     """Check each part as it completes. A fail in either ends the audit at once."""
     audit = RegressionAudit.objects.select_for_update(no_key=True).get(pk=audit_id)
     if audit.finished_at:
         return
-    limits, before = AuditLimits(**audit.limits), (audit.fixed_set_checks, audit.blind_checks)
+    limits, before = RegressionLimits(**audit.limits), (audit.fixed_set_checks, audit.blind_checks)
     if not audit.fixed_set_checks:
         audit.fixed_set_checks = [asdict(check) for check in _check_fixed_set(audit, limits)]
     judged = audit.blind_run is None or audit.blind_run.finished_at
@@ -132,7 +134,7 @@ def advance_audit(audit_id: int) -> None:
         record(SYSTEM, "regression_audit.part_checked", audit.workspace, audit, result=result)
 
 
-def _check_fixed_set(audit: RegressionAudit, limits: AuditLimits) -> list[Check]:
+def _check_fixed_set(audit: RegressionAudit, limits: RegressionLimits) -> list[Check]:
     """Nothing while the audit waits for its run."""
     runs = runs_of(audit.judge, audit.fixed_set).filter(created_at__gte=audit.created_at)
     if not audit.judge.is_recorded:
@@ -145,7 +147,7 @@ def _check_fixed_set(audit: RegressionAudit, limits: AuditLimits) -> list[Check]
     return check_fixed_set({}, {}, limits, pairwise=audit.workspace.is_pairwise)
 
 
-def check_run(fixed_run: FixedRun, limits: AuditLimits) -> list[Check]:
+def check_run(fixed_run: FixedRun, limits: RegressionLimits) -> list[Check]:
     """A run in which calls were lost can fail, but not pass."""
     judge, case_ids = fixed_run.judge, case_ids_of(fixed_run.fixed_set)
     votes = votes_of(judge, case_ids, fixed_run.run_id)
@@ -207,7 +209,7 @@ def _renew(audit: RegressionAudit) -> str:
 
 def _grounds_of_team(team: Judge, last: RegressionAudit) -> Grounds | None:
     recent = timezone.now() - timedelta(days=current_version(team.workspace, GovernancePolicy)[0].audit_every_days)
-    ended = audits_of(team.workspace).filter(finished_at__gte=recent)
+    ended = regression_audits_of(team.workspace).filter(finished_at__gte=recent)
     audits = {key: ended.filter(judge=member).first() for key, member in team.members.items()}
     clean = {key: each for key, each in audits.items() if each and each.result == Result.PASS}
     if len(clean) < len(audits):

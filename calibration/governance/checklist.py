@@ -8,7 +8,7 @@ from functools import cached_property
 
 from django.utils import timezone
 
-from calibration.governance.audits import audits_of, check_run
+from calibration.governance.audits import check_run, regression_audits_of
 from calibration.governance.blind_review import grounds_of_audit, waiting_cases
 from calibration.governance.fixed_sets import fixed_set_of, runs_of
 from calibration.governance.models import Cutover, FixedRun, Reference, RegressionAudit, RestartRequest, Signature
@@ -18,7 +18,7 @@ from calibration.runs.consequences import qualifying
 from calibration.runs.models import Calibration
 from calibration.runs.wording import describe, plural, title_of
 from calibration.stats.gates import Check, Result, combine
-from calibration.stats.regression import AuditLimits
+from calibration.stats.regression import RegressionLimits
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.policies.queries import current
 from review.authority.gate import obstacles
@@ -50,7 +50,7 @@ class RestartStep:
 
 
 @dataclass(frozen=True)
-class AuditPart:
+class RegressionAuditPart:
     """One half of the audit. `result` is None until it has been checked."""
 
     result: Result | None = None
@@ -63,8 +63,8 @@ class RestartFacts:
     cause: str = ""
     judge_problem: str = ""
     # None where no audit that was begun after the cause is under way or has a result.
-    fixed_set: AuditPart | None = None
-    blind_review: AuditPart | None = None
+    fixed_set: RegressionAuditPart | None = None
+    blind_review: RegressionAuditPart | None = None
     outdated: str = ""
     signed_by: Mapping[str, str] = field(default_factory=dict)
     refusal: str = ""
@@ -95,11 +95,11 @@ def _cause(facts: RestartFacts) -> RestartStep:
     return RestartStep("cause", title, StepState.DONE, facts.cause)
 
 
-def _audit_half(key: str, title: str, part: AuditPart | None, outdated: str, caused: bool) -> RestartStep:
+def _audit_half(key: str, title: str, part: RegressionAuditPart | None, outdated: str, caused: bool) -> RestartStep:
     if not caused:
         return RestartStep(key, title, StepState.LATER, "It counts only if it is begun after the cause is recorded.")
     if part is None:
-        return RestartStep(key, title, StepState.OPEN, "Start the audit for this restart.", "an owner")
+        return RestartStep(key, title, StepState.OPEN, "Start the regression audit for this restart.", "an owner")
     if part.result is None:
         return RestartStep(key, title, StepState.RUNNING, part.text, part.who)
     if part.result != Result.PASS or outdated:
@@ -170,7 +170,7 @@ class RestartStatus:
         self.request = requests.order_by("id").last()
         self.audits: list[RegressionAudit] = []
         if self.request:
-            since = audits_of(self.workspace).filter(created_at__gte=self.request.cause_recorded_at)
+            since = regression_audits_of(self.workspace).filter(created_at__gte=self.request.cause_recorded_at)
             self.audits = list(since.filter(judge=self.request.judge).exclude(result=RegressionAudit.CANCELLED))
         # Only a restart's audit has a blind review of its own, with no rating from before the cause.
         self.audit = next((each for each in self.audits if each.trigger == RegressionAudit.Trigger.RESTART), None)
@@ -187,7 +187,7 @@ class RestartStatus:
     @cached_property
     def other_audits(self) -> list[RegressionAudit]:
         """Signers see every attempt, so that an audit can't be cancelled or repeated unseen until one is clean."""
-        attempts = audits_of(self.workspace).filter(created_at__gte=self.suspension.created_at)
+        attempts = regression_audits_of(self.workspace).filter(created_at__gte=self.suspension.created_at)
         attempts = attempts.filter(judge__state__criterion=self.suspension.criterion)
         return [each for each in attempts if each != self.audit]
 
@@ -255,18 +255,20 @@ class RestartStatus:
     def next_step(self) -> RestartStep | None:
         return next((step for step in self.steps if step.who), None)
 
-    def _fixed_set(self, audit: RegressionAudit) -> AuditPart:
+    def _fixed_set(self, audit: RegressionAudit) -> RegressionAuditPart:
         if audit.fixed_set_checks or audit.finished_at:
             return _checked(audit.fixed_set_checks)
         if audit.judge.is_recorded:
-            return AuditPart(text=f"Waiting for fresh judgments of the fixed set by {audit.judge}.", who="the pipeline")
-        return AuditPart(text=f"{audit.judge} is being called on the fixed set.", who="the judge")
+            return RegressionAuditPart(
+                text=f"Waiting for fresh judgments of the fixed set by {audit.judge}.", who="the pipeline"
+            )
+        return RegressionAuditPart(text=f"{audit.judge} is being called on the fixed set.", who="the judge")
 
-    def _blind_review(self, audit: RegressionAudit) -> AuditPart:
+    def _blind_review(self, audit: RegressionAudit) -> RegressionAuditPart:
         if audit.blind_checks or audit.finished_at:
             return _checked(audit.blind_checks)
         waiting = waiting_cases(audit).count()
-        return AuditPart(
+        return RegressionAuditPart(
             text=f"{plural(waiting, 'case')} of {audit.blind_cases.count()} still to resolve.", who="reviewers"
         )
 
@@ -280,23 +282,23 @@ class RestartStatus:
         )
         served = Judgment.objects.filter(judge=audit.judge, created_at__gte=audit.created_at)
         if timezone.now() > audit.finished_at + timedelta(days=policy.audit_every_days):
-            return f"The audit is more than {policy.audit_every_days} days old."
-        if policy.limits != AuditLimits(**audit.limits) or fixed_set_of(self.workspace) != audit.fixed_set:
+            return f"The regression audit is more than {policy.audit_every_days} days old."
+        if policy.limits != RegressionLimits(**audit.limits) or fixed_set_of(self.workspace) != audit.fixed_set:
             return "The limits or the fixed set have changed since the audit."
         if served.exclude(served_model__in=["", pinned]).exists():
-            return f"A model other than {pinned} has answered for {audit.judge} since the audit began."
+            return f"A model other than {pinned} has answered for {audit.judge} since the regression audit began."
         if self.request and self.request.vendor_update and self.suspension.served_model and not pinned:
             return f"{audit.judge} is not pinned: none of its judgments names the model that served it."
         later = [check for run in self.later_runs for check in check_run(run, policy.limits)]
         later += [check for each in self.audits if each.pk > audit.pk for check in each.checks]
         if any(check.result == Result.FAIL for check in later):
-            return "A later run or audit breached a limit."
+            return "A later run or regression audit breached a limit."
         return " ".join(obstacles(audit.judge, self.grant_kind, self.grounds))
 
 
-def _checked(stored: list[dict]) -> AuditPart:
+def _checked(stored: list[dict]) -> RegressionAuditPart:
     checks = [Check.from_json(fields) for fields in stored]
     result = combine(check.result for check in checks)
     telling = [check for check in checks if check.result == result]
     text = " ".join(f"{title_of(check)}: {describe(check)}" for check in telling)
-    return AuditPart(result, text or "The audit ended before this half was checked.")
+    return RegressionAuditPart(result, text or "The regression audit ended before this half was checked.")

@@ -2,7 +2,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from calibration.stats.regression import AuditLimits
+from calibration.stats.regression import RegressionLimits
 from judgegov.base.policies.schema import Policy
 from review.authority.policy import Share
 
@@ -37,8 +37,8 @@ class GovernancePolicy(Policy):
         return self
 
     @property
-    def limits(self) -> AuditLimits:
-        return AuditLimits(
+    def limits(self) -> RegressionLimits:
+        return RegressionLimits(
             position_effect=self.max_position_effect,
             reversal_disagreement=self.max_reversal_disagreement,
             scoring_delta=self.max_scoring_delta,

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from calibration.governance.audits import cancel_audit, error_bound, start_audit
+from calibration.governance.audits import cancel_regression_audit, error_bound, start_regression_audit
 from calibration.governance.checklist import RestartStatus, judge_problem, next_restart
 from calibration.governance.cutover import make_live, stated
 from calibration.governance.models import Cutover, RegressionAudit, RestartRequest, Signature
@@ -83,8 +83,8 @@ def start_restart_audit(*, actor: Actor, workspace: Workspace) -> RegressionAudi
         raise Conflict("Record the cause first: only evidence that is begun after it counts.")
     for running in RegressionAudit.objects.filter(judge=status.request.judge, finished_at=None):
         if running != status.audit:
-            cancel_audit(actor=actor, audit=running)
-    return start_audit(actor=actor, judge=status.request.judge, trigger=RegressionAudit.Trigger.RESTART)
+            cancel_regression_audit(actor=actor, audit=running)
+    return start_regression_audit(actor=actor, judge=status.request.judge, trigger=RegressionAudit.Trigger.RESTART)
 
 
 def ask_for_restart_signatures(workspace: Workspace) -> None:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from calibration.gold.queries import latest_versions
 from calibration.governance.attention import lapse_warning
-from calibration.governance.audits import advance_audit, start_audit
+from calibration.governance.audits import advance_regression_audit, start_regression_audit
 from calibration.governance.fixed_sets import choose_fixed_set, finish_run, fixed_set_of, runs_of, start_fixed_runs
 from calibration.governance.models import Cutover, FixedRun, FixedSet, Proposal, RegressionAudit
 from calibration.governance.monitors import (
@@ -43,7 +43,7 @@ def advance_workspace(workspace: Workspace) -> None:
         finish_run(run_id)
     check_canary(workspace)
     for audit_id in RegressionAudit.objects.filter(workspace=workspace, finished_at=None).values_list("pk", flat=True):
-        advance_audit(audit_id)
+        advance_regression_audit(audit_id)
     advance_recalls(workspace)
     ask_for_restart_signatures(workspace)
 
@@ -63,7 +63,7 @@ def start_what_is_due(workspace: Workspace) -> None:
             due.append((judge, trigger))
     for judge, trigger in due:
         with suppress(Refused):  # Somebody has just started one.
-            start_audit(actor=SYSTEM, judge=judge, trigger=trigger)
+            start_regression_audit(actor=SYSTEM, judge=judge, trigger=trigger)
 
 
 def _first_fixed_set(workspace: Workspace) -> FixedSet | None:

@@ -46,7 +46,7 @@ urlpatterns = [
     endpoint("suspension/", authority_api.Suspend, name="suspension", post=GOVERN),
     endpoint("fallback/", authority_api.FallbackJudge, name="fallback", put=GOVERN, delete=GOVERN),
     endpoint("restart/", authority_api.Restart, name="restart", get=READ, put=GOVERN),
-    endpoint("restart/audit/", authority_api.RestartAudit, name="restart-audit", post=GOVERN),
+    endpoint("restart/audit/", authority_api.RestartRegressionAudit, name="restart-audit", post=GOVERN),
     endpoint("comparison/", cutovers_api.Compare, name="comparison", get=READ),
     endpoint("comparison/findings/", cutovers_api.DifferenceFindingsView, name="comparison-findings", post=MANAGE),
     endpoint("cutovers/", cutovers_api.Cutovers, name="cutovers", get=READ, post=OWN_EVALUATION),
@@ -56,7 +56,7 @@ urlpatterns = [
     endpoint("recalls/<int:id>/rulings/", recalls_api.RecallRulings, name="recall-rulings", post=GOVERN),
     endpoint("recalls/<int:id>/cases/", recalls_api.RecalledCases, name="recalled-cases", get=READ),
     endpoint("changes/", recalls_api.Feed, name="changes", get=READ_DECISIONS),
-    endpoint("regression-audits/", audits_api.Audits, name="regression-audits", get=READ, post=MANAGE),
+    endpoint("regression-audits/", audits_api.RegressionAudits, name="regression-audits", get=READ, post=MANAGE),
     endpoint(
         "regression-audits/<int:id>/", audits_api.RegressionAuditView, name="regression-audit", get=READ, delete=GOVERN
     ),

@@ -14,7 +14,7 @@ Run = Mapping[int, Sequence[JudgeAnswer]]
 
 
 @dataclass(frozen=True)
-class AuditLimits:
+class RegressionLimits:
     position_effect: float = 0.10
     reversal_disagreement: float = 0.15
     scoring_delta: float = 0.10
@@ -22,7 +22,7 @@ class AuditLimits:
     min_cases: int = 50
 
 
-def check_position(run: Run, limits: AuditLimits) -> Check:
+def check_position(run: Run, limits: RegressionLimits) -> Check:
     """The position effect where every case has two verdicts in each order; otherwise raw reversal disagreement."""
     calls = [(_verdicts(votes, "ab"), _verdicts(votes, "ba")) for votes in run.values()]
     # A call without a verdict counts against the judge, as the largest effect that a case can show.
@@ -42,7 +42,7 @@ def _verdicts(votes: Sequence[JudgeAnswer], order: str) -> list[str | None]:
     return [vote.verdict for vote in sorted(votes, key=lambda vote: vote.repeat) if vote.order == order]
 
 
-def check_scoring_delta(reference: Run, run: Run, limits: AuditLimits) -> list[Check]:
+def check_scoring_delta(reference: Run, run: Run, limits: RegressionLimits) -> list[Check]:
     """One check for each criterion, so that a steady one can't hide a moving one."""
     pairs = [(reference[case], votes) for case, votes in run.items() if case in reference]
     if changes := score_changes(pairs):
@@ -56,12 +56,12 @@ def check_scoring_delta(reference: Run, run: Run, limits: AuditLimits) -> list[C
     return [gates.rate_at_most("scoring_delta", changed, len(pairs), limits.scoring_delta, min_cases=limits.min_cases)]
 
 
-def check_fixed_set(reference: Run, run: Run, limits: AuditLimits, *, pairwise: bool) -> list[Check]:
+def check_fixed_set(reference: Run, run: Run, limits: RegressionLimits, *, pairwise: bool) -> list[Check]:
     position = [check_position(run, limits)] if pairwise else []
     return position + check_scoring_delta(reference, run, limits)
 
 
-def check_blind_review(reviewed: Sequence[Observation], unresolved: int, limits: AuditLimits) -> Check:
+def check_blind_review(reviewed: Sequence[Observation], unresolved: int, limits: RegressionLimits) -> Check:
     """Cases on which people reached no verdict can't fail the judge, but it must pass even if it had them all wrong."""
     agreeing = sum(seen.agrees for seen in reviewed)
     check, worst = (

@@ -16,7 +16,7 @@ import orjson
 from calibration.stats.certification import Tally
 from calibration.stats.false_passes import Crosstab
 from calibration.trust.basis import Basis
-from calibration.trust.samples import Array, Audits, Sample
+from calibration.trust.samples import Array, BlindAudits, Sample
 from calibration.trust.slices import conditions_met, impacts_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.db import any_of
@@ -91,7 +91,7 @@ class Cells:
 class Evidence:
     basis: Basis
     cells: Cells
-    audits: Audits
+    audits: BlindAudits
     first_routed: datetime | None = None
     _members: dict[bytes, dict[str, Grounds]] = field(default_factory=dict)
 

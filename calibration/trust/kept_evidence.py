@@ -13,7 +13,7 @@ from calibration.trust.basis import Basis, basis_of, current_basis
 from calibration.trust.changes import EVIDENCE, UNTESTED
 from calibration.trust.evidence import Cells, Evidence, TrafficCell, kind_of
 from calibration.trust.models import BlockCount, Certificate, Changed
-from calibration.trust.samples import AUDIT, OPEN, Array, Audits
+from calibration.trust.samples import AUDIT, OPEN, Array, BlindAudits
 from calibration.trust.tallies import KeptCount, Row, block_of_case, in_turn, one_snapshot
 from calibration.trust.traffic import TRAITS, first_routed, with_traits
 from judgegov.base.access.models import Workspace
@@ -32,7 +32,7 @@ def present_evidence(workspace: Workspace, *, to_act: bool = False) -> Iterator[
     with in_turn(Lock.TRUST_EVIDENCE, workspace):
         count = _EvidenceCount(current_basis(workspace))
         cells = _cells(count.catch_up())
-        audits = Audits(cells.kinds, count.audits(), _both_waited(count.basis))
+        audits = BlindAudits(cells.kinds, count.audits(), _both_waited(count.basis))
         yield Evidence(count.basis, cells, audits, first_routed(workspace))
         if to_act:
             Changed.objects.filter(workspace=workspace, name=UNTESTED).delete()
@@ -47,7 +47,7 @@ def certified_on(certificate: Certificate) -> dict[int, bool]:
     with one_snapshot():
         cells = _cells(count.groups)
         rows = _in_order(np.array([audit for _, audit in _read(count.drawn)], AUDIT))
-    return _earning(certificate, Evidence(count.basis, cells, Audits(cells.kinds, rows)))
+    return _earning(certificate, Evidence(count.basis, cells, BlindAudits(cells.kinds, rows)))
 
 
 def _earning(certificate: Certificate, evidence: Evidence) -> dict[int, bool]:

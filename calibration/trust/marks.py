@@ -11,7 +11,7 @@ from calibration.governance import monitors
 from calibration.runs.models import COMPARED
 from calibration.runs.queries import calibrations_of
 from calibration.stats.rates import Rate
-from calibration.trust.models import Block
+from calibration.trust.models import ClosedSlice
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.trends import HISTORY_DAYS
 from judgegov.base.access.models import Workspace
@@ -43,7 +43,9 @@ def marks_of(workspace: Workspace) -> list[Mark]:
     ]
     marks += [
         Mark(at=at, kind="closure", text=f"“{name_of(slice_)}” closed to the judge")
-        for at, slice_ in Block.objects.filter(workspace=workspace).values_list("created_at", "scope_entry__slice")
+        for at, slice_ in ClosedSlice.objects.filter(workspace=workspace).values_list(
+            "created_at", "scope_entry__slice"
+        )
     ]
     titles = {policy.area: policy.title for policy in (RoutingPolicy, TrustPolicy)}
     revisions = PolicyVersion.objects.filter(workspace=workspace, area__in=titles)

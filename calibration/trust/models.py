@@ -121,8 +121,10 @@ class Certificate(models.Model):
         return "in_scope" if self.scope_entry_id else "awaiting_signature" if self.added_at else "certified"
 
 
-class Block(models.Model):
+class ClosedSlice(models.Model):
     """Evidence that a judge errs over the limit in a slice. Only a certificate opens it again, to any judge."""
+
+    LOGGED_AS = "block"  # The log's `subject_type` is part of the API.
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+")
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="+")
@@ -149,7 +151,7 @@ class Block(models.Model):
 class Unrecalled(models.Model):
     """A closed slice whose approvals are yet to be selected for recall, and whose owners are yet to be told."""
 
-    block = models.OneToOneField(Block, models.PROTECT, primary_key=True, related_name="+")
+    closing = models.OneToOneField(ClosedSlice, models.PROTECT, primary_key=True, related_name="+")
     since = models.DateTimeField(null=True)
     finding = models.TextField()
 

@@ -11,7 +11,7 @@ from calibration.stats.certification import CONFIDENCE_GRID, Tally, Target, loos
 from calibration.stats.false_passes import false_pass_target
 from calibration.stats.gates import Result, combine
 from calibration.trust.evidence import Evidence
-from calibration.trust.models import Block, Certificate, Declaration
+from calibration.trust.models import Certificate, ClosedSlice, Declaration
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.samples import Sample
 from calibration.trust.slices import at_confidence, impacts_of, is_rejection, verdicts_of
@@ -76,13 +76,13 @@ class Progress:
         return self.certificate is None or self.certificate.is_renewable
 
 
-def blocks_of(workspace: Workspace) -> list[Block]:
-    return list(Block.objects.filter(workspace=workspace).select_related("scope_entry").order_by("id"))
+def closed_slices(workspace: Workspace) -> list[ClosedSlice]:
+    return list(ClosedSlice.objects.filter(workspace=workspace).select_related("scope_entry").order_by("id"))
 
 
-def closes(block: Block, slice_: Slice) -> bool:
-    """A block without a verdict closes both."""
-    return block.scope_entry.slice in (slice_, cases_of(slice_))
+def closes(closing: ClosedSlice, slice_: Slice) -> bool:
+    """A slice that names no verdict is closed to both."""
+    return closing.scope_entry.slice in (slice_, cases_of(slice_))
 
 
 def declarations_of(workspace: Workspace) -> QuerySet[Declaration]:
@@ -118,7 +118,7 @@ def progress_of(evidence: Evidence, policy: TrustPolicy) -> list[Progress]:
     basis, workspace = evidence.basis, evidence.basis.workspace
     declared = list(declarations_of(workspace))
     issued = list(Certificate.objects.filter(declaration__in=declared, basis=basis.key).order_by("id"))
-    blocks, tried, leak_limit = blocks_of(workspace), slices_tried(evidence), leak_target(workspace, policy)
+    closings, tried, leak_limit = closed_slices(workspace), slices_tried(evidence), leak_target(workspace, policy)
     found = []
     for declaration, verdict in product(declared, verdicts_of(workspace)):
         slice_, target = {**declaration.slice, **verdict}, policy.target(tried, verdict)
@@ -127,7 +127,7 @@ def progress_of(evidence: Evidence, policy: TrustPolicy) -> list[Progress]:
             for each in issued
             if each.declaration_id == declaration.pk and each.slice.get("verdict") in (None, verdict.get("verdict"))
         ]
-        failures = [block.through_audit for block in blocks if closes(block, slice_)]
+        failures = [closing.through_audit for closing in closings if closes(closing, slice_)]
         after = max([declaration.after_audit, *failures, *(each.spent_through for each in own[-1:])])
         held = own[-1] if own and own[-1].in_force else None
         if held:

@@ -115,7 +115,7 @@ class Pool:
 
 
 @dataclass(frozen=True)
-class Audits:
+class BlindAudits:
     """All the audits of a basis, in order. Up to the place `both_waited`, passes and fails both waited for people."""
 
     kinds: Array

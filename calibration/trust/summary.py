@@ -10,13 +10,13 @@ from pydantic import BaseModel, ValidationError
 
 from calibration.governance.recalls import advance_recalls
 from calibration.trust.basis import current_basis
-from calibration.trust.blocking import close_failing, recall_closed, spare_certified
 from calibration.trust.certificates import (
     earns_by_audits,
     follow_certificates,
     issue_earned,
     withdraw_unsound,
 )
+from calibration.trust.closing import close_failing, recall_closed, spare_certified
 from calibration.trust.criteria import CriterionRow, criteria_rows
 from calibration.trust.kept_evidence import present_evidence
 from calibration.trust.marks import Mark, StressResult, marks_of, stress_results

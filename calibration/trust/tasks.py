@@ -4,8 +4,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from calibration.governance.recalls import advance_recalls
-from calibration.trust.blocking import recall_closed
 from calibration.trust.changes import EVIDENCE, UNTESTED
+from calibration.trust.closing import recall_closed
 from calibration.trust.lineages import adopt_changed_lineages
 from calibration.trust.models import Changed, Summary, Unrecalled
 from calibration.trust.summary import act_on_audits, close_at_once, is_stale, refresh
@@ -62,11 +62,11 @@ def act_on_overturn(workspace_id: int | None = None) -> None:
     """An audit that overturns the judge may be the one that shows a slice failing. The sweep finds other changes."""
     if workspace_id is None:
         unread = Changed.objects.filter(name__in=[EVIDENCE, UNTESTED]).values_list("workspace")
-        for (each,) in unread.union(Unrecalled.objects.values_list("block__workspace")):
+        for (each,) in unread.union(Unrecalled.objects.values_list("closing__workspace")):
             wake(act_on_overturn, each)
         return
     close_at_once(Workspace.objects.get(pk=workspace_id))
-    if Unrecalled.objects.filter(block__workspace=workspace_id).exists():
+    if Unrecalled.objects.filter(closing__workspace=workspace_id).exists():
         wake(recall_approvals, workspace_id)
 
 

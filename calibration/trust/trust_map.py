@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field, PrivateAttr
 from calibration.stats.certification import Target
 from calibration.stats.rates import Rate, rate
 from calibration.trust.evidence import Evidence, Part
-from calibration.trust.models import Block, Certificate
+from calibration.trust.models import Certificate, ClosedSlice
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.progress import Progress, blocks_of, closes, leak_target, progress_of, slices_tried
+from calibration.trust.progress import Progress, closed_slices, closes, leak_target, progress_of, slices_tried
 from calibration.trust.samples import Sample
 from calibration.trust.slices import is_rejection, verdicts_of
 from review.cases.slices import Slice, Traits, cases_of, name_of
@@ -103,15 +103,15 @@ def draw_map(evidence: Evidence, standing: Mapping[Traits, int], policy: TrustPo
     basis = evidence.basis
     covers = partial(basis.lineup.scope.covers, certified_only=basis.policy.require_certified)
     covered = np.array([covers(cell.traits) for cell in evidence.cells.all], bool)
-    progress, blocks = progress_of(evidence, policy), blocks_of(basis.workspace)
-    rows = _Rows(evidence, standing, covered, blocks, policy)
+    progress, closings = progress_of(evidence, policy), closed_slices(basis.workspace)
+    rows = _Rows(evidence, standing, covered, closings, policy)
     fails = {each.declaration.pk: each for each in progress if is_rejection(each.slice)}
     declared = [
         rows.declared(each, fails.get(each.declaration.pk)) for each in progress if not is_rejection(each.slice)
     ]
     seen: list[Slice] = [each.slice for each in declared]
     others = []
-    for slice_ in [*(cases_of(block.scope_entry.slice) for block in blocks), *evidence.slices]:
+    for slice_ in [*(cases_of(closing.scope_entry.slice) for closing in closings), *evidence.slices]:
         if slice_ not in seen:
             seen.append(slice_)
             others.append(rows.undeclared(slice_))
@@ -143,10 +143,10 @@ class _Rows:
         evidence: Evidence,
         standing: Mapping[Traits, int],
         covered: Part,
-        blocks: Sequence[Block],
+        closings: Sequence[ClosedSlice],
         policy: TrustPolicy,
     ) -> None:
-        self.evidence, self.standing, self.covered, self.blocks = evidence, standing, covered, blocks
+        self.evidence, self.standing, self.covered, self.closings = evidence, standing, covered, closings
         self.policy, self.tried = policy, slices_tried(evidence)
         self.leak_limit, self.verdicts = (
             leak_target(evidence.basis.workspace, policy),
@@ -190,13 +190,13 @@ class _Rows:
         evidence, whole = self.evidence, cases_of(slice_)
         within, audits = cut(whole), evidence.sample(cut(slice_))
         answered = audits.answered
-        block = next((each for each in reversed(self.blocks) if closes(each, slice_)), None)
+        closing = next((each for each in reversed(self.closings) if closes(each, slice_)), None)
         failing_target = self.policy.target(len(evidence.slices), slice_)
-        failing = block or audits.ever_failed(failing_target)
+        failing = closing or audits.ever_failed(failing_target)
         errors, cases = rate(answered.errors, answered.n), evidence.traffic(within)
         # After a change of rules the audits that closed a slice are no longer among its evidence.
-        as_closed = rate(block.errors, block.audits) if block and errors.n < block.audits else None
-        as_closed = None if block and block.of_failures else as_closed
+        as_closed = rate(closing.errors, closing.audits) if closing and errors.n < closing.audits else None
+        as_closed = None if closing and closing.of_failures else as_closed
         row = MappedSlice(
             slice=whole,
             name=name_of(whole),
@@ -204,8 +204,8 @@ class _Rows:
             cases=cases,
             share=cases / (evidence.cases or 1),
             open_to_judge=evidence.traffic(self.covered & within),
-            closed=block is not None,
-            standing=self._standing(cut(slice_)) if block else 0,
+            closed=closing is not None,
+            standing=self._standing(cut(slice_)) if closing else 0,
             errors=as_closed or errors,
             errors_as_closed=as_closed is not None,
             waiting=audits.tally.waiting,

@@ -37,7 +37,7 @@ class TrialVerdict(Erasable):
     said = models.TextField(default="")
 
 
-class Proposal(models.Model):
+class ProposedPrompt(models.Model):
     improvement = models.ForeignKey(Improvement, models.CASCADE, related_name="proposals")
     key = models.TextField(help_text="A digest of what the writer was shown.")
     prompt = models.ForeignKey(LearnedPrompt, models.CASCADE, null=True, related_name="+", help_text="Empty: unusable.")

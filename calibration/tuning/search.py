@@ -16,7 +16,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from calibration.gold.queries import expert_reasons, labelled_for
-from calibration.tuning.models import Improvement, Proposal, TrialVerdict
+from calibration.tuning.models import Improvement, ProposedPrompt, TrialVerdict
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import any_of
 from judgegov.base.jobs.models import Job
@@ -171,7 +171,7 @@ class Search:
                     )
         _stop_at_outage(self.judge, outcomes)
 
-    def _write(self, key: str, present: str, misses: Sequence[TrialVerdict]) -> Proposal:
+    def _write(self, key: str, present: str, misses: Sequence[TrialVerdict]) -> ProposedPrompt:
         writer, calls = self.improvement.writer, [Call(case_id=miss.case_id) for miss in misses]
         self._room(writer)
         limits, materials = limits_of(writer), self._materials(calls)
@@ -199,7 +199,7 @@ class Search:
             prompt = None
             if 0 < len(text) <= MAX_PROMPT_CHARACTERS:
                 prompt = LearnedPrompt.objects.create(workspace=writer.workspace, text=text, case_ids=held)
-            return Proposal.objects.create(improvement=self.improvement, key=key, prompt=prompt)
+            return ProposedPrompt.objects.create(improvement=self.improvement, key=key, prompt=prompt)
 
     def _room(self, judge: Judge) -> int:
         """How many calls may leave now. With none, the search stops."""

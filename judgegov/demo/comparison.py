@@ -3,7 +3,7 @@
 import random
 from functools import partial
 
-from calibration.bias.actions import start_audit as start_bias_audit
+from calibration.bias.actions import start_bias_audit
 from calibration.governance.fixed_sets import choose_fixed_set
 from calibration.governance.restart import request_restart, restart_status, sign_restart, start_restart_audit
 from calibration.governance.upkeep import advance_workspace

@@ -4,11 +4,11 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from calibration.bias.actions import start_audit as start_bias_audit
+from calibration.bias.actions import start_bias_audit
 from calibration.gold.admission import admit, ensure_set
 from calibration.gold.disputes import dispute
 from calibration.gold.queries import find_version
-from calibration.governance.audits import start_audit
+from calibration.governance.audits import start_regression_audit
 from calibration.governance.fixed_sets import choose_fixed_set
 from calibration.governance.monitors import record_terms
 from calibration.trust.actions import add_to_scope, certificates_of, declare_slice
@@ -85,7 +85,7 @@ def _cut_over(stage: Stage) -> None:
         basis="Its prompt checks each figure against the source, and no longer marks down paraphrase.",
         remaining_biases="It trusts an answer that quotes the source, even when the conclusion goes further.",
     )
-    start_audit(actor=stage.owner, judge=stage.judge(SECOND), trigger="after_change")
+    start_regression_audit(actor=stage.owner, judge=stage.judge(SECOND), trigger="after_change")
     stage.send_run(SECOND, judgments)
     declare_slice(actor=stage.owner, workspace=stage.workspace, slice_={"domain": "billing"})
 

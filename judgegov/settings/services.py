@@ -82,7 +82,7 @@ JOB_KINDS = {
     "calls": "review.calls.batches.Calling",
     "import": "review.imports.tasks.Importing",
     "calibration": "calibration.runs.actions.Calibrating",
-    "bias_audit": "calibration.bias.actions.Auditing",
+    "bias_audit": "calibration.bias.actions.BiasAuditing",
     "improvement": "calibration.tuning.improving.Improving",
 }
 # What tasks.wake does: "send" to the broker, run the task "inline", or "ignore" it.

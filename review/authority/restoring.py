@@ -32,6 +32,6 @@ def stop_again(entries: Collection[Entry]) -> list[str]:
 
 
 def _has_stop_since(workspace: Workspace, at: datetime) -> bool:
-    closed = ScopeEntry.objects.filter(judge__workspace=workspace, effect=ScopeEntry.Effect.BLOCK, created_at__gte=at)
+    closed = ScopeEntry.objects.filter(judge__workspace=workspace, effect=ScopeEntry.Effect.CLOSE, created_at__gte=at)
     revoked = Grant.objects.filter(workspace=workspace, revoked_at__gte=at)
     return closed.exists() or revoked.exists() or workspace.suspensions.filter(created_at__gte=at).exists()

@@ -168,7 +168,7 @@ class Authority:
             return Scope()
         entries = _binding(grant.workspace_id, grant.judge.line, timezone.now())
         allowed = [each for each in entries if each.effect == ScopeEntry.Effect.ALLOW and each.rules in ("", rules)]
-        closed = [each for each in entries if each.effect == ScopeEntry.Effect.BLOCK]
+        closed = [each for each in entries if each.effect == ScopeEntry.Effect.CLOSE]
         certified = [each.slice for each in allowed]
         return Scope(
             () if grant.kind == Grant.Kind.CERTIFIED else grant.impacts,
@@ -214,5 +214,5 @@ def _suspensions(workspace: Workspace) -> QuerySet[Suspension]:
 
 @composed_once
 def _binding(workspace_id: int, judge_ids: Sequence[int], now: datetime) -> QuerySet[ScopeEntry]:
-    entries = ScopeEntry.objects.filter(any_of("judge", judge_ids) | Q(effect=ScopeEntry.Effect.BLOCK))
+    entries = ScopeEntry.objects.filter(any_of("judge", judge_ids) | Q(effect=ScopeEntry.Effect.CLOSE))
     return entries.filter(Q(expires_at=None) | Q(expires_at__gt=now), judge__workspace=workspace_id, withdrawn_at=None)

@@ -113,7 +113,7 @@ def withdraw_fallback(actor: Actor, judge: Judge) -> None:
 
 def close_slice(actor: Actor, judge: Judge, slice_: Slice) -> ScopeEntry:
     """It binds every judge, until a certificate opens it. Callers hold the authority lock."""
-    entry = add_entry(actor, judge, ScopeEntry.Effect.BLOCK, slice=dict(slice_))
+    entry = add_entry(actor, judge, ScopeEntry.Effect.CLOSE, slice=dict(slice_))
     _note_stop(judge.workspace, entry.created_at)
     return entry
 

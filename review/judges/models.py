@@ -303,14 +303,14 @@ class Grant(models.Model):
 
 
 class ScopeEntry(models.Model):
-    """A slice added to a judge's scope, or closed to it. A block beats an allowance, except within `unless`."""
+    """A slice added to a judge's scope, or closed to it. A closing beats an allowance, except within `unless`."""
 
     ATTESTED_FIELDS = ("judge_id", "effect", "slice", "impacts", "rules", "created_at", "expires_at")
     ATTESTED_STATE = ("unless", "withdrawn_at")
 
     class Effect(models.TextChoices):
         ALLOW = "allow"
-        BLOCK = "block"
+        CLOSE = "block", "Block"
 
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="scope_entries")
     effect = models.TextField(choices=Effect)

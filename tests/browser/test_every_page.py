@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from calibration.agreement.actions import open_tasks
 from calibration.agreement.checks import add_known_answers
-from calibration.bias.actions import start_audit
+from calibration.bias.actions import start_bias_audit
 from calibration.gold.disputes import dispute
 from calibration.governance.comparison import Comparison
 from calibration.governance.recalls import recall
@@ -60,7 +60,7 @@ def history(vendor):
     recalled = recall(actor=owner, judge=live, reason="Too kind.", slice_={"outcome": "fail"})
 
     called, few = called_judge(ws, vendor, limits=FAST), gold(ws, [labelled("few", "fail")], name="few")
-    bias = start_audit(actor=owner, judge=called, kind="length", gold_version=few)
+    bias = start_bias_audit(actor=owner, judge=called, kind="length", gold_version=few)
     settled(bias)
     waiting = request_calibration(actor=owner, judge=called, version=scene.version)
 

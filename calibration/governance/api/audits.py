@@ -111,25 +111,27 @@ def _run(run: FixedRun) -> FixedRunRecord:
     return FixedRunRecord.model_validate(vars(run) | counts)
 
 
-class Audits(WorkspaceView):
+class RegressionAudits(WorkspaceView):
     filterset_class = ByJudge
 
     def get(self) -> Annotated[Page[Any], RegressionAuditRecord]:
-        return self.page(audits.audits_of(self.workspace), audits.as_json)
+        return self.page(audits.regression_audits_of(self.workspace), audits.as_json)
 
     def post(self, body: NamedJudge) -> Created[AuditJson]:
         """Start a regression audit."""
-        audit = audits.start_audit(actor=self.actor, judge=find_judge(self.workspace, body.judge))
+        audit = audits.start_regression_audit(actor=self.actor, judge=find_judge(self.workspace, body.judge))
         return audits.as_json(audit)
 
 
 class RegressionAuditView(WorkspaceView):
     def get(self, id: int) -> AuditJson:
-        return audits.as_json(get_object_or_404(audits.audits_of(self.workspace), pk=id))
+        return audits.as_json(get_object_or_404(audits.regression_audits_of(self.workspace), pk=id))
 
     def delete(self, id: int) -> AuditJson:
         """Cancel an audit that is under way. Its record stays."""
-        audits.cancel_audit(actor=self.actor, audit=get_object_or_404(audits.audits_of(self.workspace), pk=id))
+        audits.cancel_regression_audit(
+            actor=self.actor, audit=get_object_or_404(audits.regression_audits_of(self.workspace), pk=id)
+        )
         return self.get(id)
 
 

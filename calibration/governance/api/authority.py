@@ -161,7 +161,7 @@ class Restart(WorkspaceView):
         return _checklist(self.workspace)
 
 
-class RestartAudit(WorkspaceView):
+class RestartRegressionAudit(WorkspaceView):
     def post(self) -> RestartChecklist:
         """Start the regression audit and the blind review that the restart needs."""
         start_restart_audit(actor=self.actor, workspace=self.workspace)

@@ -53,10 +53,10 @@ def regression_audits(request: Request, workspace: Workspace, pk: int | None = N
     form = ChooseJudge(workspace, request.POST or None, initial={"judge": judge or live_judge(workspace)})
     if form.is_valid():
         with errors_on(form):
-            audit = audits.start_audit(actor=request.actor, judge=form.cleaned_data["judge"])
+            audit = audits.start_regression_audit(actor=request.actor, judge=form.cleaned_data["judge"])
             advance_workspace(workspace)
             return redirect("regression-audit", workspace.slug, audit.pk)
-    rows, fixed_set = audits.audits_of(workspace), fixed_set_of(workspace)
+    rows, fixed_set = audits.regression_audits_of(workspace), fixed_set_of(workspace)
     shown = paginate(request, rows.filter(judge=judge) if judge else rows)
     context = {
         "judge": judge,
@@ -86,9 +86,9 @@ def upload_run(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
 
 
 def regression_audit(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
-    audit = get_object_or_404(audits.audits_of(workspace), pk=pk)
+    audit = get_object_or_404(audits.regression_audits_of(workspace), pk=pk)
     if request.method == "POST":
-        audits.cancel_audit(actor=request.actor, audit=audit)
+        audits.cancel_regression_audit(actor=request.actor, audit=audit)
         return redirect("regression-audit", workspace.slug, pk)
     record = audits.as_json(audit)
     disagreed = [seen.case for seen in outcome_of(audit).reviewed if not seen.agrees]
@@ -168,7 +168,11 @@ def _overturn_chart(watch: Watch) -> Any:
         points.append(charts.Point(each.day, share.value, share.low, share.high))
     series = [charts.Series("Overturned so far", points)]
     return points and charts.line(
-        "Audits that overturned the judge", series, unit="percent", threshold=watch.p0, threshold_label="Error limit"
+        "Blind audits that overturned the judge",
+        series,
+        unit="percent",
+        threshold=watch.p0,
+        threshold_label="Error limit",
     )
 
 

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from calibration.governance.attention import RENEWAL, attention, authority_banner, closed_slices, standing_of
-from calibration.governance.audits import audits_of
+from calibration.governance.audits import regression_audits_of
 from calibration.governance.checklist import RestartStatus, next_restart
 from calibration.governance.cutover import awaits_signatures, reversible_cutover, roll_back
 from calibration.governance.fixed_sets import fixed_set_of
@@ -77,7 +77,7 @@ def governance(request: Request, workspace: Workspace) -> HttpResponse:
         "why_no_grant": "" if grant else authority.why_no_grant,
         "attention": attention(authority),
         "monitors": monitors_of(authority)[0],
-        "last_audit": audits_of(workspace).filter(judge__in=[live, *authority.members.values()]).first(),
+        "last_audit": regression_audits_of(workspace).filter(judge__in=[live, *authority.members.values()]).first(),
         "candidates": [
             (judge, [each for each in results if each.judge == judge], other_model(judge), awaits_signatures(judge))
             for judge in candidates

@@ -48,7 +48,7 @@ def record(
         actor_id=actor.user_id,
         channel=actor.channel,
         action=action,
-        subject_type=subject._meta.model_name or "" if subject else "",
+        subject_type=getattr(subject, "LOGGED_AS", subject._meta.model_name) or "" if subject else "",
         subject_id=subject.pk if subject else None,
         data=orjson.loads(orjson.dumps(data, option=orjson.OPT_UTC_Z, default=str)),
     )

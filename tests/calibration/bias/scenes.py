@@ -1,4 +1,4 @@
-from calibration.bias.actions import start_audit
+from calibration.bias.actions import start_bias_audit
 from calibration.bias.report import BiasReport
 from judgegov.base.access.roles import OPERATOR
 from review.calls.runner import see_through
@@ -14,4 +14,4 @@ def settled(audit):
 
 
 def audited(judge, kind, version=None, **options):
-    return settled(start_audit(actor=OPERATOR, judge=judge, kind=kind, gold_version=version, **options))
+    return settled(start_bias_audit(actor=OPERATOR, judge=judge, kind=kind, gold_version=version, **options))

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from calibration.bias.actions import start_audit
+from calibration.bias.actions import start_bias_audit
 from calibration.bias.models import BiasAudit
 from calibration.bias.report import BiasReport
 from calibration.gold.models import GoldSet
@@ -61,7 +61,7 @@ def test_a_shortened_answer_counts_only_once_a_person_has_confirmed_it():
 
     with Vendor(model) as vendor:
         judge = called_judge(ws, vendor, limits=FAST)
-        audit = start_audit(actor=owner, judge=judge, kind="length", gold_version=version, second_judge=judge)
+        audit = start_bias_audit(actor=owner, judge=judge, kind="length", gold_version=version, second_judge=judge)
         assert f"/jobs/{audit.job_id}/" in browser.get(url("bias-audit", ws, audit.pk)).text
         assert settled(audit).figure("length_probe").n == 0
         assert "0 confirmed, 2 waiting, 1 that" in browser.get(url("bias-audit", ws, audit.pk)).text
@@ -143,7 +143,7 @@ def test_a_sealed_set_is_not_audited():
     GoldSet.objects.update(sealed_attempts=3)
     version.gold_set.refresh_from_db()
     with pytest.raises(Refused, match="sealed"):
-        start_audit(actor=OPERATOR, judge=live_judge(ws), kind="length", gold_version=version)
+        start_bias_audit(actor=OPERATOR, judge=live_judge(ws), kind="length", gold_version=version)
 
 
 def test_reversals_that_cancel_out_do_not_clear_a_judge_with_one_call_in_each_order():

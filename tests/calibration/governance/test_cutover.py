@@ -2,7 +2,7 @@ import pytest
 
 from calibration.gold.models import GoldSet
 from calibration.governance.attention import attention
-from calibration.governance.audits import start_audit
+from calibration.governance.audits import start_regression_audit
 from calibration.governance.comparison import Comparison
 from calibration.governance.cutover import promote, propose_not_worse, review_difference, roll_back, sign_proposal
 from calibration.governance.monitors import marks
@@ -129,7 +129,7 @@ def test_rolling_back_to_a_judge_that_has_failed_since_suspends(scene, failed):
     scene.fix_set()
     scene.promote()
     if failed == "audit":
-        start_audit(actor=scene.risk, judge=scene.judge("live"))
+        start_regression_audit(actor=scene.risk, judge=scene.judge("live"))
         scene.send_run(changed=10)
     else:
         scene.fail_thresholds("live")

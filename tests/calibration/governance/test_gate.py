@@ -2,7 +2,7 @@
 
 import pytest
 
-from calibration.governance.audits import start_audit
+from calibration.governance.audits import start_regression_audit
 from calibration.governance.policy import GovernancePolicy
 from calibration.governance.restart import approve_fallback, restart_status, start_restart_audit
 from judgegov.base.access.roles import OPERATOR
@@ -69,7 +69,7 @@ def test_a_judge_that_has_become_a_rubber_stamp_is_not_renewed(scene):
     scene.calibrate("live")
     scene.fix_set()
     send_rarely_bad(scene, "live", lambda case: "pass", "live-1")
-    start_audit(actor=OPERATOR, judge=scene.judge("live"))
+    start_regression_audit(actor=OPERATOR, judge=scene.judge("live"))
     scene.send_run()
     scene.review(rarely_bad)
     assert "False passes" in Authority(scene.ws).suspension.explanation

@@ -7,8 +7,8 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.governance.audits import cancel_audit, start_audit
-from calibration.governance.checklist import AuditPart, RestartFacts, checklist, ready_to_sign
+from calibration.governance.audits import cancel_regression_audit, start_regression_audit
+from calibration.governance.checklist import RegressionAuditPart, RestartFacts, checklist, ready_to_sign
 from calibration.governance.cutover import roll_back
 from calibration.governance.models import Signature
 from calibration.governance.restart import restart_status, start_restart_audit
@@ -23,7 +23,7 @@ from review.authority.state import Authority
 from review.judges.queries import live_judge
 from tests import builders as b
 
-PARTS = st.none() | st.builds(AuditPart, st.none() | st.sampled_from(Result))
+PARTS = st.none() | st.builds(RegressionAuditPart, st.none() | st.sampled_from(Result))
 MAYBE = st.sampled_from(["", "something"])
 
 
@@ -96,7 +96,7 @@ def test_evidence_from_before_the_cause_does_not_count_and_a_refusal_blocks(scen
     scene.request_restart(cause="The retriever returned stale pages.")
     assert [step.state for step in restart_status(scene.ws).steps] == ["done", "open", "open", "later", "later"]
     # An ordinary audit reuses ratings from before the cause, so it is clean at once, and is no evidence here.
-    start_audit(actor=OPERATOR, judge=scene.judge("live"))
+    start_regression_audit(actor=OPERATOR, judge=scene.judge("live"))
     scene.send_run()
     assert not restart_status(scene.ws).ready
 
@@ -124,7 +124,9 @@ def test_a_judge_that_is_rolled_back_to_does_not_restart_on_anothers_calibration
 def test_signers_see_cancelled_audits_and_earlier_refusals(scene):
     scene.ready_to_sign()
     scene.sign(scene.risk, "risk_owner", refusal="The cause is a guess.")
-    cancel_audit(actor=scene.evaluation, audit=start_restart_audit(actor=scene.evaluation, workspace=scene.ws))
+    cancel_regression_audit(
+        actor=scene.evaluation, audit=start_restart_audit(actor=scene.evaluation, workspace=scene.ws)
+    )
     scene.request_restart(impacts=["low"])
     page = b.browser(scene.risk).get(f"/w/{scene.ws.slug}/governance/restart/").text
     assert restart_status(scene.ws).ready

@@ -7,7 +7,7 @@ import time_machine
 from django.utils import timezone
 
 from calibration.governance.attention import attention
-from calibration.governance.audits import cancel_audit, start_audit
+from calibration.governance.audits import cancel_regression_audit, start_regression_audit
 from calibration.governance.fixed_sets import choose_fixed_set, fixed_set_of
 from calibration.governance.models import FixedRun, RegressionAudit
 from calibration.governance.monitors import canary_watch, check_overturns, record_terms
@@ -119,7 +119,7 @@ def test_an_audit_of_a_called_judge_finds_a_position_effect_and_suspends_before_
     ws, judge, vendor, records = called
     send_and_judge(ws, records[10:], skip_labels=True)
     vendor.judge = SimulatedJudge("position", noise=0)
-    audit = start_audit(actor=OPERATOR, judge=judge)
+    audit = start_regression_audit(actor=OPERATOR, judge=judge)
     sweep(ws)
     audit.refresh_from_db()
     assert {check.name: check.result for check in audit.checks}["position_effect"] == "fail"
@@ -197,14 +197,14 @@ def test_audits_run_before_and_after_a_cutover_and_a_failed_one_blocks_it(scene)
     assert Authority(scene.ws).state == "provisional"
     with pytest.raises(Conflict, match="failed a regression audit"):
         scene.promote()
-    start_audit(actor=OPERATOR, judge=scene.judge("better"))
+    start_regression_audit(actor=OPERATOR, judge=scene.judge("better"))
     scene.send_run("better")
     scene.review()
     scene.promote()
     start_what_is_due(scene.ws)
     after = RegressionAudit.objects.latest("id")
     assert (after.judge.name, after.trigger) == ("better", "after_change")
-    cancel_audit(actor=scene.risk, audit=after)
+    cancel_regression_audit(actor=scene.risk, audit=after)
     start_what_is_due(scene.ws)
     assert RegressionAudit.objects.latest("id").state == "cancelled"
 
@@ -247,7 +247,7 @@ def test_a_pipelines_outage_is_not_taken_for_the_judges_noise_and_a_weak_canary_
 def test_a_failed_audit_suspends_a_live_judge_that_holds_no_grant(scene):
     scene.fix_set()
     revoke_grant(actor=OPERATOR, workspace=scene.ws, cause="failed_thresholds")
-    start_audit(actor=OPERATOR, judge=scene.judge("live"))
+    start_regression_audit(actor=OPERATOR, judge=scene.judge("live"))
     scene.send_run(changed=10)
     scene.calibrate("live")
     assert Authority(scene.ws).state == "suspended"

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from calibration.gold.queries import find_version
-from calibration.governance.audits import start_audit
+from calibration.governance.audits import start_regression_audit
 from calibration.governance.comparison import NOT_WORSE, Comparison
 from calibration.governance.cutover import promote, propose_not_worse, review_difference, roll_back, sign_proposal
 from calibration.governance.fixed_sets import cases_of, choose_fixed_set, fixed_set_of
@@ -180,7 +180,7 @@ class Walk:
         approve_fallback(actor=self.risk, judge=judge)
 
     def regression_audit(self):
-        start_audit(actor=OPERATOR, judge=(judge := live_judge(self.ws)))
+        start_regression_audit(actor=OPERATOR, judge=(judge := live_judge(self.ws)))
         self.finish_audit(judge)
 
     def restart(self, judge=None):

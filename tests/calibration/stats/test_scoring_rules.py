@@ -5,7 +5,7 @@ from calibration.stats.gates import Result
 from calibration.stats.promotion import GateDecision, NotWorse, Thresholds, check_thresholds, compare
 from calibration.stats.scoring import JudgeAnswer, Observation, confusion, score
 
-LIMITS = regression.AuditLimits()
+LIMITS = regression.RegressionLimits()
 
 
 def pointwise(*groups):

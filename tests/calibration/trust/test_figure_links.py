@@ -91,7 +91,7 @@ def test_every_figure_opens_the_cases_that_it_counts():
 
 
 def test_recall_them_selects_the_approvals_that_the_overview_counts(monkeypatch):
-    monkeypatch.setattr("calibration.trust.blocking.recall_failing_slice", lambda **_: None)  # As in the first release.
+    monkeypatch.setattr("calibration.trust.closing.recall_failing_slice", lambda **_: None)  # As in the first release.
     ws = b.workspace(raters=1)
     s.traffic(ws, 3)
     s.traffic(ws, 9, domain="billing")

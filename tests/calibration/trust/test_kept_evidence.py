@@ -14,7 +14,7 @@ from calibration.stats.certification import Target
 from calibration.trust import kept_evidence, samples, summary, tallies
 from calibration.trust.evidence import Cells, Evidence, TrafficCell, kind_of
 from calibration.trust.kept_evidence import present_evidence
-from calibration.trust.models import Block, Certificate
+from calibration.trust.models import Certificate, ClosedSlice
 from calibration.trust.policy import TrustPolicy
 from judgegov.base.access.roles import OPERATOR
 from review.cases.models import Case
@@ -53,7 +53,7 @@ def answers(evidence, after):
 
 def outcome(ws):
     return [
-        list(Block.objects.order_by("id").values_list("scope_entry__slice", "errors", "audits", "through_audit")),
+        list(ClosedSlice.objects.order_by("id").values_list("scope_entry__slice", "errors", "audits", "through_audit")),
         list(Certificate.objects.order_by("id").values_list("slice", "errors", "audits", "through_audit", "ending")),
     ]
 
@@ -205,7 +205,7 @@ def test_the_count_of_failures_follows_the_first_certificate():
     cells, kind = Cells([TrafficCell(Traits(), True, 1, 0.1, 40)]), kind_of(Traits(), 1)
     rows = np.array([(n, n, kind, 0.5, 0, 1, True, True, True, True) for n in range(1, 41)], samples.AUDIT)
     for both_waited, counted in ((None, 40), (5, 5)):
-        audits = samples.Audits(cells.kinds, rows, both_waited)
+        audits = samples.BlindAudits(cells.kinds, rows, both_waited)
         assert Evidence(None, cells, audits).let_through(cells.within({})).n == counted
 
 

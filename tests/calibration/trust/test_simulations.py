@@ -8,7 +8,7 @@ import numpy as np
 from calibration.trust.evidence import Cells, Evidence, TrafficCell, kind_of
 from calibration.trust.labels import ESCALATED, SAMPLED, LabelGroup
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.samples import AUDIT, Audits
+from calibration.trust.samples import AUDIT, BlindAudits
 from calibration.trust.trends import corrected
 from review.cases.slices import Traits
 from review.judges.judgments import Vote
@@ -36,7 +36,7 @@ def test_a_slice_at_the_limit_is_certified_in_at_most_5_percent_of_runs():
             if draw < rates[traits]:
                 wrong = traits == TRICKY and draws.random() < 0.1
                 audits.append((number, number, kinds[traits], draw, 0, wrong, False, True, False, False))
-        drawn = Audits(cells.kinds, np.array(audits, AUDIT))
+        drawn = BlindAudits(cells.kinds, np.array(audits, AUDIT))
         certified += Evidence(None, cells, drawn).sample(cells.within({})).ever_certified(target)
         unthinned += drawn.allowed.sample(np.ones(2), 0).ever_certified(target)
     assert 0.01 < certified / runs <= 0.05 < unthinned / runs

@@ -10,9 +10,9 @@ from calibration.governance.recalls import recall_failing_slice
 from calibration.stats.certification import Tally, Target
 from calibration.trust.basis import Basis
 from calibration.trust.evidence import Evidence, Part
-from calibration.trust.models import Block, Certificate, Unrecalled
+from calibration.trust.models import Certificate, ClosedSlice, Unrecalled
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.progress import blocks_of, closes, declarations_of, leak_target
+from calibration.trust.progress import closed_slices, closes, declarations_of, leak_target
 from calibration.trust.samples import Sample
 from calibration.trust.slices import is_rejection, verdicts_of
 from judgegov.base.access.models import Workspace
@@ -48,32 +48,32 @@ def close_failing(evidence: Evidence, policy: TrustPolicy) -> None:
     basis, workspace, cells = evidence.basis, evidence.basis.workspace, evidence.cells
     if basis.lineup.judge is None or basis.suspended:
         return
-    watched, blocks, leak_limit = watched_slices(evidence), blocks_of(workspace), leak_target(workspace, policy)
+    watched, closings, leak_limit = watched_slices(evidence), closed_slices(workspace), leak_target(workspace, policy)
     issued = list(Certificate.objects.filter(basis=basis.key).order_by("id"))
     if basis.lineup.judge.members and {} not in watched:  # Its judges are tested on all cases, declared or not.
         watched.append({})
     for verdict in verdicts_of(workspace):
         target = policy.target(len(watched), verdict)
-        blocked = [
-            cases_of(each.scope_entry.slice) for each in blocks if closes(each, each.scope_entry.slice | verdict)
+        already_closed = [
+            cases_of(each.scope_entry.slice) for each in closings if closes(each, each.scope_entry.slice | verdict)
         ]
-        closed = cells.within_any(each for each in blocked if each not in watched)
+        closed = cells.within_any(each for each in already_closed if each not in watched)
         for cases in watched:
             slice_, within = {**cases, **verdict}, cells.within(cases) & ~closed
             audits = evidence.sample(within, only=cells.within(verdict))
             last = next((each for each in reversed(issued) if each.slice == slice_), None)
-            tests = [] if cases in blocked else [(audits, target)]
+            tests = [] if cases in already_closed else [(audits, target)]
             if last and last.in_force:  # A long clean record must not shield what has come since.
                 fresh = evidence.sample(within, last.watched_after, only=cells.certifiable(slice_))
                 tests.append((fresh, replace(target, slices=1)))
             through = evidence.let_through(within) if verdict.get("verdict") == "pass" else Tally()
             findings = (_failure(tested, through, bar, leak_limit) for tested, bar in tests)
             finding = next(filter(None, findings), None)
-            if not (finding or cases or cases in blocked) and verdict.get("verdict") == "pass":
+            if not (finding or cases or cases in already_closed) and verdict.get("verdict") == "pass":
                 finding = _member_failure(evidence, within, leak_limit)
             if finding:
                 _close(basis, slice_, finding, audits.last_answered, last.issued_at if last else evidence.first_routed)
-            if finding or cases in blocked:
+            if finding or cases in already_closed:
                 closed |= within
 
 
@@ -111,30 +111,32 @@ def _close(basis: Basis, slice_: Slice, failure: _Failure, through: int, since: 
     lock(Lock.AUTHORITY, workspace.pk)
     entry, judge = close_slice(SYSTEM, judge, slice_), failure.judge or judge
     counts = {"errors": failure.errors, "audits": failure.audits, "of_failures": failure.of_failures}
-    block = Block.objects.create(
+    closing = ClosedSlice.objects.create(
         workspace=workspace, judge=judge, scope_entry=entry, error_limit=failure.limit, through_audit=through, **counts
     )
-    record(SYSTEM, "slice.closed", workspace, block, judge=judge.pk, errors=failure.errors, audits=failure.audits)
-    why = f"show that {judge.name} {block.finding}, clearly over the limit of {failure.limit * 100:g}%."
-    Unrecalled.objects.create(block=block, since=since, finding=why)
+    record(SYSTEM, "slice.closed", workspace, closing, judge=judge.pk, errors=failure.errors, audits=failure.audits)
+    why = f"show that {judge.name} {closing.finding}, clearly over the limit of {failure.limit * 100:g}%."
+    Unrecalled.objects.create(closing=closing, since=since, finding=why)
 
 
 @transaction.atomic
 def recall_closed(workspace: Workspace) -> bool:
     """Whether there was a slice to do it for. It costs what the judge approved there, so no closing waits for it."""
-    waiting = Unrecalled.objects.filter(block__workspace=workspace).select_related("block__scope_entry", "block__judge")
+    waiting = Unrecalled.objects.filter(closing__workspace=workspace).select_related(
+        "closing__scope_entry", "closing__judge"
+    )
     taken = list(waiting.select_for_update(skip_locked=True, of=["self"]).order_by("pk"))
     for each in taken:
-        block, slice_ = each.block, each.block.scope_entry.slice
+        closing, slice_ = each.closing, each.closing.scope_entry.slice
         text = f"The slice “{name_of(slice_)}” now goes to people: blind audits {each.finding}"
         if not is_rejection(slice_) and recall_failing_slice(
-            judge=block.scope_entry.judge,
+            judge=closing.scope_entry.judge,
             slice_=cases_of(slice_),
             since=each.since,
             reason=f"Blind audits {each.finding}",
         ):
             text += " Its unconfirmed approvals there are recalled."
-        notify(workspace, to=Ability.MANAGE, kind="slice_failing", key=block.pk, text=text, path="trust/")
+        notify(workspace, to=Ability.MANAGE, kind="slice_failing", key=closing.pk, text=text, path="trust/")
         each.delete()
     return bool(taken)
 
@@ -144,20 +146,20 @@ def spare_certified(evidence: Evidence) -> None:
     basis = evidence.basis
     held = Certificate.objects.filter(basis=basis.key, scope_entry__isnull=False, ended_at=None).order_by("id")
     in_scope = [certificate for certificate in held if certificate.in_force]
-    for block in blocks_of(basis.workspace):
-        entry = block.scope_entry
-        spared = [certificate for certificate in in_scope if _overlap_is_certified(evidence, block, certificate)]
+    for closing in closed_slices(basis.workspace):
+        entry = closing.scope_entry
+        spared = [certificate for certificate in in_scope if _overlap_is_certified(evidence, closing, certificate)]
         if (unless := [certificate.slice for certificate in spared]) != entry.unless:
             lock(Lock.AUTHORITY, basis.workspace.pk)
             spare(SYSTEM, entry, unless)
-            record(SYSTEM, "slice.spared", basis.workspace, block, certificates=[each.pk for each in spared])
+            record(SYSTEM, "slice.spared", basis.workspace, closing, certificates=[each.pk for each in spared])
 
 
-def _overlap_is_certified(evidence: Evidence, block: Block, certificate: Certificate) -> bool:
+def _overlap_is_certified(evidence: Evidence, closing: ClosedSlice, certificate: Certificate) -> bool:
     # A failure that was found after the certificate is answered only by audits that are newer still.
-    is_newer = block.created_at > certificate.issued_at
-    after = block.through_audit if is_newer else certificate.after_audit
-    overlap = evidence.cells.within(block.scope_entry.slice) & evidence.cells.certifiable(certificate.slice)
+    is_newer = closing.created_at > certificate.issued_at
+    after = closing.through_audit if is_newer else certificate.after_audit
+    overlap = evidence.cells.within(closing.scope_entry.slice) & evidence.cells.certifiable(certificate.slice)
     audits = evidence.sample(overlap, after)
     target = Target(certificate.error_limit, 1 - certificate.confidence, certificate.slices_tested)
     return audits.ever_certified(target)

@@ -4,7 +4,7 @@ from calibration.governance.models import Recall
 from calibration.trust import actions, summary
 from calibration.trust.changes import UNTESTED
 from calibration.trust.kept_evidence import present_evidence
-from calibration.trust.models import Block, Changed
+from calibration.trust.models import Changed, ClosedSlice
 from calibration.trust.summary import close_at_once, refresh
 from calibration.trust.tasks import act_on_overturn, refresh_stale
 from judgegov.base.access.roles import OPERATOR
@@ -25,7 +25,7 @@ def test_the_job_closes_a_failing_domain_and_leaves_the_others_open():
     assert "12 of 22" in Notice.objects.get(kind="slice_failing").text
 
     everything = s.row(refresh(ws), impact="medium")
-    assert (everything.state, everything.closed, Block.objects.count()) == ("failing", False, 1)
+    assert (everything.state, everything.closed, ClosedSlice.objects.count()) == ("failing", False, 1)
 
 
 def test_a_few_errors_close_nothing():
