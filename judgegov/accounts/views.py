@@ -142,12 +142,16 @@ _ACCOUNT_EVENTS = {
     account_signals.email_changed: "user.email_changed",
     mfa_signals.authenticator_added: "user.authenticator_added",
     mfa_signals.authenticator_removed: "user.authenticator_removed",
+    mfa_signals.authenticator_reset: "user.authenticator_reset",
 }
 
 
 def _record_account_event(signal: Any, user: User, **kwargs: Any) -> None:
     if signal in (account_signals.password_changed, account_signals.password_reset):
         journal.append([journal.PasswordEntry(user=user.pk, joined_at=user.date_joined, replaced_at=timezone.now())])
+    elif _ACCOUNT_EVENTS[signal].startswith("user.authenticator_"):
+        entry = journal.AuthenticatorEntry(user=user.pk, joined_at=user.date_joined, changed_at=timezone.now())
+        journal.append([entry])
     record(Actor(user, Channel.BROWSER), _ACCOUNT_EVENTS[signal], None, user)
 
 

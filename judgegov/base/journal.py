@@ -1,6 +1,6 @@
-"""What a restore must not undo is also noted in a file, without text or names.
+"""What a restore must not undo is also noted in a file, without case text or names.
 
-That is whatever takes text, a right, access or authority away, and whatever keeps text from erasure.
+That is whatever takes text, a right, access, authority or a decision away, and whatever keeps text from erasure.
 """
 
 import errno
@@ -50,6 +50,13 @@ class FallbackEntry(BaseModel, frozen=True):
     withdrawn_at: datetime
 
 
+class ReversalEntry(BaseModel, frozen=True):
+    """Decisions that were recalled or overturned, as ranges of their numbers."""
+
+    reversed_at: datetime
+    decisions: tuple[tuple[int, int], ...]
+
+
 class TextMark(BaseModel, frozen=True):
     """A piece of a case's text, which only someone who holds the whole case can find from this."""
 
@@ -82,6 +89,22 @@ class PeriodEntry(BaseModel, frozen=True):
     workspace: str
     set_at: datetime
     retention_days: int | None
+
+
+class DefaultRightsEntry(BaseModel, frozen=True):
+    """The rights that a workspace's new cases still get by default, after one was taken away."""
+
+    workspace: str
+    set_at: datetime
+    default_rights: frozenset[str]
+
+
+class PatternsEntry(BaseModel, frozen=True):
+    """A workspace's own patterns for the scan, each with its name."""
+
+    workspace: str
+    set_at: datetime
+    patterns: tuple[tuple[str, str], ...]
 
 
 class DateEntry(BaseModel, frozen=True):
@@ -132,6 +155,14 @@ class PasswordEntry(BaseModel, frozen=True):
     replaced_at: datetime
 
 
+class AuthenticatorEntry(BaseModel, frozen=True):
+    """A person added or removed a second factor, or replaced their recovery codes."""
+
+    user: int
+    joined_at: datetime
+    changed_at: datetime
+
+
 class WebhookEntry(BaseModel, frozen=True):
     """A webhook was deleted, paused, or given another address or secret."""
 
@@ -140,9 +171,10 @@ class WebhookEntry(BaseModel, frozen=True):
     changed_at: datetime
 
 
-_OfAccess = AccessEntry | TokenEntry | PasswordEntry | WebhookEntry
-_OfCases = JournalEntry | HoldEntry | ClearanceEntry | RightsEntry | PeriodEntry | DateEntry
-Entry = _OfCases | StopEntry | FallbackEntry | _OfAccess | DiscardEntry | TracesEntry
+_OfAccess = AccessEntry | TokenEntry | PasswordEntry | AuthenticatorEntry | WebhookEntry
+_OfCases = JournalEntry | HoldEntry | ClearanceEntry | RightsEntry | DateEntry | ReversalEntry
+_OfPolicies = PeriodEntry | DefaultRightsEntry | PatternsEntry
+Entry = _OfCases | _OfPolicies | StopEntry | FallbackEntry | _OfAccess | DiscardEntry | TracesEntry
 _LINE = TypeAdapter[Entry](Entry)
 
 

@@ -21,8 +21,9 @@ from judgegov.runtime.lost_access import shut_out_again
 from judgegov.runtime.models import JobStatus
 from review.authority.restoring import stop_again
 from review.privacy.erasure import Erased, erase_again, erase_expired
-from review.privacy.restoring import clear_again, retain_again, withdraw_again
+from review.privacy.restoring import clear_again, retain_again, revise_again, withdraw_again
 from review.privacy.retention import hold_again
+from review.routing.restoring import recall_again
 from review.traces.discarding import discard_again
 
 TRANSIENT_TABLES = ("django_session", settings.CACHES["default"]["LOCATION"], JobStatus._meta.db_table)
@@ -35,6 +36,7 @@ class Restored(NamedTuple):
     expired: int
     cleared: int
     withdrawn: int
+    recalled: int
     shut_out: list[str]
 
 
@@ -79,11 +81,13 @@ def catch_up(noted: Collection[journal.Entry]) -> Restored:
     """Repeat what the journal has and the database lacks."""
     suspended, shut_out = stop_again(noted), shut_out_again(noted)
     retain_again(noted)
+    revise_again(noted)
     discard_again(noted)
     # Before any erasure, since a redaction can show a domain or an id to be personal data.
     cleared, withdrawn = clear_again(noted), withdraw_again(noted)
     # No hold stood in the way of a noted erasure, but one may stand in the way of retention.
-    return Restored(suspended, erase_again(noted), hold_again(noted), erase_expired(), cleared, withdrawn, shut_out)
+    erased, holds, expired = erase_again(noted), hold_again(noted), erase_expired()
+    return Restored(suspended, erased, holds, expired, cleared, withdrawn, recall_again(noted), shut_out)
 
 
 def _require_unused(own: psycopg.Connection) -> None:

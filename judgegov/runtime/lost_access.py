@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from operator import attrgetter
 
+from allauth.mfa.models import Authenticator
 from django.db import transaction
 
 from judgegov.base.access.actions import close_invitations, set_roles
@@ -11,7 +12,7 @@ from judgegov.base.access.roles import SYSTEM, Ability, Actor, people_who_can
 from judgegov.base.access.tokens import end_tokens, revoke_token, working_tokens
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.models import Event
-from judgegov.base.journal import AccessEntry, Entry, PasswordEntry, TokenEntry, WebhookEntry
+from judgegov.base.journal import AccessEntry, AuthenticatorEntry, Entry, PasswordEntry, TokenEntry, WebhookEntry
 from judgegov.webhooks.actions import change_webhook
 from judgegov.webhooks.models import Webhook
 from judgegov.workspaces.actions import change_active
@@ -30,6 +31,7 @@ def shut_out_again(entries: Collection[Entry]) -> list[str]:
     # All are chosen first, since repeating one records an event that would pass for a later change.
     missing = [(user, entry) for entry in noted if (user := _unless_in_backup(entry))]
     said = [_shut_out(user.pk, entry) for user, entry in missing]
+    said += (_end_second_factor(each) for each in entries if isinstance(each, AuthenticatorEntry))
     said += (_end_password(each) for each in entries if isinstance(each, PasswordEntry))
     said += (_pause_webhook(each) for each in entries if isinstance(each, WebhookEntry))
     return list(filter(None, said))
@@ -41,10 +43,25 @@ def _end_password(entry: PasswordEntry) -> str:
     changes = Event.objects.filter(action="user.password_changed", subject_id=entry.user, at__gte=entry.replaced_at)
     if user is None or changes.exists():
         return ""
+    return _lock_out(user, "password")
+
+
+def _end_second_factor(entry: AuthenticatorEntry) -> str:
+    """The backup's may be on a lost phone. Without one the password alone would do, so that ends too."""
+    user = User.objects.filter(pk=entry.user, date_joined=entry.joined_at).first()
+    changes = Event.objects.filter(action__startswith="user.authenticator_", subject_id=entry.user)
+    if user is None or changes.filter(at__gte=entry.changed_at).exists():
+        return ""
+    Authenticator.objects.filter(user=user).delete()
+    record(SYSTEM, "user.authenticator_removed", None, user)
+    return _lock_out(user, "two-factor sign-in")
+
+
+def _lock_out(user: User, changed: str) -> str:
     user.set_unusable_password()
     user.save(update_fields=["password"])
     record(SYSTEM, "user.password_changed", None, user)
-    return f"{user.username} changed their password since. Give them a link from `judgegov user password`."
+    return f"{user.username} changed their {changed} since. Give them a link from `judgegov user password`."
 
 
 def _pause_webhook(entry: WebhookEntry) -> str:

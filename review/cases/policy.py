@@ -1,7 +1,10 @@
+from datetime import datetime
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from judgegov.base.access.models import Workspace
+from judgegov.base.journal import DefaultRightsEntry, Entry
 from judgegov.base.policies.schema import Policy
 
 
@@ -24,3 +27,8 @@ class DataPolicy(Policy):
         if self.default_rights and not self.default_basis.strip():
             raise ValueError("default rights need a basis")
         return self
+
+    def journal_entry(self, workspace: Workspace, before: Self, at: datetime) -> Entry | None:
+        if set(before.default_rights) <= set(self.default_rights):
+            return None
+        return DefaultRightsEntry(workspace=workspace.slug, set_at=at, default_rights=frozenset(self.default_rights))

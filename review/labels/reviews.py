@@ -90,6 +90,24 @@ def open_reviews(workspace: Workspace, wanted: Sequence[NewReview]) -> dict[int,
     return review_ids
 
 
+def tighten(review: Review, terms: Terms, domain: str, *, out_of_turn: bool) -> None:
+    """The stakes of a case rose while it was under review. Nothing gets later, lower or fewer."""
+    due = timezone.now() + terms.time_allowed
+    place = {
+        "priority": max(review.priority, terms.priority),
+        "draw": 0 if out_of_turn else review.draw,
+        "deadline": min(review.deadline or due, due),
+    }
+    review.seats.update(**place, domain=domain)
+    if review.state == Review.State.OPEN and terms.raters > review.raters:
+        barred = {user for seat in review.seats.all() for user in seat.barred}
+        barred.update(review.seats.filter(state=Seat.State.RATED).values_list("holder", flat=True))
+        seat = {"review_id": review.pk, "domain": domain, "barred": sorted(barred), "risk": review.risk}
+        copy_rows(Seat, [place | seat] * (terms.raters - review.raters), workspace_id=review.workspace_id)
+        place["raters"] = terms.raters
+    update(review, **place)
+
+
 def rank_by_risk(case_id: int, risk: float) -> None:
     """Move a case's review among those with the same deadline."""
     Seat.objects.filter(review__in=unfinished_reviews([case_id])).update(risk=risk)

@@ -1,8 +1,11 @@
+from datetime import datetime
 from typing import Self
 
 from django.conf import settings
 from pydantic import Field, model_validator
 
+from judgegov.base.access.models import Workspace
+from judgegov.base.journal import Entry, PatternsEntry
 from judgegov.base.policies.schema import Part, Policy
 from review.cases.patterns import Pattern
 from review.privacy.scanner import Scanner
@@ -27,6 +30,10 @@ class ScanPolicy(Policy):
         if len({each.name for each in self.patterns}) < len(self.patterns):
             raise ValueError("each pattern needs a name of its own")
         return self
+
+    def journal_entry(self, workspace: Workspace, before: Self, at: datetime) -> Entry | None:
+        patterns = tuple((each.name, each.pattern) for each in self.patterns)
+        return PatternsEntry(workspace=workspace.slug, set_at=at, patterns=patterns)
 
     def scanner(self) -> Scanner:
         return Scanner({each.name: each.pattern for each in self.patterns}, settings.NAME_MODEL)

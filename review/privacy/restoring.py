@@ -1,4 +1,4 @@
-"""After a restore, repeat the redactions, withdrawals and changes of retention that the backup lacks."""
+"""After a restore, repeat the redactions, withdrawals and changes of privacy settings that the backup lacks."""
 
 from collections.abc import Collection
 from operator import attrgetter
@@ -11,7 +11,15 @@ from judgegov.base.access.roles import SYSTEM
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import from_ranges, to_ranges
 from judgegov.base.db import any_of
-from judgegov.base.journal import ClearanceEntry, DateEntry, Entry, PeriodEntry, RightsEntry
+from judgegov.base.journal import (
+    ClearanceEntry,
+    DateEntry,
+    DefaultRightsEntry,
+    Entry,
+    PatternsEntry,
+    PeriodEntry,
+    RightsEntry,
+)
 from judgegov.base.policies.actions import revise
 from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.policies.queries import current
@@ -23,9 +31,11 @@ from review.privacy.marks import marked_media, marked_texts
 from review.privacy.media import media_in
 from review.privacy.models import Clearance
 from review.privacy.noted import cases_among, entry_for
-from review.privacy.policy import ScanPolicy
+from review.privacy.policy import OwnPattern, ScanPolicy
 from review.privacy.retention import apply_date, apply_period
 from review.privacy.rights import PUBLISHED, take_rights
+
+_Revision = PeriodEntry | DefaultRightsEntry | PatternsEntry
 
 
 @transaction.atomic
@@ -86,19 +96,36 @@ def withdraw_again(entries: Collection[Entry]) -> int:
 
 @transaction.atomic
 def retain_again(entries: Collection[Entry]) -> None:
-    """Otherwise a shorter period's erasures would come back, and what a longer one kept would be erased."""
+    """Give each case the last retention date that was set for it."""
     dates = sorted((each for each in entries if isinstance(each, DateEntry)), key=attrgetter("set_at"))
     latest = {entry.kept: entry for entry in dates}
     for case in cases_among(latest).filter(erased_at=None):
         if (date := latest[entry_for(case)]).until != case.retain_until:
             apply_date(SYSTEM, case, date.until, date.set_at)
-    periods = sorted((each for each in entries if isinstance(each, PeriodEntry)), key=attrgetter("set_at"))
-    for workspace in Workspace.objects.filter(slug__in={entry.workspace for entry in periods}):
-        version = PolicyVersion.objects.filter(workspace=workspace, area=DataPolicy.area).order_by("version").last()
-        known_until = version.created_at if version else workspace.created_at
-        for entry in (each for each in periods if each.workspace == workspace.slug and each.set_at > known_until):
-            policy = current(workspace, DataPolicy)
-            if policy.retention_days != entry.retention_days:
-                revised = policy.model_copy(update={"retention_days": entry.retention_days})
-                revise(actor=SYSTEM, workspace=workspace, policy=revised)
-                apply_period(SYSTEM, workspace, entry.retention_days, entry.set_at)
+
+
+@transaction.atomic
+def revise_again(entries: Collection[Entry]) -> None:
+    """Repeat changes of the retention period and the scan's patterns, and take away default rights again."""
+    noted = [each for each in entries if isinstance(each, _Revision)]
+    for workspace in Workspace.objects.filter(slug__in={entry.workspace for entry in noted}):
+        versions = PolicyVersion.objects.filter(workspace=workspace).order_by("version")
+        known_until = dict(versions.values_list("area", "created_at"))
+        for entry in sorted((each for each in noted if each.workspace == workspace.slug), key=attrgetter("set_at")):
+            area = ScanPolicy.area if isinstance(entry, PatternsEntry) else DataPolicy.area
+            if entry.set_at > known_until.get(area, workspace.created_at):
+                _revise_as_noted(workspace, entry)
+
+
+def _revise_as_noted(workspace: Workspace, entry: _Revision) -> None:
+    policy = current(workspace, DataPolicy)
+    if isinstance(entry, PatternsEntry):
+        patterns = tuple(OwnPattern(name=name, pattern=pattern) for name, pattern in entry.patterns)
+        revise(actor=SYSTEM, workspace=workspace, policy=ScanPolicy(patterns=patterns))
+    elif isinstance(entry, DefaultRightsEntry):
+        left = tuple(right for right in policy.default_rights if right in entry.default_rights)
+        revise(actor=SYSTEM, workspace=workspace, policy=policy.model_copy(update={"default_rights": left}))
+    elif policy.retention_days != entry.retention_days:
+        revised = policy.model_copy(update={"retention_days": entry.retention_days})
+        revise(actor=SYSTEM, workspace=workspace, policy=revised)
+        apply_period(SYSTEM, workspace, entry.retention_days, entry.set_at)

@@ -17,6 +17,8 @@ from review.cases.queries import replaced_among
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)]
 MAX_KEY_DEPTH = 10
+# Such as 0015000000Gv7qJ, whose neighbour 0015000000Gv7Qj is somebody else's.
+_GENERATED_ID = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)\w{12,}", re.ASCII)
 
 
 class Selection(BaseModel):
@@ -26,7 +28,7 @@ class Selection(BaseModel):
 
     ids: list[Text] = Field([], max_length=10_000)
     metadata_key: Text = Field("", description="A key, or a dotted path of keys, in any letter case and spacing.")
-    metadata_value: Text = Field("", description="Matched exactly, against the value or an item of a list.")
+    metadata_value: Text = Field("", description="The whole value or an item of a list, in any letter case.")
     domain: Text = ""
     attestation: int | None = Field(None, ge=1, lt=2**63, description="The cases that rely on it.")
     everything: bool = False
@@ -52,7 +54,7 @@ def select(workspace: Workspace, selection: Selection) -> QuerySet[Case]:
     elif selection.metadata_key:
         # `stored` also searches expired text, which a hold must cover and an erasure must reach.
         paths = _paths_spelt_like(workspace, selection.metadata_key)
-        matching = CaseText.stored.filter(_has_metadata(paths, selection.metadata_value))
+        matching = CaseText.stored.filter(_has_metadata(workspace, paths, selection.metadata_value))
         cases = cases.filter(pk__in=matching.values("case"))
     elif selection.domain:
         cases = cases.filter(domain=selection.domain)
@@ -68,7 +70,7 @@ def key_hint(workspace: Workspace, selection: Selection) -> str:
     if not key:
         return ""
     if _paths_spelt_like(workspace, key):
-        return f"Cases do have “{key}”, so check the value: it must match exactly, letter case included."
+        return f"Cases do have “{key}”, so check the value: it must match whole, not in part."
     known = {_plain(each): each for each in _keys_at(workspace, ())}
     nearest = ", ".join(f"“{known[each]}”" for each in get_close_matches(_plain(key), known, 5, cutoff=0))
     return f"No case has the key “{key}”." + (f" The nearest are {nearest}." if nearest else "")
@@ -78,10 +80,15 @@ def _plain(key: str) -> str:
     return re.sub(r"[\s_-]+", "", key).casefold()
 
 
-def _keys_at(workspace: Workspace, path: Sequence[str]) -> list[str]:
+def _metadata_at(path: Sequence[str]) -> Any:
     inner: Any = F("metadata")
     for name in path:
         inner = Func(inner, Value(name), function="jsonb_extract_path", output_field=JSONField())
+    return inner
+
+
+def _keys_at(workspace: Workspace, path: Sequence[str]) -> list[str]:
+    inner = _metadata_at(path)
     objects = CaseText.stored.filter(case__workspace=workspace).alias(inner=inner).filter(inner__contains={})
     keys = objects.annotate(key=Func(inner, function="jsonb_object_keys", output_field=TextField()))
     return list(keys.values_list("key", flat=True).distinct())
@@ -98,14 +105,25 @@ def _paths_spelt_like(workspace: Workspace, key: str) -> list[tuple[str, ...]]:
     return found
 
 
-def _has_metadata(paths: Sequence[Sequence[str]], text: str) -> Q:
+def _values_spelt_like(workspace: Workspace, path: Sequence[str], text: str) -> set[str]:
+    """People type one address as `Jo@Example.com` and `jo@example.com `. How SQL folds depends on its locale."""
+    if _GENERATED_ID.fullmatch(text):
+        return {text}
+    texts, wanted = CaseText.stored.filter(case__workspace=workspace), text.casefold()
+    stored = texts.annotate(value=_metadata_at(path)).values_list("value", flat=True).distinct().iterator()
+    items = (each for value in stored for each in (value if isinstance(value, list) else [value]))
+    return {text} | {each for each in items if isinstance(each, str) and each.strip().casefold() == wanted}
+
+
+def _has_metadata(workspace: Workspace, paths: Sequence[Sequence[str]], text: str) -> Q:
     """A form can't say whether 42 is a number or text, so both match."""
-    values: list[Any] = [text]
+    numbers: list[Any] = []
     with suppress(orjson.JSONDecodeError):
         if isinstance(parsed := orjson.loads(text), int | float):
-            values.append(parsed)
+            numbers.append(parsed)
     wanted = Q(pk__in=[])
     for path in paths:
+        values = [*numbers, *_values_spelt_like(workspace, path, text)]
         for value in (*values, *([each] for each in values)):
             for name in reversed(path):
                 value = {name: value}

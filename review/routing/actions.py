@@ -28,7 +28,7 @@ from review.judges.storing import settle
 from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
 from review.labels.models import UNFINISHED, Resolution, Review, Seat
 from review.labels.reasons import Reason
-from review.labels.reviews import NewReview, cancel_reviews, open_reviews, rank_by_risk, unfinished_reviews
+from review.labels.reviews import NewReview, cancel_reviews, open_reviews, rank_by_risk, tighten, unfinished_reviews
 from review.routing.facts import Lineup, current_lineup, load_facts, recorded_voices
 from review.routing.ledger import NewDecision, insert_decisions, record_decisions
 from review.routing.models import Decision, Due, Routing
@@ -225,8 +225,18 @@ def doubt_partial(workspace: Workspace, case_ids: Sequence[int]) -> None:
         routing.save(update_fields=["reasons", "reasons_ever"])
     doubts = {each.case_id: each.reasons for each in routings if each.decision and each.decision.grant_id}
     record_decisions(SYSTEM, routings, dict.fromkeys(doubts), "later_spans")
+    _tighten_reviews(workspace, {each.case_id: each.reasons for each in routings})
     put_to_people(workspace, doubts, Review.Kind.RECALL, reasons=doubts)
     record(SYSTEM, "cases.found_partial", workspace, case_ids=to_ranges(case_ids))
+
+
+def _tighten_reviews(workspace: Workspace, reasons: Mapping[int, Collection[str]]) -> None:
+    """A late span may have raised the impact, or named the domain, of a case that is under review already."""
+    deadlines, raters = current(workspace, DeadlinePolicy), current(workspace, RoutingPolicy).raters
+    for review in unfinished_reviews(reasons).select_related("case"):
+        case = review.case
+        terms = terms_for(deadlines, impact=case.impact, domain=case.domain, reasons=reasons[case.pk], raters=raters)
+        tighten(review, terms, case.domain, out_of_turn=case.impact == "high")
 
 
 # People's answers, and the decisions that they lead to.

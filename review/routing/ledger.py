@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from judgegov.base import journal
 from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
+from judgegov.base.audit.digests import to_ranges
 from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from judgegov.base.rows import copy_rows, reserve_ids, update
@@ -57,3 +60,6 @@ def record_decisions(
         if routing.case_id in decided_before:
             changes.append({"case_id": routing.case_id, "before_id": before, "after_id": routing.decision_id})
     copy_rows(Change, changes, workspace_id=workspace_id, cause=cause, event_id=event.pk)
+    if replaced := [each["before_id"] for each in changes if each["before_id"]]:
+        entry = journal.ReversalEntry.model_validate({"reversed_at": timezone.now(), "decisions": to_ranges(replaced)})
+        transaction.on_commit(lambda: journal.append([entry]))

@@ -1,5 +1,6 @@
 from django.db import transaction
 
+from judgegov.base import journal
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
@@ -26,4 +27,6 @@ def revise(*, actor: Actor, workspace: Workspace, policy: Policy) -> int:
     numbers = {name: [old[name], new[name]] for name in changed if isinstance(new[name], int | float)}
     facts = {"area": row.area, "version": row.version, "changed": changed, "numbers": numbers}
     record(actor, "policy.revised", workspace, row, attest={PolicyVersion: [row.pk]}, **facts)
+    if entry := policy.journal_entry(workspace, before, row.created_at):
+        journal.append([entry])
     return row.version

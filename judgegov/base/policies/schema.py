@@ -1,8 +1,10 @@
+from datetime import datetime
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.journal import Entry
 
 
 class Part(BaseModel):
@@ -26,6 +28,10 @@ class Policy(Part):
 
     def check(self, workspace: Workspace, before: Self) -> None:
         """Refuse a change that does not fit this workspace, by raising `Refused`."""
+
+    def journal_entry(self, workspace: Workspace, before: Self, at: datetime) -> Entry | None:
+        """The part of a change that a restore must repeat."""
+        return None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

@@ -19,10 +19,11 @@ def command(file: Path, erasures: tuple[Path, ...], as_json: bool) -> None:
     """Fill an empty installation from a backup, apply retention and erasures again, and verify the audit chain."""
     with database.running():
         progress(f"Restoring {file}")
-        suspended, repeated, holds, expired, cleared, withdrawn, shut_out = backups.restore(file.absolute(), erasures)
+        restored = backups.restore(file.absolute(), erasures)
         chain = verify()
     if chain.problems:
         raise Refused("The backup was restored, but its audit chain does not verify.", details=chain.problems[:20])
+    suspended, repeated, holds, expired, cleared, withdrawn, recalled, shut_out = restored
     lines = [
         f"Restored. The chain of {chain.events} events verifies.",
         f"Cases erased as past their retention: {expired}.",
@@ -30,6 +31,7 @@ def command(file: Path, erasures: tuple[Path, ...], as_json: bool) -> None:
         f"Legal holds placed again, as placed since the backup: {holds}.",
         f"Cases whose redactions were repeated: {cleared}.",
         f"Cases whose rights were withdrawn again: {withdrawn}.",
+        f"Cases sent to people, since their decision was recalled or overturned: {recalled}.",
         *shut_out,
     ]
     if suspended:
@@ -39,7 +41,7 @@ def command(file: Path, erasures: tuple[Path, ...], as_json: bool) -> None:
     if not erasures:
         lines.append("No --erasures file was given: what was erased, withdrawn or stopped on another host may be back.")
     result = {"erased": expired, "erased_again": repeated.erased, "held": repeated.held, "events": chain.events}
-    result |= {"redacted_again": cleared, "withdrawn_again": withdrawn}
+    result |= {"redacted_again": cleared, "withdrawn_again": withdrawn, "recalled_again": recalled}
     show(
         result | {"holds_again": holds, "suspended": suspended, "shut_out": shut_out},
         as_json=as_json,

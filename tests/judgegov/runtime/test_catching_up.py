@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
+from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from calibration.governance.recalls import recall
 from judgegov.base import journal
 from judgegov.base.access.invitations import invite, open_invitations
 from judgegov.base.access.models import User
@@ -20,7 +22,9 @@ from judgegov.webhooks.actions import add_webhook, delete_webhook, rotate_secret
 from judgegov.workspaces.actions import change_active, change_roles
 from review.cases.policy import DataPolicy
 from review.cases.queries import find_case
+from review.judges.queries import live_judge
 from review.privacy.clearing import clear
+from review.privacy.policy import ScanPolicy
 from review.privacy.retention import keep_until, revise_data_policy
 from review.privacy.rights import grant, withdraw
 from review.privacy.selection import Selection
@@ -81,6 +85,48 @@ def test_retention_applies_as_it_was_last_set(time_machine, before, after, kept)
     time_machine.move_to(now + timedelta(days=20))
     catch_up(journal.read())
     assert [find_case(ws, name).is_readable for name in ("governed", "dated")] == [kept, True]
+
+
+def test_default_rights_and_scan_patterns_hold_back_what_they_did_before_the_restore():
+    ws = b.workspace()
+    b.set_policy(ws, DataPolicy, default_rights=["gold", "export"], default_basis="Contract")
+    b.send(ws, [b.record("plain"), b.record("numbered", answer="Your number is KD-20417.")])
+    with after_the_backup():
+        revise_data_policy(actor=OPERATOR, workspace=ws, policy=DataPolicy(retention_days=90))
+        b.set_policy(ws, ScanPolicy, patterns=[{"name": "customer", "pattern": r"KD-\d+"}])
+    catch_up(journal.read())
+    b.send(ws, [b.record("new")])
+    assert [each["id"] for each in exported(ws)] == ["plain"]
+    b.set_policy(ws, DataPolicy, default_rights=["export"], default_basis="New contract")
+    b.set_policy(ws, ScanPolicy, patterns=[])
+    catch_up(journal.read())
+    b.send(ws, [b.record("newer")])
+    assert [each["id"] for each in exported(ws)] == ["plain", "numbered", "newer"]
+
+
+def test_an_approval_that_was_taken_back_does_not_return(django_capture_on_commit_callbacks):
+    ws, names = b.workspace(), ("recalled", "overturned", "contradicted", "untouched")
+    b.send(ws, [b.record(name, domain=name) for name in names])
+    with after_the_backup(), django_capture_on_commit_callbacks(execute=True):
+        recall(actor=OPERATOR, judge=live_judge(ws), reason="It misreads these.", slice_={"domain": "recalled"})
+        b.send(ws, [{"id": "overturned", "labels": [{"rater": "one", "verdict": "fail"}]}])
+        b.send(ws, [{"id": "contradicted", "judgments": [{"judge": "live", "repeat": 1, "verdict": "fail"}]}])
+    assert [catch_up(journal.read()).recalled for _ in range(2)] == [3, 0]
+    assert [b.decision(ws, name) == ("pass", "judge") for name in names] == [False, False, False, True]
+    assert ws.reviews.filter(state="open").count() == 3
+
+
+def test_a_removed_authenticator_does_not_come_back():
+    ws = b.workspace()
+    loser, other = b.member(ws, "admin"), b.member(ws, "reviewer")
+    for each in (loser, other):
+        TOTP.activate(each.user, generate_totp_secret())
+    b.browser(other).post(reverse("mfa_deactivate_totp"))
+    with after_the_backup():
+        b.browser(loser).post(reverse("mfa_deactivate_totp"))
+    assert [len(catch_up(journal.read()).shut_out) for _ in range(2)] == [1, 0]
+    assert not loser.user.authenticator_set.exists()
+    assert [User.objects.get(pk=each.user_id).has_usable_password() for each in (loser, other)] == [False, True]
 
 
 def test_access_that_ended_after_the_backup_stays_ended():

@@ -5,6 +5,7 @@ import pytest
 
 from review.cases.content import plain
 from review.cases.models import Case
+from review.labels.deadlines import DeadlinePolicy
 from review.traces import gaps, pieces, wire
 from review.traces.models import Piece
 from tests import builders as b
@@ -137,6 +138,15 @@ def test_higher_stakes_that_come_late_withdraw_the_approval(app, late):
     app.send(span(1, 3, 1, late))
     stakes = ("medium", "law") if "judgegov.domain" in late else ("high", "")
     assert (app.outcome(1), Case.objects.values_list("impact", "domain").get()) == (WITH_PEOPLE, stakes)
+
+
+def test_a_review_that_is_open_takes_the_terms_of_a_late_impact(app):
+    b.set_policy(app.ws, DeadlinePolicy, rules=[{"impact": "high", "hours": 4, "raters": 4}])
+    passed(app, call(1, reply({"type": "custom"})))
+    app.send(span(1, 3, 1, {"judgegov.impact": "high"}))
+    review = app.ws.reviews.get()
+    assert (review.priority, review.raters, round((review.deadline - review.opened_at).seconds / 3600)) == (30, 4, 4)
+    assert list(review.seats.values_list("priority", "deadline")) == [(30, review.deadline)] * 4
 
 
 def test_the_highest_impact_of_any_span_holds(app):
