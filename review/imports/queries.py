@@ -8,7 +8,7 @@ from review.cases.parsing import Problem
 from review.cases.records import CaseRecord, content_id
 from review.imports.checking import Checker
 from review.imports.formats.columns import plain_name
-from review.imports.formats.mapping import Column
+from review.imports.formats.mapping import Column, takes_for_a_persons
 from review.imports.formats.reading import SAMPLED_ROWS, Reading, RecognisedFile
 from review.imports.formats.statements import UNCLEAR
 from review.imports.models import UNFINISHED, RememberedMapping, Upload
@@ -45,7 +45,8 @@ def remembered_mapping(workspace: Workspace, reading: Reading) -> dict[str, str]
     for file in reading.files:
         if found := RememberedMapping.objects.filter(workspace=workspace, columns_digest=columns_digest(file)).first():
             mapping |= zip(file.sampled_columns, found.targets, strict=True)
-    return {name: target for name, target in mapping.items() if target}
+    # Whose a `label` is, each file must say for itself: a grader's file has the same columns as a person's.
+    return {name: target for name, target in mapping.items() if target and not takes_for_a_persons(name, target)}
 
 
 def for_pages(problem: Problem) -> Problem:

@@ -28,11 +28,20 @@ class Medium(NamedTuple):
 
 def media_in(text: Mapping[str, Any]) -> list[Medium]:
     """Those in messages, and data URLs anywhere in a case's text or metadata. Each comes once."""
+    if all(_is_only_words(value) for value in text.values() if value):  # Most cases, and an export asks of each.
+        return []
     messages = (each for name in PARTS if isinstance(text[name], list) for each in text[name] if isinstance(each, dict))
     found = [medium for message in messages for medium in _attached_to(message)]
     if b";base64," in (written := orjson.dumps(text)):
         found += map(_inline, _DATA_URL.finditer(written.decode()))
     return list({medium.digest: medium for medium in found}.values())
+
+
+def _is_only_words(value: Any) -> bool:
+    if isinstance(value, str):
+        return ";base64," not in value
+    written = orjson.dumps(value)
+    return not (b";base64," in written or b'"content"' in written or b'"audio"' in written)
 
 
 def _attached_to(message: Mapping[str, Any]) -> Iterator[Medium]:

@@ -277,6 +277,12 @@ def _is_named_label(name: str) -> bool:
     return bool(target and target.part == "label" and target.decides and not target.by)
 
 
+def takes_for_a_persons(name: str, mapped_to: str) -> bool:
+    """Whether this mapping is all that says a column's labels are a person's."""
+    target = target_named(mapped_to)
+    return bool(_is_named_label(name) and target and target.part == "label")
+
+
 def _ends_with_a_reply(turns: Any) -> bool:
     return cells.is_messages(turns) and len(turns) > 1 and turns[-1].get("role") == "assistant"
 

@@ -72,6 +72,17 @@ def test_a_program_maps_checks_and_imports_a_file_and_the_mapping_is_remembered(
     assert client.post(root, {"files": file(FOREIGN)}).json()["preview"]["mapping"] == MAPPING
 
 
+@pytest.mark.parametrize(("columns", "person", "grader"), [("", "", ""), (",rater", ",expert", ",gpt-4o")])
+def test_that_one_files_labels_were_a_persons_says_nothing_of_the_next(ws, admin, columns, person, grader):
+    client, root = b.api(admin), f"/api/v1/workspaces/{ws.slug}/uploads/"
+    first, second = (file(f"input,answer,label{columns}\nQ,A,pass{by}\n".encode()) for by in (person, grader))
+    url, json = f"{root}{client.post(root, {'files': first}).json()['id']}/", {"content_type": "application/json"}
+    client.patch(url, {"mapping": {"label": "label"}}, **json)
+    assert client.post(f"{url}start/", {}, **json).json()["state"] == "queued"
+    questions = client.post(root, {"files": second}).json()["preview"]["questions"]
+    assert [question["field"] for question in questions] == ["label"]
+
+
 @pytest.mark.parametrize(("year", "ends"), [(2999, [2999]), (2001, [])])
 def test_rights_attested_on_the_page_end_on_their_last_day(ws, admin, year, ends):
     upload = receive(actor=admin, workspace=ws, files=[file(jsonl(b.record()), "cases.jsonl")])
