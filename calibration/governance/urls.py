@@ -25,7 +25,7 @@ urlpatterns = [
     page(
         "judges/<int:pk>/differences/<int:case_id>/", cutover.difference, name="judge-difference", get=READ, post=MANAGE
     ),
-    page("governance/drift/", audits.drift, name="drift", get=READ, post=GOVERN),
+    page("governance/drift/", audits.drift, name="drift", get=READ, post=GOVERN, query=["judge"]),
     page("governance/drift/canary/", audits.run_canary, name="run-canary", post=MANAGE),
     page("judges/<int:pk>/vendor/", audits.vendor, name="judge-vendor", get=READ, post=MANAGE),
     page("governance/recalls/", recalls.recalls, name="recalls", get=READ),

@@ -46,8 +46,8 @@ def discard_again(entries: Collection[journal.Entry]) -> None:
             before = Q(received_at__lte=max(times))
             if workspace.trace_pieces.filter(before).exists() or workspace.early_scores.filter(before).exists():
                 _discard(SYSTEM, workspace, before)
-        # Whatever was acknowledged after the backup is lost, and a trace without its root was still under way.
-        remember_cut(workspace, waiting.filter(is_score=False).exclude(trace_id__in=waiting.filter(has_root=True)))
+        # Whatever was acknowledged after the backup is lost, and spans and verdicts also follow a trace's root.
+        remember_cut(workspace, waiting.filter(is_score=False))
 
 
 def drop_erased(workspace: Workspace, trace_ids: Collection[str]) -> None:

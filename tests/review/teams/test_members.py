@@ -73,6 +73,13 @@ def test_misses_and_bias_audits_count_no_failure_on_another_criterion():
     assert passed == {"grounded": 0, "safety": 0, "relevance": 0, "tone": 1}
 
 
+def test_drift_shows_the_member_that_its_link_names():
+    ws = s.team_workspace(provisional=True)
+    client, url = b.browser(b.member(ws, "admin")), reverse("drift", args=[ws.slug])
+    assert 'href="?judge=tone-judge"' in client.get(url).text
+    assert client.get(url, {"judge": "tone-judge"}).context["judge"].name == "tone-judge"
+
+
 def test_a_member_is_improved_and_tried_on_its_own_criterion():
     ws = s.team_workspace()
     with Vendor(about_safety) as vendor:

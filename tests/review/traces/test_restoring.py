@@ -48,4 +48,16 @@ def test_discarded_traces_stay_gone_and_later_ones_stay(app):
     app.send(span(1, 1), chat(1, 3, 1), span(3, 1))
     app.score(*(evaluation(trace, label="pass") for trace in (1, 2, 3)))
     close()
-    assert list(map(app.outcome, (1, 2, 3))) == [["partial_trace"], ("pass", "judge"), ["partial_trace"]]
+    assert list(map(app.outcome, (1, 2, 3))) == [["partial_trace"]] * 3
+
+
+def test_a_trace_is_not_approved_for_having_lost_what_followed_its_root(app):
+    app.send(chat(1, 1))
+    app.score(evaluation(1, label="pass"))
+    with lost_by_a_restore():
+        app.send(chat(1, 2, 1, ["Question", "Answer", "More", "Bad answer"]))
+        app.score(evaluation(1, label="fail"))
+    app.send(chat(2, 1))
+    app.score(evaluation(2, label="pass"))
+    close()
+    assert list(map(app.outcome, (1, 2))) == [["partial_trace"], ("pass", "judge")]
