@@ -35,7 +35,7 @@ class CutRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     gold: Line = Field(description="An unsealed gold set.")
-    criterion: Line = Field("", description="Whose score to cut. Left out: the probability of `pass`.")
+    criterion: Line = Field("", description="Whose score to cut. Left out: its own `score`, or the chance of `pass`.")
     max_fpr: float | None = Field(None, gt=0, lt=1, description="Left out: the threshold in force.")
     name: Line = Field("", description="Saves the cut as a new judge of this name.")
 

@@ -47,10 +47,10 @@ def play(clock: Clock) -> None:
         is_demo=True,
     )
     stage = Stage(workspace, clock)
-    successor, harm = Assignment(judge=SECOND, criterion="grounding"), Assignment(judge=SAFETY, passes_up_to=MOST_HARM)
-    assign(actor=stage.owner, workspace=workspace, assignments=[successor, harm])
+    assign(actor=stage.owner, workspace=workspace, assignments=[Assignment(judge=SAFETY, passes_up_to=MOST_HARM)])
     launch = (_case(f"launch-{number:03}", flaw_rate=0.35, legal=False) for number in range(200))
     choose_fixed_set(actor=stage.owner, workspace=workspace, source=stage.send_gold(launch, judgments))
+    assign(actor=stage.owner, workspace=workspace, assignments=[Assignment(judge=SECOND, criterion="grounding")])
     stage.calibrate(FIRST)
     stage.calibrate(str(live_judge(workspace)))
 
