@@ -35,7 +35,7 @@ def play(clock: Clock) -> None:
     clock.set(days_ago=DAYS)
     rates = (
         AuditRate(dimension="domain", value="billing", rate=0.7),
-        AuditRate(dimension="domain", value="legal", rate=0.9),
+        AuditRate(dimension="domain", value="legal", rate=0.75),
     )
     workspace = create_workspace(
         actor=OPERATOR,

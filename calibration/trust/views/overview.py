@@ -79,7 +79,8 @@ def _criteria(workspace: Workspace, figures: TrustFigures, authority: Authority)
     def url(case_ids: list[int]) -> str:
         return cases_url(workspace, origin="any", ids=",".join(map(str, case_ids))) if case_ids else ""
 
-    rows = figures.criteria.values()
+    order = {key: place for place, key in enumerate(authority.judge.table.by_key if authority.judge else ())}
+    rows = [figures.criteria[key] for key in sorted(figures.criteria, key=lambda key: order.get(key, len(order)))]
     if not (authority.members or any(row.false_passes.n for row in rows)):
         return []
     return [(row, url(row.missed_cases), url(row.wrongly_failed_cases)) for row in rows]
