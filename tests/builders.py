@@ -1,6 +1,7 @@
 """Short ways to set a scene. Everything goes through the product's own actions."""
 
 import json
+import re
 import time
 from itertools import count
 
@@ -64,8 +65,18 @@ def member(ws, *roles, name=None):
     return Actor(user, Channel.BROWSER, recently_authenticated=True)
 
 
+class Browser(Client):
+    """A page's `text` has its spacing collapsed, as on screen, so that no test depends on where a template wraps."""
+
+    def request(self, **request):
+        response = super().request(**request)
+        if not response.streaming and response.get("Content-Type", "").startswith("text/html"):
+            response.text = re.sub(r"\s+(?=>)", "", re.sub(r"\s+", " ", response.text))
+        return response
+
+
 def browser(actor):
-    client = Client()
+    client = Browser()
     client.force_login(actor.user)
     session = client.session
     session["account_authentication_methods"] = [{"method": "password", "at": time.time(), "reauthenticated": True}]

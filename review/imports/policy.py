@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from judgegov.base.policies.schema import Part, Policy
 
 
-class PassMark(Part):
+class PassingRange(Part):
     name: str = Field(min_length=1, max_length=200, title="Evaluation")
     lowest: float | None = Field(None, title="Passes from")
     highest: float | None = Field(None, title="Passes up to")
@@ -45,7 +45,7 @@ class IntakePolicy(Policy):
         title="Seconds of quiet that end a trace",
         description="Counted once its root span is in. Raise it if work goes on after the root ends.",
     )
-    pass_marks: tuple[PassMark, ...] = Field(
+    pass_marks: tuple[PassingRange, ...] = Field(
         (), max_length=50, title="Evaluations that give a number", description="Without a row here, one is refused."
     )
 

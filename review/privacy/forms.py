@@ -40,7 +40,7 @@ class SelectionForm(InputForm):
         label="Case ids", required=False, widget=forms.Textarea({"rows": 2}), help_text="One on each line."
     )
     metadata_key = forms.CharField(label="Or a metadata key", required=False, help_text="Such as customer.id")
-    metadata_value = forms.CharField(label="with the value", required=False, help_text="Matched exactly.")
+    metadata_value = forms.CharField(label="with the value", required=False, help_text="In any letter case.")
     domain = forms.CharField(label="Or a domain", required=False)
     everything = forms.BooleanField(label="Or every case in the workspace", required=False)
     attestation = forms.IntegerField(required=False, widget=forms.HiddenInput)

@@ -24,15 +24,15 @@ class QueueSummary(BaseModel):
     stalled: int = Field(description="Cases that ended without a verdict, and wait for an owner to reopen them.")
 
 
-class Selection(BaseModel):
+class ChosenReviews(BaseModel):
     reviews: list[Annotated[int, Field(ge=1, le=2**53)]] = Field(min_length=1, max_length=10_000)
 
 
-class NewPriority(Selection):
+class NewPriority(ChosenReviews):
     priority: int = Field(ge=0, le=MAX_PRIORITY)
 
 
-class NewAssignee(Selection):
+class NewAssignee(ChosenReviews):
     assignee: str | None = Field(description="A reviewer's or adjudicator's username. Null means anyone.")
 
 

@@ -6,7 +6,7 @@ from review.judges.marks import PassMark
 from review.judges.models import Judge, JudgeState, Judgment
 
 
-class Seat(BaseModel):
+class JudgeRole(BaseModel):
     id: int
     judge: str
     criterion: str = Field(description="Empty: the whole case.")
@@ -26,8 +26,8 @@ class Seat(BaseModel):
         return text
 
 
-def seat_of(judge: Judge) -> Seat:
-    return Seat(
+def role_of(judge: Judge) -> JudgeRole:
+    return JudgeRole(
         id=judge.pk,
         judge=judge.name,
         criterion=judge.criterion,

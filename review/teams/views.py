@@ -9,7 +9,7 @@ from review.criteria.queries import current_criteria
 from review.judges.models import JudgeState
 from review.teams.actions import assign
 from review.teams.forms import TeamForm
-from review.teams.queries import seat_of
+from review.teams.queries import role_of
 
 
 def team(request: Request, workspace: Workspace) -> HttpResponse:
@@ -20,7 +20,7 @@ def team(request: Request, workspace: Workspace) -> HttpResponse:
             judges = assign(actor=request.actor, workspace=workspace, **asked)
             for judge, assignment in zip(judges, asked["assignments"], strict=True):
                 if judge.name != assignment.judge or judge.state.mode == JudgeState.Mode.SHADOW:
-                    messages.info(request, seat_of(judge).in_words(assignment.judge))
+                    messages.info(request, role_of(judge).in_words(assignment.judge))
             messages.success(request, "The judges are assigned, also for the cases that have already come.")
             return redirect("overview", workspace.slug)
     authority, table = Authority(workspace), current_criteria(workspace).table

@@ -16,7 +16,7 @@ from review.calls.runner import see_through
 from review.calls.settings import JudgeSettings
 from review.judges.queries import find_judge
 from review.teams.actions import Assignment, assign
-from review.teams.queries import seat_of
+from review.teams.queries import role_of
 
 
 @click.group()
@@ -79,15 +79,17 @@ def assign_(*, name: str, workspace: Workspace, as_json: bool, **options: Any) -
     except ValidationError as error:
         raise _refusal(error) from None
     [judge] = assign(actor=OPERATOR, workspace=workspace, assignments=[asked])
-    seat = seat_of(judge)
-    show(seat.model_dump(), as_json=as_json, text=seat.in_words(name))
+    role = role_of(judge)
+    show(role.model_dump(), as_json=as_json, text=role.in_words(name))
 
 
 @command.command()
 @click.argument("judge", metavar="J")
 @workspace_option
 @click.option("--gold", required=True, metavar="SET", help="An unsealed gold set.")
-@click.option("--criterion", default="", metavar="KEY", help="Whose score to cut. Default: its own score, or confidence.")
+@click.option(
+    "--criterion", default="", metavar="KEY", help="Whose score to cut. Default: the judge's own."
+)
 @click.option("--max-fpr", type=float, metavar="P", help="The most false passes. Default: the threshold in force.")
 @click.option("--name", default="", metavar="NEW", help="Save the cut as a new judge.")
 @json_option

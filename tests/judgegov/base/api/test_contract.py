@@ -1,11 +1,13 @@
 import json
 from collections import Counter
+from typing import get_args
 
 import pytest
 import schemathesis
 from drf_spectacular.drainage import GENERATOR_STATS
 from pydantic import BaseModel
 
+from judgegov.base.policies.schema import Policy
 from tests.judgegov.base.api.contract import PROMISED, breaks, served
 
 CASES = "/api/v1/workspaces/{workspace}/cases/"
@@ -29,9 +31,15 @@ def test_no_two_shapes_share_a_name():
     def descendants(base):
         return {kind for child in base.__subclasses__() for kind in {child, *descendants(child)}}
 
+    def with_parts(kind, seen=frozenset()):
+        is_model = isinstance(kind, type) and issubclass(kind, BaseModel) and kind not in seen
+        inner = [field.annotation for field in kind.model_fields.values()] if is_model else get_args(kind)
+        found = {kind} if is_model else set()
+        return found.union(*(with_parts(each, seen | found) for each in inner))
+
     shapes = served()["components"]["schemas"]
-    ours = [kind for kind in descendants(BaseModel) if ".api" in kind.__module__]
-    names = Counter(kind.__name__ for kind in ours)
+    in_the_api = [kind for kind in descendants(BaseModel) if ".api" in kind.__module__ or issubclass(kind, Policy)]
+    names = Counter(kind.__name__ for kind in {part for kind in in_the_api for part in with_parts(kind)})
     assert [name for name, count in names.items() if count > 1 and name in shapes] == []
 
 

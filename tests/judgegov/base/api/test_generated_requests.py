@@ -50,6 +50,7 @@ BODIES = {
     "POST criteria/draft/examples/": {"criterion": "safety", "score": 5, "why": "It is harmless.", "case": "1"},
     "PATCH privacy/{name}/": {"retain_until": "2999-06-23T07:39:20-19:10"},
     "POST judges/": {"name": "new", "provider": "recorded"},
+    "POST team/": {"assignments": [{"judge": "other", "criterion": "safety"}]},
     "POST known-answers/": {"cases": ["1"]},
     "POST calibrations/": {"judge": "live", "gold": "set"},
     "POST recalls/": {"judge": "live", "reason": "Too kind."},
