@@ -26,6 +26,9 @@ from review.judges.models import Judge, Judgment
 Judged = tuple[dict[str, Any], JudgmentRecord | None]
 
 
+_BLANK = JudgmentRecord.model_construct(judge="")  # Copying it is many times quicker than constructing another.
+
+
 class Vote(NamedTuple):
     """A judgment without its text."""
 
@@ -93,7 +96,7 @@ def reassess(fields: Mapping[str, Any], judge: Judge) -> dict[str, Any]:
     of_the_whole = judge.criterion and len(scores or ()) > 1
     stated = "fail" if fields["said_fail"] else None if by_mark or (scores and judge.criterion) else fields["verdict"]
     verdict: Any = None if of_the_whole else stated
-    said = JudgmentRecord.model_construct(judge="", verdict=verdict, scores=scores, score=score)
+    said = _BLANK.model_copy(update={"verdict": verdict, "scores": scores, "score": score})
     anew = assess(said, judge, pairwise=False, content=None)
     return {**fields, **{name: anew[name] for name in ("verdict", "failure", "failed_critical")}}
 

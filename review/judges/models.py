@@ -9,7 +9,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from judgegov.base.access.models import User, Workspace
-from judgegov.base.db import append_only
+from judgegov.base.composed import composed_once
+from judgegov.base.db import any_of, append_only
 from review.cases.models import UNCHECKED, Case, Erasable, Impact
 from review.criteria.models import CriteriaVersion
 from review.criteria.table import Table
@@ -110,7 +111,7 @@ class Judge(models.Model):
 
     @cached_property
     def part_judges(self) -> list["Judge"]:
-        return list(Judge.objects.filter(pk__in=self.parts).select_related("state", "criteria").order_by("id"))
+        return _judges(self.parts) if self.parts else []
 
     @property
     def sources(self) -> list["Judge"]:
@@ -166,6 +167,11 @@ class Judge(models.Model):
     def required_repeats(self) -> int:
         """The verdicts in each order that must agree before its vote counts."""
         return max(self.repeats, self.state.min_repeats)
+
+
+@composed_once
+def _judges(ids: Collection[int]) -> models.QuerySet[Judge]:
+    return Judge.objects.filter(any_of("id", ids)).select_related("state", "criteria").order_by("id")
 
 
 class JudgeState(models.Model):

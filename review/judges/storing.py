@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from judgegov.base.composed import composed_once
@@ -23,20 +23,22 @@ def store_judgments(judged: Sequence[Judged]) -> list[int]:
     judge_ids = {fields["judge_id"] for fields, _ in judged}
     for judge_id in judge_ids:
         lock(Lock.JUDGMENTS, judge_id, shared=True)
-    if not (judged and _any_composite(sorted(judge_ids))):
+    if not (composites := _composites_beside(sorted(judge_ids)) if judged else []):
         return _insert(judged)
-    named = {each.pk: COMPOSITES[each.kind](each) for each in Judge.objects.composite().filter(pk__in=judge_ids)}
+    named = {each.pk: COMPOSITES[each.kind](each) for each in composites if each.pk in judge_ids}
     accepted = (named[each[0]["judge_id"]].accept(each) if each[0]["judge_id"] in named else each for each in judged)
     ids = _insert(heard := list(filter(None, accepted)))
-    for judge in Judge.objects.built_on(judge_ids):
+    for judge in composites:
         if judge.state.mode != JudgeState.Mode.RETIRED:
             heard += _derive(judge, [each for each in heard if each[0]["judge_id"] in judge.parts])
     return ids
 
 
 @composed_once
-def _any_composite(judge_ids: list[int]) -> QuerySet[Any]:
-    return Judge.objects.composite().filter(Q(parts__overlap=judge_ids) | any_of("id", judge_ids)).values_list("id")
+def _composites_beside(judge_ids: list[int]) -> QuerySet[Judge]:
+    """Those of the same workspace. Each comes after its parts."""
+    workspaces = Judge.objects.filter(any_of("id", judge_ids)).values("workspace")
+    return Judge.objects.composite().filter(workspace__in=workspaces).select_related("state", "criteria").order_by("id")
 
 
 def _derive(judge: Judge, heard: Sequence[Judged]) -> list[Judged]:

@@ -28,9 +28,7 @@ class TeamAssignments(BaseModel):
 
 
 class Assigned(BaseModel):
-    judges: list[JudgeRole] = Field(
-        description="In the order asked. A new one, if verdicts would change."
-    )
+    judges: list[JudgeRole] = Field(description="In the order asked. A new one, if verdicts would change.")
 
 
 class Team(WorkspaceView):

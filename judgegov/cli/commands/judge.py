@@ -87,9 +87,7 @@ def assign_(*, name: str, workspace: Workspace, as_json: bool, **options: Any) -
 @click.argument("judge", metavar="J")
 @workspace_option
 @click.option("--gold", required=True, metavar="SET", help="An unsealed gold set.")
-@click.option(
-    "--criterion", default="", metavar="KEY", help="Whose score to cut. Default: the judge's own."
-)
+@click.option("--criterion", default="", metavar="KEY", help="Whose score to cut. Default: the judge's own.")
 @click.option("--max-fpr", type=float, metavar="P", help="The most false passes. Default: the threshold in force.")
 @click.option("--name", default="", metavar="NEW", help="Save the cut as a new judge.")
 @json_option

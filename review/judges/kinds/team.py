@@ -5,6 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
+
+from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from review.criteria.rules import derive_verdict, failed_critical
 from review.criteria.table import Criterion, Table
@@ -91,8 +94,7 @@ class Team(Composite):
 
     @cached_property
     def suspended(self) -> set[str]:
-        stopped = Suspension.objects.filter(workspace=self.judge.workspace_id, lifted_at=None).exclude(criterion="")
-        return set(stopped.values_list("criterion", flat=True))
+        return {criterion for (criterion,) in _suspended(self.judge.workspace_id)}
 
     def _judge(self, case_ids: Collection[int], run_id: int | None, *, final: bool = False) -> list[Judged]:
         table, members, rows = self.judge.table, self.judge.members, self._rows(case_ids, run_id)
@@ -114,10 +116,28 @@ class Team(Composite):
         fresh = [pk for pk in (self.judge.pk, *self.judge.parts) if pk not in standing]
         rows = defaultdict(list)
         for judge_ids, run in ((fresh, run_id), (standing, None)):
-            found = Judgment.objects.filter(any_of("case_id", case_ids), any_of("judge__unindexed", judge_ids), run=run)
-            for row in found.order_by("id").values(*_READ) if judge_ids else ():
-                rows[row["case_id"], row["judge_id"]].append(row)
+            if judge_ids:
+                for values in _in_run(case_ids, judge_ids, run) if run else _standing(case_ids, judge_ids):
+                    row = dict(zip(_READ, values, strict=True))
+                    rows[row["case_id"], row["judge_id"]].append(row)
         return rows
+
+
+def _in_run(case_ids: Collection[int], judge_ids: Collection[int], run_id: int | None = None) -> QuerySet[Any]:
+    found = Judgment.objects.filter(any_of("case_id", case_ids), any_of("judge__unindexed", judge_ids), run=run_id)
+    return found.order_by("id").values_list(*_READ)
+
+
+# These are asked for every posted case.
+@composed_once
+def _standing(case_ids: Collection[int], judge_ids: Collection[int]) -> QuerySet[Any]:
+    return _in_run(case_ids, judge_ids)
+
+
+@composed_once
+def _suspended(workspace_id: int) -> QuerySet[Any]:
+    open_ones = Suspension.objects.filter(workspace=workspace_id, lifted_at=None)
+    return open_ones.exclude(criterion="").values_list("criterion")
 
 
 def _judgments(table: Table, outcome: Outcome, words: Mapping[str, Word]) -> list[dict[str, Any]]:
