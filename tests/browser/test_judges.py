@@ -28,7 +28,7 @@ def test_an_admin_tries_a_judge_saves_it_and_finds_its_position_bias(page, sign_
         page.get_by_role("button", name="Save in shadow").click()
         page.get_by_role("link", name="Bias audits").click()
         page.get_by_role("button", name="Start").click()
-        expect(page.get_by_text("Waiting for the judge")).to_be_visible()
+        expect(page.get_by_role("button", name="Cancel")).to_be_visible()
         settled(BiasAudit.objects.get())
     expect(page.get_by_text("Swapping the answers changes its verdict")).to_be_visible(timeout=20_000)
     assert_accessible()
