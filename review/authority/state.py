@@ -143,8 +143,10 @@ class Authority:
 
     @property
     def state(self) -> str:
-        """`provisional`, `active`, `suspended` (with a fallback judge or without) or `none`."""
-        return "suspended" if self.suspension else self.grant.standing if self.grant else "none"
+        """`provisional`, `active`, `suspended` (also with a fallback, or a critical member alone) or `none`."""
+        if self.suspension or any(each.stops_approvals for each in self.suspended_criteria.values()):
+            return "suspended"
+        return self.grant.standing if self.grant else "none"
 
     @cached_property
     def why_no_grant(self) -> str:

@@ -244,6 +244,7 @@ def test_a_suspended_judge_stops_approvals_until_its_own_restart_and_the_others_
     before = s.send_one(ws, impact="high")
     suspend_by_owner(actor=owners[1], workspace=ws, reason="A complaint.", judge=find_judge(ws, "safety-judge"))
     assert b.decision(ws, s.send_one(ws)) is None
+    assert status(ws)["auto_pass"] == "suspended"
     assert b.decision(ws, s.send_one(ws, "relevance")) == ("fail", "judge")
     assert find_case(ws, s.send_one(ws, "safety")).routing.judge_verdict is None
     case, grant = find_case(ws, before), Authority(ws).grant
