@@ -38,13 +38,13 @@ def connect(request: Request, workspace: Workspace) -> HttpResponse:
         "silence": Authority(workspace).silence,
         "policy": current(workspace, IntakePolicy),
         "judge": (judge := live_judge(workspace)) and judge.speaker,
+        "senders": (senders := [each for each in judge.sources if each.is_recorded] if judge else []),
         "api": request.build_absolute_uri(reverse("api-intake", args=[workspace.slug])).removesuffix("intake/"),
     }
-    judgment = {
-        "judge": context["judge"].name if judge else "my-judge",
-        "verdict": "a" if workspace.is_pairwise else "pass",
-    }
-    context["score"] = shlex.quote(json.dumps([{"id": "TRACE_ID", "judgments": [judgment]}], ensure_ascii=False))
+    said = {"verdict": "a" if workspace.is_pairwise else "pass"}
+    judgments = [{"judge": each.name, **said} for each in senders or (judge.sources if judge else ())]
+    record = {"id": "TRACE_ID", "judgments": judgments or [{"judge": "my-judge", **said}]}
+    context["score"] = shlex.quote(json.dumps([record], ensure_ascii=False))
     if request.method == "POST":
         name = f"{workspace.slug}-app-{secrets.token_hex(2)}"
         context["token"] = add_pipeline(actor=request.actor, workspace=workspace, username=name)

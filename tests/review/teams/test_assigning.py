@@ -83,3 +83,10 @@ def test_the_evidence_pack_covers_each_of_the_teams_judges():
         team = json.loads(pack.read("evidence.json"))["team"]
     assert {key: each["name"] for key, each in team.items()} == {key: f"{key}-judge" for key in s.KEYS}
     assert [key for key, each in team.items() if each["state"] == "failing"] == ["safety"]
+
+
+def test_connect_shows_how_each_of_the_teams_judges_sends_its_verdict():
+    ws = s.team_workspace()
+    page = b.browser(b.member(ws, "admin")).get(reverse("connect", args=[ws.slug]))
+    [record] = json.loads(page.context["score"].strip("'"))
+    assert [each["judge"] for each in record["judgments"]] == [f"{key}-judge" for key in s.KEYS]
