@@ -41,7 +41,7 @@ from review.routing.facts import as_if_unseen, current_lineup, load_facts
 from review.routing.policy import RoutingPolicy
 from review.routing.risk import Adviser, RiskFormula, RiskInput, adviser_of
 from review.routing.rules import reasons_for
-from review.routing.scoring import Inputs
+from review.routing.scoring import advice_on, inputs_of
 
 LEAST_CASES, LEAST_OF_EACH = 50, 10
 # Rarer domains and hard types teach nothing, and may name a person.
@@ -162,8 +162,9 @@ class RiskFit:
 
     def _table(self) -> RiskTable:
         margins = load_margins(self.stable, [self.judge, *self.advisers])
-        known = Inputs({case: self.facts[case] for case in self.stable}, self._as_fitted, self.votes, margins)
-        inputs, copies = known.by_case(), _copies(self.stable)
+        advice = {case: advice_on(case, self._as_fitted, self.votes) for case in self.stable}
+        inputs = [inputs_of(self.facts[case], advice[case], margins) for case in self.stable]
+        copies = _copies(self.stable)
         seen = Counter(name for each in inputs for name in each)
         tags = (name for name in seen if name.startswith(("domain:", "hard_type:")))
         scanner = current(self.workspace, ScanPolicy).scanner()
@@ -172,13 +173,13 @@ class RiskFit:
         cases = [
             JudgedCase(
                 inputs={name: value for name, value in own.items() if name not in unused},
-                missing={str(adviser) for adviser, heard in known.heard.items() if not heard[place]},
+                missing={str(adviser) for adviser in self._as_fitted.keys() - advice[case]},
                 wrong=self._is_wrong(case),
                 weight=self.labels[case].weight,
                 copy_of=copies.get(case, case),
                 claim="" if self.workspace.is_pairwise else self.facts[case].traits.verdict or "",
             )
-            for place, (case, own) in enumerate(zip(self.stable, inputs, strict=True))
+            for case, own in zip(self.stable, inputs, strict=True)
         ]
         return RiskTable.of(cases, {name: str(adviser) for name in seen if (adviser := adviser_of(name))})
 

@@ -24,7 +24,7 @@ from review.routing.models import RiskRule
 from review.routing.policy import RoutingPolicy, rules_digest
 from review.routing.risk import OTHER_JUDGE, Risk, RiskFormula
 from review.routing.rules import Ballot, Facts
-from review.routing.scoring import Inputs, Votes, assess
+from review.routing.scoring import Votes, advice_on, assess
 
 
 @dataclass(frozen=True)
@@ -162,4 +162,4 @@ def _risks(formula: RiskFormula, judge: Judge, stable: dict[int, Facts], votes: 
     margins = {}
     if formula.reads_margins:
         margins = load_margins(stable, Judge.objects.filter(pk__in=[judge.pk, *formula.advisers]))
-    return assess(formula, Inputs(stable, formula.advisers, votes, margins))
+    return [assess(formula, own, advice_on(case, formula.advisers, votes), margins) for case, own in stable.items()]

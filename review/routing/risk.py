@@ -50,6 +50,14 @@ class RiskInput(BaseModel, frozen=True):
     low: float
     high: float
 
+    @cached_property
+    def unsaid(self) -> float:
+        """What an adviser left unsaid counts as the worst that it could have said, so no case looks safer for it."""
+        return 0 if adviser_of(self.name) is None else self.high if self.slope > 0 else self.low
+
+    def part(self, value: float) -> float:
+        return self.slope * (min(max(value, self.low), self.high) - self.centre)
+
 
 class RiskFormula(BaseModel, frozen=True):
     """Log-odds of a wrong verdict, as plain numbers. A verdict is risky when they are over its cut."""

@@ -1,4 +1,3 @@
-import random
 from math import log
 
 import pytest
@@ -7,7 +6,7 @@ from review.cases.slices import Traits
 from review.judges.judgments import Vote
 from review.routing.risk import Adviser, RiskFormula, RiskInput
 from review.routing.rules import Ballot, Facts
-from review.routing.scoring import Inputs, assess
+from review.routing.scoring import advice_on, assess, inputs_of
 
 SECOND = {7: Adviser(name="second", model="m")}
 
@@ -16,13 +15,9 @@ def vote(verdict, order="ab", pk=0, **more):
     return Vote(pk, order, 0, verdict, **more)
 
 
-def inputs(*cases, advisers=SECOND, margins=None):
-    """Each case is the judge's votes and the adviser's."""
-    facts = {
-        place: Facts(Traits("law", hard_types=["x"], verdict=own[0].verdict), True, True, Ballot(own), lengths=(9, 99))
-        for place, (own, _) in enumerate(cases)
-    }
-    return Inputs(facts, advisers, {(place, 7): advice for place, (_, advice) in enumerate(cases)}, margins or {})
+def known(own, advice, advisers=SECOND, margins=None):
+    facts = Facts(Traits("law", hard_types=["x"], verdict=own[0].verdict), True, True, Ballot(own), lengths=(9, 99))
+    return facts, advice_on(0, advisers, {(0, 7): advice}), margins or {}
 
 
 def formula(*terms, cuts):
@@ -32,7 +27,8 @@ def formula(*terms, cuts):
 def test_inputs_mean_what_stored_rules_were_fitted_on():
     own = [vote("b", pk=1, confidence=0.9, evidence_found=True), vote("b", "ba", pk=2, evidence_found=False)]
     advice = [vote("b", pk=3, confidence=1.0), vote("a", "ba", pk=4, confidence=0.8)]
-    full, bare = inputs((own, advice), ([vote("tie", pk=5)], []), margins={1: -0.5, 3: -1, 4: 0.5, 5: 0.2}).by_case()
+    margins = {1: -0.5, 3: -1, 4: 0.5, 5: 0.2}
+    full, bare = (inputs_of(*known(*case, margins=margins)) for case in ((own, advice), ([vote("tie", pk=5)], [])))
     alike = {"domain:law": 1, "hard_type:x": 1, "length": log(100)}
     assert full == pytest.approx(
         alike
@@ -47,44 +43,25 @@ def test_an_adviser_is_heard_only_in_full_and_from_its_own_model():
     both = [vote("a", served_model="m"), vote("a", "ba")]
     ballots = [both, [], both[:1], [*both, vote(None)], [*both, vote("a", served_model="other")]]
     strict = {7: Adviser(name="second", model="m", both_orders=True)}
-    known = inputs(*(([vote("a")], advice) for advice in ballots), advisers=strict)
-    assert known.heard[7].tolist() == [True, False, False, False, False]
-    assert ["agrees:7" in each for each in known.by_case()] == [True, False, False, False, False]
+    heard = ["agrees:7" in inputs_of(*known([vote("a")], advice, strict)) for advice in ballots]
+    assert heard == [True, False, False, False, False]
 
 
 def test_an_adviser_that_stops_giving_its_confidence_makes_no_case_look_safer():
     rule = formula(RiskInput(name="confidence:7", slope=-1, centre=2, low=-3, high=5), cuts={"pass": 0})
     cases = [([vote("pass")], [vote("pass", confidence=each)]) for each in (0.9, 0.1, None, 0.001)]
-    sure, unsure, silent, worst = (risk.chance for risk in assess(rule, inputs(*cases)))
+    sure, unsure, silent, worst = (assess(rule, *known(*case)).chance for case in cases)
     assert sure < unsure < silent == worst
 
 
 def test_a_verdict_without_a_cut_is_risky_and_causes_name_what_raised_the_risk():
     rule = formula(RiskInput(name="agrees:7", slope=-5, centre=0.8, low=0, high=1), cuts={"pass": 0})
     passed, failed = [vote("pass")], [vote("fail")]
-    risks = assess(rule, inputs((passed, passed), (passed, failed), (passed, []), (failed, failed)))
+    cases = (passed, passed), (passed, failed), (passed, []), (failed, failed)
+    risks = [assess(rule, *known(*case)) for case in cases]
     assert [(risk.over_cut, list(risk.causes)) for risk in risks] == [
         (False, []),
         (True, ["second disagrees"]),
         (True, ["second gave no verdict, or came from another model"]),
         (True, []),
     ]
-
-
-def test_a_case_scores_the_same_alone_as_among_others():
-    draw = random.Random(0)
-    names = ("agrees:7", "confidence:7", "confidence", "no_confidence", "length_ratio", "verdict:a", "quotes_found")
-    terms = [RiskInput(name=name, slope=draw.uniform(-2, 2), centre=0.3, low=-1, high=2) for name in names]
-    rule = formula(*terms, cuts={"": -1})
-
-    def ballot(verdicts, least):
-        said = {"confidence": [None, draw.random()], "evidence_found": [None, True, False]}
-        count = draw.randint(least, 3)
-        return [vote(draw.choice(verdicts), **{k: draw.choice(v) for k, v in said.items()}) for _ in range(count)]
-
-    cases = [(ballot([draw.choice(["a", "b", "tie"])], 1), ballot(["a", "b", "a", None], 0)) for _ in range(200)]
-    together = assess(rule, inputs(*cases))
-    assert 20 < sum(risk.over_cut for risk in together) < 180
-    for case, risk in zip(cases, together, strict=True):
-        [alone] = assess(rule, inputs(case))
-        assert (alone.chance, *alone[1:]) == (pytest.approx(risk.chance, rel=1e-12), *risk[1:])
