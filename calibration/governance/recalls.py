@@ -91,9 +91,7 @@ def _check_rescorer(judge: Judge, rescorer: Judge | None) -> None:
         raise Refused("A judge can't re-score its own recalled decisions.", field="rescorer")
 
 
-def recall_failing_slice(
-    *, judge: Judge, slice_: Slice, since: datetime | None, reason: str, excepting: Sequence[Slice] = ()
-) -> Recall | None:
+def recall_failing_slice(*, judge: Judge, slice_: Slice, since: datetime | None, reason: str) -> Recall | None:
     """Select the judge's unconfirmed approvals in a slice; of pairs, every decision approves one answer.
 
     It locks no case, so it belongs in the transaction that closes the slice. `advance_recalls` then withdraws them.
@@ -108,8 +106,6 @@ def recall_failing_slice(
     found = decided_by(judge, None, None, slice_).filter(~Exists(taken), ~Exists(confirmed))
     if since:
         found = found.filter(decision__created_at__gte=since)
-    for spared in excepting:
-        found = found.exclude(within(spared))
     made = Recall(judge=judge, slice=slice_, reason=reason, since=since and timezone.localdate(since))
     return made if _select(SYSTEM, made, found, decided_from=since) else None
 

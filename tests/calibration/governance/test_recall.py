@@ -86,11 +86,10 @@ def test_a_failing_slice_loses_only_its_unconfirmed_approvals_since_the_evidence
     ids += scene.traffic(2, domain="legal", impact="low")
     scene.review()
     ids += scene.traffic(2, domain="cards") + scene.traffic(2, domain="legal")
-    b.send(scene.ws, [b.record("spared", domain="legal", answer="Long. " * 2000)])
     assert recall_legal(scene, slice_={"domain": "legal", "verdict": "fail"}) is None
-    assert recall_legal(scene, since=since, excepting=[{"length": "long"}])
-    assert pending(scene, [*ids, "spared"]) == ["case-7"]
-    assert recall_legal(scene, since=since, excepting=[{"length": "long"}]) is None
+    assert recall_legal(scene, since=since)
+    assert pending(scene, ids) == ["case-7"]
+    assert recall_legal(scene, since=since) is None
 
 
 def test_its_cases_reach_the_feed_and_webhooks_and_queue_behind_other_work(scene):
