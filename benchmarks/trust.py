@@ -7,7 +7,6 @@ import gc
 import os
 import random
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -21,7 +20,7 @@ from benchmarks.work import JUDGE, Work
 from judgegov.runtime import COLLECT_AFTER_OBJECTS
 from judgegov.runtime.postgres import Cluster
 
-SEED_CASES, STRIDE, REPEATS = 10_000, 1_000_000, 9
+SEED_CASES, STRIDE, REPEATS = 10_000, 1_000_000, 3
 ID_COLUMNS = ("id", "case_id", "review_id", "audit_review_id", "decision_id", "resolution_id")
 
 
@@ -50,8 +49,6 @@ def time_risk_rule(rounds: int) -> None:
     from calibration.risk.actions import adopt_risk_rule, fit_risk_rule
     from calibration.risk.report import RiskRequest
     from judgegov.base.access.roles import OPERATOR
-    from review.imports import actions
-    from review.routing.actions import route_due
     from tests import builders as b
 
     chance, pairs = random.Random(0), Work.generated().pairs
@@ -69,26 +66,13 @@ def time_risk_rule(rounds: int) -> None:
     # As under `serve`. Python's default would put a full collection into some imports and not others.
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     gc.freeze()
-    routing: dict[Any, list[float]] = {plain: [], ruled: []}
-    whole: dict[Any, list[float]] = {plain: [], ruled: []}
-
-    def timed_routing(workspace: Any, among: Any) -> int:
-        start, routed = time.perf_counter(), route_due(workspace, among)
-        routing[workspace].append(time.perf_counter() - start)
-        return routed
-
-    vars(actions)["route_due"] = timed_routing
+    times: dict[Any, list[float]] = {plain: [], ruled: []}
     for turn in range(1, rounds + 1):
         for workspace in (plain, ruled) if turn % 2 else (ruled, plain):
-            records, start = next(Work(pairs).batches(turn * 4000, (turn + 1) * 4000)), time.perf_counter()
-            b.send(workspace, records, skip_labels=True)
-            whole[workspace].append(time.perf_counter() - start)
-    vars(actions)["route_due"] = route_due
-    for title, times in {"Import with routing": whole, "Routing alone": routing}.items():
-        without, with_rule = median(times[plain]), median(times[ruled])
-        click.echo(
-            f"{title}, 4,000 cases: {without:.2f} s, and {with_rule:.2f} s with a rule ({with_rule / without - 1:+.0%})"
-        )
+            records = next(Work(pairs).batches(turn * 4000, (turn + 1) * 4000))
+            times[workspace].append(seconds(partial(b.send, workspace, records, skip_labels=True)))
+    without, with_rule = median(times[plain]), median(times[ruled])
+    click.echo(f"4,000 cases: {without:.2f} s, and {with_rule:.2f} s with a rule ({with_rule / without - 1:+.0%})")
 
 
 def time_sizes(sizes: list[int], audit_rate: float) -> None:
@@ -130,11 +114,8 @@ def _time_steps(workspace: Any, label: str) -> None:
         summary.refresh(workspace)
         return took
 
-    for title, step, repeats in (
-        ("A refresh after 2,000 more cases", refresh, REPEATS),
-        ("Closing a failing slice", close, 3),
-    ):
-        click.echo(f"  {title}: {median(map(step, range(repeats))):.2f} s")
+    for title, step in (("A refresh after 2,000 more cases", refresh), ("Closing a failing slice", close)):
+        click.echo(f"  {title}: {median(map(step, range(REPEATS))):.2f} s")
 
 
 def _multiply(copies: int) -> None:

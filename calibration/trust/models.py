@@ -161,46 +161,43 @@ class Summary(models.Model):
 
     workspace = models.OneToOneField(Workspace, models.CASCADE, primary_key=True, related_name="+")
     figures = models.JSONField(null=True)
+    weekly = models.JSONField(default=list, help_text="For the audit plan: cases a week, by their traits.")
     last_event = models.BigIntegerField(default=0, help_text="The workspace's newest event when they were computed.")
     refreshed_at = models.DateTimeField(null=True)
     seconds = models.FloatField(default=0, help_text="How long they took.")
 
 
-# What is kept between counts. All of it can be made again from the cases, by deleting the totals.
+# The evidence as it was last counted. All of it can be made again from the cases, by deleting the totals.
 
 
 class Changed(models.Model):
-    """Cases that a count has yet to read again."""
+    """Cases that are yet to be counted again."""
 
-    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
-    name = models.TextField(help_text="The count's, or `figures` until it is handed out to each of those.")
+    workspace = models.ForeignKey(Workspace, models.DO_NOTHING, db_constraint=False, related_name="+")
     first_case = models.BigIntegerField()
     last_case = models.BigIntegerField()
 
-    class Meta:
-        indexes = [models.Index(fields=["name", "workspace"], name="changed_by_count")]
-
 
 class BlockCount(models.Model):
+    """The cells and the audits of a block of adjacent case ids."""
+
     workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
-    name = models.TextField()
     block = models.BigIntegerField()
     groups = models.TextField()
     earliest = models.DateTimeField(null=True)
     audits = models.BinaryField(default=b"")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["workspace", "name", "block"], name="block_counted_once")]
-        indexes = [models.Index(fields=["workspace", "name", "earliest"], name="block_by_time")]
+        constraints = [models.UniqueConstraint(fields=["workspace", "block"], name="block_counted_once")]
 
 
 class Total(models.Model):
-    """The sum of a count's blocks."""
+    """The sum of a workspace's blocks."""
 
     workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
-    name = models.TextField()
     version = models.TextField(default="", help_text="A digest of what was counted, and how.")
     groups = models.TextField(default="{}")
+    untested = models.BooleanField(default=False, help_text="It has moved since the slices were last tested on it.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_total")]
+        constraints = [models.UniqueConstraint(fields=["workspace"], name="one_total")]

@@ -23,7 +23,7 @@ from calibration.trust.marks import Mark, StressResult, marks_of, stress_results
 from calibration.trust.models import Summary
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Need, needs_of
-from calibration.trust.traffic import INLINE_CASES, count_standing, is_small
+from calibration.trust.traffic import INLINE_CASES, count_traffic, is_small
 from calibration.trust.trends import PassRates, Trends, pass_rates, trends
 from calibration.trust.trust_map import TrustMap, draw_map
 from judgegov.base.access.models import Workspace
@@ -66,7 +66,7 @@ class TrustFigures(BaseModel):
 
 def figures_of(workspace: Workspace) -> TrustFigures:
     """The stored figures, computed afresh if that is quick or there are none."""
-    summary = Summary.objects.filter(workspace=workspace).first()
+    summary = Summary.objects.filter(workspace=workspace).defer("weekly").first()
     try:
         figures = TrustFigures.model_validate(summary and summary.figures)
     except ValidationError:  # None yet, or another release's.
@@ -114,7 +114,7 @@ def refresh(workspace: Workspace) -> TrustFigures:
     started, now, last_event = time.monotonic(), timezone.now(), activity.last_event(workspace.pk)
     Summary.objects.bulk_create([Summary(workspace=workspace)], ignore_conflicts=True)
     act_on_audits(workspace)
-    standing, policy = count_standing(current_basis(workspace)), current(workspace, TrustPolicy)
+    (standing, weekly), policy = count_traffic(current_basis(workspace)), current(workspace, TrustPolicy)
     with present_evidence(workspace) as evidence:
         basis, trust_map, needs = evidence.basis, draw_map(evidence, standing, policy), needs_of(evidence, policy)
         criteria = criteria_rows(evidence, _approvals_proven(basis.lineup))
@@ -143,6 +143,7 @@ def refresh(workspace: Workspace) -> TrustFigures:
     # A slower refresh that began earlier must not overwrite a newer one.
     Summary.objects.filter(workspace=workspace, last_event__lte=last_event).update(
         figures=figures.model_dump(mode="json"),
+        weekly=list(weekly.items()),
         last_event=last_event,
         refreshed_at=now,
         seconds=time.monotonic() - started,

@@ -4,10 +4,9 @@ from datetime import timedelta
 from django.utils import timezone
 
 from calibration.governance.recalls import advance_recalls
-from calibration.trust.changes import EVIDENCE, UNTESTED
 from calibration.trust.closing import recall_closed
 from calibration.trust.lineages import adopt_changed_lineages
-from calibration.trust.models import Changed, Summary, Unrecalled
+from calibration.trust.models import Changed, Summary, Total, Unrecalled
 from calibration.trust.summary import act_on_audits, close_at_once, is_stale, refresh
 from calibration.trust.traffic import is_small
 from judgegov.base.access.models import Workspace
@@ -21,7 +20,7 @@ REST = 20
 
 @task(every=timedelta(seconds=30), queue="long")
 def refresh_stale() -> None:
-    summaries = Summary.objects.defer("figures").in_bulk()
+    summaries = Summary.objects.defer("figures", "weekly").in_bulk()
     for workspace in Workspace.objects.all():
         summary = summaries.get(workspace.pk)
         if summary is None or (_has_rested(summary) and is_stale(summary)):
@@ -61,8 +60,9 @@ def act_on_review(workspace_id: int) -> None:
 def act_on_overturn(workspace_id: int | None = None) -> None:
     """An audit that overturns the judge may be the one that shows a slice failing. The sweep finds other changes."""
     if workspace_id is None:
-        unread = Changed.objects.filter(name__in=[EVIDENCE, UNTESTED]).values_list("workspace")
-        for (each,) in unread.union(Unrecalled.objects.values_list("closing__workspace")):
+        uncounted, untested = Changed.objects.values_list("workspace"), Total.objects.filter(untested=True)
+        unrecalled = Unrecalled.objects.values_list("closing__workspace")
+        for (each,) in uncounted.union(untested.values_list("workspace"), unrecalled):
             wake(act_on_overturn, each)
         return
     close_at_once(Workspace.objects.get(pk=workspace_id))

@@ -15,7 +15,6 @@ from calibration.stats.pass_rate import Estimate, PassRate
 from calibration.stats.rates import Rate, rate
 from calibration.stats.weighted import Answered, Waiting, WeightedShare, share_with_backlog
 from calibration.trust.labels import DRAWN, SAMPLED, LabelGroup, flag, label_groups, with_labels
-from calibration.trust.tallies import KeptCount
 from judgegov.base.access.models import Workspace
 from review.calls.failures import UNHEARD
 from review.judges.models import Judgment
@@ -197,7 +196,8 @@ def cases_behind(workspace: Workspace, name: str, since: date, until: date) -> t
 def _load(workspace: Workspace) -> Sequence[_Group]:
     """The last `HISTORY_DAYS` with cases."""
     rows = _described(workspace).values_list(*_Group._fields[:-1]).annotate(Count("pk"))
-    groups = [_Group(date.fromisoformat(day), *rest) for day, *rest in KeptCount(workspace, "trends", rows).rows()]
+    # In one order, so that the same cases always give the same sums.
+    groups = sorted(map(_Group._make, rows), key=str)
     last = max((group.day for group in groups), default=date.min)
     return [group for group in groups if (last - group.day).days < HISTORY_DAYS]
 
@@ -242,7 +242,7 @@ def pass_rates(workspace: Workspace) -> PassRates:
     success = "a" if workspace.is_pairwise else "pass"
     overall: list[Counted] = []
     by_generator: dict[str, list[Counted]] = defaultdict(list)
-    for model_a, model_b, *columns, cases in KeptCount(workspace, "labels", rows).rows():
+    for model_a, model_b, *columns, cases in sorted(rows, key=str):
         group = LabelGroup(*columns)
         overall.append((group, success, cases))
         if model_a != model_b:

@@ -87,7 +87,6 @@ class Lock(IntEnum):
     INDEX_HELPER = 7107
     EDIT = 7160
     TRUST_EVIDENCE = 7170
-    TRUST_FIGURES = 7171
 
 
 _turns = threading.local()
@@ -131,6 +130,16 @@ def lock(space: Lock, key: int = 0, *, shared: bool = False) -> None:
     """Hold an advisory lock until the transaction ends."""
     function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
     run(f"SELECT {function}(%s::int, %s::int)", [int(space), key])
+
+
+@contextmanager
+def one_snapshot() -> Iterator[None]:
+    """A transaction that sees nothing of what commits meanwhile. Inside another, it sees what that one does."""
+    outermost = not connection.in_atomic_block
+    with transaction.atomic():
+        if outermost:
+            run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", [])
+        yield
 
 
 def giving_way(take_locks: Callable[[], T]) -> T:

@@ -8,14 +8,13 @@ from datetime import datetime
 from typing import Any
 
 from django.apps import apps
-from django.db import connection, transaction
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from judgegov.base.audit.actions import seal
 from judgegov.base.audit.digests import EVENT_FIELDS, GENESIS, digest_of, event_digest, from_ranges, link_digest
 from judgegov.base.audit.models import Event, Link
-from judgegov.base.db import any_of
+from judgegov.base.db import any_of, one_snapshot
 from judgegov.base.errors import Refused
 
 PAGE = 500
@@ -48,11 +47,7 @@ def read_checkpoint(content: bytes, name: str) -> Checkpoint:
 
 def verify(checkpoints: Sequence[Checkpoint] = ()) -> Verification:
     seal()
-    outermost = not connection.in_atomic_block
-    with transaction.atomic():
-        if outermost:  # One snapshot, so that work going on meanwhile is not taken for tampering.
-            with connection.cursor() as cursor:
-                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    with one_snapshot():  # So that work going on meanwhile is not taken for tampering.
         problems = [*_chain_problems(), *_row_problems(), *_checkpoint_problems(checkpoints)]
         return Verification(Link.objects.count(), problems)
 

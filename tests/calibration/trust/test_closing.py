@@ -2,9 +2,8 @@ import pytest
 
 from calibration.governance.models import Recall
 from calibration.trust import actions, summary
-from calibration.trust.changes import UNTESTED
 from calibration.trust.kept_evidence import present_evidence
-from calibration.trust.models import Changed, ClosedSlice
+from calibration.trust.models import ClosedSlice, Total
 from calibration.trust.summary import close_at_once, refresh
 from calibration.trust.tasks import act_on_overturn, refresh_stale
 from judgegov.base.access.roles import OPERATOR
@@ -119,4 +118,4 @@ def test_the_sweep_closes_a_slice_whose_audits_were_counted_but_not_acted_on(
     with django_capture_on_commit_callbacks(execute=True):
         act_on_overturn()
     assert s.goes_to_people(ws, domain="legal")
-    assert not Changed.objects.filter(name=UNTESTED).exists()
+    assert not Total.objects.filter(untested=True).exists()

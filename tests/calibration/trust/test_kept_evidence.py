@@ -11,10 +11,10 @@ from django.core.management import call_command
 from django.db import connection, transaction
 
 from calibration.stats.certification import Target
-from calibration.trust import kept_evidence, samples, summary, tallies
+from calibration.trust import kept_evidence, samples, summary
 from calibration.trust.evidence import Cells, Evidence, TrafficCell, kind_of
 from calibration.trust.kept_evidence import present_evidence
-from calibration.trust.models import Certificate, ClosedSlice
+from calibration.trust.models import BlockCount, Certificate, ClosedSlice
 from calibration.trust.policy import TrustPolicy
 from judgegov.base.access.roles import OPERATOR
 from review.cases.models import Case
@@ -36,7 +36,7 @@ TARGETS = [Target(0.05), Target(0.2, 0.2), Target(0.2, 0.05, 4), Target(0.5)]
 
 @pytest.fixture(autouse=True)
 def _small_steps(monkeypatch):
-    monkeypatch.setattr(tallies, "BLOCK", 32)
+    monkeypatch.setattr(kept_evidence, "BLOCK", 32)
 
 
 def answers(evidence, after):
@@ -178,8 +178,8 @@ def test_random_histories_come_out_as_by_a_full_recount(seed, provisional, monke
 @pytest.mark.django_db(transaction=True)
 def test_a_change_that_commits_late_or_in_the_middle_of_a_count_is_seen_whole(monkeypatch):
     history = History(3, provisional=True)
-    ws, count = history.ws, kept_evidence._EvidenceCount.count
-    monkeypatch.setattr(tallies, "BLOCKS_A_QUERY", 1)
+    ws, count = history.ws, kept_evidence._Count.count
+    monkeypatch.setattr(kept_evidence, "BLOCKS_A_QUERY", 1)
 
     def read():
         with present_evidence(ws) as evidence:
@@ -192,7 +192,7 @@ def test_a_change_that_commits_late_or_in_the_middle_of_a_count_is_seen_whole(mo
             history.send()  # Its ids are higher, and commit first.
             before = answers(recount(ws), 0)
             with monkeypatch.context() as patch:
-                patch.setattr(kept_evidence._EvidenceCount, "count", lambda *terms: commit() or count(*terms))
+                patch.setattr(kept_evidence._Count, "count", lambda *terms: commit() or count(*terms))
                 assert read() == before
         after = answers(recount(ws), 0)
         assert after != before, change
@@ -209,8 +209,21 @@ def test_the_count_of_failures_follows_the_first_certificate():
         assert Evidence(None, cells, audits).let_through(cells.within({})).n == counted
 
 
-def test_installing_the_triggers_again_keeps_those_that_note_changes():
-    call_command("pgtrigger", "install")
+@pytest.mark.parametrize("change", [{"domain": "tax"}, {"impact": "high"}, {"hard_types": ["x"]}, {"release": "v2"}])
+def test_a_change_to_a_case_reaches_the_evidence_and_only_its_block_is_counted_again(change):
+    ws = b.workspace(raters=1, audit_rate=0.5)
+    case = Case.objects.get(external_id=s.traffic(ws, 40)[20])
+    with present_evidence(ws) as before:
+        counted = list(BlockCount.objects.values_list("pk", flat=True))
+    Case.objects.filter(pk=case.pk).update(**change)
+    with present_evidence(ws) as after:
+        assert set(before.cells.all) != set(after.cells.all) == set(recount(ws).cells.all)
+    assert [each.block for each in BlockCount.objects.exclude(pk__in=counted)] == [case.pk // 32]
+
+
+@pytest.mark.parametrize("command", ["install", "prune"])
+def test_installing_or_pruning_the_triggers_keeps_those_that_note_changes(command):
+    call_command("pgtrigger", command)
     ws = s.audited_workspace()
     s.audit(ws, 5)
     s.audit(ws, wrong=12, domain="legal")
