@@ -1,9 +1,11 @@
+from typing import Any
+
 import pgtrigger.compiler
 import pgtrigger.migrations
 from django.db import migrations
 
 
-def forget_old_permissions(apps, schema_editor):
+def forget_old_permissions(apps: Any, schema_editor: Any) -> None:
     permissions = apps.get_model("auth", "Permission").objects
     permissions.filter(content_type__app_label="bias", codename__endswith="_reference").delete()
 

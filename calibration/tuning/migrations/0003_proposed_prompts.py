@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations
 
 
-def forget_old_permissions(apps, schema_editor):
+def forget_old_permissions(apps: Any, schema_editor: Any) -> None:
     permissions = apps.get_model("auth", "Permission").objects
     permissions.filter(content_type__app_label="tuning", codename__endswith="_proposal").delete()
 
