@@ -1,7 +1,6 @@
 from typing import Any
 
-from django.db import connection
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Func, OuterRef, Q, QuerySet, TextField
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -23,13 +22,10 @@ def status(workspace: Workspace) -> dict[str, Any]:
         decided_by_judge=Count("routing__decision__grant"),
         decided_by_people=Count("routing__decision__resolution"),
     )
-    with connection.cursor() as cursor:  # The ORM can't group by the items of an array.
-        cursor.execute(
-            f"SELECT reason, count(*) FROM {Routing._meta.db_table}, unnest(reasons_ever) reason"
-            " WHERE workspace_id = %s GROUP BY 1 ORDER BY 2 DESC, 1",
-            [workspace.pk],
-        )
-        reasons = dict(cursor.fetchall())
+    by_reason = Routing.objects.filter(workspace=workspace).annotate(
+        reason=Func("reasons_ever", function="unnest", output_field=TextField())
+    )
+    reasons = dict(by_reason.values_list("reason").annotate(cases=Count("pk")).order_by("-cases", "reason"))
     pending = counts["cases"] - counts["decided_by_judge"] - counts["decided_by_people"]
     return {**counts, "pending": pending, "reasons": reasons, "auto_pass": Authority(workspace).state}
 
