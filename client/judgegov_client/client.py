@@ -118,7 +118,10 @@ class Client:
             self._outbox.drop(1, f"{type(error).__name__}: {error}")
 
     def score(self, id: str, judge: str, verdict: Verdict | bool | None = None, **judgment: Any) -> None:
-        """Queue a judgment, before or after its case. It may also have `scores`, `reason`, `confidence` and so on."""
+        """Queue a judgment, before or after its case. It may also have `scores`, `reason`, `confidence` and so on.
+
+        In place of a verdict, `score` may be a number, a truth value or a category on the judge's own scale.
+        """
         self.send(id=id, judgments=[{"judge": judge, "verdict": verdict, **judgment}])
 
     def flush(self, timeout: float = 30) -> bool:

@@ -260,6 +260,11 @@ class CaseRecord(_Record):
     impact: Annotated[Literal["low", "medium", "high"], BeforeValidator(_lower)] = "medium"
     hard_types: Names = Field(default_factory=list)
     failed_at_source: bool = Field(default=False, description="A check of your own failed it, so no judge passes it.")
+    checked_by: Names = Field(
+        default_factory=list,
+        description="Judges that can't be overruled: no other approves the case while one of them fails it, or has a"
+        " score without a pass mark. In the live team, the criteria decide what a member's failure means.",
+    )
     rights: Annotated[list[Right], BeforeValidator(_as_list), AfterValidator(_once_each)] | None = None
     rights_until: RightsUntil | None = None
     created_at: Time | None = None

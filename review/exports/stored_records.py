@@ -41,12 +41,12 @@ def _case_rows(case_ids: Iterable[int]) -> QuerySet[Any]:
     labels = ("external_id", "model_a", "model_b", "domain", "release", "impact", "hard_types")
     rights = (f"{purpose}_right" for purpose in Purpose.values)
     found = Case.objects.filter(any_of("id", case_ids)).order_by("id")
-    return found.values_list("id", *labels, "created_at", "retain_until", "failed_at_source", *rights)
+    return found.values_list("id", *labels, "created_at", "retain_until", "failed_at_source", "checked_by", *rights)
 
 
 def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
     purposes, rows = Purpose.values, _case_rows(releases)
-    given = {row[11:] for row in rows}
+    given = {row[12:] for row in rows}
     attestations = Attestation.objects.filter(any_of("id", {pk for rights in given for pk in rights if pk}))
     ends = dict(attestations.exclude(expires_at__lte=timezone.now()).values_list("pk", "expires_at"))
     in_force = {rights: _rights(dict(zip(purposes, rights, strict=True)), ends) for rights in given}
@@ -71,7 +71,7 @@ def cases(workspace: Workspace, releases: Releases) -> dict[int, Record]:
             release.text["metadata"],
         )
         record.update(compress(zip(fields, values, strict=True), values))
-        records[pk] = record | filled(failed_at_source=row[10]) | in_force[row[11:]]
+        records[pk] = record | filled(failed_at_source=row[10], checked_by=row[11]) | in_force[row[12:]]
     return records
 
 

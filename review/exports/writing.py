@@ -84,6 +84,8 @@ def _cell(target: ColumnTarget, part: Record, for_spreadsheet: bool) -> tuple[An
         return "yes" if value else "no", False
     if target.content in ("number", "verdict"):
         return value, False
+    if target.content == "score" and not isinstance(value, str):  # A Parquet column that may hold categories is text.
+        return value if for_spreadsheet else repr(value), False
     if target.content == "names":
         plain, escaped = escapes.escape(", ".join(value), str)
         if not escaped and READ_AS["names"](plain) == value:

@@ -25,7 +25,8 @@ _ROUNDED = re.compile(r"\d[.,]\d+[Ee]\+\d\d")
 CHUNK_CASES = 2000
 CHUNK_BYTES = 8_000_000
 ROUNDS = range(1, MAX_OPINIONS + 1)
-ADDITIONS = {"judgments", "labels", "metadata", "failed_at_source"}  # What a record may bring for a known case.
+# What a record may bring for a known case.
+ADDITIONS = {"judgments", "labels", "metadata", "failed_at_source", "checked_by"}
 NO_SUCH_CASE = "“{id}” is no case here, and the record has no input and answer to make one"
 OTHER_TEXT = "“{id}” is already a case with other text; a changed case needs a new id"
 
@@ -57,6 +58,7 @@ class Incoming:
             self.record.judgments = [*(first.judgments or ()), *(second.judgments or ())]
         self.record.labels, self.record.metadata = first.labels + second.labels, first.metadata | second.metadata
         self.record.failed_at_source = first.failed_at_source or second.failed_at_source
+        self.record.checked_by = sorted({*first.checked_by, *second.checked_by})
 
 
 def only_adds(row: RawRow) -> bool:
@@ -72,6 +74,7 @@ class Checker:
 
     def __init__(self, actor: Actor, workspace: Workspace, options: ImportOptions) -> None:
         self.kind, self.skip_labels = workspace.kind, options.skip_labels
+        self.skip_partial_labels, self.partial_labels = options.skip_partial_labels, 0
         self.may_label = can(actor, Ability.MANAGE, workspace)
         self.criteria = current_criteria(workspace)
         self.table = self.criteria.table
@@ -107,6 +110,10 @@ class Checker:
             case.labels = []
         elif case.labels and not self.may_label:
             raise Forbidden(f"{row.location}: only admins and owners may import labels.")
+        elif self.skip_partial_labels:
+            whole = [label for label in case.labels if label.verdict or is_complete(self.table, label.scores)]
+            self.partial_labels += len(case.labels) - len(whole)
+            case.labels = whole
         found = problems_of(row.location, case, self.kind, self.table, lambda name: self.tables.get(name, self.table))
         misfit = self.report(found) | self.report(self._too_many_judges(row.location, case))
         return None if misfit and not keep_misfit else case
@@ -133,6 +140,7 @@ class Checker:
         counts = {
             "Records with a NUL character, which can't be stored and became U+FFFD": self.with_nul,
             "Ids that a spreadsheet seems to have rounded, so that they may not match your own": self.rounded_ids,
+            "Labels without a verdict that skip a critical criterion, left out": self.partial_labels,
         }
         return [f"{what}: {count:,}." for what, count in counts.items() if count]
 

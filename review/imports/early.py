@@ -55,6 +55,7 @@ def take_early(workspace: Workspace, table: Table, arrived: Mapping[str, Incomin
         Tally.objects.add(workspace, {Arrival.UNCLEAR_SCORE: len(said.labels) - len(labels)})
         record.labels, record.metadata = labels + record.labels, said.metadata | record.metadata
         record.failed_at_source |= said.failed_at_source
+        record.checked_by = sorted({*record.checked_by, *said.checked_by})
     scores.delete()
 
 

@@ -25,6 +25,8 @@ class NamedJudges:
         self.known: dict[str, Judge] = {}
         self.new: dict[str, Judge] = {}
         self.served: dict[str, dict[str, None]] = defaultdict(dict)
+        self.unread: set[str] = set()
+        self.added: list[str] = []
 
     def look_up(self, names: Iterable[str]) -> None:
         """Call it with the cases locked, so that judgments which another import gave them are recognised."""
@@ -40,13 +42,19 @@ class NamedJudges:
 
     def finish(self) -> None:
         """In the order of their names, as every import does, so that no two wait for each other."""
-        for name in sorted(self.new):
+        self.added = sorted(self.new)
+        for name in self.added:
             with suppress(Conflict):  # Another import has just registered it.
                 register_judge(actor=self.actor, workspace=self.workspace, name=name, pk=self.new[name].pk)
         if self.new:
             self._adopt(list(self.new))
         for name in sorted(name for name, models in self.served.items() if any(models)):
             note_served(self.known[name], self.served[name])
+
+    @property
+    def to_assign(self) -> list[str]:
+        """Those whose scores can't be read yet, and the new ones if the import brought several."""
+        return sorted(self.unread.union(self.added if len(self.served) > 1 else ()))
 
     def _adopt(self, names: Collection[str]) -> None:
         for judge in [each for each in all_judges(self.workspace) if each.name in names]:

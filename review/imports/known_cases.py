@@ -102,5 +102,19 @@ def note_failures(actor: Actor, workspace: Workspace, cases: Sequence[Incoming])
     return news
 
 
+def note_checks(actor: Actor, workspace: Workspace, cases: Sequence[Incoming]) -> list[int]:
+    """Returns the cases that have gained a judge which can't be overruled. No later record takes one away."""
+    if not (named := {each.case_id: each.record.checked_by for each in cases if each.record.checked_by}):
+        return []
+    stored = Case.objects.filter(any_of("id", named)).only("checked_by")
+    changed = [case for case in stored if not set(named[case.pk]) <= set(case.checked_by or ())]
+    for case in changed:
+        case.checked_by = sorted({*(case.checked_by or ()), *named[case.pk]})
+    if changed:
+        Case.objects.bulk_update(changed, ["checked_by"], batch_size=500)
+        record(actor, "cases.checks_added", workspace, case_ids=to_ranges(case.pk for case in changed))
+    return [case.pk for case in changed]
+
+
 def _redactions(case_ids: Sequence[int]) -> dict[int, dict[str, str]]:
     return dict(Clearance.stored.filter(any_of("case_id", case_ids)).values_list("case_id", "redactions"))

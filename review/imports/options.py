@@ -59,6 +59,9 @@ class ImportOptions(Options):
         description="Freezes the labelled cases in a new version of this set, and routes none.",
     )
     purpose: Literal["", "representative", "stress"] = ""
+    skip_partial_labels: bool = Field(
+        default=False, title="Leave out labels that have no verdict and skip a critical criterion"
+    )
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
@@ -103,6 +106,7 @@ class ImportOutcome(BaseModel):
     erased: int = 0  # Records of cases that were erased, which stay erased.
     updated_cases: int = Field(default=0, description="Known cases whose metadata changed.")
     expired: int = Field(default=0, description="New cases that were already past their retention.")
+    to_assign: list[str] = Field(default=[], description="Judges that wait for a criterion or a pass mark.")
     gold: ImportedGold | None = None
     notes: SkipJsonSchema[list[str]] = []  # What was assumed, changed or left out.
     case_ids: SkipJsonSchema[Any] = Field(default_factory=lambda: array("q"), exclude=True)  # New and known alike.

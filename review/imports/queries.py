@@ -33,7 +33,11 @@ def find_upload(actor: Actor, workspace: Workspace, upload_id: int) -> Upload:
 
 def open_upload(upload: Upload) -> Reading:
     options = ImportOptions.model_validate(upload.choices)
-    return Reading(sources_of(upload, options.encoding), options)
+    return Reading(sources_of(upload, options.encoding), options, judge_names(upload.workspace))
+
+
+def judge_names(workspace: Workspace) -> set[str]:
+    return set(judges_of(workspace).exclude(state__mode=JudgeState.Mode.RETIRED).values_list("name", flat=True))
 
 
 def columns_digest(file: RecognisedFile) -> str:
@@ -58,6 +62,7 @@ class UploadPreview:
     files: list[RecognisedFile]
     columns: list[Column]
     cases: list[CaseRecord]
+    sampled: list[CaseRecord]  # A record for each of the first rows, without its text.
     questions: list[Problem]  # What must be settled before any row can be read.
     problems: list[Problem]  # In the first rows.
     notes: list[str]
@@ -77,10 +82,12 @@ def preview(upload: Upload) -> UploadPreview:
     reading, judges = open_upload(upload), judges_of(upload.workspace)
     checker = Checker(OPERATOR, upload.workspace, ImportOptions.model_validate(upload.choices))
     cases: dict[str, CaseRecord] = {}
+    sampled_records = []
     for file in (file for file in reading.files if not file.needs_mapping and (file.needs_judge or not file.problems)):
         for row in islice(reading.rows_of(file), SAMPLED_ROWS):
             if (case := checker.check(row, keep_misfit=True)) is None:
                 continue
+            sampled_records.append(CaseRecord.model_construct(judgments=case.judgments, labels=list(case.labels)))
             if known := cases.get(case.id):
                 known.judgments = [*(known.judgments or ()), *(case.judgments or ())]
                 known.labels += case.labels
@@ -96,13 +103,15 @@ def preview(upload: Upload) -> UploadPreview:
         if name != "*" and (name in later or plain_name(name) not in sampled):
             columns[name] = replace(columns.get(name) or Column(name, ""), target=target)
     named = {judgment.judge for case in cases.values() for judgment in case.judgments or ()}
-    live = next((judge.name for judge in judges if judge.state.mode == JudgeState.Mode.LIVE), "")
+    live = next((judge for judge in judges if judge.state.mode == JudgeState.Mode.LIVE), None)
+    heard = {each.name for each in (live, *live.sources)} if live else set()
     return UploadPreview(
         files=reading.files,
         columns=list(columns.values()),
         cases=list(cases.values()),
+        sampled=sampled_records,
         questions=[for_pages(problem) for problem in reading.problems],
         problems=[for_pages(problem) for problem in checker.problems if not reading.problems],
         notes=[without_flags(note) for note in (*reading.notes, *checker.notes)],
-        live_judge_absent=live if named and live not in named else "",
+        live_judge_absent=live.name if live and named and not heard & named else "",
     )

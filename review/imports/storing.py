@@ -32,6 +32,7 @@ from review.imports.early import keep_early, take_early
 from review.imports.judges import NamedJudges
 from review.imports.known_cases import (
     add_metadata,
+    note_checks,
     note_failures,
     read_against_stored,
     recognise_redacted,
@@ -84,6 +85,7 @@ class Store:
     def finish(self, *, records: int) -> ImportOutcome:
         self.judges.finish()
         self.result.records = records
+        self.result.to_assign = [] if self.workspace.is_pairwise else self.judges.to_assign
         if self.result.expired:
             self.result.notes.append(
                 f"New cases that are already past their retention: {self.result.expired:,}. Nobody can read or rate"
@@ -113,7 +115,8 @@ class Store:
         labels = {each.case_id: each.record.labels for each in (*new, *known) if each.record.labels}
         labelled, attest = store_labels(self.workspace, self.criteria, labels) if labels else ([], {})
         failed = note_failures(self.actor, self.workspace, [*new, *known])  # An early score may fail a new one.
-        self._hand_to_routing(new, known, {*judged, *labelled, *failed})
+        checked = note_checks(self.actor, self.workspace, [*new, *known])
+        self._hand_to_routing(new, known, {*judged, *labelled, *failed, *checked})
 
         counts = {"cases": len(new), "judgments": judgment_count, "labels": len(attest.get(Rating, ()))}
         if any(counts.values()):
@@ -199,6 +202,7 @@ class Store:
             "release": case.release,
             "created_at": case.created_at or now,
             "failed_at_source": case.failed_at_source,
+            "checked_by": case.checked_by or None,
             "is_partial": text.has_gaps,
             **self.rights.for_new_case(case, case.created_at or now),
         }
@@ -225,8 +229,12 @@ class Store:
                     earlier.append(identity)
                     fresh.append((fields, said))
                     self.judges.served[said.judge][said.model] = None
+                    if fields["failure"] == "unmarked":
+                        self.judges.unread.add(said.judge)
                     if (decider := deciders.get(each.case_id)) and (
-                        judge_id in voices[decider] or judge.state.mode == JudgeState.Mode.PANEL
+                        judge_id in voices[decider]
+                        or judge.state.mode == JudgeState.Mode.PANEL
+                        or said.judge in each.record.checked_by
                     ):
                         touched.add(each.case_id)
                     if judge_id in advisers and each.case_id in risky:

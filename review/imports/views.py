@@ -64,7 +64,7 @@ WIDGETS: dict[str, forms.Widget] = {
 
 class OptionsForm(InputForm):
     model = ImportOptions
-    omitted = ["mapping"]
+    omitted = ["mapping", "skip_partial_labels"]
 
     def __init__(self, data: Any, *, workspace: Workspace, chosen: ImportOptions, preview: UploadPreview) -> None:
         super().__init__(data, initial=chosen.model_dump())
@@ -104,7 +104,7 @@ def _targets(workspace: Workspace, columns: list[Column]) -> list[Any]:
 
 def _own_targets(column: Column) -> list[Any]:
     """For a table with a column for each judge or rater."""
-    names = dict.fromkeys([f"verdict_by:{column.name}", f"label_by:{column.name}", column.target])
+    names = dict.fromkeys([*(f"{field}_by:{column.name}" for field in ("verdict", "score", "label")), column.target])
     own = [(name, target.title) for name in names if (target := target_named(name)) and target.by]
     return [("One of several judges or raters", own)]
 

@@ -20,6 +20,7 @@ from review.judges.judgments import confidence_of, load_margins, load_votes, sta
 from review.judges.lineage import LineageTable
 from review.judges.models import Grant, Judge, JudgeState
 from review.judges.queries import all_judges, judges_of
+from review.routing.checks import not_cleared
 from review.routing.models import RiskRule
 from review.routing.policy import RoutingPolicy, rules_digest
 from review.routing.risk import OTHER_JUDGE, Risk, RiskFormula
@@ -102,14 +103,19 @@ def load_facts(
         return sorted(lineages), bool(own_models & set(map(bare_name, models)) or own_lineages & lineages)
 
     facts, pairwise = {}, workspace.is_pairwise
+    checked = {}
     for row in _described(case_ids):
         case_id, domain, impact, hard_types, model_a, model_b, release = row[:7]
-        lengths, (has_context, has_media, *marks) = row[7:9], row[9:]
+        lengths, (has_context, has_media, *marks, checked_by) = row[7:9], row[9:]
         own, (lineages, own_work) = ballot(case_id, own_about), generators(model_a, model_b)
         verdict, confidence = stable_verdict(own.votes), confidence_of(own.votes)
         traits = Traits(domain, impact, hard_types, length_band(max(lengths)), lineages, confidence, verdict, release)
         others = [ballot(case_id, about) for about in panel_about]
         facts[case_id] = Facts(traits, pairwise, has_context, own, others, has_media, lengths, None, own_work, *marks)
+        if checked_by and verdict == "pass":
+            checked[case_id] = checked_by
+    for case_id in not_cleared(checked, judge) if checked and judge else ():
+        facts[case_id].failed_at_source = True
     if formula and judge and (stable := {case_id: own for case_id, own in facts.items() if own.traits.verdict}):
         for scored, risk in zip(stable.values(), _risks(formula, judge, stable, votes), strict=True):
             scored.risk = risk
@@ -120,7 +126,8 @@ def load_facts(
 def _described(case_ids: Sequence[int]) -> QuerySet[Any]:
     cases = Case.objects.filter(any_of("id", case_ids)).order_by("id")
     labels = ("domain", "impact", "hard_types", "model_a", "model_b", "release", "length_a", "length_b")
-    return cases.values_list("id", *labels, "has_context", "has_media", "is_partial", "failed_at_source", "received_at")
+    marks = ("is_partial", "failed_at_source", "received_at", "checked_by")
+    return cases.values_list("id", *labels, "has_context", "has_media", *marks)
 
 
 def as_if_unseen(workspace: Workspace, policy: RoutingPolicy, facts: dict[int, Facts]) -> dict[int, Facts]:

@@ -12,6 +12,7 @@ from review.cases.parsing import Problem
 from review.imports.models import Arrival, Tally
 from review.imports.options import Live
 from review.imports.policy import IntakePolicy, trace_draw
+from review.judges.queries import all_judges
 from review.traces.conventions import part_of_event, part_of_span
 from review.traces.dialects import problems_with
 from review.traces.discarding import drop_erased
@@ -88,6 +89,7 @@ def _take_in(
     add_to_closed(workspace, list(arrivals.traces))
     kept = [each for each in evaluations if not each.trace_id or trace_draw(each.trace_id) < policy.trace_share]
     records, waiting, refusals = [], [], []
+    marks = {judge.name: judge.pass_mark for judge in all_judges(workspace)} if kept else {}
     for each in kept:
         try:
             judgment = judgment_of(each, policy)
@@ -96,7 +98,7 @@ def _take_in(
             continue
         if problems := problems_with(input="", answer="", judgments=[judgment]):
             refusals.append(str(problems[0]))
-        elif may_be_for_a_step(each, judgment):
+        elif may_be_for_a_step(each, judgment, marks):
             waiting.append((each.trace_id, each.span_id, judgment))
         else:
             records.append({"id": each.trace_id, "judgments": [judgment]})

@@ -1,12 +1,14 @@
 """Verdicts sent as events or attributes: what each is about, and the judgment that it gives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from review.cases.messages import Json
+from review.cases.records import JudgmentRecord
 from review.cases.spellings import normalise_verdict
 from review.imports.formats.statements import Statement, certain_target
 from review.imports.policy import IntakePolicy
+from review.judges.marks import PassMark
 from review.traces.conventions import kind_of
 from review.traces.otlp import Event, Span
 from review.traces.payloads import items
@@ -73,16 +75,26 @@ def judgment_of(said: Evaluation, policy: IntakePolicy) -> Json:
     judgment = {"judge": said.name, "reason": said.explanation}
     if said.error:
         return judgment | {"error": str(said.error)}
-    is_certain = said.label not in (None, "") and certain_target(Statement("judge", str(said.name), said.label))
+    label = None if said.label in (None, "") else Statement("judge", str(said.name), said.label)
+    is_certain = label is not None and certain_target(label)
     stated = normalise_verdict(said.label) if is_certain else None
+    number = said.score if type(said.score) in (int, float) else None
     mark = next((each for each in policy.pass_marks if each.name == said.name), None)
-    if mark and type(said.score) in (int, float):
-        return judgment | {"verdict": "pass" if mark.passes(said.score) and stated != "fail" else "fail"}
+    if mark and number is not None:
+        return judgment | {"verdict": "pass" if mark.passes(number) and stated != "fail" else "fail", "score": number}
     if is_certain:
-        return judgment | {"verdict": stated}
-    raise ValueError("give it the label pass or fail, or say which numbers pass under Policies, Live traffic")
+        return judgment | {"verdict": stated} | ({"score": number} if stated and number is not None else {})
+    if (score := said.label if said.score is None else said.score) in (None, ""):
+        raise ValueError("it needs a label or a score")
+    return judgment | {"score": score}
 
 
-def may_be_for_a_step(said: Evaluation, judgment: Json) -> bool:
-    """Only its trace can tell. One step's failure fails the case, but one step's pass says nothing of the answer."""
-    return bool(said.span_id) and judgment.get("verdict") == "pass"
+def may_be_for_a_step(said: Evaluation, judgment: Json, marks: Mapping[str, PassMark]) -> bool:
+    """Only its trace can tell. One step's failure fails the case, but one step's pass says nothing of the answer.
+
+    A bare score may be a pass, unless its judge's mark fails it.
+    """
+    read = JudgmentRecord.model_validate(judgment)
+    number, category = (None, read.score) if isinstance(read.score, str) else (read.score, "")
+    verdicts = {read.verdict, marks.get(read.judge, PassMark()).verdict(number, category)}
+    return bool(said.span_id) and "fail" not in verdicts and bool(read.verdict or read.score is not None)

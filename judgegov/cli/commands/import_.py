@@ -21,6 +21,7 @@ from review.imports.formats.cells import DATE_ORDERS
 from review.imports.formats.reading import FORMAT_NAMES, Reading
 from review.imports.formats.sources import Rows, Source
 from review.imports.options import ImportOptions, ImportOutcome
+from review.imports.queries import judge_names
 
 
 def _mapping(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -51,12 +52,17 @@ def command(files: tuple[Path, ...], workspace: Workspace, dry_run: bool, as_jso
     """Import cases, with any verdicts and labels, from FILES (- for standard input). It is all or nothing."""
     options = _options(given)
     with ExitStack() as stack:
-        reading = Reading([_source(path, options.encoding, stack) for path in files], options)
+        reading = Reading([_source(path, options.encoding, stack) for path in files], options, judge_names(workspace))
         rows = _with_progress(reading)
         outcome = import_records(rows, actor=OPERATOR, workspace=workspace, options=options, dry_run=dry_run)
     outcome.notes[:0] = reading.notes
     for note in outcome.notes:
         progress(note)
+    if outcome.to_assign and not dry_run:
+        progress(
+            f"Say what {', '.join(outcome.to_assign)} answer for, and which scores pass: under Judges, Assign judges,"
+            f" or with judgegov judge assign JUDGE --workspace {workspace.slug} --criterion KEY --passes-from X."
+        )
     if not (dry_run or options.gold):
         finish_traffic(workspace, list(outcome.case_ids), report=progress)
     show(outcome.model_dump() | {"dry_run": dry_run}, as_json=as_json, text="\n".join(_lines(outcome, dry_run)))

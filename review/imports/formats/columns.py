@@ -10,11 +10,13 @@ from review.imports.formats.cells import is_number
 
 Part = Literal["case", "judgment", "label"]
 Content = Literal[
-    "turns", "sources", "text", "name", "names", "number", "time", "json", "flag", "verdict", "inverted", "failure"
-]
+    "turns", "sources", "text", "name", "names", "number", "time", "json", "flag", "verdict", "inverted", "failure",
+    "score",
+]  # fmt: skip
 KEEP = "metadata"
 IGNORE = "ignore"
 _ONLY_PAIRWISE = {"answer_a", "answer_b", "model_a", "model_b", "order", "failed_b"}
+_ONLY_POINTWISE = {"answer", "model", "messages", "failed_at_source", "checked_by", "score"}
 _NEVER_WRITTEN = {"judgments", "labels", "verdict_inverted", "label_inverted", "test_result"}
 
 
@@ -37,9 +39,13 @@ class ColumnTarget:
         return (self.part, self.field) == ("judgment", "verdict")
 
     @property
+    def is_bare_score(self) -> bool:
+        return self.field == "score"
+
+    @property
     def decides(self) -> bool:
         """Whether a verdict can follow from it."""
-        return self.field in ("verdict", "scores", "scores_a", "scores_b", "claims")
+        return self.field in ("verdict", "score", "scores", "scores_a", "scores_b", "claims")
 
 
 TARGETS = {
@@ -65,6 +71,7 @@ TARGETS = {
     "hard_types": ColumnTarget("Hard types", "case", "hard_types", "names", "hard_type"),
     "failed_at_source": ColumnTarget("Whether a check of your own failed it", "case", "failed_at_source", "flag"),
     "test_result": ColumnTarget("Whether your own test passed it", "case", "failed_at_source", "failure"),
+    "checked_by": ColumnTarget("Judges that can't be overruled", "case", "checked_by", "names"),
     "rights": ColumnTarget("Rights", "case", "rights", "names"),
     "rights_until": ColumnTarget("Rights until", "case", "rights_until", "json"),
     "created_at": ColumnTarget("Created at", "case", "created_at", "time", "created"),
@@ -77,6 +84,7 @@ TARGETS = {
     "repeat": ColumnTarget("Repeat", "judgment", "repeat", "number"),
     "verdict": ColumnTarget("Judge's verdict", "judgment", "verdict", "verdict", "judge_verdict"),
     "verdict_inverted": ColumnTarget("Judge's verdict, where yes means fail", "judgment", "verdict", "inverted"),
+    "score": ColumnTarget("Judge's score, on its own scale", "judgment", "score", "score", "judge_score"),
     "confidence": ColumnTarget("Judge's confidence", "judgment", "confidence", "number", "judge_confidence"),
     "criteria": ColumnTarget("Judge's deciding criteria", "judgment", "criteria", "names"),
     "reason": ColumnTarget("Judge's reason", "judgment", "reason", "text", "judge_reason"),
@@ -131,7 +139,16 @@ def target_named(name: str) -> ColumnTarget | None:
     prefix, _, criterion = name.partition(":")
     if criterion and prefix in SCORE_PREFIXES:
         title, part, field = SCORE_PREFIXES[prefix]
-        return ColumnTarget(f"{title}: {criterion}", part, field, "number", key=criterion)
+        key, _, how = criterion.partition(":")
+        if not how:
+            return ColumnTarget(f"{title}: {criterion}", part, field, "number", key=key)
+        # `label:tone:from:3` gives a criterion that is pass or fail its 1 or 0.
+        ruled = target_named(f"label_{how}") if prefix == "label" else None
+        if not (ruled and ruled.rule):
+            return None
+        return replace(ruled, title=f"{title}: {key}, {ruled.title.partition(': ')[2]}", field=field, key=key)
+    if criterion and prefix == "score_by":
+        return replace(TARGETS["score"], title=f"Judge's score: by {criterion}", by=criterion)
     whose, _, rule = prefix.partition("_")
     if not criterion or whose not in ("verdict", "label"):
         return TARGETS.get(name)
@@ -172,7 +189,9 @@ def resembles(column: str) -> str | None:
 def record_columns(kind: str, criteria: Sequence[str], parts: Sequence[str] = ("judgment", "label")) -> list[str]:
     """The columns that hold every field of a workspace's records."""
     left_out = _NEVER_WRITTEN | (
-        {"answer", "model", "messages", "failed_at_source"} if kind == "pairwise" else _ONLY_PAIRWISE
+        {"answer", "model", "messages", "failed_at_source", "checked_by", "score"}
+        if kind == "pairwise"
+        else _ONLY_PAIRWISE
     )
     columns = []
     for part in ("case", *parts):

@@ -8,6 +8,7 @@ from review.cases.spellings import is_no_verdict, normalise_verdict
 from review.imports.formats import cells
 from review.imports.formats.columns import ColumnTarget, plain_name
 
+_TRUTH = {"true": 1, "false": 0}
 READ_AS: dict[str, Callable[[Any], Any]] = {
     "turns": cells.as_turns,
     "sources": cells.as_sources,
@@ -15,6 +16,7 @@ READ_AS: dict[str, Callable[[Any], Any]] = {
     "name": lambda value: value.strip() if isinstance(value, str) else value,
     "names": cells.as_names,
     "number": cells.as_number,
+    "score": lambda value: cells.as_number(value) if cells.is_number(value) else value,
     "json": cells.as_json,
     "flag": cells.as_flag,
     "verdict": normalise_verdict,
@@ -31,7 +33,8 @@ def as_text(value: Any) -> str:
 def convert(target: ColumnTarget, value: Any, dates: str) -> Any:
     """The value of a field, from what a column holds. Raises ValueError."""
     if target.rule:
-        return _by_rule(*target.rule, value)
+        verdict = _by_rule(*target.rule, value)
+        return verdict and int(verdict == "pass") if target.key else verdict
     if target.field == "rights_until" and isinstance(each := cells.as_json(value), dict):
         return each
     if target.content == "time" or target.field == "rights_until":
@@ -44,18 +47,24 @@ def convert(target: ColumnTarget, value: Any, dates: str) -> Any:
     return converted
 
 
+def number_behind(target: ColumnTarget, value: Any) -> float | None:
+    """The judge's own number, where a rule made a verdict of it."""
+    is_ruled = target.is_verdict_of_a_judge and target.rule and target.rule[0] in ("from", "up_to")
+    return cells.as_number(value) if is_ruled and cells.is_number(value) else None
+
+
 def _by_rule(rule: str, bound: str, value: Any) -> str | None:
     word = plain_name(str(value))
     if rule == "either":
-        good, _, bad = bound.partition("/")
-        return {plain_name(good): "pass", plain_name(bad): "fail"}.get(word)
+        sides = zip(("pass", "fail"), bound.split("/", 1), strict=True)
+        return next((verdict for verdict, words in sides if word in map(plain_name, words.split("|"))), None)
     if rule == "if" and word == plain_name(bound):
         return "pass"
     if is_no_verdict(value):
         return None
     if rule == "if":
         return "fail"
-    number = cells.as_number(value)
+    number = _TRUTH[word] if word in _TRUTH else cells.as_number(value)
     passes = number >= cells.as_number(bound) if rule == "from" else number <= cells.as_number(bound)
     return "pass" if passes else "fail"
 

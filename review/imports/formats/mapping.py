@@ -16,18 +16,19 @@ from review.imports.formats.columns import (
     resembles,
     target_named,
 )
-from review.imports.formats.conversion import convert
+from review.imports.formats.conversion import convert, number_behind
 from review.imports.formats.escapes import Exact
 from review.imports.formats.opinions import (
     OpinionColumns,
     RowOpinions,
     explains_one_of,
     guess_opinion,
+    guess_score,
     names_a_model,
     with_owners,
 )
 from review.imports.formats.sources import Options, Rows
-from review.imports.formats.statements import UNCLEAR
+from review.imports.formats.statements import UNCLEAR, Speaker
 from review.imports.formats.tables import is_blank
 
 _ANSWERS = ("answer", "answer_a", "answer_b")
@@ -42,6 +43,8 @@ class Column:
     target: str = ""  # empty until somebody says what the column is
     guessed: bool = False  # neither named after its target nor mapped by a person
     stated: bool = False  # another tool's score, whose meaning is guessed anew from each value
+    by: Speaker = "unknown"  # whose word another tool says that it is
+    evaluator: str = ""  # and that tool's bare name for it
 
     @property
     def worth_keeping(self) -> str:
@@ -104,7 +107,12 @@ class ColumnMap:
                 column.target = "verdict"
             elif column.target == KEEP and (len(verdicts) > 1 or "reason" not in self._taken()):
                 column.target = "reason" if explains_one_of(column.name, verdicts) else KEEP
-        judged = any(each.part == "judgment" and (each.decides or each.field == "judge") for each in targets.values())
+        # A column called `score` is a judge's only where something else says that there is one.
+        plain = {column.name for column in unmapped if column.target == "score" and not self.options.judge}
+        others = [each for name, each in targets.items() if name not in plain and each.part == "judgment"]
+        judged = any(each.decides or each.field == "judge" for each in others)
+        if not any((each.decides or each.field == "judge") and not each.by for each in others):
+            self._keep_as_metadata(self.columns[name] for name in plain)
         if not judged and self.text_cells:  # A `reason` or an `error` beside no verdict is somebody else's.
             self._keep_as_metadata(column for column in unmapped if _part_of(column) == "judgment")
 
@@ -134,6 +142,7 @@ class ColumnMap:
         if "*" in self.chosen:
             return self.chosen["*"]
         opinion = None if self.case_only else guess_opinion(column.name, column.examples)
+        opinion = opinion if self.case_only or opinion is not None else guess_score(column.name, column.examples)
         if opinion is not None and not (labelled and opinion == "label"):
             return opinion
         misspelt = (similar := resembles(column.name)) and similar not in taken
@@ -198,7 +207,7 @@ class ColumnMap:
         says = any(target and target.part != "case" for target in self.targets.values())
         unexplained = any(column.guessed and column.target == KEEP for column in self.columns.values())
         return (
-            fields - {"judgments", "labels", "failed_at_source"} == {"id"}
+            fields - {"judgments", "labels", "failed_at_source", "checked_by"} == {"id"}
             and (says or len(fields) > 1)
             and not unexplained
         )
@@ -262,6 +271,7 @@ class ColumnMap:
                 continue
             if target.part != "case":
                 said.add(target, value)
+                said.keep_number(target, number_behind(target, cell))
             elif value or target.field != "failed_at_source":
                 case[target.field] = value
         return case, said, problems

@@ -20,7 +20,12 @@ _PERSON = {"human", "expert", *_ONE_OF_SEVERAL}
 _VERDICT = {"verdict", "label", "result", "grade", "pass", "passed", "fail"}
 _REASON = {"reason", "reasoning", "explanation", "rationale", "critique"}
 _DETAIL = {"confidence", "error", "evidence", "model", *_REASON}
+_SCORE = {"score", "rating"}
 _OTHER_THINGS = {"answer", "response", "output", "id", "name", "calls", "count", *_DETAIL}
+_MEASURES = {
+    *("latency", "cost", "price", "usd", "tokens", "seconds", "ms", "time", "duration", "length", "threshold"),
+    *("temperature", "version", "seed", "index", "number", "year", "retries", "attempts", "turn", "turns", "unnamed"),
+}
 # Such as gpt-4o. It takes a version, since Claude may be a colleague.
 _MODEL = re.compile(r"\b(gpt|claude|gemini|llama|mistral|qwen|deepseek)[-_ ]?([a-z]+-)?\d", re.IGNORECASE)
 _TEST_RESULTS = ("success", "pass", "passed", "test_passed")
@@ -31,7 +36,7 @@ def _words(name: str) -> list[str]:
 
 
 def _stem(name: str) -> list[str]:
-    return [word for word in _words(name) if word not in _VERDICT | _DETAIL]
+    return [word for word in _words(name) if word not in _VERDICT | _DETAIL | _SCORE]
 
 
 def guess_opinion(name: str, examples: Sequence[Any]) -> str | None:
@@ -56,6 +61,29 @@ def guess_opinion(name: str, examples: Sequence[Any]) -> str | None:
     return "" if passes_or_fails or (words & _JUDGE and not words & _OTHER_THINGS) else None
 
 
+def may_be_a_score(name: str, examples: Sequence[Any]) -> bool:
+    """Whether a column holds numbers, and its name doesn't say that they measure something else."""
+    values = [value for value in examples if not is_no_verdict(value)]
+    others = _OTHER_THINGS - {"answer", "response", "output"} | _MEASURES
+    return bool(values) and all(map(cells.is_number, values)) and not others.intersection(_words(name))
+
+
+def guess_score(name: str, examples: Sequence[Any]) -> str | None:
+    """Such as `judge_tone`, full of numbers."""
+    words = set(_words(name))
+    is_a_judges = words & (_JUDGE if words & _SCORE else _JUDGE - {"llm"}) and not words & _PERSON
+    return f"score_by:{name}" if is_a_judges and may_be_a_score(name, examples) else None
+
+
+def is_a_persons(name: str) -> bool:
+    return bool((_PERSON | {"annotation", "manual"}).intersection(_words(name)))
+
+
+def subject_of(name: str) -> str:
+    """What a column is about, without the words for whose it is: `tone` for `judge_tone` and `human_tone_score`."""
+    return "_".join(word for word in _stem(name) if word not in _JUDGE | _PERSON | {"annotation", "manual"})
+
+
 def names_a_model(raters: Sequence[Any]) -> bool:
     return any(_MODEL.search(str(name)[:200]) for name in raters)
 
@@ -72,6 +100,13 @@ def with_owners(targets: Mapping[str, ColumnTarget | None]) -> dict[str, ColumnT
         plain = next((name for name in nameless if (own_name(name) or alias_of(name)) == "verdict"), None)
         verdicts |= {name: replace(verdicts[name], by=name) for name in nameless if name != plain}
     owners = {tuple(_stem(name)): target.by for name, target in verdicts.items() if _stem(name)}
+    scores = {name: target for name, target in targets.items() if target and target.is_bare_score}
+    for name, target in scores.items():
+        is_plain = (own_name(name) or alias_of(name)) == "score" or len(verdicts | scores) == 1
+        by = target.by or ("" if is_plain else name)
+        if by in ("", name) and _stem(name):  # `judge_tone_score` is the number behind `judge_tone`.
+            by = owners.setdefault(tuple(_stem(name)), by)
+        verdicts[name] = replace(target, by=by)
     return {
         name: replace(target, by=owners.get(tuple(_stem(name)), ""))
         if target and target.part == "judgment" and not target.decides and target.field != "judge"
@@ -102,7 +137,8 @@ class RowOpinions:
     def add(self, target: ColumnTarget, value: Any) -> None:
         fields = self.fields[target.part][target.by]
         if target.key:
-            fields.setdefault(target.field, {})[target.key] = value
+            if value is not None:
+                fields.setdefault(target.field, {})[target.key] = value
         elif (target.part, target.field) == ("label", "verdict"):
             self.checks[target.by].append(value)
             fields["verdict"] = self._of_all_checks(target.by)
@@ -110,6 +146,10 @@ class RowOpinions:
                 fields["criteria"] = [*fields.get("criteria", ()), target.criterion]
         elif value is not None or target.field == "verdict":
             fields[target.field] = value
+
+    def keep_number(self, target: ColumnTarget, number: float | None) -> None:
+        if number is not None:
+            self.fields[target.part][target.by].setdefault("score", number)
 
     def _of_all_checks(self, rater: str) -> str | None:
         """Any failure fails the case, and it passes only once every column has passed it."""
@@ -129,8 +169,8 @@ class RowOpinions:
 
     def added_to(self, case: dict[str, Any], judge: str) -> dict[str, Any]:
         record, judgments = dict(case), self._judgments(judge)
-        if len(judgments) > 1 and any(each.get("verdict") == "fail" for each in judgments):
-            record["failed_at_source"] = True
+        if len(judgments) > 1 and isinstance(named := record.get("checked_by", []), list):
+            record |= {"checked_by": [*named, *checks]} if (checks := objectors(judgments)) else {}
         for name, more in (("judgments", judgments), ("labels", self._labels())):
             listed = record.get(name)
             if more and (listed is None or isinstance(listed, list)):  # Anything else is refused as it stands.
@@ -150,6 +190,12 @@ class RowOpinions:
         unnamed = {} if self.columns.names_raters else {"rater": UNNAMED_RATER}
         labels = self.fields["label"].items()
         return [({"rater": by} if by else unnamed) | fields for by, fields in labels if _has_opinion(fields)]
+
+
+def objectors(judgments: Iterable[dict[str, Any]]) -> list[str]:
+    """The judges that failed a case, or whose score may turn out to fail it once it has a pass mark."""
+    doubts = (each for each in judgments if each.get("verdict") == "fail" or each.get("score") is not None)
+    return list(dict.fromkeys(each["judge"] for each in doubts if each.get("judge")))
 
 
 def _has_opinion(label: dict[str, Any]) -> bool:

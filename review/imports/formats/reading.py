@@ -1,6 +1,6 @@
 """Reading the files of one import: recognise each, say what is still open, then stream its rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -109,8 +109,8 @@ class RecognisedFile:
 
 
 class Reading:
-    def __init__(self, sources: Sequence[Source], options: Options) -> None:
-        self.options = options
+    def __init__(self, sources: Sequence[Source], options: Options, known_judges: Collection[str] = ()) -> None:
+        self.options, self.known_judges = options, known_judges
         self.files = [self._recognise(source) for source in sources]
         for entry in self.files:
             self._attach(entry)
@@ -158,7 +158,7 @@ class Reading:
         entry.failed_at_source = 0
         try:
             for row in entry.records(entry.format.read(entry.file, self.options)):
-                entry.failed_at_source += isinstance(row, RawRow) and row.data.get("failed_at_source") is True
+                entry.failed_at_source += isinstance(row, RawRow) and _was_failed(row.data)
                 yield row
         except (UnreadableFile, RecursionError) as error:
             yield _problem(entry.source, error)
@@ -206,12 +206,13 @@ class Reading:
             entry.columns.learn(columns, entry.format.suggest(examples) if entry.format.suggest else {})
             entry.problems += entry.columns.problems(file.source.name)
         if stated:
-            entry.meanings = Meanings(self.options, keeps_numbers=entry.format.keeps_numbers)
+            pairs, keeps_numbers = bool(entry.columns and entry.columns.maps("answer_a")), entry.format.keeps_numbers
+            entry.meanings = Meanings(self.options, self.known_judges, keeps_numbers=keeps_numbers, pairs=pairs)
             entry.problems += entry.meanings.learn(sample)
         says = (
             entry.meanings.columns
             if entry.meanings
-            else entry.columns and entry.columns.maps("verdict", "scores", "scores_a", part="judgment")
+            else entry.columns and entry.columns.maps("verdict", "score", "scores", "scores_a", part="judgment")
         )
         if entry.format.needs_verdicts and not says and not self.options.mapping:
             entry.problems.append(_no_verdicts(file, list(entry.all_columns.values())))
@@ -246,6 +247,12 @@ def _renamed_items(tool: Format, read_items: Callable[[File], Rows], file: File)
         yield row if isinstance(row, Problem) else RawRow(row.location, _named_for(tool, row.data))
 
 
+def _was_failed(record: dict[str, Any]) -> bool:
+    judgments = record.get("judgments") if record.get("checked_by") else None
+    said = (each.get("verdict") for each in judgments if isinstance(each, dict)) if isinstance(judgments, list) else ()
+    return record.get("failed_at_source") is True or "fail" in said
+
+
 def _notes(entry: RecognisedFile) -> Iterator[str]:
     guessed = [column for column in entry.all_columns.values() if column.guessed]
     said = {
@@ -256,8 +263,8 @@ def _notes(entry: RecognisedFile) -> Iterator[str]:
     yield from (f"{how} {', '.join(names)}" for how, names in said.items() if names)
     yield from (f"{what}: {count:,}" for what, count in (entry.file.counts.items() if entry.file else ()) if count)
     if entry.failed_at_source:
-        yield f"cases that a check in the file failed, which no judge will approve: {entry.failed_at_source:,}"
-    if entry.format.keeps_numbers and entry.meanings and all(one.guessed for one in entry.meanings.columns.values()):
+        yield f"cases that a check in the file failed, which no other judge overrules: {entry.failed_at_source:,}"
+    if entry.meanings and entry.meanings.keeps_numbers and all(one.guessed for one in entry.meanings.columns.values()):
         yield "its scores are no verdicts until they are mapped (--map METRIC=score:KEY or METRIC=verdict_from:0.8)"
 
 

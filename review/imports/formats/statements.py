@@ -3,11 +3,12 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
 from review.cases.parsing import Problem, RawRow
+from review.cases.records import MAX_CATEGORY_LENGTH
 from review.cases.spellings import is_verdict
 from review.imports.formats import cells
 from review.imports.formats.columns import IGNORE, plain_name
@@ -67,6 +68,12 @@ def certain_target(said: Statement) -> str:
     return ("label" if person else "verdict") if certain else ""
 
 
+def is_bare_score(said: Statement) -> bool:
+    """A grader's number, truth value or category. It is kept as it is, until somebody says what passes."""
+    is_short = isinstance(said.value, str) and len(said.value.strip()) <= MAX_CATEGORY_LENGTH
+    return said.by in ("judge", "code") and (is_short or isinstance(said.value, int | float))
+
+
 def _is_number(said: Statement) -> bool:
     return said.type != "boolean" and cells.is_number(said.value)
 
@@ -103,6 +110,8 @@ def question(location: str, said: Statement) -> Problem:
     else:
         doubt = f"{shown} is not a verdict"
         ways = [f"{flag(f'{verdict}_if:{plain_name(str(said.value))[:60]}')} if only that passes"]
+    if said.by != "person" and is_bare_score(replace(said, by="judge")):
+        ways.insert(0, f"{flag('score')} to keep it as a judge's score, and say later what passes")
     if said.by == "unknown":
         doubt += ", and it could be a judge's word or a person's"
         ways.append(f"{flag('label')} if people gave it" if is_verdict(said.value) else _OR_A_LABEL)

@@ -68,14 +68,16 @@ def _statements(task: Task, file: File) -> Iterator[Statement]:
             continue
         for control, value, kind in _values(prediction.result):
             judge, confidence = prediction.model_version, prediction.score
-            yield Statement("judge", f"prediction.{control}", value, kind, author=judge, confidence=confidence)
+            column = f"prediction.{control}"
+            yield Statement("judge", column, value, kind, author=judge, confidence=confidence, evaluator=control)
     for annotation in task.annotations:
         if annotation.was_cancelled:
             file.count("skipped annotations, left out")
             continue
         at = time_of(annotation.updated_at or annotation.created_at)
         for control, value, kind in _values(annotation.result):
-            yield Statement("person", f"annotation.{control}", value, kind, author=annotation.rater, at=at)
+            column = f"annotation.{control}"
+            yield Statement("person", column, value, kind, author=annotation.rater, at=at, evaluator=control)
 
 
 def _read(file: File, options: Options) -> Rows:

@@ -45,7 +45,12 @@ def read(names):
 
 def outcome(record):
     (verdict,) = (each.get("verdict") for each in record["judgments"] if each["judge"] == "j")
-    return "held" if verdict == "pass" and record.get("failed_at_source") else verdict
+    return "held" if verdict == "pass" and is_failed(record) else verdict
+
+
+def is_failed(record):
+    failing = {each["judge"] for each in record["judgments"] if each.get("verdict") == "fail"}
+    return record.get("failed_at_source") or failing.intersection(record.get("checked_by", ()))
 
 
 def load(name):
@@ -200,7 +205,7 @@ def test_adding_a_failed_check_never_yields_an_approval(tool):
         files, named = tool(add, chance), "j" if tool in (langfuse, langsmith, phoenix, table) or round_ % 2 else ""
         sources = [source(f"{number}.json", each) for number, each in enumerate(files)]
         (record,) = records_in(*sources, judge=named, mapping={"rule": "verdict"})
-        assert record["failed_at_source"]
+        assert is_failed(record)
         passing = [each["judge"] for each in record["judgments"] if each.get("verdict") == "pass"]
         if passing and round_ < 4:
             assert approvals(files, chance.choice(passing), named) == 0
