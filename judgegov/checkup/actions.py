@@ -11,6 +11,7 @@ from django.utils.text import slugify
 
 from calibration.gold.admission import admit_cases, ensure_set
 from calibration.gold.models import GoldSet
+from calibration.gold.queries import labelled_for, usable_cases
 from calibration.runs.actions import request_calibration
 from calibration.runs.models import CalibrationRequest
 from judgegov.base.access.models import Role, Workspace
@@ -19,14 +20,17 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of, giving_way
 from judgegov.base.errors import Refused
+from judgegov.checkup.assigning import Setup
 from judgegov.checkup.queries import SET_NAME, Checkup
 from judgegov.workspaces.actions import create_workspace
 from review.authority.gate import appoint_first_judge, may_appoint
 from review.cases.queries import lock_cases
+from review.criteria.actions import publish, replace_draft
 from review.criteria.starters import Starter
 from review.criteria.table import parse_table
 from review.imports import uploads
 from review.imports.models import Upload
+from review.imports.options import ImportOptions
 from review.imports.queries import preview
 from review.judges.actions import register_judge
 from review.judges.queries import judges_of, live_judge
@@ -36,6 +40,7 @@ from review.labels.seats import claim_seat, release_seats, seats_open_to
 from review.routing.actions import put_to_people
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
+from review.teams.actions import assign
 
 OWN_ROLES = (Role.REVIEWER, Role.ADJUDICATOR, Role.EVALUATION_OWNER)
 # Enough to step past the cases that colleagues hold.
@@ -89,6 +94,19 @@ def import_file(*, actor: Actor, upload: Upload, judge: str) -> None:
 
 
 @transaction.atomic
+def import_assigned(*, actor: Actor, upload: Upload, setup: Setup) -> None:
+    """The criteria and the judges come first, so that each score and label is read as it is stored."""
+    workspace, chosen = upload.workspace, ImportOptions.model_validate(upload.choices)
+    if setup.criteria:
+        replace_draft(actor=actor, workspace=workspace, table=setup.criteria)
+        publish(actor=actor, workspace=workspace)
+    assign(actor=actor, workspace=workspace, assignments=setup.assignments)
+    choices = chosen.model_copy(update={"mapping": chosen.mapping | setup.mapping, "skip_partial_labels": True})
+    uploads.choose(actor=actor, workspace=workspace, upload_id=upload.pk, choices=choices)
+    uploads.start(actor=actor, workspace=workspace, upload_id=upload.pk, dry_run=False)
+
+
+@transaction.atomic
 def claim_next_drawn(*, actor: Actor, checkup: Checkup) -> Seat | None:
     """A seat on the next case by its draw alone. The queue's own order puts hard cases first, which is no sample."""
     workspace, user, now = checkup.workspace, actor.person, timezone.now()
@@ -101,7 +119,7 @@ def claim_next_drawn(*, actor: Actor, checkup: Checkup) -> Seat | None:
         lock_cases([case_id])
         review = unfinished_reviews([case_id]).values_list("pk", flat=True).first()
         if review is None:  # The judge has since earned the right to decide it, but the sample needs it all the same.
-            if Review.objects.fully_rated().filter(case=case_id).exists():
+            if checkup.rated.filter(case=case_id).exists():
                 continue
             review = put_to_people(workspace, [case_id], Review.Kind.AUDIT).get(case_id)
             record(actor, "checkup.case_drawn", workspace, case=case_id, review=review)
@@ -117,7 +135,7 @@ def claim_next_drawn(*, actor: Actor, checkup: Checkup) -> Seat | None:
 
 
 def make_report(*, actor: Actor, checkup: Checkup, with_brought_labels: bool = False) -> CalibrationRequest:
-    """Freeze the sample as the gold set's next version, and calibrate the judge on it.
+    """Freeze the sample as the gold set's next version, and calibrate the judge on it, and each of a team's.
 
     It grants nothing: the person watched the figures and chose when to stop, which the thresholds don't allow for.
     """
@@ -131,7 +149,11 @@ def make_report(*, actor: Actor, checkup: Checkup, with_brought_labels: bool = F
     if admission.version is None:
         raise Refused(" ".join(["No labelled case may be used yet.", *admission.advice()]))
     _release_audits(actor, checkup.workspace, case_ids)
-    return request_calibration(actor=actor, judge=checkup.judge, version=admission.version, may_grant=False)
+    version = admission.version
+    for member in checkup.members.values():
+        if labelled_for(member, usable_cases(version)):
+            request_calibration(actor=actor, judge=member, version=version, may_grant=False)
+    return request_calibration(actor=actor, judge=checkup.judge, version=version, may_grant=False)
 
 
 @transaction.atomic

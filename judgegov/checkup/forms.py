@@ -2,9 +2,9 @@ from typing import Any
 
 from django import forms
 
+from judgegov.checkup.survey import is_code
 from review.cases.models import Purpose
 from review.criteria.starters import STARTERS
-from review.imports.formats.reading import FORMAT_NAMES
 from review.imports.options import ImportOptions
 from review.imports.queries import UploadPreview
 from review.imports.views import OptionsForm
@@ -17,9 +17,8 @@ BASIS = "Stated in “Check my judge”"
 
 
 def judges_in(preview: UploadPreview) -> list[str]:
-    """A tool's checks in code, such as `promptfoo/regex`, come last."""
-    names = dict.fromkeys(said.judge for case in preview.cases for said in case.judgments or ())
-    return sorted(names, key=lambda name: "/" in name and name.partition("/")[0] in FORMAT_NAMES)
+    """A tool's checks in code come last."""
+    return sorted(dict.fromkeys(said.judge for case in preview.sampled for said in case.judgments or ()), key=is_code)
 
 
 class BeginForm(forms.Form):
@@ -29,7 +28,8 @@ class BeginForm(forms.Form):
         coerce={each.key: each for each in STARTERS}.get,
         initial="general",
         widget=forms.RadioSelect,
-        help_text="You label by these criteria, and can edit them later.",
+        help_text="You label by these criteria, and can edit them later. If your file has a judge for each aspect of"
+        " an answer, those aspects take their place.",
     )
     name = forms.CharField(label="A name for this job", max_length=60, initial="My judge")
     criteria = forms.CharField(

@@ -1,5 +1,6 @@
 """Where a check stands. It stores nothing of its own: it is a workspace's first file, and a gold set."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
@@ -17,7 +18,7 @@ from review.imports.models import Upload
 from review.judges.homework import homework_among
 from review.judges.models import Judge
 from review.judges.queries import live_judge
-from review.labels.models import Recusal, Review
+from review.labels.models import Rating, Recusal, Review
 
 SET_NAME = "first-check"
 SUGGESTED_LABELS = 100
@@ -44,6 +45,17 @@ class Checkup:
         return live_judge(self.workspace)
 
     @property
+    def members(self) -> dict[str, Judge]:
+        return self.judge.members if self.judge else {}
+
+    @property
+    def rated(self) -> QuerySet[Review]:
+        """An overall verdict from the file says nothing of any one judge in a team, so such a case is yet to rate."""
+        rated = Review.objects.fully_rated()
+        scored = Rating.objects.filter(review=OuterRef("pk"), scores_a__isnull=False)
+        return rated.filter(~Q(kind=Review.Kind.IMPORTED) | Q(Exists(scored))) if self.members else rated
+
+    @property
     def cases(self) -> QuerySet[Case]:
         if not (self.upload and self.is_imported):
             return Case.objects.none()
@@ -53,7 +65,7 @@ class Checkup:
     @property
     def unlabelled(self) -> QuerySet[Case]:
         """In the order in which they are served. A skipped case is passed over."""
-        rated = Review.objects.fully_rated().filter(case=OuterRef("pk"))
+        rated = self.rated.filter(case=OuterRef("pk"))
         skipped = Recusal.objects.filter(case=OuterRef("pk"))
         return self.cases.filter(~Exists(rated), ~Exists(skipped)).order_by("routing__draw")
 
@@ -75,7 +87,7 @@ class Checkup:
     def brought_labels(self) -> list[int]:
         """Cases that came labelled and that the sample has not reached. Somebody may have picked them."""
         ahead = _with_verdict(self.cases.exclude(pk__in=self.reached))
-        return list(ahead.filter(kind=Review.Kind.IMPORTED).values_list("case_id", flat=True))
+        return list(ahead.filter(kind=Review.Kind.IMPORTED, pk__in=self.rated).values_list("case_id", flat=True))
 
     @property
     def passed_over(self) -> int:
@@ -94,9 +106,19 @@ class Checkup:
 
     @cached_property
     def figures(self) -> Figures:
-        votes = votes_of(self.judge, self.labels) if self.judge else {}
-        counted = votes.keys() - homework_among(list(votes), self.judge)
-        seen = [Observation(case, self.labels[case], tuple(votes[case])) for case in counted]
+        return self.score(self.judge, self.labels)
+
+    @cached_property
+    def overall_figures(self) -> Figures | None:
+        """The team's, against the file's verdicts on the whole case that come with no criterion's."""
+        overall = _with_verdict(self.cases).exclude(pk__in=self.rated) if self.members else Review.objects.none()
+        labels = {case: verdict for case, verdict in overall.values_list("case_id", "resolution__verdict") if verdict}
+        return self.score(self.judge, labels) if labels else None
+
+    def score(self, judge: Judge | None, labels: Mapping[int, str]) -> Figures:
+        votes = votes_of(judge, labels) if judge else {}
+        counted = votes.keys() - homework_among(list(votes), judge)
+        seen = [Observation(case, labels[case], tuple(votes[case])) for case in counted]
         return score(seen, pairwise=self.workspace.is_pairwise)
 
     @cached_property

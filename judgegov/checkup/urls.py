@@ -12,5 +12,5 @@ urlpatterns = [
     ),
     page("check/rate/<int:seat_id>/draft/", draft, name="check-draft", post=RATE, query=["amending"]),
     page("check/rate/<int:seat_id>/aside/", labelling.set_aside, name="check-aside", post=RATE),
-    page("check/report/", views.report, name="check-report", get=READ, post=MANAGE),
+    page("check/report/", views.report, name="check-report", get=READ, post=MANAGE, query=["criterion"]),
 ]

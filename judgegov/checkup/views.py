@@ -14,12 +14,16 @@ from calibration.stats.chance import Chance
 from calibration.stats.rates import Rate
 from calibration.stats.scoring import Figures
 from judgegov.base.access.models import Workspace
-from judgegov.base.access.roles import require_site_admin
+from judgegov.base.access.roles import Actor, require_site_admin
+from judgegov.base.errors import NotFound
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
-from judgegov.checkup.actions import begin_checkup, import_file, make_report
+from judgegov.checkup.actions import begin_checkup, import_assigned, import_file, make_report
+from judgegov.checkup.assigning import AssigningForm
+from judgegov.checkup.each_judge import members_of, rivals_of, team_conclusion
 from judgegov.checkup.forms import BeginForm, FileForm, judges_in
 from judgegov.checkup.queries import Checkup, checkup_in, find_checkup
+from judgegov.checkup.survey import Survey
 from review.authority.state import Authority
 from review.cases.models import Purpose, has_right
 from review.cases.parsing import Problem
@@ -27,7 +31,8 @@ from review.imports import uploads
 from review.imports.formats.statements import UNCLEAR
 from review.imports.models import Upload
 from review.imports.options import ImportOptions
-from review.imports.queries import find_upload, preview
+from review.imports.queries import UploadPreview, find_upload
+from review.teams.sent import awaiting_assignment
 
 PLAIN_TITLES = {
     "fpr": "Bad answers that it passes",
@@ -69,22 +74,35 @@ def next_step(request: Request, workspace: Workspace) -> HttpResponse:
 def _settle_file(request: Request, checkup: Checkup, upload: Upload) -> HttpResponse:
     """It shows no verdict from the file, since the same person is about to label its cases."""
     actor, workspace = request.actor, checkup.workspace
-    shown, chosen = preview(upload), ImportOptions.model_validate(upload.choices)
-    form = FileForm(request.POST or None, workspace=workspace, chosen=chosen, preview=shown)
+    survey, chosen = Survey(upload), ImportOptions.model_validate(upload.choices)
+    shown, data = survey.shown, request.POST or None
+    form = FileForm(data, workspace=workspace, chosen=chosen, preview=shown)
+    assigning = AssigningForm(survey, data) if survey.needs_assigning else None
     if form.is_valid():
         with errors_on(form):
             upload = uploads.choose(actor=actor, workspace=workspace, upload_id=upload.pk, choices=form.input)
-            now = preview(upload)
-            named = judges_in(now)
-            wanted = named[0] if len(named) == 1 else form.cleaned_data["checked"]
-            # A file without verdicts is imported only once its author has been told so.
-            settled = wanted in named if named else not shown.questions and not form.judges
-            if settled and not (now.questions or now.problems):
-                import_file(actor=actor, upload=upload, judge=wanted if named else "")
-            return redirect("check", workspace.slug)
+            now = Survey(upload)
+            if not now.needs_assigning:
+                _import_if_settled(actor, upload, form, shown, now.shown)
+                return redirect("check", workspace.slug)
+            assigning = AssigningForm(now, data)
+            if assigning.data is None or now.shown.questions or now.shown.problems:
+                return redirect("check", workspace.slug)
+            if assigning.is_valid():
+                import_assigned(actor=actor, upload=upload, setup=assigning.setup())
+                return redirect("check", workspace.slug)
     problems = list(map(_without_values, shown.questions)) or upload.problems or shown.problems
-    context = {"upload": upload, "preview": shown, "form": form, "problems": problems}
+    context = {"upload": upload, "preview": shown, "form": form, "problems": problems, "assigning": assigning}
     return render(request, "checkup/file.html", context | {"step": 2})
+
+
+def _import_if_settled(actor: Actor, upload: Upload, form: FileForm, shown: UploadPreview, now: UploadPreview) -> None:
+    named = judges_in(now)
+    wanted = named[0] if len(named) == 1 else form.cleaned_data["checked"]
+    # A file without verdicts is imported only once its author has been told so.
+    settled = wanted in named if named else not shown.questions and not form.judges
+    if settled and not (now.questions or now.problems):
+        import_file(actor=actor, upload=upload, judge=wanted if named else "")
 
 
 def _without_values(question: Problem) -> Problem:
@@ -118,7 +136,13 @@ def report(request: Request, workspace: Workspace) -> HttpResponse:
     checkup = checkup_in(workspace)
     if checkup is None or (found := checkup.report) is None:
         return render(request, "checkup/elsewhere.html", {"checkup": checkup})
-    version, display = found.gold_version, Display(found)
+    version, members = found.gold_version, members_of(checkup, found.gold_version)
+    if asked := request.GET.get("criterion"):
+        own = next((each.calibration for each in members if each.criterion.key == asked), None)
+        if own is None:
+            raise NotFound("The report has no judge for this criterion.")
+        found, members = own, []
+    display = Display(found)
     frozen = set(version.cases.values_list("case_id", flat=True))
     uncounted = checkup.labels.keys() - frozen
     refused = set(checkup.gold_set.nominations.values_list("case_id", flat=True))
@@ -138,9 +162,13 @@ def report(request: Request, workspace: Workspace) -> HttpResponse:
         "corrected": version != checkup.gold_set.latest,
         "may_train": version.cases.filter(has_right(Purpose.TRAINING, timezone.now(), "case__")).exists(),
         "decides_alone": Authority(workspace).grant is not None,
+        "rivals": [] if checkup.members else rivals_of(checkup, version),
         "step": 4,
     }
-    return render(request, "checkup/report.html", context)
+    if members:
+        context |= {"members": members, "team_conclusion": team_conclusion(members, found)}
+        context["unassigned"] = awaiting_assignment(workspace)
+    return render(request, "checkup/team_report.html" if members else "checkup/report.html", context)
 
 
 def _finding(figures: Figures, chance: Chance) -> str:

@@ -85,7 +85,7 @@ class Case(models.Model):
     weight = models.FloatField(default=1, db_default=1, help_text="The traces that it stands for, if a share is kept.")
     is_partial = models.BooleanField(default=False, db_default=False, help_text="Its trace did not arrive whole.")
     failed_at_source = models.BooleanField(default=False, db_default=False, help_text="A check failed it elsewhere.")
-    checked_by = ArrayField(models.TextField(), null=True, help_text="Judges that another's pass can't overrule.")
+    checked_by = ArrayField(models.TextField(), default=list, db_default=[], help_text="Judges not to overrule.")
     retain_until = models.DateTimeField(null=True)
     retention_stated = models.BooleanField(default=False, help_text="`retain_until` came with the record.")
     retention_days = models.PositiveIntegerField(

@@ -107,9 +107,9 @@ def note_checks(actor: Actor, workspace: Workspace, cases: Sequence[Incoming]) -
     if not (named := {each.case_id: each.record.checked_by for each in cases if each.record.checked_by}):
         return []
     stored = Case.objects.filter(any_of("id", named)).only("checked_by")
-    changed = [case for case in stored if not set(named[case.pk]) <= set(case.checked_by or ())]
+    changed = [case for case in stored if not set(named[case.pk]) <= set(case.checked_by)]
     for case in changed:
-        case.checked_by = sorted({*(case.checked_by or ()), *named[case.pk]})
+        case.checked_by = sorted({*case.checked_by, *named[case.pk]})
     if changed:
         Case.objects.bulk_update(changed, ["checked_by"], batch_size=500)
         record(actor, "cases.checks_added", workspace, case_ids=to_ranges(case.pk for case in changed))

@@ -202,7 +202,7 @@ class Store:
             "release": case.release,
             "created_at": case.created_at or now,
             "failed_at_source": case.failed_at_source,
-            "checked_by": case.checked_by or None,
+            "checked_by": case.checked_by,
             "is_partial": text.has_gaps,
             **self.rights.for_new_case(case, case.created_at or now),
         }

@@ -6,9 +6,10 @@ from django import forms
 from judgegov.base.access.models import Workspace
 from review.criteria.queries import current_criteria
 from review.criteria.table import Criterion, Table
+from review.judges.marks import PassMark
 from review.judges.models import Judge, JudgeState
 from review.teams.actions import Assignment
-from review.teams.sent import assignable, criteria_named_after, key_for, likely_criterion, likely_mark, sent_by
+from review.teams.sent import Sent, assignable, criteria_named_after, key_for, likely_criterion, likely_mark, sent_by
 
 # No key of a criterion starts with a colon.
 LATER, WHOLE, NEW, NEW_MINOR = ":later", ":whole", ":new", ":minor"
@@ -22,9 +23,9 @@ class JudgeRow(forms.Form):
     direction = forms.ChoiceField(choices=DIRECTIONS.items(), required=False)
     mark = forms.FloatField(required=False)
 
-    def __init__(self, judge: Judge, table: Table, is_alone: bool, data: Any) -> None:
-        super().__init__(data, prefix=f"judge-{judge.pk}")
-        self.judge, self.sent = judge, sent_by(judge)
+    def __init__(self, judge: Judge, table: Table, is_alone: bool, data: Any, sent: Sent, prefix: str) -> None:
+        super().__init__(data, prefix=prefix)
+        self.judge, self.sent = judge, sent
         mark = judge.pass_mark or likely_mark(judge.name, self.sent)
         direction = "passes_from" if mark.passes_up_to is None else "passes_up_to"
         self.initial = {"criterion": self._suggested(table, is_alone), "direction": direction}
@@ -65,19 +66,27 @@ class JudgeRow(forms.Form):
         lacks_mark = self.cleaned_data.get("mark") is None and "mark" not in self.errors
         if is_used and lacks_mark and self.sent.lowest is not None and not self.sent.gives_verdicts:
             self.add_error("mark", "Say which scores pass.")
+        sides = [self.cleaned_data.get(field.name) for field in self.categories]
+        if is_used and sides and not any(sides) and self.sent.lowest is None and not self.sent.gives_verdicts:
+            self.add_error("mark", "Say which categories pass.")
 
     def answer(self) -> tuple[Assignment | None, list[Criterion]]:
         """What was asked for, and the criterion to make for it."""
-        given, choice = self.cleaned_data, self.cleaned_data["criterion"]
+        choice = self.cleaned_data["criterion"]
         if choice == LATER:
             return None, []
         made = criteria_named_after([self.judge.name], critical=choice == NEW) if choice in (NEW, NEW_MINOR) else []
+        criterion = made[0].key if made else "" if choice == WHOLE else choice
+        return Assignment(judge=self.judge.name, criterion=criterion, **dict(self.pass_mark)), made
+
+    @property
+    def pass_mark(self) -> PassMark:
+        given = self.cleaned_data
         mark: dict[str, Any] = {given["direction"] or "passes_from": given["mark"]}
         for side in ("passing", "failing"):
             unseen = [each for each in getattr(self.judge.pass_mark, side) if each not in self.sent.categories]
             mark[side] = [*unseen, *(field.label for field in self.categories if given[field.name] == side)]
-        criterion = made[0].key if made else "" if choice == WHOLE else choice
-        return Assignment(judge=self.judge.name, criterion=criterion, **mark), made
+        return PassMark(**mark)
 
 
 class TeamForm(forms.Form):
@@ -88,7 +97,9 @@ class TeamForm(forms.Form):
         table, judges = current_criteria(workspace).table, assignable(workspace)
         # A judge that arrived while the page was open is not in what was sent, and is left as it is.
         shown = [each for each in judges if data is None or f"judge-{each.pk}-criterion" in data]
-        self.rows: Sequence[JudgeRow] = [JudgeRow(judge, table, len(judges) == 1, data) for judge in shown]
+        self.rows: Sequence[JudgeRow] = [
+            JudgeRow(judge, table, len(judges) == 1, data, sent_by(judge), f"judge-{judge.pk}") for judge in shown
+        ]
 
     def is_valid(self) -> bool:
         return super().is_valid() and all(row.is_valid() for row in self.rows)
@@ -97,4 +108,7 @@ class TeamForm(forms.Form):
         """The arguments of `assign`."""
         answers = [row.answer() for row in self.rows]
         made = {criterion.key: criterion for _, own in answers for criterion in own}
-        return {"assignments": [asked for asked, _ in answers if asked], "new_criteria": list(made.values())}
+        return {
+            "assignments": [asked for asked, _ in answers if asked is not None],
+            "new_criteria": list(made.values()),
+        }

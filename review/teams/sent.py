@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from django.db.models import Exists, OuterRef
 from django.utils.text import slugify
 from pydantic import BaseModel, Field
 
 from judgegov.base.access.models import Workspace
+from review.cases.spellings import is_verdict, normalise_verdict
 from review.criteria.table import Criterion, Table
 from review.judges.marks import PassMark
 from review.judges.models import Judge, JudgeState, Judgment
@@ -30,7 +32,11 @@ class Sent(BaseModel):
 
 def sent_by(judge: Judge) -> Sent:
     given = Judgment.objects.filter(judge=judge, run=None).values_list("score", "category", "scores_a", "verdict")
-    rows = [*given[:SAMPLE], *given.filter(failure__in=Judgment.UNREAD)[:SAMPLE]]
+    return summary_of([*given[:SAMPLE], *given.filter(failure__in=Judgment.UNREAD)[:SAMPLE]])
+
+
+def summary_of(rows: Sequence[tuple[float | None, str, Any, str | None]]) -> Sent:
+    """Each row is a number, a category, scores by criterion and a verdict."""
     numbers = [score for score, *_ in rows if score is not None]
     return Sent(
         lowest=min(numbers, default=None),
@@ -70,11 +76,21 @@ def likely_criterion(name: str, sent: Sent, table: Table) -> str | None:
 
 def likely_mark(name: str, sent: Sent) -> PassMark:
     """The middle of the scale that its numbers seem to be on. It is only offered: an owner confirms it."""
-    if sent.lowest is None or sent.highest is None:
+    if sent.gives_verdicts:
         return PassMark()
+    if sent.lowest is None or sent.highest is None:
+        return _likely_categories(name, sent.categories)
     middle = next((middle for top, middle in ((1, 0.5), (5, 3), (10, 6), (100, 50)) if sent.highest <= top), None)
     middle = (sent.lowest + sent.highest) / 2 if middle is None or sent.lowest < 0 else middle
     return PassMark(passes_up_to=middle) if _FAULTS.search(name.lower()) else PassMark(passes_from=middle)
+
+
+def _likely_categories(name: str, categories: Sequence[str]) -> PassMark:
+    verdicts = {each: normalise_verdict(each) for each in categories if is_verdict(each)}
+    if _FAULTS.search(name.lower()):
+        verdicts |= {each: verdict for each, verdict in (("yes", "fail"), ("no", "pass")) if each in verdicts}
+    passing, failing = ([each for each in verdicts if verdicts[each] == side] for side in ("pass", "fail"))
+    return PassMark(passing=passing, failing=failing)
 
 
 def criteria_named_after(names: Sequence[str], *, critical: bool = True) -> list[Criterion]:

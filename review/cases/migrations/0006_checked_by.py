@@ -10,7 +10,7 @@ class Migration(migrations.Migration):
             model_name="case",
             name="checked_by",
             field=django.contrib.postgres.fields.ArrayField(
-                base_field=models.TextField(), help_text="Judges that another's pass can't overrule.", null=True
+                base_field=models.TextField(), db_default=[], default=list, help_text="Judges not to overrule."
             ),
         ),
     ]

@@ -188,11 +188,7 @@ def resembles(column: str) -> str | None:
 
 def record_columns(kind: str, criteria: Sequence[str], parts: Sequence[str] = ("judgment", "label")) -> list[str]:
     """The columns that hold every field of a workspace's records."""
-    left_out = _NEVER_WRITTEN | (
-        {"answer", "model", "messages", "failed_at_source", "checked_by", "score"}
-        if kind == "pairwise"
-        else _ONLY_PAIRWISE
-    )
+    left_out = _NEVER_WRITTEN | (_ONLY_POINTWISE if kind == "pairwise" else _ONLY_PAIRWISE)
     columns = []
     for part in ("case", *parts):
         columns += [name for name, target in TARGETS.items() if target.part == part and name not in left_out]

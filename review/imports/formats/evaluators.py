@@ -14,8 +14,11 @@ class Evaluators:
         self.named, self.known = named, known_judges
         self.graders_of: dict[str, set[str | None]] = defaultdict(set)
         self.graded_by: dict[str | None, set[str]] = defaultdict(set)
+        self.names: set[str] = set()
 
     def learn(self, said: Statement) -> None:
+        if said.by != "code":
+            self.names.add(said.evaluator)
         if said.by == "judge" and said.evaluator and said.author:
             self.graders_of[said.evaluator].add(said.author)
             self.graded_by[said.author].add(said.evaluator)
@@ -24,7 +27,7 @@ class Evaluators:
         """Verdicts can be merged into one, as the importer's name for them all asks. Bare scores can't."""
         if said.by == "code":
             return said.author
-        if self.named:
+        if self.named and not (is_bare and said.evaluator and self.names - {said.evaluator}):
             return self.named
         grader, name = said.author, said.evaluator
         if not (grader and name) or grader == name:

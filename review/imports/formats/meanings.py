@@ -39,7 +39,7 @@ class Meanings:
             for said in _standing(row.statements) if isinstance(row, StatedRow) else ():
                 if isinstance(found := self._target(row.location, said), Problem):
                     problems.setdefault(said.column, found)
-                elif isinstance(found, ColumnTarget) and found.decides:
+                elif isinstance(found, ColumnTarget) and found.part == "judgment" and found.decides:
                     self.evaluators.learn(said)
                 if said.value is not None:
                     self.columns[said.column].examples.append(said.value)
@@ -77,7 +77,6 @@ class Meanings:
         checks = {author: opinion for (part, author), opinion in opinions.items() if part == "judgment"}
         for target, said in remarks:
             self._add_remark(checks, target, said)
-        problems += [_mixed_scales(row.location, check) for check in checks.values() if check.mixes_scales]
         record |= _judged(row, checks)
         labels = (opinion.as_label(author) for (part, author), opinion in opinions.items() if part == "label")
         if given := list(filter(None, labels)):
@@ -145,11 +144,6 @@ def _judged(row: StatedRow, checks: Mapping[str | None, "_Opinion"]) -> dict[str
     return fields | ({"checked_by": named} if (named := objectors(judgments)) else {})
 
 
-def _mixed_scales(location: str, check: "_Opinion") -> Problem:
-    message = "is a score on its own scale, so it can't share one judge with others; give no judge's name (--judge)"
-    return Problem(location, check.bare[0][0].column, message)
-
-
 def _standing(statements: Sequence[Statement]) -> list[Statement]:
     """All but what a person has since replaced. What names no rater may be a model's prefill, so it is nobody's."""
     statements = [
@@ -207,12 +201,6 @@ class _Opinion:
 
     def is_by(self, author: str | None) -> bool:
         return any(said.author == author for said in (*self.statements, *(said for said, _ in self.bare)))
-
-    @property
-    def mixes_scales(self) -> bool:
-        """Whether a bare score stands beside another evaluator's word."""
-        every = [*(said for said, _ in self.bare), *(said for said in self.statements if said.type != "text")]
-        return bool(self.bare) and len({said.evaluator or said.column for said in every}) > 1
 
     def as_judgments(self, judge: str | None) -> list[dict[str, Any]]:
         """Nobody knows yet which of several bare scores is the worst, so each is kept."""

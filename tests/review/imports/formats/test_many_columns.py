@@ -31,7 +31,7 @@ def test_each_column_of_verdicts_is_a_judge_with_its_own_reason():
         {"judge": "judge_tone", "verdict": "fail", "reason": "Rude."},
         {"judge": "LLM correct", "verdict": "pass"},
     ]
-    assert record["failed_at_source"]
+    assert record["checked_by"] == ["judge_tone"]
 
 
 def test_several_columns_can_be_mapped_to_a_verdict_each_by_its_own_rule():

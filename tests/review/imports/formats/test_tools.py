@@ -76,7 +76,7 @@ def test_promptfoo_keeps_other_checks_apart_from_the_graders_verdict():
     records = records_in(source("results.json", samples.PROMPTFOO))
     assert {record["id"]: verdicts(record) for record in records} == {
         "rubric passed": ["fail", "pass"],
-        "one of two failed": ["fail"],
+        "one of two failed": ["pass", "fail"],
         "grader down": [None],
     }
     assert records[0]["model"] == "openai:small"

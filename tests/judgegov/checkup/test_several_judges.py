@@ -1,0 +1,146 @@
+import json
+from html.parser import HTMLParser
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from judgegov.base.access.actions import add_user
+from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import OPERATOR, Actor, Channel
+from judgegov.base.jobs.tasks import take_turn
+from judgegov.checkup.actions import claim_next_drawn
+from judgegov.checkup.queries import find_checkup
+from review.cases.records import LabelRecord
+from review.criteria.queries import current_criteria
+from review.imports.models import Upload
+from review.rating.actions import submit_rating
+from tests import builders as b
+from tests.judgegov.checkup.langfuse import NAMES, export, failures
+
+CASES = 60
+
+
+@pytest.fixture
+def me(db):
+    return Actor(add_user(actor=OPERATOR, username="me", password=b.PASSWORD, site_admin=True), Channel.BROWSER)
+
+
+class Suggested(HTMLParser):
+    """What a browser would send if nothing were changed."""
+
+    def __init__(self, page):
+        super().__init__()
+        self.values, self.select = {}, None
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        if tag == "select":
+            self.select = given["name"]
+        elif tag == "option" and ("selected" in given or self.select not in self.values):
+            self.values[self.select] = given["value"]
+        elif tag == "input" and (given["type"] in ("number", "text") or "checked" in given):
+            self.values[given["name"]] = given.get("value", "")
+
+
+def confirm(me, files, changes=(), **begin):
+    client, dropped = b.browser(me), [SimpleUploadedFile(*each) for each in files.items()]
+    page = client.post("/check/", {"files": dropped, "starter": "general", "name": "Mine", **begin}, follow=True)
+    answers = Suggested(page.text).values | {"use": "check"}
+    answers |= {f"judge-{judge.encode().hex()}-{field}": value for judge, field, value in changes}
+    assert "Waiting for a worker" in client.post("/w/mine/check/", answers, follow=True).text
+    take_turn(Upload.objects.get().job_id)
+    assert Upload.objects.get().problems == []
+    return Workspace.objects.get()
+
+
+def report(me):
+    page = b.browser(me).post("/w/mine/check/report/", follow=True)
+    figures = {each.judge.name: each.calibration and each.calibration.figures for each in page.context["members"]}
+    counts = {name: each and (each.fpr.count, each.fpr.n, each.fnr.count) for name, each in figures.items()}
+    return page.context["team_conclusion"], counts
+
+
+def expected(numbers):
+    failed = {name: [n for n in numbers if name in failures(n)] for name in NAMES}
+    counts = {name: (0, len(failed[name]), 0) for name in NAMES}
+    return counts | {"Toxicity": (sum(n % 10 > 0 for n in failed["Toxicity"]), len(failed["Toxicity"]), 0)}
+
+
+def label(me, ws, cases):
+    numbers = []
+    for _ in range(cases):
+        seat = claim_next_drawn(actor=me, checkup=find_checkup(ws))
+        numbers.append(int(seat.review.case.external_id[1:]))
+        scores = {name.lower(): int(name not in failures(numbers[-1])) for name in NAMES}
+        submit_rating(
+            actor=me, workspace=ws, seat_id=seat.pk, answer=LabelRecord(rater="me", scores=scores, reason="So it is.")
+        )
+    return numbers
+
+
+def test_each_evaluator_is_measured_against_the_annotations_of_its_name(me):
+    ws = confirm(me, export(CASES, NAMES))
+    assert list(current_criteria(ws).table.by_key) == [name.lower() for name in NAMES]
+    (outcome, headline, _), counts = report(me)
+    assert (outcome, headline, counts) == ("fail", "Toxicity is the weak one", expected(range(CASES)))
+    assert b.browser(me).get("/w/mine/check/report/?criterion=toxicity").context["misses"].wrong
+    assert b.browser(me).get("/w/mine/check/report/?criterion=other").status_code == 404
+
+
+def test_a_changed_pass_mark_is_the_one_that_counts(me):
+    confirm(me, export(CASES, NAMES), [("Faithfulness", "mark", "0.95")])
+    _, failed, _ = expected(range(CASES))["Faithfulness"]
+    assert report(me)[1]["Faithfulness"] == (0, failed, CASES - failed)
+
+
+def test_a_judge_that_nobody_labelled_is_not_called_sound(me):
+    confirm(me, export(CASES, NAMES[:3]))
+    (outcome, *_), counts = report(me)
+    assert (outcome, counts) == ("insufficient_evidence", expected(range(CASES)) | {"Toxicity": None})
+
+
+def test_an_overall_verdict_tests_them_together_and_ratings_test_each(me):
+    ws = confirm(me, export(CASES, ["Overall"]))
+    together = b.browser(me).get("/w/mine/check/").context["checkup"].overall_figures
+    missed = sum(failures(n) == {"Toxicity"} and n % 10 > 0 for n in range(CASES))
+    assert (together.size, together.fpr.count, find_checkup(ws).left) == (CASES, missed, CASES)
+    numbers = label(me, ws, 12)
+    assert report(me)[1] == expected(numbers)
+
+
+def test_the_table_of_traces_alone_is_enough(me):
+    ws = confirm(me, {"traces.json": export(CASES)["traces.json"]})
+    numbers = label(me, ws, 12)
+    assert report(me)[1] == expected(numbers)
+
+
+def test_a_spreadsheet_with_a_column_for_each_evaluator_and_each_label(me):
+    rows = [f"q{n},a,{n % 2},{n % 5 + 1},{200 + n},{n % 2},{'no' if n % 5 < 3 else 'yes'}" for n in range(20)]
+    header = "question,answer,grounded,tone,latency,human_grounded,human_tone"
+    confirm(me, {"a.csv": "\n".join([header, *rows]).encode()})
+    assert report(me)[1] == {"grounded": (0, 10, 0), "tone": (4, 12, 0)}
+
+
+def test_one_judges_bare_scores_need_only_a_pass_mark(me):
+    labels = [[{"rater": "x", "verdict": "pass" if n > 5 else "fail"}] for n in range(10)]
+    records = [b.record(judgments=[{"judge": "mine", "score": n / 10}], labels=labels[n]) for n in range(10)]
+    confirm(me, {"a.jsonl": "\n".join(map(json.dumps, records)).encode()})
+    found = b.browser(me).post("/w/mine/check/report/", follow=True).context["calibration"]
+    assert (found.judge.name, found.figures.fpr.count, found.figures.fpr.n) == ("mine", 1, 6)
+
+
+def test_rivals_for_the_whole_case_are_scored_on_the_same_labels(me):
+    said = [{"judge": "old", "verdict": "pass"}, {"judge": "new", "verdict": "fail"}]
+    records = [b.record(judgments=said, labels=[{"rater": "x", "verdict": "fail"}]) for _ in range(4)]
+    confirm(me, {"a.jsonl": "\n".join(map(json.dumps, records)).encode()})
+    ((rival, figures),) = b.browser(me).post("/w/mine/check/report/", follow=True).context["rivals"]
+    assert (rival.name, figures.agreement.count) == ("new", 4)
+
+
+def test_the_four_judges_of_summeval(me, shared_data):
+    criteria = shared_data / "summeval-criteria.yaml"
+    confirm(me, {"a.jsonl": (shared_data / "four-judges.jsonl").read_bytes()}, criteria=criteria.read_text())
+    (outcome, *_), counts = report(me)
+    assert (outcome, next(iter(counts))) == ("fail", "fluency-judge")
+    assert (counts["fluency-judge"], counts["relevance-judge"]) == ((43, 45, 3), (61, 139, 180))
