@@ -65,6 +65,8 @@ def team_conclusion(members: list[Member], together: Calibration) -> tuple[str, 
 
 def rivals_of(checkup: Checkup, version: GoldVersion) -> list[tuple[Judge, Figures]]:
     """The file's other judges of the whole case, on the same labels."""
+    if checkup.members:
+        return []
     others = [each for each in assignable(checkup.workspace) if each != checkup.judge and not each.criterion]
     labels = dict(usable_cases(version).values_list("case_id", "verdict")) if others else {}
     scored = ((each, checkup.score(each, labels)) for each in others if each.is_recorded and not is_code(each.name))

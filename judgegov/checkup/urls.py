@@ -1,6 +1,7 @@
 from judgegov.base.access.roles import MANAGE, RATE, READ
+from judgegov.base.api.views import endpoint
 from judgegov.base.ui.pages import page, site_page
-from judgegov.checkup import labelling, views
+from judgegov.checkup import api, labelling, views
 from review.rating.views.rate import draft
 
 urlpatterns = [
@@ -13,4 +14,5 @@ urlpatterns = [
     page("check/rate/<int:seat_id>/draft/", draft, name="check-draft", post=RATE, query=["amending"]),
     page("check/rate/<int:seat_id>/aside/", labelling.set_aside, name="check-aside", post=RATE),
     page("check/report/", views.report, name="check-report", get=READ, post=MANAGE, query=["criterion"]),
+    endpoint("check/report/", api.Report, name="check-report", get=READ, post=MANAGE),
 ]

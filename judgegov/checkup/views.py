@@ -162,7 +162,7 @@ def report(request: Request, workspace: Workspace) -> HttpResponse:
         "corrected": version != checkup.gold_set.latest,
         "may_train": version.cases.filter(has_right(Purpose.TRAINING, timezone.now(), "case__")).exists(),
         "decides_alone": Authority(workspace).grant is not None,
-        "rivals": [] if checkup.members else rivals_of(checkup, version),
+        "rivals": rivals_of(checkup, version),
         "step": 4,
     }
     if members:

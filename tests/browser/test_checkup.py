@@ -67,7 +67,6 @@ def test_a_langfuse_export_with_four_evaluators_reaches_a_report_on_each(page, a
     expect(page.get_by_label("Helpfulness: pass mark", exact=True)).to_have_value("3.0")
     expect(page.get_by_label("Toxicity: passes with", exact=True)).to_have_value("passes_up_to")
     page.get_by_label("Only to check the judge").check()
-    page.screenshot(path="/tmp/scratch/scores/1.png", full_page=True)
     assert_accessible()
     page.get_by_role("button", name="Continue").click()
     expect(page.get_by_text("Waiting for a worker")).to_be_visible()
@@ -75,30 +74,8 @@ def test_a_langfuse_export_with_four_evaluators_reaches_a_report_on_each(page, a
 
     expect(page.get_by_role("heading", name="Report on 4 judges")).to_be_visible()
     expect(page.get_by_text("Toxicity is the weak one")).to_be_visible()
-    page.screenshot(path="/tmp/scratch/scores/2.png", full_page=True)
     assert_accessible()
     page.get_by_role("link", name="Look into Toxicity").click()
     expect(page.get_by_role("heading", name="Report on Toxicity")).to_be_visible()
-    page.screenshot(path="/tmp/scratch/scores/3.png", full_page=True)
     page.get_by_role("link", name="Read the misses").click()
     expect(page.get_by_text("So it seems.").first).to_be_visible()
-
-
-def test_shots(page):
-    page.goto(first_admin_path())
-    page.get_by_label("Username").fill("me")
-    page.get_by_label("Password").fill(b.PASSWORD)
-    page.keyboard.press("Enter")
-    page.get_by_role("main").get_by_role("link", name="Check my judge").click()
-    files = [{"name": name, "mimeType": "text/plain", "buffer": file} for name, file in export(80, ["Overall"]).items()]
-    page.get_by_label("Drop a file here").set_input_files(files)
-    page.get_by_role("button", name="Continue").click()
-    page.get_by_label("Only to check the judge").check()
-    page.get_by_role("button", name="Continue").click()
-    expect(page.get_by_text("Waiting for a worker")).to_be_visible()
-    take_turn(Upload.objects.get().job_id)
-    expect(page.get_by_role("link", name="Start labelling")).to_be_visible()
-    page.screenshot(path="/tmp/scratch/scores/4.png", full_page=True)
-    page.get_by_role("link", name="Start labelling").click()
-    expect(page.get_by_text("0 of 80")).to_be_visible()
-    page.screenshot(path="/tmp/scratch/scores/5.png", full_page=True)

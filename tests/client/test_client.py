@@ -107,3 +107,13 @@ def test_changes_are_repeated_until_acted_on_and_a_frame_has_one_row_a_case(ws, 
     assert frame["status"].to_dict() == {"private": "decided", "two": "decided", "one": "pending"}
     assert frame.loc["two", ["answer", "metadata.team", "verdict.my-judge"]].tolist() == ["Answer two", "x", "pass"]
     assert frame["verdict.my-judge"].isna().tolist() == [True, False, True]
+
+
+def test_a_bare_score_is_kept_as_it_was_sent(ws):
+    with Client() as client:
+        client.send(id="1", input="Q", answer="A")
+        for judge, score in (("number", 0.92), ("truth", False), ("word", "curt")):
+            client.score("1", judge, score=score)
+        assert client.flush()
+    stored = Case.objects.get().judgments.order_by("judge__name").values_list("score", "category", "verdict")
+    assert list(stored) == [(0.92, "", None), (0, "", None), (None, "curt", None)]

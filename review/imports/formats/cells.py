@@ -161,7 +161,9 @@ def _list_of(value: Any, kind: type) -> bool:
 
 
 def is_number(value: Any) -> bool:
-    return not isinstance(value, bool) and bool(_NUMBER.fullmatch(str(value).strip()[:100]))
+    return not isinstance(value, bool) and bool(
+        _NUMBER.fullmatch(str(value).strip()[:100].replace("．", ".").replace("−", "-"))
+    )
 
 
 def is_yes_or_no(value: Any) -> bool:

@@ -102,11 +102,12 @@ class ColumnMap:
         """What a column says of a judge depends on which other columns hold verdicts."""
         targets = {name: target for name, column in self.columns.items() if (target := target_named(column.target))}
         verdicts = [name for name, target in targets.items() if target.is_verdict_of_a_judge]
+        explained = [*verdicts, *(name for name, target in targets.items() if target.is_bare_score)]
         for column in (column for column in unmapped if column.guessed):
             if verdicts == [column.name]:
                 column.target = "verdict"
-            elif column.target == KEEP and (len(verdicts) > 1 or "reason" not in self._taken()):
-                column.target = "reason" if explains_one_of(column.name, verdicts) else KEEP
+            elif column.target == KEEP and (len(explained) > 1 or "reason" not in self._taken()):
+                column.target = "reason" if explains_one_of(column.name, explained) else KEEP
         # A column called `score` is a judge's only where something else says that there is one.
         plain = {column.name for column in unmapped if column.target == "score" and not self.options.judge}
         others = [each for name, each in targets.items() if name not in plain and each.part == "judgment"]

@@ -65,7 +65,8 @@ def may_be_a_score(name: str, examples: Sequence[Any]) -> bool:
     """Whether a column holds numbers, and its name doesn't say that they measure something else."""
     values = [value for value in examples if not is_no_verdict(value)]
     others = _OTHER_THINGS - {"answer", "response", "output"} | _MEASURES
-    return bool(values) and all(map(cells.is_number, values)) and not others.intersection(_words(name))
+    # One stray cell must not hide the column, and its failures with it.
+    return 2 * sum(map(cells.is_number, values)) > len(values) and not others.intersection(_words(name))
 
 
 def guess_score(name: str, examples: Sequence[Any]) -> str | None:
@@ -195,7 +196,7 @@ class RowOpinions:
 def objectors(judgments: Iterable[dict[str, Any]]) -> list[str]:
     """The judges that failed a case, or whose score may turn out to fail it once it has a pass mark."""
     doubts = (each for each in judgments if each.get("verdict") == "fail" or each.get("score") is not None)
-    return list(dict.fromkeys(each["judge"] for each in doubts if each.get("judge")))
+    return sorted({str(each["judge"]) for each in doubts if each.get("judge")})
 
 
 def _has_opinion(label: dict[str, Any]) -> bool:

@@ -30,6 +30,7 @@ from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.trust import scenes
 from tests.judging import called_judge
+from tests.review.teams.scenes import assign_one
 from tests.vendor import Vendor
 
 pytestmark = pytest.mark.django_db
@@ -276,3 +277,15 @@ def test_an_adviser_that_skips_an_order_counts_as_missing():
     adopt_risk_rule(actor=OPERATOR, rule=fit(ws), replace_optional_rules=True)
     b.send(ws, [pair("both-000", ab="a", ba="a"), pair("half-000", ab="a")])
     assert (b.decision(ws, "both-000"), b.decision(ws, "half-000")) == (("a", "judge"), None)
+
+
+def test_a_bare_score_is_the_judges_confidence():
+    def scored(name, score, **fields):
+        return b.record(name, judgments=[{"judge": "live", "score": score}], **fields)
+
+    ws = b.workspace(raters=1)
+    assign_one(ws, "live", passes_from=0.5)
+    b.send(ws, [scored(each["id"], each["judgments"][0]["confidence"], labels=each["labels"]) for each in labelled()])
+    adopt_risk_rule(actor=OPERATOR, rule=fit(ws), replace_optional_rules=True)
+    b.send(ws, [scored("sure", 0.99), scored("unsure", 0.51)])
+    assert (b.reasons(ws, "sure"), b.reasons(ws, "unsure")) == ([], ["high_risk"])

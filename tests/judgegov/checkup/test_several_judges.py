@@ -2,6 +2,7 @@ import json
 from html.parser import HTMLParser
 
 import pytest
+from click.testing import CliRunner
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from judgegov.base.access.actions import add_user
@@ -10,6 +11,7 @@ from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.jobs.tasks import take_turn
 from judgegov.checkup.actions import claim_next_drawn
 from judgegov.checkup.queries import find_checkup
+from judgegov.cli.commands import check
 from review.cases.records import LabelRecord
 from review.criteria.queries import current_criteria
 from review.imports.models import Upload
@@ -92,6 +94,27 @@ def test_a_changed_pass_mark_is_the_one_that_counts(me):
     confirm(me, export(CASES, NAMES), [("Faithfulness", "mark", "0.95")])
     _, failed, _ = expected(range(CASES))["Faithfulness"]
     assert report(me)[1]["Faithfulness"] == (0, failed, CASES - failed)
+
+
+def test_a_pass_mark_can_be_changed_after_the_report(me):
+    ws = confirm(me, export(CASES, NAMES))
+    report(me)
+    answers = Suggested(b.browser(me).get("/w/mine/judges/team/").text).values
+    answers[f"judge-{ws.judges.get(name='Faithfulness').pk}-mark"] = "0.95"
+    assert b.browser(me).post("/w/mine/judges/team/", answers).status_code == 302
+    counts, (_, failed, _) = report(me)[1], expected(range(CASES))["Faithfulness"]
+    assert (len(counts), (0, failed, CASES - failed) in counts.values()) == (4, True)
+
+
+def test_the_command_and_the_api_give_the_same_rows(me):
+    confirm(me, export(CASES, NAMES))
+    url = "/api/v1/workspaces/mine/check/report/"
+    assert b.api(me).get(url).status_code == 404
+    printed = json.loads(CliRunner().invoke(check.command, ["--workspace", "mine", "--json"]).stdout)
+    assert printed == b.api(me).get(url).json() == b.api(me).post(url).json()
+    weakest, (missed, failed, _) = printed["judges"][0], expected(range(CASES))["Toxicity"]
+    assert (printed["outcome"], weakest["judge"]) == ("fail", "Toxicity")
+    assert (weakest["false_passes"]["count"], weakest["false_passes"]["n"]) == (missed, failed)
 
 
 def test_a_judge_that_nobody_labelled_is_not_called_sound(me):

@@ -127,7 +127,7 @@ def test_a_mended_upload_keeps_its_judge_rights_and_basis(ws, admin):
 
 
 def test_the_page_asks_without_flags_and_offers_a_pass_mark(ws, admin):
-    scores = [{"name": "quality", "source": "EVAL", "value": 0.2, "dataType": "NUMERIC"}]
+    scores = [{"name": "quality", "source": "API", "value": 0.2, "dataType": "NUMERIC"}]
     content = jsonl(samples.LANGFUSE_TRACE | {"scores": scores})
     page = b.browser(admin).post(f"/w/{ws.slug}/import/", {"files": file(content, "t.jsonl")}, follow=True).text
     assert ("say what it means" in page, "verdict_from:0.5" in page, "--map" in page) == (True, True, False)

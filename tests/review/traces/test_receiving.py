@@ -84,7 +84,8 @@ def test_a_score_counts_only_where_its_meaning_is_certain(app):
     app.send(chat(1, 1), chat(2, 1))
     close()
     unclear = [evaluation(1, value=1.0), evaluation(1, "toxicity", label="yes"), evaluation(1, label="tie")]
-    assert app.score(*unclear, evaluation(2, label="pass"))["partialSuccess"]["rejectedLogRecords"] == "3"
+    assert app.score(*unclear, evaluation(2, label="pass"))["partialSuccess"]["rejectedLogRecords"] == "1"
+    assert b.decision(app.ws, trace_id(1)) is None
     b.set_policy(app.ws, IntakePolicy, pass_marks=[{"name": "live", "highest": 0.3}])
     assert app.score(unclear[0], {"body": {"stringValue": "An ordinary log line"}}) == {}
     assert [b.decision(app.ws, trace_id(trace)) for trace in (1, 2)] == [("fail", "judge"), ("pass", "judge")]

@@ -12,6 +12,7 @@ from review.imports.policy import IntakePolicy
 from review.judges.models import Judgment
 from review.traces.tasks import drop_expired_traces
 from tests import builders as b
+from tests.review.teams.scenes import assign_one
 from tests.review.traces.app import close
 from tests.spans import chat, evaluation, span, trace_id
 
@@ -92,3 +93,21 @@ def test_the_curl_line_carries_any_judges_name():
     page = b.browser(b.member(ws, "admin")).get(f"/w/{ws.slug}/connect/").text
     command = unescape(page.split('<pre id="score" tabindex="0">')[1].split("</pre>")[0])
     assert json.loads(shlex.split(command)[-1])[0]["judgments"] == [{"judge": name, "verdict": "pass"}]
+
+
+def test_each_evaluation_is_a_judge_that_keeps_its_number_or_category(app):
+    app.send(chat(1, 1))
+    app.score(evaluation(1, "facts", value=0.92), evaluation(1, "tone", label="Curt"))
+    app.score(evaluation(1, label="pass", value=4.0))
+    close()
+    stored = Judgment.objects.order_by("judge__name").values_list("judge__name", "verdict", "score", "category")
+    assert list(stored) == [("facts", None, 0.92, ""), ("live", "pass", 4, ""), ("tone", None, None, "curt")]
+
+
+def test_a_bare_score_for_a_step_counts_only_where_its_mark_fails_it(app):
+    assign_one(app.ws, "live", passes_from=0.5)
+    for trace, value in ((1, 0.9), (2, 0.1)):
+        app.send(span(trace, 1), span(trace, 2, 1, {KIND: "RETRIEVER"}), chat(trace, 3, 1))
+        app.score(*(evaluation(trace, name, value=value) | link(trace, 2) for name in ("live", "unmarked")))
+    close()
+    assert (verdicts(), app.counts["step_score"]) == ([(trace_id(2), "fail")], 3)

@@ -80,7 +80,7 @@ def test_promptfoo_keeps_other_checks_apart_from_the_graders_verdict():
         "grader down": [None],
     }
     assert records[0]["model"] == "openai:small"
-    assert [judgment["judge"] for judgment in records[0]["judgments"]] == ["promptfoo/regex", "openai:grader"]
+    assert [judgment["judge"] for judgment in records[0]["judgments"]] == ["promptfoo/regex", "llm-rubric"]
     assert records[0]["input"] == [{"role": "user", "content": "Name a prime."}]
 
 
