@@ -153,9 +153,8 @@ def _likely_scores(columns: list[Column], chosen: dict[str, str]) -> dict[str, s
     """In a table without a judge's column, those that are full of small numbers."""
     spare = (each for each in columns if each.target == KEEP and not each.stated and each.name not in chosen)
     numbers = (each for each in spare if may_be_a_score(each.name, each.examples))
-    small = (
-        each
-        for each in numbers
-        if all(0 <= cells.as_number(value) <= 10 for value in filter(cells.is_number, each.examples))
-    )
-    return {each.name: f"score_by:{each.name}" for each in small}
+    return {each.name: f"score_by:{each.name}" for each in numbers if _are_small(each.examples)}
+
+
+def _are_small(values: list[Any]) -> bool:
+    return all(0 <= cells.as_number(value) <= 10 for value in values if cells.is_number(value))

@@ -161,9 +161,8 @@ def _list_of(value: Any, kind: type) -> bool:
 
 
 def is_number(value: Any) -> bool:
-    return not isinstance(value, bool) and bool(
-        _NUMBER.fullmatch(str(value).strip()[:100].replace("．", ".").replace("−", "-"))
-    )
+    text = unicodedata.normalize("NFKC", str(value).strip()[:100]).replace("−", "-")
+    return not isinstance(value, bool) and bool(_NUMBER.fullmatch(text))
 
 
 def is_yes_or_no(value: Any) -> bool:

@@ -15,9 +15,11 @@ from judgegov.cli.commands import check
 from review.cases.records import LabelRecord
 from review.criteria.queries import current_criteria
 from review.imports.models import Upload
+from review.judges.models import Judgment
 from review.rating.actions import submit_rating
 from tests import builders as b
 from tests.judgegov.checkup.langfuse import NAMES, export, failures
+from tests.review.imports.real_tools.test_real_tools import WRITTEN
 
 CASES = 60
 
@@ -159,6 +161,14 @@ def test_rivals_for_the_whole_case_are_scored_on_the_same_labels(me):
     confirm(me, {"a.jsonl": "\n".join(map(json.dumps, records)).encode()})
     ((rival, figures),) = b.browser(me).post("/w/mine/check/report/", follow=True).context["rivals"]
     assert (rival.name, figures.agreement.count) == ("new", 4)
+
+
+@pytest.mark.parametrize(
+    "name", ["azure.json", "deepeval.json", "inspect.json", "mlflow-traces.jsonl", "promptfoo.json"]
+)
+def test_other_tools_files_need_no_answer_but_the_suggested_ones(me, name):
+    checkup = find_checkup(confirm(me, {name: (WRITTEN / name).read_bytes()}))
+    assert Judgment.objects.filter(judge=checkup.judge).exclude(verdict=None).exists()
 
 
 def test_the_four_judges_of_summeval(me, shared_data):
