@@ -11,7 +11,7 @@ from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.jobs.tasks import take_turn
 from judgegov.checkup.actions import claim_next_drawn
 from judgegov.checkup.queries import find_checkup
-from judgegov.cli.commands import check
+from judgegov.cli.commands.checkup import command
 from review.cases.records import LabelRecord
 from review.criteria.queries import current_criteria
 from review.imports.models import Upload
@@ -112,7 +112,7 @@ def test_the_command_and_the_api_give_the_same_rows(me):
     confirm(me, export(CASES, NAMES))
     url = "/api/v1/workspaces/mine/check/report/"
     assert b.api(me).get(url).status_code == 404
-    printed = json.loads(CliRunner().invoke(check.command, ["--workspace", "mine", "--json"]).stdout)
+    printed = json.loads(CliRunner().invoke(command, ["--workspace", "mine", "--json"]).stdout)
     assert printed == b.api(me).get(url).json() == b.api(me).post(url).json()
     weakest, (missed, failed, _) = printed["judges"][0], expected(range(CASES))["Toxicity"]
     assert (printed["outcome"], weakest["judge"]) == ("fail", "Toxicity")

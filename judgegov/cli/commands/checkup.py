@@ -9,7 +9,7 @@ from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, show
 
 
-@click.command("check")
+@click.command("checkup")
 @workspace_option
 @json_option
 def command(workspace: Workspace, as_json: bool) -> None:
