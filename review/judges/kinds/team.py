@@ -114,7 +114,7 @@ class Team(Composite):
         members = self.judge.members.values()
         standing = [each.pk for each in members if each.is_recorded and not self.judge.is_recorded] if run_id else []
         fresh = [pk for pk in (self.judge.pk, *self.judge.parts) if pk not in standing]
-        rows = defaultdict(list)
+        rows: dict[tuple[int, int], list[Row]] = defaultdict(list)
         for judge_ids, run in ((fresh, run_id), (standing, None)):
             if judge_ids:
                 for values in _in_run(case_ids, judge_ids, run) if run else _standing(case_ids, judge_ids):
