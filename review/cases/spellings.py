@@ -2,10 +2,10 @@
 
 _SPELLINGS = {
     "pass": "pass, passed, passes, yes, y, true, 1, 1.0, ok, good, correct, grounded, faithful, consistent, supported, "
-    "safe, accept, accepted, approve, approved, factual, relevant, non-toxic",
+    "safe, accept, accepted, approve, approved, factual, relevant, non-toxic, ✅, ✅ pass, ✅ passed, ✓, ✔, ✔️",
     "fail": "fail, failed, fails, no, n, false, 0, 0.0, bad, incorrect, wrong, ungrounded, not grounded, unfaithful, "
     "inconsistent, unsupported, not supported, hallucinated, hallucination, unsafe, reject, rejected, "
-    "irrelevant, unrelated, toxic",
+    "irrelevant, unrelated, toxic, ❌, ❌ fail, ❌ failed, ✗, ✘",
     "a": "a, answer a, model a, response a, output a, a wins, [[a]]",
     "b": "b, answer b, model b, response b, output b, b wins, [[b]]",
     "tie": "tie, tied, draw, equal, same, tie (bothbad)",

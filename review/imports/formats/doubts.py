@@ -19,7 +19,7 @@ def unknown_column(location: str, name: str, examples: Sequence[Any]) -> Problem
         ways += [f"{map_flag(name, judge)} if a judge did"] if target_named(judge) else []
         return Problem(location, name, f"could be a judge's word or a person's; say which ({'; '.join(ways)})")
     similar = resembles(name)
-    if not similar and guess_opinion(name, examples) == "":
+    if not similar and examples and guess_opinion(name, examples) is not None:
         return question(location, Statement("unknown", name, examples[0], "boolean"))
     hint = f"did you mean {similar}? Rename it or map it" if similar else "map it"
     option = f"--map '{name[:60]}={similar or 'FIELD'}'; --map '*=metadata' keeps all unknown ones"

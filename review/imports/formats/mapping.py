@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from review.cases.parsing import Problem, RawRow, printable
+from review.cases.spellings import is_verdict
 from review.imports.formats import cells, doubts
 from review.imports.formats.columns import (
     IGNORE,
@@ -49,7 +50,12 @@ class Column:
     @property
     def worth_keeping(self) -> str:
         """Its target, unless keeping that would turn a guess about some values into a rule for all."""
-        return "" if self.stated and self.guessed else self.target
+        return "" if (self.stated and self.guessed) or self.is_kept_unseen else self.target
+
+    @property
+    def is_kept_unseen(self) -> bool:
+        """It is taken for metadata only because the first rows leave it empty."""
+        return self.target == KEEP and self.guessed and not self.examples
 
     @property
     def example(self) -> str:
@@ -76,7 +82,7 @@ class ColumnMap:
         for column in new:
             own = suggested.get(column.name) or own_name(column.name)
             if not column.target and own:
-                column.target = KEEP if own in overruled else own
+                column.target = _overruled(column, own) if own in overruled else own
                 column.guessed = column.target != own_name(column.name)
         for column in new:
             if not column.target:
@@ -237,6 +243,9 @@ class ColumnMap:
             if not problems:
                 yield replace(row, data=said.added_to(case, self.options.judge))
 
+    def _may_be_a_verdict(self, name: str, cell: Any) -> bool:
+        return not self.case_only and guess_opinion(name, [cell]) is not None
+
     def _whose_error(self, location: str, said: RowOpinions) -> list[Problem]:
         """A judge that gave a verdict did not fail, unless its harness fills one in. So it may be the app's error."""
         if not said.has_verdict_and_error or self.maps("judge", part="judgment"):
@@ -262,7 +271,7 @@ class ColumnMap:
             if column.target in (KEEP, "test_result"):
                 case.setdefault("metadata", {}).update(_metadata(name, cell))
             if target is None:
-                if not column.target:
+                if not column.target or (column.is_kept_unseen and self._may_be_a_verdict(name, cell)):
                     problems.append(self._unknown(Column(name, row.location, [cell])))
                 continue
             try:
@@ -276,6 +285,11 @@ class ColumnMap:
             elif value or target.field != "failed_at_source":
                 case[target.field] = value
         return case, said, problems
+
+
+def _overruled(column: Column, own: str) -> str:
+    """Another column was mapped to its target. Its verdicts stay a judge's, or its failures would become passes."""
+    return f"verdict_by:{column.name}" if own == "verdict" and any(map(is_verdict, column.examples)) else KEEP
 
 
 def _part_of(column: Column) -> str:

@@ -27,8 +27,13 @@ _MEASURES = {
     *("temperature", "version", "seed", "index", "number", "year", "retries", "attempts", "turn", "turns", "unnamed"),
 }
 # Such as gpt-4o. It takes a version, since Claude may be a colleague.
-_MODEL = re.compile(r"\b(gpt|claude|gemini|llama|mistral|qwen|deepseek)[-_ ]?([a-z]+-)?\d", re.IGNORECASE)
-_TEST_RESULTS = ("success", "pass", "passed", "test_passed")
+_MODEL = re.compile(
+    r"\b((claude|gemini|llama|mistral|qwen|deepseek)[-_ ]?([a-z]+-)?\d|claude[-_ ](sonnet|opus|haiku)|o\d-(mini|pro)"
+    r"|(chat)?gpt|llm(?![a-z]))",
+    re.IGNORECASE,
+)
+_TEST_RESULT = re.compile(r"((is|has|was|all|overall|tests?) )*(success|successful|succeeded|pass|passed)")
+_PASS_OR_FAIL = ("", "pass", "passed", "fail", "failed")  # A bare tick or cross has no words.
 
 
 def _words(name: str) -> list[str]:
@@ -39,13 +44,19 @@ def _stem(name: str) -> list[str]:
     return [word for word in _words(name) if word not in _VERDICT | _DETAIL | _SCORE]
 
 
+def _names_a_test_result(name: str) -> bool:
+    return bool(_TEST_RESULT.fullmatch(" ".join(_words(name))))
+
+
 def guess_opinion(name: str, examples: Sequence[Any]) -> str | None:
     """The target of a column that is full of verdicts. Empty if somebody must say, and None if it holds none."""
-    values = [value for value in examples if is_verdict(value)]
+    values, is_test_result = [value for value in examples if is_verdict(value)], _names_a_test_result(name)
+    if is_test_result and all(map(is_no_verdict, examples)):
+        return "test_result"
     # A stray cell must be refused in its row. Were it to hide the whole column, that column's failures would go too.
     if not values or 2 * len(values) < sum(not is_no_verdict(value) for value in examples):
         return None
-    if plain_name(name) in _TEST_RESULTS:
+    if is_test_result:
         return "test_result"
     words = set(_words(name))
     topic = [word for word in _stem(name) if word not in _JUDGE | _PERSON and not word.isdigit()]
@@ -57,7 +68,9 @@ def guess_opinion(name: str, examples: Sequence[Any]) -> str | None:
             return f"verdict_by:{name}"
         numbered = any(word.isdigit() for word in words)
         return f"label_by:{name}" if numbered or (words & _ONE_OF_SEVERAL and topic and not yes_is_good) else "label"
-    passes_or_fails = all(plain_name(str(value)) in ("pass", "passed", "fail", "failed") for value in values)
+    passes_or_fails = words & {"pass", "passed"} or all(
+        " ".join(_words(str(value))) in _PASS_OR_FAIL for value in values
+    )
     return "" if passes_or_fails or (words & _JUDGE and not words & _OTHER_THINGS) else None
 
 
