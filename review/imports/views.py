@@ -92,7 +92,7 @@ def _targets(workspace: Workspace, columns: list[Column]) -> list[Any]:
     """The fields that a case of this workspace can have, and any other that a column already has."""
     criteria = list(current_criteria(workspace).table.by_key)
     names = record_columns(workspace.kind, criteria)
-    names += [] if workspace.is_pairwise else ["verdict_inverted", "label_inverted", "test_result"]
+    names += [] if workspace.is_pairwise else ["verdict_inverted", "label_inverted", "test_result", "run_status"]
     names += [] if workspace.is_pairwise else [f"label_on:{key}" for key in criteria]
     names += [] if workspace.is_pairwise else dict.fromkeys(rule for column in columns for rule in _rules_for(column))
     groups: dict[str, list[tuple[str, str]]] = {title: [] for title in _PART_TITLES.values()}

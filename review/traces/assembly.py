@@ -128,6 +128,7 @@ class Trace:
         """Those that have no place among its messages."""
         noted = [why for part in self.own for why in part.get("gaps", ())]
         noted += [gaps.DISCARDED] * self.was_cut + [gaps.LOST] * (not self.is_whole and gaps.TOO_LARGE not in noted)
+        noted += [gaps.ENDED_IN_ERROR] * bool(self.calls and self.calls[-1].get("failed"))
         is_odd = any(each.lower() not in Impact.values for each in self.said_about("impact"))
         return list(dict.fromkeys(noted + [gaps.ODD_IMPACT] * is_odd))
 

@@ -17,6 +17,7 @@ NOT_UNDERSTOOD = "This was not understood, and is shown as it was sent."
 TOO_DEEP = "What was sent here is nested too deeply, or holds too large a number, to be kept."
 SHORTENED = "This is too large to keep, and only its start is shown."
 ALSO_LEFT_OUT = "Some sources or tool definitions could not be read, or were over the size limit."
+ENDED_IN_ERROR = "The last model call ended in an error, so this may not be the answer that was meant."
 ODD_IMPACT = "Its impact was not sent as low, medium or high, so it counts as high."
 SHOWN_CHARACTERS = 20_000
 

@@ -11,13 +11,14 @@ from review.imports.formats.cells import is_number
 Part = Literal["case", "judgment", "label"]
 Content = Literal[
     "turns", "sources", "text", "name", "names", "number", "time", "json", "flag", "verdict", "inverted", "failure",
+    "status",
     "score",
 ]  # fmt: skip
 KEEP = "metadata"
 IGNORE = "ignore"
 _ONLY_PAIRWISE = {"answer_a", "answer_b", "model_a", "model_b", "order", "failed_b"}
 _ONLY_POINTWISE = {"answer", "model", "messages", "failed_at_source", "checked_by", "score"}
-_NEVER_WRITTEN = {"judgments", "labels", "verdict_inverted", "label_inverted", "test_result"}
+_NEVER_WRITTEN = {"judgments", "labels", "verdict_inverted", "label_inverted", "test_result", "run_status"}
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ TARGETS = {
     "hard_types": ColumnTarget("Hard types", "case", "hard_types", "names", "hard_type"),
     "failed_at_source": ColumnTarget("Whether a check of your own failed it", "case", "failed_at_source", "flag"),
     "test_result": ColumnTarget("Whether your own test passed it", "case", "failed_at_source", "failure"),
+    "run_status": ColumnTarget("How its run ended", "case", "failed_at_source", "status"),
     "checked_by": ColumnTarget("Judges that can't be overruled", "case", "checked_by", "names"),
     "rights": ColumnTarget("Rights", "case", "rights", "names"),
     "rights_until": ColumnTarget("Rights until", "case", "rights_until", "json"),

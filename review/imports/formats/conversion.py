@@ -21,6 +21,7 @@ READ_AS: dict[str, Callable[[Any], Any]] = {
     "flag": cells.as_flag,
     "verdict": normalise_verdict,
     "inverted": cells.as_inverted_verdict,
+    "status": lambda value: str(value).strip().lower() in ("failure", "failed", "fail", "error", "errored", "timeout"),
     "failure": lambda value: normalise_verdict(value) == "fail",
 }
 

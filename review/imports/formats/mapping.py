@@ -26,6 +26,7 @@ from review.imports.formats.opinions import (
     guess_opinion,
     guess_score,
     names_a_model,
+    names_a_status,
     with_owners,
 )
 from review.imports.formats.sources import Options, Rows
@@ -153,7 +154,9 @@ class ColumnMap:
         if opinion is not None and not (labelled and opinion == "label"):
             return opinion
         misspelt = (similar := resembles(column.name)) and similar not in taken
-        return KEEP if self.keep_unknown and not misspelt else ""
+        if misspelt or not self.keep_unknown:
+            return ""
+        return "run_status" if names_a_status(column.name) and not self.case_only else KEEP
 
     def maps(self, *fields: str, part: str = "case") -> bool:
         return any(target and target.part == part and target.field in fields for target in self.targets.values())
@@ -268,7 +271,7 @@ class ColumnMap:
                 cell is not None and target and target.content == "turns" and not self.text_cells
             ):
                 continue
-            if column.target in (KEEP, "test_result"):
+            if column.target in (KEEP, "test_result", "run_status"):
                 case.setdefault("metadata", {}).update(_metadata(name, cell))
             if target is None:
                 if not column.target or (column.is_kept_unseen and self._may_be_a_verdict(name, cell)):

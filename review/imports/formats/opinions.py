@@ -48,6 +48,10 @@ def _names_a_test_result(name: str) -> bool:
     return bool(_TEST_RESULT.fullmatch(" ".join(_words(name))))
 
 
+def names_a_status(name: str) -> bool:
+    return bool(re.fullmatch(r"((run|test|eval) )?(status|outcome)", " ".join(_words(name))))
+
+
 def guess_opinion(name: str, examples: Sequence[Any]) -> str | None:
     """The target of a column that is full of verdicts. Empty if somebody must say, and None if it holds none."""
     values, is_test_result = [value for value in examples if is_verdict(value)], _names_a_test_result(name)

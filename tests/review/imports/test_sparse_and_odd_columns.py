@@ -18,7 +18,14 @@ def send(ws, column, good, bad, *options):
 
 @pytest.mark.parametrize(
     "column",
-    [("success", "", "false"), ("is_pass", "1", "0"), ("Pass?", "✅", "❌"), ("tests.passed", "True", "False")],
+    [
+        ("success", "", "false"),
+        ("is_pass", "1", "0"),
+        ("Pass?", "✅", "❌"),
+        ("tests.passed", "True", "False"),
+        ("status", "success", "Failure"),
+        ("Run status", "completed", "error"),
+    ],
 )
 def test_a_tests_own_failure_is_not_approved(column):
     send(ws := b.workspace(), *column)

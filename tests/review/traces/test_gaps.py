@@ -50,6 +50,7 @@ def passed(app, *spans):
         (call(1, reply(), **{"gen_ai.tool.definitions": "[7]"}), gaps.ALSO_LEFT_OUT),
         (call(1, reply()) | {"droppedAttributesCount": 3}, gaps.DROPPED),
         (call(2, reply(), parent=1), gaps.LOST),
+        (call(1, reply()) | {"status": {"code": 2}}, gaps.ENDED_IN_ERROR),
     ],
 )
 def test_what_cannot_be_read_is_marked_and_people_get_the_rest(app, sent, marked):
@@ -62,6 +63,12 @@ def test_a_case_with_a_gap_goes_to_people_wherever_it_is_sent(app):
     copy = app.text(1).content.as_record() | {"id": trace_id(2), "judgments": [{"judge": "live", "verdict": "pass"}]}
     app.client.post(f"{app.url}cases/", [copy], "application/json")
     assert app.outcome(2) == WITH_PEOPLE
+
+
+@pytest.mark.parametrize(("errored", "answered", "outcome"), [(2, 3, APPROVED), (3, 2, WITH_PEOPLE)])
+def test_a_call_that_errored_counts_unless_a_later_one_answered(app, errored, answered, outcome):
+    passed(app, span(1, 1), call(errored, "[]", parent=1) | {"status": {"code": 2}}, call(answered, reply(), parent=1))
+    assert app.outcome(1) == outcome
 
 
 def test_an_odd_name_costs_nothing(app):
