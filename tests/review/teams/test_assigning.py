@@ -90,3 +90,11 @@ def test_connect_shows_how_each_of_the_teams_judges_sends_its_verdict():
     page = b.browser(b.member(ws, "admin")).get(reverse("connect", args=[ws.slug]))
     [record] = json.loads(page.context["score"].strip("'"))
     assert [each["judge"] for each in record["judgments"]] == [f"{key}-judge" for key in s.KEYS]
+
+
+def test_the_screen_assigns_a_judge_that_gives_verdicts_and_needs_no_mark():
+    ws = b.workspace(judge="", provisional=False)
+    b.send(ws, [b.record(judgments=[{"judge": "polite", "verdict": "pass"}])])
+    answers = {f"judge-{ws.judges.get().pk}-criterion": ":new"}
+    b.browser(b.member(ws, "admin")).post(f"/w/{ws.slug}/judges/team/", answers)
+    assert ws.judges.get(name="polite").criterion == "polite"
