@@ -60,7 +60,7 @@ def criteria_rows(evidence: Evidence, approvals_proven: bool) -> dict[str, Crite
             title=criterion.title, critical=criterion.critical, judge=own and own.name, judge_id=own and own.pk
         )
         if own is None:
-            row.why, row.holds_back = "No judge answers for it.", criterion in judge.table.critical
+            row.why, row.holds_back = "No judge answers for it.", criterion.critical
         else:
             _measure(row, evidence, own, criterion, labels.on(criterion), approvals_proven)
         if suspension := evidence.basis.lineup.authority.suspended_criteria.get(key):

@@ -22,6 +22,7 @@ INSTALLED_APPS = [
     "review.judges",
     "review.labels",
     "review.routing",
+    "review.teams",
     "review.calls",
     "review.privacy",
     "review.queue",

@@ -22,7 +22,7 @@ from judgegov.base.errors import Conflict
 from judgegov.base.policies.queries import current
 from review.authority.grounds import Grounds
 from review.authority.policy import PromotionPolicy
-from review.authority.state import DEFAULT_IMPACTS, Authority, critical_members, objections
+from review.authority.state import DEFAULT_IMPACTS, Authority, critical_members, objections, overlooked
 from review.cases.slices import Slice
 from review.judges.actions import seat
 from review.judges.models import Grant, Judge, JudgeState, ScopeEntry
@@ -72,8 +72,11 @@ def obstacles(judge: Judge, kind: str, grounds: Grounds | None) -> list[str]:
     found = objections(judge, kind)
     if JudgeState.objects.filter(judge=judge, mode=JudgeState.Mode.RETIRED).exists():
         found.append(f"{judge} is retired.")
-    if model := other_model(judge):
-        found.append(model_changed(judge, model))
+    # A suspended member's words count for nothing already, and must not hold up the restart of another.
+    suspended = Authority(judge.workspace).suspended_criteria
+    speaking = [member for key, member in critical_members(judge).items() if key not in suspended]
+    found += [model_changed(each, model) for each in (judge, *speaking) if (model := other_model(each))]
+    found += [f"{key} is critical now, and {judge} has no judge for it as such." for key in overlooked(judge)]
     if grounds:
         found += [explain(check) for check in examine(judge, grounds) if check.result != Result.PASS]
     elif kind != Grant.Kind.PROVISIONAL:

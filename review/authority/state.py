@@ -19,6 +19,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from review.cases.slices import Slice, Traits
+from review.criteria.queries import current_criteria
 from review.judges.models import Fallback, Grant, Judge, Objection, ScopeEntry, Suspension
 from review.judges.queries import Silence, live_judge, silence_of
 
@@ -189,6 +190,14 @@ def was_active(judge: Judge) -> bool:
 def critical_members(judge: Judge) -> dict[str, Judge]:
     """A team is no better than any of these."""
     return {key: member for key, member in judge.members.items() if judge.table.by_key[key].critical}
+
+
+def overlooked(judge: Judge) -> list[str]:
+    """The criteria that are critical today, and were not when this team was formed."""
+    if not judge.members:
+        return []
+    held = {each.key for each in judge.table.critical}
+    return [each.key for each in current_criteria(judge.workspace).table.critical if each.key not in held]
 
 
 def objections(judge: Judge, kind: str, *, apart_from: str = "") -> list[str]:

@@ -13,6 +13,7 @@ from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, NotFound, Refused
 from review.criteria.models import CaseExample, CriteriaVersion
 from review.criteria.queries import EXAMPLE_TEXT, case_example_ids, current_criteria, current_draft
+from review.criteria.signals import criteria_published
 from review.criteria.table import Criterion, Table, build_table
 
 Criteria = list[dict[str, Any]]
@@ -70,6 +71,12 @@ def discard_draft(*, actor: Actor, workspace: Workspace, digest: str | None = No
 @transaction.atomic
 def publish(*, actor: Actor, workspace: Workspace, digest: str | None = None) -> CriteriaVersion:
     """With the `digest` of the draft that was previewed, a later edit by someone else is not published unseen."""
+    version = _publish(actor, workspace, digest)
+    criteria_published.send(None, actor=actor, workspace=workspace)
+    return version
+
+
+def _publish(actor: Actor, workspace: Workspace, digest: str | None = None) -> CriteriaVersion:
     draft = _locked_draft(actor, workspace)
     if digest and digest != draft.digest:
         raise Conflict("The draft has changed since you saw it. Look at it again before you publish.")
@@ -83,13 +90,16 @@ def publish(*, actor: Actor, workspace: Workspace, digest: str | None = None) ->
 
 @transaction.atomic
 def add_criteria(*, actor: Actor, workspace: Workspace, criteria: Sequence[Criterion]) -> CriteriaVersion:
-    """Publish a version with these as well. Somebody's draft is not published along with them."""
+    """Publish a version with these as well, for a caller that then forms the team.
+
+    Somebody's draft is not published along with them.
+    """
     lock(Lock.CONFIGURATION, workspace.pk)
     if current_draft(workspace):
         raise Conflict("The criteria have a draft. Publish or discard it before you add criteria here.")
     added = [each.model_dump(mode="json") for each in criteria]
     edit_draft(actor=actor, workspace=workspace, change=lambda present: present + added)
-    return publish(actor=actor, workspace=workspace)
+    return _publish(actor, workspace)
 
 
 def position_of(criteria: Criteria, key: str) -> int:

@@ -20,11 +20,13 @@ from judgegov.base.db import any_of
 from judgegov.base.errors import Conflict, Refused
 from review.cases.models import Case, Purpose, has_right, readable
 from review.criteria.models import CriteriaVersion
+from review.criteria.rules import failed_critical
 from review.exports import stored_records as stored
 from review.exports import writing
 from review.exports.stored_records import Record, Releases
 from review.imports.formats.columns import REPORTS, record_columns
 from review.labels.blindness import masked, masked_among
+from review.labels.by_criterion import CriterionLabels
 from review.labels.models import Review
 from review.privacy.release import EXPIRED, NO_RIGHTS, release, remedy
 
@@ -165,10 +167,16 @@ def _next_batch_size(records: list[Record]) -> int:
 def _gold_fields(version: GoldVersion, releases: Releases) -> Iterator[tuple[int, dict[str, Any]]]:
     entries = list(version.cases.filter(any_of("case_id", releases)).select_related("resolution"))
     reasons, of_set = expert_reasons(entries), {"set": version.gold_set.name, "version": version.number}
+    scored = [] if version.gold_set.workspace.is_pairwise else entries
+    by_criterion = CriterionLabels({entry.case_id: entry.resolution_id for entry in scored})
     for entry in entries:
         cleared = releases[entry.case_id]
         failed = {"failed_b" if entry.verdict == "a" else "failed_a": entry.resolution.failed_critical}
         label = {"rater": "gold", "verdict": entry.verdict} | stored.filled(criteria=entry.criteria, **failed)
+        scores = by_criterion.scores(entry.case_id)
+        # An adjudicator may have passed what most raters failed, and their scores must not undo that on import.
+        if scores and not (entry.verdict == "pass" and failed_critical(by_criterion.tables[entry.case_id], scores)):
+            label["scores"] = scores
         yield (
             entry.case_id,
             {

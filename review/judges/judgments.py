@@ -78,12 +78,25 @@ def assess(said: JudgmentRecord, judge: Judge, *, pairwise: bool, content: Conte
 
 def _pointwise_verdict(said: JudgmentRecord, judge: Judge, score: float | None, category: str) -> str | None:
     """Where a judge's verdict and its score disagree, the fail stands."""
+    if (by_mark := _by_own_mark(said, judge)) is not None:
+        fails = said.verdict == "fail" or bad_claims(said.claims) or failed_critical(judge.table, said.scores)
+        return "fail" if fails else by_mark
     verdicts = {pointwise_verdict(judge.table, said)}
     if said.score is not None:
         verdicts.add(judge.pass_mark.verdict(score, category))
     if said.scores and judge.criterion:
         verdicts.add(derive_verdict(judge.table, None, said.scores))
     return "fail" if "fail" in verdicts else "pass" if "pass" in verdicts else None
+
+
+def _by_own_mark(said: JudgmentRecord, judge: Judge) -> str | None:
+    """A criterion's judge that scores on the table's scale may have a pass mark of its own on that scale."""
+    if not (judge.criterion and said.scores and said.score is None):
+        return None
+    mark, (lowest, highest) = judge.pass_mark, judge.table.criteria[0].scale
+    if mark.passes_from is None or not lowest < mark.passes_from <= highest:
+        return None
+    return mark.verdict(said.scores.get(judge.criterion), "")
 
 
 def reassess(fields: Mapping[str, Any], judge: Judge) -> dict[str, Any]:

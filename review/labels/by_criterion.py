@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from statistics import median_low
 from typing import Any
 
 from django.db.models import F
@@ -40,6 +41,19 @@ class CriterionLabels:
             for case, ratings in self.ratings.items()
         }
         return {case: verdict for case, verdict in verdicts.items() if verdict}
+
+    def scores(self, case: int) -> dict[str, float]:
+        """For each criterion with a verdict, the middle one of the scores that bear that verdict out."""
+        if case not in self.ratings:
+            return {}
+        ratings, found = last_round(self.ratings[case]), {}
+        for key, criterion in self.tables[case].by_key.items():
+            verdict = criterion_verdict(criterion, ratings)
+            given = [each["scores_a"][key] for each in ratings if key in (each["scores_a"] or {})]
+            agreeing = [score for score in given if verdict == ("pass" if score >= criterion.pass_mark else "fail")]
+            if agreeing:
+                found[key] = median_low(agreeing)
+        return found
 
 
 def criterion_verdict(criterion: Criterion, ratings: Sequence[Row]) -> str | None:

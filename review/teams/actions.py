@@ -11,7 +11,8 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Refused
 from review.authority.gate import appoint_first_judge, may_appoint
-from review.authority.state import Authority
+from review.authority.state import Authority, overlooked
+from review.authority.stops import revoke_grant
 from review.authority.teams import new_team, start_afresh
 from review.criteria.actions import add_criteria
 from review.criteria.queries import current_criteria
@@ -19,7 +20,7 @@ from review.criteria.table import Criterion
 from review.judges.actions import change_mode, register_judge
 from review.judges.judgments import reassess
 from review.judges.marks import PassMark
-from review.judges.models import Judge, JudgeState, Judgment
+from review.judges.models import Grant, Judge, JudgeState, Judgment
 from review.judges.queries import find_judge, has_spoken, judges_of
 from review.judges.storing import catch_up, read_again
 from review.routing.rerouting import route_anew
@@ -63,6 +64,19 @@ def assign(
     return [find_judge(workspace, each.name) for each in judges]
 
 
+def follow_criteria(actor: Actor, workspace: Workspace) -> None:
+    """Once another criterion is critical the team forms anew, so that it approves nothing without a judge for it."""
+    authority = Authority(workspace)
+    team = _forming_team(authority)
+    if team is None or not overlooked(team):
+        return
+    if team.members.keys() & current_criteria(workspace).table.by_key.keys():
+        _take_seats(actor, workspace, [])
+        transaction.on_commit(lambda: route_anew(actor, workspace))
+    elif authority.held_by(team):
+        revoke_grant(actor=actor, workspace=workspace, cause="team_changed")
+
+
 def _assign(actor: Actor, workspace: Workspace, asked: Assignment) -> Judge:
     known, criteria = judges_of(workspace).filter(name=asked.judge.strip()).first(), current_criteria(workspace)
     if asked.criterion and asked.criterion not in criteria.table.by_key:
@@ -87,9 +101,12 @@ def _assign(actor: Actor, workspace: Workspace, asked: Assignment) -> Judge:
 
 
 def _can_change(judge: Judge, wanted: dict[str, Any]) -> bool:
-    """Only while it stays the judge that it was: no verdict changes, and nobody relies on it in another role."""
+    """Only while it stays the judge that it was: no verdict changes, and nobody relies on it in another role.
+
+    Authority that was earned says nothing of scores that gave no verdict then, so under it none of those may pass.
+    """
+    grant = Authority(judge.workspace).held_by(judge)
     if wanted["criterion"] != judge.criterion:
-        grant = Authority(judge.workspace).held_by(judge)
         in_use = (grant or judge.grants.exists()) and has_spoken(judge)
         asked_otherwise = judge.kind == Judge.CALLED and (
             has_spoken(judge) or wanted["criterion"] not in ("", *judge.criteria.table.by_key)
@@ -99,8 +116,13 @@ def _can_change(judge: Judge, wanted: dict[str, Any]) -> bool:
     draft = Judge(pk=judge.pk, criteria=current_criteria(judge.workspace))
     draft.state = JudgeState(**wanted)
     read = ("verdict", "failure", "scores_a", "score", "category", "said_fail")
-    given = Judgment.objects.filter(judge=judge, verdict__isnull=False).values(*read).distinct()
-    return all(reassess(fields, draft)["verdict"] == fields["verdict"] for fields in given.iterator())
+    given = Judgment.objects.filter(judge=judge).values(*read).distinct()
+    if grant and grant.road != Grant.Road.OWNER:
+        unread = given.filter(failure__in=Judgment.UNREAD)
+        if any(reassess(fields, draft)["verdict"] == "pass" for fields in unread.iterator()):
+            return False
+    verdicts = given.filter(verdict__isnull=False)
+    return all(reassess(fields, draft)["verdict"] == fields["verdict"] for fields in verdicts.iterator())
 
 
 def _successor(actor: Actor, judge: Judge, wanted: dict[str, Any]) -> Judge:
@@ -120,14 +142,14 @@ def _take_seats(actor: Actor, workspace: Workspace, judges: Sequence[Judge]) -> 
     The exception is the same judge read otherwise, while no authority rests on the earlier reading.
     """
     authority, criteria = Authority(workspace), current_criteria(workspace)
-    team = authority.live if authority.members else _team_in_shadow(workspace)
+    team = _forming_team(authority)
     seated = team.members if team else {}
     members = {key: each for key, each in seated.items() if each.criterion == key and key in criteria.table.by_key}
     for judge in (each for each in judges if each.criterion):
         holder = members.get(judge.criterion)
         if holder is None or not has_spoken(holder) or (judge.parent == holder and not authority.grant):
             members[judge.criterion] = judge
-    is_outdated = team and team.criteria != criteria and not authority.grant
+    is_outdated = team and team.criteria != criteria and (not authority.grant or overlooked(team))
     if members and (members != seated or is_outdated):
         formed = new_team(actor, workspace, members)
         if authority.members or may_appoint(workspace):
@@ -152,9 +174,11 @@ def _seat_one_for_all(actor: Actor, authority: Authority, judges: Sequence[Judge
         raise Conflict("That would leave the live team without a judge. Switch to another judge first.")
 
 
-def _team_in_shadow(workspace: Workspace) -> Judge | None:
-    """It forms there while a judge of the whole case is live, and takes over through a switch."""
-    return judges_of(workspace).filter(kind=Judge.TEAM, state__mode=Mode.SHADOW).last()
+def _forming_team(authority: Authority) -> Judge | None:
+    """The live one. While a judge of the whole case is live it forms in shadow, and takes over through a switch."""
+    if authority.members:
+        return authority.live
+    return judges_of(authority.workspace).filter(kind=Judge.TEAM, state__mode=Mode.SHADOW).last()
 
 
 def make_first_judge(*, actor: Actor, judge: Judge) -> None:

@@ -102,11 +102,13 @@ class Team(Composite):
         for case_id in sorted(case_ids):
             words = {key: word_of(each, table.by_key[key], rows[case_id, each.pk]) for key, each in members.items()}
             outcome = team_verdict(table, words, self.suspended, final=final) if any(words.values()) else None
-            before = rows[case_id, self.judge.pk][-1:]
-            if outcome and not (before and outcome == (before[0]["verdict"], before[0]["failure"])):
-                trusted = {key: word for key, word in words.items() if word and key not in self.suspended}
+            if outcome is None:
+                continue
+            trusted = {key: word for key, word in words.items() if word and key not in self.suspended}
+            anew, before = _judgments(table, outcome, trusted), rows[case_id, self.judge.pk]
+            if not before or _is_news(anew[0], before[-1]):
                 common = {"case_id": case_id, "judge_id": self.judge.pk, "run_id": run_id}
-                judged += [(fields | common, None) for fields in _judgments(table, outcome, trusted)]
+                judged += [(fields | common, None) for fields in anew]
         return judged
 
     def _rows(self, case_ids: Collection[int], run_id: int | None) -> dict[tuple[int, int], list[Row]]:
@@ -140,19 +142,31 @@ def _suspended(workspace_id: int) -> QuerySet[Any]:
     return open_ones.exclude(criterion="").values_list("criterion")
 
 
+def _is_news(anew: Row, before: Row) -> bool:
+    """A late member that agrees with a pass may still be unsure of it, or quote what is not in the case."""
+    doubts = ("confidence", "evidence_found") if anew["verdict"] == "pass" else ()
+    return any(anew[name] != before[name] for name in ("verdict", "failure", *doubts))
+
+
+def _confidence(verdict: str | None, rows: Sequence[Row]) -> float | None:
+    """A fail is as sure as its surest member. A pass is as sure as its least sure, so unknown if one doesn't say."""
+    stated = [row["confidence"] for row in rows if row["verdict"] == verdict and row["confidence"] is not None]
+    if verdict != "pass":
+        return max(stated, default=None)
+    return None if any(row["confidence"] is None for row in rows) else min(stated, default=None)
+
+
 def _judgments(table: Table, outcome: Outcome, words: Mapping[str, Word]) -> list[dict[str, Any]]:
     """One for each repeat that all its members have made."""
     scores, rows = _scores(words), [row for word in words.values() for row in word.rows]
     failed = [key for key, score in scores.items() if score < table.by_key[key].pass_mark]
-    confidences = [row["confidence"] for row in rows if row["verdict"] == outcome.verdict and row["confidence"]]
     quotes = {row["evidence_found"] for row in rows}
     fields = {
         **outcome._asdict(),
         "scores_a": {key: max(score, table.by_key[key].scale[0]) for key, score in scores.items()} or None,
         "criteria": failed,
         "failed_critical": failed_critical(table, scores),
-        # A pass is as sure as its least sure member, and a fail as its surest.
-        "confidence": (min if outcome.verdict == "pass" else max)(confidences, default=None),
+        "confidence": _confidence(outcome.verdict, rows),
         "evidence_found": False if False in quotes else True if quotes == {True} else None,
     }
     repeats = min((len({row["repeat"] for row in word.rows}) for word in words.values() if word.rows), default=1)
