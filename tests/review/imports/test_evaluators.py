@@ -157,3 +157,12 @@ def test_a_script_gets_a_figure_for_each_judge(tmp_path):
     assign_one(ws, "Toxicity", criterion="toxicity", passes_up_to=0.5)
     found = json.loads(CliRunner().invoke(report.command, ["--workspace", ws.slug, "--json"]).stdout)
     assert (found["criteria"]["toxicity"]["judge"], found["criteria"]["toxicity"]["state"]) == ("Toxicity", "failing")
+
+
+def test_the_zero_beside_a_langfuse_category_is_not_its_score():
+    files = export(1)
+    category = {"name": "Tone", "dataType": "CATEGORICAL", "value": 0, "stringValue": "curt"}
+    scores = json.loads(files["scores.json"])
+    scores.append(scores[0] | category | {"id": "tone"})
+    [record] = records_in(source("traces.json", files["traces.json"]), source("scores.json", json.dumps(scores)))
+    assert said(record)["Tone"] == (None, "curt")

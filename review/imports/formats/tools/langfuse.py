@@ -65,6 +65,8 @@ class Score(BaseModel):
         source = self.source.lower()
         column, value = f"{source}.{self.name}", self.value if self.string_value is None else self.string_value
         numbered = self.type == "CATEGORICAL" and self.string_value is None and is_number(value)
+        # Beside a category's name the number is no score: without a config, Langfuse gives every category 0.
+        named = self.type == "CATEGORICAL" and self.string_value is not None
         return Statement(
             _SPEAKERS.get(source, "unknown"),
             column,
@@ -75,7 +77,7 @@ class Score(BaseModel):
             at=time_of(self.timestamp),
             reason=self.comment,
             evaluator=self.name,
-            score=number_in(self.value),
+            score=None if named else number_in(self.value),
         )
 
 
