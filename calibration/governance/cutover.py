@@ -24,7 +24,7 @@ from judgegov.base.inbox.actions import notify
 from review.authority.gate import admit, grounds_of, obstacles
 from review.authority.grounds import Grounds
 from review.authority.state import Authority, objections
-from review.authority.stops import revoke_grant, suspend, withdraw_fallback
+from review.authority.stops import revoke_grant, suspend, widen_suspensions, withdraw_fallback
 from review.authority.teams import switch_member
 from review.judges.actions import seat
 from review.judges.models import Grant, Judge, Suspension
@@ -179,6 +179,7 @@ def make_live(actor: Actor, judge: Judge, kind: Cutover.Kind, proof: Grounds | N
     if judge.criterion:
         switch_member(actor, judge, _ROADS.get(kind, Grant.Road.CUTOVER), proof)
     else:
+        widen_suspensions(actor, previous, judge)
         seat(actor, judge, previous)
         withdraw_fallback(actor, judge)
     cutover = Cutover.objects.create(

@@ -76,6 +76,18 @@ def _suspend_member(actor: Actor, authority: Authority, judge: Judge, details: d
     return suspension
 
 
+def widen_suspensions(actor: Actor, team: Judge, successor: Judge) -> None:
+    """A suspended seat that the successor lacks could never be restarted, so the whole workspace awaits a restart.
+
+    Callers hold the authority lock.
+    """
+    for key, own in Authority(team.workspace).suspended_criteria.items():
+        if key not in successor.members:
+            suspend(actor=SYSTEM, judge=team, cause=Suspension.Cause(own.cause), explanation=own.explanation)
+            Suspension.objects.filter(pk=own.pk).update(lifted_at=timezone.now())
+            record(actor, "suspension.widened", team.workspace, own, judge=own.judge_id, criterion=key)
+
+
 def _start(actor: Actor, judge: Judge, **details: Any) -> Suspension:
     workspace = judge.workspace
     suspension = Suspension.objects.create(workspace=workspace, judge=judge, created_by=actor.user, **details)

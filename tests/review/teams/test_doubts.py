@@ -5,8 +5,13 @@ import random
 
 import pytest
 
+from calibration.governance.comparison import Comparison
+from calibration.governance.cutover import promote
+from calibration.governance.restart import request_restart, suspend_by_owner
+from calibration.runs.actions import calibrate
 from calibration.trust.summary import act_on_audits
 from judgegov.base.access.roles import OPERATOR
+from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Conflict
 from review.authority.gate import trust_provisionally
 from review.authority.state import Authority
@@ -14,6 +19,7 @@ from review.cases.queries import find_case
 from review.criteria.actions import publish, replace_draft
 from review.criteria.table import build_table
 from review.exports.actions import Export
+from review.judges.queries import find_judge
 from review.routing import actions as routing
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
@@ -129,3 +135,17 @@ def test_an_exported_gold_set_measures_each_judge_as_the_original_did():
 
     assert figures(other) == figures(ws)
     assert figures(other)["tone"][0].value == 1
+
+
+def test_a_judge_that_replaces_a_team_with_a_suspended_member_can_be_restarted():
+    ws = s.team_workspace(provisional=True)
+    owner, ids = b.member(ws, "evaluation_owner"), s.some_ids(400, share=0.15)
+    whole = [[{"judge": "one", "verdict": s.truth(each)}] for each in ids]
+    records = [s.record(x, labelled=True, stamps=["safety"], also=own) for x, own in zip(ids, whole, strict=True)]
+    version, one = gold(ws, records, purpose="representative", public="made up"), find_judge(ws, "one")
+    suspend_by_owner(actor=owner, workspace=ws, reason="It passes all.", judge=find_judge(ws, "safety-judge"))
+    calibrate(actor=OPERATOR, judge=one, version=version)
+    promote(actor=owner, judge=one, evidence=Comparison(one).evidence, basis="Better.", remaining_biases="None.")
+    assert (Authority(ws).state, Authority(ws).grant, Authority(ws).suspended_criteria) == ("suspended", None, {})
+    assert request_restart(actor=owner, judge=one, cause="The team is replaced.", impacts=["low"]).judge == one
+    assert verify().problems == []
