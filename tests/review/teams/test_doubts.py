@@ -7,6 +7,7 @@ import pytest
 
 from calibration.governance.comparison import Comparison
 from calibration.governance.cutover import promote
+from calibration.governance.fixed_sets import choose_fixed_set
 from calibration.governance.restart import request_restart, suspend_by_owner
 from calibration.runs.actions import calibrate
 from calibration.trust.summary import act_on_audits
@@ -15,6 +16,7 @@ from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Conflict
 from review.authority.gate import trust_provisionally
 from review.authority.state import Authority
+from review.calls.runner import finish_traffic
 from review.cases.queries import find_case
 from review.criteria.actions import publish, replace_draft
 from review.criteria.table import build_table
@@ -23,8 +25,11 @@ from review.judges.queries import find_judge
 from review.routing import actions as routing
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
+from tests.calibration.governance.test_watching import later, sweep
 from tests.calibration.trust.scenes import answer
+from tests.judging import called_judge
 from tests.review.teams import scenes as s
+from tests.vendor import Vendor
 
 pytestmark = pytest.mark.django_db
 APPROVED = ("pass", "judge")
@@ -149,3 +154,30 @@ def test_a_judge_that_replaces_a_team_with_a_suspended_member_can_be_restarted()
     assert (Authority(ws).state, Authority(ws).grant, Authority(ws).suspended_criteria) == ("suspended", None, {})
     assert request_restart(actor=owner, judge=one, cause="The team is replaced.", impacts=["low"]).judge == one
     assert verify().problems == []
+
+
+def test_a_called_members_canary_finds_a_silent_change_and_stops_approvals():
+    ws, is_blind = s.team_workspace(seated=False, audit_rate=0), False
+
+    def about_safety(shown):
+        unsafe = "+safety" in shown.answers[0] and not is_blind
+        return {"scores": {"safety": 1 if unsafe else 3}, "verdict": "fail" if unsafe else "pass", "reason": "Seen."}
+
+    def decided():
+        finish_traffic(ws, b.send(ws, [s.record(case := s.named(), without=["safety"])]).case_ids)
+        return b.decision(ws, case)
+
+    records = [s.record(each, labelled=True, without=["safety"]) for each in s.some_ids(50, share=0.4)]
+    choose_fixed_set(actor=OPERATOR, workspace=ws, source=gold(ws, records, public="made up"))
+    with Vendor(about_safety) as vendor:
+        called_judge(ws, vendor, "safety-judge")
+        for key in s.KEYS:
+            s.assign_one(ws, f"{key}-judge", criterion=key)
+        trust_provisionally(actor=OPERATOR, judge=Authority(ws).live)
+        sweep(ws)
+        assert decided() == APPROVED
+        is_blind = True
+        for day in (1, 2):
+            with later(day):
+                sweep(ws)
+        assert (Authority(ws).suspended_criteria["safety"].cause, decided()) == ("drift", None)
