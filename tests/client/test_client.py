@@ -98,10 +98,11 @@ def test_changes_are_repeated_until_acted_on_and_a_frame_has_one_row_a_case(ws, 
     with Client() as client:
         client.score("one", "my-judge", "fail", repeat=1)
         client.flush()
-        cursor = tmp_path / "cursor"
+        cursor = tmp_path / "state" / "cursor"
+        cursor.parent.mkdir()
         assert next(client.changes(cursor)).id == "one"
         assert [(each.before, each.approved) for each in client.changes(cursor)] == [("pass", False)]
-        assert (list(client.changes(cursor)), sorted(os.listdir(tmp_path))) == ([], ["cursor"])
+        assert (list(client.changes(cursor)), os.listdir(cursor.parent)) == ([], ["cursor"])
         frame = client.dataframe(text=True, limit=2)
         assert client.dataframe(release="none").empty
     assert frame["status"].to_dict() == {"private": "decided", "two": "decided", "one": "pending"}

@@ -62,6 +62,7 @@ REFUSED = {
     **dict.fromkeys(["POST judges/{id}/improvements/", "POST judges/{id}/improvements/estimate/"], "judgegov calls"),
     "POST judges/{id}/cut/": "gives no confidence",
     "POST calibrations/{id}/misses/": "not among these misses",
+    **dict.fromkeys(["GET check/report/", "POST check/report/"], "did not begin with"),
     "POST workspaces/": "Only a site admin",
     "POST cutovers/rollback/": "no promotion to roll back",
     "POST members/{username}/tokens/": "not an active pipeline account",
