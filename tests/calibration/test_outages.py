@@ -8,8 +8,8 @@ from zipfile import ZipFile
 import pytest
 from django.urls import reverse
 
-from calibration.bias.actions import repeat_audit
-from calibration.bias.queries import latest_bias_audits
+from calibration.bias.actions import repeat_bias_audit
+from calibration.bias.queries import latest_audits
 from calibration.evidence.packing import write_pack
 from calibration.governance.build_gate import check_gate
 from calibration.governance.comparison import Comparison
@@ -110,12 +110,12 @@ def test_a_bias_that_was_found_stays_found_when_its_repeat_meets_an_outage(fault
     with Vendor(lambda shown: "a") as vendor:
         judge = called_judge(ws, vendor, limits=IMPATIENT)
         assert audited(judge, "position").finding == "biased"
-        found, vendor.always = latest_bias_audits(judge)["position"], fault
+        found, vendor.always = latest_audits(judge)["position"], fault
         if fault == "hang":
             set_limits(actor=OPERATOR, judge=judge, limits=CallLimits(**IMPATIENT, timeout_seconds=0.2))
-        repeated = settled(repeat_audit(actor=OPERATOR, audit=found))
+        repeated = settled(repeat_bias_audit(actor=OPERATOR, audit=found))
     assert (repeated.finding, repeated.conclusion[:24]) == ("insufficient_evidence", "100% of its calls failed")
-    assert latest_bias_audits(judge) == {"position": found}
+    assert latest_audits(judge) == {"position": found}
     write_pack(actor=OPERATOR, judge=judge, since=None, until=None, output=(pack := io.BytesIO()))
     assert [each["finding"] for each in json.loads(ZipFile(pack).read("evidence.json"))["bias_audits"]] == ["biased"]
 
