@@ -31,6 +31,7 @@ TITLES = {
     "scoring_delta": "Scoring delta",
     "blind_agreement": "Agreement with blind review",
     "catches_failures": "Catches failures",
+    "picks_winners": "Picks the winner",
     "false_passes": "False passes",
 }
 ALWAYS = {
@@ -77,7 +78,7 @@ def p_value(check: Check) -> str:
 
 def describe(check: Check) -> str:
     """What was measured, against what limit, and what would settle it."""
-    if check.name.startswith(("catches_failures", "false_passes")):
+    if check.name.startswith(("catches_failures", "picks_winners", "false_passes")):
         return explain(check)
     more = f" About {plural(check.more, 'more case')} would settle it." if check.more else ""
     if check.value is None or check.bound is None:

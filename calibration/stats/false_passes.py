@@ -40,7 +40,7 @@ def catches_failures(table: Crosstab, *, pairwise: bool = False) -> Check:
     by_chance = _sign_test(table) if pairwise else _fisher_test(table)
     shown = table.caught >= FEWEST_CAUGHT and by_chance <= CHANCE
     return Check(
-        "catches_failures",
+        "picks_winners" if pairwise else "catches_failures",
         Result.PASS if shown else Result.INSUFFICIENT,
         CHANCE,
         value=table.caught / failures if failures else None,

@@ -60,10 +60,12 @@ def explain(check: Check) -> str:
         seen = f"It passed {check.count:,} of the {check.n:,} cases that people failed in {where}"
         return f"{seen}, {'within' if check.result == Result.PASS else 'over'} the limit of {check.limit * 100:.3g}%."
     seen = f"It caught {check.count:,} of the {check.n:,} failures that people have found{where and ' on ' + where}."
+    if name == "picks_winners":
+        seen = f"It picked people's winner in {check.count:,} of {check.n:,} pairs."
     if check.result == Result.PASS:
         return f"{seen} That is more than chance would."
     if (check.count or 0) < FEWEST_CAUGHT:
-        return f"{seen} It must catch {FEWEST_CAUGHT} to show that it can."
+        return f"{seen} It takes {FEWEST_CAUGHT} to show that it can."
     return f"{seen} So far that could be chance."
 
 
