@@ -137,6 +137,7 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
     closed = named(rows(ClosedSlice, ours, when=by_then, slice=F("scope_entry__slice")))
     policies = rows(PolicyVersion, when=by_then)
     decisions = Decision.objects.filter(period, workspace=workspace, grant__judge__in=covered)
+    decisions = decisions.filter(case__routing__is_traffic=True)
     audited = {"audited": Q(case__routing__audit_review__resolution__verdict__isnull=False)}
     audited["confirmed"] = Q(case__routing__audit_review__resolution__verdict=F("outcome"))
     return {

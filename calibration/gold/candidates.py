@@ -26,7 +26,7 @@ class Candidate:
 
 def sample_for(gold_set: GoldSet) -> versions.SampleFacts:
     """Thin all traffic to its lowest probability. A set is never thinned again: it stops where the rate fell."""
-    routed = Routing.objects.filter(readable(timezone.now(), "case__"), workspace=gold_set.workspace_id)
+    routed = Routing.objects.traffic().filter(readable(timezone.now(), "case__"), workspace=gold_set.workspace_id)
     lowest = routed.aggregate(lowest=Min("audit_probability"))["lowest"] or 0.0
     settled = (gold_set.pk and gold_set.latest and gold_set.latest.probability) or 0.0
     if lowest >= settled:

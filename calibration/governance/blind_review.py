@@ -31,7 +31,8 @@ POOL_FACTOR = 20
 
 def draw_cases(judge: Judge, size: int, *, afresh: bool, judged_after: datetime | None = None) -> list[int]:
     """Random recent traffic, escalated or not. `afresh` draws anew, and only where no rating under way would count."""
-    recent = Routing.objects.filter(readable(timezone.now(), "case__"), workspace=judge.workspace, case__sealed=False)
+    recent = Routing.objects.traffic().filter(workspace=judge.workspace, case__sealed=False)
+    recent = recent.filter(readable(timezone.now(), "case__"))
     if judge.is_recorded:
         judged = Judgment.objects.filter(case=OuterRef("case"), judge__in=judge.line, run=None)
         recent = recent.filter(Exists(judged.filter(created_at__gte=judged_after) if judged_after else judged))

@@ -130,7 +130,8 @@ class Comparison:
     @cached_property
     def traffic(self) -> ShadowTraffic:
         judged = Judgment.objects.filter(case=OuterRef("case"), judge=self.judge, run=None)
-        recent = Routing.objects.filter(Exists(judged), readable(timezone.now(), "case__"), workspace=self.workspace)
+        recent = Routing.objects.traffic().filter(workspace=self.workspace)
+        recent = recent.filter(Exists(judged), readable(timezone.now(), "case__"))
         human = ("audit_review__resolution__verdict", "audit_review__resolution__failed_critical")
         fields = ("case_id", "case__impact", "draw", "audit_probability", "audit_review__resolution", *human)
         rows = list(recent.filter(case__sealed=False).order_by("-case_id").values_list(*fields)[:RECENT_TRAFFIC])

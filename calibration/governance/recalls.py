@@ -195,8 +195,9 @@ def _rescore(made: Recall, rescorer: Judge, case_ids: Sequence[int]) -> None:
     rulings, for_people = {}, {}
     for routing in routings:
         case = facts[routing.case_id]
+        scope = lineup.scope_for(case, owner_asks=True)
         authorised = lineup.judge == rescorer and routing.case_id in auditable
-        if reasons := reasons_for(case, policy, lineup.scope) if authorised else ["no_authority"]:
+        if reasons := reasons_for(case, policy, scope) if authorised else ["no_authority"]:
             for_people[routing.case_id] = reasons
         else:
             rulings[routing.case_id] = judge_ruling(case, lineup)

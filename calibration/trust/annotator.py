@@ -61,7 +61,7 @@ def _reviews(judge: Judge, sample: Sample) -> QuerySet[Review]:
     wanted = {
         "audits": drawn,
         "imported": Q(kind=Review.Kind.IMPORTED),
-        "escalations": Q(kind=Review.Kind.ESCALATION) & ~drawn,
+        "escalations": Q(kind=Review.Kind.ESCALATION, case__routing__is_traffic=True) & ~drawn,
     }
     judged = Exists(Judgment.objects.filter(case=OuterRef("case"), judge=judge, run=None))
     second_rating = Rating.objects.filter(review=OuterRef("pk"), is_adjudication=False, amendment=None)[1:]

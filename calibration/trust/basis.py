@@ -31,7 +31,9 @@ class Basis:
 
     def routings(self) -> QuerySet[Routing]:
         judges = Q(judge__in=self.lineup.judge.line) if self.lineup.judge else Q(judge=None)
-        found = Routing.objects.filter(judges, workspace=self.workspace, policy_version__gte=self.first_version)
+        found = Routing.objects.traffic().filter(
+            judges, workspace=self.workspace, policy_version__gte=self.first_version
+        )
         return found.filter(routed_at__gte=self.since) if self.since else found
 
 

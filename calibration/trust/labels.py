@@ -34,14 +34,14 @@ def with_labels(workspace: Workspace) -> QuerySet[Any]:
     imported = Review.objects.filter(workspace=workspace, case=OuterRef("case"), kind=Review.Kind.IMPORTED)
     stratum = models.Case(
         When(Exists(imported), then=Value(IMPORTED)),
-        When(Q(reasons=[]) | RULES_ALLOW & ~Q(turn=""), then=Value(SAMPLED)),
+        When(Q(reasons=[]) | Q(is_watched=True) | RULES_ALLOW & ~Q(turn=""), then=Value(SAMPLED)),
         default=Value(ESCALATED),
     )
     people = models.Case(
         When(Q(decision__resolution__isnull=False) & (DRAWN | ~Q(stratum=SAMPLED)), then=F("decision__outcome")),
         When(DRAWN, then=F("audit_review__resolution__verdict")),
     )
-    return Routing.objects.filter(workspace=workspace).annotate(stratum=stratum).annotate(people=people)
+    return Routing.objects.traffic().filter(workspace=workspace).annotate(stratum=stratum).annotate(people=people)
 
 
 class LabelGroup(NamedTuple):

@@ -59,7 +59,7 @@ class Checkup:
     def cases(self) -> QuerySet[Case]:
         if not (self.upload and self.is_imported):
             return Case.objects.none()
-        own = Case.objects.filter(workspace=self.workspace, routing__isnull=False, sealed=False)
+        own = Case.objects.filter(workspace=self.workspace, routing__is_traffic=True, sealed=False)
         return own.filter(readable(timezone.now()), received_at__lte=self.upload.touched_at)
 
     @property

@@ -18,6 +18,7 @@ from judgegov.base.audit.models import Link
 from judgegov.base.db import any_of
 from judgegov.base.inbox.models import Notice
 from judgegov.webhooks.models import Message, Topic, Webhook
+from review.cases.models import Case
 from review.routing.models import Change, Decision
 
 EVENTS_A_ROUND = 200
@@ -61,7 +62,7 @@ def _collect_round(webhook_id: int, end: int) -> bool:
 def _messages(webhook: Webhook, links: Sequence[Link]) -> Iterator[Message]:
     yield from _notices(webhook, links)
     sequence_of = {link.event_id: link.seq for link in links}
-    changes = Change.objects.filter(any_of("event_id", sequence_of))
+    changes = Change.objects.filter(any_of("event_id", sequence_of), case__origin=Case.Origin.TRAFFIC)
     if Topic.DECISIONS_MADE in webhook.topics:
         replacements = set(changes.values_list("after_id", flat=True))
         for cases in _batches(_first_decisions(links, replacements)):
@@ -87,7 +88,8 @@ def _first_decisions(links: Sequence[Link], replacements: set[int]) -> Iterator[
     for link in links:
         attested = link.event.data.get("rows", {}).get(Decision._meta.label, {})
         if ids := set(from_ranges(attested.get("ids", []))) - replacements:
-            for decision in Decision.objects.filter(any_of("id", ids)).order_by("id"):
+            decisions = Decision.objects.filter(any_of("id", ids), case__origin=Case.Origin.TRAFFIC)
+            for decision in decisions.order_by("id"):
                 yield {"id": decision.case_id, **_standing(decision), "sequence": link.seq}
 
 

@@ -65,6 +65,7 @@ class Case(models.Model):
         TRAFFIC = "traffic"
         GOLD = "gold", "Imported as gold"
         PROBE = "probe", "Made for a check"
+        SUITE = "suite", "Test in a suite"
 
     workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
     external_id = models.TextField(db_collation="C")

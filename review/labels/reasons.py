@@ -23,3 +23,5 @@ class Reason(models.TextChoices):
 # These say nothing against the verdict itself, so an owner may route such cases again after an outage.
 OUTAGE_REASONS = (Reason.NO_AUTHORITY, Reason.NO_VERDICT, Reason.ORDER_UNTESTED)
 WANT_OF_A_VERDICT = (Reason.NO_VERDICT, Reason.ORDER_UNTESTED, Reason.HIGH_RISK)
+# Where a workspace only watches, a case goes to people for these reasons and no others.
+EVEN_WHEN_WATCHING: tuple[Reason, ...] = ()

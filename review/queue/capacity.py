@@ -60,7 +60,7 @@ class Pace:
 
 def recent_traffic(workspace: Workspace, now: datetime) -> list[RecentTraffic]:
     """Cases that came with their labels made no work, so they stay out."""
-    routings = Routing.objects.filter(workspace=workspace)
+    routings = Routing.objects.traffic().filter(workspace=workspace)
     first = routings.order_by("case").values_list("routed_at", flat=True).first()
     start = max((first or now) + FIRST_LOAD, now - WINDOW)
     labelled = Review.objects.filter(case=OuterRef("case"), kind=Review.Kind.IMPORTED)

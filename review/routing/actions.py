@@ -34,7 +34,7 @@ from review.routing.ledger import NewDecision, insert_decisions, record_decision
 from review.routing.models import Decision, Due, Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import wanting_verdict
-from review.routing.rules import Facts, audit_probability, reasons_for
+from review.routing.rules import Facts, audit_probability, is_watched, reasons_for
 from review.routing.signals import audit_answered
 
 # Work that goes last has long enough not to be raised over the rest for a missed deadline.
@@ -199,7 +199,7 @@ def reconsider(
     rulings = {}
     for routing in routings:
         case = facts[routing.case_id]
-        reasons = reasons_for(case, policy, lineup.scope_for(case) if unasked else lineup.scope)
+        reasons = reasons_for(case, policy, lineup.scope_for(case, owner_asks=not unasked))
         ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
         found = routing_fields(facts[routing.case_id], lineup, reasons)
         Routing.objects.filter(pk=routing.pk).update(**found, reasons_ever=ever, policy_version=version)
@@ -248,7 +248,7 @@ def _with_outcome(case_id: int) -> QuerySet[Any]:
 
 
 def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
-    """People's word decides a traffic case. Where they confirm what stands, it stays; without a verdict, none does."""
+    """People's word decides a routed case. Where they confirm what stands, it stays; without a verdict, none does."""
     review = resolution.review
     routing = next(iter(_with_outcome(review.case_id)), None)
     if routing is None or review.kind == Review.Kind.CHECK:
@@ -269,7 +269,7 @@ def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
 
 
 def mark_due(workspace_id: int, case_ids: Iterable[int]) -> None:
-    """Have routing look at these traffic cases. Callers hold their locks, or have just made them."""
+    """Have routing look at these cases. Callers hold their locks, or have just made them."""
     if ids := sorted(set(case_ids)):  # 12 ms for 1,000 cases, against 64 with `bulk_create`.
         run(
             f"INSERT INTO {Due._meta.db_table} (workspace_id, case_id)"
@@ -345,24 +345,25 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) ->
     gone = set(case_ids) - {case for case, *_ in _readable(workspace.pk, case_ids, now)}
     rows: dict[int, dict[str, Any]] = {}
     rulings, escalated, drawn, in_turn = {}, {}, [], {}
-    on_trial = lineup.judge is not None and not lineup.authority.suspension
+    on_trial = lineup.judge is not None and not lineup.authority.suspension and not policy.watch_only
     for case_id, facts in load_facts(workspace, case_ids, lineup.judge, lineup.panel, policy).items():
         reasons = reasons_for(facts, policy, lineup.scope_for(facts))
         # What can't be read can't be audited, so the judge may not decide it.
         if case_id in gone and "no_authority" not in reasons:
             reasons.append("no_authority")
-        draw, probability = draws.random(), audit_probability(facts.traits, policy)
+        draw, probability = draws.random(), audit_probability(facts.traits, policy) if facts.is_traffic else 0.0
         row = rows[case_id] = routing_fields(facts, lineup, reasons)
         row.update(case_id=case_id, reasons_ever=reasons, draw=draw, audit_probability=probability, turn="")
+        row.update(is_traffic=facts.is_traffic, is_watched=is_watched(facts, reasons, policy))
         if case_id in labelled:
             if ruling := labelled[case_id]:
                 rulings[case_id] = ruling
-        elif reasons:
+        elif not reasons:
+            rulings[case_id] = judge_ruling(facts, lineup)
+        elif facts.is_traffic and not row["is_watched"]:  # A suite's check asks people for the answers that it needs.
             escalated[case_id] = reasons
             if on_trial and lineup.scope.is_empty(facts.traits.verdict if reasons == ["no_authority"] else None):
                 row["turn"], in_turn[case_id] = Routing.Turn.WAITING.value, draw
-        else:
-            rulings[case_id] = judge_ruling(facts, lineup)
         if draw < probability:
             drawn.append(case_id)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
-from django.db.models import QuerySet, TextField
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from judgegov.base.access.models import Workspace
@@ -43,14 +43,16 @@ class Lineup:
     def grant(self) -> Grant | None:
         return self.authority.grant
 
-    def scope_for(self, facts: Facts) -> Scope:
-        """Nothing, for a case from before a restart: whether to rely on its verdict is for an owner to say."""
-        relies_from = self.authority.relies_from
+    def scope_for(self, facts: Facts, *, owner_asks: bool = False) -> Scope:
+        """Nothing for traffic that is only watched. For a case from before a restart, nothing until an owner asks."""
+        if self.policy.watch_only and facts.is_traffic:
+            return Scope()
+        relies_from = None if owner_asks else self.authority.relies_from
         return Scope() if relies_from and facts.received_at and facts.received_at < relies_from else self.scope
 
     def why_idle(self) -> str:
         """Why the rules send every case to people although the judge holds a grant, if they do."""
-        if self.grant is None:
+        if self.grant is None or self.policy.watch_only:
             return ""
         if (
             formula := risk_formula(self.authority.workspace, self.policy)
@@ -126,8 +128,9 @@ def load_facts(
 def _described(case_ids: Sequence[int]) -> QuerySet[Any]:
     cases = Case.objects.filter(any_of("id", case_ids)).order_by("id")
     labels = ("domain", "impact", "hard_types", "model_a", "model_b", "release", "length_a", "length_b")
-    marks = ("is_partial", "failed_at_source", "received_at", "checked_by")
-    return cases.values_list("id", *labels, "has_context", "has_media", *marks)
+    marks = ("is_partial", "failed_at_source", "received_at")
+    is_traffic = ExpressionWrapper(Q(origin=Case.Origin.TRAFFIC), BooleanField())
+    return cases.values_list("id", *labels, "has_context", "has_media", *marks, is_traffic, "checked_by")
 
 
 def as_if_unseen(workspace: Workspace, policy: RoutingPolicy, facts: dict[int, Facts]) -> dict[int, Facts]:

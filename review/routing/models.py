@@ -123,6 +123,12 @@ class RiskRule(models.Model):
 PLACE = Coalesce("audit_place", "audit_review", output_field=models.BigIntegerField())
 
 
+class RoutingQuerySet(models.QuerySet["Routing"]):
+    def traffic(self) -> "RoutingQuerySet":
+        """Start every sample and figure here. A suite's cases are routed too, but somebody chose them."""
+        return self.filter(is_traffic=True)
+
+
 class Routing(models.Model):
     """How a case was routed, and the decision that stands. Without this row, or a decision, a case is pending."""
 
@@ -133,6 +139,10 @@ class Routing(models.Model):
     case = models.OneToOneField(Case, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="routing")
     workspace = models.ForeignKey(Workspace, models.DO_NOTHING, **UNCHECKED)
     routed_at = models.DateTimeField()
+    is_traffic = models.BooleanField(default=True, db_default=True, help_text="The case's origin, to save a join.")
+    is_watched = models.BooleanField(
+        default=False, db_default=False, help_text="The workspace only watched, so its reasons sent it to nobody."
+    )
     policy_version = models.PositiveIntegerField()
     judge = models.ForeignKey(Judge, models.DO_NOTHING, null=True, **UNCHECKED)
     judge_verdict = models.TextField(null=True, help_text="Given in every order and repeat.")  # noqa: DJ001
@@ -152,6 +162,8 @@ class Routing(models.Model):
     turn = models.TextField(choices=Turn, default="", db_default="")
     audit_place = models.BigIntegerField(null=True, help_text="Among the audits, if that is not its review's id.")
     decision = models.ForeignKey(Decision, models.DO_NOTHING, null=True, **UNCHECKED)
+
+    objects = RoutingQuerySet.as_manager()
 
     class Meta:
         indexes = [

@@ -26,7 +26,7 @@ OPTIONAL_RULES = {
     "require_context": "no sources",
 }
 # These change who checks the judge, or where it may act, but not which of its verdicts the rules let through.
-NOT_RULES = frozenset({"raters", "audit_rate", "audit_rates", "require_certified"})
+NOT_RULES = frozenset({"raters", "audit_rate", "audit_rates", "require_certified", "watch_only"})
 
 
 class AuditRate(Part):
@@ -47,6 +47,11 @@ class RoutingPolicy(Policy):
     area = "routing"
     title = "Routing"
 
+    watch_only: bool = Field(
+        False,
+        title="Only watch",
+        description="People get the random sample. Other cases stay undecided, with no deadline.",
+    )
     raters: int = Field(2, ge=1, le=20, title="Raters a review")
     audit_rate: float = Field(0.05, ge=0, le=1, description="The share of all cases drawn at random for blind audit.")
     judge_disagreement: bool = Field(True, title="Escalate when a panel judge disagrees")

@@ -22,8 +22,10 @@ def status(workspace: Workspace) -> dict[str, Any]:
         decided_by_judge=Count("routing__decision__grant"),
         decided_by_people=Count("routing__decision__resolution"),
     )
-    by_reason = Routing.objects.filter(workspace=workspace).annotate(
-        reason=Func("reasons_ever", function="unnest", output_field=TextField())
+    by_reason = (
+        Routing.objects.traffic()
+        .filter(workspace=workspace)
+        .annotate(reason=Func("reasons_ever", function="unnest", output_field=TextField()))
     )
     reasons = dict(by_reason.values_list("reason").annotate(cases=Count("pk")).order_by("-cases", "reason"))
     pending = counts["cases"] - counts["decided_by_judge"] - counts["decided_by_people"]
@@ -38,7 +40,14 @@ def _unrated(workspace: Workspace) -> QuerySet[Routing]:
     reviews = Review.objects.filter(case=OuterRef("case"))
     waiting = reviews.filter(kind=Review.Kind.ESCALATION, state=Review.State.OPEN)
     touched = reviews.filter(Q(ratings__isnull=False) | Q(kind=Review.Kind.RECALL))
-    return _pending(workspace).filter(Exists(waiting), ~Exists(touched))
+    unasked = Q(is_watched=True) | Q(is_traffic=False)
+    return _pending(workspace).filter(Q(Exists(waiting)) | unasked, ~Exists(touched))
+
+
+def left_undecided(workspace: Workspace) -> QuerySet[Routing]:
+    """Cases that were only watched, and that nobody is asked about."""
+    asked = Review.objects.real().filter(case=OuterRef("case")).exclude(state=Review.State.CANCELLED)
+    return _pending(workspace).filter(~Exists(asked), is_watched=True)
 
 
 def held_by_outage(workspace: Workspace) -> QuerySet[Routing]:

@@ -71,7 +71,7 @@ def _describe_anew(actor: Actor, workspace: Workspace, stale: QuerySet[Routing],
         own.update(**orjson.loads(fields), policy_version=lineup.policy_version)
     if not lineup.scope.is_empty():
         reconsider(actor, workspace, case_ids, held_by_outage(workspace), lineup, unasked=True)
-    elif not lineup.authority.suspension:
+    elif not (lineup.authority.suspension or lineup.policy.watch_only):
         _wait_in_turn(case_ids)
     record(actor, "cases.routed_anew", workspace, case_ids=to_ranges(case_ids), judge=lineup.judge.pk)
 
@@ -79,6 +79,7 @@ def _describe_anew(actor: Actor, workspace: Workspace, stale: QuerySet[Routing],
 def _wait_in_turn(case_ids: Sequence[int]) -> None:
     """As if they had come while this judge was on trial: people get them in the order of their draws."""
     escalated = Review.objects.filter(any_of("case_id", case_ids), kind=Review.Kind.ESCALATION)
+    escalated = escalated.filter(case__routing__is_traffic=True, case__routing__is_watched=False)
     Routing.objects.filter(case__in=escalated.values("case"), turn="").update(turn=Routing.Turn.WAITING)
     unfinished = escalated.filter(state__in=UNFINISHED).exclude(case__impact="high")
     unfinished.update(draw=Subquery(Routing.objects.filter(case=OuterRef("case")).values("draw")))
@@ -118,7 +119,7 @@ def widen_sample(*, actor: Actor, workspace: Workspace, probability: float, amon
     require(actor, Ability.MANAGE, workspace)
     if not 0 < probability <= 1:
         raise Refused("The probability must be above 0 and at most 1.", field="probability")
-    below = Routing.objects.filter(
+    below = Routing.objects.traffic().filter(
         among or Q(), readable(timezone.now(), "case__"), workspace=workspace, audit_probability__lt=probability
     )
     case_ids = list(below.values_list("pk", flat=True))

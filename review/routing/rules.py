@@ -8,7 +8,7 @@ from typing import NamedTuple
 from review.authority.state import Scope
 from review.cases.slices import Traits
 from review.judges.judgments import Vote, stable_verdict
-from review.labels.reasons import Reason
+from review.labels.reasons import EVEN_WHEN_WATCHING, Reason
 from review.routing.policy import RoutingPolicy
 from review.routing.risk import Risk
 
@@ -57,6 +57,7 @@ class Facts:
     is_partial: bool = False
     failed_at_source: bool = False
     received_at: datetime | None = None
+    is_traffic: bool = True
 
 
 def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> list[str]:
@@ -104,6 +105,11 @@ def _lacks_grounding(facts: Facts, policy: RoutingPolicy) -> bool:
         or (policy.require_context and not facts.has_context)
         or (least is not None and any((vote.confidence or 0) < least for vote in given))
     )
+
+
+def is_watched(facts: Facts, reasons: Sequence[str], policy: RoutingPolicy) -> bool:
+    """Whether a case stays undecided without going to people, unless it is drawn for the random sample."""
+    return policy.watch_only and facts.is_traffic and not set(reasons).intersection(EVEN_WHEN_WATCHING)
 
 
 def audit_probability(traits: Traits, policy: RoutingPolicy) -> float:

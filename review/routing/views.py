@@ -41,7 +41,7 @@ def routed(request: Request, workspace: Workspace) -> HttpResponse:
         "raters": raters,
         "held": held_by_outage(workspace).count(),
         "larger": Review.objects.filter(workspace=workspace, state=Review.State.OPEN, raters__gt=raters).count(),
-        "lowest": Routing.objects.filter(workspace=workspace).aggregate(p=Min("audit_probability"))["p"],
+        "lowest": Routing.objects.traffic().filter(workspace=workspace).aggregate(p=Min("audit_probability"))["p"],
         "stalled": paginate(request, waiting),
     }
     return render(request, "routing/routed.html", context)

@@ -95,6 +95,8 @@ def decide_waiting(workspace: Workspace) -> int:
         return 0
     _end_turns(workspace, lineup)
     held = held_by_outage(workspace).filter(judge__in=lineup.grant.judge.line, reasons=[Reason.NO_AUTHORITY.value])
+    if lineup.policy.watch_only:
+        held = held.filter(is_traffic=False)
     if relies_from := lineup.authority.relies_from:
         held = held.filter(case__received_at__gte=relies_from)
     columns = ("case__domain", "case__impact", "case__hard_types", "length", "lineages", "confidence", "judge_verdict")
@@ -113,8 +115,13 @@ def _end_turns(workspace: Workspace, lineup: Lineup) -> None:
     waiting = Routing.objects.filter(workspace=workspace, turn=Turn.WAITING).exclude(_still_waits(lineup))
     if case_ids := list(waiting.values_list("pk", flat=True)):
         lock_cases(case_ids)
-        waiting = waiting.filter(any_of("case_id", case_ids))
-        _give_places(list(waiting.filter(audit_review__isnull=False).order_by("audit_review").only("pk")))
-        waiting.update(turn="")
-        Seat.objects.filter(review__in=unfinished_reviews(case_ids)).update(draw=0)
-        unfinished_reviews(case_ids).update(draw=0)
+        leave_turns(case_ids)
+
+
+def leave_turns(case_ids: Sequence[int]) -> None:
+    """Those that were drawn become plain audits. Callers hold the cases' locks."""
+    waiting = Routing.objects.filter(any_of("case_id", case_ids), turn=Turn.WAITING)
+    _give_places(list(waiting.filter(audit_review__isnull=False).order_by("audit_review").only("pk")))
+    waiting.update(turn="")
+    Seat.objects.filter(review__in=unfinished_reviews(case_ids)).update(draw=0)
+    unfinished_reviews(case_ids).update(draw=0)

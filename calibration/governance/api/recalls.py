@@ -157,7 +157,8 @@ class Feed(WorkspaceView):
         seq, last_id = map(int, query.after.split("-"))
         # Row ids commit out of order; places in the audit chain are handed out only after the commit.
         seal()
-        changes = Change.objects.filter(workspace=self.workspace).annotate(seq=F("event__link__seq"))
+        changes = Change.objects.filter(workspace=self.workspace, case__routing__is_traffic=True)
+        changes = changes.annotate(seq=F("event__link__seq"))
         if last_id and not changes.filter(seq=seq, id=last_id).exists():  # Going on from there would skip changes.
             raise Conflict(
                 "This cursor is another workspace's, or a backup was restored since it was given out. "

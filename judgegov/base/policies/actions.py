@@ -1,4 +1,5 @@
 from django.db import transaction
+from django.dispatch import Signal
 
 from judgegov.base import journal
 from judgegov.base.access.models import Workspace
@@ -8,6 +9,9 @@ from judgegov.base.db import Lock, lock
 from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.policies.queries import current_version
 from judgegov.base.policies.schema import Policy
+
+# Sent by the policy's class, inside the transaction, with `actor`, `workspace` and `policy`.
+policy_revised = Signal()
 
 
 @transaction.atomic
@@ -29,4 +33,5 @@ def revise(*, actor: Actor, workspace: Workspace, policy: Policy) -> int:
     record(actor, "policy.revised", workspace, row, attest={PolicyVersion: [row.pk]}, **facts)
     if entry := policy.journal_entry(workspace, before, row.created_at):
         journal.append([entry])
+    policy_revised.send(type(policy), actor=actor, workspace=workspace, policy=policy)
     return row.version
