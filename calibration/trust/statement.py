@@ -70,6 +70,11 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
     closed = [each for each in trust.slices if each.closed and each.state != "certified"]
     act = "approve" if closed and closed[0].rejections else "decide"
     barred = f"In {names(closed)} it may not {act}: audits show it failing there." if closed else ""
+    if current(authority.workspace, RoutingPolicy).watch_only:
+        who = "People review a random sample. Other cases stay undecided, and nothing is approved."
+        failing = f"Audits show the judge failing in {names(closed)}." if closed else ""
+        evidence = _three_rates(trust, [trust.default]) if trust.default and coverage.cases else []
+        return say("bad" if closed else "info", "This workspace only watches.", who, *evidence, failing)
     on_trial = trust.default if figures.earns_by_audits and figures.judge_id == judge.pk else None
     if grant is None:
         why = _countdown(on_trial) or authority.why_no_grant

@@ -32,6 +32,7 @@ class NewWorkspace(BaseModel):
     judge: str = Field("", max_length=200)
     judge_for: dict[str, str] = Field({}, max_length=100, description="In place of `judge`: one for each criterion.")
     provisional: bool = Field(False, description="Trust the judge for 30 days with no evidence. This is recorded.")
+    watch_only: bool = Field(False, description="People get the random sample, and other cases stay undecided.")
     raters: int = Field(2, ge=1, le=20)
     starter: Literal[*(each.key for each in STARTERS)] | None = None  # type: ignore[valid-type]
     criteria: list[dict[str, Any]] | None = None
@@ -85,7 +86,7 @@ class Workspaces(SiteView):
         """Create a workspace, of which you become admin. For site admins."""
         given = body.model_dump(exclude_none=True)
         table = build_table({"criteria": given.pop("criteria")}) if "criteria" in given else None
-        policy = RoutingPolicy(raters=given.pop("raters"))
+        policy = RoutingPolicy(raters=given.pop("raters"), watch_only=given.pop("watch_only"))
         workspace = create_workspace(actor=self.actor, table=table, policy=policy, **given)
         return StoredWorkspace.model_validate(workspace)
 

@@ -44,6 +44,17 @@ class WorkspaceForm(forms.Form):
         required=False,
         help_text="The name that its verdicts carry in your files. Leave it empty if judgegov is to call the judge.",
     )
+    watch_only = forms.ChoiceField(
+        label="Will you act on the decision about each case?",
+        choices=[
+            ("no", "Yes. People review every case that the judge may not decide"),
+            ("yes", "No, only watch. People review a random sample, and other cases stay undecided"),
+        ],
+        initial="no",
+        required=False,
+        widget=forms.RadioSelect,
+        help_text="You can change this later, under Policies.",
+    )
     provisional = forms.BooleanField(
         label="Trust this judge for 30 days with no evidence",
         required=False,
@@ -95,7 +106,8 @@ def workspace_new(request: Request) -> HttpResponse:
     form = WorkspaceForm(request.POST or None)
     if form.is_valid():
         given = dict(form.cleaned_data)
-        criteria, policy = given.pop("criteria"), RoutingPolicy(raters=given.pop("raters"))
+        criteria = given.pop("criteria")
+        policy = RoutingPolicy(raters=given.pop("raters"), watch_only=given.pop("watch_only") == "yes")
         slug = slugify(given["name"]) or f"workspace-{Workspace.objects.count() + 1}"
         with errors_on(form):
             table = parse_table(criteria) if criteria.strip() else None

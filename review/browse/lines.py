@@ -16,7 +16,7 @@ from review.cases.content import request_in
 from review.cases.models import Case, CaseText
 
 EXCERPT = 140
-_ABOUT = ("id", "external_id", "domain", "impact", "origin", "created_at", "is_masked")
+_ABOUT = ("id", "external_id", "domain", "impact", "origin", "created_at", "is_masked", "routing__is_watched")
 _DECISION = ("routing__reasons", "routing__decision__outcome", "routing__decision__resolution")
 
 
@@ -35,6 +35,8 @@ def page_of_cases(request: HttpRequest, workspace: Workspace, cases: QuerySet[Ca
 
 def _line(row: dict[str, Any], inputs: dict[int, Any], folder: str) -> dict[str, Any]:
     reasons, outcome, resolution = (None if row["is_masked"] else row[name] for name in _DECISION)
+    if row["routing__is_watched"]:
+        reasons = None  # They sent it to nobody.
     is_traffic = row["is_masked"] or row["origin"] == Case.Origin.TRAFFIC
     return {
         "id": row["id"],

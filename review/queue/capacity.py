@@ -16,7 +16,7 @@ from judgegov.base.policies.queries import current
 from review.authority.state import Authority
 from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
 from review.labels.models import Rating, Review, Seat
-from review.labels.reasons import Reason
+from review.labels.reasons import EVEN_WHEN_WATCHING, Reason
 from review.queue.forecast import Forecast, Stream, Team, Waiting, forecast
 from review.queue.queries import working_reviewers
 from review.routing.models import Routing
@@ -173,6 +173,8 @@ class StaffingPlan:
                 reasons.add(Reason.NO_AUTHORITY)
             elif not self.judge_decides and group.impact != "high":  # A grant leaves high impact to people.
                 reasons.discard(Reason.NO_AUTHORITY)
+            if self.routing.watch_only:
+                reasons &= set(EVEN_WHEN_WATCHING)
             audited = group.audit_probability if scenario.audit_rate is None else scenario.audit_rate
             raters = scenario.raters or self.routing.raters
             terms = terms_for(self.deadlines, impact=group.impact, domain=group.domain, reasons=reasons, raters=raters)
@@ -213,6 +215,8 @@ class StaffingPlan:
             options[f"Everyone rates {ASSUMED_HOURS:g} hours a day"] = Scenario(hours_each=ASSUMED_HOURS)
         if self.routing.raters > 1:
             options["One rater fewer a review"] = Scenario(raters=self.routing.raters - 1)
+        if self.routing.watch_only:
+            return options
         for rule in OPTIONAL_RULES:
             if any(rule in group.reasons for group in self.traffic):
                 options[f"Without the rule “{rule.replace('_', ' ')}”"] = Scenario(rule_off=rule)

@@ -27,6 +27,7 @@ def command() -> None:
 )
 @click.option("--raters", type=click.IntRange(1, 20), default=2, show_default=True, help="Raters a review.")
 @click.option("--provisional", is_flag=True, help="Trust the judge for 30 days with no evidence. This is recorded.")
+@click.option("--watch-only", is_flag=True, help="People get the random sample, and other cases stay undecided.")
 def create(
     slug: str,
     kind: str,
@@ -36,6 +37,7 @@ def create(
     starter: str,
     raters: int,
     provisional: bool,
+    watch_only: bool,
 ) -> None:
     """Create a workspace. Its first judge decides nothing until reviews or a gold set show that it may."""
     try:
@@ -45,7 +47,7 @@ def create(
     seats = {key.strip(): name.strip() for key, _, name in (each.partition("=") for each in judge_for)}
     if len(seats) < len(judge_for) or not all([*seats, *seats.values()]):
         raise Refused("Give --judge-for once for each criterion, as KEY=JUDGE.")
-    policy = RoutingPolicy(raters=raters)
+    policy = RoutingPolicy(raters=raters, watch_only=watch_only)
     create_workspace(
         actor=OPERATOR,
         slug=slug,

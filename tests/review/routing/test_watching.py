@@ -3,10 +3,14 @@
 import random
 
 import pytest
+from django.urls import reverse
 
 from calibration.trust.labels import traffic_history
+from judgegov.base.access.models import User, Workspace
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Conflict
+from judgegov.base.policies.queries import current
+from review.queue.capacity import Scenario, current_plan
 from review.routing.models import Decision, Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import status
@@ -76,3 +80,20 @@ def test_it_can_be_changed_either_way(trusted, django_capture_on_commit_callback
     assert asked(ws) == before
     b.send(ws, [b.record("new")])
     assert b.decision(ws, "new") == (("pass", "judge") if trusted else None)
+
+
+def test_it_is_a_question_for_a_new_workspace_and_the_pages_follow_it():
+    admin = b.member(b.workspace(), "admin")
+    User.objects.update(is_superuser=True)
+    page = b.browser(admin)
+    page.post(reverse("workspace-new"), {"name": "a", "kind": "pointwise", "raters": 1, "watch_only": "yes"})
+    page.post(reverse("workspace-new"), {"name": "b", "kind": "pointwise", "raters": 1, "watch_only": "no"})
+    body = {"slug": "c", "kind": "pointwise", "judge": "live", "watch_only": True}
+    b.api(admin).post("/api/v1/workspaces/", body, "application/json")
+    made = [Workspace.objects.get(slug=slug) for slug in "abc"]
+    assert [current(each, RoutingPolicy).watch_only for each in made] == [True, False, True]
+
+    b.send(made[2], mixed(4))
+    assert "only watches" in page.get("/w/c/overview/").text
+    [stream] = current_plan(made[2]).streams(Scenario(cases_per_day=1000, audit_rate=0.05))
+    assert stream.reviews_per_day == 50
