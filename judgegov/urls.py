@@ -18,6 +18,7 @@ urlpatterns = [
     path("", include("calibration.evidence.urls")),
     path("", include("calibration.gold.urls")),
     path("", include("calibration.governance.urls")),
+    path("", include("calibration.quality.urls")),
     path("", include("calibration.releases.urls")),
     path("", include("calibration.risk.urls")),
     path("", include("calibration.runs.urls")),

@@ -1,35 +1,35 @@
 """Compare two releases, and queue the labels that would settle it."""
 
-from typing import Annotated, Literal, NamedTuple
+from collections import Counter
+from typing import Literal, NamedTuple
 
-from django.db.models import Count, Exists, Max, OuterRef, Q
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 from django.template.defaultfilters import pluralize
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
+from calibration.quality.scope import COLUMNS, AnswerFilter, Name, said_of, unknown
 from calibration.stats.pass_rate import Alike
 from calibration.stats.rates import Rate, rate
 from calibration.stats.releases import Difference, Finding, Outlook, Release
-from calibration.trust.labels import LabelGroup, label_groups, with_labels
+from calibration.trust.labels import LabelGroup, with_labels
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.db import any_of
 from judgegov.base.errors import NotFound, Refused
 from judgegov.base.ui.templatetags.ui import percent
+from review.cases.models import Case
 from review.cases.queries import part_digests
 from review.routing.queries import traffic
 from review.routing.rerouting import widen_sample
 
 MOST_CASES = 50_000
-COLUMNS = {"release": "release", "model": "model_a"}
-Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
+COMPARED_BY = ("release", "model")
 
 
-class ReleasePair(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    a: Label = Field(description="The release, or the model, to compare with.")
-    b: Label = Field(description="The new one.")
-    by: Literal["release", "model"] = "release"
+class ReleasePair(AnswerFilter):
+    a: Name = Field(description="The release, or the model, to compare with.")
+    b: Name = Field(description="The new one.")
+    by: Literal["release", "model"] = Field("release", description="Pairs are always compared by model.")
     margin: float = Field(0.03, ge=0, le=0.5, description="B is not worse if it is less than this below A.")
 
 
@@ -61,6 +61,7 @@ class ReleaseComparison(BaseModel):
     paired: int = Field(description="Inputs that both answered, with the same sources.")
     margin: float
     sides: tuple[ReleaseSide, ReleaseSide]
+    head_to_head: bool = Field(False, description="For pairs: `a` and `b` are the shares of their games that each won.")
 
     @property
     def passed(self) -> bool:
@@ -78,10 +79,10 @@ class ReleaseComparison(BaseModel):
         if self.difference is None:
             return f"{headline} People have yet to label a random sample of both."
         low, high = (f"{end * 100:+.1f}" for end in self.intervals["difference"])
-        return (
-            f"{headline} People would pass {percent(self.b)} of its answers against {percent(self.a)}:"
-            f" {self.difference * 100:+.1f} points ({low} to {high})."
-        )
+        rates = f"pass {percent(self.b)} of its answers"
+        rates = f"prefer it in {percent(self.b)} of their games" if self.head_to_head else rates
+        change = f"{self.difference * 100:+.1f} points ({low} to {high})"
+        return f"{headline} People would {rates} against {percent(self.a)}: {change}."
 
     @property
     def next_step(self) -> str:
@@ -100,18 +101,23 @@ class ReleaseComparison(BaseModel):
 
 def names_by(workspace: Workspace, by: str, most: int = 50) -> list[tuple[str, int]]:
     """Releases or models with their numbers of cases, the most recently seen first."""
-    named = traffic(workspace).exclude(**{COLUMNS[by]: ""}).values_list(COLUMNS[by])
-    return [row[:2] for row in named.annotate(Count("id"), last=Max("id")).order_by("-last")[:most]]
+    columns = ["model_a", "model_b"] if workspace.is_pairwise else [COLUMNS[by]]
+    cases: Counter[str] = Counter()
+    for column in columns:
+        named = traffic(workspace).exclude(**{column: ""}).values_list(column)
+        cases.update({row[0]: row[1] for row in named.annotate(Count("id"), last=Max("id")).order_by("-last")[:most]})
+    return list(cases.items())[:most]
 
 
 def compare_releases(*, actor: Actor, workspace: Workspace, pair: ReleasePair) -> ReleaseComparison:
     require(actor, Ability.READ_DECISIONS, workspace)
-    if workspace.is_pairwise:
-        raise Refused("Releases are compared by pass rate, and pairs have none. The trust report gives win rates.")
+    by = "model" if workspace.is_pairwise else pair.by
     if pair.a == pair.b:
-        raise Refused(f"Name two different {pair.by}s.", field="b")
+        raise Refused(f"Name two different {by}s.", field="b")
+    if getattr(pair, by) is not None:
+        raise Refused(f"Two {by}s are compared, so the {by} can't be a filter too.", field=by)
     (a, rows_a), (b, rows_b) = (_load(workspace, pair, side) for side in "ab")
-    difference, rows = Difference(a, b, pair.margin), [*rows_a, *rows_b]
+    difference, rows = Difference(a, b, pair.margin), rows_a if workspace.is_pairwise else [*rows_a, *rows_b]
     finding, known = difference.finding, bool(a.labels and b.labels)
     unlabelled = [row for row in rows if row.group.people is None]
     queued = sum(row.is_open and row.group.drawn for row in unlabelled)
@@ -132,6 +138,7 @@ def compare_releases(*, actor: Actor, workspace: Workspace, pair: ReleasePair) -
         paired=difference.paired,
         margin=pair.margin,
         sides=(_side(pair.a, a, rows_a), _side(pair.b, b, rows_b)),
+        head_to_head=workspace.is_pairwise,
     )
 
 
@@ -140,7 +147,7 @@ def queue_labels(*, actor: Actor, workspace: Workspace, pair: ReleasePair) -> in
     require(actor, Ability.MANAGE, workspace)
     if not (probability := compare_releases(actor=actor, workspace=workspace, pair=pair).probability):
         return 0
-    both = Q(**{f"case__{COLUMNS[pair.by]}__in": [pair.a, pair.b]})
+    both = Q(case__in=_cases(workspace, pair, pair.a, pair.b).values("id"))
     return widen_sample(actor=actor, workspace=workspace, probability=probability, among=both)
 
 
@@ -148,27 +155,46 @@ class _Routed(NamedTuple):
     draw: float
     is_open: bool
     group: LabelGroup
+    success: str  # The verdict that speaks for this side.
+
+
+def _cases(workspace: Workspace, pair: ReleasePair, *names: str) -> QuerySet[Case]:
+    """Of pairs, both sides have the same cases: those in which the two models met."""
+    if workspace.is_pairwise:
+        return pair.cases(workspace).filter(Q(model_a=pair.a, model_b=pair.b) | Q(model_a=pair.b, model_b=pair.a))
+    return pair.cases(workspace).filter(**{f"{COLUMNS[pair.by]}__in": names})
 
 
 def _load(workspace: Workspace, pair: ReleasePair, side: str) -> tuple[Release, list[_Routed]]:
-    name = getattr(pair, side)
-    own = traffic(workspace).filter(**{COLUMNS[pair.by]: name}).order_by("-id")
-    weights = dict(own.values_list("id", "weight")[:MOST_CASES])
-    case_ids = list(weights)
-    if not case_ids:
-        known = ", ".join(each for each, _ in names_by(workspace, pair.by, 12)) or "none"
-        raise NotFound(f"No case has the {pair.by} “{name}” (there are: {known}).", field=side)
+    name, criteria = getattr(pair, side), pair.criteria(workspace)
+    weights = dict(_cases(workspace, pair, name).order_by("-id").values_list("id", "weight")[:MOST_CASES])
+    if not (case_ids := list(weights)):
+        raise _missing(workspace, pair, side)
     is_open = Exists(workspace.reviews.backlog().filter(case=OuterRef("case")))
     routings = with_labels(workspace).filter(any_of("case_id", case_ids)).annotate(is_open=is_open)
-    found = label_groups(routings, "case_id", "draw", "is_open")
-    rows = {case: _Routed(draw, is_open, LabelGroup(*columns)) for case, draw, is_open, *columns in found}
+    rows = {}
+    for each in said_of(routings, ["case_id", "draw", "is_open", "case__model_a"], criteria):
+        case, draw, waits, first = each.columns
+        success = ("a" if first == name else "b") if workspace.is_pairwise else "pass"
+        rows[case] = _Routed(draw, waits, each.group, success)
     questions = {case: case for case in case_ids} | part_digests(case_ids, "input", "context")
-    routed = [row.group.alike(question=questions[case]) for case, row in rows.items()]
+    routed = [row.group.alike(row.success, question=questions[case]) for case, row in rows.items()]
     unrouted = [Alike("unrouted", False, None, weights[case], 1, questions[case]) for case in weights.keys() - rows]
     return Release(routed + unrouted), list(rows.values())
 
 
+def _missing(workspace: Workspace, pair: ReleasePair, side: str) -> NotFound:
+    by = "model" if workspace.is_pairwise else pair.by
+    known = [name for name, _ in names_by(workspace, by, 1000)]
+    for field in "ab":
+        if getattr(pair, field) not in known:
+            return unknown(by, getattr(pair, field), known, field)
+    if workspace.is_pairwise:
+        return NotFound("These two have not met in these cases. The ranking compares them through their opponents.")
+    return NotFound(f"No case of “{getattr(pair, side)}” matches these filters.", field=side)
+
+
 def _side(name: str, release: Release, rows: list[_Routed]) -> ReleaseSide:
-    verdicts = [row.group.judge for row in rows if row.group.judge]
-    judge = rate(verdicts.count("pass"), len(verdicts))
+    verdicts = [row.group.judge == row.success for row in rows if row.group.judge]
+    judge = rate(sum(verdicts), len(verdicts))
     return ReleaseSide(name=name, cases=release.cases, labels=release.labels, backlog=release.backlog, judge=judge)

@@ -4,7 +4,7 @@ from judgegov.base.api.views import endpoint
 from judgegov.base.ui.pages import page
 
 urlpatterns = [
-    page("releases/", views.compare, name="releases", get=READ, post=MANAGE, query=["by", *views.PairForm.base_fields]),
+    page("releases/", views.compare, name="releases", get=READ, post=MANAGE, query=views.PairForm),
     endpoint("compare/", api.CompareView, name="compare-releases", get=READ_DECISIONS),
     endpoint("compare/labels/", api.CompareLabelsView, name="compare-labels", post=MANAGE),
 ]

@@ -5,8 +5,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
+from calibration.quality.views import FilterForm, filtered_cases
 from calibration.releases.actions import (
-    COLUMNS,
+    COMPARED_BY,
     ReleaseComparison,
     ReleasePair,
     compare_releases,
@@ -15,15 +16,14 @@ from calibration.releases.actions import (
 )
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui import charts
-from judgegov.base.ui.inputs import InputForm, Percent
+from judgegov.base.ui.inputs import Percent
 from judgegov.base.ui.pages import Request, errors_on
 
-CASE_FILTERS = {"release": "release", "model": "generator"}
 
-
-class PairForm(InputForm):
+class PairForm(FilterForm):
     model = ReleasePair
     omitted = ["by"]
+    field_order = ["a", "b", "margin", "domain", "release", "model", "criterion"]
     a = forms.CharField(label="Compare with", widget=forms.Select)
     b = forms.CharField(label="New", widget=forms.Select)
     margin = Percent(label="Margin, in points", min_value=0, max_value=50)
@@ -32,6 +32,8 @@ class PairForm(InputForm):
         """With nothing chosen, the newest is compared with the one before it."""
         super().__init__({"b": names[0][0], "a": names[1][0], "margin": 3} | asked)
         self.by = by
+        if not asked.get(by):
+            del self.fields[by]
         choices = {name: f"{name} ({cases:,})" for name, cases in names}
         for side in "ab":
             self.fields[side].widget.choices = list(({self.data[side]: self.data[side]} | choices).items())
@@ -42,11 +44,15 @@ class PairForm(InputForm):
 
 def compare(request: Request, workspace: Workspace) -> HttpResponse:
     by = request.GET.get("by", "")
-    if by not in COLUMNS:
-        by = next((each for each in COLUMNS if len(names_by(workspace, each, 2)) == 2), "release")
-    names = [] if workspace.is_pairwise else names_by(workspace, by)
+    if workspace.is_pairwise:
+        by = "model"
+    elif by not in COMPARED_BY:
+        by = next((each for each in COMPARED_BY if len(names_by(workspace, each, 2)) == 2), "release")
+    names = names_by(workspace, by)
     form = PairForm(by, names, request.GET.dict()) if len(names) > 1 else None
-    context: dict[str, Any] = {"form": form, "by": by, "case_filter": CASE_FILTERS[by]}
+    context: dict[str, Any] = {"form": form, "by": by}
+    if form:
+        form.offer_filters(workspace)
     if form and form.is_valid():
         with errors_on(form):
             if request.method == "POST":
@@ -55,7 +61,8 @@ def compare(request: Request, workspace: Workspace) -> HttpResponse:
                 messages.success(request, done)
                 return redirect(request.get_full_path())
             result = compare_releases(actor=request.actor, workspace=workspace, pair=form.input)
-            context |= {"result": result, "rows": _rows(result), "chart": _chart(result)}
+            rows = [(side, own, filtered_cases(workspace, form.input, {by: side.name})) for side, own in _rows(result)]
+            context |= {"result": result, "rows": rows, "chart": _chart(result)}
     return render(request, "releases/compare.html", context)
 
 
@@ -69,4 +76,5 @@ def _rows(result: ReleaseComparison) -> list[tuple[Any, dict[str, Any]]]:
 
 def _chart(result: ReleaseComparison) -> charts.Chart:
     rows = [charts.Interval(side.name, own["value"], own["low"], own["high"]) for side, own in _rows(result)]
-    return charts.intervals("Pass rate as people would give it", rows, high=1)
+    title = "Wins as people would give them" if result.head_to_head else "Pass rate as people would give it"
+    return charts.intervals(title, rows, high=1)

@@ -71,10 +71,10 @@ def _spread(stratum: Stratum) -> float:
     return steadied * (1 - steadied)
 
 
-def _half_width(variance: float, labels: int) -> float:
+def _half_width(variance: float, labels: int, tail: float = 0.025) -> float:
     from scipy.special import stdtrit
 
-    return float(stdtrit(max(labels - 2, 1), 0.975)) * sqrt(variance)
+    return float(stdtrit(max(labels - 2, 1), 1 - tail)) * sqrt(variance)
 
 
 class Needed(NamedTuple):
@@ -107,7 +107,11 @@ class Difference:
 
     @property
     def interval(self) -> tuple[float, float]:
-        half = _half_width(self.variance, self.a.labels + self.b.labels)
+        return self.bounds(0.025)
+
+    def bounds(self, tail: float) -> tuple[float, float]:
+        """Each is wrong with the chance `tail`."""
+        half = _half_width(self.variance, self.a.labels + self.b.labels, tail)
         low, high = self.value - self.b.below - self.a.above - half, self.value + self.b.above + self.a.below + half
         return max(-1.0, low), min(1.0, high)
 

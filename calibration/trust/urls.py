@@ -23,7 +23,6 @@ urlpatterns = [
         get=READ,
         query=[*figures.FigureForm.base_fields, *DIMENSIONS],
     ),
-    page("trust/pass-rate/", overview.pass_rate, name="trust-pass-rate", get=READ),
     page("trust/plan/", tools.audit_plan, name="trust-plan", get=READ, post=MANAGE, query=tools.BudgetForm),
     page("trust/replay/", tools.policy_replay, name="trust-replay", get=READ, query=tools.ReplayForm),
     page("trust/", slices.trust_map, name="trust-map", get=READ, post=GOVERN),

@@ -8,7 +8,7 @@ from judgegov.base.access.actions import add_user
 from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.db import Lock, lock
-from judgegov.demo import comparison, conversations, groundedness, ranking
+from judgegov.demo import comparison, conversations, falling, groundedness, ranking
 from judgegov.demo.stage import SIMULATED_RATERS, account_name, simulation
 
 
@@ -27,6 +27,7 @@ def install() -> list[tuple[str, str]]:
             groundedness.play(clock)
             ranking.play(clock)
             conversations.play(clock)
+            falling.play(clock)
     return accounts
 
 

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import time_machine
 from django.utils import timezone
@@ -51,9 +51,12 @@ class Clock:
     def __init__(self, traveller: time_machine.Traveller, days_ago: int) -> None:
         self._traveller, self._today = traveller, timezone.now() + timedelta(days=days_ago)
 
-    def set(self, *, days_ago: float) -> None:
+    def moment(self, days_ago: float) -> datetime:
         # Each day's work starts early enough to be over before the real present.
-        self._traveller.move_to(self._today - timedelta(days=days_ago, hours=3))
+        return self._today - timedelta(days=days_ago, hours=3)
+
+    def set(self, *, days_ago: float) -> None:
+        self._traveller.move_to(self.moment(days_ago))
 
     def pass_seconds(self, seconds: float) -> None:
         self._traveller.shift(timedelta(seconds=seconds))

@@ -35,6 +35,7 @@ INSTALLED_APPS = [
     "calibration.governance",
     "calibration.trust",
     "calibration.tuning",
+    "calibration.quality",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -13,6 +13,7 @@ from django.db.models import Max, Q
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
+from calibration.quality.checking import FELL
 from judgegov.base.audit.digests import from_ranges
 from judgegov.base.audit.models import Link
 from judgegov.base.db import any_of
@@ -26,6 +27,7 @@ CASES_A_MESSAGE = 500
 NOTICE_TOPICS = {
     "breach": Topic.LIMIT_BREACHED,
     "suspension": Topic.JUDGE_SUSPENDED,
+    FELL: Topic.QUALITY_FELL,
     "signature_wanted": Topic.SIGNATURE_WANTED,
 }
 # Announcing a failed delivery by webhook would make another.
@@ -81,7 +83,21 @@ def _notices(webhook: Webhook, links: Sequence[Link]) -> Iterator[Message]:
         topic = NOTICE_TOPICS.get(notice.kind, Topic.NOTICE)
         if topic in webhook.topics:
             path = notice.path.removeprefix(f"/w/{webhook.workspace.slug}/")
-            yield compose(webhook, topic, notice.text, path, at=notice.created_at, kind=notice.kind)
+            about = _fall(notice) if notice.kind == FELL else {}
+            yield compose(webhook, topic, notice.text, path, at=notice.created_at, kind=notice.kind, **about)
+
+
+def _fall(notice: Notice) -> dict[str, Any]:
+    fall = notice.workspace.falls.get(pk=notice.key)
+    return {
+        "fall": fall.pk,
+        "slice": fall.slice,
+        "since": fall.since,
+        "criterion": fall.criterion or None,
+        "before": fall.people_before,
+        "after": fall.people_after,
+        "cases": [{"id": case_id} for case_id in fall.examples],
+    }
 
 
 def _first_decisions(links: Sequence[Link], replacements: set[int]) -> Iterator[dict[str, Any]]:

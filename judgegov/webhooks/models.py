@@ -18,6 +18,7 @@ class Topic(models.TextChoices):
     DECISIONS_CHANGED = "decisions.changed", "Changed decisions"
     LIMIT_BREACHED = "limit.breached", "Missed deadlines and breached limits"
     JUDGE_SUSPENDED = "judge.suspended", "Suspensions"
+    QUALITY_FELL = "quality.fell", "Falls in the app's quality"
     SIGNATURE_WANTED = "signature.wanted", "Signatures wanted"
     NOTICE = "notice.sent", "Other notices"
 

@@ -26,6 +26,7 @@ from tests import builders as b
 from tests.calibration.bias.scenes import FAST, settled
 from tests.calibration.gold.scenes import gold, labelled
 from tests.calibration.governance.scenes import Scene, truth
+from tests.calibration.quality.scenes import suspected_fall
 from tests.calibration.trust import scenes as trust
 from tests.judgegov.test_routes import listed
 from tests.judging import called_judge
@@ -88,6 +89,7 @@ def history(vendor):
         "dispute": find_case(ws, "gold-1").pk,
         "edit": "safety",
         "examples": find_case(ws, "gold-1").pk,
+        "falls": suspected_fall(ws).pk,
         "gold": scene.version.gold_set_id,
         "import": receive(actor=owner, workspace=ws, files=[file]).pk,
         "jobs": waiting.job_id,

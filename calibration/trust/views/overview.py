@@ -31,7 +31,6 @@ MARK_LABELS = {
     "closure": "Closed",
     "policy": "Policy",
 }
-MOST_CHARTED = 15
 
 
 def cases_url(workspace: Workspace, slice_: Slice | None = None, **filters: object) -> str:
@@ -63,7 +62,6 @@ def overview(request: Request, workspace: Workspace) -> HttpResponse:
         "criteria": _criteria(workspace, figures, authority),
         "coverage": figures.map.coverage,
         "overall": figures.pass_rates.overall,
-        "contender": next(iter(figures.pass_rates.generators), None),
         "slices": [(each, audits_url(workspace, each)) for each in slices[:MOST_SLICES]],
         "more_slices": len(slices[MOST_SLICES:]),
         "measures": [each for each in measures if not each.chart.empty],
@@ -192,30 +190,3 @@ def _markers(figures: TrustFigures) -> list[charts.Marker]:
         for day, own in kinds.items()
         if day > start
     ]
-
-
-def pass_rate(request: Request, workspace: Workspace) -> HttpResponse:
-    figures = figures_of(workspace)
-    overall = figures.pass_rates.overall
-    ranked = sorted(figures.pass_rates.generators, key=lambda each: -(each.true.value or 0))
-    everything = "Answer A, all pairs" if workspace.is_pairwise else "All answers"
-    rows = [
-        (each.generator or everything, each, cases_url(workspace, generator=each.generator))
-        for each in (overall, *ranked)
-    ]
-    intervals = [
-        charts.Interval(name, each.true.value, each.true.low, each.true.high, url=url)
-        for name, each, url in rows[:MOST_CHARTED]
-    ]
-    raw, true = overall.judge.value, overall.true
-    context = {
-        "figures": figures,
-        "overall": overall,
-        "misleads": raw is not None
-        and true.low is not None
-        and true.high is not None
-        and not true.low <= raw <= true.high,
-        "rows": rows,
-        "chart": charts.intervals("True rate by generator", intervals, low=0, high=1),
-    }
-    return render(request, "trust/pass_rate.html", context)

@@ -1,11 +1,10 @@
 from typing import Any
 
 import click
-from pydantic import ValidationError
 
-from calibration.releases.actions import COLUMNS, ReleaseComparison, ReleasePair, compare_releases
+from calibration.releases.actions import COMPARED_BY, ReleaseComparison, ReleasePair, compare_releases
 from judgegov.base.access.roles import OPERATOR, get_workspace
-from judgegov.base.errors import Refused
+from judgegov.cli.filters import answer_filters, checked
 from judgegov.cli.output import json_option, show
 from judgegov.cli.remote import ask, url_option
 from judgegov.runtime import database
@@ -17,18 +16,16 @@ OPENS_DATABASE_ITSELF = True
 @click.argument("a")
 @click.argument("b")
 @click.option("--workspace", required=True, metavar="W")
-@click.option("--by", type=click.Choice(list(COLUMNS)), default="release", show_default=True)
+@click.option("--by", type=click.Choice(COMPARED_BY), default="release", show_default=True)
 @click.option("--margin", type=float, default=0.03, show_default=True, help="B may be this much below A.")
+@answer_filters
 @url_option
 @json_option
 def command(workspace: str, url: str, as_json: bool, **asked: Any) -> None:
-    """Is release B better than A? Exit 1 unless it is shown to be better or not worse."""
-    try:
-        pair = ReleasePair(**asked)
-    except ValidationError as error:
-        raise Refused("; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())) from None
+    """Is release or model B better than A? Exit 1 unless it is shown to be better or not worse."""
+    pair = checked(ReleasePair, **asked)
     if url:
-        result = ask(url, workspace, "compare/", pair.model_dump(), ReleaseComparison)
+        result = ask(url, workspace, "compare/", pair.model_dump(mode="json", exclude_none=True), ReleaseComparison)
     else:
         with database.ready():
             result = compare_releases(actor=OPERATOR, workspace=get_workspace(OPERATOR, workspace), pair=pair)

@@ -23,8 +23,8 @@ def command(workspace: Workspace, as_json: bool) -> None:
 
 def _lines(found: TrustReport, workspace: Workspace) -> Iterator[str]:
     yield from (found.statement.headline, found.statement.detail, "")
-    yield "Win rate (overall: of answer A)" if workspace.is_pairwise else "Pass rate"
-    for each in (found.pass_rates.overall, *found.pass_rates.generators):
+    yield "Win rate of answer A (`judgegov rank` ranks the models)" if workspace.is_pairwise else "Pass rate"
+    for each in (found.pass_rates.overall, *(() if workspace.is_pairwise else found.pass_rates.generators)):
         true = each.true
         corrected = f"{percent(true.value)} ({percent(true.low)} to {percent(true.high)})"
         corrected = corrected if true.labelled else "not estimable"

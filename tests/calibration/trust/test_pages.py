@@ -97,7 +97,7 @@ def test_stored_figures_promise_nothing_once_a_certificate_has_expired(ws, owner
 def test_every_link_on_the_trust_pages_leads_somewhere(ws, owner):
     client, links = b.browser(owner), set()
     s.declare(ws, domain="legal")
-    for path in ("overview/", "trust/", "trust/pass-rate/", "trust/plan/", "trust/replay/"):
+    for path in ("overview/", "trust/", "quality/", "trust/plan/", "trust/replay/"):
         main = client.get(f"/w/support/{path}").text.partition("<main")[2]
         links |= set(map(html.unescape, re.findall(r'href="(/w/[^"]*)"', main)))
     assert len(links) > 20
@@ -109,7 +109,7 @@ def test_every_link_on_the_trust_pages_leads_somewhere(ws, owner):
 def test_an_empty_workspace_has_every_page_and_a_report(judge):
     ws = b.workspace(judge=judge)
     owner = b.member(ws, "risk_owner")
-    for path in ("overview/", "trust/", "trust/pass-rate/", "trust/plan/", "trust/replay/"):
+    for path in ("overview/", "trust/", "quality/", "trust/plan/", "trust/replay/"):
         assert b.browser(owner).get(f"/w/{ws.slug}/{path}").status_code == 200
     report = b.api(owner).get(f"/api/v1/workspaces/{ws.slug}/report/").json()
     assert (report["true_pass_rate"], report["intervals"], report["certified"]) == (None, {}, [])

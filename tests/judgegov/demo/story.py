@@ -56,6 +56,9 @@ def check_and_play_the_ending():
         *["open"] * 4,
     ]
 
+    [fall] = Workspace.objects.get(slug="demo-quality").falls.all()
+    assert (fall.slice, fall.state, fall.criterion) == ({"domain": "billing"}, "confirmed", "grounding")
+
     assert status(pairs)["auto_pass"] == "suspended"
     signer, evidence = visitor("demo-risk-owner"), restart_status(pairs).evidence
     assert sign_restart(actor=signer, workspace=pairs, evidence=evidence, role="risk_owner")

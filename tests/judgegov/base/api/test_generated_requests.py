@@ -30,6 +30,7 @@ from review.judges.queries import live_judge
 from review.labels.models import Review
 from review.labels.seats import claim_seat
 from tests import builders as b
+from tests.calibration.quality.scenes import suspected_fall
 from tests.judgegov.base.api.contract import served
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
@@ -60,6 +61,7 @@ BODIES = {
 REFUSED = {
     **dict.fromkeys(["GET compare/", "POST compare/labels/"], "No case has the"),
     **dict.fromkeys(["POST judges/{id}/improvements/", "POST judges/{id}/improvements/estimate/"], "judgegov calls"),
+    "GET rank/": "ranked from pairs",
     "POST judges/{id}/cut/": "gives no confidence",
     "POST calibrations/{id}/misses/": "not among these misses",
     **dict.fromkeys(["GET check/report/", "POST check/report/"], "did not begin with"),
@@ -101,6 +103,7 @@ def scene(db, settings):
         "assignments": claim_seat(actor=actor, workspace=ws).pk,
         "adjudications": Review.objects.get(state="adjudication").pk,
         "criteria": 1,
+        "falls": suspected_fall(ws).pk,
         "members": "everyone",
     }
     for signal in (signals.request_started, signals.request_finished):

@@ -1,0 +1,1 @@
+"""How is the app doing? Pass rates as people would give them, falls in them, and a ranking of models."""
