@@ -70,14 +70,14 @@ def rate_of(said: Sequence[Said]) -> QualityRate:
 def rates(workspace: Workspace, query: QualityQuery) -> tuple[QualityRate, list[QualityGroup], int]:
     """Of all that the query selects, of its largest groups in the order of their names, and how many are left out."""
     routings = query.routings(workspace).annotate(week=TruncWeek("day", output_field=DateField()))
-    named = [name for name in query.groupings if name != "criterion"]
+    named: list[str] = [name for name in query.groupings if name != "criterion"]
     columns = [name if name == "week" else f"case__{COLUMNS[name]}" for name in named]
     everything = said = said_of(routings, columns, query.criteria(workspace))
     if "criterion" in query.groupings and query.criterion is None:
         said = said_of(routings, columns, current_criteria(workspace).table.criteria)
     grouped: dict[tuple[str, ...], list[Said]] = defaultdict(list)
     for each in said:
-        values = {"criterion": each.criterion, **dict(zip(named, map(str, each.columns), strict=True))}
+        values: dict[str, str] = {"criterion": each.criterion, **dict(zip(named, map(str, each.columns), strict=True))}
         grouped[tuple(values[name] for name in query.groupings)].append(each)
     largest = sorted(grouped, key=lambda key: -sum(each.cases for each in grouped[key]))[:MOST_GROUPS]
     groups = [

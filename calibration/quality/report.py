@@ -1,6 +1,7 @@
 """What the quality page, route and command say."""
 
 from datetime import date, datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -20,7 +21,7 @@ class QualityFall(BaseModel):
     id: int
     slice: dict[str, str] = Field(description="Any of `domain`, `release` and `criterion`. Empty: the whole app.")
     since: date
-    state: Fall.State
+    state: Literal["suspected", "confirmed", "cleared", "over", "dismissed"]
     text: str
     judge_before: float
     judge_after: float

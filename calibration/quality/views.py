@@ -95,7 +95,7 @@ def fall(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         "fall": found,
         "chart": _chart(query, rates(workspace, query)[1], [found]),
         "examples": examples_of(request.actor, found),
-        "change": found.interval and [f"{100 * end:+.0f}" for end in found.interval],
+        "change": [f"{100 * end:+.0f}" for end in found.interval or ()],
         "by_criterion": urlencode({"by": "criterion", "since": found.since} | _without_criterion(found)),
         "cases_url": cases_url(workspace, _without_criterion(found), since=found.since),
     }

@@ -6,7 +6,8 @@ Days are ordinals. Rates are compared within one domain and one judge, so neithe
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from statistics import NormalDist
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,9 @@ from calibration.stats.sampling import draw
 
 BASELINE_DAYS, SEARCHED_DAYS, SILENT_DAYS = 28, 56, 7
 LEAST_FALL, LEAST_CASES = 0.05, 20
-SUSPICIOUS = 4.2  # Standard errors. It is high because every slice is tried from every day, all year.
+# Shared by the slices, and tiny because each is tried from every day, all year. People would bear out a chance run of
+# bad answers, so this is what keeps steady traffic quiet.
+BY_CHANCE = 5e-6
 MOST_DOMAINS, MOST_RELEASES = 30, 3
 YEARLY_FALSE_CONFIRMATIONS = 0.05
 SAMPLE_SIZES = (0, 30, 80, 200)  # Of each side, at each look. The first look uses the labels that are there.
@@ -109,7 +112,8 @@ class JudgedDays:
         tried = {each.where for each in noticed if each.where.release is not None}
         for criteria in ([None], sorted(set(self.criterion.tolist()) - {""})):
             places = [where for key in criteria for where in self._watched(key) if where not in tried]
-            while found := [each for where in places if (each := self._suspect(where, left))]:
+            least = NormalDist().inv_cdf(1 - BY_CHANCE / max(len(places), 1))
+            while found := [each for where in places if (each := self._suspect(where, left, least))]:
                 yield (clearest := max(found, key=_clarity))
                 left &= ~self._explained_by(Noticed(clearest.where, self.last_day + 1))
 
@@ -170,7 +174,7 @@ class JudgedDays:
             found.append(daily.cumsum(0))
         return found
 
-    def _suspect(self, where: Where, left: Mask) -> Suspicion | None:
+    def _suspect(self, where: Where, left: Mask, least_strength: float) -> Suspicion | None:
         own, earlier = self._within(where) & left, self.releases[:0]
         if not own.any():
             return None
@@ -187,10 +191,11 @@ class JudgedDays:
             baseline = self._baseline(Suspicion(where, first - BASELINE_DAYS, first, 0, 0, 0, earlier)) & left
             change = _Change.between(*(sums[-1:] for sums in self._running(baseline, own)))
         strength = np.where(change.before - change.after >= LEAST_FALL, change.lead(change.before, change.after), 0)
-        if strength.max(initial=0) < SUSPICIOUS:
+        if strength.max(initial=0) < least_strength:
             return None
-        figures: list[Any] = [each[strength.argmax()].item() for each in (froms, starts, *change[:2], strength)]
-        return Suspicion(where, *figures, earlier_releases=earlier)  # type: ignore[misc]
+        best = strength.argmax()
+        rates = float(change.before[best]), float(change.after[best])
+        return Suspicion(where, int(froms[best]), int(starts[best]), *rates, float(strength[best]), earlier)
 
 
 def _clarity(found: Suspicion) -> float:

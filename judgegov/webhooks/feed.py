@@ -18,7 +18,7 @@ from judgegov.base.audit.digests import from_ranges
 from judgegov.base.audit.models import Link
 from judgegov.base.db import any_of
 from judgegov.base.inbox.models import Notice
-from judgegov.webhooks.models import Message, Topic, Webhook
+from judgegov.webhooks.models import Message, Topic, Webhook, cases_key
 from review.cases.models import Case
 from review.routing.models import Change, Decision
 
@@ -96,7 +96,7 @@ def _fall(notice: Notice) -> dict[str, Any]:
         "criterion": fall.criterion or None,
         "before": fall.people_before,
         "after": fall.people_after,
-        "cases": [{"id": case_id} for case_id in fall.examples],
+        "examples": [{"id": case_id} for case_id in fall.examples],
     }
 
 
@@ -137,7 +137,7 @@ def compose(
 ) -> Message:
     """An unsaved message in the webhook's format. `path` is relative to the workspace's pages.
 
-    Each of `cases` has its row's number as `id`.
+    Each of `cases` or `examples` has its row's number as `id`.
     """
     workspace = webhook.workspace
     url = f"{settings.SITE_URL}/w/{workspace.slug}/{path}"
@@ -148,7 +148,7 @@ def compose(
         text = html.escape(f"{workspace.name}: {summary}", quote=False)
         body = {"text": f"{text} <{url}|Open in judgegov>"}
     else:
-        case_ids = [case.pop("id") for case in data.get("cases", ())]
+        case_ids = [case.pop("id") for case in data.get(cases_key(topic), ())]
         data = {"workspace": workspace.slug, "text": summary, "url": url, **data}
         body = {"type": topic, "timestamp": at or timezone.now(), "data": data}
     stored = orjson.dumps(body, option=orjson.OPT_UTC_Z).decode()

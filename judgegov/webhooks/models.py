@@ -26,6 +26,11 @@ class Topic(models.TextChoices):
 TEST_TOPIC = "webhook.test"
 
 
+def cases_key(topic: str) -> str:
+    """Where a message lists cases. Receivers read whatever is under `cases` as decisions."""
+    return "examples" if topic == Topic.QUALITY_FELL else "cases"
+
+
 def new_secret() -> str:
     return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
 
@@ -88,9 +93,9 @@ class Message(models.Model):
         names: dict[int | None, str] = dict(
             Case.objects.filter(id__in=[*filter(None, self.case_ids)]).values_list("id", "external_id")
         )
-        body = orjson.loads(self.body)
-        cases = zip(self.case_ids, body["data"]["cases"], strict=True)
-        body["data"]["cases"] = [{"id": names.get(case_id, "erased"), **case} for case_id, case in cases]
+        body, key = orjson.loads(self.body), cases_key(self.topic)
+        cases = zip(self.case_ids, body["data"][key], strict=True)
+        body["data"][key] = [{"id": names.get(case_id, "erased"), **case} for case_id, case in cases]
         return orjson.dumps(body).decode()
 
 

@@ -56,7 +56,7 @@ def test_the_fall_in_billing_is_confirmed_with_under_500_labels_among_4800_cases
     [message] = [orjson.loads(each.payload()) for each in hook.messages.all()]
     told = message["data"]
     assert (message["type"], told["slice"], told["since"]) == ("quality.fell", fall.slice, found["since"])
-    assert (told["criterion"], {case["id"] for case in told["cases"]}) == ("grounding", set(found["examples"]))
+    assert (told["criterion"], {case["id"] for case in told["examples"]}) == ("grounding", set(found["examples"]))
     notice = owner.user.deliveries.get(notice__kind="quality_fell").notice
     assert found["examples"][0] in b.browser(owner).get(notice.path).text
     overview = b.browser(owner).get(f"/w/{ws.slug}/overview/").text
