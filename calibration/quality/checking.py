@@ -24,7 +24,7 @@ from review.cases.models import readable
 from review.cases.queries import lock_cases
 from review.criteria.queries import current_criteria
 from review.labels.deadlines import IMPACT_PRIORITY
-from review.labels.models import Review, Seat
+from review.labels.models import Seat
 from review.labels.reviews import unfinished_reviews
 from review.routing.rerouting import widen_sample
 
@@ -90,7 +90,7 @@ def _sides(fall: Fall) -> list[list[_Case]]:
     """The cases before and since, with the same mix of domains."""
     newest = [dict(each.order_by("-case").values_list("case", "case__domain")[:MOST_CASES]) for each in _periods(fall)]
     criteria = [each for each in current_criteria(fall.workspace).table.criteria if each.key == fall.where.criterion]
-    is_open = Exists(fall.workspace.reviews.backlog().filter(case=OuterRef("case"), state=Review.State.OPEN))
+    is_open = Exists(fall.workspace.reviews.backlog().filter(case=OuterRef("case")))
     routings = routed(fall.workspace).annotate(is_open=is_open)
     return [
         [
