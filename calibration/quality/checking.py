@@ -54,7 +54,9 @@ def check(fall: Fall) -> None:
         sides = _sides(fall)
         state = _look(fall, sides)
         is_rated = not fall.waiting or (fall.waiting * 4 < fall.labels and timezone.now() - fall.asked_at > PATIENCE)
-        if state != Fall.State.SUSPECTED or not is_rated or fall.look + 1 == len(SAMPLE_SIZES):
+        # A sample that told nothing, such as labels without the criterion's score, would tell no more if larger.
+        may_grow = fall.look + 1 < len(SAMPLE_SIZES) and (fall.labels or not fall.look)
+        if state != Fall.State.SUSPECTED or not (is_rated and may_grow):
             break
         _ask_for_more(fall)
     if state == Fall.State.CLEARED:

@@ -103,16 +103,17 @@ def test_a_fall_ends_when_the_rate_is_back_and_a_relapse_is_a_new_one():
     assert (relapse.since, relapse.error < 0.01) == (timezone.localdate() - timedelta(days=1), True)
 
 
-def test_a_fall_on_one_minor_criterion_is_found_though_the_verdicts_stay():
+@pytest.mark.parametrize(("scored", "state"), [(True, "confirmed"), (False, "suspected")])
+def test_a_fall_on_one_minor_criterion_takes_labels_with_its_score(scored, state):
     traffic = watched()
     records = [b.record(created_at=(timezone.now() - timedelta(days=day)).isoformat()) for day in [5] * 60 + [1] * 60]
     said = {each["id"]: GOOD | {"fluency": 1 if number >= 80 else 5} for number, each in enumerate(records)}
     b.send(traffic.ws, [each | {"judgments": [{"judge": "live", "scores": said[each["id"]]}]} for each in records])
     watch(traffic.ws)
-    answer(traffic.ws, lambda case: "pass", scores=said.get)
+    answer(traffic.ws, lambda case: "pass", scores=lambda case: said[case] if scored else None)
     watch(traffic.ws)
     fall = Fall.objects.get()
-    assert (fall.slice, fall.state, fall.criterion) == ({"criterion": "fluency"}, "confirmed", "fluency")
+    assert (fall.slice, fall.state, fall.waiting) == ({"criterion": "fluency"}, state, 0)
 
 
 def test_a_team_of_judges_shows_a_bad_release_of_the_same_day():

@@ -20,7 +20,7 @@ from tests import builders as b
 from tests.calibration.trust import scenes as s
 
 JSON = {"content_type": "application/json"}
-OVERVIEW_QUERIES = 23
+OVERVIEW_QUERIES = 24
 
 
 @pytest.fixture
