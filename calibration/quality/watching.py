@@ -19,8 +19,7 @@ from judgegov.base.audit import activity
 from judgegov.base.audit.actions import record
 from review.criteria.queries import current_criteria
 
-RECENT_DAYS = 28
-YEAR = timedelta(days=365)
+RECENT, YEAR = timedelta(days=28), timedelta(days=365)
 
 
 class AppQuality(NamedTuple):
@@ -49,7 +48,7 @@ def watch(workspace: Workspace) -> None:
             _suspect(workspace, days, newest["last_case"])
         for pk in workspace.falls.open().values_list("pk", flat=True):
             _follow(pk, days)
-        last_weeks = routed(workspace).filter(day__gt=_days_before(newest["last_day"], RECENT_DAYS))
+        last_weeks = routed(workspace).filter(day__gt=newest["last_day"] - RECENT)
         recent = rate_of(said_of(last_weeks, [])).model_dump(mode="json")
     took = time.monotonic() - started
     Watch.objects.filter(pk=known.pk).update(
@@ -57,13 +56,9 @@ def watch(workspace: Workspace) -> None:
     )
 
 
-def _days_before(day: date, days: int) -> date:
-    return date.fromordinal(max(day.toordinal() - days, 1))
-
-
 def _judged_days(workspace: Workspace, last_day: date) -> JudgedDays | None:
     baselines = workspace.falls.open().values_list("baseline_from", flat=True)
-    first_day = min([_days_before(last_day, SEARCHED_DAYS + BASELINE_DAYS), *baselines])
+    first_day = min([last_day - timedelta(days=SEARCHED_DAYS + BASELINE_DAYS), *baselines])
     criteria = current_criteria(workspace).table.criteria
     judged = routed(workspace).filter(day__gte=first_day, judge_verdict__isnull=False)
     counted = (
@@ -89,7 +84,7 @@ def _suspect(workspace: Workspace, days: JudgedDays, last_case: int) -> None:
         this_year = workspace.falls.filter(suspected_at__gt=timezone.now() - YEAR).count()
         fall = workspace.falls.create(
             slice={name: value for name, value in found.where._asdict().items() if value is not None},
-            baseline_from=date.fromordinal(max(found.baseline_from, 1)),
+            baseline_from=date.fromordinal(found.baseline_from),
             since=date.fromordinal(found.since),
             earlier_releases=list(found.earlier_releases),
             level_from=date.fromordinal(days.last_day + 1),

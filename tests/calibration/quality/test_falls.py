@@ -14,6 +14,7 @@ from judgegov.webhooks.actions import add_webhook
 from judgegov.webhooks.feed import collect
 from judgegov.workspaces.actions import create_workspace
 from review.labels.models import Review
+from review.privacy.erasure import erase
 from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.quality.scenes import DOMAINS, GOOD, Traffic, scores
@@ -132,7 +133,7 @@ def test_a_team_of_judges_shows_a_bad_release_of_the_same_day():
     assert not ws.reviews.backlog().exists()
 
 
-def test_examples_hide_from_whoever_may_rate_them_and_only_managers_dismiss():
+def test_examples_respect_blindness_and_erasure_and_only_managers_dismiss():
     traffic = fallen()
     traffic.watch_and_rate()
     ws, fall = traffic.ws, Fall.objects.get()
@@ -140,6 +141,8 @@ def test_examples_hide_from_whoever_may_rate_them_and_only_managers_dismiss():
     Review.objects.filter(case=fall.examples[0]).update(state="open")
     assert len(b.api(b.member(ws, "auditor")).get(route).json()["examples"]) == 5
     assert len(b.api(both).get(route).json()["examples"]) == 4
+    erase(actor=OPERATOR, workspace=ws, case_ids=fall.examples[1:2])
+    assert len(b.api(both).get(route).json()["examples"]) == 3
     assert b.api(b.member(ws, "auditor")).post(f"{route}dismiss/").status_code == 403
     b.browser(both).post(fall.get_absolute_url())
     traffic.send([4], 60, pass_rate=0.25)
