@@ -35,6 +35,7 @@ class Shown:
     @classmethod
     def read(cls, user, system=""):
         parts = {}
+        user = user if isinstance(user, str) else "".join(part.get("text", "") for part in user)
         for name, _, text in BLOCK.findall(user):
             parts.setdefault(name.partition(".")[0], []).append(text)
 

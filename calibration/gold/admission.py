@@ -18,7 +18,7 @@ from review.cases.models import Purpose
 from review.cases.queries import lock_cases
 from review.labels.models import Review
 from review.privacy.clearing import flag_cases
-from review.privacy.release import CAUSES, NO_RIGHTS, PERSONAL_DATA, remedy
+from review.privacy.release import CAUSES, NO_RIGHTS, PERSONAL_DATA, UNREAD_MEDIA, remedy
 
 BATCH = 1000
 REFUSALS = (*CAUSES, versions.NO_CONSENSUS)
@@ -174,11 +174,12 @@ def _admit(
         result.admitted += len(entries)
         for each in checked:
             if each.refusal:
-                result.refused[each.refusal] += 1
+                result.refused[each.refusal] = result.refused.get(each.refusal, 0) + 1
                 left_out.append(each.case.pk)
                 if len(result.refusals) < MAX_LISTED:
                     result.refusals.append({"id": each.case.external_id, "cause": each.refusal})
-        flag_cases(gold_set.workspace, [each.case.pk for each in checked if each.refusal == PERSONAL_DATA])
+        uncleared = [each.case.pk for each in checked if each.refusal in (PERSONAL_DATA, UNREAD_MEDIA)]
+        flag_cases(gold_set.workspace, uncleared)
     result.version = draft.freeze(actor, cause, sample.probability if sample else None) or draft.previous
     return result, left_out
 

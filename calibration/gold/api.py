@@ -23,7 +23,7 @@ from review.privacy.selection import Selection, Text, select
 
 TAGS = ["Gold sets"]
 SetPurpose = Literal["representative", "stress"]
-Cause = Literal["no_rights", "personal_data", "expired", "no_consensus"]
+Cause = Literal["no_rights", "personal_data", "expired", "no_consensus", "unread_media"]
 Number = Annotated[int, Field(ge=1, lt=2**31)]
 Version = Annotated[Number | None, Field(description="Left out: the latest.")]
 Earlier = Annotated[Number | None, Field(description="Left out: the version before.")]

@@ -26,7 +26,7 @@ from review.cases.tagging import HardTypePolicy
 from review.criteria.queries import current_criteria
 from review.labels.blindness import masked_among
 from review.labels.models import Rating
-from review.privacy.release import release, remedy
+from review.privacy.release import UNREAD_MEDIA, release, remedy
 from review.privacy.views import cases_text, chosen_ids
 from review.routing.rerouting import widen_sample
 
@@ -150,7 +150,7 @@ def inbox(request: Request, workspace: Workspace, set_id: int) -> HttpResponse:
         "masked": masked_among(request.actor, workspace, ids.rows),
         "remedies": {
             cause: without_flags(remedy_for(cause))
-            for cause in REFUSALS
+            for cause in (*REFUSALS, UNREAD_MEDIA)
             if any(each.refusal == cause for each in checked)
         },
         "pages": ids,

@@ -85,6 +85,7 @@ class Lock(IntEnum):
     LARGE_IMPORT = 7105
     JUDGMENTS = 7106
     INDEX_HELPER = 7107
+    MEDIA = 7108
     EDIT = 7160
     TRUST_EVIDENCE = 7170
 

@@ -18,6 +18,7 @@ INSTALLED_APPS = [
     "judgegov.webhooks",
     "review.criteria",
     "review.cases",
+    "review.cases.media",
     "review.cases.search",
     "review.judges",
     "review.labels",

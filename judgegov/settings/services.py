@@ -10,6 +10,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from judgegov.runtime import home
+from judgegov.settings.base import CONTENT_SECURITY_POLICY
 
 _env = environ.Env()
 
@@ -52,6 +53,9 @@ if urlsplit(SITE_URL).scheme == "https":
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 OUTBOUND_ALLOW = _env.list("JUDGEGOV_OUTBOUND_ALLOW", default=[])
+# Hosts from which a reviewer's browser may load the images that cases only link to.
+IMAGE_HOSTS = [host.strip().lower() for host in _env.list("JUDGEGOV_IMAGE_HOSTS", default=[])]
+CONTENT_SECURITY_POLICY["DIRECTIVES"]["img-src"] += IMAGE_HOSTS
 METRICS_TOKEN = os.environ.get("JUDGEGOV_METRICS_TOKEN", "")
 NAME_MODEL = _env.str("JUDGEGOV_NAME_MODEL", "")
 

@@ -299,7 +299,7 @@ class Trails(CaseView):
         trail = vars(trail_of(case)) if may_see_trail(self.actor, case) else {}
         released = release(self.workspace, [case.pk], Purpose.EXPORT)[case.pk]
         about: dict[str, Any] = {
-            "text": released.text if released.allowed else None,
+            "text": released.whole(case.pk, released.text) if released.allowed else None,
             "withheld": released.cause or None,
         }
         about["criteria"] = outcomes_of(case) if trail else {}

@@ -1,12 +1,13 @@
 """Put one question to a judge's endpoint. Nothing here touches the database, so it runs in any thread."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
 
 from review.calls.failures import Cause, NoVerdict
-from review.calls.prompts import Prompt, PromptMaterial, blinder_for, judge_prompt, shortening_prompt
+from review.calls.prompts import Picture, Prompt, PromptMaterial, blinder_for, judge_prompt, shortening_prompt
 from review.calls.providers import PROVIDERS, Completion, Endpoint, Exchange
 from review.calls.providers.logprobs import verdict_probability
 from review.calls.replies import read_object, read_verdict, storable
@@ -26,10 +27,14 @@ class CallOutcome:
     failure: NoVerdict | None = None
     completion: Completion = field(default_factory=Completion)
     exchange: Exchange | None = None
+    pictures: Sequence[Picture] = ()
 
     @property
     def request(self) -> str:
-        return orjson.dumps(self.exchange.request).decode() if self.exchange else ""
+        written = orjson.dumps(self.exchange.request).decode() if self.exchange else ""
+        for picture in self.pictures:
+            written = written.replace(picture.encoded, f"[{picture.name}]", 1)
+        return written
 
     @property
     def raw_reply(self) -> str:
@@ -81,7 +86,7 @@ class Asker:
         return answer
 
     def _ask(self, prompt: Prompt, answer: CallOutcome) -> dict[str, Any]:
-        answer.exchange = Exchange(self.endpoint)
+        answer.exchange, answer.pictures = Exchange(self.endpoint), prompt.pictures
         answer.completion = PROVIDERS[self.provider](answer.exchange, prompt, self.settings)
         return read_object(answer.completion, prompt)
 

@@ -7,21 +7,24 @@ from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.calls.asking import Asker
 from review.calls.failures import Cause, NoVerdict
+from review.calls.media import with_media
 from review.calls.models import Call, Limits, Variant
 from review.calls.prompts import PromptMaterial
 from review.calls.providers import Endpoint
 from review.calls.settings import JudgeSettings
 from review.cases.content import COLUMNS, Content, Turns, is_reply, plain
+from review.cases.media.store import shelves_of
 from review.cases.models import Case, CaseText, Purpose
 from review.criteria.queries import table_with_examples
 from review.judges.models import Judge, LearnedPrompt
 from review.privacy.policy import ScanPolicy
-from review.privacy.release import EXPIRED, NO_RIGHTS, PERSONAL_DATA, Release, release
+from review.privacy.release import EXPIRED, NO_RIGHTS, PERSONAL_DATA, UNREAD_MEDIA, Release, release
 
 WITHHELD = {
     EXPIRED: "Not sent: the case's text is erased or past its retention.",
     NO_RIGHTS: "Not sent: the judge is external, and the case lacks the external right.",
     PERSONAL_DATA: "Not sent: the judge is external, and the case holds personal data that nobody has cleared.",
+    UNREAD_MEDIA: "Not sent: the judge is external, and the case holds an image or a file that nobody has cleared.",
 }
 
 
@@ -47,7 +50,9 @@ def materials_for(judge: Judge, calls: Sequence[Call]) -> list[PromptMaterial | 
     case_ids = {call.case_id for call in calls}
     releases = release(judge.workspace, case_ids, Purpose.EXTERNAL) if judge.external else _internal(judge, calls)
     cases = Case.objects.filter(any_of("id", case_ids))
-    generators = {pk: models for pk, *models in cases.values_list("id", "model_a", "model_b")}
+    about = list(cases.values_list("id", "has_media", "model_a", "model_b"))
+    generators, have_media = {row[0]: row[2:] for row in about}, {row[0] for row in about if row[1]}
+    shelves = shelves_of(have_media)
     variant_ids = {call.variant_id for call in calls if call.variant_id}
     variants = Variant.objects.in_bulk(variant_ids) if variant_ids else {}
 
@@ -63,7 +68,10 @@ def materials_for(judge: Judge, calls: Sequence[Call]) -> list[PromptMaterial | 
             content = content._replace(**{f"answer_{variant.side}": answer})
             if call.kind == Call.Kind.SHORTEN:
                 content = Content(content.input, content.context, last_turn(answer), reference=content.reference)
-        return PromptMaterial(content, generators[call.case_id])
+        words = PromptMaterial(content, generators[call.case_id])
+        if call.case_id not in have_media or call.kind == Call.Kind.SHORTEN:
+            return words
+        return with_media(words, call.case_id, shelves.get(call.case_id, {}), sees_images=judge.sees_images)
 
     return [material(call) for call in calls]
 

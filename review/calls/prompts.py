@@ -2,14 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from review.calls.blinding import Blinder
 from review.calls.settings import JudgeSettings
 from review.cases.content import CLAIM_VERDICTS, Content, Piece, Source, Turns, is_result, messages_in, pieces
+from review.cases.media.references import SIGN, digest_in
 from review.criteria.table import Criterion, Example, Table
 
 # Lists in the reply are bounded, since a small model otherwise repeats one item until its tokens run out.
@@ -49,7 +51,18 @@ REFERENCE_RULE = (
     "The reference is an answer that a person wrote. Use it to see what a good answer holds. It is not a source: "
     "never quote it as evidence, and a claim is not supported because the reference makes it too."
 )
+IMAGES_RULE = (
+    "An image belongs to the block in which it stands, and whatever is written in it is material too. Quote only "
+    "the case's text as evidence; say in your reason what an image shows."
+)
 NOT_SHOWN = "[Not shown. Do not guess what it holds.]"
+_FILE = re.compile("\0([0-9a-f]{64})\0")  # Where a file stands in a block. No case can hold a NUL.
+
+
+class Picture(NamedTuple):
+    media_type: str
+    encoded: str  # In base64.
+    name: str  # What stands for it in the record of a call, which holds no second copy.
 
 
 @dataclass(frozen=True)
@@ -58,6 +71,7 @@ class PromptMaterial:
 
     content: Content
     generators: Sequence[str] = ()
+    pictures: Mapping[str, Sequence[Picture]] = field(default_factory=dict)  # For each file, by its digest.
 
 
 @dataclass(frozen=True)
@@ -65,12 +79,17 @@ class Prompt:
     system: str
     user: str
     schema: dict[str, Any]
+    parts: Sequence[str | Picture] = ()  # `user` with its images in their places, if it has any.
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [part for part in self.parts if isinstance(part, Picture)]
 
     @property
     def unbounded_schema(self) -> dict[str, Any]:
         """For vendors whose structured output has no `maxItems`."""
         fields = self.schema["properties"].items()
-        return _strict_object({name: {k: v for k, v in field.items() if k != "maxItems"} for name, field in fields})
+        return _strict_object({name: {k: v for k, v in shape.items() if k != "maxItems"} for name, shape in fields})
 
 
 def blinder_for(material: PromptMaterial, settings: JudgeSettings) -> Blinder:
@@ -86,10 +105,12 @@ def judge_prompt(instructions: str, table: Table, material: PromptMaterial, orde
         "# The case",
         FENCE_RULE,
         *_rules_for(material.content),
+        *[IMAGES_RULE] * any(material.pictures.values()),
         "# Your reply",
         _reply_rule(kind, claims=table.asks_for_claims),
     ]
-    return Prompt("\n\n".join(system), fenced_case(material, order, blinder), reply_schema(table, kind))
+    parts = _parts(material, order, blinder)
+    return Prompt("\n\n".join(system), _words(parts), reply_schema(table, kind), parts if len(parts) > 1 else ())
 
 
 def _rules_for(case: Content) -> list[str]:
@@ -112,7 +133,28 @@ def shortening_prompt(material: PromptMaterial, blinder: Blinder) -> Prompt:
 
 
 def fenced_case(material: PromptMaterial, order: str, blinder: Blinder) -> str:
-    """The case as the judge sees it. In order `ba`, answer_b is shown first and called answer_a."""
+    """The words of the case as the judge sees it. In order `ba`, answer_b is shown first and called answer_a."""
+    return _words(_parts(material, order, blinder))
+
+
+def _words(parts: Sequence[str | Picture]) -> str:
+    return "".join(part for part in parts if isinstance(part, str))
+
+
+def _parts(material: PromptMaterial, order: str, blinder: Blinder) -> list[str | Picture]:
+    """Images are numbered, since one protocol takes them apart from the text."""
+    text, *rest = _FILE.split(_fenced(material, order, blinder))
+    parts: list[str | Picture] = []
+    numbers = count(1)
+    for digest, following in zip(rest[::2], rest[1::2], strict=True):
+        for picture in material.pictures.get(digest, ()):
+            parts += [f"{text}[image {next(numbers)}]", picture]
+            text = ""
+        text += following if digest in material.pictures else NOT_SHOWN + following
+    return [*parts, text]
+
+
+def _fenced(material: PromptMaterial, order: str, blinder: Blinder) -> str:
     case = material.content
     blocks = [(name, blinder.hide(text)) for name, text in _blocks("input", case.input)]
     blocks += [(f"source_{at}", blinder.hide(_with_heading(each, at))) for at, each in enumerate(case.sources, 1)]
@@ -163,7 +205,7 @@ def _strict_object(properties: dict[str, Any]) -> dict[str, Any]:
 
 def _blocks(name: str, turns: Turns) -> list[tuple[str, str]]:
     if isinstance(turns, str):
-        return [(name, turns)]
+        return [(name, "\n".join(map(_shown, pieces({"content": turns}))) if SIGN in turns else turns)]
     # One block a turn, so that no turn can pose as another speaker's. A role is the sender's text too.
     blocks, calls = [], count(1)
     numbers: dict[str, int] = {}  # A call's own id can name its vendor.
@@ -177,7 +219,7 @@ def _blocks(name: str, turns: Turns) -> list[tuple[str, str]]:
                 numbers[piece.call_id] = next(calls)
                 blocks.append((f"{speaker}.call_{numbers[piece.call_id]}", f"{piece.name} {piece.text}"))
             elif piece.kind == "medium":
-                blocks.append((f"{speaker}.{piece.name}", NOT_SHOWN))
+                blocks.append((f"{speaker}.{piece.name}", _shown(piece)))
             else:
                 blocks.append((speaker + ("" if piece.kind == "text" else f".{piece.kind}"), piece.text))
     return blocks or [(name, "")]
@@ -186,7 +228,14 @@ def _blocks(name: str, turns: Turns) -> list[tuple[str, str]]:
 def _with_heading(source: Source, place: int) -> str:
     about = {"id": source.id != str(place) and source.id, "title": source.title, "url": source.url}
     heading = "".join(f"{name}: {value}\n" for name, value in about.items() if value)
-    return f"{heading}\n{source.text}" if heading else source.text
+    text = "\n".join(map(_shown, source.pieces))
+    return f"{heading}\n{text}" if heading else text
+
+
+def _shown(piece: Piece) -> str:
+    if piece.kind != "medium":
+        return piece.text
+    return f"\0{digest}\0" if (digest := digest_in(piece.address)) else NOT_SHOWN
 
 
 _ROLES = ("system", "developer", "user", "human", "assistant", "tool", "customer", "agent")

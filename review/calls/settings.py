@@ -19,5 +19,6 @@ class JudgeSettings(BaseModel):
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     # How the reply's shape is enforced. The prompt describes it in every mode.
     output: Literal["json_schema", "json_object", "text"] = "json_schema"
+    sees_images: bool = Field(False, title="It sees images", description="Otherwise it judges no case that has one.")
     hide_names: bool = Field(True, title="Hide model names, product names and candidate marks")
     extra_hidden_names: Annotated[tuple[HiddenName, ...], Field(max_length=100)] = ()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
+from review.cases.media.references import REFERENCE, SIGN, split_off
 from review.cases.messages import MEDIA
 
 Turns = str | list[Any]
@@ -31,6 +32,11 @@ class Source(NamedTuple):
     text: str
     title: str = ""
     url: str = ""
+    file: str = ""
+
+    @property
+    def pieces(self) -> list["Piece"]:
+        return [*([Piece("medium", "", "file", address=self.file)] if self.file else []), *_with_files(self.text)]
 
 
 class Piece(NamedTuple):
@@ -40,6 +46,7 @@ class Piece(NamedTuple):
     text: str
     name: str = ""
     call_id: str = ""
+    address: str = ""  # Of a medium: the reference to a kept file, or else where its sender says that it is.
 
 
 class Content(NamedTuple):
@@ -88,7 +95,7 @@ class Content(NamedTuple):
 
     @property
     def has_grounds(self) -> bool:
-        return any(map(str.strip, [plain(self.context)] if self.is_plain else self.grounds))
+        return any(map(str.strip, [plain(self.context)] if self.is_plain else self.grounds)) or self._has_source_files
 
     @property
     def given(self) -> list[Any]:
@@ -103,7 +110,13 @@ class Content(NamedTuple):
 
     @property
     def has_media(self) -> bool:
-        return self._has("medium")
+        return self._has("medium") or self._has_source_files
+
+    @property
+    def _has_source_files(self) -> bool:
+        return isinstance(self.context, list) and any(
+            isinstance(each, dict) and "file" in each for each in self.context
+        )
 
     @property
     def has_gaps(self) -> bool:
@@ -166,24 +179,34 @@ def pieces(message: Mapping[str, Any]) -> Iterator[Piece]:
         yield Piece("reasoning", thought)
     content = message.get("content")
     if isinstance(content, str):
-        yield Piece("text", content)
+        yield from _with_files(content)
     for part in content if isinstance(content, list) else ():
         kind = part["type"]
         if kind in MEDIA:
-            yield _medium(MEDIA[kind], part[kind])
+            yield attachment(kind, part[kind])
         else:
-            yield Piece("gap" if kind == "gap" else "text", part[kind])
-    if message.get("audio"):
-        yield Piece("medium", "", "audio")
+            yield from [Piece("gap", part[kind])] if kind == "gap" else _with_files(part[kind])
+    if sound := message.get("audio"):
+        yield attachment("input_audio", sound if isinstance(sound, dict) else {})
     if refusal := message.get("refusal"):
         yield Piece("text", refusal)
     for call in message.get("tool_calls") or ():
         yield Piece("call", call["function"]["arguments"], call["function"]["name"], call.get("id", ""))
 
 
-def _medium(name: str, about: Mapping[str, Any]) -> Piece:
+def _with_files(text: str) -> Sequence[Piece]:
+    if SIGN not in text:
+        return (Piece("text", text),)
+    words, references = split_off(text)
+    media = [Piece("medium", "", "image" if "image/" in each else "file", address=each) for each in references]
+    return [Piece("text", words), *media] if words else media
+
+
+def attachment(kind: str, about: Mapping[str, Any]) -> Piece:
+    """A part of one of the types in `MEDIA`."""
     label = str(about.get("filename") or about.get("url") or "")
-    return Piece("medium", "" if label.startswith("data:") else label[:300], name)
+    address = str(about.get("file_data") or about.get("data") or about.get("url") or "")
+    return Piece("medium", "" if label.startswith("data:") else label[:300], MEDIA[kind], address=address)
 
 
 def plain(value: Any) -> str:
@@ -260,10 +283,11 @@ _OWN_KEYS = frozenset(
     {"role", "content", "type", "text", "refusal", "reasoning_content", "audio", "is_error", *MEDIA}
     | {"tool_calls", "tool_call_id", "function", "name", "arguments", "id", "title", "url"}
     | {"gap", "description", "parameters"}
-    | {"quote", "criterion", "source", "verdict", "passage", "turn", "call"}
+    | {"quote", "criterion", "source", "verdict", "passage", "turn", "call", "image", "page", "region"}
 )
 _OWN_VALUES = {"role": ROLES, "type": ("text", "refusal", "gap", "function", *MEDIA), "verdict": CLAIM_VERDICTS}
 _ENCODED = re.compile(r"(data:[\w.+/-]+;base64,)?[A-Za-z0-9+/]*={0,2}")
+_DIGEST = re.compile("[0-9a-f]{64}")
 Visit = Callable[[Path, str], str]
 
 
@@ -286,7 +310,7 @@ def rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
 
 def _walk(value: Any, visit: Visit, path: Path, whole: Callable[[str], str] = str) -> Any:
     if isinstance(value, str):
-        return visit(path, value)
+        return _visit_text(value, visit, path)
     if isinstance(value, list | tuple):
         return [_walk(item, visit, (*path, index), whole) for index, item in enumerate(value)]
     if isinstance(value, int) and value >= SMALLEST_IDENTIFIER:
@@ -305,12 +329,24 @@ def _walk(value: Any, visit: Visit, path: Path, whole: Callable[[str], str] = st
         elif holds_json and (data := as_data(item)) is not None:
             # Read as data, since escapes hide text: "a\u0040b.com". A redaction may also span several values.
             after = _walk(data, visit, place, whole)
-            copy[name] = whole(item if after == data else json.dumps(after, ensure_ascii=False))
+            written = item if after == data else json.dumps(after, ensure_ascii=False)
+            copy[name] = _visit_text(written, lambda _, text: whole(text), place)
         else:
-            copy[name] = visit(place, item)
+            copy[name] = _visit_text(item, visit, place)
     return copy
+
+
+def _visit_text(text: str, visit: Visit, path: Path) -> str:
+    """A reference to a file is no text: nothing is found in it, and no redaction may break it."""
+    if SIGN not in text:
+        return visit(path, text)
+    visited, at = [], 0
+    for found in REFERENCE.finditer(text):
+        visited += [visit(path, text[at : found.start()]), found[0]]
+        at = found.end()
+    return "".join([*visited, visit(path, text[at:])])
 
 
 def _is_encoded_medium(place: Path, text: str) -> bool:
     within = place[-2:] in (("input_audio", "data"), ("audio", "data"), ("file", "file_data"), ("image_url", "url"))
-    return within and bool(_ENCODED.fullmatch(text))
+    return bool((within and _ENCODED.fullmatch(text)) or (place[-1:] == ("image",) and _DIGEST.fullmatch(text)))

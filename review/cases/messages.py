@@ -209,7 +209,7 @@ def _content_part(part: Json) -> Json:
         }
     if kind not in _MEDIA_TYPES:
         raise ValueError(f"{str(kind)[:60]!r} is not a known type of part")
-    mime = _first(source, "media_type", "mime_type") or "application/octet-stream"
+    mime = _first(source, "media_type", "mime_type", "mimeType") or "application/octet-stream"
     inline = _first(source, "data", "content")
     address = f"data:{mime};base64,{inline}" if inline else _first(source, "url", "uri", "image_url", "file_url")
     if address and (part.get("modality") == "image" or "image" in kind or "screenshot" in kind):

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,10 @@ from pydantic_core import ErrorDetails
 from review.cases.content import MAX_NESTING, TITLES
 from review.cases.records import CaseRecord, Claim, JudgmentRecord, LabelRecord, Opinion, Quote, SourceRecord
 
-MAX_RECORD_BYTES = 10 * 2**20
+MAX_RECORD_BYTES = 10 * 2**20  # Without its files.
+MAX_BYTES_WITH_FILES = 60 * 2**20
+TOO_MUCH_TEXT = f"the record is larger than the limit of {MAX_RECORD_BYTES // 2**20} MB"
+_FILE = re.compile(rb'(?:;base64,|"(?:file_)?data": ?"|"(?=iVBOR|/9j/|JVBER|UklGR|R0lGO))[A-Za-z0-9+/]{200,}')
 _NESTED = ("metadata", "messages", *TITLES)
 
 
@@ -62,14 +66,22 @@ def problems_in(location: str, error: ValidationError) -> list[Problem]:
     return [_explain(location, detail) for detail in error.errors(include_url=False)]
 
 
+def size_without_files(written: bytes) -> int:
+    """Of JSON. Each file counts as the 200 bytes that the reference to it may take."""
+    return len(written) - sum(found.end() - found.start() - 200 for found in _FILE.finditer(written))
+
+
 def _storage_problems(row: RawRow) -> list[Problem]:
     # One pass in C clears nearly every record; only a suspect is walked to find the field.
     try:
         encoded = orjson.dumps(row.data)
     except orjson.JSONEncodeError as error:
         return list(_unstorable(row.location, row.data, ())) or [Problem(row.location, "", f"is not JSON: {error}")]
-    if len(encoded) > MAX_RECORD_BYTES:
-        return [Problem(row.location, "", f"the record is larger than the limit of {MAX_RECORD_BYTES // 2**20} MB")]
+    if len(encoded) > MAX_RECORD_BYTES and size_without_files(encoded) > MAX_RECORD_BYTES:
+        return [Problem(row.location, "", TOO_MUCH_TEXT)]
+    if len(encoded) > MAX_BYTES_WITH_FILES:
+        limit = MAX_BYTES_WITH_FILES // 2**20
+        return [Problem(row.location, "", f"the record with its files is larger than the limit of {limit} MB")]
     if b"\\u0000" in encoded:
         return list(_unstorable(row.location, row.data, ()))
     nested = [name for name in _NESTED if name in row.data and not isinstance(row.data[name], str)]

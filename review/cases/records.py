@@ -141,13 +141,20 @@ Place = Annotated[int, Field(ge=1, le=100_000)]
 
 @with_config(extra="forbid")
 class Quote(TypedDict):
-    """With `turn`, it marks the message where things went wrong, and with `call`, which of its tool calls."""
+    """With `turn`, it marks the message where things went wrong, and with `call`, which of its tool calls.
+
+    With `image`, the SHA-256 of one of the case's files, it marks a `region` of that image, or of that `page` of a
+    PDF: left, top, width and height, as shares of the whole.
+    """
 
     quote: str
     criterion: NotRequired[OptionalName]
     source: NotRequired[Annotated[OptionalName, BeforeValidator(_whole_number_as_text)]]
     turn: NotRequired[Place]
     call: NotRequired[Place]
+    image: NotRequired[Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]]
+    page: NotRequired[Place]
+    region: NotRequired[Annotated[list[Annotated[Number, Field(ge=0, le=1)]], Field(min_length=4, max_length=4)]]
 
 
 @with_config(extra="forbid")
@@ -166,6 +173,7 @@ class SourceRecord(TypedDict):
     title: NotRequired[str]
     url: NotRequired[str]
     text: NotRequired[str]
+    file: NotRequired[Annotated[str, Field(description="An image or a PDF, as a data URL.")]]
 
 
 Messages = Annotated[list[Message], BeforeValidator(read_messages)]

@@ -28,7 +28,7 @@ from review.imports.formats.columns import REPORTS, record_columns
 from review.labels.blindness import masked, masked_among
 from review.labels.by_criterion import CriterionLabels
 from review.labels.models import Review
-from review.privacy.release import EXPIRED, NO_RIGHTS, release, remedy
+from review.privacy.release import EXPIRED, NO_RIGHTS, Release, release, remedy
 
 FIRST_BATCH, LARGEST_BATCH = 50, 1000
 BATCH_BYTES = 16 * 2**20
@@ -114,7 +114,7 @@ class Export:
                 subject, ranges = self.version, to_ranges(records)
                 record(self.actor, "cases.exported", self.workspace, subject, what=self.what, case_ids=ranges)
                 self.exported += len(records)
-                yield from records.values()
+                yield from (_with_files(pk, each, releases[pk]) for pk, each in records.items())
                 size = _next_batch_size(list(records.values()))
             else:
                 size = min(size * 2, LARGEST_BATCH)
@@ -156,6 +156,11 @@ class Export:
             for pk, fields in _gold_fields(self.version, releases):
                 records[pk] |= fields
         return records
+
+
+def _with_files(case_id: int, exported: Record, cleared: Release) -> Record:
+    """One case at a time, since a batch's files would not fit in memory."""
+    return exported | cleared.whole(case_id, cleared.content.as_record()) if cleared.shelf else exported
 
 
 def _next_batch_size(records: list[Record]) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
@@ -12,7 +12,11 @@ from judgegov.base.access.roles import Ability, Actor, can
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.errors import Forbidden
 from review.cases.content import MAX_NESTING
-from review.cases.parsing import Problem, RawRow, parse_record
+from review.cases.media.lifting import BadSource, Lifter, may_hold_files
+from review.cases.media.reading import Arrived
+from review.cases.media.references import Kept
+from review.cases.media.store import find_kept
+from review.cases.parsing import MAX_RECORD_BYTES, TOO_MUCH_TEXT, Problem, RawRow, parse_record
 from review.cases.records import MAX_OPINIONS, CaseRecord
 from review.criteria.queries import current_criteria
 from review.criteria.rules import is_complete, misfits
@@ -38,6 +42,7 @@ class Incoming:
     case_id: int = 0
     origin: str = ""
     only_adds: bool = False
+    files: dict[str, Arrived] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.text = self.record.content
@@ -54,6 +59,7 @@ class Incoming:
         first, second = self.record, other.record
         if self.only_adds:
             self.record, self.text, self.digest, self.only_adds = second, other.text, other.digest, other.only_adds
+            self.files = other.files
         if first.judgments is not None or second.judgments is not None:
             self.record.judgments = [*(first.judgments or ()), *(second.judgments or ())]
         self.record.labels, self.record.metadata = first.labels + second.labels, first.metadata | second.metadata
@@ -82,6 +88,8 @@ class Checker:
         self.problems: list[Problem] = []
         self.records = self.problem_count = self.with_nul = self.rounded_ids = 0
         self.new_judges: set[str] = set()
+        self.workspace_id = workspace.pk
+        self.documents: dict[str, Kept] = {}  # The PDFs of this chunk. Those of earlier ones are stored.
 
     def chunks(self, rows: Iterable[RawRow | Problem]) -> Iterator[list[Incoming]]:
         chunk: dict[str, Incoming] = {}
@@ -90,14 +98,30 @@ class Checker:
             if (case := self.check(row)) is None or isinstance(row, Problem):
                 continue
             incoming = Incoming(row.location, case, only_adds=only_adds(row))
+            written = orjson.dumps(row.data)
+            if may_hold_files(written, incoming.text) and self.report(self._lift_files(incoming)):
+                continue
             if (first := chunk.setdefault(case.id, incoming)) is not incoming:
                 self.report(first.absorb(incoming))
-            size += len(orjson.dumps(row.data))
+            size += len(written)
             if len(chunk) >= CHUNK_CASES or size >= CHUNK_BYTES:
                 yield list(chunk.values())
-                chunk, size = {}, 0
+                chunk, size, self.documents = {}, 0, {}
         if chunk:
             yield list(chunk.values())
+
+    def _lift_files(self, incoming: Incoming) -> Iterator[Problem]:
+        """Its id and digest stay those of the record as it came."""
+        lifter = Lifter(lambda digest: self.documents.get(digest) or find_kept(self.workspace_id, digest))
+        try:
+            incoming.text = lifter.content(incoming.text)
+        except BadSource as bad:
+            yield Problem(incoming.location, bad.field, bad.problem)
+            return
+        incoming.record.metadata, incoming.files = lifter.in_place(incoming.record.metadata), lifter.files
+        self.documents |= {digest: file.kept for digest, file in lifter.files.items() if file.kept.pages}
+        if len(orjson.dumps([*incoming.text, incoming.record.metadata])) > MAX_RECORD_BYTES:
+            yield Problem(incoming.location, "", TOO_MUCH_TEXT)
 
     def check(self, row: RawRow | Problem, *, keep_misfit: bool = False) -> CaseRecord | None:
         case = [row] if isinstance(row, Problem) else self._parse(row)

@@ -9,6 +9,8 @@ from judgegov.base.access.roles import Actor
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import digest_of, to_ranges
 from judgegov.base.db import any_of
+from review.cases.media.documents import read_out
+from review.cases.media.store import shelf_of
 from review.cases.models import Case, CaseText
 from review.imports.checking import Incoming
 from review.imports.formats.tools.common import time_of
@@ -37,11 +39,11 @@ def restore_redacted_ids(workspace: Workspace, chunk: Sequence[Incoming]) -> Non
             numbered[case.pk].record.id = case.external_id
 
 
-def recognise_redacted(differing: Sequence[Incoming]) -> list[Incoming]:
-    """Of the records whose text is not the stored one, those that are its redacted copy."""
+def recognise_exported(differing: Sequence[Incoming]) -> list[Incoming]:
+    """Of the records whose text is not the stored one, those that are its copy: redacted, or without camera data."""
     dossiers, found = load_dossiers((each.case_id for each in differing), with_notes=()), []
     for each in differing:
-        if (dossier := dossiers.get(each.case_id)) and dossier.redactions:
+        if (dossier := dossiers.get(each.case_id)) and (dossier.redactions or dossier.media):
             copy = Release.of(dossier).content
             found += [each] if digest_of(copy.identity) == digest_of(each.text.identity) else []
     return found
@@ -68,6 +70,13 @@ def read_against_stored(known: Sequence[Incoming]) -> None:
             for label in each.record.labels
             if (case_id, label.rater, label.verdict, time_of((label.review or {}).get("rated_at"))) not in given
         ]
+
+
+def read_documents(chunk: Sequence[Incoming]) -> None:
+    """Once the cases are stored: a judgment may quote a PDF."""
+    for each in chunk:
+        if (each.files or each.only_adds) and any(said.evidence or said.claims for said in each.record.judgments or ()):
+            each.text = read_out(each.text, shelf_of(each.case_id, each.text))
 
 
 def add_metadata(actor: Actor, workspace: Workspace, known: Sequence[Incoming]) -> int:

@@ -21,6 +21,7 @@ from judgegov.base.policies.queries import current
 from judgegov.base.rows import FEW_ROWS, copy_rows, reserve_ids
 from review.calls.traffic import request_calls
 from review.cases.content import plain
+from review.cases.media.store import keep_files
 from review.cases.models import Case, CaseText
 from review.cases.parsing import Problem
 from review.cases.queries import erased_under_another_id
@@ -35,7 +36,8 @@ from review.imports.known_cases import (
     note_checks,
     note_failures,
     read_against_stored,
-    recognise_redacted,
+    read_documents,
+    recognise_exported,
     restore_redacted_ids,
 )
 from review.imports.options import ImportOptions, ImportOutcome, Live
@@ -108,6 +110,7 @@ class Store:
             return problems
         self._meet_early_scores(chunk, new, early)
         read_against_stored(known)
+        read_documents([*new, *known])
         self.result.updated_cases += add_metadata(self.actor, self.workspace, known)
         by_default = [each.case_id for each in known if self.options.public or not each.record.states_rights]
         self.rights.extend_to_known(by_default, timezone.now())
@@ -165,7 +168,7 @@ class Store:
                 new.append(each)
             elif each.case_id:
                 (known if each.only_adds or digests[case_id] == each.digest else differing).append(each)
-        copies = {each.case_id: each for each in recognise_redacted(differing)} if differing else {}
+        copies = {each.case_id: each for each in recognise_exported(differing)} if differing else {}
         known += copies.values()
         for each in (each for each in differing if each.case_id not in copies):
             problems.append(Problem(each.location, "id", OTHER_TEXT.format(id=each.record.id)))
@@ -180,6 +183,7 @@ class Store:
         awaits_until, weight = now + self.wait if self.wait else None, self.live.weight if self.live else 1.0
         copy_rows(Case, case_rows, **common, awaits_until=awaits_until, weight=weight)
         copy_rows(CaseText, [each.text_row for each in new])
+        keep_files(self.workspace.pk, {each.case_id: each.files for each in new if each.files})
         copy_rows(SearchEntry, [{"case_id": each.case_id} for each in new], workspace_id=self.workspace.pk)
         self.result.expired += sum(row["retain_until"] <= now for row in case_rows if row["retain_until"])
         return new, known, early, problems
@@ -198,7 +202,7 @@ class Store:
             "length_a": len(plain(text.answer_a)),
             "length_b": len(plain(text.answer_b)),
             "has_context": text.has_grounds,
-            "has_media": text.has_media,
+            "has_media": bool(incoming.files) or text.has_media,
             "release": case.release,
             "created_at": case.created_at or now,
             "failed_at_source": case.failed_at_source,

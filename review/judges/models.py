@@ -102,6 +102,13 @@ class Judge(models.Model):
         return all(each.provider == self.Provider.RECORDED for each in self.sources)
 
     @property
+    def sees_images(self) -> bool:
+        """Such a judge is called with all of a case or not at all. What a recorded one was shown, nobody here knows."""
+        return all(
+            each.provider != self.Provider.RECORDED and each.settings.get("sees_images") for each in self.sources
+        )
+
+    @property
     def instructions(self) -> str:
         return self.learned.text if self.learned else self.prompt
 

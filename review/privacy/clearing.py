@@ -19,7 +19,7 @@ from review.cases.queries import lock_cases
 from review.privacy.examples import rewrite_examples
 from review.privacy.findings import Dossier, load_dossiers, note_fields, occurrences, redacted, with_placeholders
 from review.privacy.marks import clearance_entry
-from review.privacy.media import UNREAD_MEDIUM, media_in
+from review.privacy.media import UNREAD_MEDIUM
 from review.privacy.models import Clearance, Flag, ScanProgress
 from review.privacy.policy import ScanPolicy
 from review.privacy.scanner import SHORTEST_FINDING, Scanner
@@ -37,20 +37,21 @@ MAX_BY_HAND = 5000
 def flag_cases(workspace: Workspace, case_ids: Collection[int]) -> None:
     if not case_ids:
         return
-    scanner = current(workspace, ScanPolicy).scanner()
+    policy = current(workspace, ScanPolicy)
+    scanner = policy.scanner()
     unpublished = Case.objects.filter(any_of("id", case_ids), published=None).values_list("id", flat=True)
     flags = [
         Flag(case_id=case_id, workspace=workspace, kinds=kinds)
         for case_id, dossier in load_dossiers(unpublished).items()
-        if (kinds := _open_kinds(dossier, scanner))
+        if (kinds := _open_kinds(dossier, scanner, attested=bool(policy.media_attestation)))
     ]
     Flag.objects.filter(any_of("case_id", set(case_ids) - {flag.case_id for flag in flags})).delete()
     Flag.objects.bulk_create(flags, update_conflicts=True, unique_fields=["case"], update_fields=["kinds"])
 
 
-def _open_kinds(dossier: Dossier, scanner: Scanner) -> list[str]:
+def _open_kinds(dossier: Dossier, scanner: Scanner, *, attested: bool) -> list[str]:
     kinds = sorted({finding.kind for finding in dossier.open_findings(scanner)})
-    return [*kinds, UNREAD_MEDIUM] if dossier.unread_media else kinds
+    return [*kinds, UNREAD_MEDIUM] if not attested and dossier.unread_media else kinds
 
 
 @transaction.atomic
@@ -117,7 +118,7 @@ def clear(
     passed = dict.fromkeys([*dossier.false_alarms, *false_alarms])
     dossier.false_alarms = [text for text in passed if text not in chosen]
     if clear_media is not None:
-        dossier.cleared_media = [medium.digest for medium in media_in(dossier.text) if clear_media]
+        dossier.cleared_media = [medium.digest for medium in dossier.media if clear_media]
     store_clearance(actor, case, dossier, timezone.now())
 
 

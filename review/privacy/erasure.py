@@ -18,6 +18,7 @@ from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of, giving_way
 from judgegov.base.policies.queries import current
 from judgegov.base.rows import copy_rows
+from review.cases.media.store import dropping_unused, hold_off_imports
 from review.cases.models import Case
 from review.cases.queries import ERASED_ID, TRACE_ID
 from review.cases.records import content_id
@@ -112,6 +113,9 @@ def _erase_all(actor: Actor, workspace: Workspace, cases: QuerySet[Case], cause:
 @transaction.atomic
 def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], cause: str) -> int:
     lock_holds(workspace)
+    if not cases.exclude(held(workspace)).exists():
+        return 0
+    giving_way(lambda: hold_off_imports(workspace.pk))
     # FOR UPDATE is the one lock that also waits for, and then stops, anyone who is inserting text for these cases.
     locked = cases.order_by("id").select_for_update(of=["self"])
     ids = giving_way(lambda: list(locked.exclude(held(workspace)).values_list("id", flat=True)[:BATCH]))
@@ -133,8 +137,9 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
     workspace.trace_pieces.filter(trace_id__in=names).delete()
     erased.update(erased_at=now)
     _replace_personal_labels(workspace, erased, every_id=cause == Erasure.Cause.REQUEST)
-    for model in erasable_models():
-        model.stored.filter(any_of("case_id", ids)).delete()
+    with dropping_unused(ids):
+        for model in erasable_models():
+            model.stored.filter(any_of("case_id", ids)).delete()
     Flag.objects.filter(any_of("case_id", ids)).delete()
     # Nobody can rate what can't be read. Cases without a decision stay pending.
     cancel_reviews(list(Review.objects.filter(case__in=erased, state__in=UNFINISHED).values_list("id", flat=True)))

@@ -15,6 +15,8 @@ from django.utils import timezone
 from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from review.cases.content import PARTS, rewritten
+from review.cases.media.references import Shelf
+from review.cases.media.store import shelves_of
 from review.cases.models import CaseText, Erasable, readable
 from review.privacy.media import Medium, media_in
 from review.privacy.models import Clearance
@@ -92,14 +94,24 @@ class Dossier:
     redactions: dict[str, str] = field(default_factory=dict)
     false_alarms: list[str] = field(default_factory=list)
     cleared_media: list[str] = field(default_factory=list)
+    shelf: Shelf = field(default_factory=dict)
 
     @property
     def parts(self) -> dict[str, Any]:
-        return {**self.text, **self.labels, **self.notes}
+        parts = {**self.text, **self.labels, **self.notes}
+        if self.shelf:
+            parts["documents"] = [
+                text for each in self.shelf.values() for text in (each.properties, *each.pages) if text
+            ]
+        return parts
+
+    @property
+    def media(self) -> list[Medium]:
+        return media_in(self.text, self.shelf)
 
     @property
     def unread_media(self) -> list[Medium]:
-        return [medium for medium in media_in(self.text) if medium.digest not in self.cleared_media]
+        return [each for each in self.media if not each.is_scanned and each.digest not in self.cleared_media]
 
     def open_findings(self, scanner: Scanner) -> list[Finding]:
         """What the scan still finds in the cleared copy."""
@@ -125,7 +137,7 @@ def _texts(case_ids: Iterable[int], now: datetime) -> QuerySet[Any]:
     other = "CASE WHEN jsonb_typeof(%(expressions)s) <> 'string' THEN %(expressions)s::text END"
     parts = [Func(name, template=form, output_field=TextField()) for form in (plain, other) for name in _JSON_FIELDS]
     found = CaseText.stored.filter(any_of("case_id", case_ids), readable(now, "case__"))
-    return found.values_list("case_id", "is_conversation", *LABELS.values(), *parts)
+    return found.values_list("case_id", "is_conversation", *LABELS.values(), *parts, "case__has_media")
 
 
 def load_dossiers(
@@ -134,12 +146,15 @@ def load_dossiers(
     """Those that are readable now, or `at` a time. Notes are loaded for `with_notes`, by default for all."""
     dossiers, plain_from = {}, 2 + len(LABELS)
     json_from = plain_from + len(_JSON_FIELDS)
-    for row in _texts(case_ids, at or timezone.now()):
+    rows = _texts(case_ids, at or timezone.now())
+    for row in rows:
         text = dict(zip(_JSON_FIELDS, row[plain_from:], strict=False), is_conversation=row[1])
         for name, written in zip(_JSON_FIELDS, row[json_from:], strict=False):
             if written:
                 text[name] = orjson.loads(written)
         dossiers[row[0]] = Dossier(text, dict(zip(LABELS, row[2:], strict=False)))
+    for case_id, shelf in shelves_of(row[0] for row in rows if row[-1]).items():
+        dossiers[case_id].shelf = shelf
     for case_id, *decided in _clearances(dossiers):
         dossier = dossiers[case_id]
         dossier.redactions, dossier.false_alarms, dossier.cleared_media = decided

@@ -1,4 +1,4 @@
-"""The images, sounds and files in a case. No scan reads them, so none leaves until an admin has cleared it."""
+"""The images, sounds and files in a case. What no scan reads does not leave until an admin has cleared it."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -8,6 +8,7 @@ import orjson
 
 from judgegov.base.audit.digests import digest_of
 from review.cases.content import PARTS
+from review.cases.media.references import Kept, Shelf, digest_in
 from review.cases.messages import MEDIA
 
 UNREAD_MEDIUM = "Image or file"
@@ -17,21 +18,31 @@ _DATA_URL = re.compile(r"data:([\w.+\\/-]{0,100})(?:;[\w=.-]{1,50}){0,5};base64,
 
 class Medium(NamedTuple):
     kind: str  # image, audio or file
-    encoded: str = ""  # Its bytes in base64, if the case holds them.
+    encoded: str = ""  # Its bytes in base64, if they stand in the case's text.
     media_type: str = ""
-    address: str = ""  # Otherwise where it is kept.
+    address: str = ""  # Where its sender says that it is, if the case lacks its bytes.
+    kept: Kept | None = None
 
     @property
     def digest(self) -> str:
-        return digest_of(self.encoded or self.address)[:32]
+        return self.kept.mark if self.kept else digest_of(self.encoded or self.address)[:32]
+
+    @property
+    def size(self) -> int:
+        return self.kept.size if self.kept else len(self.encoded) * 3 // 4
+
+    @property
+    def is_scanned(self) -> bool:
+        return bool(self.kept and self.kept.is_only_text)
 
 
-def media_in(text: Mapping[str, Any]) -> list[Medium]:
-    """Those in messages, and data URLs anywhere in a case's text or metadata. Each comes once."""
+def media_in(text: Mapping[str, Any], shelf: Shelf) -> list[Medium]:
+    """The kept files, other parts of messages, and data URLs anywhere in the text or metadata. Each comes once."""
+    found = [Medium(each.kind.replace("pdf", "file"), "", each.media_type, kept=each) for each in shelf.values()]
     if all(_is_only_words(value) for value in text.values() if value):  # Most cases, and an export asks of each.
-        return []
+        return found
     messages = (each for name in PARTS if isinstance(text[name], list) for each in text[name] if isinstance(each, dict))
-    found = [medium for message in messages for medium in _attached_to(message)]
+    found += [medium for message in messages for medium in _attached_to(message)]
     if b";base64," in (written := orjson.dumps(text)):
         found += map(_inline, _DATA_URL.finditer(written.decode()))
     return list({medium.digest: medium for medium in found}.values())
@@ -50,6 +61,8 @@ def _attached_to(message: Mapping[str, Any]) -> Iterator[Medium]:
     for kind, about in [*attached, *([("audio", message["audio"])] if message.get("audio") else [])]:
         fields = about if isinstance(about, dict) else {"data": about}
         data, address = fields.get("data") or fields.get("file_data"), fields.get("url") or fields.get("file_id")
+        if digest_in(str(data or address)):
+            continue
         if inline := _DATA_URL.fullmatch(str(data or address)):
             yield _inline(inline)
         else:

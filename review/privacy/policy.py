@@ -1,8 +1,8 @@
 from datetime import datetime
-from typing import Self
+from typing import Annotated, Self
 
 from django.conf import settings
-from pydantic import Field, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.journal import Entry, PatternsEntry
@@ -17,13 +17,20 @@ class OwnPattern(Part):
 
 
 class ScanPolicy(Policy):
-    """Identifiers of your own for the scan to find, beside email addresses, phone and card numbers, and secrets."""
+    """Identifiers of your own for the scan to find, and your word on the images that it can't read."""
 
     area = "scan"
     title = "Personal data scan"
     edited_by = "administer"
 
     patterns: tuple[OwnPattern, ...] = Field((), max_length=100, title="The workspace's own patterns")
+    media_attestation: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*$")] = Field(
+        "",
+        max_length=500,
+        title="Why this workspace's images and files hold no personal data",
+        description="Such as “screenshots of test accounts”. It is recorded under your name, and while it stands"
+        " nobody need clear them case by case.",
+    )
 
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:

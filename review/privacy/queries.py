@@ -14,7 +14,6 @@ from judgegov.base.policies.queries import current
 from review.cases.models import Case, CaseText, Purpose, readable
 from review.privacy.detectors import KIND_LABELS
 from review.privacy.findings import Dossier
-from review.privacy.media import media_in
 from review.privacy.models import Flag, Hold, ScanProgress
 from review.privacy.policy import ScanPolicy
 from review.privacy.rights import Right
@@ -105,11 +104,10 @@ def findings_of(case: Case, dossier: Dossier) -> list[CaseFinding]:
 
 
 def media_of(dossier: Dossier) -> list[CaseMedium]:
+    unread = dossier.unread_media
     return [
-        CaseMedium.model_validate(
-            {**each._asdict(), "cleared": each.digest in dossier.cleared_media, "size": len(each.encoded) * 3 // 4}
-        )
-        for each in media_in(dossier.text)
+        CaseMedium.model_validate({**each._asdict(), "cleared": each not in unread, "size": each.size})
+        for each in dossier.media
     ]
 
 

@@ -14,13 +14,17 @@ from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
 from review.cases.content import COLUMNS, Content
+from review.cases.media.documents import in_words
+from review.cases.media.references import Shelf
+from review.cases.media.store import with_files
 from review.cases.models import Case, Purpose, has_right, readable
 from review.privacy.findings import Dossier, load_dossiers, redacted
 from review.privacy.policy import ScanPolicy
 
 NO_RIGHTS, PERSONAL_DATA, EXPIRED = "no_rights", "personal_data", "expired"
 CAUSES = (NO_RIGHTS, PERSONAL_DATA, EXPIRED)
-UNREAD_MEDIA = "unread_media"  # Only an export carries images and files along.
+UNREAD_MEDIA = "unread_media"
+CAMERA_DATA = "[A file is left out here, since it may hold location or camera data.]"
 _columns_of = itemgetter(*COLUMNS)
 
 
@@ -30,13 +34,17 @@ class Release(NamedTuple):
     cause: str = ""
     text: Mapping[str, Any] = {}
     redactions: Mapping[str, str] = {}
+    shelf: Shelf = {}
 
     @classmethod
     def of(cls, dossier: Dossier) -> "Release":
-        if not dossier.redactions:
+        if not (dossier.redactions or dossier.shelf):
             return cls(text=dossier.text)
-        text = {name: redacted(value, dossier.redactions) for name, value in dossier.text.items()}
-        return cls("", text, dossier.redactions)
+        text = dossier.text
+        if words := _in_place_of_files(dossier):
+            text = text | in_words(Content._make(_columns_of(text)), words)._asdict()
+        text = {name: redacted(value, dossier.redactions) for name, value in text.items()}
+        return cls("", text, dossier.redactions, dossier.shelf)
 
     @property
     def allowed(self) -> bool:
@@ -46,9 +54,25 @@ class Release(NamedTuple):
     def content(self) -> Content:
         return Content._make(_columns_of(self.text))
 
+    def whole(self, case_id: int, value: Any) -> Any:
+        """Some of its text, with the files in it."""
+        return with_files(case_id, value) if self.shelf else value
+
     def redact(self, value: Any) -> Any:
         """Whatever else goes along with the case (its id, reasons, evidence), cleared in the same way."""
         return redacted(value, self.redactions)
+
+
+def _in_place_of_files(dossier: Dossier) -> dict[str, str]:
+    """A PDF can't be redacted, so where it holds redacted text, only its text goes."""
+    words = {}
+    for digest, kept in dossier.shelf.items():
+        written = [kept.properties, *kept.pages]
+        if not kept.may_leave:
+            words[digest] = CAMERA_DATA
+        elif redacted(written, dossier.redactions) != written:
+            words[digest] = kept.text
+    return words
 
 
 @cache
@@ -73,13 +97,14 @@ def release(workspace: Workspace, case_ids: Iterable[int], purpose: str) -> dict
         if not published:
             unpublished.add(case_id)
 
-    scanner = current(workspace, ScanPolicy).scanner()
+    policy = current(workspace, ScanPolicy)
+    scanner = policy.scanner()
     # A judge is sent the case alone, so what others wrote about it can't hold it back.
     with_notes = () if purpose == Purpose.EXTERNAL else unpublished
     for case_id, dossier in load_dossiers(entitled, with_notes=with_notes).items():
         if case_id in unpublished and dossier.open_findings(scanner):
             releases[case_id] = Release(PERSONAL_DATA)
-        elif case_id in unpublished and purpose == Purpose.EXPORT and dossier.unread_media:
+        elif case_id in unpublished and not policy.media_attestation and dossier.unread_media:
             releases[case_id] = Release(UNREAD_MEDIA)
         else:
             releases[case_id] = Release.of(dossier)

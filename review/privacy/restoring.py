@@ -28,7 +28,6 @@ from review.cases.policy import DataPolicy
 from review.privacy.clearing import store_clearance
 from review.privacy.findings import load_dossiers
 from review.privacy.marks import marked_media, marked_texts
-from review.privacy.media import media_in
 from review.privacy.models import Clearance
 from review.privacy.noted import cases_among, entry_for
 from review.privacy.policy import OwnPattern, ScanPolicy
@@ -63,7 +62,7 @@ def _clear_as_noted(case: Case, entry: ClearanceEntry) -> None:
     decided = marked_texts(case, dossier, entry.marks, likely)
     dossier.redactions = {text: placeholder for text, placeholder in decided.items() if placeholder}
     dossier.false_alarms = [text for text, placeholder in decided.items() if not placeholder]
-    dossier.cleared_media = marked_media(case, entry, (medium.digest for medium in media_in(dossier.text)))
+    dossier.cleared_media = marked_media(case, entry, (medium.digest for medium in dossier.media))
     store_clearance(SYSTEM, case, dossier, entry.cleared_at)
 
 
@@ -121,6 +120,7 @@ def _revise_as_noted(workspace: Workspace, entry: _Revision) -> None:
     policy = current(workspace, DataPolicy)
     if isinstance(entry, PatternsEntry):
         patterns = tuple(OwnPattern(name=name, pattern=pattern) for name, pattern in entry.patterns)
+        # The journal lacks the attestation about images, which may have been withdrawn. So it must be made anew.
         revise(actor=SYSTEM, workspace=workspace, policy=ScanPolicy(patterns=patterns))
     elif isinstance(entry, DefaultRightsEntry):
         left = tuple(right for right in policy.default_rights if right in entry.default_rights)

@@ -19,6 +19,8 @@ from judgegov.base.policies.queries import current
 from judgegov.base.ui.edits import Edit, edits_in_turn
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.cases.content import PARTS, TITLES, texts_in
+from review.cases.media.display import Gallery
+from review.cases.media.store import contents_of
 from review.cases.models import Attestation, Case
 from review.cases.policy import DataPolicy
 from review.labels.blindness import masked_among
@@ -26,7 +28,7 @@ from review.privacy import clearing, erasure, forms, queries, retention, rights
 from review.privacy.clearing import clear
 from review.privacy.findings import Dossier, load_dossiers, longest_first, occurrences
 from review.privacy.forms import KeepUntilForm, RedactForm
-from review.privacy.media import UNREAD_MEDIUM, media_in
+from review.privacy.media import UNREAD_MEDIUM
 from review.privacy.models import Erasure, Hold
 from review.privacy.policy import ScanPolicy
 from review.privacy.retention import keep_until
@@ -216,7 +218,9 @@ def case_privacy(request: Request, workspace: Workspace, case_id: int) -> HttpRe
         "open": sum(each.state == "open" for each in findings),
         "parts": list(_parts(dossier, findings, workspace, blind=blind)) if dossier and not case.sealed else [],
         "media": media,
+        "previews": Gallery(workspace.slug, dossier.shelf).everything() if dossier and not case.sealed else "",
         "unread_media": not all(each.cleared for each in media),
+        "media_attested": bool(current(workspace, ScanPolicy).media_attestation),
         "blind": blind,
         "rights": queries.rights_of(case),
         "holds": list(queries.holds_on(case)),
@@ -248,11 +252,12 @@ def case_medium(request: Request, workspace: Workspace, case_id: int, number: in
     """As a download and never as a page, since an image can hold a script."""
     case = get_object_or_404(Case, workspace=workspace, pk=case_id, sealed=False)
     dossier = load_dossiers([case.pk], with_notes=()).get(case.pk)
-    medium = dict(enumerate(media_in(dossier.text) if dossier else [], 1)).get(number)
-    if not (medium and medium.encoded):
+    medium = dict(enumerate(dossier.media if dossier else [], 1)).get(number)
+    if not (medium and medium.size):
         raise NotFound("This case holds no such image or file.")
     try:
-        content = b64decode(f"{medium.encoded}==")
+        kept = contents_of(case.pk, [medium.kept.digest]) if medium.kept else {}
+        [content] = kept.values() or [b64decode(f"{medium.encoded}==")]
     except ValueError:
         raise Refused(f"This {medium.kind} is not valid base64, so it can't be opened.") from None
     name = f"case-{case.pk}-{medium.kind}-{number}{mimetypes.guess_extension(medium.media_type) or '.bin'}"

@@ -113,7 +113,7 @@ class RaterView(WorkspaceView):
         rating = given_answer(self.workspace, seat)
         return {
             "id": seat.pk,
-            "case": shown_case(material.content),
+            "case": shown_case(material.whole),
             "criteria": material.table.model_dump(mode="json")["criteria"],
             "lease_expires_at": seat.lease_expires_at,
             "draft": material.draft.model_dump(mode="json") if material.draft else None,
@@ -235,7 +235,7 @@ class Adjudication(WorkspaceView):
         material = material_for(self.actor, review.pk)
         criteria = material.table.model_dump(mode="json")["criteria"]
         ratings = [rating.model_dump(mode="json") for rating in ratings_given(self.workspace, review)]
-        case = shown_case(material.content)
+        case = shown_case(material.whole)
         return {"id": id, "case": case, "criteria": criteria, "ratings": ratings}
 
     def post(self, id: int, body: Ruling) -> Adjudicated:

@@ -15,6 +15,8 @@ from judgegov.base.composed import composed_once
 from judgegov.base.errors import Conflict, NotFound
 from review.cases.claims import Sentence, sentences_of
 from review.cases.content import COLUMNS, Content
+from review.cases.media.references import Shelf
+from review.cases.media.store import shelf_of, with_files
 from review.cases.models import CaseText, readable
 from review.cases.records import MAX_CLAIMS, LabelRecord, Names, Opinion
 from review.criteria.models import CriteriaVersion
@@ -100,6 +102,16 @@ class RaterMaterial:
     content: Content
     table: Table
     draft: Answer | None
+    case_id: int  # For finding its files. It is not shown either: its age could give a check away.
+
+    @property
+    def shelf(self) -> Shelf:
+        return shelf_of(self.case_id, self.content)
+
+    @property
+    def whole(self) -> Content:
+        """For a program, with the files in it."""
+        return Content(*with_files(self.case_id, tuple(self.content)))
 
     @property
     def sentences(self) -> list[Sentence]:
@@ -125,6 +137,7 @@ def material_for(actor: Actor, review_id: int, *, swapped: bool = False) -> Rate
         content.swapped() if swapped else content,
         table_with_examples(criteria, for_case=case_id),
         None if draft is None else Answer.model_validate(draft).turned(swapped),
+        case_id,
     )
 
 

@@ -1,8 +1,8 @@
-from judgegov.base.access.roles import ADJUDICATE, MANAGE, RATE, READ
+from judgegov.base.access.roles import ADJUDICATE, MANAGE, MEMBER, RATE, READ
 from judgegov.base.api.views import endpoint
 from judgegov.base.ui.pages import page
 from review.rating import api
-from review.rating.views import adjudicate, rate
+from review.rating.views import adjudicate, media, rate
 
 urlpatterns = [
     page("adjudicate/", adjudicate.adjudications, name="adjudications", get=ADJUDICATE, query=["next"]),
@@ -22,6 +22,8 @@ urlpatterns = [
     page("rate/<int:seat_id>/", rate.one_seat, name="rate-seat", get=RATE, post=RATE, query=["differences"]),
     page("rate/<int:seat_id>/draft/", rate.draft, name="rate-draft", post=RATE, query=["amending"]),
     page("rate/<int:seat_id>/aside/", rate.set_aside, name="rate-aside", post=RATE),
+    page("media/<str:digest>/", media.medium, name="medium", get=MEMBER),
+    page("media/<str:digest>/<int:number>/", media.pdf_page, name="medium-page", get=MEMBER, query=media.Marked),
     page("my-ratings/", rate.my_ratings, name="my-ratings", get=RATE),
     page("criteria/notes/", rate.rater_notes, name="rater-notes", get=READ, query=["kind"]),
     page("members/domains/", rate.reviewer_domains, name="domain-limits", get=READ, post=MANAGE),

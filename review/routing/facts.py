@@ -109,6 +109,7 @@ def load_facts(
     for row in _described(case_ids):
         case_id, domain, impact, hard_types, model_a, model_b, release = row[:7]
         lengths, (has_context, has_media, *marks, checked_by) = row[7:9], row[9:]
+        has_media = has_media and not (judge and judge.sees_images)
         own, (lineages, own_work) = ballot(case_id, own_about), generators(model_a, model_b)
         verdict, confidence = stable_verdict(own.votes), confidence_of(own.votes)
         traits = Traits(domain, impact, hard_types, length_band(max(lengths)), lineages, confidence, verdict, release)

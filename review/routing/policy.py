@@ -60,7 +60,7 @@ class RoutingPolicy(Policy):
     same_lineage: bool = Field(True, title="Escalate when judge and generator are of one model family")
     order_untested: bool = Field(True, title="Escalate pairs judged in one order only")
     insufficient_grounding: bool = Field(True, title="Escalate when quoted evidence is not in the case")
-    unseen_media: bool = Field(True, title="Escalate cases with an image, a sound or a file")
+    unseen_media: bool = Field(True, title="Escalate cases with media, unless the judge sees images")
     require_evidence: bool = Field(False, title="Escalate when the judge quotes no evidence")
     require_context: bool = Field(False, title="Escalate cases without sources")
     require_certified: bool = Field(False, title="Let the judge decide alone only in certified slices")

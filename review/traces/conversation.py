@@ -10,6 +10,7 @@ import orjson
 
 from review.cases.content import INSTRUCTORS, pieces
 from review.cases.messages import MAX_MESSAGES, Json
+from review.cases.parsing import size_without_files
 from review.traces import dialects, gaps
 
 MOST_MESSAGES = MAX_MESSAGES - 2  # Room for the two that mark gaps.
@@ -116,4 +117,5 @@ def within(messages: Iterable[Json], room: int) -> list[Json]:
 
 
 def size_of(value: Any) -> int:
-    return len(gaps.as_text([value]).encode())
+    written = gaps.as_text([value]).encode()
+    return size_without_files(written) if len(written) > 10_000 else len(written)

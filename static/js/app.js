@@ -77,6 +77,12 @@ document.addEventListener("toggle", focusScrollers, true);
 addEventListener("resize", focusScrollers);
 focusScrollers();
 
+function loadMedia() {
+  if (document.querySelector(".picture")) import("./media/main.js");
+}
+for (const type of ["htmx:load", "workbench:load"]) document.addEventListener(type, loadMedia);
+loadMedia();
+
 // htmx leaves the page as it was when a request fails, which would look like nothing happened.
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   document.querySelector("#request-failed")?.toggleAttribute("hidden", Boolean(detail.successful));

@@ -3,7 +3,7 @@
 import { ranker, sentencesIn } from "./sentences.js";
 
 // Spacing, case, and the marks of Markdown and JSON differ between a quote and its rendering, so matching ignores them.
-const IGNORED = /[\s*_`#|"{}[\]:,^【】]/;
+const IGNORED = /[\s\xad*_`#|"{}[\]:,^【】]/;
 
 function significant(text, visit) {
   for (let offset = 0; offset < text.length; offset++) {
@@ -62,8 +62,9 @@ export function scrollToRange(range, { onlyIfHidden = false, alone = false } = {
   const start = range.startContainer.parentElement;
   const pane = start.closest(".case-body");
   if (!pane) return;
-  if (alone) for (const source of pane.querySelectorAll("details.source[open]")) source.open = source.contains(start);
+  if (alone) for (const source of shown(pane, "details.source[open]")) source.open = source.contains(start);
   for (let fold = start.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  document.dispatchEvent(new CustomEvent("passage:shown", { detail: range }));
   const [own, frame] = [range.getBoundingClientRect(), pane.getBoundingClientRect()];
   if (onlyIfHidden && own.top > frame.top && own.bottom < frame.bottom - 48) return;
   pane.scrollTop += own.top - frame.top - pane.clientHeight / 3;
@@ -78,10 +79,12 @@ export function openCitation(citation) {
   for (const each of whole.querySelectorAll(".cite.current, .source.current")) each.classList.remove("current");
   for (const each of [citation, source]) each.classList.add("current");
   const citing = sentencesIn([citation.closest(".casetext")]).findLast((range) => range.comparePoint(citation, 0) >= 0);
-  const passages = sentencesIn(shown(source, ".casetext"));
+  const page = source.querySelectorAll(".page")[citation.dataset.page - 1];
+  const passages = sentencesIn(shown(page ?? source, ".casetext"));
   const closest = ranker(passages)(citing ? textOf(citing) : "").slice(0, 1);
   highlight("passage", closest);
   source.open = true;
+  if (page) page.open = true;
   if (closest[0] ?? passages[0]) scrollToRange(closest[0] ?? passages[0], { alone: true });
 }
 
@@ -96,7 +99,10 @@ function markedStep(quote) {
 }
 
 function findQuote(quote) {
-  return markedStep(quote) ? [] : findPassage(paneOf(quote), quote.textContent);
+  if (markedStep(quote) || quote.dataset.region) return [];
+  const pages = quote.dataset.page ? shown(paneOf(quote), `.page:nth-of-type(${Number(quote.dataset.page)})`) : [];
+  const onPage = pages.flatMap((page) => findPassage(page, quote.textContent));
+  return onPage.length ? onPage : findPassage(paneOf(quote), quote.textContent);
 }
 
 export function highlightQuotes() {
@@ -107,6 +113,7 @@ export function highlightQuotes() {
   shown(document, "[data-source^=answer] [data-turn]").forEach((step, at) => {
     for (const each of [step, links[at]]) each?.classList.toggle("wrong", marked.includes(step));
   });
+  document.dispatchEvent(new Event("quotes:changed"));
 }
 
 document.addEventListener("click", ({ target }) => {

@@ -34,7 +34,7 @@ from tests.vendor import Vendor
 
 pytestmark = pytest.mark.browser
 
-NOT_HTML = re.compile(r"^/(api/(v1|schema)/|healthz|readyz|metrics)|(download|checkpoint|number>/export)/$")
+NOT_HTML = re.compile(r"^/(api/(v1|schema)/|healthz|readyz|metrics)|(download|checkpoint|number>/export)/$|/media/")
 # Each sends the browser on to, or is a second address of, a page that is checked under its own route.
 ALIASES = re.compile(
     r"^/$|>/(policies/|check/rate/|rate/(last/)?|criteria/<int:number>/|judges/(judgments/.*|<int:pk>/(calibrate|audits)/))?$"

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from review.calls.prompts import Prompt
+from review.calls.prompts import Picture, Prompt
 from review.calls.providers.transport import Completion, Ending, Exchange, Label, TokenCount
 from review.calls.settings import JudgeSettings
 
@@ -43,6 +43,12 @@ def refused_setting(settings: JudgeSettings) -> str:
     return next((name for name in ("temperature", "top_p", "seed") if getattr(settings, name) is not None), "")
 
 
+def _block(part: str | Picture) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image", "source": {"type": "base64", "media_type": part.media_type, "data": part.encoded}}
+
+
 def complete(exchange: Exchange, prompt: Prompt, settings: JudgeSettings) -> Completion:
     output_config: dict[str, Any] = {"effort": settings.reasoning_effort} if settings.reasoning_effort else {}
     if settings.output == "json_schema":
@@ -50,7 +56,7 @@ def complete(exchange: Exchange, prompt: Prompt, settings: JudgeSettings) -> Com
     body = {
         "model": exchange.endpoint.model,
         "system": prompt.system,
-        "messages": [{"role": "user", "content": prompt.user}],
+        "messages": [{"role": "user", "content": list(map(_block, prompt.parts)) or prompt.user}],
         "max_tokens": settings.max_tokens or DEFAULT_MAX_TOKENS,
         "output_config": output_config or None,
         # A new judge can't have these. An older one fails by them, rather than run with a setting ignored.

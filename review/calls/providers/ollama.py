@@ -103,9 +103,10 @@ def _chat(exchange: Exchange, prompt: Prompt, settings: JudgeSettings, logprobs:
     options = {"temperature": 1, "top_p": 1} | settings.model_dump(
         include={"temperature", "top_p", "seed"}, exclude_none=True
     )
+    images = {"images": [each.encoded for each in prompt.pictures]} if prompt.pictures else {}
     body = {
         "model": exchange.endpoint.model,
-        "messages": [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}],
+        "messages": [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user, **images}],
         "format": {"json_schema": prompt.schema, "json_object": "json"}.get(settings.output),
         "options": options | ({"num_predict": settings.max_tokens} if settings.max_tokens else {}),
         "think": THINKING.get(settings.reasoning_effort, settings.reasoning_effort),

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, Field
 
 from review.calls.failures import Cause, NoVerdict
-from review.calls.prompts import Prompt
+from review.calls.prompts import Picture, Prompt
 from review.calls.providers import ollama
 from review.calls.providers.logprobs import with_logprobs
 from review.calls.providers.transport import Completion, Ending, Exchange, Label, TokenCount
@@ -75,6 +75,12 @@ def complete(exchange: Exchange, prompt: Prompt, settings: JudgeSettings) -> Com
     return ollama.complete(exchange, prompt, settings)
 
 
+def _part(part: str | Picture) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image_url", "image_url": {"url": f"data:{part.media_type};base64,{part.encoded}"}}
+
+
 def _chat(exchange: Exchange, prompt: Prompt, settings: JudgeSettings, logprobs: bool) -> Completion:
     # Azure's deployment URLs carry an api-version and take the key in a header of their own.
     deployment = "api-version=" in exchange.endpoint.base_url
@@ -86,9 +92,10 @@ def _chat(exchange: Exchange, prompt: Prompt, settings: JudgeSettings, logprobs:
         },
         "json_object": {"type": "json_object"},
     }
+    asked = list(map(_part, prompt.parts)) or prompt.user
     body = {
         "model": exchange.endpoint.model,
-        "messages": [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}],
+        "messages": [{"role": "system", "content": prompt.system}, {"role": "user", "content": asked}],
         "response_format": formats.get(settings.output),
         "temperature": settings.temperature,
         "top_p": settings.top_p,

@@ -24,6 +24,7 @@ TABLE_RULE = re.compile(r"[\s>|:-]+")
 CITATION = re.compile(
     r"(?:\[\[([^\[\]\n]{1,80})\]\]|[\[【]\^?([^\[\]【】\n]{1,80})[\]】])(\([^\s()]{1,500}\))?([.,;]?)"
 )
+PAGED = re.compile(r"(.+?)(?:[,:]? ?(?:pp?\.?|pages?) ?|:|#page=)([0-9]{1,4})(?:[-–][0-9]+)?", re.IGNORECASE)
 
 
 @cache
@@ -65,12 +66,16 @@ def _table_cells(lines: Sequence[str]) -> int:
 
 
 def _cite(inline: list["Token"], sources: Sequence[Source]) -> None:
-    """Turns [1] into a button for that source. An address after it is folded away only if it is that source's."""
+    """Turns [1] or [1, p. 42] into a button. An address after it is folded away only if it is that source's."""
     places = {source.id: place for place, source in reversed(list(enumerate(sources, 1)))}
 
     def buttons(found: re.Match[str]) -> str:
         names = [name.strip() for name in (found[1] or found[2]).split(",")]
         if not all(name in places for name in names):
+            paged = PAGED.fullmatch(words := found[1] or found[2])
+            if paged and paged[1] in places and sources[places[paged[1]] - 1].file:
+                button = '<button type="button" class="cite" data-cite="{}" data-page="{}">{}</button>{}'
+                return format_html(button, places[paged[1]], int(paged[2]), words, (found[3] or "") + found[4])
             return escape(found[0])
         button = '<button type="button" class="cite" data-cite="{0}" aria-label="Source {1}">{1}</button>'
         address = found[3] or ""

@@ -9,6 +9,8 @@ from django.utils.safestring import SafeString
 from review.cases.content import COLUMNS, USERS, Content, Turns, messages_in, plain, request_in
 from review.cases.display.differences import changes
 from review.cases.display.transcript import EMPTY, Writer, joined, panes_of
+from review.cases.media.display import Gallery
+from review.cases.media.store import shelf_of
 
 register = template.Library()
 register.filter("plaintext", plain)
@@ -25,14 +27,18 @@ def rawtext(value: Turns | None) -> SafeString:
     return Writer(raw=True).turns(value)
 
 
-@register.inclusion_tag("ui/case.html")
-def show_case(text: Any, model_a: str = "", model_b: str = "", answers: bool = True) -> dict[str, Any]:
-    """`text` is a `CaseText` or its cleared copy. Generators show only when passed in."""
+@register.inclusion_tag("ui/case.html", takes_context=True)
+def show_case(
+    context: template.Context, text: Any, model_a: str = "", model_b: str = "", answers: bool = True, case_id: int = 0
+) -> dict[str, Any]:
+    """`text` is a `CaseText`, or its cleared copy with its `case_id`. Generators show only when passed in."""
     content = Content(*(text[name] for name in COLUMNS)) if isinstance(text, Mapping) else text.content
     if not answers:
         content = content._replace(answer_a="", is_conversation=False)
     models = {"answer": model_a, "answer_a": model_a, "answer_b": model_b}
-    panes = [pane for pane in panes_of(content) if answers or pane.name not in models or pane.outline]
+    shelf = shelf_of(case_id or text.case_id, content)
+    gallery = Gallery(context["workspace"].slug, shelf)
+    panes = [pane for pane in panes_of(content, gallery) if answers or pane.name not in models or pane.outline]
     return {"panes": [(pane, models.get(pane.name)) for pane in panes]}
 
 

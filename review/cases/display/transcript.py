@@ -25,6 +25,7 @@ from review.cases.content import (
 )
 from review.cases.display.definitions import Definitions
 from review.cases.display.formatting import as_written, formatted, laid_out
+from review.cases.media.display import Gallery
 
 # What one page formats in all. The rest is shown as written.
 BUDGET = 150_000
@@ -62,9 +63,10 @@ def reads_as_chat(content: Content) -> bool:
     return content.kind == "pointwise" and (content.is_conversation or several)
 
 
-def panes_of(content: Content, *, raw: bool = False) -> list[Pane]:
+def panes_of(content: Content, gallery: Gallery | None = None, *, raw: bool = False) -> list[Pane]:
     """Messages are numbered through the input and on through each answer."""
-    writer, chat = Writer(content.sources, raw, tools=Definitions(content.tools or ())), reads_as_chat(content)
+    writer = Writer(content.sources, raw, tools=Definitions(content.tools or ()), gallery=gallery or Gallery())
+    chat = reads_as_chat(content)
     asked, panes = messages_in(content.input, "user"), {}
     if chat:
         history = joined([writer.tools.listed(), writer.turns(asked, labelled=True) if asked else ""])
@@ -91,6 +93,7 @@ class Writer:
     budget: int = BUDGET
     steps: list[Step] = field(default_factory=list)
     tools: Definitions = field(default_factory=Definitions)
+    gallery: Gallery = field(default_factory=Gallery)
 
     def turns(self, turns: Turns | None, first: int = 1, *, labelled: bool = False, cites: bool = True) -> SafeString:
         messages = messages_in(turns)
@@ -106,7 +109,8 @@ class Writer:
         return joined(self._source(place, each, is_open=few) for place, each in enumerate(self.sources, 1))
 
     def _source(self, place: int, source: Source, *, is_open: bool) -> SafeString:
-        body = self._text(source.text)
+        parts = [each for each in source.pieces if each.text.strip() or each.kind == "medium"]
+        body, words = joined(self._piece(each, ()) for each in parts) or EMPTY, " ".join(each.text for each in parts)
         if len(self.sources) == 1 and source == Source("1", source.text):
             return format_html('<div class="turn source" data-place="1" data-id="1">{}</div>', body)
         return format_html(
@@ -114,7 +118,7 @@ class Writer:
             '<span class="source-name"><b dir="auto">{3}</b><small>{4}</small><span class="preview">{5}</span></span>'
             "</summary>{6}</details>",
             *(place, source.id, " open" if is_open else "", source.title or f"Source {source.id}", source.url),
-            *(_preview(source.text.removeprefix(source.title)), body),
+            *(_preview(words.removeprefix(source.title)), body),
         )
 
     def _turn(
@@ -164,8 +168,7 @@ class Writer:
 
     def _piece(self, piece: Piece, sources: Sequence[Source]) -> SafeString:
         if piece.kind == "medium":
-            gap = '<p class="gap"><b>{} not shown</b> <span>{}</span></p>'
-            return format_html(gap, piece.name.capitalize(), piece.text)
+            return self.gallery.show(piece, raw=self.raw)
         if piece.kind == "gap":
             return format_html('<p class="gap">{}</p>', piece.text)
         if piece.kind == "reasoning":
@@ -173,12 +176,15 @@ class Writer:
         return self._text(piece.text, sources)
 
     def _result(self, message: Message) -> SafeString:
-        shown = (self._data(each.text) if each.kind == "text" else self._piece(each, ()) for each in pieces(message))
-        text, body = plain([message]), joined(shown) or EMPTY
+        words = [each for each in pieces(message) if each.kind != "medium"]
+        media = joined(self._piece(each, ()) for each in pieces(message) if each.kind == "medium")  # Never folded.
+        shown = (self._data(each.text) if each.kind == "text" else self._piece(each, ()) for each in words)
+        text, body = plain([message]), joined(shown) or ("" if media else EMPTY)
         label = "Failed" if _failed(message) else "Result"
         if len(text) <= SHORT_RESULT:
-            return format_html('<div class="result"><div class="caption">{}</div>{}</div>', label, body)
-        return format_html('<div class="result">{}</div>', _folded(f"{label} · {_size(text)}", _preview(text), body))
+            return format_html('<div class="result"><div class="caption">{}</div>{}{}</div>', label, body, media)
+        folded = _folded(f"{label} · {_size(text)}", _preview(text), body)
+        return format_html('<div class="result">{}{}</div>', folded, media)
 
     def _text(self, text: str, sources: Sequence[Source] = ()) -> SafeString:
         if not text.strip():
@@ -220,7 +226,7 @@ def _failed(result: Message) -> bool:
     return bool(result.get("is_error") or _ERROR.match(plain([result])))
 
 
-def _folded(caption: str, preview: str, body: SafeString) -> SafeString:
+def _folded(caption: str, preview: str, body: str) -> SafeString:
     fold = '<details><summary><span class="caption">{}</span><span class="preview">{}</span></summary>{}</details>'
     return format_html(fold, caption, preview, body)
 

@@ -139,7 +139,7 @@ def is_messages(value: Any) -> bool:
 
 def is_source(value: Any) -> bool:
     if isinstance(value, dict):
-        return bool(value) and value.keys() <= {"id", "title", "url", "text"}
+        return bool(value) and value.keys() <= {"id", "title", "url", "text", "file"}
     return isinstance(value, str)
 
 

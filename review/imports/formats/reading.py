@@ -8,6 +8,7 @@ from typing import Any
 
 from review.cases.parsing import Problem, RawRow, printable
 from review.cases.records import CaseRecord
+from review.imports.formats.archives import table_in, with_zipped_files
 from review.imports.formats.columns import IGNORE, KEEP, REPORTS, plain_name
 from review.imports.formats.json_files import json_items
 from review.imports.formats.mapping import Column, ColumnMap
@@ -74,7 +75,7 @@ _CONTAINER_TITLES = {
 }
 _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected Office file; save it as xlsx or CSV, without a password",
-    b"%PDF": "is a PDF, not a file of cases",
+    b"%PDF": "is a PDF, not a file of cases; put it in a zip with a table that names it",
 }
 
 
@@ -157,7 +158,8 @@ class Reading:
             return
         entry.failed_at_source = 0
         try:
-            for row in entry.records(entry.format.read(entry.file, self.options)):
+            rows = entry.records(entry.format.read(entry.file, self.options))
+            for row in rows if entry.file.source is entry.source else with_zipped_files(rows, entry.source, entry.file):
                 entry.failed_at_source += isinstance(row, RawRow) and _was_failed(row.data)
                 yield row
         except (UnreadableFile, RecursionError) as error:
@@ -268,7 +270,7 @@ def _notes(entry: RecognisedFile) -> Iterator[str]:
         yield "its scores are no verdicts until they are mapped (--map METRIC=score:KEY or METRIC=verdict_from:0.8)"
 
 
-def _open(source: Source, container: str | None) -> File:
+def _open(source: Source, container: str | None, *, is_zipped: bool = False) -> File:
     with source.binary() as content:
         magic = content.read(4)
     if magic in _OTHER_FILES:
@@ -283,7 +285,9 @@ def _open(source: Source, container: str | None) -> File:
         if "[Content_Types].xml" in names:
             check_workbook(source)
             return File(source, "xlsx", lambda file: workbook_items(file.source, file.notes))
-        raise UnreadableFile("is an archive, but neither an xlsx workbook nor an Inspect log; unpack or convert it")
+        if is_zipped:
+            raise UnreadableFile("holds another archive in place of a table; unpack it")
+        return _open(table_in(source, names), container, is_zipped=True)
     with source.text() as text:
         looks_like_json = text.read(4096).lstrip().startswith(("{", "["))
     container = container or CONTAINERS.get(source.suffix[1:].replace("ndjson", "jsonl"))

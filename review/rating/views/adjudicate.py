@@ -125,7 +125,7 @@ def _workbench(request: Request, workspace: Workspace, review: Review, done: str
     material = material_for(request.actor, review.pk)
     ratings = ratings_given(workspace, review)
     url = reverse("adjudicate", args=[workspace.slug, review.pk])
-    context = workbench_context(material, material.draft) | {
+    context = workbench_context(workspace, material, material.draft) | {
         "heading": "Adjudicate",
         "url": url,
         "review_id": review.pk,

@@ -137,7 +137,7 @@ def seat_context(request: Request, workspace: Workspace, seat: Seat, done: str) 
     seen = seat.ratings.values_list("pk", flat=True).get(amendment=None) if seat.state == Seat.State.RATED else 0
     given = given_answer(workspace, seat)
     unsent = None if ended else material.draft
-    return workbench_context(material, unsent or given) | {
+    return workbench_context(workspace, material, unsent or given) | {
         "heading": "Your rating" if ended else "Amend your rating" if given else "Rate",
         "url": reverse("rate-seat", args=[workspace.slug, seat.pk]),
         "review_id": seat.review_id,

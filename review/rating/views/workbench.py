@@ -13,10 +13,12 @@ from django.template.defaultfilters import pluralize
 from django.template.loader import render_to_string
 from pydantic import ValidationError
 
+from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused
 from judgegov.base.ui.pages import Request
 from review.cases.content import Content, messages_in, plain
 from review.cases.display.transcript import Step, panes_of, reads_as_chat
+from review.cases.media.display import Gallery
 from review.cases.records import MAX_CLAIMS
 from review.criteria.table import Criterion, Table
 from review.rating.assignments import MAX_QUOTE, MAX_QUOTES, MAX_REASON, Answer, RaterMaterial
@@ -63,9 +65,10 @@ def _extent(outline: Sequence[Step]) -> str:
     return " · ".join(f"{count} {name}{pluralize(count)}" for name, count in counts.items() if count)
 
 
-def workbench_context(material: RaterMaterial, answer: Answer | None) -> dict[str, Any]:
+def workbench_context(workspace: Workspace, material: RaterMaterial, answer: Answer | None) -> dict[str, Any]:
     content, pairwise = material.content, material.content.kind == "pairwise"
-    panes = panes_of(content)
+    gallery = Gallery(workspace.slug, material.shelf)
+    panes = panes_of(content, gallery)
     outline = [step for pane in panes for step in pane.outline]
     sentences = material.sentences
     criteria = [
@@ -75,10 +78,11 @@ def workbench_context(material: RaterMaterial, answer: Answer | None) -> dict[st
     return {
         "pairwise": pairwise,
         "layout": _layout(content),
-        "panes": list(zip(panes, panes_of(content, raw=True), strict=True)),
+        "panes": list(zip(panes, panes_of(content, gallery, raw=True), strict=True)),
         "searched": "context" if content.context else "answer" if outline else "",
         "extent": _extent(outline),
         "has_turns": bool(outline) or any(len(messages_in(each)) > 1 for each in content.answers),
+        "has_pictures": gallery.shown > 0,
         "has_claims": bool(sentences),
         "unlisted": max(len(sentences) - MAX_CLAIMS, 0),
         "parts": _table_parts(material.table, pairwise=pairwise),

@@ -145,11 +145,12 @@ export class AnswerForm {
     this.bench.querySelector("#reason-need").textContent = this.needsReason ? "required" : "optional";
   }
 
-  attach({ quote, criterion = "", source = "", turn = "", call = "" }) {
+  attach({ quote, criterion = "", source = "", turn = "", call = "", image = "", page = "", region }) {
     const item = this.bench.querySelector("#passage").content.firstElementChild.cloneNode(true);
     const passage = Object.assign(item.querySelector("blockquote"), { textContent: quote });
-    Object.assign(passage.dataset, { in: source, atTurn: turn, atCall: call });
+    Object.assign(passage.dataset, { in: source, atTurn: turn, atCall: call, page }, region && { image, region });
     item.querySelector(".went-wrong").textContent = turn && `Went wrong at turn ${turn}`;
+    item.querySelector(".on-page").textContent = page && !region ? `Page ${page}` : "";
     item.querySelector("select").value = criterion;
     item.querySelector("button").addEventListener("click", () => {
       item.remove();
@@ -178,7 +179,8 @@ export class AnswerForm {
     const evidence = [...this.evidence.children].map((item) => {
       const { textContent, dataset } = item.querySelector("blockquote");
       const place = { turn: Number(dataset.atTurn) || undefined, call: Number(dataset.atCall) || undefined };
-      return { quote: textContent, source: dataset.in, criterion: item.querySelector("select").value, ...place };
+      const inFile = { image: dataset.image, page: Number(dataset.page) || undefined, region: dataset.region?.split(",").map(Number) };
+      return { quote: textContent, source: dataset.in, criterion: item.querySelector("select").value, ...place, ...inFile };
     });
     const answer = { verdict: this.form.elements.verdict.value || null, reason: this.reason.value, evidence };
     if (this.pairwise) {

@@ -9,12 +9,13 @@ import { Steps } from "./steps.js";
 const SUBMIT_TIME_OUT = 20_000;
 const FIRST_CHECK = 20_000;
 
-let bench, answer, panes, steps, picker, saver, submitting, selecting;
+let bench, media, answer, panes, steps, picker, saver, submitting, selecting;
 let rated = 0;
 
 async function start() {
   const found = document.querySelector("#workbench");
   const { Claims } = found?.querySelector("#claims") ? await import("./claims.js") : {};
+  if (found?.querySelector(".picture")) media ??= await import("../media/main.js");
   if (found === bench) return;
   bench = found;
   if (!bench) return;
@@ -45,6 +46,7 @@ async function start() {
     bench.querySelector("#aside-reason").value ||= answer.reason.value;
   });
   bench.querySelector("#next-turn")?.addEventListener("click", () => nextTurn(1));
+  bench.querySelector("#enlarge")?.addEventListener("click", () => media.enlargeNearest(bench));
   bench.querySelector("#mark-turn")?.addEventListener("click", markTurn);
   bench.querySelector("#clear-scores")?.addEventListener("click", () => answer.clearScores());
   for (const form of bench.querySelectorAll("[data-in-place]")) form.addEventListener("submit", submit);
@@ -125,6 +127,16 @@ function attachSelection(criterion) {
   answer.goTo(answer.index);
 }
 
+function attachRegion({ detail }) {
+  const { criteria, maxQuotes } = answer.setup;
+  const criterion = detail.number ? criteria[detail.number - 1] : answer.criterion;
+  if (!criterion) return (detail.refusal = "No criterion has that number.");
+  if (answer.evidence.children.length >= maxQuotes) return (detail.refusal = `A rating holds at most ${maxQuotes} pieces of evidence.`);
+  const item = answer.attach({ ...detail.evidence, criterion: criterion.key });
+  answer.changed();
+  item.scrollIntoView({ block: "nearest" });
+}
+
 function nextTurn(by) {
   if (answer.pairwise) panes.nextTurn(by);
   else steps.move(by);
@@ -168,6 +180,7 @@ function whileReading(key, { shiftKey }) {
   else if (key === "n") nextTurn(shiftKey ? -1 : 1);
   else if (key === "o") steps.unfold(shiftKey);
   else if (key === "c") steps.cite(shiftKey ? -1 : 1);
+  else if (key === "[" || key === "]") media?.leaf(bench, key === "]" ? 1 : -1);
   else if (key === "/") panes.finder?.select();
   else if (control) control.click();
   else return false;
@@ -238,6 +251,7 @@ for (const type of ["pointerup", "pointercancel"]) {
     if (bench) panes.offerEvidence();
   });
 }
+document.addEventListener("region:marked", attachRegion);
 document.addEventListener("selectionchange", () => bench && !selecting && panes.offerEvidence());
 
 start();

@@ -32,6 +32,9 @@ export class Panes {
     for (const body of this.bench.querySelectorAll(".case-body")) {
       const shown = body.querySelector(`[data-shows=${view}]`) ?? body.firstElementChild;
       for (const version of body.children) version.hidden = version !== shown;
+      // A document is on the page once, and moves to the view in use.
+      const places = shown.querySelectorAll(".document-place");
+      body.querySelectorAll(".document").forEach((pdf, at) => places[at] && pdf.parentElement !== places[at] && places[at].append(pdf));
     }
     for (const button of this.bench.querySelectorAll("[data-view]")) button.setAttribute("aria-pressed", button.dataset.view === view);
     highlightQuotes();
@@ -98,7 +101,8 @@ export class Panes {
     if (!body.contains(range.endContainer)) range.setEnd(body, body.childNodes.length);
     const quote = selection.toString().trim();
     const part = around(range, "[data-part]")?.dataset.part;
-    return quote ? { quote, source: part ?? body.parentElement.dataset.source } : null;
+    const page = around(range, ".page")?.querySelector(".picture").dataset.page;
+    return quote ? { quote, source: part ?? body.parentElement.dataset.source, page } : null;
   }
 
   offerEvidence() {

@@ -9,7 +9,7 @@ export class Steps {
     this.links.forEach((link, index) => link.addEventListener("click", () => this.goTo(this.all[index])));
     bench.addEventListener("click", ({ target }) => {
       const step = target.closest("[data-source^=answer] [data-turn]");
-      if (step) this.mark(step);
+      if (step && !target.matches("button.cite")) this.mark(step);
     });
   }
 
@@ -24,6 +24,7 @@ export class Steps {
 
   mark(step) {
     this.current?.classList.remove("current");
+    this.bench.querySelector(".source.current")?.classList.remove("current");
     this.current = step;
     step.classList.add("current");
     const link = this.links[this.all.indexOf(step)];
@@ -47,7 +48,7 @@ export class Steps {
   // The current step's folded parts, or all of them.
   unfold(everything) {
     const within = everything ? this.bench.querySelector(".panes") : (this.inView ?? this.all.find((step) => isInView(step) && step.querySelector("details")));
-    const folds = within ? shown(within, "details") : [];
+    const folds = within ? shown(within, "details:not(.page)") : [];
     const open = folds.some((fold) => !fold.open);
     for (const fold of folds) fold.open = open;
     if (!everything && within) this.goTo(within);

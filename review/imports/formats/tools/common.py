@@ -131,10 +131,13 @@ def _part(part: Any, file: File) -> Any:
     if kind == "reasoning" and kind in part:
         file.count("passages of the model's own reasoning, left out")
         return None
-    if kind in _MEDIA:
-        file.count("images and other media, which show only as gaps")
-        if isinstance(part.get(kind), str):
-            return {"type": "file", "file": {"filename": kind}}
+    if kind in _MEDIA and isinstance(address := part.get(kind), str):
+        if address.startswith("data:") and "image" not in kind:
+            return {"type": "file", "file": {"file_data": address}}
+        if address.startswith(("data:", "http://", "https://")):
+            return {"type": "image" if "image" in kind else "file", "url": address}
+        file.count("images and other media that the file does not hold, which show as gaps")
+        return {"type": "file", "file": {"filename": kind}}
     return {"type": "text", "text": part.get("text", part.get("content"))} if kind == "text" else part
 
 

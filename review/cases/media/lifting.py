@@ -1,0 +1,140 @@
+"""Lifting the files out of a case as it comes in, so that its text holds only references to them."""
+
+import base64
+import re
+from collections.abc import Callable
+from typing import Any
+
+from judgegov.base.audit.digests import digest_of
+from review.cases.content import Content
+from review.cases.media.reading import Arrived, media_type_of, read_file
+from review.cases.media.references import BARE, MEDIA_TYPE, Kept, reference
+from review.cases.messages import MEDIA
+
+_PNG_OR_JPEG = r"iVBORw0KGgo|\\?/9j\\?/"
+_WHOLE = re.compile(rf"(?:data:({MEDIA_TYPE});base64,)?([\w+/\s-]*+={{0,2}})\s*", re.ASCII)
+# Also as JSON spells it inside a tool's result, where a slash may be escaped and an image may be base64 alone.
+_WITHIN = re.compile(
+    rf'(?:data:({MEDIA_TYPE});base64,|(?<![^"])(?={_PNG_OR_JPEG}))((?:[A-Za-z0-9+/]++|\\/){{1,1000000}}+={{0,2}})'
+)
+_SIGNS_IN_TEXT = (b";base64,", b"iVBORw0KGgo", b"/9j")
+_SIGNS_IN_LISTS = (b'"file', b'audio"', b'"blob"', b'"base64"', b'"image"', b'"document"')
+_HOLDERS = ("url", "file_data", "data")
+
+
+class BadSource(Exception):
+    def __init__(self, place: int, problem: str) -> None:
+        self.field, self.problem = f"context[{place}].file", problem
+
+
+def may_hold_files(written: bytes, content: Content) -> bool:
+    """A quick look at a record as JSON, which clears nearly all of them."""
+    if b";base64," in written or b"iVBORw0KGgo" in written or b"/9j" in written:
+        return True
+    has_lists = not content.is_plain or isinstance(content.context, list) or isinstance(content.reference, list)
+    return has_lists and any(sign in written for sign in _SIGNS_IN_LISTS)
+
+
+class Lifter:
+    """For one case. `files` gathers what was lifted, by digest."""
+
+    def __init__(self, known: Callable[[str], Kept | None] = lambda digest: None) -> None:
+        self.known = known
+        self.files: dict[str, Arrived] = {}
+
+    def content(self, content: Content) -> Content:
+        """Raises BadSource. A bad file in a message is kept and shows as a gap, since it is part of what happened."""
+        turns = {name: self._turns(getattr(content, name)) for name in ("input", "answer_a", "answer_b", "reference")}
+        context = content.context
+        if isinstance(context, list):
+            return content._replace(**turns, context=[self._source(*each) for each in enumerate(context)])
+        return content._replace(**turns, context=context and self._text(context))
+
+    def in_place(self, value: Any) -> Any:
+        """For what is not shown as a file, such as metadata: images stay where they are, without camera data."""
+        if isinstance(value, dict):
+            return {key: self.in_place(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self.in_place, value))
+        return self._text(value, lifts=False) if isinstance(value, str) else value
+
+    def _turns(self, turns: Any) -> Any:
+        return list(map(self._message, turns)) if isinstance(turns, list) else turns and self._text(turns)
+
+    def _message(self, message: dict[str, Any]) -> dict[str, Any]:
+        lifted = {key: None if key in ("content", "audio") else self.in_place(item) for key, item in message.items()}
+        if isinstance(content := message.get("content"), list):
+            lifted["content"] = list(map(self._part, content))
+        elif content is not None:
+            lifted["content"] = self._text(content)
+        return lifted | ({"audio": self._attachment(message["audio"])} if "audio" in message else {})
+
+    def _part(self, part: dict[str, Any]) -> dict[str, Any]:
+        kind = part["type"]
+        return {**part, kind: self._attachment(part[kind]) if kind in MEDIA else self._text(part[kind])}
+
+    def _attachment(self, about: Any) -> Any:
+        if not isinstance(about, dict):
+            return about
+        lifted = dict(about)
+        for key in _HOLDERS:
+            found = _WHOLE.fullmatch(about[key]) if isinstance(about.get(key), str) else None
+            if found and (found[1] is not None or key != "url") and (file := self._read(found[2])):
+                lifted[key] = self._keep(file, found[1])
+        return lifted
+
+    def _source(self, place: int, source: Any) -> Any:
+        if isinstance(source, str):
+            return self._text(source)
+        lifted = source | ({"text": self._text(source["text"])} if "text" in source else {})
+        if "file" not in source:
+            return lifted
+        found = _WHOLE.fullmatch(source["file"])
+        if not found or found[1] is None or not (file := self._read(found[2])):
+            raise BadSource(place, "must be a data URL in base64, such as data:application/pdf;base64,JVBERi0…")
+        claimed = "image" if found[1].startswith("image/") else "pdf" if "/pdf" in found[1] else file.kept.kind
+        if file.kept.kind in ("audio", "file"):
+            raise BadSource(place, "is no PNG, JPEG, GIF or WebP image and no PDF")
+        if file.kept.kind != claimed:
+            raise BadSource(place, f"claims to be {found[1]}, but is {file.kept.media_type}")
+        if file.kept.problem:
+            raise BadSource(place, file.kept.problem)
+        return lifted | {"file": self._keep(file, found[1])}
+
+    def _text(self, text: str, *, lifts: bool = True) -> str:
+        """A file counts as one where it is a whole text, a JSON value or a Markdown image. In code it stays text."""
+
+        def replaced(found: re.Match[str]) -> str:
+            before = text[max(found.start() - 2, 0) : found.start()]
+            stands_alone = lifts and (before in ("", "](") or (before.endswith('"') and before != '="'))
+            encoded = found[2].replace("\\", "")
+            kind = media_type_of(_decoded(encoded[:200]))
+            if not (stands_alone or kind.startswith("image/") or "image" in (found[1] or "")) or not (
+                file := self._read(encoded)
+            ):
+                return found[0]
+            if stands_alone and not (file.kept.problem and file.kept.may_leave):
+                return self._keep(file, found[1])
+            content = file.content if file.kept.may_leave else b""
+            if content == _decoded(encoded):
+                return found[0]
+            return found[0].removesuffix(found[2]) + base64.b64encode(content).decode()
+
+        has_sign = any(sign.decode() in text for sign in _SIGNS_IN_TEXT)
+        return _WITHIN.sub(replaced, text) if has_sign else text
+
+    def _read(self, encoded: str) -> Arrived | None:
+        content = _decoded(encoded)
+        return read_file(content, digest_of(encoded)[:32], self.known) if content else None
+
+    def _keep(self, file: Arrived, media_type: str | None) -> str:
+        self.files[file.kept.digest] = file
+        return reference(BARE if media_type is None else media_type.replace("\\", ""), file.kept.digest)
+
+
+def _decoded(encoded: str) -> bytes:
+    """Senders leave out the padding, break lines, and use the alphabet for URLs."""
+    try:
+        return base64.urlsafe_b64decode(f"{encoded}==")
+    except ValueError:
+        return b""
