@@ -1,5 +1,6 @@
 """Send cases and scores to judgegov, and act on its decisions."""
 
 from judgegov_client.client import ApiError, Change, Client, Decision
+from judgegov_client.suites import SuiteCheck
 
-__all__ = ["ApiError", "Change", "Client", "Decision"]
+__all__ = ["ApiError", "Change", "Client", "Decision", "SuiteCheck"]

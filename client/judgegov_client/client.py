@@ -5,15 +5,16 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 from urllib.parse import quote
-from uuid import UUID
+from uuid import uuid4
 
 import httpx
 
-from judgegov_client.outbox import Outbox, may_pass, message_of
+from judgegov_client.outbox import Outbox, as_json, logger, may_pass, message_of
+from judgegov_client.suites import App, SuiteCheck, answers_of
 
 if TYPE_CHECKING:
     import pandas
@@ -113,7 +114,7 @@ class Client:
     def send(self, record: Mapping[str, Any] | None = None, /, **fields: Any) -> None:
         """Queue a case, as a record or by its fields: `id`, `input`, `answer`, `messages` and the rest."""
         try:
-            self._outbox.put(json.dumps({**(record or {}), **fields}, allow_nan=False, default=_as_json).encode())
+            self._outbox.put(json.dumps({**(record or {}), **fields}, allow_nan=False, default=as_json).encode())
         except Exception as error:
             self._outbox.drop(1, f"{type(error).__name__}: {error}")
 
@@ -142,8 +143,7 @@ class Client:
         return self._decision(id, 60)
 
     def _decision(self, id: str, timeout: float) -> Decision:
-        # Dots are escaped too, or an id such as ".." would name another route.
-        found = self._get(f"cases/{quote(str(id), safe='').replace('.', '%2E')}/", timeout=timeout).json()
+        found = self._get(f"cases/{_escaped(id)}/", timeout=timeout).json()
         return Decision(found["id"], found["outcome"], found["decided_by"], tuple(found["reasons"]))
 
     def wait(self, id: str, timeout: float = 30) -> Decision:
@@ -187,9 +187,12 @@ class Client:
 
     def cases(self, **filters: Any) -> Iterator[dict[str, Any]]:
         """Each case's status, newest first. The filters are those of `GET cases/`, such as `release` or `status`."""
+        return self._all("cases/", filters)
+
+    def _all(self, route: str, filters: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         query = {"limit": 1000, **filters}
         while True:
-            page = self._get("cases/", query).json()
+            page = self._get(route, query).json()
             yield from page["results"]
             if not page["next"]:
                 return
@@ -207,9 +210,58 @@ class Client:
         rows = {record["id"]: _columns(record) for record in records if record["id"] in frame.index}
         return frame.join(pandas.DataFrame.from_dict(rows, orient="index"))
 
+    def run_suite(
+        self, suite: str, app: App, *, release: str, concurrency: int = 8, progress: bool = True, **fields: Any
+    ) -> list[str]:
+        """Call `app(input)` on each of the suite's inputs, and store the answers as this release. Returns their ids.
+
+        It returns the answer, or a dict of a record's fields such as `answer`, `context` and `judgments`. If it has a
+        parameter `context`, it is given the input's sources. An exception in it is a failed case.
+        """
+        inputs = list(self._all(f"suites/{_escaped(suite)}/inputs/", {"limit": 100}))
+        advice = " ".join({each["remedy"] for each in inputs if each["withheld"] not in (None, "expired")})
+        if not any(each["record"] for each in inputs):
+            raise ApiError(f"The suite {suite} has no input that may be fetched. {advice}".strip())
+        if advice:
+            logger.warning("Some inputs of %s are withheld, so its check can't pass. %s", suite, advice)
+        run = uuid4().hex[:8]  # A release may be run again, and its latest answers count.
+        records = [
+            {**each["record"], **fields, "id": f"{release}-{each['id']}-{run}", "suite": suite, "release": release}
+            for each in inputs
+            if each["record"]
+        ]
+        self.flush(0)  # An earlier drop says nothing about these.
+        for record in answers_of(app, records, concurrency=concurrency, label=suite if progress else ""):
+            self.send(record)
+        if not self.flush(self._retry_seconds):
+            raise ApiError(f"Not all answers to {suite} were stored. The judgegov_client log says why.")
+        return [record["id"] for record in records]
+
+    def check_suite(self, suite: str, a: str, b: str, *, allow: int = 0, wait: float = 0) -> SuiteCheck:
+        """Did release B break what A passed? While it is too early to tell, it asks again for `wait` seconds."""
+        deadline, pause, asked = time.monotonic() + wait, 0.1, {"a": a, "b": b, "allow": allow}
+        while True:
+            found = self._request("POST", f"suites/{_escaped(suite)}/check/", json=asked).json()
+            if found["result"] != "insufficient_evidence" or (left := deadline - time.monotonic()) <= 0:
+                return SuiteCheck(**{name: found[name] for name in SuiteCheck.__dataclass_fields__})
+            time.sleep(min(pause := min(pause * 2, 5), left))
+
+    def assert_suite(
+        self, suite: str, app: App, *, release: str, against: str, allow: int = 0, wait: float = 120, **more: Any
+    ) -> SuiteCheck:
+        """For a test: `run_suite`, then `check_suite`. Anything but a pass is an `AssertionError` with the report."""
+        __tracebackhide__ = True
+        self.run_suite(suite, app, release=release, **more)
+        if not (check := self.check_suite(suite, against, release, allow=allow, wait=wait)):
+            raise AssertionError(check.text)
+        return check
+
     def _get(self, route: str, query: Mapping[str, Any] | None = None, timeout: float = 60) -> httpx.Response:
+        return self._request("GET", route, params=query, timeout=timeout)
+
+    def _request(self, method: str, route: str, **sent: Any) -> httpx.Response:
         try:
-            response = self._http.get(route, params=query, timeout=timeout)
+            response = self._http.request(method, route, **sent)
         except httpx.TransportError as error:
             raise ApiError(f"judgegov could not be reached: {error}", may_pass=True) from error
         if not response.is_success:
@@ -217,15 +269,9 @@ class Client:
         return response
 
 
-def _as_json(value: Any) -> Any:
-    """What apps have at hand: an SDK's message, a time, a UUID or a numpy number."""
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", exclude_none=True)
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, date | UUID):
-        return str(value)
-    raise TypeError(f"a {type(value).__name__} is not JSON")
+def _escaped(name: str) -> str:
+    """Dots too, or a name such as ".." would mean another route."""
+    return quote(str(name), safe="").replace(".", "%2E")
 
 
 def _columns(record: dict[str, Any]) -> dict[str, Any]:

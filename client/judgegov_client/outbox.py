@@ -6,6 +6,9 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from datetime import date
+from typing import Any
+from uuid import UUID
 
 import httpx
 
@@ -26,6 +29,17 @@ def message_of(response: httpx.Response) -> str:
         return str(response.json()["error"]["message"])
     except (ValueError, KeyError, TypeError):  # A proxy's own page.
         return f"The server answered {response.status_code}."
+
+
+def as_json(value: Any) -> Any:
+    """What apps have at hand: an SDK's message, a time, a UUID or a numpy number."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", exclude_none=True)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, date | UUID):
+        return str(value)
+    raise TypeError(f"a {type(value).__name__} is not JSON")
 
 
 class Outbox:

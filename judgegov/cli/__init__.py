@@ -9,17 +9,15 @@ from importlib import import_module
 from types import ModuleType
 
 import click
-import django
-from django.core import management
-from django.core.exceptions import ImproperlyConfigured
-from django.db import OperationalError
 
 from judgegov.base.errors import Refused
 from judgegov.cli import commands
-from judgegov.runtime import COLLECT_AFTER_OBJECTS, database
+from judgegov.runtime import COLLECT_AFTER_OBJECTS
 
 NEED_NO_DATABASE = {"check", "collectstatic", "diffsettings", "findstatic", "spectacular"}
 NEED_NO_TABLES = {"dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate", "squashmigrations"}
+# With --url these only ask a server, so they set Django up themselves, and this module imports it late.
+START_WITHOUT_DJANGO = {"gate", "suite"}
 HELP_OPTIONS = ["-h", "--help"]
 
 
@@ -27,12 +25,25 @@ def command_modules() -> dict[str, str]:
     return {module.name.removesuffix("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
 
 
-def load(name: str) -> ModuleType:
+def set_up_django() -> None:
+    import django
+
     django.setup()
+
+
+def load(name: str) -> ModuleType:
+    if name not in START_WITHOUT_DJANGO:
+        set_up_django()
     return import_module(f"{commands.__name__}.{command_modules()[name]}")
 
 
-def django_command(name: str) -> click.Command:
+def django_command(name: str) -> click.Command | None:
+    from django.core import management
+
+    set_up_django()
+    if name not in management.get_commands():
+        return None
+
     def run(arguments: tuple[str, ...]) -> None:
         management.execute_from_command_line(["judgegov", name, *arguments])
 
@@ -50,10 +61,7 @@ class Commands(click.Group):
         return sorted(command_modules())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in command_modules():
-            return load(cmd_name).command
-        django.setup()
-        return django_command(cmd_name) if cmd_name in management.get_commands() else None
+        return load(cmd_name).command if cmd_name in command_modules() else django_command(cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -61,10 +69,10 @@ class Commands(click.Group):
         name, command, rest = super().resolve_command(ctx, args)
         if name is None or ctx.resilient_parsing or name in NEED_NO_DATABASE or set(rest) & set(HELP_OPTIONS):
             return name, command, rest
-        if name in NEED_NO_TABLES:
-            ctx.with_resource(database.running())
-        elif name not in command_modules() or not getattr(load(name), "OPENS_DATABASE_ITSELF", False):
-            ctx.with_resource(database.ready())
+        if name not in command_modules() or not getattr(load(name), "OPENS_DATABASE_ITSELF", False):
+            from judgegov.runtime import database
+
+            ctx.with_resource(database.running() if name in NEED_NO_TABLES else database.ready())
         return name, command, rest
 
 
@@ -81,9 +89,19 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
         cli(prog_name="judgegov")
-    except Refused as refusal:
-        sys.exit("\n  ".join([f"Error: {refusal.message}", *refusal.details]))
-    except ImproperlyConfigured as error:
-        sys.exit(f"Error: {error}")
-    except OperationalError as error:
-        sys.exit(f"Error: the database failed: {' '.join(str(error).split())}. Try `judgegov doctor`.")
+    except Exception as error:
+        if not (message := explanation_of(error)):
+            raise
+        sys.exit(f"Error: {message}")
+
+
+def explanation_of(error: Exception) -> str:
+    """Empty for a failure that nobody expected."""
+    if isinstance(error, Refused):
+        return "\n  ".join([error.message, *error.details])
+    from django.core.exceptions import ImproperlyConfigured
+    from django.db import OperationalError
+
+    if isinstance(error, OperationalError):
+        return f"the database failed: {' '.join(str(error).split())}. Try `judgegov doctor`."
+    return str(error) if isinstance(error, ImproperlyConfigured) else ""

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import click
-from django.core.serializers.json import DjangoJSONEncoder
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -13,9 +12,15 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 def show(result: Mapping[str, Any], *, as_json: bool, text: str | None = None) -> None:
     """Print a result as JSON, or for a person: as `text` if given, else as indented `key: value` lines."""
     if as_json:
-        click.echo(json.dumps(result, cls=DjangoJSONEncoder, indent=2, allow_nan=False))
+        click.echo(json.dumps(result, default=_as_json, indent=2, allow_nan=False))
     else:
         click.echo(text if text is not None else "\n".join(_lines(result)))
+
+
+def _as_json(value: Any) -> Any:
+    from django.core.serializers.json import DjangoJSONEncoder  # Not for the commands that start without Django.
+
+    return DjangoJSONEncoder().default(value)
 
 
 def progress(message: str) -> None:

@@ -14,6 +14,7 @@ from calibration.governance.monitors import record_terms
 from calibration.trust.actions import add_to_scope, certificates_of, declare_slice
 from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base.access.roles import OPERATOR
+from judgegov.demo import suite
 from judgegov.demo.cases import Known, dice, patterned, written
 from judgegov.demo.stage import DAYS, GOLD, Clock, Stage
 from judgegov.demo.support_team import FIRST, MOST_HARM, SAFETY, SECOND, TEAM, judgments
@@ -73,6 +74,7 @@ def play(clock: Clock) -> None:
     clock.set(days_ago=0)
     for name in {**TEAM, "grounding": SECOND}.values():
         stage.send_run(name, judgments)
+    suite.play(stage)
     stage.send(written("pointwise"), judgments)
     stage.leave_first_ratings()
     refresh(workspace)

@@ -20,6 +20,7 @@ INSTALLED_APPS = [
     "review.cases",
     "review.cases.media",
     "review.cases.search",
+    "review.cases.suites",
     "review.judges",
     "review.labels",
     "review.routing",

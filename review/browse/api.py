@@ -1,6 +1,6 @@
 """Cases through the API: send them, list them, read one, and follow changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -18,6 +18,7 @@ from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
 from review.browse.filters import CaseFilter, with_decisions
+from review.browse.kept import kept_decisions
 from review.browse.outcomes import CriterionOutcome, outcomes_of
 from review.browse.trail import may_see_trail, trail_of
 from review.cases.models import Case, Purpose
@@ -65,13 +66,14 @@ _STATUS = {
     "grant": "routing__decision__grant",
     "decided_at": "routing__decision__created_at",
     "reasons": "routing__reasons",
+    "origin": "origin",
 }
 
 
 def status_rows(cases: QuerySet[Any]) -> Any:
     """Plain rows, since a reply may hold thousands. `cases` comes from `with_decisions`."""
     joined = {name: F(path) for name, path in _STATUS.items() if name != path}
-    return cases.values("id", "external_id", "is_masked", **joined)
+    return cases.values("id", "external_id", "origin", "is_masked", **joined)
 
 
 def posted_rows(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> Iterator[dict[str, Any]]:
@@ -85,6 +87,13 @@ def posted_rows(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> 
 @composed_once
 def _posted(case_ids: Sequence[int]) -> QuerySet[Any]:
     return Case.objects.filter(any_of("id", case_ids), sealed=False).values_list(*_STATUS.values())
+
+
+def statuses(actor: Actor, workspace: Workspace, rows: Iterable[dict[str, Any]]) -> dict[int, dict[str, Any]]:
+    """A `CaseStatus` for each case."""
+    rows = list(rows)
+    kept = kept_decisions(actor, workspace, (row["id"] for row in rows if row["origin"] == Case.Origin.SUITE))
+    return {row["id"]: status_json(row | kept.get(row["id"], {})) for row in rows}
 
 
 def status_json(row: dict[str, Any]) -> dict[str, Any]:
@@ -230,7 +239,8 @@ class CaseView(WorkspaceView):
         return get_object_or_404(self.cases(), external_id=id)
 
     def status_of(self, id: str) -> CaseStatus:
-        return CaseStatus(**status_json(get_object_or_404(status_rows(self.cases()), external_id=id)))
+        row = get_object_or_404(status_rows(self.cases()), external_id=id)
+        return CaseStatus(**statuses(self.actor, self.workspace, [row])[row["id"]])
 
 
 class CasesView(CaseView):
@@ -241,7 +251,8 @@ class CasesView(CaseView):
         asked = CaseFilter(self.request.query_params)
         if not asked.is_valid():
             raise translate_validation(asked.errors)
-        return self.linked(map(status_json, self.paginate(status_rows(asked.cases(self.actor, self.workspace)))))
+        rows = self.paginate(status_rows(asked.cases(self.actor, self.workspace)))
+        return self.linked(statuses(self.actor, self.workspace, rows).values())
 
     def post(self, body: Annotated[Any, Records], query: SendOptions) -> Annotated[Any, CasesAccepted]:
         """Store and route up to 10,000 records, all or none. Sending a record again changes nothing.
@@ -262,7 +273,7 @@ class CasesView(CaseView):
         rows = (RawRow(f"record {number}", record) for number, record in enumerate(records, 1))
         outcome = import_records(rows, actor=self.actor, workspace=self.workspace, options=options, live=Live())
         case_ids = outcome.case_ids
-        found = {row["id"]: status_json(row) for row in posted_rows(self.actor, self.workspace, case_ids)}
+        found = statuses(self.actor, self.workspace, posted_rows(self.actor, self.workspace, case_ids))
         cases = [found[case_id] for case_id in dict.fromkeys(case_ids) if case_id in found]
         cases += [status_json(NOT_HERE_YET | {"external_id": name}) for name in outcome.early_ids]
         return {"cases": cases} | ({"notes": outcome.notes} if outcome.notes else {})

@@ -62,7 +62,9 @@ class CaseFilter(filters.FilterSet):
     overturned = _Flag(label="Overturned", method="by_overturn")
     split = _Flag(label="People split", method="by_split")
     stalled = _Flag(label="Ended without a verdict", method="by_stall")
-    origin = filters.ChoiceFilter(label="Origin", choices=_choices("traffic", "gold", "any"), method="unchanged")
+    origin = filters.ChoiceFilter(
+        label="Origin", choices=_choices("traffic", "gold", "suite", "any"), method="unchanged"
+    )
     since = filters.DateFilter(label="Since", method="by_day")
     until = filters.DateFilter(label="Until", method="by_day")
     ids = _Ids("id", label="Chosen cases")

@@ -24,7 +24,7 @@ class Trail:
 
 def may_see_trail(actor: Actor, case: Any) -> bool:
     """Not while it is masked, nor for a rater to whom it may yet be routed. `case` comes from `with_decisions`."""
-    unrouted = case.origin == Case.Origin.TRAFFIC and not hasattr(case, "routing")
+    unrouted = case.origin in (Case.Origin.TRAFFIC, Case.Origin.SUITE) and not hasattr(case, "routing")
     return not case.is_masked and not (unrouted and can(actor, Ability.RATE, case.workspace))
 
 

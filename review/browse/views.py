@@ -12,6 +12,7 @@ from review.browse.lines import page_of_cases
 from review.browse.outcomes import outcomes_of
 from review.browse.trail import Trail, may_see_trail, trail_of
 from review.cases.models import Case, CaseText
+from review.cases.suites.models import Answer
 from review.labels.blindness import revealing_strands
 from review.labels.models import Note, Recusal
 from review.labels.reasons import Reason
@@ -40,6 +41,9 @@ def case(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         with_decisions(Case.objects.filter(workspace=workspace), request.actor, workspace), pk=pk
     )
     context: dict[str, Any] = {"case": found, "text": CaseText.objects.filter(case=found).first()}
+    context["suite_names"] = workspace.suites.order_by("-changed_at").values_list("name", flat=True)[:50]
+    if found.origin == Case.Origin.SUITE:
+        context["test"] = Answer.objects.select_related("input__suite", "first").filter(case=found).first()
     if found.is_masked:
         context["strands"] = revealing_strands(request.actor, found)
     if may_see_trail(request.actor, found):
@@ -52,6 +56,7 @@ def case(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
             "history": _history(trail),
             "metadata": sorted(context["text"].metadata.items()) if context["text"] else [],
             "is_stalled": stalled(workspace).filter(case=found).exists(),
+            "is_asked": found.reviews.backlog().exists(),
         }
     return render(request, "browse/case.html", context)
 

@@ -47,6 +47,12 @@ def _composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def suite_name(name: str) -> str:
+    if "/" in name or name in (".", ".."):
+        raise ValueError("a suite's name is part of an address, so it can't hold a slash or be only dots")
+    return _composed(name)
+
+
 def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | dict) else value
 
@@ -264,6 +270,9 @@ class CaseRecord(_Record):
     reference: Turns | None = None
     tools: Tools | None = Field(None, description="The definitions of the tools that the model was offered.")
     release: Annotated[OptionalName, BeforeValidator(_whole_number_as_text)] = ""
+    suite: Annotated[OptionalName, BeforeValidator(_whole_number_as_text), AfterValidator(suite_name)] = Field(
+        "", description="The case is a test of its `release` on one of this suite's inputs, and is not traffic."
+    )
     domain: Annotated[OptionalName, AfterValidator(_composed)] = ""
     impact: Annotated[Literal["low", "medium", "high"], BeforeValidator(_lower)] = "medium"
     hard_types: Names = Field(default_factory=list)
@@ -290,6 +299,11 @@ class CaseRecord(_Record):
             return Content.of_conversation(self.messages, context, reference)._replace(tools=tools)
         first = self.answer_a if self.answer is None else self.answer
         return Content(_given(self.input), context, _given(first), self.answer_b, reference, tools)
+
+    @property
+    def test(self) -> tuple[str, str] | None:
+        """The suite and the release, unless it is traffic."""
+        return (self.suite, self.release) if self.suite else None
 
     @property
     def states_rights(self) -> bool:
@@ -319,10 +333,15 @@ class CaseRecord(_Record):
             raise _about("model", "a pair names its generators in model_a and model_b")
         if single and (self.model_a or self.model_b):
             raise _about("model_a" if self.model_a else "model_b", "a single answer names its generator in model")
+        if self.suite and not single:
+            raise _about("suite", "tests one answer to each input, so a pair can't be in one")
+        if self.suite and not self.release and self.answer != "":
+            raise _about("release", "is required: a suite's case is a test of one release")
         if not self.id:
             parts = (self.input, self.context, self.answer, *pair.values(), self.model, self.model_a, self.model_b)
             later = (self.messages, self.reference or None, self.release)  # Only when given, so that no id changes.
-            self.id = content_id(*parts, *(later if any(later) else ()), *(self.tools or ()))
+            latest = (*(self.tools or ()), *filter(None, [self.suite]))
+            self.id = content_id(*parts, *(later if any(later) else ()), *latest)
         return self
 
 

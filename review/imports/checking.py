@@ -57,6 +57,9 @@ class Incoming:
             yield Problem(other.location, "id", f"“{other.record.id}” has other text at {self.location}")
             return
         first, second = self.record, other.record
+        if not (self.only_adds or other.only_adds) and first.test != second.test:
+            yield Problem(other.location, "id", f"“{second.id}” is of another release or suite at {self.location}")
+            return
         if self.only_adds:
             self.record, self.text, self.digest, self.only_adds = second, other.text, other.digest, other.only_adds
             self.files = other.files
@@ -81,6 +84,7 @@ class Checker:
     def __init__(self, actor: Actor, workspace: Workspace, options: ImportOptions) -> None:
         self.kind, self.skip_labels = workspace.kind, options.skip_labels
         self.skip_partial_labels, self.partial_labels = options.skip_partial_labels, 0
+        self.is_gold = bool(options.gold)
         self.may_label = can(actor, Ability.MANAGE, workspace)
         self.criteria = current_criteria(workspace)
         self.table = self.criteria.table
@@ -138,6 +142,9 @@ class Checker:
             whole = [label for label in case.labels if label.verdict or is_complete(self.table, label.scores)]
             self.partial_labels += len(case.labels) - len(whole)
             case.labels = whole
+        if case.suite and self.is_gold:
+            self.report([Problem(row.location, "suite", "a case can't be imported both as gold and as a suite's test")])
+            return None
         found = problems_of(row.location, case, self.kind, self.table, lambda name: self.tables.get(name, self.table))
         misfit = self.report(found) | self.report(self._too_many_judges(row.location, case))
         return None if misfit and not keep_misfit else case

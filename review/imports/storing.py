@@ -26,6 +26,7 @@ from review.cases.models import Case, CaseText
 from review.cases.parsing import Problem
 from review.cases.queries import erased_under_another_id
 from review.cases.search.models import SearchEntry
+from review.cases.suites.models import Answer
 from review.cases.tagging import HardTypePolicy, tags_for
 from review.criteria.models import CriteriaVersion
 from review.imports.checking import NO_SUCH_CASE, OTHER_TEXT, Incoming
@@ -43,6 +44,7 @@ from review.imports.known_cases import (
 from review.imports.options import ImportOptions, ImportOutcome, Live
 from review.imports.policy import IntakePolicy
 from review.imports.rights import IncomingRights
+from review.imports.suites import join_suites, outside_their_suite
 from review.judges.judgments import assess
 from review.judges.models import JudgeState, Judgment
 from review.judges.storing import store_judgments
@@ -106,7 +108,7 @@ class Store:
                     raise
         if not self.live:
             problems += [Problem(each.location, "id", NO_SUCH_CASE.format(id=each.record.id)) for each in early]
-        if problems:
+        if problems := problems + outside_their_suite(known):
             return problems
         self._meet_early_scores(chunk, new, early)
         read_against_stored(known)
@@ -120,6 +122,7 @@ class Store:
         failed = note_failures(self.actor, self.workspace, [*new, *known])  # An early score may fail a new one.
         checked = note_checks(self.actor, self.workspace, [*new, *known])
         self._hand_to_routing(new, known, {*judged, *labelled, *failed, *checked})
+        self._hand_over_tests(new, known, labelled)
 
         counts = {"cases": len(new), "judgments": judgment_count, "labels": len(attest.get(Rating, ()))}
         if any(counts.values()):
@@ -160,7 +163,9 @@ class Store:
         differing: list[Incoming] = []
         new, early, problems = [], [], []
         for each in chunk:
-            case_id, each.origin = stored.get(each.record.id, (0, self.origin))
+            case_id, each.origin = stored.get(
+                each.record.id, (0, Case.Origin.SUITE if each.record.suite else self.origin)
+            )
             each.case_id = case_id if case_id in digests else 0
             if not case_id and each.only_adds:
                 early.append(each)
@@ -179,7 +184,7 @@ class Store:
         now = timezone.now()
         case_rows = [self._case_row(each, now) for each in new]
         case_rows.sort(key=itemgetter("external_id"))  # As in any other import of them.
-        common = {"workspace_id": self.workspace.pk, "origin": self.origin, "received_at": now}
+        common = {"workspace_id": self.workspace.pk, "received_at": now}
         awaits_until, weight = now + self.wait if self.wait else None, self.live.weight if self.live else 1.0
         copy_rows(Case, case_rows, **common, awaits_until=awaits_until, weight=weight)
         copy_rows(CaseText, [each.text_row for each in new])
@@ -194,6 +199,7 @@ class Store:
         return {
             "id": incoming.case_id,
             "external_id": case.id,
+            "origin": str(incoming.origin),
             "domain": case.domain,
             "impact": case.impact,
             "hard_types": list(dict.fromkeys([*case.hard_types, *tags])),
@@ -261,3 +267,13 @@ class Store:
             again = list(Routing.objects.filter(any_of("case_id", changed & known_ids)).values_list("pk", flat=True))
         waiting = request_calls(self.workspace, new=arrivals, held=held)
         mark_due(self.workspace.pk, [*({*arrivals, *held} - waiting), *again])
+
+    def _hand_over_tests(self, new: Sequence[Incoming], known: Sequence[Incoming], labelled: Sequence[int]) -> None:
+        """An answer that was given before keeps its decision, and is routed only if people have labelled it."""
+        if not (tests := [each for each in (*new, *known) if each.origin == Case.Origin.SUITE]):
+            return
+        fresh = join_suites(self.actor, self.workspace, new, known)
+        sound = [each.case_id for each in tests if each.case_id in fresh and not each.record.failed_at_source]
+        waiting = request_calls(self.workspace, new=[], held=sound)
+        repeats = Answer.objects.filter(any_of("case_id", set(labelled) - fresh)).values_list("case", flat=True)
+        mark_due(self.workspace.pk, [*(fresh - waiting), *repeats])

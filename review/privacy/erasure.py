@@ -22,6 +22,7 @@ from review.cases.media.store import dropping_unused, hold_off_imports
 from review.cases.models import Case
 from review.cases.queries import ERASED_ID, TRACE_ID
 from review.cases.records import content_id
+from review.cases.suites.models import with_copies
 from review.labels.models import UNFINISHED, Review, Seat
 from review.labels.reviews import cancel_reviews
 from review.privacy.examples import erase_learned_instructions, rewrite_examples
@@ -54,7 +55,7 @@ class ErasurePreview:
 
 
 def preview_erasure(workspace: Workspace, cases: QuerySet[Case]) -> ErasurePreview:
-    cases = cases.filter(Q(erased_at=None) | HAS_OWN_ID)
+    cases = with_copies(cases).filter(Q(erased_at=None) | HAS_OWN_ID)
     free = cases.exclude(held(workspace))
     examples = list(free.order_by("id").values_list("external_id", flat=True)[:10])
     touched = touched_by_loss(workspace, free.filter(erased_at=None), ["gold"])
@@ -65,7 +66,7 @@ def preview_erasure(workspace: Workspace, cases: QuerySet[Case]) -> ErasurePrevi
 def erase(*, actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> Erased:
     """Erasure on request. Cases under a legal hold are kept, and counted."""
     require(actor, Ability.ADMINISTER, workspace)
-    cases = Case.objects.filter(any_of("id", case_ids), workspace=workspace)
+    cases = with_copies(Case.objects.filter(any_of("id", case_ids), workspace=workspace))
     erased = _erase_all(actor, workspace, cases.filter(erased_at=None), Erasure.Cause.REQUEST)
     erased += _erase_ids(actor, workspace, cases.filter(HAS_OWN_ID, erased_at__isnull=False))
     return Erased(erased, held=cases.filter(Q(erased_at=None) | HAS_OWN_ID).count())

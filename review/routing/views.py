@@ -13,8 +13,9 @@ from review.labels.blindness import masked
 from review.labels.models import Review
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
-from review.routing.queries import held_by_outage, stalled
+from review.routing.queries import held_by_outage, left_undecided, stalled
 from review.routing.rerouting import lower_open_reviews, route_again, widen_sample
+from review.routing.watching import send_watched_to_people
 
 
 class SampleForm(forms.Form):
@@ -28,18 +29,22 @@ def routed(request: Request, workspace: Workspace) -> HttpResponse:
         done = f"The judge decided {route_again(actor=request.actor, workspace=workspace):,} of the waiting cases."
     elif "lower" in request.POST:
         done = f"{lower_open_reviews(actor=request.actor, workspace=workspace):,} open reviews now need fewer raters."
+    elif "watched" in request.POST:
+        done = f"{send_watched_to_people(actor=request.actor, workspace=workspace):,} cases went to people."
     elif form.is_valid():
         drawn = widen_sample(actor=request.actor, workspace=workspace, probability=form.cleaned_data["percent"] / 100)
         done = f"{drawn:,} more cases were drawn for blind audit."
     if done:
         messages.success(request, done)
         return redirect("routed", workspace.slug)
-    raters = current(workspace, RoutingPolicy).raters
+    policy = current(workspace, RoutingPolicy)
+    raters = policy.raters
     waiting = stalled(workspace).exclude(masked(request.actor, workspace, "case")).select_related("case").order_by("pk")
     context = {
         "form": form,
         "raters": raters,
-        "held": held_by_outage(workspace).count(),
+        "held": 0 if policy.watch_only else held_by_outage(workspace).filter(is_traffic=True).count(),
+        "watched": 0 if policy.watch_only else left_undecided(workspace).count(),
         "larger": Review.objects.filter(workspace=workspace, state=Review.State.OPEN, raters__gt=raters).count(),
         "lowest": Routing.objects.traffic().filter(workspace=workspace).aggregate(p=Min("audit_probability"))["p"],
         "stalled": paginate(request, waiting),

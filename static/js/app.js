@@ -87,3 +87,10 @@ loadMedia();
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   document.querySelector("#request-failed")?.toggleAttribute("hidden", Boolean(detail.successful));
 });
+
+// A control with `data-page-key` is pressed by that key, unless the person is typing.
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  if (event.target.matches("input, textarea, select")) return;
+  document.querySelector(`[data-page-key="${CSS.escape(event.key.toLowerCase())}"]`)?.click();
+});

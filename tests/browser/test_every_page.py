@@ -30,6 +30,7 @@ from tests.calibration.quality.scenes import suspected_fall
 from tests.calibration.trust import scenes as trust
 from tests.judgegov.test_routes import listed
 from tests.judging import called_judge
+from tests.review.suites.scenes import regressing
 from tests.vendor import Vendor
 
 pytestmark = pytest.mark.browser
@@ -55,6 +56,7 @@ def history(vendor):
     User.objects.filter(pk=owner.user.pk).update(is_superuser=True)
     scene.traffic(10, ["live", "better"], rights=["gold"])
     scene.review()
+    suite = regressing(ws)
     scene.calibrate("live")
     calibration, certificate = scene.calibrate("better"), trust.certify(ws, 96, domain="billing")
     audit = scene.ready_to_sign(lambda case: "pass" if case.domain == "billing" else truth(case)).audit
@@ -100,6 +102,7 @@ def history(vendor):
         "rate": claim_seat(actor=scene.reviewer, workspace=ws).pk,
         "recalls": recalled.pk,
         "requests": waiting.pk,
+        "suites": suite.pk,
         "tasks": open_tasks(ws)[0].pk,
         "webhooks": add_webhook(actor=owner, workspace=ws, url=vendor.url, topics=Topic.values).pk,
     }

@@ -16,7 +16,11 @@ from judgegov.base.access.roles import Ability, Actor, Channel, can
 from judgegov.base.composed import composed_once
 
 NAVIGATION = {
-    "": [("Overview", "overview", Ability.READ), ("Quality", "quality", Ability.READ)],
+    "": [
+        ("Overview", "overview", Ability.READ),
+        ("Quality", "quality", Ability.READ),
+        ("Suites", "suites", Ability.READ),
+    ],
     "Review cases": [
         ("Start reviewing", "rate", Ability.RATE),
         ("Adjudicate", "adjudications", Ability.ADJUDICATE),

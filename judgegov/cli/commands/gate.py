@@ -1,11 +1,8 @@
 import click
 
-from calibration.governance.build_gate import BuildGate, check_gate
-from judgegov.base.access.roles import OPERATOR, get_workspace
 from judgegov.base.errors import Refused
 from judgegov.cli.output import json_option, show
-from judgegov.cli.remote import ask, url_option
-from judgegov.runtime import database
+from judgegov.cli.remote import fields, local_workspace, request, url_option
 
 OPENS_DATABASE_ITSELF = True
 
@@ -19,11 +16,14 @@ OPENS_DATABASE_ITSELF = True
 def command(workspace: str, judge: str, gold: str, url: str, as_json: bool) -> None:
     """For CI: exit 1 if the judge is suspended, or the judge has not passed its gate."""
     if url:
-        gate = ask(url, workspace, "gate/", {"judge": judge, "gold": gold}, BuildGate)
+        shape = fields("passed", "judge", "problems")
+        gate = request(url, workspace, "GET", "gate/", shape, params={"judge": judge, "gold": gold})
     else:
-        with database.ready():
-            gate = check_gate(get_workspace(OPERATOR, workspace), judge, gold)
-    if gate.passed or as_json:
-        show(gate.model_dump(), as_json=as_json, text=f"{gate.judge} passes its gate.")
-    if not gate.passed:
-        raise Refused(gate.problems[0], details=gate.problems[1:])
+        with local_workspace(workspace) as found:
+            from calibration.governance.build_gate import check_gate
+
+            gate = check_gate(found, judge, gold).model_dump()
+    if gate["passed"] or as_json:
+        show(gate, as_json=as_json, text=f"{gate['judge']} passes its gate.")
+    if not gate["passed"]:
+        raise Refused(gate["problems"][0], details=gate["problems"][1:])

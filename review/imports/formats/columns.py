@@ -58,6 +58,7 @@ TARGETS = {
     "reference": ColumnTarget("Reference answer", "case", "reference", "text", "reference_answer expected_output"),
     "tool_definitions": ColumnTarget("Tool definitions (JSON)", "case", "tools", "json"),
     "release": ColumnTarget("Release", "case", "release", "name"),
+    "suite": ColumnTarget("Suite (a test, not traffic)", "case", "suite", "name"),
     "model": ColumnTarget("Generator", "case", "model", "name", "generator"),
     "answer_a": ColumnTarget(
         "Answer A", "case", "answer_a", "turns", "response_a output_a answer_1 output_1 response_1"

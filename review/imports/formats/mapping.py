@@ -161,7 +161,7 @@ class ColumnMap:
     def maps(self, *fields: str, part: str = "case") -> bool:
         return any(target and target.part == part and target.field in fields for target in self.targets.values())
 
-    def problems(self, location: str) -> list[Problem]:
+    def problems(self, location: str, *, needs_answers: bool = True) -> list[Problem]:
         """What a person must settle before any row can be read."""
         found = [self._unknown(column) for column in self.columns.values() if not column.target]
         owners: dict[tuple[str, ...], str] = {}
@@ -180,6 +180,8 @@ class ColumnMap:
         needed = ["input", *(_ANSWERS[1:] if self.maps(*_ANSWERS[1:]) else ["answer"])]
         if (self.maps("messages") and not self.maps("input", *_ANSWERS)) or self._only_adds():
             needed = []
+        elif not needs_answers:
+            needed = ["input"]
         listed = ", ".join(name[:40] for name in list(self.columns)[:30])
         for name in needed:
             if not self.maps(name):

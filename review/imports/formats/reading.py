@@ -110,8 +110,15 @@ class RecognisedFile:
 
 
 class Reading:
-    def __init__(self, sources: Sequence[Source], options: Options, known_judges: Collection[str] = ()) -> None:
-        self.options, self.known_judges = options, known_judges
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        options: Options,
+        known_judges: Collection[str] = (),
+        *,
+        needs_answers: bool = True,
+    ) -> None:
+        self.options, self.known_judges, self.needs_answers = options, known_judges, needs_answers
         self.files = [self._recognise(source) for source in sources]
         for entry in self.files:
             self._attach(entry)
@@ -206,7 +213,7 @@ class Reading:
             columns = _columns(sample)
             examples = {column.name: column.examples for column in columns}
             entry.columns.learn(columns, entry.format.suggest(examples) if entry.format.suggest else {})
-            entry.problems += entry.columns.problems(file.source.name)
+            entry.problems += entry.columns.problems(file.source.name, needs_answers=self.needs_answers)
         if stated:
             pairs, keeps_numbers = bool(entry.columns and entry.columns.maps("answer_a")), entry.format.keeps_numbers
             entry.meanings = Meanings(self.options, self.known_judges, keeps_numbers=keeps_numbers, pairs=pairs)

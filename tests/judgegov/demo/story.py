@@ -12,12 +12,13 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor, Channel
 from judgegov.base.audit.models import Event
 from judgegov.base.audit.verification import verify
-from judgegov.demo import install
+from judgegov.demo import install, suite
 from judgegov.demo.cases import written
 from review.judges.models import ScopeEntry
 from review.judges.queries import live_judge
 from review.labels.models import Review
 from review.routing.queries import status
+from review.suites.checking import SuiteCheckRequest, read_check
 from tests import builders as b
 
 
@@ -43,6 +44,10 @@ def check_and_play_the_ending():
     ]
 
     assert [audit.result for audit in RegressionAudit.objects.all()] == ["pass", "pass"]
+
+    request = SuiteCheckRequest(a=suite.BEFORE, b=suite.AFTER)
+    check = read_check(actor=visitor("demo-auditor"), suite=support.suites.get(), request=request)
+    assert (len(check.regressed), len(check.fixed), check.unchanged) == (2, 1, 9)
 
     truths = {case.id: case.truth["verdict"] for case in written("pointwise")}
     pending = status(support)["pending"]

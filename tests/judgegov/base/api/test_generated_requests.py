@@ -32,6 +32,7 @@ from review.labels.seats import claim_seat
 from tests import builders as b
 from tests.calibration.quality.scenes import suspected_fall
 from tests.judgegov.base.api.contract import served
+from tests.review.suites.scenes import regressing
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 ABSENT = 987654
@@ -52,6 +53,9 @@ BODIES = {
     "PATCH privacy/{name}/": {"retain_until": "2999-06-23T07:39:20-19:10"},
     "POST judges/": {"name": "new", "provider": "recorded"},
     "POST team/": {"assignments": [{"judge": "other", "criterion": "safety"}]},
+    "POST suites/{name}/inputs/": {"inputs": [{"input": "When?"}]},
+    "POST suites/{name}/check/": {"a": "v1", "b": "v2"},
+    "POST suites/{name}/reviews/": {"case": "v2-0"},
     "POST known-answers/": {"cases": ["1"]},
     "POST calibrations/": {"judge": "live", "gold": "set"},
     "POST recalls/": {"judge": "live", "reason": "Too kind."},
@@ -62,6 +66,7 @@ REFUSED = {
     **dict.fromkeys(["GET compare/", "POST compare/labels/"], "No case has the"),
     **dict.fromkeys(["POST judges/{id}/improvements/", "POST judges/{id}/improvements/estimate/"], "judgegov calls"),
     "GET rank/": "ranked from pairs",
+    "GET suites/{name}/check/": "has sent no answers",
     "POST judges/{id}/cut/": "gives no confidence",
     "POST calibrations/{id}/misses/": "not among these misses",
     **dict.fromkeys(["GET check/report/", "POST check/report/"], "did not begin with"),
@@ -94,6 +99,7 @@ def scene(db, settings):
     actor = b.member(ws, *Role, name="everyone")
     gold_set = ensure_set(actor=actor, workspace=ws, name="set", purpose="stress")
     version = admit(actor=actor, gold_set=gold_set).version
+    suite = regressing(ws, public="test")
     targets = {
         **dict.fromkeys(["cases", "trails", "reveals", "reopenings", "privacy"], "1"),
         "workspaces": "w",
@@ -105,6 +111,8 @@ def scene(db, settings):
         "criteria": 1,
         "falls": suspected_fall(ws).pk,
         "members": "everyone",
+        "suites": suite.name,
+        "inputs": suite.inputs.earliest("id").pk,
     }
     for signal in (signals.request_started, signals.request_finished):
         signal.disconnect(close_old_connections)  # As Django's test client does, to stay in the test's transaction.
