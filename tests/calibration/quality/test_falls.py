@@ -148,3 +148,11 @@ def test_examples_respect_blindness_and_erasure_and_only_managers_dismiss():
     traffic.send([4], 60, pass_rate=0.25)
     watch(ws)
     assert [each.state for each in Fall.objects.all()] == ["dismissed"]
+
+
+def test_a_suites_cases_are_no_part_of_the_rate_and_no_fall(run):
+    traffic = watched()
+    traffic.send([5], 60, release="v1")
+    traffic.send([1], 60, pass_rate=0, release="v2", suite="hard")
+    found = run("quality", traffic.ws, "--by", "release")
+    assert ([group["value"] for group in found["groups"]], found["falls"]) == (["v1"], [])
