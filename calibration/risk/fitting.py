@@ -1,5 +1,6 @@
 """Fit a risk rule on labelled cases, and work out what it would do and cost. Nothing here writes."""
 
+from review.routing.training import Training, usually_heard
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
@@ -9,7 +10,6 @@ from django.utils import timezone
 
 from calibration.gold.queries import latest_versions
 from calibration.risk.report import (
-    MOST_ADVISERS,
     AdviserValue,
     CheaperAdvisers,
     CurvePoint,
@@ -38,18 +38,13 @@ from review.judges.queries import find_judge, judges_of
 from review.privacy.policy import ScanPolicy
 from review.queue.capacity import recent_pace
 from review.routing.facts import as_if_unseen, current_lineup, load_facts
-from review.routing.policy import RoutingPolicy
+from review.routing.policy import MOST_ADVISERS, RoutingPolicy
 from review.routing.risk import Adviser, RiskFormula, RiskInput, adviser_of
 from review.routing.rules import reasons_for
 from review.routing.scoring import advice_on, inputs_of
 
 LEAST_CASES, LEAST_OF_EACH = 50, 10
-# Rarer domains and hard types teach nothing, and may name a person.
-LEAST_WITH_A_TAG = 10
-# An adviser that is missing counts as the worst that it could have said, so one that is often missing only harms.
-LEAST_COVERAGE = 0.5
 NEARLY_AS_GOOD = 0.03
-CAUSES_TOLD = 5
 
 
 class RiskFit:
@@ -109,7 +104,15 @@ class RiskFit:
             )
             report.advice = self._ways_to_more_labels(wrong)
             return None, report
-        held_out = hold_out(self._table())
+        training = Training(
+            self.judge,
+            self.advisers,
+            {case: self.facts[case] for case in self.stable},
+            self.votes,
+            {case: label.verdict for case, label in self.labels.items()},
+            {case: label.weight for case, label in self.labels.items()},
+        )
+        held_out = hold_out(training.table)
         found = held_out.auroc
         assert found is not None
         report.auroc, report.intervals, report.signal = found.value, {"auroc": found[1:]}, held_out.has_signal
@@ -120,7 +123,7 @@ class RiskFit:
         if not cuts:
             report.obstacle, report.advice = self._why_no_cut(report)
             return None, report
-        formula, report.causes = self._formula(held_out.table, cuts)
+        formula, report.causes = training.formula(cuts)
         self.kept = kept = dict(zip(self.stable, map(float, held_out.how_often_kept(cuts)), strict=True))
         report.rule = self._outcome(kept, self.advisers, unscored=self.may_be_kept)
         beside = self.policy.model_copy(update={"risk_rule": None})
@@ -136,68 +139,17 @@ class RiskFit:
             if self.judge in named:
                 raise Refused(f"{self.judge.name} is the live judge, so it can't be its own adviser.", field="advisers")
             return [each for each in judges if each in named]
-        heard = Counter(judge_id for _, judge_id in self.votes)
         others = [each for each in judges if each != self.judge and each.state.mode != JudgeState.Mode.RETIRED]
-        usual = [each for each in others if heard[each.pk] >= max(1, LEAST_COVERAGE * len(cases))]
         # One that was tuned on these labels would cost the fit all of those.
-        usual = [each for each in usual if cases.isdisjoint(each.shaped_by)]
-        return sorted(usual, key=lambda each: -heard[each.pk])[:MOST_ADVISERS]
+        untuned = [each for each in others if cases.isdisjoint(each.shaped_by)]
+        return usually_heard(untuned, self.votes, len(cases))[:MOST_ADVISERS]
 
     def _advisers_today(self) -> list[Judge]:
         in_force = self.workspace.risk_rules.filter(pk=self.policy.risk_rule or 0).first()
         return [each for each in self.prices if in_force and each.pk in in_force.formula.advisers]
 
-    @cached_property
-    def _as_fitted(self) -> dict[int, Adviser]:
-        advisers = {}
-        for each in self.advisers:
-            ballots = filter(None, (self.votes.get((case, each.pk)) for case in self.stable))
-            both = [len({vote.order for vote in cast}) > 1 for cast in ballots]
-            usually = sum(both) > len(both) / 2
-            advisers[each.pk] = Adviser(name=each.name, model=each.state.pinned_model, both_orders=usually)
-        return advisers
-
     def _is_wrong(self, case: int) -> bool:
         return self.facts[case].traits.verdict != self.labels[case].verdict
-
-    def _table(self) -> RiskTable:
-        margins = load_margins(self.stable, [self.judge, *self.advisers])
-        advice = {case: advice_on(case, self._as_fitted, self.votes) for case in self.stable}
-        inputs = [inputs_of(self.facts[case], advice[case], margins) for case in self.stable]
-        copies = _copies(self.stable)
-        seen = Counter(name for each in inputs for name in each)
-        tags = (name for name in seen if name.startswith(("domain:", "hard_type:")))
-        scanner = current(self.workspace, ScanPolicy).scanner()
-        # A rule never changes, so no erasure could take personal data out of it.
-        unused = {name for name in tags if seen[name] < LEAST_WITH_A_TAG or scanner.spans(name.partition(":")[2])}
-        cases = [
-            JudgedCase(
-                inputs={name: value for name, value in own.items() if name not in unused},
-                missing={str(adviser) for adviser in self._as_fitted.keys() - advice[case]},
-                wrong=self._is_wrong(case),
-                weight=self.labels[case].weight,
-                copy_of=copies.get(case, case),
-                claim="" if self.workspace.is_pairwise else self.facts[case].traits.verdict or "",
-            )
-            for case, own in zip(self.stable, inputs, strict=True)
-        ]
-        return RiskTable.of(cases, {name: str(adviser) for name in seen if (adviser := adviser_of(name))})
-
-    def _formula(self, table: RiskTable, cuts: dict[str, float]) -> tuple[RiskFormula, list[str]]:
-        fitted = fit_regression(table.values, table.wrong, table.weights)
-        columns = zip(table.names, fitted.slopes, fitted.centres, fitted.lows, fitted.highs, strict=True)
-        inputs = [RiskInput(name=name, slope=s, centre=c, low=low, high=high) for name, s, c, low, high in columns]
-        formula = RiskFormula(
-            judge_id=self.judge.pk,
-            advisers=self._as_fitted,
-            intercept=fitted.intercept,
-            inputs=tuple(each for each in inputs if each.slope),
-            cuts=cuts,
-        )
-        strongest = (inputs[place] for place in np.argsort(-np.abs(fitted.slopes * fitted.spreads)))
-        # A verdict, like a domain, is told by what it is and not by what it isn't.
-        told = [x for x in strongest if x.slope > 0 or (x.slope and not x.name.startswith(("verdict:", "domain:")))]
-        return formula, [formula.in_words(each) for each in told[:CAUSES_TOLD]]
 
     def _outcome(
         self, kept: Mapping[int, float], advisers: Collection[Judge], unscored: Collection[int] | None = None
@@ -278,9 +230,3 @@ class RiskFit:
             f"There is some signal, but even the safest verdicts are wrong too often for a limit of {limits}.",
             advice,
         )
-
-
-def _copies(case_ids: Sequence[int]) -> dict[int, object]:
-    """Equal for cases with the same input and answers, in either order."""
-    digests = part_digests(case_ids, "input", "answer_a", "answer_b")
-    return {case_id: (asked, frozenset(answers)) for case_id, (asked, *answers) in digests.items()}

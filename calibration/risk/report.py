@@ -6,8 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from judgegov.base.ui.templatetags.ui import number, percent
 from review.cases.records import Name
-
-MOST_ADVISERS = 12
+from review.routing.policy import MOST_ADVISERS
 
 
 class RiskRequest(BaseModel):

@@ -21,6 +21,8 @@ class Target:
     limit: float = 0.05
     delta: float = 0.05
     slices: int = 1
+    better: tuple[float, ...] = BETTER
+    """The error rates, as shares of the limit, that the test is quickest to show."""
 
     def __post_init__(self) -> None:
         if not (0 < self.limit <= 0.5 and 0 < self.delta < 1 and self.slices >= 1):
@@ -28,7 +30,7 @@ class Target:
 
     def certifies(self, errors: float, n: int) -> bool:
         """Whether the error rate is shown to be under the limit."""
-        return self._shown(errors, n, BETTER)
+        return self._shown(errors, n, self.better)
 
     def fails(self, errors: float, n: int) -> bool:
         """Whether the error rate is shown to be over the limit."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.stats.certification import BETTER, Tally, Target
+from calibration.stats.certification import Tally, Target
 
 Array = NDArray[Any]
 OPEN = -1
@@ -80,7 +80,7 @@ class Sample:
     def ever_certified(self, target: Target) -> bool:
         """Before an open audit stopped the count."""
         wrong = self._counted.wrong
-        return target.certifies(*_strongest(np.cumsum(wrong), np.arange(1, len(wrong) + 1), target, BETTER))
+        return target.certifies(*_strongest(np.cumsum(wrong), np.arange(1, len(wrong) + 1), target, target.better))
 
     def days(self) -> list[tuple[date, int, int]]:
         """Errors and audits by the day on which they closed, oldest first."""

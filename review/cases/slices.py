@@ -25,12 +25,28 @@ _NAMES = {
     "impact": "{} impact",
     "confidence": "confidence {} or more",
 }
+ABOVE_ALL_STEPS = 100
 _UNSET = {"domain": "no domain", "hard_type": "no hard type", "lineage": "unknown lineage", "release": "no release"}
 _VERDICTS = {"pass": "passes", "fail": "fails"}
 
 
 def length_band(characters: int) -> str:
     return "short" if characters < 500 else "medium" if characters < 2000 else "long"
+
+
+def step_name(ladder: int, percent: int) -> str:
+    """As a slice's `step`: the safest so many percent by that ladder. On a case: the lowest step that holds it."""
+    return f"{ladder}:{percent}"
+
+
+def read_step(name: str) -> tuple[int, int]:
+    ladder, _, percent = name.partition(":")
+    return int(ladder), int(percent)
+
+
+def steps_up_to(name: str) -> list[str]:
+    ladder, percent = read_step(name)
+    return [step_name(ladder, each) for each in range(5, percent + 1, 5)]
 
 
 class Traits(NamedTuple):
@@ -45,6 +61,8 @@ class Traits(NamedTuple):
     verdict: str | None = None
     """The judge's. Certificates and closed slices name one, since passes and fails are trusted apart."""
     release: str = ""
+    steps: Sequence[str] = ()
+    """One for each ladder that was active."""
 
     def within(self, slice_: Slice) -> bool:
         return all(self._has(dimension, value) for dimension, value in slice_.items())
@@ -57,6 +75,9 @@ class Traits(NamedTuple):
                 return value in (self.lineages or [""])
             case "confidence":  # At least this much.
                 return self.confidence is not None and self.confidence >= float(value)
+            case "step":
+                ladder, percent = read_step(value)
+                return any(own == ladder and lowest <= percent for own, lowest in map(read_step, self.steps))
         return getattr(self, dimension) == value
 
 
@@ -73,4 +94,6 @@ def name_of(slice_: Slice) -> str:
         for dimension in DIMENSIONS
         if dimension in slice_
     ]
+    if "step" in slice_:
+        parts.append(f"the safest {read_step(slice_['step'])[1]}%")
     return " + ".join(parts) or "all cases"

@@ -15,7 +15,7 @@ from judgegov.base.db import Lock, append_only, check_inserts
 from review.cases.models import UNCHECKED, Case
 from review.judges.models import Grant, Judge, Judgment
 from review.labels.models import Resolution, Review
-from review.routing.risk import RiskFormula
+from review.routing.risk import RiskFormula, StepRule
 
 # The lock comes first, so the check sees any revocation that committed before it and holds off any after it.
 _HOLD_AUTHORITY = f"""
@@ -120,6 +120,43 @@ class RiskRule(models.Model):
         return RiskFormula.model_validate(self.numbers)
 
 
+class LadderQuerySet(models.QuerySet["Ladder"]):
+    def active(self) -> "LadderQuerySet":
+        return self.filter(numbers__isnull=False, retired_at=None).order_by("id")
+
+
+class Ladder(models.Model):
+    """A fit that nobody asked for. It sends no case anywhere: its steps are slices, and certificates do the rest."""
+
+    ATTESTED_FIELDS = ("judge_id", "basis", "attempt", "numbers", "after_audit")
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="ladders")
+    judge = models.ForeignKey(Judge, models.PROTECT, related_name="+")
+    basis = models.TextField()
+    attempt = models.PositiveIntegerField(help_text="How many fits of this basis have been tested, with this one.")
+    numbers = models.JSONField(null=True, help_text="Its rule and steps. Empty where no step was worth a test.")
+    labels = models.PositiveIntegerField(help_text="How many cases people had labelled by then.")
+    terms = models.JSONField(help_text="The limits and advisers that it was fitted for.")
+    finding = models.JSONField(help_text="What the fit saw, for the advice.")
+    after_audit = models.BigIntegerField(help_text="The fit saw no audit after this place.")
+    is_placed = models.BooleanField(default=False, help_text="The cases that were waiting have their steps.")
+    aims = models.JSONField(default=dict, help_text="By claim, the step that reviews are to prove next.")
+    created_at = models.DateTimeField(default=timezone.now)
+    retired_at = models.DateTimeField(null=True)
+
+    objects = LadderQuerySet.as_manager()
+
+    class Meta:
+        triggers = [
+            pgtrigger.Protect(name="kept", operation=pgtrigger.Delete),
+            pgtrigger.ReadOnly(name="frozen", fields=["judge", "basis", "attempt", "numbers", "after_audit"]),
+        ]
+
+    @cached_property
+    def rule(self) -> StepRule:
+        return StepRule.model_validate(self.numbers)
+
+
 PLACE = Coalesce("audit_place", "audit_review", output_field=models.BigIntegerField())
 
 
@@ -133,7 +170,7 @@ class Routing(models.Model):
     """How a case was routed, and the decision that stands. Without this row, or a decision, a case is pending."""
 
     class Turn(models.TextChoices):
-        WAITING = "waiting", "Waits for people in the order of its draw, since the judge has no authority"
+        WAITING = "waiting", "Waits in the order of its draw, to prove the judge or its next step"
         TAKEN = "taken", "Reached in that order, which makes its review an audit"
 
     case = models.OneToOneField(Case, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="routing")
@@ -152,6 +189,7 @@ class Routing(models.Model):
     length = models.TextField(help_text="The band of the longer answer.")
     risk = models.FloatField(null=True, help_text="The risk rule's estimate of the chance that the verdict is wrong.")
     risk_causes = ArrayField(models.TextField(), default=list, db_default=[], help_text="Where it was over the cut.")
+    steps = ArrayField(models.TextField(), default=list, db_default=[], help_text="Its step on each active ladder.")
     reasons = ArrayField(models.TextField(), help_text="Empty: the judge could decide alone.")
     reasons_ever = ArrayField(models.TextField())
     draw = models.FloatField(

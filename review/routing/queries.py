@@ -6,7 +6,7 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from review.authority.state import Authority
 from review.cases.models import Case, readable
-from review.cases.slices import Slice
+from review.cases.slices import Slice, steps_up_to
 from review.labels.models import UNFINISHED, Review
 from review.labels.reasons import OUTAGE_REASONS, WANT_OF_A_VERDICT
 from review.routing.models import Routing
@@ -77,6 +77,7 @@ def within(slice_: Slice) -> Q:
         "length": lambda value: Q(length=value),
         "lineage": lambda value: Q(lineages__contains=[value]) if value else Q(lineages=[]),
         "confidence": lambda value: Q(confidence__gte=float(value)),
+        "step": lambda value: Q(steps__overlap=steps_up_to(value)),
         "generator": lambda value: Q(case__model_a=value) | Q(case__model_b=value),
         "outcome": lambda value: Q(decision__outcome=value),
         "verdict": lambda value: Q(judge_verdict=value),

@@ -1,4 +1,4 @@
-"""A fitted risk rule as it is stored, and its inputs in words."""
+"""A fitted risk rule as it is stored, with a cut or with steps, and its inputs in words."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -20,6 +20,11 @@ class Adviser(BaseModel, frozen=True):
     name: str
     model: str
     both_orders: bool = False
+
+
+def claim_of(verdict: str | None) -> str:
+    """Passes and fails have a limit each. All verdicts on pairs share one."""
+    return verdict if verdict in ("pass", "fail") else ""
 
 
 def adviser_of(name: str) -> int | None:
@@ -80,3 +85,17 @@ class RiskFormula(BaseModel, frozen=True):
         if kind == "domain" and not value:
             return "it has no domain" if each.slope > 0 else "it has a domain"
         return _WORDS[kind][each.slope > 0].format(subject)
+
+
+class LadderStep(BaseModel, frozen=True):
+    percent: int  # Of the verdicts of its claim that the rules allow.
+    edge: float  # The highest log-odds in it.
+    share: float  # Of all traffic.
+    error: float  # As the fit expects it.
+
+
+class StepRule(BaseModel, frozen=True):
+    formula: RiskFormula
+    steps: dict[str, tuple[LadderStep, ...]]  # By claim, the safest first.
+    causes: tuple[str, ...]
+    one_order: bool  # It was fitted on pairs that the judge saw in one order only.

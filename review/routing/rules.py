@@ -58,6 +58,11 @@ class Facts:
     failed_at_source: bool = False
     received_at: datetime | None = None
     is_traffic: bool = True
+    one_order_is_audited: bool = False
+
+    @property
+    def has_one_order(self) -> bool:
+        return self.pairwise and len({vote.order for vote in self.ballot.votes}) == 1
 
 
 def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> list[str]:
@@ -83,7 +88,7 @@ def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> lis
         "high_risk": policy.risk_rule and verdict and (facts.risk is None or facts.risk.over_cut),
         "no_verdict": ballot.is_lacking(policy.min_repeats)
         or (panel and any(other.is_lacking() or other.from_another_model for other in panel)),
-        "order_untested": policy.order_untested and facts.pairwise and len({vote.order for vote in ballot.votes}) == 1,
+        "order_untested": policy.order_untested and _order_is_in_doubt(facts, scope),
         "unseen_media": policy.unseen_media and facts.has_media,
         "partial_trace": facts.is_partial,
         "failed_at_source": facts.failed_at_source and verdict == "pass",
@@ -94,6 +99,11 @@ def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> lis
 
 
 _REASONS = tuple(Reason.values)
+
+
+def _order_is_in_doubt(facts: Facts, scope: Scope | None) -> bool:
+    """Where one order is all that a judge ever gives, audits of such verdicts answer the doubt. No other grant does."""
+    return facts.has_one_order and not (facts.one_order_is_audited and not (scope and scope.impacts))
 
 
 def _lacks_grounding(facts: Facts, policy: RoutingPolicy) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from math import exp, inf, log
 from statistics import fmean
 
-from review.judges.judgments import Vote
-from review.routing.risk import Adviser, Risk, RiskFormula, RiskInput, adviser_of
+from review.judges.judgments import Vote, load_margins
+from review.judges.models import Judge
+from review.routing.risk import Adviser, Risk, RiskFormula, RiskInput, adviser_of, claim_of
 from review.routing.rules import Facts
 
 CAUSES_KEPT = 3
@@ -63,12 +64,33 @@ def _log_odds(chance: float) -> float:
     return log(held / (1 - held))
 
 
-def assess(formula: RiskFormula, case: Facts, advice: Advice, margins: Mapping[int, float]) -> Risk:
+def _parts(formula: RiskFormula, case: Facts, advice: Advice, margins: Mapping[int, float]) -> list[float]:
     inputs = inputs_of(case, advice, margins)
-    parts = [each.part(inputs.get(each.name, each.unsaid)) for each in formula.inputs]
+    return [each.part(inputs.get(each.name, each.unsaid)) for each in formula.inputs]
+
+
+def scores_of(
+    formula: RiskFormula, judge: Judge, advisers: Mapping[int, Adviser], cases: Mapping[int, Facts], votes: Votes
+) -> list[float]:
+    """The log-odds that each of these stable verdicts is wrong."""
+    margins = margins_for(formula, judge, cases)
+    return [
+        formula.intercept + sum(_parts(formula, own, advice_on(case, advisers, votes), margins))
+        for case, own in cases.items()
+    ]
+
+
+def margins_for(formula: RiskFormula, judge: Judge, cases: Mapping[int, Facts]) -> dict[int, float]:
+    if not formula.reads_margins:
+        return {}
+    return load_margins(cases, Judge.objects.filter(pk__in=[judge.pk, *formula.advisers]))
+
+
+def assess(formula: RiskFormula, case: Facts, advice: Advice, margins: Mapping[int, float]) -> Risk:
+    parts = _parts(formula, case, advice, margins)
     score = formula.intercept + sum(parts)
     chance = 1 / (1 + exp(min(-score, 700)))
-    if score <= formula.cuts.get(case.traits.verdict or "", formula.cuts.get("", -inf)):
+    if score <= formula.cuts.get(claim_of(case.traits.verdict), -inf):
         return Risk(chance, False)
     strongest = sorted(zip(parts, formula.inputs, strict=True), key=lambda pair: -pair[0])[:CAUSES_KEPT]
     causes = (_cause(formula, each, advice) for part, each in strongest if part > 0)
