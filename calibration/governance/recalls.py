@@ -57,8 +57,9 @@ def decided_by(judge: Judge, since: date | None, until: date | None, slice_: Sli
 
 def scope_in_words(since: date | None, until: date | None, slice_: Slice) -> str:
     """Such as “in billing with outcome pass, at any time”."""
-    others = [f"{name} {value or 'none'}" for name, value in slice_.items() if name not in SLICE_DIMENSIONS]
-    where = name_of({name: value for name, value in slice_.items() if name in SLICE_DIMENSIONS})
+    named = {name: value for name, value in slice_.items() if name in SLICE_DIMENSIONS or name == "step"}
+    others = [f"{name} {value or 'none'}" for name, value in slice_.items() if name not in named]
+    where = name_of(named)
     first, last = (day and f"{day.day} {day:%B %Y}" for day in (since, until))
     period = f"from {first or 'the beginning'} to {last or 'the present'}" if first or last else "at any time"
     return f"in {where}{' with ' if others else ''}{' and '.join(others)}, {period}"
@@ -91,7 +92,9 @@ def _check_rescorer(judge: Judge, rescorer: Judge | None) -> None:
         raise Refused("A judge can't re-score its own recalled decisions.", field="rescorer")
 
 
-def recall_failing_slice(*, judge: Judge, slice_: Slice, since: datetime | None, reason: str) -> Recall | None:
+def recall_failing_slice(
+    *, judge: Judge, slice_: Slice, since: datetime | None, reason: str, sparing: Sequence[Slice] = ()
+) -> Recall | None:
     """Select the judge's unconfirmed approvals in a slice; of pairs, every decision approves one answer.
 
     It locks no case, so it belongs in the transaction that closes the slice. `advance_recalls` then withdraws them.
@@ -104,6 +107,8 @@ def recall_failing_slice(*, judge: Judge, slice_: Slice, since: datetime | None,
     taken = RecalledCase.objects.filter(case=OuterRef("case"), before=OuterRef("decision"))
     confirmed = _confirmations().filter(case=OuterRef("case"))
     found = decided_by(judge, None, None, slice_).filter(~Exists(taken), ~Exists(confirmed))
+    for spared in sparing:
+        found = found.exclude(within(spared))
     if since:
         found = found.filter(decision__created_at__gte=since)
     made = Recall(judge=judge, slice=slice_, reason=reason, since=since and timezone.localdate(since))
@@ -189,7 +194,7 @@ def _rescore(made: Recall, rescorer: Judge, case_ids: Sequence[int]) -> None:
     lineup = current_lineup(workspace)
     policy, version = lineup.policy, lineup.policy_version
     panel = [each for each in lineup.panel if each not in (rescorer, made.judge)]
-    facts = load_facts(workspace, [row.case_id for row in rows], rescorer, panel, policy)
+    facts = load_facts(workspace, [row.case_id for row in rows], rescorer, panel, policy, lineup.ladders)
     routings = list(Routing.objects.filter(any_of("case_id", facts), decision=None))
     auditable = set(Case.objects.filter(any_of("id", facts), readable(timezone.now())).values_list("id", flat=True))
     rulings, for_people = {}, {}

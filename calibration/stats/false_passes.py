@@ -37,7 +37,7 @@ def crosstab(verdicts: Iterable[tuple[str, str | None]]) -> Crosstab:
 def catches_failures(table: Crosstab, *, pairwise: bool = False) -> Check:
     """Whether the judge is shown to tell failures from good answers, as no fixed verdict or coin can."""
     failures = table.caught + table.missed
-    by_chance = _sign_test(table) if pairwise else _fisher_test(table)
+    by_chance = _sign_test(table) if pairwise else fisher_test(table)
     shown = table.caught >= FEWEST_CAUGHT and by_chance <= CHANCE
     return Check(
         "picks_winners" if pairwise else "catches_failures",
@@ -50,7 +50,7 @@ def catches_failures(table: Crosstab, *, pairwise: bool = False) -> Check:
     )
 
 
-def _fisher_test(table: Crosstab) -> float:
+def fisher_test(table: Crosstab) -> float:
     """The chance of catching this many, had the judge's fails fallen on cases at random."""
     failures, good = table.caught + table.missed, table.rightly_passed + table.wrongly_failed
     fails = table.caught + table.wrongly_failed

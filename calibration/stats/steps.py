@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration.stats.certification import Tally, Target
+from calibration.stats.false_passes import Crosstab, fisher_test
+from calibration.stats.gates import ALPHA
 from calibration.stats.ranking import Floats
 
 PERCENTS = range(30, 100, 5)
@@ -22,6 +24,7 @@ FIT_WEIGHT = 60
 MOST_FOR_A_FIRST_STEP = 1000
 # A step that is being proven is given up only when it looks this much worse, so that the advice holds still.
 PATIENCE = 1.5
+FEWEST_TO_COMPARE = 10
 
 
 class Rung(NamedTuple):
@@ -93,3 +96,13 @@ def limit_in_reach(rung: Rung, target: Target) -> float | None:
         if (more := looser.audits_needed(0, 0, rung.expected_error)) is not None and more <= MOST_FOR_A_FIRST_STEP / 3:
             return looser.limit
     return None
+
+
+def stands_out(inside: Tally, outside: Tally, limit: float) -> bool:
+    """Whether a failing slice is worse than the other cases. With too few audits of it to tell, it counts as worse."""
+    if not outside.n:
+        return False
+    if inside.n < FEWEST_TO_COMPARE or outside.errors <= limit * outside.n:
+        return True
+    table = Crosstab(inside.errors, outside.errors, outside.n - outside.errors, inside.n - inside.errors)
+    return fisher_test(table) < ALPHA

@@ -1,5 +1,6 @@
 """Issue, renew and withdraw certificates as the audits come in."""
 
+from calibration.trust.left_out import Closings
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -42,12 +43,14 @@ def _fault(held: Certificate, evidence: Evidence, policy: TrustPolicy) -> Ending
         return Ending.BASIS_CHANGED
     if held.error_limit > policy.limit(held.slice) or held.confidence < policy.confidence:
         return Ending.TARGET_RAISED
-    fresh = evidence.sample(evidence.cells.certifiable(held.slice), held.watched_after)
+    closings = Closings(evidence)
+    fresh = evidence.sample(closings.claimed(held.slice), held.watched_after)
     if overturn_monitor(fresh, held.error_limit).alarmed:
         return Ending.OVERTURNS
     if fresh.ever_failed(Target(held.error_limit, 1 - held.confidence)):
         return Ending.FAILING
-    return Ending.FAILING if leaks(evidence, held.slice, leak_target(held.workspace, policy)) else None
+    limit, left_out = leak_target(held.workspace, policy), closings.left_out(held.slice)
+    return Ending.FAILING if leaks(evidence, held.slice, limit, left_out, held.after_audit) else None
 
 
 def overturn_monitor(audits: Sample, limit: float) -> Monitor:
@@ -69,7 +72,14 @@ def issue_earned(evidence: Evidence, policy: TrustPolicy) -> None:
             tell(held, "certificate_expiring", f"expires on {held.expires_at:%d %b}; {more} clean audits renew it.")
 
 
-def issue(basis: Basis, progress: Progress, policy: TrustPolicy, expires_at: datetime | None = None) -> None:
+def issue(
+    basis: Basis,
+    progress: Progress,
+    policy: TrustPolicy,
+    expires_at: datetime | None = None,
+    ending: Ending = Ending.RENEWED,
+) -> None:
+    """`ending` is that of the certificate whose place it takes."""
     assert basis.lineup.judge is not None
     lock(Lock.AUTHORITY, basis.workspace.pk)
     progress.declaration.refresh_from_db()
@@ -84,7 +94,8 @@ def issue(basis: Basis, progress: Progress, policy: TrustPolicy, expires_at: dat
         basis=basis.key,
         slice=dict(progress.slice),
         error_limit=progress.target.limit,
-        confidence=policy.confidence,
+        left_out=Closings(progress.evidence).apart_from(progress.slice),
+        confidence=1 - progress.target.delta,
         slices_tested=progress.target.slices,
         errors=progress.tally.errors,
         audits=progress.tally.n,
@@ -92,20 +103,21 @@ def issue(basis: Basis, progress: Progress, policy: TrustPolicy, expires_at: dat
         through_audit=through,
         spent_through=through,
         grounds=progress.grounds.model_dump(mode="json"),
-        watched_after=before.watched_after if before else through,
+        watched_after=before.watched_after if before and ending == Ending.RENEWED else through,
         issued_at=now,
         expires_at=expires_at or now + timedelta(days=policy.certificate_days),
     )
     is_open = not obstacles(certificate.judge, Grant.Kind.CERTIFIED, progress.grounds)
     # Owners agreed to a limit and a confidence, so their word carries over to no weaker certificate.
     if before:
-        end(SYSTEM, before, Ending.RENEWED)
+        end(SYSTEM, before, ending)
         no_weaker = certificate.error_limit <= before.error_limit and certificate.confidence >= before.confidence
         no_weaker |= before.verdict is None and is_rejection(progress.slice)  # They had no limit of their own.
         if is_open and before.scope_entry_id and no_weaker:
             certificate.added_by, certificate.added_at = before.added_by, before.added_at
             certificate.signed_by, certificate.scope_entry = before.signed_by, allowance(SYSTEM, certificate, basis)
-    if is_open and progress.declaration.is_default and (not before or before.scope_entry_id) and _needs_no_owner(basis):
+    is_unasked = progress.declaration.is_default and _needs_no_owner(basis, progress.slice)
+    if is_open and is_unasked and (not before or before.scope_entry_id):
         certificate.added_at = certificate.added_at or now
         certificate.scope_entry = certificate.scope_entry or allowance(SYSTEM, certificate, basis)
     certificate.save()
@@ -121,10 +133,11 @@ def earns_by_audits(basis: Basis) -> bool:
     return not (judge is None or basis.suspended or was_active(judge) or objections(judge, Grant.Kind.CERTIFIED))
 
 
-def _needs_no_owner(basis: Basis) -> bool:
-    """The default slice enters the scope by itself, unless owners narrowed that scope at a restart."""
+def _needs_no_owner(basis: Basis, slice_: Slice) -> bool:
+    """The default slice and its steps enter the scope by themselves, unless owners narrowed that at a restart."""
     grant = basis.lineup.authority.last_own_grant
-    return earns_by_audits(basis) and not (grant and (grant.domains or set(DEFAULT_IMPACTS) - set(grant.impacts)))
+    may_enter = earns_by_audits(basis) or ("step" in slice_ and grant is not None and grant == basis.lineup.grant)
+    return may_enter and not (grant and (grant.domains or set(DEFAULT_IMPACTS) - set(grant.impacts)))
 
 
 def follow_certificates(workspace: Workspace) -> None:

@@ -49,7 +49,7 @@ def criteria_rows(evidence: Evidence, approvals_proven: bool) -> dict[str, Crite
         return {}
     scores_any = judge.members or Judgment.objects.filter(judge=judge, scores_a__isnull=False).exists()
     # People decide a closed slice, so what a judge misses there says nothing of what it may still decide.
-    closed = filter(None, (cases_of(slice_) for slice_, _ in evidence.basis.lineup.scope.closed))
+    closed = filter(None, (cases_of(slice_) for slice_, spared in evidence.basis.lineup.scope.closed if not spared))
     audited = evidence.sampled(~evidence.cells.within_any(closed)) if scores_any else {}
     labels = CriterionLabels(_imported(evidence) | audited if scores_any else {})
     criteria = current_criteria(workspace).table.by_key | judge.table.by_key if judge.members else judge.table.by_key

@@ -26,7 +26,7 @@ from review.routing.models import PLACE, Routing
 
 VALUES_A_DIMENSION = 50
 MOST_SAMPLED = 5000
-_TRAIT_OF = {"hard_type": "hard_types", "lineage": "lineages"}
+_TRAIT_OF = {"hard_type": "hard_types", "lineage": "lineages", "step": "steps"}
 # Says of each traffic cell whether it belongs.
 Part = Array
 
@@ -115,6 +115,12 @@ class Evidence:
         ranked = {name: sorted((-cases, value) for value, cases in sizes[name].items()) for name in DIMENSIONS}
         return [{name: value} for name, own in ranked.items() for _, value in own[:VALUES_A_DIMENSION]]
 
+    @cached_property
+    def covered(self) -> Part:
+        """What the judge's scope held when this was read."""
+        scope, certified_only = self.basis.lineup.scope, self.basis.policy.require_certified
+        return np.array([scope.covers(cell.traits, certified_only=certified_only) for cell in self.cells.all], bool)
+
     def traffic(self, part: Part) -> int:
         """The cases that the rules would let the judge decide."""
         return int(self.cells.cases[part & self.cells.allowed].sum())
@@ -124,9 +130,9 @@ class Evidence:
         own = part & self.cells.allowed
         return self.audits.allowed.sample(self.cells.rates(own, own if only is None else own & only), after)
 
-    def failures(self, part: Part) -> Sample:
+    def failures(self, part: Part, after: int = 0, only: Part | None = None) -> Sample:
         """The sampled cases that people failed. An error is one that the judge and the rules would approve."""
-        return self.audits.failed.sample(self.cells.rates(part, part))
+        return self.audits.failed.sample(self.cells.rates(part, part if only is None else part & only), after)
 
     def sampled(self, part: Part) -> dict[int, int]:
         """The newest audits that had one chance whatever the judges said, as their resolutions by case."""

@@ -76,7 +76,8 @@ def certified_on(certificate: Certificate) -> dict[int, bool]:
 
 
 def _earning(certificate: Certificate, evidence: Evidence) -> dict[int, bool]:
-    sample = evidence.sample(evidence.cells.certifiable(certificate.slice), certificate.after_audit)
+    part = evidence.cells.certifiable(certificate.slice) & ~evidence.cells.within_any(certificate.left_out)
+    sample = evidence.sample(part, certificate.after_audit)
     return sample.cases(certificate.through_audit)
 
 

@@ -1,3 +1,4 @@
+from review.cases.slices import read_step
 from datetime import timedelta
 
 import pgtrigger
@@ -45,6 +46,7 @@ class Certificate(models.Model):
 
     class Ending(models.TextChoices):
         RENEWED = "renewed", "Renewed from fresh audits"
+        WIDENED = "widened", "A wider step took its place"
         OVERTURNS = "overturns", "The overturn monitor raised its alarm"
         FAILING = "failing", "Fresh audits showed the slice failing"
         BASIS_CHANGED = "basis_changed", "The judge, the rules or the panel changed, or auto-pass was suspended"
@@ -57,6 +59,7 @@ class Certificate(models.Model):
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="+")
     basis = models.TextField()
     slice = models.JSONField(help_text="The declared one, with the verdict and the confidence that were certified.")
+    left_out = models.JSONField(default=list, db_default=[], help_text="Closed slices whose audits did not count.")
     error_limit = models.FloatField()
     confidence = models.FloatField()
     slices_tested = models.PositiveIntegerField()
@@ -100,6 +103,10 @@ class Certificate(models.Model):
         return self.slice.get("verdict")
 
     @property
+    def ladder_id(self) -> int | None:
+        return read_step(self.slice["step"])[0] if "step" in self.slice else None
+
+    @property
     def is_high_impact(self) -> bool:
         return self.slice.get("impact") == "high"
 
@@ -115,7 +122,7 @@ class Certificate(models.Model):
     @property
     def state(self) -> str:
         if self.ended_at:
-            return "renewed" if self.ending == self.Ending.RENEWED else "withdrawn"
+            return "renewed" if self.ending in (self.Ending.RENEWED, self.Ending.WIDENED) else "withdrawn"
         if not self.in_force:
             return "expired"
         return "in_scope" if self.scope_entry_id else "awaiting_signature" if self.added_at else "certified"
@@ -135,6 +142,7 @@ class ClosedSlice(models.Model):
     of_failures = models.BooleanField(
         default=False, db_default=False, help_text="`audits` counts only the cases that people failed."
     )
+    in_a_step = models.BooleanField(default=False, db_default=False, help_text="Even its safest verdicts failed.")
     through_audit = models.BigIntegerField()
     created_at = models.DateTimeField(default=timezone.now)
 

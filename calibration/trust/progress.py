@@ -1,5 +1,6 @@
 """How far each declared slice has come toward its next certificate, for each verdict."""
 
+from calibration.trust.left_out import Closings, closes
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -10,8 +11,8 @@ from pydantic import BaseModel
 from calibration.stats.certification import CONFIDENCE_GRID, Tally, Target, loosest_threshold
 from calibration.stats.false_passes import false_pass_target
 from calibration.stats.gates import Result, combine
-from calibration.trust.evidence import Evidence
-from calibration.trust.models import Certificate, ClosedSlice, Declaration
+from calibration.trust.evidence import Evidence, Part
+from calibration.trust.models import Certificate, Declaration
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.samples import Sample
 from calibration.trust.slices import at_confidence, impacts_of, is_rejection, verdicts_of
@@ -33,8 +34,10 @@ class Progress:
     after_audit: int
     audits: Sample
     target: Target
-    leaks: bool = False
+    leaks: bool
     """Too many failures get through, so its passes are not certified however clean they look."""
+    left_out: Part
+    """Closed slices within it."""
 
     @property
     def tally(self) -> Tally:
@@ -47,10 +50,8 @@ class Progress:
 
     @cached_property
     def _with_misses(self) -> Grounds:
-        failures = self.evidence.failures(part := self.evidence.cells.certifiable(cases_of(self.slice)))
-        missed, cases = failures.tally.errors, failures.cases(failures.last_counted) if failures.tally.errors else {}
-        named = [case for case, was_missed in cases.items() if was_missed]
-        misses = Misses(where="the blind audits", missed=missed, failures=failures.tally.n, cases=named)
+        misses = misses_in(self.evidence, self.slice, self.left_out, self.after_audit)
+        part = _around(self.evidence, self.slice, self.left_out)
         return Grounds(labels=self.evidence.labels, samples=[misses], members=self.evidence.of_members(part))
 
     @cached_property
@@ -76,15 +77,6 @@ class Progress:
         return self.certificate is None or self.certificate.is_renewable
 
 
-def closed_slices(workspace: Workspace) -> list[ClosedSlice]:
-    return list(ClosedSlice.objects.filter(workspace=workspace).select_related("scope_entry").order_by("id"))
-
-
-def closes(closing: ClosedSlice, slice_: Slice) -> bool:
-    """A slice that names no verdict is closed to both."""
-    return closing.scope_entry.slice in (slice_, cases_of(slice_))
-
-
 def declarations_of(workspace: Workspace) -> QuerySet[Declaration]:
     """All low and medium impact traffic is a slice from the start. Nobody chose it, so every audit counts for it."""
     declared = Declaration.objects.filter(workspace=workspace)
@@ -106,19 +98,36 @@ def leak_target(workspace: Workspace, policy: TrustPolicy) -> Target:
     return false_pass_target(current(workspace, PromotionPolicy).max_fpr, 1 - policy.confidence)
 
 
-def leaks(evidence: Evidence, slice_: Slice, target: Target) -> bool:
+def _around(evidence: Evidence, slice_: Slice, left_out: Part) -> Part:
+    """The slice's cases whatever the judge said of them, and however risky that was."""
+    cases = {dimension: value for dimension, value in cases_of(slice_).items() if dimension != "step"}
+    return evidence.cells.certifiable(cases) & ~left_out
+
+
+def misses_in(evidence: Evidence, slice_: Slice, left_out: Part, after: int) -> Misses:
+    """A failure above a step goes to people, so it counts as caught. Audits before the fit have no step."""
+    part, step = _around(evidence, slice_, left_out), slice_.get("step")
+    failures = evidence.failures(part, after if step else 0)
+    approvable = evidence.failures(part, after, only=evidence.cells.within({"step": step})) if step else failures
+    cases = approvable.cases(approvable.last_counted) if approvable.tally.errors else {}
+    named = [case for case, was_missed in cases.items() if was_missed]
+    return Misses(where="the blind audits", missed=len(named), failures=failures.tally.n, cases=named)
+
+
+def leaks(evidence: Evidence, slice_: Slice, target: Target, left_out: Part, after: int) -> bool:
     """Where failures are rare, a judge that passes everything has clean passes. This is the test that it fails."""
     if slice_.get("verdict") != "pass":
         return False
-    through = evidence.let_through(evidence.cells.certifiable(cases_of(slice_)))
-    return target.fails(through.errors, through.n)
+    misses = misses_in(evidence, slice_, left_out, after)
+    return target.fails(misses.missed, misses.failures)
 
 
 def progress_of(evidence: Evidence, policy: TrustPolicy) -> list[Progress]:
     basis, workspace = evidence.basis, evidence.basis.workspace
     declared = list(declarations_of(workspace))
-    issued = list(Certificate.objects.filter(declaration__in=declared, basis=basis.key).order_by("id"))
-    closings, tried, leak_limit = closed_slices(workspace), slices_tried(evidence), leak_target(workspace, policy)
+    certificates = Certificate.objects.filter(declaration__in=declared, basis=basis.key).exclude(slice__has_key="step")
+    issued = list(certificates.order_by("id"))
+    closings, tried, leak_limit = Closings(evidence), slices_tried(evidence), leak_target(workspace, policy)
     found = []
     for declaration, verdict in product(declared, verdicts_of(workspace)):
         slice_, target = {**declaration.slice, **verdict}, policy.target(tried, verdict)
@@ -127,22 +136,22 @@ def progress_of(evidence: Evidence, policy: TrustPolicy) -> list[Progress]:
             for each in issued
             if each.declaration_id == declaration.pk and each.slice.get("verdict") in (None, verdict.get("verdict"))
         ]
-        failures = [closing.through_audit for closing in closings if closes(closing, slice_)]
+        failures = [closing.through_audit for closing in closings.all if closes(closing, slice_)]
         after = max([declaration.after_audit, *failures, *(each.spent_through for each in own[-1:])])
         held = own[-1] if own and own[-1].in_force else None
         if held:
             slice_ = {**held.slice, **verdict}
         elif declaration.by_confidence:
-            slice_ = _loosest(evidence, slice_, after, target)
-        audits = evidence.sample(evidence.cells.certifiable(slice_), after)
-        leaking = leaks(evidence, slice_, leak_limit)
-        found.append(Progress(evidence, declaration, held, slice_, after, audits, target, leaking))
+            slice_ = _loosest(closings, slice_, after, target)
+        audits, left_out = evidence.sample(closings.claimed(slice_), after), closings.left_out(slice_)
+        leaking = leaks(evidence, slice_, leak_limit, left_out, after)
+        found.append(Progress(evidence, declaration, held, slice_, after, audits, target, leaking, left_out))
     return found
 
 
-def _loosest(evidence: Evidence, slice_: Slice, after: int, target: Target) -> dict[str, str]:
+def _loosest(closings: Closings, slice_: Slice, after: int, target: Target) -> dict[str, str]:
     tallies = {
-        least: evidence.sample(evidence.cells.certifiable(at_confidence(slice_, least)), after).tally
+        least: closings.evidence.sample(closings.claimed(at_confidence(slice_, least)), after).tally
         for least in CONFIDENCE_GRID
     }
     return at_confidence(slice_, loosest_threshold(tallies, target) or max(CONFIDENCE_GRID))

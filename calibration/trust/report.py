@@ -1,5 +1,6 @@
 """Everything that the overview and the trust map say, for programs."""
 
+from calibration.trust.outlook import Earning
 from datetime import datetime
 
 from pydantic import BaseModel, Field
@@ -25,6 +26,7 @@ class TrustReport(BaseModel):
     intervals: dict[str, list[float]] = Field(description="[low, high] for each of the two that can be estimated.")
     certified: list[dict[str, str]]
     failing: list[dict[str, str]] = Field(description="The slices that were closed to the judge.")
+    earning: Earning = Field(description="The step that the judge stands on, and what the next one takes.")
     criteria: dict[str, CriterionRow] = Field(description="By key: who judges each, and whether it is proven.")
     automation_has_not_improved: bool
     trust_map: TrustMap
@@ -49,6 +51,7 @@ def report(workspace: Workspace, figures: TrustFigures) -> TrustReport:
         intervals={name: [low, high] for name, (low, high) in bounds.items() if low is not None and high is not None},
         certified=[each.slice for each in figures.map.in_state("certified")],
         failing=[each.slice for each in figures.map.in_state("failing") if each.closed],
+        earning=figures.earning,
         criteria=figures.criteria,
         automation_has_not_improved=figures.trends.automation_has_not_improved,
         trust_map=figures.map,

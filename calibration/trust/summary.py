@@ -1,6 +1,10 @@
 """Act on new audits, and store the figures that the overview, the trust map and the report read."""
 
+from calibration.trust.earning import call_up_next, follow_plan, plan_steps
+from calibration.trust.outlook import Earning, earning_of
+from calibration.trust.steps import certify_steps
 import time
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -32,7 +36,7 @@ from judgegov.base.policies.queries import current
 from review.judges.models import Grant
 from review.labels.models import Review
 from review.queue.queries import overdue
-from review.routing.facts import Lineup
+from review.routing.facts import Lineup, current_lineup
 from review.routing.waiting import decide_waiting, extend_sample
 from review.teams.sent import awaiting_assignment
 
@@ -54,6 +58,7 @@ class TrustFigures(BaseModel):
     require_certified: bool
     audit_rate: float
     map: TrustMap
+    earning: Earning
     criteria: dict[str, CriterionRow]
     unassigned: list[str]
     needs: list[Need]
@@ -85,19 +90,24 @@ def is_stale(summary: Summary) -> bool:
 
 def act_on_audits(workspace: Workspace) -> None:
     """Bring the judge's authority and its decisions into line with the audits. Call it holding no lock."""
-    basis = current_basis(workspace)
+    basis, policy = current_basis(workspace), current(workspace, TrustPolicy)
     extend_sample(workspace, basis.routings(), basis.lineup)
     with present_evidence(workspace, to_act=True) as evidence:
-        policy = current(workspace, TrustPolicy)
         close_failing(evidence, policy)
         with transaction.atomic():
             withdraw_unsound(evidence, policy)
             issue_earned(evidence, policy)
+            certify_steps(evidence, policy)
             spare_certified(evidence)
             follow_certificates(workspace)
+        plan = plan_steps(replace(evidence, basis=replace(evidence.basis, lineup=current_lineup(workspace))), policy)
     recall_closed(workspace)
     advance_recalls(workspace)
+    if follow_plan(workspace, plan, policy):
+        act_on_audits(workspace)
+        return
     decide_waiting(workspace)
+    call_up_next(workspace, plan)
 
 
 def close_at_once(workspace: Workspace) -> None:
@@ -117,7 +127,7 @@ def refresh(workspace: Workspace) -> TrustFigures:
     (standing, weekly), policy = count_traffic(current_basis(workspace)), current(workspace, TrustPolicy)
     with present_evidence(workspace) as evidence:
         basis, trust_map, needs = evidence.basis, draw_map(evidence, standing, policy), needs_of(evidence, policy)
-        criteria = criteria_rows(evidence, _approvals_proven(basis.lineup))
+        criteria, earning = criteria_rows(evidence, _approvals_proven(basis.lineup)), earning_of(evidence, policy)
     waiting = workspace.reviews.backlog().aggregate(
         open=Count("id"),
         overdue=Count("id", filter=overdue()),
@@ -131,6 +141,7 @@ def refresh(workspace: Workspace) -> TrustFigures:
         require_certified=basis.policy.require_certified,
         audit_rate=basis.policy.audit_rate,
         map=trust_map,
+        earning=earning,
         criteria=criteria,
         unassigned=[] if workspace.is_pairwise else awaiting_assignment(workspace),
         needs=needs,

@@ -29,6 +29,7 @@ TRAITS = (
     "confidence_band",
     "judge_verdict",
     "case__release",
+    "steps",
 )
 
 
@@ -43,7 +44,7 @@ def with_traits(basis: Basis) -> QuerySet[Any]:
 
 
 def traits_of(values: Sequence[Any]) -> Traits:
-    return Traits._make(tuple(value) if isinstance(value, list) else value for value in values)
+    return Traits(*(tuple(value) if isinstance(value, list) else value for value in values))  # type: ignore[arg-type]
 
 
 def count_traffic(basis: Basis) -> tuple[Counter[Traits], dict[Traits, float]]:

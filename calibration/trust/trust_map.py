@@ -1,5 +1,8 @@
 """Each slice against its evidence."""
 
+from django.utils import timezone
+from calibration.trust.left_out import closed_slices, closes
+from review.cases.slices import ABOVE_ALL_STEPS, step_name
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
@@ -14,7 +17,7 @@ from calibration.stats.rates import Rate, rate
 from calibration.trust.evidence import Evidence, Part
 from calibration.trust.models import Certificate, ClosedSlice
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.progress import Progress, closed_slices, closes, leak_target, progress_of, slices_tried
+from calibration.trust.progress import Progress, leak_target, progress_of, slices_tried
 from calibration.trust.samples import Sample
 from calibration.trust.slices import is_rejection, verdicts_of
 from review.cases.slices import Slice, Traits, cases_of, name_of
@@ -100,10 +103,9 @@ class TrustMap(BaseModel):
 
 
 def draw_map(evidence: Evidence, standing: Mapping[Traits, int], policy: TrustPolicy) -> TrustMap:
-    basis = evidence.basis
-    covers = partial(basis.lineup.scope.covers, certified_only=basis.policy.require_certified)
-    covered = np.array([covers(cell.traits) for cell in evidence.cells.all], bool)
-    progress, closings = progress_of(evidence, policy), closed_slices(basis.workspace)
+    basis, covered = evidence.basis, evidence.covered
+    progress = progress_of(evidence, policy)
+    closings = [each for each in closed_slices(basis.workspace) if "step" not in each.scope_entry.slice]
     rows = _Rows(evidence, standing, covered, closings, policy)
     fails = {each.declaration.pk: each for each in progress if is_rejection(each.slice)}
     declared = [
@@ -115,7 +117,7 @@ def draw_map(evidence: Evidence, standing: Mapping[Traits, int], policy: TrustPo
         if slice_ not in seen:
             seen.append(slice_)
             others.append(rows.undeclared(slice_))
-    held = [each.certificate for each in progress if each.certificate]
+    held = list(Certificate.objects.filter(basis=basis.key, ended_at=None, expires_at__gt=timezone.now()))
     return TrustMap(
         error_limit=policy.error_limit,
         confidence=policy.confidence,
@@ -129,10 +131,14 @@ def _coverage(evidence: Evidence, covered: Part, held: Sequence[Certificate]) ->
     for each in held:
         certified |= covered & evidence.cells.certifiable(each.slice)
     answered = evidence.sample(covered & ~certified).answered
+    # Cases from before the fit have no step, so they say nothing of what a step decides.
+    ladder = max((each.ladder_id or 0 for each in held), default=0)
+    recent = evidence.cells.within({"step": step_name(ladder, ABOVE_ALL_STEPS)} if ladder else {})
+    cases = int(evidence.cells.cases[recent].sum())
     return Coverage(
-        cases=evidence.cases,
-        alone=rate(evidence.traffic(covered), evidence.cases),
-        certified=evidence.traffic(certified),
+        cases=cases,
+        alone=rate(evidence.traffic(covered & recent), cases),
+        certified=evidence.traffic(certified & recent),
         uncertified_errors=rate(answered.errors, answered.n),
     )
 
@@ -178,7 +184,8 @@ class _Rows:
             row.state, row.errors = "certified", rate(held.errors, held.audits)
             row.certificate, row.certificate_state = held.pk, held.state
             row.error_limit, row.expires_at = held.error_limit, held.expires_at
-            earned_on = self.evidence.sample(self.evidence.cells.certifiable(held.slice), held.after_audit)
+            part = self.evidence.cells.certifiable(held.slice) & ~self.evidence.cells.within_any(held.left_out)
+            earned_on = self.evidence.sample(part, held.after_audit)
             row.errors_as_closed, row._audits = False, (earned_on, held.through_audit)
         elif not row.closed:
             row.state, row.errors = "failing" if progress.leaks else "collecting", rate(counted.errors, counted.n)
@@ -205,7 +212,7 @@ class _Rows:
             share=cases / (evidence.cases or 1),
             open_to_judge=evidence.traffic(self.covered & within),
             closed=closing is not None,
-            standing=self._standing(cut(slice_)) if closing else 0,
+            standing=self._standing(cut(slice_) & ~self.covered) if closing else 0,
             errors=as_closed or errors,
             errors_as_closed=as_closed is not None,
             waiting=audits.tally.waiting,

@@ -3,6 +3,7 @@
 It needs today's code and a whole schema, which a migration itself does not have.
 """
 
+from calibration.trust.left_out import Closings
 from typing import Any
 
 from django.db import transaction
@@ -34,13 +35,13 @@ def retest_certificates(plan: Any = (), **_: Any) -> None:
 
 def _retest(old: Certificate, evidence: Evidence, policy: TrustPolicy) -> None:
     """The first release certified passes and fails together. Each keeps the certificate if its own audits earn it."""
-    workspace, kept = evidence.basis.workspace, []
+    workspace, closings, kept = evidence.basis.workspace, Closings(evidence), []
     end(SYSTEM, old, Certificate.Ending.RETESTED)
     for verdict in [{"verdict": old.verdict}] if old.verdict else verdicts_of(workspace):
         slice_, target = {**old.slice, **verdict}, policy.target(old.slices_tested, verdict)
-        audits = evidence.sample(evidence.cells.certifiable(slice_), old.after_audit)
-        leaking = leaks(evidence, slice_, leak_target(workspace, policy))
-        tested = Progress(evidence, old.declaration, old, slice_, old.after_audit, audits, target, leaking)
+        audits, left_out = evidence.sample(closings.claimed(slice_), old.after_audit), closings.left_out(slice_)
+        leaking = leaks(evidence, slice_, leak_target(workspace, policy), left_out, old.after_audit)
+        tested = Progress(evidence, old.declaration, old, slice_, old.after_audit, audits, target, leaking, left_out)
         if tested.certifies:
             issue(evidence.basis, tested, policy, old.expires_at)
             kept.append(f"“{name_of(slice_)}”")

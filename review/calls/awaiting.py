@@ -1,5 +1,9 @@
 """The calls that routing waits for: the deciding judge's and the panel's, and then a risk rule's advisers'."""
 
+from django.db.models import Q
+from review.labels.reasons import Reason
+from review.routing.policy import RoutingPolicy
+from review.routing.rules import Facts
 from collections.abc import Collection
 
 from judgegov.base.db import any_of
@@ -25,10 +29,12 @@ def await_calls(lineup: Lineup, case_ids: Collection[int]) -> set[int]:
 
 
 def callable_advisers(lineup: Lineup) -> list[Judge]:
-    workspace = lineup.authority.workspace
-    if (formula := risk_formula(workspace, lineup.policy)) is None:
+    """Those of the risk rule in force, and those that an owner has named."""
+    workspace, formula = lineup.authority.workspace, risk_formula(lineup.authority.workspace, lineup.policy)
+    if not (formula or lineup.policy.advisers):
         return []
-    advisers = judges_of(workspace).filter(pk__in=list(formula.advisers), state__mode=JudgeState.Mode.SHADOW)
+    read = Q(pk__in=list(formula.advisers if formula else ())) | Q(name__in=lineup.policy.advisers)
+    advisers = judges_of(workspace).filter(read, state__mode=JudgeState.Mode.SHADOW)
     return list(dict.fromkeys(source for each in advisers for source in each.sources if not source.is_recorded))
 
 
@@ -38,8 +44,16 @@ def _consult_advisers(lineup: Lineup, case_ids: Collection[int]) -> set[int]:
         return set()
     other_rules = lineup.policy.model_copy(update={"risk_rule": None})
     facts = load_facts(lineup.authority.workspace, list(case_ids), lineup.judge, lineup.panel, other_rules)
-    undecided = {case for case, own in facts.items() if not reasons_for(own, other_rules, None)}
+    undecided = {case for case, own in facts.items() if _advice_may_matter(own, other_rules, lineup)}
     return {case for adviser in advisers for case in _ask(adviser, undecided, adviser.required_repeats)}
+
+
+def _advice_may_matter(facts: Facts, other_rules: RoutingPolicy, lineup: Lineup) -> bool:
+    if lineup.policy.risk_rule:
+        return not reasons_for(facts, other_rules, None)
+    is_decided = lineup.scope.covers(facts.traits, certified_only=other_rules.require_certified)
+    has_use = lineup.ladders or (other_rules.earning and not other_rules.watch_only)
+    return bool(has_use) and not is_decided and set(reasons_for(facts, other_rules, None)) <= {Reason.ORDER_UNTESTED}
 
 
 def _ask(judge: Judge, case_ids: Collection[int], repeats: int) -> set[int]:

@@ -135,7 +135,7 @@ def revisit(workspace: Workspace, routings: Sequence[Routing], lineup: Lineup) -
         _recall_doubtful(workspace, list(group), decider, policy, lineup)
     pending = [each.case_id for each in routings if each.case_id not in labelled and not each.decision]
     if pending and recorded_voices(workspace, lineup):
-        reconsider(SYSTEM, workspace, pending, wanting_verdict(workspace), lineup, unasked=True)
+        reconsider(SYSTEM, workspace, pending, wanting_verdict(workspace, on_steps=bool(lineup.ladders)), lineup, unasked=True)
 
 
 def _apply_labels(routings: Sequence[Routing]) -> set[int]:
@@ -159,11 +159,14 @@ def _recall_doubtful(
 ) -> None:
     """Under the policy of the day, so that only the new judgments can make the difference."""
     judge, panel = judges_of(workspace).get(pk=judge_id), [each for each in lineup.panel if each.pk != judge_id]
-    facts = load_facts(workspace, [routing.case_id for routing in routings], judge, panel, policy)
+    ladders = lineup.ladders if judge == lineup.judge else ()
+    facts = load_facts(workspace, [routing.case_id for routing in routings], judge, panel, policy, ladders)
     doubts = {}
     for routing in routings:
         case = facts[routing.case_id]
         reasons = reasons_for(replace(case, panel=[ballot for ballot in case.panel if ballot.votes]), policy, None)
+        if not reasons and lineup.has_left_its_step(case.traits, routing.steps):
+            reasons = [Reason.HIGH_RISK.value]
         if reasons:
             doubts[routing.case_id] = routing.reasons = reasons
             routing.reasons_ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
@@ -195,7 +198,7 @@ def reconsider(
         return 0
     if lineup.judge:
         settle(lineup.judge, [routing.case_id for routing in routings])
-    facts = load_facts(workspace, [routing.case_id for routing in routings], lineup.judge, lineup.panel, policy)
+    facts = lineup.facts([routing.case_id for routing in routings])
     rulings = {}
     for routing in routings:
         case = facts[routing.case_id]
@@ -345,8 +348,7 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) ->
     gone = set(case_ids) - {case for case, *_ in _readable(workspace.pk, case_ids, now)}
     rows: dict[int, dict[str, Any]] = {}
     rulings, escalated, drawn, in_turn = {}, {}, [], {}
-    on_trial = lineup.judge is not None and not lineup.authority.suspension and not policy.watch_only
-    for case_id, facts in load_facts(workspace, case_ids, lineup.judge, lineup.panel, policy).items():
+    for case_id, facts in lineup.facts(case_ids).items():
         reasons = reasons_for(facts, policy, lineup.scope_for(facts))
         # What can't be read can't be audited, so the judge may not decide it.
         if case_id in gone and "no_authority" not in reasons:
@@ -362,8 +364,9 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) ->
             rulings[case_id] = judge_ruling(facts, lineup)
         elif facts.is_traffic and not row["is_watched"]:  # A suite's check asks people for the answers that it needs.
             escalated[case_id] = reasons
-            if on_trial and lineup.scope.is_empty(facts.traits.verdict if reasons == ["no_authority"] else None):
-                row["turn"], in_turn[case_id] = Routing.Turn.WAITING.value, draw
+        if facts.is_traffic and case_id not in labelled and lineup.takes_turn(facts.traits.verdict, reasons):
+            row["turn"] = Routing.Turn.WAITING.value
+            in_turn[case_id] = draw + lineup.delay(facts.traits.verdict, reasons, facts.traits.steps)
         if draw < probability:
             drawn.append(case_id)
 
@@ -389,6 +392,7 @@ def routing_fields(facts: Facts, lineup: Lineup, reasons: list[str]) -> dict[str
         "confidence": facts.traits.confidence,
         "lineages": facts.traits.lineages,
         "length": facts.traits.length,
+        "steps": list(facts.traits.steps),
         "reasons": reasons,
         "risk": facts.risk.chance if facts.risk else None,
         "risk_causes": list(facts.risk.causes) if facts.risk else [],

@@ -55,9 +55,10 @@ def held_by_outage(workspace: Workspace) -> QuerySet[Routing]:
     return _unrated(workspace).filter(reasons__contained_by=[reason.value for reason in OUTAGE_REASONS])
 
 
-def wanting_verdict(workspace: Workspace) -> QuerySet[Routing]:
-    """Unrated cases that went to people for a reason that one more verdict could end."""
-    return _unrated(workspace).filter(reasons__overlap=[reason.value for reason in WANT_OF_A_VERDICT])
+def wanting_verdict(workspace: Workspace, *, on_steps: bool = False) -> QuerySet[Routing]:
+    """Unrated cases that went to people for a reason that one more verdict could end, an adviser's included."""
+    reasons = [*WANT_OF_A_VERDICT, Reason.NO_AUTHORITY] if on_steps else WANT_OF_A_VERDICT
+    return _unrated(workspace).filter(reasons__overlap=[reason.value for reason in reasons])
 
 
 def stalled(workspace: Workspace) -> QuerySet[Routing]:

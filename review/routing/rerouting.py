@@ -1,7 +1,7 @@
 """What owners do to cases that were already routed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import orjson
@@ -22,7 +22,7 @@ from review.cases.queries import lock_cases
 from review.judges.homework import homework_among
 from review.judges.storing import settle
 from review.labels.models import UNFINISHED, Rating, Resolution, Review, Seat
-from review.labels.reviews import close_seats, resolve_if_settled
+from review.labels.reviews import close_seats, resolve_if_settled, unfinished_reviews
 from review.routing.actions import BATCH, decide_by_resolution, put_to_people, reconsider, routing_fields
 from review.routing.facts import current_lineup, load_facts
 from review.routing.models import Routing
@@ -64,7 +64,7 @@ def _describe_anew(actor: Actor, workspace: Workspace, stale: QuerySet[Routing],
     assert lineup.judge is not None
     settle(lineup.judge, case_ids := list(routings.values_list("pk", flat=True)))
     alike: dict[bytes, list[int]] = defaultdict(list)
-    for case_id, facts in load_facts(workspace, case_ids, lineup.judge, lineup.panel, lineup.policy).items():
+    for case_id, facts in lineup.facts(case_ids).items():
         alike[orjson.dumps(routing_fields(facts, lineup, reasons_for(facts, lineup.policy, Scope())))].append(case_id)
     for fields, cases in alike.items():
         own = Routing.objects.filter(any_of("case_id", cases))
@@ -81,8 +81,13 @@ def _wait_in_turn(case_ids: Sequence[int]) -> None:
     escalated = Review.objects.filter(any_of("case_id", case_ids), kind=Review.Kind.ESCALATION)
     escalated = escalated.filter(case__routing__is_traffic=True, case__routing__is_watched=False)
     Routing.objects.filter(case__in=escalated.values("case"), turn="").update(turn=Routing.Turn.WAITING)
-    unfinished = escalated.filter(state__in=UNFINISHED).exclude(case__impact="high")
-    unfinished.update(draw=Subquery(Routing.objects.filter(case=OuterRef("case")).values("draw")))
+    serve_by_draw(escalated.values_list("case_id", flat=True))
+
+
+def serve_by_draw(case_ids: Iterable[int], delay: int = 0) -> None:
+    """Order these cases' reviews by their draws, after those with less `delay`. High impact stays first."""
+    unfinished = unfinished_reviews(case_ids).exclude(case__impact="high")
+    unfinished.update(draw=Subquery(Routing.objects.filter(case=OuterRef("case")).values("draw")) + delay)
     draw = Subquery(Review.objects.filter(pk=OuterRef("review")).values("draw"))
     Seat.objects.filter(review__in=unfinished).update(draw=draw)
 

@@ -2,6 +2,9 @@
 
 People are served them in the order of their draws. The sample is defined by the draws alone, up to the first case
 that nobody has rated, so a skip, a reassignment or a raised priority can delay it but can't choose it.
+
+While a step is being proven, the cases that the judge has decided take their turns too. Those above the step join the
+sample unrated, so they hold up no count but their own.
 """
 
 from collections.abc import Sequence
@@ -19,10 +22,10 @@ from judgegov.base.db import any_of
 from judgegov.base.rows import reserve_ids
 from review.cases.models import readable
 from review.cases.queries import lock_cases
-from review.cases.slices import Traits
+from review.cases.slices import ABOVE_ALL_STEPS, Traits, step_name, steps_up_to
 from review.labels.models import Review, Seat
 from review.labels.reasons import Reason
-from review.labels.reviews import unfinished_reviews
+from review.labels.reviews import cancel_reviews, unfinished_reviews
 from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Routing
 from review.routing.queries import held_by_outage
@@ -30,23 +33,39 @@ from review.routing.rerouting import route_held
 
 Turn = Routing.Turn
 VERDICTS = ("pass", "fail", "a", "b", "tie")
-STEP = 500
+ONLY_AUTHORITY = [Reason.NO_AUTHORITY.value]
+READ_AT_ONCE = 500
 
 
 def _still_waits(lineup: Lineup) -> Q:
+    """For routings, what `Lineup.takes_turn` says of a new case."""
     if lineup.scope.is_empty():
         return Q(pk__isnull=False)
     unproven = [verdict for verdict in VERDICTS if lineup.scope.is_empty(verdict)]
-    return Q(judge_verdict__in=unproven, reasons=[Reason.NO_AUTHORITY.value])
+    climbing = Q(judge_verdict__in=list(filter(lineup.climbs, VERDICTS)), reasons__contained_by=ONLY_AUTHORITY)
+    return Q(judge_verdict__in=unproven, reasons=ONLY_AUTHORITY) | climbing
+
+
+def in_the_pool(routings: QuerySet[Routing], lineup: Lineup) -> QuerySet[Routing]:
+    return routings.filter(_still_waits(lineup)).exclude(turn="")
+
+
+def above_the_aim(lineup: Lineup) -> Q:
+    """The undecided cases that can't prove the next step. Fails can, since they show how many failures are caught."""
+    ladder = lineup.climbing
+    if ladder is None or (aim := ladder.aims.get("pass", ladder.aims.get(""))) is None:
+        return Q(pk=None)
+    higher = set(steps_up_to(step_name(ladder.id, ABOVE_ALL_STEPS))) - set(steps_up_to(step_name(ladder.id, aim)))
+    return Q(steps__overlap=sorted(higher), reasons=ONLY_AUTHORITY) & ~Q(judge_verdict="fail")
 
 
 @transaction.atomic
 def extend_sample(workspace: Workspace, routings: QuerySet[Routing], lineup: Lineup) -> None:
     """Make audits of the waiting cases among these that people have reached. It locks cases."""
-    pool = routings.filter(_still_waits(lineup)).exclude(turn="")
+    pool = in_the_pool(routings, lineup)
     if not pool.filter(turn=Turn.WAITING).exists():
         return
-    review_of, frontier = _reached(pool.filter(turn=Turn.WAITING))
+    review_of, frontier = _reached(pool.filter(turn=Turn.WAITING), above_the_aim(lineup))
     # In whole percents, so that a large backlog is rewritten seldom and stays in few strata.
     probability = floor(frontier * 100) / 100
     widened = pool.filter(
@@ -62,23 +81,27 @@ def extend_sample(workspace: Workspace, routings: QuerySet[Routing], lineup: Lin
         record(SYSTEM, "sample.extended", workspace, case_ids=to_ranges(untaken), probability=probability)
 
 
-def _reached(waiting: QuerySet[Routing]) -> tuple[dict[int, int], float]:
+def _reached(waiting: QuerySet[Routing], passed_over: Q) -> tuple[dict[int, int], float]:
     """Reviews by case, up to the first case that nobody has rated, and that case's draw.
 
     It walks from the front, so its cost follows the new ratings and not the backlog.
     """
     review_of: dict[int, int] = {}
-    in_order, start = waiting.order_by("draw").values_list("pk", "draw"), 0
-    while draws := dict(in_order[start : start + STEP]):
+    now, in_order, start = timezone.now(), waiting.order_by("draw").values_list("pk", "draw"), 0
+    while draws := dict(in_order[start : start + READ_AT_ONCE]):
         reviews = Review.objects.filter(any_of("case_id", draws))
         rated = set(reviews.filter(ratings__isnull=False).values_list("case_id", flat=True))
-        asked = reviews.filter(readable(timezone.now(), "case__"), kind__in=[Review.Kind.ESCALATION, Review.Kind.AUDIT])
+        asked = reviews.filter(readable(now, "case__"), kind__in=[Review.Kind.ESCALATION, Review.Kind.AUDIT])
         latest = dict(asked.exclude(state=Review.State.CANCELLED).order_by("id").values_list("case_id", "id"))
-        for case_id in filter(latest.__contains__, draws):
-            if case_id not in rated:
+        own = Routing.objects.filter(any_of("case_id", draws))
+        may_be_unrated = set(own.filter(passed_over).values_list("pk", flat=True))
+        decided = set(own.filter(readable(now, "case__"), decision__grant__isnull=False).values_list("pk", flat=True))
+        for case_id in draws:
+            if case_id in latest and (case_id in rated or case_id in may_be_unrated):
+                review_of[case_id] = latest[case_id]
+            elif case_id in latest or case_id in decided:
                 return review_of, draws[case_id]
-            review_of[case_id] = latest[case_id]
-        start += STEP
+        start += READ_AT_ONCE
     return review_of, 1.0
 
 
@@ -94,7 +117,7 @@ def decide_waiting(workspace: Workspace) -> int:
     if lineup.grant is None or lineup.authority.suspension:
         return 0
     _end_turns(workspace, lineup)
-    held = held_by_outage(workspace).filter(judge__in=lineup.grant.judge.line, reasons=[Reason.NO_AUTHORITY.value])
+    held = held_by_outage(workspace).filter(judge__in=lineup.grant.judge.line, reasons=ONLY_AUTHORITY)
     if lineup.policy.watch_only:
         held = held.filter(is_traffic=False)
     if relies_from := lineup.authority.relies_from:
@@ -103,7 +126,7 @@ def decide_waiting(workspace: Workspace) -> int:
     certified_only = lineup.policy.require_certified
     covered = [
         case_id
-        for case_id, *traits in held.order_by("pk").values_list("pk", *columns, "case__release")
+        for case_id, *traits in held.order_by("pk").values_list("pk", *columns, "case__release", "steps")
         if lineup.scope.covers(Traits._make(traits), certified_only=certified_only)
     ]
     return route_held(SYSTEM, workspace, covered)
@@ -119,9 +142,11 @@ def _end_turns(workspace: Workspace, lineup: Lineup) -> None:
 
 
 def leave_turns(case_ids: Sequence[int]) -> None:
-    """Those that were drawn become plain audits. Callers hold the cases' locks."""
+    """Those that were drawn become plain audits, and other audits end unless somebody has begun. Callers hold the cases' locks."""
     waiting = Routing.objects.filter(any_of("case_id", case_ids), turn=Turn.WAITING)
     _give_places(list(waiting.filter(audit_review__isnull=False).order_by("audit_review").only("pk")))
+    called_up = unfinished_reviews(waiting.filter(audit_review=None).values_list("pk", flat=True))
+    cancel_reviews(list(called_up.filter(kind=Review.Kind.AUDIT, draw__lt=0, ratings=None).values_list("id", flat=True)))
     waiting.update(turn="")
     Seat.objects.filter(review__in=unfinished_reviews(case_ids)).update(draw=0)
     unfinished_reviews(case_ids).update(draw=0)

@@ -1,0 +1,223 @@
+"""Test a ladder's steps on the audits, certify those that pass, and choose which to prove next."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+
+from django.utils import timezone
+
+from calibration.stats.certification import Target
+from calibration.stats.steps import Rung, is_worth_proving, proven, step_target
+from calibration.trust.basis import Basis
+from calibration.trust.certificates import earns_by_audits, issue
+from calibration.trust.evidence import Evidence
+from calibration.trust.left_out import Closings
+from calibration.trust.models import Certificate, Declaration
+from calibration.trust.policy import TrustPolicy
+from calibration.trust.progress import Progress, leak_target, leaks
+from calibration.trust.slices import verdicts_of
+from judgegov.base.access.roles import SYSTEM
+from judgegov.base.audit.actions import record
+from review.cases.slices import Slice, read_step, step_name
+from review.judges.models import Grant
+from review.routing.models import Ladder
+from review.routing.risk import claim_of
+
+# A step's gain is counted over as many cases as came during a certificate's life, and over at least this many.
+FEWEST_CASES_AHEAD = 2000
+# All cases count as about to be certified when they need no more audits than this.
+SOON = 150
+ENOUGH_COVERED = 0.9
+
+
+@dataclass(frozen=True)
+class Climb:
+    """One ladder's steps for one verdict, or for all verdicts on pairs."""
+
+    closings: Closings
+    policy: TrustPolicy
+    declaration: Declaration
+    ladder: Ladder
+    verdict: Slice
+    issued: Sequence[Certificate]
+    """For this verdict's steps on any ladder, oldest first."""
+
+    @property
+    def claim(self) -> str:
+        return claim_of(self.verdict.get("verdict"))
+
+    @cached_property
+    def standing(self) -> Certificate | None:
+        """The step that decides now, which may be another ladder's."""
+        return next((each for each in reversed(self.issued) if each.in_force), None)
+
+    @property
+    def held(self) -> Certificate | None:
+        return self.standing if self.standing and self.standing.ladder_id == self.ladder.pk else None
+
+    @cached_property
+    def _last(self) -> Certificate | None:
+        return next((each for each in reversed(self.issued) if each.ladder_id == self.ladder.pk), None)
+
+    @property
+    def after(self) -> int:
+        """A wider step counts the audits that proved the present one. After that has ended, they are spent."""
+        if self.held:
+            return self.held.after_audit
+        return max(self.ladder.after_audit, self._last.spent_through if self._last else 0)
+
+    @property
+    def target(self) -> Target:
+        return step_target(self.policy.limit(self.verdict), 1 - self.policy.confidence, self.ladder.attempt)
+
+    def slice_of(self, percent: int) -> Slice:
+        return {"step": step_name(self.ladder.pk, percent), **self.verdict}
+
+    @cached_property
+    def rungs(self) -> list[Rung]:
+        found = []
+        for step in self.ladder.rule.steps.get(self.claim, ()):
+            audits = self.closings.evidence.sample(self.closings.claimed(self.slice_of(step.percent)), self.after)
+            found.append(Rung(step.percent, step.share, step.error, audits.tally, audits.answered))
+        return found
+
+    @property
+    def above(self) -> list[Rung]:
+        reached = read_step(self.held.slice["step"])[1] if self.held else 0
+        return [each for each in self.rungs if each.percent > reached]
+
+    @cached_property
+    def share(self) -> float:
+        """What the standing step was fitted to decide. Nothing, if its ladder has lost an adviser."""
+        if self.standing is None:
+            return 0.0
+        ladder, percent = read_step(self.standing.slice["step"])
+        lineup = self.closings.evidence.basis.lineup
+        active = next((each for each in lineup.ladders if each.id == ladder), None)
+        if not (active and lineup.judge):
+            return 0.0
+        if not self.held and active.advisers(lineup.judge, lineup.policy) != active.rule.formula.advisers:
+            return 0.0
+        return next(each.share for each in active.rule.steps[self.claim] if each.percent == percent)
+
+    def progress(self, percent: int, after: int) -> Progress:
+        evidence, slice_ = self.closings.evidence, self.slice_of(percent)
+        left_out, limit = self.closings.left_out(slice_), leak_target(evidence.basis.workspace, self.policy)
+        audits = evidence.sample(self.closings.claimed(slice_), after)
+        leaking = leaks(evidence, slice_, limit, left_out, after)
+        return Progress(
+            evidence, self.declaration, self.standing, slice_, after, audits, self.target, leaking, left_out
+        )
+
+    @cached_property
+    def clean(self) -> list[Progress]:
+        """The steps that would decide more than now, and whose audits are clean enough. The widest comes first."""
+        wider = [each for each in proven(self.above, self.target) if each.share > self.share]
+        return [self.progress(each.percent, self.after) for each in reversed(wider)]
+
+    @property
+    def held_back(self) -> str:
+        """Why the gate lets in no wider step, although the audits of one are clean enough."""
+        if not self.clean or self.clean[-1].certifies:
+            return ""
+        return self.clean[-1].held_back or "Too many of the failures that people find would get through."
+
+    @property
+    def next_rung(self) -> Rung | None:
+        unproven = self.above[len(proven(self.above, self.target)) :]
+        return next((each for each in unproven if each.share > self.share), None)
+
+    def is_worth_proving(self, cases_ahead: int) -> bool:
+        if self.held_back or self.next_rung is None or (self.standing and not self.standing.scope_entry_id):
+            return False
+        begun = self.claim in self.ladder.aims
+        return is_worth_proving(self.above, self.share, self.target, cases_ahead, begun=begun)
+
+
+def climbs_of(evidence: Evidence, policy: TrustPolicy) -> list[Climb]:
+    """The newest ladder's come last."""
+    basis, workspace = evidence.basis, evidence.basis.workspace
+    if not basis.lineup.ladders or (declaration := default_declaration(basis)) is None:
+        return []
+    closings = Closings(evidence)
+    issued = list(Certificate.objects.filter(basis=basis.key, slice__has_key="step").order_by("id"))
+    return [
+        Climb(closings, policy, declaration, ladder, verdict, [x for x in issued if x.verdict == verdict.get("verdict")])
+        for ladder in workspace.ladders.active().filter(basis=basis.key)
+        for verdict in verdicts_of(workspace)
+    ]
+
+
+def default_declaration(basis: Basis) -> Declaration | None:
+    """Steps are parts of “all cases”, so an owner who retires that slice ends them too."""
+    declared = Declaration.objects.filter(workspace=basis.workspace, slice={}, by_confidence=False, retired_at=None)
+    return declared.first()
+
+
+def may_climb(basis: Basis) -> bool:
+    grant = basis.lineup.grant
+    if basis.suspended or basis.policy.watch_only or (grant and grant.kind == Grant.Kind.FALLBACK):
+        return False
+    return grant is not None or earns_by_audits(basis)
+
+
+def certify_steps(evidence: Evidence, policy: TrustPolicy) -> None:
+    """One step is in force for each verdict. A challenger's takes its place only when it decides more."""
+    if evidence.basis.suspended:
+        return
+    done = set()
+    for climb in reversed(climbs_of(evidence, policy)):
+        if climb.claim not in done and _certify(climb):
+            done.add(climb.claim)
+
+
+def _certify(climb: Climb) -> bool:
+    basis, held = climb.closings.evidence.basis, climb.held
+    widest = next((each for each in climb.clean if each.certifies), None) if basis.policy.earning else None
+    if widest:
+        # It rests on the audits of the step below, so it lasts no longer.
+        issue(basis, widest, climb.policy, held.expires_at if held else None, Certificate.Ending.WIDENED)
+        return True
+    if held and held.is_renewable:
+        renewal = climb.progress(read_step(held.slice["step"])[1], held.spent_through)
+        if renewal.certifies:
+            issue(basis, renewal, climb.policy)
+            return True
+    return False
+
+
+def retire_ladders(basis: Basis) -> None:
+    """Those of another basis, and those that a newer one has overtaken."""
+    ladders = list(basis.workspace.ladders.active().defer("numbers"))
+    if not ladders or (len(ladders) == 1 and ladders[0].basis == basis.key):
+        return
+    in_force = Certificate.objects.filter(
+        workspace=basis.workspace, slice__has_key="step", ended_at=None, expires_at__gt=timezone.now()
+    )
+    deciding = {each.ladder_id for each in in_force}
+    for ladder in ladders:
+        if ladder.basis != basis.key or (ladder != ladders[-1] and ladder.pk not in deciding):
+            Ladder.objects.filter(pk=ladder.pk).update(retired_at=timezone.now(), aims={})
+            record(SYSTEM, "steps.retired", basis.workspace, ladder)
+
+
+def wanting_steps(evidence: Evidence, progress: Sequence[Progress]) -> Iterator[Slice]:
+    """The verdicts that the judge can't decide as a whole, now or soon."""
+    if not may_climb(evidence.basis):
+        return
+    for each in progress:
+        if not each.declaration.is_default:
+            continue
+        part = evidence.cells.certifiable(each.slice) & ~each.left_out
+        allowed, more = evidence.traffic(part), each.target.audits_expected(each.tally.errors, each.tally.n)
+        if allowed and evidence.traffic(part & evidence.covered) >= ENOUGH_COVERED * allowed:
+            continue
+        is_soon = each.tally.n and not each.leaks and not each.certificate and more is not None and more <= SOON
+        if not is_soon:
+            yield each.slice
+
+
+def cases_ahead(basis: Basis, policy: TrustPolicy) -> int:
+    since = timezone.now() - timedelta(days=policy.certificate_days)
+    return max(FEWEST_CASES_AHEAD, basis.routings().filter(routed_at__gte=since).count())
