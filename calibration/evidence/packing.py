@@ -50,7 +50,7 @@ from judgegov.base.ui.forms import BACKWARDS
 from review.cases.slices import name_of
 from review.judges.models import Grant, Judge, Suspension
 from review.judges.queries import live_judge
-from review.routing.models import Decision, RiskRule
+from review.routing.models import Decision, Ladder, RiskRule
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import within
 
@@ -58,7 +58,7 @@ from review.routing.queries import within
 DISCLOSED = (
     *("judge.", "grant.", "suspension.", "fallback.", "cutover.", "difference.", "restart.", "signature."),
     *("calibration.", "regression_audit.", "fixed_", "reference.", "recall.", "policy.", "criteria.", "vendor_terms."),
-    *("certificate.", "slice.", "scope.", "bias_audit.", "risk_rule."),
+    *("certificate.", "slice.", "scope.", "bias_audit.", "risk_rule.", "steps."),
 )
 BIAS_FINDING = ("finding", "conclusion", "created_at")
 AT_ONCE = timedelta(minutes=1)
@@ -176,6 +176,7 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         "certificates": certificates,
         "closed_slices": [row | {"finding": ClosedSlice.objects.get(pk=row["id"]).finding} for row in closed],
         "policies": policies,
+        "ladders": _ladders(judge),
         "risk_rules": _risk_rules(judge, policies),
         "vendor_terms": rows(VendorTerms, ours, when=by_then),
         "cutovers": rows(Cutover, ours | Q(previous__in=covered)),
@@ -217,6 +218,12 @@ def _coverage(certificate_id: int) -> dict[str, Any]:
         "covers": rate(counts["covered"], counts["cases"]).as_json(),
         "risk_rule": as_of_version(basis.workspace, RoutingPolicy, basis.first_version).risk_rule,
     }
+
+
+def _ladders(judge: Judge) -> list[dict[str, Any]]:
+    """Every fit that nobody asked for, tested or not. A certificate's `step` names its ladder first."""
+    fits = Ladder.objects.filter(judge__in=judge.line).order_by("id")
+    return list(fits.values("id", "created_at", "retired_at", "attempt", "labels", "after_audit", "numbers"))
 
 
 def _risk_rules(judge: Judge, policies: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -1,5 +1,9 @@
 """What owners do on the trust map."""
 
+from collections.abc import Sequence
+from judgegov.base.policies.actions import revise
+from judgegov.base.policies.queries import current
+from review.routing.policy import MOST_ADVISERS, RoutingPolicy
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -143,3 +147,18 @@ def _save(actor: Actor, certificate: Certificate, action: str) -> None:
     record(actor, action, certificate.workspace_id, certificate, in_scope=bool(certificate.scope_entry_id))
     follow_certificates(certificate.workspace)
     wake(REFRESH, certificate.workspace_id)
+
+
+@transaction.atomic
+def change_earning(
+    *, actor: Actor, workspace: Workspace, earning: bool | None = None, more_advisers: Sequence[str] = ()
+) -> None:
+    """Pause or resume the steps, or name advisers for them."""
+    lock(Lock.CONFIGURATION, workspace.pk)
+    policy = current(workspace, RoutingPolicy)
+    advisers = tuple(dict.fromkeys([*policy.advisers, *more_advisers]))
+    if len(advisers) > MOST_ADVISERS:
+        raise Refused(f"A rule reads {MOST_ADVISERS} advisers at most.")
+    changes = {"earning": policy.earning if earning is None else earning, "advisers": advisers}
+    revise(actor=actor, workspace=workspace, policy=policy.model_copy(update=changes))
+    wake(REFRESH, workspace.pk)

@@ -42,6 +42,7 @@ class Outlook(BaseModel):
     state: Literal["not_needed", "paused", "learning", "proving", "held_back", "resting", "out_of_reach"]
     limit: float
     step: int | None = Field(None, description="The certified one.")
+    slice: dict[str, str] | None = None
     certificate: int | None = None
     confidence: float | None = None
     errors: Rate = Field(rate(0, 0), description="In the audits that certified it.")
@@ -122,6 +123,7 @@ class _Reading:
     def _describe(self, outlook: Outlook, climb: Climb) -> None:
         if standing := climb.standing:
             outlook.step, outlook.certificate = read_step(standing.slice["step"])[1], standing.pk
+            outlook.slice = cases_of(standing.slice)
             outlook.errors, outlook.confidence = rate(standing.errors, standing.audits), standing.confidence
         upcoming = climb.next_rung
         outlook.steps = [

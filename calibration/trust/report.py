@@ -49,7 +49,7 @@ def report(workspace: Workspace, figures: TrustFigures) -> TrustReport:
         judge_pass_rate=raw.value,
         true_pass_rate=true.value,
         intervals={name: [low, high] for name, (low, high) in bounds.items() if low is not None and high is not None},
-        certified=[each.slice for each in figures.map.in_state("certified")],
+        certified=[*(each.slice for each in figures.map.in_state("certified")), *_step_of(figures)],
         failing=[each.slice for each in figures.map.in_state("failing") if each.closed],
         earning=figures.earning,
         criteria=figures.criteria,
@@ -60,3 +60,8 @@ def report(workspace: Workspace, figures: TrustFigures) -> TrustReport:
         marks=figures.marks,
         stress=figures.stress,
     )
+
+
+def _step_of(figures: TrustFigures) -> list[dict[str, str]]:
+    outlook = figures.earning.main
+    return [outlook.slice] if outlook and outlook.slice else []

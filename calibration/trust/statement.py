@@ -1,5 +1,6 @@
 """The figures in words: whether the judge is trusted, where, and what to do next."""
 
+from calibration.trust.step_words import certified_step, next_step, what_would_help
 import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, cast
@@ -48,7 +49,7 @@ def names(slices: Sequence[MappedSlice], most: int = 3) -> str:
 def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
     """The authority is read on every request: a page must not say "trusted" a moment after a suspension."""
 
-    def say(tone: Tone, headline: str, *sentences: str) -> TrustStatement:
+    def say(tone: Tone, headline: str, *sentences: str | None) -> TrustStatement:
         headline = re.sub(r"^The judge(?! for)", "The team", headline) if authority.members else headline
         return TrustStatement(tone=tone, headline=headline, detail="\n".join(filter(None, sentences)))
 
@@ -67,7 +68,7 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         who = f"{weakest.judge}, the judge for {weakest.title}," if weakest.judge else weakest.title
         return say("bad", f"{who} holds the team back.", weakest.why, "No approval is proven until that is mended.")
     trust, coverage = figures.map, figures.map.coverage
-    closed = [each for each in trust.slices if each.closed and each.state != "certified"]
+    closed, outlook = _closed(figures), figures.earning.main if figures.judge_id == judge.pk else None
     act = "approve" if closed and closed[0].rejections else "decide"
     barred = f"In {names(closed)} it may not {act}: audits show it failing there." if closed else ""
     if current(authority.workspace, RoutingPolicy).watch_only:
@@ -77,8 +78,9 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         return say("bad" if closed else "info", "This workspace only watches.", who, *evidence, failing)
     on_trial = trust.default if figures.earns_by_audits and figures.judge_id == judge.pk else None
     if grant is None:
-        why = _countdown(on_trial) or authority.why_no_grant
-        evidence = _three_rates(trust, [on_trial]) if on_trial and coverage.cases else []
+        why = _on_the_way(figures) if on_trial else ""
+        why = why or authority.why_no_grant
+        evidence = _three_rates(trust, [on_trial]) if on_trial and coverage.cases and not _has_steps(figures) else []
         return say("bad" if closed else "warn", "The judge may not decide any case alone.", why, *evidence, barred)
     if figures.grant_id != grant.pk:
         return say("info", "The judge has a new grant.", "Its figures are being worked out.")
@@ -89,16 +91,21 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         return say("info", "No traffic has tested this judge yet.", "No case has come in under the present rules.")
     if not coverage.alone.count:
         why = barred or "Its rules and its scope send every case to people."
-        return say("bad" if closed else "warn", "The judge decides no case alone.", why)
+        return say("bad" if closed else "warn", "The judge decides no case alone.", why, outlook and next_step(outlook))
     alone = f"It decides {percent(coverage.alone.value, 0)} of cases alone."
     if not coverage.certified:
         headline = f"is failing in {names(closed)}, and unproven elsewhere" if closed else "is not yet proven anywhere"
         return say("warn", f"The judge {headline}.", alone, f"None of that is certified: {_observed(trust)}", barred)
     proven = [each for each in trust.in_state("certified") if each.open_to_judge]
+    if outlook and outlook.step and not (trust.default in proven):
+        headline = f"The judge decides {percent(coverage.alone.value, 0)} of cases alone."
+        return say("good", headline, certified_step(outlook), next_step(outlook), barred)
     if not proven:
         fails = [each for each in trust.slices if each.rejections and each.rejections.certificate]
-        headline = f"The judge's fails are certified in {names(fails)}. Its passes are not."
-        return say("warn", headline, alone, _countdown(on_trial), *_three_rates(trust, fails), barred)
+        steps = [certified_step(each) for each in figures.earning.outlooks if each.step]
+        headline = f"The judge's fails are certified in {names(fails) or 'part'}. Its passes are not."
+        why = _on_the_way(figures) if on_trial else ""
+        return say("warn", headline, alone, why, *steps, *_three_rates(trust, fails), barred)
     both = all(each.rejections is None or each.rejections.certificate for each in proven)
     trusted = "The judge" if both else "The judge's passes"
     headline = f"{trusted} can be trusted in {names(proven)}{f', but not in {names(closed)}' if closed else ''}."
@@ -114,6 +121,24 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         f"It decides another {percent(rest, 0)} without proof: {_observed(trust)}",
         barred,
     )
+
+
+def _has_steps(figures: TrustFigures) -> bool:
+    return bool(figures.earning.main and figures.earning.main.steps)
+
+
+def _closed(figures: TrustFigures) -> list[MappedSlice]:
+    """Without those that closed only because the judge errs too often everywhere, and that its steps take in."""
+    taken_in = figures.earning.main.taken_in if figures.earning.main else []
+    closed = (each for each in figures.map.slices if each.closed and each.state != "certified")
+    return [each for each in closed if each.slice not in taken_in]
+
+
+def _on_the_way(figures: TrustFigures) -> str:
+    """Before the first labels nothing speaks against all cases, so their countdown stands."""
+    outlook, default = figures.earning.main, figures.map.default
+    is_untested = outlook and outlook.state == "learning" and default and default.cases and not default.errors.n
+    return next_step(outlook) if outlook and not is_untested else _countdown(default)
 
 
 def _countdown(default: MappedSlice | None) -> str:
@@ -166,8 +191,9 @@ def next_steps(workspace: Workspace, figures: TrustFigures, authority: Authority
     """The most pressing first."""
     steps = [*_about_authority(authority, figures)]
     if (authority.grant or figures.earns_by_audits) and not (authority.suspension or authority.silence):
+        steps += [("info", *each) for each in what_would_help(figures.earning)]
         steps += _about_slices(figures)
-    steps += _about_risk_rule(workspace, figures, authority)
+    steps += _about_risk_rule(workspace, authority)
     steps += _about_criteria(figures)
     steps += _about_work(figures)
     steps += [
@@ -222,7 +248,7 @@ def _about_criteria(figures: TrustFigures) -> Iterator[_Step]:
             yield "bad" if row.critical else "warn", text, "Improve or replace it", f"judges/{row.judge_id}/"
 
 
-def _about_risk_rule(workspace: Workspace, figures: TrustFigures, authority: Authority) -> Iterator[_Step]:
+def _about_risk_rule(workspace: Workspace, authority: Authority) -> Iterator[_Step]:
     judge, fits = authority.judge, workspace.risk_rules.defer("numbers", "report", "held_out").order_by("id")
     rule = fits.filter(pk=current(workspace, RoutingPolicy).risk_rule or 0).first()
     if judge is None or authority.suspension:
@@ -230,14 +256,11 @@ def _about_risk_rule(workspace: Workspace, figures: TrustFigures, authority: Aut
     if rule and rule.judge_id not in judge.line:
         yield "bad", "The risk rule is another judge's, so every case goes to people.", "Fit a new one", "trust/risk/"
         return
-    if last := fits.filter(judge=judge).last():
+    if rule and (last := fits.filter(judge=judge).last()):
         enough = max(REFIT_AFTER_LABELS, last.labels // 2)
         newer = workspace.reviews.settled().filter(closed_at__gt=last.created_at)
         if newer[:enough].count() == enough:
             yield "info", f"Over {enough:,} labels are newer than the last risk rule.", "Fit again", "trust/risk/"
-    elif closed := [each for each in figures.map.in_state("failing") if each.closed]:
-        text = f"A risk rule may win back much of {names(closed)}, by sending people only the doubtful verdicts."
-        yield "warn", text, "Fit one", "trust/risk/"
 
 
 def _about_work(figures: TrustFigures) -> Iterator[_Step]:
@@ -275,7 +298,7 @@ def _about_slices(figures: TrustFigures) -> Iterator[_Step]:
     if rest.low is not None and rest.low > trust.error_limit:
         text = "Outside certified slices the judge errs over the limit. Let it decide only where it is certified."
         yield "warn", text, "Change routing", "policies/routing/"
-    closed = [each for each in trust.in_state("failing") if each.closed]
+    closed = [each for each in _closed(figures) if each.state == "failing"]
     if worst := max((each for each in closed if each.standing), key=lambda each: each.standing, default=None):
         text = (
             f"The judge is failing in “{worst.name}”, where {worst.standing:,} of its unaudited approvals still stand."
@@ -284,6 +307,10 @@ def _about_slices(figures: TrustFigures) -> Iterator[_Step]:
         within = {dimension: value or NONE for dimension, value in worst.slice.items()}
         query = urlencode({"judge": figures.judge_id, **within, **approvals})
         yield "warn", text, "Recall them", f"governance/recalls/new/?{query}"
+    if not figures.audit_rate:
+        yield "warn", "The audit rate is 0, so the judge's own decisions go unchecked.", "Plan audits", "trust/plan/"
+    if figures.earning.main and not trust.coverage.uncertified_errors.n and figures.earning.main.state != "learning":
+        return  # The steps need no slice declared.
     if undeclared := [each for each in closed if not each.declaration]:
         yield "info", f"Only a certificate opens {names(undeclared)} again, for any judge.", "Declare it", "trust/"
     within_reach = [each for each in trust.in_state("collecting") if each.audits_expected is not None]
@@ -301,5 +328,3 @@ def _about_slices(figures: TrustFigures) -> Iterator[_Step]:
         yield "warn", text, "Declare one", "trust/"
     elif (figures.require_certified and not closed) or not figures.grant_id:
         yield "info", "To certify a slice, declare it: its blind audits then start to count.", "Declare one", "trust/"
-    if not figures.audit_rate:
-        yield "warn", "The audit rate is 0, so the judge's own decisions go unchecked.", "Plan audits", "trust/plan/"

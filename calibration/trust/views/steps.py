@@ -1,0 +1,62 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from calibration.trust.actions import change_earning
+from calibration.trust.step_words import VERDICTS, certified_step, next_step
+from calibration.trust.summary import figures_of
+from judgegov.base.access.models import Workspace
+from judgegov.base.ui import charts
+from judgegov.base.ui.pages import Request
+from review.cases.slices import name_of
+
+CHART_HEIGHT = 200
+
+
+def steps(request: Request, workspace: Workspace) -> HttpResponse:
+    figures = figures_of(workspace)
+    earning = figures.earning
+    if request.method == "POST":
+        _change(request, workspace, earning.suggested_advisers)
+        return redirect("trust-steps", workspace.slug)
+    sections = [
+        {
+            "outlook": each,
+            "verdicts": VERDICTS[each.verdict],
+            "certified": certified_step(each) if each.step else "",
+            "next": next_step(each),
+            "left_out": [name_of(slice_) for slice_ in each.left_out],
+            "chart": charts.line(
+                "Errors in audits, by the share of all cases",
+                [
+                    charts.Series(
+                        "Safest first",
+                        [
+                            charts.Point(x.share, x.errors.value, x.errors.low, x.errors.high, f"Safest {x.percent}%")
+                            for x in each.steps
+                            if x.errors.n
+                        ],
+                    )
+                ],
+                unit="percent",
+                x_unit="percent",
+                threshold=each.limit,
+                threshold_label=f"Limit {each.limit * 100:g}%",
+                x_label="Share of all cases",
+                y_label="Wrong in audits",
+                height=CHART_HEIGHT,
+            ),
+        }
+        for each in earning.outlooks
+        if each.state != "not_needed" or each.step
+    ]
+    return render(request, "trust/steps.html", {"earning": earning, "sections": sections})
+
+
+def _change(request: Request, workspace: Workspace, suggested: list[str]) -> None:
+    if "advisers" in request.POST:
+        chosen = [name for name in suggested if name in request.POST.getlist("adviser")]
+        change_earning(actor=request.actor, workspace=workspace, more_advisers=chosen)
+        messages.success(request, "The next rule reads them." if chosen else "No adviser was ticked.")
+    else:
+        change_earning(actor=request.actor, workspace=workspace, earning="resume" in request.POST)
