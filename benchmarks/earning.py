@@ -2,14 +2,15 @@
 
 uv run python -m benchmarks.earning DATA llmbar --limit 0.05
 
-Cases arrive in batches, and the published labels empty the queue after each batch.
+An owner sets the limit and names the advisers, and does nothing else. The published labels answer the queue in its
+own order until it is empty.
 """
 
 import os
 import random
 import tempfile
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median, mode
 from typing import Any, NamedTuple
 
 import click
@@ -22,15 +23,19 @@ Record = dict[str, Any]
 DATA_SETS = {
     "llmbar": (("llmbar-natural.jsonl", "llmbar-adversarial.jsonl"), "gpt-4-rules"),
     "arena": (("arena.jsonl",), "gpt-4-turbo"),
+    "summeval": (("summeval.jsonl",), "gpt-4o"),
 }
-FIRST_CASES, BATCH = 150, 75
+# The product reads the audits after each review. Here it does so after this many, to save time.
+LABELS_AT_ONCE = 25
 # Real traffic does not come with its hard cases marked.
 HIDDEN = ("domain", "hard_types")
 
 
 class Result(NamedTuple):
+    cases: int
     labels: int
-    alone: int
+    decided: int  # By the judge, also where an audit then confirmed it.
+    alone: int  # And seen by nobody.
     wrong: int
     labels_at_first_decision: int | None
 
@@ -39,10 +44,11 @@ class Result(NamedTuple):
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("name", type=click.Choice(list(DATA_SETS)))
 @click.option("--limit", default=0.05, show_default=True, help="The error limit.")
-@click.option("--cases", default=3000, show_default=True)
+@click.option("--cases", default=3000, show_default=True, help="Drawn with replacement. 0 takes each case once.")
+@click.option("--batch", default=0, help="Cases arrive so many at a time. Left out: all at once.")
 @click.option("--seeds", default=5, show_default=True)
-@click.option("--fit/--no-fit", default=True, help=f"An owner fits and adopts a risk rule after {FIRST_CASES} cases.")
-def main(data: Path, name: str, limit: float, cases: int, seeds: int, fit: bool) -> None:
+@click.option("--advisers/--no-advisers", default=True)
+def main(data: Path, name: str, limit: float, cases: int, batch: int, seeds: int, advisers: bool) -> None:
     files, judge = DATA_SETS[name]
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(JUDGEGOV_HOME=folder, DJANGO_SETTINGS_MODULE="judgegov.settings")
@@ -55,58 +61,78 @@ def main(data: Path, name: str, limit: float, cases: int, seeds: int, fit: bool)
 
         settings.JOBS_WAKE = "ignore"
         records, results = read_jsonl(*(data / each for each in files)), []
+        criteria = data / f"{name}-criteria.yaml"
         with Cluster(Path(folder)).in_use(), database.ready():
             for seed in range(seeds):
                 actions.draws = random.Random(seed)
-                results.append(found := run(resampled(records, cases, seed), judge, limit, fit=fit))
+                traffic = resampled(records, cases, seed)
+                workspace = set_up(traffic, judge, limit, criteria if criteria.exists() else None, advisers=advisers)
+                results.append(found := run(workspace, traffic, batch or len(traffic)))
                 click.echo(
-                    f"Seed {seed}: {found.alone / cases:.0%} decided alone, {found.wrong} of {found.alone} wrong;"
+                    f"Seed {seed}: {found.alone / found.cases:.0%} decided alone, {found.wrong} of {found.alone} wrong;"
                     f" {found.labels} labels, {found.labels_at_first_decision or 'all'} before the first decision"
                 )
-    alone, labels = sum(each.alone for each in results), fmean(each.labels for each in results)
-    wrong = sum(each.wrong for each in results) / max(alone, 1)
-    click.echo(f"Mean: {alone / seeds / cases:.0%} decided alone, {wrong:.1%} of those wrong; {labels:.0f} labels")
+    total, alone = sum(each.cases for each in results), sum(each.alone for each in results)
+    click.echo(
+        f"Mean: {alone / total:.1%} decided alone, {sum(each.wrong for each in results) / max(alone, 1):.1%} of those"
+        f" wrong; {sum(each.decided for each in results) / total:.1%} with the audited ones;"
+        f" {fmean(each.labels for each in results):.0f} labels; median before the first decision"
+        f" {median(each.labels_at_first_decision or each.labels for each in results):.0f}"
+    )
 
 
 def resampled(records: list[Record], cases: int, seed: int) -> list[Record]:
-    """The first cases never come again, so a rule that is fitted on them is not measured on their copies."""
     chance = random.Random(seed)
-    shuffled = chance.sample(records, len(records))
-    drawn = shuffled[:FIRST_CASES] + chance.choices(shuffled[FIRST_CASES:], k=cases - FIRST_CASES)
+    drawn = chance.choices(records, k=cases) if cases else chance.sample(records, len(records))
     return [
         {key: value for key, value in record.items() if key not in HIDDEN} | {"id": f"case-{number}"}
         for number, record in enumerate(drawn)
     ]
 
 
-def run(traffic: list[Record], judge: str, limit: float, *, fit: bool) -> Result:
-    from calibration.risk.actions import adopt_risk_rule, fit_risk_rule
-    from calibration.risk.report import RiskRequest
+def set_up(traffic: list[Record], judge: str, limit: float, criteria: Path | None, *, advisers: bool) -> Any:
     from calibration.trust.policy import TrustPolicy
-    from calibration.trust.summary import act_on_audits
-    from judgegov.base.access.roles import OPERATOR
-    from review.routing.models import Routing
+    from review.criteria.table import parse_table
     from review.routing.policy import RoutingPolicy
+    from tests import builders as b
+
+    others = sorted({each["judge"] for each in traffic[0]["judgments"]} - {judge}) if advisers else []
+    routing = {"raters": 1, "audit_rate": RoutingPolicy().audit_rate, "advisers": others}
+    kind, table = ("pointwise", {"table": parse_table(criteria.read_text())}) if criteria else ("pairwise", {})
+    workspace = b.workspace(kind, judge=judge, provisional=False, **table, **routing)
+    b.set_policy(workspace, TrustPolicy, error_limit=limit)
+    return workspace
+
+
+def peoples_verdict(workspace: Any, record: Record) -> str:
+    """The majority's, under the workspace's criteria."""
+    from review.criteria.queries import current_criteria
+    from review.criteria.rules import derive_verdict
+
+    table = current_criteria(workspace).table
+    return mode(each.get("verdict") or derive_verdict(table, None, each["scores"]) for each in record["labels"])
+
+
+def run(workspace: Any, traffic: list[Record], batch: int) -> Result:
+    from calibration.trust.summary import act_on_audits
+    from review.routing.models import Routing
     from tests import builders as b
     from tests.calibration.trust import scenes
 
-    workspace = b.workspace("pairwise", judge=judge, provisional=False, raters=1, audit_rate=RoutingPolicy().audit_rate)
-    b.set_policy(workspace, TrustPolicy, error_limit=limit)
-    truth = {record["id"]: record["labels"][0]["verdict"] for record in traffic}
-    alone = Routing.objects.filter(workspace=workspace, decision__grant__isnull=False, audit_review=None)
+    truth = {record["id"]: peoples_verdict(workspace, record) for record in traffic}
+    decided = Routing.objects.filter(workspace=workspace, decision__grant__isnull=False)
     labelled, first = workspace.reviews.filter(state="resolved"), None
-    for start in range(0, len(traffic), BATCH):
-        if fit and start == FIRST_CASES:
-            rule = fit_risk_rule(actor=OPERATOR, workspace=workspace, request=RiskRequest())
-            if rule.numbers:
-                adopt_risk_rule(actor=OPERATOR, rule=rule, replace_optional_rules=True)
-        b.send(workspace, traffic[start : start + BATCH], skip_labels=True)
-        if first is None and alone.exists():
-            first = labelled.count()
-        scenes.answer(workspace, truth.__getitem__)
-        act_on_audits(workspace)
-    decisions = alone.values_list("case__external_id", "decision__outcome")
-    return Result(labelled.count(), len(decisions), sum(truth[case] != said for case, said in decisions), first)
+    for start in range(0, len(traffic), batch):
+        b.send(workspace, traffic[start : start + batch], skip_labels=True)
+        while True:
+            act_on_audits(workspace)
+            if first is None and decided.exists():
+                first = labelled.count()
+            if not scenes.answer(workspace, truth.__getitem__, most=LABELS_AT_ONCE):
+                break
+    unseen = decided.exclude(case__in=labelled.values("case")).values_list("case__external_id", "decision__outcome")
+    wrong = sum(truth[case] != said for case, said in unseen)
+    return Result(len(traffic), labelled.count(), decided.count(), len(unseen), wrong, first)
 
 
 if __name__ == "__main__":

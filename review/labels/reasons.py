@@ -20,6 +20,7 @@ class Reason(models.TextChoices):
     NO_AUTHORITY = "no_authority", "No grant covers the case"
 
 
+ONLY_AUTHORITY = [Reason.NO_AUTHORITY.value]
 # These say nothing against the verdict itself, so an owner may route such cases again after an outage.
 OUTAGE_REASONS = (Reason.NO_AUTHORITY, Reason.NO_VERDICT, Reason.ORDER_UNTESTED)
 WANT_OF_A_VERDICT = (Reason.NO_VERDICT, Reason.ORDER_UNTESTED, Reason.HIGH_RISK)

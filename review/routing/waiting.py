@@ -24,7 +24,7 @@ from review.cases.models import readable
 from review.cases.queries import lock_cases
 from review.cases.slices import ABOVE_ALL_STEPS, Traits, step_name, steps_up_to
 from review.labels.models import Review, Seat
-from review.labels.reasons import Reason
+from review.labels.reasons import ONLY_AUTHORITY
 from review.labels.reviews import cancel_reviews, unfinished_reviews
 from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Routing
@@ -33,7 +33,6 @@ from review.routing.rerouting import route_held
 
 Turn = Routing.Turn
 VERDICTS = ("pass", "fail", "a", "b", "tie")
-ONLY_AUTHORITY = [Reason.NO_AUTHORITY.value]
 READ_AT_ONCE = 500
 
 

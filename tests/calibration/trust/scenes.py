@@ -1,5 +1,6 @@
 """Traffic and its blind audits by the hundred."""
 
+from review.queue.queries import QUEUE_ORDER
 from itertools import count
 
 from django.db import connection, transaction
@@ -38,10 +39,14 @@ def truth(external_id):
 
 
 @transaction.atomic
-def answer(ws, verdict=truth, *, leave=(), scores=lambda external_id: None):
-    """Resolve the open one-rater reviews in bulk: claiming thousands of seats one by one would take minutes."""
+def answer(ws, verdict=truth, *, leave=(), most=None, scores=lambda external_id: None):
+    """Resolve the open one-rater reviews in bulk: claiming thousands of seats one by one would take minutes.
+
+    With `most`, only those at the front of the queue. Returns how many.
+    """
     reviews = Review.objects.filter(workspace=ws, state="open").exclude(case__external_id__in=leave)
-    found = list(reviews.select_related("case__routing__decision"))
+    found = list(reviews.select_related("case__routing__decision").order_by(*QUEUE_ORDER)[:most])
+    reviews = Review.objects.filter(pk__in=[review.pk for review in found])
     said = [(review, verdict(review.case.external_id)) for review in found]
     Rating.objects.bulk_create(
         Rating(review=review, rater_name="reviewer", verdict=own, scores_a=scores(review.case.external_id))
@@ -63,6 +68,7 @@ def answer(ws, verdict=truth, *, leave=(), scores=lambda external_id: None):
         if not standing or standing.outcome != each.verdict:
             rulings[each.review.case_id] = each.verdict and NewDecision(each.verdict, each.pk)
     record_decisions(OPERATOR, [review.case.routing for review in found], rulings, "resolved")
+    return len(found)
 
 
 def audit(ws, right=0, wrong=0, **fields):

@@ -1,0 +1,195 @@
+"""A judge that errs too often earns its safest verdicts, with no owner's action but a limit and an adviser."""
+
+import random
+from itertools import count
+
+import pytest
+
+from calibration.trust.actions import certificates_of, change_earning
+from calibration.trust.policy import TrustPolicy
+from calibration.trust.report import report
+from calibration.trust.summary import act_on_audits, refresh
+from judgegov.base.access.roles import OPERATOR
+from judgegov.base.policies.queries import current
+from review.routing import actions
+from review.routing.models import Routing
+from review.routing.policy import RoutingPolicy
+from tests import builders as b
+from tests.calibration.trust import scenes
+
+pytestmark = pytest.mark.django_db
+_numbers = count()
+
+
+class Pairs:
+    """The judge is wrong the more often, the less sure its adviser is."""
+
+    def __init__(self, *, advisers=("second",), limit=0.1, orders=("ab", "ba"), seed=1):
+        self.ws = b.workspace("pairwise", provisional=False, raters=1, audit_rate=0.05, advisers=advisers)
+        b.set_policy(self.ws, TrustPolicy, error_limit=limit)
+        self.chance, self.truth, self.orders = random.Random(seed), {}, orders
+
+    def send(self, cases, wrong=lambda doubt: 0.7 if doubt > 0.7 else 0.01, **fields):
+        records = []
+        for _ in range(cases):
+            doubt, said = self.chance.random(), self.chance.choice("ab")
+            judgments = [{"judge": "live", "order": order, "verdict": said} for order in self.orders]
+            judgments.append({"judge": "second", "verdict": said, "confidence": 1 - doubt / 2})
+            records.append(record := b.pair(f"pair-{next(_numbers):06}", judgments=judgments, **fields))
+            is_wrong = self.chance.random() < wrong(doubt)
+            self.truth[record["id"]] = ("b" if said == "a" else "a") if is_wrong else said
+        b.send(self.ws, records)
+        return [each["id"] for each in records]
+
+    def review(self, until=lambda: False, at_once=60):
+        while True:
+            act_on_audits(self.ws)
+            if until() or not scenes.answer(self.ws, self.truth.__getitem__, most=at_once):
+                return
+
+    def decided(self, among=None):
+        found = Routing.objects.filter(workspace=self.ws, decision__grant__isnull=False)
+        return found if among is None else found.filter(case__external_id__in=among)
+
+    @property
+    def outlook(self):
+        return refresh(self.ws).earning.main
+
+
+@pytest.fixture(autouse=True)
+def _seeded(monkeypatch):
+    monkeypatch.setattr(actions, "draws", random.Random(0))
+
+
+def test_a_backlog_is_proven_step_by_step_and_most_of_the_safe_cases_need_nobody():
+    scene = Pairs()
+    scene.send(1000)
+    scene.review(until=scene.ws.ladders.exists)
+    outlook = scene.outlook
+    assert (outlook.state, outlook.step, outlook.next_step) == ("proving", None, 30)
+    assert outlook.labels_needed > 0
+    assert outlook.hours_saved > 0
+
+    scene.review(until=scene.decided().exists)
+    assert scene.ws.reviews.settled().count() <= 300
+
+    scene.review()
+    unseen = scene.decided().exclude(case__in=scene.ws.reviews.settled().values("case"))
+    said = dict(unseen.values_list("case__external_id", "decision__outcome"))
+    assert len(said) > 300
+    assert sum(scene.truth[case] != verdict for case, verdict in said.items()) < 0.1 * len(said)
+    [held] = [each for each in certificates_of(scene.ws) if each.in_force]
+    assert held.after_audit == scene.ws.ladders.get().after_audit
+    found = report(scene.ws, refresh(scene.ws))
+    assert found.certified == [held.slice]
+    assert found.statement.tone == "good"
+    assert 0.6 < found.trust_map.coverage.alone.value < 0.8
+    labels = found.earning.main.labels
+    assert labels.fitted + labels.proving + labels.behind_open + labels.other <= scene.ws.reviews.settled().count()
+    page = b.browser(b.member(scene.ws, "admin")).get(f"/w/{scene.ws.slug}/trust/steps/")
+    assert f"safest {found.earning.main.step}%" in page.text
+
+    later = scene.send(100)
+    assert 55 < scene.decided(later).count() < 85
+
+
+def test_a_judge_that_is_not_named_has_no_effect_but_is_suggested():
+    scene = Pairs(advisers=())
+    scene.send(200)
+    scene.review()
+    earning = refresh(scene.ws).earning
+    assert not scene.decided().exists()
+    assert (earning.main.state, earning.suggested_advisers) == ("out_of_reach", ["second"])
+    assert earning.main.limit_in_reach > 0.2
+
+    admin = b.browser(b.member(scene.ws, "admin"))
+    admin.post(f"/w/{scene.ws.slug}/trust/steps/", {"advisers": "", "adviser": ["second"]})
+    assert current(scene.ws, RoutingPolicy).advisers == ("second",)
+    outlook = scene.outlook
+    assert (outlook.state, outlook.cases_at_hand) == ("proving", 0)
+
+
+def test_coin_tosses_earn_nothing():
+    scene = Pairs(limit=0.3)
+    scene.send(400, wrong=lambda doubt: 0.5)
+    scene.review(at_once=100)
+    assert not certificates_of(scene.ws).exists()
+    assert scene.outlook.state == "out_of_reach"
+
+
+def test_a_pause_stops_the_fit_and_resuming_needs_nothing_more():
+    scene = Pairs()
+    change_earning(actor=OPERATOR, workspace=scene.ws, earning=False)
+    scene.send(200)
+    scene.review(at_once=200)
+    assert (scene.outlook.state, scene.ws.ladders.count()) == ("paused", 0)
+    change_earning(actor=OPERATOR, workspace=scene.ws, earning=True)
+    assert scene.outlook.state == "proving"
+
+
+def earned(**options):
+    scene = Pairs(**options)
+    for cases in (160, 350):
+        scene.send(cases, domain="billing")
+        scene.review(at_once=cases)
+    assert scene.outlook.step >= 60
+    return scene
+
+
+def test_a_judge_that_only_ever_sees_one_order_earns_its_share_too():
+    scene = earned(orders=("ab",))
+    assert scene.decided(scene.send(40, domain="billing")).count() > 15
+
+
+def test_a_refit_leaves_the_certified_step_deciding():
+    scene = earned()
+    step = scene.outlook.step
+    b.send(scene.ws, [b.pair(judgments=[{"judge": "third", "verdict": "a"}])])
+    change_earning(actor=OPERATOR, workspace=scene.ws, more_advisers=["third"])
+    assert scene.outlook.step == step
+    assert scene.ws.ladders.count() >= 2
+    assert scene.decided(scene.send(40, domain="billing")).count() > 15
+
+
+def test_a_domain_whose_safest_verdicts_are_wrong_is_closed_and_the_step_goes_on_elsewhere():
+    scene = earned()
+    b.set_policy(scene.ws, RoutingPolicy, audit_rate=0.5)
+    legal = scene.send(80, wrong=lambda doubt: 0.8, domain="legal")
+    scene.review(at_once=80)
+    assert not scene.decided(legal).exclude(case__in=scene.ws.reviews.settled().values("case")).exists()
+    assert not scene.decided(scene.send(20, domain="legal")).exists()
+    assert scene.decided(scene.send(40, domain="billing")).count() > 15
+    assert scene.outlook.left_out == [{"domain": "legal"}]
+
+
+def test_a_step_that_fails_stops_deciding_and_its_decisions_are_recalled():
+    scene = earned()
+    b.set_policy(scene.ws, RoutingPolicy, audit_rate=0.5)
+    bad = scene.send(80, wrong=lambda doubt: 0.8, domain="billing")
+    scenes.answer(scene.ws, scene.truth.__getitem__)
+    act_on_audits(scene.ws)
+    assert not scene.decided(bad).exclude(case__in=scene.ws.reviews.settled().values("case")).exists()
+    assert not scene.decided(scene.send(20, domain="billing")).exists()
+
+
+def test_an_advisers_later_doubt_takes_a_decision_back():
+    scene = earned()
+    case = scene.decided(scene.send(20, domain="billing")).select_related("case", "decision").first()
+    other = "b" if case.decision.outcome == "a" else "a"
+    doubts = [{"judge": "second", "verdict": other, "confidence": 0.99, "repeat": repeat} for repeat in (2, 3, 4)]
+    b.send(scene.ws, [b.pair(case.case.external_id, judgments=doubts, domain="billing")])
+    assert not scene.decided([case.case.external_id]).exists()
+
+
+@pytest.mark.parametrize("certified_first", [True, False])
+def test_one_bad_domain_does_not_stop_the_rest(certified_first):
+    ws = b.workspace(provisional=False, raters=1, audit_rate=1)
+    b.show_failures(ws)
+    if certified_first:
+        scenes.audit(ws, 100, domain="billing")
+    scenes.traffic(ws, 10, 30, domain="legal")
+    scenes.audit(ws, 40, domain="billing")
+    scenes.audit(ws, 0, 20, domain="legal")
+    scenes.audit(ws, 45, domain="billing")
+    assert scenes.goes_to_people(ws, domain="legal")
+    assert not scenes.goes_to_people(ws, domain="billing")
