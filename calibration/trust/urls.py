@@ -1,6 +1,6 @@
 from calibration.trust import api
 from calibration.trust.policy import TrustPolicy
-from calibration.trust.views import figures, overview, slices, tools
+from calibration.trust.views import figures, overview, slices, steps, tools
 from judgegov.base.access.roles import GOVERN, MANAGE, OWN_RISK, READ
 from judgegov.base.api.views import endpoint
 from judgegov.base.policies.api import policy_endpoint
@@ -23,6 +23,7 @@ urlpatterns = [
         get=READ,
         query=[*figures.FigureForm.base_fields, *DIMENSIONS],
     ),
+    page("trust/steps/", steps.steps, name="trust-steps", get=READ, post=MANAGE),
     page("trust/plan/", tools.audit_plan, name="trust-plan", get=READ, post=MANAGE, query=tools.BudgetForm),
     page("trust/replay/", tools.policy_replay, name="trust-replay", get=READ, query=tools.ReplayForm),
     page("trust/", slices.trust_map, name="trust-map", get=READ, post=GOVERN),
