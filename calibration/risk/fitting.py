@@ -1,11 +1,7 @@
 """Fit a risk rule on labelled cases, and work out what it would do and cost. Nothing here writes."""
 
-from review.routing.training import Training, usually_heard
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
 
-import numpy as np
 from django.utils import timezone
 
 from calibration.gold.queries import latest_versions
@@ -18,7 +14,7 @@ from calibration.risk.report import (
     RiskReport,
     RiskRequest,
 )
-from calibration.stats.risk import ErrorLimit, HeldOut, JudgedCase, RiskTable, fit_regression, hold_out, weigh_advisers
+from calibration.stats.risk import ErrorLimit, HeldOut, hold_out, weigh_advisers
 from calibration.trust.labels import gold_history, traffic_history
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import leak_target
@@ -30,18 +26,16 @@ from judgegov.base.errors import Refused
 from judgegov.base.policies.queries import current
 from review.calls.queries import mean_call_cost
 from review.cases.models import Case
-from review.cases.queries import part_digests
 from review.judges.homework import homework_among
-from review.judges.judgments import load_margins, load_votes
+from review.judges.judgments import load_votes
 from review.judges.models import Judge, JudgeState
 from review.judges.queries import find_judge, judges_of
-from review.privacy.policy import ScanPolicy
 from review.queue.capacity import recent_pace
 from review.routing.facts import as_if_unseen, current_lineup, load_facts
 from review.routing.policy import MOST_ADVISERS, RoutingPolicy
-from review.routing.risk import Adviser, RiskFormula, RiskInput, adviser_of
+from review.routing.risk import RiskFormula
 from review.routing.rules import reasons_for
-from review.routing.scoring import advice_on, inputs_of
+from review.routing.training import Training, usually_heard
 
 LEAST_CASES, LEAST_OF_EACH = 50, 10
 NEARLY_AS_GOOD = 0.03

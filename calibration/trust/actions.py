@@ -1,9 +1,7 @@
 """What owners do on the trust map."""
 
 from collections.abc import Sequence
-from judgegov.base.policies.actions import revise
-from judgegov.base.policies.queries import current
-from review.routing.policy import MOST_ADVISERS, RoutingPolicy
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -19,11 +17,14 @@ from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.inbox.actions import notify
+from judgegov.base.policies.actions import revise
+from judgegov.base.policies.queries import current
 from judgegov.base.tasks import wake
 from review.authority.stops import withdraw_entries
 from review.cases.models import Impact
 from review.cases.slices import DIMENSIONS, LENGTH_BANDS, Slice, name_of
 from review.judges.models import Grant, ScopeEntry
+from review.routing.policy import MOST_ADVISERS, RoutingPolicy
 
 MOST_DECLARED = 50
 REFRESH = "calibration.trust.tasks.refresh_workspace"

@@ -1,6 +1,5 @@
 """Issue, renew and withdraw certificates as the audits come in."""
 
-from calibration.trust.left_out import Closings
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -9,6 +8,7 @@ from calibration.stats.certification import Target
 from calibration.stats.drift import Monitor, overturn_factors, watch
 from calibration.trust.basis import Basis, current_basis
 from calibration.trust.evidence import Evidence, last_rated_audit
+from calibration.trust.left_out import Closings
 from calibration.trust.models import Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, leak_target, leaks, progress_of
@@ -23,7 +23,7 @@ from judgegov.base.policies.queries import current
 from review.authority.gate import admit, admit_slice, grounds_of, obstacles
 from review.authority.state import DEFAULT_IMPACTS, objections, was_active
 from review.authority.stops import revoke_grant, withdraw_entries
-from review.cases.slices import name_of
+from review.cases.slices import Slice, name_of
 from review.judges.models import Grant, ScopeEntry
 
 WARNING = timedelta(days=7)

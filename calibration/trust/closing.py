@@ -1,17 +1,17 @@
 """Close the slices that are clearly failing, without anyone asking."""
 
-from calibration.trust.left_out import Closings, closed_slices, closes
-from django.utils import timezone
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
 from django.db import transaction
+from django.utils import timezone
 
 from calibration.governance.recalls import recall_failing_slice
 from calibration.stats.certification import Tally, Target
 from calibration.trust.evidence import Evidence, Part
+from calibration.trust.left_out import Closings, closed_slices, closes
 from calibration.trust.models import Certificate, ClosedSlice, Unrecalled
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import declarations_of, leak_target
@@ -76,7 +76,9 @@ def close_failing(evidence: Evidence, policy: TrustPolicy) -> None:
             if not (finding or cases or cases in already_closed) and verdict.get("verdict") == "pass":
                 finding = _member_failure(evidence, within, leak_limit)
             if finding:
-                _close(evidence, slice_, finding, audits.last_answered, last.issued_at if last else evidence.first_routed)
+                _close(
+                    evidence, slice_, finding, audits.last_answered, last.issued_at if last else evidence.first_routed
+                )
             if finding or cases in already_closed:
                 closed |= within
     for held in issued:
@@ -150,7 +152,9 @@ def _close(evidence: Evidence, slice_: Slice, failure: _Failure, through: int, s
     why = f"show that {judge.name} {closing.finding}, clearly over the limit of {failure.limit * 100:g}%."
     Unrecalled.objects.create(closing=closing, since=since, finding=why)
     closings = Closings(evidence)
-    if steps := [each for each in _in_scope(evidence) if each.slice != slice_ and closings.is_ordinary(closing, each.slice)]:
+    if steps := [
+        each for each in _in_scope(evidence) if each.slice != slice_ and closings.is_ordinary(closing, each.slice)
+    ]:
         _spare(closing, steps)
 
 

@@ -1,4 +1,3 @@
-from review.cases.slices import read_step
 from datetime import timedelta
 
 import pgtrigger
@@ -10,6 +9,7 @@ from calibration.trust import changes  # noqa: F401  Its proxy models carry the 
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import append_only
 from review.cases.models import UNCHECKED
+from review.cases.slices import read_step
 from review.judges.models import Judge, ScopeEntry
 
 # Audits are drawn in the order of their reviews' ids, or given a place from the same sequence, so one number marks

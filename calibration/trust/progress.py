@@ -1,6 +1,5 @@
 """How far each declared slice has come toward its next certificate, for each verdict."""
 
-from calibration.trust.left_out import Closings, closes
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -12,6 +11,7 @@ from calibration.stats.certification import CONFIDENCE_GRID, Tally, Target, loos
 from calibration.stats.false_passes import false_pass_target
 from calibration.stats.gates import Result, combine
 from calibration.trust.evidence import Evidence, Part
+from calibration.trust.left_out import Closings, closes
 from calibration.trust.models import Certificate, Declaration
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.samples import Sample

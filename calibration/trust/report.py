@@ -1,12 +1,12 @@
 """Everything that the overview and the trust map say, for programs."""
 
-from calibration.trust.outlook import Earning
 from datetime import datetime
 
 from pydantic import BaseModel, Field
 
 from calibration.trust.criteria import CriterionRow
 from calibration.trust.marks import Mark, StressResult
+from calibration.trust.outlook import Earning
 from calibration.trust.statement import NextStep, TrustStatement, next_steps, statement
 from calibration.trust.summary import TrustFigures
 from calibration.trust.trends import PassRates, Trends

@@ -1,6 +1,5 @@
 """The figures in words: whether the judge is trusted, where, and what to do next."""
 
-from calibration.trust.step_words import certified_step, next_step, what_would_help
 import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, cast
@@ -12,6 +11,7 @@ from pydantic import BaseModel, Field
 from calibration.governance.attention import LAPSE_WARNING, attention, standing_of, why_provisional
 from calibration.trust.certificates import WARNING
 from calibration.trust.criteria import holding_back
+from calibration.trust.step_words import certified_step, next_step, what_would_help
 from calibration.trust.summary import LONGEST_AGE, TrustFigures
 from calibration.trust.trust_map import MappedSlice, Rejections, TrustMap
 from judgegov.base.access.models import Workspace
@@ -97,7 +97,7 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         headline = f"is failing in {names(closed)}, and unproven elsewhere" if closed else "is not yet proven anywhere"
         return say("warn", f"The judge {headline}.", alone, f"None of that is certified: {_observed(trust)}", barred)
     proven = [each for each in trust.in_state("certified") if each.open_to_judge]
-    if outlook and outlook.step and not (trust.default in proven):
+    if outlook and outlook.step and trust.default not in proven:
         headline = f"The judge decides {percent(coverage.alone.value, 0)} of cases alone."
         return say("good", headline, certified_step(outlook), next_step(outlook), barred)
     if not proven:

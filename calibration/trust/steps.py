@@ -143,7 +143,9 @@ def climbs_of(evidence: Evidence, policy: TrustPolicy) -> list[Climb]:
     closings = Closings(evidence)
     issued = list(Certificate.objects.filter(basis=basis.key, slice__has_key="step").order_by("id"))
     return [
-        Climb(closings, policy, declaration, ladder, verdict, [x for x in issued if x.verdict == verdict.get("verdict")])
+        Climb(
+            closings, policy, declaration, ladder, verdict, [x for x in issued if x.verdict == verdict.get("verdict")]
+        )
         for ladder in workspace.ladders.active().filter(basis=basis.key)
         for verdict in verdicts_of(workspace)
     ]

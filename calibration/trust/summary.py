@@ -1,8 +1,5 @@
 """Act on new audits, and store the figures that the overview, the trust map and the report read."""
 
-from calibration.trust.earning import call_up_next, follow_plan, plan_steps
-from calibration.trust.outlook import Earning, earning_of
-from calibration.trust.steps import certify_steps
 import time
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -22,11 +19,14 @@ from calibration.trust.certificates import (
 )
 from calibration.trust.closing import close_failing, recall_closed, spare_certified
 from calibration.trust.criteria import CriterionRow, criteria_rows
+from calibration.trust.earning import call_up_next, follow_plan, plan_steps
 from calibration.trust.kept_evidence import present_evidence
 from calibration.trust.marks import Mark, StressResult, marks_of, stress_results
 from calibration.trust.models import Summary
+from calibration.trust.outlook import Earning, earning_of
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Need, needs_of
+from calibration.trust.steps import certify_steps
 from calibration.trust.traffic import INLINE_CASES, count_traffic, is_small
 from calibration.trust.trends import PassRates, Trends, pass_rates, trends
 from calibration.trust.trust_map import TrustMap, draw_map

@@ -1,26 +1,24 @@
 """Each slice against its evidence."""
 
-from django.utils import timezone
-from calibration.trust.left_out import closed_slices, closes
-from review.cases.slices import ABOVE_ALL_STEPS, step_name
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from functools import partial
 from itertools import compress
 from typing import Literal
 
 import numpy as np
+from django.utils import timezone
 from pydantic import BaseModel, Field, PrivateAttr
 
 from calibration.stats.certification import Target
 from calibration.stats.rates import Rate, rate
 from calibration.trust.evidence import Evidence, Part
+from calibration.trust.left_out import closed_slices, closes
 from calibration.trust.models import Certificate, ClosedSlice
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, leak_target, progress_of, slices_tried
 from calibration.trust.samples import Sample
 from calibration.trust.slices import is_rejection, verdicts_of
-from review.cases.slices import Slice, Traits, cases_of, name_of
+from review.cases.slices import ABOVE_ALL_STEPS, Slice, Traits, cases_of, name_of, step_name
 
 
 class Rejections(BaseModel):

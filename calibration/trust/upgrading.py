@@ -3,7 +3,6 @@
 It needs today's code and a whole schema, which a migration itself does not have.
 """
 
-from calibration.trust.left_out import Closings
 from typing import Any
 
 from django.db import transaction
@@ -12,6 +11,7 @@ from django.utils import timezone
 from calibration.trust.certificates import end, follow_certificates, issue, tell
 from calibration.trust.evidence import Evidence
 from calibration.trust.kept_evidence import present_evidence
+from calibration.trust.left_out import Closings
 from calibration.trust.models import Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, leak_target, leaks

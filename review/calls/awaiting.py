@@ -1,18 +1,18 @@
 """The calls that routing waits for: the deciding judge's and the panel's, and then a risk rule's advisers'."""
 
-from django.db.models import Q
-from review.labels.reasons import Reason
-from review.routing.policy import RoutingPolicy
-from review.routing.rules import Facts
 from collections.abc import Collection
+
+from django.db.models import Q
 
 from judgegov.base.db import any_of
 from review.calls.batches import call_row, enqueue, slots_for
 from review.calls.models import OPEN, Call
 from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import judges_of
+from review.labels.reasons import Reason
 from review.routing.facts import Lineup, load_facts, risk_formula
-from review.routing.rules import reasons_for
+from review.routing.policy import RoutingPolicy
+from review.routing.rules import Facts, reasons_for
 
 
 def await_calls(lineup: Lineup, case_ids: Collection[int]) -> set[int]:

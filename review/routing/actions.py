@@ -135,7 +135,9 @@ def revisit(workspace: Workspace, routings: Sequence[Routing], lineup: Lineup) -
         _recall_doubtful(workspace, list(group), decider, policy, lineup)
     pending = [each.case_id for each in routings if each.case_id not in labelled and not each.decision]
     if pending and recorded_voices(workspace, lineup):
-        reconsider(SYSTEM, workspace, pending, wanting_verdict(workspace, on_steps=bool(lineup.ladders)), lineup, unasked=True)
+        reconsider(
+            SYSTEM, workspace, pending, wanting_verdict(workspace, on_steps=bool(lineup.ladders)), lineup, unasked=True
+        )
 
 
 def _apply_labels(routings: Sequence[Routing]) -> set[int]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache, partial
+from math import inf
 from typing import Any
 
 from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet, TextField
@@ -14,18 +15,20 @@ from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current_version
 from review.authority.state import Authority, Scope
 from review.cases.models import Case
-from review.cases.slices import Traits, length_band
+from review.cases.slices import ABOVE_ALL_STEPS, Traits, length_band, read_step
 from review.judges.catalogue import bare_name
-from review.judges.judgments import confidence_of, load_margins, load_votes, stable_verdict
+from review.judges.judgments import confidence_of, load_votes, stable_verdict
 from review.judges.lineage import LineageTable
 from review.judges.models import Grant, Judge, JudgeState
 from review.judges.queries import all_judges, judges_of
+from review.labels.reasons import ONLY_AUTHORITY
 from review.routing.checks import not_cleared
 from review.routing.models import RiskRule
 from review.routing.policy import RoutingPolicy, rules_digest
-from review.routing.risk import OTHER_JUDGE, Risk, RiskFormula
+from review.routing.risk import OTHER_JUDGE, Risk, RiskFormula, claim_of
 from review.routing.rules import Ballot, Facts
-from review.routing.scoring import Votes, advice_on, assess
+from review.routing.scoring import Votes, advice_on, assess, margins_for, scores_of
+from review.routing.steps import ActiveLadder, active_ladders
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Lineup:
     scope: Scope
     policy: RoutingPolicy
     policy_version: int
+    ladders: Sequence[ActiveLadder] = ()
 
     @property
     def grant(self) -> Grant | None:
@@ -49,6 +53,39 @@ class Lineup:
             return Scope()
         relies_from = None if owner_asks else self.authority.relies_from
         return Scope() if relies_from and facts.received_at and facts.received_at < relies_from else self.scope
+
+    def facts(self, case_ids: Sequence[int]) -> dict[int, Facts]:
+        return load_facts(self.authority.workspace, case_ids, self.judge, self.panel, self.policy, self.ladders)
+
+    @cached_property
+    def climbing(self) -> ActiveLadder | None:
+        """The ladder whose next step people's reviews are to prove."""
+        if not self.policy.earning or self.policy.watch_only or self.authority.suspension:
+            return None
+        return next((each for each in self.ladders if each.aims), None)
+
+    def climbs(self, verdict: str | None) -> bool:
+        return bool(verdict and self.climbing and claim_of(verdict) in self.climbing.aims)
+
+    def takes_turn(self, verdict: str | None, reasons: Sequence[str]) -> bool:
+        """Whether a new case joins those whose reviews, in the order of their draws, are the judge's evidence."""
+        if self.judge is None or self.authority.suspension or self.policy.watch_only:
+            return False
+        if reasons and self.scope.is_empty(verdict if reasons == ONLY_AUTHORITY else None):
+            return True
+        return self.climbs(verdict) and reasons in ([], ONLY_AUTHORITY)
+
+    def delay(self, verdict: str | None, reasons: Sequence[str], steps: Sequence[str]) -> int:
+        """While a step is being proven, its cases are called up as they are needed. Until then the riskiest lead."""
+        if not (self.climbing and self.climbs(verdict) and reasons == ONLY_AUTHORITY):
+            return 0
+        percent = dict(map(read_step, steps)).get(self.climbing.id)
+        return 0 if percent is None else 1 + ABOVE_ALL_STEPS - percent
+
+    def has_left_its_step(self, traits: Traits, steps_before: Sequence[str]) -> bool:
+        """Whether an adviser's later word has moved a case out of the step that it was decided in."""
+        covers = partial(self.scope.covers, certified_only=self.policy.require_certified)
+        return bool(steps_before) and covers(traits._replace(steps=steps_before)) and not covers(traits)
 
     def why_idle(self) -> str:
         """Why the rules send every case to people although the judge holds a grant, if they do."""
@@ -69,7 +106,8 @@ def current_lineup(workspace: Workspace) -> Lineup:
     panel = [each for each in judges if each.state.mode == JudgeState.Mode.PANEL and each != authority.judge]
     policy, version = current_version(workspace, RoutingPolicy)
     scope = authority.scope(rules_digest(policy, [each.pk for each in panel])) if authority.grant else Scope()
-    return Lineup(authority, authority.judge, panel, scope, policy.under(authority.grant), version)
+    ladders = active_ladders(authority.judge)
+    return Lineup(authority, authority.judge, panel, scope, policy.under(authority.grant), version, ladders)
 
 
 def model_of(judge: Judge) -> str:
@@ -81,12 +119,19 @@ def lineage_of(judge: Judge, table: LineageTable) -> str:
 
 
 def load_facts(
-    workspace: Workspace, case_ids: Sequence[int], judge: Judge | None, panel: Sequence[Judge], policy: RoutingPolicy
+    workspace: Workspace,
+    case_ids: Sequence[int],
+    judge: Judge | None,
+    panel: Sequence[Judge],
+    policy: RoutingPolicy,
+    ladders: Sequence[ActiveLadder] = (),
 ) -> dict[int, Facts]:
     table = LineageTable(policy.lineages)
     judges = [*filter(None, [judge]), *panel]
     formula = risk_formula(workspace, policy)
-    votes = load_votes(case_ids, {*(each.pk for each in judges), *(formula.advisers if formula else ())})
+    ladders = [each for each in ladders if judge and each.rule.formula.judge_id in judge.line]
+    formulas = [*filter(None, [formula]), *(each.rule.formula for each in ladders)]
+    votes = load_votes(case_ids, {*(each.pk for each in judges), *(pk for each in formulas for pk in each.advisers)})
     own_about, *panel_about = [
         (each.pk, lineage_of(each, table), each.required_repeats, each.state.pinned_model) if each else (0,)
         for each in (judge, *panel)
@@ -122,7 +167,22 @@ def load_facts(
     if formula and judge and (stable := {case_id: own for case_id, own in facts.items() if own.traits.verdict}):
         for scored, risk in zip(stable.values(), _risks(formula, judge, stable, votes), strict=True):
             scored.risk = risk
+    for ladder in ladders:
+        assert judge is not None
+        _put_on_steps(ladder, judge, policy, facts, votes)
     return facts
+
+
+def _put_on_steps(
+    ladder: ActiveLadder, judge: Judge, policy: RoutingPolicy, facts: dict[int, Facts], votes: Votes
+) -> None:
+    stable = {case_id: own for case_id, own in facts.items() if own.traits.verdict}
+    scores = scores_of(ladder.rule.formula, judge, ladder.advisers(judge, policy), stable, votes)
+    score_of = dict(zip(stable, scores, strict=True))
+    for case_id, own in facts.items():
+        step = ladder.step_of(own.traits.verdict, score_of.get(case_id, inf))
+        own.traits = own.traits._replace(steps=(*own.traits.steps, step))
+        own.one_order_is_audited |= ladder.rule.one_order
 
 
 @composed_once
@@ -164,13 +224,15 @@ def recorded_voices(workspace: Workspace, lineup: Lineup) -> set[int]:
     judges = [*filter(None, [lineup.judge]), *lineup.panel]
     if formula := risk_formula(workspace, lineup.policy):
         judges += judges_of(workspace).filter(pk__in=list(formula.advisers), state__mode=JudgeState.Mode.SHADOW)
+    if lineup.judge and (read := {pk for x in lineup.ladders for pk in x.advisers(lineup.judge, lineup.policy)}):
+        judges += [
+            each for each in all_judges(workspace) if each.pk in read and each.state.mode != JudgeState.Mode.RETIRED
+        ]
     return {source.pk for judge in judges for source in judge.sources if source.is_recorded}
 
 
 def _risks(formula: RiskFormula, judge: Judge, stable: dict[int, Facts], votes: Votes) -> list[Risk]:
     if formula.judge_id not in judge.line:
         return [Risk(1.0, True, [OTHER_JUDGE])] * len(stable)
-    margins = {}
-    if formula.reads_margins:
-        margins = load_margins(stable, Judge.objects.filter(pk__in=[judge.pk, *formula.advisers]))
+    margins = margins_for(formula, judge, stable)
     return [assess(formula, own, advice_on(case, formula.advisers, votes), margins) for case, own in stable.items()]

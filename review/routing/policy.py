@@ -26,7 +26,8 @@ OPTIONAL_RULES = {
     "require_context": "no sources",
 }
 # These change who checks the judge, or where it may act, but not which of its verdicts the rules let through.
-NOT_RULES = frozenset({"raters", "audit_rate", "audit_rates", "require_certified", "watch_only"})
+NOT_RULES = frozenset({"raters", "audit_rate", "audit_rates", "require_certified", "watch_only", "earning", "advisers"})
+MOST_ADVISERS = 12
 
 
 class AuditRate(Part):
@@ -54,6 +55,16 @@ class RoutingPolicy(Policy):
     )
     raters: int = Field(2, ge=1, le=20, title="Raters a review")
     audit_rate: float = Field(0.05, ge=0, le=1, description="The share of all cases drawn at random for blind audit.")
+    earning: bool = Field(
+        True,
+        title="Let the judge earn its share in steps",
+        description="Off, nothing is fitted and no wider step is certified. A certified step goes on deciding.",
+    )
+    advisers: tuple[str, ...] = Field(
+        (),
+        max_length=MOST_ADVISERS,
+        description="Other judges whose verdicts help to tell which of the live judge's are safe.",
+    )
     judge_disagreement: bool = Field(True, title="Escalate when a panel judge disagrees")
     low_critical_score: bool = Field(True, title="Escalate when a critical criterion scores under its pass mark")
     hard_type: bool = Field(True, title="Escalate cases with a hard type")

@@ -8,7 +8,7 @@ from review.authority.state import Authority
 from review.cases.models import Case, readable
 from review.cases.slices import Slice, steps_up_to
 from review.labels.models import UNFINISHED, Review
-from review.labels.reasons import OUTAGE_REASONS, WANT_OF_A_VERDICT
+from review.labels.reasons import OUTAGE_REASONS, WANT_OF_A_VERDICT, Reason
 from review.routing.models import Routing
 
 

@@ -21,10 +21,10 @@ from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.judges.homework import homework_among
 from review.judges.storing import settle
-from review.labels.models import UNFINISHED, Rating, Resolution, Review, Seat
+from review.labels.models import Rating, Resolution, Review, Seat
 from review.labels.reviews import close_seats, resolve_if_settled, unfinished_reviews
 from review.routing.actions import BATCH, decide_by_resolution, put_to_people, reconsider, routing_fields
-from review.routing.facts import current_lineup, load_facts
+from review.routing.facts import current_lineup
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage, stalled

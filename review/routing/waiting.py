@@ -141,11 +141,13 @@ def _end_turns(workspace: Workspace, lineup: Lineup) -> None:
 
 
 def leave_turns(case_ids: Sequence[int]) -> None:
-    """Those that were drawn become plain audits, and other audits end unless somebody has begun. Callers hold the cases' locks."""
+    """Those that were drawn become plain audits, and other unrated audits end. Callers hold the cases' locks."""
     waiting = Routing.objects.filter(any_of("case_id", case_ids), turn=Turn.WAITING)
     _give_places(list(waiting.filter(audit_review__isnull=False).order_by("audit_review").only("pk")))
     called_up = unfinished_reviews(waiting.filter(audit_review=None).values_list("pk", flat=True))
-    cancel_reviews(list(called_up.filter(kind=Review.Kind.AUDIT, draw__lt=0, ratings=None).values_list("id", flat=True)))
+    cancel_reviews(
+        list(called_up.filter(kind=Review.Kind.AUDIT, draw__lt=0, ratings=None).values_list("id", flat=True))
+    )
     waiting.update(turn="")
     Seat.objects.filter(review__in=unfinished_reviews(case_ids)).update(draw=0)
     unfinished_reviews(case_ids).update(draw=0)

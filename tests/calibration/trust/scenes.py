@@ -1,6 +1,5 @@
 """Traffic and its blind audits by the hundred."""
 
-from review.queue.queries import QUEUE_ORDER
 from itertools import count
 
 from django.db import connection, transaction
@@ -12,6 +11,7 @@ from calibration.trust.progress import declarations_of
 from calibration.trust.summary import refresh
 from judgegov.base.access.roles import OPERATOR
 from review.labels.models import Rating, Resolution, Review, Seat
+from review.queue.queries import QUEUE_ORDER
 from review.routing.ledger import NewDecision, record_decisions
 from tests import builders as b
 
