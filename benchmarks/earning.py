@@ -64,7 +64,7 @@ def main(data: Path, name: str, limit: float, cases: int, batch: int, seeds: int
         criteria = data / f"{name}-criteria.yaml"
         with Cluster(Path(folder)).in_use(), database.ready():
             for seed in range(seeds):
-                actions.draws = random.Random(seed)
+                actions.draws = random.Random(f"draws {seed}")  # Not the stream that picks the cases.
                 traffic = resampled(records, cases, seed)
                 workspace = set_up(traffic, judge, limit, criteria if criteria.exists() else None, advisers=advisers)
                 results.append(found := run(workspace, traffic, batch or len(traffic)))

@@ -14,7 +14,7 @@ from scipy.special import expit
 from calibration.stats.certification import Tally, Target
 from calibration.stats.ranking import Floats
 from calibration.stats.risk import RiskTable, fit_regression, hold_out
-from calibration.stats.steps import Rung, edges_of, is_worth_proving, proven, step_target
+from calibration.stats.steps import Rung, best_step, edges_of, proven, step_target
 
 LIMIT, DELTA, FIRST_LABELS, READ_EVERY = 0.1, 0.05, 150, 10
 # The chance of a wrong verdict, from the one input that tells anything of it, which is uniform on [0, 1].
@@ -49,7 +49,7 @@ def run(chance_of: Callable[[Floats], Floats], seed: int, cases: int) -> tuple[b
             scores, target = fitted.scores(inputs), step_target(LIMIT, DELTA, attempt + 1)
             edges = edges_of(scores)
             rungs = [Rung(step, step / 100, expit(scores[scores <= edge]).mean()) for step, edge in edges.items()]
-            if is_worth_proving(rungs, 0, target, cases, begun=False):
+            if best_step(rungs, 0, target, cases, begun=False):
                 attempt += 1
                 reached = _climb(rungs, edges, scores[labels:], wrong[labels:], target)
                 certified += [risks[fitted.scores(population) <= edges[step]].mean() for step in reached]

@@ -66,17 +66,21 @@ def proven(above: Sequence[Rung], target: Target) -> list[Rung]:
     return found
 
 
-def is_worth_proving(above: Sequence[Rung], held: float, target: Target, cases: int, *, begun: bool) -> bool:
-    """Whether some step would save more labels, over so many cases, than its audits of the share `held` cost."""
+def best_step(above: Sequence[Rung], held: float, target: Target, cases: int, *, begun: bool) -> Rung | None:
+    """The step that saves most labels over so many cases, less its audits of the share `held`, if any saves some."""
     patience = PATIENCE if begun else 1
+    best, most = None, 0.0
     for rung in above:
         if (more := rung.audits_expected(target)) is None:
-            return False
-        if not held:  # People rate every case anyway.
-            return more <= MOST_FOR_A_FIRST_STEP * patience
-        if more * held / rung.share < (rung.share - held) * cases * patience:
-            return True
-    return False
+            break
+        if not held and best is None:  # People rate every case anyway, so a first step only has to be in reach.
+            if more > MOST_FOR_A_FIRST_STEP * patience:
+                return None
+            best, most = rung, rung.share * cases - more
+        cost = more * held / rung.share if held else more
+        if (saved := (rung.share - held) * cases - cost / patience) > most:
+            best, most = rung, saved
+    return best
 
 
 def promise(rungs: Sequence[Rung], target: Target, cases: int) -> float:

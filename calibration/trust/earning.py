@@ -14,7 +14,7 @@ from review.routing.models import Ladder
 from review.routing.risk import claim_of
 
 # So many cases are at the front of the queue at once. Those that are not reached in time cost nothing.
-FEWEST_CALLED_UP, MOST_CALLED_UP = 30, 150
+FEWEST_CALLED_UP, MOST_CALLED_UP = 20, 150
 
 
 @dataclass
@@ -38,9 +38,10 @@ def plan_steps(evidence: Evidence, policy: TrustPolicy) -> Plan:
         if climb.ladder != plan.ladder or climb.claim not in plan.shares:
             continue
         plan.shares[climb.claim] = climb.share
-        if (rung := climb.next_rung) and climb.is_worth_proving(cases_ahead(basis, policy)):
-            plan.aims[climb.claim] = rung.percent
-            plan.audits = max(plan.audits, rung.audits_expected(climb.target) or 0)
+        if (upcoming := climb.next_rung) and (aim := climb.aim(cases_ahead(basis, policy))):
+            plan.aims[climb.claim] = max(aim.percent, upcoming.percent)
+            audits = (upcoming.audits_expected(climb.target) or 0) * max(aim.share / upcoming.share, 1)
+            plan.audits = max(plan.audits, round(audits))
     return plan
 
 

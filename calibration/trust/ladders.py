@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from scipy.special import expit
 
 from calibration.stats.risk import hold_out
-from calibration.stats.steps import Rung, edges_of, is_worth_proving, limit_in_reach, promise, step_target
+from calibration.stats.steps import Rung, best_step, edges_of, limit_in_reach, promise, step_target
 from calibration.trust.basis import Basis
 from calibration.trust.labels import MOST_CASES
 from calibration.trust.models import Certificate
@@ -169,7 +169,7 @@ class _Fit:
         for claim, share in shares.items():
             target = self.targets[claim]
             rungs = [Rung(x.percent, x.share, x.error) for x in rule.steps.get(claim, ())] if rule else []
-            if not is_worth_proving(rungs, 0, target, self.cases_ahead, begun=False):
+            if not best_step(rungs, 0, target, self.cases_ahead, begun=False):
                 safest = rungs[0] if rungs else _all_of(claim, training)
                 finding.limits_in_reach[claim] = limit_in_reach(safest, target) if safest else None
             elif not share or promise(rungs, target, self.cases_ahead) >= share + WORTH_A_CHALLENGE:

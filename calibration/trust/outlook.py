@@ -158,7 +158,9 @@ class _Reading:
         if not is_proving:
             outlook.limit_in_reach = limit_in_reach(rung, climb.target)
             return
-        needed = _about(rung.audits_expected(climb.target) or 0)
+        # People's reviews are of the widest step that is being proven, so only a part of them count for this one.
+        aim = next(each for each in climb.rungs if each.percent == climb.ladder.aims[climb.claim])
+        needed = _about((rung.audits_expected(climb.target) or 0) * max(aim.share / rung.share, 1))
         at_hand = waiting_to_prove(self.basis.routings(), self.basis.lineup, needed)
         outlook.labels_needed, outlook.cases_at_hand = needed, at_hand if at_hand < needed else None
         seconds = recent_pace(self.basis.workspace, timezone.now()).seconds_per_rating * self.basis.policy.raters
@@ -178,7 +180,7 @@ def _may_yet_certify(whole: Progress) -> bool:
     return bool(whole.tally.n) and not whole.leaks and more is not None and more <= MOST_FOR_A_FIRST_STEP
 
 
-def _about(labels: int) -> int:
+def _about(labels: float) -> int:
     """Rounded up, since it is a guess that moves with every label."""
     unit = 10 if labels <= 200 else 50
     return max(unit, ceil(labels / unit) * unit)

@@ -8,7 +8,7 @@ from functools import cached_property
 from django.utils import timezone
 
 from calibration.stats.certification import Target
-from calibration.stats.steps import Rung, is_worth_proving, proven, step_target
+from calibration.stats.steps import Rung, best_step, proven, step_target
 from calibration.trust.basis import Basis
 from calibration.trust.certificates import earns_by_audits, issue
 from calibration.trust.evidence import Evidence
@@ -128,11 +128,11 @@ class Climb:
         unproven = self.above[len(proven(self.above, self.target)) :]
         return next((each for each in unproven if each.share > self.share), None)
 
-    def is_worth_proving(self, cases_ahead: int) -> bool:
+    def aim(self, cases_ahead: int) -> Rung | None:
+        """The widest step that is worth proving. One sample of it tests all those below."""
         if self.held_back or self.next_rung is None or (self.standing and not self.standing.scope_entry_id):
-            return False
-        begun = self.claim in self.ladder.aims
-        return is_worth_proving(self.above, self.share, self.target, cases_ahead, begun=begun)
+            return None
+        return best_step(self.above, self.share, self.target, cases_ahead, begun=self.claim in self.ladder.aims)
 
 
 def climbs_of(evidence: Evidence, policy: TrustPolicy) -> list[Climb]:

@@ -47,6 +47,7 @@ from review.imports.rights import IncomingRights
 from review.imports.suites import join_suites, outside_their_suite
 from review.judges.judgments import assess
 from review.judges.models import JudgeState, Judgment
+from review.judges.queries import judges_of
 from review.judges.storing import store_judgments
 from review.labels.imported import store_labels
 from review.labels.models import Rating
@@ -253,11 +254,17 @@ class Store:
         return touched, len(fresh)
 
     def _advisers_awaited(self, case_ids: Sequence[int]) -> tuple[Collection[int], set[int]]:
-        """A risk rule's advisers, and the cases that their word could still take back from people."""
-        if (formula := risk_formula(self.workspace, current(self.workspace, RoutingPolicy))) is None:
+        """The advisers that routing reads, and the cases that their word could still move."""
+        policy = current(self.workspace, RoutingPolicy)
+        formula = risk_formula(self.workspace, policy)
+        advisers = set(formula.advisers if formula else ())
+        if policy.advisers:  # Under steps their word may also take a decision back.
+            named = judges_of(self.workspace).filter(name__in=policy.advisers)
+            return advisers | set(named.values_list("pk", flat=True)), set(case_ids)
+        if not advisers:
             return (), set()
         unrated = wanting_verdict(self.workspace).filter(any_of("case_id", case_ids))
-        return formula.advisers, set(unrated.values_list("pk", flat=True))
+        return advisers, set(unrated.values_list("pk", flat=True))
 
     def _hand_to_routing(self, new: Sequence[Incoming], known: Sequence[Incoming], changed: set[int]) -> None:
         arrivals = [each.case_id for each in new if each.origin == Case.Origin.TRAFFIC]

@@ -19,7 +19,7 @@ class ActiveLadder(NamedTuple):
     id: int
     rule: StepRule
     aims: Mapping[str, int]
-    """By claim, the step that people's reviews are to prove next."""
+    """By claim, the widest step that people's reviews are to prove."""
 
     def step_of(self, verdict: str | None, score: float) -> str:
         steps = self.rule.steps.get(claim_of(verdict), ())

@@ -39,7 +39,7 @@ class Migration(migrations.Migration):
                 ('finding', models.JSONField(help_text='What the fit saw, for the advice.')),
                 ('after_audit', models.BigIntegerField(help_text='The fit saw no audit after this place.')),
                 ('is_placed', models.BooleanField(default=False, help_text='The cases that were waiting have their steps.')),
-                ('aims', models.JSONField(default=dict, help_text='By claim, the step that reviews are to prove next.')),
+                ('aims', models.JSONField(default=dict, help_text='By claim, the widest step that reviews are to prove.')),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('retired_at', models.DateTimeField(null=True)),
                 ('judge', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='judges.judge')),

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.steps import SCENES, run
 from calibration.stats.certification import Tally
-from calibration.stats.steps import Rung, edges_of, is_worth_proving, proven, stands_out, step_target
+from calibration.stats.steps import Rung, best_step, edges_of, proven, stands_out, step_target
 
 TARGET = step_target(0.1, 0.05, attempt=1)
 
@@ -31,8 +31,8 @@ def test_cases_of_equal_risk_are_never_split_and_the_riskiest_are_in_no_step():
 
 def test_a_step_is_proven_only_if_it_saves_more_labels_than_it_costs():
     above = [Rung(65, 0.65, 0.06)]
-    assert not is_worth_proving(above, 0.6, TARGET, cases=2000, begun=False)
-    assert is_worth_proving(above, 0.6, TARGET, cases=20_000, begun=False)
+    assert not best_step(above, 0.6, TARGET, cases=2000, begun=False)
+    assert best_step(above, 0.6, TARGET, cases=20_000, begun=False)
 
 
 def test_a_slice_stands_out_unless_the_rest_is_about_as_bad():

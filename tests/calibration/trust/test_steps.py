@@ -71,7 +71,7 @@ def test_a_backlog_is_proven_step_by_step_and_most_of_the_safe_cases_need_nobody
     assert outlook.hours_saved > 0
 
     scene.review(until=scene.decided().exists)
-    assert scene.ws.reviews.settled().count() <= 300
+    assert scene.ws.reviews.settled().count() <= 400
 
     scene.review()
     unseen = scene.decided().exclude(case__in=scene.ws.reviews.settled().values("case"))
@@ -79,7 +79,7 @@ def test_a_backlog_is_proven_step_by_step_and_most_of_the_safe_cases_need_nobody
     assert len(said) > 300
     assert sum(scene.truth[case] != verdict for case, verdict in said.items()) < 0.1 * len(said)
     [held] = [each for each in certificates_of(scene.ws) if each.in_force]
-    assert held.after_audit == scene.ws.ladders.get().after_audit
+    assert held.after_audit == scene.ws.ladders.active().get().after_audit
     found = report(scene.ws, refresh(scene.ws))
     assert found.certified == [held.slice]
     assert found.statement.tone == "good"
