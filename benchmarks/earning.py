@@ -110,7 +110,7 @@ def peoples_verdict(workspace: Any, record: Record) -> str:
     from review.criteria.rules import derive_verdict
 
     table = current_criteria(workspace).table
-    return mode(each.get("verdict") or derive_verdict(table, None, each["scores"]) for each in record["labels"])
+    return str(mode(each.get("verdict") or derive_verdict(table, None, each["scores"]) for each in record["labels"]))
 
 
 def run(workspace: Any, traffic: list[Record], batch: int) -> Result:

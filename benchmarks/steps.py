@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from calibration.stats.certification import Tally, Target
 from calibration.stats.ranking import Floats
-from calibration.stats.risk import RiskTable, fit_regression, hold_out
+from calibration.stats.risk import Mask, RiskTable, fit_regression, hold_out
 from calibration.stats.steps import Rung, best_step, edges_of, proven, step_target
 
 LIMIT, DELTA, FIRST_LABELS, READ_EVERY = 0.1, 0.05, 150, 10
@@ -57,7 +57,7 @@ def run(chance_of: Callable[[Floats], Floats], seed: int, cases: int) -> tuple[b
     return bool(certified), any(error > LIMIT for error in certified)
 
 
-def _climb(rungs: list[Rung], edges: dict[int, float], scores: Floats, wrong: Floats, target: Target) -> list[int]:
+def _climb(rungs: list[Rung], edges: dict[int, float], scores: Floats, wrong: Mask, target: Target) -> list[int]:
     audits = {step: np.cumsum(scores <= edge) for step, edge in edges.items()}
     errors = {step: np.cumsum((scores <= edge) * wrong) for step, edge in edges.items()}
     reached: list[int] = []

@@ -223,7 +223,8 @@ def _coverage(certificate_id: int) -> dict[str, Any]:
 def _ladders(judge: Judge) -> list[dict[str, Any]]:
     """Every fit that nobody asked for, tested or not. A certificate's `step` names its ladder first."""
     fits = Ladder.objects.filter(judge__in=judge.line).order_by("id")
-    return list(fits.values("id", "created_at", "retired_at", "attempt", "labels", "after_audit", "numbers"))
+    shown = ("id", "created_at", "retired_at", "attempt", "labels", "after_audit", "numbers")
+    return [dict(each) for each in fits.values(*shown)]
 
 
 def _risk_rules(judge: Judge, policies: list[dict[str, Any]]) -> list[dict[str, Any]]:

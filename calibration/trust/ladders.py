@@ -114,6 +114,7 @@ def _store(basis: Basis, last: Ladder | None, rule: StepRule | None, **seen: Any
     lock(Lock.CONFIGURATION, basis.workspace.pk)
     if last_fit(basis) != last:  # Another process was quicker.
         return None
+    assert basis.lineup.judge is not None
     ladder = Ladder.objects.create(
         workspace=basis.workspace,
         judge=basis.lineup.judge,
@@ -178,7 +179,7 @@ class _Fit:
 
     def _training(self) -> tuple[Training, Finding]:
         newest = labelled(self.basis).order_by("-id").values_list("case", "resolution__verdict")[:MOST_CASES]
-        truths = dict(reversed(newest))
+        truths = {case: verdict for case, verdict in reversed(newest) if verdict}
         tuned_on = homework_among(truths, self.judge, *self.named)
         facts = self._allowed(self._facts(sorted(truths.keys() - tuned_on)))
         others = [

@@ -49,7 +49,7 @@ def names(slices: Sequence[MappedSlice], most: int = 3) -> str:
 def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
     """The authority is read on every request: a page must not say "trusted" a moment after a suspension."""
 
-    def say(tone: Tone, headline: str, *sentences: str | None) -> TrustStatement:
+    def say(tone: Tone, headline: str, *sentences: str) -> TrustStatement:
         headline = re.sub(r"^The judge(?! for)", "The team", headline) if authority.members else headline
         return TrustStatement(tone=tone, headline=headline, detail="\n".join(filter(None, sentences)))
 
@@ -91,7 +91,9 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         return say("info", "No traffic has tested this judge yet.", "No case has come in under the present rules.")
     if not coverage.alone.count:
         why = barred or "Its rules and its scope send every case to people."
-        return say("bad" if closed else "warn", "The judge decides no case alone.", why, outlook and next_step(outlook))
+        return say(
+            "bad" if closed else "warn", "The judge decides no case alone.", why, next_step(outlook) if outlook else ""
+        )
     alone = f"It decides {percent(coverage.alone.value, 0)} of cases alone."
     if not coverage.certified:
         headline = f"is failing in {names(closed)}, and unproven elsewhere" if closed else "is not yet proven anywhere"

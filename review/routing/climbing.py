@@ -76,8 +76,10 @@ def _reorder(workspace: Workspace, case_ids: Sequence[int]) -> None:
     lock_cases(case_ids)
     lineup, by_delay = current_lineup(workspace), defaultdict(list)
     in_turn = Routing.objects.filter(any_of("case_id", case_ids)).exclude(turn="")
-    for case_id, turn, *described in in_turn.values_list("pk", "turn", "judge_verdict", "reasons", "steps"):
-        by_delay[lineup.delay(*described) or (FIRST if turn == Turn.TAKEN else 0)].append(case_id)
+    for case_id, turn, verdict, reasons, steps in in_turn.values_list(
+        "pk", "turn", "judge_verdict", "reasons", "steps"
+    ):
+        by_delay[lineup.delay(verdict, reasons, steps) or (FIRST if turn == Turn.TAKEN else 0)].append(case_id)
     for delay, cases in by_delay.items():
         serve_by_draw(cases, delay)
 

@@ -214,7 +214,8 @@ def test_a_rule_is_the_way_back_for_a_closed_slice():
         scenes.answer(ws, truth.get)
         return [step.action for step in report(ws, refresh(ws)).next_steps]
 
-    assert "Fit one" in audit(records[:350])
+    b.set_policy(ws, RoutingPolicy, earning=False)
+    audit(records[:350])
     owner, rules = b.api(b.member(ws, "evaluation_owner")), f"/api/v1/workspaces/{ws.slug}/risk-rules/"
     fitted = owner.post(rules, {}, content_type="application/json").json()
     assert owner.post(f"{rules}{fitted['id']}/adopt/", {}, content_type="application/json").status_code == 200

@@ -96,8 +96,9 @@ class Recounted(Evidence):
         taken = {cell.traits for cell in compress(self.cells.all, part if only is None else only)}
         return Listed([each for each in audits if each.place > after and each.traits in taken])
 
-    def failures(self, part):
-        return Listed(thinned(self.audits[1], list(compress(self.cells.all, part))))
+    def failures(self, part, after=0):
+        failed = thinned(self.audits[1], list(compress(self.cells.all, part)))
+        return Listed([each for each in failed if each.place > after])
 
 
 def thinned(audits, cells):
