@@ -12,7 +12,7 @@ from judgegov.base.access.roles import Ability, Actor, can
 from judgegov.base.audit.digests import digest_of
 from judgegov.base.errors import Forbidden
 from review.cases.content import MAX_NESTING
-from review.cases.media.lifting import BadSource, Lifter, may_hold_files
+from review.cases.media.lifting import BadFile, Lifter, may_hold_files
 from review.cases.media.reading import Arrived
 from review.cases.media.references import Kept
 from review.cases.media.store import find_kept
@@ -116,13 +116,16 @@ class Checker:
 
     def _lift_files(self, incoming: Incoming) -> Iterator[Problem]:
         """Its id and digest stay those of the record as it came."""
-        lifter = Lifter(lambda digest: self.documents.get(digest) or find_kept(self.workspace_id, digest))
+        lifter = Lifter(
+            lambda digest: self.documents.get(digest) or find_kept(self.workspace_id, digest), is_limited=True
+        )
         try:
             incoming.text = lifter.content(incoming.text)
-        except BadSource as bad:
+            incoming.record.metadata = lifter.in_place(incoming.record.metadata)
+        except BadFile as bad:
             yield Problem(incoming.location, bad.field, bad.problem)
             return
-        incoming.record.metadata, incoming.files = lifter.in_place(incoming.record.metadata), lifter.files
+        incoming.files = lifter.files
         self.documents |= {digest: file.kept for digest, file in lifter.files.items() if file.kept.pages}
         if len(orjson.dumps([*incoming.text, incoming.record.metadata])) > MAX_RECORD_BYTES:
             yield Problem(incoming.location, "", TOO_MUCH_TEXT)

@@ -15,9 +15,9 @@ _PNG_DRAWING = frozenset(
 _PNG_HARMLESS_TEXT = (b"Software\0", b"Creation Time\0", b"date:")
 _WEBP_DRAWING = frozenset([b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP"])
 _WEBP_HAS_EXIF, _WEBP_HAS_XMP = 0x08, 0x04
-_GIF_XMP = re.compile(rb"\x21\xff\x0bXMP DataXMP[^\x00]*+\x00\x00")
+_GIF_XMP = re.compile(rb"\x21\xff\x0bXMP DataXMP[^\x00]*+\x00{0,2}")
 _EMBEDDED = re.compile(rb"\xff[\xe1\xed](..)(?=Exif\0\0|http://ns\.adobe\.com/x|Photoshop 3\.0\0)", re.DOTALL)
-MOST_PARTS = 200_000
+MOST_PARTS, MOST_PADDING = 100_000, 1_000
 
 
 def without_camera_data(content: bytes, media_type: str, orientation: int = UPRIGHT) -> bytes:
@@ -48,10 +48,14 @@ def _joined(parts: Iterator[bytes]) -> bytes:
 def _jpeg(content: bytes, exif: bytes) -> Iterator[bytes]:
     """It ends at the first image's end: phones append further images and films, each with data of its own."""
     yield content[:2]
-    at = 2
+    at, padding, has_begun = 2, 0, False
     while marker := _JPEG_MARKER.search(content, at):
+        padding += 0 if has_begun else marker.start() - at
+        if padding > MOST_PADDING:
+            raise ValueError("no header")
         yield content[at : marker.start()]
         kind, at = marker[0][1], marker.end()
+        has_begun |= kind == 0xDA
         if kind == 0xD9:
             yield marker[0]
             return

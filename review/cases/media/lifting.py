@@ -11,20 +11,22 @@ from review.cases.media.reading import Arrived, media_type_of, read_file
 from review.cases.media.references import BARE, MEDIA_TYPE, Kept, reference
 from review.cases.messages import MEDIA
 
+MAX_FILES, MAX_DOCUMENTS = 2_000, 50
 _PNG_OR_JPEG = r"iVBORw0KGgo|\\?/9j\\?/"
 _WHOLE = re.compile(rf"(?:data:({MEDIA_TYPE});base64,)?([\w+/\s-]*+={{0,2}})\s*", re.ASCII)
 # Also as JSON spells it inside a tool's result, where a slash may be escaped and an image may be base64 alone.
 _WITHIN = re.compile(
-    rf'(?:data:({MEDIA_TYPE});base64,|(?<![^"])(?={_PNG_OR_JPEG}))((?:[A-Za-z0-9+/]++|\\/){{1,1000000}}+={{0,2}})'
+    rf'(?:data:({MEDIA_TYPE});base64,|(?<![^"])(?={_PNG_OR_JPEG}))'
+    r"(?=[A-Za-z0-9+/\\]{32})((?:[A-Za-z0-9+/]++|\\/)++={0,2})"
 )
 _SIGNS_IN_TEXT = (b";base64,", b"iVBORw0KGgo", b"/9j")
 _SIGNS_IN_LISTS = (b'"file', b'audio"', b'"blob"', b'"base64"', b'"image"', b'"document"')
 _HOLDERS = ("url", "file_data", "data")
 
 
-class BadSource(Exception):
-    def __init__(self, place: int, problem: str) -> None:
-        self.field, self.problem = f"context[{place}].file", problem
+class BadFile(Exception):
+    def __init__(self, field: str, problem: str) -> None:
+        self.field, self.problem = field, problem
 
 
 def may_hold_files(written: bytes, content: Content) -> bool:
@@ -38,12 +40,14 @@ def may_hold_files(written: bytes, content: Content) -> bool:
 class Lifter:
     """For one case. `files` gathers what was lifted, by digest."""
 
-    def __init__(self, known: Callable[[str], Kept | None] = lambda digest: None) -> None:
-        self.known = known
+    def __init__(self, known: Callable[[str], Kept | None] = lambda digest: None, *, is_limited: bool = False) -> None:
+        self.known, self.is_limited = known, is_limited
+        self.read: dict[str, Arrived | None] = {}  # By their base64.
+        self.documents = 0
         self.files: dict[str, Arrived] = {}
 
     def content(self, content: Content) -> Content:
-        """Raises BadSource. A bad file in a message is kept and shows as a gap, since it is part of what happened."""
+        """Raises BadFile. A bad file in a message is kept and shows as a gap, since it is part of what happened."""
         turns = {name: self._turns(getattr(content, name)) for name in ("input", "answer_a", "answer_b", "reference")}
         context = content.context
         if isinstance(context, list):
@@ -89,16 +93,16 @@ class Lifter:
         lifted = source | ({"text": self._text(source["text"])} if "text" in source else {})
         if "file" not in source:
             return lifted
-        found = _WHOLE.fullmatch(source["file"])
+        field, found = f"context[{place}].file", _WHOLE.fullmatch(source["file"])
         if not found or found[1] is None or not (file := self._read(found[2])):
-            raise BadSource(place, "must be a data URL in base64, such as data:application/pdf;base64,JVBERi0…")
+            raise BadFile(field, "must be a data URL in base64, such as data:application/pdf;base64,JVBERi0…")
         claimed = "image" if found[1].startswith("image/") else "pdf" if "/pdf" in found[1] else file.kept.kind
         if file.kept.kind in ("audio", "file"):
-            raise BadSource(place, "is no PNG, JPEG, GIF or WebP image and no PDF")
+            raise BadFile(field, "is no PNG, JPEG, GIF or WebP image and no PDF")
         if file.kept.kind != claimed:
-            raise BadSource(place, f"claims to be {found[1]}, but is {file.kept.media_type}")
+            raise BadFile(field, f"claims to be {found[1]}, but is {file.kept.media_type}")
         if file.kept.problem:
-            raise BadSource(place, file.kept.problem)
+            raise BadFile(field, file.kept.problem)
         return lifted | {"file": self._keep(file, found[1])}
 
     def _text(self, text: str, *, lifts: bool = True) -> str:
@@ -108,10 +112,8 @@ class Lifter:
             before = text[max(found.start() - 2, 0) : found.start()]
             stands_alone = lifts and (before in ("", "](") or (before.endswith('"') and before != '="'))
             encoded = found[2].replace("\\", "")
-            kind = media_type_of(_decoded(encoded[:200]))
-            if not (stands_alone or kind.startswith("image/") or "image" in (found[1] or "")) or not (
-                file := self._read(encoded)
-            ):
+            is_image = "image" in (found[1] or "") or media_type_of(_decoded(encoded[:200])).startswith("image/")
+            if not (stands_alone or is_image) or not (file := self._read(encoded)):
                 return found[0]
             if stands_alone and not (file.kept.problem and file.kept.may_leave):
                 return self._keep(file, found[1])
@@ -124,8 +126,13 @@ class Lifter:
         return _WITHIN.sub(replaced, text) if has_sign else text
 
     def _read(self, encoded: str) -> Arrived | None:
-        content = _decoded(encoded)
-        return read_file(content, digest_of(encoded)[:32], self.known) if content else None
+        if encoded not in self.read:
+            content = _decoded(encoded)
+            self.documents += media_type_of(content) == "application/pdf"
+            if self.is_limited and (len(self.read) >= MAX_FILES or self.documents > MAX_DOCUMENTS):
+                raise BadFile("", f"the record has more than the limit of {MAX_FILES:,} files, or {MAX_DOCUMENTS} PDFs")
+            self.read[encoded] = read_file(content, digest_of(encoded)[:32], self.known) if content else None
+        return self.read[encoded]
 
     def _keep(self, file: Arrived, media_type: str | None) -> str:
         self.files[file.kept.digest] = file

@@ -73,12 +73,13 @@ def _image(kept: Kept, content: bytes) -> Arrived:
     too_large = Unreadable(f"has more than the limit of {MAX_PIXELS:,} pixels, or {MAX_SIDE:,} on a side")
     formats = [kept.media_type.partition("/")[2].upper()]
     try:
+        bare = without_camera_data(content, kept.media_type)  # First, since it soon gives up on an endless file.
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(content), formats=formats) as image:
             width, height = image.size
             (exif := Image.Exif()).load(image.info.get("exif", b""))
-            orientation = exif.get(_ORIENTATION) if exif.get(_ORIENTATION) in range(1, 9) else UPRIGHT
+            orientation = int(exif[_ORIENTATION]) if exif.get(_ORIENTATION) in range(1, 9) else UPRIGHT
             image.verify()
-        content = without_camera_data(content, kept.media_type, int(orientation or UPRIGHT))
+        content = bare if orientation == UPRIGHT else without_camera_data(content, kept.media_type, orientation)
     except Image.DecompressionBombError:
         raise too_large from None
     except Exception:  # Pillow's readers raise errors of many kinds.

@@ -91,6 +91,13 @@ def test_a_bad_source_is_refused_by_name(file, problem):
     assert f"context[1].file: {problem}" in str(refusal.value.problems[0])
 
 
+def test_a_record_with_too_many_files_is_refused(monkeypatch):
+    monkeypatch.setattr("review.cases.media.lifting.MAX_FILES", 2)
+    assert b.send(ws := b.workspace(), [f.browsing("twice", [RED, BLUE] * 2)]).new_cases == 1
+    with pytest.raises(BadRecords, match="limit of 2 files"):
+        b.send(ws, [f.browsing("three", [RED, BLUE, f.image()])])
+
+
 def test_a_bad_file_or_an_address_in_a_message_is_a_gap_unless_the_operator_allowed_the_host(settings):
     ws, addresses = b.workspace(), ["https://cdn.example/a.png", "https://cdn.example@other.example/b.png"]
     b.send(ws, [b.record(input=f.asking(f.part(b"<script>alert(1)</script>"), *map(f.part, addresses)))])

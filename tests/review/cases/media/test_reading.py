@@ -58,10 +58,11 @@ def test_a_pdf_gives_its_text_and_says_which_pages_are_pictures_whose_camera_dat
         (f.photo("TIFF"), "is no PNG", False),
         (claiming(8_000, 8_000), "50,000,000 pixels", True),
         (claiming(2**30, 2**30), "50,000,000 pixels", True),
+        (f.photo()[:2] + b"\xff" * 5000 + f.image(kind="JPEG")[2:], "damaged image", True),
         (f.pdf("One")[:60], "damaged PDF", True),
         (f.pdf(*["Page"] * 501), "limit of 500 pages", True),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_file_has_its_problem_named(content, problem, may_leave):
     kept = read(content).kept
