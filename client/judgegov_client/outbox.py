@@ -2,6 +2,7 @@
 
 import logging
 import random
+import os
 import threading
 import time
 from collections import deque
@@ -11,6 +12,8 @@ from typing import Any
 from uuid import UUID
 
 import httpx
+
+from judgegov_client.files import data_url
 
 logger = logging.getLogger("judgegov_client")
 
@@ -32,7 +35,9 @@ def message_of(response: httpx.Response) -> str:
 
 
 def as_json(value: Any) -> Any:
-    """What apps have at hand: an SDK's message, a time, a UUID or a numpy number."""
+    """What apps have at hand: an SDK's message, a file, a time, a UUID or a numpy number."""
+    if isinstance(value, bytes | bytearray | os.PathLike):
+        return data_url(value)
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json", exclude_none=True)
     if hasattr(value, "tolist"):

@@ -126,7 +126,8 @@ class Content(NamedTuple):
         if self.is_plain:
             return False
         messages = (each for turns in (self.input, *self.answers) if isinstance(turns, list) for each in turns)
-        return any(piece.kind == kind for message in messages for piece in pieces(message))
+        in_parts = (each for each in messages if isinstance(each.get("content"), list) or "audio" in each)
+        return any(piece.kind == kind for message in in_parts for piece in pieces(message))
 
     @property
     def identity(self) -> tuple[Any, ...]:

@@ -19,6 +19,7 @@ def test_screenshots_are_stepped_through_and_a_region_reaches_the_adjudicator_an
     sign_in(b.member(ws, "reviewer").user)
     open_workbench(page, f"/w/{ws}/rate/")
     keys.type("g")
+    expect(page.locator(".viewer")).to_be_visible()
     keys.press("End")
     keys.press("ArrowLeft")
     expect(page.locator(".viewer header")).to_contain_text("Image 29 of 30")

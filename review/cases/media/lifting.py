@@ -19,8 +19,8 @@ _WITHIN = re.compile(
     rf'(?:data:({MEDIA_TYPE});base64,|(?<![^"])(?={_PNG_OR_JPEG}))'
     r"(?=[A-Za-z0-9+/\\]{32})((?:[A-Za-z0-9+/]++|\\/)++={0,2})"
 )
-_SIGNS_IN_TEXT = (b";base64,", b"iVBORw0KGgo", b"/9j")
-_SIGNS_IN_LISTS = (b'"file', b'audio"', b'"blob"', b'"base64"', b'"image"', b'"document"')
+_SIGNS = (";base64,", "iVBORw0KGgo", "/9j")
+_SIGNS_AS_BYTES = tuple(sign.encode() for sign in _SIGNS)
 _HOLDERS = ("url", "file_data", "data")
 
 
@@ -31,10 +31,7 @@ class BadFile(Exception):
 
 def may_hold_files(written: bytes, content: Content) -> bool:
     """A quick look at a record as JSON, which clears nearly all of them."""
-    if b";base64," in written or b"iVBORw0KGgo" in written or b"/9j" in written:
-        return True
-    has_lists = not content.is_plain or isinstance(content.context, list) or isinstance(content.reference, list)
-    return has_lists and any(sign in written for sign in _SIGNS_IN_LISTS)
+    return any(map(written.__contains__, _SIGNS_AS_BYTES)) or content.has_media or isinstance(content.reference, list)
 
 
 class Lifter:
@@ -122,7 +119,7 @@ class Lifter:
                 return found[0]
             return found[0].removesuffix(found[2]) + base64.b64encode(content).decode()
 
-        has_sign = any(sign.decode() in text for sign in _SIGNS_IN_TEXT)
+        has_sign = any(sign in text for sign in _SIGNS)
         return _WITHIN.sub(replaced, text) if has_sign else text
 
     def _read(self, encoded: str) -> Arrived | None:

@@ -89,20 +89,29 @@ def _is_row_of_totals(cells: Sequence[Any]) -> bool:
 
 
 def _joined(rows: Iterable[NumberedRow], marker: int) -> Iterator[NumberedRow]:
-    held: NumberedRow | None = None
+    """A case with images may go on over thousands of rows, so each cell is joined only once."""
+    begun, size = "", 0
+    held: list[Sequence[Any]] = []
     for where, cells in rows:
         if held and len(cells) > marker and cells[marker] == escapes.CONTINUED:
-            pairs = enumerate(zip(held[1], cells, strict=False))
-            joined = [start if rest == "" or index == marker else f"{start}{rest}" for index, (start, rest) in pairs]
-            if sum(len(str(cell)) for cell in joined) > MAX_ITEM_CHARACTERS:
-                raise item_too_large(held[0])
-            held = held[0], joined
+            held.append(cells)
+            if (size := size + sum(len(str(cell)) for cell in cells)) > MAX_ITEM_CHARACTERS:
+                raise item_too_large(begun)
             continue
         if held:
-            yield held
-        held = where, cells
+            yield begun, _as_one_row(held, marker)
+        begun, held, size = where, [cells], 0
     if held:
-        yield held
+        yield begun, _as_one_row(held, marker)
+
+
+def _as_one_row(rows: Sequence[Sequence[Any]], marker: int) -> Sequence[Any]:
+    if len(rows) == 1:
+        return rows[0]
+    return [
+        start if index == marker or all(each == "" for each in rest) else "".join(map(str, [start, *rest]))
+        for index, (start, *rest) in enumerate(zip(*rows, strict=False))
+    ]
 
 
 # CSV and TSV, with whichever separator the file uses.

@@ -9,13 +9,12 @@ import { Steps } from "./steps.js";
 const SUBMIT_TIME_OUT = 20_000;
 const FIRST_CHECK = 20_000;
 
-let bench, media, answer, panes, steps, picker, saver, submitting, selecting;
+let bench, answer, panes, steps, picker, saver, submitting, selecting;
 let rated = 0;
 
 async function start() {
   const found = document.querySelector("#workbench");
   const { Claims } = found?.querySelector("#claims") ? await import("./claims.js") : {};
-  if (found?.querySelector(".picture")) media ??= await import("../media/main.js");
   if (found === bench) return;
   bench = found;
   if (!bench) return;
@@ -46,7 +45,7 @@ async function start() {
     bench.querySelector("#aside-reason").value ||= answer.reason.value;
   });
   bench.querySelector("#next-turn")?.addEventListener("click", () => nextTurn(1));
-  bench.querySelector("#enlarge")?.addEventListener("click", () => media.enlargeNearest(bench));
+  bench.querySelector("#enlarge")?.addEventListener("click", () => withMedia(({ enlargeNearest }) => enlargeNearest(bench)));
   bench.querySelector("#mark-turn")?.addEventListener("click", markTurn);
   bench.querySelector("#clear-scores")?.addEventListener("click", () => answer.clearScores());
   for (const form of bench.querySelectorAll("[data-in-place]")) form.addEventListener("submit", submit);
@@ -127,6 +126,9 @@ function attachSelection(criterion) {
   answer.goTo(answer.index);
 }
 
+// The form does not wait for it to load.
+const withMedia = (act) => import("../media/main.js").then(act);
+
 function attachRegion({ detail }) {
   const { criteria, maxQuotes } = answer.setup;
   const criterion = detail.number ? criteria[detail.number - 1] : answer.criterion;
@@ -180,7 +182,7 @@ function whileReading(key, { shiftKey }) {
   else if (key === "n") nextTurn(shiftKey ? -1 : 1);
   else if (key === "o") steps.unfold(shiftKey);
   else if (key === "c") steps.cite(shiftKey ? -1 : 1);
-  else if (key === "[" || key === "]") media?.leaf(bench, key === "]" ? 1 : -1);
+  else if (key === "[" || key === "]") withMedia(({ leaf }) => leaf(bench, key === "]" ? 1 : -1));
   else if (key === "/") panes.finder?.select();
   else if (control) control.click();
   else return false;
