@@ -9,6 +9,7 @@ from calibration.trust.labels import with_labels
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import NotFound
 from review.authority.gate import trust_provisionally
+from review.authority.stops import suspend
 from review.calls.models import Call
 from review.calls.runner import finish_traffic
 from review.cases.queries import find_case
@@ -59,6 +60,13 @@ def test_a_judge_that_has_gained_authority_decides_before_people_are_asked():
     regressing(ws := b.workspace(provisional=False))
     trust_provisionally(actor=OPERATOR, judge=live_judge(ws))
     assert (check(ws, "v1", "v2").regressed, with_people(ws)) == (["v2-0", "v2-1"], [])
+
+
+def test_a_suspended_judge_passes_no_changed_answer():
+    b.send(ws := b.workspace(), release("v1", 2))
+    suspend(actor=OPERATOR, judge=live_judge(ws), cause="owner", explanation="It drifted.")
+    b.send(ws, release("v2", 2, broken=1, verdict="pass"))
+    assert (check(ws, "v1", "v2").result, with_people(ws)) == ("insufficient_evidence", ["v2-0"])
 
 
 def test_the_same_answer_cannot_regress_unless_its_sources_changed():
