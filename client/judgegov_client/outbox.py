@@ -1,8 +1,8 @@
 """Records on their way to the server, sent by one background thread."""
 
 import logging
-import random
 import os
+import random
 import threading
 import time
 from collections import deque

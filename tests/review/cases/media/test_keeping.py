@@ -4,7 +4,7 @@ from importlib import import_module
 
 import pytest
 import time_machine
-from django.apps import apps
+from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from judgegov.base.access.roles import OPERATOR
@@ -93,7 +93,8 @@ def test_a_bad_source_is_refused_by_name(file, problem):
 
 def test_a_record_with_too_many_files_is_refused(monkeypatch):
     monkeypatch.setattr("review.cases.media.lifting.MAX_FILES", 2)
-    assert b.send(ws := b.workspace(), [f.browsing("twice", [RED, BLUE] * 2)]).new_cases == 1
+    ws = b.workspace()
+    assert b.send(ws, [f.browsing("twice", [RED, BLUE] * 2)]).new_cases == 1
     with pytest.raises(BadRecords, match="limit of 2 files"):
         b.send(ws, [f.browsing("three", [RED, BLUE, f.image()])])
 
@@ -197,6 +198,7 @@ def test_files_that_an_earlier_release_stored_inside_a_case_show_and_stay_cleare
     case = find_case(ws, "old")
     CaseText.objects.filter(case=case).update(input=f.asking(f.part(photo)))
     Clearance.stored.create(case=case, media=[digest_of(f.encoded(photo))[:32]])
+    apps = MigrationLoader(None).project_state(("media", "0001_files")).apps
     import_module("review.cases.media.migrations.0002_lift_stored_files").lift(apps, None)
     bare = f.image("olive", kind="JPEG")
     assert f"/media/{f.digest(bare)}/" in b.browser(b.member(ws, "admin")).get(f"/w/{ws}/cases/{case.pk}/").text
