@@ -26,7 +26,7 @@ DATA_SETS = {
     "summeval": (("summeval.jsonl",), "gpt-4o"),
 }
 # The product reads the audits after each review. Here it does so after this many, to save time.
-LABELS_AT_ONCE = 25
+LABELS_AT_ONCE, WHILE_NOTHING_IS_TESTED = 25, 150
 # Real traffic does not come with its hard cases marked.
 HIDDEN = ("domain", "hard_types")
 
@@ -104,13 +104,18 @@ def set_up(traffic: list[Record], judge: str, limit: float, criteria: Path | Non
     return workspace
 
 
-def peoples_verdict(workspace: Any, record: Record) -> str:
+def peoples_verdicts(workspace: Any, traffic: list[Record]) -> dict[str, str | None]:
     """The majority's, under the workspace's criteria."""
     from review.criteria.queries import current_criteria
     from review.criteria.rules import derive_verdict
 
     table = current_criteria(workspace).table
-    return str(mode(each.get("verdict") or derive_verdict(table, None, each["scores"]) for each in record["labels"]))
+    return {
+        record["id"]: mode(
+            each.get("verdict") or derive_verdict(table, None, each["scores"]) for each in record["labels"]
+        )
+        for record in traffic
+    }
 
 
 def run(workspace: Any, traffic: list[Record], batch: int) -> Result:
@@ -119,7 +124,7 @@ def run(workspace: Any, traffic: list[Record], batch: int) -> Result:
     from tests import builders as b
     from tests.calibration.trust import scenes
 
-    truth = {record["id"]: peoples_verdict(workspace, record) for record in traffic}
+    truth = peoples_verdicts(workspace, traffic)
     decided = Routing.objects.filter(workspace=workspace, decision__grant__isnull=False)
     labelled, first = workspace.reviews.filter(state="resolved"), None
     for start in range(0, len(traffic), batch):
@@ -128,7 +133,9 @@ def run(workspace: Any, traffic: list[Record], batch: int) -> Result:
             act_on_audits(workspace)
             if first is None and decided.exists():
                 first = labelled.count()
-            if not scenes.answer(workspace, truth.__getitem__, most=LABELS_AT_ONCE):
+            is_quiet = workspace.ladders.exists() and not workspace.ladders.exclude(aims={}).exists()
+            most = WHILE_NOTHING_IS_TESTED if is_quiet else LABELS_AT_ONCE
+            if not scenes.answer(workspace, truth.__getitem__, most=most):
                 break
     unseen = decided.exclude(case__in=labelled.values("case")).values_list("case__external_id", "decision__outcome")
     wrong = sum(truth[case] != said for case, said in unseen)

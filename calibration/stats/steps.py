@@ -15,8 +15,8 @@ from calibration.stats.gates import ALPHA
 from calibration.stats.ranking import Floats
 
 PERCENTS = range(30, 100, 5)
-# A step that is worth a test errs at a third of the limit or more, so the test spends nothing on a tenth.
-STEP_RATIOS = (0.3, 0.6)
+# A step that is worth a test errs at about half the limit, so the test spends nothing on far cleaner ones.
+STEP_RATIOS = (0.4, 0.6)
 # A refit is seldom much better than the first rule, so that gets most of the confidence. Later ones halve the rest.
 FIRST_ATTEMPT = 0.8
 # The fit's own estimate of a step's error counts for as much as this many audits.
@@ -73,12 +73,9 @@ def best_step(above: Sequence[Rung], held: float, target: Target, cases: int, *,
     for rung in above:
         if (more := rung.audits_expected(target)) is None:
             break
-        if not held and best is None:  # People rate every case anyway, so a first step only has to be in reach.
-            if more > MOST_FOR_A_FIRST_STEP * patience:
-                return None
-            best, most = rung, rung.share * cases - more
-        cost = more * held / rung.share if held else more
-        if (saved := (rung.share - held) * cases - cost / patience) > most:
+        if not held:  # People rate every case anyway, so the first step only has to be in reach.
+            return rung if more <= MOST_FOR_A_FIRST_STEP * patience else None
+        if (saved := (rung.share - held) * cases - more * held / rung.share / patience) > most:
             best, most = rung, saved
     return best
 
