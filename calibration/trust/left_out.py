@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from calibration.stats.certification import Tally
-from calibration.stats.steps import stands_out
+from calibration.stats.steps import FEWEST_TO_COMPARE, stands_out
 from calibration.trust.evidence import Evidence, Part
 from calibration.trust.models import ClosedSlice
 from judgegov.base.access.models import Workspace
@@ -27,7 +27,7 @@ class Closings:
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.all = evidence, closed_slices(evidence.basis.workspace)
-        self._is_ordinary, self._fitted_at = cache(self._weigh), cache(_fitted_at)
+        self._fitted_at = cache(_fitted_at)
 
     def claimed(self, slice_: Slice, *, along_with: ClosedSlice | None = None) -> Part:
         """The cases that a certificate for this slice speaks for."""
@@ -50,7 +50,7 @@ class Closings:
         return bool(np.any(cells.certifiable(slice_) & cells.allowed & ~cells.within(cases_of(closed.slice))))
 
     def is_ordinary(self, closing: ClosedSlice, step: Slice) -> bool:
-        """Whether it closed only because the judge errs too often everywhere, which is what steps are for."""
+        """Whether it closed only for verdicts above the step, or because the judge errs too often everywhere."""
         if not ("step" in step and _binds(closing, step)):
             return False
         if closing.in_a_step or closing.judge_id != closing.scope_entry.judge_id:
@@ -59,18 +59,18 @@ class Closings:
             return True
         # On audits up to a fixed place, so that the answer stays the same while the step is tested.
         through = max(closing.through_audit, self._fitted_at(read_step(step["step"])[0]))
-        return self._is_ordinary(closing, step.get("verdict"), through)
-
-    def _weigh(self, closing: ClosedSlice, verdict: str | None, through: int) -> bool:
         cells = self.evidence.cells
-        whole = cells.certifiable({"verdict": verdict} if verdict else {})
         inside = cells.within(cases_of(closing.scope_entry.slice))
+        safest = self._tally(cells.certifiable(step), inside, through)
+        if safest.n >= FEWEST_TO_COMPARE and safest.errors <= closing.error_limit * safest.n:
+            return True
+        whole = cells.certifiable({"verdict": step["verdict"]} if "verdict" in step else {})
+        return not stands_out(
+            self._tally(whole, inside, through), self._tally(whole, ~inside, through), closing.error_limit
+        )
 
-        def tally(part: Part) -> Tally:
-            wrong = self.evidence.sample(whole, only=part).cases(through)
-            return Tally(sum(wrong.values()), len(wrong))
-
-        return not stands_out(tally(inside), tally(~inside), closing.error_limit)
+    def _tally(self, whole: Part, part: Part, through: int) -> Tally:
+        return self.evidence.sample(whole, only=part).up_to(through).answered
 
 
 def _binds(closing: ClosedSlice, slice_: Slice) -> bool:

@@ -88,9 +88,12 @@ class Sample:
         counts = zip(days.tolist(), np.bincount(at, self.wrong == 1), np.bincount(at), strict=True)
         return [(date.fromordinal(day), int(errors), int(n)) for day, errors, n in counts if day]
 
+    def up_to(self, place: int) -> Self:
+        return self._taking(np.flatnonzero(self.place <= place))
+
     def cases(self, through: int) -> dict[int, bool]:
         """Whether the judge was wrong, by case, in the answered audits up to a place."""
-        found = self._answered._taking(np.flatnonzero(self._answered.place <= through))
+        found = self._answered.up_to(through)
         return dict(zip(found.case.tolist(), (found.wrong == 1).tolist(), strict=True))
 
 

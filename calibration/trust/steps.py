@@ -11,7 +11,7 @@ from calibration.stats.certification import Target
 from calibration.stats.steps import Rung, best_step, proven, step_target
 from calibration.trust.basis import Basis
 from calibration.trust.certificates import earns_by_audits, issue
-from calibration.trust.evidence import Evidence
+from calibration.trust.evidence import Evidence, Part
 from calibration.trust.left_out import Closings
 from calibration.trust.models import Certificate, Declaration
 from calibration.trust.policy import TrustPolicy
@@ -78,9 +78,17 @@ class Climb:
     def rungs(self) -> list[Rung]:
         found = []
         for step in self.ladder.rule.steps.get(self.claim, ()):
-            audits = self.closings.evidence.sample(self.closings.claimed(self.slice_of(step.percent)), self.after)
-            found.append(Rung(step.percent, step.share, step.error, audits.tally, audits.answered))
+            slice_ = self.slice_of(step.percent)
+            audits = self.closings.evidence.sample(claimed := self.closings.claimed(slice_), self.after)
+            share = step.share * self._part_left(slice_, claimed)
+            found.append(Rung(step.percent, share, step.error, audits.tally, audits.answered))
         return found
+
+    def _part_left(self, step: Slice, claimed: Part) -> float:
+        """Of a step's cases, the part that is not in a closed slice."""
+        evidence = self.closings.evidence
+        whole = evidence.traffic(evidence.cells.certifiable(step))
+        return evidence.traffic(claimed) / whole if whole else 1.0
 
     @property
     def above(self) -> list[Rung]:
@@ -99,7 +107,8 @@ class Climb:
             return 0.0
         if not self.held and active.advisers(lineup.judge, lineup.policy) != active.rule.formula.advisers:
             return 0.0
-        return next(each.share for each in active.rule.steps[self.claim] if each.percent == percent)
+        fitted = next(each.share for each in active.rule.steps[self.claim] if each.percent == percent)
+        return fitted * self._part_left(self.standing.slice, self.closings.claimed(self.standing.slice))
 
     def progress(self, percent: int, after: int) -> Progress:
         evidence, slice_ = self.closings.evidence, self.slice_of(percent)

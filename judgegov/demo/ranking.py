@@ -1,12 +1,15 @@
-"""The risk story: a judge that errs too often to be trusted, and a rule that finds where it doesn't."""
+"""The risk story: a judge that errs too often to be trusted, and earns its safest verdicts in steps."""
 
 import random
 from math import exp
 
-from calibration.risk.actions import adopt_risk_rule, fit_risk_rule
+from calibration.risk.actions import fit_risk_rule
 from calibration.risk.report import RiskRequest
-from calibration.trust.summary import refresh
+from calibration.trust.ladders import FIRST_LABELS
+from calibration.trust.policy import TrustPolicy
+from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base.access.roles import OPERATOR
+from judgegov.base.policies.actions import revise
 from judgegov.demo.cases import Known, Record, dice, patterned
 from judgegov.demo.stage import GOLD, Clock, Stage
 from judgegov.workspaces.actions import create_workspace
@@ -25,16 +28,21 @@ def play(clock: Clock) -> None:
         name="Reply ranking",
         kind="pairwise",
         judge=LIVE,
-        policy=RoutingPolicy(raters=1, order_untested=False),
+        policy=RoutingPolicy(raters=1, order_untested=False, advisers=("ranker-small",)),
         is_demo=True,
     )
     stage = Stage(workspace, clock)
     stage.send_gold(_cases("launch-", 300), _judgments)
     request = RiskRequest(gold=GOLD, prices={name: price for name, (_, price) in JUDGES.items()})
-    rule = fit_risk_rule(actor=stage.owner, workspace=workspace, request=request)
-    adopt_risk_rule(actor=stage.owner, rule=rule, replace_optional_rules=True)
+    fit_risk_rule(actor=stage.owner, workspace=workspace, request=request)
+    revise(actor=stage.owner, workspace=workspace, policy=TrustPolicy(error_limit=0.1))
+    stage.send(_cases("earlier-", FIRST_LABELS), _judgments, labelled=True)
     clock.set(days_ago=0)
-    stage.send(_cases("reply-", 40), _judgments)
+    stage.send(_cases("reply-", 300), _judgments)
+    for _ in range(4):
+        act_on_audits(workspace)
+        for _ in range(25):
+            stage.rate_one(stage.raters[0])
     refresh(workspace)
 
 

@@ -89,15 +89,12 @@ class Stage:
     def judge(self, name: str) -> Judge:
         return find_judge(self.workspace, name)
 
-    def send(self, cases: Iterable[Known], judging: Judging) -> None:
+    def send(self, cases: Iterable[Known], judging: Judging, *, labelled: bool = False) -> None:
         options = ImportOptions(rights=["gold", "export"], basis="Written for the demo")
-        self._import([case.record | {"judgments": judging(case)} for case in self._learn(cases)], options)
+        self._import(self._records(cases, judging, labelled=labelled), options)
 
     def send_gold(self, cases: Iterable[Known], judging: Judging) -> GoldVersion:
-        records = [
-            case.record | {"judgments": judging(case), "labels": [{"rater": "model-labelled", **case.truth}]}
-            for case in self._learn(cases)
-        ]
+        records = self._records(cases, judging, labelled=True)
         self._import(records, ImportOptions(public="The judgegov demo", gold=GOLD, purpose="representative"))
         return find_version(self.workspace, GOLD)
 
@@ -152,10 +149,13 @@ class Stage:
         submit_rating(actor=rater, workspace=self.workspace, seat_id=seat.pk, answer=shown)
         return True
 
-    def _learn(self, cases: Iterable[Known]) -> list[Known]:
-        new = list(cases)
-        self.known |= {case.id: case for case in new}
-        return new
+    def _records(self, cases: Iterable[Known], judging: Judging, *, labelled: bool) -> list[Record]:
+        records = []
+        for case in list(cases):
+            self.known[case.id] = case
+            labels = {"labels": [{"rater": "model-labelled", **case.truth}]} if labelled else {}
+            records.append(case.record | {"judgments": judging(case)} | labels)
+        return records
 
     def _import(self, records: Sequence[Record], options: ImportOptions) -> None:
         rows = [RawRow(record["id"], record) for record in records]
