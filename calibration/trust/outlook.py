@@ -48,6 +48,7 @@ class Outlook(BaseModel):
     errors: Rate = Field(rate(0, 0), description="In the audits that certified it.")
     next_step: int | None = None
     next_share: float | None = Field(None, description="Of all traffic.")
+    share_in_reach: float | None = Field(None, description="That of the widest step that is being proven.")
     labels_needed: int | None = Field(None, description="About so many, for the next step or else the next fit.")
     cases_at_hand: int | None = Field(None, description="Where fewer wait than the next step needs.")
     hours_saved: float | None = Field(None, description="By the next step, in 1,000 cases.")
@@ -160,7 +161,8 @@ class _Reading:
             return
         # People's reviews are of the widest step that is being proven, so only a part of them count for this one.
         aim = next(each for each in climb.rungs if each.percent == climb.ladder.aims[climb.claim])
-        needed = _about((rung.audits_expected(climb.target) or 0) * max(aim.share / rung.share, 1))
+        needed = _about((rung.audits_expected(climb.target) or 0) * max(aim.share / (rung.share or 1), 1))
+        outlook.share_in_reach = max(aim.share, rung.share)
         at_hand = waiting_to_prove(self.basis.routings(), self.basis.lineup, needed)
         outlook.labels_needed, outlook.cases_at_hand = needed, at_hand if at_hand < needed else None
         seconds = recent_pace(self.basis.workspace, timezone.now()).seconds_per_rating * self.basis.policy.raters

@@ -39,7 +39,7 @@ def play(clock: Clock) -> None:
     stage.send(_cases("earlier-", FIRST_LABELS), _judgments, labelled=True)
     clock.set(days_ago=0)
     stage.send(_cases("reply-", 300), _judgments)
-    for _ in range(4):
+    for _ in range(6):
         act_on_audits(workspace)
         for _ in range(25):
             stage.rate_one(stage.raters[0])

@@ -15,6 +15,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of
 from review.cases.queries import lock_cases
+from review.cases.slices import ABOVE_ALL_STEPS, read_step
 from review.labels.models import UNFINISHED, Review
 from review.labels.reasons import Reason
 from review.routing.actions import BATCH, put_to_people
@@ -102,7 +103,13 @@ def call_up(workspace: Workspace, routings: QuerySet[Routing], count: int) -> No
     draws = dict(called.filter(~Exists(reviews), decision__grant__isnull=False).values_list("pk", "draw"))
     if opened := put_to_people(workspace, draws, Review.Kind.AUDIT, draws=draws):
         record(SYSTEM, "sample.called_up", workspace, case_ids=to_ranges(opened))
-    serve_by_draw(case_ids, FIRST)
+    # Cases that the sample passed over hold up the count of their step, so the lowest of them come first of all.
+    by_delay = defaultdict(list)
+    for case_id, turn, steps in Routing.objects.filter(any_of("case_id", case_ids)).values_list("pk", "turn", "steps"):
+        percent = dict(map(read_step, steps)).get(lineup.climbing.id, 0)
+        by_delay[FIRST + (percent - ABOVE_ALL_STEPS if turn == Turn.TAKEN else 0)].append(case_id)
+    for delay, cases in by_delay.items():
+        serve_by_draw(cases, delay)
 
 
 def _able_to_prove(routings: QuerySet[Routing], lineup: Lineup) -> QuerySet[Routing]:

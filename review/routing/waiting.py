@@ -50,12 +50,15 @@ def in_the_pool(routings: QuerySet[Routing], lineup: Lineup) -> QuerySet[Routing
 
 
 def above_the_aim(lineup: Lineup) -> Q:
-    """The undecided cases that can't prove the next step. Fails can, since they show how many failures are caught."""
+    """The undecided cases that can't prove the next step. Any that may be a caught failure can."""
     ladder = lineup.climbing
     if ladder is None or (aim := ladder.aims.get("pass", ladder.aims.get(""))) is None:
         return Q(pk=None)
     higher = set(steps_up_to(step_name(ladder.id, ABOVE_ALL_STEPS))) - set(steps_up_to(step_name(ladder.id, aim)))
-    return Q(steps__overlap=sorted(higher), reasons=ONLY_AUTHORITY) & ~Q(judge_verdict="fail")
+    above = Q(steps__overlap=sorted(higher), reasons=ONLY_AUTHORITY)
+    if lineup.authority.workspace.is_pairwise:
+        return above | ~Q(reasons__contained_by=ONLY_AUTHORITY)
+    return above & ~Q(judge_verdict="fail")
 
 
 @transaction.atomic

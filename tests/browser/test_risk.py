@@ -2,10 +2,11 @@ import pytest
 from playwright.sync_api import expect
 
 from judgegov.base.access.actions import add_user, find_user
-from judgegov.base.access.models import Role
+from judgegov.base.access.models import Role, Workspace
 from judgegov.base.access.roles import OPERATOR
 from judgegov.demo import ranking
 from judgegov.demo.stage import SIMULATED_RATERS, account_name, simulation
+from tests import builders as b
 
 pytestmark = pytest.mark.browser
 
@@ -23,6 +24,9 @@ def test_an_owner_drops_a_useless_adviser_and_adopts_the_cheaper_rule(page, sign
     page.get_by_role("button", name="Fit again with these").click()
     expect(page.get_by_role("cell", name="ranker-tiny")).to_have_count(0)
     page.get_by_role("button", name="Replace the optional rules").click()
+    workspace = Workspace.objects.get(slug="demo-risk")
+    doubts = [{"judge": name, "verdict": "a", "confidence": 0.5} for name in ranking.JUDGES]
+    b.send(workspace, [b.pair("doubtful", judgments=doubts)])
     page.get_by_role("link", name="Risky cases").click()
-    page.get_by_role("link", name="reply-").first.click()
+    page.get_by_role("link", name="doubtful").first.click()
     expect(page.get_by_text("mainly because")).to_be_visible()
