@@ -1,4 +1,3 @@
-import logging
 from datetime import timedelta
 
 from django.utils import timezone
@@ -12,8 +11,6 @@ from calibration.trust.traffic import is_small
 from judgegov.base.access.models import Workspace
 from judgegov.base.tasks import task, wake
 
-logger = logging.getLogger(__name__)
-
 # A busy workspace rests this many times as long as its last refresh took, so that refreshing never hogs the database.
 REST = 20
 
@@ -22,12 +19,14 @@ REST = 20
 def refresh_stale() -> None:
     summaries = Summary.objects.defer("figures", "weekly").in_bulk()
     for workspace in Workspace.objects.all():
-        summary = summaries.get(workspace.pk)
-        if summary is None or (_has_rested(summary) and is_stale(summary)):
-            try:
-                refresh(workspace)
-            except Exception:  # One workspace's trouble must not leave the failing slices of the others open.
-                logger.exception("The trust figures of %s could not be refreshed", workspace.slug)
+        if _is_due(summaries.get(workspace.pk)):
+            wake(refresh_if_stale, workspace.pk)  # Each by itself, so that a large backlog holds up no other.
+
+
+@task(queue="long", merges=True)
+def refresh_if_stale(workspace_id: int) -> None:
+    if _is_due(Summary.objects.defer("figures", "weekly").filter(workspace=workspace_id).first()):
+        refresh(Workspace.objects.get(pk=workspace_id))
 
 
 @task(every=timedelta(days=1), queue="long")
@@ -36,17 +35,21 @@ def check_lineages() -> None:
         adopt_changed_lineages(workspace)
 
 
+def _is_due(summary: Summary | None) -> bool:
+    return summary is None or (_has_rested(summary) and is_stale(summary))
+
+
 def _has_rested(summary: Summary) -> bool:
     rest = timedelta(seconds=summary.seconds * REST)
     return summary.refreshed_at is None or abs(timezone.now() - summary.refreshed_at) >= rest
 
 
-@task(queue="long")
+@task(queue="long", merges=True)
 def refresh_workspace(workspace_id: int) -> None:
     refresh(Workspace.objects.get(pk=workspace_id))
 
 
-@task()
+@task(merges=True)
 def act_on_review(workspace_id: int) -> None:
     """On a workspace's first days, each review may be the one that frees people of the rest. A large one can wait."""
     workspace = Workspace.objects.get(pk=workspace_id)

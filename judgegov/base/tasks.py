@@ -43,18 +43,24 @@ class Task(Generic[P, R]):
     function: Callable[P, R]
     every: timedelta | None
     queue: Queue
+    merges: bool = False
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
 
 
-def task(*, every: timedelta | None = None, queue: Queue = "short") -> Callable[[Callable[P, R]], Task[P, R]]:
-    """Declare a task. A periodic one also runs when the scheduler starts, and never overlaps itself."""
+def task(
+    *, every: timedelta | None = None, queue: Queue = "short", merges: bool = False
+) -> Callable[[Callable[P, R]], Task[P, R]]:
+    """Declare a task. A periodic one also runs when the scheduler starts.
+
+    One that is periodic or `merges` never overlaps itself: all that wakes it during a run leads to one more.
+    """
     if queue not in QUEUES:
         raise ValueError(f"A task's queue is one of {QUEUES}, not {queue!r}")
 
     def declare(function: Callable[P, R]) -> Task[P, R]:
-        declared = Task(f"{function.__module__}.{function.__name__}", function, every, queue)
+        declared = Task(f"{function.__module__}.{function.__name__}", function, every, queue, merges)
         _declared[declared.name] = declared
         return declared
 

@@ -18,6 +18,8 @@ BUSY_SECONDS = 0.05  # A worker that has stopped consuming looks this often for 
 LOOK_SECONDS = 10  # One that consumes looks this often for a message whose notification it missed.
 STOP_CHECK_SECONDS = 0.5
 YEARS = 10**9
+# The pool doubles its pause after each attempt. It gives up early, so that the next message tries afresh.
+RECONNECT_SECONDS = 3
 
 
 def _connection_of(client: PGMQueue) -> AbstractContextManager[Connection]:
@@ -69,7 +71,13 @@ class Transport(pgmq.Transport):
         parameters = {key: value for key, value in connection.get_connection_params().items() if key not in DJANGO_ONLY}
         # The connection must last as long as its LISTEN, so the pool never renews it for age.
         pool = ConnectionPool(
-            kwargs=parameters | {"autocommit": True}, min_size=1, max_size=1, timeout=2, max_lifetime=YEARS, open=True
+            kwargs=parameters | {"autocommit": True},
+            min_size=1,
+            max_size=1,
+            timeout=2,
+            max_lifetime=YEARS,
+            reconnect_timeout=RECONNECT_SECONDS,
+            open=True,
         )
         return PGMQueue(conn_string=None, pool=pool, init_extension=False)
 

@@ -4,7 +4,7 @@ import gc
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from queue import Empty, Full, LifoQueue
 from typing import Any
 
@@ -29,7 +29,9 @@ def run(declared: tasks.Task[..., Any], *ids: int | str) -> None:
             if declared.every:
                 run_periodic(declared, *ids)
             else:
-                declared(*ids)
+                with _turn(f"{declared.name}{ids}") if declared.merges else nullcontext(True) as admitted:
+                    if admitted:
+                        declared(*ids)
     except Exception:
         logger.exception("Task %s failed", declared.name)
     if time.thread_time() - began > HEAVY_SECONDS:

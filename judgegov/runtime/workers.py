@@ -10,6 +10,8 @@ from typing import Any
 
 from celery import beat, signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.worker import consumer
+from celery.worker.state import maybe_shutdown
 from django.conf import settings
 from django.utils import timezone
 
@@ -23,6 +25,16 @@ BROKER_RETRY_SECONDS = 2
 SHORTEST_EXPIRY = timedelta(seconds=30)
 # Sweeps that are due together leave one by one, so that they can share a database connection.
 TICK_GAP_SECONDS = 0.1
+
+
+class Consumer(consumer.Consumer):
+    def ensure_connected(self, conn: Any) -> Any:
+        """Celery would wait longer after each attempt, and so miss the end of an outage by up to half a minute."""
+        pause = {"interval_start": BROKER_RETRY_SECONDS, "interval_step": 0}
+        return conn.ensure_connection(self._note_failure, callback=maybe_shutdown, **pause)
+
+    def _note_failure(self, error: Exception, seconds: float) -> None:
+        logger.warning("The broker can't be reached (%s); trying again in %s s", error, seconds)
 
 
 class Worker:
@@ -70,8 +82,8 @@ class Worker:
         self.celery.consumer.call_soon(self._resume)  # Only the main thread may talk to the broker.
 
     def _resume(self) -> None:
-        if (consumer := self.celery.consumer.task_consumer) and not self._is_full():
-            consumer.consume()  # This does nothing if it consumes already.
+        if (taker := self.celery.consumer.task_consumer) and not self._is_full():
+            taker.consume()  # This does nothing if it consumes already.
 
 
 def run_worker(queue: str) -> None:

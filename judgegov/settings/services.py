@@ -87,6 +87,7 @@ JOB_KINDS = {
     "import": "review.imports.tasks.Importing",
     "calibration": "calibration.runs.actions.Calibrating",
     "bias_audit": "calibration.bias.actions.BiasAuditing",
+    "fewer_raters": "review.routing.lowering.Lowering",
     "improvement": "calibration.tuning.improving.Improving",
 }
 # What tasks.wake does: "send" to the broker, run the task "inline", or "ignore" it.
@@ -117,6 +118,7 @@ elif _broker.scheme == "amqps":
     CELERY_BROKER_USE_SSL = {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": _broker.hostname}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_WORKER_CONSUMER = "judgegov.runtime.workers:Consumer"
 CELERY_TASK_DEFAULT_QUEUE = "short"
 # A message only wakes a worker, so it is acknowledged at the start: RabbitMQ drops a consumer that holds one too long.
 CELERY_TASK_ACKS_LATE = False

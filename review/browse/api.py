@@ -31,8 +31,9 @@ from review.labels.models import Recusal
 from review.labels.reasons import Reason
 from review.labels.seats import recuse
 from review.privacy.release import release
+from review.routing.lowering import lower_open_reviews
 from review.routing.queries import status
-from review.routing.rerouting import lower_open_reviews, reopen, route_again, widen_sample
+from review.routing.rerouting import reopen, route_again, widen_sample
 
 Outcome = Literal["pass", "fail", "a", "b", "tie"]
 MAX_RECORDS, SMALL_POST = 10_000, 10

@@ -13,7 +13,7 @@ from django.utils import timezone
 from judgegov.base.access.models import Workspace
 from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
-from judgegov.base.rows import copy_rows, insert, reserve_ids, update
+from judgegov.base.rows import copy_rows, insert, reserve_ids, update, update_rows
 from review.criteria.queries import current_criteria
 from review.labels.deadlines import IMPACT_PRIORITY, Terms
 from review.labels.models import UNFINISHED, Rating, Recusal, Resolution, Review, Seat
@@ -126,25 +126,43 @@ def close_seats(seats: QuerySet[Seat]) -> None:
 
 
 @composed_once
-def _standing(review_id: int) -> QuerySet[Any]:
+def _standing(review_ids: Iterable[int]) -> QuerySet[Any]:
     """Each rater's latest answer, without the adjudicator's. A subquery stays on the index, where a join may not."""
     amendment = Subquery(Rating.objects.filter(amends=OuterRef("pk")).values("id"))
-    ratings = Rating.objects.filter(IsNull(amendment, True), review=review_id, is_adjudication=False)
-    return ratings.order_by("id").values_list(*OUTCOME_FIELDS)
+    ratings = Rating.objects.filter(IsNull(amendment, True), any_of("review_id", review_ids), is_adjudication=False)
+    return ratings.order_by("id").values_list("review_id", *OUTCOME_FIELDS)
+
+
+def resolve_settled(reviews: Sequence[Review]) -> list[Resolution]:
+    """Resolve the locked reviews whose seats are all rated, or send them to adjudication."""
+    ratings = defaultdict(list)
+    for review_id, *rating in _standing(each.pk for each in reviews):
+        ratings[review_id].append(dict(zip(OUTCOME_FIELDS, rating, strict=True)))
+    outcomes = [(each, outcome_of(ratings[each.pk])) for each in reviews if len(ratings[each.pk]) >= each.raters]
+    split = [review for review, outcome in outcomes if not outcome]
+    for review in split:
+        review.state = Review.State.ADJUDICATION
+    update_rows(Review, [{"id": each.pk, "state": Review.State.ADJUDICATION.value} for each in split])
+    return _store([Resolution(review=review, **outcome._asdict()) for review, outcome in outcomes if outcome])
 
 
 def resolve_if_settled(review: Review) -> Resolution | None:
-    """Resolve a locked review whose seats are all rated, or send it to adjudication."""
-    ratings = _standing(review.pk)
-    if len(ratings) < review.raters:
-        return None
-    if outcome := outcome_of([dict(zip(OUTCOME_FIELDS, rating, strict=True)) for rating in ratings]):
-        return resolve(review, outcome)
-    update(review, state=Review.State.ADJUDICATION)
-    return None
+    return next(iter(resolve_settled([review])), None)
 
 
 def resolve(review: Review, outcome: Outcome, adjudication: Rating | None = None) -> Resolution:
-    resolution = insert(Resolution(review=review, adjudication=adjudication, **outcome._asdict()))
-    update(review, state=Review.State.RESOLVED, resolution_id=resolution.pk, closed_at=resolution.created_at)
-    return resolution
+    return _store([Resolution(review=review, adjudication=adjudication, **outcome._asdict())])[0]
+
+
+def _store(resolutions: list[Resolution]) -> list[Resolution]:
+    if len(resolutions) == 1:
+        insert(resolutions[0])
+    else:
+        Resolution.objects.bulk_create(resolutions)
+    rows = []
+    for each in resolutions:
+        closed = {"state": Review.State.RESOLVED.value, "resolution_id": each.pk, "closed_at": each.created_at}
+        vars(each.review).update(closed)
+        rows.append({"id": each.review_id, **closed})
+    update_rows(Review, rows)
+    return resolutions

@@ -25,7 +25,7 @@ from review.labels.rules import Outcome, check_answer, check_sentences, outcome_
 from review.labels.seats import LOST_SEAT, REVIEW_ENDED, fill_seat, renew_lease
 from review.rating.adjudication import check_adjudicator, review_to_adjudicate
 from review.rating.assignments import TEXT_GONE, Answer, MarkedLabel, material_for, own_seat
-from review.routing.actions import decide_by_resolution
+from review.routing.actions import decide_by_resolutions
 
 # For every rating: 0.08 ms, against 0.42 through the ORM.
 _DROP_DRAFT = "DELETE FROM labeling_draft WHERE review_id = %s AND author_id = %s"
@@ -93,7 +93,7 @@ def submit_rating(
     resolution = resolve_if_settled(review) if earlier or fill_seat(seat) else None
     _record(actor, "rating.amended" if earlier else "rating.submitted", rating, resolution)
     if resolution:
-        decide_by_resolution(actor, resolution)
+        decide_by_resolutions(actor, [resolution])
     return rating
 
 
@@ -138,7 +138,7 @@ def adjudicate(
     rating = _store(actor, review, answer, fields, is_adjudication=True)
     resolution = resolve(review, (ruled and outcome_of([fields], ending)) or Outcome(ending), rating)
     _record(actor, "review.adjudicated", rating, resolution)
-    decide_by_resolution(actor, resolution)
+    decide_by_resolutions(actor, [resolution])
     return resolution
 
 

@@ -1,6 +1,7 @@
 """Route the cases that are due: to the judge's decision, or to people."""
 
 import random
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -19,7 +20,7 @@ from judgegov.base.audit.digests import to_ranges
 from judgegov.base.composed import composed_once
 from judgegov.base.db import Lock, any_of, id_array, lock, run
 from judgegov.base.policies.queries import as_of_version, current
-from judgegov.base.rows import copy_rows
+from judgegov.base.rows import copy_rows, update_rows
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.judges.models import Grant, Judgment
@@ -27,7 +28,7 @@ from review.judges.queries import judges_of
 from review.judges.storing import settle
 from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
 from review.labels.models import UNFINISHED, Resolution, Review, Seat
-from review.labels.reasons import Reason
+from review.labels.reasons import ONLY_AUTHORITY, Reason
 from review.labels.reviews import NewReview, cancel_reviews, open_reviews, rank_by_risk, tighten, unfinished_reviews
 from review.routing.facts import Lineup, current_lineup, load_facts, recorded_voices
 from review.routing.ledger import NewDecision, insert_decisions, record_decisions
@@ -40,6 +41,8 @@ from review.routing.signals import audit_answered
 # Work that goes last has long enough not to be raised over the rest for a missed deadline.
 LAST_IN_THE_QUEUE = timedelta(days=30)
 BATCH = 2000
+# For cases that people may be rating, or that a stop must wait for.
+SMALL_BATCH = 500
 # Nobody may be able to predict which cases are audited. Simulations put a seeded generator here.
 draws: random.Random = random.SystemRandom()
 
@@ -201,17 +204,18 @@ def reconsider(
     if lineup.judge:
         settle(lineup.judge, [routing.case_id for routing in routings])
     facts = lineup.facts([routing.case_id for routing in routings])
-    rulings = {}
+    rulings, rows = {}, []
     for routing in routings:
         case = facts[routing.case_id]
         reasons = reasons_for(case, policy, lineup.scope_for(case, owner_asks=not unasked))
         ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
         found = routing_fields(facts[routing.case_id], lineup, reasons)
-        Routing.objects.filter(pk=routing.pk).update(**found, reasons_ever=ever, policy_version=version)
+        rows.append(found | {"case_id": routing.case_id, "reasons_ever": ever, "policy_version": version})
         if not reasons:
             rulings[routing.case_id] = judge_ruling(facts[routing.case_id], lineup)
         elif not routing.audit_review_id and found["risk"] != routing.risk:
             rank_by_risk(routing.case_id, found["risk"] or 0)
+    update_rows(Routing, rows)
     audits = any_of("id", (routing.audit_review_id for routing in routings if routing.audit_review_id))
     cancel_reviews(list(unfinished_reviews(rulings).exclude(audits).values_list("id", flat=True)))
     unfinished_reviews(rulings).update(kind=Review.Kind.AUDIT)
@@ -248,29 +252,31 @@ def _tighten_reviews(workspace: Workspace, reasons: Mapping[int, Collection[str]
 
 
 @composed_once
-def _with_outcome(case_id: int) -> QuerySet[Any]:
-    return Routing.objects.filter(case=case_id).annotate(outcome=F("decision__outcome"))
+def _with_outcome(case_ids: Iterable[int]) -> QuerySet[Any]:
+    return Routing.objects.filter(any_of("case_id", case_ids)).annotate(outcome=F("decision__outcome"))
 
 
-def decide_by_resolution(actor: Actor, resolution: Resolution) -> None:
+def decide_by_resolutions(actor: Actor, resolutions: Sequence[Resolution]) -> None:
     """People's word decides a routed case. Where they confirm what stands, it stays; without a verdict, none does."""
-    review = resolution.review
-    routing = next(iter(_with_outcome(review.case_id)), None)
-    if routing is None or review.kind == Review.Kind.CHECK:
-        return
-    if review.kind == Review.Kind.IMPORTED and not _open_to_imports([review.case_id]):
-        return
-    is_evidence = routing.audit_review_id == review.pk and routing.reasons in ([], [Reason.NO_AUTHORITY])
-    overturns = is_evidence and routing.judge_verdict != resolution.verdict
-    if routing.turn or overturns:
-        audit_answered.send(None, workspace_id=routing.workspace_id, in_turn=bool(routing.turn), overturns=overturns)
-    if routing.outcome and routing.outcome == resolution.verdict:
-        return
-    if resolution.verdict:
-        cause = "overturned" if routing.outcome else "resolved"
-        record_decisions(actor, [routing], {routing.case_id: NewDecision(resolution.verdict, resolution.pk)}, cause)
-    else:
-        record_decisions(actor, [routing], {routing.case_id: None}, resolution.kind)
+    said = {each.review.case_id: each for each in resolutions if each.review.kind != Review.Kind.CHECK}
+    imported = {case for case, each in said.items() if each.review.kind == Review.Kind.IMPORTED}
+    routings = _with_outcome(said.keys() - (imported and imported - _open_to_imports(imported)))
+    rulings: dict[str, dict[int, NewDecision | None]] = defaultdict(dict)  # By cause.
+    in_turn = overturns = False
+    for routing in routings:
+        resolution = said[routing.case_id]
+        is_evidence = routing.audit_review_id == resolution.review_id and routing.reasons in ([], ONLY_AUTHORITY)
+        overturns |= is_evidence and routing.judge_verdict != resolution.verdict
+        in_turn |= bool(routing.turn)
+        if not resolution.verdict:
+            rulings[resolution.kind][routing.case_id] = None
+        elif routing.outcome != resolution.verdict:
+            cause = "overturned" if routing.outcome else "resolved"
+            rulings[cause][routing.case_id] = NewDecision(resolution.verdict, resolution.pk)
+    if in_turn or overturns:
+        audit_answered.send(None, workspace_id=routings[0].workspace_id, in_turn=in_turn, overturns=overturns)
+    for cause, own in rulings.items():
+        record_decisions(actor, routings, own, cause)
 
 
 def mark_due(workspace_id: int, case_ids: Iterable[int]) -> None:

@@ -13,7 +13,7 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
-from judgegov.base.rows import copy_rows, reserve_ids, update
+from judgegov.base.rows import copy_rows, reserve_ids, update_rows
 from review.routing.models import Change, Decision, Routing
 
 
@@ -55,10 +55,10 @@ def record_decisions(
     )
     changes = []
     for routing in routings:
-        before = routing.decision_id
-        update(routing, decision_id=made.get(routing.case_id))
+        before, routing.decision_id = routing.decision_id, made.get(routing.case_id)
         if routing.case_id in decided_before:
             changes.append({"case_id": routing.case_id, "before_id": before, "after_id": routing.decision_id})
+    update_rows(Routing, [{"case_id": each.case_id, "decision_id": each.decision_id} for each in routings])
     copy_rows(Change, changes, workspace_id=workspace_id, cause=cause, event_id=event.pk)
     if replaced := [each["before_id"] for each in changes if each["before_id"]]:
         entry = journal.ReversalEntry.model_validate({"reversed_at": timezone.now(), "decisions": to_ranges(replaced)})

@@ -1,10 +1,7 @@
 """What owners do to cases that were already routed."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-import orjson
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
@@ -15,18 +12,17 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import Lock, any_of, lock
 from judgegov.base.errors import Conflict, Refused
-from judgegov.base.policies.queries import current
+from judgegov.base.rows import update_rows
 from review.authority.state import Scope
 from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.judges.homework import homework_among
 from review.judges.storing import settle
-from review.labels.models import Rating, Resolution, Review, Seat
-from review.labels.reviews import close_seats, resolve_if_settled, unfinished_reviews
-from review.routing.actions import BATCH, decide_by_resolution, put_to_people, reconsider, routing_fields
+from review.labels.models import Rating, Review, Seat
+from review.labels.reviews import unfinished_reviews
+from review.routing.actions import BATCH, SMALL_BATCH, put_to_people, reconsider, routing_fields
 from review.routing.facts import current_lineup
 from review.routing.models import Routing
-from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage, stalled
 from review.routing.rules import reasons_for
 
@@ -63,12 +59,12 @@ def _describe_anew(actor: Actor, workspace: Workspace, stale: QuerySet[Routing],
     lineup, routings = current_lineup(workspace), stale.filter(any_of("case_id", case_ids))
     assert lineup.judge is not None
     settle(lineup.judge, case_ids := list(routings.values_list("pk", flat=True)))
-    alike: dict[bytes, list[int]] = defaultdict(list)
-    for case_id, facts in lineup.facts(case_ids).items():
-        alike[orjson.dumps(routing_fields(facts, lineup, reasons_for(facts, lineup.policy, Scope())))].append(case_id)
-    for fields, cases in alike.items():
-        own = Routing.objects.filter(any_of("case_id", cases))
-        own.update(**orjson.loads(fields), policy_version=lineup.policy_version)
+    described = [
+        routing_fields(facts, lineup, reasons_for(facts, lineup.policy, Scope()))
+        | {"case_id": case_id, "policy_version": lineup.policy_version}
+        for case_id, facts in lineup.facts(case_ids).items()
+    ]
+    update_rows(Routing, described)
     if not lineup.scope.is_empty():
         reconsider(actor, workspace, case_ids, held_by_outage(workspace), lineup, unasked=True)
     elif not (lineup.authority.suspension or lineup.policy.watch_only):
@@ -93,7 +89,8 @@ def serve_by_draw(case_ids: Iterable[int], delay: int = 0) -> None:
 
 
 def route_held(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> int:
-    return sum(_route_again(actor, workspace, case_ids[at : at + BATCH]) for at in range(0, len(case_ids), BATCH))
+    batches = range(0, len(case_ids), SMALL_BATCH)
+    return sum(_route_again(actor, workspace, case_ids[start : start + SMALL_BATCH]) for start in batches)
 
 
 @transaction.atomic
@@ -136,35 +133,6 @@ def widen_sample(*, actor: Actor, workspace: Workspace, probability: float, amon
     rated = Review.objects.filter(any_of("case_id", drawn), kind="escalation", resolution__verdict__isnull=False)
     reviews = dict(rated.values_list("case_id", "id"))
     reviews |= put_to_people(workspace, set(drawn) - reviews.keys(), Review.Kind.AUDIT)
-    updated = [Routing(case_id=case_id, audit_review_id=review_id) for case_id, review_id in reviews.items()]
-    Routing.objects.bulk_update(updated, ["audit_review"], batch_size=500)
+    update_rows(Routing, [{"case_id": case, "audit_review_id": review} for case, review in reviews.items()])
     record(actor, "sample.widened", workspace, probability=probability, drawn=len(drawn))
     return len(drawn)
-
-
-def lower_open_reviews(*, actor: Actor, workspace: Workspace) -> int:
-    """Bring open reviews down to the policy's number of raters. Ratings already given all count."""
-    require(actor, Ability.MANAGE, workspace)
-    raters = current(workspace, RoutingPolicy).raters
-    larger = Review.objects.filter(workspace=workspace, state=Review.State.OPEN, raters__gt=raters)
-    return sum(_lower(actor, *ids, raters) for ids in list(larger.values_list("case_id", "id")))
-
-
-@transaction.atomic
-def _lower(actor: Actor, case_id: int, review_id: int, raters: int) -> bool:
-    lock_cases([case_id])
-    review = Review.objects.get(pk=review_id)
-    if review.state != Review.State.OPEN:
-        return False
-    seats = Seat.objects.filter(review=review).exclude(state=Seat.State.CLOSED)
-    # Rated seats stay first, then those that somebody is working on.
-    spare = seats.order_by("-state", F("lease_expires_at").desc(nulls_last=True)).values_list("id", flat=True)
-    close_seats(Seat.objects.filter(pk__in=list(spare[raters:])))
-    review.raters = seats.count()
-    review.save(update_fields=["raters"])
-    resolution = resolve_if_settled(review)
-    attest: dict[Any, list[int]] = {Resolution: [resolution.pk] if resolution else []}
-    record(actor, "review.raters_lowered", review.workspace_id, review, attest=attest, raters=review.raters)
-    if resolution:
-        decide_by_resolution(actor, resolution)
-    return True

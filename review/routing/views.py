@@ -10,11 +10,11 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.pages import Request, paginate
 from review.labels.blindness import masked
-from review.labels.models import Review
+from review.routing.lowering import lower_open_reviews, with_spare_raters
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage, left_undecided, stalled
-from review.routing.rerouting import lower_open_reviews, route_again, widen_sample
+from review.routing.rerouting import route_again, widen_sample
 from review.routing.watching import send_watched_to_people
 
 
@@ -28,7 +28,7 @@ def routed(request: Request, workspace: Workspace) -> HttpResponse:
     if "again" in request.POST:
         done = f"The judge decided {route_again(actor=request.actor, workspace=workspace):,} of the waiting cases."
     elif "lower" in request.POST:
-        done = f"{lower_open_reviews(actor=request.actor, workspace=workspace):,} open reviews now need fewer raters."
+        done = f"{lower_open_reviews(actor=request.actor, workspace=workspace):,} open reviews get fewer raters."
     elif "watched" in request.POST:
         done = f"{send_watched_to_people(actor=request.actor, workspace=workspace):,} cases went to people."
     elif form.is_valid():
@@ -45,7 +45,7 @@ def routed(request: Request, workspace: Workspace) -> HttpResponse:
         "raters": raters,
         "held": 0 if policy.watch_only else held_by_outage(workspace).filter(is_traffic=True).count(),
         "watched": 0 if policy.watch_only else left_undecided(workspace).count(),
-        "larger": Review.objects.filter(workspace=workspace, state=Review.State.OPEN, raters__gt=raters).count(),
+        "larger": with_spare_raters(workspace).count(),
         "lowest": Routing.objects.traffic().filter(workspace=workspace).aggregate(p=Min("audit_probability"))["p"],
         "stalled": paginate(request, waiting),
     }

@@ -9,6 +9,7 @@ sample unrated, so they hold up no count but their own.
 
 from collections.abc import Sequence
 from math import floor
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -19,16 +20,17 @@ from judgegov.base.access.roles import SYSTEM
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of
-from judgegov.base.rows import reserve_ids
+from judgegov.base.rows import reserve_ids, update_rows
 from review.cases.models import readable
 from review.cases.queries import lock_cases
 from review.cases.slices import ABOVE_ALL_STEPS, Traits, step_name, steps_up_to
 from review.labels.models import Review, Seat
 from review.labels.reasons import ONLY_AUTHORITY
 from review.labels.reviews import cancel_reviews, unfinished_reviews
+from review.routing.actions import SMALL_BATCH
 from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Routing
-from review.routing.queries import held_by_outage
+from review.routing.queries import held_by_outage, within
 from review.routing.rerouting import route_held
 
 Turn = Routing.Turn
@@ -76,8 +78,12 @@ def extend_sample(workspace: Workspace, routings: QuerySet[Routing], lineup: Lin
     widened_ids = list(widened.values_list("pk", flat=True))
     lock_cases([*review_of, *widened_ids])
     untaken = set(pool.filter(any_of("case_id", review_of), turn=Turn.WAITING).values_list("pk", flat=True))
-    taken = [Routing(pk=case, audit_review_id=pk, turn=Turn.TAKEN) for case, pk in review_of.items() if case in untaken]
-    _give_places(taken, "audit_review", "turn")
+    taken = [
+        {"case_id": case, "audit_review_id": pk, "turn": Turn.TAKEN.value}
+        for case, pk in review_of.items()
+        if case in untaken
+    ]
+    _give_places(taken)
     widened.filter(any_of("case_id", widened_ids)).update(audit_probability=probability)
     if taken:
         record(SYSTEM, "sample.extended", workspace, case_ids=to_ranges(untaken), probability=probability)
@@ -107,10 +113,9 @@ def _reached(waiting: QuerySet[Routing], passed_over: Q) -> tuple[dict[int, int]
     return review_of, 1.0
 
 
-def _give_places(routings: Sequence[Routing], *other_fields: str) -> None:
-    for routing, place in zip(routings, reserve_ids(Review, len(routings)), strict=True):
-        routing.audit_place = place
-    Routing.objects.bulk_update(routings, ["audit_place", *other_fields], batch_size=500)
+def _give_places(routings: Sequence[dict[str, Any]]) -> None:
+    places = zip(routings, reserve_ids(Review, len(routings)), strict=True)
+    update_rows(Routing, [routing | {"audit_place": place} for routing, place in places])
 
 
 def decide_waiting(workspace: Workspace) -> int:
@@ -124,6 +129,8 @@ def decide_waiting(workspace: Workspace) -> int:
         held = held.filter(is_traffic=False)
     if relies_from := lineup.authority.relies_from:
         held = held.filter(case__received_at__gte=relies_from)
+    if not lineup.scope.impacts:  # Then most of a large backlog may be in no certified slice, and need not be read.
+        held = held.filter(Q(Q(pk=None), *(within(slice_) for slice_, _ in lineup.scope.allowed), _connector=Q.OR))
     columns = ("case__domain", "case__impact", "case__hard_types", "length", "lineages", "confidence", "judge_verdict")
     certified_only = lineup.policy.require_certified
     covered = [
@@ -134,19 +141,21 @@ def decide_waiting(workspace: Workspace) -> int:
     return route_held(SYSTEM, workspace, covered)
 
 
-@transaction.atomic
 def _end_turns(workspace: Workspace, lineup: Lineup) -> None:
     """Once some cases of a verdict are decided, the rest are no longer a fair sample of it."""
     waiting = Routing.objects.filter(workspace=workspace, turn=Turn.WAITING).exclude(_still_waits(lineup))
-    if case_ids := list(waiting.values_list("pk", flat=True)):
-        lock_cases(case_ids)
-        leave_turns(case_ids)
+    case_ids = list(waiting.order_by("pk").values_list("pk", flat=True))
+    for start in range(0, len(case_ids), SMALL_BATCH):
+        with transaction.atomic():
+            lock_cases(batch := case_ids[start : start + SMALL_BATCH])
+            leave_turns(batch)
 
 
 def leave_turns(case_ids: Sequence[int]) -> None:
     """Those that were drawn become plain audits, and other unrated audits end. Callers hold the cases' locks."""
     waiting = Routing.objects.filter(any_of("case_id", case_ids), turn=Turn.WAITING)
-    _give_places(list(waiting.filter(audit_review__isnull=False).order_by("audit_review").only("pk")))
+    drawn = waiting.filter(audit_review__isnull=False).order_by("audit_review").values_list("pk", flat=True)
+    _give_places([{"case_id": case} for case in drawn])
     called_up = unfinished_reviews(waiting.filter(audit_review=None).values_list("pk", flat=True))
     cancel_reviews(
         list(called_up.filter(kind=Review.Kind.AUDIT, draw__lt=0, ratings=None).values_list("id", flat=True))

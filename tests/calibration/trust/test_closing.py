@@ -13,12 +13,15 @@ from tests import builders as b
 from tests.calibration.trust import scenes as s
 
 
-def test_the_job_closes_a_failing_domain_and_leaves_the_others_open():
+def test_the_job_closes_a_failing_domain_and_leaves_the_others_open(settings, django_capture_on_commit_callbacks):
     ws = s.audited_workspace()
     s.traffic(ws, 10, 12, domain="legal")
     s.traffic(ws, 30, domain="billing")
     s.answer(ws)
-    refresh_stale()
+    settings.JOBS_WAKE = "inline"
+    with django_capture_on_commit_callbacks(execute=True):
+        refresh_stale()
+    settings.JOBS_WAKE = "ignore"
     assert s.goes_to_people(ws, domain="legal")
     assert not s.goes_to_people(ws, domain="billing")
     assert "12 of 22" in Notice.objects.get(kind="slice_failing").text

@@ -7,6 +7,7 @@ from calibration.gold.admission import ensure_set
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.verification import verify
 from judgegov.base.errors import Conflict, Forbidden
+from judgegov.base.jobs.tasks import take_turn
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord
 from review.judges.actions import set_mode
@@ -14,10 +15,11 @@ from review.judges.queries import find_judge
 from review.labels.models import Review
 from review.rating.actions import adjudicate
 from review.routing import actions
+from review.routing.lowering import lower_open_reviews
 from review.routing.models import Change, Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import status
-from review.routing.rerouting import lower_open_reviews, reopen, route_again, widen_sample
+from review.routing.rerouting import reopen, route_again, widen_sample
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db
@@ -136,6 +138,22 @@ def test_fewer_raters_can_be_applied_to_open_reviews():
     assert (b.decision(ws, "rated"), b.decision(ws, "unrated")) == (("fail", "people"), None)
     b.rate_next(rater, ws, "pass")
     assert b.decision(ws, "unrated") == ("pass", "people")
+
+
+def test_fewer_raters_for_many_reviews_is_a_job_that_settles_and_splits_them_as_a_rating_would(monkeypatch):
+    monkeypatch.setattr("review.routing.lowering.MOST_AT_ONCE", 2)
+    ws = b.workspace(raters=3)
+    b.send(ws, [b.record(name, hard_types=["x"]) for name in ("agreed", "also", "split", "unrated")])
+    for verdicts in (["fail", "pass", "fail"], ["fail", "pass", "pass"]):
+        rater = b.member(ws, "reviewer")
+        for verdict in verdicts:
+            b.rate_next(rater, ws, verdict)
+    b.set_policy(ws, RoutingPolicy, raters=1)
+    assert lower_open_reviews(actor=OPERATOR, workspace=ws) == 4
+    take_turn(ws.jobs.get().pk)
+    assert (b.decision(ws, "agreed"), b.decision(ws, "also")) == (("fail", "people"), ("pass", "people"))
+    found = {each.case.external_id: (each.state, each.raters) for each in ws.reviews.all()}
+    assert (found["split"], found["unrated"], ws.jobs.get().state) == (("adjudication", 2), ("open", 1), "finished")
 
 
 def test_imported_labels_decide_when_unanimous_and_a_later_split_withdraws_that():
