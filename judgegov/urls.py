@@ -22,6 +22,7 @@ urlpatterns = [
     path("", include("calibration.quality.urls")),
     path("", include("calibration.releases.urls")),
     path("", include("calibration.risk.urls")),
+    path("", include("calibration.cascades.urls")),
     path("", include("calibration.runs.urls")),
     path("", include("calibration.trust.urls")),
     path("", include("calibration.tuning.urls")),

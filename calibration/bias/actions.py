@@ -54,8 +54,8 @@ def start_bias_audit(
     """Audit a judge on a gold version, or without one on the newest traffic."""
     workspace = judge.workspace
     require(actor, Ability.MANAGE, workspace)
-    if judge.members:
-        raise Refused(f"{judge} is a team. Audit one of its judges.", field="judge")
+    if judge.colleagues:
+        raise Refused(f"{judge} is a {judge.kind}. Audit one of its judges.", field="judge")
     if kind == Kind.POSITION and not workspace.is_pairwise:
         raise Refused("Position is audited on pairs, and this workspace has single answers.", field="kind")
     if kind == Kind.REASONS and not gold_version:

@@ -168,7 +168,7 @@ def _records(judge: Judge, since: date | None, until: date | None) -> dict[str, 
         ],
         "bias_audits": [
             {"judge": each.name, "kind": kind} | {name: getattr(audit, name) for name in BIAS_FINDING}
-            for each in (judge, *judge.members.values())
+            for each in (judge, *judge.colleagues)
             for kind, audit in latest_audits(each, until).items()
         ],
         "fixed_runs": rows(FixedRun, ours),

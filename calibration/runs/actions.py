@@ -101,7 +101,7 @@ def _open_request(
         created_by=actor.user,
     )
     record(actor, "calibration.requested", workspace, request, judge=judge.pk, gold_version=version.pk)
-    for called in dict.fromkeys([*(baseline or live or judge).sources, *judge.sources]):
+    for called in dict.fromkeys([*(baseline or live or judge).voices, *judge.voices]):
         fill_missing(actor=actor, judge=called, case_ids=case_ids, purpose="calibration", parent=request.job)
     return request
 
@@ -137,7 +137,7 @@ def complete(request: CalibrationRequest, actor: Actor = SYSTEM) -> Calibration:
 
 def _settle(judge: Judge, version: GoldVersion) -> None:
     """Routing does this for traffic, and no gold case is routed."""
-    if judge.members:
+    if judge.colleagues:
         lock_cases(case_ids := list(usable_cases(version).values_list("case_id", flat=True)))
         settle(judge, case_ids)
 

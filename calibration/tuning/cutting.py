@@ -95,8 +95,8 @@ def choose_cut(*, actor: Actor, judge: Judge, request: CutRequest) -> CutResult:
         raise Refused("A cut turns a score into pass or fail, so it is for pointwise workspaces.")
     version = find_version(workspace, request.gold)
     require_unsealed(version.gold_set)
-    if judge.members:
-        raise Refused(f"{judge} is a team. Choose a cut for one of its judges.")
+    if judge.colleagues:
+        raise Refused(f"{judge} is a {judge.kind}. Choose a cut for one of its judges.")
     labelled = labelled_for(judge, usable_cases(version).filter(case__sealed=False))
     truth = {case: entry.verdict for case, entry in labelled.items()}
     said = _judgments(source, truth)

@@ -146,6 +146,21 @@ class Client:
         found = self._get(f"cases/{_escaped(id)}/", timeout=timeout).json()
         return Decision(found["id"], found["outcome"], found["decided_by"], tuple(found["reasons"]))
 
+    def next_judge(self, id: str, cascade: str | None = None, timeout: float = 60) -> str | None:
+        """The judge that your pipeline should ask about this case now, or None when the cascade needs no more.
+
+        It first delivers what is queued, and waits while judgegov calls a stage itself.
+        """
+        deadline, pause = time.monotonic() + timeout, 0.05
+        if not self.flush(timeout):
+            raise ApiError("Not all that was sent has been stored, so the next judge is not known.")
+        asked = {"case": id, **({"cascade": cascade} if cascade else {})}
+        while (found := self._get("cascades/next-judge/", asked).json())["is_called"]:
+            if (left := deadline - time.monotonic()) <= 0:
+                raise ApiError(f"{found['judge']} has not answered yet.", may_pass=True)
+            time.sleep(min(pause := min(pause * 1.5, 2), left))
+        return found["judge"]
+
     def wait(self, id: str, timeout: float = 30) -> Decision:
         """The decision once there is one, or else a pending one, which is not `approved`.
 

@@ -175,6 +175,8 @@ def note_served(judge: Judge, models: Iterable[str], fingerprint: str = "") -> N
     for each in (judge, *(Judge.objects.built_on([judge.pk]) if served else ())):
         if each.speaker == judge:  # A judge with several sources has no one model.
             _note_served(each, served, fingerprint)
+        elif judge in each.stages:
+            _stop_if_unpinned(each, judge, JudgeState.objects.get(judge=judge).pinned_model, served)
 
 
 def _note_served(judge: Judge, served: list[str], fingerprint: str) -> None:
@@ -187,12 +189,16 @@ def _note_served(judge: Judge, served: list[str], fingerprint: str) -> None:
         if states.filter(pinned_model="").update(pinned_model=served[0]):
             record(SYSTEM, "judge.pinned", judge.workspace_id, judge)
         state = states.get()
-    other = next((model for model in served if model != state.pinned_model), None)
+    _stop_if_unpinned(judge, judge, state.pinned_model, served)
+
+
+def _stop_if_unpinned(judge: Judge, speaker: Judge, pinned: str, served: list[str]) -> None:
+    other = next((model for model in served if model != pinned), None)
     if other is None:
         return
     withdraw_fallback(SYSTEM, judge)
-    explanation = f"{judge.name} is pinned to {state.pinned_model}, but {other} answered."
-    if state.mode in SEATED or Authority(judge.workspace).held_by(judge):
+    explanation = f"{speaker.name} is pinned to {pinned}, but {other} answered."
+    if JudgeState.objects.get(judge=judge).mode in SEATED or Authority(judge.workspace).held_by(judge):
         cause = Suspension.Cause.UNANNOUNCED_UPDATE
         suspend(actor=SYSTEM, judge=judge, cause=cause, explanation=explanation, served_model=other)
         return

@@ -1,10 +1,10 @@
 """Ask a judge about many cases. The calls are rows: a worker makes them, or `runner.finish` does."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Max
 
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
@@ -15,6 +15,7 @@ from judgegov.base.jobs.models import Job, State
 from judgegov.base.jobs.tasks import Pause, Work, finish_job
 from judgegov.base.rows import copy_rows
 from judgegov.base.tasks import wake
+from review.calls.in_turn import being_asked, next_stages, unsettled_stages
 from review.calls.models import OPEN, Batch, Call
 from review.calls.queries import Slot, settled_slots
 from review.cases.models import Case
@@ -46,6 +47,31 @@ def _to_sources(judge: Judge, calls: Callable[[Judge], Iterable[dict[str, Any]]]
     return [{**call, "judge_id": each.pk} for each in judge.sources if not each.is_recorded for call in calls(each)]
 
 
+def _to_stages(due: Mapping[Judge, Sequence[int]], kind: Call.Kind, repeats: int | None) -> list[dict[str, Any]]:
+    return [
+        {**call_row(slot, kind), "judge_id": stage.pk}
+        for stage, cases in due.items()
+        for slot in slots_for(stage, cases, repeats=max(repeats or 1, stage.required_repeats))
+    ]
+
+
+def ask_next_stages(batch: Batch, ended: Sequence[Call]) -> None:
+    """A cascade's batch grows by the calls that these have shown to be needed."""
+    if not batch.judge.stages:
+        return
+    case_ids = {call.case_id for call in ended}
+    case_ids -= being_asked(batch.calls.all(), case_ids)
+    own = batch.calls.filter(any_of("case_id", case_ids))
+    if batch.run_id:
+        due, kind = next_stages(batch.judge, case_ids, batch.run_id), Call.Kind.RUN
+    else:
+        tried = set(own.values_list("case_id", "judge_id"))
+        due, kind = unsettled_stages(batch.judge, case_ids, tried), Call.Kind.MISSING
+    calls = _to_stages(due, kind, 1 + own.aggregate(last=Max("repeat", default=0))["last"])
+    Job.objects.filter(pk=batch.job_id).update(total=F("total") + len(calls))
+    enqueue(batch.judge, calls, batch)
+
+
 def enqueue(judge: Judge, calls: Sequence[dict[str, Any]], batch: Batch | None = None) -> None:
     common = {"judge_id": judge.pk, "batch_id": batch.pk if batch else None}
     rows = [{**common, **call, "priority": PRIORITY.get(call["kind"], BATCH_PRIORITY)} for call in calls]
@@ -69,7 +95,10 @@ def start_run(
     """Judge the cases afresh, into `batch.run`. It is finished, like the batch, when every call has its judgment."""
     slots = slots_for(judge, dict.fromkeys(case_ids), repeats=repeats, both_orders=both_orders)
     run = run or Run.objects.create(judge=judge, purpose=purpose)
-    calls = _to_sources(judge, lambda _: [call_row(slot, Call.Kind.RUN) for slot in slots])
+    if judge.stages:
+        calls = _to_stages(next_stages(judge, {case for case, _, _ in slots}, run.pk), Call.Kind.RUN, repeats)
+    else:
+        calls = _to_sources(judge, lambda _: [call_row(slot, Call.Kind.RUN) for slot in slots])
     return start_batch(actor=actor, judge=judge, calls=calls, purpose=purpose, run=run, parent=parent)
 
 
@@ -90,7 +119,10 @@ def fill_missing(
         settled, slots = settled_slots(source, cases), slots_for(source, cases, repeats=repeats)
         return [call_row(slot, Call.Kind.MISSING) for slot in slots if slot not in settled]
 
-    calls = _to_sources(judge, missing)
+    if judge.stages:
+        calls = _to_stages(unsettled_stages(judge, cases), Call.Kind.MISSING, repeats)
+    else:
+        calls = _to_sources(judge, missing)
     return start_batch(actor=actor, judge=judge, calls=calls, purpose=purpose, parent=parent) if calls else None
 
 

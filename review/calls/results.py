@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.roles import SYSTEM, Ability, Actor
@@ -15,8 +15,8 @@ from judgegov.base.inbox.actions import notify
 from judgegov.base.rows import copy_rows
 from review.authority.stops import note_served
 from review.calls.asking import CallOutcome
-from review.calls.awaiting import await_calls
-from review.calls.batches import count_ended
+from review.calls.awaiting import await_calls, follow_in_shadow
+from review.calls.batches import ask_next_stages, count_ended
 from review.calls.failures import OUTAGES, NoVerdict
 from review.calls.models import OPEN, STANDING, Batch, Call, CallText, Limits
 from review.calls.prompts import PromptMaterial
@@ -65,8 +65,12 @@ def store_results(judge: Judge, results: Sequence[EndedCall], limits: Limits, ac
         copy_rows(CallText, [_text(each) for each in results if each.answer.exchange and each.call.case_id in kept])
         fingerprint = next((call.fingerprint for call in reversed(calls) if call.fingerprint), "")
         note_served(judge, [call.served_model for call in calls], fingerprint)
+        for batch in batches.values():
+            ask_next_stages(batch, [call for call in calls if call.batch_id == batch.pk])
         ready = _ready_to_route(judge, calls)
         mark_due(judge.workspace_id, ready)
+        if traffic := {call.case_id for call in calls if call.batch_id is None}:
+            follow_in_shadow(judge.workspace, traffic)
         record(actor, "calls.ended", judge.workspace_id, judge, calls=len(calls), judgments=to_ranges(judgment_ids))
         _alert(judge, calls)
         for batch in batches.values():
@@ -167,7 +171,8 @@ def _ready_to_route(judge: Judge, calls: Sequence[Call]) -> list[int]:
         ready = arrived - set(held.values_list("case_id", flat=True))
         ready -= await_calls(current_lineup(judge.workspace), ready)
     if later := {call.case_id for call in calls if call.kind == Call.Kind.MISSING and call.verdict}:
-        more = unfinished.filter(case=OuterRef("case"), judge=judge, kind=Call.Kind.MISSING)
+        same_question = Q(judge=judge) | Q(batch__judge__kind=Judge.CASCADE)
+        more = unfinished.filter(same_question, case=OuterRef("case"), kind=Call.Kind.MISSING)
         routed = Routing.objects.filter(any_of("case_id", later), ~Exists(more))
         on_panel = JudgeState.objects.filter(judge=judge, mode=JudgeState.Mode.PANEL).exists()
         concerned = routed if on_panel else routed.filter(judge__in=[judge, *Judge.objects.built_on([judge.pk])])

@@ -9,7 +9,7 @@ import logging
 import random
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import timedelta
 
@@ -216,8 +216,7 @@ def finish(batch: Batch | None, report: Report | None = None) -> None:
     """Return when the batch is finished. `report` gets lines of progress, and why calls gave no verdict."""
     if batch is None:
         return
-    for source in batch.judge.sources:
-        _see_through(source, batch.calls.filter(judge=source), report)
+    _see_all_through(batch.judge.sources, batch.calls.all(), report)
     batch.job.refresh_from_db()
     if batch.run:
         batch.run.refresh_from_db()
@@ -244,10 +243,14 @@ def see_through(job: Job, report: Report | None = None) -> None:
 
 def finish_traffic(workspace: Workspace, case_ids: list[int], report: Report | None = None) -> None:
     """Return when these new cases are judged and routed."""
-    for judge in judges_of(workspace).called():
-        calls = Call.objects.filter(any_of("case_id", case_ids), judge=judge, batch=None)
-        if calls.filter(state__in=OPEN).exists():
-            _see_through(judge, calls, report)
+    calls = Call.objects.filter(any_of("case_id", case_ids), batch=None)
+    _see_all_through(list(judges_of(workspace).called()), calls, report)
+
+
+def _see_all_through(judges: Sequence[Judge], calls: QuerySet[Call], report: Report | None) -> None:
+    """One judge's answer may queue a call to another, as in a cascade."""
+    while judge := next((each for each in judges if calls.filter(judge=each, state__in=OPEN).exists()), None):
+        _see_through(judge, calls.filter(judge=judge), report)
 
 
 def _see_through(judge: Judge, calls: QuerySet[Call], report: Report | None) -> None:

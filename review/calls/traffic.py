@@ -11,7 +11,7 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from judgegov.base.policies.queries import current
-from review.calls.awaiting import await_calls, callable_advisers
+from review.calls.awaiting import await_calls, callable_advisers, follow_in_shadow
 from review.calls.batches import call_row, enqueue, fill_missing, slots_for
 from review.calls.failures import Cause, NoVerdict
 from review.calls.models import Batch, Call
@@ -35,11 +35,13 @@ def request_calls(workspace: Workspace, *, new: Sequence[int], held: Sequence[in
         return set()
     lineup = current_lineup(workspace)
     needed = {source for each in (lineup.judge, *lineup.panel) if each for source in each.sources}
-    needed.update(callable_advisers(lineup))
+    needed.update(source for each in callable_advisers(lineup) for source in each.sources)
     for judge in judges_of(workspace).called().exclude(state__mode=JudgeState.Mode.RETIRED):
         if judge not in needed:
             _sample_in_shadow(judge, new)
-    return await_calls(lineup, [*new, *held])
+    waiting = await_calls(lineup, [*new, *held])
+    follow_in_shadow(workspace, [*new, *held])
+    return waiting
 
 
 def _sample_in_shadow(judge: Judge, case_ids: Sequence[int]) -> None:

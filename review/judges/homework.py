@@ -35,7 +35,7 @@ def erase_instructions(workspace: Workspace, case_ids: Iterable[int]) -> list[Ju
 
 
 def learners_of(prompt_ids: Collection[int]) -> list[Judge]:
-    """The judges that have these instructions, and those whose every verdict comes from one of them."""
+    """The judges that have these instructions, and those whose every verdict may come from one of them."""
     learners = list(Judge.objects.filter(learned__in=prompt_ids).order_by("id"))
     wholes = Judge.objects.built_on([each.pk for each in learners])
-    return learners + [each for each in wholes if each.speaker in learners]
+    return learners + [each for each in wholes if not {each.speaker, *each.stages}.isdisjoint(learners)]

@@ -50,7 +50,7 @@ class Judge(models.Model):
     Its verdicts are recorded by a pipeline, or come from calls, or are made of other judges' (see `kinds`).
     """
 
-    RECORDED, CALLED, TEAM = "recorded", "called", "team"
+    RECORDED, CALLED, TEAM, CASCADE = "recorded", "called", "team", "cascade"
 
     ATTESTED_FIELDS = (
         *("name", "provider", "base_url", "external", "model", "lineage"),
@@ -140,6 +140,26 @@ class Judge(models.Model):
             return {}
         ids, judges = self.settings["members"], {each.pk: each for each in self.part_judges}
         return {key: judges[ids[key]] for key in self.criteria.table.by_key if key in ids}
+
+    @cached_property
+    def stages(self) -> list["Judge"]:
+        """A cascade's judges, in the order of asking. Any other judge has none."""
+        return sorted(self.part_judges, key=lambda each: self.parts.index(each.pk)) if self.kind == self.CASCADE else []
+
+    @property
+    def sure_from(self) -> dict[str, float]:
+        """By verdict, the confidence under which a cascade's verdict is only its best guess."""
+        return self.settings["sure_from"] if self.kind == self.CASCADE else {}
+
+    @property
+    def colleagues(self) -> list["Judge"]:
+        """A team's or a cascade's judges. It has no model or prompt of its own."""
+        return list(self.members.values()) or self.stages
+
+    @property
+    def voices(self) -> list["Judge"]:
+        """Those to ask and to wait for: its sources, but a cascade as a whole, since it may not need all of them."""
+        return [self] if self.kind == self.CASCADE else self.sources
 
     @property
     def line(self) -> list[int]:

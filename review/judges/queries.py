@@ -63,12 +63,14 @@ def silence_of(live: Judge) -> Silence | None:
 
 def other_model(judge: Judge) -> str:
     """A model that has answered for the judge and is not the one that it is pinned to, if there is any."""
-    others = Judgment.objects.filter(judge=judge).exclude(served_model="")
+    others = Judgment.objects.filter(judge__in=[judge, *judge.stages]).exclude(served_model="")
     others = others.exclude(served_model=F("judge__state__pinned_model"))
     return others.aggregate(name=Max("served_model", default=""))["name"]
 
 
 def model_changed(judge: Judge, model: str) -> str:
+    if judge.stages:
+        return f"{model} has answered for a stage of {judge} that is pinned to another model. Fit a new cascade."
     return (
         f"{judge} is pinned to {judge.state.pinned_model}, but {model} has answered for it since. "
         "Clone it, and calibrate the clone."

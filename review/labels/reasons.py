@@ -12,6 +12,7 @@ class Reason(models.TextChoices):
     INSUFFICIENT_GROUNDING = "insufficient_grounding", "The verdict lacks grounding"
     SAME_LINEAGE = "same_lineage", "Judge and generator share a lineage"
     HIGH_RISK = "high_risk", "The verdict is probably wrong"
+    UNSURE = "unsure", "No stage of the cascade was sure"
     NO_VERDICT = "no_verdict", "No usable verdict"
     ORDER_UNTESTED = "order_untested", "Judged in one order only"
     UNSEEN_MEDIA = "unseen_media", "It holds an image or another medium"

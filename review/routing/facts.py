@@ -133,13 +133,15 @@ def load_facts(
     formulas = [*filter(None, [formula]), *(each.rule.formula for each in ladders)]
     votes = load_votes(case_ids, {*(each.pk for each in judges), *(pk for each in formulas for pk in each.advisers)})
     own_about, *panel_about = [
-        (each.pk, lineage_of(each, table), each.required_repeats, each.state.pinned_model) if each else (0,)
+        (each.pk, lineage_of(each, table), each.required_repeats, each.state.pinned_model, each.sure_from)
+        if each
+        else (0,)
         for each in (judge, *panel)
     ]
-    # A team shares a lineage with a generator if any of its judges does.
-    speakers = list(judge.members.values()) or [judge] if judge else []
+    # A team or a cascade shares a lineage with a generator if any of its judges does.
+    speakers = judge.colleagues or [judge] if judge else []
     own_models = {bare_name(model_of(each)) for each in speakers}
-    own_lineages = {lineage_of(each, table) for each in speakers} - {""} if judge and judge.members else set()
+    own_lineages = {lineage_of(each, table) for each in speakers} - {""} if judge and judge.colleagues else set()
 
     def ballot(case_id: int, about: Any) -> Ballot:
         return Ballot(votes.get((case_id, about[0]), ()), *about[1:])
@@ -228,7 +230,7 @@ def recorded_voices(workspace: Workspace, lineup: Lineup) -> set[int]:
         judges += [
             each for each in all_judges(workspace) if each.pk in read and each.state.mode != JudgeState.Mode.RETIRED
         ]
-    return {source.pk for judge in judges for source in judge.sources if source.is_recorded}
+    return {voice.pk for judge in judges for voice in judge.voices if any(each.is_recorded for each in voice.sources)}
 
 
 def _risks(formula: RiskFormula, judge: Judge, stable: dict[int, Facts], votes: Votes) -> list[Risk]:

@@ -1,6 +1,6 @@
 """The routing rule: facts and a policy in, every reason that holds out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -20,6 +20,12 @@ class Ballot(NamedTuple):
     lineage: str = ""
     repeats: int = 1
     pinned_model: str = ""
+    sure_from: Mapping[str, float] | None = None
+
+    @property
+    def is_a_guess(self) -> bool:
+        least = self.sure_from
+        return bool(least and any((vote.confidence or 0) < least[vote.verdict] for vote in self.votes if vote.verdict))
 
     @property
     def from_another_model(self) -> bool:
@@ -86,6 +92,7 @@ def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> lis
             for other in panel
         ),
         "high_risk": policy.risk_rule and verdict and (facts.risk is None or facts.risk.over_cut),
+        "unsure": ballot.is_a_guess,
         "no_verdict": ballot.is_lacking(policy.min_repeats)
         or (panel and any(other.is_lacking() or other.from_another_model for other in panel)),
         "order_untested": policy.order_untested and _order_is_in_doubt(facts, scope),

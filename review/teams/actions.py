@@ -83,8 +83,8 @@ def _assign(actor: Actor, workspace: Workspace, asked: Assignment) -> Judge:
         keys = ", ".join(criteria.table.by_key)
         raise Refused(f"{asked.criterion} is not a criterion (the table has {keys}).", field="criterion")
     judge = known or register_judge(actor=actor, workspace=workspace, name=asked.judge)
-    if judge.members:
-        raise Refused(f"{judge} is a team. Assign one of its judges.", field="judge")
+    if judge.colleagues:
+        raise Refused(f"{judge} is a {judge.kind}. Assign one of its judges.", field="judge")
     criterion = judge.criterion if asked.criterion is None else asked.criterion
     mark = (asked.mark or judge.pass_mark).model_dump(exclude_defaults=True)
     wanted: dict[str, Any] = {"criterion": criterion, "pass_mark": mark}

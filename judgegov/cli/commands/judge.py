@@ -3,6 +3,8 @@ from typing import Any, TextIO
 import click
 from pydantic import ValidationError
 
+from calibration.cascades.fitting import fit_cascade, judge_the_gold_set
+from calibration.cascades.report import CascadeRequest
 from calibration.tuning import improving
 from calibration.tuning.cutting import CutRequest, choose_cut
 from judgegov.base.access.models import Workspace
@@ -129,6 +131,40 @@ def improve(*, judge: str, workspace: Workspace, dry_run: bool, as_json: bool, *
     improvement.refresh_from_db()
     status = improving.status_of(improvement)
     return show(status.model_dump(mode="json"), as_json=as_json, text=status.conclusion)
+
+
+@command.command()
+@click.argument("name")
+@workspace_option
+@click.option("--gold", required=True, metavar="SET", help="An unsealed gold set.")
+@click.option(
+    "--stage",
+    "stages",
+    required=True,
+    multiple=True,
+    metavar="JUDGE[=PRICE]",
+    help="A judge and the price of one call. Repeat it in the order of asking.",
+)
+@click.option("--review-cost", type=float, metavar="X", help="Of one case. Leaves out judges that don't pay their way.")
+@json_option
+def cascade(*, workspace: Workspace, stages: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Make a judge that asks others in turn, until one is sure. Judges are called for the gold cases that they lack."""
+    try:
+        request = CascadeRequest(stages=[_stage(workspace, each) for each in stages], **options)
+    except ValidationError as error:
+        raise _refusal(error) from None
+    judge_the_gold_set(actor=OPERATOR, workspace=workspace, request=request, report=progress)
+    found = fit_cascade(actor=OPERATOR, workspace=workspace, request=request)
+    unpriced = f" Without a price, {' and '.join(found.unpriced)} counted as free." if found.unpriced else ""
+    saved = f" Saved as {found.judge}, in shadow." if found.judge else " Nothing was saved."
+    show(found.model_dump(mode="json"), as_json=as_json, text=f"{found.conclusion}{unpriced}{saved}")
+
+
+def _stage(workspace: Workspace, given: str) -> Any:
+    """A judge's own name may hold an equals sign."""
+    name, has_price, price = given.rpartition("=")
+    is_a_name = not has_price or workspace.judges.filter(name=given).exists()
+    return {"judge": given} if is_a_name else {"judge": name, "price": price}
 
 
 def _refusal(error: ValidationError) -> Refused:

@@ -1,8 +1,9 @@
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from review.judges.judgments import Judged
-from review.judges.models import Judge
+from review.judges.models import Judge, Run
 
 
 class Composite(ABC):
@@ -25,3 +26,12 @@ class Composite(ABC):
     def accept(self, sent: Judged) -> Judged | None:
         """What becomes of a judgment that somebody sends in its name. By default, nothing."""
         return None
+
+    def cases_by_run(self, heard: Sequence[Judged]) -> dict[int | None, set[int]]:
+        """The cases of these judgments. A run that tests one of its parts alone is none of its business."""
+        by_run: dict[int | None, set[int]] = defaultdict(set)
+        for fields, _ in heard:
+            by_run[fields["run_id"]].add(fields["case_id"])
+        runs = list(filter(None, by_run))
+        own_runs = Run.objects.filter(pk__in=runs, judge=self.judge).values_list("pk", flat=True) if runs else ()
+        return {run: by_run[run] for run in by_run.keys() & {None, *own_runs}}

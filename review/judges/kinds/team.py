@@ -13,7 +13,7 @@ from review.criteria.rules import derive_verdict, failed_critical
 from review.criteria.table import Criterion, Table
 from review.judges.judgments import Judged
 from review.judges.kinds.composite import Composite
-from review.judges.models import Judge, Judgment, Run, Suspension
+from review.judges.models import Judge, Judgment, Suspension
 
 Row = Mapping[str, Any]
 _READ = ("case_id", "judge_id", "repeat", "verdict", "failure", "scores_a", "confidence", "evidence_found")
@@ -82,12 +82,7 @@ def word_of(member: Judge, criterion: Criterion, rows: Sequence[Row]) -> Word | 
 
 class Team(Composite):
     def derive(self, heard: Sequence[Judged]) -> list[Judged]:
-        by_run: dict[int | None, set[int]] = defaultdict(set)
-        for fields, _ in heard:
-            by_run[fields["run_id"]].add(fields["case_id"])
-        runs = list(filter(None, by_run))
-        own_runs = Run.objects.filter(pk__in=runs, judge=self.judge).values_list("pk", flat=True) if runs else ()
-        return [each for run in by_run.keys() & {None, *own_runs} for each in self._judge(by_run[run], run)]
+        return [each for run, case_ids in self.cases_by_run(heard).items() for each in self._judge(case_ids, run)]
 
     def settle(self, case_ids: Collection[int]) -> list[Judged]:
         return self._judge(case_ids, None, final=True)

@@ -40,6 +40,7 @@ NAMED = {"judge": "other", "case": "1", "gold": "set", "gold_set": "set", "usern
 RATING = {"verdict": "pass", "reason": "It is right."}
 # Valid bodies that chance would not find.
 BODIES = {
+    "POST cascades/": {"gold": "set", "stages": [{"judge": "live"}]},
     "POST risk-rules/": {"gold": "set"},
     **{f"POST judges/{{id}}/{route}": {"gold": "set"} for route in ("cut/", "improvements/", "improvements/estimate/")},
     "POST calibrations/{id}/misses/": {"case": "1"},
@@ -65,6 +66,8 @@ BODIES = {
 REFUSED = {
     **dict.fromkeys(["GET compare/", "POST compare/labels/"], "No case has the"),
     **dict.fromkeys(["POST judges/{id}/improvements/", "POST judges/{id}/improvements/estimate/"], "judgegov calls"),
+    "POST cascades/": "A cascade needs",
+    "GET cascades/next-judge/": "not a cascade",
     "GET rank/": "ranked from pairs",
     "GET suites/{name}/check/": "has sent no answers",
     "POST judges/{id}/cut/": "gives no confidence",

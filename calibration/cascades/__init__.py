@@ -1,0 +1,1 @@
+"""Fitting a cascade: judges that are asked in turn, the cheapest first."""
