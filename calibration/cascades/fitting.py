@@ -121,6 +121,7 @@ class CascadeFit:
         ]
         calls = [fmean(len(own[case].given) or 1 for case in self.cases) for own in heard]
         digests = dict(CaseText.stored.filter(any_of("case_id", self.cases)).values_list("case_id", "digest"))
+        numbers: dict[str | None, int] = {}
         self.table = CascadeTable(
             said=[
                 np.array([own[case].inputs(judge) for case in self.cases], float)
@@ -128,7 +129,7 @@ class CascadeFit:
             ],
             prices=[(price or 0) * made for price, made in zip(self.prices, calls, strict=True)],
             truth=np.array(truth),
-            copies=np.unique([digests.get(case, "") for case in self.cases], return_inverse=True)[1],
+            copies=np.array([numbers.setdefault(digests.get(case), len(numbers)) for case in self.cases]),
             limits=self._limits(truth.count("fail")),
         )
 

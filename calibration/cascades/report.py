@@ -81,8 +81,8 @@ class CascadeReport(BaseModel):
                 " Label more cases, add a better judge, or raise the limit."
             )
         found = (
-            f"Ask {', then '.join(self.stages)}: that settles {percent(point.share)} of cases,"
-            f" {percent(point.error)} of them wrongly, for {point.cost:.3g} a case"
+            f"Ask {', then '.join(self.stages)}: that settles {percent(point.decided / self.cases)} of cases,"
+            f" {percent(point.wrong / point.decided)} of them wrongly, for {point.cost:.3g} a case"
         )
         if point.cost_with_reviews is None or self.review_cost is None:
             return f"{found}."

@@ -87,14 +87,13 @@ def _chart(report: CascadeReport) -> charts.Chart:
     series = []
     for setup in [each for each in report.setups if each.best][:SETUPS_DRAWN]:
         within = sorted((each for each in setup.curve if each.within_limit), key=lambda each: each.share)
-        costs = [each.cost if each.cost_with_reviews is None else each.cost_with_reviews for each in within]
-        points = [charts.Point(each.share, PER_CASES * cost) for each, cost in zip(within, costs, strict=True)]
+        points = [charts.Point(each.share, PER_CASES * each.cost) for each in within]
         series.append(charts.Series(setup.title, points, dashed=setup.stages != report.stages))
     return charts.line(
         "Cost against the share of cases settled",
         series,
         x_unit="percent",
         x_label="Share of all cases settled without people",
-        y_label=f"{'Calls' if report.review_cost is None else 'Calls and reviews'} for {PER_CASES:,} cases",
+        y_label=f"Cost of the calls for {PER_CASES:,} cases",
         height=260,
     )

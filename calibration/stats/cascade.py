@@ -14,7 +14,8 @@ from calibration.stats.ranking import Floats
 from calibration.stats.risk import FOLDS, LEAST_KEPT, ErrorLimit, Regression, fit_regression
 
 REPEATS = 3
-THRESHOLDS = (0.995, 0.99, 0.985, *(percent / 100 for percent in range(98, 49, -1)))
+# None is lower, or near coin tosses would be called sure wherever the average left room for them.
+THRESHOLDS = (0.995, 0.99, 0.985, *(percent / 100 for percent in range(98, 69, -1)))
 Stages = tuple[int, ...]
 
 

@@ -57,8 +57,8 @@ def test_the_dear_judge_is_proposed_only_where_it_costs_less_than_the_reviews_th
 
     thrifty, thorough = post(review_cost=0.01).json(), post(review_cost=1).json()
     assert (thrifty["stages"], thorough["stages"], thorough["judge"]) == (["cheap"], ["cheap", "dear"], None)
-    assert thorough["proposed"]["cost_with_reviews"] == pytest.approx(0.001 + 0.02 * 2 / 3 + 1 / 3, rel=0.05)
-    assert thrifty["proposed"]["cost_with_reviews"] == pytest.approx(0.001 + 0.01 * 2 / 3, rel=0.05)
+    assert thorough["proposed"]["cost_with_reviews"] == pytest.approx(0.001 + 0.02 * 2 / 3 + 1 / 3)
+    assert thrifty["proposed"]["cost_with_reviews"] == pytest.approx(0.001 + 0.01 * 2 / 3)
     assert "named twice" in post(stages=[{"judge": "cheap"}] * 2).text
     assert post(stages=[{"judge": "cheap", "price": -1}]).status_code == 400
     assert post(name="both").json()["judge"] == "both"
