@@ -55,5 +55,6 @@ def unknown_names(given: Iterable[str], known: Collection[str], kind: str) -> di
             return f"did you mean {close[0]}?"
         return f"it takes {', '.join(sorted(known)) or 'none'}"
 
-    names = [name[:60] for name in given if name not in known][:20]
+    families = tuple(name.removesuffix("KEY") for name in known if name.endswith(".KEY"))  # Such as metadata.KEY.
+    names = [name[:60] for name in given if name not in known and not name.startswith(families)][:20]
     return {name: f"is not a {kind} of this route; {advice(name)}" for name in names}

@@ -30,6 +30,7 @@ INSTALLED_APPS = [
     "review.queue",
     "review.imports",
     "review.traces",
+    "review.browse",
     "calibration.gold",
     "calibration.agreement",
     "calibration.runs",

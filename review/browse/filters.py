@@ -1,31 +1,30 @@
-"""The filters of the case list, in the browser and the API."""
+"""The one filter of the case list, its API, saved views and actions. A rule takes the part that it inherits."""
 
-from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 import django_filters as filters
 from django import forms
 from django.db.models import Case as Choose
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, When
+from django.db.models import Exists, F, OuterRef, Q, When
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.access.roles import Actor
-from judgegov.base.ui.forms import OrderedPeriod
-from review.cases.models import Case, Impact
-from review.cases.search.queries import matching
+from judgegov.base.access.roles import Ability, Actor, can
+from review.browse.models import Tag
+from review.cases.metadata import ANY
+from review.cases.metadata import NONE as NONE
+from review.cases.models import Case, Erasable
+from review.cases.search.queries import unsearched
+from review.judges.models import JudgmentText
 from review.labels.blindness import masked
-from review.labels.models import Rating
+from review.labels.models import Note, Rating, RatingText, Review
 from review.labels.reasons import Reason
+from review.routing.filters import VERDICTS, Cases, RuleFilter, choices
 from review.routing.queries import stalled
 
-Cases = QuerySet[Case]
-NONE, ANY = "-", "*"  # Ask for cases without a domain, release, hard type or lineage, or with any hard type or lineage.
 # Matching any other filter would tell a rater something about a masked case.
-_HARMLESS = {"q", "domain", "impact", "origin", "since", "until"}
-
-
-def _choices(*values: str) -> list[tuple[str, str]]:
-    return [(value, value.capitalize()) for value in values]
+_HARMLESS = {"q", "tool", "domain", "impact", "origin", "since", "until"}
+# Where `said` looks: each kind of row, and its field.
+NOTES_AND_REASONS: dict[type[Erasable], str] = {RatingText: "reason", JudgmentText: "reason", Note: "text"}
 
 
 class _Id(filters.Filter):
@@ -41,71 +40,81 @@ class _Flag(filters.BooleanFilter):
         super().__init__(widget=filters.widgets.BooleanWidget, **kwargs)
 
 
-class CaseFilter(filters.FilterSet):
-    q = filters.CharFilter(label="Id or words", method="search", max_length=200)
-    status = filters.ChoiceFilter(label="Status", choices=_choices("pending", "decided"), method="by_status")
-    decided_by = filters.ChoiceFilter(label="Decided by", choices=_choices("judge", "people"), method="by_decider")
-    outcome = filters.ChoiceFilter(
-        "routing__decision__outcome", label="Outcome", choices=_choices("pass", "fail", "a", "b", "tie")
-    )
+class CaseFilter(RuleFilter):
+    people = filters.ChoiceFilter(label="People said", choices=VERDICTS, method="by_people")
+    disagree = _Flag(label="Judge and people disagree", method="by_disagreement")
+    people_criterion = filters.CharFilter(label="People failed it on", method="by_peoples_criterion")
+    said = filters.CharFilter(label="In notes and reasons", method="by_words_said", max_length=200)
+    status = filters.ChoiceFilter(label="Status", choices=choices("pending", "decided"), method="by_status")
+    decided_by = filters.ChoiceFilter(label="Decided by", choices=choices("judge", "people"), method="by_decider")
+    outcome = filters.ChoiceFilter("routing__decision__outcome", label="Outcome", choices=VERDICTS)
     reason = filters.ChoiceFilter("routing__reasons_ever", label="Reason", choices=Reason.choices, method="holding")
-    domain = filters.CharFilter(label="Domain", method="by_name")
-    impact = filters.ChoiceFilter(label="Impact", choices=Impact.choices)
-    hard_type = filters.CharFilter("hard_types", label="Hard type", method="holding")
-    length = filters.ChoiceFilter("routing__length", label="Length", choices=_choices("short", "medium", "long"))
-    lineage = filters.CharFilter("routing__lineages", label="Model family", method="holding")
-    generator = filters.CharFilter(label="Generator", method="by_generator")
-    release = filters.CharFilter(label="Release", method="by_name")
-    min_confidence = filters.NumberFilter("routing__confidence", "gte", label="Confidence from")
+    rule = filters.CharFilter("routing__own_rules", label="Sent by your rule", method="holding")
+    tag = filters.CharFilter(label="Tag", method="by_tag")
     judge = _Id("routing__judge", label="Judge")
     audited = _Flag(field_name="routing__audit_review", label="Drawn for audit", lookup_expr="isnull", exclude=True)
     overturned = _Flag(label="Overturned", method="by_overturn")
     split = _Flag(label="People split", method="by_split")
     stalled = _Flag(label="Ended without a verdict", method="by_stall")
     origin = filters.ChoiceFilter(
-        label="Origin", choices=_choices("traffic", "gold", "suite", "any"), method="unchanged"
+        label="Origin", choices=choices("traffic", "gold", "suite", "any"), method="unchanged"
     )
-    since = filters.DateFilter(label="Since", method="by_day")
-    until = filters.DateFilter(label="Until", method="by_day")
     ids = _Ids("id", label="Chosen cases")
-
-    class Meta:
-        model = Case
-        fields: list[str] = []
-        form = OrderedPeriod
 
     def cases(self, actor: Actor, workspace: Workspace) -> Cases:
         """The matching cases, newest first, each with `is_masked` and what decided it."""
-        self.workspace = workspace
-        asked = {name for name, value in self.form.cleaned_data.items() if value not in (None, "", [])}
+        return with_decisions(self.matching(actor, workspace), actor, workspace).order_by("-id")
+
+    def matching(self, actor: Actor, workspace: Workspace) -> Cases:
+        """The same cases, bare, to count or act on."""
+        self.workspace, asked = workspace, self.asked
         origin = self.form.cleaned_data.get("origin") or ("any" if "ids" in asked else Case.Origin.TRAFFIC)
-        cases = Case.objects.filter(Q() if origin == "any" else Q(origin=origin), workspace=workspace)
+        cases = Case.objects.filter(Q() if origin == "any" else Q(origin=origin), workspace=workspace, sealed=False)
         if asked - _HARMLESS:
             cases = cases.exclude(masked(actor, workspace))
-        return with_decisions(self.filter_queryset(cases), actor, workspace).order_by("-id")
+        if asked - _HARMLESS - {"ids", "status"} and can(actor, Ability.RATE, workspace):
+            # Such a case may yet be routed to this person.
+            cases = cases.exclude(origin__in=[Case.Origin.TRAFFIC, Case.Origin.SUITE], routing=None)
+        return self.filter_queryset(cases)
+
+    def unsearched(self, workspace: Workspace) -> int:
+        """How many cases the search for words left out, because the index has yet to reach them."""
+        return unsearched(workspace) if "q" in self.asked else 0
 
     def unchanged(self, cases: Cases, name: str, value: Any) -> Cases:
         return cases
 
-    def search(self, cases: Cases, name: str, value: str) -> Cases:
-        return cases.filter(matching(self.workspace, value))
+    def by_people(self, cases: Cases, name: str, value: str) -> Cases:
+        return cases.filter(Exists(self._labels().filter(resolution__verdict=value)))
 
-    def holding(self, cases: Cases, name: str, value: str) -> Cases:
-        if value == ANY:
-            return cases.filter(**{f"{name}__len__gt": 0})
-        return cases.filter(**({name: []} if value == NONE else {f"{name}__contains": [value]}))
+    def by_disagreement(self, cases: Cases, name: str, value: bool) -> Cases:
+        same = Q(resolution__verdict=OuterRef("routing__judge_verdict"))
+        labels = self._labels().filter(~same if value else same, resolution__verdict__isnull=False)
+        return cases.filter(Exists(labels), routing__judge_verdict__isnull=False)
 
-    def by_name(self, cases: Cases, name: str, value: str) -> Cases:
-        return cases.filter(**{name: "" if value == NONE else value})
+    def by_peoples_criterion(self, cases: Cases, name: str, value: str) -> Cases:
+        ratings = Rating.objects.filter(self.failing(value, "failed_a"), review=OuterRef("pk"), amendment=None)
+        return cases.filter(Exists(self._labels().filter(Exists(ratings))))
+
+    def _labels(self) -> Any:
+        return Review.objects.standing().filter(workspace=self.workspace, case=OuterRef("pk"))
+
+    def by_words_said(self, cases: Cases, name: str, value: str) -> Cases:
+        found = Q()
+        for model, field in NOTES_AND_REASONS.items():
+            words = (Q((f"{field}__icontains", word)) for word in value.split())
+            found |= Q(pk__in=model.objects.filter(*words, case__workspace=self.workspace).values("case"))
+        return cases.filter(found)
+
+    def by_tag(self, cases: Cases, name: str, value: str) -> Cases:
+        tags = Tag.stored.filter(Q() if value in (NONE, ANY) else Q(name=value), case=OuterRef("pk"))
+        return cases.filter(~Exists(tags) if value == NONE else Exists(tags))
 
     def by_status(self, cases: Cases, name: str, value: str) -> Cases:
         return cases.filter(routing__decision__isnull=value == "pending")
 
     def by_decider(self, cases: Cases, name: str, value: str) -> Cases:
         return cases.filter(**{f"routing__decision__{'grant' if value == 'judge' else 'resolution'}__isnull": False})
-
-    def by_generator(self, cases: Cases, name: str, value: str) -> Cases:
-        return cases.filter(Q(model_a=value) | Q(model_b=value))
 
     def by_overturn(self, cases: Cases, name: str, value: bool) -> Cases:
         both = Q(routing__decision__resolution__isnull=False, routing__judge_verdict__isnull=False)
@@ -121,12 +130,6 @@ class CaseFilter(filters.FilterSet):
     def by_stall(self, cases: Cases, name: str, value: bool) -> Cases:
         waiting = Q(pk__in=stalled(self.workspace).values("case"))
         return cases.filter(waiting if value else ~waiting)
-
-    def by_day(self, cases: Cases, name: str, value: date) -> Cases:
-        start = datetime.combine(min(value, date(9000, 1, 1)), time(), UTC)
-        return cases.filter(
-            Q(created_at__gte=start) if name == "since" else Q(created_at__lt=start + timedelta(days=1))
-        )
 
 
 def with_decisions(cases: Cases, actor: Actor, workspace: Workspace) -> Cases:

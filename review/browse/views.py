@@ -25,7 +25,7 @@ ALWAYS_SHOWN = {"q", "status", "decided_by", "outcome", "reason", "domain"}
 
 
 def cases(request: Request, workspace: Workspace) -> HttpResponse:
-    asked = CaseFilter(request.GET)
+    asked = CaseFilter(request.GET, offered=ALWAYS_SHOWN)
     form = asked.form
     found = page_of_cases(request, workspace, asked.cases(request.actor, workspace)) if form.is_valid() else None
     form.fields = {name: field for name, field in form.fields.items() if name in ALWAYS_SHOWN or request.GET.get(name)}

@@ -2,6 +2,7 @@ from datetime import datetime
 from typing import Any, ClassVar
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import DEFAULT_DB_ALIAS, models
 from django.db.models import Q
 from django.db.models.expressions import RawSQL
@@ -170,6 +171,9 @@ class CaseText(Erasable):
     is_conversation = models.BooleanField(default=False, help_text="The input and the answer came as one list.")
     metadata = models.JSONField(default=dict)
     digest = models.TextField(help_text="Of the input, context and answers as they came in.")
+
+    class Meta(Erasable.Meta):
+        indexes = [GinIndex(fields=["metadata"], opclasses=["jsonb_path_ops"], name="text_by_metadata")]
 
     @property
     def content(self) -> Content:

@@ -53,6 +53,7 @@ class Review(models.Model):
         RECALL = "recall"
         REGRESSION = "regression", "Blind review for a regression audit"
         DISPUTE = "dispute", "Disputed gold label"
+        CHOSEN = "chosen", "Sent to people by hand"
         CHECK = "check", "Known-answer check"
         IMPORTED = "imported", "Imported labels"
 

@@ -192,6 +192,7 @@ class Routing(models.Model):
     steps = ArrayField(models.TextField(), default=list, db_default=[], help_text="Its step on each active ladder.")
     reasons = ArrayField(models.TextField(), help_text="Empty: the judge could decide alone.")
     reasons_ever = ArrayField(models.TextField())
+    own_rules = ArrayField(models.TextField(), default=list, db_default=[], help_text="The names of those that it met.")
     draw = models.FloatField(
         help_text="Uniform on [0, 1). The case is in the random sample when under the probability."
     )

@@ -5,19 +5,14 @@ from django.db import connection
 from judgegov.base.audit.activity import is_quiet, step_by_step
 from judgegov.base.db import Lock, sole_turn
 from judgegov.base.tasks import task, wake
-from review.cases.content import PARTS
+from review.cases.search.words import WORDS
 
 BATCH = 500
 TURN_SECONDS = 1  # Of work. Then it goes to the back of the line, since it holds a worker's thread while it rests.
 
-# A tsvector holds at most 1 MB, so only the start of a very long text is indexed, with its sources last.
 _INDEX_BATCH = f"""
-    UPDATE search_searchentry entry SET words = coalesce((
-        SELECT strip(to_tsvector('simple', left(string_agg(piece #>> '{{}}', ' '), 150000)))
-        FROM cases_casetext text, jsonb_path_query(
-            jsonb_build_array({", ".join(sorted(PARTS, key=lambda name: name == "context"))}),
-            'strict $.** ? (@.type() == "string" && !(@ starts with "data:"))') piece
-        WHERE text.case_id = entry.case_id), '')
+    UPDATE search_searchentry entry
+    SET words = coalesce((SELECT {WORDS} FROM cases_casetext text WHERE text.case_id = entry.case_id), '')
     WHERE case_id = ANY(ARRAY(
         SELECT case_id FROM search_searchentry WHERE words IS NULL
         ORDER BY workspace_id, case_id LIMIT {BATCH} FOR UPDATE SKIP LOCKED))
