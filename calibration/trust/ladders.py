@@ -163,7 +163,8 @@ class _Fit:
         rule = None
         if finding.fitted_on >= LEAST_CASES and LEAST_OF_EACH <= finding.wrong <= finding.fitted_on - LEAST_OF_EACH:
             finding.has_signal = hold_out(training.table).has_signal
-        if finding.has_signal:
+        # A cascade's confidence was fitted on labels already. Among its sure cases that signal would take long to show.
+        if finding.has_signal or (self.judge.stages and finding.fitted_on >= LEAST_CASES):
             formula, causes = training.formula(cuts={})
             rule = StepRule(formula=formula, steps=self._steps(formula), causes=causes, one_order=self.one_order)
         is_worth_a_test = False

@@ -1,9 +1,12 @@
+import random
+
 import pytest
 from judgegov_client import Client
 
 from calibration.gold.queries import find_version
 from calibration.runs.actions import calibrate
-from calibration.trust.summary import refresh
+from calibration.trust.policy import TrustPolicy
+from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.access.tokens import create_token
 from judgegov.base.errors import Refused
@@ -57,6 +60,20 @@ def test_from_the_fit_to_deciding_alone():
     assert [b.decision(ws, name) for name in ("murky-pass", "hard-pass")] == [None, None]
     assert "unsure" in b.reasons(ws, "murky-pass")
     assert "no_verdict" in b.reasons(ws, "hard-pass")
+
+
+def test_its_steps_are_tested_though_few_labels_show_no_signal_among_its_sure_cases(shared_data):
+    ws = b.workspace("pairwise", judge="", raters=1)
+    b.set_policy(ws, TrustPolicy, error_limit=0.1)
+    random.Random(0).shuffle(records := b.read_jsonl(shared_data / "arena.jsonl"))
+    b.send(ws, records[:250], gold="set", **GOLD)
+    fit(ws, stages=["mistral-7b", "gpt-3.5", "gpt-4-turbo"])
+    make_first_judge(actor=OPERATOR, judge=find_judge(ws, "both"))
+    b.send(ws, records[250:], skip_labels=True)
+    answer(ws, {each["id"]: each["labels"][0]["verdict"] for each in records}.get)
+    act_on_audits(ws)
+    ladder = ws.ladders.get()
+    assert (ladder.finding["has_signal"], bool(ladder.numbers)) == (False, True)
 
 
 def test_it_approves_nothing_that_a_stage_took_back_or_found_critical():
@@ -179,3 +196,13 @@ def test_a_pipeline_asks_which_judge_is_next_and_its_case_waits_for_no_other(liv
         assert [client.decision(name).outcome for name in asked] == ["pass", "fail", None]
         assert client.decision("murky-pass").reasons == ("unsure",)
     assert list(map(len, asked.values())) == [1, 2, 2]
+
+
+def test_whoever_may_still_rate_a_case_does_not_learn_how_sure_its_judges_were():
+    gold(ws := b.workspace(judge=""), each=12)
+    fit(ws)
+    go_live(ws)
+    b.send(ws, [case("hard-pass", ["cheap"])])
+    route = f"/api/v1/workspaces/{ws.slug}/cascades/next-judge/?case=hard-pass"
+    assert b.api(b.member(ws, "admin")).get(route).json()["judge"] == "dear"
+    assert b.api(b.member(ws, "admin", "reviewer")).get(route).status_code == 403
