@@ -194,7 +194,9 @@ def _rescore(made: Recall, rescorer: Judge, case_ids: Sequence[int]) -> None:
     lineup = current_lineup(workspace)
     policy, version = lineup.policy, lineup.policy_version
     panel = [each for each in lineup.panel if each not in (rescorer, made.judge)]
-    facts = load_facts(workspace, [row.case_id for row in rows], rescorer, panel, policy, lineup.ladders)
+    facts = load_facts(
+        workspace, [row.case_id for row in rows], rescorer, panel, policy, lineup.ladders, lineup.untested
+    )
     routings = list(Routing.objects.filter(any_of("case_id", facts), decision=None))
     auditable = set(Case.objects.filter(any_of("id", facts), readable(timezone.now())).values_list("id", flat=True))
     rulings, for_people = {}, {}

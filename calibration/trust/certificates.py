@@ -25,6 +25,7 @@ from review.authority.state import DEFAULT_IMPACTS, objections, was_active
 from review.authority.stops import revoke_grant, withdraw_entries
 from review.cases.slices import Slice, name_of
 from review.judges.models import Grant, ScopeEntry
+from review.routing.own_rules import kept_out_of
 
 WARNING = timedelta(days=7)
 Ending = Certificate.Ending
@@ -190,6 +191,7 @@ def allowance(actor: Actor, certificate: Certificate, basis: Basis) -> ScopeEntr
         grounds_of(certificate.grounds),
         impacts=list(impacts_of(certificate.slice)),
         rules=basis.rules,
+        untested=kept_out_of(basis.workspace, basis.routings(), certificate.after_audit, certificate.through_audit),
         expires_at=certificate.expires_at,
     )
 

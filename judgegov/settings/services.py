@@ -85,6 +85,7 @@ CACHES = {
 JOB_KINDS = {
     "calls": "review.calls.batches.Calling",
     "import": "review.imports.tasks.Importing",
+    "bulk_action": "review.browse.bulk.Acting",
     "calibration": "calibration.runs.actions.Calibrating",
     "bias_audit": "calibration.bias.actions.BiasAuditing",
     "fewer_raters": "review.routing.lowering.Lowering",

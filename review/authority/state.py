@@ -7,8 +7,8 @@ The live judge may be a team, with a member for each criterion. The team holds t
 it in place, but on a critical criterion the team approves nothing until that member's restart.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -35,6 +35,10 @@ class Scope:
     allowed: Sequence[tuple[Slice, Sequence[str]]] = ()  # Each with the impacts that it adds.
     closed: Sequence[tuple[Slice, Sequence[Slice]]] = ()  # Each with the slices that it spares.
     approves: bool = True  # Not while a critical criterion's judge is suspended.
+    untested: Sequence[Mapping[str, str]] = ()  # Filters for the cases that the certificates' audits left out.
+
+    def without_certificates(self) -> "Scope":
+        return replace(self, allowed=(), closed=[(slice_, ()) for slice_, _ in self.closed])
 
     def is_empty(self, verdict: str | None = None) -> bool:
         """Whether the judge may decide nothing at all, or nothing with this verdict."""
@@ -179,6 +183,7 @@ class Authority:
             [(each.slice, each.impacts) for each in allowed],
             [(each.slice, [spared for spared in each.unless if spared in certified]) for each in closed],
             approves=not any(each.stops_approvals for each in self.suspended_criteria.values()),
+            untested=[conditions for each in allowed for conditions in each.untested],
         )
 
 

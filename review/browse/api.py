@@ -248,10 +248,15 @@ class CasesView(CaseView):
     filterset_class = CaseFilter
 
     def get(self) -> Annotated[Page[Any], CaseStatus]:
-        """Cases and their decisions, newest first."""
+        """Cases and their decisions, newest first.
+
+        While the search for `q` has yet to reach some cases, the header `Unsearched-Cases` says how many.
+        """
         asked = CaseFilter(self.request.query_params)
         if not asked.is_valid():
             raise translate_validation(asked.errors)
+        if behind := asked.unsearched(self.workspace):
+            self.headers["Unsearched-Cases"] = str(behind)
         rows = self.paginate(status_rows(asked.cases(self.actor, self.workspace)))
         return self.linked(statuses(self.actor, self.workspace, rows).values())
 

@@ -1,14 +1,13 @@
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui.pages import Request
-from review.browse.filters import CaseFilter, with_decisions
-from review.browse.lines import page_of_cases
+from review.browse.filters import with_decisions
+from review.browse.models import Tag
 from review.browse.outcomes import outcomes_of
 from review.browse.trail import Trail, may_see_trail, trail_of
 from review.cases.models import Case, CaseText
@@ -20,41 +19,41 @@ from review.labels.seats import recuse
 from review.routing.queries import stalled
 from review.routing.rerouting import reopen
 
-# The other filters arrive by link, and show only while they are in use.
-ALWAYS_SHOWN = {"q", "status", "decided_by", "outcome", "reason", "domain"}
+
+def _about(request: Request, workspace: Workspace, pk: int) -> dict[str, Any]:
+    """What the case's page and its panel both show."""
+    cases = with_decisions(Case.objects.filter(workspace=workspace), request.actor, workspace)
+    found = get_object_or_404(cases, pk=pk)
+    text = CaseText.objects.filter(case=found).first()
+    if not may_see_trail(request.actor, found):
+        return {"case": found, "text": text}
+    tags = Tag.objects.filter(case=found).order_by("name").values_list("name", flat=True)
+    metadata = sorted(text.metadata.items()) if text else []
+    return {"case": found, "text": text, "trail": trail_of(found), "tags": tags, "metadata": metadata}
 
 
-def cases(request: Request, workspace: Workspace) -> HttpResponse:
-    asked = CaseFilter(request.GET, offered=ALWAYS_SHOWN)
-    form = asked.form
-    found = page_of_cases(request, workspace, asked.cases(request.actor, workspace)) if form.is_valid() else None
-    form.fields = {name: field for name, field in form.fields.items() if name in ALWAYS_SHOWN or request.GET.get(name)}
-    form.fields["outcome"].choices = [(verdict, verdict.capitalize()) for verdict in workspace.verdicts]
-    for field in form.fields.values():
-        if isinstance(field, forms.ChoiceField):
-            field.widget.choices = [("", "Any"), *(choice for choice in field.choices if choice[0])]  # type: ignore[union-attr,index]
-    return render(request, "browse/list.html", {"page": found, "form": form})
+def panel(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
+    context = _about(request, workspace, pk)
+    if trail := context.get("trail"):
+        context["said"] = [(each.judge.name, each) for each in trail.judgments]
+        context["said"] += [(each.rater_name, each) for review in trail.reviews for each in review.answers]
+    return render(request, "browse/panel.html", context)
 
 
 def case(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
-    found: Any = get_object_or_404(
-        with_decisions(Case.objects.filter(workspace=workspace), request.actor, workspace), pk=pk
-    )
-    context: dict[str, Any] = {"case": found, "text": CaseText.objects.filter(case=found).first()}
+    context = _about(request, workspace, pk)
+    found = context["case"]
     context["suite_names"] = workspace.suites.order_by("-changed_at").values_list("name", flat=True)[:50]
     if found.origin == Case.Origin.SUITE:
         context["test"] = Answer.objects.select_related("input__suite", "first").filter(case=found).first()
     if found.is_masked:
         context["strands"] = revealing_strands(request.actor, found)
-    if may_see_trail(request.actor, found):
-        trail = trail_of(found)
+    if trail := context.get("trail"):
         context |= {
-            "trail": trail,
             "criteria": outcomes_of(found),
             "reasons": [Reason(reason) for reason in trail.routing.reasons_ever] if trail.routing else [],
             "notes": Note.objects.filter(case=found).select_related("author").order_by("id"),
             "history": _history(trail),
-            "metadata": sorted(context["text"].metadata.items()) if context["text"] else [],
             "is_stalled": stalled(workspace).filter(case=found).exists(),
             "is_asked": found.reviews.backlog().exists(),
         }

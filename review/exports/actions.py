@@ -62,13 +62,22 @@ def recent_exports(workspace: Workspace) -> QuerySet[Event]:
 class Export:
     """One export. `exported` and `left_out` are complete once its stream has ended."""
 
-    def __init__(self, *, actor: Actor, workspace: Workspace, what: str, version: GoldVersion | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        actor: Actor,
+        workspace: Workspace,
+        what: str,
+        version: GoldVersion | None = None,
+        among: QuerySet[Case] | None = None,
+    ) -> None:
         require(actor, Ability.READ, workspace)
         if version:
             require_unsealed(version.gold_set)
         if version and what != "cases":
             raise Refused(f"A gold set is exported as cases with their gold labels, not as {what}.")
         self.actor, self.workspace, self.version = actor, workspace, version
+        self.among = among
         self.what = "gold" if version else what
         self.opinions, self.reports = CONTENTS[self.what]
         self.exported = 0
@@ -125,6 +134,8 @@ class Export:
         cases = Case.objects.filter(workspace=self.workspace)
         if self.version:
             return cases.filter(pk__in=usable_cases(self.version).values("case"))
+        if self.among is not None:
+            return self.among
         if self.what == "ratings":
             cases = cases.filter(Exists(Review.objects.fully_rated().filter(case=OuterRef("pk"))))
         return cases.filter(origin=Case.Origin.TRAFFIC)

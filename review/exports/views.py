@@ -33,9 +33,11 @@ class ExportQuery(BaseModel):
 
 
 def _download(actor: Actor, workspace: Workspace, query: ExportQuery) -> StreamingHttpResponse:
-    file_format = query.file_format
     version = find_version(workspace, query.gold, query.gold_version) if query.gold else None
-    export = Export(actor=actor, workspace=workspace, what=query.what, version=version)
+    return download_of(Export(actor=actor, workspace=workspace, what=query.what, version=version), query.file_format)
+
+
+def download_of(export: Export, file_format: str) -> StreamingHttpResponse:
     disposition = content_disposition_header(as_attachment=True, filename=export.file_name(file_format))
     headers = {"Content-Disposition": disposition, "Cache-Control": "no-store"}
     content = export.stream(file_format, refuse_empty=True)
@@ -72,10 +74,12 @@ def download(request: Request, workspace: Workspace) -> StreamingHttpResponse:
     return _download(request.actor, workspace, query)
 
 
-class ExportView(WorkspaceView):
+class AnyAccept(WorkspaceView):
     def perform_content_negotiation(self, request: api.Request, force: bool = False) -> Any:
         return super().perform_content_negotiation(request, force=True)  # The query chooses the format, not Accept.
 
+
+class ExportView(AnyAccept):
     def get(self, query: ExportQuery) -> Annotated[StreamingHttpResponse, *PLAIN_TYPES]:
         """Stream cases, ratings, decisions or a gold set.
 

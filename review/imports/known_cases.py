@@ -79,11 +79,11 @@ def read_documents(chunk: Sequence[Incoming]) -> None:
             each.text = read_out(each.text, shelf_of(each.case_id, each.text))
 
 
-def add_metadata(actor: Actor, workspace: Workspace, known: Sequence[Incoming]) -> int:
-    """New keys are added, and a new value replaces the old. Returns how many cases changed."""
+def add_metadata(actor: Actor, workspace: Workspace, known: Sequence[Incoming]) -> list[int]:
+    """New keys are added, and a new value replaces the old. Returns the cases that changed."""
     sent = {each.case_id: each.record.metadata for each in known if each.record.metadata}
     if not sent:
-        return 0
+        return []
     changed, redactions = [], _redactions(list(sent))
     for text in CaseText.stored.filter(any_of("case_id", sent)).only("metadata"):
         versions = (text.metadata, redacted(text.metadata, redactions.get(text.case_id, {})))
@@ -97,7 +97,7 @@ def add_metadata(actor: Actor, workspace: Workspace, known: Sequence[Incoming]) 
     if changed:
         CaseText.stored.bulk_update(changed, ["metadata"], batch_size=200)
         record(actor, "cases.metadata_added", workspace, case_ids=to_ranges(text.case_id for text in changed))
-    return len(changed)
+    return [text.case_id for text in changed]
 
 
 def note_failures(actor: Actor, workspace: Workspace, cases: Sequence[Incoming]) -> list[int]:

@@ -53,6 +53,7 @@ from review.labels.imported import store_labels
 from review.labels.models import Rating
 from review.routing.actions import mark_due
 from review.routing.facts import risk_formula
+from review.routing.late_metadata import apply_own_rules
 from review.routing.models import Due, Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import wanting_verdict
@@ -114,7 +115,9 @@ class Store:
         self._meet_early_scores(chunk, new, early)
         read_against_stored(known)
         read_documents([*new, *known])
-        self.result.updated_cases += add_metadata(self.actor, self.workspace, known)
+        updated = add_metadata(self.actor, self.workspace, known)
+        self.result.updated_cases += len(updated)
+        apply_own_rules(self.workspace, updated)
         by_default = [each.case_id for each in known if self.options.public or not each.record.states_rights]
         self.rights.extend_to_known(by_default, timezone.now())
         judged, judgment_count = self._add_judgments(new, known)

@@ -348,6 +348,9 @@ class ScopeEntry(models.Model):
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="scope_entries")
     effect = models.TextField(choices=Effect)
     slice = models.JSONField()
+    untested = models.JSONField(
+        default=list, db_default=[], help_text="The filters of the own rules that kept cases out of its audits."
+    )
     unless = models.JSONField(default=list)
     impacts = ArrayField(models.TextField(choices=Impact), default=list, help_text="What an allowance covers.")
     rules = models.TextField(

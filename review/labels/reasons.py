@@ -18,6 +18,7 @@ class Reason(models.TextChoices):
     UNSEEN_MEDIA = "unseen_media", "It holds an image or another medium"
     PARTIAL_TRACE = "partial_trace", "Its trace did not arrive whole"
     FAILED_AT_SOURCE = "failed_at_source", "A check failed it before it was imported"
+    OWN_RULE = "own_rule", "It meets one of your own rules"
     NO_AUTHORITY = "no_authority", "No grant covers the case"
 
 
@@ -26,4 +27,4 @@ ONLY_AUTHORITY = [Reason.NO_AUTHORITY.value]
 OUTAGE_REASONS = (Reason.NO_AUTHORITY, Reason.NO_VERDICT, Reason.ORDER_UNTESTED)
 WANT_OF_A_VERDICT = (Reason.NO_VERDICT, Reason.ORDER_UNTESTED, Reason.HIGH_RISK)
 # Where a workspace only watches, a case goes to people for these reasons and no others.
-EVEN_WHEN_WATCHING: tuple[Reason, ...] = ()
+EVEN_WHEN_WATCHING: tuple[Reason, ...] = (Reason.OWN_RULE,)

@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
@@ -33,8 +33,9 @@ from review.labels.reviews import NewReview, cancel_reviews, open_reviews, rank_
 from review.routing.facts import Lineup, current_lineup, load_facts, recorded_voices
 from review.routing.ledger import NewDecision, insert_decisions, record_decisions
 from review.routing.models import Decision, Due, Routing
+from review.routing.own_rules import with_own_terms
 from review.routing.policy import RoutingPolicy
-from review.routing.queries import wanting_verdict
+from review.routing.queries import left_undecided, wanting_verdict
 from review.routing.rules import Facts, audit_probability, is_watched, reasons_for
 from review.routing.signals import audit_answered
 
@@ -56,6 +57,7 @@ def put_to_people(
     kind: str,
     *,
     reasons: Mapping[int, Collection[str]] | None = None,
+    own_rules: Mapping[int, Collection[str]] | None = None,
     barred: Mapping[int, Sequence[int]] | None = None,
     draws: Mapping[int, float] | None = None,
     risks: Mapping[int, float] | None = None,
@@ -70,12 +72,11 @@ def put_to_people(
         return {}
     if not (rows := _readable(workspace.pk, case_ids, timezone.now())):
         return {}
-    deadlines, raters = current(workspace, DeadlinePolicy), current(workspace, RoutingPolicy).raters
-    reasons, barred, draws = reasons or {}, barred or {}, draws or {}
+    terms_of = _terms_in(workspace)
+    reasons, own_rules, barred, draws = reasons or {}, own_rules or {}, barred or {}, draws or {}
 
-    @cache
-    def terms(impact: str, domain: str, why: tuple[str, ...]) -> Terms:
-        usual = terms_for(deadlines, impact=impact, domain=domain, reasons=why, raters=raters)
+    def terms(case_id: int, impact: str, domain: str) -> Terms:
+        usual = terms_of(impact, domain, tuple(reasons.get(case_id, ())), tuple(own_rules.get(case_id, ())))
         return Terms(max(usual.time_allowed, LAST_IN_THE_QUEUE), 0, usual.raters) if last else usual
 
     wanted = [
@@ -83,7 +84,7 @@ def put_to_people(
             case_id,
             domain,
             kind,
-            terms(impact, domain, tuple(reasons.get(case_id, ()))),
+            terms(case_id, impact, domain),
             barred.get(case_id, ()),
             draw=0 if impact == "high" else draws.get(case_id, 0),
             risk=None if risks is None else risks.get(case_id, 0),
@@ -91,6 +92,17 @@ def put_to_people(
         for case_id, impact, domain in rows
     ]
     return open_reviews(workspace, wanted)
+
+
+def _terms_in(workspace: Workspace) -> Callable[..., Terms]:
+    deadlines, policy = current(workspace, DeadlinePolicy), current(workspace, RoutingPolicy)
+
+    @cache
+    def terms(impact: str, domain: str, reasons: tuple[str, ...], own_rules: tuple[str, ...]) -> Terms:
+        usual = terms_for(deadlines, impact=impact, domain=domain, reasons=reasons, raters=policy.raters)
+        return with_own_terms(usual, [rule for rule in policy.own_rules if rule.name in own_rules], impact, reasons)
+
+    return terms
 
 
 @composed_once
@@ -175,9 +187,11 @@ def _recall_doubtful(
         if reasons:
             doubts[routing.case_id] = routing.reasons = reasons
             routing.reasons_ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
-            routing.save(update_fields=["reasons", "reasons_ever"])
+            routing.own_rules = list(case.own_rules)
+            routing.save(update_fields=["reasons", "reasons_ever", "own_rules"])
     record_decisions(SYSTEM, routings, dict.fromkeys(doubts), "later_judgment")
-    put_to_people(workspace, doubts, Review.Kind.RECALL, reasons=doubts)
+    own_rules = {case_id: facts[case_id].own_rules for case_id in doubts}
+    put_to_people(workspace, doubts, Review.Kind.RECALL, reasons=doubts, own_rules=own_rules)
 
 
 def reconsider(
@@ -204,24 +218,43 @@ def reconsider(
     if lineup.judge:
         settle(lineup.judge, [routing.case_id for routing in routings])
     facts = lineup.facts([routing.case_id for routing in routings])
-    rulings, rows = {}, []
+    rulings, rows, ruled = {}, [], {}
     for routing in routings:
         case = facts[routing.case_id]
+        case.own_rules = list(dict.fromkeys([*routing.own_rules, *case.own_rules]))  # What a rule sent stays sent.
         reasons = reasons_for(case, policy, lineup.scope_for(case, owner_asks=not unasked))
         ever = list(dict.fromkeys([*routing.reasons_ever, *reasons]))
         found = routing_fields(facts[routing.case_id], lineup, reasons)
         rows.append(found | {"case_id": routing.case_id, "reasons_ever": ever, "policy_version": version})
+        if case.own_rules:
+            ruled[routing.case_id] = reasons
         if not reasons:
             rulings[routing.case_id] = judge_ruling(facts[routing.case_id], lineup)
         elif not routing.audit_review_id and found["risk"] != routing.risk:
             rank_by_risk(routing.case_id, found["risk"] or 0)
     update_rows(Routing, rows)
+    if ruled:
+        ask_for_own_rules(workspace, ruled, {case: facts[case].own_rules for case in ruled}, Review.Kind.ESCALATION)
     audits = any_of("id", (routing.audit_review_id for routing in routings if routing.audit_review_id))
     cancel_reviews(list(unfinished_reviews(rulings).exclude(audits).values_list("id", flat=True)))
     unfinished_reviews(rulings).update(kind=Review.Kind.AUDIT)
     record_decisions(actor, routings, rulings, "routed_again")
     record(actor, "cases.routed_again", workspace, case_ids=to_ranges(facts), decided=len(rulings))
     return len(rulings)
+
+
+def ask_for_own_rules(
+    workspace: Workspace, reasons: Mapping[int, Collection[str]], own_rules: Mapping[int, Collection[str]], kind: str
+) -> None:
+    """See that people have these routed cases on their rules' terms, also where the workspace only watched them."""
+    tighten_reviews(workspace, reasons, own_rules)
+    # An audit may be called off, and the case would then wait for nobody.
+    unfinished_reviews(reasons).filter(kind=Review.Kind.AUDIT).update(kind=kind)
+    unasked = left_undecided(workspace).filter(any_of("case_id", reasons)).values_list("pk", flat=True)
+    put_to_people(
+        workspace, reasons if kind == Review.Kind.RECALL else unasked, kind, reasons=reasons, own_rules=own_rules
+    )
+    Routing.objects.filter(any_of("case_id", reasons), is_watched=True).update(is_watched=False)
 
 
 def doubt_partial(workspace: Workspace, case_ids: Sequence[int]) -> None:
@@ -234,17 +267,19 @@ def doubt_partial(workspace: Workspace, case_ids: Sequence[int]) -> None:
         routing.save(update_fields=["reasons", "reasons_ever"])
     doubts = {each.case_id: each.reasons for each in routings if each.decision and each.decision.grant_id}
     record_decisions(SYSTEM, routings, dict.fromkeys(doubts), "later_spans")
-    _tighten_reviews(workspace, {each.case_id: each.reasons for each in routings})
+    tighten_reviews(workspace, {each.case_id: each.reasons for each in routings}, {})
     put_to_people(workspace, doubts, Review.Kind.RECALL, reasons=doubts)
     record(SYSTEM, "cases.found_partial", workspace, case_ids=to_ranges(case_ids))
 
 
-def _tighten_reviews(workspace: Workspace, reasons: Mapping[int, Collection[str]]) -> None:
-    """A late span may have raised the impact, or named the domain, of a case that is under review already."""
-    deadlines, raters = current(workspace, DeadlinePolicy), current(workspace, RoutingPolicy).raters
+def tighten_reviews(
+    workspace: Workspace, reasons: Mapping[int, Collection[str]], own_rules: Mapping[int, Collection[str]]
+) -> None:
+    """For cases under review already, whose impact, domain or rules a late span or late metadata has changed."""
+    terms_of = _terms_in(workspace)
     for review in unfinished_reviews(reasons).select_related("case"):
         case = review.case
-        terms = terms_for(deadlines, impact=case.impact, domain=case.domain, reasons=reasons[case.pk], raters=raters)
+        terms = terms_of(case.impact, case.domain, tuple(reasons[case.pk]), tuple(own_rules.get(case.pk, ())))
         tighten(review, terms, case.domain, out_of_turn=case.impact == "high")
 
 
@@ -380,7 +415,10 @@ def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) ->
 
     # An escalation serves as its case's audit, and audits keep their order.
     risks = {case: rows[case]["risk"] or 0 for case in escalated.keys() - drawn} if policy.risk_rule else None
-    put_to_people(workspace, escalated, Review.Kind.ESCALATION, reasons=escalated, draws=in_turn, risks=risks)
+    met = {case: rows[case]["own_rules"] for case in escalated}
+    put_to_people(
+        workspace, escalated, Review.Kind.ESCALATION, reasons=escalated, own_rules=met, draws=in_turn, risks=risks
+    )
     audits = put_to_people(workspace, drawn, Review.Kind.AUDIT, risks=risks)
     made = insert_decisions(workspace.pk, rulings)
     for case_id, row in rows.items():
@@ -402,6 +440,7 @@ def routing_fields(facts: Facts, lineup: Lineup, reasons: list[str]) -> dict[str
         "length": facts.traits.length,
         "steps": list(facts.traits.steps),
         "reasons": reasons,
+        "own_rules": list(facts.own_rules),
         "risk": facts.risk.chance if facts.risk else None,
         "risk_causes": list(facts.risk.causes) if facts.risk else [],
     }

@@ -24,6 +24,7 @@ from review.judges.queries import all_judges, judges_of
 from review.labels.reasons import ONLY_AUTHORITY
 from review.routing.checks import not_cleared
 from review.routing.models import RiskRule
+from review.routing.own_rules import Filter, meeting_any, names_met
 from review.routing.policy import RoutingPolicy, rules_digest
 from review.routing.risk import OTHER_JUDGE, Risk, RiskFormula, claim_of
 from review.routing.rules import Ballot, Facts
@@ -52,10 +53,20 @@ class Lineup:
         if self.policy.watch_only and facts.is_traffic:
             return Scope()
         relies_from = None if owner_asks else self.authority.relies_from
-        return Scope() if relies_from and facts.received_at and facts.received_at < relies_from else self.scope
+        if relies_from and facts.received_at and facts.received_at < relies_from:
+            return Scope()
+        return self.scope.without_certificates() if facts.is_untested else self.scope
+
+    @cached_property
+    def untested(self) -> list[Filter]:
+        """The filters of the own rules that are gone, and whose cases the certificates do not cover yet."""
+        in_force = [rule.filter for rule in self.policy.own_rules]
+        return [each for each in self.scope.untested if each not in in_force]
 
     def facts(self, case_ids: Sequence[int]) -> dict[int, Facts]:
-        return load_facts(self.authority.workspace, case_ids, self.judge, self.panel, self.policy, self.ladders)
+        return load_facts(
+            self.authority.workspace, case_ids, self.judge, self.panel, self.policy, self.ladders, self.untested
+        )
 
     @cached_property
     def climbing(self) -> ActiveLadder | None:
@@ -125,6 +136,7 @@ def load_facts(
     panel: Sequence[Judge],
     policy: RoutingPolicy,
     ladders: Sequence[ActiveLadder] = (),
+    untested: Sequence[Filter] = (),
 ) -> dict[int, Facts]:
     table = LineageTable(policy.lineages)
     judges = [*filter(None, [judge]), *panel]
@@ -166,6 +178,12 @@ def load_facts(
             checked[case_id] = checked_by
     for case_id in not_cleared(checked, judge) if checked and judge else ():
         facts[case_id].failed_at_source = True
+    if policy.own_rules or untested:
+        traits_of, judge_id = {case_id: own.traits for case_id, own in facts.items()}, judge.pk if judge else None
+        for case_id, names in names_met(workspace, policy.own_rules, judge_id, traits_of).items():
+            facts[case_id].own_rules = names
+        for case_id in meeting_any(workspace, untested, judge_id, traits_of):
+            facts[case_id].is_untested = True
     if formula and judge and (stable := {case_id: own for case_id, own in facts.items() if own.traits.verdict}):
         for scored, risk in zip(stable.values(), _risks(formula, judge, stable, votes), strict=True):
             scored.risk = risk

@@ -25,11 +25,11 @@ from review.cases.models import Case, Impact, readable
 from review.cases.search.queries import matching, matching_among
 from review.cases.slices import Traits
 from review.criteria.queries import current_criteria
-from review.judges.models import Judge, Judgment
+from review.judges.models import Judgment
 
 Cases = QuerySet[Case]
 METADATA, ANY_METADATA = "metadata.", "metadata.KEY"
-MOST_CONDITIONS = 40
+MOST_CONDITIONS, LONGEST_NAME = 40, 200
 # A new case has no routing yet, so a rule reads these from its traits, as a slice does.
 _DIMENSION_OF = {"verdict": "verdict", "min_confidence": "confidence", "length": "length", "lineage": "lineage"}
 
@@ -38,7 +38,8 @@ def _as_text(given: Any) -> Any:
     """JSON may give a number or a flag where an address gives text."""
     if not isinstance(given, Mapping):
         return given
-    return {name: str(value).lower() if isinstance(value, int | float) else value for name, value in given.items()}
+    texts = {name: str(value).lower() if isinstance(value, int | float) else value for name, value in given.items()}
+    return {name: value.strip() if isinstance(value, str) else value for name, value in texts.items()}
 
 
 Conditions = Annotated[
@@ -56,7 +57,9 @@ VERDICTS = choices("pass", "fail", "a", "b", "tie")
 
 
 def _metadata_filter(name: str) -> filters.Filter:
-    return filters.CharFilter(name, label=f"Metadata: {name.removeprefix(METADATA)}", method="by_metadata")
+    return filters.CharFilter(
+        name, label=f"Metadata: {name.removeprefix(METADATA)}", method="by_metadata", max_length=1000
+    )
 
 
 class RuleFilter(filters.FilterSet):
@@ -82,6 +85,7 @@ class RuleFilter(filters.FilterSet):
         fields: list[str] = []
         form = OrderedPeriod
 
+    base_filters: dict[str, filters.Filter]
     workspace: Workspace
     among: Collection[int] | None = None  # A rule looks only at the cases that are being routed.
     judge_id: Any = OuterRef("routing__judge")
@@ -104,6 +108,7 @@ class RuleFilter(filters.FilterSet):
         """For conditions that are stored or acted on. An empty one would match every case, so it is refused too."""
         problems = unknown_names(conditions, cls.base_filters, "filter")
         problems |= {name: "needs a value" for name, value in conditions.items() if not value.strip()}
+        problems |= {name[:60]: "is too long" for name in conditions if len(name) > LONGEST_NAME}
         found = cls(conditions)
         problems |= {name: f"is wrong: {errors[0].removesuffix('.')}" for name, errors in found.errors.items()}
         problems |= dict.fromkeys(conditions.keys() - found.asked - problems.keys(), "can't be read")
@@ -164,8 +169,20 @@ class RuleFilter(filters.FilterSet):
         return cases.filter(Exists(Judgment.objects.filter(said, case=OuterRef("pk"), judge=self.judge_id, run=None)))
 
 
+def check_rule(conditions: Mapping[str, str], workspace: Workspace) -> None:
+    if others := unknown_names(conditions, RuleFilter.base_filters, "filter"):
+        raise Refused(
+            f"A rule reads only the case and the judge's verdict, so it can't use {', '.join(others)}."
+            f" It can use {', '.join(sorted(RuleFilter.base_filters))}.",
+            field="filter",
+        )
+    if not conditions:
+        raise Refused("A rule needs at least one condition.", field="filter")
+    RuleFilter.checked(conditions, workspace)
+
+
 def matched(
-    workspace: Workspace, conditions: Mapping[str, str], judge: Judge | None, traits: Mapping[int, Traits]
+    workspace: Workspace, conditions: Mapping[str, str], judge_id: int | None, traits: Mapping[int, Traits]
 ) -> set[int]:
     """Of the cases with these traits, the traffic that meets a rule's conditions."""
     slice_ = {_DIMENSION_OF[name]: value for name, value in conditions.items() if name in _DIMENSION_OF}
@@ -173,7 +190,7 @@ def matched(
     if not case_ids:
         return set()
     rest = RuleFilter({name: value for name, value in conditions.items() if name not in _DIMENSION_OF})
-    rest.workspace, rest.among, rest.judge_id = workspace, case_ids, judge.pk if judge else 0
+    rest.workspace, rest.among, rest.judge_id = workspace, case_ids, judge_id or 0
     rest.is_valid()
     cases = Case.objects.filter(any_of("id", case_ids), origin=Case.Origin.TRAFFIC)
     return set(rest.filter_queryset(cases).values_list("id", flat=True))

@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable
-from typing import Self
+from typing import Annotated, Self
 
 import orjson
-from pydantic import Field, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused
@@ -13,6 +13,8 @@ from judgegov.base.policies.schema import Part, Policy
 from review.cases.slices import Dimension
 from review.judges.lineage import DEFAULT_LINEAGES, Lineage
 from review.judges.models import Grant
+from review.labels.deadlines import MAX_PRIORITY
+from review.routing.filters import Conditions, check_rule
 
 # The rules that a policy can switch, in the order in which a replay adds them.
 OPTIONAL_RULES = {
@@ -27,6 +29,9 @@ OPTIONAL_RULES = {
 }
 # These change who checks the judge, or where it may act, but not which of its verdicts the rules let through.
 NOT_RULES = frozenset({"raters", "audit_rate", "audit_rates", "require_certified", "watch_only", "earning", "advisers"})
+# Own rules only take cases away, so they void no evidence. `own_rules.kept_out_of` sees to it when one is removed.
+NOT_RULES |= {"own_rules"}
+MOST_OWN_RULES = 20
 MOST_ADVISERS = 12
 
 
@@ -40,6 +45,15 @@ class AuditRate(Part):
         if self.dimension == "confidence" and not 0 <= float(self.value) <= 1:
             raise ValueError("a confidence is between 0 and 1")
         return self
+
+
+class OwnRule(Part):
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
+    filter: Conditions
+    hours: float | None = Field(None, gt=0, le=24 * 365, title="Deadline in hours", description="Left out: as usual.")
+    priority: int | None = Field(
+        None, ge=0, le=MAX_PRIORITY, description="Low impact has 10, medium 20 and high 30. Left out: as usual."
+    )
 
 
 class RoutingPolicy(Policy):
@@ -85,6 +99,12 @@ class RoutingPolicy(Policy):
         1, ge=1, le=10, title="Verdicts needed in each order", description="More than 1 where the judge is noisy."
     )
     exempt_hard_types: tuple[str, ...] = Field((), title="Hard types that are not escalated")
+    own_rules: tuple[OwnRule, ...] = Field(
+        (),
+        max_length=MOST_OWN_RULES,
+        title="Your own rules",
+        description="Cases that match a rule's filter go to people. The case list makes one of any filter.",
+    )
     audit_rates: tuple[AuditRate, ...] = Field(
         (), max_length=200, title="Higher audit rates for slices", description="The highest rate that matches applies."
     )
@@ -104,6 +124,12 @@ class RoutingPolicy(Policy):
         return self.model_copy(update={**rules, "risk_rule": None})
 
     def check(self, workspace: Workspace, before: Self) -> None:
+        names = [rule.name for rule in self.own_rules]
+        if len(names) > MOST_OWN_RULES or len(set(names)) < len(names):
+            raise Refused(f"There can be {MOST_OWN_RULES} own rules, each with another name.", field="own_rules")
+        for own in self.own_rules:
+            if own not in before.own_rules:
+                check_rule(own.filter, workspace)
         if self.risk_rule in (None, before.risk_rule):
             return
         rule = workspace.risk_rules.filter(pk=self.risk_rule or 0).first()

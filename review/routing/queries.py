@@ -39,7 +39,7 @@ def _pending(workspace: Workspace) -> QuerySet[Routing]:
 def _unrated(workspace: Workspace) -> QuerySet[Routing]:
     reviews = Review.objects.filter(case=OuterRef("case"))
     waiting = reviews.filter(kind=Review.Kind.ESCALATION, state=Review.State.OPEN)
-    touched = reviews.filter(Q(ratings__isnull=False) | Q(kind=Review.Kind.RECALL))
+    touched = reviews.filter(Q(ratings__isnull=False) | Q(kind__in=[Review.Kind.RECALL, Review.Kind.CHOSEN]))
     unasked = Q(is_watched=True) | Q(is_traffic=False)
     return _pending(workspace).filter(Q(Exists(waiting)) | unasked, ~Exists(touched))
 

@@ -65,6 +65,8 @@ class Facts:
     received_at: datetime | None = None
     is_traffic: bool = True
     one_order_is_audited: bool = False
+    own_rules: Sequence[str] = ()  # The names of those that it meets.
+    is_untested: bool = False  # A rule that is gone kept such cases out of the certificates' audits.
 
     @property
     def has_one_order(self) -> bool:
@@ -99,6 +101,7 @@ def reasons_for(facts: Facts, policy: RoutingPolicy, scope: Scope | None) -> lis
         "unseen_media": policy.unseen_media and facts.has_media,
         "partial_trace": facts.is_partial,
         "failed_at_source": facts.failed_at_source and verdict == "pass",
+        "own_rule": facts.own_rules,
         "no_authority": scope is not None
         and (ballot.from_another_model or not scope.covers(traits, certified_only=policy.require_certified)),
     }

@@ -30,6 +30,7 @@ from review.labels.reviews import cancel_reviews, unfinished_reviews
 from review.routing.actions import SMALL_BATCH
 from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Routing
+from review.routing.own_rules import meeting_any
 from review.routing.queries import held_by_outage, within
 from review.routing.rerouting import route_held
 
@@ -99,7 +100,9 @@ def _reached(waiting: QuerySet[Routing], passed_over: Q) -> tuple[dict[int, int]
     while draws := dict(in_order[start : start + READ_AT_ONCE]):
         reviews = Review.objects.filter(any_of("case_id", draws))
         rated = set(reviews.filter(ratings__isnull=False).values_list("case_id", flat=True))
-        asked = reviews.filter(readable(now, "case__"), kind__in=[Review.Kind.ESCALATION, Review.Kind.AUDIT])
+        # A case that somebody sent by hand counts when its draw is reached, like any other. Skipping it would choose.
+        kinds = [Review.Kind.ESCALATION, Review.Kind.AUDIT, Review.Kind.CHOSEN]
+        asked = reviews.filter(readable(now, "case__"), kind__in=kinds)
         latest = dict(asked.exclude(state=Review.State.CANCELLED).order_by("id").values_list("case_id", "id"))
         own = Routing.objects.filter(any_of("case_id", draws))
         may_be_unrated = set(own.filter(passed_over).values_list("pk", flat=True))
@@ -133,12 +136,15 @@ def decide_waiting(workspace: Workspace) -> int:
         held = held.filter(Q(Q(pk=None), *(within(slice_) for slice_, _ in lineup.scope.allowed), _connector=Q.OR))
     columns = ("case__domain", "case__impact", "case__hard_types", "length", "lineages", "confidence", "judge_verdict")
     certified_only = lineup.policy.require_certified
-    covered = [
-        case_id
+    covered = {
+        case_id: Traits._make(traits)
         for case_id, *traits in held.order_by("pk").values_list("pk", *columns, "case__release", "steps")
         if lineup.scope.covers(Traits._make(traits), certified_only=certified_only)
-    ]
-    return route_held(SYSTEM, workspace, covered)
+    }
+    narrow = lineup.scope.without_certificates()
+    untested = meeting_any(workspace, lineup.untested, lineup.grant.judge_id, covered)
+    barred = {case_id for case_id in untested if not narrow.covers(covered[case_id], certified_only=certified_only)}
+    return route_held(SYSTEM, workspace, [case_id for case_id in covered if case_id not in barred])
 
 
 def _end_turns(workspace: Workspace, lineup: Lineup) -> None:

@@ -39,7 +39,7 @@ class Added:
 
 def add_cases(*, actor: Actor, workspace: Workspace, name: str, cases: QuerySet[Case]) -> Added:
     """Put these cases' inputs in a suite, which is made if it is new. The cases stay what they were."""
-    name = _may_add(actor, workspace, name)
+    name = may_add(actor, workspace, name)
     chosen = Case.objects.filter(workspace=workspace, pk__in=cases.values("pk")).order_by("pk")
     case_ids = list(chosen.values_list("pk", flat=True)[: MAX_INPUTS + 1])
     if len(case_ids) > MAX_INPUTS:
@@ -64,7 +64,7 @@ def add_file(*, actor: Actor, workspace: Workspace, name: str, source: Source, o
 
 def add_records(*, actor: Actor, workspace: Workspace, name: str, rows: Iterable[RawRow | Problem]) -> Added:
     """Inputs are there to be run, so whoever adds them attests that they may be exported."""
-    name = _may_add(actor, workspace, name)
+    name = may_add(actor, workspace, name)
     before = _size(workspace, name)
     options = ImportOptions(rights=["export"], basis="Added to a suite, for a pipeline to run")
     outcome = import_records(_as_inputs(rows, name), actor=actor, workspace=workspace, options=options)
@@ -106,7 +106,7 @@ def remove_input(*, actor: Actor, suite: Suite, input_id: int) -> None:
     next_version(actor, suite, removed=[row])
 
 
-def _may_add(actor: Actor, workspace: Workspace, name: str) -> str:
+def may_add(actor: Actor, workspace: Workspace, name: str) -> str:
     """Returns the name as it is stored."""
     require(actor, Ability.MANAGE, workspace)
     if workspace.is_pairwise:

@@ -16,6 +16,7 @@ from judgegov.base.access.invitations import invite
 from judgegov.base.access.models import Role, User
 from judgegov.webhooks.actions import add_webhook
 from judgegov.webhooks.models import Topic
+from review.browse.bulk import BulkRequest, start_action
 from review.calls.models import Call
 from review.cases.queries import find_case
 from review.criteria.actions import move_criterion, publish
@@ -36,6 +37,8 @@ from tests.vendor import Vendor
 pytestmark = pytest.mark.browser
 
 NOT_HTML = re.compile(r"^/(api/(v1|schema)/|healthz|readyz|metrics)|(download|checkpoint|number>/export)/$|/media/")
+# Parts of the case list, which are checked within it.
+FRAGMENTS = re.compile(r"/cases/(count|filters|<int:pk>/panel)/$")
 # Each sends the browser on to, or is a second address of, a page that is checked under its own route.
 ALIASES = re.compile(
     r"^/$|>/(policies/|check/rate/|rate/(last/)?|criteria/<int:number>/|judges/(judgments/.*|<int:pk>/(calibrate|audits)/))?$"
@@ -78,6 +81,7 @@ def history(vendor):
     file = SimpleUploadedFile("cases.csv", b"input,answer\nWhen?,At nine\n")
     ids = {
         "w": ws.slug,
+        "actions": start_action(actor=owner, workspace=ws, request=BulkRequest(filter={}, action="untag", name="x")).pk,
         "adjudicate": split.pk,
         "audits": audit.pk,
         "bias": bias.pk,
@@ -115,7 +119,8 @@ def test_axe_reports_nothing_on_any_page(page, live_server, violations):
     visits = {None: [f"/accounts/{path}" for path in SIGNED_OUT], owner: [f"/accounts/{path}" for path in SIGNED_IN]}
     visits[reviewer] = []
     for route, rules in listed().items():
-        if "GET" in rules and route != "/accounts/" and not (NOT_HTML.search(route) or ALIASES.search(route)):
+        is_a_page = not any(kind.search(route) for kind in (NOT_HTML, FRAGMENTS, ALIASES))
+        if "GET" in rules and route != "/accounts/" and is_a_page:
             path = re.sub(r"(\w+)/<[^>]+>", lambda found: f"{found[1]}/{ids[found[1]]}", route)
             path = path.replace(f"judges/{ids['judges']}/limits", f"judges/{ids['called']}/limits")
             path = path.replace("trust/cases/", f"trust/cases/?certificate={ids['certificates']}")

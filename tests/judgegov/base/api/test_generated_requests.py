@@ -26,6 +26,8 @@ from calibration.runs.actions import calibrate
 from judgegov.base.access.models import Role
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.access.tokens import create_token
+from review.browse.bulk import BulkRequest, start_action
+from review.browse.saving import ViewRequest, save_view
 from review.judges.queries import live_judge
 from review.labels.models import Review
 from review.labels.seats import claim_seat
@@ -41,6 +43,12 @@ RATING = {"verdict": "pass", "reason": "It is right."}
 # Valid bodies that chance would not find.
 BODIES = {
     "POST cascades/": {"gold": "set", "stages": [{"judge": "live"}]},
+    **{
+        f"POST {route}/": {"filter": {"verdict": "pass"}}
+        for route in ("case-counts", "case-exports", "routing/rule-forecasts")
+    },
+    "POST case-actions/": {"filter": {}, "action": "tag", "name": "odd"},
+    "POST views/": {"filter": {}, "name": "Mine"},
     "POST risk-rules/": {"gold": "set"},
     **{f"POST judges/{{id}}/{route}": {"gold": "set"} for route in ("cut/", "improvements/", "improvements/estimate/")},
     "POST calibrations/{id}/misses/": {"case": "1"},
@@ -106,6 +114,10 @@ def scene(db, settings):
     targets = {
         **dict.fromkeys(["cases", "trails", "reveals", "reopenings", "privacy"], "1"),
         "workspaces": "w",
+        "views": save_view(actor=actor, workspace=ws, request=ViewRequest(name="All", filter={})).pk,
+        "case-actions": start_action(
+            actor=actor, workspace=ws, request=BulkRequest(filter={}, action="tag", name="x")
+        ).pk,
         "judges": live_judge(ws).pk,
         "gold-sets": gold_set.pk,
         "calibrations": calibrate(actor=actor, judge=live_judge(ws), version=version).pk,
