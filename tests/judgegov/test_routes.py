@@ -82,7 +82,9 @@ def test_an_auditor_changes_nothing():
     open_to_auditors = {ability for ability, roles in ROLES_FOR.items() if Role.AUDITOR in roles}
     writes = {route for route, rules in listed().items() for m in METHODS[1:] if rules.get(m) in open_to_auditors}
     # Two only compute, and anyone with access may dispute a gold label.
-    assert [route for route in writes if not re.search("audit-plan/preview|policy-replay|dispute", route)] == []
+    take_a_filter = "case-counts|case-exports|cases/export|rule-forecasts"
+    harmless = f"audit-plan/preview|policy-replay|dispute|{take_a_filter}"
+    assert [route for route in writes if not re.search(harmless, route)] == []
 
 
 def test_pages_carry_a_strict_content_security_policy(client):
