@@ -192,7 +192,9 @@ def _observed(trust: TrustMap) -> str:
 def next_steps(workspace: Workspace, figures: TrustFigures, authority: Authority) -> list[NextStep]:
     """The most pressing first."""
     steps = [*_about_authority(authority, figures)]
-    if (authority.grant or figures.earns_by_audits) and not (authority.suspension or authority.silence):
+    if (authority.grant or figures.earns_by_audits) and not (
+        authority.suspension or authority.silence or figures.watch_only
+    ):
         steps += [("info", *each) for each in what_would_help(figures.earning)]
         steps += _about_slices(figures)
     steps += _about_risk_rule(workspace, authority)

@@ -75,7 +75,7 @@ def what_would_help(earning: Earning) -> Iterator[tuple[str, str, str]]:
         return
     if outlook.limit_in_reach:
         text = f"With a limit of {outlook.limit_in_reach * 100:g}% the judge could earn a share."
-        yield text, "Change the limit", "policies/trust/"
+        yield text, "Change the limit", "limits/"
     if not (earning.suggested_advisers or earning.advisers):
         more = "" if earning.has_confidence else " So would a judge that gives its confidence."
         yield f"A second judge, as an adviser, would help to tell the safe verdicts.{more}", "Add one", "judges/"

@@ -57,6 +57,7 @@ class TrustFigures(BaseModel):
     earns_by_audits: bool
     require_certified: bool
     audit_rate: float
+    watch_only: bool
     map: TrustMap
     earning: Earning
     criteria: dict[str, CriterionRow]
@@ -140,6 +141,7 @@ def refresh(workspace: Workspace) -> TrustFigures:
         earns_by_audits=earns_by_audits(basis),
         require_certified=basis.policy.require_certified,
         audit_rate=basis.policy.audit_rate,
+        watch_only=basis.policy.watch_only,
         map=trust_map,
         earning=earning,
         criteria=criteria,

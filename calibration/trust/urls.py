@@ -15,7 +15,7 @@ urlpatterns = [
         get=READ,
         query=tools.AnnotatorForm,
     ),
-    page("overview/", overview.overview, name="overview", get=READ),
+    page("trust/history/", overview.history, name="trust-history", get=READ),
     page(
         "trust/cases/",
         figures.figure_cases,

@@ -91,6 +91,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "judgegov.base.ui.shell.context",
+                "judgegov.base.ui.navigation.context",
             ],
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",

@@ -1,7 +1,7 @@
-from judgegov.base.access.roles import ADMINISTER, MEMBER, READ
+from judgegov.base.access.roles import ADMINISTER, MANAGE, MEMBER, READ
 from judgegov.base.api.views import endpoint
 from judgegov.base.ui.pages import page, site_page
-from judgegov.workspaces import api, members, views
+from judgegov.workspaces import api, home, jump, limits, members, views
 
 urlpatterns = [
     site_page("", views.home, name="home"),
@@ -9,6 +9,9 @@ urlpatterns = [
     site_page("workspaces/new/", views.workspace_new, name="workspace-new", methods=("GET", "POST")),
     site_page("workspaces/<int:pk>/join/", views.workspace_join, name="workspace-join", methods=("POST",)),
     page("", views.landing, name="workspace", get=MEMBER),
+    page("overview/", home.home, name="overview", get=READ),
+    page("limits/", limits.limits, name="limits", get=READ, post=MANAGE),
+    page("jump/", jump.jump, name="jump", get=MEMBER, query=["q"]),
     page("members/<int:pk>/tokens/", members.replace, name="member-token-replace", post=ADMINISTER),
     page("members/<int:pk>/tokens/<int:token_id>/revoke/", members.revoke, name="member-token-revoke", post=ADMINISTER),
     page("members/", members.members, name="members", get=READ, post=ADMINISTER),

@@ -11,18 +11,16 @@ from django.urls import reverse
 from django.utils import timezone
 
 from calibration.trust.criteria import CriterionRow
-from calibration.trust.statement import next_steps, statement
 from calibration.trust.summary import TrustFigures, figures_of
 from calibration.trust.trends import Trend, Trends
-from calibration.trust.trust_map import MappedSlice, TrustMap
-from calibration.trust.views.figures import TITLES, audits_url, figure_url
+from calibration.trust.views.figures import TITLES, figure_url
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request
 from review.authority.state import Authority
 from review.cases.slices import Slice
 
-MOST_SLICES = 6
+MOST_MARKS = 6
 CHART_HEIGHT = 110
 MARK_LABELS = {
     "suspension": "Suspended",
@@ -51,27 +49,21 @@ class Measure:
     note: str
 
 
-def overview(request: Request, workspace: Workspace) -> HttpResponse:
-    figures, authority = figures_of(workspace), Authority(workspace)
-    slices, measures = _notable(figures.map), list(_measures(workspace, figures))
+def history(request: Request, workspace: Workspace) -> HttpResponse:
+    figures = figures_of(workspace)
+    measures = list(_measures(workspace, figures)) if figures.pass_rates.overall.true.cases else []
     context = {
         "figures": figures,
-        "authority": authority,
-        "statement": statement(figures, authority),
-        "steps": next_steps(workspace, figures, authority),
-        "criteria": _criteria(workspace, figures, authority),
-        "coverage": figures.map.coverage,
-        "overall": figures.pass_rates.overall,
-        "slices": [(each, audits_url(workspace, each)) for each in slices[:MOST_SLICES]],
-        "more_slices": len(slices[MOST_SLICES:]),
         "measures": [each for each in measures if not each.chart.empty],
         "unmeasured": [each for each in measures if each.chart.empty],
-        "marks": figures.marks[::-1][:MOST_SLICES],
+        "marks": figures.marks[::-1][:MOST_MARKS],
     }
-    return render(request, "trust/overview.html", context)
+    return render(request, "trust/history.html", context)
 
 
-def _criteria(workspace: Workspace, figures: TrustFigures, authority: Authority) -> list[tuple[CriterionRow, str, str]]:
+def criteria_with_links(
+    workspace: Workspace, figures: TrustFigures, authority: Authority
+) -> list[tuple[CriterionRow, str, str]]:
     """Each with the links to its false passes and false fails. None for one judge that gives only verdicts."""
 
     def url(case_ids: list[int]) -> str:
@@ -82,14 +74,6 @@ def _criteria(workspace: Workspace, figures: TrustFigures, authority: Authority)
     if not (authority.members or any(row.false_passes.n for row in rows)):
         return []
     return [(row, url(row.missed_cases), url(row.wrongly_failed_cases)) for row in rows]
-
-
-def _notable(trust: TrustMap) -> list[MappedSlice]:
-    """Certified, closed and declared slices, then the other domains."""
-    closed = [each for each in trust.in_state("failing") if each.closed]
-    domains = [each for each in trust.in_state("undeclared") if list(each.slice) == ["domain"]]
-    closed += [each for each in trust.in_state("failing") if each.declaration and not each.closed]
-    return [*trust.in_state("certified"), *closed, *trust.in_state("collecting"), *domains]
 
 
 def _measures(workspace: Workspace, figures: TrustFigures) -> Iterator[Measure]:
