@@ -35,7 +35,7 @@ class LabelUse(BaseModel):
     other: int = Field(description="Outside the step or the random order. Each decides its case and teaches a refit.")
 
 
-class Outlook(BaseModel):
+class StepOutlook(BaseModel):
     """For the judge's passes, its fails, or all its verdicts on pairs."""
 
     verdict: str | None
@@ -61,7 +61,7 @@ class Outlook(BaseModel):
 
 
 class Earning(BaseModel):
-    outlooks: list[Outlook] = Field([], description="Approvals come first.")
+    outlooks: list[StepOutlook] = Field([], description="Approvals come first.")
     paused: bool = False
     has_signal: bool | None = None
     has_confidence: bool = False
@@ -71,7 +71,7 @@ class Earning(BaseModel):
     unknown_advisers: list[str] = Field([], description="Named in the routing policy, but no judge here.")
 
     @property
-    def main(self) -> Outlook | None:
+    def main(self) -> StepOutlook | None:
         """The one for approvals, if steps have any part in them."""
         first = next(iter(self.outlooks), None)
         return first if first and first.verdict != "fail" and (first.state != "not_needed" or first.step) else None
@@ -107,8 +107,8 @@ class _Reading:
         self.last, self.labels = last_fit(self.basis), labelled(self.basis).count()
         self.finding = Finding.model_validate(self.last.finding) if self.last else None
 
-    def outlook(self, whole: Progress, climb: Climb | None, *, is_wanted: bool) -> Outlook:
-        outlook = Outlook(verdict=whole.slice.get("verdict"), state="not_needed", limit=whole.target.limit)
+    def outlook(self, whole: Progress, climb: Climb | None, *, is_wanted: bool) -> StepOutlook:
+        outlook = StepOutlook(verdict=whole.slice.get("verdict"), state="not_needed", limit=whole.target.limit)
         if climb and climb.rungs:
             self._describe(outlook, climb)
         if not is_wanted:
@@ -121,7 +121,7 @@ class _Reading:
             self._without_steps(outlook, whole)
         return outlook
 
-    def _describe(self, outlook: Outlook, climb: Climb) -> None:
+    def _describe(self, outlook: StepOutlook, climb: Climb) -> None:
         if standing := climb.standing:
             outlook.step, outlook.certificate = read_step(standing.slice["step"])[1], standing.pk
             outlook.slice = cases_of(standing.slice)
@@ -147,7 +147,7 @@ class _Reading:
                 outlook.taken_in += [closed] if climb.closings.is_ordinary(closing, step) else []
         outlook.taken_in = [each for each in outlook.taken_in if each not in outlook.left_out]
 
-    def _foresee(self, outlook: Outlook, climb: Climb) -> None:
+    def _foresee(self, outlook: StepOutlook, climb: Climb) -> None:
         if held_back := climb.held_back:
             outlook.state, outlook.held_back = "held_back", held_back
             return
@@ -168,7 +168,7 @@ class _Reading:
         seconds = recent_pace(self.basis.workspace, timezone.now()).seconds_per_rating * self.basis.policy.raters
         outlook.hours_saved = PER_CASES * (rung.share - climb.share) * seconds / 3600
 
-    def _without_steps(self, outlook: Outlook, whole: Progress) -> None:
+    def _without_steps(self, outlook: StepOutlook, whole: Progress) -> None:
         finding, claim = self.finding, claim_of(outlook.verdict)
         if finding is None or finding.fitted_on < LEAST_CASES or claim not in finding.limits_in_reach:
             outlook.state = "learning"

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from calibration.trust.outlook import Earning, Outlook
+from calibration.trust.outlook import Earning, StepOutlook
 from judgegov.base.ui.templatetags.ui import number, percent
 
 VERDICTS = {"pass": "passes", "fail": "fails", None: "verdicts"}
 
 
-def certified_step(outlook: Outlook) -> str:
+def certified_step(outlook: StepOutlook) -> str:
     errors, verdicts = outlook.errors, VERDICTS[outlook.verdict]
     return (
         f"Its safest {outlook.step}% of {verdicts} are certified: under {outlook.limit * 100:g}% of them are wrong,"
@@ -16,7 +16,7 @@ def certified_step(outlook: Outlook) -> str:
     )
 
 
-def next_step(outlook: Outlook) -> str:
+def next_step(outlook: StepOutlook) -> str:
     """Nothing, where no step is needed."""
     limit = f"{outlook.limit * 100:g}%"
     match outlook.state:
@@ -41,7 +41,7 @@ def next_step(outlook: Outlook) -> str:
     return ""
 
 
-def _proving(outlook: Outlook) -> str:
+def _proving(outlook: StepOutlook) -> str:
     text = (
         f"The next step is {percent(outlook.next_share, 0)} of cases. It needs about {outlook.labels_needed:,} more"
         f" reviews, and saves {number(outlook.hours_saved, 1)} hours in 1,000 cases."

@@ -158,7 +158,7 @@ def _cost(name: str, answers: dict[str, float]) -> str:
         sure, usual = (Target(answers["error_limit"], each).audits_needed(0, 0) or 0 for each in (delta, ALPHA))
         return f"At 95%, the first proof would take {usual:,} reviews instead of {sure:,}." if sure != usual else ""
     if name == "audit_rate":
-        return f"That is {PER_CASES * answers[name] * raters:,.0f} ratings in {PER_CASES:,} cases, for as long as a judge decides."
+        return f"That is {PER_CASES * answers[name] * raters:,.0f} ratings in every {PER_CASES:,} cases."
     if raters == 1:
         return "One rating for each review."
     return f"Each review takes {raters} ratings, and one more if they differ."

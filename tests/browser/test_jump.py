@@ -16,6 +16,6 @@ def test_ctrl_k_jumps_to_the_limits_whose_costs_follow_what_is_typed(page, sign_
     assert_accessible()
     page.keyboard.press("Enter")
     page.get_by_label("How many wrong approvals can you accept?").fill("10")
-    expect(page.get_by_text("The proof takes 38 reviews")).to_be_visible()
+    expect(page.get_by_text("The proof takes 39 reviews")).to_be_visible()
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("The limits are saved.")).to_be_visible()

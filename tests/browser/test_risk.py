@@ -26,7 +26,7 @@ def test_an_owner_drops_a_useless_adviser_and_adopts_the_cheaper_rule(page, sign
     page.get_by_role("button", name="Replace the optional rules").click()
     expect(page.get_by_role("link", name="Risky cases")).to_be_visible()
     workspace = Workspace.objects.get(slug="demo-risk")
-    doubts = [{"judge": name, "verdict": "a", "confidence": 0.5} for name in ranking.JUDGES]
+    doubts = [{"judge": "ranker-large", "verdict": "a", "confidence": 0.5}]
     b.send(workspace, [b.pair("doubtful", judgments=doubts)])
     page.get_by_role("link", name="Risky cases").click()
     page.get_by_role("link", name="doubtful").first.click()

@@ -3,7 +3,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from calibration.trust.actions import change_earning
-from calibration.trust.outlook import Outlook
+from calibration.trust.outlook import StepOutlook
 from calibration.trust.step_words import VERDICTS, certified_step, next_step
 from calibration.trust.summary import figures_of
 from judgegov.base.access.models import Workspace
@@ -35,7 +35,7 @@ def steps(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "trust/steps.html", {"earning": earning, "sections": sections})
 
 
-def _chart(outlook: Outlook) -> charts.Chart:
+def _chart(outlook: StepOutlook) -> charts.Chart:
     """A wider step with fewer audits than the one below is held up by open reviews, so its rate says little."""
     points, most = [], 1
     for step in outlook.steps:

@@ -61,7 +61,7 @@ def follow_every_figure(client, paths):
 
 
 def pages_with_figures(ws):
-    paths = ["overview/", "trust/", "quality/", "trust/replay/", "queue/", "capacity/"]
+    paths = ["overview/", "trust/history/", "trust/", "quality/", "trust/replay/", "queue/", "capacity/"]
     paths += [f"trust/certificates/{each.pk}/" for each in certificates_of(ws)]
     paths += [f"calibrations/{each.pk}/" for each in ws.calibrations.all()]
     return [ws.get_absolute_url() + path for path in paths]

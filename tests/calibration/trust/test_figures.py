@@ -101,7 +101,7 @@ def test_the_overview_says_how_many_missed_major_failures_got_through():
     ws = b.workspace()
     labels = [{"rater": "r", "verdict": "fail", "criteria": ["factuality"]}]
     b.send(ws, [b.record(impact=impact, labels=labels) for impact in ("high", "medium")])
-    page = b.browser(b.member(ws, "evaluation_owner")).get(f"/w/{ws.slug}/overview/").text
+    page = b.browser(b.member(ws, "evaluation_owner")).get(f"/w/{ws.slug}/trust/history/").text
     assert "People caught 1 of the 2 before any decision. 1 got through." in page
 
 

@@ -46,8 +46,9 @@ def said(page):
 
 
 def listed(page):
-    """Each slice on the overview, with its state and its errors out of its audits."""
-    return {tuple(row.slice.values()): (row.state, row.errors.count, row.errors.n) for row, _ in page.context["slices"]}
+    """Each slice behind the page, with its state and its errors out of its audits."""
+    rows = page.context["figures"].map.slices
+    return {tuple(row.slice.values()): (row.state, row.errors.count, row.errors.n) for row in rows}
 
 
 def test_the_overview_says_how_far_the_judge_is_trusted_and_where_not(owner):
@@ -55,7 +56,7 @@ def test_the_overview_says_how_far_the_judge_is_trusted_and_where_not(owner):
     assert listed(page)["billing",] == ("certified", 0, 79)
     assert listed(page)["legal",] == ("failing", 10, 21)
     assert all(part in said(page) for part in ("billing", "legal", "79%", "0 of 79"))
-    assert [mark.kind for mark in page.context["marks"]].count("closure") == 1
+    assert [mark.kind for mark in page.context["figures"].marks].count("closure") == 1
     assert any("legal" in step.text for step in page.context["steps"])
 
 
