@@ -19,6 +19,7 @@ urlpatterns = [
     path("", include("calibration.evidence.urls")),
     path("", include("calibration.gold.urls")),
     path("", include("calibration.governance.urls")),
+    path("", include("calibration.kinds.urls")),
     path("", include("calibration.quality.urls")),
     path("", include("calibration.releases.urls")),
     path("", include("calibration.risk.urls")),

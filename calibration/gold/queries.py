@@ -61,7 +61,9 @@ def lost_cases(version: GoldVersion) -> Counter[str]:
     return +Counter(expired=version.size - counts["kept"], no_rights=counts["kept"] - counts["usable"])
 
 
-def expert_reasons(gold_cases: Iterable[GoldCase], criterion: str = "") -> dict[int, dict[str, Any]]:
+def expert_reasons(
+    gold_cases: Iterable[GoldCase], criterion: str = "", *, as_written: bool = False
+) -> dict[int, dict[str, Any]]:
     """Reason, evidence and claims by case id, where the expert gave any. Not yet cleared: see `Release.redact`.
 
     For a criterion, only where that one decided the case: otherwise the reason is about something else.
@@ -73,7 +75,7 @@ def expert_reasons(gold_cases: Iterable[GoldCase], criterion: str = "") -> dict[
     swapped = Subquery(source.order_by("-rating__is_adjudication", "rating").values("rating__seat__swapped")[:1])
     found = {row.pop("case_id"): row for row in texts.values("case_id", *WORDS, swapped=swapped)}
     for row in found.values():
-        if row.pop("swapped"):
+        if row.pop("swapped") and not as_written:
             row["reason"] = told_of_order(row["reason"])
     return found
 

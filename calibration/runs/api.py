@@ -70,6 +70,13 @@ class MissGroup(BaseModel):
     worse: bool
 
 
+class MissTheme(BaseModel):
+    id: str = Field(description="It serves as `group` too.")
+    dimension: str = Field(description="`kind of failure` or `people's reason`.")
+    value: str
+    missed: Rate
+
+
 class ExplainedMiss(BaseModel):
     id: str
     human: str
@@ -85,6 +92,7 @@ class CalibrationMisses(BaseModel):
     cases: int = Field(description="Those of the working half, less any that are masked for the caller.")
     finding: str
     groups: list[MissGroup]
+    themes: list[MissTheme] = Field(description="The misses by what went wrong.")
     misses: list[ExplainedMiss]
 
 
@@ -205,7 +213,13 @@ class MissesOfCalibration(WorkspaceView):
             )
             for miss in misses.explained(misses.in_order(misses.group(group) if group else None))
         ]
-        return CalibrationMisses(cases=len(misses.seen), finding=misses.finding, groups=groups, misses=rows)
+        themes = [
+            MissTheme(id=each.id, dimension=each.key[0], value=each.key[1], missed=each.missed)
+            for each in misses.themes
+        ]
+        return CalibrationMisses(
+            cases=len(misses.seen), finding=misses.finding, groups=groups, themes=themes, misses=rows
+        )
 
     def post(self, id: int, body: MissToKeep) -> None:
         """Add a miss to a stress set."""

@@ -20,6 +20,8 @@ from calibration.gold.queries import expert_reasons, require_unsealed, usable_ca
 from calibration.runs.models import Calibration
 from calibration.runs.wording import plural
 from calibration.stats.blind_spots import GroupTest, rank_groups
+from calibration.stats.grouping import group_notes
+from calibration.stats.rates import Rate, rate
 from calibration.stats.scoring import CASES_BEHIND, Observation
 from judgegov.base.access.roles import Actor, Channel
 from judgegov.base.audit.digests import digest_of
@@ -28,12 +30,15 @@ from judgegov.base.errors import NotFound, Refused
 from review.cases.models import Case, CaseText, Purpose
 from review.judges.models import JudgmentText
 from review.labels.blindness import masked_among
+from review.notes.queries import kinds_by_case
+from review.notes.suggesting import MOST_NOTES, words_of_cases
 from review.privacy.release import Release, release
 
 STRESS_SET = "misses"
 # Numbers with more values than this are grouped by thirds.
 FEW_VALUES = 6
 LONGEST_VALUE = 80
+KIND, REASON = "kind of failure", "people's reason"
 Key = tuple[str, str]
 
 
@@ -44,7 +49,25 @@ class Group(GroupTest[Key]):
 
     @property
     def title(self) -> str:
-        return f"{self.key[0][0].upper()}{self.key[0][1:]}: {self.key[1]}"
+        return _title(self.key)
+
+
+@dataclass(frozen=True)
+class Theme:
+    """Misses that went wrong in the same way. It is worth reading whether or not the judge is worse there."""
+
+    key: Key
+    missed: Rate
+    id: str
+    url: str
+
+    @property
+    def title(self) -> str:
+        return _title(self.key)
+
+
+def _title(key: Key) -> str:
+    return f"{key[0][0].upper()}{key[0][1:]}: {key[1]}"
 
 
 @dataclass(frozen=True)
@@ -94,14 +117,43 @@ class Misses:
         for dimension, values in numbers.items():
             for case_id, band in _bands(values).items():
                 members[dimension, band].add(case_id)
-        return dict(sorted(members.items()))
+        return dict(sorted((members | self._by_what_went_wrong()).items()))
+
+    def _by_what_went_wrong(self) -> dict[Key, set[int]]:
+        """The groups are formed from all the cases, missed or not, or each would seem worse than it is."""
+        members: dict[Key, set[int]] = defaultdict(set)
+        allowed = [case_id for case_id in sorted(self.entries) if self._cleared(case_id).allowed]
+        for case_id, name in kinds_by_case(allowed):
+            members[KIND, name].add(case_id)
+        faulted = (self.entries[case_id] for case_id in allowed if self.seen[case_id].truth != "pass")
+        said = expert_reasons(faulted, self.calibration.judge.criterion, as_written=True)
+        with_reason = [case_id for case_id in sorted(said) if said[case_id]["reason"]][-MOST_NOTES:]
+        reasons = {case_id: self._cleared(case_id).redact(said[case_id]["reason"]) for case_id in with_reason}
+        for group in group_notes(reasons, words_of_cases(reasons)):
+            if (KIND, group.name) not in members:
+                members[REASON, group.name].update(group.members)
+        return members
+
+    def _address(self, key: Key) -> dict[str, Any]:
+        page = reverse("calibration-misses", args=[self.calibration.workspace.slug, self.calibration.pk])
+        group_id = digest_of(list(key))[:12]
+        return {"id": group_id, "url": f"{page}?{urlencode({'group': group_id})}"}
+
+    @cached_property
+    def themes(self) -> list[Theme]:
+        """People's own kinds first, and then the one with the most misses."""
+        themes = [
+            Theme(key, rate(len(cases & self.wrong), len(cases)), **self._address(key))
+            for key, cases in self._members.items()
+            if key[0] in (KIND, REASON) and cases & self.wrong
+        ]
+        return sorted(themes, key=lambda theme: (theme.key[0] != KIND, -theme.missed.count))
 
     @cached_property
     def groups(self) -> list[Group]:
-        page = reverse("calibration-misses", args=[self.calibration.workspace.slug, self.calibration.pk])
         truths = {case: seen.truth for case, seen in self.seen.items()}
-        tests = [(digest_of(list(test.key))[:12], test) for test in rank_groups(self._members, truths, self.wrong)]
-        return [Group(**vars(test), id=id_, url=f"{page}?{urlencode({'group': id_})}") for id_, test in tests]
+        tests = rank_groups(self._members, truths, self.wrong)
+        return [Group(**vars(test), **self._address(test.key)) for test in tests]
 
     @property
     def worse(self) -> list[Group]:
@@ -118,6 +170,8 @@ class Misses:
         counted += f", and gave no usable verdict on {silent:,}." if silent else "."
         if not self.wrong:
             return counted
+        if commonest := max(self.themes, key=lambda theme: theme.missed.count, default=None):
+            counted += f" What it misses most is “{commonest.key[1]}”, in {plural(commonest.missed.count, 'case')}."
         if not self.groups:
             return f"{counted} They are too few to compare groups."
         tested, worse = plural(len(self.groups), "group"), len(self.worse)
@@ -125,12 +179,13 @@ class Misses:
             return f"{counted} Of {tested}, none is worse than chance would explain."
         return f"{counted} Of {tested}, {worse:,} {'is' if worse == 1 else 'are'} really worse than the rest."
 
-    def group(self, group_id: str) -> Group:
-        if found := next((group for group in self.groups if group.id == group_id), None):
+    def group(self, group_id: str) -> Group | Theme:
+        known: list[Group | Theme] = [*self.groups, *self.themes]
+        if found := next((group for group in known if group.id == group_id), None):
             return found
         raise NotFound("This calibration has no such group.")
 
-    def in_order(self, group: Group | None = None) -> list[int]:
+    def in_order(self, group: Group | Theme | None = None) -> list[int]:
         """Missed major failures first, then other missed failures."""
         chosen = self.wrong & self._members[group.key] if group else self.wrong
         return sorted(chosen, key=lambda case: (not self.seen[case].missed_major, not self.seen[case].missed, case))

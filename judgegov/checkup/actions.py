@@ -5,8 +5,7 @@ from itertools import count
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
-from django.utils import timezone
+from django.db.models import Exists, OuterRef
 from django.utils.text import slugify
 
 from calibration.gold.admission import admit_cases, ensure_set
@@ -36,15 +35,12 @@ from review.judges.actions import register_judge
 from review.judges.queries import judges_of, live_judge
 from review.labels.models import Rating, Review, Seat
 from review.labels.reviews import cancel_reviews, unfinished_reviews
-from review.labels.seats import claim_seat, release_seats, seats_open_to
-from review.routing.actions import put_to_people
+from review.rating.in_order import claim_first
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
 from review.teams.actions import assign
 
 OWN_ROLES = (Role.REVIEWER, Role.ADJUDICATOR, Role.EVALUATION_OWNER)
-# Enough to step past the cases that colleagues hold.
-LOOKED_AHEAD = 25
 
 
 def begin_checkup(
@@ -109,29 +105,8 @@ def import_assigned(*, actor: Actor, upload: Upload, setup: Setup) -> None:
 @transaction.atomic
 def claim_next_drawn(*, actor: Actor, checkup: Checkup) -> Seat | None:
     """A seat on the next case by its draw alone. The queue's own order puts hard cases first, which is no sample."""
-    workspace, user, now = checkup.workspace, actor.person, timezone.now()
-    require(actor, Ability.RATE, workspace)
-    rated = Rating.objects.real().filter(review__case=OuterRef("pk"), rater=user)
-    free = (Q(holder=None) | Q(holder=user) | Q(lease_expires_at__lte=now)) & (
-        Q(reserved_for=None) | Q(reserved_for=user)
-    )
-    for case_id in checkup.unlabelled.filter(~Exists(rated)).values_list("pk", flat=True)[:LOOKED_AHEAD]:
-        lock_cases([case_id])
-        review = unfinished_reviews([case_id]).values_list("pk", flat=True).first()
-        if review is None:  # The judge has since earned the right to decide it, but the sample needs it all the same.
-            if checkup.rated.filter(case=case_id).exists():
-                continue
-            review = put_to_people(workspace, [case_id], Review.Kind.AUDIT).get(case_id)
-            record(actor, "checkup.case_drawn", workspace, case=case_id, review=review)
-        seat = seats_open_to(workspace, user, now).filter(free, review=review).order_by("holder", "pk").first()
-        if seat is None:
-            continue
-        release_seats(Seat.objects.filter(workspace=workspace, holder=user).exclude(pk=seat.pk))
-        Seat.objects.filter(pk=seat.pk).update(reserved_for=user)
-        claimed = claim_seat(actor=actor, workspace=workspace)
-        Seat.objects.filter(pk=seat.pk).update(reserved_for=seat.reserved_for_id)
-        return claimed
-    return None
+    rated = Rating.objects.real().filter(review__case=OuterRef("pk"), rater=actor.person)
+    return claim_first(actor, checkup.workspace, checkup.unlabelled.filter(~Exists(rated)), "checkup.case_drawn")
 
 
 def make_report(*, actor: Actor, checkup: Checkup, with_brought_labels: bool = False) -> CalibrationRequest:

@@ -7,7 +7,7 @@ from typing import Any
 from judgegov.checkup.survey import Survey, held_in, is_code, subject_of_column
 from review.criteria.queries import current_criteria
 from review.criteria.starters import STARTERS
-from review.criteria.table import Criterion, Table, build_table
+from review.criteria.table import NO_CRITERIA, Criterion, Table, build_table
 from review.imports.formats.columns import IGNORE
 from review.imports.formats.mapping import Column
 from review.imports.formats.opinions import subject_of
@@ -18,7 +18,6 @@ from review.teams.actions import Assignment
 from review.teams.forms import LATER, NEW, NEW_MINOR, WHOLE, JudgeRow
 from review.teams.sent import likely_criterion
 
-NO_CRITERIA = Table.model_construct(criteria=())
 _OVERALL = {"", "overall", "overall_quality", "final", "decision", "approve", "accept"}
 
 

@@ -5,7 +5,7 @@ from judgegov.checkup import api, labelling, views
 from review.rating.views.rate import draft
 
 urlpatterns = [
-    site_page("check/", views.begin, name="check-begin", methods=("GET", "POST")),
+    site_page("check/", views.begin, name="check-begin", methods=("GET", "POST"), query=["starter"]),
     page("check/", views.next_step, name="check", get=READ, post=MANAGE),
     page("check/rate/", labelling.next_case, name="check-rate", get=RATE),
     page(

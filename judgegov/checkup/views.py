@@ -27,6 +27,7 @@ from judgegov.checkup.survey import Survey
 from review.authority.state import Authority
 from review.cases.models import Purpose, has_right
 from review.cases.parsing import Problem
+from review.criteria.queries import current_criteria
 from review.imports import uploads
 from review.imports.formats.statements import UNCLEAR
 from review.imports.models import Upload
@@ -44,7 +45,7 @@ PLAIN_TITLES = {
 
 def begin(request: Request) -> HttpResponse:
     require_site_admin(request.actor)
-    form = BeginForm(request.POST or None)
+    form = BeginForm(request.POST or None, initial=request.GET.dict())
     if form.is_valid():
         with errors_on(form):
             workspace = begin_checkup(actor=request.actor, files=request.FILES.getlist("files"), **form.cleaned_data)
@@ -64,6 +65,8 @@ def next_step(request: Request, workspace: Workspace) -> HttpResponse:
         return _settle_file(request, checkup, find_upload(request.actor, workspace, upload.pk))
     if not checkup.is_imported:
         return render(request, "checkup/file.html", {"upload": upload, "step": 2 if upload else 1})
+    if not (current_criteria(workspace).table.criteria or checkup.labels):
+        return redirect("notes", workspace.slug)
     context = {"checkup": checkup, "chart": _narrowing(checkup.figures), "step": 3}
     context["silence"] = Authority(workspace).silence
     # A file that is labelled throughout goes straight on.

@@ -28,6 +28,7 @@ INSTALLED_APPS = [
     "review.calls",
     "review.privacy",
     "review.queue",
+    "review.notes",
     "review.imports",
     "review.traces",
     "review.browse",

@@ -174,7 +174,7 @@ def _fenced(material: PromptMaterial, order: str, blinder: Blinder) -> str:
 
 def reply_schema(table: Table, kind: str) -> dict[str, Any]:
     """The reply's JSON Schema, in the subset that strict modes accept. The verdict is last, after its grounds."""
-    key = {"type": "string", "enum": list(table.by_key)}
+    key = {"type": "string", "enum": list(table.by_key) or [""]}  # Vendors refuse an empty choice.
     scores = _strict_object(
         {
             criterion.key: {"type": "integer", "enum": list(range(criterion.scale[0], criterion.scale[1] + 1))}

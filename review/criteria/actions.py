@@ -1,4 +1,4 @@
-"""Draft and publish criteria tables. Open reviews and judges keep the version that they began with."""
+"""Draft and publish criteria tables. Judges and started reviews keep the version that they began with."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, NotFound, Refused
 from review.criteria.models import CaseExample, CriteriaVersion
 from review.criteria.queries import EXAMPLE_TEXT, case_example_ids, current_criteria, current_draft
-from review.criteria.signals import criteria_published
+from review.criteria.signals import criteria_published, version_published
 from review.criteria.table import Criterion, Table, build_table
 
 Criteria = list[dict[str, Any]]
@@ -85,12 +85,13 @@ def _publish(actor: Actor, workspace: Workspace, digest: str | None = None) -> C
     draft.published_at = timezone.now()
     draft.save(update_fields=["published_at"])
     record(actor, "criteria.published", workspace, draft, number=draft.number, digest=draft.digest)
+    version_published.send(None, actor=actor, version=draft)
     return draft
 
 
 @transaction.atomic
 def add_criteria(*, actor: Actor, workspace: Workspace, criteria: Sequence[Criterion]) -> CriteriaVersion:
-    """Publish a version with these as well, for a caller that then forms the team.
+    """Publish a version with these as well, for a caller that then sees to the team.
 
     Somebody's draft is not published along with them.
     """

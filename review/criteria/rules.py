@@ -20,7 +20,7 @@ def score_problems(table: Table, scores: Scores) -> list[str]:
     for key, score in (scores or {}).items():
         criterion = table.by_key.get(key)
         if criterion is None:
-            problems.append(f"{key} is not a criterion (the table has {', '.join(table.by_key)})")
+            problems.append(f"{key} is not a criterion (the table has {', '.join(table.by_key) or 'none'})")
         elif isinstance(score, bool) or not isinstance(score, int | float) or score != score:
             problems.append(f"the score for {key} is not a number")
         elif not criterion.scale[0] <= score <= criterion.scale[1]:
@@ -98,7 +98,7 @@ def misfits(opinion: Opinion, table: Table, *, pairwise: bool) -> Iterator[tuple
     for field, keys in named.items():
         for key in keys:
             if key not in table.by_key:
-                yield field, f"{key} is not a criterion (the table has {', '.join(table.by_key)})"
+                yield field, f"{key} is not a criterion (the table has {', '.join(table.by_key) or 'none'})"
             elif field != "criteria" and not table.by_key[key].critical:
                 yield field, f"{key} is not a critical criterion"
     if not pairwise and isinstance(opinion, JudgmentRecord) and opinion.order == "ba":

@@ -129,12 +129,15 @@ class Table(_Value):
 
     @model_validator(mode="after")
     def _keys_are_distinct(self) -> Self:
-        if not 1 <= len(self.criteria) <= MAX_CRITERIA:
+        if len(self.criteria) > MAX_CRITERIA:
             raise ValueError(f"a table needs between 1 and {MAX_CRITERIA} criteria")
-        key, uses = Counter(criterion.key for criterion in self.criteria).most_common(1)[0]
-        if uses > 1:
-            raise ValueError(f"the key {key} is used by {uses} criteria")
+        for key, uses in Counter(criterion.key for criterion in self.criteria).most_common(1):
+            if uses > 1:
+                raise ValueError(f"the key {key} is used by {uses} criteria")
         return self
+
+
+NO_CRITERIA = Table(criteria=())
 
 
 class _BoundedLoader(yaml.SafeLoader):
@@ -183,6 +186,8 @@ def build_table(document: Any) -> Table:
     """Validate plain data as a table, naming the criterion and field of each problem."""
     if not isinstance(document, dict) or not isinstance(document.get("criteria"), list | tuple):
         raise Refused("A criteria table needs a list named 'criteria', each item with a key and a pass_mark.")
+    if not document["criteria"]:  # A workspace may start without any, but an empty file or draft is a slip.
+        raise Refused(f"A table needs between 1 and {MAX_CRITERIA} criteria.")
     if len(document["criteria"]) > MAX_CRITERIA:
         raise Refused(f"A criteria table may hold at most {MAX_CRITERIA} criteria.")
     try:

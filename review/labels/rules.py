@@ -65,7 +65,7 @@ def check_answer(answer: LabelRecord, table: Table, *, pairwise: bool) -> None:
         raise Refused("Score every critical criterion.", field="scores")
     if not (answer.verdict or answer.scores or bad_claims(answer.claims)):
         raise Refused("Give a verdict.", field="verdict")
-    if answer.verdict in ("a", "b") and not answer.criteria:
+    if answer.verdict in ("a", "b") and table.criteria and not answer.criteria:
         raise Refused("Name the criteria that decided it.", field="criteria")
     for quote in answer.evidence:
         if quote.get("criterion") and quote["criterion"] not in table.by_key:

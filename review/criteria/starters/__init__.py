@@ -5,7 +5,7 @@ from functools import cached_property
 from importlib.resources import files
 
 from judgegov.base.errors import Refused
-from review.criteria.table import Table, default_table, parse_table
+from review.criteria.table import NO_CRITERIA, Table, default_table, parse_table
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Starter:
 
     @cached_property
     def table(self) -> Table:
+        if self.key == "none":
+            return NO_CRITERIA
         if self.key == "general":
             return default_table()
         return parse_table(files(__name__).joinpath(f"{self.key}.yaml").read_text(encoding="utf-8"))
@@ -27,6 +29,7 @@ STARTERS = (
     Starter("grounded", "Grounded answers", "claim by claim against the sources, with citations", ("pointwise",)),
     Starter("agent", "Agent runs", "the outcome, the rules, the tool calls and honest reports", ("pointwise",)),
     Starter("preference", "Pairwise preference", "correctness and instructions before style", ("pairwise",)),
+    Starter("none", "None yet", "read cases, note what goes wrong, and find your own", ("pointwise", "pairwise")),
 )
 
 

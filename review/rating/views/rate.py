@@ -130,14 +130,14 @@ def _workbench(request: Request, workspace: Workspace, seat: Seat, done: str = "
     return show(request, "rating/rate.html", context, reverse("rate", args=[workspace.slug]))
 
 
-def seat_context(request: Request, workspace: Workspace, seat: Seat, done: str) -> dict[str, Any]:
+def seat_context(request: Request, workspace: Workspace, seat: Seat, done: str, asked: str = "") -> dict[str, Any]:
     material = material_for(request.actor, seat.review_id, swapped=seat.swapped)
     ended = seat.state == Seat.State.CLOSED or (seat.state == Seat.State.RATED and not takes_amendments(seat.review))
     # Read before the answer: if it is amended in between, the page is refused rather than trusted.
     seen = seat.ratings.values_list("pk", flat=True).get(amendment=None) if seat.state == Seat.State.RATED else 0
     given = given_answer(workspace, seat)
     unsent = None if ended else material.draft
-    return workbench_context(workspace, material, unsent or given) | {
+    return workbench_context(workspace, material, unsent or given, asked) | {
         "heading": "Your rating" if ended else "Amend your rating" if given else "Rate",
         "url": reverse("rate-seat", args=[workspace.slug, seat.pk]),
         "review_id": seat.review_id,

@@ -65,7 +65,13 @@ def _extent(outline: Sequence[Step]) -> str:
     return " · ".join(f"{count} {name}{pluralize(count)}" for name, count in counts.items() if count)
 
 
-def workbench_context(workspace: Workspace, material: RaterMaterial, answer: Answer | None) -> dict[str, Any]:
+def workbench_context(
+    workspace: Workspace, material: RaterMaterial, answer: Answer | None, asked: str = ""
+) -> dict[str, Any]:
+    """`asked` is the key of a criterion to put as a yes-or-no question. Then only critical ones are asked besides."""
+    table, question = material.table, material.table.by_key.get(asked)
+    if question := question if question and question.scale == (0, 1) else None:
+        table = Table(criteria=tuple(each for each in table.critical if each != question))
     content, pairwise = material.content, material.content.kind == "pairwise"
     gallery = Gallery(workspace.slug, material.shelf)
     panes = panes_of(content, gallery)
@@ -73,7 +79,7 @@ def workbench_context(workspace: Workspace, material: RaterMaterial, answer: Ans
     sentences = material.sentences
     criteria = [
         {"key": each.key, "title": each.title, "passMark": each.pass_mark, "span": each.span, "critical": each.critical}
-        for each in material.table.criteria
+        for each in filter(None, (question, *table.criteria))
     ]
     return {
         "pairwise": pairwise,
@@ -85,7 +91,9 @@ def workbench_context(workspace: Workspace, material: RaterMaterial, answer: Ans
         "has_pictures": gallery.shown > 0,
         "has_claims": bool(sentences),
         "unlisted": max(len(sentences) - MAX_CLAIMS, 0),
-        "parts": _table_parts(material.table, pairwise=pairwise),
+        "parts": _table_parts(table, pairwise=pairwise),
+        "question": question,
+        "noting": bool(question) or not table.criteria,
         "max_reason": MAX_REASON,
         "setup": json.dumps(
             {

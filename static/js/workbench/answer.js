@@ -18,6 +18,9 @@ export class AnswerForm {
     this.adjudicating = "adjudicating" in bench.dataset;
     // A verdict that the person chose stands; otherwise it follows the scores.
     this.stated = null;
+    // Without criteria, or with one question to answer, a case takes a verdict and a note.
+    this.question = bench.querySelector("#question");
+    this.noting = !this.rows.length || Boolean(this.question);
     this.claims = Claims && new Claims(bench, setup.sentences, (problem, finished) => {
       if (problem) return (this.form.querySelector(".problem").textContent = problem);
       this.form.dispatchEvent(new Event("input"));
@@ -27,7 +30,9 @@ export class AnswerForm {
     this.form.addEventListener("input", ({ target }) => {
       if (target.name === "verdict") this.stated = target.value;
       this.refresh();
+      if (this.noting && target.name === "verdict" && target.value !== "pass") this.reason.focus();
     });
+    this.question?.addEventListener("input", ({ target }) => this.reply(target.value === "0"));
     this.rows.forEach((row, index) => {
       for (const type of ["focusin", "click"]) row.addEventListener(type, () => this.mark(index));
     });
@@ -38,7 +43,16 @@ export class AnswerForm {
     return this.setup.criteria[this.index];
   }
 
+  // Yes fails the case. No says nothing of the rest of it, so the verdict is still to give.
+  reply(yes) {
+    const { title } = this.question.dataset;
+    if (yes) this.reason.value ||= title;
+    else if (this.reason.value === title) this.reason.value = "";
+    this.stated = yes ? "fail" : null;
+  }
+
   mark(index) {
+    if (!this.rows.length) return;
     this.index = Math.max(0, Math.min(index, this.rows.length - 1));
     this.rows.forEach((row, at) => row.classList.toggle("current", at === this.index));
     for (const guide of this.bench.querySelectorAll("[data-guide]")) guide.hidden = guide.dataset.guide !== this.criterion.key;
@@ -47,11 +61,12 @@ export class AnswerForm {
 
   goTo(index) {
     this.mark(index);
-    const row = this.rows[this.index];
+    const row = this.rows[this.index] ?? this.form.querySelector(".verdict");
     (row.querySelector("[type=radio]:checked") ?? row.querySelector("input")).focus();
   }
 
   digit(digit) {
+    if (!this.rows.length) return;
     if (this.pairwise) {
       if (!this.rows[digit - 1]) return;
       this.goTo(digit - 1);
@@ -67,6 +82,7 @@ export class AnswerForm {
 
   // A digit moves on to the next criterion, so from an empty one this goes back first.
   clearScore() {
+    if (!this.rows.length) return;
     if (this.score(this.criterion) === null) this.mark(this.index - 1);
     this.clearScores([this.rows[this.index]]);
   }
@@ -87,7 +103,7 @@ export class AnswerForm {
   }
 
   toggleFailure(side) {
-    this.rows[this.index].querySelector(`[name=failed_${side}]`)?.click();
+    this.rows[this.index]?.querySelector(`[name=failed_${side}]`)?.click();
   }
 
   checked(name) {
@@ -127,7 +143,7 @@ export class AnswerForm {
 
   get implied() {
     if (this.failedCritical.length) return "fail";
-    if (this.scored.length < this.rows.length) return null;
+    if (this.noting || this.scored.length < this.rows.length) return null;
     const margin = this.scored.reduce((sum, each) => sum + (this.score(each) - each.passMark) / each.span, 0);
     return margin < -ROUNDING ? "fail" : "pass";
   }
@@ -140,7 +156,7 @@ export class AnswerForm {
       button.disabled = button.value === "pass" && Boolean(failed);
     }
     const consequence = this.pairwise ? this.pairFailures : `Critical failure on ${failed}. That fails the case, whatever the other scores.`;
-    this.bench.querySelector("#consequence").textContent = failed && `${consequence}${this.needsReason ? " Give a reason." : ""}`;
+    this.bench.querySelector("#consequence").textContent = this.question ? "" : failed && `${consequence}${this.needsReason ? " Give a reason." : ""}`;
     this.bench.querySelector("#clear-scores")?.toggleAttribute("hidden", !this.scored.length);
     this.bench.querySelector("#reason-need").textContent = this.needsReason ? "required" : "optional";
   }
@@ -210,7 +226,7 @@ export class AnswerForm {
   }
 
   get firstUnscored() {
-    return this.setup.criteria.findIndex((criterion) => this.score(criterion) === null);
+    return this.setup.criteria.findIndex((each, at) => this.score(each) === null && (!this.question || !at || each.critical));
   }
 
   goToOpenClaim() {
@@ -225,10 +241,11 @@ export class AnswerForm {
     if (this.goToOpenClaim()) return "Mark this sentence, or press Z if it claims nothing.";
     if (!this.pairwise && this.firstUnscored >= 0 && (!this.adjudicating || this.scored.length)) {
       this.goTo(this.firstUnscored);
+      if (this.question && !this.index) return "Answer the question: Y for yes, X for no.";
       return `Score ${this.criterion.title}${this.adjudicating ? ", or clear the scores" : ""}.`;
     }
     if (!verdict) return this.pairwise ? "Choose the better answer: A, B or T for a tie." : "Choose pass or fail.";
-    if (this.pairwise && verdict !== "tie" && !criteria.length) {
+    if (this.pairwise && verdict !== "tie" && this.rows.length && !criteria.length) {
       this.goTo(this.index);
       return "Name the criteria that decided it: press their numbers.";
     }

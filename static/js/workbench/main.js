@@ -111,6 +111,7 @@ async function showNext(headers, html) {
 function chooseCriterion() {
   panes.offerEvidence();
   if (panes.popup.hidden) report(answer.form, "Select text in the case first: press V, or use the mouse.");
+  else if (answer.noting) attachSelection(answer.criterion?.key);
   else panes.popup.querySelector(".current").focus();
 }
 
@@ -132,9 +133,9 @@ const withMedia = (act) => import("../media/main.js").then(act);
 function attachRegion({ detail }) {
   const { criteria, maxQuotes } = answer.setup;
   const criterion = detail.number ? criteria[detail.number - 1] : answer.criterion;
-  if (!criterion) return (detail.refusal = "No criterion has that number.");
+  if (detail.number && !criterion) return (detail.refusal = "No criterion has that number.");
   if (answer.evidence.children.length >= maxQuotes) return (detail.refusal = `A rating holds at most ${maxQuotes} pieces of evidence.`);
-  const item = answer.attach({ ...detail.evidence, criterion: criterion.key });
+  const item = answer.attach({ ...detail.evidence, criterion: criterion?.key });
   answer.changed();
   item.scrollIntoView({ block: "nearest" });
 }
@@ -158,9 +159,10 @@ function keyOf({ key, code }) {
 }
 
 // Each returns false to leave the key to the browser.
-function whileTyping(key, { target }) {
+function whileTyping(key, { target, shiftKey, repeat }) {
   const scoring = target.type === "number";
-  if (key === "Escape" || (key === "ArrowUp" && target === answer.reason && !target.value)) {
+  if (key === "Enter" && answer.noting && target === answer.reason && !shiftKey) repeat || answer.form.requestSubmit();
+  else if (key === "Escape" || (key === "ArrowUp" && target === answer.reason && !target.value)) {
     answer.goTo(answer.index);
     if (target === panes.finder) panes.selectMatch();
   } else if (scoring && (key === "ArrowDown" || key === "Enter")) answer.advance();
@@ -222,6 +224,7 @@ function whileRating(key, event) {
   else if (key === "e") chooseCriterion();
   else if (key === "v") picker.start(event.shiftKey ? -1 : 1, answer.claims?.focused ? answer.claims.passage?.range : null);
   else if (key === "l") answer.claims?.goTo(answer.claims.index);
+  else if (key === "Enter" && answer.noting && !event.target.matches("a, button, summary")) event.repeat || answer.form.requestSubmit();
   // Enter on a score would submit the form, and a slip of the finger must not.
   else if (!(key === "Enter" && event.target.matches("input"))) return whileReading(key, event);
 }

@@ -42,7 +42,7 @@ def case_answers(version, **options):
     return [each.answer for each in examples if each.case_example]
 
 
-def test_publishing_leaves_open_reviews_and_the_live_judge_on_their_version(ws, admin):
+def test_publishing_moves_unstarted_reviews_and_leaves_the_live_judge_on_its_version(ws, admin):
     api, url = b.api(admin), f"/api/v1/workspaces/{ws}/criteria/"
     b.send(ws, [b.record(impact="high")])
     draft = api.put(f"{url}draft/", {"criteria": [TONE]}, "application/json").json()
@@ -51,7 +51,7 @@ def test_publishing_leaves_open_reviews_and_the_live_judge_on_their_version(ws, 
     assert api.post(f"{url}draft/publish/", {"digest": draft["digest"]}, "application/json").json()["number"] == 2
     b.send(ws, [b.record(impact="high")])
 
-    assert [review.criteria.number for review in Review.objects.order_by("id")] == [1, 2]
+    assert [review.criteria.number for review in Review.objects.order_by("id")] == [2, 2]
     assert (live_judge(ws).criteria.number, Authority(ws).state) == (1, "provisional")
     assert [each["change"] for each in api.get(f"{url}2/changes/").json()["changes"]] == ["added"] + ["removed"] * 5
     with pytest.raises(DatabaseError), transaction.atomic():

@@ -1,0 +1,1 @@
+"""Notes on cases, and the kinds of failure that they are sorted into."""
