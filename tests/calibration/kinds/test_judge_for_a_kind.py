@@ -7,15 +7,18 @@ from calibration.runs.misses import Misses
 from judgegov.base.access.models import Role
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Refused
+from judgegov.workspaces.actions import create_workspace
 from review.authority.state import Authority
 from review.calls.models import CallText
 from review.calls.runner import see_through
 from review.criteria.queries import current_criteria, table_with_examples
+from review.criteria.table import build_table
 from review.judges.queries import live_judge
 from review.labels.models import Seat
 from review.notes.counting import Tally
 from review.notes.queries import notes_of
 from review.privacy.erasure import erase
+from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.kinds.scenes import NOTES, a_kind, fault_of, read, sort, unread
 from tests.vendor import Vendor
@@ -115,3 +118,14 @@ def test_an_answer_that_cannot_be_gold_is_not_dropped_in_silence():
     assert b.browser(owner).get(f"/w/{ws.slug}/notes/kinds/{kind.pk}/").context["asked"]["held_back"] == 1
     [advice] = b.api(owner).post(f"/api/v1/workspaces/{ws.slug}/kinds/{kind.pk}/calibration/").json()["advice"]
     assert "personal data" in advice
+
+
+@pytest.mark.parametrize(("critical", "keeps_deciding"), [(None, True), (True, False)])
+def test_a_live_team_approves_nothing_once_a_kind_without_a_proven_judge_is_critical(critical, keeps_deciding):
+    table = build_table({"criteria": [{"key": "tone", "pass_mark": 3, "critical": True}]})
+    team = {"judge_for": {"tone": "live"}, "provisional": True, "policy": RoutingPolicy(audit_rate=0)}
+    ws = create_workspace(actor=OPERATOR, slug="w", kind="pointwise", table=table, **team)
+    owner = b.member(ws, *Role)
+    make_judge(actor=owner, kind=a_kind(owner, ws), request=NOWHERE.model_copy(update={"critical": critical}))
+    b.send(ws, [b.record("next")])
+    assert b.decision(ws, "next") == (("pass", "judge") if keeps_deciding else None)
