@@ -87,6 +87,7 @@ JOB_KINDS = {
     "import": "review.imports.tasks.Importing",
     "bulk_action": "review.browse.bulk.Acting",
     "calibration": "calibration.runs.actions.Calibrating",
+    "grouping": "review.notes.suggesting.Grouping",
     "bias_audit": "calibration.bias.actions.BiasAuditing",
     "fewer_raters": "review.routing.lowering.Lowering",
     "improvement": "calibration.tuning.improving.Improving",

@@ -58,6 +58,8 @@ def _fitted(form: forms.Form, workspace: Workspace) -> forms.Form:
             options = [(verdict, verdict.capitalize()) for verdict in workspace.verdicts]
         elif name.endswith("criterion"):
             options = [(each.key, each.title) for each in current_criteria(workspace).table.criteria]
+        elif name == "kind":
+            options = [(str(each.pk), each.name) for each in workspace.failure_kinds.order_by("name")]
         elif isinstance(field, forms.NullBooleanField):
             field.widget.choices = [("", "Any"), ("true", "Yes"), ("false", "No")]
             continue

@@ -18,6 +18,7 @@ from review.judges.models import JudgmentText
 from review.labels.blindness import masked
 from review.labels.models import Note, Rating, RatingText, Review
 from review.labels.reasons import Reason
+from review.notes.queries import sorted_notes
 from review.routing.filters import VERDICTS, Cases, RuleFilter, choices
 from review.routing.queries import stalled
 
@@ -44,6 +45,7 @@ class CaseFilter(RuleFilter):
     people = filters.ChoiceFilter(label="People said", choices=VERDICTS, method="by_people")
     disagree = _Flag(label="Judge and people disagree", method="by_disagreement")
     people_criterion = filters.CharFilter(label="People failed it on", method="by_peoples_criterion")
+    kind = _Id(label="Kind of failure", method="by_kind")
     said = filters.CharFilter(label="In notes and reasons", method="by_words_said", max_length=200)
     status = filters.ChoiceFilter(label="Status", choices=choices("pending", "decided"), method="by_status")
     decided_by = filters.ChoiceFilter(label="Decided by", choices=choices("judge", "people"), method="by_decider")
@@ -105,6 +107,9 @@ class CaseFilter(RuleFilter):
             words = (Q((f"{field}__icontains", word)) for word in value.split())
             found |= Q(pk__in=model.objects.filter(*words, case__workspace=self.workspace).values("case"))
         return cases.filter(found)
+
+    def by_kind(self, cases: Cases, name: str, value: int) -> Cases:
+        return cases.filter(Exists(sorted_notes().filter(kind=value, case=OuterRef("pk"))))
 
     def by_tag(self, cases: Cases, name: str, value: str) -> Cases:
         tags = Tag.stored.filter(Q() if value in (NONE, ANY) else Q(name=value), case=OuterRef("pk"))

@@ -11,6 +11,7 @@ from calibration.bias.actions import start_bias_audit
 from calibration.gold.disputes import dispute
 from calibration.governance.comparison import Comparison
 from calibration.governance.recalls import recall
+from calibration.kinds.actions import KindJudgeRequest, make_judge
 from calibration.runs.actions import request_calibration
 from judgegov.base.access.invitations import invite
 from judgegov.base.access.models import Role, User
@@ -27,6 +28,7 @@ from tests import builders as b
 from tests.calibration.bias.scenes import FAST, settled
 from tests.calibration.gold.scenes import gold, labelled
 from tests.calibration.governance.scenes import Scene, truth
+from tests.calibration.kinds.scenes import a_kind
 from tests.calibration.quality.scenes import suspected_fall
 from tests.calibration.trust import scenes as trust
 from tests.judgegov.test_routes import listed
@@ -74,6 +76,8 @@ def history(vendor):
     b.send(ws, [b.record(f"law-{n}", labels=each, input="Write to d@example.com") for n, each in enumerate(splits)])
     dispute(actor=owner, case=find_case(ws, "gold-20"), reason="I read it differently.")
     add_known_answers(actor=owner, workspace=ws, sample=1)
+    kind = a_kind(owner, ws)
+    make_judge(actor=owner, kind=kind, request=KindJudgeRequest(like="called", critical=False))
     move_criterion(actor=owner, workspace=ws, key="safety", by=-1)
     publish(actor=owner, workspace=ws)
 
@@ -101,6 +105,7 @@ def history(vendor):
         "jobs": waiting.job_id,
         "join": invite(actor=owner, workspace=ws, roles=["reviewer"]).split("/")[-2],
         "judges": better.pk,
+        "kinds": kind.pk,
         "members": scene.reviewer.user.pk,
         "policies": "routing",
         "rate": claim_seat(actor=scene.reviewer, workspace=ws).pk,

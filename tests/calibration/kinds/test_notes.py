@@ -102,10 +102,13 @@ def test_a_colleagues_note_is_hidden_while_you_may_still_rate_its_case():
     rude, other = sort(owner, ws, "rude"), b.member(ws, Role.REVIEWER, Role.EVALUATION_OWNER)
     assert (notes_of(owner, ws).count(), notes_of(other, ws).count()) == (4, 0)
     assert Tally(other, ws).of(rude).cases == 0
+    listed = f"/api/v1/workspaces/{ws.slug}/cases/?kind={rude.pk}"
+    assert b.api(other).get(listed).json()["results"] == []
     with pytest.raises(Refused):
         sort_notes(actor=other, workspace=ws, note_ids=note_ids(owner, ws, "rude"), name="Mine")
     read(other, ws, 6)
     assert notes_of(other, ws).count() == 8
+    assert {each["id"] for each in b.api(other).get(listed).json()["results"]} == {"rude-0", "rude-4"}
 
 
 def test_a_program_gets_no_note_without_the_export_right():

@@ -32,6 +32,7 @@ from review.judges.queries import live_judge
 from review.labels.models import Review
 from review.labels.seats import claim_seat
 from tests import builders as b
+from tests.calibration.kinds.scenes import a_kind
 from tests.calibration.quality.scenes import suspected_fall
 from tests.judgegov.base.api.contract import served
 from tests.review.suites.scenes import regressing
@@ -48,6 +49,11 @@ BODIES = {
         for route in ("case-counts", "case-exports", "routing/rule-forecasts")
     },
     "POST case-actions/": {"filter": {}, "action": "tag", "name": "odd"},
+    "POST kinds/": {"name": "Curt"},
+    "PATCH kinds/{id}/": {"name": "Curt"},
+    "POST kinds/{id}/removals/": {"notes": []},
+    "POST kinds/{id}/judge/": {},
+    "POST notes/suggestions/": {"judge": "live"},
     "POST views/": {"filter": {}, "name": "Mine"},
     "POST risk-rules/": {"gold": "set"},
     **{f"POST judges/{{id}}/{route}": {"gold": "set"} for route in ("cut/", "improvements/", "improvements/estimate/")},
@@ -76,6 +82,10 @@ REFUSED = {
     **dict.fromkeys(["POST judges/{id}/improvements/", "POST judges/{id}/improvements/estimate/"], "judgegov calls"),
     "POST cascades/": "A cascade needs",
     "GET cascades/next-judge/": "not a cascade",
+    **dict.fromkeys(["POST kinds/{id}/assignments/", "POST kinds/{id}/calibration/"], "has no judge yet"),
+    "POST kinds/{id}/judge/": "Name the model",
+    "POST kinds/{id}/merge/": "kind",
+    "POST notes/suggestions/": "judgegov calls",
     "GET rank/": "ranked from pairs",
     "GET suites/{name}/check/": "has sent no answers",
     "POST judges/{id}/cut/": "gives no confidence",
@@ -125,6 +135,7 @@ def scene(db, settings):
         "adjudications": Review.objects.get(state="adjudication").pk,
         "criteria": 1,
         "falls": suspected_fall(ws).pk,
+        "kinds": a_kind(actor, ws).pk,
         "members": "everyone",
         "suites": suite.name,
         "inputs": suite.inputs.earliest("id").pk,
