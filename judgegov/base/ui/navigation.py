@@ -36,6 +36,7 @@ QUESTIONS: dict[str, dict[str, list[Page]]] = {
         ],
         "Cases": [
             Page("Cases", "cases", words="search explore"),
+            Page("Notes", "notes", words="kinds of failure read reasons"),
             Page("Import", "uploads", Ability.MANAGE, "upload file"),
             Page("Connect", "connect", words="app traces opentelemetry token"),
             Page("Export", "exports", Ability.MANAGE, "download"),

@@ -26,7 +26,6 @@ NAVIGATION = {
         ("Adjudicate", "adjudications", Ability.ADJUDICATE),
         ("My ratings", "my-ratings", Ability.RATE),
         ("Cases", "cases", Ability.READ),
-        ("Notes", "notes", Ability.READ),
         ("Queue", "queue", Ability.READ),
     ],
     "Check and improve": [
