@@ -32,6 +32,8 @@ from review.routing.filters import Cases, Conditions
 from review.routing.policy import RoutingPolicy
 from review.suites.actions import TOO_MANY, add_cases, may_add
 
+ONE_LINE = r"^[^\x00-\x1f]*$"
+
 
 class Selection(BaseModel):
     filter: Conditions
@@ -39,7 +41,7 @@ class Selection(BaseModel):
 
 class BulkRequest(Selection):
     action: Literal["review", "tag", "untag", "gold", "suite"]
-    name: Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)] = Field(
+    name: Annotated[str, StringConstraints(strip_whitespace=True, max_length=100, pattern=ONE_LINE)] = Field(
         "", description="Of the tag, the stress set or the suite. A set or a suite is made if it is new."
     )
 
@@ -80,8 +82,8 @@ def _checked_name(actor: Actor, workspace: Workspace, request: BulkRequest, coun
             if count > MAX_INPUTS:
                 raise Refused(f"{TOO_MANY} Choose fewer cases.")
             return may_add(actor, workspace, name)
-        case _ if name in ("", NONE, ANY) or not name.isprintable():
-            raise Refused("Give the tag a name of one line, other than - and *.", field="name")
+        case _ if name in ("", NONE, ANY):
+            raise Refused("Give the tag a name other than - and *.", field="name")
     return name
 
 

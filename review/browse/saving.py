@@ -15,7 +15,7 @@ from judgegov.base.db import Lock, any_of, lock
 from judgegov.base.errors import NotFound, Refused
 from judgegov.base.policies.actions import revise
 from judgegov.base.policies.queries import current
-from review.browse.bulk import Selection
+from review.browse.bulk import ONE_LINE, Selection
 from review.browse.filters import CaseFilter
 from review.browse.models import SavedView
 from review.queue.capacity import FIRST_LOAD, WINDOW, recent_pace
@@ -28,7 +28,7 @@ CASES_TRIED = 2000
 
 
 class ViewRequest(Selection):
-    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60, pattern=ONE_LINE)]
 
 
 @transaction.atomic

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import orjson
-from django.db.models import Exists, OuterRef, Q
-from django.db.models.fields.json import KeyTransform
+from django.db.models import Exists, Func, JSONField, OuterRef, Q, Value
 from django.db.models.lookups import IsNull
 
 from review.cases.models import CaseText
@@ -39,7 +38,8 @@ def _paths(key: str) -> Iterator[list[str]]:
 
 
 def _under(path: list[str]) -> Any:
-    return KeyTransform(path[-1], _under(path[:-1])) if path else "metadata"
+    """Django's own lookup would take a key such as "2024" for a place in a list."""
+    return Func("metadata", *map(Value, path), function="jsonb_extract_path", output_field=JSONField())
 
 
 def _nested(path: list[str], value: Any) -> Any:

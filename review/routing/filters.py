@@ -29,7 +29,7 @@ from review.judges.models import Judgment
 
 Cases = QuerySet[Case]
 METADATA, ANY_METADATA = "metadata.", "metadata.KEY"
-MOST_CONDITIONS, LONGEST_NAME = 40, 200
+MOST_CONDITIONS, LONGEST_NAME = 40, len(METADATA) + 200
 # A new case has no routing yet, so a rule reads these from its traits, as a slice does.
 _DIMENSION_OF = {"verdict": "verdict", "min_confidence": "confidence", "length": "length", "lineage": "lineage"}
 
@@ -62,6 +62,15 @@ def _metadata_filter(name: str) -> filters.Filter:
     )
 
 
+class _Understood(OrderedPeriod):
+    def clean(self) -> None:
+        """A flag's field would take any other word for no filter at all."""
+        super().clean()
+        for name, value in list(self.cleaned_data.items()):
+            if value is None and self.data.get(name, "").strip():
+                self.add_error(name, "Give true or false.")
+
+
 class RuleFilter(filters.FilterSet):
     q = filters.CharFilter(label="Id or words", method="search", max_length=200)
     verdict = filters.ChoiceFilter("routing__judge_verdict", label="Judge said", choices=VERDICTS)
@@ -83,7 +92,7 @@ class RuleFilter(filters.FilterSet):
     class Meta:
         model = Case
         fields: list[str] = []
-        form = OrderedPeriod
+        form = _Understood
 
     base_filters: dict[str, filters.Filter]
     workspace: Workspace
@@ -97,6 +106,8 @@ class RuleFilter(filters.FilterSet):
         self.base_filters |= {name: _metadata_filter(name) for name in given if name.startswith(METADATA)}
         if len(self.base_filters.keys() - known.keys()) > MOST_CONDITIONS:
             raise Refused(f"A filter takes at most {MOST_CONDITIONS} conditions.")
+        if any(len(name) > LONGEST_NAME or "\0" in name for name in self.base_filters):
+            raise Refused(f"A metadata key has at most {LONGEST_NAME - len(METADATA)} characters, and no NUL.")
         super().__init__(data, *args, **kwargs)
 
     @classmethod
@@ -108,10 +119,8 @@ class RuleFilter(filters.FilterSet):
         """For conditions that are stored or acted on. An empty one would match every case, so it is refused too."""
         problems = unknown_names(conditions, cls.base_filters, "filter")
         problems |= {name: "needs a value" for name, value in conditions.items() if not value.strip()}
-        problems |= {name[:60]: "is too long" for name in conditions if len(name) > LONGEST_NAME}
         found = cls(conditions)
         problems |= {name: f"is wrong: {errors[0].removesuffix('.')}" for name, errors in found.errors.items()}
-        problems |= dict.fromkeys(conditions.keys() - found.asked - problems.keys(), "can't be read")
         keys = current_criteria(workspace).table.by_key
         for name in (name for name in conditions if name.endswith("criterion") and conditions[name] not in keys):
             problems[name] = f"must be one of {', '.join(keys)}"

@@ -2,6 +2,7 @@ import json
 from datetime import timedelta
 
 import pytest
+from django.db.models import Q
 from django.utils import timezone
 
 from calibration.gold.models import GoldCase, GoldSet
@@ -11,6 +12,9 @@ from review.browse import bulk
 from review.cases.queries import find_case
 from review.cases.search import queries as search
 from review.cases.search.tasks import index_words
+from review.routing import waiting
+from review.routing.facts import current_lineup
+from review.routing.models import Routing
 from tests import builders as b
 from tests.review.browse.test_cases import call, listed
 from tests.review.browse.test_filters import judged
@@ -77,6 +81,7 @@ def test_a_view_is_saved_replaced_and_deleted(ws, client):
     assert call(client, "views/").json()["results"] == [view]
     assert call(client, "case-counts/", {"filter": view["filter"]}).json() == {"count": 3, "unsearched": 0}
     assert client.delete(f"/api/v1/workspaces/w/views/{view['id']}/").status_code == 204
+    b.browser(b.member(ws, "admin")).post("/w/w/cases/views/", {"name": "a\0", "filter": "q=a"})
     assert not ws.saved_views.exists()
 
 
@@ -108,3 +113,29 @@ def test_the_list_and_the_panel_hide_verdicts_from_someone_who_may_rate():
         browser = b.browser(b.member(ws, *roles))
         text = "".join(browser.get(page).text for page in pages)
         assert {word in text for word in ("Pass (0.731)", "JUDGE-SAID", "SECRET")} == {shown}
+
+
+def test_an_erased_case_loses_its_tags_and_no_filter_finds_its_words(ws, client):
+    act(client, "tag", "odd")
+    assert call(client, "erasures/", {"cases": {"ids": ["a"]}}).status_code < 300
+    assert listed(client, "tag=odd") == listed(client, "metadata.plan=pro") == ["b", "rated"]
+    assert act(client, "tag", "odd", {}) == 1
+
+
+def test_a_case_sent_by_hand_joins_the_sample_only_when_its_draw_is_reached(monkeypatch):
+    """Leaving it out for good would take the errors that somebody spotted out of the judge's evidence."""
+    ws = b.workspace(slug="w", raters=1)
+    b.send(ws, [b.record(name) for name in ("first", "second", "third")])
+    for draw, name in enumerate(("first", "second", "third"), 1):
+        Routing.objects.filter(case__external_id=name).update(turn="waiting", draw=draw / 10)
+    monkeypatch.setattr(waiting, "_still_waits", lambda lineup: Q(pk__isnull=False))
+    client, reviewer = b.api(b.member(ws, "admin")), b.member(ws, "reviewer")
+
+    def audited_after_sending(name):
+        act(client, "review", conditions={"q": name})
+        b.drain(ws, [reviewer], "fail")
+        waiting.extend_sample(ws, Routing.objects.filter(workspace=ws), current_lineup(ws))
+        return listed(client, "audited=true")
+
+    assert audited_after_sending("second") == []
+    assert audited_after_sending("first") == ["first", "second"]

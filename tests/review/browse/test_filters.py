@@ -47,7 +47,7 @@ def test_cases_are_found_by_metadata_and_tools():
     ws = b.workspace(slug="w")
     b.send(ws, [b.record("text", metadata={"plan": "007", "stars": "1", "user.tier": "gold"}, input=calling("refund"))])
     b.send(ws, [b.record("typed", metadata={"plan": ["a", "b"], "stars": 1, "up": False, "user": {"tier": "gold"}})])
-    b.send(ws, [b.record("bare")])
+    b.send(ws, [b.record("bare", metadata={"2024": "x"})])
     client = b.api(b.member(ws, "auditor"))
     for query, expected in {
         "metadata.plan=007": ["text"],
@@ -60,12 +60,14 @@ def test_cases_are_found_by_metadata_and_tools():
         "metadata.up=*": ["typed"],
         "metadata.user.tier=-": ["bare"],
         "metadata.%25s'=*": [],
+        "metadata.2024=*": ["bare"],
         "tool=refund": ["text"],
         "tool=search": [],
         "tool=-": ["bare", "typed"],
     }.items():
         assert listed(client, query) == expected, query
-    assert call(client, "cases/?metadat.plan=a").status_code == 400
+    for query in ("metadat.plan=a", "metadata.%00=a", "disagree=maybe"):
+        assert call(client, f"cases/?{query}").status_code == 400, query
 
 
 def test_no_filter_tells_a_rater_about_a_case_that_they_may_rate():

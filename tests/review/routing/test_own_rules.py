@@ -1,3 +1,4 @@
+import random
 from datetime import timedelta
 
 import pytest
@@ -7,17 +8,22 @@ from django.utils import timezone
 
 from calibration.trust import actions as trust
 from calibration.trust.basis import current_basis
-from calibration.trust.summary import refresh
+from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base import journal
 from judgegov.base.access.roles import OPERATOR
 from review.cases.queries import find_case
+from review.judges.queries import live_judge
 from review.labels.models import Review
+from review.routing import actions
 from review.routing.models import Change
 from review.routing.policy import RoutingPolicy
 from review.routing.restoring import recall_again
+from review.routing.waiting import decide_waiting
 from tests import builders as b
 from tests.calibration.trust import scenes as s
+from tests.calibration.trust.test_steps import Pairs
 from tests.review.browse.test_filters import calling, judged
+from tests.review.teams import scenes as teams
 
 pytestmark = pytest.mark.django_db
 DOWN = {"name": "Thumbs-down", "filter": {"metadata.thumb": "down"}, "hours": 2, "priority": 60}
@@ -159,3 +165,36 @@ def test_a_certificate_covers_a_removed_rules_cases_only_after_fresh_audits():
             s.audit(ws, 90, **down)
     with time_machine.travel(timezone.now() + timedelta(days=161)):
         assert b.decision(ws, *s.traffic(ws, 1, **down)) == ("pass", "judge")
+
+
+def test_a_rule_costs_the_judge_none_of_its_steps(monkeypatch):
+    monkeypatch.setattr(actions, "draws", random.Random(0))
+    scene = Pairs()
+    scene.send(600)
+    scene.review(until=scene.decided().exists)
+    ladders = list(scene.ws.ladders.active())
+    set_rules(scene.ws, DOWN)
+    act_on_audits(scene.ws)
+    assert list(scene.ws.ladders.active()) == ladders
+    assert scene.decided(scene.send(20)).exists()
+    assert not scene.decided(scene.send(20, metadata={"thumb": "down"})).exists()
+
+
+def test_a_rule_holds_back_a_waiting_case_when_the_judge_gets_authority():
+    ws = b.workspace(provisional=False)
+    b.send(ws, [b.record("down", metadata={"thumb": "down"}), b.record("other")])
+    set_rules(ws, DOWN)
+    b.activate(live_judge(ws))
+    decide_waiting(ws)
+    assert (b.decision(ws, "other"), b.reasons(ws, "down"), terms(ws, "down")) == (
+        ("pass", "judge"),
+        ["own_rule"],
+        (2, 60),
+    )
+
+
+def test_a_rule_can_name_a_criterion_that_a_judge_of_the_team_failed():
+    ws = teams.team_workspace(provisional=True, audit_rate=0, own_rules=[DOWN | {"filter": {"criterion": "tone"}}])
+    rude, beside = teams.named("tone"), teams.named("relevance")
+    b.send(ws, [teams.record(rude), teams.record(beside)])
+    assert ("own_rule" in b.reasons(ws, rude), "own_rule" in b.reasons(ws, beside)) == (True, False)
