@@ -22,7 +22,7 @@ from typing import Any
 import click
 import django
 
-from benchmarks.timing import say, seconds
+from benchmarks.timing import say
 from judgegov.runtime.postgres import Cluster
 
 Step = Callable[[], object]
@@ -132,7 +132,7 @@ class Walk:
 
         bodies = {re.sub(r"\{\w+\}", "*", name): body for name, body in BODIES.items()} | LARGE_BODIES
         for route, rules in listed().items():
-            if "<slug:workspace>" not in route:
+            if "<slug:workspace>" not in route or "/test/" in route:  # A webhook's test only calls out.
                 continue
             is_api, rest = route.startswith("/api/"), route.partition("<slug:workspace>/")[2]
             name = re.sub("<[^>]+>", "*", rest)
@@ -196,11 +196,26 @@ def _request(client: Any, method: str, path: str, body: dict[str, Any]) -> None:
         raise NothingToDo
 
 
+def seconds(step: Step) -> float:
+    """Processor time, here and in this connection's PostgreSQL process, so that a busy host moves it little."""
+    from django.db import connection
+
+    connection.ensure_connection()
+    backend = Path(f"/proc/{connection.connection.info.backend_pid}/schedstat")
+
+    def now() -> float:
+        return time.process_time() + int(backend.read_text().split()[0]) / 1e9
+
+    began = now()
+    step()
+    return now() - began
+
+
 def timed(step: Step) -> float | None:
-    """In milliseconds, the best of three after one run that may have to catch up. A slow step gets fewer."""
+    """In milliseconds, the better of two runs after one that may have to catch up. A slow step runs once."""
     try:
         first = seconds(step)
-        return 1000 * min(seconds(step) for _ in range(3 if first < 0.5 else 1))
+        return 1000 * (first if first > 3 else min(seconds(step), seconds(step)))
     except NothingToDo:
         return None
 
@@ -213,10 +228,7 @@ def in_sets(cases: int) -> None:
     from tests import builders as b
 
     def show(name: str, step: Step) -> None:
-        began, took = time.process_time(), seconds(step)
-        click.echo(
-            f"{name}: {1000 * took / cases:.2f} ms a case, {1000 * (time.process_time() - began) / cases:.2f} in Python"
-        )
+        click.echo(f"{name}: {1000 * seconds(step) / cases:.2f} ms a case")
 
     workspace = b.workspace(provisional=False, raters=2)
     show("Import", lambda: b.send(workspace, [b.record() for _ in range(cases)]))

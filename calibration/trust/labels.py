@@ -1,5 +1,6 @@
 """Routed cases with what people said of them, and how each came to be labelled."""
 
+from collections import defaultdict
 from collections.abc import Collection, Container, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,7 +8,8 @@ from math import ceil
 from typing import Any, NamedTuple, Self
 
 from django.db import models
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Value, When, Window
+from django.db.models.functions import RowNumber
 
 from calibration.gold.queries import find_version, require_unsealed, usable_cases
 from calibration.stats.pass_rate import Alike, Stratum, stratify
@@ -136,15 +138,26 @@ def traffic_history(workspace: Workspace) -> History:
         for case, verdict, drawn, *key in rows
         if (stratum := strata[tuple(key)]).takes_all or drawn
     }
-    waiting: dict[int, float] = {}
-    for (name, probability), stratum in strata.items():
-        if not (unanswered := stratum.asked - stratum.labelled):
-            continue
-        own = routings.filter(Q() if stratum.takes_all else DRAWN, stratum=name, probability=probability, people=None)
-        # A large backlog is read through a random part of it.
-        part = list(own.order_by("draw").values_list("case", flat=True)[: ceil(MOST_CASES / len(strata))])
-        waiting |= {case: stratum.size / stratum.asked * unanswered / len(part) for case in part}
+    waiting = _waiting(routings, strata)
     return History("traffic", labelled, waiting, sum(each.size for each in strata.values() if not each.labelled))
+
+
+def _waiting(routings: QuerySet[Any], strata: Mapping[Any, Stratum]) -> dict[int, float]:
+    """The cases that lack their label, with their weights. A large backlog is read through a random part of it."""
+    if all(each.asked == each.labelled for each in strata.values()):
+        return {}
+    most, alike = ceil(MOST_CASES / len(strata)), ("answered", "drawn", "stratum", "probability")
+    # In one pass. PostgreSQL can't estimate a filter on these columns, and planned one as a loop that took 13 s.
+    first = routings.alias(place=Window(RowNumber(), partition_by=alike, order_by="draw")).filter(place__lte=most)
+    parts = defaultdict(list)
+    for case, answered, drawn, *key in first.order_by("draw").values_list("case", *alike):
+        if not answered and (drawn or strata[tuple(key)].takes_all):
+            parts[tuple(key)].append(case)
+    waiting = {}
+    for key, part in parts.items():
+        stratum, part = strata[key], part[:most]
+        waiting |= dict.fromkeys(part, stratum.size / stratum.asked * (stratum.asked - stratum.labelled) / len(part))
+    return waiting
 
 
 def gold_history(workspace: Workspace, name: str) -> History:
