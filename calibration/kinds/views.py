@@ -137,6 +137,7 @@ def _answers_so_far(kind: FailureKind) -> dict[str, Any]:
         "yes": list(said.values()).count("fail"),
         "waiting": awaiting_others(kind),
         "held_back": causes.total(),
+        "causes": [cause.replace("_", " ") for cause in causes],
         "remedies": [without_flags(remedy(cause, Purpose.GOLD)) for cause in causes],
     }
 

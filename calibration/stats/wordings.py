@@ -14,7 +14,8 @@ _FILLERS = frozenset(
     but by ca can clearly could did directly do does even exactly explicitly first for from had has have he her here his
     how however i if in into is it its just like make makes may me mean means might more my of on one only or other our
     really she should since so some still such than that the their them then there these they this those though to two
-    us very was we were what when where whether which while who will with wo would you""".split()  # noqa: SIM905
+    us very was we were what when where whether which while who will with wo would you
+    away back down gave get gets got off out over too tried tries up went""".split()  # noqa: SIM905
 )
 # What is judged, and what it is judged by: notes of any kind name them.
 _SUBJECTS = frozenset(

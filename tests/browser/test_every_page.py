@@ -76,7 +76,7 @@ def history(vendor):
     b.send(ws, [b.record(f"law-{n}", labels=each, input="Write to d@example.com") for n, each in enumerate(splits)])
     dispute(actor=owner, case=find_case(ws, "gold-20"), reason="I read it differently.")
     add_known_answers(actor=owner, workspace=ws, sample=1)
-    kind = a_kind(owner, ws)
+    kind = a_kind(owner, ws, gold="rudeness", purpose="stress")
     make_judge(actor=owner, kind=kind, request=KindJudgeRequest(like="called", critical=False))
     move_criterion(actor=owner, workspace=ws, key="safety", by=-1)
     publish(actor=owner, workspace=ws)

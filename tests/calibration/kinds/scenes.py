@@ -43,8 +43,8 @@ def sort(actor, ws, fault):
     return sort_notes(actor=actor, workspace=ws, note_ids=note_ids(actor, ws, fault), name=fault.capitalize())
 
 
-def a_kind(actor, ws):
+def a_kind(actor, ws, **options):
     """In any workspace, from a label that came with its case."""
     label = {"rater": "one", "verdict": "fail", "reason": NOTES["rude"]}
-    b.send(ws, [b.record("rude", labels=[label])], public="made up")
+    b.send(ws, [b.record("rude", labels=[label])], public="made up", **options)
     return sort(actor, ws, "rude")
