@@ -38,7 +38,7 @@ def fixed_set_of(workspace: Workspace) -> FixedSet | None:
 def require_fixed_set(workspace: Workspace) -> FixedSet:
     if fixed_set := fixed_set_of(workspace):
         return fixed_set
-    raise Conflict("This workspace has no fixed set yet. Choose one under Governance, Drift.")
+    raise Conflict("This workspace has no fixed set yet. Choose one under Who decides, More, Drift.")
 
 
 def cases_of(fixed_set: FixedSet) -> QuerySet[Case]:

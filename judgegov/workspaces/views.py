@@ -53,7 +53,7 @@ class WorkspaceForm(forms.Form):
         initial="no",
         required=False,
         widget=forms.RadioSelect,
-        help_text="You can change this later, under Policies.",
+        help_text="You can change this later, under Limits.",
     )
     provisional = forms.BooleanField(
         label="Trust this judge for 30 days with no evidence",

@@ -57,7 +57,7 @@ def figure_cases(request: Request, workspace: Workspace) -> HttpResponse:
     form = FigureForm(request.GET)
     asked = form.cleaned_data if form.is_valid() else None
     if asked is None or (asked["measure"] and not (asked["since"] and asked["until"])):
-        raise Refused("That address names no figure. Open it from the overview or the trust map.")
+        raise Refused("That address names no figure. Open it from Home or Who decides.")
     if measure := asked["measure"]:
         title, mark = TITLES[measure]
         whole, part = (Q(pk__in=each) for each in cases_behind(workspace, measure, asked["since"], asked["until"]))
@@ -84,4 +84,4 @@ def _audits(request: Request, workspace: Workspace, certificate_id: int | None) 
         for row in draw_map(evidence, {}, current(workspace, TrustPolicy)).slices:
             if row.slice == slice_:
                 return name_of(slice_ if workspace.is_pairwise else {**slice_, "verdict": "pass"}), row.cases_counted()
-    raise NotFound("That slice is no longer on the trust map.")
+    raise NotFound("That slice is no longer listed under Who decides.")
