@@ -33,12 +33,14 @@ def test_from_a_filter_to_a_view_an_action_and_a_rule(page, sign_in, assert_acce
     page.get_by_label("Name of the tag").fill("odd")
     page.get_by_role("button", name="Do it").click()
     page.wait_for_url("**/actions/*/")
+    assert_accessible()
     take_turn(ws.jobs.get().pk)
     assert [tag.case.external_id for tag in Tag.objects.all()] == ["c31"]
 
     page.goto("/w/w/cases/?metadata.thumb=down")
     page.get_by_role("link", name="Make it a rule").click()
     expect(page.get_by_role("heading", name="32 of your 33 newest cases")).to_be_visible()
+    assert_accessible()
     page.get_by_label("Deadline in hours").fill("2")
     page.get_by_role("button", name="Put the rule in force").click()
     expect(page.get_by_role("link", name="Unhappy")).to_be_visible()
