@@ -179,7 +179,7 @@ def _workspace(slug: str) -> Any:
     return Workspace.objects.get(slug=slug)
 
 
-def _request(client: Any, method: str, path: str, body: dict[str, Any]) -> None:
+def _request(client: Any, method: str, path: str, body: object) -> None:
     """A change is rolled back, so that each step meets the same scene."""
     import orjson
     from django.db import transaction

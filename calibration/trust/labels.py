@@ -153,7 +153,7 @@ def _waiting(routings: QuerySet[Any], strata: Mapping[Any, Stratum]) -> dict[int
     for case, answered, drawn, *key in first.order_by("draw").values_list("case", *alike):
         if not answered and (drawn or strata[tuple(key)].takes_all):
             parts[tuple(key)].append(case)
-    waiting = {}
+    waiting: dict[int, float] = {}
     for key, part in parts.items():
         stratum, part = strata[key], part[:most]
         waiting |= dict.fromkeys(part, stratum.size / stratum.asked * (stratum.asked - stratum.labelled) / len(part))

@@ -59,6 +59,7 @@ QUESTIONS = {
     "audit_rate": Question(RoutingPolicy, "How many cases should people audit?", "of all cases, at random", 0, 100, ""),
     "raters": Question(RoutingPolicy, "How many people rate each case?", "", 1, 20, ""),
 }
+POLICIES: tuple[type[Policy], ...] = (TrustPolicy, PromotionPolicy, RoutingPolicy)
 ROLES = {
     "": "No say",
     "adviser": "Helps to tell which verdicts are safe",
@@ -70,13 +71,14 @@ class LimitsForm(forms.Form):
     def __init__(self, actor: Actor, workspace: Workspace, data: Any) -> None:
         super().__init__(data)
         self.actor, self.workspace = actor, workspace
-        self.policies = {kind: current(workspace, kind) for kind in (TrustPolicy, PromotionPolicy, RoutingPolicy)}
+        self.policies = {kind: current(workspace, kind) for kind in POLICIES}
         self.questions = {
             name: each for name, each in QUESTIONS.items() if each.for_pairs is not None or not workspace.is_pairwise
         }
         for name, each in self.questions.items():
             stored = getattr(self.policies[each.policy], name)
-            self.fields[name] = (forms.FloatField if each.of else forms.IntegerField)(
+            kind: Any = forms.FloatField if each.of else forms.IntegerField
+            self.fields[name] = kind(
                 label=(workspace.is_pairwise and each.for_pairs) or each.text,
                 initial=float(f"{stored * 100:g}") if each.of else stored,
                 min_value=each.lowest,
