@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from calibration.stats.certification import Tally, Target
 from calibration.stats.ranking import Floats
-from calibration.stats.risk import Mask, RiskTable, fit_regression, hold_out
+from calibration.stats.risk import HeldOut, Mask, RiskTable, fit_regression, out_of_fold
 from calibration.stats.steps import Rung, best_step, edges_of, proven, step_target
 
 LIMIT, DELTA, FIRST_LABELS, READ_EVERY = 0.1, 0.05, 150, 10
@@ -44,7 +44,7 @@ def run(chance_of: Callable[[Floats], Floats], seed: int, cases: int) -> tuple[b
         table = RiskTable(
             "abcd", np.full(4, ""), inputs[seen], wrong[seen], ones, np.arange(labels), np.full(labels, "")
         )
-        if hold_out(table).has_signal:
+        if HeldOut(table, out_of_fold(table, repeats=1)).has_signal:
             fitted = fit_regression(inputs[seen], wrong[seen], ones)
             scores, target = fitted.scores(inputs), step_target(LIMIT, DELTA, attempt + 1)
             edges = edges_of(scores)
@@ -69,8 +69,8 @@ def _climb(rungs: list[Rung], edges: dict[int, float], scores: Floats, wrong: Ma
 
 
 @click.command()
-@click.option("--runs", default=1000, show_default=True)
-@click.option("--cases", default=5000, show_default=True)
+@click.option("--runs", default=500, show_default=True)
+@click.option("--cases", default=3000, show_default=True)
 def main(runs: int, cases: int) -> None:
     for name, chance_of in SCENES.items():
         earned, false = np.sum([run(chance_of, seed, cases) for seed in range(runs)], axis=0)
