@@ -68,9 +68,14 @@ def issue_earned(evidence: Evidence, policy: TrustPolicy) -> None:
         held = progress.certificate
         if progress.wants_audits and progress.certifies:
             issue(evidence.basis, progress, policy)
-        elif held and held.is_renewable and held.expires_at - timezone.now() <= WARNING:
-            more = progress.target.audits_needed(progress.tally.errors, progress.tally.n)
-            tell(held, "certificate_expiring", f"expires on {held.expires_at:%d %b}; {more} clean audits renew it.")
+        elif held and held.is_renewable:
+            warn_of_expiry(held, progress)
+
+
+def warn_of_expiry(held: Certificate, renewal: Progress) -> None:
+    if held.expires_at - timezone.now() <= WARNING:
+        more = renewal.target.audits_needed(renewal.tally.errors, renewal.tally.n)
+        tell(held, "certificate_expiring", f"expires on {held.expires_at:%d %b}; {more} clean audits renew it.")
 
 
 def issue(

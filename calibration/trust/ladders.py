@@ -77,29 +77,34 @@ def last_fit(basis: Basis) -> Ladder | None:
     return basis.workspace.ladders.filter(basis=basis.key).order_by("id").last()
 
 
-def labels_for_next_fit(last: Ladder | None, *, has_ladder: bool) -> int:
-    """Twice the labels that the last fit learned from, or half as many again while there is no ladder."""
+def labels_to_next_fit(basis: Basis, last: Ladder | None, *, has_ladder: bool) -> int:
+    """As many again as the last fit learned from, or half as many while there is no ladder.
+
+    Older labels teach a first fit, but it waits for this basis's own: its steps need traffic, and closed slices audits.
+    """
     if last is None:
-        return FIRST_LABELS
+        return FIRST_LABELS - labelled(basis).filter(case__in=basis.routings().values("case")).count()
     learned_from = max(last.finding["fitted_on"], FIRST_LABELS)
-    return last.labels + (learned_from if has_ladder else learned_from // 2)
+    return last.labels + (learned_from if has_ladder else learned_from // 2) - labelled(basis).count()
 
 
-def fit_if_due(basis: Basis, policy: TrustPolicy, shares: Mapping[str, float]) -> Ladder | None:
-    """`shares` has the claims that want steps, with what their steps decide now. Call it holding no lock."""
-    last, labels, ladders = last_fit(basis), labelled(basis).count(), basis.lineup.ladders
+def fit_if_due(basis: Basis, policy: TrustPolicy, shares: Mapping[str, float], traffic: int) -> Ladder | None:
+    """`shares` has the claims that want steps, with what their steps decide now. Call it holding no lock.
+
+    The steps' edges are taken from the newest `traffic` cases.
+    """
+    last, ladders = last_fit(basis), basis.lineup.ladders
     advisers = named_advisers(basis)
     limits = [policy.error_limit, policy.rejection_limit, policy.confidence]
     terms = {"advisers": sorted(each.pk for each in advisers), "limits": limits}
-    has_grown = labels >= labels_for_next_fit(last, has_ladder=bool(ladders))
-    is_due = has_grown and not basis.lineup.climbing
+    is_due = not basis.lineup.climbing and labels_to_next_fit(basis, last, has_ladder=bool(ladders)) <= 0
     if last and not is_due:
         is_due = terms["advisers"] != last.terms["advisers"] or (not ladders and terms != last.terms)
         is_due = is_due or _failed_since(last)
     if not is_due:
         return None
-    attempt = (last.attempt if last else 0) + 1
-    rule, finding = _Fit(basis, policy, advisers, attempt).run(shares)
+    attempt, labels = (last.attempt if last else 0) + 1, labelled(basis).count()
+    rule, finding = _Fit(basis, policy, advisers, attempt, traffic).run(shares)
     return _store(basis, last, rule, labels=labels, terms=terms, finding=finding.model_dump(mode="json"))
 
 
@@ -130,7 +135,7 @@ def _store(basis: Basis, last: Ladder | None, rule: StepRule | None, **seen: Any
 
 
 class _Fit:
-    def __init__(self, basis: Basis, policy: TrustPolicy, named: Sequence[Judge], attempt: int) -> None:
+    def __init__(self, basis: Basis, policy: TrustPolicy, named: Sequence[Judge], attempt: int, traffic: int) -> None:
         assert basis.lineup.judge is not None
         self.basis, self.judge, self.named = basis, basis.lineup.judge, named
         self.targets = {
@@ -138,7 +143,7 @@ class _Fit:
             for each in verdicts_of(basis.workspace)
         }
         self.cases_ahead = cases_ahead(basis, policy)
-        newest = basis.routings().order_by("-case").values_list("pk", flat=True)[:TRAFFIC_READ]
+        newest = basis.routings().order_by("-case").values_list("pk", flat=True)[:traffic]
         self.traffic = self._facts(list(newest))
         judged = [facts.has_one_order for facts in self.traffic.values() if facts.traits.verdict]
         self.one_order = bool(judged) and fmean(judged) >= ALWAYS

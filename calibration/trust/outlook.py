@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from calibration.stats.rates import Rate, rate
 from calibration.stats.steps import MOST_FOR_A_FIRST_STEP, limit_in_reach
 from calibration.trust.evidence import Evidence
-from calibration.trust.ladders import LEAST_CASES, LEAST_OF_EACH, Finding, labelled, labels_for_next_fit, last_fit
+from calibration.trust.ladders import LEAST_CASES, LEAST_OF_EACH, Finding, labelled, labels_to_next_fit, last_fit
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import Progress, progress_of
 from calibration.trust.replay import PER_CASES
@@ -39,7 +39,7 @@ class StepOutlook(BaseModel):
     """For the judge's passes, its fails, or all its verdicts on pairs."""
 
     verdict: str | None
-    state: Literal["not_needed", "paused", "learning", "proving", "held_back", "resting", "out_of_reach"]
+    state: Literal["not_needed", "paused", "learning", "proving", "held_back", "resting", "outdated", "out_of_reach"]
     limit: float
     step: int | None = Field(None, description="The certified one.")
     slice: dict[str, str] | None = None
@@ -148,6 +148,10 @@ class _Reading:
         outlook.taken_in = [each for each in outlook.taken_in if each not in outlook.left_out]
 
     def _foresee(self, outlook: StepOutlook, climb: Climb) -> None:
+        if climb.is_outdated:
+            outlook.state = "outdated"
+            outlook.labels_needed = max(1, labels_to_next_fit(self.basis, self.last, has_ladder=True))
+            return
         if held_back := climb.held_back:
             outlook.state, outlook.held_back = "held_back", held_back
             return
@@ -174,7 +178,7 @@ class _Reading:
             outlook.state = "learning"
         elif finding.wrong >= LEAST_OF_EACH and not _may_yet_certify(whole):
             outlook.state, outlook.limit_in_reach = "out_of_reach", finding.limits_in_reach[claim]
-        outlook.labels_needed = max(1, labels_for_next_fit(self.last, has_ladder=False) - self.labels)
+        outlook.labels_needed = max(1, labels_to_next_fit(self.basis, self.last, has_ladder=False))
 
 
 def _may_yet_certify(whole: Progress) -> bool:

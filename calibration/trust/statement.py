@@ -23,6 +23,7 @@ from review.judges.models import Grant
 from review.routing.policy import RoutingPolicy
 
 REFIT_AFTER_LABELS = 100
+MOST_CASES = 0.8
 Tone = Literal["good", "warn", "bad", "info"]
 
 
@@ -100,6 +101,8 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         return say("warn", f"The judge {headline}.", alone, f"None of that is certified: {_observed(trust)}", barred)
     proven = [each for each in trust.in_state("certified") if each.open_to_judge]
     if outlook and outlook.step and trust.default not in proven:
+        if outlook.state == "outdated":
+            return say("warn", "The judge decides few new cases alone.", next_step(outlook), barred)
         headline = f"The judge decides {percent(coverage.alone.value, 0)} of cases alone."
         return say("good", headline, certified_step(outlook), next_step(outlook), barred)
     if not proven:
@@ -140,7 +143,10 @@ def _on_the_way(figures: TrustFigures) -> str:
     """Before the first labels nothing speaks against all cases, so their countdown stands."""
     outlook, default = figures.earning.main, figures.map.default
     is_untested = outlook and outlook.state == "learning" and default and default.cases and not default.errors.n
-    return next_step(outlook) if outlook and not is_untested else _countdown(default)
+    text = next_step(outlook) if outlook and not is_untested else _countdown(default)
+    if text and figures.backlog.open and not figures.map.coverage.cases:
+        text += " Only cases that come in under the present rules count, and none has yet."
+    return text
 
 
 def _countdown(default: MappedSlice | None) -> str:
@@ -156,6 +162,8 @@ def _countdown(default: MappedSlice | None) -> str:
         text = f"After {more} of answers that it passed, it approves alone."
         if not fails.certificate and fails.audits_needed:
             text += f" Its fails need {fails.audits_needed:,}."
+    if 0 < default.share < MOST_CASES:
+        text += f" Only {percent(default.share, 0)} of cases count, since your rules send the rest to people anyway."
     return text + (f" Reviews that are unfinished hold back {default.waiting:,}." if default.waiting else "")
 
 
@@ -275,6 +283,12 @@ def _about_work(figures: TrustFigures) -> Iterator[_Step]:
     if figures.trends.automation_has_not_improved:
         text = "Automation has not improved: fewer cases go to people, but audits overturn the judge more often."
         yield "bad", text, "Try other rules", "trust/replay/"
+    if backlog.stuck:
+        text = (
+            f"Nobody here can finish {backlog.stuck:,} review{'' if backlog.stuck == 1 else 's'}, as after a skip."
+            " Reviews prove the judge only in their random order, so later ones don't count yet."
+        )
+        yield "warn", text, "See which", "queue/?attention=unstaffed"
     if backlog.open:
         parts = {"overdue": backlog.overdue, "for adjudication": backlog.adjudication}
         among = ", ".join(f"{reviews:,} {what}" for what, reviews in parts.items() if reviews)

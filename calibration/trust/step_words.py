@@ -23,8 +23,10 @@ def next_step(outlook: StepOutlook) -> str:
         case "paused":
             return "An owner has paused its steps, so its share does not grow."
         case "learning":
-            more = f"{outlook.labels_needed:,} more review{'' if outlook.labels_needed == 1 else 's'}"
-            return f"After {more}, judgegov looks for the {VERDICTS[outlook.verdict]} that are safe to leave to it."
+            return _next_fit(outlook)
+        case "outdated":
+            why = "Few new cases fall in its steps: an adviser is missing, or the traffic has changed."
+            return f"{why} {_next_fit(outlook)}"
         case "proving":
             return _proving(outlook)
         case "held_back":
@@ -39,6 +41,11 @@ def next_step(outlook: StepOutlook) -> str:
         case "out_of_reach":
             return f"More reviews won't prove a limit of {limit} or any other, since it is wrong too often."
     return ""
+
+
+def _next_fit(outlook: StepOutlook) -> str:
+    more = f"{outlook.labels_needed:,} more review{'' if outlook.labels_needed == 1 else 's'}"
+    return f"After {more}, judgegov looks for the {VERDICTS[outlook.verdict]} that are safe to leave to it."
 
 
 def _proving(outlook: StepOutlook) -> str:

@@ -10,8 +10,9 @@ from django.utils import timezone
 from calibration.stats.certification import Target
 from calibration.stats.steps import Rung, best_step, proven, step_target
 from calibration.trust.basis import Basis
-from calibration.trust.certificates import earns_by_audits, issue
+from calibration.trust.certificates import earns_by_audits, issue, warn_of_expiry
 from calibration.trust.evidence import Evidence, Part
+from calibration.trust.labels import RULES_ALLOW
 from calibration.trust.left_out import Closings
 from calibration.trust.models import Certificate, Declaration
 from calibration.trust.policy import TrustPolicy
@@ -22,6 +23,7 @@ from judgegov.base.audit.actions import record
 from review.cases.slices import Slice, read_step, step_name
 from review.judges.models import Grant
 from review.routing.models import Ladder
+from review.routing.queries import within
 from review.routing.risk import claim_of
 
 # A step's gain is counted over as many cases as came during a certificate's life, and over at least this many.
@@ -29,6 +31,8 @@ FEWEST_CASES_AHEAD = 2000
 # All cases count as about to be certified when they need no more audits than this.
 SOON = 150
 ENOUGH_COVERED = 0.9
+# A ladder is outdated when, of the newest cases, its step holds under this part of what it was fitted to hold.
+LEAST_STILL_HELD, NEWEST_CASES, FEWEST_TO_TELL = 0.25, 500, 100
 
 
 @dataclass(frozen=True)
@@ -96,14 +100,33 @@ class Climb:
         return [each for each in self.rungs if each.percent > reached]
 
     @cached_property
+    def _newest(self) -> list[dict[int, int]]:
+        """The steps, by ladder, of the newest such verdicts that the rules allow."""
+        allowed = self.closings.evidence.basis.routings().filter(within(self.verdict), RULES_ALLOW)
+        newest = allowed.order_by("-case").values_list("steps", flat=True)[:NEWEST_CASES]
+        return [dict(map(read_step, steps)) for steps in newest]
+
+    def _has_emptied(self, ladder: int, percent: int) -> bool:
+        placed = [steps[ladder] for steps in self._newest if ladder in steps]
+        held = sum(lowest <= percent for lowest in placed)
+        return len(placed) >= FEWEST_TO_TELL and held < LEAST_STILL_HELD * len(placed) * percent / 100
+
+    @property
+    def is_outdated(self) -> bool:
+        """New cases no longer fall in its steps, as when an adviser is gone or the traffic has changed."""
+        if self.held:
+            return self._has_emptied(*read_step(self.held.slice["step"]))
+        return bool(self.rungs) and self._has_emptied(self.ladder.pk, self.rungs[0].percent)
+
+    @cached_property
     def share(self) -> float:
-        """What the standing step was fitted to decide. Nothing, if its ladder has lost an adviser."""
+        """What the standing step was fitted to decide. Nothing, if its ladder has lost an adviser or its cases."""
         if self.standing is None:
             return 0.0
         ladder, percent = read_step(self.standing.slice["step"])
         lineup = self.closings.evidence.basis.lineup
         active = next((each for each in lineup.ladders if each.id == ladder), None)
-        if not (active and lineup.judge):
+        if not (active and lineup.judge) or self._has_emptied(ladder, percent):
             return 0.0
         if not self.held and active.advisers(lineup.judge, lineup.policy) != active.rule.formula.advisers:
             return 0.0
@@ -140,6 +163,8 @@ class Climb:
     def aim(self, cases_ahead: int) -> Rung | None:
         """The widest step that is worth proving. One sample of it tests all those below."""
         if self.held_back or self.next_rung is None or (self.standing and not self.standing.scope_entry_id):
+            return None
+        if self.is_outdated:  # Its proof would never end, and no rule is fitted during one.
             return None
         return best_step(self.above, self.share, self.target, cases_ahead, begun=self.claim in self.ladder.aims)
 
@@ -195,6 +220,7 @@ def _certify(climb: Climb) -> bool:
         if renewal.certifies:
             issue(basis, renewal, climb.policy)
             return True
+        warn_of_expiry(held, renewal)
     return False
 
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from pydantic import BaseModel, ValidationError
 
 from calibration.governance.recalls import advance_recalls
-from calibration.trust.basis import current_basis
+from calibration.trust.basis import Basis, current_basis
 from calibration.trust.certificates import (
     earns_by_audits,
     follow_certificates,
@@ -35,9 +35,9 @@ from judgegov.base.audit import activity
 from judgegov.base.policies.queries import current
 from review.judges.models import Grant
 from review.labels.models import Review
-from review.queue.queries import overdue
+from review.queue.queries import front, overdue, unstaffed, working_reviewers
 from review.routing.facts import Lineup, current_lineup
-from review.routing.waiting import decide_waiting, extend_sample
+from review.routing.waiting import decide_waiting, extend_sample, in_the_pool
 from review.teams.sent import awaiting_assignment
 
 # Certificates expire and days end with no event to say so.
@@ -48,6 +48,8 @@ class Backlog(BaseModel):
     open: int
     overdue: int
     adjudication: int
+    stuck: int = 0
+    """Nobody here can finish them, and they hold up the count of the reviews behind them."""
 
 
 class TrustFigures(BaseModel):
@@ -151,7 +153,7 @@ def refresh(workspace: Workspace) -> TrustFigures:
         trends=trends(workspace),
         marks=marks_of(workspace),
         stress=stress_results(workspace),
-        backlog=Backlog(**waiting),
+        backlog=Backlog(**waiting, stuck=_stuck(basis)),
     )
     # A slower refresh that began earlier must not overwrite a newer one.
     Summary.objects.filter(workspace=workspace, last_event__lte=last_event).update(
@@ -162,6 +164,12 @@ def refresh(workspace: Workspace) -> TrustFigures:
         seconds=time.monotonic() - started,
     )
     return figures
+
+
+def _stuck(basis: Basis) -> int:
+    workspace = basis.workspace
+    in_turn = workspace.reviews.backlog().filter(case__in=in_the_pool(basis.routings(), basis.lineup).values("case"))
+    return in_turn.filter(unstaffed(workspace, front(workspace))).count() if working_reviewers(workspace) else 0
 
 
 def _approvals_proven(lineup: Lineup) -> bool:

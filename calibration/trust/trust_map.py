@@ -185,6 +185,9 @@ class _Rows:
             part = self.evidence.cells.certifiable(held.slice) & ~self.evidence.cells.within_any(held.left_out)
             earned_on = self.evidence.sample(part, held.after_audit)
             row.errors_as_closed, row._audits = False, (earned_on, held.through_audit)
+            if row.let_through:  # Nothing gets through where people decide.
+                whole = self.evidence.cells.certifiable(cases_of(held.slice))
+                row.let_through = self._let_through(whole & ~progress.left_out)
         elif not row.closed:
             row.state, row.errors = "failing" if progress.leaks else "collecting", rate(counted.errors, counted.n)
             row.held_back, row._audits = progress.held_back, (progress.audits, progress.audits.last_counted)

@@ -1,21 +1,30 @@
 """A judge that errs too often earns its safest verdicts, with no owner's action but a limit and an adviser."""
 
 import random
+from datetime import timedelta
 from itertools import count
 
 import pytest
+import time_machine
+from django.utils import timezone
 
+from calibration.trust import steps
 from calibration.trust.actions import certificates_of, change_earning
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.report import report
 from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.policies.queries import current
+from review.calls.runner import finish_traffic
+from review.labels.seats import claim_seat
+from review.rating.notes import skip
 from review.routing import actions
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.trust import scenes
+from tests.judging import called_judge
+from tests.vendor import Vendor
 
 pytestmark = pytest.mark.django_db
 _numbers = count()
@@ -29,12 +38,13 @@ class Pairs:
         b.set_policy(self.ws, TrustPolicy, error_limit=limit)
         self.chance, self.truth, self.orders = random.Random(seed), {}, orders
 
-    def send(self, cases, wrong=lambda doubt: 0.7 if doubt > 0.7 else 0.01, **fields):
+    def send(self, cases, wrong=lambda doubt: 0.7 if doubt > 0.7 else 0.01, confidence=None, **fields):
         records = []
         for _ in range(cases):
             doubt, said = self.chance.random(), self.chance.choice("ab")
             judgments = [{"judge": "live", "order": order, "verdict": said} for order in self.orders]
-            judgments.append({"judge": "second", "verdict": said, "confidence": 1 - doubt / 2})
+            sure = confidence(doubt) if confidence else 1 - doubt / 2
+            judgments.append({"judge": "second", "verdict": said, "confidence": sure})
             records.append(record := b.pair(f"pair-{next(_numbers):06}", judgments=judgments, **fields))
             is_wrong = self.chance.random() < wrong(doubt)
             self.truth[record["id"]] = ("b" if said == "a" else "a") if is_wrong else said
@@ -109,6 +119,17 @@ def test_a_judge_that_is_not_named_has_no_effect_but_is_suggested():
     assert (outlook.state, outlook.cases_at_hand) == ("proving", 0)
 
 
+def test_a_called_judge_is_asked_only_once_named_and_only_where_a_step_could_decide():
+    ws = b.workspace(provisional=False)
+    with Vendor(lambda shown: "pass") as vendor:
+        called_judge(ws, vendor, "second", limits={"shadow_rate": 0})
+        finish_traffic(ws, b.send(ws, [b.record()]).case_ids)
+        assert not vendor.requests
+        change_earning(actor=OPERATOR, workspace=ws, more_advisers=["second"])
+        finish_traffic(ws, b.send(ws, [b.record(), b.record(hard_types=["leap"])]).case_ids)
+    assert len(vendor.requests) == 1
+
+
 def test_coin_tosses_earn_nothing():
     scene = Pairs(limit=0.3)
     scene.send(400, wrong=lambda doubt: 0.5)
@@ -149,6 +170,52 @@ def test_a_refit_leaves_the_certified_step_deciding():
     assert scene.outlook.step == step
     assert scene.ws.ladders.count() >= 2
     assert scene.decided(scene.send(40, domain="billing")).count() > 15
+
+
+def test_after_a_change_of_rules_the_fit_waits_for_traffic_under_them():
+    scene = earned()
+    b.set_policy(scene.ws, RoutingPolicy, unseen_media=False)
+    outlook = scene.outlook
+    assert (outlook.state, outlook.step, outlook.labels_needed) == ("learning", None, 150)
+    scene.send(150, domain="billing")
+    scene.review(at_once=150)
+    assert scene.outlook.state == "proving"
+
+
+def test_a_step_that_new_cases_no_longer_fall_in_gives_way_to_a_new_rule(monkeypatch):
+    monkeypatch.setattr(steps, "NEWEST_CASES", 100)
+    scene = earned()
+    first = scene.ws.ladders.get()
+    scene.send(100, confidence=lambda doubt: 0.6 - doubt / 10, domain="billing")  # The adviser is now sure of nothing.
+    found = report(scene.ws, refresh(scene.ws))
+    assert (found.earning.main.state, found.statement.tone) == ("outdated", "warn")
+    assert scene.ws.ladders.active().order_by("id").last().pk > first.pk
+
+
+def test_owners_hear_that_a_step_is_about_to_expire():
+    scene = earned()
+    owner = b.member(scene.ws, "evaluation_owner")
+    with time_machine.travel(timezone.now() + timedelta(days=85)):
+        act_on_audits(scene.ws)
+        assert "clean audits renew it" in b.browser(owner).get("/inbox/").text
+
+
+def test_a_skipped_review_that_holds_up_the_count_is_named():
+    scene = Pairs()
+    scene.send(20)
+    rater = b.member(scene.ws, "reviewer")
+    skip(actor=rater, workspace=scene.ws, seat_id=claim_seat(actor=rater, workspace=scene.ws).pk, reason="Too long")
+    b.rate_next(rater, scene.ws, "a")
+    assert report(scene.ws, refresh(scene.ws)).next_steps[0].path == "queue/?attention=unstaffed"
+    b.member(scene.ws, "reviewer")
+    assert refresh(scene.ws).backlog.stuck == 0
+
+
+def test_the_countdown_says_when_the_rules_keep_most_reviews_from_counting():
+    scene = Pairs()
+    scene.send(5)
+    scene.send(15, hard_types=["leap"])
+    assert "25% of cases" in report(scene.ws, refresh(scene.ws)).statement.detail
 
 
 def test_a_domain_whose_safest_verdicts_are_wrong_is_closed_and_the_step_goes_on_elsewhere():
@@ -193,3 +260,4 @@ def test_one_bad_domain_does_not_stop_the_rest(certified_first):
     scenes.audit(ws, 45, domain="billing")
     assert scenes.goes_to_people(ws, domain="legal")
     assert not scenes.goes_to_people(ws, domain="billing")
+    assert refresh(ws).map.default.let_through.share.count == 0
