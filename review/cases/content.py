@@ -110,7 +110,7 @@ class Content(NamedTuple):
 
     @property
     def has_media(self) -> bool:
-        return self._has("medium") or self._has_source_files
+        return self._has("medium") or self._has_source_files or _holds("medium", [self.reference])
 
     @property
     def _has_source_files(self) -> bool:
@@ -123,11 +123,7 @@ class Content(NamedTuple):
         return self._has("gap")
 
     def _has(self, kind: str) -> bool:
-        if self.is_plain:
-            return False
-        messages = (each for turns in (self.input, *self.answers) if isinstance(turns, list) for each in turns)
-        in_parts = (each for each in messages if isinstance(each.get("content"), list) or "audio" in each)
-        return any(piece.kind == kind for message in in_parts for piece in pieces(message))
+        return not self.is_plain and _holds(kind, [self.input, *self.answers])
 
     @property
     def identity(self) -> tuple[Any, ...]:
@@ -151,6 +147,12 @@ class Content(NamedTuple):
 COLUMNS = Content._fields
 PARTS = COLUMNS[:-1]
 _PARTS_OF_ONE_ANSWER = tuple("answer" if name == "answer_a" else name for name in PARTS)
+
+
+def _holds(kind: str, parts: Iterable[Turns | None]) -> bool:
+    messages = (each for turns in parts if isinstance(turns, list) for each in turns)
+    in_parts = (each for each in messages if isinstance(each.get("content"), list) or "audio" in each)
+    return any(piece.kind == kind for message in in_parts for piece in pieces(message))
 
 
 def sources_in(context: Turns | None) -> list[Source]:

@@ -116,9 +116,7 @@ class Checker:
 
     def _lift_files(self, incoming: Incoming) -> Iterator[Problem]:
         """Its id and digest stay those of the record as it came."""
-        lifter = Lifter(
-            lambda digest: self.documents.get(digest) or find_kept(self.workspace_id, digest), is_limited=True
-        )
+        lifter = Lifter(lambda digest: self.documents.get(digest) or find_kept(self.workspace_id, digest), is_new=True)
         try:
             incoming.text = lifter.content(incoming.text)
             incoming.record.metadata = lifter.in_place(incoming.record.metadata)

@@ -1,6 +1,7 @@
 """Lifting the files out of a case as it comes in, so that its text holds only references to them."""
 
 import base64
+import hashlib
 import re
 from collections.abc import Callable
 from typing import Any
@@ -8,16 +9,19 @@ from typing import Any
 from judgegov.base.audit.digests import digest_of
 from review.cases.content import Content
 from review.cases.media.reading import Arrived, media_type_of, read_file
-from review.cases.media.references import BARE, MEDIA_TYPE, Kept, reference
+from review.cases.media.references import BARE, MEDIA_TYPE, ORIGINAL, Kept, reference
 from review.cases.messages import MEDIA
 
 MAX_FILES, MAX_DOCUMENTS = 2_000, 50
 _PNG_OR_JPEG = r"iVBORw0KGgo|\\?/9j\\?/"
 _WHOLE = re.compile(rf"(?:data:({MEDIA_TYPE});base64,)?([\w+/\s-]*+={{0,2}})\s*", re.ASCII)
+_BREAK = r"(?:\r?\n|(?:\\r)?\\n)"
+# As the base64 command and MIME write it. It must fill its text or string, or a word after it would be taken too.
+_IN_LINES = rf'(?:[A-Za-z0-9+/]{{60,76}}+{_BREAK}){{2,}}+[A-Za-z0-9+/]{{0,76}}+={{0,2}}{_BREAK}?(?=[")]|\Z)'
 # Also as JSON spells it inside a tool's result, where a slash may be escaped and an image may be base64 alone.
 _WITHIN = re.compile(
     rf'(?:data:({MEDIA_TYPE});base64,|(?<![^"])(?={_PNG_OR_JPEG}))'
-    r"(?=[A-Za-z0-9+/\\]{32})((?:[A-Za-z0-9+/]++|\\/)++={0,2})"
+    rf"(?=[A-Za-z0-9+/\\]{{32}})({_IN_LINES}|(?:[A-Za-z0-9+/]++|\\/)++={{0,2}})"
 )
 _SIGNS = (";base64,", "iVBORw0KGgo", "/9j")
 _SIGNS_AS_BYTES = tuple(sign.encode() for sign in _SIGNS)
@@ -35,10 +39,13 @@ def may_hold_files(written: bytes, content: Content) -> bool:
 
 
 class Lifter:
-    """For one case. `files` gathers what was lifted, by digest."""
+    """For one case. `files` gathers what was lifted, by digest.
 
-    def __init__(self, known: Callable[[str], Kept | None] = lambda digest: None, *, is_limited: bool = False) -> None:
-        self.known, self.is_limited = known, is_limited
+    A case that is not new has no limits, and may be the only copy of its files. So their originals are gathered too.
+    """
+
+    def __init__(self, known: Callable[[str], Kept | None] = lambda digest: None, *, is_new: bool = False) -> None:
+        self.known, self.is_new = known, is_new
         self.read: dict[str, Arrived | None] = {}  # By their base64.
         self.documents = 0
         self.files: dict[str, Arrived] = {}
@@ -108,7 +115,7 @@ class Lifter:
         def replaced(found: re.Match[str]) -> str:
             before = text[max(found.start() - 2, 0) : found.start()]
             stands_alone = lifts and (before in ("", "](") or (before.endswith('"') and before != '="'))
-            encoded = found[2].replace("\\", "")
+            encoded = re.sub(_BREAK, "", found[2]).replace("\\", "")
             is_image = "image" in (found[1] or "") or media_type_of(_decoded(encoded[:200])).startswith("image/")
             if not (stands_alone or is_image) or not (file := self._read(encoded)):
                 return found[0]
@@ -117,6 +124,7 @@ class Lifter:
             content = file.content if file.kept.may_leave else b""
             if content == _decoded(encoded):
                 return found[0]
+            self._keep_original(_decoded(encoded))
             return found[0].removesuffix(found[2]) + base64.b64encode(content).decode()
 
         has_sign = any(sign in text for sign in _SIGNS)
@@ -126,10 +134,18 @@ class Lifter:
         if encoded not in self.read:
             content = _decoded(encoded)
             self.documents += media_type_of(content) == "application/pdf"
-            if self.is_limited and (len(self.read) >= MAX_FILES or self.documents > MAX_DOCUMENTS):
+            if self.is_new and (len(self.read) >= MAX_FILES or self.documents > MAX_DOCUMENTS):
                 raise BadFile("", f"the record has more than the limit of {MAX_FILES:,} files, or {MAX_DOCUMENTS} PDFs")
             self.read[encoded] = read_file(content, digest_of(encoded)[:32], self.known) if content else None
+            if (file := self.read[encoded]) and file.content != content:
+                self._keep_original(content)
         return self.read[encoded]
+
+    def _keep_original(self, content: bytes) -> None:
+        if not self.is_new:
+            name = f"{ORIGINAL}-{hashlib.sha256(content).hexdigest()}"  # No reference can name it.
+            kept = Kept(name, "", ORIGINAL, media_type_of(content), len(content), may_leave=False)
+            self.files[name] = Arrived(kept, content)
 
     def _keep(self, file: Arrived, media_type: str | None) -> str:
         self.files[file.kept.digest] = file

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 SIGN = ";kept,"
 BARE = "bare"  # In place of a media type, for bytes that came as base64 alone.
+ORIGINAL = "original"  # The kind of a file as an earlier release stored it. It is never shown, judged or exported.
 MEDIA_TYPE = r"[\w.+\\/-]{0,100}(?:;[\w=.-]{1,50}){0,5}"
 REFERENCE = re.compile(rf"data:({MEDIA_TYPE}){SIGN}([0-9a-f]{{64}})")
 _WITH_MARKDOWN = re.compile(rf"!\[([^\[\]\n]{{0,300}})\]\(({REFERENCE.pattern})\)|({REFERENCE.pattern})")

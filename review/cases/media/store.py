@@ -13,7 +13,7 @@ from judgegov.base.db import Lock, any_of, lock
 from review.cases.content import Content
 from review.cases.media.models import MediumUse, StoredMedium
 from review.cases.media.reading import Arrived
-from review.cases.media.references import BARE, REFERENCE, SIGN, Kept, Shelf
+from review.cases.media.references import BARE, ORIGINAL, REFERENCE, SIGN, Kept, Shelf
 
 
 def find_kept(workspace_id: int, digest: str) -> Kept | None:
@@ -56,7 +56,8 @@ def shelves_of(case_ids: Iterable[int]) -> dict[int, Shelf]:
     if not (wanted := list(case_ids)):
         return {}
     uses = list(MediumUse.stored.filter(any_of("case_id", wanted)).order_by("id").values_list("case_id", "medium_id"))
-    rows = StoredMedium.objects.filter(any_of("id", {pk for _, pk in uses})).values_list("id", *Kept._fields)
+    shown = StoredMedium.objects.filter(any_of("id", {pk for _, pk in uses})).exclude(kind=ORIGINAL)
+    rows = shown.values_list("id", *Kept._fields)
     files = {row[0]: Kept._make(row[1:]) for row in rows}
     shelves: dict[int, dict[str, Kept]] = defaultdict(dict)
     for case_id, kept in ((case_id, files[pk]) for case_id, pk in uses if pk in files):

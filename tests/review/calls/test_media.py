@@ -98,6 +98,7 @@ def test_a_pdf_goes_as_its_text_with_the_pages_that_are_pictures_and_may_be_quot
         (f.showing("c", RED), False, "not marked as seeing"),
         (f.citing("c", f.pdf(f.photo())), False, "not marked as seeing"),
         (f.showing("c", "https://cdn.example/a.png"), True, "does not hold"),
+        (b.record("c", reference=f.asking(f.part("https://cdn.example/a.png"))), True, "does not hold"),
         (f.showing("c", RED[:-20]), True, "can't be shown"),
         (
             b.record("c", input=f.asking({"type": "input_audio", "input_audio": {"data": f.encoded(f.sound())}})),
@@ -106,7 +107,7 @@ def test_a_pdf_goes_as_its_text_with_the_pages_that_are_pictures_and_may_be_quot
         ),
         (f.browsing("c", [RED] * 101), True, "limit of 100"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_judge_that_cannot_get_all_of_a_case_gives_no_verdict(vendor, record, sees, why):
     ws = judged(vendor, record, sees=sees)

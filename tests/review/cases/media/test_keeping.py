@@ -1,14 +1,17 @@
+import base64
 import json
 from datetime import timedelta
 from importlib import import_module
 
 import pytest
 import time_machine
+from click.testing import CliRunner
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.audit.digests import digest_of
+from judgegov.cli.commands import originals
 from review.cases.media.models import StoredMedium
 from review.cases.models import CaseText
 from review.cases.queries import find_case
@@ -89,6 +92,13 @@ def test_a_bad_source_is_refused_by_name(file, problem):
     with pytest.raises(BadRecords) as refusal:
         b.send(b.workspace(), [b.record(context=["Text", {"file": file}])])
     assert f"context[1].file: {problem}" in str(refusal.value.problems[0])
+
+
+@pytest.mark.parametrize("within", ["data:image/jpeg;base64,{}".format, lambda text: json.dumps({"shot": text})])
+def test_base64_in_lines_is_the_same_file(within):
+    ws, bare = b.workspace(), f.image("olive", kind="JPEG")
+    b.send(ws, [b.record(answer=within(base64.encodebytes(f.photo()).decode()))], public="Made up")
+    assert (StoredMedium.objects.get().digest, exported(ws)[0]["answer"]) == (f.digest(bare), within(f.encoded(bare)))
 
 
 def test_a_record_with_too_many_files_is_refused(monkeypatch):
@@ -192,14 +202,30 @@ def test_a_file_goes_with_the_last_case_that_uses_it_and_is_in_no_later_backup(t
     assert in_backup("expired") == [False, False, False, True]
 
 
+def upgrade():
+    apps = MigrationLoader(None).project_state(("media", "0001_files")).apps
+    import_module("review.cases.media.migrations.0002_lift_stored_files").lift(apps, None)
+
+
+def test_the_upgrade_keeps_the_original_of_each_file_that_it_changes_until_the_case_is_erased(tmp_path):
+    ws, photo, scan = b.workspace(), f.photo(), f.photo("TIFF")
+    b.send(ws, [b.record("old")], public="Made up")
+    CaseText.objects.update(input=f.asking(f.part(photo), f.part(RED)), metadata={"scan": f.url(scan, "image/tiff")})
+    upgrade()
+    CliRunner().invoke(originals.command, ["old", str(tmp_path), "--workspace", ws.slug], catch_exceptions=False)
+    assert {each.read_bytes() for each in tmp_path.iterdir()} == {photo, scan}
+    assert [f.encoded(each) in str(exported(ws)) for each in (photo, scan, RED)] == [False, False, True]
+    erase(actor=OPERATOR, workspace=ws, case_ids=[find_case(ws, "old").pk])
+    assert not StoredMedium.objects.exists()
+
+
 def test_files_that_an_earlier_release_stored_inside_a_case_show_and_stay_cleared():
     ws, photo = b.workspace(), f.photo()
     b.send(ws, [b.record("old"), b.record("plain")], rights=["export"])
     case = find_case(ws, "old")
     CaseText.objects.filter(case=case).update(input=f.asking(f.part(photo)))
     Clearance.stored.create(case=case, media=[digest_of(f.encoded(photo))[:32]])
-    apps = MigrationLoader(None).project_state(("media", "0001_files")).apps
-    import_module("review.cases.media.migrations.0002_lift_stored_files").lift(apps, None)
+    upgrade()
     bare = f.image("olive", kind="JPEG")
     assert f"/media/{f.digest(bare)}/" in b.browser(b.member(ws, "admin")).get(f"/w/{ws}/cases/{case.pk}/").text
     assert [each["input"] for each in exported(ws)] == [f.asking(f.part(bare)), "Question plain"]
