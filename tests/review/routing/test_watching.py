@@ -95,5 +95,7 @@ def test_it_is_a_question_for_a_new_workspace_and_the_pages_follow_it():
 
     b.send(made[2], mixed(4))
     assert "only watches" in page.get("/w/c/overview/").text
+    deciders = page.get(reverse("trust-map", args=["c"])).text
+    assert ("Nobody" in deciders, ">People<" in deciders.replace(" ", "")) == (True, False)
     [stream] = current_plan(made[2]).streams(Scenario(cases_per_day=1000, audit_rate=0.05))
     assert stream.reviews_per_day == 50
