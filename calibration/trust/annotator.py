@@ -60,7 +60,7 @@ def _reviews(judge: Judge, sample: Sample) -> QuerySet[Review]:
     drawn = Q(Exists(Routing.objects.filter(case=OuterRef("case"), audit_review=OuterRef("pk"))))
     wanted = {
         "audits": drawn,
-        "imported": Q(kind=Review.Kind.IMPORTED),
+        "imported": Q(kind=Review.Kind.IMPORTED, case__suite_answer=None),
         "escalations": Q(kind=Review.Kind.ESCALATION, case__routing__is_traffic=True) & ~drawn,
     }
     judged = Exists(Judgment.objects.filter(case=OuterRef("case"), judge=judge, run=None))

@@ -12,14 +12,13 @@ from calibration.gold.admission import admit_cases, ensure_set
 from calibration.gold.models import GoldSet
 from calibration.gold.queries import require_unsealed
 from judgegov.base.access.models import Workspace
-from judgegov.base.access.roles import Ability, Actor, can, people_who_can, require
+from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import from_ranges, to_ranges
 from judgegov.base.db import any_of
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.jobs.actions import start_job
 from judgegov.base.jobs.tasks import Work
-from judgegov.base.policies.queries import current
 from review.browse.filters import CaseFilter
 from review.browse.models import BulkAction, Tag
 from review.cases.metadata import ANY, NONE
@@ -29,7 +28,7 @@ from review.cases.suites.models import MAX_INPUTS
 from review.labels.models import Review
 from review.routing.actions import BATCH, put_to_people
 from review.routing.filters import Cases, Conditions
-from review.routing.policy import RoutingPolicy
+from review.routing.queries import require_other_raters
 from review.suites.actions import TOO_MANY, add_cases, may_add
 
 ONE_LINE = r"^[^\x00-\x1f]*$"
@@ -70,9 +69,7 @@ def _checked_name(actor: Actor, workspace: Workspace, request: BulkRequest, coun
     name = request.name
     match request.action:
         case "review":
-            others = people_who_can(Ability.RATE, workspace).exclude(pk=actor.user_id or 0)
-            if can(actor, Ability.RATE, workspace) and others.count() < current(workspace, RoutingPolicy).raters:
-                raise Refused("You have seen these verdicts and can't rate them, which leaves too few reviewers.")
+            require_other_raters(actor, workspace)
             return ""
         case "gold":
             if GoldSet.objects.filter(workspace=workspace, name=name, purpose=GoldSet.Purpose.REPRESENTATIVE).exists():

@@ -13,7 +13,8 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import digest_of, to_ranges
 from judgegov.base.db import any_name, any_of
 from judgegov.base.errors import Refused
-from review.cases.models import CaseText
+from review.cases.media.models import MediumUse
+from review.cases.models import Case, CaseText
 from review.cases.parsing import Problem
 from review.cases.suites.models import MAX_INPUTS, Answer, Fingerprint, Input, Suite
 from review.imports.checking import Incoming
@@ -38,7 +39,21 @@ def join_suites(actor: Actor, workspace: Workspace, new: Sequence[Incoming], kno
             actor, suite, {each.case_id: each.text.input for each in cases if not each.record.release}, anew=True
         )
         fresh |= _add_answers(actor, suite, [each for each in cases if each.record.release])
+    _note_resent(new, known)
     return fresh
+
+
+def _note_resent(new: Sequence[Incoming], known: Sequence[Incoming]) -> None:
+    """A run that gives an earlier run's answer makes no new case, yet its answer is the release's latest."""
+    if not (case_ids := [each.case_id for each in known if each.record.suite and each.record.release]):
+        return
+    answers = Answer.objects.with_time()
+    later = answers.filter(input=OuterRef("input"), case__release=OuterRef("case__release"), at__gt=OuterRef("at"))
+    again = answers.filter(any_of("case_id", case_ids))
+    # One that is among the latest already, perhaps sent again with a verdict, must not push out the others.
+    overtaken = again.filter(Exists(later)).values("input")
+    at = Case.objects.get(pk=new[0].case_id).received_at if new else timezone.now()
+    Answer.objects.filter(any_of("case_id", case_ids), input__in=overtaken).update(resent_at=at)
 
 
 def outside_their_suite(known: Sequence[Incoming]) -> list[Problem]:
@@ -93,12 +108,14 @@ def _add_answers(actor: Actor, suite: Suite, cases: Sequence[Incoming]) -> set[i
 
 
 def _known_inputs(suite: Suite, digests: Collection[str]) -> dict[str, int]:
-    """Input ids by digest. A pipeline is given an input's redacted copy, so that is the input too."""
+    """Input ids by digest. A pipeline is given an input's cleared copy, so that is the input too."""
     prints = Fingerprint.objects.filter(any_name("digest", set(digests)), input__suite=suite)
     known = dict(prints.values_list("digest", "input").distinct())
     if unknown := set(digests) - known.keys():
         cleared = Clearance.objects.filter(case=OuterRef("case")).exclude(redactions={})
-        owners = dict(Fingerprint.objects.filter(Exists(cleared), input__suite=suite).values_list("case", "input"))
+        left_out = MediumUse.stored.filter(case=OuterRef("case"), medium__may_leave=False)
+        changed = Fingerprint.objects.filter(Exists(cleared) | Exists(left_out), input__suite=suite)
+        owners = dict(changed.values_list("case", "input"))
         for case_id, dossier in load_dossiers(owners, with_notes=()).items():
             if (digest := digest_of(Release.of(dossier).content.input)) in unknown:
                 known[digest] = owners[case_id]

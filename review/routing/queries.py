@@ -4,12 +4,16 @@ from django.db.models import Count, Exists, Func, OuterRef, Q, QuerySet, TextFie
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.access.roles import Ability, Actor, can, people_who_can
+from judgegov.base.errors import Refused
+from judgegov.base.policies.queries import current
 from review.authority.state import Authority
 from review.cases.models import Case, readable
 from review.cases.slices import Slice, steps_up_to
 from review.labels.models import UNFINISHED, Review
 from review.labels.reasons import OUTAGE_REASONS, WANT_OF_A_VERDICT, Reason
 from review.routing.models import Routing
+from review.routing.policy import RoutingPolicy
 
 
 def traffic(workspace: Workspace) -> QuerySet[Case]:
@@ -30,6 +34,13 @@ def status(workspace: Workspace) -> dict[str, Any]:
     reasons = dict(by_reason.values_list("reason").annotate(cases=Count("pk")).order_by("-cases", "reason"))
     pending = counts["cases"] - counts["decided_by_judge"] - counts["decided_by_people"]
     return {**counts, "pending": pending, "reasons": reasons, "auto_pass": Authority(workspace).state}
+
+
+def require_other_raters(actor: Actor, workspace: Workspace) -> None:
+    """Before someone sends people a case whose verdict they have seen."""
+    others = people_who_can(Ability.RATE, workspace).exclude(pk=actor.user_id or 0)
+    if can(actor, Ability.RATE, workspace) and others.count() < current(workspace, RoutingPolicy).raters:
+        raise Refused("You have seen these verdicts and can't rate them, which leaves too few reviewers.")
 
 
 def _pending(workspace: Workspace) -> QuerySet[Routing]:

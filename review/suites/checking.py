@@ -101,10 +101,12 @@ def address_of(suite: Suite, request: SuiteCheckRequest) -> str:
 def conclusion_of(rows: Sequence[Row], request: SuiteCheckRequest) -> str:
     """It names no release, so it holds nobody's text."""
     counts, major = Counter(row.state for row in rows), sum(row.is_major for row in rows)
-    regressed, waiting, missing = counts[State.REGRESSED], counts[State.WAITING], counts[State.MISSING]
+    regressed, missing = counts[State.REGRESSED], counts[State.MISSING]
+    unmatched = sum(row.lacks_baseline for row in rows)
+    waiting = counts[State.WAITING] - unmatched
     lost = f"{regressed:,} of {len(rows):,} input{pluralize(len(rows))} regressed"
     failing = counts[State.FAILING]
-    others = f" {failing:,} that had not passed before fail{pluralize(failing, 's,')}." if failing else ""
+    others = f" {failing:,} that had failed before still fail{pluralize(failing, 's,')}." if failing else ""
     match result_of(rows, request.allow):
         case "fail" if major:
             return f"The release is worse: {lost}, {major:,} with a major failure."
@@ -117,6 +119,7 @@ def conclusion_of(rows: Sequence[Row], request: SuiteCheckRequest) -> str:
     causes = {
         f"{waiting:,} changed answer{pluralize(waiting, ' waits,s wait')} for a decision": waiting,
         f"the release has not answered {missing:,} input{pluralize(missing)}": missing,
+        f"it fails {unmatched:,} input{pluralize(unmatched)} on which the earlier release has yet to be run": unmatched,
         "the suite has no inputs": not rows,
     }
     return f"It is too early to tell: {', and '.join(cause for cause, holds in causes.items() if holds)}."

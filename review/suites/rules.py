@@ -14,7 +14,7 @@ class State(StrEnum):
     REGRESSED = "regressed"
     WAITING = "waiting"
     MISSING = "missing"
-    FAILING = "failing"  # B fails it, and A did not pass it either.
+    FAILING = "failing"  # B fails it, as A did.
     FIXED = "fixed"
     PASSING = "passing"
     UNCHANGED = "unchanged"
@@ -32,6 +32,7 @@ class Tested:
     decided_on: int | None = None  # The case that holds that decision.
     by_people: bool = False
     major: bool = False
+    is_disputed: bool = False  # The judge passed this text once, and has failed it since.
 
     def is_same_as(self, other: "Tested") -> bool:
         return (self.first, self.failed_at_source) == (other.first, other.failed_at_source)
@@ -52,13 +53,18 @@ class Row:
             return State.UNCHANGED
         if b.outcome == "pass":
             return State.FIXED if a and a.outcome == "fail" else State.PASSING
-        if b.outcome is None or (a and a.outcome is None):
+        if b.outcome is None or a is None or a.outcome is None:
             return State.WAITING
-        return State.REGRESSED if a and a.outcome == "pass" else State.FAILING
+        return State.REGRESSED if a.outcome == "pass" else State.FAILING
 
     @property
     def is_major(self) -> bool:
         return self.state == State.REGRESSED and bool(self.b and self.b.major)
+
+    @property
+    def lacks_baseline(self) -> bool:
+        """B fails an input that A never answered, so nobody knows whether that is a step back."""
+        return self.a is None and bool(self.b and self.b.outcome == "fail")
 
     @property
     def undecided(self) -> list[Tested]:

@@ -1,8 +1,11 @@
 """A suite holds no text. Its inputs and answers are cases, so rights, the scan, retention and erasure reach them."""
 
+from typing import Any
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -42,6 +45,12 @@ class Fingerprint(Erasable):
     digest = models.TextField(db_index=True)
 
 
+class AnswerQuerySet(QuerySet["Answer"]):
+    def with_time(self) -> QuerySet[Any]:
+        """Each with `at`, when its release last gave it."""
+        return self.annotate(at=Coalesce("resent_at", "case__received_at"))
+
+
 class Answer(models.Model):
     """A release's answer to an input."""
 
@@ -50,6 +59,9 @@ class Answer(models.Model):
     first = models.ForeignKey(
         Case, models.PROTECT, related_name="+", help_text="The first case with this very text, whose decision it keeps."
     )
+    resent_at = models.DateTimeField(null=True, help_text="When a later run of its release gave this answer again.")
+
+    objects = AnswerQuerySet.as_manager()
 
 
 def with_copies(cases: QuerySet[Case]) -> QuerySet[Case]:

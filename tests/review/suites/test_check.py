@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from calibration.trust.basis import current_basis
 from calibration.trust.labels import with_labels
 from judgegov.base.access.roles import OPERATOR
-from judgegov.base.errors import NotFound
+from judgegov.base.errors import NotFound, Refused
 from review.authority.gate import trust_provisionally
 from review.authority.stops import suspend
 from review.calls.models import Call
@@ -21,6 +21,7 @@ from review.suites import rules
 from review.suites.asking import ask_people_to_look
 from review.suites.queries import find_suite
 from tests import builders as b
+from tests import files as f
 from tests.judging import called_judge, send_and_judge
 from tests.review.suites.scenes import answer, check, regressing, release, with_people
 from tests.vendor import Vendor
@@ -97,6 +98,59 @@ def test_a_missing_input_waits_and_a_release_can_be_run_again():
         check(ws, "v1", "v3")
 
 
+def test_failing_an_input_that_the_earlier_release_never_answered_is_no_pass():
+    ws = b.workspace()
+    b.send(ws, [*release("v1", 1), answer("v2", 0), answer("v2", 1, "Wrong", "fail"), answer("v2", 2)])
+    found = check(ws, "v1", "v2")
+    assert (found.result, found.waiting, with_people(ws)) == ("insufficient_evidence", ["v2-1"], [])
+    b.send(ws, [answer("v1", 1)])
+    assert check(ws, "v1", "v2").regressed == ["v2-1"]
+
+
+def test_the_run_that_was_sent_last_counts_though_it_repeats_an_earlier_one():
+    b.send(ws := b.workspace(), release("v1", 2))
+    for broken in (1, 0, 1, 0):
+        b.send(ws, [each | {"id": ""} for each in release("v2", 2, broken=broken)])
+        assert len(check(ws, "v1", "v2").regressed) == broken
+
+
+def test_one_of_several_answers_that_is_sent_again_hides_no_other():
+    b.send(ws := b.workspace(), [answer("v1", 0), answer("v2", 0, "Wrong", "fail"), answer("v2", 0, id="twin")])
+    b.send(ws, [answer("v2", 0, id="twin")])
+    assert check(ws, "v1", "v2").regressed == ["v2-0"]
+
+
+@pytest.mark.parametrize("people", ["pass", "fail"])
+@pytest.mark.parametrize("judge", ["live", "lint"])
+def test_a_changed_answer_that_was_passed_once_and_is_failed_now_waits_for_people(judge, people):
+    ws = b.workspace(raters=1)
+    b.send(ws, release("v1", 1) + release("v2", 1, broken=1, verdict="pass"))
+    b.send(ws, [answer("v3", 0, "Wrong", judgments=[{"judge": judge, "verdict": "fail"}], checked_by=["lint"])])
+    assert (check(ws, "v2", "v3").result, with_people(ws)) == ("pass", [])
+    for _ in range(2):
+        assert (check(ws, "v1", "v3").waiting, with_people(ws)) == (["v3-0"], ["v2-0"])
+    b.drain(ws, [b.member(ws, "reviewer")], people)
+    assert check(ws, "v1", "v3").result == people
+
+
+def test_whoever_saw_a_verdict_and_asks_people_to_look_does_not_rate_it():
+    suite = regressing(ws := b.workspace(raters=1))
+    asked = {"actor": b.member(ws, "reviewer", "admin"), "suite": suite, "case_id": find_case(ws, "v2-0").pk}
+    with pytest.raises(Refused, match="too few reviewers"):
+        ask_people_to_look(**asked)
+    colleague = b.member(ws, "reviewer")
+    ask_people_to_look(**asked)
+    assert [bool(b.rate_next(each, ws, "fail")) for each in (asked["actor"], colleague)] == [False, True]
+
+
+def test_an_input_whose_photo_may_not_leave_is_known_by_the_copy_that_does():
+    ws, asked = b.workspace(), f.asking(f.part(f.photo("TIFF")))
+    b.send(ws, [{"suite": "smoke", "input": asked, "answer": ""}], public="made up")
+    [listed] = b.api(b.member(ws, "pipeline")).get(f"/api/v1/workspaces/{ws}/suites/smoke/inputs/").json()["results"]
+    b.send(ws, [answer(name, 0, **listed["record"]) for name in ("v1", "v2")])
+    assert (check(ws, "v1", "v2").result, find_suite(ws, "smoke").size) == ("pass", 1)
+
+
 def test_a_repeated_answer_stands_for_itself_when_the_first_is_unjudged_or_erased():
     ws = b.workspace()
     b.send(ws, release("v1", 2) + release("unjudged", 2, broken=2, verdict=None))
@@ -147,6 +201,6 @@ answers = st.builds(
 @given(st.lists(answers, max_size=2), st.lists(answers, max_size=2))
 def test_it_passes_only_if_each_changed_answer_passes_or_nothing_could_have_passed_before(earlier, later):
     changed = [each for each in later if each.first not in {before.first for before in earlier}]
-    failed_before = all(before.outcome == "fail" for before in earlier)
+    failed_before = bool(earlier) and all(before.outcome == "fail" for before in earlier)
     fine = all(each.outcome == "pass" or (each.outcome == "fail" and failed_before) for each in changed)
     assert (rules.result_of(rules.rows_for(1, earlier, later), 0) == "pass") == (bool(later) and fine)
