@@ -9,6 +9,7 @@ from django.db.models import F, Max, Min, Sum
 from django.utils import timezone
 
 from calibration.quality import checking
+from calibration.quality.erasing import forget_erased_names
 from calibration.quality.models import Fall, Watch
 from calibration.quality.rates import QualityRate, rate_of
 from calibration.quality.scope import MARKS, day_of, judges_marks, routed, said_of
@@ -41,6 +42,7 @@ def watch(workspace: Workspace) -> None:
     known, _ = Watch.objects.get_or_create(workspace=workspace)
     if known.last_event == last_event and not workspace.falls.open().filter(state=Fall.State.SUSPECTED).exists():
         return
+    forget_erased_names(workspace)
     recent, newest = None, routed(workspace).aggregate(last_day=Max(day_of("case__")), last_case=Max("case"))
     if newest["last_day"]:
         days = _judged_days(workspace, newest["last_day"])

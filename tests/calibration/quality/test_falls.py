@@ -13,6 +13,7 @@ from judgegov.base.inbox.models import Notice
 from judgegov.webhooks.actions import add_webhook
 from judgegov.webhooks.feed import collect
 from judgegov.workspaces.actions import create_workspace
+from review.cases.models import Case
 from review.labels.models import Review
 from review.privacy.erasure import erase
 from review.routing.policy import RoutingPolicy
@@ -64,6 +65,25 @@ def test_the_fall_in_billing_is_confirmed_with_under_500_labels_among_4800_cases
     assert ("callout bad" in overview, "callout good" in overview) == (True, False)
     recent, falls = app_quality(ws)
     assert (recent.pass_rate, falls) == (pytest.approx(0.85, abs=0.06), [fall])
+
+
+def test_a_name_that_erasure_replaced_leaves_the_fall_and_what_was_told_of_it():
+    traffic, name = watched(), "jo@example.com"
+    hook = add_webhook(actor=OPERATOR, workspace=(ws := traffic.ws), url="http://127.0.0.1:9/", topics=["quality.fell"])
+    traffic.send([9, 8, 5], 60, ["cards"])
+    traffic.send([9, 8], 60, [name])
+    traffic.send([5], 80, [name], pass_rate=0.25)
+    traffic.watch_and_rate()
+    seal()
+    collect()
+
+    def where_it_stands():
+        return [name in str(list(rows.values())) for rows in (ws.falls, Notice.objects, hook.messages)]
+
+    assert where_it_stands() == [True] * 3
+    erase(actor=OPERATOR, workspace=ws, case_ids=list(Case.objects.filter(domain=name).values_list("pk", flat=True)))
+    watch(ws)
+    assert where_it_stands() == [False] * 3
 
 
 def test_the_sample_goes_ahead_of_a_backlog_where_people_decide_every_case():
