@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from calibration.gold.admission import Admission, admit_cases, ensure_set
 from calibration.gold.models import GoldSet
 from calibration.kinds.examples import take_examples
-from calibration.kinds.queries import answered, answers, criterion_of, gold_name
+from calibration.kinds.queries import answered, answers, criterion_of, gold_name, held_back
 from calibration.runs.actions import request_calibration
 from calibration.runs.models import CalibrationRequest
 from judgegov.base.access.roles import Ability, Actor, require
@@ -31,10 +31,12 @@ from review.criteria.table import Criterion, Text
 from review.judges.models import Judge
 from review.judges.queries import find_judge
 from review.labels.models import Rating, Review, Seat
-from review.notes.actions import refuse_personal_data
 from review.notes.models import FailureKind
 from review.notes.queries import find_kind
 from review.notes.reading import leave_out_of_shares
+from review.privacy.clearing import clear
+from review.privacy.policy import refuse_personal_data
+from review.privacy.release import PERSONAL_DATA
 from review.rating.in_order import claim_first, open_to
 from review.teams.actions import follow_criteria
 
@@ -141,6 +143,15 @@ def claim_next_to_ask(*, actor: Actor, kind: FailureKind) -> Seat | None:
     if seat := claim_first(actor, kind.workspace, to_be_asked(actor, kind), "kind.case_drawn"):
         leave_out_of_shares(kind.workspace, seat)
     return seat
+
+
+def redact_answered(*, actor: Actor, kind: FailureKind) -> int:
+    """Accept the redacted copy of each answered case that the scan holds back. Returns how many those are."""
+    require(actor, Ability.ADMINISTER, kind.workspace)
+    case_ids = [case_id for case_id, (cause, _) in held_back(kind, answers(kind)).items() if cause == PERSONAL_DATA]
+    for case in Case.objects.filter(any_of("id", case_ids)).select_related("workspace"):
+        clear(actor=actor, case=case, redact_findings=True)
+    return len(case_ids)
 
 
 def calibrate_on_answers(*, actor: Actor, kind: FailureKind) -> tuple[CalibrationRequest, Admission]:

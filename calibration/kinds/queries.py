@@ -1,15 +1,19 @@
 """What people have answered on a kind's criterion."""
 
+from collections.abc import Collection
+
 from django.db.models import Exists, OuterRef, QuerySet
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Conflict
+from review.cases.models import Purpose
 from review.criteria.queries import current_criteria
 from review.criteria.table import Criterion
 from review.judges.homework import homework_among
 from review.labels.by_criterion import CriterionLabels
 from review.labels.models import Rating, Review, ReviewQuerySet
 from review.notes.models import FailureKind
+from review.privacy.release import release
 
 
 def criterion_of(kind: FailureKind) -> Criterion:
@@ -45,3 +49,15 @@ def answers(kind: FailureKind) -> dict[int, str]:
     said = CriterionLabels(dict(settled.values_list("case_id", "resolution"))).on(criterion)
     homework = homework_among(said, kind.judge)
     return {case_id: verdict for case_id, verdict in said.items() if case_id not in homework}
+
+
+def held_back(kind: FailureKind, case_ids: Collection[int]) -> dict[int, tuple[str, str]]:
+    """Those that a calibration of its judge would leave out, each with the cause and the use that is refused."""
+    assert kind.judge
+    purposes = [Purpose.EXTERNAL, Purpose.GOLD] if kind.judge.external else [Purpose.GOLD]
+    return {
+        case_id: (each.cause, purpose)
+        for purpose in purposes
+        for case_id, each in release(kind.workspace, case_ids, purpose).items()
+        if each.cause
+    }

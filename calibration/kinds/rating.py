@@ -35,6 +35,7 @@ def next_case(request: Request, workspace: Workspace, pk: int | None = None, don
         return HttpResponseClientRedirect(onward) if request.htmx else redirect(onward)
     context = rate.seat_context(request, workspace, seat, done, criterion_of(kind).key if kind else "")
     context |= {"heading": "Yes or no" if kind else "Read and note", "url": f"{here}{seat.pk}/"}
+    context["fails_by_note"] = not (kind or context["noting"] or workspace.is_pairwise)
     context["back"] = can(actor, Ability.READ, workspace) and back
     if question := context["question"]:  # The buttons say yes and no, so how to score it would only confuse.
         explanation = question.description.removesuffix(SCORING).strip()

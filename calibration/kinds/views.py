@@ -8,8 +8,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
-from calibration.kinds.actions import KindJudgeRequest, calibrate_on_answers, make_judge
-from calibration.kinds.queries import answers, awaiting_others
+from calibration.kinds.actions import KindJudgeRequest, calibrate_on_answers, make_judge, redact_answered
+from calibration.kinds.queries import answers, awaiting_others, held_back
 from calibration.runs.queries import calibrations_of
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused, without_flags
@@ -17,7 +17,6 @@ from judgegov.base.ui.inputs import InputForm
 from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.authority.state import Authority
 from review.calls.keys import allowed_key_variables
-from review.cases.models import Purpose
 from review.criteria.queries import current_criteria
 from review.judges.queries import find_judge
 from review.labels.models import RatingText
@@ -26,7 +25,7 @@ from review.notes.counting import Tally
 from review.notes.models import FailureKind
 from review.notes.queries import find_kind, in_kind, notes_of, unsorted
 from review.notes.reading import traffic_of
-from review.privacy.release import release, remedy
+from review.privacy.release import PERSONAL_DATA, remedy
 
 NOTES_A_PAGE = 50
 ENOUGH_ANSWERS = 30
@@ -131,14 +130,15 @@ def kind(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
 
 def _answers_so_far(kind: FailureKind) -> dict[str, Any]:
     said = answers(kind)
-    causes = Counter(each.cause for each in release(kind.workspace, said, Purpose.GOLD).values() if each.cause)
+    causes = Counter(held_back(kind, said).values())
     return {
         "all": len(said),
         "yes": list(said.values()).count("fail"),
         "waiting": awaiting_others(kind),
         "held_back": causes.total(),
-        "causes": [cause.replace("_", " ") for cause in causes],
-        "remedies": [without_flags(remedy(cause, Purpose.GOLD)) for cause in causes],
+        "causes": sorted({cause.replace("_", " ") for cause, _ in causes}),
+        "remedies": sorted({without_flags(remedy(*each)) for each in causes}),
+        "personal": sum(count for (cause, _), count in causes.items() if cause == PERSONAL_DATA),
     }
 
 
@@ -155,7 +155,10 @@ def _change(request: Request, kind: FailureKind, listed: QuerySet[RatingText]) -
         case "delete":
             actions.delete_kind(actor=actor, kind=kind)
             return redirect("notes", workspace.slug)
-        case "calibrate":
+        case "calibrate" | "redact" as asked:
+            if asked == "redact":
+                redacted = redact_answered(actor=actor, kind=kind)
+                messages.success(request, f"Redacted the findings in {redacted:,} case{pluralize(redacted)}.")
             made, admission = calibrate_on_answers(actor=actor, kind=kind)
             for line in admission.advice():
                 messages.warning(request, without_flags(line))

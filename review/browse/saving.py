@@ -18,8 +18,9 @@ from judgegov.base.policies.queries import current
 from review.browse.bulk import ONE_LINE, Selection
 from review.browse.filters import CaseFilter
 from review.browse.models import SavedView
+from review.privacy.policy import refuse_personal_data
 from review.queue.capacity import FIRST_LOAD, WINDOW, recent_pace
-from review.routing.filters import Conditions, check_rule
+from review.routing.filters import Conditions, check_keepable, check_rule
 from review.routing.policy import OwnRule, RoutingPolicy
 from review.routing.queries import traffic
 
@@ -36,6 +37,8 @@ def save_view(*, actor: Actor, workspace: Workspace, request: ViewRequest) -> Sa
     """One of the same name is replaced."""
     require(actor, Ability.MANAGE, workspace)
     CaseFilter.checked(request.filter, workspace)
+    check_keepable(request.filter, workspace)
+    refuse_personal_data(workspace, request.name, "name")
     if workspace.saved_views.exclude(name=request.name).count() >= MOST_VIEWS:
         raise Refused(f"A workspace keeps at most {MOST_VIEWS} views. Delete one first.")
     values = {"filter": request.filter, "created_by": actor.user}

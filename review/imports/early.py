@@ -41,10 +41,14 @@ def keep_early(workspace: Workspace, early: Sequence[Incoming]) -> None:
 
 
 def take_early(workspace: Workspace, table: Table, arrived: Mapping[str, Incoming]) -> None:
-    """Move what waited for these cases into their records, ahead of what the records say themselves."""
+    """Move what waited for these cases into their records, ahead of what the records say themselves.
+
+    Metadata ends up as if the case had come first, so its own `"feedback": null` undoes no thumbs-down.
+    """
     if not (waiting := [pk for (pk,) in _waiting_for(workspace.pk, arrived)]):
         return
     scores = EarlyScore.objects.filter(any_of("id", waiting))
+    metadata: dict[str, dict[str, Any]] = {}
     for early in scores.order_by("-pk"):
         record = arrived[early.external_id].record
         said = CaseRecord.model_validate({"id": record.id, "input": "", "answer": "", **early.added})
@@ -53,9 +57,13 @@ def take_early(workspace: Workspace, table: Table, arrived: Mapping[str, Incomin
         # The criteria may have changed while it waited.
         labels = [each for each in said.labels if not any(misfits(each, table, pairwise=workspace.is_pairwise))]
         Tally.objects.add(workspace, {Arrival.UNCLEAR_SCORE: len(said.labels) - len(labels)})
-        record.labels, record.metadata = labels + record.labels, said.metadata | record.metadata
+        record.labels = labels + record.labels
+        metadata[early.external_id] = said.metadata | metadata.get(early.external_id, {})
         record.failed_at_source |= said.failed_at_source
         record.checked_by = sorted({*record.checked_by, *said.checked_by})
+    for name, waited in metadata.items():
+        record = arrived[name].record
+        record.metadata = waited | record.metadata if arrived[name].only_adds else record.metadata | waited
     scores.delete()
 
 

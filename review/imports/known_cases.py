@@ -90,7 +90,7 @@ def add_metadata(actor: Actor, workspace: Workspace, known: Sequence[Incoming]) 
         if new := {
             key: value
             for key, value in sent[text.case_id].items()
-            if not any(key in old and old[key] == value for old in versions)
+            if not any(key in old and _is_same(old[key], value) for old in versions)
         }:
             text.metadata |= new
             changed.append(text)
@@ -98,6 +98,11 @@ def add_metadata(actor: Actor, workspace: Workspace, known: Sequence[Incoming]) 
         CaseText.stored.bulk_update(changed, ["metadata"], batch_size=200)
         record(actor, "cases.metadata_added", workspace, case_ids=to_ranges(text.case_id for text in changed))
     return [text.case_id for text in changed]
+
+
+def _is_same(old: object, new: object) -> bool:
+    """To Python, false is 0. To a filter it is not."""
+    return old == new and isinstance(old, bool) == isinstance(new, bool)
 
 
 def note_failures(actor: Actor, workspace: Workspace, cases: Sequence[Incoming]) -> list[int]:

@@ -12,12 +12,11 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import Lock, any_of, giving_way, lock
 from judgegov.base.errors import Conflict, NotFound, Refused
-from judgegov.base.policies.queries import current
 from review.cases.queries import lock_cases
 from review.labels.models import RatingText
 from review.notes.models import FailureKind, SortedNote
 from review.notes.queries import find_kind, notes_of
-from review.privacy.policy import ScanPolicy
+from review.privacy.policy import refuse_personal_data
 
 MAX_NAME = 100
 MOST_KINDS = 100
@@ -137,8 +136,3 @@ def _one_line(name: str) -> str:
 def _checked_name(workspace: Workspace, name: str) -> str:
     refuse_personal_data(workspace, name := _one_line(name), "name")
     return name
-
-
-def refuse_personal_data(workspace: Workspace, text: str, field: str) -> None:
-    if current(workspace, ScanPolicy).scanner().spans(text):
-        raise Refused(f"The {field} seems to hold personal data, and no erasure would reach it there.", field=field)

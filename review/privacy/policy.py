@@ -5,7 +5,9 @@ from django.conf import settings
 from pydantic import Field, StringConstraints, model_validator
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.errors import Refused
 from judgegov.base.journal import Entry, PatternsEntry
+from judgegov.base.policies.queries import current
 from judgegov.base.policies.schema import Part, Policy
 from review.cases.patterns import Pattern
 from review.privacy.scanner import Scanner
@@ -44,3 +46,8 @@ class ScanPolicy(Policy):
 
     def scanner(self) -> Scanner:
         return Scanner({each.name: each.pattern for each in self.patterns}, settings.NAME_MODEL)
+
+
+def refuse_personal_data(workspace: Workspace, text: str, field: str) -> None:
+    if current(workspace, ScanPolicy).scanner().spans(text):
+        raise Refused(f"The {field} seems to hold personal data, and no erasure would reach it there.", field=field)

@@ -80,6 +80,8 @@ class Queue(WorkspaceView):
         listing = QueueFilter(self.request.query_params, reviews, actor=self.actor, workspace=self.workspace)
         if not listing.is_valid():
             raise ValidationError(listing.errors)
+        if behind := listing.unsearched():
+            self.headers["Unsearched-Cases"] = str(behind)
         return self.linked(describe(self.actor, self.workspace, self.paginate(listing.qs)))
 
 

@@ -15,7 +15,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
 from judgegov.base.db import any_of
 from review.cases.models import Impact
-from review.cases.search.queries import matching
+from review.cases.search.queries import matching, unsearched
 from review.labels.blindness import masked, masked_among
 from review.labels.models import UNFINISHED, Review, Seat
 from review.labels.reasons import Reason
@@ -50,6 +50,10 @@ class QueueFilter(filters.FilterSet):
 
     def search(self, reviews: QuerySet[Review], name: str, text: str) -> QuerySet[Review]:
         return reviews.filter(matching(self.workspace, text, "case__"), case__sealed=False)
+
+    def unsearched(self) -> int:
+        """How many cases the search for words left out, because the index has yet to reach them."""
+        return unsearched(self.workspace) if self.is_valid() and self.form.cleaned_data["q"] else 0
 
     def needing(self, reviews: QuerySet[Review], name: str, attention: str) -> QuerySet[Review]:
         if attention == "overdue":

@@ -13,7 +13,7 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
-from judgegov.base.errors import Refused
+from judgegov.base.errors import Conflict, Refused
 from judgegov.base.ui import charts
 from judgegov.base.ui.inputs import InputForm
 from judgegov.base.ui.pages import Request, paginate
@@ -53,6 +53,7 @@ def queue(request: Request, workspace: Workspace) -> HttpResponse:
         "only_front": front is not None,
         "ageing": charts.columns("Reviews by age", ["In time", "Overdue"], ages, tones=["info", "bad"], height=110),
         "filters": listing.form,
+        "unsearched": listing.unsearched(),
         "page": found,
         "reviews": describe(request.actor, workspace, found.rows),
         "reviewers": queries.assignable(workspace),
@@ -67,6 +68,8 @@ def _change(request: Request, workspace: Workspace, listing: QueueFilter) -> Non
     if not listing.is_valid():
         raise Refused("Mend the filters first.")
     if form.cleaned_data["all_matching"]:
+        if behind := listing.unsearched():
+            raise Conflict(f"The search has yet to reach {behind:,} cases. Try again when it has.")
         ids = list(listing.qs.values_list("id", flat=True))
     else:
         ids = [int(each) for each in request.POST.getlist("ids") if each.isdecimal() and len(each) < 19]

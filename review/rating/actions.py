@@ -100,7 +100,8 @@ def submit_rating(
 def _check_marks(actor: Actor, review: Review, answer: LabelRecord, *, from_page: bool) -> None:
     """As with scores, a program may give none. One bad claim settles the verdict, but good ones vouch for the rest."""
     marked = [*(claim["quote"] for claim in answer.claims), *_no_claims(answer)]
-    if from_page or (marked and not bad_claims(answer.claims)):
+    by_note = answer.verdict == "fail" and answer.reason.strip() and not (answer.scores or marked)
+    if (from_page and not by_note) or (marked and not bad_claims(answer.claims)):
         check_sentences([each.quote for each in material_for(actor, review.pk).sentences[:MAX_CLAIMS]], marked)
 
 

@@ -26,6 +26,7 @@ from review.cases.search.queries import matching, matching_among
 from review.cases.slices import Traits
 from review.criteria.queries import current_criteria
 from review.judges.models import Judgment
+from review.privacy.policy import refuse_personal_data
 
 Cases = QuerySet[Case]
 METADATA, ANY_METADATA = "metadata.", "metadata.KEY"
@@ -135,7 +136,7 @@ class RuleFilter(filters.FilterSet):
 
     def search(self, cases: Cases, name: str, value: str) -> Cases:
         if self.among is None:
-            return cases.filter(matching(self.workspace, value, quick=True))
+            return cases.filter(matching(self.workspace, value))
         return cases.filter(matching_among(self.among, value))
 
     def holding(self, cases: Cases, name: str, value: str) -> Cases:
@@ -156,7 +157,9 @@ class RuleFilter(filters.FilterSet):
         )
 
     def by_metadata(self, cases: Cases, name: str, value: str) -> Cases:
-        return cases.filter(with_metadata(name.removeprefix(METADATA), value), readable(timezone.now()))
+        """A rule must not let "Down" through for "down"."""
+        holding = with_metadata(name.removeprefix(METADATA), value, any_case=self.among is not None)
+        return cases.filter(holding, readable(timezone.now()))
 
     def by_tool(self, cases: Cases, name: str, value: str) -> Cases:
         return cases.filter(calling(value), readable(timezone.now()))
@@ -188,6 +191,14 @@ def check_rule(conditions: Mapping[str, str], workspace: Workspace) -> None:
     if not conditions:
         raise Refused("A rule needs at least one condition.", field="filter")
     RuleFilter.checked(conditions, workspace)
+    check_keepable(conditions, workspace)
+
+
+def check_keepable(conditions: Mapping[str, str], workspace: Workspace) -> None:
+    """The filter of a rule or a view outlives the cases that it matches."""
+    for name, value in conditions.items():
+        if name != "ids":
+            refuse_personal_data(workspace, f"{name}: {value}", "filter")
 
 
 def matched(

@@ -14,6 +14,7 @@ from review.cases.slices import Dimension
 from review.judges.lineage import DEFAULT_LINEAGES, Lineage
 from review.judges.models import Grant
 from review.labels.deadlines import MAX_PRIORITY
+from review.privacy.policy import refuse_personal_data
 from review.routing.filters import Conditions, check_rule
 
 # The rules that a policy can switch, in the order in which a replay adds them.
@@ -130,6 +131,7 @@ class RoutingPolicy(Policy):
         for own in self.own_rules:
             if own not in before.own_rules:
                 check_rule(own.filter, workspace)
+                refuse_personal_data(workspace, own.name, "name")
         if self.risk_rule in (None, before.risk_rule):
             return
         rule = workspace.risk_rules.filter(pk=self.risk_rule or 0).first()

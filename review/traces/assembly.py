@@ -17,6 +17,7 @@ from review.imports.models import Arrival
 from review.traces import dialects, gaps
 from review.traces.conventions import MOST_TAGS
 from review.traces.conversation import conversation, size_of, within
+from review.traces.payloads import listed
 
 HIDDEN = "__REDACTED__"  # What OpenInference sends in place of text that it was told to hide.
 RECORD_FIELDS = ("release", "domain")
@@ -150,7 +151,7 @@ class Trace:
         last, start = self.answered[-1], next((part["at"] for part in self.parts if "at" in part), None)
         about = {name: value for span in (*self.own, last) for name, value in span.get("about", {}).items()}
         about.pop("impact", None)
-        tags = list(dict.fromkeys(tag for span in self.own for tag in span.get("tags", ())))[:MOST_TAGS]
+        tags = self._tags()
         return {
             "id": self.id,
             "messages": messages,
@@ -162,6 +163,16 @@ class Trace:
             **{name: about.pop(name, None) for name in RECORD_FIELDS},
             "metadata": about | ({"tags": tags} if tags else {}),
         }
+
+    def _tags(self, earlier: Iterable[str] = ()) -> list[str]:
+        return list(dict.fromkeys([*earlier, *(tag for span in self.own for tag in span.get("tags", ()))]))[:MOST_TAGS]
+
+    def metadata_beyond(self, stored: Json) -> Json:
+        """What late spans add to a case's metadata: further tags, and keys that it lacks."""
+        about = {name: value for span in self.own for name, value in span.get("about", {}).items()}
+        news = {name: value for name, value in about.items() if name not in (*stored, *RECORD_FIELDS, "impact")}
+        earlier = [str(tag) for tag in listed(stored.get("tags"))]
+        return news | ({"tags": tags} if set(tags := self._tags(earlier)).difference(earlier) else {})
 
     def _messages(self) -> list[Json]:
         def read(call: Json) -> list[Json]:

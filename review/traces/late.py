@@ -60,7 +60,7 @@ def _add(workspace: Workspace, case_ids: Sequence[int]) -> None:
     readable = CaseText.objects.filter(any_of("case_id", case_ids)).only("metadata").in_bulk()
     closed = ClosedTrace.objects.in_bulk(list(readable))
     counts: Counter[Arrival] = Counter()
-    doubted, passes = {}, []
+    doubted, passes, additions = [], [], []
     for trace, _ in late:
         case = cases[trace.id]
         known = closed.get(case.pk)
@@ -68,13 +68,17 @@ def _add(workspace: Workspace, case_ids: Sequence[int]) -> None:
         passes += passes_of_answer(trace, steps, counts)
         if not known:
             counts[Arrival.ID_TAKEN] += bool(trace.parts)
-        elif trace.parts and (said := [*_news(trace, known, steps), *_raise_stakes(case, trace)]):
-            earlier = readable[case.pk].metadata.get("came_late")
-            came_late = [*earlier, *said] if isinstance(earlier, list) else said
-            doubted[case.pk] = {"id": trace.id, "metadata": {"came_late": came_late}}
+        elif trace.parts:
+            metadata = trace.metadata_beyond(readable[case.pk].metadata)
+            if said := [*_news(trace, known, steps), *_raise_stakes(case, trace)]:
+                earlier = readable[case.pk].metadata.get("came_late")
+                metadata["came_late"] = [*earlier, *said] if isinstance(earlier, list) else said
+                doubted.append(case.pk)
+            if metadata:
+                additions.append({"id": trace.id, "metadata": metadata})
     if doubted:
-        doubt_partial(workspace, list(doubted))
-    refused = import_what_fits(SYSTEM, workspace, [*passes, *doubted.values()], Live())
+        doubt_partial(workspace, doubted)
+    refused = import_what_fits(SYSTEM, workspace, [*passes, *additions], Live())
     Piece.objects.filter(any_of("id", (pk for _, pieces in late for pk in pieces))).delete()
     counts.update({Arrival.PARTIAL: len(doubted), Arrival.UNCLEAR_SCORE: sum(at < len(passes) for at in refused)})
     Tally.objects.add(workspace, counts)

@@ -57,3 +57,12 @@ def test_read_note_sort_and_answer(page, sign_in, assert_accessible):
     [counted] = Tally(owner, ws).kinds
     assert (sorted(answers(counted.kind).values()), counted.cases) == (["fail", "pass"], 3)
     assert sum(b.decision(ws, review.case.external_id) == ("pass", "people") for review in ws.reviews.all()) == 1
+
+    page.goto(f"/w/{ws.slug}/notes/rate/")  # Now there is a criterion.
+    expect(page.locator("#answer :focus")).to_be_attached()
+    page.keyboard.press("p")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#answer .problem")).not_to_be_empty()
+    rate(page, "f", note="Slow")
+    noted = RatingText.objects.get(reason="Slow").rating
+    assert (noted.verdict, noted.scores_a) == ("fail", None)

@@ -15,7 +15,7 @@ from review.cases.search.models import SearchEntry
 from review.cases.search.words import ASKED, WORDS, parameters, phrases
 
 MAX_HITS = 10_000
-# Of the cases that the index has yet to reach, a quick search reads only the newest.
+# Of the cases that the index has yet to reach, a search reads only the newest.
 READ_UNINDEXED = 300
 # Words that stand in this many of the newest cases fill a page sooner by reading cases in order than by the index.
 COMMON, PROBE = 5, 1000
@@ -36,10 +36,10 @@ class _Parsed(SearchQuery):
     template = "(%(expressions)s)::tsquery"
 
 
-def matching(workspace: Workspace, query: str, prefix: str = "", *, quick: bool = False) -> Q:
+def matching(workspace: Workspace, query: str, prefix: str = "") -> Q:
     """Cases with this id or else with all of these words. `prefix` leads to the case, such as "case__".
 
-    A `quick` search leaves out the cases that `unsearched` counts.
+    It leaves out the cases that `unsearched` counts.
     """
     asked = {"workspace": workspace.pk, "query": query.strip(), **parameters(query)}
     [(named, behind, among_newest, parsed)] = run(_PROBE, asked).rows
@@ -47,7 +47,7 @@ def matching(workspace: Workspace, query: str, prefix: str = "", *, quick: bool 
         return Q(**{f"{prefix}pk": named})
     words, hits = _Parsed(parsed), []
     if behind:
-        unindexed = _unindexed(workspace)[: READ_UNINDEXED if quick else None]
+        unindexed = _unindexed(workspace)[:READ_UNINDEXED]
         texts = _containing(query.split(), "icontains").filter(any_of("case_id", unindexed))
         hits = list(texts.values_list("case_id", flat=True))
     # Left to itself, the planner would walk the cases from the newest in the hope of soon filling a page.

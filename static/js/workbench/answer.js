@@ -21,6 +21,8 @@ export class AnswerForm {
     // Without criteria, or with one question to answer, a case takes a verdict and a note.
     this.question = bench.querySelector("#question");
     this.noting = !this.rows.length || Boolean(this.question);
+    // While reading and noting, a failure needs only its note, even where there are criteria.
+    this.failsByNote = "failsByNote" in this.form.dataset;
     this.claims = Claims && new Claims(bench, setup.sentences, (problem, finished) => {
       if (problem) return (this.form.querySelector(".problem").textContent = problem);
       this.form.dispatchEvent(new Event("input"));
@@ -30,7 +32,7 @@ export class AnswerForm {
     this.form.addEventListener("input", ({ target }) => {
       if (target.name === "verdict") this.stated = target.value;
       this.refresh();
-      if (this.noting && target.name === "verdict" && target.value !== "pass") this.reason.focus();
+      if (this.takesNote && target.name === "verdict" && target.value !== "pass") this.reason.focus();
     });
     this.question?.addEventListener("input", ({ target }) => this.reply(target.value === "0"));
     this.rows.forEach((row, index) => {
@@ -41,6 +43,15 @@ export class AnswerForm {
 
   get criterion() {
     return this.setup.criteria[this.index];
+  }
+
+  get isFailedByNote() {
+    const marked = this.scored.length || this.claims?.read().length || this.claims?.noClaims.length;
+    return this.failsByNote && this.stated === "fail" && !marked;
+  }
+
+  get takesNote() {
+    return this.noting || this.isFailedByNote;
   }
 
   // Yes fails the case. No says nothing of the rest of it, so the verdict is still to give.
@@ -138,7 +149,7 @@ export class AnswerForm {
   }
 
   get needsReason() {
-    return this.adjudicating || (this.failedCritical.length > 0 && !this.claims?.anyBad);
+    return this.adjudicating || this.isFailedByNote || (this.failedCritical.length > 0 && !this.claims?.anyBad);
   }
 
   get implied() {
@@ -238,6 +249,10 @@ export class AnswerForm {
   // What must be done before submitting, with the focus moved there. An adjudicator need not score.
   missing() {
     const { verdict, criteria, reason } = this.read();
+    if (this.isFailedByNote) {
+      this.reason.focus();
+      return reason.trim() ? null : "Write what went wrong, or score the criteria.";
+    }
     if (this.goToOpenClaim()) return "Mark this sentence, or press Z if it claims nothing.";
     if (!this.pairwise && this.firstUnscored >= 0 && (!this.adjudicating || this.scored.length)) {
       this.goTo(this.firstUnscored);

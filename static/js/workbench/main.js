@@ -161,7 +161,7 @@ function keyOf({ key, code }) {
 // Each returns false to leave the key to the browser.
 function whileTyping(key, { target, shiftKey, repeat }) {
   const scoring = target.type === "number";
-  if (key === "Enter" && answer.noting && target === answer.reason && !shiftKey) repeat || answer.form.requestSubmit();
+  if (key === "Enter" && answer.takesNote && target === answer.reason && !shiftKey) repeat || answer.form.requestSubmit();
   else if (key === "Escape" || (key === "ArrowUp" && target === answer.reason && !target.value)) {
     answer.goTo(answer.index);
     if (target === panes.finder) panes.selectMatch();
@@ -224,7 +224,7 @@ function whileRating(key, event) {
   else if (key === "e") chooseCriterion();
   else if (key === "v") picker.start(event.shiftKey ? -1 : 1, answer.claims?.focused ? answer.claims.passage?.range : null);
   else if (key === "l") answer.claims?.goTo(answer.claims.index);
-  else if (key === "Enter" && answer.noting && !event.target.matches("a, button, summary")) event.repeat || answer.form.requestSubmit();
+  else if (key === "Enter" && answer.takesNote && !event.target.matches("a, button, summary")) event.repeat || answer.form.requestSubmit();
   // Enter on a score would submit the form, and a slip of the finger must not.
   else if (!(key === "Enter" && event.target.matches("input"))) return whileReading(key, event);
 }

@@ -1,7 +1,8 @@
 import pytest
 
+from calibration.gold.queries import usable_cases
 from calibration.kinds.actions import KindJudgeRequest, calibrate_on_answers, make_judge
-from calibration.kinds.queries import answers
+from calibration.kinds.queries import answers, held_back
 from calibration.runs.actions import calibrate, complete
 from calibration.runs.misses import Misses
 from judgegov.base.access.models import Role
@@ -118,6 +119,24 @@ def test_an_answer_that_cannot_be_gold_is_not_dropped_in_silence():
     assert b.browser(owner).get(f"/w/{ws.slug}/notes/kinds/{kind.pk}/").context["asked"]["held_back"] == 1
     [advice] = b.api(owner).post(f"/api/v1/workspaces/{ws.slug}/kinds/{kind.pk}/calibration/").json()["advice"]
     assert "personal data" in advice
+
+    page, gold = f"/w/{ws.slug}/notes/kinds/{kind.pk}/", ws.gold_sets.get()
+    assert b.browser(b.member(ws, Role.EVALUATION_OWNER)).post(page, {"do": "redact"}).status_code == 403
+    b.browser(owner).post(page, {"do": "redact"})
+    assert b.browser(owner).get(page).context["asked"]["held_back"] == 0
+    assert usable_cases(ws.gold_sets.get(pk=gold.pk).latest).count() == 2
+
+
+def test_an_answer_that_an_external_judge_may_not_get_counts_as_held_back():
+    ws, owner = unread(0)
+    kind = a_kind(owner, ws)
+    make_judge(actor=owner, kind=kind, request=NOWHERE)
+    kind.refresh_from_db()
+    label = {"rater": "one", "verdict": "pass", "scores": {"rude": 1}}
+    b.send(ws, [b.record(labels=[label])], rights=["gold"], basis="Ours.")
+    assert held_back(kind, answers(kind)) == {}
+    kind.judge.external = True
+    assert list(held_back(kind, answers(kind)).values()) == [("no_rights", "external")]
 
 
 @pytest.mark.parametrize(("critical", "keeps_deciding"), [(None, True), (True, False)])

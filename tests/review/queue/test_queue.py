@@ -284,3 +284,14 @@ def test_the_page_promises_a_raise_only_where_a_missed_deadline_gives_one(clock,
     watch_deadlines()
     promised = "raises the review" in b.browser(b.member(ws, "admin")).get(f"/w/{ws}/queue/").text
     assert promised == (review_of("late").priority > before) == provisional
+
+
+def test_a_search_says_what_the_index_has_yet_to_reach_and_changes_nothing_in_bulk(monkeypatch):
+    monkeypatch.setattr("review.cases.search.queries.READ_UNINDEXED", 1)
+    admin = b.member(ws := b.workspace(slug="w", provisional=False), "admin")
+    b.send(ws, [b.record(name, input="A refund") for name in ("old", "new")])
+    found = b.api(admin).get("/api/v1/workspaces/w/queue/?q=refund")
+    assert ([each["case"] for each in found.json()["results"]], found["Unsearched-Cases"]) == (["new"], "1")
+    assert "partial" in b.browser(admin).get("/w/w/queue/?q=refund").text
+    b.browser(admin).post("/w/w/queue/?q=refund", {"change": "priority", "priority": 77, "all_matching": "on"})
+    assert not ws.reviews.filter(priority=77).exists()

@@ -83,6 +83,41 @@ def test_a_late_thumbs_down_withdraws_an_approval_and_people_decide():
     assert b.decision(ws, "c") == ("fail", "people")
 
 
+@pytest.mark.parametrize(
+    ("wanted", "before", "late"),
+    [
+        ("down", {}, {"thumb": "DOWN"}),
+        ("Down", {}, {"Thumb": ["down"]}),
+        ("*", {}, {"THUMB": 1}),
+        ("true", {}, {"thumb": "True"}),
+        ("false", {"thumb": 0}, {"thumb": False}),
+        ("Übel", {}, {"thumb": "Übel"}),
+    ],
+)
+def test_late_metadata_meets_a_rule_however_it_is_spelled(wanted, before, late):
+    ws = b.workspace(own_rules=[DOWN | {"filter": {"metadata.thumb": wanted}}])
+    b.send(ws, [b.record("c", metadata=before), b.record("other")])
+    assert b.decision(ws, "c") == ("pass", "judge")
+    b.send(ws, [{"id": "c", "metadata": late}, {"id": "other", "metadata": {"mood": "DOWN"}}])
+    assert (b.decision(ws, "c"), b.decision(ws, "other")) == (None, ("pass", "judge"))
+
+
+def test_a_thumbs_down_that_overtakes_its_case_still_counts():
+    api = b.api(b.member(ws := b.workspace(slug="w", own_rules=[DOWN]), "admin"))
+    for record in ({"id": "c", "metadata": {"thumb": "down"}}, b.record("c", metadata={"thumb": None})):
+        api.post("/api/v1/workspaces/w/cases/", [record], "application/json")
+    assert (b.decision(ws, "c"), b.reasons(ws, "c")) == (None, ["own_rule"])
+
+
+def test_what_erasure_cannot_reach_takes_no_personal_data():
+    api = b.api(b.member(b.workspace(slug="w"), "admin"))
+    for name, user, refused in (("Mine", "a@example.com", True), ("a@example.com", "7", True), ("Mine", "7", False)):
+        kept = {"name": name, "filter": {"metadata.user": user}}
+        rule = api.patch("/api/v1/workspaces/w/policies/routing/", {"own_rules": [kept]}, "application/json")
+        view = api.post("/api/v1/workspaces/w/views/", kept, "application/json")
+        assert (rule.status_code, view.status_code) == ((400, 400) if refused else (200, 201))
+
+
 def test_late_metadata_hastens_a_review_that_is_open():
     ws = b.workspace("pairwise", own_rules=[DOWN])
     b.send(ws, [b.pair("c", ba="b")])

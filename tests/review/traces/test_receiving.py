@@ -17,6 +17,7 @@ from review.imports.actions import import_records
 from review.imports.options import ImportOptions, Live
 from review.imports.policy import IntakePolicy
 from review.privacy.erasure import erase
+from review.routing.policy import RoutingPolicy
 from review.traces import otlp, pieces
 from review.traces.models import Piece
 from tests import builders as b
@@ -146,3 +147,18 @@ def test_reloading_the_connect_page_makes_no_second_token(app):
     before = Token.objects.count()
     assert [client.post(f"/w/{app.ws.slug}/connect/", form).status_code for _ in range(2)] == [200, 302]
     assert Token.objects.count() == before + 1
+
+
+@pytest.mark.parametrize(
+    ("conditions", "late"),
+    [({"metadata.tags": "down"}, {"tag.tags": '["down"]'}), ({"metadata.user": "vip"}, {"user.id": "vip"})],
+)
+def test_metadata_on_a_late_span_meets_an_own_rule(app, conditions, late):
+    b.set_policy(app.ws, RoutingPolicy, own_rules=[{"name": "Mine", "filter": conditions}])
+    app.send(span(1, 1, None, {"tag.tags": '["web"]'}), chat(1, 2, 1))
+    close()
+    app.score(evaluation(1, label="pass"))
+    assert b.decision(app.ws, trace_id(1)) == ("pass", "judge")
+    app.send(span(1, 9, 1, late))
+    assert (b.decision(app.ws, trace_id(1)), b.reasons(app.ws, trace_id(1))) == (None, ["own_rule"])
+    assert "web" in CaseText.objects.get().metadata["tags"]
