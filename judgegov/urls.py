@@ -13,6 +13,7 @@ urlpatterns = [
     path("", include("review.queue.urls")),
     path("", include("review.routing.urls")),
     path("", include("review.suites.urls")),
+    path("", include("review.sync.urls")),
     path("", include("review.traces.urls")),
     path("", include("calibration.agreement.urls")),
     path("", include("calibration.bias.urls")),

@@ -86,6 +86,7 @@ class Lock(IntEnum):
     JUDGMENTS = 7106
     INDEX_HELPER = 7107
     MEDIA = 7108
+    SYNC = 7152
     EDIT = 7160
     TRUST_EVIDENCE = 7170
 

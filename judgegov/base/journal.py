@@ -171,7 +171,15 @@ class WebhookEntry(BaseModel, frozen=True):
     changed_at: datetime
 
 
-_OfAccess = AccessEntry | TokenEntry | PasswordEntry | AuthenticatorEntry | WebhookEntry
+class SyncEntry(BaseModel, frozen=True):
+    """A sync with another tool was changed or deleted."""
+
+    sync: int
+    added_at: datetime
+    changed_at: datetime
+
+
+_OfAccess = AccessEntry | TokenEntry | PasswordEntry | AuthenticatorEntry | WebhookEntry | SyncEntry
 _OfCases = JournalEntry | HoldEntry | ClearanceEntry | RightsEntry | DateEntry | ReversalEntry
 _OfPolicies = PeriodEntry | DefaultRightsEntry | PatternsEntry
 Entry = _OfCases | _OfPolicies | StopEntry | FallbackEntry | _OfAccess | DiscardEntry | TracesEntry

@@ -1,4 +1,4 @@
-"""Which addresses judges and webhooks may call, and the client that calls no others."""
+"""Which addresses judges, webhooks and syncs may call, and the client that calls no others."""
 
 import ipaddress
 import socket

@@ -19,7 +19,6 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import any_of, giving_way
 from judgegov.base.errors import Refused
-from judgegov.checkup.assigning import Setup
 from judgegov.checkup.queries import SET_NAME, Checkup
 from judgegov.workspaces.actions import create_workspace
 from review.authority.gate import appoint_first_judge, may_appoint
@@ -28,6 +27,7 @@ from review.criteria.actions import publish, replace_draft
 from review.criteria.starters import Starter
 from review.criteria.table import parse_table
 from review.imports import uploads
+from review.imports.assigning import Setup
 from review.imports.models import Upload
 from review.imports.options import ImportOptions
 from review.imports.queries import preview
@@ -69,6 +69,12 @@ def begin_checkup(
             transaction.set_rollback(True)
     held = "one answer" if kind == "pairwise" else "two answers"
     raise Refused(f"This file has {held} in each case, which these criteria don't fit. Choose others.", field="starter")
+
+
+def begin_with_pulled_cases(*, actor: Actor, workspace: Workspace) -> None:
+    if not workspace.syncs.filter(traces__case__isnull=False).exists():
+        raise Refused("No case has come from Langfuse or MLflow yet.")
+    ensure_set(actor=actor, workspace=workspace, name=SET_NAME, purpose=GoldSet.Purpose.REPRESENTATIVE)
 
 
 def _free_slug(name: str) -> str:

@@ -10,8 +10,8 @@ from calibration.runs.wording import conclusion, plural
 from calibration.stats.gates import Result
 from calibration.stats.scoring import Figures
 from judgegov.checkup.queries import Checkup
-from judgegov.checkup.survey import is_code
 from review.criteria.table import Criterion
+from review.imports.assigning import is_code
 from review.judges.models import Judge
 from review.teams.sent import assignable
 

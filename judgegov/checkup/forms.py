@@ -2,9 +2,9 @@ from typing import Any
 
 from django import forms
 
-from judgegov.checkup.survey import is_code
 from review.cases.models import Purpose
 from review.criteria.starters import STARTERS
+from review.imports.assigning import is_code
 from review.imports.options import ImportOptions
 from review.imports.queries import UploadPreview
 from review.imports.views import OptionsForm

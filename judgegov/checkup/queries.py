@@ -1,4 +1,4 @@
-"""Where a check stands. It stores nothing of its own: it is a workspace's first file, and a gold set."""
+"""Where a check stands. It stores nothing of its own: it is a gold set, and a first file or what was pulled."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -31,14 +31,21 @@ class Checkup:
         self.gold_set, self.workspace = gold_set, gold_set.workspace
 
     @cached_property
+    def is_of_pulled_cases(self) -> bool:
+        """A check of a file begins before any case has come. This one takes those that had come by then."""
+        return Case.objects.filter(workspace=self.workspace, received_at__lt=self.gold_set.created_at).exists()
+
+    @cached_property
     def upload(self) -> Upload | None:
         """The first that was imported or, until there is one, the latest."""
+        if self.is_of_pulled_cases:
+            return None
         uploads = Upload.objects.filter(workspace=self.workspace).exclude(state=Upload.State.DISCARDED).order_by("pk")
         return uploads.filter(state=Upload.State.IMPORTED).first() or uploads.last()
 
     @property
     def is_imported(self) -> bool:
-        return self.upload is not None and self.upload.state == Upload.State.IMPORTED
+        return self.is_of_pulled_cases or (self.upload is not None and self.upload.state == Upload.State.IMPORTED)
 
     @cached_property
     def judge(self) -> Judge | None:
@@ -57,10 +64,11 @@ class Checkup:
 
     @property
     def cases(self) -> QuerySet[Case]:
-        if not (self.upload and self.is_imported):
+        if not self.is_imported:
             return Case.objects.none()
         own = Case.objects.filter(workspace=self.workspace, routing__is_traffic=True, sealed=False)
-        return own.filter(readable(timezone.now()), received_at__lte=self.upload.touched_at)
+        came_by = self.upload.touched_at if self.upload else self.gold_set.created_at
+        return own.filter(readable(timezone.now()), received_at__lte=came_by)
 
     @property
     def unlabelled(self) -> QuerySet[Case]:

@@ -6,13 +6,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from review.cases.records import JudgmentRecord
-from review.cases.spellings import is_no_verdict, is_verdict
+from review.cases.spellings import is_verdict
+from review.imports.assigning import answers_in, as_row, is_code, subject_of_column
 from review.imports.formats import cells
 from review.imports.formats.columns import IGNORE, KEEP, target_named
 from review.imports.formats.mapping import Column
 from review.imports.formats.opinions import is_a_persons, may_be_a_score, names_a_model, subject_of
-from review.imports.formats.reading import FORMAT_NAMES
 from review.imports.formats.statements import Statement, is_bare_score
 from review.imports.models import Upload
 from review.imports.queries import UploadPreview, preview
@@ -21,20 +20,11 @@ from review.teams.sent import Sent, summary_of
 MOST_PEOPLES_CATEGORIES = 8
 
 
-def is_code(judge: str) -> bool:
-    """A tool's check in code, such as `promptfoo/regex`."""
-    return "/" in judge and judge.partition("/")[0] in (*FORMAT_NAMES, "pydantic-evals")
-
-
-def subject_of_column(column: Column) -> str:
-    return subject_of(column.evaluator or column.name)
-
-
 class Survey:
     """Reads the file's first rows as if its open questions had their likeliest answers, for its author to confirm."""
 
     def __init__(self, upload: Upload) -> None:
-        self.upload, self.as_it_stands = upload, preview(upload)
+        self.upload, self.workspace, self.as_it_stands = upload, upload.workspace, preview(upload)
         columns = self.as_it_stands.columns
         self.people = [each for each in columns if _holds_labels(each)]
         others = [each for each in columns if each not in self.people]
@@ -56,7 +46,7 @@ class Survey:
     def judges(self) -> dict[str, Sent]:
         given = defaultdict(list)
         for said in (said for record in self.guessed.sampled for said in record.judgments or ()):
-            given[said.judge].append(_as_row(said))
+            given[said.judge].append(as_row(said))
         return {name: summary_of(given[name]) for name in sorted(given, key=is_code)}
 
     @property
@@ -98,30 +88,12 @@ class Survey:
         return {key for each in opinions for key in (*(each.scores or ()), *each.criteria)}
 
 
-def held_in(column: Column) -> Sent:
-    given = (JudgmentRecord(judge="person", score=_as_score(value)) for value in _answers(column))
-    return summary_of([_as_row(each) for each in given])
-
-
-def _as_row(said: JudgmentRecord) -> tuple[float | None, str, Any, str | None]:
-    number, category = (None, said.score) if isinstance(said.score, str) else (said.score, "")
-    return number, category, said.scores, said.verdict
-
-
-def _as_score(value: Any) -> Any:
-    return cells.as_number(value) if cells.is_number(value) else value
-
-
-def _answers(column: Column) -> list[Any]:
-    return [value for value in column.examples if not is_no_verdict(value)]
-
-
 def _is_unread(sent: Sent) -> bool:
     return (sent.lowest is not None or bool(sent.categories)) and not sent.gives_verdicts
 
 
 def _holds_scores(column: Column) -> bool:
-    values = _answers(column)
+    values = answers_in(column)
     return bool(values) and all(is_bare_score(Statement("judge", column.name, value)) for value in values)
 
 
@@ -146,7 +118,9 @@ def _likely_judge(column: Column) -> str:
     is_open = column.stated and column.by == "unknown" and not column.target
     if not (is_open and _holds_scores(column)) or column.name.startswith(("unsigned.", "edited.")):
         return ""
-    return "verdict" if all(is_verdict(each) and not cells.is_yes_or_no(each) for each in _answers(column)) else "score"
+    return (
+        "verdict" if all(is_verdict(each) and not cells.is_yes_or_no(each) for each in answers_in(column)) else "score"
+    )
 
 
 def _likely_scores(columns: list[Column], chosen: dict[str, str]) -> dict[str, str]:

@@ -18,8 +18,7 @@ from judgegov.base.access.roles import Actor, require_site_admin
 from judgegov.base.errors import NotFound
 from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
-from judgegov.checkup.actions import begin_checkup, import_assigned, import_file, make_report
-from judgegov.checkup.assigning import AssigningForm
+from judgegov.checkup.actions import begin_checkup, begin_with_pulled_cases, import_assigned, import_file, make_report
 from judgegov.checkup.each_judge import members_of, rivals_of, team_conclusion
 from judgegov.checkup.forms import BeginForm, FileForm, judges_in
 from judgegov.checkup.queries import Checkup, checkup_in, find_checkup
@@ -29,6 +28,7 @@ from review.cases.models import Purpose, has_right
 from review.cases.parsing import Problem
 from review.criteria.queries import current_criteria
 from review.imports import uploads
+from review.imports.assigning import AssigningForm
 from review.imports.formats.statements import UNCLEAR
 from review.imports.models import Upload
 from review.imports.options import ImportOptions
@@ -55,6 +55,9 @@ def begin(request: Request) -> HttpResponse:
 
 def next_step(request: Request, workspace: Workspace) -> HttpResponse:
     checkup = checkup_in(workspace)
+    if "pulled" in request.POST:
+        begin_with_pulled_cases(actor=request.actor, workspace=workspace)
+        return redirect("check", workspace.slug)
     if checkup is None:
         return render(request, "checkup/elsewhere.html")
     if files := request.FILES.getlist("files"):

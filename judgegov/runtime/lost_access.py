@@ -12,17 +12,26 @@ from judgegov.base.access.roles import SYSTEM, Ability, Actor, people_who_can
 from judgegov.base.access.tokens import end_tokens, revoke_token, working_tokens
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.models import Event
-from judgegov.base.journal import AccessEntry, AuthenticatorEntry, Entry, PasswordEntry, TokenEntry, WebhookEntry
+from judgegov.base.journal import (
+    AccessEntry,
+    AuthenticatorEntry,
+    Entry,
+    PasswordEntry,
+    SyncEntry,
+    TokenEntry,
+    WebhookEntry,
+)
 from judgegov.webhooks.actions import change_webhook
 from judgegov.webhooks.models import Webhook
 from judgegov.workspaces.actions import change_active
 from review.labels.models import Seat
 from review.labels.seats import take_seats_from
+from review.sync.actions import pause_again
 
 
 @transaction.atomic
 def shut_out_again(entries: Collection[Entry]) -> list[str]:
-    """End roles, accounts, tokens, passwords and webhooks. Returns a sentence for each that needs an admin's eye."""
+    """End roles, accounts, tokens, passwords, webhooks and syncs. Returns a sentence for each that needs an admin."""
     # Nothing says which of them were used or withdrawn since.
     close_invitations(SYSTEM, Invitation.objects.all())
     for ended in (each for each in entries if isinstance(each, TokenEntry)):
@@ -34,6 +43,7 @@ def shut_out_again(entries: Collection[Entry]) -> list[str]:
     said += (_end_second_factor(each) for each in entries if isinstance(each, AuthenticatorEntry))
     said += (_end_password(each) for each in entries if isinstance(each, PasswordEntry))
     said += (_pause_webhook(each) for each in entries if isinstance(each, WebhookEntry))
+    said += (pause_again(each) for each in entries if isinstance(each, SyncEntry))
     return list(filter(None, said))
 
 

@@ -31,6 +31,7 @@ INSTALLED_APPS = [
     "review.notes",
     "review.imports",
     "review.traces",
+    "review.sync",
     "review.browse",
     "calibration.gold",
     "calibration.agreement",

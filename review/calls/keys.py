@@ -1,4 +1,4 @@
-"""API keys. A judge names an environment variable, and the operator says which may go to which hosts."""
+"""API keys. A judge or a sync names an environment variable, and the operator says which may go to which hosts."""
 
 import os
 import re
@@ -63,7 +63,7 @@ def read_key(variable: str, base_url: str) -> str:
         raise NoVerdict(Cause.MISCONFIGURED, problem)
     key = os.environ.get(variable, "").strip()
     if not key:
-        raise NoVerdict(Cause.MISCONFIGURED, f"The key variable {variable} is not set where the judge is called.")
+        raise NoVerdict(Cause.MISCONFIGURED, f"The key variable {variable} is not set where the call is made.")
     if not (key.isascii() and key.isprintable()):
         raise NoVerdict(Cause.MISCONFIGURED, f"The key variable {variable} holds characters that no key has.")
     return key

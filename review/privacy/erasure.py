@@ -1,5 +1,6 @@
 """Erase every copy of a case's text. Verdicts, scores, dates and the audit chain stay."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -20,7 +21,7 @@ from judgegov.base.policies.queries import current
 from judgegov.base.rows import copy_rows
 from review.cases.media.store import dropping_unused, hold_off_imports
 from review.cases.models import Case
-from review.cases.queries import ERASED_ID, TRACE_ID
+from review.cases.queries import ERASED_ID
 from review.cases.records import content_id
 from review.cases.suites.models import with_copies
 from review.labels.models import UNFINISHED, Review, Seat
@@ -35,6 +36,8 @@ from review.privacy.retention import held, lock_holds
 from review.privacy.rights import Touched, touched_by_loss
 
 BATCH = 1000
+# The id of a trace in OpenTelemetry, MLflow or Langfuse.
+_RANDOM_ID = re.compile("(tr-)?[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 # Retention leaves most ids in place, so a request still has something to erase.
 HAS_OWN_ID = ~Q(external_id__startswith=ERASED_ID)
 
@@ -153,8 +156,8 @@ def _erase_batch(actor: Actor, workspace: Workspace, cases: QuerySet[Case], caus
 
 
 def _note_traces(workspace: Workspace, cases: QuerySet[Case]) -> None:
-    """A backup from before a trace closed has its text, and no case to know it by."""
-    if names := list(filter(TRACE_ID.fullmatch, cases.values_list("external_id", flat=True))):
+    """A backup from before a trace closed has its text, and one from before it was pulled would pull it again."""
+    if names := list(filter(_RANDOM_ID.fullmatch, cases.values_list("external_id", flat=True))):
         journal.append([journal.TracesEntry(workspace=workspace.slug, trace_digests=frozenset(map(content_id, names)))])
 
 

@@ -19,6 +19,7 @@ DIRECTIONS = {"passes_from": "At least", "passes_up_to": "At most"}
 class JudgeRow(forms.Form):
     """One judge: its criterion, and what passes. What nobody has said yet is filled in with a suggestion."""
 
+    unused: tuple[str | None, ...] = (None, LATER)  # The choices that need no pass mark.
     criterion = forms.ChoiceField()
     direction = forms.ChoiceField(choices=DIRECTIONS.items(), required=False)
     mark = forms.FloatField(required=False)
@@ -62,7 +63,7 @@ class JudgeRow(forms.Form):
         return [self[name] for name in self.fields if name.startswith("category-")]
 
     def clean(self) -> None:
-        is_used = self.cleaned_data.get("criterion") not in (None, LATER)
+        is_used = self.cleaned_data.get("criterion") not in self.unused
         lacks_mark = self.cleaned_data.get("mark") is None and "mark" not in self.errors
         if is_used and lacks_mark and self.sent.lowest is not None and not self.sent.gives_verdicts:
             self.add_error("mark", "Say which scores pass.")

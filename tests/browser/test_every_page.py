@@ -112,6 +112,7 @@ def history(vendor):
         "recalls": recalled.pk,
         "requests": waiting.pk,
         "suites": suite.pk,
+        "syncs": ws.syncs.create(name="tool", tool="mlflow", url=vendor.url, key_variable="UNLISTED").name,
         "tasks": open_tasks(ws)[0].pk,
         "webhooks": add_webhook(actor=owner, workspace=ws, url=vendor.url, topics=Topic.values).pk,
     }

@@ -39,6 +39,7 @@ QUESTIONS: dict[str, dict[str, list[Page]]] = {
             Page("Notes", "notes", words="kinds of failure read reasons"),
             Page("Import", "uploads", Ability.MANAGE, "upload file"),
             Page("Connect", "connect", words="app traces opentelemetry token"),
+            Page("Langfuse and MLflow", "syncs", words="sync pull push traces scores", once="sync.Sync"),
             Page("Export", "exports", Ability.MANAGE, "download"),
         ],
     },

@@ -12,7 +12,7 @@ import pydantic
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Refused
-from judgegov.cli.options import workspace_option
+from judgegov.cli.options import column_mapping, workspace_option
 from judgegov.cli.output import json_option, progress, show
 from review.calls.runner import finish_traffic
 from review.cases.parsing import problems_in
@@ -22,12 +22,6 @@ from review.imports.formats.reading import FORMAT_NAMES, Reading
 from review.imports.formats.sources import Rows, Source
 from review.imports.options import ImportOptions, ImportOutcome
 from review.imports.queries import judge_names
-
-
-def _mapping(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in pair for pair in pairs):
-        raise click.BadParameter("write it as COLUMN=FIELD")
-    return {column.strip(): field.strip() for column, _, field in (pair.rpartition("=") for pair in pairs)}
 
 
 @click.command()
@@ -42,7 +36,7 @@ def _mapping(context: click.Context, option: click.Parameter, pairs: tuple[str, 
 @click.option("--judge", default="", metavar="J", help="The judge of the verdicts in another tool's file.")
 @click.option("--format", type=click.Choice(FORMAT_NAMES), help="Default: recognised from the content.")
 @click.option(
-    "--map", "mapping", multiple=True, metavar="COLUMN=FIELD", callback=_mapping, help="Say what a column holds."
+    "--map", "mapping", multiple=True, metavar="COLUMN=FIELD", callback=column_mapping, help="Say what a column holds."
 )
 @click.option("--dates", type=click.Choice(DATE_ORDERS), help="How to read a date such as 01/02/2026.")
 @click.option("--encoding", default="", help="Of text files. Default: UTF-8.")

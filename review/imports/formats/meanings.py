@@ -13,10 +13,10 @@ from review.imports.formats.evaluators import Evaluators
 from review.imports.formats.mapping import Column
 from review.imports.formats.opinions import UNNAMED_RATER, objectors
 from review.imports.formats.sources import Options, Rows
-from review.imports.formats.statements import StatedRow, Statement, certain_target, is_bare_score, question
+from review.imports.formats.statements import OWN_SCORES, StatedRow, Statement, certain_target, is_bare_score, question
 
 _EARLIEST = datetime.min.replace(tzinfo=UTC)
-_UNSIGNED = "unsigned."
+UNSIGNED = "unsigned."
 
 
 class Meanings:
@@ -108,8 +108,8 @@ class Meanings:
         column = self.columns.setdefault(said.column, Column(said.column, location, stated=True))
         column.by, column.evaluator = said.by, said.evaluator
         name = self.options.mapping.get(said.column) or self.chosen.get(plain_name(said.column))
-        if not name and said.column.startswith(_UNSIGNED):
-            name = self.chosen.get(plain_name(said.column.removeprefix(_UNSIGNED)))
+        if not name and said.column.startswith(UNSIGNED):
+            name = self.chosen.get(plain_name(said.column.removeprefix(UNSIGNED)))
         column.guessed = not name
         if not name:
             name = KEEP if self.keeps_numbers else certain_target(said)
@@ -147,8 +147,9 @@ def _judged(row: StatedRow, checks: Mapping[str | None, "_Opinion"]) -> dict[str
 def _standing(statements: Sequence[Statement]) -> list[Statement]:
     """All but what a person has since replaced. What names no rater may be a model's prefill, so it is nobody's."""
     statements = [
-        replace(said, by="unknown", column=_UNSIGNED + said.column) if said.by == "person" and not said.author else said
+        replace(said, by="unknown", column=UNSIGNED + said.column) if said.by == "person" and not said.author else said
         for said in statements
+        if not said.evaluator.startswith(OWN_SCORES)
     ]
     newest: dict[tuple[str | None, str], datetime] = {}
     signed = [said for said in statements if said.by == "person"]

@@ -13,6 +13,8 @@ from review.cases.spellings import is_verdict
 from review.imports.formats import cells
 from review.imports.formats.columns import IGNORE, plain_name
 
+# The names of the scores that we write to other tools start so. Read back, they would count a second time.
+OWN_SCORES = "judgegov."
 UNCLEAR = "say what it means"
 # Names under which yes is the good answer. Yes under `hallucination` is not, so other names need a person's word.
 YES_IS_GOOD = re.compile(

@@ -54,6 +54,8 @@ BODIES = {
     "POST kinds/{id}/removals/": {"notes": []},
     "POST kinds/{id}/judge/": {},
     "POST notes/suggestions/": {"judge": "live"},
+    "POST syncs/": {"name": "new", "tool": "mlflow", "url": "http://127.0.0.1"},
+    "PATCH syncs/{name}/": {"pushes": True},
     "POST views/": {"filter": {}, "name": "Mine"},
     "POST risk-rules/": {"gold": "set"},
     **{f"POST judges/{{id}}/{route}": {"gold": "set"} for route in ("cut/", "improvements/", "improvements/estimate/")},
@@ -100,7 +102,7 @@ REFUSED = {
     "PUT fixed-set/": "at least 50 cases",
     "POST reopenings/{id}/": "can be reopened",
     "POST judge-trials/": "Name the model",
-    "POST webhooks/": "address",
+    **dict.fromkeys(["POST webhooks/", "POST syncs/", "GET syncs/{name}/sample/"], "address"),
     "PUT criteria/draft/": "between 1 and 30 criteria",
     "PUT assignments/{id}/rating/": "Give a verdict",
     **dict.fromkeys(["GET criteria/draft/", "DELETE criteria/draft/", "POST criteria/draft/publish/"], "no draft"),
@@ -138,6 +140,7 @@ def scene(db, settings):
         "kinds": a_kind(actor, ws).pk,
         "members": "everyone",
         "suites": suite.name,
+        "syncs": ws.syncs.create(name="tool", tool="mlflow", url="http://127.0.0.1").name,
         "inputs": suite.inputs.earliest("id").pk,
     }
     for signal in (signals.request_started, signals.request_finished):

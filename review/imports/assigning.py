@@ -1,24 +1,74 @@
-"""The questions about a file's judges and people's labels, asked before the file is imported."""
+"""The questions about the judges and people's labels of a file or a tool, asked before its cases are imported."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-from judgegov.checkup.survey import Survey, held_in, is_code, subject_of_column
+from judgegov.base.access.models import Workspace
+from review.cases.records import JudgmentRecord
+from review.cases.spellings import is_no_verdict
 from review.criteria.queries import current_criteria
 from review.criteria.starters import STARTERS
 from review.criteria.table import NO_CRITERIA, Criterion, Table, build_table
+from review.imports.formats import cells
 from review.imports.formats.columns import IGNORE
 from review.imports.formats.mapping import Column
 from review.imports.formats.opinions import subject_of
+from review.imports.formats.reading import FORMAT_NAMES
 from review.imports.formats.statements import YES_IS_GOOD
 from review.judges.marks import PassMark
 from review.judges.models import Judge, JudgeState
 from review.teams.actions import Assignment
 from review.teams.forms import LATER, NEW, NEW_MINOR, WHOLE, JudgeRow
-from review.teams.sent import likely_criterion
+from review.teams.sent import Sent, likely_criterion, summary_of
 
 _OVERALL = {"", "overall", "overall_quality", "final", "decision", "approve", "accept"}
+
+
+class Surveyed(Protocol):
+    """What the first cases show."""
+
+    workspace: Workspace
+    people: list[Column]
+
+    @property
+    def judges(self) -> dict[str, Sent]: ...
+
+    @property
+    def graders(self) -> list[str]: ...
+
+    @property
+    def is_a_team(self) -> bool: ...
+
+    @property
+    def scored_criteria(self) -> set[str]: ...
+
+
+def is_code(judge: str) -> bool:
+    """A tool's check in code, such as `promptfoo/regex`."""
+    return "/" in judge and judge.partition("/")[0] in (*FORMAT_NAMES, "pydantic-evals")
+
+
+def subject_of_column(column: Column) -> str:
+    return subject_of(column.evaluator or column.name)
+
+
+def held_in(column: Column) -> Sent:
+    given = (JudgmentRecord(judge="person", score=_as_score(value)) for value in answers_in(column))
+    return summary_of([as_row(each) for each in given])
+
+
+def as_row(said: JudgmentRecord) -> tuple[float | None, str, Any, str | None]:
+    number, category = (None, said.score) if isinstance(said.score, str) else (said.score, "")
+    return number, category, said.scores, said.verdict
+
+
+def _as_score(value: Any) -> Any:
+    return cells.as_number(value) if cells.is_number(value) else value
+
+
+def answers_in(column: Column) -> list[Any]:
+    return [value for value in column.examples if not is_no_verdict(value)]
 
 
 @dataclass(frozen=True)
@@ -81,8 +131,8 @@ class Rows:
 class AssigningForm:
     """A row for each judge and each column of labels, filled in with what seems likely."""
 
-    def __init__(self, survey: Survey, data: Any) -> None:
-        self.survey, self.present = survey, current_criteria(survey.upload.workspace).table
+    def __init__(self, survey: Surveyed, data: Any) -> None:
+        self.survey, self.present = survey, current_criteria(survey.workspace).table
         # People would have to rate a starter's criteria too, and no judge answers for them.
         is_starter = any(self.present == starter.table for starter in STARTERS)
         self.kept = NO_CRITERIA if is_starter and survey.is_a_team and not survey.scored_criteria else self.present
