@@ -60,12 +60,15 @@ class Incoming:
         if not (self.only_adds or other.only_adds) and first.test != second.test:
             yield Problem(other.location, "id", f"“{second.id}” is of another release or suite at {self.location}")
             return
+        # An addition's metadata wins over its case's, whichever came first.
+        overtook = self.only_adds and not other.only_adds
+        metadata = second.metadata | first.metadata if overtook else first.metadata | second.metadata
         if self.only_adds:
             self.record, self.text, self.digest, self.only_adds = second, other.text, other.digest, other.only_adds
             self.files = other.files
         if first.judgments is not None or second.judgments is not None:
             self.record.judgments = [*(first.judgments or ()), *(second.judgments or ())]
-        self.record.labels, self.record.metadata = first.labels + second.labels, first.metadata | second.metadata
+        self.record.labels, self.record.metadata = first.labels + second.labels, metadata
         self.record.failed_at_source = first.failed_at_source or second.failed_at_source
         self.record.checked_by = sorted({*first.checked_by, *second.checked_by})
 

@@ -102,10 +102,12 @@ def test_late_metadata_meets_a_rule_however_it_is_spelled(wanted, before, late):
     assert (b.decision(ws, "c"), b.decision(ws, "other")) == (None, ("pass", "judge"))
 
 
-def test_a_thumbs_down_that_overtakes_its_case_still_counts():
+@pytest.mark.parametrize("together", [False, True])
+def test_a_thumbs_down_that_overtakes_its_case_still_counts(together):
     api = b.api(b.member(ws := b.workspace(slug="w", own_rules=[DOWN]), "admin"))
-    for record in ({"id": "c", "metadata": {"thumb": "down"}}, b.record("c", metadata={"thumb": None})):
-        api.post("/api/v1/workspaces/w/cases/", [record], "application/json")
+    records = [{"id": "c", "metadata": {"thumb": "down"}}, b.record("c", metadata={"thumb": None})]
+    for batch in [records] if together else [records[:1], records[1:]]:
+        api.post("/api/v1/workspaces/w/cases/", batch, "application/json")
     assert (b.decision(ws, "c"), b.reasons(ws, "c")) == (None, ["own_rule"])
 
 
