@@ -107,6 +107,14 @@ class PatternsEntry(BaseModel, frozen=True):
     patterns: tuple[tuple[str, str], ...]
 
 
+class OwnRulesEntry(BaseModel, frozen=True):
+    """A workspace's own rules for routing, each as JSON."""
+
+    workspace: str
+    set_at: datetime
+    own_rules: tuple[str, ...]
+
+
 class DateEntry(BaseModel, frozen=True):
     """A case's own retention date."""
 
@@ -181,7 +189,7 @@ class SyncEntry(BaseModel, frozen=True):
 
 _OfAccess = AccessEntry | TokenEntry | PasswordEntry | AuthenticatorEntry | WebhookEntry | SyncEntry
 _OfCases = JournalEntry | HoldEntry | ClearanceEntry | RightsEntry | DateEntry | ReversalEntry
-_OfPolicies = PeriodEntry | DefaultRightsEntry | PatternsEntry
+_OfPolicies = PeriodEntry | DefaultRightsEntry | PatternsEntry | OwnRulesEntry
 Entry = _OfCases | _OfPolicies | StopEntry | FallbackEntry | _OfAccess | DiscardEntry | TracesEntry
 _LINE = TypeAdapter[Entry](Entry)
 

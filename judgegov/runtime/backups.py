@@ -23,7 +23,7 @@ from review.authority.restoring import stop_again
 from review.privacy.erasure import Erased, erase_again, erase_expired
 from review.privacy.restoring import clear_again, retain_again, revise_again, withdraw_again
 from review.privacy.retention import hold_again
-from review.routing.restoring import recall_again
+from review.routing.restoring import recall_again, set_rules_again
 from review.traces.discarding import discard_again
 
 TRANSIENT_TABLES = ("django_session", settings.CACHES["default"]["LOCATION"], JobStatus._meta.db_table)
@@ -82,6 +82,7 @@ def catch_up(noted: Collection[journal.Entry]) -> Restored:
     suspended, shut_out = stop_again(noted), shut_out_again(noted)
     retain_again(noted)
     revise_again(noted)
+    set_rules_again(noted)
     discard_again(noted)
     # Before any erasure, since a redaction can show a domain or an id to be personal data.
     cleared, withdrawn = clear_again(noted), withdraw_again(noted)

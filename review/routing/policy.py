@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Annotated, Self
 
 import orjson
@@ -9,6 +10,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused
+from judgegov.base.journal import Entry, OwnRulesEntry
 from judgegov.base.policies.schema import Part, Policy
 from review.cases.slices import Dimension
 from review.judges.lineage import DEFAULT_LINEAGES, Lineage
@@ -123,6 +125,12 @@ class RoutingPolicy(Policy):
         defaults = type(self)()
         rules = {name: getattr(self, name) or getattr(defaults, name) for name in OPTIONAL_RULES}
         return self.model_copy(update={**rules, "risk_rule": None})
+
+    def journal_entry(self, workspace: Workspace, before: Self, at: datetime) -> Entry | None:
+        if self.own_rules == before.own_rules:
+            return None
+        rules = tuple(rule.model_dump_json() for rule in self.own_rules)
+        return OwnRulesEntry(workspace=workspace.slug, set_at=at, own_rules=rules)
 
     def check(self, workspace: Workspace, before: Self) -> None:
         names = [rule.name for rule in self.own_rules]

@@ -21,6 +21,11 @@ def revise(*, actor: Actor, workspace: Workspace, policy: Policy) -> int:
     lock(Lock.CONFIGURATION, workspace.pk)
     before, version = current_version(workspace, type(policy))
     policy.check(workspace, before)
+    return put_in_force(actor, workspace, policy, before, version)
+
+
+def put_in_force(actor: Actor, workspace: Workspace, policy: Policy, before: Policy, version: int) -> int:
+    """For a policy that has been checked, after the one of this version. Callers hold the configuration's lock."""
     old, new = before.model_dump(mode="json"), policy.model_dump(mode="json")
     if version and old == new:
         return version

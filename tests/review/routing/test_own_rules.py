@@ -11,7 +11,10 @@ from calibration.trust.basis import current_basis
 from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base import journal
 from judgegov.base.access.roles import OPERATOR
+from judgegov.runtime.backups import catch_up
 from review.cases.queries import find_case
+from review.criteria.actions import add_criteria
+from review.criteria.table import Criterion
 from review.judges.queries import live_judge
 from review.labels.models import Review
 from review.routing import actions
@@ -148,6 +151,19 @@ def test_a_restore_does_not_bring_back_a_withdrawn_approval(django_capture_on_co
     assert b.decision(ws, "c") == ("pass", "judge")
     recall_again(noted)
     assert b.decision(ws, "c") is None
+
+
+def test_a_restore_keeps_the_rules_that_are_newer_than_its_backup():
+    ws = b.workspace(own_rules=[DOWN | {"filter": {"metadata.thumb": "sideways"}}])
+    with transaction.atomic():  # What happens here is lost with the restore.
+        lost = Criterion(key="lost", pass_mark=3)
+        add_criteria(actor=OPERATOR, workspace=ws, criteria=[lost])
+        set_rules(ws, DOWN, {"name": "Lost", "filter": {"criterion": "lost"}})
+        transaction.set_rollback(True)
+    catch_up(journal.read())
+    b.send(ws, [b.record("down", metadata={"thumb": "down"}), b.record("other")])
+    assert (b.reasons(ws, "down"), terms(ws, "down")) == (["own_rule"], (2, 60))
+    assert b.decision(ws, "other") == ("pass", "judge")
 
 
 @pytest.mark.parametrize(
