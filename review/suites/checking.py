@@ -47,8 +47,8 @@ class SuiteCheck(BaseModel):
     url: str = Field(description="The two releases side by side.")
     regressed: list[str] = Field(description="Ids of B's cases, as in the other lists. A passed these, and B fails.")
     fixed: list[str]
-    waiting: list[str] = Field(description="Changed answers that lack a decision, or whose answer in A does.")
-    failing: list[str] = Field(description="Changed answers that fail, where A failed too or had no answer.")
+    waiting: list[str] = Field(description="Changed answers that lack a decision, or fail where A has none.")
+    failing: list[str] = Field(description="Changed answers that fail, where A failed too.")
     passing: int = Field(description="Changed answers that pass, and are no fix.")
     unchanged: int
     missing: int = Field(description="Inputs that B has not answered.")

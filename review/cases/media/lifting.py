@@ -124,7 +124,8 @@ class Lifter:
             content = file.content if file.kept.may_leave else b""
             if content == _decoded(encoded):
                 return found[0]
-            self._keep_original(_decoded(encoded))
+            if not (self.is_new and content):  # Otherwise only its camera data is lost.
+                self._keep_original(_decoded(encoded))
             return found[0].removesuffix(found[2]) + base64.b64encode(content).decode()
 
         has_sign = any(sign in text for sign in _SIGNS)
@@ -137,15 +138,14 @@ class Lifter:
             if self.is_new and (len(self.read) >= MAX_FILES or self.documents > MAX_DOCUMENTS):
                 raise BadFile("", f"the record has more than the limit of {MAX_FILES:,} files, or {MAX_DOCUMENTS} PDFs")
             self.read[encoded] = read_file(content, digest_of(encoded)[:32], self.known) if content else None
-            if (file := self.read[encoded]) and file.content != content:
+            if (file := self.read[encoded]) and file.content != content and not self.is_new:
                 self._keep_original(content)
         return self.read[encoded]
 
     def _keep_original(self, content: bytes) -> None:
-        if not self.is_new:
-            name = f"{ORIGINAL}-{hashlib.sha256(content).hexdigest()}"  # No reference can name it.
-            kept = Kept(name, "", ORIGINAL, media_type_of(content), len(content), may_leave=False)
-            self.files[name] = Arrived(kept, content)
+        name = f"{ORIGINAL}-{hashlib.sha256(content).hexdigest()}"  # No reference can name it.
+        kept = Kept(name, "", ORIGINAL, media_type_of(content), len(content), may_leave=False)
+        self.files[name] = Arrived(kept, content)
 
     def _keep(self, file: Arrived, media_type: str | None) -> str:
         self.files[file.kept.digest] = file

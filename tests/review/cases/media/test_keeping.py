@@ -219,6 +219,14 @@ def test_the_upgrade_keeps_the_original_of_each_file_that_it_changes_until_the_c
     assert not StoredMedium.objects.exists()
 
 
+def test_a_file_in_new_metadata_that_may_not_leave_is_not_lost(tmp_path):
+    ws, scan = b.workspace(), f.photo("TIFF")
+    b.send(ws, [b.record("new", metadata={"scan": f.url(scan, "image/tiff")})], public="Made up")
+    CliRunner().invoke(originals.command, ["new", str(tmp_path), "--workspace", ws.slug], catch_exceptions=False)
+    assert scan in {each.read_bytes() for each in tmp_path.iterdir()}
+    assert f.encoded(scan) not in str(exported(ws))
+
+
 def test_files_that_an_earlier_release_stored_inside_a_case_show_and_stay_cleared():
     ws, photo = b.workspace(), f.photo()
     b.send(ws, [b.record("old"), b.record("plain")], rights=["export"])
