@@ -1,6 +1,10 @@
+import json
+
 import pytest
+from click.testing import CliRunner
 
 from judgegov.base.audit.models import Event
+from judgegov.cli.commands.sync import command
 from review.sync.models import Sync
 from tests import builders as b
 from tests.review.sync.scenes import address_of, one_tool
@@ -37,3 +41,21 @@ def test_a_sync_is_added_only_if_it_works_and_its_key_goes_only_where_it_may(too
     assert KEY.partition(":")[2] not in str([api.get(url).json(), *Sync.objects.values(), *Event.objects.values()])
     assert api.delete(f"{url}tool/").status_code == 204
     assert api.get(url).json()["results"] == []
+
+
+@one_tool
+def test_the_commands_add_run_and_change_a_sync(tool):
+    def sync(*arguments):
+        done = CliRunner().invoke(
+            command, [*arguments, "tool", "--workspace", ws.slug, "--json"], catch_exceptions=False
+        )
+        return json.loads(done.stdout)
+
+    ws = b.workspace()
+    tool.add(0, live="pass")
+    sync(
+        "add", "--tool", "mlflow", "--url", tool.url, "--project", "shop", "--key-variable", "TOOL_KEY", "--rights=gold"
+    )
+    assert sync("run") == {"cases": 1, "judgments": 1, "labels": 0, "pushed": 0}
+    assert sync("set", "--push")["rights"] == ["gold"]
+    assert sync("run") == {"cases": 0, "judgments": 0, "labels": 0, "pushed": 2}
