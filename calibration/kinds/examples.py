@@ -1,9 +1,11 @@
 """A kind's cases as examples in its criterion."""
 
+from typing import Any
+
 from judgegov.base.access.roles import Actor
 from judgegov.base.db import giving_way
 from judgegov.base.errors import Refused
-from review.cases.content import plain, request_in
+from review.cases.content import Content, messages_in, plain, request_in
 from review.cases.models import Purpose
 from review.cases.queries import lock_cases
 from review.criteria.models import CaseExample
@@ -39,13 +41,21 @@ def take_examples(actor: Actor, kind: FailureKind) -> tuple[tuple[Example, ...],
 
 def _excerpts(note: RatingText, cleared: Release) -> dict[str, str]:
     case = cleared.content
-    pinned = [each["quote"] for each in cleared.redact(note.evidence) if each.get("source", "answer") == "answer"]
+    pinned = [_pinned(each, case) for each in cleared.redact(note.evidence) if each.get("source", "answer") == "answer"]
     return {
         "input": _shortened(request_in(case.input)),
         "context": _shortened(plain(case.context)),
         "answer": _shortened("\n…\n".join(pinned) or plain(case.answer_a)),
         "why": _shortened(cleared.redact(note.reason)),
     }
+
+
+def _pinned(pin: dict[str, Any], case: Content) -> str:
+    """A mark on a turn quotes only its start, and the turn may be the user's."""
+    turns = [*messages_in(case.input, "user"), *messages_in(case.answer_a)]
+    if marked := dict(enumerate(turns, 1)).get(pin.get("turn", 0)):
+        return f"Turn {pin['turn']} ({marked['role']}): {plain([marked])}"
+    return pin["quote"]
 
 
 def _shortened(text: str) -> str:

@@ -13,6 +13,10 @@ USES = {
     "check": ("Only to check the judge", [Purpose.GOLD.value]),
     "improve": ("Also to improve it, which may send them to a model that I set up, and to export them", Purpose.values),
 }
+USES_FROM_NOTES = {
+    "check": "Only to read them, and to test judges whose models run on this machine",
+    "improve": "Also to send them to a model elsewhere that I set up, to train on them, and to export them",
+}
 BASIS = "Stated in “Check my judge”"
 
 
@@ -44,7 +48,9 @@ class BeginForm(forms.Form):
 class FileForm(OptionsForm):
     """The import's own form, with its rights as one question and only what the file leaves open."""
 
-    def __init__(self, data: Any, *, chosen: ImportOptions, preview: UploadPreview, **kwargs: Any) -> None:
+    def __init__(
+        self, data: Any, *, chosen: ImportOptions, preview: UploadPreview, from_notes: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(data, chosen=chosen, preview=preview, **kwargs)
         for name in ("rights", "basis", "rights_until", "public", "gold", "purpose"):
             del self.fields[name]
@@ -59,7 +65,7 @@ class FileForm(OptionsForm):
         )
         self.fields["use"] = forms.ChoiceField(
             label="What may these cases be used for?",
-            choices=[(key, label) for key, (label, _) in USES.items()],
+            choices=[(key, USES_FROM_NOTES[key] if from_notes else label) for key, (label, _) in USES.items()],
             initial=next((key for key, (_, rights) in USES.items() if rights == chosen.rights), None),
             widget=forms.RadioSelect,
             help_text="Your answer is recorded under your name. A record that states its own rights keeps them.",

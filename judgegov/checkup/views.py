@@ -50,7 +50,8 @@ def begin(request: Request) -> HttpResponse:
         with errors_on(form):
             workspace = begin_checkup(actor=request.actor, files=request.FILES.getlist("files"), **form.cleaned_data)
             return redirect("check", workspace.slug)
-    return render(request, "checkup/begin.html", {"form": form, "step": 1})
+    from_notes = form["starter"].value() == "none"
+    return render(request, "checkup/begin.html", {"form": form, "step": 1, "from_notes": from_notes})
 
 
 def next_step(request: Request, workspace: Workspace) -> HttpResponse:
@@ -66,9 +67,11 @@ def next_step(request: Request, workspace: Workspace) -> HttpResponse:
     upload = checkup.upload
     if upload and upload.state == Upload.State.DRAFT:
         return _settle_file(request, checkup, find_upload(request.actor, workspace, upload.pk))
+    from_notes = _starts_from_notes(workspace)
     if not checkup.is_imported:
-        return render(request, "checkup/file.html", {"upload": upload, "step": 2 if upload else 1})
-    if not (current_criteria(workspace).table.criteria or checkup.labels):
+        step = 2 if upload else 1
+        return render(request, "checkup/file.html", {"upload": upload, "step": step, "from_notes": from_notes})
+    if from_notes and not checkup.labels:
         return redirect("notes", workspace.slug)
     context = {"checkup": checkup, "chart": _narrowing(checkup.figures), "step": 3}
     context["silence"] = Authority(workspace).silence
@@ -77,12 +80,17 @@ def next_step(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "checkup/sample.html", context)
 
 
+def _starts_from_notes(workspace: Workspace) -> bool:
+    return not current_criteria(workspace).table.criteria
+
+
 def _settle_file(request: Request, checkup: Checkup, upload: Upload) -> HttpResponse:
     """It shows no verdict from the file, since the same person is about to label its cases."""
     actor, workspace = request.actor, checkup.workspace
     survey, chosen = Survey(upload), ImportOptions.model_validate(upload.choices)
     shown, data = survey.shown, request.POST or None
-    form = FileForm(data, workspace=workspace, chosen=chosen, preview=shown)
+    from_notes = _starts_from_notes(workspace)
+    form = FileForm(data, workspace=workspace, chosen=chosen, preview=shown, from_notes=from_notes)
     assigning = AssigningForm(survey, data) if survey.needs_assigning else None
     if form.is_valid():
         with errors_on(form):
@@ -99,7 +107,7 @@ def _settle_file(request: Request, checkup: Checkup, upload: Upload) -> HttpResp
                 return redirect("check", workspace.slug)
     problems = list(map(_without_values, shown.questions)) or upload.problems or shown.problems
     context = {"upload": upload, "preview": shown, "form": form, "problems": problems, "assigning": assigning}
-    return render(request, "checkup/file.html", context | {"step": 2})
+    return render(request, "checkup/file.html", context | {"step": 2, "from_notes": from_notes})
 
 
 def _import_if_settled(actor: Actor, upload: Upload, form: FileForm, shown: UploadPreview, now: UploadPreview) -> None:

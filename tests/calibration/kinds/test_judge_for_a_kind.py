@@ -148,3 +148,15 @@ def test_a_live_team_approves_nothing_once_a_kind_without_a_proven_judge_is_crit
     make_judge(actor=owner, kind=a_kind(owner, ws), request=NOWHERE.model_copy(update={"critical": critical}))
     b.send(ws, [b.record("next")])
     assert b.decision(ws, "next") == (("pass", "judge") if keeps_deciding else None)
+
+
+@pytest.mark.parametrize(
+    ("turn", "shown"), [(1, "Turn 1 (user): Help me"), (2, "Turn 2 (assistant): No. Go away for good.")]
+)
+def test_an_example_holds_the_whole_turn_that_was_marked_and_says_whose_it_is(turn, shown):
+    ws, owner = unread(0)
+    pin = {"quote": "No." if turn == 2 else "Help", "turn": turn}
+    label = {"rater": "one", "verdict": "fail", "reason": NOTES["rude"], "evidence": [pin]}
+    b.send(ws, [b.record(input="Help me", answer="No. Go away for good.", labels=[label])], public="made up")
+    make_judge(actor=owner, kind=sort(owner, ws, "rude"), request=NOWHERE)
+    assert table_with_examples(current_criteria(ws)).criteria[0].examples[0].answer == shown
