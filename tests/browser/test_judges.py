@@ -26,6 +26,7 @@ def test_an_admin_tries_a_judge_saves_it_and_finds_its_position_bias(page, sign_
 
         page.locator("#id_name").fill("candidate")
         page.get_by_role("button", name="Save in shadow").click()
+        page.get_by_label("About this judge").get_by_text("More").click()
         page.get_by_role("link", name="Bias audits").click()
         page.get_by_role("button", name="Start").click()
         expect(page.get_by_role("button", name="Cancel")).to_be_visible()

@@ -58,7 +58,7 @@ QUESTIONS: dict[str, dict[str, list[Page]]] = {
             Page("Judges", "judges", words="team assign"),
             Page("Check my judge", "check", words="file report"),
             Page("Gold sets", "gold-sets"),
-            Page("Calibrations", "calibrations", once="runs.Calibration"),
+            Page("Calibrations", "calibrations", once="gold.GoldSet"),
             Page("Cascade", "cascade", words="cost cheap", seldom=True),
         ],
         "Who decides": [

@@ -80,7 +80,7 @@ def test_an_import_names_only_so_many_new_judges(ws):
 @pytest.mark.parametrize(
     ("method", "route", "body", "named"),
     [
-        ("get", "cases/?metadata.release=A", None, "metadata.release"),
+        ("get", "cases/?meta.release=A", None, "meta.release"),
         ("get", "cases/?outcom=pass", None, "did you mean outcome?"),
         ("get", "status/?limit=1", None, "it takes none"),
         ("post", "cases/?dry_run=true", [], "dry_run"),

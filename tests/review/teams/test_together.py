@@ -21,7 +21,8 @@ def approves_alone(monkeypatch, seed, misses):
     ws, draws = s.team_workspace(), random.Random(seed)
 
     def judged(case_id):
-        return s.record(case_id, stamps=[key for key, share in misses.items() if draws.random() < share])
+        stamps = [key for key, share in misses.items() if draws.random() < share]
+        return s.record(case_id, stamps=stamps, answer="Its length gives no failure away.")
 
     for batch in range(4):
         b.send(ws, map(judged, s.some_ids(400, seed=10 * seed + batch, share=FAILING_SHARE)))
