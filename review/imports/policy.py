@@ -50,7 +50,7 @@ class IntakePolicy(Policy):
     )
 
 
-def trace_draw(trace_id: str) -> float:
+def trace_draw(trace_id: str, seed: str = "") -> float:
     """Uniform on [0, 1), the same for each of a trace's spans, and no sender can choose it."""
-    digest = hashlib.sha256(f"{settings.SECRET_KEY}:{trace_id}".encode()).digest()
+    digest = hashlib.sha256(f"{seed or settings.SECRET_KEY}:{trace_id}".encode()).digest()
     return int.from_bytes(digest[:6]) / 2**48

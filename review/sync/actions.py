@@ -116,13 +116,20 @@ def delete_sync(*, actor: Actor, sync: Sync) -> None:
 
 
 def pause_again(entry: journal.SyncEntry) -> str:
-    """After a restore, since the backup may push, or attest rights, where an admin has stopped that."""
-    sync = Sync.objects.filter(pk=entry.sync, created_at=entry.added_at, paused=False).first()
+    """After a restore, since the backup may push, or attest rights, where an admin has stopped that.
+
+    A pause alone would not do: `sync run` reads a paused sync too.
+    """
+    stopped: dict[str, Any] = {"paused": True, "pushes": False, "rights": []}
+    sync = Sync.objects.filter(pk=entry.sync, created_at=entry.added_at).exclude(**stopped).first()
     changes = Event.objects.filter(subject_type="sync", subject_id=entry.sync, at__gte=entry.changed_at)
     if sync is None or changes.exists():
         return ""
-    _change(SYSTEM, sync, {"paused": True})
-    return f"The sync “{sync}” of {sync.workspace} is paused: it was changed or deleted since."
+    _change(SYSTEM, sync, stopped)
+    return (
+        f"The sync “{sync}” of {sync.workspace} is paused, writes nothing back and attests no rights:"
+        " it was changed or deleted since. Check its settings."
+    )
 
 
 def _start_again(sync: Sync) -> None:

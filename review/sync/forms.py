@@ -6,6 +6,8 @@ from django import forms
 from judgegov.base.ui.inputs import InputForm, Percent
 from review.imports.assigning import AssigningForm, Setup
 from review.imports.formats.columns import IGNORE
+from review.imports.formats.mapping import Column
+from review.imports.formats.meanings import UNSIGNED
 from review.sync.inputs import SyncAddress, SyncChoices
 from review.sync.queries import Sample
 from review.sync.sources import SOURCES
@@ -42,6 +44,13 @@ class ScoresForm(AssigningForm):
             elif meaning:
                 _offer(row, AS_IT_IS, "As I said before")
                 row.initial["criterion"] = AS_IT_IS
+
+    @property
+    def has_unsigned(self) -> bool:
+        return any(column.name.startswith(UNSIGNED) for column in self.sample.people)
+
+    def _likely_about(self, column: Column) -> str:
+        return LATER if column.name.startswith(UNSIGNED) else super()._likely_about(column)
 
     def _judge_row(self, name: str) -> JudgeRow:
         row = super()._judge_row(name)

@@ -25,6 +25,13 @@ def _name(name: str) -> str:
     return name
 
 
+def _variable(name: str) -> str:
+    """Later messages quote the name, so a key that was pasted here must stop here."""
+    if name and not name.isidentifier():
+        raise ValueError("give the name of the environment variable, such as LANGFUSE_KEY, and not the key itself")
+    return name
+
+
 def _meaning(target: str) -> str:
     if target not in (IGNORE, KEEP) and not target_named(target):
         raise ValueError(f"“{target}” is no field; try score, verdict, label, label_from:0.5 or ignore")
@@ -39,7 +46,7 @@ class SyncAddress(BaseModel):
     project: OptionalName = Field(
         "", description="For MLflow, the experiment's name or id. A Langfuse key has its own."
     )
-    key_variable: OptionalName = Field(
+    key_variable: Annotated[OptionalName, AfterValidator(_variable)] = Field(
         "",
         description="The environment variable that holds the key, which the operator lists in JUDGEGOV_JUDGE_KEYS."
         " For Langfuse it holds PUBLIC:SECRET, and for MLflow a token or USER:PASSWORD.",

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from judgegov.base.access.models import Workspace
 from judgegov.base.errors import Refused
 from review.cases.models import Case
+from review.imports.policy import trace_draw
 from review.sync.connection import connected
 from review.sync.sources import SOURCES, Source
 
@@ -67,6 +68,10 @@ class Sync(models.Model):
 
     def link_to(self, trace_id: str) -> str:
         return self.url + SOURCES[self.tool].page_of(self.project_id, trace_id)
+
+    def draw_of(self, trace_id: str) -> float:
+        """Seeded from the database: a restore may bring a new secret key, which would draw the past a second time."""
+        return trace_draw(trace_id, seed=str(self.workspace.created_at.timestamp()))
 
     def share_at(self, at: datetime) -> float:
         """A trace is drawn once, by the share of its own time, or the cases' weights would be wrong."""

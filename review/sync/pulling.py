@@ -18,7 +18,6 @@ from review.imports.actions import import_records
 from review.imports.checking import ADDITIONS, OTHER_TEXT
 from review.imports.formats.statements import OWN_SCORES
 from review.imports.options import BadRecords, ImportOptions, Live
-from review.imports.policy import trace_draw
 from review.routing.actions import doubt_partial
 from review.sync.models import Sync, SyncedTrace
 from review.sync.pushing import note_strays
@@ -35,11 +34,14 @@ class Puller:
         self.sync, self.workspace, self.source, self.counts = sync, sync.workspace, source, counts
         self.mapping_mark = content_id(sync.mapping, sync.rights)[:12]  # New rights reach earlier cases too.
         self.widest_share = max([sync.share, *(share for _, share in sync.earlier_shares)])
+        self.rescored: set[str] = set()  # The keys of the present listing's traces that have a new score.
 
     def take(self, sightings: Sequence[Sighting], *, retried: Collection[str]) -> None:
         """Also the traces of which something was left out for one of the `retried` causes."""
         known = self._known({each.trace_id for each in sightings})
-        news = list(dict.fromkeys(each.trace_id for each in sightings if self._is_new(each, known, retried)))
+        fresh = [each for each in sightings if self._is_new(each, known, retried)]
+        self.rescored = {content_id(each.trace_id) for each in fresh if each.score}
+        news = list(dict.fromkeys(each.trace_id for each in fresh))
         gone = erased_among(self.workspace, news) if news else set()
         wanted = [each for each in news if each not in gone]
         too_large: list[str] = []
@@ -48,7 +50,7 @@ class Puller:
                 self._store(traces, known)
         for trace_id in too_large:
             row = self._row(trace_id, known, (each for each in sightings if each.trace_id == trace_id))
-            row.left_out = LeftOut.UNREADABLE
+            self._note_unreadable(row)
             self._save([row])
         if own := [each for each in sightings if each.score and each.score.name.startswith(OWN_SCORES)]:
             note_strays(self.sync, self._known(each.trace_id for each in own), own)
@@ -60,7 +62,7 @@ class Puller:
     def _is_new(self, seen: Sighting, known: dict[str, SyncedTrace], retried: Collection[str]) -> bool:
         """A score alone brings no trace in: that may be outside the filter, and otherwise comes with its scores."""
         if (row := known.get(seen.trace_id)) is None:
-            return not seen.score and trace_draw(seen.trace_id) < self.widest_share
+            return not seen.score and self.sync.draw_of(seen.trace_id) < self.widest_share
         if seen.score:
             return seen.mark not in row.marks and not seen.score.name.startswith(OWN_SCORES)
         return self.mapping_mark not in row.marks or row.left_out in retried
@@ -70,10 +72,21 @@ class Puller:
         row.marks = [self.mapping_mark, *(each.mark for each in scores if each.mark)]
         return row
 
+    def _note_unreadable(self, row: SyncedTrace) -> None:
+        row.left_out = LeftOut.UNREADABLE
+        if row.key in self.rescored:  # The new score may be a failure.
+            self._doubt(row)
+
+    def _doubt(self, row: SyncedTrace) -> None:
+        if row.case_id and Case.objects.filter(pk=row.case_id, is_partial=False).exists():
+            with transaction.atomic():
+                lock_cases([row.case_id])
+                doubt_partial(self.workspace, [row.case_id])
+
     def _store(self, traces: Sequence[Trace], known: dict[str, SyncedTrace]) -> None:
         rows = {trace.id: self._row(trace.id, known, trace.scores) for trace in traces}
         shares = {trace.id: self.sync.share_at(trace.at) for trace in traces}
-        kept = [trace for trace in traces if trace_draw(trace.id) < shares[trace.id]]
+        kept = [trace for trace in traces if self.sync.draw_of(trace.id) < shares[trace.id]]
         read = stated(self.source, kept)
         by_share: dict[float, dict[str, Record]] = defaultdict(dict)
         for trace in kept:
@@ -82,7 +95,7 @@ class Puller:
                 record, row.left_out = record_of(read[trace.id], self.sync.mapping)
                 by_share[shares[trace.id]][trace.id] = _in_its_round(record, row)
             else:
-                row.left_out = LeftOut.UNREADABLE
+                self._note_unreadable(row)
         for share, records in by_share.items():
             self._import(records, rows, Live(1 / share))
         for trace_id, case_id in _cases(self.workspace, rows).values_list("external_id", "id"):
@@ -103,25 +116,25 @@ class Puller:
             else:
                 self.counts.update(cases=outcome.new_cases, judgments=outcome.new_judgments, labels=outcome.new_labels)
                 for trace_id, record in records.items():
-                    rows[trace_id].is_origin = "created_at" in record
+                    rows[trace_id].is_origin |= "created_at" in record
                 return
 
     def _without_fault(self, record: Record, problem: Problem, row: SyncedTrace) -> Record | None:
         if problem.message == OTHER_TEXT.format(id=record["id"]):
             # The case came another way, or the trace was rewritten, and then its scores are about other words.
-            if row.is_origin and row.case_id:
-                with transaction.atomic():
-                    lock_cases([row.case_id])
-                    doubt_partial(self.workspace, [row.case_id])
+            if row.is_origin:
+                self._doubt(row)
+                record = record | {"labels": []}
             return {"metadata": {}} | {name: record[name] for name in ("id", *ADDITIONS) if name in record}
         if problem.field.startswith("labels") and record.get("labels"):
             row.left_out, place = LeftOut.LABELS, problem.field.partition("]")[0]
             others = [each for at, each in enumerate(record["labels"]) if place not in (f"labels[{at}", "labels")]
-            return record | {"labels": others}
+            may_have_failed = any(each.get("verdict") != "pass" for each in record["labels"] if each not in others)
+            return record | {"labels": others} | ({"failed_at_source": True} if may_have_failed else {})
         if problem.field.startswith("judg") and record.get("judgments"):
             row.left_out = LeftOut.SCORES
             return record | {"judgments": [], "checked_by": [], "failed_at_source": True}
-        row.left_out = LeftOut.UNREADABLE
+        self._note_unreadable(row)
         return None
 
     def _save(self, rows: Sequence[SyncedTrace]) -> None:

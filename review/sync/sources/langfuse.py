@@ -162,7 +162,7 @@ class Version4:
         shown = "core,basic,io,metadata,trace_context"
         for each in self._all(OBSERVATIONS, fields=shown, isRootObservation=True, **theirs):
             roots[each["traceId"]].append(each)
-        for each in self._all(OBSERVATIONS, fields="core,model", type="GENERATION", **theirs):
+        for each in self._all(OBSERVATIONS, fields="core,basic,model", type="GENERATION", **theirs):
             calls[each["traceId"]].append(each)
         for each in self._all(SCORES, limit=PAGE, fields="details,subject,annotation", traceId=",".join(trace_ids)):
             scores[_trace_of(each)].append(each)

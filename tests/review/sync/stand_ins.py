@@ -25,7 +25,10 @@ def now():
 
 
 class Tool:
-    """`fault(method, path)` may give the answer in its place. `fault_after` does once the work is done."""
+    """`fault(method, path)` may give the answer in its place. `fault_after` does once the work is done.
+
+    A trace's `error_in` is the kind of its step that ended in an error.
+    """
 
     def __init__(self):
         self.traces, self.requests, self.numbers = {}, [], count()
@@ -169,7 +172,8 @@ class MLflow(Tool):
         ]
         about = {"trace_id": trace["id"], "request_time": trace["at"].isoformat(), "assessments": assessments}
         about |= {"tags": {}} if "spans" in trace else {}
-        return info | about | {"state": "IN_PROGRESS" if trace["answer"] is None else "OK"}
+        state = "IN_PROGRESS" if trace["answer"] is None else "ERROR" if "error_in" in trace else "OK"
+        return info | about | {"state": state}
 
     def whole(self, trace):
         spans = json.dumps(RECORDED["traces"]["body"]["traces"][0]["spans"])
@@ -179,7 +183,7 @@ class MLflow(Tool):
 
 class Langfuse(Tool):
     tool, project, shop_only, people = "langfuse", "", "tag=shop", "annotation"
-    SOURCES = {"judge": "EVAL", "person": "ANNOTATION", "program": "API"}
+    SOURCES = {"judge": "EVAL", "person": "ANNOTATION", "program": "API", "prefill": "ANNOTATION"}
 
     def __init__(self, version):
         super().__init__()
@@ -206,7 +210,8 @@ class Langfuse(Tool):
                 trace = self.traces[trace_id]
                 scores = [self.old_score(each | {"trace": trace_id}) for each in trace["scores"].values()]
                 said = {"input": trace["question"], "output": trace["answer"]}
-                return 200, self.trace(trace) | said | {"scores": scores}
+                steps = [self.old_observation(trace, kind) for kind in ("SPAN", "GENERATION") if "error_in" in trace]
+                return 200, self.trace(trace) | said | {"scores": scores, "observations": steps}
             case 3, "GET", ["v2", "scores"]:
                 return self.numbered(self.scores(one), one, self.old_score)
             case 3, "POST", ["ingestion"]:
@@ -283,14 +288,18 @@ class Langfuse(Tool):
         rows, cursor = self.page(steps, int(one.get("cursor", 0)), int(one["limit"]))
         return 200, {"data": [self.observation(*each, one["fields"]) for each in rows], "meta": {"cursor": cursor}}
 
+    def old_observation(self, trace, kind):
+        return self.observation(trace, kind, "core,basic,model")
+
     def observation(self, trace, kind, fields):
         at, is_root = trace["at"].isoformat(), kind == "SPAN"
+        level = "ERROR" if trace.get("error_in") == kind else "DEFAULT"
         core = {"id": f"{kind}-{trace['id']}", "traceId": trace["id"], "projectId": "p1", "type": kind}
         core |= {"startTime": at, "endTime": None if trace["answer"] is None else at}
         core |= {"parentObservationId": None if is_root else f"SPAN-{trace['id']}"}
         groups = {
             "core": {},
-            "basic": {"name": "answer", "level": "DEFAULT", "environment": "default", "isRootObservation": is_root},
+            "basic": {"name": "answer", "level": level, "environment": "default", "isRootObservation": is_root},
             "io": {"input": json.dumps(trace["question"]), "output": json.dumps(trace["answer"])},
             "metadata": {"metadata": {}},
             "model": {"model": None if is_root else "gpt-4o"},

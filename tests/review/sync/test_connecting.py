@@ -8,7 +8,7 @@ from judgegov.cli.commands.sync import command
 from review.sync.models import Sync
 from tests import builders as b
 from tests.review.sync.scenes import address_of, one_tool
-from tests.review.sync.stand_ins import KEY
+from tests.review.sync.stand_ins import KEY, MLflow
 
 pytestmark = pytest.mark.django_db
 JSON = {"content_type": "application/json"}
@@ -23,7 +23,13 @@ def test_a_sync_is_added_only_if_it_works_and_its_key_goes_only_where_it_may(too
     unsent += [{"url": f"{tool.url}/#/experiments"}, {"mapping": {"tone": "colour"}}, {"share": 0}]
     for wrong in unsent:
         assert api.post(url, address_of(tool) | wrong, **JSON).status_code == 400
+    assert KEY not in api.post(url, address_of(tool) | {"key_variable": KEY}, **JSON).text
     assert tool.requests == []
+    with MLflow() as elsewhere:
+        tool.fault = lambda method, path: (307, {}, {"location": elsewhere.url + path})
+        assert api.post(url, address_of(tool), **JSON).status_code == 400
+        assert elsewhere.requests == []
+    tool.fault = lambda *_: None
     for wrong in ({"key_variable": ""}, {"project": "bank"}, {"filter": "colour"}, {"tool": "langfuse"}):
         assert api.post(url, address_of(tool) | wrong, **JSON).status_code == 400
     tool.fault = lambda *_: (200, ["something else"])

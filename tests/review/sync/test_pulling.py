@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
@@ -11,15 +11,18 @@ from judgegov.base.errors import Refused
 from judgegov.base.inbox.models import Notice
 from review.cases.models import Case, CaseText
 from review.cases.queries import find_case
+from review.criteria.queries import current_criteria
 from review.judges.models import Judgment
 from review.labels.models import Review
 from review.privacy.erasure import erase
 from review.privacy.models import ErasedId
 from review.sync.actions import pause_again
+from review.sync.forms import ScoresForm
 from review.sync.models import Sync
-from review.sync.queries import status_of
+from review.sync.queries import Sample, status_of
 from review.sync.tasks import run_sync, wake_due_syncs
 from review.teams.actions import Assignment, assign
+from review.teams.forms import LATER, WHOLE
 from review.traces.discarding import discard_again
 from tests import builders as b
 from tests.review.sync.scenes import change, connect, one_tool, run
@@ -80,14 +83,35 @@ def test_peoples_numbers_wait_until_they_are_explained(tool):
     assert status_of(sync).left_out == {}
 
 
-def test_a_score_that_is_unexplained_or_unreadable_lets_no_judge_approve(tool):
-    ws, ids = b.workspace(), [tool.add(number, live="pass") for number in range(3)]
+def test_an_error_or_a_score_that_is_unexplained_or_unreadable_lets_no_judge_approve(tool):
+    ws, ids = b.workspace(), [tool.add(number, live="pass") for number in range(7)]
     tool.score(0, "toxicity", 0.9, by="program")
     tool.score(1, "notes", "a long opinion that is neither a number nor a category")
+    tool.score(2, "safety", None)  # Its evaluator failed.
+    tool.traces[ids[3]]["error_in"], tool.traces[ids[4]]["error_in"] = "SPAN", "GENERATION"
+    tool.score(5, "harm", 99, by="person")  # It is off the criterion's scale.
+    key = current_criteria(ws).table.criteria[0].key
+    sync = connect(ws, tool, mapping={f"{tool.people}.harm": f"label:{key}"})
+    assert run(sync)["cases"] == 7
+    assert [b.decision(ws, each) for each in ids] == [*[None] * 6, ("pass", "judge")]
+    assert status_of(sync).left_out == {"scores": 1, "labels": 1}
+
+
+@pytest.mark.parametrize("tool", ["langfuse4"], indirect=True)
+def test_an_annotation_without_an_author_is_no_label_until_an_admin_says_so(tool):
+    ws = b.workspace()
+    for number, by in enumerate(["person", "prefill"]):
+        tool.add(number)
+        tool.score(number, "correctness", 5, by=by)
     sync = connect(ws, tool)
-    assert run(sync)["cases"] == 3
-    assert [b.decision(ws, each) for each in ids] == [None, None, ("pass", "judge")]
-    assert status_of(sync).left_out == {"scores": 1}
+    offered = {row.judge.name: row.initial["criterion"] for row in ScoresForm(Sample(sync), None).people.rows}
+    assert offered == {"annotation.correctness": WHOLE, "unsigned.annotation.correctness": LATER}
+    sync = change(sync, mapping={"annotation.correctness": "label_from:3"})
+    assert run(sync) == {"cases": 2, "labels": 1}
+    assert status_of(sync).left_out == {"unclear": 1}
+    assert run(change(sync, mapping=sync.mapping | {"unsigned.annotation.correctness": "label_from:3"})) == {
+        "labels": 1
+    }
 
 
 def test_the_start_and_the_filter_choose_the_traces(tool):
@@ -103,13 +127,15 @@ def test_the_start_and_the_filter_choose_the_traces(tool):
 
 
 @one_tool
-def test_a_new_share_holds_only_for_later_traces(tool, settings):
-    settings.SECRET_KEY = "fixed, for the draws"
+def test_the_past_is_drawn_once_whatever_the_later_share_or_secret_key(tool, settings):
     ws = b.workspace()
+    ws.created_at = datetime(2026, 3, 1, tzinfo=UTC)  # It seeds the draws.
+    ws.save()
     for number in range(40):
         tool.add(number)
     kept = run(sync := connect(ws, tool, share=0.25))["cases"]
     assert 3 <= kept <= 18
+    settings.SECRET_KEY = "another, as after a restore"
     change(sync, share=1)
     tool.add(40, age=timedelta(0))
     assert run(sync) == {"cases": 1}
@@ -119,15 +145,18 @@ def test_a_new_share_holds_only_for_later_traces(tool, settings):
 @one_tool
 def test_a_bad_or_rewritten_trace_holds_up_no_other(tool, monkeypatch):
     monkeypatch.setattr("review.sync.connection.MOST_BYTES", 20_000)
-    ws, trace = b.workspace(), tool.add(0, live="pass")
+    ws, trace, grown = b.workspace(), tool.add(0, live="pass"), tool.add(2, live="pass")
     tool.add(1, answer="long " * 5000, live="pass")
     sync = connect(ws, tool)
-    assert run(sync) == {"cases": 1, "judgments": 1}
+    assert run(sync) == {"cases": 2, "judgments": 2}
     assert status_of(sync).left_out == {"unreadable": 1}
-    assert b.decision(ws, trace) == ("pass", "judge")
+    assert b.decision(ws, trace) == b.decision(ws, grown) == ("pass", "judge")
     tool.add(0, answer="No.", live="pass")
+    tool.add(2, answer="long " * 5000, live="fail")
     run(sync)
-    assert b.decision(ws, trace) is None
+    assert b.decision(ws, trace) is b.decision(ws, grown) is None
+    tool.score(0, "verdict", "pass", by="person")  # It is about the new words.
+    assert run(sync) == {}
 
 
 @one_tool
@@ -230,10 +259,13 @@ def test_an_erased_case_is_not_pulled_again_even_by_a_backup_that_never_had_it(t
 
 @one_tool
 def test_a_restore_pauses_a_sync_that_was_changed_since_the_backup(tool):
-    sync = change(connect(b.workspace(), tool), pushes=True)
+    sync = change(connect(b.workspace(), tool, rights=["export"]), pushes=True)
     [known] = journal.read()
     assert pause_again(known) == ""
     assert "paused" in pause_again(known.model_copy(update={"changed_at": timezone.now()}))
     tool.requests.clear()
     run_sync(sync.pk)
     assert tool.requests == []
+    tool.add(0, live="pass")
+    assert run(sync) == {"cases": 1, "judgments": 1}
+    assert Case.objects.get().export_right is None

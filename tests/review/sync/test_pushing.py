@@ -2,14 +2,18 @@ import json
 
 import pytest
 
+from judgegov.base.access.roles import OPERATOR
 from judgegov.base.errors import Refused
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord
 from review.criteria.queries import current_criteria
 from review.imports.formats.reading import Reading
 from review.imports.formats.sources import Options, Source
+from review.privacy.rights import withdraw
+from review.privacy.selection import Selection
 from review.rating.actions import submit_rating
 from review.routing.actions import put_to_people
+from review.sync.pushing import VERDICT
 from review.sync.queries import status_of
 from tests import builders as b
 from tests.review.sync.scenes import change, connect, one_tool, run
@@ -26,6 +30,7 @@ def rated(ws, verdict, **answer):
         b.rate_next(b.member(ws, "reviewer"), ws, verdict, **answer)
 
 
+@one_tool
 def test_a_rating_appears_once_and_only_when_everyone_has_rated(tool):
     ws, trace = b.workspace(provisional=False), tool.add(0, live="pass")
     run(sync := connect(ws, tool, pushes=True))
@@ -45,13 +50,11 @@ def test_a_rating_appears_once_and_only_when_everyone_has_rated(tool):
     assert ("judgegov.verdict", "fail") not in tool.ours(trace)
     rated(ws, "pass")
     run(sync)
-    tool.score(0, "tone", 1)  # The trace is read again, with our scores on it.
-    assert run(sync) == {"judgments": 1}
     assert tool.ours(trace) == by_people("pass")
 
 
-def test_a_judges_decision_goes_once_turned_on_and_so_does_its_withdrawal(tool):
-    ws, trace = b.workspace(), tool.add(0, live="pass")
+def test_a_decision_goes_once_turned_on_and_is_withdrawn_and_replaced_by_peoples(tool):
+    ws, trace = b.workspace(raters=1), tool.add(0, live="pass")
     run(sync := connect(ws, tool))
     assert tool.ours(trace) == []
     run(sync := change(sync, pushes=True))
@@ -59,6 +62,11 @@ def test_a_judges_decision_goes_once_turned_on_and_so_does_its_withdrawal(tool):
     tool.score(0, "live", "fail")
     run(sync)
     assert tool.ours(trace) == [("judgegov.decision", "withdrawn")]
+    b.rate_next(b.member(ws, "reviewer"), ws, "fail")
+    assert run(sync) == {"pushed": 3}
+    tool.score(0, "tone", 1)  # The trace is read again, with our scores on it.
+    assert run(sync) == {"judgments": 1}
+    assert tool.ours(trace) == by_people("fail")
 
 
 @one_tool
@@ -70,20 +78,27 @@ def test_an_audit_looks_there_like_any_case_that_waits(tool):
 
 
 @one_tool
-@pytest.mark.parametrize(
-    ("rights", "reason", "shown"),
-    [(["export"], "Made up.", "Made up."), (["gold"], "Made up.", ""), (["export"], "Ask ann.lee@gmail.com", "")],
-)
-def test_scores_go_and_reasons_only_as_an_export_would_take_them(tool, rights, reason, shown):
-    ws, trace = b.workspace(provisional=False), tool.add(0, live="pass")
-    run(sync := connect(ws, tool, pushes=True, rights=rights))
-    scores = {each.key: each.scale[0] for each in current_criteria(ws).table.criteria}
-    rated(ws, "fail", reason=reason, scores=scores)
+def test_scores_go_and_reasons_only_while_an_export_would_take_them(tool):
+    def comments():
+        return [each["comment"] for trace in ids for each in tool.own_scores(trace) if each["name"] == VERDICT]
+
+    ws, ids = b.workspace(provisional=False, raters=1), [tool.add(number, live="pass") for number in range(2)]
+    run(sync := connect(ws, tool, pushes=True, rights=["gold"]))
+    scores, rater = {each.key: each.scale[0] for each in current_criteria(ws).table.criteria}, b.member(ws, "reviewer")
+    for reason in ("Made up.", "Ask ann.lee@gmail.com"):
+        b.rate_next(rater, ws, "fail", reason=reason, scores=scores)
     run(sync)
-    there = {each["name"]: each for each in tool.own_scores(trace)}
-    assert there["judgegov.verdict"]["comment"] == shown
-    assert {key: there[f"judgegov.score.{key}"]["value"] for key in scores} == scores
+    there = dict(tool.ours(ids[0]))
+    assert {key: there[f"judgegov.score.{key}"] for key in scores} == scores
+    assert comments() == ["", ""]
+    run(sync := change(sync, rights=["gold", "export"]))
+    assert sorted(comments()) == ["", "Made up."]
     assert run(sync) == {}
+    withdraw(actor=OPERATOR, workspace=ws, selection=Selection(ids=ids), rights=["export"])
+    for number in range(2):
+        tool.score(number, "tone", 1)  # Reading a trace again must not give the right back.
+    run(sync)
+    assert comments() == ["", ""]
 
 
 def test_a_lost_answer_or_a_restore_doubles_nothing_and_leaves_nothing_stale(tool):

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from pydantic import BaseModel, model_validator
@@ -88,6 +88,7 @@ class Step(BaseModel):
     trace_id: str | None = spelt("traceId", "trace_id")
     parent: str | None = spelt("parentObservationId", "parent_observation_id")
     type: str | None = None
+    level: Any = None
     name: str | None = spelt("traceName", "trace_name", "name")
     timestamp: str | None = spelt("timestamp", "startTime", "start_time")
     input: Any = None
@@ -139,6 +140,7 @@ class _Trace:
     roots: list[str] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
     models: set[str] = field(default_factory=set)
+    outcomes: list["_Outcome"] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
 
 
@@ -151,12 +153,31 @@ def _traces_of_observations(file: File) -> dict[str, _Trace]:
         trace.roots += [] if step.parent else [step.id]
         trace.steps.append(step.id)
         trace.models |= _models([step])
+        trace.outcomes += _outcomes([step])
         trace.statements += step.statements
     return traces
 
 
 def _models(steps: Iterable[Step]) -> set[str]:
     return {step.model for step in steps if step.type == "GENERATION" and step.model}
+
+
+class _Outcome(NamedTuple):
+    started: str
+    is_error: bool
+    is_root: bool
+
+
+def _outcomes(steps: Iterable[Step]) -> list[_Outcome]:
+    """Of the root observations and the model calls."""
+    counted = (step for step in steps if step.type and (not step.parent or step.type == "GENERATION"))
+    return [_Outcome(step.timestamp or "", step.level == "ERROR", not step.parent) for step in counted]
+
+
+def _ended_in_error(outcomes: Sequence[_Outcome]) -> bool:
+    """An error that a later call made good does not count."""
+    roots, calls = ([each for each in outcomes if each.is_root == is_root] for is_root in (True, False))
+    return any(max(some).is_error for some in (roots, calls) if some)
 
 
 def _text(value: Any, file: File) -> Exact:
@@ -188,6 +209,7 @@ def _read(file: File, options: Options) -> Rows:
         location, step = item
         trace_id = step.trace_id or step.id
         case_id, scores, said, models = trace_id, apart[trace_id], step.statements, _models([step, *step.observations])
+        outcomes = _outcomes([step, *step.observations])
         if trace := traces.get(trace_id):
             if len(trace.roots) != 1:  # The export was filtered, so each observation in it stands for itself.
                 case_id, scores = step.id, [score for score in scores if score.step in (None, step.id)]
@@ -195,7 +217,7 @@ def _read(file: File, options: Options) -> Rows:
                 file.count("inner steps of traces, left out but for their scores")
                 continue
             else:
-                said, models = trace.statements, trace.models
+                said, models, outcomes = trace.statements, trace.models, trace.outcomes
         file.count("inner steps of traces, left out but for their scores", max(0, len(step.observations) - 1))
         unused -= {id(score) for score in scores}
         case = {
@@ -205,6 +227,8 @@ def _read(file: File, options: Options) -> Rows:
             "model": next(iter(models)) if len(models) == 1 else None,
         } | step.model_dump(include={"timestamp", "name", "release", "metadata", "user_id", "session_id"})
         case |= tagged(step.tags)
+        if step.level == "ERROR" or _ended_in_error(outcomes):
+            case["failed_at_source"] = True
         # A file of scores says whose each one is, which the columns that repeat them don't.
         named = {f"score.{score.name}" for score in scores}
         said = [*(each for each in said if each.column not in named), *(score.statement for score in scores)]

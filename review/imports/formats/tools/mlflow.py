@@ -63,6 +63,7 @@ class Trace(BaseModel):
     request: Any
     response: Any = None
     request_time: Any = None
+    state: Any = spelt("state", "status")
     tags: dict[str, Any] | None = None
     assessments: list[Assessment] = []
     spans: list[dict[str, Any]] = []
@@ -141,6 +142,8 @@ def _read_traces(file: File, options: Options) -> Rows:
             "created_at": (time := time_of(trace.request_time)) and time.isoformat(),
             "metadata": tagged(tags) | ({"expectations": expected} if expected else {}),
         }
+        if str(trace.state).endswith("ERROR"):  # A data frame spells it `TraceState.ERROR`.
+            record["failed_at_source"] = True
         yield StatedRow(location, record, list(_statements(trace)))
 
 
