@@ -84,7 +84,8 @@ class Connection:
         status = answer.status_code
         said = f"{self.host} answered {status}"
         if status in (401, 403):
-            raise Refused(f"{said}: it wants a key, or one with more rights.", field="key_variable")
+            form = "A key of two parts is written PUBLIC:SECRET or USER:PASSWORD."
+            raise Refused(f"{said}: the key is missing, wrong or lacks rights. {form}", field="key_variable")
         if status in (404, 501):
             raise Missing(f"{said}. Check the address.", field="url")
         if status in (408, 429) or status >= 500:

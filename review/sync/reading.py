@@ -81,7 +81,8 @@ def record_of(row: StatedRow, mapping: Mapping[str, str]) -> tuple[dict[str, Any
     """The record, and what was left out of it.
 
     Nobody is there to ask. A score sent through the tool's API is kept as a judge's, so it gives no verdict and lets
-    no other judge approve until it has a pass mark. People's scores wait there until they are explained.
+    no other judge approve until it has a pass mark. People's scores wait there until they are explained. What
+    is left out may have been a failure, so then no judge approves the case.
     """
     unvouched = _unvouched(row, mapping)
     mapping, left_out = dict(mapping) | dict.fromkeys(unvouched, IGNORE), LeftOut.UNCLEAR if unvouched else ""
@@ -90,7 +91,7 @@ def record_of(row: StatedRow, mapping: Mapping[str, str]) -> tuple[dict[str, Any
         found = list(meanings.records(iter([row])))
         if not isinstance(found[0], Problem):
             record = found[0].data
-            may_have_failed = left_out == LeftOut.SCORES or any(map(_says_nothing, record.get("judgments", ())))
+            may_have_failed = left_out or any(map(_says_nothing, record.get("judgments", ())))
             return record | ({"failed_at_source": True} if may_have_failed else {}), left_out
         for name in {each.field for each in found if isinstance(each, Problem)}:
             if is_peoples(column := meanings.columns[name]):

@@ -77,9 +77,10 @@ def test_peoples_numbers_wait_until_they_are_explained(tool):
     sync = connect(ws, tool)
     assert run(sync) == {"cases": 1, "judgments": 1}
     assert status_of(sync).left_out == {"unclear": 1}
+    assert b.decision(ws, trace) is None
     change(sync, mapping={f"{tool.people}.stars": "label_from:3"})
     assert run(sync) == {"labels": 1}
-    assert label_of(ws, trace) == "fail"
+    assert b.decision(ws, trace) == ("fail", "people")
     assert status_of(sync).left_out == {}
 
 
