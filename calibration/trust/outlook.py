@@ -20,6 +20,8 @@ from review.queue.capacity import recent_pace
 from review.routing.climbing import waiting_to_prove
 from review.routing.risk import claim_of
 
+MOSTLY = 0.8
+
 
 class StepRow(BaseModel):
     percent: int = Field(description="The safest so many percent of these verdicts.")
@@ -166,7 +168,9 @@ class _Reading:
         # People's reviews are of the widest step that is being proven, so only a part of them count for this one.
         aim = next(each for each in climb.rungs if each.percent == climb.ladder.aims[climb.claim])
         needed = _about((rung.audits_expected(climb.target) or 0) * max(aim.share / (rung.share or 1), 1))
-        outlook.share_in_reach = max(aim.share, rung.share)
+        # Until its passed-over cases are rated, a wide step has mostly the audits of safer ones, and looks too good.
+        is_known = aim.counted.n >= MOSTLY * aim.answered.n
+        outlook.share_in_reach = max(aim.share, rung.share) if is_known else rung.share
         at_hand = waiting_to_prove(self.basis.routings(), self.basis.lineup, needed)
         outlook.labels_needed, outlook.cases_at_hand = needed, at_hand if at_hand < needed else None
         seconds = recent_pace(self.basis.workspace, timezone.now()).seconds_per_rating * self.basis.policy.raters
