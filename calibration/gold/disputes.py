@@ -19,7 +19,7 @@ from review.cases.queries import lock_cases
 from review.labels.blindness import masked_among
 from review.labels.models import UNFINISHED, Rating, Resolution, Review
 from review.privacy.release import as_exported
-from review.routing.actions import put_to_people
+from review.routing.asking import put_to_people
 from review.routing.policy import RoutingPolicy
 
 

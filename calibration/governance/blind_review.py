@@ -22,7 +22,7 @@ from review.judges.models import Grant, Judge, Judgment
 from review.labels.models import UNFINISHED, Review
 from review.labels.reasons import Reason
 from review.labels.reviews import cancel_reviews, unfinished_reviews
-from review.routing.actions import put_to_people
+from review.routing.asking import put_to_people
 from review.routing.models import Routing
 
 # Drawing one in twenty of the recent cases, by their stored draws, picks those in the default 5% blind sample.

@@ -29,7 +29,8 @@ from review.judges.judgments import load_votes, stable_verdict
 from review.judges.models import Judge
 from review.labels.models import Rating, Review
 from review.labels.reviews import cancel_reviews, unfinished_reviews
-from review.routing.actions import BATCH, judge_ruling, put_to_people, routing_fields
+from review.routing.actions import BATCH, judge_ruling, routing_fields
+from review.routing.asking import put_to_people
 from review.routing.facts import current_lineup, load_facts
 from review.routing.ledger import NewDecision, record_decisions
 from review.routing.models import Decision, Routing

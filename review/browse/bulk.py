@@ -26,7 +26,8 @@ from review.cases.models import Case, readable
 from review.cases.queries import lock_cases
 from review.cases.suites.models import MAX_INPUTS
 from review.labels.models import Review
-from review.routing.actions import BATCH, put_to_people
+from review.routing.actions import BATCH
+from review.routing.asking import put_to_people
 from review.routing.filters import Cases, Conditions
 from review.routing.queries import require_other_raters
 from review.suites.actions import TOO_MANY, add_cases, may_add

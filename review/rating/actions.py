@@ -25,7 +25,7 @@ from review.labels.rules import Outcome, check_answer, check_sentences, outcome_
 from review.labels.seats import LOST_SEAT, REVIEW_ENDED, fill_seat, renew_lease
 from review.rating.adjudication import check_adjudicator, review_to_adjudicate
 from review.rating.assignments import TEXT_GONE, Answer, MarkedLabel, material_for, own_seat
-from review.routing.actions import decide_by_resolutions
+from review.routing.answers import decide_by_resolutions
 
 # For every rating: 0.08 ms, against 0.42 through the ORM.
 _DROP_DRAFT = "DELETE FROM labeling_draft WHERE review_id = %s AND author_id = %s"

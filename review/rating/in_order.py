@@ -13,7 +13,7 @@ from review.labels.models import UNFINISHED, DomainLimit, Rating, Recusal, Revie
 from review.labels.reviews import unfinished_reviews
 from review.labels.seats import claim_seat, is_held_back, release_seats, seats_open_to
 from review.labels.unstarted import move_unstarted
-from review.routing.actions import put_to_people
+from review.routing.asking import put_to_people
 
 # Enough to step past the cases that colleagues hold.
 LOOKED_AHEAD = 25

@@ -1,16 +1,14 @@
 """Route the cases that are due: to the judge's decision, or to people."""
 
 import random
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
-from functools import cache
+from datetime import datetime
 from itertools import groupby
 from typing import Any
 
 from django.db import transaction
-from django.db.models import BooleanField, Count, Exists, ExpressionWrapper, F, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Count, ExpressionWrapper, Q, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -19,28 +17,25 @@ from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.composed import composed_once
 from judgegov.base.db import Lock, any_of, id_array, lock, run
-from judgegov.base.policies.queries import as_of_version, current
+from judgegov.base.policies.queries import as_of_version
 from judgegov.base.rows import copy_rows, update_rows
-from review.cases.models import Case, readable
+from review.cases.models import Case
 from review.cases.queries import lock_cases
 from review.judges.models import Grant, Judgment
 from review.judges.queries import judges_of
 from review.judges.storing import settle
-from review.labels.deadlines import DeadlinePolicy, Terms, terms_for
-from review.labels.models import UNFINISHED, Resolution, Review, Seat
-from review.labels.reasons import ONLY_AUTHORITY, Reason
-from review.labels.reviews import NewReview, cancel_reviews, open_reviews, rank_by_risk, tighten, unfinished_reviews
+from review.labels.models import Review, Seat
+from review.labels.reasons import Reason
+from review.labels.reviews import cancel_reviews, rank_by_risk, tighten, unfinished_reviews
+from review.routing.answers import imported_rulings, open_to_imports
+from review.routing.asking import put_to_people, readable_cases, terms_in
 from review.routing.facts import Lineup, current_lineup, load_facts, recorded_voices
 from review.routing.ledger import NewDecision, insert_decisions, record_decisions
 from review.routing.models import Decision, Due, Routing
-from review.routing.own_rules import with_own_terms
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import left_undecided, wanting_verdict
 from review.routing.rules import Facts, audit_probability, is_watched, reasons_for
-from review.routing.signals import audit_answered
 
-# Work that goes last has long enough not to be raised over the rest for a missed deadline.
-LAST_IN_THE_QUEUE = timedelta(days=30)
 BATCH = 2000
 # For cases that people may be rating, or that a stop must wait for.
 SMALL_BATCH = 500
@@ -48,90 +43,7 @@ SMALL_BATCH = 500
 draws: random.Random = random.SystemRandom()
 
 
-# Put cases to people on the workspace's terms.
-
-
-def put_to_people(
-    workspace: Workspace,
-    case_ids: Iterable[int],
-    kind: str,
-    *,
-    reasons: Mapping[int, Collection[str]] | None = None,
-    own_rules: Mapping[int, Collection[str]] | None = None,
-    barred: Mapping[int, Sequence[int]] | None = None,
-    draws: Mapping[int, float] | None = None,
-    risks: Mapping[int, float] | None = None,
-    last: bool = False,
-) -> dict[int, int]:
-    """Review ids by case; cases whose text is gone get none. Callers hold the cases' locks and record the event.
-
-    Cases with `draws` are served in that order, after those of high impact. With `risks`, the riskiest go first
-    among those due in the same hour.
-    """
-    if not (case_ids := list(case_ids)):
-        return {}
-    if not (rows := _readable(workspace.pk, case_ids, timezone.now())):
-        return {}
-    terms_of = _terms_in(workspace)
-    reasons, own_rules, barred, draws = reasons or {}, own_rules or {}, barred or {}, draws or {}
-
-    def terms(case_id: int, impact: str, domain: str) -> Terms:
-        usual = terms_of(impact, domain, tuple(reasons.get(case_id, ())), tuple(own_rules.get(case_id, ())))
-        return Terms(max(usual.time_allowed, LAST_IN_THE_QUEUE), 0, usual.raters) if last else usual
-
-    wanted = [
-        NewReview(
-            case_id,
-            domain,
-            kind,
-            terms(case_id, impact, domain),
-            barred.get(case_id, ()),
-            draw=0 if impact == "high" else draws.get(case_id, 0),
-            risk=None if risks is None else risks.get(case_id, 0),
-        )
-        for case_id, impact, domain in rows
-    ]
-    return open_reviews(workspace, wanted)
-
-
-def _terms_in(workspace: Workspace) -> Callable[..., Terms]:
-    deadlines, policy = current(workspace, DeadlinePolicy), current(workspace, RoutingPolicy)
-
-    @cache
-    def terms(impact: str, domain: str, reasons: tuple[str, ...], own_rules: tuple[str, ...]) -> Terms:
-        usual = terms_for(deadlines, impact=impact, domain=domain, reasons=reasons, raters=policy.raters)
-        return with_own_terms(usual, [rule for rule in policy.own_rules if rule.name in own_rules], impact, reasons)
-
-    return terms
-
-
-@composed_once
-def _readable(workspace_id: int, case_ids: Iterable[int], now: datetime) -> QuerySet[Any]:
-    cases = Case.objects.filter(any_of("id", case_ids), readable(now), workspace=workspace_id).order_by("id")
-    return cases.values_list("id", "impact", "domain")
-
-
 # What later judgments and imported labels mean for cases that were already routed.
-
-
-def imported_rulings(case_ids: Iterable[int]) -> dict[int, NewDecision | None]:
-    """For cases with imported labels, what those decide: None when they are split."""
-    return {
-        case: NewDecision(verdict, resolution) if verdict else None for case, verdict, resolution in _labels(case_ids)
-    }
-
-
-@composed_once
-def _labels(case_ids: Iterable[int]) -> QuerySet[Any]:
-    reviews = Review.objects.filter(any_of("case_id", case_ids), kind=Review.Kind.IMPORTED)
-    return reviews.exclude(resolution__kind="unratable").values_list("case_id", "resolution__verdict", "resolution_id")
-
-
-def _open_to_imports(case_ids: Iterable[int]) -> set[int]:
-    """The cases whose imported labels stand. A recall is for people here to answer."""
-    recalled = Review.objects.filter(case=OuterRef("case"), kind=Review.Kind.RECALL, state__in=UNFINISHED)
-    imported = Review.objects.standing().filter(any_of("case_id", case_ids), kind=Review.Kind.IMPORTED)
-    return set(imported.filter(~Exists(recalled)).values_list("case_id", flat=True))
 
 
 def revisit(workspace: Workspace, routings: Sequence[Routing], lineup: Lineup) -> None:
@@ -157,7 +69,7 @@ def revisit(workspace: Workspace, routings: Sequence[Routing], lineup: Lineup) -
 
 def _apply_labels(routings: Sequence[Routing]) -> set[int]:
     rulings = imported_rulings(routing.case_id for routing in routings)
-    standing = _open_to_imports(rulings)
+    standing = open_to_imports(rulings)
     news = {}
     for routing in routings:
         if routing.case_id in standing:
@@ -276,42 +188,14 @@ def tighten_reviews(
     workspace: Workspace, reasons: Mapping[int, Collection[str]], own_rules: Mapping[int, Collection[str]]
 ) -> None:
     """For cases under review already, whose impact, domain or rules a late span or late metadata has changed."""
-    terms_of = _terms_in(workspace)
+    terms_of = terms_in(workspace)
     for review in unfinished_reviews(reasons).select_related("case"):
         case = review.case
         terms = terms_of(case.impact, case.domain, tuple(reasons[case.pk]), tuple(own_rules.get(case.pk, ())))
         tighten(review, terms, case.domain, out_of_turn=case.impact == "high")
 
 
-# People's answers, and the decisions that they lead to.
-
-
-@composed_once
-def _with_outcome(case_ids: Iterable[int]) -> QuerySet[Any]:
-    return Routing.objects.filter(any_of("case_id", case_ids)).annotate(outcome=F("decision__outcome"))
-
-
-def decide_by_resolutions(actor: Actor, resolutions: Sequence[Resolution]) -> None:
-    """People's word decides a routed case. Where they confirm what stands, it stays; without a verdict, none does."""
-    said = {each.review.case_id: each for each in resolutions if each.review.kind != Review.Kind.CHECK}
-    imported = {case for case, each in said.items() if each.review.kind == Review.Kind.IMPORTED}
-    routings = _with_outcome(said.keys() - (imported and imported - _open_to_imports(imported)))
-    rulings: dict[str, dict[int, NewDecision | None]] = defaultdict(dict)  # By cause.
-    in_turn = overturns = False
-    for routing in routings:
-        resolution = said[routing.case_id]
-        is_evidence = routing.audit_review_id == resolution.review_id and routing.reasons in ([], ONLY_AUTHORITY)
-        overturns |= is_evidence and routing.judge_verdict != resolution.verdict
-        in_turn |= bool(routing.turn)
-        if not resolution.verdict:
-            rulings[resolution.kind][routing.case_id] = None
-        elif routing.outcome != resolution.verdict:
-            cause = "overturned" if routing.outcome else "resolved"
-            rulings[cause][routing.case_id] = NewDecision(resolution.verdict, resolution.pk)
-    if in_turn or overturns:
-        audit_answered.send(None, workspace_id=routings[0].workspace_id, in_turn=in_turn, overturns=overturns)
-    for cause, own in rulings.items():
-        record_decisions(actor, routings, own, cause)
+# New cases.
 
 
 def mark_due(workspace_id: int, case_ids: Iterable[int]) -> None:
@@ -388,7 +272,7 @@ def _awaiting_verdicts(workspace: Workspace, case_ids: Sequence[int], lineup: Li
 def _route_new(workspace: Workspace, case_ids: Sequence[int], lineup: Lineup) -> None:
     policy, version, now = lineup.policy, lineup.policy_version, timezone.now()
     labelled = imported_rulings(case_ids)
-    gone = set(case_ids) - {case for case, *_ in _readable(workspace.pk, case_ids, now)}
+    gone = set(case_ids) - {case for case, *_ in readable_cases(workspace.pk, case_ids, now)}
     rows: dict[int, dict[str, Any]] = {}
     rulings, escalated, drawn, in_turn = {}, {}, [], {}
     for case_id, facts in lineup.facts(case_ids).items():

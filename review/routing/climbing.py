@@ -18,7 +18,8 @@ from review.cases.queries import lock_cases
 from review.cases.slices import ABOVE_ALL_STEPS, read_step
 from review.labels.models import UNFINISHED, Review
 from review.labels.reasons import Reason
-from review.routing.actions import BATCH, put_to_people
+from review.routing.actions import BATCH
+from review.routing.asking import put_to_people
 from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Ladder, Routing
 from review.routing.queries import held_by_outage

@@ -19,7 +19,8 @@ from judgegov.base.rows import update_rows
 from review.cases.queries import lock_cases
 from review.labels.models import Resolution, Review, Seat
 from review.labels.reviews import close_seats, resolve_settled
-from review.routing.actions import SMALL_BATCH, decide_by_resolutions
+from review.routing.actions import SMALL_BATCH
+from review.routing.answers import decide_by_resolutions
 from review.routing.policy import RoutingPolicy
 
 # More than this is left to a job.

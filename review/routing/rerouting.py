@@ -20,7 +20,8 @@ from review.judges.homework import homework_among
 from review.judges.storing import settle
 from review.labels.models import Rating, Review, Seat
 from review.labels.reviews import unfinished_reviews
-from review.routing.actions import BATCH, SMALL_BATCH, put_to_people, reconsider, routing_fields
+from review.routing.actions import BATCH, SMALL_BATCH, reconsider, routing_fields
+from review.routing.asking import put_to_people
 from review.routing.facts import current_lineup
 from review.routing.models import Routing
 from review.routing.queries import held_by_outage, stalled

@@ -14,7 +14,7 @@ from judgegov.base.policies.actions import put_in_force
 from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.policies.queries import current_version
 from review.labels.models import Review
-from review.routing.actions import put_to_people
+from review.routing.asking import put_to_people
 from review.routing.ledger import record_decisions
 from review.routing.models import Routing
 from review.routing.policy import OwnRule, RoutingPolicy

@@ -17,7 +17,8 @@ from review.cases.queries import lock_cases
 from review.labels.models import Rating, Review
 from review.labels.reasons import EVEN_WHEN_WATCHING
 from review.labels.reviews import cancel_reviews
-from review.routing.actions import BATCH, put_to_people
+from review.routing.actions import BATCH
+from review.routing.asking import put_to_people
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import left_undecided

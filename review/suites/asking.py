@@ -18,7 +18,8 @@ from review.cases.queries import lock_cases
 from review.cases.suites.models import Answer, Suite
 from review.judges.models import Judgment
 from review.labels.models import Review
-from review.routing.actions import BATCH, mark_due, put_to_people, reconsider, route_due
+from review.routing.actions import BATCH, mark_due, reconsider, route_due
+from review.routing.asking import put_to_people
 from review.routing.facts import current_lineup
 from review.routing.models import Routing
 from review.routing.queries import held_by_outage, require_other_raters

@@ -12,7 +12,7 @@ from review.exports.writing import MEDIA_TYPES
 from review.labels.models import Rating, Review
 from review.privacy.models import Clearance
 from review.rating.actions import adjudicate
-from review.routing.actions import put_to_people
+from review.routing.asking import put_to_people
 from tests import builders as b
 from tests.review.imports.commands import exported, run_export, run_import
 

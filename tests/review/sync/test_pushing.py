@@ -12,7 +12,7 @@ from review.imports.formats.sources import Options, Source
 from review.privacy.rights import withdraw
 from review.privacy.selection import Selection
 from review.rating.actions import submit_rating
-from review.routing.actions import put_to_people
+from review.routing.asking import put_to_people
 from review.sync.pushing import VERDICT
 from review.sync.queries import status_of
 from tests import builders as b
