@@ -120,6 +120,8 @@ def scene(db, settings):
     b.send(ws, [b.record("1", labels=labels[:1]), b.record(labels=labels), b.record(hard_types=["x"])], public="test")
     b.send(ws, [b.record(judgments=[{"judge": judge, "verdict": "pass"} for judge in ("live", "other")])])
     actor = b.member(ws, *Role, name="everyone")
+    for name in ("second", "third"):  # Whoever asks for a review can't give it.
+        b.member(ws, Role.REVIEWER, name=name)
     gold_set = ensure_set(actor=actor, workspace=ws, name="set", purpose="stress")
     version = admit(actor=actor, gold_set=gold_set).version
     suite = regressing(ws, public="test")
