@@ -46,6 +46,7 @@ class AuditEvents(WorkspaceView):
     filterset_class = EventFilter
 
     def get(self) -> Page[AuditEvent]:
+        """Search the audit log."""
         return self.page(events_of(self.workspace), vars)
 
 

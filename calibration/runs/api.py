@@ -121,6 +121,7 @@ class Calibrations(WorkspaceView):
     filterset_class = CalibrationFilter
 
     def get(self) -> Annotated[Page[Any], CalibrationSummary]:
+        """List calibrations."""
         return self.page(calibrations_of(self.workspace), as_json)
 
     def post(self, body: NewCalibration) -> Annotated[Response, CalibrationProgress, 201, 202]:
@@ -133,11 +134,13 @@ class Calibrations(WorkspaceView):
 
 class OneRequest(WorkspaceView):
     def get(self, id: int) -> Annotated[Any, CalibrationProgress]:
+        """The progress of a calibration that waits for calls, and then its result."""
         return progress_of(get_object_or_404(CalibrationRequest, workspace=self.workspace, pk=id))
 
 
 class OneCalibration(WorkspaceView):
     def get(self, id: int) -> Annotated[Any, CalibrationSummary]:
+        """A calibration's figures and checks."""
         return as_json(get_object_or_404(calibrations_of(self.workspace), pk=id))
 
 

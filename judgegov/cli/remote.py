@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from judgegov.base.access.models import Workspace
 
+#: JUDGEGOV_TOKEN: The API token with which a command that is given `--url` asks a server.
 TOKEN_VARIABLE = "JUDGEGOV_TOKEN"
 TIMEOUT_SECONDS = 60
 Reply = TypeVar("Reply", bound="BaseModel")

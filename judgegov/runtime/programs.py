@@ -22,6 +22,7 @@ USUAL_FOLDERS = (
 
 
 def candidates() -> Iterator[Path]:
+    #: JUDGEGOV_POSTGRES_BIN (Searched for): The folder of PostgreSQL's programs.
     if chosen := os.environ.get("JUDGEGOV_POSTGRES_BIN"):
         yield Path(chosen).absolute()
         return

@@ -22,22 +22,30 @@ def _count(name: str, default: int) -> int:
     return int(value)
 
 
+#: JUDGEGOV_HOME (By platform): The folder of the private database, the secret key and the erasure journal. It is
+#:   `~/.local/share/judgegov`, `~/Library/Application Support/judgegov` on macOS, and `/var/lib/judgegov` for root.
 HOME = Path(_env.str("JUDGEGOV_HOME", "") or home.default()).expanduser().resolve()
+#: JUDGEGOV_SECRET_KEY (Made on first use): Signs sessions and password links. Use 50 or more random characters, the
+#:   same on every host.
 # Secrets are read directly, because django-environ takes a leading $ for the name of another variable.
 SECRET_KEY = os.environ.get("JUDGEGOV_SECRET_KEY") or home.secret_key(HOME)
 
 
 def address() -> dict[str, Any]:
     """The settings that follow from where people reach the site. `serve` reads them again once it has a port."""
+    #: JUDGEGOV_URL (Where `serve` last listened): The address at which people reach the site, with no path. Links in
+    #:   mail and webhooks use it. With `https`, judgegov expects a proxy that ends TLS.
     url = (_env.str("JUDGEGOV_URL", "") or home.last_address(HOME)).rstrip("/")
     site = urlsplit(url)
     if site.scheme not in {"http", "https"} or not site.hostname or site.path:
         raise ImproperlyConfigured(f"JUDGEGOV_URL must look like https://judgegov.example.com, not {url}")
+    #: JUDGEGOV_ALLOWED_HOSTS: Further host names to answer to, separated by commas.
     further = _env.list("JUDGEGOV_ALLOWED_HOSTS", default=[])
     return {
         "SITE_URL": url,
         "ALLOWED_HOSTS": [site.hostname, "localhost", "127.0.0.1", "[::1]", *further],
         "CSRF_TRUSTED_ORIGINS": [url],
+        #: JUDGEGOV_EMAIL_FROM (`judgegov@` the site's host): The sender of mail.
         "DEFAULT_FROM_EMAIL": _env.str("JUDGEGOV_EMAIL_FROM", f"judgegov@{site.hostname}"),
     }
 
@@ -52,17 +60,27 @@ if urlsplit(SITE_URL).scheme == "https":
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
+#: JUDGEGOV_OUTBOUND_ALLOW (Any but link-local and cloud metadata addresses): The hosts that judges, webhooks and syncs
+#:   may use: `api.openai.com,*.example.com,127.0.0.1:11434`. An entry without a port allows any port.
 OUTBOUND_ALLOW = _env.list("JUDGEGOV_OUTBOUND_ALLOW", default=[])
-# Hosts from which a reviewer's browser may load the images that cases only link to.
+#: JUDGEGOV_IMAGE_HOSTS: The hosts from which a reviewer's browser may load an image that a case only links to, each
+#:   exactly as in the address: `cdn.example.com,files.example.com:8443`.
 IMAGE_HOSTS = [host.strip().lower() for host in _env.list("JUDGEGOV_IMAGE_HOSTS", default=[])]
 CONTENT_SECURITY_POLICY["DIRECTIVES"]["img-src"] += IMAGE_HOSTS
+#: JUDGEGOV_METRICS_TOKEN (Off): The bearer token for `/metrics`.
 METRICS_TOKEN = os.environ.get("JUDGEGOV_METRICS_TOKEN", "")
+#: JUDGEGOV_NAME_MODEL (Off): The name or folder of a spaCy model, with which the scan finds people's names.
 NAME_MODEL = _env.str("JUDGEGOV_NAME_MODEL", "")
 
+#: JUDGEGOV_WEB_PROCESSES (One a core, from 2 to 4): The web processes in each `serve`.
 WEB_PROCESSES = _count("JUDGEGOV_WEB_PROCESSES", min(max(os.cpu_count() or 1, 2), 4))
+#: JUDGEGOV_WEB_THREADS (8): The requests that each web process handles at once.
 WEB_THREADS = _count("JUDGEGOV_WEB_THREADS", 8)
+#: JUDGEGOV_WORKER_THREADS (8): The tasks that each worker runs at once.
 WORKER_THREADS = _count("JUDGEGOV_WORKER_THREADS", 8)
 
+#: DATABASE_URL (The private database): Such as `postgres://user:password@host:5432/database?sslmode=require`. The user
+#:   should own the database.
 PRIVATE_DATABASE = not _env.str("DATABASE_URL", "")
 _database: dict[str, Any] = home.database_settings(HOME) if PRIVATE_DATABASE else _env.db_url("DATABASE_URL")
 if _database.get("ENGINE") != "django.db.backends.postgresql":
@@ -94,6 +112,8 @@ JOB_KINDS = {
 }
 # What tasks.wake does: "send" to the broker, run the task "inline", or "ignore" it.
 JOBS_WAKE = "send"
+#: CELERY_BROKER_URL (Queues in the database): Such as `redis://host:6379/0` or `amqp://user:password@host//`. Use
+#:   `rediss://` or `amqps://` for TLS.
 BROKER_IN_DATABASE = not _env.str("CELERY_BROKER_URL", "")
 CELERY_BROKER_URL = _env.str("CELERY_BROKER_URL", "") or "pgmq://database"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0}
@@ -131,6 +151,8 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 
+#: JUDGEGOV_EMAIL_URL (No mail): Such as `smtp+tls://user:password@host:587`. Percent-encode the user and the password:
+#:   `@` is `%40`, and `/` is `%2F`.
 _mail = _env.str("JUDGEGOV_EMAIL_URL", "")
 if _mail.count("@") != urlsplit(_mail).netloc.count("@"):  # Part of the user or password would be taken for the host.
     raise ImproperlyConfigured("In JUDGEGOV_EMAIL_URL, percent-encode the user and the password: / is %2F, # is %23")
@@ -138,6 +160,7 @@ EMAIL_ENABLED = bool(_mail)
 globals().update(_env.email_url_config(_mail or "dummymail://"))
 EMAIL_TIMEOUT = 10
 
+#: JUDGEGOV_LOG_LEVEL (`WARNING`): The level of judgegov's own loggers. Libraries stay at `WARNING`.
 LOG_LEVEL = _env.str("JUDGEGOV_LOG_LEVEL", "WARNING").upper()
 LOGGING = {
     "version": 1,

@@ -93,6 +93,7 @@ class Workspaces(SiteView):
 
 class Members(WorkspaceView):
     def get(self) -> Page[MemberRoles]:
+        """The workspace's members, with their roles."""
         return self.page(members_of(self.workspace))
 
 

@@ -7,6 +7,8 @@ from judgegov.base.errors import Refused
 from judgegov.base.outbound import address_of, is_loopback
 from review.calls.failures import Cause, NoVerdict
 
+#: JUDGEGOV_JUDGE_KEYS: The variables that a judge or a sync may name for its key, each with the hosts that it may go
+#:   to: `OPENAI_API_KEY,GATEWAY_KEY@llm.example.com`. Set it, and them, on web hosts and workers.
 ALLOW_LIST = "JUDGEGOV_JUDGE_KEYS"
 # Azure has none: anyone can get a host under its domain.
 VENDOR_HOSTS = {

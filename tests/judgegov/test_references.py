@@ -1,36 +1,21 @@
+import inspect
 import re
-from pathlib import Path
 
-import click
-
-from judgegov import cli
-
-ROOT = Path(__file__).parents[2]
-NAME = re.compile(r"JUDGEGOV_[A-Z_]+")
+from judgegov.base.api.views import WorkspaceView
+from tests.judgegov import references
 
 
-def test_the_reference_lists_exactly_the_settings_that_are_read():
-    sources = [path for package in ("judgegov", "review", "calibration") for path in (ROOT / package).rglob("*.py")]
-    read = {name for path in sources for name in NAME.findall(path.read_text())}
-    documented = set(NAME.findall((ROOT / "docs/settings.md").read_text().partition("## Tests")[0]))
-    assert read == documented
+def test_the_generated_pages_are_up_to_date():
+    stale = [page.name for page, fresh in references.fresh_pages() if page.read_text() != fresh]
+    assert stale == [], "Run `python -m tests.judgegov.references`."
 
 
-def leaves(path, command):
-    if not isinstance(command, click.Group):
-        return {path: command}
-    return {
-        name: leaf for key, inner in command.commands.items() for name, leaf in leaves(f"{path} {key}", inner).items()
-    }
+def test_exactly_the_variables_that_are_read_are_described():
+    code = references.VARIABLE.sub("", "\n".join(references.sources()))
+    described = references.variables().keys() - {"DATABASE_URL", "CELERY_BROKER_URL"}
+    assert described == set(re.findall(r"JUDGEGOV_[A-Z_]+", code))
 
 
-def test_the_reference_lists_exactly_the_commands_and_their_options():
-    offered = {
-        name: {flag for option in command.params for flag in option.opts + option.secondary_opts if flag[:2] == "--"}
-        for module in cli.command_modules()
-        for name, command in leaves(module, cli.load(module).command).items()
-    }
-    usages = re.findall(
-        r"^judgegov ([a-z]+(?: [a-z]+)?)(.*(?:\n    .*)*)", (ROOT / "docs/commands.md").read_text(), re.M
-    )
-    assert {name: set(re.findall(r"--[a-z-]+", rest)) for name, rest in usages} == offered
+def test_every_route_has_a_description_of_its_own():
+    lines = (references.ROOT / "docs/routes.md").read_text().splitlines()
+    assert [line for line in lines if inspect.getdoc(WorkspaceView) in line] == []

@@ -115,6 +115,7 @@ class RegressionAudits(WorkspaceView):
     filterset_class = ByJudge
 
     def get(self) -> Annotated[Page[Any], RegressionAuditRecord]:
+        """List regression audits."""
         return self.page(audits.regression_audits_of(self.workspace), audits.as_json)
 
     def post(self, body: NamedJudge) -> Created[AuditJson]:
@@ -125,6 +126,7 @@ class RegressionAudits(WorkspaceView):
 
 class RegressionAuditView(WorkspaceView):
     def get(self, id: int) -> AuditJson:
+        """A regression audit's progress and checks."""
         return audits.as_json(get_object_or_404(audits.regression_audits_of(self.workspace), pk=id))
 
     def delete(self, id: int) -> AuditJson:
@@ -154,6 +156,7 @@ class FixedRuns(WorkspaceView):
     filterset_class = ByJudge
 
     def get(self) -> Page[FixedRunRecord]:
+        """List the judges' runs on the fixed set."""
         return self.page(FixedRun.objects.filter(workspace=self.workspace).select_related("judge"), _run)
 
     def post(self, body: NewFixedRun) -> Created[FixedRunRecord]:
@@ -178,6 +181,7 @@ def _monitors(monitors: Monitors) -> Any:
 
 class Vendor(WorkspaceView):
     def get(self, *, judge: JudgeName) -> VendorTermsRecord:
+        """The vendor's update-notice terms and announced dates, for one judge."""
         terms = terms_of(find_judge(self.workspace, judge))
         return VendorTermsRecord.model_validate(terms or {}, from_attributes=True)
 

@@ -145,6 +145,7 @@ class FallbackJudge(WorkspaceView):
         return _authority(self.workspace)
 
     def delete(self) -> Authority:
+        """Withdraw the fallback judge's approval."""
         remove_fallback(actor=self.actor, workspace=self.workspace)
         return _authority(self.workspace)
 

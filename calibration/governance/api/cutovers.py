@@ -143,6 +143,7 @@ class DifferenceFindingsView(WorkspaceView):
 
 class Cutovers(WorkspaceView):
     def get(self) -> Page[CutoverRecord]:
+        """List the switches from one live judge to another."""
         return self.page(Cutover.objects.filter(workspace=self.workspace).select_related("judge", "previous"), _cutover)
 
     def post(self, body: Promotion) -> Created[CutoverRecord]:

@@ -112,6 +112,7 @@ def _recalled(row: RecalledCase) -> RecalledCaseRecord:
 
 class Recalls(WorkspaceView):
     def get(self) -> Page[RecallRecord]:
+        """List recalls."""
         return self.page(recalls_of(self.workspace), _recall)
 
     def post(self, body: NewRecall) -> Created[RecallRecord]:
@@ -130,6 +131,7 @@ class Recalls(WorkspaceView):
 
 class OneRecall(WorkspaceView):
     def get(self, id: int) -> RecallRecord:
+        """One recall, and how it stands."""
         return _recall(get_object_or_404(recalls_of(self.workspace), pk=id))
 
 
@@ -146,6 +148,7 @@ class RecallRulings(WorkspaceView):
 
 class RecalledCases(WorkspaceView):
     def get(self, id: int) -> Page[RecalledCaseRecord]:
+        """The cases whose decisions a recall withdrew."""
         found = get_object_or_404(Recall, workspace=self.workspace, pk=id)
         visible = found.cases.exclude(masked(self.actor, self.workspace, "case"))
         return self.page(visible.select_related("before", "case__routing__decision"), _recalled)

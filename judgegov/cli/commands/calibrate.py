@@ -21,7 +21,7 @@ from review.routing.waiting import decide_waiting
 
 @click.command()
 @workspace_option
-@click.option("--judge", required=True, metavar="J")
+@click.option("--judge", required=True, metavar="J", help="The judge to score.")
 @click.option("--gold", required=True, metavar="SET", help="The gold set. Its latest version is used.")
 @click.option("--baseline", metavar="J", help="Compare it with this judge. Only the live one can be replaced.")
 @json_option

@@ -16,7 +16,7 @@ OPENS_DATABASE_ITSELF = True
 @click.argument("a")
 @click.argument("b")
 @click.option("--workspace", required=True, metavar="W")
-@click.option("--by", type=click.Choice(COMPARED_BY), default="release", show_default=True)
+@click.option("--by", type=click.Choice(COMPARED_BY), default="release", show_default=True, help="What A and B name.")
 @click.option("--margin", type=float, default=0.03, show_default=True, help="B may be this much below A.")
 @answer_filters
 @url_option

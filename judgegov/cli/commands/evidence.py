@@ -23,7 +23,7 @@ def command() -> None:
 
 @command.command()
 @click.option("--workspace", required=True, metavar="W")
-@click.option("--judge", required=True, metavar="J")
+@click.option("--judge", required=True, metavar="J", help="The judge to report on.")
 @click.option("--since", type=DAY, help="The period's first day.")
 @click.option("--until", type=DAY, help="The period's last day.")
 @click.option("--output", required=True, type=click.File("wb", lazy=True), help="The zip file to write.")

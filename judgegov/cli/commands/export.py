@@ -18,7 +18,7 @@ from review.exports.writing import MEDIA_TYPES
 
 @click.command()
 @workspace_option
-@click.option("--what", type=click.Choice(SUBJECTS), default="cases", show_default=True)
+@click.option("--what", type=click.Choice(SUBJECTS), default="cases", show_default=True, help="What to write.")
 @click.option("--gold", metavar="SET", help="Export this gold set, with its gold labels.")
 @click.option("--gold-version", type=click.IntRange(min=1), metavar="N", help="Default: the latest.")
 @click.option(

@@ -20,7 +20,9 @@ def command() -> None:
 @command.command("admit")
 @workspace_option
 @click.option("--gold", "name", required=True, metavar="SET", help="The set, which is made if there is none.")
-@click.option("--purpose", required=True, type=click.Choice(GoldSet.Purpose.values))
+@click.option(
+    "--purpose", required=True, type=click.Choice(GoldSet.Purpose.values), help="A random sample, or chosen cases."
+)
 @click.option(
     "--draw",
     type=click.FloatRange(0, 1, min_open=True),

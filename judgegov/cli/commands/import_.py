@@ -33,10 +33,17 @@ from review.imports.queries import judge_names
 @click.option("--public", default="", metavar="SOURCE", help="Attest that the data is published there: all rights.")
 @click.option("--gold", default="", metavar="SET", help="Freeze the labelled cases in a new version of this gold set.")
 @click.option("--purpose", type=click.Choice(["representative", "stress"]), help="The gold set's purpose.")
-@click.option("--judge", default="", metavar="J", help="The judge of the verdicts in another tool's file.")
+@click.option(
+    "--judge", default="", metavar="J", help="Merge another tool's verdicts into this judge, or name a table's judge."
+)
 @click.option("--format", type=click.Choice(FORMAT_NAMES), help="Default: recognised from the content.")
 @click.option(
-    "--map", "mapping", multiple=True, metavar="COLUMN=FIELD", callback=column_mapping, help="Say what a column holds."
+    "--map",
+    "mapping",
+    multiple=True,
+    metavar="COLUMN=FIELD",
+    callback=column_mapping,
+    help="Say what a column holds. Repeat it.",
 )
 @click.option("--dates", type=click.Choice(DATE_ORDERS), help="How to read a date such as 01/02/2026.")
 @click.option("--encoding", default="", help="Of text files. Default: UTF-8.")

@@ -28,7 +28,14 @@ def _choices(function: Callable[..., None]) -> Callable[..., None]:
         click.option("--share", type=float, help="The share of traces to keep, up to 1."),
         click.option("--rights", metavar="LIST", help="Attest uses: gold,external,export,training."),
         click.option("--basis", metavar="TEXT", help="Why you hold those rights."),
-        click.option("--map", "mapping", multiple=True, metavar="SCORE=FIELD", callback=column_mapping),
+        click.option(
+            "--map",
+            "mapping",
+            multiple=True,
+            metavar="SCORE=FIELD",
+            callback=column_mapping,
+            help="Say what a score means.",
+        ),
         click.option("--push/--no-push", "pushes", default=None, help="Write verdicts and decisions back."),
         click.option("--pause/--resume", "paused", default=None, help="Of the runs on a schedule."),
     ]
@@ -46,7 +53,7 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
 @command.command()
 @click.argument("name")
 @workspace_option
-@click.option("--tool", required=True, type=click.Choice(list(SOURCES)))
+@click.option("--tool", required=True, type=click.Choice(list(SOURCES)), help="Where the traces are.")
 @click.option("--url", required=True, help="The tool's address.")
 @click.option("--project", metavar="P", help="For MLflow, the experiment's name or id.")
 @click.option("--key-variable", metavar="NAME", help="The environment variable that holds the key.")

@@ -20,7 +20,9 @@ def command() -> None:
 @command.command()
 @click.argument("name")
 @workspace_option
-@click.option("--role", "roles", required=True, multiple=True, type=click.Choice(Role.values))
+@click.option(
+    "--role", "roles", required=True, multiple=True, type=click.Choice(Role.values), help="Repeat it for several."
+)
 @click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
 @click.option("--email", default="", help="For notices and password resets.")
 @transaction.atomic

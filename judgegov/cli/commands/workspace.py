@@ -18,7 +18,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("slug", metavar="W")
-@click.option("--kind", required=True, type=click.Choice(Workspace.Kind.values))
+@click.option("--kind", required=True, type=click.Choice(Workspace.Kind.values), help="Single answers, or pairs.")
 @click.option("--judge", default="", metavar="J", help="The live judge, as your records name it.")
 @click.option("--judge-for", multiple=True, metavar="KEY=JUDGE", help="The judge for one criterion. Repeat it.")
 @click.option("--criteria", type=click.File(encoding="utf-8-sig"), help="A criteria table in YAML or JSON.")
