@@ -46,7 +46,10 @@ class IntakePolicy(Policy):
         description="Counted once its root span is in. Raise it if work goes on after the root ends.",
     )
     pass_marks: tuple[PassingRange, ...] = Field(
-        (), max_length=50, title="Evaluations that give a number", description="Without a row here, one is refused."
+        (),
+        max_length=50,
+        title="Evaluations that give a number",
+        description="A row gives the verdict on arrival. Without one, the number is kept as a score.",
     )
 
 
