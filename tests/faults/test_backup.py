@@ -91,11 +91,11 @@ def test_the_demo_tells_its_story_and_leaves_the_ending_to_the_visitor(original)
 def test_the_commands_of_the_guides_work_on_the_demo(original):
     original.python("""
         from tests.manual import run_on_the_demo
-        guides = "let-it-decide switch-judges answer-an-auditor releases tuning risk-rule run-for-a-team".split()
+        guides = "let-it-decide switch-judges answer-an-auditor releases tuning trust run-for-a-team".split()
         guides += ["quality"]
         printed = run_on_the_demo(*guides)
         assert list(printed) == guides, printed
-        assert "billing" in printed["let-it-decide"] and "would decide" in printed["risk-rule"], printed
+        assert "billing" in printed["let-it-decide"] and "would decide" in printed["trust"], printed
         assert "in billing has fallen" in printed["quality"], printed
         assert "held-out half" in printed["tuning"] and "People would pass" in printed["releases"], printed
     """)
