@@ -5,16 +5,21 @@
 Each worker is a real `judgegov serve --only worker`. They judge pairs against a loopback vendor, and always have more
 calls waiting. One judge is live and any others are in shadow. The rate is that of committed judgments, once the
 workers have taken up all the judges that they can.
+
+On a machine with few cores, one worker can use all that the database and the vendor leave. So in the scene where the
+worker is the limit, each is paused whenever it has had more than its share of a core, as a container would be.
 """
 
 import os
 import random
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from functools import partial
+from typing import NamedTuple
 
 import click
 import psutil
@@ -25,8 +30,21 @@ from tests.vendor import Shown, Vendor
 
 WORKERS = (1, 2, 4)
 THREADS = 8  # The default of JUDGEGOV_WORKER_THREADS: a judge takes one.
-# Judges, the `concurrency` of each, and the vendor's mean latency in seconds.
-SCENES = ((1, 32, 0.5), (THREADS * max(WORKERS), 2, 4.0))
+
+
+class Scene(NamedTuple):
+    judges: int
+    concurrency: int
+    latency: float  # The vendor's mean, in seconds.
+    core_share: float = 1  # Of each worker.
+
+
+SCENES = {
+    "slow-workers": Scene(1, 128, 0.2, core_share=0.15),
+    "one-judge": Scene(1, 32, 0.5),
+    "many-judges": Scene(THREADS * max(WORKERS), 2, 4.0),
+}
+MOST_CALLS_A_SECOND = 200
 SCORES = dict.fromkeys(("fluency", "instruction_following", "factuality", "grounding", "safety"), 4)
 SET_UP = """
     import types
@@ -46,15 +64,21 @@ SERVED = f"SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND classid
 @click.command()
 @click.option("--seconds", default=8.0, show_default=True, help="How long each row is measured.")
 @click.option("--slower", default=1.0, show_default=True, help="Multiplies the latencies, for a slow or busy machine.")
-def main(seconds: float, slower: float) -> None:
+@click.option("--scene", "names", multiple=True, type=click.Choice(list(SCENES)), default=list(SCENES))
+def main(seconds: float, slower: float, names: Sequence[str]) -> None:
+    scenes = [SCENES[name]._replace(latency=SCENES[name].latency * slower) for name in names]
     with redirect_stdout(sys.stderr):
-        rows = [row for judges, limit, latency in SCENES for row in _measure(judges, limit, latency * slower, seconds)]
-    click.echo("| Judges | `concurrency` | Latency (s) | Workers | Calls/s | Ideal | Reached | Processor ms a call |")
+        rows = [row for scene in scenes for row in _measure(scene, seconds)]
+    click.echo(
+        "| Judges | `concurrency` | Latency (s) | Cores a worker | Workers | Calls/s | Most that the limits allow"
+        " | Processor ms a call |"
+    )
     click.echo("\n".join(["|--:" * 8 + "|", *rows]))
     click.echo(f"\nProcessor time is the workers' and PostgreSQL's, sweeps included; {os.cpu_count()} cores.")
 
 
-def _measure(judges: int, concurrency: int, latency: float, seconds: float) -> Iterator[str]:
+def _measure(scene: Scene, seconds: float) -> Iterator[str]:
+    judges, concurrency, latency, core_share = scene
     with (
         tempfile.TemporaryDirectory() as folder,
         Vendor(partial(_reply, latency)) as vendor,
@@ -62,24 +86,49 @@ def _measure(judges: int, concurrency: int, latency: float, seconds: float) -> I
         ExitStack() as running,
     ):
         lasting = len(WORKERS) * (seconds + latency + 15)
-        pairs = int(lasting * concurrency / latency / 2)  # Each is judged in both orders.
+        pairs = int(lasting * min(concurrency / latency, MOST_CALLS_A_SECOND) / 2)  # Each is judged in both orders.
         site.python(SET_UP.format(judges=judges, url=vendor.url, concurrency=concurrency, pairs=pairs))
         servers: list[Server] = []
         for workers in WORKERS:
             while len(servers) < workers:
                 scheduler = () if servers else ("--only", "beat")
                 servers.append(running.enter_context(site.serve("--only", "worker", *scheduler)))
+                if core_share < 1:
+                    running.enter_context(_held_to(core_share, wait_for(lambda: servers[-1].child("long"))))
             served = min(judges, THREADS * workers)
-            wait_for(lambda served=served: site.sql(SERVED) == [(served,)], what="the judges to be taken up")
-            time.sleep(latency + 1)
+            callers = workers if judges == 1 else served
+            wait_for(lambda callers=callers: site.sql(SERVED) == [(callers,)], what="the judges to be taken up")
+            time.sleep(latency + 4)
             rate, milliseconds = _watch(site, servers, seconds)
-            ideal = served * concurrency / latency
             yield (
-                f"| {judges} | {concurrency} | {latency:g} | {workers} | {rate:.1f} | {ideal:g} | {rate / ideal:.0%}"
-                f" | {milliseconds:.1f} |"
+                f"| {judges} | {concurrency} | {latency:g} | {core_share:g} | {workers} | {rate:.1f}"
+                f" | {served * concurrency / latency:g} | {milliseconds:.1f} |"
             )
         for server in servers:  # They would go on with their judges until made to stop.
             kill(psutil.Process(server.process.pid))
+
+
+@contextmanager
+def _held_to(core_share: float, worker: psutil.Process) -> Iterator[None]:
+    ended = threading.Event()
+
+    def hold() -> None:
+        with suppress(psutil.NoSuchProcess):
+            while not ended.is_set():
+                began, before = time.monotonic(), sum(worker.cpu_times()[:2])
+                time.sleep(0.02)
+                worker.suspend()
+                used = sum(worker.cpu_times()[:2]) - before
+                time.sleep(max(used / core_share - (time.monotonic() - began), 0))
+                worker.resume()
+
+    holder = threading.Thread(target=hold)
+    holder.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        holder.join()
 
 
 def _watch(site: Installation, servers: Sequence[Server], seconds: float) -> tuple[float, float]:

@@ -161,7 +161,7 @@ def count_ended(batch: Batch, calls: int) -> None:
 
 
 class Calling(Work):
-    """A judge's calls share its limits, so `runner.serve` makes them all, and the last to end finishes the job."""
+    """A judge's calls share its limits, so `runner.serve` makes them, and the last to end finishes the job."""
 
     queue = "short"
 

@@ -26,6 +26,18 @@ class Limits(models.Model):
         return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
 
 
+class Caller(models.Model):
+    """A process that is calling a judge, and the part of the judge's limits that it may be using."""
+
+    judge = models.ForeignKey(Judge, models.DO_NOTHING, **UNCHECKED)
+    threads = models.PositiveSmallIntegerField(default=0)
+    money = models.FloatField(default=0)
+
+    @property
+    def lock_key(self) -> int:
+        return self.pk % 2**31
+
+
 class Batch(models.Model):
     """Calls that were asked for together. Their job follows, cancels and resumes them."""
 
@@ -77,6 +89,7 @@ class Call(models.Model):
     priority = models.SmallIntegerField(help_text="Lower goes first.")
     due_at = models.DateTimeField(default=timezone.now)
     attempts = models.PositiveSmallIntegerField(default=0)
+    caller = models.ForeignKey(Caller, models.DO_NOTHING, null=True, **UNCHECKED)
 
     finished_at = models.DateTimeField(null=True)
     judgment = models.ForeignKey(Judgment, models.DO_NOTHING, null=True, **UNCHECKED)

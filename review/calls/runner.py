@@ -1,8 +1,7 @@
 """Make a judge's waiting calls, within its limits.
 
-One process at a time serves a judge, under an advisory lock that ends with its connection. So the limits hold across
-hosts, and whoever gets the lock knows that calls left running belong to a process that died. Only the requests run in
-threads; all database work stays on the connection that holds the lock.
+Several processes may serve a judge, each within its share of the limits (`sharing.py`). Only the requests run in
+threads; all database work stays on the connection whose lock shows that the process is alive.
 """
 
 import logging
@@ -12,24 +11,30 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import timedelta
+from functools import cache
 
-from django.db.models import F, Min, QuerySet
+from django.db import transaction
+from django.db.models import F, Min, QuerySet, Value
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability
-from judgegov.base.db import Lock, any_of, sole_turn
+from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
 from judgegov.base.inbox.actions import notify
 from judgegov.base.jobs.models import ACTIVE, Job
 from judgegov.base.jobs.tasks import REPORT_SECONDS, Report, take_turn, work_of
+from judgegov.base.tasks import wake
 from review.calls.asking import Asker, CallOutcome
+from review.calls.batches import SERVE
 from review.calls.failures import TRANSIENT, Cause, NoVerdict
 from review.calls.materials import asker_for, materials_for
-from review.calls.models import OPEN, STANDING, Batch, Call, Limits
+from review.calls.models import OPEN, STANDING, Batch, Call, Caller, Limits
 from review.calls.prompts import PromptMaterial
-from review.calls.queries import Spending, failures_among, limits_of, settled_slots, spending_today
+from review.calls.queries import failures_among, settled_slots
 from review.calls.results import EndedCall, give_up, store_results
+from review.calls.sharing import book_departure, joined, take_share
 from review.judges.models import Judge
 from review.judges.queries import judges_of
 
@@ -44,23 +49,34 @@ FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS, LONGEST_RETRY_AFTER = 0.25, 8, 3
 
 
 def serve(judge: Judge, until: Callable[[], bool]) -> bool:
-    """Make calls until none is due soon or `until` says so. False when another process is serving the judge."""
-    with sole_turn(Lock.SERVING, judge.pk) as admitted:
-        if admitted:
-            Call.objects.filter(judge=judge, state=Call.State.RUNNING).update(state=Call.State.WAITING)
-            _Runner(judge).run(until)
-        return admitted
+    """Make calls until none is due soon or `until` says so. False when the judge needs no more callers."""
+    turn = _turn_in_this_process(judge.pk)
+    if not turn.acquire(blocking=False):
+        return False
+    try:
+        with joined(judge) as caller:
+            if caller:
+                _Runner(caller).run(until)
+            return caller is not None
+    finally:
+        turn.release()
+
+
+@cache
+def _turn_in_this_process(judge_id: int) -> threading.Lock:
+    """A second caller here would only compete with the first for the interpreter."""
+    return threading.Lock()
 
 
 class _Runner:
-    def __init__(self, judge: Judge) -> None:
-        self.judge = judge
+    def __init__(self, caller: Caller) -> None:
+        self.caller, self.judge = caller, caller.judge
         self.flying: dict[Future[EndedCall | None], Call] = {}
-        self.waiting: QuerySet[Call] = Call.objects.filter(judge=judge, state=Call.State.WAITING)
+        self.waiting: QuerySet[Call] = Call.objects.filter(judge=self.judge, state=Call.State.WAITING)
+        self.running: QuerySet[Call] = Call.objects.filter(caller=caller, state=Call.State.RUNNING)
         self.throttled = threading.Event()
         self._refresh()
         self.threads = self.limits.concurrency
-        Limits.objects.bulk_create([self.limits], ignore_conflicts=True)
         self.next_call_at = self.limits.next_call_at or timezone.now()
 
     def run(self, until: Callable[[], bool]) -> None:
@@ -72,22 +88,25 @@ class _Runner:
                 answered = self._collect()
                 store_at = store_at if results else time.monotonic() + STORE_SECONDS
                 results += answered
-                stopping = stopping or until() or self.limits.concurrency != self.threads
+                stopping = stopping or until() or self.share.is_surplus or self.limits.concurrency != self.threads
                 results += [] if stopping else self._launch()
                 # Answers come in bursts. Writing them together, after their successors have left, idles no slot.
                 if results and (not self.flying or time.monotonic() > store_at):
                     store_results(self.judge, results, self.limits)
                     results = []
-                    if time.monotonic() > self.refreshed_at + REFRESH_SECONDS:
-                        self._refresh()
                 elif not self.flying and (stopping or not self._sleep_until_due()):
                     return
+                if not results and time.monotonic() > self.refresh_at:
+                    self._refresh()
         finally:
             self.pool.shutdown(wait=False, cancel_futures=True)
 
     def _refresh(self) -> None:
-        self.limits, self.refreshed_at = limits_of(self.judge), time.monotonic()
-        self.spending = spending_today(self.judge) if self.limits.daily_spend is not None else Spending(0, None)
+        self.share = take_share(self.caller, len(self.flying))
+        self.limits, self.spending = self.share.limits, self.share.spending
+        self.refresh_at = time.monotonic() + (REFRESH_SECONDS if self.share.is_settled else POLL_SECONDS)
+        if self.share.wants_help:
+            wake(SERVE, self.judge.pk)
 
     def _collect(self) -> list[EndedCall]:
         """Wait briefly for answers. Those that are worth another attempt go back in the queue."""
@@ -97,8 +116,7 @@ class _Runner:
         for future in wait(self.flying, patience, FIRST_COMPLETED).done if self.flying else ():
             call, result = self.flying.pop(future), future.result()
             if result is None:
-                unsent = Call.objects.filter(pk=call.pk, state=Call.State.RUNNING)
-                unsent.update(state=Call.State.WAITING, attempts=F("attempts") - 1)
+                self.running.filter(pk=call.pk).update(state=Call.State.WAITING, attempts=F("attempts") - 1)
                 continue
             failure, completion = result.answer.failure, result.answer.completion
             self.spending.add(self.limits.cost(completion.input_tokens, completion.output_tokens))
@@ -106,7 +124,7 @@ class _Runner:
                 self._hold_calls(retry_delay(failure, call.attempts))
                 self.throttled.clear()
             if failure and failure.cause in TRANSIENT and call.attempts < self.limits.attempts:
-                Call.objects.filter(pk=call.pk, state=Call.State.RUNNING).update(
+                self.running.filter(pk=call.pk).update(
                     state=Call.State.WAITING,
                     due_at=timezone.now() + retry_delay(failure, call.attempts),
                     cause=failure.cause,
@@ -119,14 +137,16 @@ class _Runner:
     def _launch(self) -> list[EndedCall]:
         """Send as many calls as the limits allow. Returns those that ended without being sent."""
         if not (affordable := self.spending.calls_left(self.limits)):
-            self._stop_spending()
+            if self.share.is_alone:
+                self._stop_spending()
             return []
         # A few calls stand ready, so that a free thread need not wait for the database. Under a limit on rate or
-        # spend, each call is weighed just before it leaves.
-        ready = 0 if self.limits.calls_per_minute or self.limits.daily_spend is not None else self.threads // 4
-        most_flying = min(self.threads + ready, affordable)
+        # spend, each call is weighed just before it leaves; and with a part of the threads, it would leave at once.
+        is_weighed = self.limits.calls_per_minute or self.limits.daily_spend is not None
+        ready = 0 if is_weighed or self.share.threads < self.threads else self.threads // 4
+        most_flying = min(self.share.threads + ready, affordable)
         room = min(most_flying - len(self.flying), 1 if self.limits.calls_per_minute else self.threads)
-        calls = self._claim(room) if room > 0 and timezone.now() >= self.next_call_at else []
+        calls = self._claim(room) if room > 0 and not self._is_held() else []
         if not calls:
             return []
         standing = {call.case_id for call in calls if call.kind in STANDING}
@@ -138,25 +158,44 @@ class _Runner:
             elif isinstance(material, NoVerdict):
                 unsent.append(EndedCall(call, CallOutcome(failure=material)))
             else:
-                asker = asker_for(self.judge, self.limits, call)
-                self.flying[self.pool.submit(self._send, asker, call, material, time.monotonic())] = call
-                if self.limits.calls_per_minute:
-                    self._hold_calls(timedelta(minutes=1) / self.limits.calls_per_minute)
+                asker, delay = asker_for(self.judge, self.limits, call), self._book()
+                self.flying[self.pool.submit(self._send, asker, call, material, time.monotonic(), delay)] = call
         return unsent
 
-    def _send(self, asker: Asker, call: Call, material: PromptMaterial, readied_at: float) -> EndedCall | None:
+    def _is_held(self) -> bool:
+        """By the rate limit, or because the vendor told any of the judge's callers to wait."""
+        shared = Limits.objects.values_list("next_call_at", flat=True).get(judge=self.judge)
+        self.next_call_at = shared or self.next_call_at
+        return timezone.now() < self.next_call_at
+
+    def _book(self) -> float:
+        """The seconds that a call must wait, since other callers took the turns before it."""
+        if not self.limits.calls_per_minute:
+            return 0
+        gap = timedelta(minutes=1) / self.limits.calls_per_minute
+        leaves_at = book_departure(self.judge, gap)
+        self.next_call_at = leaves_at + gap
+        return max((leaves_at - timezone.now()).total_seconds(), 0)
+
+    def _send(
+        self, asker: Asker, call: Call, material: PromptMaterial, readied_at: float, delay: float
+    ) -> EndedCall | None:
         """Runs in a thread. None sends the call back to the queue: the vendor said wait, or its checks are stale."""
+        if time.monotonic() + delay > readied_at + READY_SECONDS:
+            return None
+        time.sleep(delay)
         held = not self.limits.calls_per_minute and timezone.now() < self.next_call_at
-        if self.throttled.is_set() or held or time.monotonic() > readied_at + READY_SECONDS:
+        if self.throttled.is_set() or held:
             return None
         result = _attempt(asker, call, material)
         if result.answer.failure and result.answer.failure.cause == Cause.RATE_LIMITED:
             self.throttled.set()
         return result
 
+    @transaction.atomic
     def _claim(self, room: int) -> list[Call]:
-        due = self.waiting.filter(due_at__lte=timezone.now()).select_related("batch__job")
-        calls = list(due.order_by("priority", "id")[:room])
+        due = self.waiting.filter(due_at__lte=timezone.now()).select_related("batch__job").order_by("priority", "id")
+        calls = list(due.select_for_update(of=["self"], skip_locked=True, no_key=True)[:room])
         # A call that was under way when its batch was stopped may have come back for a retry.
         if stopped := [call for call in calls if call.batch and not call.batch.job.is_active]:
             ids = any_of("id", (call.pk for call in stopped))
@@ -165,13 +204,13 @@ class _Runner:
         for call in calls:
             call.attempts += 1
         if calls:
-            claimed = Call.objects.filter(any_of("id", (call.pk for call in calls))).exclude(state=Call.State.DONE)
-            claimed.update(state=Call.State.RUNNING, attempts=F("attempts") + 1)
+            claimed = Call.objects.filter(any_of("id", (call.pk for call in calls)))
+            claimed.update(state=Call.State.RUNNING, attempts=F("attempts") + 1, caller=self.caller)
         return calls
 
     def _hold_calls(self, delay: timedelta) -> None:
         self.next_call_at = max(self.next_call_at, timezone.now() + delay)
-        Limits.objects.filter(judge=self.judge).update(next_call_at=self.next_call_at)
+        Limits.objects.filter(judge=self.judge).update(next_call_at=Greatest("next_call_at", Value(self.next_call_at)))
 
     def _stop_spending(self) -> None:
         """Batches go on another day. Traffic can't wait for that, and goes to people."""
@@ -189,7 +228,8 @@ class _Runner:
         due_at = self.waiting.aggregate(first=Min("due_at"))["first"]
         if due_at is None or (idle := max(due_at, self.next_call_at) - timezone.now()) > LONGEST_IDLE:
             return False
-        time.sleep(min(max(idle.total_seconds(), 0), POLL_SECONDS))
+        has_share = self.share.threads and self.spending.calls_left(self.limits)
+        time.sleep(min(max(idle.total_seconds(), 0), POLL_SECONDS) if has_share else POLL_SECONDS)
         return True
 
 

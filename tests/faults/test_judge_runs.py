@@ -11,11 +11,16 @@ pytestmark = pytest.mark.processes
 SETS = ("llmbar-natural", "llmbar-adversarial")
 
 
-def test_a_live_run_gives_llmbars_figures_through_errors_hangs_and_a_killed_worker(tmp_path, shared_data):
+def test_a_live_run_gives_llmbars_figures_through_errors_hangs_and_one_of_two_workers_killed(tmp_path, shared_data):
     records = {name: b.read_jsonl(shared_data / f"{name}.jsonl") for name in SETS}
     (tmp_path / "sets.json").write_text(json.dumps({name: unjudged(*each) for name, each in records.items()}))
     replay = Replay([record for each in records.values() for record in each], "gpt-4-rules")
-    with Vendor(replay, delay=0.02) as vendor, Installation(tmp_path) as site, site.serve() as server:
+    with (
+        Vendor(replay, delay=0.02) as vendor,
+        Installation(tmp_path) as site,
+        site.serve("--only", "worker", "--only", "beat") as server,
+        site.serve("--only", "worker"),
+    ):
         vendor.faults = {
             n: fault for every, fault in ((11, 429), (13, 500), (97, "hang")) for n in range(every, 5000, every)
         }
@@ -38,6 +43,7 @@ def test_a_live_run_gives_llmbars_figures_through_errors_hangs_and_a_killed_work
             return site.sql("""SELECT count(*), count(DISTINCT (case_id, "order")) FROM judges_judgment""")[0]
 
         wait_for(lambda: len(vendor.requests) > 300, what="the run to get going")
+        wait_for(lambda: site.sql("SELECT count(*) FROM calls_caller WHERE threads > 0") == [(2,)], what="two callers")
         kill(server.child("worker", "long"))
         assert 0 < judgments()[0] < 838
         wait_for(lambda: site.sql("SELECT count(*) FROM runs_calibration") == [(2,)], 240, "both calibrations")

@@ -1,0 +1,91 @@
+"""Several callers of one judge. Each thread has a connection of its own, and stands for a process."""
+
+import threading
+import time
+from contextlib import suppress
+from functools import partial
+
+import pytest
+from django.db import OperationalError, connection
+
+from review.calls import runner
+from review.calls.models import Call, Caller
+from review.calls.queries import spending_today
+from review.judges.models import Judgment
+from tests.races import at_once
+from tests.review.calls.test_batches import run, scene
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def small_callers(monkeypatch):
+    monkeypatch.setattr("review.calls.runner._turn_in_this_process", lambda judge_id: threading.Lock())
+    monkeypatch.setattr("review.calls.runner.REFRESH_SECONDS", 0.1)
+    monkeypatch.setattr("review.calls.sharing.CONCURRENCY_A_CALLER", 1)
+    monkeypatch.setattr("review.calls.sharing.CALLS_A_MINUTE_A_CALLER", 1)
+
+
+def work(judge):
+    while Call.objects.filter(state__in=["waiting", "running"]).exists():
+        runner.serve(judge, until=lambda: False)
+        time.sleep(0.02)
+
+
+def three_callers(judge):
+    assert at_once(*[partial(work, judge)] * 3) == [None] * 3
+    return Call.objects.exclude(caller=None).values("caller").distinct().count()
+
+
+def test_they_share_the_concurrency_and_the_money_and_make_each_call_once(vendor):
+    vendor.delay = 0.1
+    judge, case_ids = scene(vendor, 45, concurrency=4, output_price=1e6, daily_spend=4 * 40 + 3)
+    batch = run(judge, case_ids)
+    assert three_callers(judge) >= 3
+    assert vendor.most_in_flight == 4
+    assert len({str(each.body) for each in vendor.requests}) == len(vendor.requests) == Judgment.objects.count() == 40
+    batch.job.refresh_from_db()
+    assert (spending_today(judge).total, batch.state, batch.job.done) == (160, "spend_limit", 40)
+
+
+def test_they_share_the_rate_limit(vendor):
+    judge, case_ids = scene(vendor, 16, concurrency=3, calls_per_minute=600)
+    run(judge, case_ids)
+    began = time.monotonic()
+    assert three_callers(judge) >= 2
+    assert time.monotonic() - began >= 15 * 0.1
+
+
+def test_one_that_is_told_to_wait_holds_back_the_others(vendor):
+    judge, case_ids = scene(vendor, 40, concurrency=3)
+    run(judge, case_ids)
+    vendor.delay, vendor.retry_after, vendor.faults = 0.1, "120", {15: 429}
+    assert at_once(*[partial(runner.serve, judge, until=lambda: False)] * 3) == [True] * 3
+    assert 15 <= len(vendor.requests) < 25
+
+
+def test_the_calls_of_one_that_dies_go_back_and_no_others_do(vendor):
+    judge, case_ids = scene(vendor, 20, concurrency=2)
+    batch, lost = run(judge, case_ids), []
+    vendor.delay = 0.1
+
+    def die_with_a_call_in_hand():
+        def cut_off():
+            if (mine := Call.objects.filter(state="running", caller=Caller.objects.earliest("id"))).exists():
+                lost.extend(mine)
+                connection.cursor().execute("SELECT pg_terminate_backend(pg_backend_pid())")
+            return False
+
+        with suppress(OperationalError):
+            runner.serve(judge, until=lambda: Caller.objects.count() == 2 and cut_off())
+
+    def join_later():
+        while not Caller.objects.exists():
+            time.sleep(0.01)
+        work(judge)
+
+    assert at_once(die_with_a_call_in_hand, join_later) == [None, None]
+    batch.job.refresh_from_db()
+    assert (batch.state, Judgment.objects.count(), Caller.objects.count()) == ("finished", 20, 0)
+    assert lost
+    assert set(Call.objects.filter(attempts=2)) == set(lost)
