@@ -2,20 +2,22 @@
 
 from collections.abc import Collection, Mapping
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from judgegov.base.db import any_of
 from review.judges.models import Judge, JudgeState, Judgment
 
 
 def not_cleared(checked_by: Mapping[int, Collection[str]], judge: Judge) -> set[int]:
-    """The cases that one of their checks fails, or gives a score that nobody can read yet.
+    """The cases that one of their checks fails, has only crashed on, or gives a score that nobody can read yet.
 
     A team's members don't count: the criteria table says what their failures mean. Nor do a cascade's stages.
     """
     own = [source.pk for source in judge.sources]
-    unread = Q(failure__in=Judgment.UNREAD) & ~Q(judge__state__mode=JudgeState.Mode.RETIRED)
-    against = (Q(verdict="fail") | unread) & ~any_of("judge__unindexed", own)
+    passed = Judgment.objects.filter(case=OuterRef("case"), judge=OuterRef("judge"), run=None, verdict="pass")
+    unanswered = Q(failure__in=Judgment.UNREAD) | Q(~Exists(passed), verdict=None)
+    in_use = ~Q(judge__state__mode=JudgeState.Mode.RETIRED)
+    against = (Q(verdict="fail") | unanswered & in_use) & ~any_of("judge__unindexed", own)
     said = Judgment.objects.filter(any_of("case_id", checked_by), against | Q(said_fail=True), run=None)
     rows = said.values_list("case_id", "judge_id", "judge__name")
     members = own if judge.colleagues else ()

@@ -7,7 +7,7 @@ import orjson
 
 from review.cases.parsing import Problem
 from review.imports.formats import sources
-from review.imports.formats.columns import IGNORE, KEEP, plain_name
+from review.imports.formats.columns import IGNORE
 from review.imports.formats.mapping import Column
 from review.imports.formats.meanings import UNSIGNED, Meanings
 from review.imports.formats.opinions import is_a_persons
@@ -64,19 +64,6 @@ def _seems_peoples(column: Column) -> bool:
     return column.by == "unknown" and is_a_persons(column.evaluator)
 
 
-def _unvouched(row: StatedRow, mapping: Mapping[str, str]) -> set[str]:
-    """Annotations without an author may be a model's prefill, so the meaning given to people's does not reach them."""
-    meant = {plain_name(name): target for name, target in mapping.items()}
-    unsigned = (said.column for said in row.statements if said.by == "person" and not said.author)
-    explained = (column for column in unsigned if meant.get(plain_name(column), IGNORE) not in (IGNORE, KEEP))
-    return {UNSIGNED + column for column in explained if plain_name(UNSIGNED + column) not in meant}
-
-
-def _says_nothing(judgment: Mapping[str, Any]) -> bool:
-    """Its evaluator ended in an error."""
-    return not judgment.get("verdict") and judgment.get("score") is None and not judgment.get("scores")
-
-
 def record_of(row: StatedRow, mapping: Mapping[str, str]) -> tuple[dict[str, Any], str]:
     """The record, and what was left out of it.
 
@@ -84,15 +71,12 @@ def record_of(row: StatedRow, mapping: Mapping[str, str]) -> tuple[dict[str, Any
     no other judge approve until it has a pass mark. People's scores wait there until they are explained. What
     is left out may have been a failure, so then no judge approves the case.
     """
-    unvouched = _unvouched(row, mapping)
-    mapping, left_out = dict(mapping) | dict.fromkeys(unvouched, IGNORE), LeftOut.UNCLEAR if unvouched else ""
+    mapping, left_out = dict(mapping), ""
     while True:
         meanings = meanings_under(mapping)
         found = list(meanings.records(iter([row])))
         if not isinstance(found[0], Problem):
-            record = found[0].data
-            may_have_failed = left_out or any(map(_says_nothing, record.get("judgments", ())))
-            return record | ({"failed_at_source": True} if may_have_failed else {}), left_out
+            return found[0].data | ({"failed_at_source": True} if left_out else {}), left_out
         for name in {each.field for each in found if isinstance(each, Problem)}:
             if is_peoples(column := meanings.columns[name]):
                 mapping[name], left_out = IGNORE, left_out or LeftOut.UNCLEAR

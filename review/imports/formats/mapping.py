@@ -22,7 +22,7 @@ from review.imports.formats.escapes import Exact
 from review.imports.formats.opinions import (
     OpinionColumns,
     RowOpinions,
-    explains_one_of,
+    detail_of,
     guess_opinion,
     guess_score,
     names_a_model,
@@ -113,8 +113,8 @@ class ColumnMap:
         for column in (column for column in unmapped if column.guessed):
             if verdicts == [column.name]:
                 column.target = "verdict"
-            elif column.target == KEEP and (len(explained) > 1 or "reason" not in self._taken()):
-                column.target = "reason" if explains_one_of(column.name, explained) else KEEP
+            elif column.target == KEEP and (detail := detail_of(column.name, explained)):
+                column.target = detail if len(explained) > 1 or detail not in self._taken() else KEEP
         # A column called `score` is a judge's only where something else says that there is one.
         plain = {column.name for column in unmapped if column.target == "score" and not self.options.judge}
         others = [each for name, each in targets.items() if name not in plain and each.part == "judgment"]

@@ -109,7 +109,9 @@ class Meanings:
         column.by, column.evaluator = said.by, said.evaluator
         name = self.options.mapping.get(said.column) or self.chosen.get(plain_name(said.column))
         if not name and said.column.startswith(UNSIGNED):
-            name = self.chosen.get(plain_name(said.column.removeprefix(UNSIGNED)))
+            # It may be a model's prefill, so it follows people's column only where that is not read either.
+            signed = self.chosen.get(plain_name(said.column.removeprefix(UNSIGNED)))
+            name = signed if signed in (IGNORE, KEEP) else None
         column.guessed = not name
         if not name:
             name = KEEP if self.keeps_numbers else certain_target(said)

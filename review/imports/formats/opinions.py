@@ -106,9 +106,11 @@ def names_a_model(raters: Sequence[Any]) -> bool:
     return any(_MODEL.search(str(name)[:200]) for name in raters)
 
 
-def explains_one_of(name: str, verdicts: Collection[str]) -> bool:
-    """As `judge_tone_reason` does for `judge_tone`."""
-    return bool(_REASON.intersection(_words(name)) and _stem(name)) and _stem(name) in map(_stem, verdicts)
+def detail_of(name: str, verdicts: Collection[str]) -> str | None:
+    """The target of a column that is named after one of these, as `judge_tone_reason` is after `judge_tone`."""
+    if not _stem(name) or _stem(name) not in map(_stem, verdicts):
+        return None
+    return "reason" if _REASON.intersection(_words(name)) else "error" if "error" in _words(name) else None
 
 
 def with_owners(targets: Mapping[str, ColumnTarget | None]) -> dict[str, ColumnTarget | None]:
@@ -182,8 +184,10 @@ class RowOpinions:
 
     @property
     def has_verdict_and_error(self) -> bool:
-        judgments = self.fields["judgment"].values()
-        return any("error" in each for each in judgments) and any(each.get("verdict") for each in judgments)
+        by_judge = self.fields["judgment"]
+        answered = {judge for judge, fields in by_judge.items() if fields.get("verdict")}
+        crashed = {judge for judge, fields in by_judge.items() if "error" in fields}
+        return bool(answered & crashed or (answered and "" in crashed))
 
     def added_to(self, case: dict[str, Any], judge: str) -> dict[str, Any]:
         record, judgments = dict(case), self._judgments(judge)
@@ -211,9 +215,13 @@ class RowOpinions:
 
 
 def objectors(judgments: Iterable[dict[str, Any]]) -> list[str]:
-    """The judges that failed a case, or whose score may turn out to fail it once it has a pass mark."""
-    doubts = (each for each in judgments if each.get("verdict") == "fail" or each.get("score") is not None)
-    return sorted({str(each["judge"]) for each in doubts if each.get("judge")})
+    """The judges that failed a case or crashed on it, or whose score may fail it once it has a pass mark."""
+    return sorted({str(each["judge"]) for each in judgments if each.get("judge") and _may_be_a_failure(each)})
+
+
+def _may_be_a_failure(judgment: dict[str, Any]) -> bool:
+    has_crashed = "error" in judgment and not judgment.get("verdict") and not judgment.get("scores")
+    return has_crashed or judgment.get("verdict") == "fail" or judgment.get("score") is not None
 
 
 def _has_opinion(label: dict[str, Any]) -> bool:

@@ -166,3 +166,24 @@ def test_the_zero_beside_a_langfuse_category_is_not_its_score():
     scores.append(scores[0] | category | {"id": "tone"})
     [record] = records_in(source("traces.json", files["traces.json"]), source("scores.json", json.dumps(scores)))
     assert said(record)["Tone"] == (None, "curt")
+
+
+def crashed_metric():
+    [case] = json.loads(deepeval(Faithfulness=0.9, Safety=0.9))
+    case["metricsData"][1] |= {"score": None, "error": "The grader timed out."}
+    return json.dumps([case])
+
+
+CRASHED_COLUMN = "input,answer,judge_facts,judge_safety,judge_safety_error\nq,a,pass,,It timed out.\nq,b,pass,pass,\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("run.json", crashed_metric()), ("run.csv", CRASHED_COLUMN)], ids=["tool", "table"]
+)
+def test_an_evaluator_that_crashed_holds_the_live_judge_back_unless_a_retry_passed(name, text):
+    record, *_ = records_in(source(name, text))
+    live, crashed = (each["judge"] for each in record["judgments"])
+    ws, retry = b.workspace(judge=live), {"judge": crashed, "verdict": "pass", "repeat": 1}
+    b.send(ws, [record | {"id": "crashed"}, record | {"id": "retried", "judgments": [*record["judgments"], retry]}])
+    assert b.reasons(ws, "crashed") == ["failed_at_source"]
+    assert b.decision(ws, "retried") == ("pass", "judge")

@@ -164,6 +164,14 @@ def test_files_as_they_were_reported(shared_data, names, mapping, expected):
     assert list(map(said, records_in(*files, judge="j", mapping=mapping or {}))) == expected
 
 
+def test_what_peoples_annotations_mean_does_not_reach_one_without_an_author(shared_data):
+    files = [
+        Source.from_path(shared_data / "misread" / name) for name in (OBSERVED, "langfuse-unsigned-annotation.json")
+    ]
+    assert "unsigned.annotation.correctness" in refusal(*files, judge="j", mapping={"annotation.correctness": "label"})
+    assert list(map(said, records_in(*files, judge="j", mapping={"annotation.correctness": "ignore"}))) == [{}]
+
+
 def test_a_chat_that_holds_its_own_answer_is_read_whole(shared_data):
     records = records_in(Source.from_path(shared_data / "misread" / "chat-in-input-empty-output.csv"))
     assert [each["messages"][-1]["content"] for each in records] == ["Yes, and we wash your car.", "At ten."]

@@ -67,7 +67,7 @@ def test_raters_stay_apart_and_each_ones_newest_counts_whatever_the_order():
     file = trace(by("one", 1, 3), by("two", 0, 2), by("one", 0, 1), by(None, 0, 1), by(None, 1, 2))
     assert "a judge's word or a person's" in refusal(file)
     assert said(records_in(file, mapping={"*": "ignore"})[0]) == [("langfuse-one", "pass"), ("langfuse-two", "fail")]
-    (record,) = records_in(file, mapping={"annotation.correct": "label"})
+    (record,) = records_in(file, mapping={"unsigned.annotation.correct": "label"})
     assert dict(said(record)) == {
         "langfuse-one": "pass",
         "langfuse-two": "fail",
