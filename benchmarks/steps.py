@@ -14,9 +14,9 @@ from scipy.special import expit
 from calibration.stats.certification import Tally, Target
 from calibration.stats.ranking import Floats
 from calibration.stats.risk import HeldOut, Mask, RiskTable, fit_regression, out_of_fold
-from calibration.stats.steps import Rung, best_step, edges_of, proven, step_target
+from calibration.stats.steps import FIRST_LABELS, Rung, best_step, edges_of, proven, step_target
 
-LIMIT, DELTA, FIRST_LABELS, READ_EVERY = 0.1, 0.05, 150, 10
+LIMIT, DELTA, READ_EVERY = 0.1, 0.05, 10
 # The chance of a wrong verdict, from the one input that tells anything of it, which is uniform on [0, 1].
 SCENES: dict[str, Callable[[Floats], Floats]] = {
     "no signal": lambda doubt: np.full(len(doubt), LIMIT * 1.001),

@@ -14,11 +14,13 @@ from calibration.stats.false_passes import Crosstab, fisher_test
 from calibration.stats.gates import ALPHA
 from calibration.stats.ranking import Floats
 
+# A rule from fewer labels ranks worse, and its steps then cost more audits than the wait would have.
+FIRST_LABELS = 200
 PERCENTS = range(30, 100, 5)
 # A step that is worth a test errs at about half the limit, so the test spends nothing on far cleaner ones.
-STEP_RATIOS = (0.4, 0.6)
+STEP_RATIOS = (0.5, 0.6)
 # A refit is seldom much better than the first rule, so that gets most of the confidence. Later ones halve the rest.
-FIRST_ATTEMPT = 0.8
+FIRST_ATTEMPT = 0.9
 # The fit's own estimate of a step's error counts for as much as this many audits.
 FIT_WEIGHT = 60
 MOST_FOR_A_FIRST_STEP = 1000

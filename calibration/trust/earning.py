@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from calibration.trust.basis import current_basis
 from calibration.trust.evidence import Evidence
-from calibration.trust.ladders import TRAFFIC_READ, fit_if_due
+from calibration.trust.ladders import fit_if_due
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.progress import progress_of
-from calibration.trust.steps import NEWEST_CASES, cases_ahead, climbs_of, retire_ladders, wanting_steps
+from calibration.trust.steps import cases_ahead, climbs_of, retire_ladders, wanting_steps
 from judgegov.base.access.models import Workspace
 from review.routing.climbing import call_up, place_waiting, set_aims
 from review.routing.models import Ladder
@@ -38,7 +38,7 @@ def plan_steps(evidence: Evidence, policy: TrustPolicy) -> Plan:
     for climb in climbs:
         if climb.ladder != plan.ladder or climb.claim not in plan.shares:
             continue
-        plan.shares[climb.claim] = climb.share
+        plan.shares[climb.claim] = climb.share_to_beat
         plan.is_outdated |= climb.is_outdated
         if (upcoming := climb.next_rung) and (aim := climb.aim(cases_ahead(basis, policy))):
             plan.aims[climb.claim] = max(aim.percent, upcoming.percent)
@@ -57,9 +57,7 @@ def follow_plan(workspace: Workspace, plan: Plan, policy: TrustPolicy) -> bool:
         set_aims(plan.ladder, plan.aims)
     if not plan.shares:
         return False
-    # Where the traffic has changed, steps from older cases would be outdated at once.
-    traffic = NEWEST_CASES if plan.is_outdated else TRAFFIC_READ
-    return fit_if_due(current_basis(workspace), policy, plan.shares, traffic) is not None
+    return fit_if_due(current_basis(workspace), policy, plan.shares, is_outdated=plan.is_outdated) is not None
 
 
 def call_up_next(workspace: Workspace, plan: Plan) -> None:

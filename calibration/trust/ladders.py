@@ -11,13 +11,13 @@ from pydantic import BaseModel
 from scipy.special import expit
 
 from calibration.stats.risk import hold_out
-from calibration.stats.steps import Rung, best_step, edges_of, limit_in_reach, promise, step_target
+from calibration.stats.steps import FIRST_LABELS, Rung, best_step, edges_of, limit_in_reach, promise, step_target
 from calibration.trust.basis import Basis
 from calibration.trust.labels import MOST_CASES
 from calibration.trust.models import Certificate
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.slices import verdicts_of
-from calibration.trust.steps import cases_ahead
+from calibration.trust.steps import NEWEST_CASES, cases_ahead
 from judgegov.base.access.roles import SYSTEM
 from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
@@ -36,11 +36,12 @@ from review.routing.rules import Facts, reasons_for
 from review.routing.scoring import scores_of
 from review.routing.training import Training, usually_heard
 
-FIRST_LABELS = 150
 LEAST_CASES, LEAST_OF_EACH = 60, 5
 # The steps' edges are taken from so many of the newest cases.
 TRAFFIC_READ = 2000
 ALWAYS = 0.9
+# Outdated steps decide next to nothing, so their successor does not wait for the labels to double.
+LABELS_WHILE_OUTDATED = 100
 # A challenger costs audits and confidence, so it must promise this much more of the traffic.
 WORTH_A_CHALLENGE = 0.1
 
@@ -77,7 +78,7 @@ def last_fit(basis: Basis) -> Ladder | None:
     return basis.workspace.ladders.filter(basis=basis.key).order_by("id").last()
 
 
-def labels_to_next_fit(basis: Basis, last: Ladder | None, *, has_ladder: bool) -> int:
+def labels_to_next_fit(basis: Basis, last: Ladder | None, *, has_ladder: bool, is_outdated: bool = False) -> int:
     """As many again as the last fit learned from, or half as many while there is no ladder.
 
     Older labels teach a first fit, but it waits for this basis's own: its steps need traffic, and closed slices audits.
@@ -85,25 +86,28 @@ def labels_to_next_fit(basis: Basis, last: Ladder | None, *, has_ladder: bool) -
     if last is None:
         return FIRST_LABELS - labelled(basis).filter(case__in=basis.routings().values("case")).count()
     learned_from = max(last.finding["fitted_on"], FIRST_LABELS)
-    return last.labels + (learned_from if has_ladder else learned_from // 2) - labelled(basis).count()
+    wait = LABELS_WHILE_OUTDATED if is_outdated else learned_from if has_ladder else learned_from // 2
+    return last.labels + wait - labelled(basis).count()
 
 
-def fit_if_due(basis: Basis, policy: TrustPolicy, shares: Mapping[str, float], traffic: int) -> Ladder | None:
-    """`shares` has the claims that want steps, with what their steps decide now. Call it holding no lock.
-
-    The steps' edges are taken from the newest `traffic` cases.
-    """
+def fit_if_due(basis: Basis, policy: TrustPolicy, shares: Mapping[str, float], *, is_outdated: bool) -> Ladder | None:
+    """`shares` has the claims that want steps, with what their steps decide now. Call it holding no lock."""
     last, ladders = last_fit(basis), basis.lineup.ladders
     advisers = named_advisers(basis)
     limits = [policy.error_limit, policy.rejection_limit, policy.confidence]
     terms = {"advisers": sorted(each.pk for each in advisers), "limits": limits}
-    is_due = not basis.lineup.climbing and labels_to_next_fit(basis, last, has_ladder=bool(ladders)) <= 0
+    is_due = (
+        not basis.lineup.climbing
+        and labels_to_next_fit(basis, last, has_ladder=bool(ladders), is_outdated=is_outdated) <= 0
+    )
     if last and not is_due:
         is_due = terms["advisers"] != last.terms["advisers"] or (not ladders and terms != last.terms)
         is_due = is_due or _failed_since(last)
     if not is_due:
         return None
     attempt, labels = (last.attempt if last else 0) + 1, labelled(basis).count()
+    # Where the traffic has changed, steps from older cases would be outdated at once.
+    traffic = NEWEST_CASES if is_outdated else TRAFFIC_READ
     rule, finding = _Fit(basis, policy, advisers, attempt, traffic).run(shares)
     return _store(basis, last, rule, labels=labels, terms=terms, finding=finding.model_dump(mode="json"))
 

@@ -152,7 +152,7 @@ class _Reading:
     def _foresee(self, outlook: StepOutlook, climb: Climb) -> None:
         if climb.is_outdated:
             outlook.state = "outdated"
-            outlook.labels_needed = max(1, labels_to_next_fit(self.basis, self.last, has_ladder=True))
+            outlook.labels_needed = max(1, labels_to_next_fit(self.basis, self.last, has_ladder=True, is_outdated=True))
             return
         if held_back := climb.held_back:
             outlook.state, outlook.held_back = "held_back", held_back

@@ -156,6 +156,12 @@ class Climb:
         return self.clean[-1].held_back or "Too many of the failures that people find would get through."
 
     @property
+    def share_to_beat(self) -> float:
+        """Clean steps that only wait at the gate count too: a challenger would wait there as well, and start anew."""
+        is_waiting = self.clean and self.clean[-1].held_back and not self.clean[-1].leaks
+        return proven(self.above, self.target)[-1].share if is_waiting else self.share
+
+    @property
     def next_rung(self) -> Rung | None:
         unproven = self.above[len(proven(self.above, self.target)) :]
         return next((each for each in unproven if each.share > self.share), None)

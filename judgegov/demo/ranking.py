@@ -5,7 +5,7 @@ from math import exp
 
 from calibration.risk.actions import fit_risk_rule
 from calibration.risk.report import RiskRequest
-from calibration.trust.ladders import FIRST_LABELS
+from calibration.stats.steps import FIRST_LABELS
 from calibration.trust.policy import TrustPolicy
 from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base.access.roles import OPERATOR

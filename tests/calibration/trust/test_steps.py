@@ -150,7 +150,7 @@ def test_a_pause_stops_the_fit_and_resuming_needs_nothing_more():
 
 def earned(**options):
     scene = Pairs(**options)
-    for cases in (160, 350):
+    for cases in (210, 350):
         scene.send(cases, domain="billing")
         scene.review(at_once=cases)
     assert scene.outlook.step >= 60
@@ -176,19 +176,21 @@ def test_after_a_change_of_rules_the_fit_waits_for_traffic_under_them():
     scene = earned()
     b.set_policy(scene.ws, RoutingPolicy, unseen_media=False)
     outlook = scene.outlook
-    assert (outlook.state, outlook.step, outlook.labels_needed) == ("learning", None, 150)
-    scene.send(150, domain="billing")
-    scene.review(at_once=150)
+    assert (outlook.state, outlook.step, outlook.labels_needed) == ("learning", None, 200)
+    scene.send(200, domain="billing")
+    scene.review(at_once=200)
     assert scene.outlook.state == "proving"
 
 
 def test_a_step_that_new_cases_no_longer_fall_in_gives_way_to_a_new_rule(monkeypatch):
     monkeypatch.setattr(steps, "NEWEST_CASES", 100)
     scene = earned()
-    first = scene.ws.ladders.get()
+    first = scene.ws.ladders.active().get()
     scene.send(100, confidence=lambda doubt: 0.6 - doubt / 10, domain="billing")  # The adviser is now sure of nothing.
     found = report(scene.ws, refresh(scene.ws))
     assert (found.earning.main.state, found.statement.tone) == ("outdated", "warn")
+    assert found.earning.main.labels_needed <= 100
+    scene.review(at_once=100)
     assert scene.ws.ladders.active().order_by("id").last().pk > first.pk
 
 
