@@ -1,18 +1,23 @@
 """Change a gold set: its cases' descriptions, its settings and its seal."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from django.db import transaction
 from django.db.models import IntegerField, Min, OuterRef, Subquery, Value
 from django.db.models.functions import Coalesce, Least
+from django.utils import timezone
 
 from calibration.gold.models import GoldCase, GoldSet, GoldVersion
 from calibration.gold.queries import require_unsealed, version_of
 from calibration.gold.versions import NextVersion, apply_set_periods, successor_of
-from judgegov.base.access.roles import Ability, Actor, require
+from judgegov.base import journal
+from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.errors import Conflict, NotFound, Refused
+from judgegov.base.journal import GoldPeriodEntry
 from judgegov.base.policies.queries import current
 from review.cases.models import Case
 from review.cases.policy import DataPolicy
@@ -131,9 +136,28 @@ def preview_set_period(gold_set: GoldSet, days: int | None) -> retention.Retenti
 @transaction.atomic
 def set_period(*, actor: Actor, gold_set: GoldSet, days: int | None) -> None:
     require(actor, Ability.ADMINISTER, gold_set.workspace)
+    now = timezone.now()
+    _apply_period(actor, gold_set, days, now)
+    journal.append(
+        [GoldPeriodEntry(gold_set=gold_set.pk, created_at=gold_set.created_at, set_at=now, retention_days=days)]
+    )
+
+
+@transaction.atomic
+def set_periods_again(entries: Collection[journal.Entry]) -> None:
+    """After a restore, give each gold set the last period that was set for it."""
+    noted = sorted((each for each in entries if isinstance(each, GoldPeriodEntry)), key=attrgetter("set_at"))
+    latest = {(entry.gold_set, entry.created_at): entry for entry in noted}
+    for gold_set in GoldSet.objects.all():
+        entry = latest.get((gold_set.pk, gold_set.created_at))
+        if entry and entry.retention_days != gold_set.retention_days:
+            _apply_period(SYSTEM, gold_set, entry.retention_days, entry.set_at)
+
+
+def _apply_period(actor: Actor, gold_set: GoldSet, days: int | None, at: datetime) -> None:
     lock_cases(gold_set.entries.values_list("case", flat=True))
     _change(actor, gold_set, retention_days=days)
-    apply_set_periods(gold_set, gold_set.entries.values_list("case", flat=True))
+    apply_set_periods(gold_set, gold_set.entries.values_list("case", flat=True), at)
 
 
 def _change(actor: Actor, gold_set: GoldSet, **settings: Any) -> None:

@@ -1,6 +1,7 @@
 """Write the next version of a gold set. Callers hold the cases' locks."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import Min, OuterRef, Subquery
@@ -130,9 +131,9 @@ class NextVersion:
         return version
 
 
-def apply_set_periods(gold_set: GoldSet, case_ids: Iterable[int]) -> None:
+def apply_set_periods(gold_set: GoldSet, case_ids: Iterable[int], at: datetime | None = None) -> None:
     """A case in gold sets that have periods is kept for the shortest of them, in place of the workspace's."""
     cases = Case.objects.filter(any_of("id", case_ids))
     periods = GoldCase.objects.filter(case=OuterRef("pk")).values("case").annotate(days=Min("gold_set__retention_days"))
     cases.update(retention_days=Subquery(periods.values("days")))
-    recompute(gold_set.workspace, cases)
+    recompute(gold_set.workspace, cases, at)

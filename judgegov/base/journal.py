@@ -91,6 +91,15 @@ class PeriodEntry(BaseModel, frozen=True):
     retention_days: int | None
 
 
+class GoldPeriodEntry(BaseModel, frozen=True):
+    """A gold set's new retention period."""
+
+    gold_set: int
+    created_at: datetime
+    set_at: datetime
+    retention_days: int | None
+
+
 class DefaultRightsEntry(BaseModel, frozen=True):
     """The rights that a workspace's new cases still get by default, after one was taken away."""
 
@@ -189,7 +198,7 @@ class SyncEntry(BaseModel, frozen=True):
 
 _OfAccess = AccessEntry | TokenEntry | PasswordEntry | AuthenticatorEntry | WebhookEntry | SyncEntry
 _OfCases = JournalEntry | HoldEntry | ClearanceEntry | RightsEntry | DateEntry | ReversalEntry
-_OfPolicies = PeriodEntry | DefaultRightsEntry | PatternsEntry | OwnRulesEntry
+_OfPolicies = PeriodEntry | GoldPeriodEntry | DefaultRightsEntry | PatternsEntry | OwnRulesEntry
 Entry = _OfCases | _OfPolicies | StopEntry | FallbackEntry | _OfAccess | DiscardEntry | TracesEntry
 _LINE = TypeAdapter[Entry](Entry)
 

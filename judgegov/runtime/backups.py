@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db import connection
 from psycopg.conninfo import make_conninfo
 
+from calibration.gold.curation import set_periods_again
 from judgegov.base import journal
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.audit.actions import seal
@@ -81,6 +82,7 @@ def catch_up(noted: Collection[journal.Entry]) -> Restored:
     """Repeat what the journal has and the database lacks."""
     suspended, shut_out = stop_again(noted), shut_out_again(noted)
     retain_again(noted)
+    set_periods_again(noted)
     revise_again(noted)
     set_rules_again(noted)
     discard_again(noted)

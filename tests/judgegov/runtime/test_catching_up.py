@@ -11,6 +11,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from calibration.gold.curation import set_period
 from calibration.governance.recalls import recall
 from judgegov.base import journal
 from judgegov.base.access.invitations import invite, open_invitations
@@ -85,6 +86,20 @@ def test_retention_applies_as_it_was_last_set(time_machine, before, after, kept)
     time_machine.move_to(now + timedelta(days=20))
     catch_up(journal.read())
     assert [find_case(ws, name).is_readable for name in ("governed", "dated")] == [kept, True]
+
+
+@pytest.mark.parametrize(("before", "after", "kept"), [(10, None, True), (None, 10, False)])
+def test_a_gold_sets_period_applies_as_it_was_last_set(time_machine, before, after, kept):
+    ws = b.workspace()
+    b.send(
+        ws, [b.record("c", labels=[{"rater": "one", "verdict": "pass"}])], gold="set", purpose="stress", rights=["gold"]
+    )
+    set_period(actor=OPERATOR, gold_set=ws.gold_sets.get(), days=before)
+    with after_the_backup():
+        set_period(actor=OPERATOR, gold_set=ws.gold_sets.get(), days=after)
+    time_machine.move_to(timezone.now() + timedelta(days=20))
+    catch_up(journal.read())
+    assert find_case(ws, "c").is_readable == kept
 
 
 def test_default_rights_and_scan_patterns_hold_back_what_they_did_before_the_restore():
