@@ -4,7 +4,7 @@ The order is fixed before any audit is seen, and testing stops at the first step
 steps of one rule share one test's chance of a wrong conclusion.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from calibration.stats.ranking import Floats
 FIRST_LABELS = 200
 PERCENTS = range(30, 100, 5)
 # A step that is worth a test errs at about half the limit, so the test spends nothing on far cleaner ones.
-STEP_RATIOS = (0.5, 0.6)
+STEP_RATIOS = (0.45, 0.55)
 # A refit is seldom much better than the first rule, so that gets most of the confidence. Later ones halve the rest.
 FIRST_ATTEMPT = 0.9
 # The fit's own estimate of a step's error counts for as much as this many audits.
@@ -68,28 +68,31 @@ def proven(above: Sequence[Rung], target: Target) -> list[Rung]:
     return found
 
 
+def _in_reach(rungs: Sequence[Rung], target: Target) -> Iterator[tuple[Rung, float]]:
+    """Each with the cases of all traffic that its proof should take. It takes as many as the slowest step below."""
+    cases = 0.0
+    for rung in rungs:
+        if (audits := rung.audits_expected(target)) is None or not rung.share:
+            return
+        cases = max(cases, audits / rung.share)
+        yield rung, cases
+
+
 def best_step(above: Sequence[Rung], held: float, target: Target, cases: int, *, begun: bool) -> Rung | None:
     """The step that saves most labels over so many cases, less its audits of the share `held`, if any saves some."""
     patience = PATIENCE if begun else 1
     best, most = None, 0.0
-    for rung in above:
-        if (more := rung.audits_expected(target)) is None:
-            break
+    for rung, drawn in _in_reach(above, target):
         if not held:  # People rate every case anyway, so the first step only has to be in reach.
-            return rung if more <= MOST_FOR_A_FIRST_STEP * patience else None
-        if (saved := (rung.share - held) * cases - more * held / rung.share / patience) > most:
+            return rung if drawn * rung.share <= MOST_FOR_A_FIRST_STEP * patience else None
+        if (saved := (rung.share - held) * cases - drawn * held / patience) > most:
             best, most = rung, saved
     return best
 
 
 def promise(rungs: Sequence[Rung], target: Target, cases: int) -> float:
     """The share of so many cases that a new rule is expected to decide alone, once its proof is paid for."""
-    best = 0.0
-    for rung in rungs:
-        if (more := rung.audits_expected(target)) is None:
-            break
-        best = max(best, rung.share - more / cases)
-    return best
+    return max([0.0, *(rung.share * (1 - drawn / cases) for rung, drawn in _in_reach(rungs, target))])
 
 
 def limit_in_reach(rung: Rung, target: Target) -> float | None:

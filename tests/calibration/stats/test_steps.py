@@ -35,6 +35,12 @@ def test_a_step_is_proven_only_if_it_saves_more_labels_than_it_costs():
     assert best_step(above, 0.6, TARGET, cases=20_000, begun=False)
 
 
+def test_a_wide_step_costs_as_much_as_the_slowest_step_below_it():
+    slow, wide = Rung(35, 0.35, 0.07), Rung(60, 0.6, 0.04)
+    assert best_step([wide], 0.3, TARGET, cases=2000, begun=False) == wide
+    assert not best_step([slow, wide], 0.3, TARGET, cases=2000, begun=False)
+
+
 def test_a_slice_stands_out_unless_the_rest_is_about_as_bad():
     assert stands_out(Tally(8, 20), Tally(1, 60), limit=0.05)
     assert not stands_out(Tally(8, 40), Tally(16, 100), limit=0.05)
