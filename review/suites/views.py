@@ -21,6 +21,7 @@ from review.suites.comparing import compare
 from review.suites.queries import inputs_of, released, releases_of, sources_of, suites_of
 from review.suites.rules import State, result_of
 from review.suites.side_by_side import side_by_side
+from review.suites.snippets import gate_command, run_program
 
 LARGEST_FILE = 100 * MB
 TONES = {"pass": "good", "fail": "bad", "insufficient_evidence": "warn"}
@@ -30,7 +31,8 @@ class FileForm(forms.Form):
     name = forms.CharField(label="Suite", max_length=200, help_text="A new name, or a suite to add to.")
     file = forms.FileField(
         label="File of inputs",
-        help_text="CSV, Excel or JSON Lines with a column named input. Adding it attests that it may be exported.",
+        help_text="CSV, Excel or JSON Lines with a column named input. By adding it you confirm that its"
+        " inputs may be exported.",
     )
 
 
@@ -79,11 +81,14 @@ def suite(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
         "remedies": [without_flags(remedy(cause, Purpose.EXPORT)) for cause in sorted(causes)],
         "releases": list(zip(releases[:10], [*releases[1:], None], strict=False)),
     }
+    context["program"] = run_program(found, "NEW" if releases else "1.0")
+    compared = [*(each.name for each in reversed(releases[:2])), "NEW"][:2] if releases else ["1.0", "NEW"]
+    context["command"] = gate_command(found, compared, request.build_absolute_uri("/").rstrip("/"))
     if len(releases) > 1:
         latest = SuiteCheckRequest(a=releases[1].name, b=releases[0].name)
         rows = compare(request.actor, found, latest.a, latest.b)
         context |= {"latest": latest, "url": address_of(found, latest), "tone": TONES[result_of(rows, 0)]}
-        context["conclusion"] = conclusion_of(rows, latest)
+        context |= {"conclusion": conclusion_of(rows, latest), "waits": any(row.state == State.WAITING for row in rows)}
     return render(request, "suites/suite.html", context)
 
 
@@ -108,6 +113,7 @@ def check(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
             "pair": pair,
             "page": page,
             "show": show,
+            "waits": counts[State.WAITING],
             "tone": TONES[result_of(rows, pair.allow)],
             "conclusion": conclusion_of(rows, pair),
             "counts": [(state.value, counts[state]) for state in State if counts[state]],

@@ -1,6 +1,4 @@
-import json
 import secrets
-import shlex
 from typing import Any
 
 from django.contrib import messages
@@ -19,9 +17,11 @@ from review.cases.models import Case
 from review.imports.models import Arrival
 from review.imports.policy import IntakePolicy
 from review.judges.queries import live_judge
+from review.routing.queries import traffic
 from review.traces.discarding import discard_waiting
 from review.traces.models import ClosedTrace
 from review.traces.queries import DAYS, intake_of
+from review.traces.snippets import snippets
 
 
 @shows_secret(then="connect")
@@ -34,17 +34,17 @@ def connect(request: Request, workspace: Workspace) -> HttpResponse:
         "made": made,
         "others": [each for each in intake.counts if each is not made],
         "newest": made and traced.filter(sealed=False).order_by("-pk").first(),
+        "has_traces": bool(intake.counts or intake.open_traces),
+        "is_anything_waiting": bool(intake.open_traces or intake.early_scores),
+        "last_case_at": traffic(workspace).order_by("-pk").values_list("received_at", flat=True).first(),
         "days": DAYS,
         "silence": Authority(workspace).silence,
         "policy": current(workspace, IntakePolicy),
         "judge": (judge := live_judge(workspace)) and judge.speaker,
-        "senders": (senders := [each for each in judge.sources if each.is_recorded] if judge else []),
+        "senders": [each for each in judge.sources if each.is_recorded] if judge else [],
         "api": request.build_absolute_uri(reverse("api-intake", args=[workspace.slug])).removesuffix("intake/"),
+        **snippets(workspace, judge),
     }
-    said = {"verdict": "a" if workspace.is_pairwise else "pass"}
-    judgments = [{"judge": each.name, **said} for each in senders or (judge.sources if judge else ())]
-    record = {"id": "TRACE_ID", "judgments": judgments or [{"judge": "my-judge", **said}]}
-    context["score"] = shlex.quote(json.dumps([record], ensure_ascii=False))
     if request.method == "POST":
         name = f"{workspace.slug}-app-{secrets.token_hex(2)}"
         context["token"] = add_pipeline(actor=request.actor, workspace=workspace, username=name)

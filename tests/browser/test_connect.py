@@ -26,9 +26,10 @@ def test_the_guide_leads_to_a_first_reviewed_trace(page, sign_in, assert_accessi
     ws = b.workspace(slug="support", judge="my-judge", provisional=False, raters=1)
     sign_in(b.member(ws, "admin", "reviewer", name="me").user)
     page.goto("/w/support/connect/")
-    expect(page.get_by_text("Waiting for your first trace")).to_be_visible()
+    expect(page.get_by_text("Waiting for your first case")).to_be_visible()
     page.get_by_role("button", name="Make a token").click()
     expect(page.get_by_text("it is shown this once")).to_be_visible()
+    page.get_by_text("With OpenTelemetry").click()
     variables = dict(re.findall(r"^export (\w+)=(.*)", page.inner_text("#variables"), re.M))
     program = re.search(r"```python\n(.*?)```", GUIDE.read_text(), re.S)[1]
     with chat_model() as url:
