@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from calibration.gold.models import GoldVersion
 from calibration.gold.queries import usable_cases
+from calibration.runs.display import Display
 from calibration.runs.models import Calibration
 from calibration.runs.queries import latest_calibration
 from calibration.runs.wording import conclusion, plural
 from calibration.stats.gates import Result
+from calibration.stats.rates import Rate
 from calibration.stats.scoring import Figures
 from judgegov.checkup.queries import Checkup
 from review.criteria.table import Criterion
@@ -33,6 +35,18 @@ class Member:
         return self.outcome == Result.FAIL, (passed and passed.low) or 0, (failed and failed.low) or 0
 
     @property
+    def why(self) -> str:
+        return conclusion(self.calibration)[1] if self.calibration and self.outcome != Result.PASS else ""
+
+    @property
+    def rates(self) -> list[tuple[Rate | None, str]]:
+        """Its false passes and false fails, each with the address of its cases."""
+        if self.calibration is None:
+            return []
+        display, figures = Display(self.calibration), self.calibration.figures
+        return [(figures.rates[name], display.cases_url(figure=name)) for name in ("fpr", "fnr")]
+
+    @property
     def finding(self) -> str:
         if self.calibration is None:
             return f"Nobody has labelled a case on what {self.judge} judges."
@@ -52,9 +66,10 @@ def members_of(checkup: Checkup, version: GoldVersion) -> list[Member]:
 def team_conclusion(members: list[Member], together: Calibration) -> tuple[str, str, list[str]]:
     """An outcome, a headline and its reasons. Sound judges never make up for a weak one."""
     if weak := [each for each in members if each.outcome == Result.FAIL]:
-        names = ", ".join(each.judge.name for each in weak)
-        title = f"{names} is the weak one" if len(weak) == 1 else f"These miss the thresholds, the worst first: {names}"
-        return Result.FAIL, title, [each.finding for each in weak]
+        title = f"{weak[0].judge} is the weak one"
+        if len(weak) > 1:
+            title = f"{len(weak)} of {len(members)} judges are wrong too often, and {weak[0].judge} is the worst"
+        return Result.FAIL, title, [weak[0].finding]
     if together.outcome == Result.FAIL:
         return Result.FAIL, "Together they miss the thresholds", [conclusion(together)[1]]
     if unproven := [each for each in members if each.outcome != Result.PASS]:

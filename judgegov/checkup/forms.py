@@ -41,7 +41,7 @@ class BeginForm(forms.Form):
         required=False,
         strip=False,
         widget=forms.Textarea({"rows": 5}),
-        help_text="It takes the place of the choice above. You need it if the file has scores on your own criteria.",
+        help_text="It takes the place of the choice above. Without it, the file's own criteria are drafted for you.",
     )
 
 

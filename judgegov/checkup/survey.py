@@ -4,9 +4,12 @@ from collections import defaultdict
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from math import isfinite
 from typing import Any
 
+from review.cases.records import JudgmentRecord, LabelRecord
 from review.cases.spellings import is_verdict
+from review.criteria.queries import current_criteria
 from review.imports.assigning import answers_in, as_row, is_code, subject_of_column
 from review.imports.formats import cells
 from review.imports.formats.columns import IGNORE, KEEP, target_named
@@ -84,8 +87,21 @@ class Survey:
 
     @property
     def scored_criteria(self) -> set[str]:
-        opinions = (each for record in self.guessed.sampled for each in (*(record.judgments or ()), *record.labels))
-        return {key for each in opinions for key in (*(each.scores or ()), *each.criteria)}
+        return {key for each in self._opinions for key in (*(each.scores or ()), *each.criteria)}
+
+    @property
+    def unknown_criteria(self) -> dict[str, list[float]]:
+        """The scores that the file gives on criteria that the workspace lacks."""
+        known, found = current_criteria(self.workspace).table.by_key, defaultdict(list)
+        for each in () if self.workspace.is_pairwise else self._opinions:
+            for key, score in (each.scores or {}).items():
+                if key not in known and isinstance(score, int | float) and isfinite(score):
+                    found[key].append(score)
+        return dict(found)
+
+    @property
+    def _opinions(self) -> list[JudgmentRecord | LabelRecord]:
+        return [each for record in self.guessed.sampled for each in (*(record.judgments or ()), *record.labels)]
 
 
 def _is_unread(sent: Sent) -> bool:

@@ -21,9 +21,11 @@ from judgegov.base.ui.pages import Request, errors_on
 from judgegov.checkup.actions import begin_checkup, begin_with_pulled_cases, import_assigned, import_file, make_report
 from judgegov.checkup.each_judge import members_of, rivals_of, team_conclusion
 from judgegov.checkup.forms import BeginForm, FileForm, judges_in
+from judgegov.checkup.own_criteria import CriteriaForm, adopt_criteria, drafted_criteria
 from judgegov.checkup.queries import Checkup, checkup_in, find_checkup
 from judgegov.checkup.survey import Survey
 from review.authority.state import Authority
+from review.calls.templatetags.judges import gives_scores
 from review.cases.models import Purpose, has_right
 from review.cases.parsing import Problem
 from review.criteria.queries import current_criteria
@@ -88,6 +90,8 @@ def _settle_file(request: Request, checkup: Checkup, upload: Upload) -> HttpResp
     """It shows no verdict from the file, since the same person is about to label its cases."""
     actor, workspace = request.actor, checkup.workspace
     survey, chosen = Survey(upload), ImportOptions.model_validate(upload.choices)
+    if drafted := drafted_criteria(survey):
+        return _settle_criteria(request, survey, drafted)
     shown, data = survey.shown, request.POST or None
     from_notes = _starts_from_notes(workspace)
     form = FileForm(data, workspace=workspace, chosen=chosen, preview=shown, from_notes=from_notes)
@@ -108,6 +112,16 @@ def _settle_file(request: Request, checkup: Checkup, upload: Upload) -> HttpResp
     problems = list(map(_without_values, shown.questions)) or upload.problems or shown.problems
     context = {"upload": upload, "preview": shown, "form": form, "problems": problems, "assigning": assigning}
     return render(request, "checkup/file.html", context | {"step": 2, "from_notes": from_notes})
+
+
+def _settle_criteria(request: Request, survey: Survey, drafted: str) -> HttpResponse:
+    form = CriteriaForm(request.POST or None, initial={"criteria": drafted})
+    if form.is_valid():
+        with errors_on(form):
+            adopt_criteria(actor=request.actor, workspace=survey.workspace, **form.cleaned_data)
+            return redirect("check", survey.workspace.slug)
+    context = {"upload": survey.upload, "form": form, "unknown": list(survey.unknown_criteria), "step": 2}
+    return render(request, "checkup/criteria.html", context)
 
 
 def _import_if_settled(actor: Actor, upload: Upload, form: FileForm, shown: UploadPreview, now: UploadPreview) -> None:
@@ -176,6 +190,7 @@ def report(request: Request, workspace: Workspace) -> HttpResponse:
         "corrected": version != checkup.gold_set.latest,
         "may_train": version.cases.filter(has_right(Purpose.TRAINING, timezone.now(), "case__")).exists(),
         "decides_alone": Authority(workspace).grant is not None,
+        "has_cut": not found.judge.colleagues and gives_scores(found.judge),
         "rivals": rivals_of(checkup, version),
         "step": 4,
     }

@@ -20,7 +20,7 @@ def judge_tabs(judge: Judge, present: str) -> tuple[list[Link], list[Link]]:
         "judge-calibrate": ("Calibration", True),
         "judge-compare": ("Against the live judge", not judge.is_live),
         "judge-improve": ("Improve", is_called),
-        "judge-cut": ("Cut", is_single and _gives_scores(judge)),
+        "judge-cut": ("Cut", is_single and gives_scores(judge)),
         "judge-calls": ("Calls", is_called),
         "judge-bias": ("Bias audits", is_single),
         "judge-audits": ("Regression audits", True),
@@ -36,7 +36,7 @@ def judge_tabs(judge: Judge, present: str) -> tuple[list[Link], list[Link]]:
     return [link for link in links if link in first], [link for link in links if link not in first]
 
 
-def _gives_scores(judge: Judge) -> bool:
+def gives_scores(judge: Judge) -> bool:
     if judge.workspace.is_pairwise:
         return False
     some = Judgment.objects.filter(judge=judge).values("pk")[:JUDGMENTS_LOOKED_AT]

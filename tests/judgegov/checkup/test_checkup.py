@@ -104,7 +104,7 @@ def test_a_good_report_gives_no_authority(me):
     verdicts = ["pass", "fail"] * 40
     ws = imported(me, [b.record(verdict=each, labels=[{"rater": "x", "verdict": each}]) for each in verdicts])
     assert "data-goes-on" in b.browser(me).get("/w/mine/check/").text
-    assert "gives it no authority" in b.browser(me).post("/w/mine/check/report/", follow=True).text
+    assert "lets no judge decide alone" in b.browser(me).post("/w/mine/check/report/", follow=True).text
     assert (find_checkup(ws).report.outcome, Authority(ws).state) == ("pass", "none")
 
 
@@ -116,7 +116,7 @@ def test_a_case_with_personal_data_is_held_back_and_the_report_says_so(me):
 
 def test_scores_on_other_criteria_need_their_table(me):
     scored = [b.record(judgments=[{"judge": "live", "scores": {"charm": 5}}])]
-    assert "charm is not a criterion" in drop(me, scored).text
+    assert drop(me, scored).context["unknown"] == ["charm"]
     assert "errorlist" in drop(me, scored, criteria="criteria: []").text
     charm = default_table().model_dump(mode="json")["criteria"][0] | {"key": "charm"}
     assert "The file reads well" in drop(me, scored, criteria=yaml.safe_dump({"criteria": [charm]})).text

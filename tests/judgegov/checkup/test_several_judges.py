@@ -177,3 +177,23 @@ def test_the_four_judges_of_summeval(me, shared_data):
     (outcome, *_), counts = report(me)
     assert (outcome, next(iter(counts))) == ("fail", "fluency-judge")
     assert (counts["fluency-judge"], counts["relevance-judge"]) == ((43, 45, 3), (61, 139, 180))
+
+
+def test_criteria_that_the_file_scores_are_drafted_for_its_author_to_confirm(me):
+    def record(n):
+        said = [{"judge": f"{key}-judge", "scores": {key: 2 + n % 3}} for key in ("tone", "fluency")]
+        return b.record(f"c{n}") | {"judgments": said, "labels": [{"rater": "r", "scores": {"tone": 2, "fluency": 5}}]}
+
+    client, lines = b.browser(me), "\n".join(json.dumps(record(n)) for n in range(9))
+    begin = {"files": SimpleUploadedFile("scores.jsonl", lines.encode()), "starter": "general", "name": "Mine"}
+    drafted = client.post("/check/", begin, follow=True).context["form"]["criteria"].value()
+    mistyped = client.post("/w/mine/check/", {"criteria": "criteria: ["})
+    assert (mistyped.context["form"].is_valid(), "criteria: [" in mistyped.text) == (False, True)
+
+    page = client.post("/w/mine/check/", {"criteria": drafted.replace("pass_mark: 3", "pass_mark: 4", 1)}, follow=True)
+    table = current_criteria(Workspace.objects.get()).table
+    assert list(table.by_key) == ["tone", "fluency"]
+    assert (table.by_key["tone"].scale, table.by_key["tone"].pass_mark) == ((1, 5), 4)
+    client.post("/w/mine/check/", Suggested(page.text).values | {"use": "check"})
+    take_turn(Upload.objects.get().job_id)
+    assert report(me)[1]["tone-judge"] == (3, 9, 0)
