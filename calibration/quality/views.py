@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from calibration.quality.causes import shifts_with, with_reasons
 from calibration.quality.models import Fall
 from calibration.quality.ranking import ModelRanking, RankedModel, rank_models
 from calibration.quality.rates import QualityGroup, QualityQuery, rates
@@ -94,7 +95,10 @@ def fall(request: Request, workspace: Workspace, pk: int) -> HttpResponse:
     context = {
         "fall": found,
         "chart": _chart(query, rates(workspace, query)[1], [found]),
-        "examples": examples_of(request.actor, found),
+        "examples": with_reasons(examples_of(request.actor, found)),
+        "shifts": [
+            (each, urlencode(within | {"by": each.by, "a": each.old, "b": each.new})) for each in shifts_with(found)
+        ],
         "change": [f"{100 * end:+.0f}" for end in found.interval or ()],
         "by_criterion": urlencode({"by": "criterion", "since": found.since} | _without_criterion(found)),
         "cases_url": cases_url(workspace, _without_criterion(found), since=found.since),

@@ -14,7 +14,7 @@ from judgegov.webhooks.actions import add_webhook
 from judgegov.webhooks.feed import collect
 from judgegov.workspaces.actions import create_workspace
 from review.cases.models import Case
-from review.labels.models import Review
+from review.labels.models import Rating, RatingText, Review
 from review.privacy.erasure import erase
 from review.routing.policy import RoutingPolicy
 from tests import builders as b
@@ -176,3 +176,20 @@ def test_a_suites_cases_are_no_part_of_the_rate_and_no_fall(run):
     traffic.send([1], 60, pass_rate=0, release="v2", suite="hard")
     found = run("quality", traffic.ws, "--by", "release")
     assert ([group["value"] for group in found["groups"]], found["falls"]) == (["v1"], [])
+
+
+@pytest.mark.parametrize(("release", "named"), [("2.4", [("release", "2.4", "2.3", 0, 1)]), ("2.3", [])])
+def test_a_falls_page_names_the_release_that_came_with_it(release, named):
+    traffic = watched()
+    traffic.send([9, 8], 60, release="2.3")
+    traffic.send([5], 80, pass_rate=0.25, release=release)
+    traffic.watch_and_rate()
+    client = b.browser(b.member(traffic.ws, "auditor"))
+    fall = Fall.objects.first()
+    rating = Rating.objects.get(review__case=fall.examples[0])
+    RatingText.objects.create(rating=rating, case_id=fall.examples[0], reason="The fee is wrong.")
+    page = client.get(fall.get_absolute_url())
+    assert [shift for shift, _ in page.context["shifts"]] == named
+    assert "The fee is wrong." in page.text
+    for _, query in page.context["shifts"]:
+        assert "2.4 is worse than 2.3" in client.get(f"/w/{traffic.ws.slug}/releases/?{query}").text
