@@ -115,7 +115,7 @@ def attention(authority: Authority) -> list[Banner]:
         if fixed_set := fixed_set_of(workspace):
             items += [item for judge in watched_judges(grant) for item in _about_canary(judge, fixed_set)]
         else:
-            text = "There is no fixed set yet, so no canary or regression audit can run."
+            text = "To notice soon when the judge changes, choose a fixed set of cases that it judges again and again."
             items.append(Banner("info", text, url("drift"), "Choose one"))
     for audit in regression_audits_of(workspace).filter(finished_at=None):
         text = f"A regression audit of {audit.judge} is under way. {conclusion(audit)}"

@@ -16,7 +16,7 @@ from calibration.governance.policy import GovernancePolicy
 from calibration.governance.signing import Signatures, signatures_on
 from calibration.runs.consequences import qualifying
 from calibration.runs.models import Calibration
-from calibration.runs.wording import describe, plural, title_of
+from calibration.runs.wording import describe, explained_title, plural
 from calibration.stats.gates import Check, Result, combine
 from calibration.stats.regression import RegressionLimits
 from judgegov.base.audit.digests import digest_of
@@ -300,5 +300,5 @@ def _checked(stored: list[dict]) -> RegressionAuditPart:
     checks = [Check.from_json(fields) for fields in stored]
     result = combine(check.result for check in checks)
     telling = [check for check in checks if check.result == result]
-    text = " ".join(f"{title_of(check)}: {describe(check)}" for check in telling)
+    text = " ".join(f"{explained_title(check)}: {describe(check)}" for check in telling)
     return RegressionAuditPart(result, text or "The regression audit ended before this half was checked.")

@@ -163,8 +163,8 @@ def check_canary(workspace: Workspace) -> None:
             breach(
                 judge,
                 Suspension.Cause.DRIFT,
-                f"{judge} changed its verdict on {watch.last.count} of {watch.last.n} canary cases; "
-                f"unchanged, it does so on at most {watch.p0:.1%}.",
+                f"{judge} changed its verdict on {watch.last.count} of {watch.last.n} cases that it had judged before; "
+                f"chance explains at most {watch.p0:.1%}.",
             )
 
 

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.http import urlencode
 
 from calibration.runs.models import Calibration
-from calibration.runs.wording import ALWAYS, TITLES, describe, title_of
+from calibration.runs.wording import ALWAYS, TITLES, describe, explained_title
 from calibration.stats.chance import Chance, against_chance
 from calibration.stats.gates import Check
 from calibration.stats.rates import Rate, rate
@@ -52,7 +52,7 @@ def rates_of(figures: Figures) -> dict[str, Rate]:
 
 
 def check_rows(checks: list[Check]) -> list[dict[str, str]]:
-    return [{"result": check.result, "title": title_of(check), "text": describe(check)} for check in checks]
+    return [{"result": check.result, "title": explained_title(check), "text": describe(check)} for check in checks]
 
 
 class Display:

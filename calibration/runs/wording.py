@@ -34,6 +34,10 @@ TITLES = {
     "picks_winners": "Picks the winner",
     "false_passes": "False passes",
 }
+MEANINGS = {
+    "reversal_disagreement": "how often its winner changes when the answers swap places",
+    "scoring_delta": "how far it has moved from what it said before",
+}
 ALWAYS = {
     "pass": "Always passing agrees",
     "fail": "Always failing agrees",
@@ -66,6 +70,12 @@ def plural(count: int, noun: str) -> str:
 def title_of(check: Check) -> str:
     name, _, subject = check.name.partition(":")
     return f"{TITLES[name]} ({subject})" if subject else TITLES[name]
+
+
+def explained_title(check: Check) -> str:
+    """For somebody who is to sign, and may not know the measure."""
+    meaning = MEANINGS.get(check.name.partition(":")[0])
+    return f"{title_of(check)}, or {meaning}" if meaning else title_of(check)
 
 
 def limit_of(check: Check) -> str:

@@ -21,6 +21,7 @@ from review.authority.state import Authority
 from review.browse.filters import NONE
 from review.judges.models import Grant
 from review.routing.policy import RoutingPolicy
+from review.teams.sent import assignable
 
 REFIT_AFTER_LABELS = 100
 MOST_CASES = 0.8
@@ -59,7 +60,11 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         until = "Only a restart that two owners sign ends this."
         return say("bad", "The judge is suspended.", suspension.explanation, standing_of(authority), until)
     if judge is None:
-        return say("info", "No judge is live yet.", "People decide every case until one is.")
+        return say(
+            "info",
+            "No judge is live yet.",
+            "The live judge is the one whose verdicts count. Until there is one, people decide.",
+        )
     if silence := authority.silence:
         return say("bad", "The judge has sent no verdict.", str(silence), "Reviews can't prove it until it does.")
     if member := next(iter(authority.suspended_criteria.values()), None):
@@ -89,7 +94,7 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         return say("warn", "A certificate has expired.", "The figures below are from before that.")
 
     if not coverage.cases:
-        return say("info", "No traffic has tested this judge yet.", "No case has come in under the present rules.")
+        return say("info", "The judge may decide alone.", "No case has come in under the present rules yet.")
     if not coverage.alone.count:
         why = barred or "Its rules and its scope send every case to people."
         return say(
@@ -113,7 +118,8 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         return say("warn", headline, alone, why, *steps, *_three_rates(trust, fails), barred)
     both = all(each.rejections is None or each.rejections.certificate for each in proven)
     trusted = "The judge" if both else "The judge's passes"
-    headline = f"{trusted} can be trusted in {names(proven)}{f', but not in {names(closed)}' if closed else ''}."
+    where = "" if proven == [trust.default] else f" in {names(proven)}"
+    headline = f"{trusted} can be trusted{where}{f', but not in {names(closed)}' if closed else ''}."
     if coverage.certified == coverage.alone.count:
         return say("good", headline, alone, *_three_rates(trust, proven), barred)
     whole, certified = coverage.alone.count / coverage.cases, coverage.certified / coverage.cases
@@ -227,15 +233,23 @@ def _about_authority(authority: Authority, figures: TrustFigures) -> Iterator[_S
     if authority.suspension:  # Governance knows who is next.
         return
     if authority.judge is None:
-        yield "warn", "No judge is live.", "Choose one", "judges/"
+        if authority.workspace.is_pairwise or not assignable(authority.workspace):
+            yield "warn", "Add a judge or choose one, so that reviews can prove it.", "Open judges", "judges/"
+        elif not figures.unassigned:
+            yield (
+                "warn",
+                "Say what each judge answers for, so that reviews can prove it.",
+                "Assign them",
+                "judges/team/",
+            )
     elif silence := authority.silence:
         yield "bad", f"{silence} Send them under its name, or make the right judge live.", "Open judges", "judges/"
     elif grant is None and figures.earns_by_audits:
         path = f"judges/{authority.judge.pk}/calibrate/"
         yield (
             "info",
-            "With labels of your own, a representative gold set can prove the judge too.",
-            "Calibrate it",
+            "If you have people's labels on a random sample, they can prove the judge too, as a gold set.",
+            "Test it on a gold set",
             path,
         )
     elif grant is None:
@@ -252,7 +266,7 @@ def _about_criteria(figures: TrustFigures) -> Iterator[_Step]:
     if figures.unassigned:
         text = f"The scores of {', '.join(figures.unassigned[:6])} give no verdict until you say what they mean."
         yield "bad", text, "Assign them", "judges/team/"
-    for row in sorted(figures.criteria.values(), key=lambda row: not row.holds_back):
+    for row in sorted(figures.criteria.values(), key=lambda row: (not row.holds_back, -(row.false_passes.low or 0))):
         if row.judge is None and row.holds_back:
             yield "bad", f"No judge answers for {row.title}, which is critical.", "Assign one", "judges/team/"
         elif row.state == "failing":
@@ -333,12 +347,19 @@ def _about_slices(figures: TrustFigures) -> Iterator[_Step]:
         yield "info", f"Only a certificate opens {names(undeclared)} again, for any judge.", "Declare it", "trust/"
     within_reach = [each for each in trust.in_state("collecting") if each.audits_expected is not None]
     if nearest := min(within_reach, key=lambda each: each.audits_needed or 0, default=None):
-        text = f"“{nearest.name}” needs {nearest.audits_needed} more clean audits for a certificate."
-        text = f"“{nearest.name}” is not certified yet. {nearest.held_back}" if nearest.held_back else text
+        where = f" in “{nearest.name}”" if nearest.slice else ""
+        if nearest.held_back:
+            text = f"The judge is not proven{where} yet. {nearest.held_back}"
+        elif figures.grant_id or nearest.slice:
+            text = f"To prove the judge{where}, {nearest.audits_needed:,} more audits must find it right."
+        else:  # The statement has the countdown.
+            text = "Review cases: that is how the judge is proven."
         if figures.grant_id and nearest.open_to_judge:
             yield "info", text, "Plan audits", "trust/plan/"
-        else:
+        elif figures.backlog.open:
             yield "info", text, "Open the queue", "queue/"
+        else:
+            yield "info", f"{text} None is waiting now.", "Send more cases", "connect/"
     elif trust.coverage.certified < trust.coverage.alone.count:
         unproven = [each for each in trust.in_state("undeclared") if each.open_to_judge and each.is_domain]
         where = names(unproven) if unproven else "some cases"

@@ -50,11 +50,11 @@ def _next_fit(outlook: StepOutlook) -> str:
 
 def _proving(outlook: StepOutlook) -> str:
     text = (
-        f"The next step is {percent(outlook.next_share, 0)} of cases. It needs about {outlook.labels_needed:,} more"
-        f" reviews, and saves {number(outlook.hours_saved, 1)} hours in 1,000 cases."
+        f"After about {outlook.labels_needed:,} more reviews it may decide {percent(outlook.next_share, 0)} of cases"
+        f" alone, which saves {number(outlook.hours_saved, 1)} hours in 1,000 cases."
     )
     if outlook.share_in_reach != outlook.next_share:
-        text += f" Later steps may reach {percent(outlook.share_in_reach, 0)}."
+        text += f" Later it may reach {percent(outlook.share_in_reach, 0)}."
     if outlook.cases_at_hand is None:
         return text
     some = f"Only {outlook.cases_at_hand:,} of the cases here" if outlook.cases_at_hand else "No case here"

@@ -115,23 +115,28 @@ def draw_map(evidence: Evidence, standing: Mapping[Traits, int], policy: TrustPo
         if slice_ not in seen:
             seen.append(slice_)
             others.append(rows.undeclared(slice_))
-    held = list(Certificate.objects.filter(basis=basis.key, ended_at=None, expires_at__gt=timezone.now()))
     return TrustMap(
         error_limit=policy.error_limit,
         confidence=policy.confidence,
-        coverage=_coverage(evidence, covered, held),
+        coverage=_coverage(evidence),
         slices=declared + others,
     )
 
 
-def _coverage(evidence: Evidence, covered: Part, held: Sequence[Certificate]) -> Coverage:
-    certified = np.zeros_like(covered)
+def reach_of(evidence: Evidence) -> tuple[Part, Part]:
+    """The cells that the judge decides under a certificate, and those that its coverage is counted on."""
+    held = Certificate.objects.filter(basis=evidence.basis.key, ended_at=None, expires_at__gt=timezone.now())
+    certified = np.zeros(len(evidence.covered), bool)
     for each in held:
-        certified |= covered & evidence.cells.certifiable(each.slice)
-    answered = evidence.sample(covered & ~certified).answered
+        certified |= evidence.covered & evidence.cells.certifiable(each.slice)
     # Cases from before the fit have no step, so they say nothing of what a step decides.
     ladder = max((each.ladder_id or 0 for each in held), default=0)
-    recent = evidence.cells.within({"step": step_name(ladder, ABOVE_ALL_STEPS)} if ladder else {})
+    return certified, evidence.cells.within({"step": step_name(ladder, ABOVE_ALL_STEPS)} if ladder else {})
+
+
+def _coverage(evidence: Evidence) -> Coverage:
+    covered, (certified, recent) = evidence.covered, reach_of(evidence)
+    answered = evidence.sample(covered & ~certified).answered
     cases = int(evidence.cells.cases[recent].sum())
     return Coverage(
         cases=cases,

@@ -6,8 +6,10 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from calibration.quality.watching import app_quality
+from calibration.trust import deciders
 from calibration.trust.statement import NextStep, next_steps, statement
 from calibration.trust.summary import TrustFigures, figures_of
+from calibration.trust.views.figures import figure_url
 from calibration.trust.views.overview import criteria_with_links
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui.pages import Request
@@ -22,6 +24,7 @@ class Share(NamedTuple):
     cases: int
     start: float  # In percent of the bar.
     width: float
+    url: str
 
 
 class Stage(NamedTuple):
@@ -35,7 +38,10 @@ def home(request: Request, workspace: Workspace) -> HttpResponse:
     figures, authority, quality = figures_of(workspace), Authority(workspace), app_quality(workspace)
     said, steps = statement(figures, authority), next_steps(workspace, figures, authority)
     lines = said.detail.split("\n")
+    shares = [] if figures.watch_only else _shares(workspace, figures, authority)
     shown = len(lines) if said.tone == "bad" or len(lines) <= MOST_LINES else 1
+    if shown < len(lines) and any(share.tone != "neutral" for share in shares):
+        shown = 0  # Its first line says what the bar shows.
     context = {
         "figures": figures,
         "authority": authority,
@@ -44,7 +50,7 @@ def home(request: Request, workspace: Workspace) -> HttpResponse:
         "rest": lines[shown:],
         "quality": quality,
         "overall": figures.pass_rates.overall,
-        "shares": [] if figures.watch_only else _shares(figures, authority),
+        "shares": shares,
         "criteria": criteria_with_links(workspace, figures, authority),
         "way": _way(figures, authority),
         "steps": _in_order(steps, authority),
@@ -56,23 +62,24 @@ def _in_order(steps: list[NextStep], authority: Authority) -> list[NextStep]:
     """Until a judge has authority, reviewing comes before any advice that is only for information."""
     if authority.grant:
         return steps
-    return sorted(steps, key=lambda step: step.tone == "info" and step.path != "queue/")
+    return sorted(steps, key=lambda step: step.tone == "info" and step.path not in ("queue/", "connect/"))
 
 
-def _shares(figures: TrustFigures, authority: Authority) -> list[Share]:
+def _shares(workspace: Workspace, figures: TrustFigures, authority: Authority) -> list[Share]:
     coverage = figures.map.coverage
     # The figures may be a minute old, and a judge that was stopped since decides nothing.
     is_current = authority.grant is not None and authority.grant.pk == figures.grant_id
     alone, proven = (coverage.alone.count, coverage.certified) if is_current else (0, 0)
-    parts = [
-        ("The judge, proven by audits", "good", proven),
-        ("The judge, allowed but not proven by audits", "warn", alone - proven),
-        ("People", "neutral", coverage.cases - alone),
+    parts: list[tuple[deciders.Decider, str, int]] = [
+        ("proven", "good", proven),
+        ("unproven", "warn", alone - proven),
+        ("people", "neutral", coverage.cases - alone),
     ]
     shares, start = [], 0.0
-    for label, tone, cases in parts:
+    for decider, tone, cases in parts:
         if cases:
-            shares.append(Share(label, tone, cases, start, width := 100 * cases / coverage.cases))
+            width, url = 100 * cases / coverage.cases, figure_url(workspace, decider=decider)
+            shares.append(Share(deciders.TITLES[decider], tone, cases, start, width, url))
             start += width
     return shares
 

@@ -32,17 +32,17 @@ class WorkspaceForm(forms.Form):
     name = forms.CharField(max_length=60, help_text="One judging job, such as “Support groundedness”.")
     kind = forms.ChoiceField(
         choices=[
-            ("pointwise", "Pointwise: one answer passes or fails"),
-            ("pairwise", "Pairwise: which of two is better"),
+            ("pointwise", "Answers: each passes or fails (pointwise)"),
+            ("pairwise", "Pairs: one of two answers is better (pairwise)"),
         ],
         initial="pointwise",
         widget=forms.RadioSelect,
     )
     judge = forms.CharField(
-        label="Live judge",
+        label="Your judge's name",
         max_length=200,
         required=False,
-        help_text="The name that its verdicts carry in your files. Leave it empty if judgegov is to call the judge.",
+        help_text="As its verdicts carry it. Leave it empty if you have several judges, or judgegov is to call one.",
     )
     watch_only = forms.ChoiceField(
         label="Will you act on the decision about each case?",
@@ -61,7 +61,11 @@ class WorkspaceForm(forms.Form):
         help_text="It then approves answers that nobody has checked. The decision is recorded under your name.",
     )
     raters = forms.IntegerField(
-        label="Raters a review", min_value=1, max_value=20, initial=2, help_text="Choose 1 if you work alone."
+        label="How many people review each case?",
+        min_value=1,
+        max_value=20,
+        initial=2,
+        help_text="Choose 1 if you work alone.",
     )
     starter = forms.ChoiceField(
         label="Criteria to start with",
@@ -94,6 +98,7 @@ def workspaces(request: Request) -> HttpResponse:
             "roles": sorted(Role(role).label for role in request.actor.roles(each)),
             "judge": live_judge(each),
             "auto_pass": Authority(each).state,
+            "falls": each.falls.open()[:1] if can(request.actor, Ability.READ, each) else [],
         }
         for each in mine
     ]
@@ -112,8 +117,8 @@ def workspace_new(request: Request) -> HttpResponse:
         with errors_on(form):
             table = parse_table(criteria) if criteria.strip() else None
             workspace = create_workspace(actor=request.actor, slug=slug, table=table, policy=policy, **given)
-            messages.success(request, f"{workspace.name} is ready. Bring in some cases.")
-            return redirect("uploads", workspace.slug)
+            messages.success(request, f"{workspace.name} is ready.")
+            return redirect("overview", workspace.slug)
     return render(request, "workspaces/new.html", {"form": form})
 
 

@@ -60,6 +60,8 @@ def explain(check: Check) -> str:
         seen = f"It passed {check.count:,} of the {check.n:,} cases that people failed in {where}"
         return f"{seen}, {'within' if check.result == Result.PASS else 'over'} the limit of {check.limit * 100:.3g}%."
     seen = f"It caught {check.count:,} of the {check.n:,} failures that people have found{where and ' on ' + where}."
+    if not check.n:
+        seen = f"People have found no failure{where and ' on ' + where} for it to catch yet."
     if name == "picks_winners":
         seen = f"It picked people's winner in {check.count:,} of {check.n:,} pairs."
     if check.result == Result.PASS:

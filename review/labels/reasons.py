@@ -19,7 +19,7 @@ class Reason(models.TextChoices):
     PARTIAL_TRACE = "partial_trace", "Its trace did not arrive whole"
     FAILED_AT_SOURCE = "failed_at_source", "A check failed it before it was imported"
     OWN_RULE = "own_rule", "It meets one of your own rules"
-    NO_AUTHORITY = "no_authority", "No grant covers the case"
+    NO_AUTHORITY = "no_authority", "The judge may not decide it alone"
 
 
 ONLY_AUTHORITY = [Reason.NO_AUTHORITY.value]

@@ -33,14 +33,14 @@ def test_from_a_breached_limit_to_a_restart_by_two_people(page, sign_in, assert_
     page.get_by_label("Low", exact=True).check()
     page.get_by_role("button", name="Record").click()
     page.get_by_role("button", name="Start the regression audit").click()
-    expect(page.get_by_text("Next: the pipeline")).to_be_visible()
+    expect(page.get_by_text("The restart waits for the pipeline")).to_be_visible()
     scene.send_run()
     scene.review()
 
     page.reload()
     assert_accessible()
     sign(page, "evaluation owner")
-    expect(page.get_by_text("Next: the model-risk owner")).to_be_visible()
+    expect(page.get_by_text("The restart waits for the model-risk owner")).to_be_visible()
     expect(page.get_by_role("link", name="Read and sign")).to_have_count(0)
     assert Authority(scene.ws).state == "suspended"
 

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
+from calibration.trust import deciders
 from calibration.trust.actions import certificates_of
 from calibration.trust.kept_evidence import certified_on, present_evidence
 from calibration.trust.policy import TrustPolicy
@@ -36,7 +37,7 @@ TITLES = {
 
 
 def figure_url(workspace: Workspace, **query: object) -> str:
-    """Give a `measure` with `since` and `until`, a `certificate`, or the conditions of a slice."""
+    """Give a `measure` with `since` and `until`, a `certificate`, a `decider`, or the conditions of a slice."""
     return f"{reverse('trust-figure', args=[workspace.slug])}?{urlencode(query)}"
 
 
@@ -51,6 +52,7 @@ class FigureForm(forms.Form):
     since = forms.DateField(required=False)
     until = forms.DateField(required=False)
     certificate = forms.IntegerField(min_value=1, max_value=2**53, required=False)
+    decider = forms.ChoiceField(choices=deciders.TITLES.items(), required=False)
 
 
 def figure_cases(request: Request, workspace: Workspace) -> HttpResponse:
@@ -58,6 +60,8 @@ def figure_cases(request: Request, workspace: Workspace) -> HttpResponse:
     asked = form.cleaned_data if form.is_valid() else None
     if asked is None or (asked["measure"] and not (asked["since"] and asked["until"])):
         raise Refused("That address names no figure. Open it from Home or Who decides.")
+    if asked["decider"]:
+        return _decided_by(request, workspace, asked["decider"])
     if measure := asked["measure"]:
         title, mark = TITLES[measure]
         whole, part = (Q(pk__in=each) for each in cases_behind(workspace, measure, asked["since"], asked["until"]))
@@ -73,6 +77,21 @@ def figure_cases(request: Request, workspace: Workspace) -> HttpResponse:
     total = cases.count()
     counts = {"total": total, "counted": cases.filter(part).count(), "hidden": total - shown.count()}
     return render(request, "trust/figure.html", {"title": title, "mark": mark, "page": page, **asked, **counts})
+
+
+def _decided_by(request: Request, workspace: Workspace, decider: deciders.Decider) -> HttpResponse:
+    case_ids, total = deciders.cases_decided_by(workspace, decider)
+    cases = Case.objects.filter(any_of("id", case_ids), workspace=workspace)
+    shown = with_decisions(cases, request.actor, workspace).exclude(masked(request.actor, workspace))
+    context = {
+        "title": f"Who decides: {deciders.TITLES[decider].lower()}",
+        "page": page_of_cases(request, workspace, shown),
+        "decider": decider,
+        "total": total,
+        "listed": len(case_ids),
+        "hidden": len(case_ids) - shown.count(),
+    }
+    return render(request, "trust/figure.html", context)
 
 
 def _audits(request: Request, workspace: Workspace, certificate_id: int | None) -> tuple[str, dict[int, bool]]:

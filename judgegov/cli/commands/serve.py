@@ -61,6 +61,7 @@ def install_demo() -> None:
     click.echo("\nDemo accounts and their passwords:")
     for username, password in accounts:
         click.echo(f"  {username:<{width}}  {password}")
+    click.echo("Start as demo-evaluation-owner. To bring data of your own, sign in as a site admin.")
 
 
 def explain_signing_in() -> None:

@@ -52,7 +52,7 @@ def test_an_owner_works_through_the_pages_and_an_auditor_reads_them_all():
     assert "0 of 30 cases differ" in post(f"judges/{live}/fixed-runs/", file=batch)
     assert "30 days" in post(f"judges/{live}/vendor/", notice_days=30, terms="Section 4.")
     assert "Recall of 5 approvals" in post(f"governance/recalls/new/?judge={live}&outcome=pass", reason="Too kind.")
-    assert "Next: an owner" in post("governance/suspend/", reason="A complaint.")
+    assert "waits for an owner" in post("governance/suspend/", reason="A complaint.")
 
     calibration, audit = scene.calibrate("better").pk, RegressionAudit.objects.get().pk
     recall = b.api(scene.risk).get(f"/api/v1/workspaces/{scene.ws.slug}/recalls/").json()["results"][0]["id"]

@@ -99,7 +99,7 @@ def test_a_judge_that_is_always_right_earns_most_of_faithbench_with_no_owner(fai
     found = status(ws)
     assert (found["pending"], found["auto_pass"]) == (0, "active")
     assert found["decided_by_judge"] > 600
-    assert "The judge can be trusted in “all cases”." in said(ws)
+    assert "The judge can be trusted." in said(ws)
     low, high = report(ws, refresh(ws)).intervals["true_pass_rate"]
     assert 0.28 < low <= 239 / 750 <= high < 0.45
     assert verify().problems == []
@@ -192,7 +192,7 @@ def test_clean_reviews_that_hold_no_failure_prove_nothing():
     """On such cases a rubber stamp and a perfect judge say the same."""
     ws = untrusted(audit_rate=1)
     s.audit(ws, 200)
-    assert "caught 0 of the 0 failures" in said(ws)
+    assert "have found no failure" in said(ws)
     assert (Authority(ws).grant, Certificate.objects.exists()) == (None, False)
     s.audit(ws, 0, 5, verdict="fail")
     assert Authority(ws).grant.road == "certificate"

@@ -84,6 +84,9 @@ def test_every_figure_opens_the_cases_that_it_counts():
     client = b.browser(scene.risk)
     assert certificates_of(ws).exists()
     assert follow_every_figure(client, pages_with_figures(ws)) > 20
+    shares = client.get(f"{ws.get_absolute_url()}overview/").context["shares"]
+    assert len(shares) == 3
+    assert [listed(client, each.url)[0] for each in shares] == [each.cases for each in shares]
 
     b.set_policy(ws, RoutingPolicy, hard_type=False)
     certificate = f"{ws.get_absolute_url()}trust/certificates/{certificates_of(ws)[0].pk}/"

@@ -10,10 +10,11 @@ from judgegov.base.policies.queries import current, current_version
 from judgegov.base.ui.navigation import Navigation
 from review.authority.policy import PromotionPolicy
 from review.calls.templatetags.judges import judge_tabs
-from review.judges.queries import find_judge
+from review.judges.queries import find_judge, live_judge
 from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.trust import scenes
+from tests.judgegov.checkup.test_several_judges import Suggested
 
 pytestmark = pytest.mark.django_db
 
@@ -102,3 +103,12 @@ def test_jump_finds_pages_by_other_words_and_shows_a_reviewer_no_judge_or_case()
     assert found("admin", "erasure")[0] == "Privacy"
     assert (found("admin", "live")[0], found("admin", "live-1")[0]) == ("live", "live-1")
     assert found("reviewer", "live") == []
+
+
+def test_the_next_step_makes_a_first_judge_live_in_one_form(db):
+    ws = b.workspace(judge="", provisional=False)
+    b.send(ws, [b.record(judgments=[{"judge": "mine", "verdict": "pass"}])])
+    client = b.browser(b.member(ws, "admin"))
+    page = ws.get_absolute_url() + client.get(f"/w/{ws.slug}/overview/").context["steps"][0].path
+    client.post(page, Suggested(client.get(page).text).values)
+    assert live_judge(ws).name == "mine"

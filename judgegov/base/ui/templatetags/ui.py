@@ -64,6 +64,7 @@ LOOKS = {
 STATES = {state: look for look, states in LOOKS.items() for state in states.split()}
 LABELS = {"a": "Answer A", "b": "Answer B", "member": "Live in the team"}
 PLAIN_LOOK = ("neutral", "dot")
+NOT_KNOWN = SafeString('<span class="rate muted">not known yet</span>')
 MISSING = "–"
 
 
@@ -138,7 +139,7 @@ def rate(estimate: Any, url: str = "", digits: int | None = None) -> SafeString:
     details = []
     if n is not None:
         details.append(f"n = {number(n)}" if count is None or callable(count) else f"{number(count)}/{number(n)}")
-    if low is not None and high is not None:
+    if low is not None and high is not None and low != high:
         details.append(f"{show(low).rstrip('%')}{' to ' if low < 0 else '–'}{show(high)}")
     body = format_html("<b>{}</b> <small>{}</small>", show(value), " · ".join(details))
     if url:
@@ -151,7 +152,7 @@ def stat(label: str, value: Any, note: str = "", url: str = "", tone: str = "") 
     if value is None or isinstance(value, int):
         value = number(value)
     elif isinstance(value, dict) or hasattr(value, "low"):
-        value = rate(value)
+        value = rate(value) if _part(value, "value") is not None else NOT_KNOWN
     return {"label": label, "value": value, "note": note, "url": url, "tone": tone}
 
 
