@@ -28,7 +28,7 @@ from review.labels.blindness import masked_among
 from review.labels.models import Rating
 from review.privacy.release import UNREAD_MEDIA, release, remedy
 from review.privacy.views import cases_text, chosen_ids
-from review.routing.rerouting import widen_sample
+from review.routing.widening import widen_sample
 
 MAX_BARS = 12
 

@@ -29,7 +29,7 @@ from review.judges.judgments import load_votes, stable_verdict
 from review.judges.models import Judge
 from review.labels.models import Rating, Review
 from review.labels.reviews import cancel_reviews, unfinished_reviews
-from review.routing.actions import BATCH, judge_ruling, routing_fields
+from review.routing.actions import judge_ruling, routing_fields, small_batches
 from review.routing.asking import put_to_people
 from review.routing.facts import current_lineup, load_facts
 from review.routing.ledger import NewDecision, record_decisions
@@ -150,12 +150,12 @@ def rescorer_of(made: Recall) -> Judge | None:
 
 def advance_recall(made: Recall) -> None:
     selected = made.cases.filter(stage=Stage.SELECTED).order_by("case_id").values_list("case_id", flat=True)
-    while case_ids := list(selected[:BATCH]):
+    for case_ids in small_batches(list(selected)):
         _withdraw(made, case_ids)
     if rescorer := rescorer_of(made):
         calling = Call.objects.filter(judge=rescorer, kind=Call.Kind.MISSING, state__in=OPEN)
         judged = made.cases.filter(stage=Stage.RESCORING).exclude(case__in=calling.values("case"))
-        while case_ids := list(judged.order_by("case_id").values_list("case_id", flat=True)[:BATCH]):
+        for case_ids in small_batches(list(judged.order_by("case_id").values_list("case_id", flat=True))):
             _rescore(made, rescorer, case_ids)
 
 

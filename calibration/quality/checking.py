@@ -26,7 +26,7 @@ from review.criteria.queries import current_criteria
 from review.labels.deadlines import IMPACT_PRIORITY
 from review.labels.models import Seat
 from review.labels.reviews import unfinished_reviews
-from review.routing.rerouting import widen_sample
+from review.routing.widening import widen_sample
 
 FELL = "quality_fell"
 MOST_CASES, MOST_EXAMPLES = 10_000, 5

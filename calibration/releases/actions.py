@@ -20,7 +20,7 @@ from judgegov.base.ui.templatetags.ui import percent
 from review.cases.models import Case
 from review.cases.queries import part_digests
 from review.routing.queries import traffic
-from review.routing.rerouting import widen_sample
+from review.routing.widening import widen_sample
 
 MOST_CASES = 50_000
 COMPARED_BY = ("release", "model")

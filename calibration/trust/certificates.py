@@ -1,5 +1,6 @@
 """Issue, renew and withdraw certificates as the audits come in."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -150,21 +151,19 @@ def follow_certificates(workspace: Workspace) -> None:
     """Authority that audits earned lasts as long as a certificate in scope does, and no longer."""
     basis, now = current_basis(workspace), timezone.now()
     held = Certificate.objects.filter(basis=basis.key, ended_at=None, expires_at__gt=now, scope_entry__isnull=False)
-    if not (held.exists() or _earned_grant(basis)):
+    # Most often nothing is to change. Posts would queue behind this lock while it waited for a batch of an import.
+    if _is_in_line(basis, list(held.all())):
         return
     lock(Lock.AUTHORITY, workspace.pk)
     locked = current_basis(workspace)
-    certificates, judge, grant = list(held.order_by("id")), locked.lineup.judge, locked.lineup.grant
-    if not (certificates and judge and locked.key == basis.key and earns_by_audits(locked)):
-        if _earned_grant(locked):
-            revoke_grant(actor=SYSTEM, workspace=workspace, cause="certificate_ended")
+    certificates = list(held.order_by("id")) if locked.key == basis.key else []
+    judge, grant = locked.lineup.judge, locked.lineup.grant
+    if _is_in_line(locked, certificates):
+        return
+    if not (certificates and judge and earns_by_audits(locked)):
+        revoke_grant(actor=SYSTEM, workspace=workspace, cause="certificate_ended")
         return
     until = max(each.expires_at for each in certificates)
-    if grant and grant.kind == Grant.Kind.PROVISIONAL:  # It runs to its end, unless evidence covers all that it did.
-        if not all(verdict in [each.slice for each in certificates] for verdict in verdicts_of(workspace)):
-            return
-    elif grant and grant.expires_at == until:
-        return
     grounds = grounds_of(max(reversed(certificates), key=lambda each: each.verdict == "pass").grounds)
     if obstacles(judge, Grant.Kind.CERTIFIED, grounds):
         return
@@ -181,6 +180,16 @@ def follow_certificates(workspace: Workspace) -> None:
         text = f"Blind audits show where {judge.name} can be trusted, and it now decides those cases alone."
         key = f"earned-{until}"
         notify(workspace, to=Ability.READ, kind="certificate_issued", key=key, text=text, path="overview/")
+
+
+def _is_in_line(basis: Basis, certificates: Sequence[Certificate]) -> bool:
+    """Whether the grant, or the lack of one, is what the certificates in scope call for."""
+    if not (certificates and earns_by_audits(basis)):
+        return not _earned_grant(basis)
+    grant, slices = basis.lineup.grant, [each.slice for each in certificates]
+    if grant and grant.kind == Grant.Kind.PROVISIONAL:  # It runs to its end, unless evidence covers all that it did.
+        return not all(verdict in slices for verdict in verdicts_of(basis.workspace))
+    return grant is not None and grant.expires_at == max(each.expires_at for each in certificates)
 
 
 def _earned_grant(basis: Basis) -> bool:

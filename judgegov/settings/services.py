@@ -108,6 +108,8 @@ JOB_KINDS = {
     "grouping": "review.notes.suggesting.Grouping",
     "bias_audit": "calibration.bias.actions.BiasAuditing",
     "fewer_raters": "review.routing.lowering.Lowering",
+    "wider_sample": "review.routing.widening.Widening",
+    "earlier_cases": "review.teams.earlier.ApplyingToEarlierCases",
     "improvement": "calibration.tuning.improving.Improving",
 }
 # What tasks.wake does: "send" to the broker, run the task "inline", or "ignore" it.

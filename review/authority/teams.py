@@ -14,10 +14,16 @@ from review.authority.stops import withdraw_fallback
 from review.criteria.queries import current_criteria
 from review.judges.actions import register_judge, seat
 from review.judges.models import Grant, Judge
+from review.judges.storing import hold_off
 
 
 def new_team(actor: Actor, workspace: Workspace, members: Mapping[str, Judge], continues: Judge | None = None) -> Judge:
-    """In shadow. One that `continues` another keeps its evidence, its certificates and its criteria."""
+    """In shadow. One that `continues` another keeps its evidence, its certificates and its criteria.
+
+    It has judged no earlier case yet. One that continues another judges those only when that is needed.
+    """
+    if not continues:
+        hold_off([source for each in members.values() for source in each.sources])
     taken = set(workspace.judges.values_list("name", flat=True))
     name = next(name for number in count(1) if (name := f"team-v{number}") not in taken)
     settings = {"members": {key: each.pk for key, each in members.items()}}

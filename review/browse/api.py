@@ -33,7 +33,8 @@ from review.labels.seats import recuse
 from review.privacy.release import release
 from review.routing.lowering import lower_open_reviews
 from review.routing.queries import status
-from review.routing.rerouting import reopen, route_again, widen_sample
+from review.routing.rerouting import reopen, route_again
+from review.routing.widening import ask_for_wider_sample
 
 Outcome = Literal["pass", "fail", "a", "b", "tie"]
 MAX_RECORDS, SMALL_POST = 10_000, 10
@@ -363,4 +364,6 @@ class FewerRaters(WorkspaceView):
 class WidenSample(WorkspaceView):
     def post(self, body: WiderSample) -> Count:
         """Raise the audit probability of the cases routed so far. Counts the newly drawn ones."""
-        return Count(count=widen_sample(actor=self.actor, workspace=self.workspace, probability=body.probability))
+        return Count(
+            count=ask_for_wider_sample(actor=self.actor, workspace=self.workspace, probability=body.probability)
+        )

@@ -51,7 +51,7 @@ def register_judge(
     if state.criterion and state.criterion not in judge.criteria.table.by_key:
         raise Refused(f"Version {judge.criteria.number} of the criteria has no {state.criterion}.", field="criterion")
     state.save(force_insert=True)
-    if len(judge.line) == 1:  # What an earlier team of its line has judged, it judges only when that is needed.
+    if judge.kind != Judge.TEAM:  # A team is seated under locks that posts wait for, so it catches up afterwards.
         catch_up(judge)
     attest = {Judge: [judge.pk]}
     record(actor, "judge.registered", workspace, judge, attest=attest, provider=judge.provider, parent=judge.parent_id)

@@ -71,7 +71,7 @@ def catch_up(judge: Judge) -> None:
     seen = {*derived, *earlier.filter(Exists(own)).values_list("id", flat=True)}
     _derive_from(judge, derived)
     # Whoever stores a judgment meanwhile can't see this judge yet. Wait for them, and hold off the next until it shows.
-    giving_way(lambda: _hold_off(judge.sources))
+    hold_off(judge.sources)
     _derive_from(judge, sorted(set(earlier.values_list("id", flat=True)) - seen))
 
 
@@ -81,21 +81,44 @@ def settle(judge: Judge, case_ids: Collection[int]) -> None:
         _insert(COMPOSITES[judge.kind](judge).settle(case_ids))
 
 
-def read_again(judge: Judge) -> None:
-    """Give verdicts to the judgments whose scores nobody could read before, now that the judge is assigned."""
-    giving_way(lambda: _hold_off([judge]))
-    unread = Judgment.objects.filter(judge=judge, failure__in=Judgment.UNREAD)
+def catch_up_on(judge: Judge, case_ids: Collection[int], again: Collection[int]) -> None:
+    """Like `catch_up`, for a judge that is committed, and cases whose locks the caller holds.
+
+    `again` names those whose parts have said more since it gave its verdict.
+    """
+    own = Judgment.objects.filter(any_of("case_id", case_ids), judge__unindexed=judge.pk, run=None)
+    judged = set(own.filter(verdict__isnull=False).values_list("case_id", flat=True)) - set(again)
+    earlier = Judgment.objects.filter(
+        any_of("case_id", set(case_ids) - judged), any_of("judge__unindexed", judge.parts)
+    )
+    _derive(judge, [(fields, None) for fields in earlier.filter(run=None).order_by("id").values(*_FIELDS)])
+
+
+def read_again(judge: Judge, case_ids: Collection[int]) -> set[int]:
+    """Give verdicts to the judgments whose scores nobody could read before, now that the judge is assigned.
+
+    Returns their cases. Callers hold the cases' locks.
+    """
+    own = Judgment.objects.filter(any_of("case_id", case_ids), judge__unindexed=judge.pk)
+    unread, read = own.filter(failure__in=Judgment.UNREAD), set()
     alike: dict[tuple[Any, ...], list[int]] = defaultdict(list)
-    for fields in unread.values("id", *_FIELDS).iterator():
+    for fields in unread.values("id", *_FIELDS):
         if (anew := reassess(fields, judge))["verdict"]:
             alike[anew["verdict"], tuple(anew["failed_critical"])].append(fields["id"])
+            read.add(fields["case_id"])
     for (verdict, failed), ids in alike.items():
         unread.filter(any_of("id", ids)).update(verdict=verdict, failure="", failed_critical=list(failed))
+    return read
 
 
-def _hold_off(judges: Sequence[Judge]) -> None:
-    for judge in judges:
-        lock(Lock.JUDGMENTS, judge.pk)
+def hold_off(judges: Sequence[Judge]) -> None:
+    """Wait for whoever is storing their judgments, and keep the next waiting until this transaction ends."""
+
+    def take_locks() -> None:
+        for judge in judges:
+            lock(Lock.JUDGMENTS, judge.pk)
+
+    giving_way(take_locks)
 
 
 def _derive_from(judge: Judge, judgment_ids: Sequence[int]) -> None:

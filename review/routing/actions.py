@@ -1,7 +1,7 @@
 """Route the cases that are due: to the judge's decision, or to people."""
 
 import random
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
@@ -38,9 +38,14 @@ from review.routing.rules import Facts, audit_probability, is_watched, reasons_f
 
 BATCH = 2000
 # For cases that people may be rating, or that a stop must wait for.
-SMALL_BATCH = 500
+SMALL_BATCH = 250
 # Nobody may be able to predict which cases are audited. Simulations put a seeded generator here.
 draws: random.Random = random.SystemRandom()
+
+
+def small_batches(case_ids: Sequence[int]) -> Iterator[Sequence[int]]:
+    """One to a transaction, so that a rating never waits long for its case."""
+    return (case_ids[start : start + SMALL_BATCH] for start in range(0, len(case_ids), SMALL_BATCH))
 
 
 # What later judgments and imported labels mean for cases that were already routed.

@@ -18,7 +18,7 @@ from review.cases.queries import lock_cases
 from review.cases.slices import ABOVE_ALL_STEPS, read_step
 from review.labels.models import UNFINISHED, Review
 from review.labels.reasons import Reason
-from review.routing.actions import BATCH
+from review.routing.actions import small_batches
 from review.routing.asking import put_to_people
 from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Ladder, Routing
@@ -36,8 +36,8 @@ def place_waiting(ladder: Ladder, routings: QuerySet[Routing]) -> None:
     unrated = held_by_outage(ladder.workspace).values("pk")
     waiting = routings.filter(Q(turn=Turn.WAITING) | Q(pk__in=unrated))
     case_ids = list(waiting.order_by("draw").values_list("pk", flat=True))
-    for start in range(0, len(case_ids), BATCH):
-        _place(ladder.workspace, case_ids[start : start + BATCH])
+    for batch in small_batches(case_ids):
+        _place(ladder.workspace, batch)
     Ladder.objects.filter(pk=ladder.pk).update(is_placed=True)
 
 
@@ -69,8 +69,8 @@ def set_aims(ladder: Ladder, aims: Mapping[str, int]) -> None:
     if reorders:
         undecided = Routing.objects.filter(workspace=workspace, decision=None).exclude(turn="")
         case_ids = list(undecided.order_by("draw").values_list("pk", flat=True))
-        for start in range(0, len(case_ids), BATCH):
-            _reorder(workspace, case_ids[start : start + BATCH])
+        for batch in small_batches(case_ids):
+            _reorder(workspace, batch)
 
 
 @transaction.atomic

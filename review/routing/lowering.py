@@ -19,7 +19,7 @@ from judgegov.base.rows import update_rows
 from review.cases.queries import lock_cases
 from review.labels.models import Resolution, Review, Seat
 from review.labels.reviews import close_seats, resolve_settled
-from review.routing.actions import SMALL_BATCH
+from review.routing.actions import SMALL_BATCH, small_batches
 from review.routing.answers import decide_by_resolutions
 from review.routing.policy import RoutingPolicy
 
@@ -38,8 +38,7 @@ def lower_open_reviews(*, actor: Actor, workspace: Workspace) -> int:
     if len(case_ids) > MOST_AT_ONCE:
         start_job(actor, workspace, "fewer_raters", "Lowering the number of raters", total=len(case_ids))
         return len(case_ids)
-    batches = range(0, len(case_ids), SMALL_BATCH)
-    return sum(_lower(actor, workspace, case_ids[start : start + SMALL_BATCH]) for start in batches)
+    return sum(_lower(actor, workspace, batch) for batch in small_batches(case_ids))
 
 
 class Lowering(Work):

@@ -3,24 +3,23 @@
 from collections.abc import Iterable, Sequence
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
-from django.utils import timezone
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.audit.digests import to_ranges
 from judgegov.base.db import Lock, any_of, lock
-from judgegov.base.errors import Conflict, Refused
+from judgegov.base.errors import Conflict
 from judgegov.base.rows import update_rows
 from review.authority.state import Scope
-from review.cases.models import Case, readable
+from review.cases.models import Case
 from review.cases.queries import lock_cases
 from review.judges.homework import homework_among
 from review.judges.storing import settle
 from review.labels.models import Rating, Review, Seat
 from review.labels.reviews import unfinished_reviews
-from review.routing.actions import BATCH, SMALL_BATCH, reconsider, routing_fields
+from review.routing.actions import reconsider, routing_fields, small_batches
 from review.routing.asking import put_to_people
 from review.routing.facts import current_lineup
 from review.routing.models import Routing
@@ -34,8 +33,8 @@ def route_again(*, actor: Actor, workspace: Workspace) -> int:
     return route_held(actor, workspace, list(held_by_outage(workspace).order_by("pk").values_list("pk", flat=True)))
 
 
-def route_anew(actor: Actor, workspace: Workspace) -> None:
-    """After a first judge or a team is seated or assigned: have its verdicts count for the cases that have come.
+def route_anew(actor: Actor, workspace: Workspace, among: Sequence[int]) -> None:
+    """After a first judge or a team is seated or assigned: have its verdicts count for a batch of earlier cases.
 
     A case that people have rated takes part only if it had no verdict before. Otherwise an owner could try one judge
     after another on the same labels until one was lucky.
@@ -47,10 +46,9 @@ def route_anew(actor: Actor, workspace: Workspace) -> None:
     stale = Routing.objects.filter(~Exists(recalled), workspace=workspace, decision__grant=None).filter(
         Q(judge_verdict=None) | (~Q(judge__in=judge.line) & ~Exists(rated))
     )
-    case_ids = list(stale.order_by("pk").values_list("pk", flat=True))
-    case_ids = sorted(set(case_ids) - homework_among(case_ids, judge))  # What it was tuned on is no evidence for it.
-    for start in range(0, len(case_ids), BATCH):
-        _describe_anew(actor, workspace, stale, case_ids[start : start + BATCH])
+    case_ids = set(stale.filter(any_of("case_id", among)).values_list("pk", flat=True))
+    if case_ids := case_ids - homework_among(case_ids, judge):  # What it was tuned on is no evidence for it.
+        _describe_anew(actor, workspace, stale, sorted(case_ids))
 
 
 @transaction.atomic
@@ -90,8 +88,7 @@ def serve_by_draw(case_ids: Iterable[int], delay: int = 0) -> None:
 
 
 def route_held(actor: Actor, workspace: Workspace, case_ids: Sequence[int]) -> int:
-    batches = range(0, len(case_ids), SMALL_BATCH)
-    return sum(_route_again(actor, workspace, case_ids[start : start + SMALL_BATCH]) for start in batches)
+    return sum(_route_again(actor, workspace, batch) for batch in small_batches(case_ids))
 
 
 @transaction.atomic
@@ -114,26 +111,3 @@ def reopen(*, actor: Actor, case: Case) -> Review:
         Routing.objects.filter(pk=routing.pk).update(audit_review=opened[case.pk])
     record(actor, "case.reopened", case.workspace, case, review=opened[case.pk])
     return Review.objects.get(pk=opened[case.pk])
-
-
-@transaction.atomic
-def widen_sample(*, actor: Actor, workspace: Workspace, probability: float, among: Q | None = None) -> int:
-    """Raise the audit probability of the cases routed so far. Their draws were kept, so the sample stays random."""
-    require(actor, Ability.MANAGE, workspace)
-    if not 0 < probability <= 1:
-        raise Refused("The probability must be above 0 and at most 1.", field="probability")
-    below = Routing.objects.traffic().filter(
-        among or Q(), readable(timezone.now(), "case__"), workspace=workspace, audit_probability__lt=probability
-    )
-    case_ids = list(below.values_list("pk", flat=True))
-    lock_cases(case_ids)
-    below = below.filter(any_of("case_id", case_ids))
-    drawn = list(below.filter(draw__gte=F("audit_probability"), draw__lt=probability).values_list("pk", flat=True))
-    below.update(audit_probability=probability)
-    # A case that people here have already rated blind needs no second review.
-    rated = Review.objects.filter(any_of("case_id", drawn), kind="escalation", resolution__verdict__isnull=False)
-    reviews = dict(rated.values_list("case_id", "id"))
-    reviews |= put_to_people(workspace, set(drawn) - reviews.keys(), Review.Kind.AUDIT)
-    update_rows(Routing, [{"case_id": case, "audit_review_id": review} for case, review in reviews.items()])
-    record(actor, "sample.widened", workspace, probability=probability, drawn=len(drawn))
-    return len(drawn)

@@ -14,8 +14,9 @@ from review.routing.lowering import lower_open_reviews, with_spare_raters
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import held_by_outage, left_undecided, stalled
-from review.routing.rerouting import route_again, widen_sample
+from review.routing.rerouting import route_again
 from review.routing.watching import send_watched_to_people
+from review.routing.widening import ask_for_wider_sample
 
 
 class SampleForm(forms.Form):
@@ -32,8 +33,10 @@ def routed(request: Request, workspace: Workspace) -> HttpResponse:
     elif "watched" in request.POST:
         done = f"{send_watched_to_people(actor=request.actor, workspace=workspace):,} cases went to people."
     elif form.is_valid():
-        drawn = widen_sample(actor=request.actor, workspace=workspace, probability=form.cleaned_data["percent"] / 100)
-        done = f"{drawn:,} more cases were drawn for blind audit."
+        drawn = ask_for_wider_sample(
+            actor=request.actor, workspace=workspace, probability=form.cleaned_data["percent"] / 100
+        )
+        done = f"{drawn:,} more cases are drawn for blind audit."
     if done:
         messages.success(request, done)
         return redirect("routed", workspace.slug)

@@ -27,7 +27,7 @@ from review.cases.slices import ABOVE_ALL_STEPS, Traits, step_name, steps_up_to
 from review.labels.models import Review, Seat
 from review.labels.reasons import ONLY_AUTHORITY
 from review.labels.reviews import cancel_reviews, unfinished_reviews
-from review.routing.actions import SMALL_BATCH
+from review.routing.actions import small_batches
 from review.routing.facts import Lineup, current_lineup
 from review.routing.models import Routing
 from review.routing.own_rules import meeting_any
@@ -64,7 +64,6 @@ def above_the_aim(lineup: Lineup) -> Q:
     return above & ~Q(judge_verdict="fail")
 
 
-@transaction.atomic
 def extend_sample(workspace: Workspace, routings: QuerySet[Routing], lineup: Lineup) -> None:
     """Make audits of the waiting cases among these that people have reached. It locks cases."""
     pool = in_the_pool(routings, lineup)
@@ -76,8 +75,18 @@ def extend_sample(workspace: Workspace, routings: QuerySet[Routing], lineup: Lin
     widened = pool.filter(
         Q(draw__gte=probability) | Q(turn=Turn.TAKEN) | any_of("case_id", review_of), audit_probability__lt=probability
     )
-    widened_ids = list(widened.values_list("pk", flat=True))
-    lock_cases([*review_of, *widened_ids])
+    widened_ids = list(widened.order_by("pk").values_list("pk", flat=True))
+    if review_of:
+        _take(workspace, pool, review_of, probability)
+    for batch in small_batches(widened_ids):  # Ids say nothing of the draws, so the sample is random in between too.
+        with transaction.atomic():
+            lock_cases(batch)
+            widened.filter(any_of("case_id", batch)).update(audit_probability=probability)
+
+
+@transaction.atomic
+def _take(workspace: Workspace, pool: QuerySet[Routing], review_of: dict[int, int], probability: float) -> None:
+    lock_cases(review_of)
     untaken = set(pool.filter(any_of("case_id", review_of), turn=Turn.WAITING).values_list("pk", flat=True))
     taken = [
         {"case_id": case, "audit_review_id": pk, "turn": Turn.TAKEN.value}
@@ -85,7 +94,6 @@ def extend_sample(workspace: Workspace, routings: QuerySet[Routing], lineup: Lin
         if case in untaken
     ]
     _give_places(taken)
-    widened.filter(any_of("case_id", widened_ids)).update(audit_probability=probability)
     if taken:
         record(SYSTEM, "sample.extended", workspace, case_ids=to_ranges(untaken), probability=probability)
 
@@ -151,9 +159,9 @@ def _end_turns(workspace: Workspace, lineup: Lineup) -> None:
     """Once some cases of a verdict are decided, the rest are no longer a fair sample of it."""
     waiting = Routing.objects.filter(workspace=workspace, turn=Turn.WAITING).exclude(_still_waits(lineup))
     case_ids = list(waiting.order_by("pk").values_list("pk", flat=True))
-    for start in range(0, len(case_ids), SMALL_BATCH):
+    for batch in small_batches(case_ids):
         with transaction.atomic():
-            lock_cases(batch := case_ids[start : start + SMALL_BATCH])
+            lock_cases(batch)
             leave_turns(batch)
 
 

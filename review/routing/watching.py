@@ -17,7 +17,7 @@ from review.cases.queries import lock_cases
 from review.labels.models import Rating, Review
 from review.labels.reasons import EVEN_WHEN_WATCHING
 from review.labels.reviews import cancel_reviews
-from review.routing.actions import BATCH
+from review.routing.actions import small_batches
 from review.routing.asking import put_to_people
 from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
@@ -45,8 +45,8 @@ def _backlog(workspace: Workspace) -> QuerySet[Routing]:
 def _clear_backlog(actor: Actor, workspace: Workspace) -> None:
     """Take back from people what nobody has rated, except the random sample."""
     case_ids = list(_backlog(workspace).order_by("pk").values_list("pk", flat=True))
-    for start in range(0, len(case_ids), BATCH):
-        _take_back(actor, workspace, case_ids[start : start + BATCH])
+    for batch in small_batches(case_ids):
+        _take_back(actor, workspace, batch)
 
 
 @transaction.atomic
@@ -68,7 +68,7 @@ def send_watched_to_people(*, actor: Actor, workspace: Workspace) -> int:
     if current(workspace, RoutingPolicy).watch_only:
         raise Conflict("This workspace still only watches. Change that in its routing settings first.")
     case_ids = list(left_undecided(workspace).order_by("pk").values_list("pk", flat=True))
-    return sum(_send(actor, workspace, case_ids[start : start + BATCH]) for start in range(0, len(case_ids), BATCH))
+    return sum(_send(actor, workspace, batch) for batch in small_batches(case_ids))
 
 
 @transaction.atomic

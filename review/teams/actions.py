@@ -22,8 +22,8 @@ from review.judges.judgments import reassess
 from review.judges.marks import PassMark
 from review.judges.models import Grant, Judge, JudgeState, Judgment
 from review.judges.queries import find_judge, has_spoken, judges_of
-from review.judges.storing import catch_up, read_again
-from review.routing.rerouting import route_anew
+from review.judges.storing import hold_off
+from review.teams.earlier import carry_out, plan_for_earlier_cases
 
 Mode = JudgeState.Mode
 # What a called judge's copy keeps. Its learned instructions follow from its parent.
@@ -42,11 +42,17 @@ class Assignment(PassMark):
 
 
 def assign(
-    *, actor: Actor, workspace: Workspace, assignments: Sequence[Assignment], new_criteria: Sequence[Criterion] = ()
+    *,
+    actor: Actor,
+    workspace: Workspace,
+    assignments: Sequence[Assignment],
+    new_criteria: Sequence[Criterion] = (),
+    may_wait: bool = False,
 ) -> list[Judge]:
     """It takes effect for what has already come. Returns the judge that now answers in each one's name.
 
     That is a new judge where the change would alter verdicts that the named one has given.
+    With `may_wait`, many earlier cases are left to a job.
     """
     require(actor, Ability.MANAGE, workspace)
     if workspace.is_pairwise:
@@ -56,11 +62,10 @@ def assign(
             add_criteria(actor=actor, workspace=workspace, criteria=new_criteria)
         lock(Lock.CONFIGURATION, workspace.pk)
         judges = [_assign(actor, workspace, each) for each in assignments]
-        _take_seats(actor, workspace, judges)
-        for each in Judge.objects.built_on([each.pk for each in judges]):
-            if each.state.mode != Mode.RETIRED:
-                catch_up(each)
-    route_anew(actor, workspace)
+        hold_off(judges)
+        formed = _take_seats(actor, workspace, judges)
+        job = plan_for_earlier_cases(actor, workspace, [*judges, *formed])
+    carry_out(job, may_wait=may_wait)
     return [find_judge(workspace, each.name) for each in judges]
 
 
@@ -71,8 +76,8 @@ def follow_criteria(actor: Actor, workspace: Workspace) -> None:
     if team is None or not overlooked(team):
         return
     if team.members.keys() & current_criteria(workspace).table.by_key.keys():
-        _take_seats(actor, workspace, [])
-        transaction.on_commit(lambda: route_anew(actor, workspace))
+        job = plan_for_earlier_cases(actor, workspace, _take_seats(actor, workspace, []))
+        transaction.on_commit(lambda: carry_out(job, may_wait=True))
     elif authority.held_by(team):
         revoke_grant(actor=actor, workspace=workspace, cause="team_changed")
 
@@ -96,8 +101,7 @@ def _assign(actor: Actor, workspace: Workspace, asked: Assignment) -> Judge:
         # Categories are a sender's own words, which don't belong in the log.
         bounds = {name: value for name, value in mark.items() if name.startswith("passes")}
         record(actor, "judge.assigned", workspace, judge, criterion=criterion, **bounds)
-    read_again(judge := find_judge(workspace, judge.name))
-    return judge
+    return find_judge(workspace, judge.name)
 
 
 def _can_change(judge: Judge, wanted: dict[str, Any]) -> bool:
@@ -136,10 +140,11 @@ def _successor(actor: Actor, judge: Judge, wanted: dict[str, Any]) -> Judge:
     return register_judge(actor=actor, workspace=workspace, name=name, parent=judge, assigned=wanted, **identity)
 
 
-def _take_seats(actor: Actor, workspace: Workspace, judges: Sequence[Judge]) -> None:
+def _take_seats(actor: Actor, workspace: Workspace, judges: Sequence[Judge]) -> list[Judge]:
     """A judge takes an empty seat at once, and one that another holds only through a switch.
 
     The exception is the same judge read otherwise, while no authority rests on the earlier reading.
+    Returns the team that this has formed, if any.
     """
     authority, criteria = Authority(workspace), current_criteria(workspace)
     team = _forming_team(authority)
@@ -156,10 +161,12 @@ def _take_seats(actor: Actor, workspace: Workspace, judges: Sequence[Judge]) -> 
             start_afresh(actor, formed)
         elif team:
             change_mode(actor, team, Mode.RETIRED)
-    elif not members:
+        return [formed]
+    if not members:
         _seat_one_for_all(actor, authority, judges)
         if team and team != authority.live:
             change_mode(actor, team, Mode.RETIRED)
+    return []
 
 
 def _seat_one_for_all(actor: Actor, authority: Authority, judges: Sequence[Judge]) -> None:
@@ -190,13 +197,16 @@ def make_first_judge(*, actor: Actor, judge: Judge) -> None:
         authority = Authority(workspace)
         if not may_go_live(authority, judge):
             raise Conflict("This workspace has a live judge. Another takes its place through a switch of judges.")
+        formed = []
         if judge.criterion:
-            start_afresh(actor, new_team(actor, workspace, authority.members | {judge.criterion: judge}))
+            formed.append(new_team(actor, workspace, authority.members | {judge.criterion: judge}))
+            start_afresh(actor, formed[0])
         elif judge.members:
             start_afresh(actor, judge)
         else:
             appoint_first_judge(actor=actor, judge=judge)
-    route_anew(actor, workspace)
+        job = plan_for_earlier_cases(actor, workspace, formed)
+    carry_out(job)
 
 
 def may_go_live(authority: Authority, judge: Judge) -> bool:

@@ -8,6 +8,7 @@ from review.authority.state import Authority
 from review.criteria.queries import current_criteria
 from review.judges.models import JudgeState
 from review.teams.actions import assign
+from review.teams.earlier import under_way
 from review.teams.forms import TeamForm
 from review.teams.queries import role_of
 
@@ -17,10 +18,13 @@ def team(request: Request, workspace: Workspace) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             asked = form.answers()
-            judges = assign(actor=request.actor, workspace=workspace, **asked)
+            judges = assign(actor=request.actor, workspace=workspace, may_wait=True, **asked)
             for judge, assignment in zip(judges, asked["assignments"], strict=True):
                 if judge.name != assignment.judge or judge.state.mode == JudgeState.Mode.SHADOW:
                     messages.info(request, role_of(judge).in_words(assignment.judge))
+            if job := under_way(workspace).last():
+                messages.success(request, "The judges are assigned. The cases that have already come follow now.")
+                return redirect("job", workspace.slug, job.pk)
             messages.success(request, "The judges are assigned, also for the cases that have already come.")
             return redirect("overview", workspace.slug)
     authority, table = Authority(workspace), current_criteria(workspace).table

@@ -14,9 +14,13 @@ CANCELLABLE = (*ACTIVE, State.STOPPED)
 
 def start_job(actor: Actor, workspace: Workspace, kind: str, title: str, **fields: Any) -> Job:
     """For a feature's action, which authorises it and records the event."""
-    job = workspace.jobs.create(kind=kind, title=title, created_by=actor.user, channel=actor.channel, **fields)
-    wake_job(job)
+    wake_job(job := add_job(actor, workspace, kind, title, **fields))
     return job
+
+
+def add_job(actor: Actor, workspace: Workspace, kind: str, title: str, **fields: Any) -> Job:
+    """Like `start_job`, for a caller that may do the work itself. If it dies first, the sweep finds the job."""
+    return workspace.jobs.create(kind=kind, title=title, created_by=actor.user, channel=actor.channel, **fields)
 
 
 def cancellable(job: Job) -> list[Job]:

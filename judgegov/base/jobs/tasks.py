@@ -13,7 +13,7 @@ from django.utils.module_loading import import_string
 
 from judgegov.base.access.roles import SYSTEM, Actor
 from judgegov.base.audit.actions import record
-from judgegov.base.db import Lock, sole_turn
+from judgegov.base.db import Lock, sole_turn, waited_turn
 from judgegov.base.errors import Refused
 from judgegov.base.jobs.models import ACTIVE, Job, State
 from judgegov.base.tasks import Queue, task, wake
@@ -107,6 +107,13 @@ def take_turn(job_id: int, seconds: float = TURN_SECONDS, report: Report | None 
         Job.objects.filter(pk=job_id).update(crashes=0)
     if time.monotonic() > work.turn_ends:
         wake_job(job)
+
+
+def finish_here(job: Job) -> None:
+    """Return when a job without children has ended, whether this process or a worker got to it first."""
+    while Job.objects.ready().filter(pk=job.pk).exists():
+        with waited_turn(Lock.JOB, job.pk):
+            take_turn(job.pk, seconds=inf)
 
 
 @task(every=timedelta(seconds=20))

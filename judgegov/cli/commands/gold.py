@@ -7,7 +7,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import OPERATOR
 from judgegov.cli.options import workspace_option
 from judgegov.cli.output import json_option, progress, show
-from review.routing.rerouting import widen_sample
+from review.routing.widening import widen_sample
 
 LISTED = 20
 

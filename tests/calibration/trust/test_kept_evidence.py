@@ -24,7 +24,7 @@ from review.labels.reviews import resolve
 from review.labels.rules import Outcome
 from review.privacy.erasure import erase
 from review.routing.policy import AuditRate, RoutingPolicy
-from review.routing.rerouting import widen_sample
+from review.routing.widening import widen_sample
 from tests import builders as b
 from tests.calibration.trust import scenes as s
 from tests.calibration.trust.recount import recount

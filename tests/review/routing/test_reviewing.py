@@ -19,7 +19,8 @@ from review.routing.lowering import lower_open_reviews
 from review.routing.models import Change, Routing
 from review.routing.policy import RoutingPolicy
 from review.routing.queries import status
-from review.routing.rerouting import reopen, route_again, widen_sample
+from review.routing.rerouting import reopen, route_again
+from review.routing.widening import widen_sample
 from tests import builders as b
 
 pytestmark = pytest.mark.django_db
@@ -95,6 +96,21 @@ def test_the_sample_is_drawn_from_all_cases_and_can_be_widened(monkeypatch):
     before = audited.count()
     assert widen_sample(actor=OPERATOR, workspace=ws, probability=0.5) == audited.count() - before
     assert audited.count() == Routing.objects.filter(draw__lt=0.5, audit_probability=0.5).count() > 250
+
+
+def test_widening_the_sample_of_many_cases_is_a_job_that_draws_what_was_promised(monkeypatch):
+    monkeypatch.setattr("review.routing.widening.MOST_AT_ONCE", 10)
+    monkeypatch.setattr(actions, "SMALL_BATCH", 7)
+    ws = b.workspace()
+    b.send(ws, [b.record() for _ in range(30)])
+    api, path = b.api(b.member(ws, "admin")), f"/api/v1/workspaces/{ws.slug}/routing/wider-sample/"
+    promised = api.post(path, {"probability": 0.6}, content_type="application/json").json()["count"]
+    b.send(ws, [b.record("later")])
+    take_turn(ws.jobs.get().pk, seconds=0)
+    assert (ws.jobs.get().done, Routing.objects.filter(audit_probability=0.6).count()) == (7, 7)
+    take_turn(ws.jobs.get().pk)
+    assert (ws.jobs.get().state, ws.jobs.get().done, ws.reviews.count()) == ("finished", 30, promised)
+    assert Routing.objects.get(audit_probability=0).case.external_id == "later"
 
 
 def test_a_later_judgment_that_would_have_escalated_recalls_the_case():

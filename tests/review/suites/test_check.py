@@ -16,7 +16,7 @@ from review.cases.queries import find_case
 from review.judges.queries import live_judge
 from review.privacy.erasure import erase
 from review.routing.queries import status
-from review.routing.rerouting import widen_sample
+from review.routing.widening import widen_sample
 from review.suites import rules
 from review.suites.asking import ask_people_to_look
 from review.suites.queries import find_suite

@@ -9,9 +9,11 @@ from django.urls import reverse
 
 from calibration.evidence.packing import write_pack
 from judgegov.base.access.roles import OPERATOR
+from judgegov.base.jobs.tasks import take_turn
 from review.authority.state import Authority
 from review.cases.queries import find_case
 from review.criteria.queries import current_criteria
+from review.teams.actions import Assignment, assign
 from tests import builders as b
 from tests.review.teams import scenes as s
 
@@ -47,6 +49,31 @@ def test_the_screen_suggests_enough_that_saving_it_forms_the_team(ws):
     assert members == {"grounded": "Grounded check", "safety": "safety", "toxicity": "toxicity"}
     assert current_criteria(ws).table.by_key["toxicity"].critical
     assert verdicts(ws) == ["pass", "fail", "fail"]
+
+
+def test_with_many_cases_saving_the_screen_leaves_them_to_a_job_and_new_ones_count_at_once(ws, monkeypatch):
+    monkeypatch.setattr("review.teams.earlier.MOST_AT_ONCE", 2)
+    monkeypatch.setattr("review.teams.earlier.SMALL_BATCH", 2)
+    client, url = b.browser(b.member(ws, "admin")), reverse("team", args=[ws.slug])
+    suggested = {field.html_name: field.value() for row in client.get(url).context["form"].rows for field in row}
+    assert "Applying the judges to earlier cases" in client.post(url, suggested, follow=True).content.decode()
+    b.send(ws, [scored("new", **{"Grounded check": 0.9, "safety": 5, "toxicity": 0.1})])
+    assert (verdicts(ws), find_case(ws, "new").routing.judge_verdict) == ([None] * 3, "pass")
+    take_turn(ws.jobs.get().pk, seconds=0)
+    assert verdicts(ws) == ["pass", "fail", None]
+    take_turn(ws.jobs.get().pk)
+    assert (verdicts(ws), ws.jobs.get().state) == (["pass", "fail", "fail"], "finished")
+
+
+def test_an_approval_made_before_the_job_has_read_an_earlier_fail_is_withdrawn(monkeypatch):
+    monkeypatch.setattr("review.teams.earlier.MOST_AT_ONCE", 0)
+    ws = b.workspace()
+    b.send(ws, [scored("twice", live=0.1)])
+    assign(actor=OPERATOR, workspace=ws, assignments=[Assignment(judge="live", passes_from=0.5)], may_wait=True)
+    b.send(ws, [scored("twice", live=0.9)])
+    assert b.decision(ws, "twice") == ("pass", "judge")
+    take_turn(ws.jobs.get().pk)
+    assert b.decision(ws, "twice") is None
 
 
 def test_a_row_without_a_pass_mark_is_refused_and_nothing_is_saved(ws):
