@@ -3,7 +3,7 @@
     uv run python -m benchmarks.idle
 
 `judgegov serve` gets its cases through the API, shows a few pages and finishes its background work. Then it is left
-alone. Memory is the sum of PSS, which divides a shared page among the processes that map it. It is taken again
+alone, with a sync that asks the tests' stand-in for Langfuse as often as it may. Memory is the sum of PSS, which divides a shared page among the processes that map it. It is taken again
 after a restart, since PostgreSQL keeps in its cache all that the import wrote.
 """
 
@@ -23,13 +23,16 @@ from benchmarks.timing import say
 from benchmarks.work import Work
 from judgegov.runtime.home import DATABASE_NAME, DATABASE_ROLE
 from judgegov.runtime.postgres import Cluster
+from tests.review.sync import mlflow_scene, stand_ins
 
 TARGET_PERCENT, TARGET_MEGABYTES = 3, 400
 FIRST_SWEEPS_SECONDS = 10
+SYNCED_TRACES = 100
 SCAN = """
 from judgegov.base.access.models import Workspace
 from review.privacy.clearing import scan_next
-while scan_next(Workspace.objects.get()): pass
+for workspace in Workspace.objects.all():
+    while scan_next(workspace): pass
 """
 
 
@@ -38,7 +41,8 @@ while scan_next(Workspace.objects.get()): pass
 @click.option("--seconds", "duration", default=60, show_default=True, help="Most sweeps come round within a minute.")
 def main(cases: int, duration: int) -> None:
     REVIEWERS.clear()  # Nobody rates here, and each account takes two commands to make.
-    with tempfile.TemporaryDirectory() as folder:
+    os.environ.update(TOOL_KEY=stand_ins.KEY, JUDGEGOV_JUDGE_KEYS="TOOL_KEY@127.0.0.1")
+    with tempfile.TemporaryDirectory() as folder, stand_ins.Langfuse(4) as tool:
         cluster = Cluster(Path(folder) / "home")
         with cluster.in_use():
             database = psycopg.connect(
@@ -46,6 +50,12 @@ def main(cases: int, duration: int) -> None:
             )
             product = Ours(cluster.folder, Work.generated(), database)
             with product.running():
+                product._command("workspace", "create", "shop", "--kind", "pointwise")
+                for number in range(SYNCED_TRACES):
+                    tool.add(number, **mlflow_scene.scores_of(number))
+                source = ("--tool", "langfuse", "--url", tool.url, "--key-variable", "TOOL_KEY")
+                product._command("sync", "add", "tool", "--workspace", "shop", "--push", *source)
+                product._command("sync", "run", "tool", "--workspace", "shop")
                 product.grow_to(cases)
                 product._command("shell", "--no-imports", "-c", SCAN)  # A worker would spread it over minutes.
                 product.settle()

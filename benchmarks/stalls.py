@@ -29,13 +29,14 @@ from benchmarks.walk import JUDGES, chats
 from tests.processes import Installation, wait_for
 
 TARGET = 20
+WARMING_UP = "Warming up"
 CALM_SECONDS, PAUSE_SECONDS = 5, 0.05
 LABELS = 600  # Enough to certify a judge that never errs, and to fit steps for one that does.
 FAULT = "This answer is wrong."  # How the live rater knows a case that fails.
-WATCH = """
-    SELECT coalesce(extract(epoch FROM max(now() - xact_start)), 0)::float,
-        coalesce(extract(epoch FROM max(now() - query_start) FILTER (WHERE wait_event_type = 'Lock')), 0)::float
-    FROM pg_stat_activity WHERE backend_type = 'client backend'"""
+# Workers also wait for their turn at a task, under locks that no post or rating takes.
+LONGEST_WAIT = """
+    SELECT coalesce(extract(epoch FROM max(now() - query_start)), 0)::float FROM pg_stat_activity
+    WHERE wait_event_type = 'Lock' AND query NOT LIKE 'SELECT pg_advisory_lock(%'"""
 
 
 class Live(NamedTuple):
@@ -52,7 +53,6 @@ class Seen(NamedTuple):
 
     posts: list[float]
     ratings: list[float]
-    transaction: float
     lock_wait: float
 
 
@@ -111,8 +111,8 @@ def watch(live: Live, started: Any, ended: Any) -> Seen:
 
     with sender, rater, psycopg.connect(live.database, autocommit=True) as database, ThreadPoolExecutor() as threads:
         started.set()
-        posts, ratings, samples = threads.map(repeat, [post, rate, lambda: database.execute(WATCH).fetchone()])
-    return Seen(posts, ratings, *(max(column) for column in zip(*samples, strict=True)))
+        posts, ratings, waits = threads.map(repeat, [post, rate, lambda: database.execute(LONGEST_WAIT).fetchone()])
+    return Seen(posts, ratings, max(waits)[0])
 
 
 def jobs(cases: int) -> Iterator[tuple[str, Any, Step]]:
@@ -129,6 +129,7 @@ def jobs(cases: int) -> Iterator[tuple[str, Any, Step]]:
 
     ws = b.workspace(provisional=False, raters=2, audit_rate=0.05)
     b.send(ws, [short_case() for _ in range(100)])
+    yield WARMING_UP, ws, partial(time.sleep, CALM_SECONDS)
     yield "Calm", ws, partial(time.sleep, CALM_SECONDS)
     yield "An import", ws, partial(b.send, ws, marked_chats(cases))
     b.set_policy(ws, RoutingPolicy, raters=1)
@@ -138,7 +139,7 @@ def jobs(cases: int) -> Iterator[tuple[str, Any, Step]]:
     say(f"The judge decided {Decision.objects.exclude(grant=None).count():,} cases")
     yield "Widening the sample", ws, partial(ask_for_wider_sample, actor=b.OPERATOR, workspace=ws, probability=0.2)
     yield "A recall", ws, partial(recall, actor=b.OPERATOR, judge=ws.judges.live(), reason="A benchmark")
-    yield from _sync(b.workspace(provisional=False), cases // 20)
+    yield from _sync(b.workspace(provisional=False), cases // 40)
 
     ws = b.workspace(provisional=False, raters=1, audit_rate=0.05)
     b.send(ws, doubtful_cases(cases // 2))
@@ -155,7 +156,7 @@ def jobs(cases: int) -> Iterator[tuple[str, Any, Step]]:
 
 def _sync(workspace: Any, traces: int) -> Iterator[tuple[str, Any, Step]]:
     from review.cases.models import Case
-    from review.sync.actions import add_sync, delete_sync
+    from review.sync.actions import add_sync, ask_for_run, delete_sync
     from review.sync.inputs import NewSync
     from tests import builders as b
     from tests.review.sync import mlflow_scene, stand_ins
@@ -167,6 +168,7 @@ def _sync(workspace: Any, traces: int) -> Iterator[tuple[str, Any, Step]]:
         def pull() -> None:
             new = NewSync(name="tool", tool="langfuse", url=tool.url, key_variable="TOOL_KEY")
             sync = add_sync(actor=b.OPERATOR, workspace=workspace, new=new)
+            ask_for_run(actor=b.OPERATOR, sync=sync)
             pulled = Case.objects.filter(workspace=workspace).exclude(external_id__startswith="live-")
             wait_for(lambda: time.sleep(0.5) or pulled.count() == traces, 120, "the sync")
             delete_sync(actor=b.OPERATOR, sync=sync)
@@ -204,7 +206,7 @@ def measure(site: Installation, url: str, cases: int) -> Iterator[tuple[str, flo
     "--cases",
     default=20_000,
     show_default=True,
-    help="Steps and a team get half as many short ones, and a sync a twentieth.",
+    help="Steps and a team get half as many short ones, and a sync a fortieth.",
 )
 def main(cases: int) -> None:
     from tests.review.sync.stand_ins import KEY
@@ -217,7 +219,7 @@ def main(cases: int) -> None:
         os.environ.update(site.environment, DJANGO_SETTINGS_MODULE="judgegov.settings")
         django.setup()
         logging.disable(logging.WARNING)
-        rows = list(measure(site, server.url, cases))
+        rows = [row for row in measure(site, server.url, cases) if row[0] != WARMING_UP]
     report(rows)
 
 
@@ -225,13 +227,13 @@ def report(rows: list[tuple[str, float, float, Seen]]) -> None:
     calm = rows[0][-1]
     post, rating = statistics.median(calm.posts), statistics.median(calm.ratings)
     click.echo(f"A calm post takes {1000 * post:.0f} ms and a calm claim and rating {1000 * rating:.0f} ms.\n")
-    click.echo("| During | Started in | Ended in | Slowest post | Slowest rating | Lock wait | Transaction | Target |")
-    click.echo("|---|--:|--:|--:|--:|--:|--:|---|")
+    click.echo("| During | Started in | Ended in | Slowest post | Slowest rating | Longest wait for a lock | Target |")
+    click.echo("|---|--:|--:|--:|--:|--:|---|")
     for name, answered, took, seen in rows:
         times = max(seen.posts) / post, max(seen.ratings) / rating
         click.echo(
             f"| {name} | {answered:.1f} s | {took:.1f} s | {times[0]:.0f}x | {times[1]:.0f}x | {seen.lock_wait:.2f} s"
-            f" | {seen.transaction:.2f} s | {'met' if max(times) <= TARGET else 'missed'} |"
+            f" | {'met' if max(times) <= TARGET else 'missed'} |"
         )
 
 

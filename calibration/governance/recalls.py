@@ -150,7 +150,7 @@ def rescorer_of(made: Recall) -> Judge | None:
 
 def advance_recall(made: Recall) -> None:
     selected = made.cases.filter(stage=Stage.SELECTED).order_by("case_id").values_list("case_id", flat=True)
-    for case_ids in small_batches(list(selected)):
+    for case_ids in small_batches(list(selected), times=3):
         _withdraw(made, case_ids)
     if rescorer := rescorer_of(made):
         calling = Call.objects.filter(judge=rescorer, kind=Call.Kind.MISSING, state__in=OPEN)

@@ -43,9 +43,10 @@ SMALL_BATCH = 250
 draws: random.Random = random.SystemRandom()
 
 
-def small_batches(case_ids: Sequence[int]) -> Iterator[Sequence[int]]:
-    """One to a transaction, so that a rating never waits long for its case."""
-    return (case_ids[start : start + SMALL_BATCH] for start in range(0, len(case_ids), SMALL_BATCH))
+def small_batches(case_ids: Sequence[int], times: int = 1) -> Iterator[Sequence[int]]:
+    """One to a transaction, so that a rating never waits long for its case. Cheap work may take `times` as many."""
+    size = SMALL_BATCH * times
+    return (case_ids[start : start + size] for start in range(0, len(case_ids), size))
 
 
 # What later judgments and imported labels mean for cases that were already routed.

@@ -73,10 +73,12 @@ def _describe_anew(actor: Actor, workspace: Workspace, stale: QuerySet[Routing],
 
 def _wait_in_turn(case_ids: Sequence[int]) -> None:
     """As if they had come while this judge was on trial: people get them in the order of their draws."""
-    escalated = Review.objects.filter(any_of("case_id", case_ids), kind=Review.Kind.ESCALATION)
-    escalated = escalated.filter(case__routing__is_traffic=True, case__routing__is_watched=False)
-    Routing.objects.filter(case__in=escalated.values("case"), turn="").update(turn=Routing.Turn.WAITING)
-    serve_by_draw(escalated.values_list("case_id", flat=True))
+    # By ids and without joins: with statistics from before an import, PostgreSQL took seconds over a join.
+    reviews = Review.objects.filter(any_of("case_id", case_ids), kind=Review.Kind.ESCALATION)
+    escalated = Routing.objects.traffic().filter(any_of("case_id", reviews.values_list("case_id", flat=True)))
+    escalated = escalated.filter(is_watched=False)
+    escalated.filter(turn="").update(turn=Routing.Turn.WAITING)
+    serve_by_draw(escalated.values_list("pk", flat=True))
 
 
 def serve_by_draw(case_ids: Iterable[int], delay: int = 0) -> None:

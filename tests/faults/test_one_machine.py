@@ -1,4 +1,5 @@
 import signal
+from datetime import UTC, datetime
 
 import httpx
 import pytest
@@ -7,6 +8,7 @@ from tests.faults.traffic import prepared
 from tests.processes import Installation, alive, kill, wait_for
 
 pytestmark = pytest.mark.processes
+SWEPT_SINCE = "SELECT count(*) FROM runtime_jobstatus WHERE queue = 'short' AND finished_at > %s"
 
 
 def test_killing_each_process_in_turn_loses_and_doubles_nothing(tmp_path):
@@ -25,6 +27,8 @@ def test_killing_each_process_in_turn_loses_and_doubles_nothing(tmp_path):
         with traffic.caught_midway():
             kill(site.cluster.server())
         wait_for(lambda: "PostgreSQL died and was started again" in first.output)
+        back_at = datetime.now(UTC)
+        wait_for(lambda: site.sql(SWEPT_SINCE, back_at)[0][0], seconds=20, what="the workers to resume")
         traffic.wait_for_new_decisions()
 
         database = site.cluster.server()
