@@ -3,8 +3,9 @@
     uv run python -m benchmarks.idle
 
 `judgegov serve` gets its cases through the API, shows a few pages and finishes its background work. Then it is left
-alone, with a sync that asks the tests' stand-in for Langfuse as often as it may. Memory is the sum of PSS, which divides a shared page among the processes that map it. It is taken again
-after a restart, since PostgreSQL keeps in its cache all that the import wrote.
+alone, with a sync that asks the tests' stand-in for Langfuse on its usual schedule. Memory is the sum of PSS, which
+divides a shared page among the processes that map it. It is taken again after a restart, since PostgreSQL keeps in its
+cache all that the import wrote.
 """
 
 import os
@@ -38,7 +39,7 @@ for workspace in Workspace.objects.all():
 
 @click.command()
 @click.option("--cases", default=20_000, show_default=True)
-@click.option("--seconds", "duration", default=60, show_default=True, help="Most sweeps come round within a minute.")
+@click.option("--seconds", "duration", default=130, show_default=True, help="A sync runs every two minutes.")
 def main(cases: int, duration: int) -> None:
     REVIEWERS.clear()  # Nobody rates here, and each account takes two commands to make.
     os.environ.update(TOOL_KEY=stand_ins.KEY, JUDGEGOV_JUDGE_KEYS="TOOL_KEY@127.0.0.1")
