@@ -1,1 +1,1 @@
-"""Benchmarks. See docs/speed.md."""
+"""Benchmarks. README.md has their methods, and docs/speed.md their figures."""

@@ -40,11 +40,11 @@ class Scene(NamedTuple):
 
 
 SCENES = {
-    "slow-workers": Scene(1, 128, 0.2, core_share=0.15),
+    "slow-workers": Scene(1, 32, 0.1, core_share=0.15),
     "one-judge": Scene(1, 32, 0.5),
     "many-judges": Scene(THREADS * max(WORKERS), 2, 4.0),
 }
-MOST_CALLS_A_SECOND = 200
+MOST_CALLS_A_SECOND = 80
 SCORES = dict.fromkeys(("fluency", "instruction_following", "factuality", "grounding", "safety"), 4)
 SET_UP = """
     import types
@@ -62,7 +62,7 @@ SERVED = f"SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND classid
 
 
 @click.command()
-@click.option("--seconds", default=8.0, show_default=True, help="How long each row is measured.")
+@click.option("--seconds", default=15.0, show_default=True, help="How long each row is measured.")
 @click.option("--slower", default=1.0, show_default=True, help="Multiplies the latencies, for a slow or busy machine.")
 @click.option("--scene", "names", multiple=True, type=click.Choice(list(SCENES)), default=list(SCENES))
 def main(seconds: float, slower: float, names: Sequence[str]) -> None:

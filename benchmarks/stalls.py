@@ -1,6 +1,6 @@
 """The slowest live post and rating while each large job runs, against calm ones.
 
-    uv run python -m benchmarks.stalls --cases 20000
+    uv run python -m benchmarks.stalls --cases 10000
 
 A whole `judgegov serve` runs. Another process posts one case at a time and rates, over HTTP, and watches what waits
 for a lock in PostgreSQL. This process starts each job as a request would, and then waits for the workers to end it.
@@ -170,7 +170,7 @@ def _sync(workspace: Any, traces: int) -> Iterator[tuple[str, Any, Step]]:
             sync = add_sync(actor=b.OPERATOR, workspace=workspace, new=new)
             ask_for_run(actor=b.OPERATOR, sync=sync)
             pulled = Case.objects.filter(workspace=workspace).exclude(external_id__startswith="live-")
-            wait_for(lambda: time.sleep(0.5) or pulled.count() == traces, 120, "the sync")
+            wait_for(lambda: pulled.count() == traces, 120, "the sync")
             delete_sync(actor=b.OPERATOR, sync=sync)
 
         yield "A sync", workspace, pull
@@ -204,7 +204,7 @@ def measure(site: Installation, url: str, cases: int) -> Iterator[tuple[str, flo
 @click.command()
 @click.option(
     "--cases",
-    default=20_000,
+    default=10_000,
     show_default=True,
     help="Steps and a team get half as many short ones, and a sync a fortieth.",
 )
