@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from calibration.stats.ranking import Floats
 from calibration.stats.risk import FOLDS, LEAST_KEPT, ErrorLimit, Regression, fit_regression
@@ -21,6 +20,8 @@ Stages = tuple[int, ...]
 
 def chances(regressions: Sequence[Regression], values: Floats) -> Floats:
     """A column for each verdict. Each regression is of its being wrong, so a missing input lowers every chance."""
+    from scipy.special import expit
+
     return np.column_stack([expit(-each.scores(values)) for each in regressions])
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from calibration.stats.ranking import Auroc, Floats, auroc
 
@@ -92,6 +91,8 @@ class Regression(NamedTuple):
 
 
 def fit_regression(values: Floats, wrong: Mask, weights: Floats) -> Regression:
+    from scipy.special import expit
+
     known = ~np.isnan(values)
     # Scaled to the effective sample size, so that the penalty means the same whatever the sampling rate.
     weights = weights * weights.sum() / (weights**2).sum()
