@@ -9,13 +9,16 @@ from django.db.migrations.recorder import MigrationRecorder
 from judgegov.runtime.postgres import Cluster
 from judgegov.runtime.schema import install_triggers_of_proxies
 
+WORN = "SELECT 1 FROM pg_class WHERE relname = 'cases_case' AND (reltuples > 0 OR pg_relation_size(oid) > 2^18)"
+
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix, tmp_path_factory):
     if not settings.PRIVATE_DATABASE:
         yield
         return
-    cluster = Cluster(tmp_path_factory.mktemp("cluster"), fsync="off", full_page_writes="off")
+    # Autovacuum sees no test's rows, so it would tell the planner that every table is empty.
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"), fsync="off", full_page_writes="off", autovacuum="off")
     settings.DATABASES["default"]["HOST"] = str(cluster.sockets)
     with cluster.in_use():
         yield
@@ -34,10 +37,26 @@ def django_db_setup(django_db_setup, django_db_blocker):
         yield
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _fresh_tables_for_the_next_file(django_db_blocker):
+    """A rollback leaves dead rows and the counts of ANALYZE behind, and they would spoil the plans of later tests."""
+    yield
+    if settings.PRIVATE_DATABASE and connection.connection:
+        with django_db_blocker.unblock(), transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(WORN)
+            if cursor.fetchone():
+                cursor.execute(f"SET LOCAL session_replication_role = replica; TRUNCATE {', '.join(data_tables())}")
+
+
+def data_tables():
+    """All but those that a new database has filled."""
+    tables = set(connection.introspection.django_table_names(only_existing=True, include_views=False))
+    return [connection.ops.quote_name(table) for table in sorted(tables - {"auth_permission", "django_content_type"})]
+
+
 def _delete_rows(command, **options):
     """After a test that commits. TRUNCATE would write every table and index anew, and then every permission."""
-    tables = set(connection.introspection.django_table_names(only_existing=True, include_views=False))
-    tables = [connection.ops.quote_name(table) for table in sorted(tables - {"auth_permission", "django_content_type"})]
+    tables = data_tables()
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute(f"SET LOCAL session_replication_role = replica; LOCK {', '.join(tables)} IN EXCLUSIVE MODE")
         cursor.execute("; ".join(f"DELETE FROM {table}" for table in tables))
