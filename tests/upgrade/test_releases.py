@@ -1,9 +1,15 @@
-"""What each release stored opens whole in this one. Keep this test for good, and drive it by commands and SQL."""
+"""What each release stored opens whole in this one. Keep this test for good, and drive it by commands and SQL.
+
+Migrating takes long, so each release's data is migrated once, by restoring its backup. That runs the same migrations
+on the same tables as an upgrade in place, which test_work_in_flight.py makes.
+"""
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -56,6 +62,7 @@ DESCRIPTIONS = [
     "SELECT app, name FROM django_migrations",
     "SELECT codename FROM auth_permission",
 ]
+CAST_LIST = re.compile(r"\((ARRAY\[[^]]*\])\)::text\[\]")
 
 
 def unpack(commit, folder, *more):
@@ -68,12 +75,21 @@ def unpack(commit, folder, *more):
     return folder / "manage.py"
 
 
+def schema_of(site):
+    return {query: {as_restored(str(row)) for row in site.sql(query)} for query in DESCRIPTIONS}
+
+
+def as_restored(description):
+    """A restore moves the cast of a list of names onto each name."""
+    return CAST_LIST.sub(lambda found: re.sub(r"'\w*'::character varying", r"(\g<0>)::text", found[1]), description)
+
+
 @pytest.fixture(scope="module", params=RELEASES)
 def old(request, tmp_path_factory):
-    """An installation as a release left it, with the files that it wrote and the rows that it held."""
+    """The files that a release wrote and the rows that it held."""
     folder, (fill, last_migration) = tmp_path_factory.mktemp("release"), RELEASES[request.param]
     with Installation(folder) as site:
-        today, site.manage = site.manage, unpack(request.param, folder / "code")
+        site.manage = unpack(request.param, folder / "code")
         site.run("shell", "--no-imports", "-c", fill)
         assert site.sql("SELECT max(name) FROM django_migrations WHERE app = 'judges'") == [(last_migration,)]
         site.run(
@@ -83,52 +99,55 @@ def old(request, tmp_path_factory):
         site.run("backup", folder / "backup")
         queries = [f"SELECT ROW({site.sql(COLUMNS, table)[0][0]})::text FROM {table}" for table in KEPT]
         queries.append("SELECT case_id, decision_id FROM decisions_routing WHERE decision_id IS NOT NULL")
-        site.rows = {query: set(site.sql(query)) for query in queries}
-        site.manage = today
+        return SimpleNamespace(folder=folder, rows={query: set(site.sql(query)) for query in queries})
+
+
+@pytest.fixture(scope="module")
+def upgraded(old, tmp_path_factory):
+    with Installation(tmp_path_factory.mktemp("upgraded")) as site:
+        site.run("restore", old.folder / "backup")
         yield site
 
 
-def assert_whole(site, old):
-    assert site.json("audit", "verify", "--checkpoint", old.folder / "checkpoint")["intact"]
+@pytest.fixture(scope="module")
+def new_schema(tmp_path_factory):
+    with Installation(tmp_path_factory.mktemp("new")) as site:
+        site.run("workspace", "list")
+        return schema_of(site)
+
+
+def test_its_rows_and_its_audit_chain_are_whole(old, upgraded):
+    assert upgraded.json("audit", "verify", "--checkpoint", old.folder / "checkpoint")["intact"]
     for query, rows in old.rows.items():
         assert rows, query
-        assert rows <= set(site.sql(query)), query
+        assert rows <= set(upgraded.sql(query)), query
 
 
-def test_its_backup_restores_whole(old, tmp_path):
-    with Installation(tmp_path) as site:
-        site.run("restore", old.folder / "backup")
-        assert_whole(site, old)
-
-
-def test_its_database_upgrades_in_place_and_its_grants_run_on(old):
-    assert_whole(old, old)
+def test_its_grants_run_on(upgraded):
     scores = {"factuality": 5, "grounding": 5, "safety": 5}
     for workspace, judge, grant in (("demo-support", "grounded-v2", "active"), ("on-trust", "first", "provisional")):
         case = {"id": "later", "input": "Is it open?", "answer": "Yes.", "domain": "accounts"}
         record = json.dumps(case | {"judgments": [{"judge": judge, "scores": scores}]})
-        old.run("import", "-", "--format", "jsonl", "--workspace", workspace, stdin=record)
+        upgraded.run("import", "-", "--format", "jsonl", "--workspace", workspace, stdin=record)
         newest = "SELECT g.kind FROM decisions_decision d JOIN judges_grant g ON g.id = d.grant_id"
-        assert old.sql(f"{newest} WHERE d.case_id = (SELECT max(id) FROM cases_case)") == [(grant,)]
-    assert old.json("status", "--workspace", "demo-pairs")["auto_pass"] == "suspended"
+        assert upgraded.sql(f"{newest} WHERE d.case_id = (SELECT max(id) FROM cases_case)") == [(grant,)]
+    assert upgraded.json("status", "--workspace", "demo-pairs")["auto_pass"] == "suspended"
 
 
-def test_its_certificates_and_grants_pass_the_gate_again(old):
-    old.run("doctor")
+def test_its_certificates_and_grants_pass_the_gate_again(upgraded):
     in_force = "SELECT count(*), count(grounds) FROM trust_certificate WHERE ended_at IS NULL AND expires_at > now()"
-    [(certificates, with_grounds)] = old.sql(in_force)
+    [(certificates, with_grounds)] = upgraded.sql(in_force)
     assert certificates == with_grounds > 0
-    assert old.sql("SELECT count(*) FROM judges_grant WHERE kind = 'active' AND grounds IS NULL") == [(0,)]
-    assert old.sql("SELECT count(*) FROM governance_signature WHERE judge_id IS NULL") == [(0,)]
+    assert upgraded.sql("SELECT count(*) FROM judges_grant WHERE kind = 'active' AND grounds IS NULL") == [(0,)]
+    assert upgraded.sql("SELECT count(*) FROM governance_signature WHERE judge_id IS NULL") == [(0,)]
 
 
-def test_upgraded_by_the_migrations_it_has_the_schema_of_a_new_database(old, tmp_path):
-    old.run("doctor")
-    with Installation(tmp_path) as new:
-        new.run("doctor")
-        for query in DESCRIPTIONS:
-            assert set(old.sql(query)) == set(new.sql(query))
+def test_it_has_the_schema_of_a_new_database(upgraded, new_schema):
+    upgraded.run("doctor")
+    for query, rows in schema_of(upgraded).items():
+        assert rows == new_schema[query]
 
 
-def test_its_evidence_pack_verifies(old):
-    assert old.json("evidence", "verify", old.folder / "pack", "--checkpoint", old.folder / "checkpoint")["intact"]
+def test_its_evidence_pack_verifies(old, upgraded):
+    pack, checkpoint = old.folder / "pack", old.folder / "checkpoint"
+    assert upgraded.json("evidence", "verify", pack, "--checkpoint", checkpoint)["intact"]
