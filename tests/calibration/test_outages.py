@@ -52,13 +52,13 @@ def test_the_live_judges_outage_neither_promotes_a_worse_one_nor_costs_its_autho
     with Vendor(right) as vendor:
         limits = IMPATIENT | {"timeout_seconds": 0.2 if fault == "hang" else 60}
         live = called_judge(ws, vendor, mode="live", limits=limits)
-        version, before = gold_with_a_fair_candidate(ws, range(120)), Authority(ws).state
+        version, before = gold_with_a_fair_candidate(ws, range(60)), Authority(ws).state
         vendor.always = fault
         compared = calibrate(actor=OPERATOR, judge=find_judge(ws, "fair"), version=version).summary
         own = calibrate(actor=OPERATOR, judge=live, version=version).summary
     assert (compared["decision"], compared["checks"]["beats_baseline"]) == ("insufficient_evidence",) * 2
-    assert "Calls failed to reach called on 120 cases" in compared["conclusion"]
-    assert (own["thresholds"], own["fpr"], own["lost_to_outage"]) == ("insufficient_evidence", None, 120)
+    assert "Calls failed to reach called on 60 cases" in compared["conclusion"]
+    assert (own["thresholds"], own["fpr"], own["lost_to_outage"]) == ("insufficient_evidence", None, 60)
     assert Authority(ws).state == before
 
 

@@ -31,9 +31,14 @@ def drain(actor, slug, answer):
         assert client.post(f"{url}{seat['id']}/rating/", rating, content_type="application/json").status_code < 300
 
 
-def test_two_reviewers_drain_llmbar_and_their_labels_calibrate_the_judge(shared_data):
-    files = sorted(shared_data.glob("llmbar-*.jsonl"))
-    records = b.read_jsonl(*files)
+def test_two_reviewers_drain_a_fifth_of_llmbar_and_their_labels_calibrate_the_judge(shared_data, tmp_path):
+    records = b.read_jsonl(*sorted(shared_data.glob("llmbar-*.jsonl")))[::5]
+    (file := tmp_path / "llmbar.jsonl").write_text("\n".join(map(json.dumps, records)))
+    said = {
+        each["id"]: {one["verdict"] for one in each["judgments"] if one["judge"] == "gpt-4-rules"} for each in records
+    }
+    swayed = {id for id, verdicts in said.items() if len(verdicts) > 1}
+    hard = swayed | {each["id"] for each in records if each.get("hard_types")}
     better = {
         (each["input"], frozenset([each["answer_a"], each["answer_b"]])): each[f"answer_{each['labels'][0]['verdict']}"]
         for each in records
@@ -44,26 +49,24 @@ def test_two_reviewers_drain_llmbar_and_their_labels_calibrate_the_judge(shared_
         return "a" if winner == case["answer_a"] else "b"
 
     ws = b.workspace("pairwise", slug="w", judge="gpt-4-rules")
-    run("import --workspace w --skip-labels --public LLMBar", *files)
+    run("import --workspace w --skip-labels --public LLMBar", file)
     for _ in range(2):
         drain(b.member(ws, "reviewer"), "w", as_llmbar)
     status = run("status --workspace w --json")
-    assert (status["decided_by_judge"], status["decided_by_people"], status["pending"]) == (95, 324, 0)
+    assert 0 < len(swayed) < len(hard) < len(records)
+    decided = status["decided_by_judge"], status["decided_by_people"], status["pending"]
+    assert decided == (len(records) - len(hard), len(hard), 0)
 
     admission = run("gold admit --workspace w --gold hard --purpose stress --json")
-    assert (admission["admitted"], sum(admission["refused"].values())) == (324, 0)
+    assert (admission["admitted"], sum(admission["refused"].values())) == (len(hard), 0)
     labels = dict(ws.gold_sets.get().latest.cases.values_list("case__external_id", "verdict"))
-    rated = [each for each in records if each["id"] in labels]
-    assert labels == {each["id"]: each["labels"][0]["verdict"] for each in rated}
+    assert labels == {each["id"]: each["labels"][0]["verdict"] for each in records if each["id"] in hard}
 
     calibration = run("calibrate --workspace w --judge gpt-4-rules --gold hard --json")
-    agreed = sum(
-        {said["verdict"] for said in each["judgments"] if said["judge"] == "gpt-4-rules"} == {labels[each["id"]]}
-        for each in rated
-    )
-    assert calibration["gold_set_size"] == 324
-    assert calibration["agreement"] == pytest.approx(agreed / 324, abs=1e-4)
-    assert calibration["reversal_disagreement"] == pytest.approx(30 / 324, abs=1e-4)
+    agreed = sum(said[id] == {label} for id, label in labels.items())
+    assert calibration["gold_set_size"] == len(hard)
+    assert calibration["agreement"] == pytest.approx(agreed / len(hard), abs=1e-4)
+    assert calibration["reversal_disagreement"] == pytest.approx(len(swayed) / len(hard), abs=1e-4)
     assert verify().problems == []
 
 

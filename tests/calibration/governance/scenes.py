@@ -20,6 +20,7 @@ from review.cases.parsing import RawRow
 from review.judges.queries import find_judge
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
+from tests.repeating import set_once
 
 OTHER = {"pass": "fail", "fail": "pass"}
 # The fewest cases at which a faultless judge clears these limits.
@@ -40,17 +41,23 @@ def said(judge, case_id, wrong=False, model=""):
     return {"judge": judge, "model": model or f"{judge}-1", "verdict": OTHER[verdict] if wrong else verdict}
 
 
+@set_once
+def _set_up(purpose, **routing):
+    ws = b.workspace(**{"raters": 1, **routing})
+    b.set_policy(ws, GovernancePolicy, **SMALL)
+    people = [b.member(ws, role) for role in ("evaluation_owner", "risk_owner", "reviewer")]
+    return ws, people, gold(ws, map(Scene.gold_record, range(160)), purpose=purpose, public="made up")
+
+
 class Scene:
     """`live` wrongly fails 8 of 160 gold cases; `better` has them all right; `twin` is the same as `live`."""
 
     def __init__(self, purpose="representative", **routing):
-        self.ws = b.workspace(**{"raters": 1, **routing})
-        b.set_policy(self.ws, GovernancePolicy, **SMALL)
-        self.evaluation, self.risk = b.member(self.ws, "evaluation_owner"), b.member(self.ws, "risk_owner")
-        self.reviewer, self.sent = b.member(self.ws, "reviewer"), 0
-        self.version = gold(self.ws, map(self.gold_record, range(160)), purpose=purpose, public="made up")
+        self.ws, (self.evaluation, self.risk, self.reviewer), self.version = _set_up(purpose, **routing)
+        self.sent = 0
 
-    def gold_record(self, number):
+    @staticmethod
+    def gold_record(number):
         id, strict = f"gold-{number}", number < 16 and number % 2 == 1
         judgments = [said("live", id, strict), said("twin", id, strict), said("better", id)]
         return b.record(id, judgments=judgments, labels=[{"rater": "one", "verdict": truth(id)}])

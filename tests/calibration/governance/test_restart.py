@@ -22,6 +22,8 @@ from review.authority.gate import add_entry
 from review.authority.state import Authority
 from review.judges.queries import live_judge
 from tests import builders as b
+from tests.calibration.governance.scenes import Scene
+from tests.repeating import set_once
 
 PARTS = st.none() | st.builds(RegressionAuditPart, st.none() | st.sampled_from(Result))
 MAYBE = st.sampled_from(["", "something"])
@@ -52,8 +54,16 @@ def test_two_owners_restart_with_the_new_scope_and_no_earlier_certificate(scene)
     assert verify().problems == []
 
 
-def test_nobody_restarts_alone_or_by_token_or_command(scene):
-    evidence = scene.ready_to_sign().evidence
+@set_once
+def awaiting_signatures():
+    scene = Scene()
+    scene.ready_to_sign()
+    return scene
+
+
+def test_nobody_restarts_alone_or_by_token_or_command(db):
+    scene = awaiting_signatures()
+    evidence = restart_status(scene.ws).evidence
     both = b.member(scene.ws, "evaluation_owner", "risk_owner", "admin")
     both.user.is_superuser = True
     both.user.save()
@@ -72,8 +82,9 @@ def test_nobody_restarts_alone_or_by_token_or_command(scene):
     assert Authority(scene.ws).state == "suspended"
 
 
-def test_new_evidence_voids_signatures_and_stale_evidence_cannot_be_signed(scene):
-    read = scene.ready_to_sign().evidence
+def test_new_evidence_voids_signatures_and_stale_evidence_cannot_be_signed(db):
+    scene = awaiting_signatures()
+    read = restart_status(scene.ws).evidence
     scene.sign(scene.evaluation, "evaluation_owner")
     scene.send_run()
     with pytest.raises(Conflict, match="evidence has changed"):
@@ -86,8 +97,8 @@ def test_new_evidence_voids_signatures_and_stale_evidence_cannot_be_signed(scene
     assert Authority(scene.ws).state == "suspended"
 
 
-def test_evidence_from_before_the_cause_does_not_count_and_a_refusal_blocks(scene):
-    scene.ready_to_sign()
+def test_evidence_from_before_the_cause_does_not_count_and_a_refusal_blocks(db):
+    scene = awaiting_signatures()
     with pytest.raises(Refused, match="why"):
         scene.sign(scene.risk, "risk_owner", refusal=" ")
     scene.sign(scene.risk, "risk_owner", refusal="The cause is a guess.")
@@ -101,8 +112,8 @@ def test_evidence_from_before_the_cause_does_not_count_and_a_refusal_blocks(scen
     assert not restart_status(scene.ws).ready
 
 
-def test_a_restart_is_no_way_round_the_thresholds(scene):
-    scene.ready_to_sign()
+def test_a_restart_is_no_way_round_the_thresholds(db):
+    scene = awaiting_signatures()
     scene.fail_thresholds("twin")
     with pytest.raises(Refused, match="twin misses the thresholds on hard v1"):
         scene.request_restart("twin", vendor_update=True)
@@ -121,8 +132,8 @@ def test_a_judge_that_is_rolled_back_to_does_not_restart_on_anothers_calibration
     assert restart_status(scene.ws).grant_kind == "active"
 
 
-def test_signers_see_cancelled_audits_and_earlier_refusals(scene):
-    scene.ready_to_sign()
+def test_signers_see_cancelled_audits_and_earlier_refusals(db):
+    scene = awaiting_signatures()
     scene.sign(scene.risk, "risk_owner", refusal="The cause is a guess.")
     cancel_regression_audit(
         actor=scene.evaluation, audit=start_restart_audit(actor=scene.evaluation, workspace=scene.ws)

@@ -20,12 +20,14 @@ from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.quality.scenes import DOMAINS, GOOD, Traffic, scores
 from tests.calibration.trust.scenes import answer
+from tests.repeating import set_once
 
 
 def watched(**policy):
     return Traffic(b.workspace(**{"provisional": False, "watch_only": True, "raters": 1, **policy}))
 
 
+@set_once
 def fallen(**policy):
     traffic = watched(**policy)
     traffic.send([9, 8], 60)

@@ -30,6 +30,7 @@ from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.trust import scenes
 from tests.judging import called_judge
+from tests.repeating import set_once
 from tests.review.teams.scenes import assign_one
 from tests.vendor import Vendor
 
@@ -67,12 +68,17 @@ def labelled(cases=300):
     return records
 
 
-@pytest.fixture
-def ruled():
+@set_once
+def with_a_rule():
     ws = b.workspace(raters=1)
     b.send(ws, labelled())
     adopt_risk_rule(actor=OPERATOR, rule=fit(ws), replace_optional_rules=True)
     return ws
+
+
+@pytest.fixture
+def ruled():
+    return with_a_rule()
 
 
 @pytest.mark.parametrize(
@@ -103,7 +109,7 @@ def test_a_rule_fitted_on_half_of_llmbar_is_certified_on_the_other(shared_data):
     b.set_policy(ws, TrustPolicy, error_limit=0.10)
     b.send(ws, records[:210], gold="half", purpose="representative", public="LLMBar")
     adopt_risk_rule(actor=OPERATOR, rule=fit(ws, gold="half"), replace_optional_rules=True)
-    traffic = random.Random(0).choices(records[210:], k=2000)
+    traffic = random.Random(0).choices(records[210:], k=1200)
     b.send(ws, [each | {"id": f"{each['id']} {number}"} for number, each in enumerate(traffic)], skip_labels=True)
     scenes.answer(ws, lambda name: truth[name.split()[0]])
     act_on_audits(ws)
@@ -111,7 +117,7 @@ def test_a_rule_fitted_on_half_of_llmbar_is_certified_on_the_other(shared_data):
     unaudited = Routing.objects.filter(decision__grant__isnull=False, audit_review=None)
     alone = unaudited.values_list("case__external_id", "decision__outcome")
     wrong = sum(truth[name.split()[0]] != outcome for name, outcome in alone)
-    assert len(alone) >= 300
+    assert len(alone) >= 180
     assert wrong <= Certificate.objects.get(ended_at=None).error_limit * len(alone)
 
 

@@ -8,16 +8,18 @@ from django.utils import timezone
 
 from calibration.trust.actions import certificates_of, declare_slice, retire_slice
 from calibration.trust.progress import declarations_of
-from calibration.trust.summary import refresh
+from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base.access.roles import OPERATOR
 from review.labels.models import Rating, Resolution, Review, Seat
 from review.queue.queries import QUEUE_ORDER
 from review.routing.ledger import NewDecision, record_decisions
 from tests import builders as b
+from tests.repeating import set_once
 
 _numbers = count()
 
 
+@set_once
 def audited_workspace(**routing):
     """Without the default slice, so that a declared one is the only one tested."""
     ws = b.workspace(**{"raters": 1, "audit_rate": 1, **routing})
@@ -72,6 +74,12 @@ def answer(ws, verdict=truth, *, leave=(), most=None, scores=lambda external_id:
 
 
 def audit(ws, right=0, wrong=0, **fields):
+    traffic(ws, right, wrong, **fields)
+    answer(ws)
+    act_on_audits(ws)
+
+
+def figures_after_audit(ws, right=0, wrong=0, **fields):
     traffic(ws, right, wrong, **fields)
     answer(ws)
     return refresh(ws)

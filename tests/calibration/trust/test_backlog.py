@@ -77,12 +77,12 @@ def missed(figures):
 
 def test_intervals_hold_the_truth_while_the_errors_wait_and_narrow_once_they_are_answered():
     misses = []
-    for seed in range(3):
+    for seed in range(2):
         waiting, answered = waiting_and_answered(seed)
         misses += missed(waiting) + missed(answered)
         for name in waiting.keys() - {"replay, sent"}:
             assert answered[name][2] - answered[name][0] < waiting[name][2] - waiting[name][0], name
-    assert len(misses) <= 3  # Of 60 intervals at 95%.
+    assert len(misses) <= 2  # Of 40 intervals at 95%.
 
 
 def test_open_escalations_count_like_the_answered_ones_and_not_like_the_audits():

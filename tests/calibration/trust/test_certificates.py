@@ -19,6 +19,7 @@ from review.judges.queries import live_judge
 from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.trust import scenes as s
+from tests.repeating import set_once
 
 
 @pytest.fixture
@@ -26,11 +27,12 @@ def ws():
     return s.audited_workspace(require_certified=True)
 
 
-@pytest.fixture
-def in_scope(ws):
+@set_once
+def certificate_in_scope():
+    ws = s.audited_workspace(require_certified=True)
     certificate = s.certify(ws, domain="billing")
     actions.add_to_scope(actor=OPERATOR, certificate=certificate)
-    return certificate
+    return ws, certificate
 
 
 def activate(ws):
@@ -43,7 +45,7 @@ def later(days):
 
 def test_the_79th_clean_rating_certifies_a_declared_slice_and_an_owner_adds_it(ws):
     s.declare(ws, domain="billing")
-    assert s.row(s.audit(ws, 78, domain="billing"), domain="billing").audits_needed == 1
+    assert s.row(s.figures_after_audit(ws, 78, domain="billing"), domain="billing").audits_needed == 1
     s.traffic(ws, 1, domain="billing")
     b.drain(ws, [b.member(ws, "reviewer")], "pass")
     assert s.row(refresh(ws), domain="billing").state == "certified"
@@ -62,7 +64,7 @@ def test_the_79th_clean_rating_certifies_a_declared_slice_and_an_owner_adds_it(w
 
 
 def test_labels_seen_before_the_declaration_do_not_count(ws):
-    assert s.row(s.audit(ws, 90, domain="billing"), domain="billing").state == "undeclared"
+    assert s.row(s.figures_after_audit(ws, 90, domain="billing"), domain="billing").state == "undeclared"
     s.declare(ws, domain="billing")
     assert s.row(refresh(ws), domain="billing").audits_needed == 79
 
@@ -83,14 +85,14 @@ def test_escalations_and_imported_labels_are_no_evidence():
     s.declare(ws)
     s.traffic(ws, 80, labels=[{"rater": "elsewhere", "verdict": "pass"}])
     b.set_policy(ws, RoutingPolicy, audit_rate=1)
-    assert s.row(s.audit(ws, 5, hard_types=["leap"])).errors.n == 0
+    assert s.row(s.figures_after_audit(ws, 5, hard_types=["leap"])).errors.n == 0
 
 
 def test_a_slice_with_uneven_audit_rates_is_thinned_to_the_lowest():
     ws = s.audited_workspace(audit_rate=0.1, audit_rates=[{"dimension": "domain", "value": "easy", "rate": 1}])
     s.declare(ws)
     s.traffic(ws, 100, domain="other")
-    figures = s.audit(ws, 100, domain="easy")
+    figures = s.figures_after_audit(ws, 100, domain="easy")
     assert s.row(figures, domain="easy").errors.n == 100
     assert 10 <= s.row(figures).errors.n <= 32
 
@@ -100,7 +102,7 @@ def test_each_declared_slice_raises_the_bar_even_after_it_is_retired(ws):
     other = s.declare(ws, domain="legal")
     s.traffic(ws, 79, domain="billing")
     actions.retire_slice(actor=OPERATOR, declaration=other)
-    assert s.row(s.audit(ws), domain="billing").state == "collecting"
+    assert s.row(s.figures_after_audit(ws), domain="billing").state == "collecting"
 
 
 def test_the_loosest_confidence_threshold_that_holds_is_certified(ws):
@@ -134,12 +136,14 @@ def test_high_impact_needs_an_active_grant_and_two_different_owners(ws):
     assert not s.goes_to_people(ws, impact="high")
 
 
-def test_a_certificate_s_evidence_cannot_be_edited(in_scope):
+def test_a_certificate_s_evidence_cannot_be_edited():
+    certificate_in_scope()
     with pytest.raises((InternalError, ProgrammingError)), transaction.atomic():
         Certificate.objects.update(errors=5)
 
 
-def test_a_certificate_expires_by_the_clock_and_its_audits_do_not_count_again(ws, in_scope):
+def test_a_certificate_expires_by_the_clock_and_its_audits_do_not_count_again():
+    ws, _ = certificate_in_scope()
     with later(85):
         activate(ws)
         refresh(ws)
@@ -149,7 +153,8 @@ def test_a_certificate_expires_by_the_clock_and_its_audits_do_not_count_again(ws
         assert s.row(refresh(ws), domain="billing").audits_needed == 79
 
 
-def test_fresh_audits_renew_a_certificate_in_its_last_third_and_keep_its_scope(ws, in_scope):
+def test_fresh_audits_renew_a_certificate_in_its_last_third_and_keep_its_scope():
+    ws, _ = certificate_in_scope()
     s.audit(ws, 79, domain="billing")
     assert actions.certificates_of(ws).count() == 1
     with later(61):
@@ -160,7 +165,8 @@ def test_fresh_audits_renew_a_certificate_in_its_last_third_and_keep_its_scope(w
         assert not s.goes_to_people(ws, domain="billing")
 
 
-def test_the_overturn_monitor_withdraws_a_certificate_that_a_long_clean_record_would_shield(ws, in_scope):
+def test_the_overturn_monitor_withdraws_a_certificate_that_a_long_clean_record_would_shield():
+    ws, in_scope = certificate_in_scope()
     s.traffic(ws, 0, 100, domain="billing", verdict="fail")
     s.audit(ws, 120, domain="billing")
     for day in range(1, 6):
@@ -173,12 +179,14 @@ def test_the_overturn_monitor_withdraws_a_certificate_that_a_long_clean_record_w
         assert s.goes_to_people(ws, domain="billing")
 
 
-def test_a_burst_of_errors_withdraws_it_the_same_day(ws, in_scope):
-    assert s.row(s.audit(ws, 2, 6, domain="billing"), domain="billing").closed
+def test_a_burst_of_errors_withdraws_it_the_same_day():
+    ws, _ = certificate_in_scope()
+    assert s.row(s.figures_after_audit(ws, 2, 6, domain="billing"), domain="billing").closed
     assert actions.certificates_of(ws).get().ending == "failing"
 
 
-def test_other_rules_void_a_certificate_at_once_but_other_audit_rates_do_not(ws, in_scope):
+def test_other_rules_void_a_certificate_at_once_but_other_audit_rates_do_not():
+    ws, _ = certificate_in_scope()
     b.set_policy(ws, RoutingPolicy, audit_rate=0.5)
     assert s.row(refresh(ws), domain="billing").state == "certified"
     b.set_policy(ws, RoutingPolicy, hard_type=False)
@@ -206,7 +214,8 @@ def _lower_limit(ws):
 
 
 @pytest.mark.parametrize("change", [_new_judge, _new_panel, _suspension, _lower_limit])
-def test_a_certificate_does_not_outlive_what_it_rests_on(ws, in_scope, change):
+def test_a_certificate_does_not_outlive_what_it_rests_on(change):
+    ws, in_scope = certificate_in_scope()
     change(ws)
     assert refresh(ws).map.in_state("certified") == []
     with pytest.raises(Conflict, match="no longer in force"):

@@ -32,7 +32,7 @@ def test_the_job_closes_a_failing_domain_and_leaves_the_others_open(settings, dj
 
 def test_a_few_errors_close_nothing():
     ws = s.audited_workspace()
-    assert s.audit(ws, 40, 3, domain="legal").map.in_state("failing") == []
+    assert s.figures_after_audit(ws, 40, 3, domain="legal").map.in_state("failing") == []
 
 
 def test_one_slow_review_hides_no_failure():

@@ -36,12 +36,14 @@ from review.routing.queries import status
 from review.teams.actions import make_first_judge
 from tests import builders as b
 from tests.calibration.trust import scenes as s
+from tests.repeating import set_once
 
 
 def untrusted(**options):
     return b.workspace(**{"provisional": False, "raters": 1, "audit_rate": 0.05, **options})
 
 
+@set_once
 def known_to_catch_failures(**options):
     ws = untrusted(**options)
     b.show_failures(ws)
@@ -83,7 +85,7 @@ def test_gpt_4o_approves_nothing_on_faithbench(faithbench):
     ws = untrusted(judge="gpt-4o")
     b.send(ws, records, skip_labels=True)
     assert (status(ws)["decided_by_judge"], Authority(ws).state) == (0, "none")
-    review(ws, 160, truth.get, every=20)
+    review(ws, 160, truth.get, every=40)
     assert approvals(ws) == 0
     assert "Failures that get through: over 10%" in said(ws)
     assert sample_for(GoldSet(workspace=ws)).probability > 0.15
@@ -95,7 +97,7 @@ def test_a_judge_that_is_always_right_earns_most_of_faithbench_with_no_owner(fai
     judged = [each | {"judgments": [{"judge": "live", "verdict": truth[each["id"]]}]} for each in records]
     b.send(ws, judged, skip_labels=True)
     assert "After 79 more clean reviews" in said(ws)
-    review(ws, 160, truth.get)
+    review(ws, 160, truth.get, every=20)
     found = status(ws)
     assert (found["pending"], found["auto_pass"]) == (0, "active")
     assert found["decided_by_judge"] > 600

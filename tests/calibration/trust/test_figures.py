@@ -137,6 +137,6 @@ def test_an_adopted_plan_sets_the_probability_that_each_new_case_stores():
 def test_raising_a_slice_s_rate_keeps_the_audits_of_both_periods():
     ws = s.audited_workspace(audit_rate=0.2)
     s.declare(ws, domain="billing")
-    before = s.row(s.audit(ws, 50, domain="billing"), domain="billing").errors.n
+    before = s.row(s.figures_after_audit(ws, 50, domain="billing"), domain="billing").errors.n
     b.set_policy(ws, RoutingPolicy, audit_rates=[{"dimension": "domain", "value": "billing", "rate": 1}])
-    assert s.row(s.audit(ws, 30, domain="billing"), domain="billing").errors.n == before + 30 > 30
+    assert s.row(s.figures_after_audit(ws, 30, domain="billing"), domain="billing").errors.n == before + 30 > 30

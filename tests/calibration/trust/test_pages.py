@@ -18,18 +18,23 @@ from review.judges.queries import live_judge
 from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.trust import scenes as s
+from tests.repeating import set_once
 
 JSON = {"content_type": "application/json"}
 OVERVIEW_QUERIES = 24
 
 
-@pytest.fixture
-def ws():
-    """The judge is certified in billing and failing in legal."""
+@set_once
+def certified_in_billing_and_failing_in_legal():
     ws = s.audited_workspace(slug="support")
     s.certify(ws, domain="billing")
-    s.audit(ws, 11, 10, domain="legal")
+    s.figures_after_audit(ws, 11, 10, domain="legal")
     return ws
+
+
+@pytest.fixture
+def ws():
+    return certified_in_billing_and_failing_in_legal()
 
 
 @pytest.fixture

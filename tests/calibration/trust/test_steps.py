@@ -24,6 +24,7 @@ from review.routing.policy import RoutingPolicy
 from tests import builders as b
 from tests.calibration.trust import scenes
 from tests.judging import called_judge
+from tests.repeating import set_once
 from tests.vendor import Vendor
 
 pytestmark = pytest.mark.django_db
@@ -148,6 +149,7 @@ def test_a_pause_stops_the_fit_and_resuming_needs_nothing_more():
     assert scene.outlook.state == "proving"
 
 
+@set_once
 def earned(**options):
     scene = Pairs(**options)
     for cases in (210, 350):

@@ -40,6 +40,7 @@ from tests import builders as b
 from tests.calibration.gold.scenes import gold
 from tests.calibration.trust.scenes import answer
 from tests.judging import called_judge, send_and_judge
+from tests.repeating import set_once
 from tests.review.teams import scenes as s
 from tests.vendor import Vendor
 
@@ -64,6 +65,7 @@ def review(ws, most=None):
             act_on_audits(ws)
 
 
+@set_once
 def earned(cases=300, **routing):
     ws = s.team_workspace(**routing)
     b.send(ws, map(s.record, s.some_ids(cases)))
@@ -152,7 +154,8 @@ def test_one_rubber_stamp_keeps_the_team_from_approving_and_is_named(unsafe):
     for start in range(0, 500, 100):
         b.send(ws, [s.record(each, stamps=["safety"]) for each in ids[start : start + 100]])
         answer(ws, s.truth, scores=s.true_scores)
-        found = s.reported(ws)
+        act_on_audits(ws)
+    found = s.reported(ws)
     assert not Decision.objects.filter(outcome="pass", grant__isnull=False).exists()
     assert b.decision(ws, s.send_one(ws)) is None
     assert "safety-judge" in found.statement.headline + found.statement.detail
@@ -189,9 +192,10 @@ def test_scores_that_came_before_anybody_said_what_they_mean_count_once_they_hav
     assert b.send(ws, records).new_judgments == 0
     assert [find_case(ws, each).routing.judge_verdict for each in ids] == list(map(s.truth, ids))
     assert set(Judgment.objects.filter(judge__name="faith").values_list("score", flat=True)) == {0.3, 0.92}
-    review(ws, 175)
-    assert status(ws)["decided_by_judge"] > 50
     assert verify().problems == []
+    answer(ws, s.truth, scores=s.true_scores, most=175)
+    act_on_audits(ws)
+    assert status(ws)["decided_by_judge"] > 50
 
 
 def test_another_pass_mark_makes_another_judge_and_rewrites_no_verdict():

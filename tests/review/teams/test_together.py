@@ -6,6 +6,7 @@ import pytest
 
 from calibration.trust.actions import certificates_of
 from calibration.trust.policy import TrustPolicy
+from calibration.trust.summary import act_on_audits
 from review.routing import actions as routing
 from review.routing.models import Decision
 from tests import builders as b
@@ -28,7 +29,7 @@ def approves_alone(monkeypatch, seed, misses):
     for batch in range(4):
         b.send(ws, map(judged, s.some_ids(400, seed=10 * seed + batch, share=FAILING_SHARE)))
         answer(ws, s.truth, scores=s.true_scores)
-        s.reported(ws)
+        act_on_audits(ws)
     certified = certificates_of(ws).exclude(slice__verdict="fail").exists()
     assert certified or not Decision.objects.filter(outcome="pass", grant__workspace=ws).exists()
     return certified

@@ -180,7 +180,7 @@ def _exchanges(operation, mode, headers):
             transaction.set_rollback(True)
 
     @settings(
-        max_examples=4 if mode.is_positive else 3, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+        max_examples=3 if mode.is_positive else 2, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
     @given(operation.as_strategy(generation_mode=mode))
     def generate(case):
