@@ -48,7 +48,16 @@ class Result(NamedTuple):
 @click.option("--batch", default=0, help="Cases arrive so many at a time. Left out: all at once.")
 @click.option("--seeds", default=5, show_default=True)
 @click.option("--advisers/--no-advisers", default=True)
-def main(data: Path, name: str, limit: float, cases: int, batch: int, seeds: int, advisers: bool) -> None:
+@click.option(
+    "--stage",
+    "stages",
+    multiple=True,
+    metavar="JUDGE=PRICE",
+    help="Fit a cascade of these on half of the cases. It is then the judge, and the other half is the traffic.",
+)
+def main(
+    data: Path, name: str, limit: float, cases: int, batch: int, seeds: int, advisers: bool, stages: tuple[str, ...]
+) -> None:
     files, judge = DATA_SETS[name]
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(JUDGEGOV_HOME=folder, DJANGO_SETTINGS_MODULE="judgegov.settings")
@@ -65,8 +74,14 @@ def main(data: Path, name: str, limit: float, cases: int, batch: int, seeds: int
         with Cluster(Path(folder)).in_use(), database.ready():
             for seed in range(seeds):
                 actions.draws = random.Random(f"draws {seed}")  # Not the stream that picks the cases.
-                traffic = resampled(records, cases, seed)
-                workspace = set_up(traffic, judge, limit, criteria if criteria.exists() else None, advisers=advisers)
+                if stages:
+                    shuffled, half = resampled(records, 0, seed), len(records) // 2
+                    traffic = resampled(shuffled[half:], cases, seed)
+                    workspace = set_up(traffic, "", limit, criteria, advisers=False)
+                    seat_cascade(workspace, shuffled[:half], stages)
+                else:
+                    traffic = resampled(records, cases, seed)
+                    workspace = set_up(traffic, judge, limit, criteria, advisers=advisers)
                 results.append(found := run(workspace, traffic, batch or len(traffic)))
                 click.echo(
                     f"Seed {seed}: {found.alone / found.cases:.0%} decided alone, {found.wrong} of {found.alone} wrong;"
@@ -90,7 +105,7 @@ def resampled(records: list[Record], cases: int, seed: int) -> list[Record]:
     ]
 
 
-def set_up(traffic: list[Record], judge: str, limit: float, criteria: Path | None, *, advisers: bool) -> Any:
+def set_up(traffic: list[Record], judge: str, limit: float, criteria: Path, *, advisers: bool) -> Any:
     from calibration.trust.policy import TrustPolicy
     from review.criteria.table import parse_table
     from review.routing.policy import RoutingPolicy
@@ -98,10 +113,22 @@ def set_up(traffic: list[Record], judge: str, limit: float, criteria: Path | Non
 
     others = sorted({each["judge"] for each in traffic[0]["judgments"]} - {judge}) if advisers else []
     routing = {"raters": 1, "audit_rate": RoutingPolicy().audit_rate, "advisers": others}
-    kind, table = ("pointwise", {"table": parse_table(criteria.read_text())}) if criteria else ("pairwise", {})
+    kind, table = ("pointwise", {"table": parse_table(criteria.read_text())}) if criteria.exists() else ("pairwise", {})
     workspace = b.workspace(kind, judge=judge, provisional=False, **table, **routing)
     b.set_policy(workspace, TrustPolicy, error_limit=limit)
     return workspace
+
+
+def seat_cascade(workspace: Any, labelled: list[Record], stages: tuple[str, ...]) -> None:
+    from review.judges.queries import find_judge
+    from review.teams.actions import make_first_judge
+    from tests import builders as b
+    from tests.calibration.cascades.scenes import GOLD, fit
+
+    b.send(workspace, [each | {"id": f"gold-{each['id']}"} for each in labelled], gold="set", **GOLD)
+    fitted = fit(workspace, stages=stages)
+    click.echo(f"The fit promises {fitted['proposed']['share']:.0%}, {fitted['proposed']['error']:.1%} wrong")
+    make_first_judge(actor=b.OPERATOR, judge=find_judge(workspace, fitted["judge"]))
 
 
 def peoples_verdicts(workspace: Any, traffic: list[Record]) -> dict[str, str | None]:
