@@ -17,6 +17,7 @@ from review.cases.records import CaseRecord, Claim, JudgmentRecord, LabelRecord,
 MAX_RECORD_BYTES = 10 * 2**20  # Without its files.
 MAX_BYTES_WITH_FILES = 60 * 2**20
 TOO_MUCH_TEXT = f"the record is larger than the limit of {MAX_RECORD_BYTES // 2**20} MB"
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _FILE = re.compile(rb'(?:;base64,|"(?:file_)?data": ?"|"(?=iVBOR|/9j/|JVBER|UklGR|R0lGO))[A-Za-z0-9+/]{200,}')
 _NESTED = ("metadata", "messages", *TITLES)
 
@@ -92,7 +93,7 @@ def _unstorable(location: str, value: Any, path: tuple[str | int, ...]) -> Itera
     if isinstance(value, str):
         if "\x00" in value:
             yield Problem(location, _field_name(path), "contains a NUL character, which can't be stored")
-        elif not value.isascii() and any("\ud800" <= character <= "\udfff" for character in value):
+        elif not value.isascii() and _SURROGATE.search(value):
             yield Problem(location, _field_name(path), "contains half of a Unicode surrogate pair")
     elif isinstance(value, float) and not math.isfinite(value):
         yield Problem(location, _field_name(path), "must be a finite number, not NaN or Infinity")

@@ -47,6 +47,7 @@ _ABOUT = {
         *("langsmith.metadata.lc_hub_commit_hash", "traceloop.prompt.version"),
     ),
 }
+_ABOUT_KEYS = {key for keys in _ABOUT.values() for key in keys}
 _TAGS = ("tag.tags", "langfuse.trace.tags", "langsmith.span.tags", "ai.telemetry.metadata.tags", "logfire.tags")
 _LANGCHAIN_TAGS = ("seq:step:", "graph:step:", "map:key:", "langsmith:")
 _MODEL = (
@@ -88,6 +89,8 @@ def part_of_span(span: Span) -> Json:
 
 
 def _about(found: Attributes) -> Json:
+    if _ABOUT_KEYS.isdisjoint(found):
+        return {}
     return {name: value for name, keys in _ABOUT.items() if (value := _name(first(found, *keys)))}
 
 

@@ -21,13 +21,13 @@ def conversation(
 ) -> Iterator[Json]:
     """A call that carries an earlier one's messages on replaces it. Unrelated calls follow each other.
 
-    Calls are read twice, since all of their histories together might not fit in memory. `results` are those of the
-    tools' own spans, by call id: one that no later call was given is known only from there.
+    Earlier calls are read twice, since all of their histories together might not fit in memory. `results` are those
+    of the tools' own spans, by call id: one that no later call was given is known only from there.
     """
     marks, unsent, remarks = [], dict(results), {}
     for call in calls:
-        marks.append(_marks(messages := read(call)))
-        for message, mark in zip(messages, marks[-1][1:], strict=True):
+        marks.append(_marks(last_read := read(call)))
+        for message, mark in zip(last_read, marks[-1][1:], strict=True):
             unsent.pop(str(message.get("tool_call_id")), None)
             if message.get("tool_calls") and message.get("content"):  # Apps often leave it out of the history.
                 remarks[mark] = message["content"]
@@ -40,7 +40,7 @@ def conversation(
         spent.add(own[-1])
         messages = [
             each | {"content": remarks[mark]} if mark in remarks and _only_calls(each) else each
-            for each, mark in zip(read(call), own[1:], strict=True)
+            for each, mark in zip(last_read if call is calls[-1] else read(call), own[1:], strict=True)
         ]
         if any(map(_is_cut, messages)):  # A length limit leaves every later call with the same start.
             start = next(at for at, each in enumerate(messages) if _is_cut(each) or own[at + 1] not in shown)
@@ -49,8 +49,8 @@ def conversation(
             shown.update(own)
         for message in messages:
             yield message
-            ids = [each.get("id") for each in message.get("tool_calls") or ()]
-            yield from dialects.read([{"role": "tool", **unsent.pop(each)} for each in ids if each in unsent])
+            if ids := [each.get("id") for each in message.get("tool_calls") or ()]:
+                yield from dialects.read([{"role": "tool", **unsent.pop(each)} for each in ids if each in unsent])
 
 
 def _only_calls(message: Json) -> bool:
@@ -113,7 +113,7 @@ def within(messages: Iterable[Json], room: int) -> list[Json]:
         while used > room or len(start) + len(end) > MOST_MESSAGES:
             used, is_short = used - end.popleft()[1], True
     kept = [*start, *[gaps.gap(gaps.LEFT_OUT)] * is_short, *(message for message, _ in end)]
-    return list(map(dialects.fit_to_store, kept))
+    return list(map(dialects.fit_to_store, kept)) if dialects.problems_with(messages=kept) else kept
 
 
 def size_of(value: Any) -> int:

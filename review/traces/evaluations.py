@@ -43,6 +43,8 @@ def evaluations_of(span: Span) -> Iterator[Evaluation]:
 
 def _annotations(span: Span) -> Iterator[Evaluation]:
     """OpenInference has two words for them, and three scopes."""
+    if not any("evaluations." in key or "annotations." in key for key in span.attributes):
+        return
     for scope in ("", "trace.", "session."):
         for noun in ("evaluation", "annotation"):
             for said in items(span.attributes, f"{scope}{noun}s", noun):

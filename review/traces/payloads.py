@@ -211,4 +211,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def first(found: Attributes, *keys: str) -> Any:
-    return next((found[key] for key in keys if found.get(key) is not None), None)
+    for key in keys:
+        if (value := found.get(key)) is not None:
+            return value
+    return None
