@@ -1,7 +1,7 @@
 """Read cases in random order. Those that the order has reached are the sample behind each kind's share."""
 
 from django.db import transaction
-from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
@@ -10,6 +10,7 @@ from review.cases.models import Case, readable
 from review.labels.models import Rating, Review, Seat
 from review.notes.models import DrawnCase
 from review.rating.in_order import claim_first, open_to
+from review.routing.models import Routing
 
 
 def traffic_of(workspace: Workspace) -> QuerySet[Case]:
@@ -27,9 +28,12 @@ def _was_drawn() -> Exists:
 def reached(workspace: Workspace) -> QuerySet[Case]:
     """If the first 40 in the order are read and the next is not, those 40. Somebody may have picked any later one."""
     traffic = traffic_of(workspace)
-    gap = traffic.filter(~was_read(), ~_was_drawn()).aggregate(first=Min("routing__draw"))["first"]
+    gap = traffic.filter(~was_read(), ~_was_drawn()).order_by("routing__draw").values_list("routing__draw").first()
     traffic = traffic.filter(~Exists(DrawnCase.objects.filter(case=OuterRef("pk"), one_question=True)))
-    return traffic if gap is None else traffic.filter(Q(routing__draw__lt=gap) | Q(_was_drawn()))
+    if gap is None:
+        return traffic
+    before = Routing.objects.filter(workspace=workspace, draw__lt=gap[0]).values("case")
+    return traffic.filter(pk__in=before.union(DrawnCase.objects.filter(workspace=workspace).values("case")))
 
 
 def leave_out_of_shares(workspace: Workspace, seat: Seat) -> None:

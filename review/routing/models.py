@@ -210,6 +210,7 @@ class Routing(models.Model):
             models.Index(fields=["workspace", "case"], condition=Q(audit_review__isnull=False), name="routing_audited"),
             models.Index("workspace", PLACE, condition=Q(audit_review__isnull=False), name="routing_by_place"),
             models.Index(fields=["workspace", "draw"], condition=Q(turn="waiting"), name="routing_waiting"),
+            models.Index(fields=["draw"], name="routing_in_random_order"),
         ]
         triggers = [
             pgtrigger.Trigger(
