@@ -15,7 +15,7 @@ TITLES: dict[Decider, str] = {
     "unproven": "The judge, allowed but not proven by audits",
     "people": "People",
 }
-MOST_LISTED = 5000
+MOST_LISTED = 1000
 
 
 def cases_decided_by(workspace: Workspace, decider: Decider) -> tuple[list[int], int]:

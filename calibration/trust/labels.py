@@ -1,6 +1,6 @@
 """Routed cases with what people said of them, and how each came to be labelled."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -104,15 +104,18 @@ class History:
         self, among: Mapping[int, float], wrong: Container[int], may_be_wrong: Container[int]
     ) -> WeightedShare:
         """`among` says how much of each case counts. Of the waiting ones, only `may_be_wrong` could be errors."""
+        labelled = Counter((case in wrong, self.cases.get(case), part) for case, part in among.items() if part)
         answered = [
-            Answered(case in wrong, label.without_backlog, label.weight, part)
-            for case, part in among.items()
-            if part and (label := self.cases.get(case))
+            Answered(is_wrong, label.without_backlog, label.weight, part * cases)
+            for (is_wrong, label, part), cases in labelled.items()
+            if label
         ]
+        unlabelled = self.waiting.keys() & among.keys()
+        alike = Counter((case in may_be_wrong, self.waiting[case], among[case]) for case in unlabelled)
         waiting = [
-            Waiting(event, self.waiting[case], among[case])
-            for case in self.waiting.keys() & among.keys()
-            for event in {False, case in may_be_wrong}
+            Waiting(event, weight, part * cases)
+            for (may_be, weight, part), cases in alike.items()
+            for event in {False, may_be}
         ]
         return share_with_backlog(answered, waiting)
 

@@ -1,9 +1,12 @@
 """Try other rules, panels and thresholds on labelled history, through the routing rule itself."""
 
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, Literal
 
+import orjson
 from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
@@ -37,6 +40,7 @@ Rule = Literal[
     "require_context",
 ]
 PER_CASES = 1000
+_BLANKED: dict[str, Any] = {"ballot": None, "panel": (), "risk": None, "lengths": (0, 0), "received_at": None}
 
 
 class ReplayRequest(BaseModel):
@@ -126,13 +130,20 @@ def replay(workspace: Workspace, request: ReplayRequest) -> ReplayResult:
 
 
 class _Runs:
-    """One judge and panel over one history. Authority is left out: a grant says nothing about a rule's worth."""
+    """One judge and panel over one history. Authority is left out: a grant says nothing about a rule's worth.
+
+    The rule runs some thirty times, so `facts` holds only the first of the cases that are `alike` to it.
+    """
 
     def __init__(
         self, workspace: Workspace, history: History, judge: Judge, panel: Sequence[Judge], policy: RoutingPolicy
     ) -> None:
         self.history, self.policy, self.pairwise = history, policy, workspace.is_pairwise
-        self.facts = as_if_unseen(workspace, policy, load_facts(workspace, list(history.weights), judge, panel, policy))
+        loaded = as_if_unseen(workspace, policy, load_facts(workspace, list(history.weights), judge, panel, policy))
+        self.alike = {cases[0]: cases for cases in group_alike(loaded, policy)}
+        self.facts = {first: loaded[first] for first in self.alike}
+        self.weights = {first: Counter(map(history.weights.__getitem__, cases)) for first, cases in self.alike.items()}
+        self.cases = loaded.keys()
         self.prices = [mean_call_cost(each) for each in (judge, *panel)]
         self.seconds, self.limit = (
             recent_pace(workspace, timezone.now()).seconds_per_rating,
@@ -145,7 +156,8 @@ class _Runs:
         # A case that is let through has one verdict in all its votes, so the first tells whether it is wrong.
         self.wrong = {
             case
-            for case, facts in self.one_vote.items()
+            for first, facts in self.one_vote.items()
+            for case in self.alike[first]
             if case in history.cases and stable_verdict(facts.ballot.votes) != history.cases[case].verdict
         }
 
@@ -174,10 +186,10 @@ class _Runs:
         self, name: str, kind: Any, policy: RoutingPolicy, facts: Mapping[int, Facts] | None = None
     ) -> ReplayedPolicy:
         facts = facts or self.facts
-        sent = _sent(facts, policy)
+        sent = self._sent(facts, policy)
         reviews, calls = 0.0, [0.0] * len(self.prices)
         for case, own in facts.items():
-            weight = self.history.weights[case] * self.scale
+            weight = sum(each * cases for each, cases in self.weights[case].items()) * self.scale
             reviews += weight * (1 if case in sent else audit_probability(own.traits, policy))
             for place, ballot in enumerate((own.ballot, *own.panel)):
                 calls[place] += weight * len(ballot.votes)
@@ -185,9 +197,9 @@ class _Runs:
         return ReplayedPolicy(
             name=name,
             kind=kind,
-            sent=weighted_share((case in sent, self.history.weights[case], 1) for case in facts),
-            errors=self._errors(facts.keys(), sent),
-            errors_alone=self._errors(facts.keys() - sent),
+            sent=weighted_share((case in sent, *each) for case in facts for each in self.weights[case].items()),
+            errors=self._errors(self.cases, sent),
+            errors_alone=self._errors(self.cases - sent),
             reviewer_hours=reviews * self.hours_a_review,
             model_calls=sum(calls),
             model_spend=None if None in spend else sum(filter(None, spend)),
@@ -200,10 +212,12 @@ class _Runs:
         if least := self.policy.min_confidence:
             settings.append(("min_confidence", f"confidence under {least:g}", least, None))
         lenient = self.policy.model_copy(update={"order_untested": False, "min_repeats": 1})
-        stability = _sent(self.facts, lenient) - _sent(self.one_vote, lenient)
+        stability = self._sent(self.facts, lenient) - self._sent(self.one_vote, lenient)
         catches = [("stability", "order reversal" if self.pairwise else "unstable repeats", True, stability)]
         for rule, name, on, off in settings:
-            with_it, without = (_sent(self.facts, self.policy.model_copy(update={rule: value})) for value in (on, off))
+            with_it, without = (
+                self._sent(self.facts, self.policy.model_copy(update={rule: value})) for value in (on, off)
+            )
             catches.append((rule, name, bool(getattr(self.policy, rule)), with_it - without))
         for rule, name, is_on, caught in catches:
             if not caught:
@@ -225,9 +239,28 @@ class _Runs:
         """Those that people catch, in the cases `sent` to them, are none."""
         return self.history.error_share(dict.fromkeys(among, 1), self.wrong - sent, self.history.waiting.keys() - sent)
 
+    def _sent(self, facts: Mapping[int, Facts], policy: RoutingPolicy) -> set[int]:
+        return set().union(*(self.alike[first] for first, own in facts.items() if reasons_for(own, policy, None)))
 
-def _sent(facts: Mapping[int, Facts], policy: RoutingPolicy) -> set[int]:
-    return {case for case, own in facts.items() if reasons_for(own, policy, None)}
+
+def group_alike(facts: Mapping[int, Facts], policy: RoutingPolicy) -> Iterable[list[int]]:
+    """Cases whose facts differ only in ids, times and numbers that no replayed policy tells apart."""
+    groups = defaultdict(list)
+    for case, own in facts.items():
+        cuts = sorted({*CONFIDENCE_GRID, policy.min_confidence or 0, *(own.ballot.sure_from or {}).values()})
+        likeness = (
+            replace(own, traits=own.traits._replace(confidence=None), **_BLANKED),
+            [
+                (each[1:], [vote._replace(id=0, confidence=None) for vote in each.votes])
+                for each in (own.ballot, *own.panel)
+            ],
+            [bisect_right(cuts, vote.confidence or 0) for vote in own.ballot.votes],
+            own.traits.confidence is None,
+            own.risk and own.risk.over_cut,
+            audit_probability(own.traits, policy),
+        )
+        groups[orjson.dumps(likeness, default=tuple)].append(case)
+    return groups.values()
 
 
 def _first_vote_only(facts: Facts) -> Facts:
