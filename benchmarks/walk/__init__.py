@@ -1,0 +1,3 @@
+from benchmarks.walk.texts import JUDGES, chats
+
+__all__ = ["JUDGES", "chats"]
