@@ -26,8 +26,8 @@ from review.routing.facts import current_lineup
 LAPSE_WARNING = timedelta(days=7)
 RECORDED_RUN_OVERDUE = timedelta(days=2)
 RENEWAL = {
-    Grant.Kind.PROVISIONAL.value: "Clean blind audits, or meeting the thresholds on a gold set, make it active.",
-    Grant.Kind.CERTIFIED.value: "Fresh blind audits renew its certificates, and the grant with them.",
+    Grant.Kind.PROVISIONAL.value: "Clean audits, or a passed test on a gold set, would prove it.",
+    Grant.Kind.CERTIFIED.value: "Clean audits renew that right.",
     Grant.Kind.ACTIVE.value: "A clean regression audit renews it.",
     Grant.Kind.FALLBACK.value: "Only a restart gives authority back.",
 }
@@ -40,7 +40,7 @@ def lapse_warning(grant: Grant) -> str:
         return ""
     when = f"{day.day} {day:%B}"
     fate = f"lapses on {when}" if left > timedelta() else f"lapsed on {when}, so every case goes to people"
-    return f"The grant of {grant.judge} {fate}. {RENEWAL[grant.kind]}"
+    return f"The right of {grant.judge} to decide alone {fate}. {RENEWAL[grant.kind]}"
 
 
 def closed_slices(judge: Judge) -> list[str]:
@@ -82,13 +82,15 @@ def authority_banner(workspace: Workspace) -> Banner | None:
     governance = reverse("governance", args=[workspace.slug])
     if grant.revoked_at:
         why = (
-            f"{grant.judge} missed the thresholds" if grant.revoked_for == FAILED_THRESHOLDS else "No judge has a grant"
+            f"{grant.judge} missed the thresholds"
+            if grant.revoked_for == FAILED_THRESHOLDS
+            else "No judge may decide alone"
         )
         return Banner("warn", f"{why}, so every case goes to people.", governance)
     if warning := lapse_warning(grant):
         return Banner("warn", warning, governance)
     if grant.kind == Grant.Kind.PROVISIONAL:
-        text = f"{grant.judge} is {why_provisional(grant)}: it decides under a provisional grant."
+        text = f"{grant.judge} is {why_provisional(grant)}: it decides alone on an owner's word, for now."
         return Banner("info", text, reverse("judge-calibrate", args=[workspace.slug, grant.judge_id]), "Calibrate")
     return None
 

@@ -41,21 +41,30 @@ class NextStep(BaseModel):
     path: str = Field(description="The page for it, relative to the workspace's pages.")
 
 
-def names(slices: Sequence[MappedSlice], most: int = 3) -> str:
-    shown = [f"“{each.name}”" for each in slices[:most]]
-    if len(slices) > most:
-        shown.append(f"{len(slices) - most} more")
+def names(slices: Sequence[MappedSlice]) -> str:
+    return _listed([each.name for each in slices])
+
+
+def _listed(titles: Sequence[str], most: int = 3) -> str:
+    shown = [f"“{title}”" for title in titles[:most]]
+    if len(titles) > most:
+        shown.append(f"{len(titles) - most} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
     """The authority is read on every request: a page must not say "trusted" a moment after a suspension."""
 
+    judge, grant, suspension = authority.judge, authority.grant, authority.suspension
+    criteria = figures.criteria.values() if judge and figures.judge_id == judge.pk else ()
+
     def say(tone: Tone, headline: str, *sentences: str) -> TrustStatement:
         headline = re.sub(r"^The judge(?! for)", "The team", headline) if authority.members else headline
+        # Sound verdicts on whole cases must not hide a criterion on which they are not.
+        if tone != "bad" and (weak := [row.title for row in criteria if row.state == "failing"]):
+            tone, headline = "warn", f"{headline} It is failing on {_listed(weak)}."
         return TrustStatement(tone=tone, headline=headline, detail="\n".join(filter(None, sentences)))
 
-    judge, grant, suspension = authority.judge, authority.grant, authority.suspension
     if suspension:
         until = "Only a restart that two owners sign ends this."
         return say("bad", "The judge is suspended.", suspension.explanation, standing_of(authority), until)
@@ -69,7 +78,7 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         return say("bad", "The judge has sent no verdict.", str(silence), "Reviews can't prove it until it does.")
     if member := next(iter(authority.suspended_criteria.values()), None):
         return say("bad", f"The judge for {member.criterion} is suspended.", member.explanation, standing_of(authority))
-    weakest = holding_back(figures.criteria.values()) if figures.judge_id == judge.pk else None
+    weakest = holding_back(criteria)
     if weakest and (weakest.state == "failing" or not weakest.judge):
         who = f"{weakest.judge}, the judge for {weakest.title}," if weakest.judge else weakest.title
         return say("bad", f"{who} holds the team back.", weakest.why, "No approval is proven until that is mended.")
@@ -89,7 +98,7 @@ def statement(figures: TrustFigures, authority: Authority) -> TrustStatement:
         evidence = _three_rates(trust, [on_trial]) if on_trial and coverage.cases and not _has_steps(figures) else []
         return say("bad" if closed else "warn", "The judge may not decide any case alone.", why, *evidence, barred)
     if figures.grant_id != grant.pk:
-        return say("info", "The judge has a new grant.", "Its figures are being worked out.")
+        return say("info", "The judge's right to decide alone has just changed.", "Its figures are being worked out.")
     if any(each.expires_at and each.expires_at <= timezone.now() for each in figures.map.slices):
         return say("warn", "A certificate has expired.", "The figures below are from before that.")
 
@@ -253,10 +262,11 @@ def _about_authority(authority: Authority, figures: TrustFigures) -> Iterator[_S
             path,
         )
     elif grant is None:
-        yield "bad", authority.why_no_grant, "Open its audits and grants", "governance/"
+        yield "bad", authority.why_no_grant, "See what it needs", "governance/"
     else:
         if grant.kind != Grant.Kind.CERTIFIED and grant.expires_at - timezone.now() <= LAPSE_WARNING:
-            yield "warn", f"The judge's grant lapses on {grant.expires_at:%-d %b}.", "Renew it", "governance/"
+            text = f"The judge's right to decide alone lapses on {grant.expires_at:%-d %b}."
+            yield "warn", text, "Renew it", "governance/"
         if grant.kind == Grant.Kind.PROVISIONAL:
             path = f"judges/{grant.judge_id}/calibrate/"
             yield "warn", f"The judge is {why_provisional(grant)}.", "Calibrate it", path

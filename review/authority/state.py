@@ -161,11 +161,13 @@ class Authority:
         if (judge := self.live) is None:
             return "No judge is live."
         if failed := objections(judge, Grant.Kind.ACTIVE):
-            return f"{failed[0]} It gets no grant until it passes that test."
+            return f"{failed[0]} It may not decide alone until it passes that test."
         if was_active(judge):
-            return f"The grant of {judge} has ended. A clean regression audit renews it."
-        past = f"The grant of {judge} has ended." if judge.grants.exists() else f"{judge} has not earned a grant yet."
-        return f"{past} Clean reviews earn one, and so does meeting the thresholds on a representative gold set."
+            return f"{judge} no longer has the right to decide alone. A clean regression audit renews it."
+        past = (
+            f"{judge} {'no longer has' if judge.grants.exists() else 'has not yet earned'} the right to decide alone."
+        )
+        return f"{past} Clean reviews earn it, and so does meeting the thresholds on a representative gold set."
 
     # What.
 

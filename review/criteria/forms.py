@@ -66,6 +66,7 @@ class FileForm(forms.Form):
         required=False, label="A YAML or JSON file", help_text="It is used instead of the text below."
     )
     text = Prose(26, max_length=MAX_FILE_CHARACTERS, label="The table as YAML")
+    text.widget.attrs["class"] = "mono"
 
     def clean_file(self) -> str:
         upload = self.cleaned_data["file"]

@@ -34,6 +34,7 @@ ABANDONED_AFTER = timedelta(hours=24)
 
 class Importing(Work):
     resumes_from = ()  # Its upload is a draft again, or discarded.
+    counts_bytes = True
 
     def run(self) -> None:
         upload = self.job.upload

@@ -96,7 +96,7 @@ class ScenarioForm(InputForm):
         choices=[("", "None"), *((rule, rule.replace("_", " ").capitalize()) for rule in OPTIONAL_RULES)],
     )
     auto_pass = forms.ChoiceField(
-        required=False, label="Auto-pass", choices=[("", "As now"), ("False", "Suspended"), ("True", "In force")]
+        required=False, label="Deciding alone", choices=[("", "As now"), ("False", "Suspended"), ("True", "In force")]
     )
 
 

@@ -43,7 +43,8 @@ NOT_HTML = re.compile(r"^/(api/(v1|schema)/|healthz|readyz|metrics)|(download|ch
 FRAGMENTS = re.compile(r"/cases/(count|filters|<int:pk>/panel)/$")
 # Each sends the browser on to, or is a second address of, a page that is checked under its own route.
 ALIASES = re.compile(
-    r"^/$|>/(policies/|(check/|notes/)?rate/(last/)?|criteria/<int:number>/|judges/(judgments/.*|<int:pk>/(calibrate|audits)/))?$"
+    r"^/$|workspace>/(policies/|(check/|notes/|notes/kinds/<int:pk>/)?rate/(last/)?|criteria/<int:number>/"
+    r"|judges/(judgments/.*|<int:pk>/(calibrate|audits)/))?$"
 )
 SIGNED_OUT = ["login/", "signup/", "password/reset/", "password/reset/done/", "password/reset/key/1-spent/"]
 SIGNED_IN = ["reauthenticate/", "password/change/", "email/", "2fa/", "2fa/totp/activate/", "logout/"]

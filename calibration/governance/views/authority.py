@@ -135,7 +135,7 @@ class RestartForm(JudgeChoiceForm):
         label="Impacts that it may decide",
         choices=[(impact, impact.capitalize()) for impact in DEFAULT_IMPACTS],
         widget=forms.CheckboxSelectMultiple,
-        help_text="The earlier scope is not inherited, nor are its certified slices.",
+        help_text="Nothing carries over from before the suspension, not even where it was proven.",
     )
     domains = forms.CharField(
         label="Domains that it may decide",

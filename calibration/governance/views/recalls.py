@@ -39,7 +39,7 @@ class RecallSelectionForm(PeriodForm):
     impact = _choice(*Impact.values)
     hard_type = forms.CharField(required=False, max_length=200)
     length = _choice("short", "medium", "long")
-    lineage = forms.CharField(label="Generator's lineage", required=False, max_length=200)
+    lineage = forms.CharField(label="Model family", required=False, max_length=200)
     release = forms.CharField(required=False, max_length=200)
     generator = forms.CharField(required=False, max_length=200)
     confidence = forms.FloatField(label="Confidence from", required=False, min_value=0, max_value=1)
@@ -63,7 +63,7 @@ class RecallForm(JudgeChoiceForm):
         label="Who decides them again",
         required=False,
         empty_label="People",
-        help_text="Another judge decides only if it holds the grant, by today's rules. The rest go to people.",
+        help_text="Another judge decides only if it may decide alone, by today's rules. The rest go to people.",
     )
 
 

@@ -56,6 +56,7 @@ def history(request: Request, workspace: Workspace) -> HttpResponse:
         "figures": figures,
         "measures": [each for each in measures if not each.chart.empty],
         "unmeasured": [each for each in measures if each.chart.empty],
+        "moved": [each for each in measures if each.trend.direction],
         "marks": figures.marks[::-1][:MOST_MARKS],
     }
     return render(request, "trust/history.html", context)

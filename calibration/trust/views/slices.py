@@ -12,7 +12,7 @@ from calibration.stats.rates import rate
 from calibration.trust import actions
 from calibration.trust.models import Certificate, Declaration
 from calibration.trust.slices import impacts_of
-from calibration.trust.statement import statement
+from calibration.trust.statement import next_steps, statement
 from calibration.trust.summary import figures_of
 from calibration.trust.trust_map import MappedSlice, TrustMap
 from calibration.trust.views.figures import audits_url, figure_url
@@ -73,9 +73,11 @@ def trust_map(request: Request, workspace: Workspace) -> HttpResponse:
     others = [each for each in trust.slices if not each.declaration]
     groups = {label: [each for each in others if list(each.slice) == [name]] for name, label in DIMENSIONS.items()}
     groups["Other"] = [each for each in others if len(each.slice) != 1]
+    authority = Authority(workspace)
     context = {
         "figures": figures,
-        "statement": statement(figures, Authority(workspace)),
+        "statement": statement(figures, authority),
+        "step": next((each for each in next_steps(workspace, figures, authority) if each.path != "trust/"), None),
         "chart": _chart(workspace, trust, [*declared, *(each for each in others if each.closed), *groups["Domain"]]),
         "declared": linked(declared),
         "groups": {label: linked(slices) for label, slices in groups.items() if slices},

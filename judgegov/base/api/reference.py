@@ -29,7 +29,8 @@ def reference(request: HttpRequest) -> HttpResponse:
     groups = defaultdict(list)
     for route, methods in openapi()["paths"].items():
         for method, operation in methods.items():
-            groups[operation["tags"][0]].append(_operation(route.removeprefix(WORKSPACE_PREFIX), method, operation))
+            title = operation["tags"][0].replace("-", " ").capitalize()
+            groups[title].append(_operation(route.removeprefix(WORKSPACE_PREFIX), method, operation))
     shapes = [
         {"name": name, "type": _type(shape), "fields": _fields(shape)}
         for name, shape in openapi()["components"]["schemas"].items()

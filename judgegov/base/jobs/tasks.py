@@ -37,6 +37,7 @@ class Work:
 
     queue: Queue = "long"
     resumes_from: tuple[State, ...] = (State.STOPPED, State.CANCELLED)
+    counts_bytes = False  # In `done` and `total`.
 
     def __init__(self, job: Job, seconds: float = inf, report: Report | None = None) -> None:
         self.job, self.report = job, report

@@ -6,10 +6,12 @@ from django_htmx.http import HttpResponseClientRefresh
 from judgegov.base.access.models import Workspace
 from judgegov.base.jobs.actions import cancel_job, resume_job
 from judgegov.base.jobs.status import progress_of_job
+from judgegov.base.jobs.tasks import work_of
 from judgegov.base.ui.pages import Request, back
 
 register = template.Library()
 register.filter("job_progress", progress_of_job)
+register.filter("counts_bytes", lambda job: work_of(job).counts_bytes)
 
 
 def job(request: Request, workspace: Workspace, pk: int) -> HttpResponse:

@@ -123,7 +123,13 @@ def field_for(spec: Schema, *, required: bool) -> forms.Field:
         case "array", {"type": "string" | "number" | "integer"}:
             about["help_text"] = f"{spec['description']} Separate them with commas.".strip()
             return SimpleArrayField(forms.CharField(), **about)
-    return forms.JSONField(widget=forms.Textarea({"rows": 3}), **about)
+    return _JsonField(widget=forms.Textarea({"rows": 2, "class": "mono"}), **about)
+
+
+class _JsonField(forms.JSONField):
+    def prepare_value(self, value: Any) -> Any:
+        """Django would show an empty one as `null`."""
+        return "" if value is None else super().prepare_value(value)
 
 
 def _several(**about: Any) -> forms.Field:

@@ -14,14 +14,13 @@ JUDGMENTS_LOOKED_AT = 200
 def judge_tabs(judge: Judge, present: str) -> tuple[list[Link], list[Link]]:
     """The pages that can work for this judge: the first few, and those under More."""
     is_single = not judge.colleagues
-    is_called = is_single and not judge.is_recorded
     pages = {
         "judge": ("Overview", True),
         "judge-calibrate": ("Calibration", True),
         "judge-compare": ("Against the live judge", not judge.is_live),
-        "judge-improve": ("Improve", is_called),
-        "judge-cut": ("Cut", is_single and gives_scores(judge)),
-        "judge-calls": ("Calls", is_called),
+        "judge-improve": ("Improve", can_be_improved(judge)),
+        "judge-cut": ("Cut", can_be_cut(judge)),
+        "judge-calls": ("Calls", is_single and not judge.is_recorded),
         "judge-bias": ("Bias audits", is_single),
         "judge-audits": ("Regression audits", True),
         "judge-annotator": ("Against raters", True),
@@ -34,6 +33,16 @@ def judge_tabs(judge: Judge, present: str) -> tuple[list[Link], list[Link]]:
     ]
     first = sorted(links, key=lambda link: not link.current)[:MOST_TABS]
     return [link for link in links if link in first], [link for link in links if link not in first]
+
+
+@register.filter
+def can_be_improved(judge: Judge) -> bool:
+    return not (judge.colleagues or judge.is_recorded)
+
+
+@register.filter
+def can_be_cut(judge: Judge) -> bool:
+    return not judge.colleagues and gives_scores(judge)
 
 
 def gives_scores(judge: Judge) -> bool:

@@ -167,7 +167,7 @@ def test_the_pages_and_a_later_pack_tell_of_slices_and_suspensions_that_still_ho
     owner = b.member(ws, "evaluation_owner")
     add_to_scope(actor=owner, certificate=trust.certify(ws, domain="billing"))
     trust.audit(ws, right=10, wrong=20, domain="legal")
-    assert "Closed to it</a>: “passes in legal”" in b.browser(owner).get(f"/w/{ws.slug}/governance/").text
+    assert "Left to people</a>: “passes in legal”" in b.browser(owner).get(f"/w/{ws.slug}/governance/").text
     candidate = register_judge(actor=owner, workspace=ws, name="next")
     assert "A switch leaves closed" in b.browser(owner).get(f"/w/{ws.slug}/judges/{candidate.pk}/compare/").text
     suspend_by_owner(actor=owner, workspace=ws, reason="A complaint.")

@@ -1,15 +1,18 @@
 """The small pieces that pages are made of. Registered as template builtins."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache
 from typing import Any
 
 from django import template
+from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
 
 from judgegov.base.errors import without_flags
+from judgegov.base.ui.terms import TERMS
 
 register = template.Library()
 register.filter(without_flags)
@@ -91,6 +94,12 @@ def words(key: object) -> str:
     return text[:1].upper() + text[1:]
 
 
+@register.filter
+def with_code(text: str) -> SafeString:
+    """What a docstring has in backticks, as code."""
+    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
 @register.simple_tag
 def badge(state: object, label: str = "", tone: str = "") -> SafeString:
     return _badge(str(state or "none"), label, tone)
@@ -168,6 +177,11 @@ def empty_state(title: str, text: str = "", url: str = "", link: str = "", icon:
     return {"title": title, "text": text, "url": url, "link": link, "icon": icon}
 
 
+@register.inclusion_tag("ui/terms.html")
+def terms(*names: str) -> dict[str, list[tuple[str, str]]]:
+    return {"terms": [(name, TERMS[name]) for name in names]}
+
+
 @register.simple_block_tag
 def check(content: str, state: object, title: str, label: str = "") -> SafeString:
     """One line of a `.checklist`."""
@@ -175,14 +189,15 @@ def check(content: str, state: object, title: str, label: str = "") -> SafeStrin
 
 
 @register.simple_tag
-def progress(done: int, total: int, label: str = "Progress") -> SafeString:
+def progress(done: int, total: int, label: str = "Progress", in_bytes: bool = False) -> SafeString:
+    show = filesizeformat if in_bytes else number
     return format_html(
         '<div class="progress"><progress value="{}" max="{}" aria-label="{}"></progress>{} of {}</div>',
         done,
         total or 1,
         label,
-        number(done),
-        number(total),
+        show(done),
+        show(total),
     )
 
 
