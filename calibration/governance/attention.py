@@ -81,11 +81,8 @@ def authority_banner(workspace: Workspace) -> Banner | None:
         return None
     governance = reverse("governance", args=[workspace.slug])
     if grant.revoked_at:
-        why = (
-            f"{grant.judge} missed the thresholds"
-            if grant.revoked_for == FAILED_THRESHOLDS
-            else "No judge may decide alone"
-        )
+        has_missed = grant.revoked_for == FAILED_THRESHOLDS
+        why = f"{grant.judge} missed the thresholds" if has_missed else "No judge may decide alone"
         return Banner("warn", f"{why}, so every case goes to people.", governance)
     if warning := lapse_warning(grant):
         return Banner("warn", warning, governance)

@@ -31,7 +31,7 @@ class JudgeRow(forms.Form):
         direction = "passes_from" if mark.passes_up_to is None else "passes_up_to"
         self.initial = {"criterion": self._suggested(table, is_alone), "direction": direction}
         self.initial["mark"] = getattr(mark, direction)
-        new = {NEW: f"A new criterion, “{judge.name}”", NEW_MINOR: "The same, but not critical"}
+        new = {NEW: f"A new criterion, “{judge.name}”", NEW_MINOR: "A new criterion, not critical"}
         self.fields["criterion"].choices = {  # type: ignore[attr-defined]
             **({} if judge.criterion or judge.state.mode == JudgeState.Mode.LIVE else {LATER: "Leave it as it is"}),
             WHOLE: "The whole case",

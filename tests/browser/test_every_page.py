@@ -13,6 +13,7 @@ from calibration.governance.comparison import Comparison
 from calibration.governance.recalls import recall
 from calibration.kinds.actions import KindJudgeRequest, make_judge
 from calibration.runs.actions import request_calibration
+from calibration.tuning.improving import ImproveRequest, plan_improvement, start_improvement
 from judgegov.base.access.invitations import invite
 from judgegov.base.access.models import Role, User
 from judgegov.webhooks.actions import add_webhook
@@ -44,7 +45,7 @@ FRAGMENTS = re.compile(r"/cases/(count|filters|<int:pk>/panel)/$")
 # Each sends the browser on to, or is a second address of, a page that is checked under its own route.
 ALIASES = re.compile(
     r"^/$|workspace>/(policies/|(check/|notes/|notes/kinds/<int:pk>/)?rate/(last/)?|criteria/<int:number>/"
-    r"|judges/(judgments/.*|<int:pk>/(calibrate|audits)/))?$"
+    r"|trust/risk/<int:pk>/|judges/(judgments/.*|<int:pk>/(calibrate|audits)/))?$"
 )
 SIGNED_OUT = ["login/", "signup/", "password/reset/", "password/reset/done/", "password/reset/key/1-spent/"]
 SIGNED_IN = ["reauthenticate/", "password/change/", "email/", "2fa/", "2fa/totp/activate/", "logout/"]
@@ -72,6 +73,8 @@ def history(vendor):
     bias = start_bias_audit(actor=owner, judge=called, kind="length", gold_version=few)
     settled(bias)
     waiting = request_calibration(actor=owner, judge=called, version=scene.version)
+
+    planned, _ = plan_improvement(actor=owner, judge=called, request=ImproveRequest(gold=scene.version.gold_set.name))
 
     splits = [[{"rater": "x", "verdict": "pass"}, {"rater": "y", "verdict": other}] for other in ["pass", "fail"] * 10]
     b.send(ws, [b.record(f"law-{n}", labels=each, input="Write to d@example.com") for n, each in enumerate(splits)])
@@ -103,6 +106,7 @@ def history(vendor):
         "falls": suspected_fall(ws).pk,
         "gold": scene.version.gold_set_id,
         "import": receive(actor=owner, workspace=ws, files=[file]).pk,
+        "improvements": start_improvement(actor=owner, improvement=planned).pk,
         "jobs": waiting.job_id,
         "join": invite(actor=owner, workspace=ws, roles=["reviewer"]).split("/")[-2],
         "judges": better.pk,

@@ -233,7 +233,7 @@ def test_owners_are_warned_once_before_a_grant_lapses_and_as_a_retirement_nears(
         with later(day):
             send_warnings(scene.ws)
     assert Notice.objects.filter(kind="vendor_date").count() == 2
-    assert "on a gold set, make it active" in Notice.objects.get(kind="grant_lapsing").text
+    assert "on a gold set, would prove it" in Notice.objects.get(kind="grant_lapsing").text
 
 
 def test_a_pipelines_outage_is_not_taken_for_the_judges_noise_and_a_weak_canary_is_told(scene):

@@ -138,6 +138,11 @@ def test_an_upload_discarded_while_it_runs_stores_nothing(monkeypatch, ws, admin
     assert (worked_on(upload).state, Case.objects.count()) == ("discarded", 0)
 
 
+def test_its_progress_has_a_unit(ws, admin):
+    upload = queued(admin, ws, "\n" * 2048 + '{"input": "When?", "answer": "At nine"}')
+    assert "0 bytes of 2.0 KB" in b.browser(admin).get(f"/w/{ws.slug}/import/{upload.pk}/").text
+
+
 def test_cancelling_its_job_discards_an_upload(ws, admin):
     upload = queued(admin, ws, jsonl(b.record()))
     b.browser(admin).post(f"/w/{ws.slug}/jobs/{upload.job_id}/")
