@@ -9,7 +9,6 @@ from calibration.agreement.actions import open_tasks
 from calibration.agreement.checks import add_known_answers
 from calibration.bias.actions import start_bias_audit
 from calibration.gold.disputes import dispute
-from calibration.governance.comparison import Comparison
 from calibration.governance.recalls import recall
 from calibration.kinds.actions import KindJudgeRequest, make_judge
 from calibration.runs.actions import request_calibration
@@ -78,6 +77,8 @@ def history(vendor):
 
     splits = [[{"rater": "x", "verdict": "pass"}, {"rater": "y", "verdict": other}] for other in ["pass", "fail"] * 10]
     b.send(ws, [b.record(f"law-{n}", labels=each, input="Write to d@example.com") for n, each in enumerate(splits)])
+    apart = [{"judge": "live", "verdict": "fail"}, {"judge": "better", "verdict": "pass"}]
+    b.send(ws, [b.record("apart", judgments=apart)])
     dispute(actor=owner, case=find_case(ws, "gold-20"), reason="I read it differently.")
     add_known_answers(actor=owner, workspace=ws, sample=1)
     kind = a_kind(owner, ws, gold="rudeness", purpose="stress")
@@ -99,7 +100,7 @@ def history(vendor):
         "cases": find_case(ws, "gold-1").pk,
         "certificates": certificate.pk,
         "criteria": 2,
-        "differences": Comparison(better).differences[0].candidate.case,
+        "differences": find_case(ws, "apart").pk,
         "dispute": find_case(ws, "gold-1").pk,
         "edit": "safety",
         "examples": find_case(ws, "gold-1").pk,
