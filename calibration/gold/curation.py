@@ -1,8 +1,8 @@
 """Change a gold set: its cases' descriptions, its settings and its seal."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
-from operator import attrgetter
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -16,6 +16,7 @@ from calibration.gold.versions import NextVersion, apply_set_periods, successor_
 from judgegov.base import journal
 from judgegov.base.access.roles import SYSTEM, Ability, Actor, require
 from judgegov.base.audit.actions import record
+from judgegov.base.audit.models import Event
 from judgegov.base.errors import Conflict, NotFound, Refused
 from judgegov.base.journal import GoldPeriodEntry
 from judgegov.base.policies.queries import current
@@ -26,6 +27,7 @@ from review.cases.tagging import HardTypePolicy
 from review.criteria.queries import current_criteria
 from review.labels.blindness import masked_among
 from review.privacy import retention
+from review.privacy.restoring import LostChange
 
 MAX_ATTEMPTS = 100
 
@@ -143,15 +145,13 @@ def set_period(*, actor: Actor, gold_set: GoldSet, days: int | None) -> None:
     )
 
 
-@transaction.atomic
-def set_periods_again(entries: Collection[journal.Entry]) -> None:
-    """After a restore, give each gold set the last period that was set for it."""
-    noted = sorted((each for each in entries if isinstance(each, GoldPeriodEntry)), key=attrgetter("set_at"))
-    latest = {(entry.gold_set, entry.created_at): entry for entry in noted}
-    for gold_set in GoldSet.objects.all():
-        entry = latest.get((gold_set.pk, gold_set.created_at))
-        if entry and entry.retention_days != gold_set.retention_days:
-            _apply_period(SYSTEM, gold_set, entry.retention_days, entry.set_at)
+def lost_periods(entries: Collection[journal.Entry]) -> Iterator[LostChange]:
+    """After a restore: the periods that were set since the backup."""
+    for entry in (each for each in entries if isinstance(each, GoldPeriodEntry)):
+        gold_set = GoldSet.objects.filter(pk=entry.gold_set, created_at=entry.created_at).first()
+        logged = Event.objects.filter(subject_type="goldset", subject_id=entry.gold_set, at__gte=entry.set_at)
+        if gold_set and not logged.filter(action="gold_set.changed").exists():
+            yield LostChange(entry.set_at, partial(_apply_period, SYSTEM, gold_set, entry.retention_days, entry.set_at))
 
 
 def _apply_period(actor: Actor, gold_set: GoldSet, days: int | None, at: datetime) -> None:

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import connection
 from psycopg.conninfo import make_conninfo
 
-from calibration.gold.curation import set_periods_again
+from calibration.gold.curation import lost_periods
 from judgegov.base import journal
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.audit.actions import seal
@@ -22,7 +22,7 @@ from judgegov.runtime.lost_access import shut_out_again
 from judgegov.runtime.models import JobStatus
 from review.authority.restoring import stop_again
 from review.privacy.erasure import Erased, erase_again, erase_expired
-from review.privacy.restoring import clear_again, retain_again, revise_again, withdraw_again
+from review.privacy.restoring import change_again, clear_again, lost_revisions, retain_again, withdraw_again
 from review.privacy.retention import hold_again
 from review.routing.restoring import recall_again, set_rules_again
 from review.traces.discarding import discard_again
@@ -82,8 +82,7 @@ def catch_up(noted: Collection[journal.Entry]) -> Restored:
     """Repeat what the journal has and the database lacks."""
     suspended, shut_out = stop_again(noted), shut_out_again(noted)
     retain_again(noted)
-    set_periods_again(noted)
-    revise_again(noted)
+    change_again([*lost_periods(noted), *lost_revisions(noted)])
     set_rules_again(noted)
     discard_again(noted)
     # Before any erasure, since a redaction can show a domain or an id to be personal data.

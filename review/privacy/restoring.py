@@ -1,7 +1,10 @@
 """After a restore, repeat the redactions, withdrawals and changes of privacy settings that the backup lacks."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
+from datetime import datetime
+from functools import partial
 from operator import attrgetter
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Q
@@ -103,17 +106,28 @@ def retain_again(entries: Collection[Entry]) -> None:
             apply_date(SYSTEM, case, date.until, date.set_at)
 
 
-@transaction.atomic
-def revise_again(entries: Collection[Entry]) -> None:
-    """Repeat changes of the retention period and the scan's patterns, and take away default rights again."""
+class LostChange(NamedTuple):
+    made_at: datetime
+    repeat: Callable[[], None]
+
+
+def lost_revisions(entries: Collection[Entry]) -> Iterator[LostChange]:
+    """Changes of the retention period and the scan's patterns, and default rights that were taken away."""
     noted = [each for each in entries if isinstance(each, _Revision)]
     for workspace in Workspace.objects.filter(slug__in={entry.workspace for entry in noted}):
         versions = PolicyVersion.objects.filter(workspace=workspace).order_by("version")
         known_until = dict(versions.values_list("area", "created_at"))
-        for entry in sorted((each for each in noted if each.workspace == workspace.slug), key=attrgetter("set_at")):
+        for entry in (each for each in noted if each.workspace == workspace.slug):
             area = ScanPolicy.area if isinstance(entry, PatternsEntry) else DataPolicy.area
             if entry.set_at > known_until.get(area, workspace.created_at):
-                _revise_as_noted(workspace, entry)
+                yield LostChange(entry.set_at, partial(_revise_as_noted, workspace, entry))
+
+
+@transaction.atomic
+def change_again(changes: Iterable[LostChange]) -> None:
+    """In the order in which they were made: a period applies only to cases that the earlier ones had kept."""
+    for change in sorted(changes, key=attrgetter("made_at")):
+        change.repeat()
 
 
 def _revise_as_noted(workspace: Workspace, entry: _Revision) -> None:

@@ -88,18 +88,37 @@ def test_retention_applies_as_it_was_last_set(time_machine, before, after, kept)
     assert [find_case(ws, name).is_readable for name in ("governed", "dated")] == [kept, True]
 
 
-@pytest.mark.parametrize(("before", "after", "kept"), [(10, None, True), (None, 10, False)])
-def test_a_gold_sets_period_applies_as_it_was_last_set(time_machine, before, after, kept):
+@pytest.mark.parametrize(
+    ("before", "after", "kept"),
+    [
+        ([("set", 10)], [("set", None)], True),
+        ([], [("set", 10)], False),
+        ([("set", 10)], [("set", 100), ("set", 200)], True),
+        ([("workspace", 10)], [("workspace", 100), ("set", 200)], True),
+        ([], [("set", 100), ("workspace", 3)], True),
+    ],
+)
+def test_the_periods_of_a_gold_set_and_its_workspace_apply_as_they_were_set(time_machine, before, after, kept):
     ws = b.workspace()
     b.send(
         ws, [b.record("c", labels=[{"rater": "one", "verdict": "pass"}])], gold="set", purpose="stress", rights=["gold"]
     )
-    set_period(actor=OPERATOR, gold_set=ws.gold_sets.get(), days=before)
+
+    def change(whose, days):
+        if whose == "set":
+            set_period(actor=OPERATOR, gold_set=ws.gold_sets.get(), days=days)
+        else:
+            revise_data_policy(actor=OPERATOR, workspace=ws, policy=DataPolicy(retention_days=days))
+
+    for each in before:
+        change(*each)
     with after_the_backup():
-        set_period(actor=OPERATOR, gold_set=ws.gold_sets.get(), days=after)
-    time_machine.move_to(timezone.now() + timedelta(days=20))
-    catch_up(journal.read())
-    assert find_case(ws, "c").is_readable == kept
+        for each in after:
+            change(*each)
+            time_machine.move_to(timezone.now() + timedelta(days=12))
+    for _ in range(2):
+        catch_up(journal.read())
+        assert find_case(ws, "c").is_readable == kept
 
 
 def test_default_rights_and_scan_patterns_hold_back_what_they_did_before_the_restore():
