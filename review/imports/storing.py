@@ -1,7 +1,7 @@
 """Write one chunk of checked records."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from functools import partial
 from operator import itemgetter
@@ -46,9 +46,9 @@ from review.imports.policy import IntakePolicy
 from review.imports.rights import IncomingRights
 from review.imports.suites import join_suites, outside_their_suite
 from review.judges.judgments import assess
-from review.judges.models import JudgeState, Judgment
+from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import judges_of
-from review.judges.storing import store_judgments
+from review.judges.storing import read_again, store_judgments
 from review.labels.imported import store_labels
 from review.labels.models import Rating
 from review.routing.actions import mark_due
@@ -226,14 +226,17 @@ class Store:
         self.judges.look_up(said.judge for each in (*new, *known) for said in each.record.judgments or ())
         seen: dict[tuple[int, int], list[tuple[Any, ...]]] = defaultdict(list)
         deciders: dict[int, int | None] = {}
+        touched: set[int] = set()
         if known_ids := [each.case_id for each in known]:
-            for row in Judgment.objects.filter(any_of("case_id", known_ids), run=None).values_list(*_IDENTITY):
+            stored = Judgment.objects.filter(any_of("case_id", known_ids), run=None).values_list(*_IDENTITY)
+            touched = self._read_earlier_scores(known, stored)
+            for row in stored.all() if touched else stored:
                 seen[row[:2]].append(row)
             deciders = dict(Routing.objects.filter(any_of("case_id", known_ids)).values_list("case_id", "judge_id"))
         routed_by = self.workspace.judges.filter(pk__in=set(deciders.values())) if deciders else ()
         voices = {judge.pk: {judge.pk, *(each.pk for each in judge.sources)} for judge in routed_by}
         advisers, risky = self._advisers_awaited(known_ids) if deciders else ((), set())
-        fresh, touched, pairwise = [], set(), self.workspace.is_pairwise
+        fresh, pairwise = [], self.workspace.is_pairwise
         for each in (*new, *known):
             for said in each.record.judgments or ():
                 judge = self.judges[said.judge]
@@ -255,6 +258,16 @@ class Store:
                         touched.add(each.case_id)
         store_judgments(fresh)
         return touched, len(fresh)
+
+    def _read_earlier_scores(self, known: Sequence[Incoming], stored: Iterable[tuple[Any, ...]]) -> set[int]:
+        """Those that a job has yet to read since their judge was assigned. A new score would hide a failing one."""
+        unread = {row[:2] for row in stored if row[_IDENTITY.index("failure")] in Judgment.UNREAD}
+        cases_of: dict[Judge, set[int]] = defaultdict(set)
+        for each in known:
+            for said in each.record.judgments or ():
+                if (each.case_id, (judge := self.judges[said.judge]).pk) in unread:
+                    cases_of[judge].add(each.case_id)
+        return {case for judge, case_ids in cases_of.items() for case in read_again(judge, case_ids)}
 
     def _advisers_awaited(self, case_ids: Sequence[int]) -> tuple[Collection[int], set[int]]:
         """The advisers that routing reads, and the cases that their word could still move."""

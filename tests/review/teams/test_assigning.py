@@ -65,15 +65,14 @@ def test_with_many_cases_saving_the_screen_leaves_them_to_a_job_and_new_ones_cou
     assert (verdicts(ws), ws.jobs.get().state) == (["pass", "fail", "fail"], "finished")
 
 
-def test_an_approval_made_before_the_job_has_read_an_earlier_fail_is_withdrawn(monkeypatch):
+def test_a_score_that_the_job_has_not_read_yet_is_read_before_the_same_judges_next(monkeypatch):
     monkeypatch.setattr("review.teams.earlier.MOST_AT_ONCE", 0)
     ws = b.workspace()
-    b.send(ws, [scored("twice", live=0.1)])
+    b.send(ws, [scored("twice", live=0.1), scored("resent", live=0.9)])
     assign(actor=OPERATOR, workspace=ws, assignments=[Assignment(judge="live", passes_from=0.5)], may_wait=True)
-    b.send(ws, [scored("twice", live=0.9)])
-    assert b.decision(ws, "twice") == ("pass", "judge")
-    take_turn(ws.jobs.get().pk)
-    assert b.decision(ws, "twice") is None
+    b.send(ws, [scored("twice", live=0.9), scored("resent", live=0.9)])
+    assert (b.decision(ws, "twice"), b.decision(ws, "resent")) == (None, ("pass", "judge"))
+    assert find_case(ws, "resent").judgments.count() == 1
 
 
 def test_a_row_without_a_pass_mark_is_refused_and_nothing_is_saved(ws):
