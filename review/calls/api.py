@@ -25,7 +25,8 @@ from review.judges.actions import set_mode
 from review.judges.models import Judge
 from review.judges.queries import get_judge, judges_of
 from review.privacy.release import release
-from review.teams.actions import make_first_judge
+from review.teams.actions import seat_first_judge
+from review.teams.earlier import carry_out
 
 TAGS = ["Judges"]
 Mode = Literal["live", "panel", "shadow", "retired"]
@@ -161,18 +162,19 @@ class OneJudge(WorkspaceView):
         """A judge, with what differs from its parent."""
         return describe(get_judge(self.workspace, id))
 
-    @transaction.atomic
     def patch(self, id: int, body: JudgeUpdate) -> StoredJudge:
         """Change what does not make it another judge: its role and its limits."""
-        judge = get_judge(self.workspace, id)
-        if body.mode == "live" and not judge.is_live:
-            make_first_judge(actor=self.actor, judge=judge)
-        elif body.mode and body.mode != judge.state.mode:
-            set_mode(actor=self.actor, judge=judge, mode=body.mode)
-        if body.provisional:
-            trust_provisionally(actor=self.actor, judge=judge)
-        if body.limits:
-            set_limits(actor=self.actor, judge=judge, limits=_limits(judge, body.limits))
+        judge, for_earlier_cases = get_judge(self.workspace, id), None
+        with transaction.atomic():
+            if body.mode == "live" and not judge.is_live:
+                for_earlier_cases = seat_first_judge(actor=self.actor, judge=judge)
+            elif body.mode and body.mode != judge.state.mode:
+                set_mode(actor=self.actor, judge=judge, mode=body.mode)
+            if body.provisional:
+                trust_provisionally(actor=self.actor, judge=judge)
+            if body.limits:
+                set_limits(actor=self.actor, judge=judge, limits=_limits(judge, body.limits))
+        carry_out(for_earlier_cases)
         return describe(get_judge(self.workspace, id))
 
 

@@ -10,6 +10,7 @@ from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Refused
+from judgegov.base.jobs.models import Job
 from review.authority.gate import appoint_first_judge, may_appoint
 from review.authority.state import Authority, overlooked
 from review.authority.stops import revoke_grant
@@ -189,24 +190,30 @@ def _forming_team(authority: Authority) -> Judge | None:
 
 
 def make_first_judge(*, actor: Actor, judge: Judge) -> None:
-    """Without evidence, which is possible only while no authority rests on whoever sits there."""
+    carry_out(seat_first_judge(actor=actor, judge=judge))
+
+
+@transaction.atomic
+def seat_first_judge(*, actor: Actor, judge: Judge) -> Job | None:
+    """Without evidence, which is possible only while no authority rests on whoever sits there.
+
+    Returns the job for the earlier cases. Carry it out after the commit, since posts wait for these locks.
+    """
     workspace = judge.workspace
     require(actor, Ability.MANAGE, workspace)
-    with transaction.atomic():
-        lock(Lock.CONFIGURATION, workspace.pk)
-        authority = Authority(workspace)
-        if not may_go_live(authority, judge):
-            raise Conflict("This workspace has a live judge. Another takes its place through a switch of judges.")
-        formed = []
-        if judge.criterion:
-            formed.append(new_team(actor, workspace, authority.members | {judge.criterion: judge}))
-            start_afresh(actor, formed[0])
-        elif judge.members:
-            start_afresh(actor, judge)
-        else:
-            appoint_first_judge(actor=actor, judge=judge)
-        job = plan_for_earlier_cases(actor, workspace, formed)
-    carry_out(job)
+    lock(Lock.CONFIGURATION, workspace.pk)
+    authority = Authority(workspace)
+    if not may_go_live(authority, judge):
+        raise Conflict("This workspace has a live judge. Another takes its place through a switch of judges.")
+    formed = []
+    if judge.criterion:
+        formed.append(new_team(actor, workspace, authority.members | {judge.criterion: judge}))
+        start_afresh(actor, formed[0])
+    elif judge.members:
+        start_afresh(actor, judge)
+    else:
+        appoint_first_judge(actor=actor, judge=judge)
+    return plan_for_earlier_cases(actor, workspace, formed)
 
 
 def may_go_live(authority: Authority, judge: Judge) -> bool:
