@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from judgegov.base.access.models import Workspace
+from judgegov.base.jobs.models import ACTIVE
 from judgegov.base.policies.queries import current
 from judgegov.base.ui.pages import Request, paginate
 from review.labels.blindness import masked
@@ -39,7 +40,8 @@ def routed(request: Request, workspace: Workspace) -> HttpResponse:
         done = f"{drawn:,} more cases are drawn for blind audit."
     if done:
         messages.success(request, done)
-        return redirect("routed", workspace.slug)
+        job = workspace.jobs.filter(kind__in=["fewer_raters", "wider_sample"], state__in=ACTIVE).order_by("id").last()
+        return redirect("job", workspace.slug, job.pk) if job else redirect("routed", workspace.slug)
     policy = current(workspace, RoutingPolicy)
     raters = policy.raters
     waiting = stalled(workspace).exclude(masked(request.actor, workspace, "case")).select_related("case").order_by("pk")

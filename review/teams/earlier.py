@@ -48,6 +48,11 @@ def under_way(workspace: Workspace) -> QuerySet[Job]:
     return workspace.jobs.filter(kind=KIND, state__in=ACTIVE).order_by("id")
 
 
+def was_left_undone(workspace: Workspace) -> bool:
+    last = workspace.jobs.filter(kind=KIND).order_by("id").last()
+    return last is not None and not (last.is_active or last.finished_at)
+
+
 class ApplyingToEarlierCases(Work):
     def run(self) -> None:
         workspace, changed = self.job.workspace, self.job.arguments["judges"]

@@ -8,7 +8,7 @@ from review.authority.state import Authority
 from review.criteria.queries import current_criteria
 from review.judges.models import JudgeState
 from review.teams.actions import assign
-from review.teams.earlier import under_way
+from review.teams.earlier import under_way, was_left_undone
 from review.teams.forms import TeamForm
 from review.teams.queries import role_of
 
@@ -31,6 +31,7 @@ def team(request: Request, workspace: Workspace) -> HttpResponse:
     chosen = {row["criterion"].value() for row in form.rows}
     context = {
         "form": form,
+        "left_undone": was_left_undone(workspace),
         "authority": authority,
         "unjudged": [each.title for each in table.critical if each.key not in chosen],
         "forms_a_team": bool(authority.members or any(not choice.startswith(":") for choice in chosen if choice)),

@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from contextlib import suppress
 
 import pytest
 from django.urls import reverse
@@ -63,6 +64,40 @@ def test_with_many_cases_saving_the_screen_leaves_them_to_a_job_and_new_ones_cou
     assert verdicts(ws) == ["pass", "fail", None]
     take_turn(ws.jobs.get().pk)
     assert (verdicts(ws), ws.jobs.get().state) == (["pass", "fail", "fail"], "finished")
+
+
+def test_a_cancelled_job_is_pointed_out_and_saving_again_finishes_it(ws, monkeypatch):
+    monkeypatch.setattr("review.teams.earlier.MOST_AT_ONCE", 2)
+    client, url = b.browser(b.member(ws, "admin")), reverse("team", args=[ws.slug])
+
+    def save():
+        shown = client.get(url)
+        answers = {field.html_name: field.value() for row in shown.context["form"].rows for field in row}
+        job_url = client.post(url, {name: value for name, value in answers.items() if value is not None}).url
+        return "Save again" in shown.content.decode(), job_url
+
+    warned, job_url = save()
+    client.post(job_url)
+    assert (warned, save()[0], verdicts(ws)) == (False, True, [None] * 3)
+    take_turn(ws.jobs.latest("id").pk)
+    assert verdicts(ws) == ["pass", "fail", "fail"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_api_commits_a_first_judge_before_it_goes_over_the_earlier_cases(monkeypatch):
+    def crash(*_):
+        raise RuntimeError
+
+    ws = b.workspace(judge="")
+    b.send(ws, [b.record("early", judgments=[{"judge": "first", "verdict": "pass"}])])
+    path = f"/api/v1/workspaces/{ws.slug}/judges/{ws.judges.get().pk}/"
+    with monkeypatch.context() as patch, suppress(RuntimeError):
+        patch.setattr("review.teams.earlier.route_anew", crash)
+        body = {"mode": "live", "provisional": True}
+        b.api(b.member(ws, "evaluation_owner")).patch(path, body, content_type="application/json")
+    assert (Authority(ws).live.name, b.decision(ws, "early")) == ("first", None)
+    take_turn(ws.jobs.get().pk)
+    assert b.decision(ws, "early") == ("pass", "judge")
 
 
 def test_a_score_that_the_job_has_not_read_yet_is_read_before_the_same_judges_next(monkeypatch):
