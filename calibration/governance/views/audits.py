@@ -172,7 +172,7 @@ def _overturn_chart(watch: Watch) -> Any:
         series,
         unit="percent",
         threshold=watch.p0,
-        threshold_label="Error limit",
+        threshold_label="Expected at most",
     )
 
 
