@@ -48,7 +48,8 @@ from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.policies.queries import as_of_version
 from judgegov.base.ui.forms import BACKWARDS
 from review.cases.slices import name_of
-from review.judges.models import Grant, Judge, Suspension
+from review.judges.authority_models import Grant, Suspension
+from review.judges.models import Judge
 from review.judges.queries import live_judge
 from review.routing.models import Decision, Ladder, RiskRule
 from review.routing.policy import RoutingPolicy

@@ -27,7 +27,8 @@ from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.ui.forms import OrderedPeriod
 from review.cases.slices import name_of
 from review.criteria.models import CriteriaVersion
-from review.judges.models import Grant, Judge, Suspension
+from review.judges.authority_models import Grant, Suspension
+from review.judges.models import Judge
 
 # Certificates and closed slices in the change log: a title, a text, a tone, then a page and its arguments.
 

@@ -20,7 +20,8 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.ui.shell import Banner
 from review.authority.state import Authority
 from review.cases.slices import name_of
-from review.judges.models import Grant, Judge, ScopeEntry, Suspension
+from review.judges.authority_models import Grant, ScopeEntry, Suspension
+from review.judges.models import Judge
 from review.routing.facts import current_lineup
 
 LAPSE_WARNING = timedelta(days=7)

@@ -43,7 +43,8 @@ from review.authority.state import Authority, was_active
 from review.authority.stops import breach, note_test, suspend
 from review.calls.batches import start_run
 from review.cases.queries import lock_cases
-from review.judges.models import Grant, Judge, Judgment, Objection, Suspension
+from review.judges.authority_models import Grant, Objection, Suspension
+from review.judges.models import Judge, Judgment
 from review.judges.storing import settle
 
 PURPOSE = "regression_audit"

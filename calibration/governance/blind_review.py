@@ -17,8 +17,9 @@ from review.authority.gate import GRANT_DAYS
 from review.authority.grounds import Grounds, Misses, labelled_since, of_members, truths_for
 from review.cases.models import readable
 from review.cases.queries import lock_cases
+from review.judges.authority_models import Grant
 from review.judges.homework import homework_among
-from review.judges.models import Grant, Judge, Judgment
+from review.judges.models import Judge, Judgment
 from review.labels.models import UNFINISHED, Review
 from review.labels.reasons import Reason
 from review.labels.reviews import cancel_reviews, unfinished_reviews

@@ -24,7 +24,8 @@ from judgegov.base.policies.queries import current
 from review.authority.gate import obstacles
 from review.authority.grounds import Grounds
 from review.authority.state import Authority, objections, was_active
-from review.judges.models import Grant, Judge, JudgeState, Judgment, Objection, Suspension
+from review.judges.authority_models import Grant, Objection, Suspension
+from review.judges.models import Judge, JudgeState, Judgment
 
 OWNERS = {"evaluation_owner": "evaluation owner", "risk_owner": "model-risk owner"}
 

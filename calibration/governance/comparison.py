@@ -26,8 +26,9 @@ from review.authority.grounds import Grounds, truths_for
 from review.authority.policy import PromotionPolicy
 from review.authority.state import Authority
 from review.cases.models import Impact, readable
+from review.judges.authority_models import Grant
 from review.judges.homework import homework_among
-from review.judges.models import Grant, Judge, Judgment
+from review.judges.models import Judge, Judgment
 from review.judges.queries import model_changed, other_model
 from review.routing.models import Routing
 

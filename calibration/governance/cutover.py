@@ -27,7 +27,8 @@ from review.authority.state import Authority, objections
 from review.authority.stops import revoke_grant, suspend, widen_suspensions, withdraw_fallback
 from review.authority.teams import switch_member
 from review.judges.actions import seat
-from review.judges.models import Grant, Judge, Suspension
+from review.judges.authority_models import Grant, Suspension
+from review.judges.models import Judge
 from review.judges.queries import model_changed, other_model
 from review.labels.blindness import masked_among
 

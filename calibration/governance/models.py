@@ -12,7 +12,8 @@ from calibration.stats.gates import Check, Result
 from judgegov.base.access.models import Role, User, Workspace
 from judgegov.base.db import append_only
 from review.cases.models import Case, Erasable
-from review.judges.models import Grant, Judge, Run, Suspension
+from review.judges.authority_models import Grant, Suspension
+from review.judges.models import Judge, Run
 from review.labels.models import Review
 from review.routing.models import Decision
 

@@ -19,7 +19,8 @@ from judgegov.base.audit.actions import record
 from review.authority.state import Authority
 from review.authority.stops import breach
 from review.calls.models import Call
-from review.judges.models import Grant, Judge, JudgeState, Suspension
+from review.judges.authority_models import Grant, Suspension
+from review.judges.models import Judge, JudgeState
 from review.routing.models import Routing
 
 WARN_AT_DAYS = (7, 30, 90)

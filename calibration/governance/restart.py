@@ -23,7 +23,8 @@ from judgegov.base.inbox.actions import notify
 from review.authority.gate import PROVISIONAL_ERROR_LIMIT, admit, require_open
 from review.authority.state import DEFAULT_IMPACTS, Authority
 from review.authority.stops import revoke_grant, suspend, withdraw_entries, withdraw_fallback
-from review.judges.models import Fallback, Grant, Judge, JudgeState, ScopeEntry, Suspension
+from review.judges.authority_models import Fallback, Grant, ScopeEntry, Suspension
+from review.judges.models import Judge, JudgeState
 from review.judges.queries import model_changed, other_model
 
 

@@ -29,7 +29,8 @@ from judgegov.base.errors import Refused
 from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.queries import current
 from review.authority.state import Authority
-from review.judges.models import Grant, Judge, JudgeState
+from review.judges.authority_models import Grant
+from review.judges.models import Judge, JudgeState
 from review.judges.queries import judges_of
 
 Trigger = RegressionAudit.Trigger

@@ -18,7 +18,8 @@ from review.authority.grounds import Grounds, Misses, Verdicts, of_members, verd
 from review.authority.policy import PromotionPolicy
 from review.authority.state import Authority, objections, was_active
 from review.authority.stops import breach, note_test, revoke_grant
-from review.judges.models import Grant, Judge, Suspension
+from review.judges.authority_models import Grant, Suspension
+from review.judges.models import Judge
 
 FAILED_THRESHOLDS = "failed_thresholds"
 FEWEST_TO_SUSPEND = 50

@@ -23,7 +23,7 @@ from judgegov.base.tasks import wake
 from review.authority.stops import withdraw_entries
 from review.cases.models import Impact
 from review.cases.slices import DIMENSIONS, LENGTH_BANDS, Slice, name_of
-from review.judges.models import Grant, ScopeEntry
+from review.judges.authority_models import Grant, ScopeEntry
 from review.routing.policy import MOST_ADVISERS, RoutingPolicy
 
 MOST_DECLARED = 50

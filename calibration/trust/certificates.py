@@ -25,7 +25,7 @@ from review.authority.gate import admit, admit_slice, grounds_of, obstacles
 from review.authority.state import DEFAULT_IMPACTS, objections, was_active
 from review.authority.stops import revoke_grant, withdraw_entries
 from review.cases.slices import Slice, name_of
-from review.judges.models import Grant, ScopeEntry
+from review.judges.authority_models import Grant, ScopeEntry
 from review.routing.own_rules import kept_out_of
 
 WARNING = timedelta(days=7)

@@ -20,7 +20,8 @@ from review.cases.models import Case
 from review.cases.slices import cases_of
 from review.criteria.queries import current_criteria
 from review.criteria.table import Criterion
-from review.judges.models import Grant, Judge, Judgment
+from review.judges.authority_models import Grant
+from review.judges.models import Judge, Judgment
 from review.labels.by_criterion import CriterionLabels
 from review.labels.models import Review
 

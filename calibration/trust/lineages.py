@@ -10,9 +10,9 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability
 from judgegov.base.inbox.actions import notify
 from judgegov.base.policies.actions import revise
+from review.judges.authority_models import ScopeEntry
 from review.judges.catalogue import bare_name
 from review.judges.lineage import Lineage, LineageTable
-from review.judges.models import ScopeEntry
 from review.routing.facts import lineage_of, model_of
 
 

@@ -10,7 +10,8 @@ from judgegov.base.access.models import User, Workspace
 from judgegov.base.db import append_only
 from review.cases.models import UNCHECKED
 from review.cases.slices import read_step
-from review.judges.models import Judge, ScopeEntry
+from review.judges.authority_models import ScopeEntry
+from review.judges.models import Judge
 
 # Audits are drawn in the order of their reviews' ids, or given a place from the same sequence, so one number marks
 # a place in the evidence.

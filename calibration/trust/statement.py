@@ -19,7 +19,7 @@ from judgegov.base.policies.queries import current
 from judgegov.base.ui.templatetags.ui import percent
 from review.authority.state import Authority
 from review.browse.filters import NONE
-from review.judges.models import Grant
+from review.judges.authority_models import Grant
 from review.routing.policy import RoutingPolicy
 from review.teams.sent import assignable
 

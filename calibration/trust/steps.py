@@ -21,7 +21,7 @@ from calibration.trust.slices import verdicts_of
 from judgegov.base.access.roles import SYSTEM
 from judgegov.base.audit.actions import record
 from review.cases.slices import Slice, read_step, step_name
-from review.judges.models import Grant
+from review.judges.authority_models import Grant
 from review.routing.models import Ladder
 from review.routing.queries import within
 from review.routing.risk import claim_of

@@ -33,7 +33,7 @@ from calibration.trust.trust_map import TrustMap, draw_map
 from judgegov.base.access.models import Workspace
 from judgegov.base.audit import activity
 from judgegov.base.policies.queries import current
-from review.judges.models import Grant
+from review.judges.authority_models import Grant
 from review.labels.models import Review
 from review.queue.queries import front, overdue, unstaffed, working_reviewers
 from review.routing.facts import Lineup, current_lineup

@@ -25,7 +25,8 @@ from review.authority.policy import PromotionPolicy
 from review.authority.state import DEFAULT_IMPACTS, Authority, critical_members, objections, overlooked
 from review.cases.slices import Slice
 from review.judges.actions import seat
-from review.judges.models import Grant, Judge, JudgeState, ScopeEntry
+from review.judges.authority_models import Grant, ScopeEntry
+from review.judges.models import Judge, JudgeState
 from review.judges.queries import has_spoken, model_changed, other_model
 
 PROVISIONAL_ERROR_LIMIT = 0.20

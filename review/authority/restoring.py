@@ -9,7 +9,8 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM
 from judgegov.base.journal import Entry, FallbackEntry, StopEntry
 from review.authority.stops import revoke_grant, suspend, withdraw_fallback
-from review.judges.models import Fallback, Grant, Judge, ScopeEntry, Suspension
+from review.judges.authority_models import Fallback, Grant, ScopeEntry, Suspension
+from review.judges.models import Judge
 
 
 @transaction.atomic

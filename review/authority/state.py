@@ -20,7 +20,8 @@ from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from review.cases.slices import Slice, Traits
 from review.criteria.queries import current_criteria
-from review.judges.models import Fallback, Grant, Judge, Objection, ScopeEntry, Suspension
+from review.judges.authority_models import Fallback, Grant, Objection, ScopeEntry, Suspension
+from review.judges.models import Judge
 from review.judges.queries import Silence, live_judge, silence_of
 
 DEFAULT_IMPACTS = ("low", "medium")

@@ -22,8 +22,9 @@ from review.authority.gate import add_entry, admit, end_grant, grounds_of, obsta
 from review.authority.state import DEFAULT_IMPACTS, Authority, critical_members
 from review.cases.slices import Slice
 from review.judges.actions import change_mode
+from review.judges.authority_models import Fallback, Grant, Objection, ScopeEntry, Suspension
 from review.judges.homework import erase_instructions
-from review.judges.models import Fallback, Grant, Judge, JudgeState, Objection, ScopeEntry, Suspension
+from review.judges.models import Judge, JudgeState
 
 SEATED = (JudgeState.Mode.LIVE, JudgeState.Mode.MEMBER)
 

@@ -13,7 +13,8 @@ from review.authority.state import Authority
 from review.authority.stops import withdraw_fallback
 from review.criteria.queries import current_criteria
 from review.judges.actions import register_judge, seat
-from review.judges.models import Grant, Judge
+from review.judges.authority_models import Grant
+from review.judges.models import Judge
 from review.judges.storing import hold_off
 
 

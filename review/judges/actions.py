@@ -11,7 +11,8 @@ from judgegov.base.audit.digests import digest_of
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Refused
 from review.criteria.queries import current_criteria
-from review.judges.models import Fallback, Judge, JudgeState, LearnedPrompt
+from review.judges.authority_models import Fallback
+from review.judges.models import Judge, JudgeState, LearnedPrompt
 from review.judges.storing import catch_up
 
 ENDPOINT_FIELDS = ("provider", "base_url", "key_variable", "external")

@@ -21,7 +21,8 @@ from judgegov.base.policies.queries import as_of_version
 from judgegov.base.rows import copy_rows, update_rows
 from review.cases.models import Case
 from review.cases.queries import lock_cases
-from review.judges.models import Grant, Judgment
+from review.judges.authority_models import Grant
+from review.judges.models import Judgment
 from review.judges.queries import judges_of
 from review.judges.storing import settle
 from review.labels.models import Review, Seat

@@ -16,10 +16,11 @@ from judgegov.base.policies.queries import current_version
 from review.authority.state import Authority, Scope
 from review.cases.models import Case
 from review.cases.slices import ABOVE_ALL_STEPS, Traits, length_band, read_step
+from review.judges.authority_models import Grant
 from review.judges.catalogue import bare_name
 from review.judges.judgments import confidence_of, load_votes, stable_verdict
 from review.judges.lineage import LineageTable
-from review.judges.models import Grant, Judge, JudgeState
+from review.judges.models import Judge, JudgeState
 from review.judges.queries import all_judges, judges_of
 from review.labels.reasons import ONLY_AUTHORITY
 from review.routing.checks import not_cleared

@@ -13,7 +13,8 @@ from judgegov.base.access.models import User, Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.db import Lock, append_only, check_inserts
 from review.cases.models import UNCHECKED, Case
-from review.judges.models import Grant, Judge, Judgment
+from review.judges.authority_models import Grant
+from review.judges.models import Judge, Judgment
 from review.labels.models import Resolution, Review
 from review.routing.risk import RiskFormula, StepRule
 

@@ -13,8 +13,8 @@ from judgegov.base.errors import Refused
 from judgegov.base.journal import Entry, OwnRulesEntry
 from judgegov.base.policies.schema import Part, Policy
 from review.cases.slices import Dimension
+from review.judges.authority_models import Grant
 from review.judges.lineage import DEFAULT_LINEAGES, Lineage
-from review.judges.models import Grant
 from review.labels.deadlines import MAX_PRIORITY
 from review.privacy.policy import refuse_personal_data
 from review.routing.filters import Conditions, check_rule

@@ -19,9 +19,10 @@ from review.criteria.actions import add_criteria
 from review.criteria.queries import current_criteria
 from review.criteria.table import Criterion
 from review.judges.actions import change_mode, register_judge
+from review.judges.authority_models import Grant
 from review.judges.judgments import reassess
 from review.judges.marks import PassMark
-from review.judges.models import Grant, Judge, JudgeState, Judgment
+from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import find_judge, has_spoken, judges_of
 from review.judges.storing import hold_off
 from review.teams.earlier import carry_out, plan_for_earlier_cases

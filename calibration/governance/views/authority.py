@@ -37,7 +37,7 @@ from judgegov.base.ui.pages import Request, errors_on
 from judgegov.base.ui.shell import Banner
 from review.authority.gate import grounds_of
 from review.authority.state import DEFAULT_IMPACTS, Authority
-from review.judges.models import Suspension
+from review.judges.authority_models import Suspension
 from review.judges.queries import find_judge, judges_of, other_model
 from review.routing.facts import current_lineup
 from review.routing.policy import RoutingPolicy

@@ -11,9 +11,10 @@ from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from review.criteria.rules import derive_verdict, failed_critical
 from review.criteria.table import Criterion, Table
+from review.judges.authority_models import Suspension
 from review.judges.judgments import Judged
 from review.judges.kinds.composite import Composite
-from review.judges.models import Judge, Judgment, Suspension
+from review.judges.models import Judge, Judgment
 
 Row = Mapping[str, Any]
 _READ = ("case_id", "judge_id", "repeat", "verdict", "failure", "scores_a", "confidence", "evidence_found")

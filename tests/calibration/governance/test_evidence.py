@@ -24,7 +24,8 @@ from judgegov.cli.commands import audit, evidence
 from review.authority.gate import add_entry, spare
 from review.authority.stops import withdraw_entries
 from review.judges.actions import register_judge
-from review.judges.models import Grant, Judge, Judgment, ScopeEntry, Suspension
+from review.judges.authority_models import Grant, ScopeEntry, Suspension
+from review.judges.models import Judge, Judgment
 from review.judges.queries import live_judge
 from review.routing.models import Decision, Routing
 from tests import builders as b

@@ -10,7 +10,7 @@ from review.authority.restoring import stop_again
 from review.authority.state import Authority
 from review.authority.stops import breach, revoke_grant, suspend
 from review.judges.actions import register_judge
-from review.judges.models import Fallback
+from review.judges.authority_models import Fallback
 from review.judges.queries import find_judge, live_judge
 from tests import builders as b
 

@@ -8,7 +8,7 @@ import time_machine
 from django.utils import timezone
 
 from review.authority.state import Authority
-from review.judges.models import Grant
+from review.judges.authority_models import Grant
 from review.judges.queries import find_judge, live_judge
 from review.routing import actions as routing
 from review.routing.models import Decision

@@ -26,7 +26,7 @@ from review.authority.stops import revoke_grant
 from review.calls.models import Batch
 from review.calls.runner import finish
 from review.cases.parsing import RawRow
-from review.judges.models import Fallback
+from review.judges.authority_models import Fallback
 from review.judges.queries import judges_of
 from review.labels.models import Review
 from review.routing.models import Decision

@@ -37,7 +37,7 @@ from review.authority.state import Authority
 from review.cases.models import Case
 from review.cases.parsing import RawRow
 from review.criteria.table import build_table
-from review.judges.models import Grant, ScopeEntry
+from review.judges.authority_models import Grant, ScopeEntry
 from review.judges.queries import find_judge, live_judge
 from review.privacy.erasure import erase
 from review.routing.models import Decision

@@ -14,7 +14,8 @@ from judgegov.base.errors import Conflict, Forbidden, Refused
 from judgegov.base.inbox.models import Notice
 from review.authority.stops import suspend
 from review.judges.actions import register_judge, set_mode
-from review.judges.models import JudgeState, Suspension
+from review.judges.authority_models import Suspension
+from review.judges.models import JudgeState
 from review.judges.queries import live_judge
 from review.routing.policy import RoutingPolicy
 from tests import builders as b

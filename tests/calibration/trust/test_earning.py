@@ -26,7 +26,7 @@ from review.authority.gate import add_entry, trust_provisionally
 from review.authority.state import Authority
 from review.authority.stops import suspend
 from review.judges.actions import register_judge
-from review.judges.models import Suspension
+from review.judges.authority_models import Suspension
 from review.judges.queries import find_judge, live_judge
 from review.labels.models import Review
 from review.labels.seats import claim_seat

@@ -13,7 +13,7 @@ from calibration.trust.summary import refresh
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.policies.queries import current
 from review.authority.stops import suspend
-from review.judges.models import Suspension
+from review.judges.authority_models import Suspension
 from review.judges.queries import live_judge
 from review.routing.policy import RoutingPolicy
 from tests import builders as b

@@ -14,7 +14,7 @@ from judgegov.base.audit.models import Event
 from judgegov.base.audit.verification import verify
 from judgegov.demo import install, suite
 from judgegov.demo.cases import written
-from review.judges.models import ScopeEntry
+from review.judges.authority_models import ScopeEntry
 from review.judges.queries import live_judge
 from review.labels.models import Review
 from review.routing.queries import status

@@ -13,8 +13,9 @@ from review.calls.definitions import CallLimits
 from review.calls.models import Call
 from review.calls.providers import logprobs, ollama
 from review.calls.queries import lost_to_outage
+from review.judges.authority_models import Suspension
 from review.judges.lineage import DEFAULT_LINEAGES, LineageTable
-from review.judges.models import Judge, JudgeState, Judgment, Suspension
+from review.judges.models import Judge, JudgeState, Judgment
 from review.routing.models import Routing
 from tests import builders as b
 from tests.judging import called_judge, send_and_judge

@@ -14,7 +14,7 @@ from review.imports.models import EarlyScore
 from review.imports.policy import IntakePolicy
 from review.imports.tasks import sweep_early_scores
 from review.judges.actions import register_judge, set_mode
-from review.judges.models import Suspension
+from review.judges.authority_models import Suspension
 from review.judges.queries import live_judge
 from review.labels.models import Review
 from review.labels.seats import claim_seat

@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from review.cases.records import LabelRecord
-from review.judges.models import Grant
+from review.judges.authority_models import Grant
 from review.labels.seats import claim_seat
 from review.queue.actions import raise_breached
 from review.queue.capacity import Scenario, current_plan

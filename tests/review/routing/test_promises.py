@@ -16,7 +16,8 @@ from judgegov.base.tasks import declared
 from review.authority.stops import suspend
 from review.cases.queries import find_case
 from review.cases.records import LabelRecord
-from review.judges.models import Grant, Judgment
+from review.judges.authority_models import Grant
+from review.judges.models import Judgment
 from review.judges.queries import live_judge
 from review.labels.models import Rating, Resolution, Review
 from review.labels.seats import claim_seat
