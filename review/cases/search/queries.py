@@ -52,7 +52,8 @@ def matching(workspace: Workspace, query: str, prefix: str = "") -> Q:
         hits = list(texts.values_list("case_id", flat=True))
     # Left to itself, the planner would walk the cases from the newest in the hope of soon filling a page.
     entries = SearchEntry.stored.filter(workspace=workspace, words=words)
-    if among_newest < COMMON and len(indexed := _newest(entries)) < MAX_HITS:
+    # It also takes a phrase's pairs for rare, and would read the text of every case that has them.
+    if (among_newest < COMMON or phrases(query)) and len(indexed := _newest(entries)) < MAX_HITS:
         found = any_of(f"{prefix}id", hits + indexed)
     else:
         found = Q(**{f"{prefix}search__words": words}) | any_of(f"{prefix}search__case", hits)
