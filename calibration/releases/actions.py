@@ -20,7 +20,7 @@ from judgegov.base.ui.templatetags.ui import percent
 from review.cases.models import Case
 from review.cases.queries import part_digests
 from review.routing.queries import traffic
-from review.routing.widening import widen_sample
+from review.routing.widening import ask_for_wider_sample
 
 MOST_CASES = 50_000
 COMPARED_BY = ("release", "model")
@@ -143,12 +143,12 @@ def compare_releases(*, actor: Actor, workspace: Workspace, pair: ReleasePair) -
 
 
 def queue_labels(*, actor: Actor, workspace: Workspace, pair: ReleasePair) -> int:
-    """Widen the random sample of both releases. Returns how many cases that drew."""
+    """Widen the random sample of both releases. Returns how many cases that draws."""
     require(actor, Ability.MANAGE, workspace)
     if not (probability := compare_releases(actor=actor, workspace=workspace, pair=pair).probability):
         return 0
     both = Q(case__in=_cases(workspace, pair, pair.a, pair.b).values("id"))
-    return widen_sample(actor=actor, workspace=workspace, probability=probability, among=both)
+    return ask_for_wider_sample(actor=actor, workspace=workspace, probability=probability, among=both)
 
 
 class _Routed(NamedTuple):

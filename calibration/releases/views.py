@@ -57,7 +57,7 @@ def compare(request: Request, workspace: Workspace) -> HttpResponse:
         with errors_on(form):
             if request.method == "POST":
                 queued = queue_labels(actor=request.actor, workspace=workspace, pair=form.input)
-                done = f"{queued:,} more cases were drawn at random. Those that have no label yet are in the queue."
+                done = f"{queued:,} more cases are drawn at random. Those that have no label yet go to the queue."
                 messages.success(request, done)
                 return redirect(request.get_full_path())
             result = compare_releases(actor=request.actor, workspace=workspace, pair=form.input)

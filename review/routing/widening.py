@@ -35,13 +35,14 @@ def widen_sample(*, actor: Actor, workspace: Workspace, probability: float, amon
     return sum(_widen(actor, workspace, probability, batch) for batch in batches)
 
 
-def ask_for_wider_sample(*, actor: Actor, workspace: Workspace, probability: float) -> int:
+def ask_for_wider_sample(*, actor: Actor, workspace: Workspace, probability: float, among: Q | None = None) -> int:
     """Like `widen_sample`, but many cases are left to a job. Returns how many it draws."""
     _check(actor, workspace, probability)
-    below = _below(workspace, probability)
+    below = _below(workspace, probability).filter(among or Q())
     if (total := below.count()) <= MOST_AT_ONCE:
-        return widen_sample(actor=actor, workspace=workspace, probability=probability)
-    drawn, arguments = _drawn(below, probability).count(), {"probability": probability}
+        return widen_sample(actor=actor, workspace=workspace, probability=probability, among=among)
+    drawn = _drawn(below, probability).count()
+    arguments = {"probability": probability, "among": _case_ids(below) if among else None}
     start_job(actor, workspace, "wider_sample", "Widening the random sample", total=total, arguments=arguments)
     return drawn
 
@@ -49,7 +50,9 @@ def ask_for_wider_sample(*, actor: Actor, workspace: Workspace, probability: flo
 class Widening(Work):
     def run(self) -> None:
         workspace, probability = self.job.workspace, self.job.arguments["probability"]
-        case_ids = _case_ids(_below(workspace, probability).filter(routed_at__lte=self.job.created_at))
+        below = _below(workspace, probability).filter(routed_at__lte=self.job.created_at)
+        among = self.job.arguments.get("among")
+        case_ids = _case_ids(below.filter(any_of("case_id", among)) if among else below)
         done = max(self.job.total - len(case_ids), 0)
         for batch in small_batches(case_ids):
             _widen(self.job.actor, workspace, probability, batch)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from calibration.trust.trends import pass_rates
+from judgegov.base.jobs.tasks import take_turn
 from tests import builders as b
 from tests.calibration.quality.scenes import GOOD, Traffic, scores
 
@@ -51,12 +52,17 @@ def test_compare_takes_the_same_filters(ws, run):
     assert page.context["result"].difference == -0.5
 
 
-def test_labels_for_a_filtered_comparison_are_drawn_only_within_it():
+@pytest.mark.parametrize(("most_at_once", "jobs"), [(5000, 0), (10, 1)])
+def test_labels_for_a_filtered_comparison_are_drawn_only_within_it(monkeypatch, most_at_once, jobs):
+    monkeypatch.setattr("review.routing.widening.MOST_AT_ONCE", most_at_once)
     traffic = Traffic(ws := b.workspace(raters=1, watch_only=True))
     for release in ("v1", "v2"):
         traffic.send([0], 40, ["billing", "cards"], release=release)
     body = {"a": "v1", "b": "v2", "domain": "billing"}
     b.api(b.member(ws, "admin")).post(f"/api/v1/workspaces/{ws.slug}/compare/labels/", body, "application/json")
+    assert ws.jobs.count() == jobs
+    for job in ws.jobs.all():
+        take_turn(job.pk)
     assert set(ws.reviews.values_list("case__domain", flat=True)) == {"billing"}
 
 

@@ -51,7 +51,7 @@ def test_the_queued_labels_settle_it_and_touch_no_other_release():
     assert "too early" in owner.get(page).text
 
     queued = owner.post(page, follow=True).text
-    assert "Those that have no label yet are in the queue" in queued
+    assert "Those that have no label yet go to the queue" in queued
     assert "widen the interval until they are rated" in queued
     waiting = Review.objects.filter(state="open")
     assert set(waiting.values_list("case__release", flat=True)) == {"v1", "v2"}
