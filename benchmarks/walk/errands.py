@@ -150,10 +150,13 @@ def _fewer_raters(scene: Scene) -> Job:
     return add_job(scene.actor(), scene.workspace, "fewer_raters", "Lowering")
 
 
-def _grouping(scene: Scene) -> Job:
-    labels = ({"rater": "one", "verdict": "fail", "reason": each} for each in sentences(LATIN)[:MOST_FOR_A_MODEL])
-    b.send(scene.workspace, [b.record(labels=[each]) for each in labels], public="Made up")
-    return ask_model(actor=scene.actor(), judge=scene.judge("called"))
+def _with_notes(then: Any) -> Any:
+    def errand(scene: Scene) -> Any:
+        labels = ({"rater": "one", "verdict": "fail", "reason": each} for each in sentences(LATIN)[:MOST_FOR_A_MODEL])
+        b.send(scene.workspace, [b.record(labels=[each]) for each in labels], public="Made up")
+        return then(scene) if callable(then) else then
+
+    return errand
 
 
 def _improvement(scene: Scene) -> Job:
@@ -191,12 +194,11 @@ ROUTES: dict[str, Errand] = {
     "GET /metrics (page)": lambda scene: Ask(headers={"Authorization": f"Bearer {settings.METRICS_TOKEN}"}),
     "GET rank/ (API)": _pairs,
     "GET restart/ (API)": _suspended(),
-    "PUT restart/ (API)": _suspended({"cause": "The prompt was cut.", "judge": "live"}),
+    "PUT restart/ (API)": _suspended({"cause": "The prompt was cut.", "judge": "live", "impacts": ["low"]}),
     "GET risk-rules/*/ (API)": lambda scene: Ask(ids={"risk-rules": _risk_rule(scene)}),
     "GET trust/risk/*/ (page)": lambda scene: Ask(ids={"risk": _risk_rule(scene)}),
-    "POST risk-rules/*/adopt/ (API)": lambda scene: Ask(ids={"risk-rules": _risk_rule(scene)}),
     "POST holds/*/release/ (API)": _hold,
-    "POST notes/suggestions/ (API)": Ask({"judge": "called"}),
+    "POST notes/suggestions/ (API)": _with_notes(Ask({"judge": "called"})),
     "POST calibrations/ (API)": _with_large_gold(Ask({"judge": "better", "gold": "audited"})),
     "POST risk-rules/ (API)": Ask(),
     "POST /api/v1/workspaces/ (API)": Ask({"slug": "new", "kind": "pointwise"}),
@@ -280,14 +282,12 @@ JOBS: dict[str, Callable[[Scene], Job]] = {
             actor=scene.actor(), workspace=scene.workspace, request=BulkRequest(filter={}, action="tag", name="all")
         ).job
     ),
-    "calibration": _with_large_gold(
-        lambda scene: (
-            request_calibration(
-                actor=scene.actor(), judge=scene.judge("better"), version=find_version(scene.workspace, "audited")
-            ).job
-        )
+    "calibration": lambda scene: (
+        request_calibration(
+            actor=scene.actor(), judge=scene.judge("called"), version=find_version(scene.workspace, "set")
+        ).job
     ),
-    "grouping": _grouping,
+    "grouping": _with_notes(lambda scene: ask_model(actor=scene.actor(), judge=scene.judge("called"))),
     "bias_audit": lambda scene: _started(
         start_bias_audit(
             actor=scene.actor(),

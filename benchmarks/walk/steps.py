@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, chdir, contextmanager, nullcontex
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import click
 import orjson
@@ -22,6 +23,7 @@ from calibration.trust.tasks import refresh_workspace
 from judgegov.base.errors import Refused
 from judgegov.base.tasks import declared
 from judgegov.cli import command_modules, load
+from judgegov.runtime import database
 from review.calls.runner import finish, see_through
 from tests import builders as b
 from tests.judgegov.base.api.test_generated_requests import BODIES
@@ -53,10 +55,10 @@ class NothingToDo(Exception):
 
 def steps(scene: Scene) -> Iterator[tuple[str, Step]]:
     """Reads come before the changes, which leave dead rows behind when they are rolled back."""
-    yield "task refresh_workspace", partial(nullcontext, partial(refresh_workspace, scene.workspace.pk))
+    yield "task refresh_workspace", partial(_task, partial(refresh_workspace, scene.workspace.pk))
     for each in declared():
         if each.every:
-            yield f"task {each.name.rpartition('.')[2]}", partial(nullcontext, each)
+            yield f"task {each.name.rpartition('.')[2]}", partial(_task, each)
     yield from sorted(_routes(scene), key=lambda found: not found[0].startswith("GET"))
     for name in sorted(command_modules()):
         command = load(name).command
@@ -98,6 +100,12 @@ def _rolled_back() -> Iterator[None]:
     with transaction.atomic():
         yield
         transaction.set_rollback(True)
+
+
+@contextmanager
+def _task(work: Work) -> Iterator[Work]:
+    """What a task does is kept, as a worker would have it."""
+    yield work
 
 
 def _routes(scene: Scene) -> Iterator[tuple[str, Step]]:
@@ -151,7 +159,8 @@ def _id(scene: Scene, word: str, is_api: bool) -> object:
 @contextmanager
 def _command(scene: Scene, command: click.Command, name: str) -> Iterator[Work]:
     def run() -> None:
-        result = CliRunner().invoke(command, arguments)
+        with patch.object(database, "disconnect"):  # Some commands would close the connection that is timed.
+            result = CliRunner().invoke(command, arguments)
         if not isinstance(result.exception, (SystemExit | Refused if name in CHECKS else SystemExit) | None):
             raise NothingToDo(repr(result.exception))
         if result.stderr.startswith(("Usage:", "Error:")):
@@ -171,4 +180,6 @@ def _job(scene: Scene, kind: str) -> Iterator[Work]:
         raise NothingToDo("Nothing starts it.")
     with _rolled_back():
         job = errands.JOBS[kind](scene)
+        if not scene.workspace.jobs.get(pk=job.pk).is_active:
+            raise NothingToDo("It ended within its request.")
         yield partial(finish, job.batch) if kind == "calls" else partial(see_through, job)

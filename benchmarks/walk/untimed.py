@@ -15,14 +15,15 @@ REASONS = {
         POST shortened-answers/*/check/; POST uploads/; judgegov originals""",
     "It concerns one setting, account or list, and no cases": """
         PUT criteria/draft/; PUT fallback/; PUT vendor-terms/; POST members/*/tokens/; DELETE members/*/tokens/*/;
-        DELETE views/*/; judgegov suite add; judgegov sync set; judgegov sync delete; judgegov token create;
+        DELETE views/*/; POST risk-rules/*/adopt/; judgegov risk adopt;
+        judgegov suite add; judgegov sync set; judgegov sync delete; judgegov token create;
         judgegov user create; judgegov user password; judgegov user deactivate; judgegov workspace create""",
     "It shows, stops or resumes a job, whose work is timed": """
         GET improvements/*/; GET judges/improvements/*/; POST improvements/*/cancel/; POST improvements/*/resume/;
         POST jobs/*/resume/; PATCH call-batches/*/""",
     "A gold set, a sample or the notes on one kind bound its work": """
         POST fixed-set/runs/; DELETE regression-audits/*/; POST kinds/*/calibration/; POST kinds/*/merge/""",
-    "Its route is timed": "judgegov rank; judgegov risk adopt",
+    "Its route is timed": "judgegov rank",
     "It may grow with the cases, but needs a workspace that began with the first check": """
         GET check/report/; POST check/report/; GET check/rate/; GET check/rate/*/; judgegov checkup""",
     "It may grow with the cases, but needs a history of authority that the scene lacks": """
