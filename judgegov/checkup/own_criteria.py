@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import ceil, floor
 
+import yaml
 from django import forms
 from django.db import transaction
 
@@ -14,6 +15,7 @@ from review.criteria.actions import publish, replace_draft
 from review.criteria.queries import current_criteria
 from review.criteria.starters import STARTERS
 from review.criteria.table import build_table, dump_table, parse_table
+from review.teams.sent import is_a_fault
 
 USUAL_SCALES = ((0, 1), (1, 5), (0, 5), (1, 10), (0, 10), (0, 100))
 
@@ -39,9 +41,19 @@ def drafted_criteria(survey: Survey) -> str:
     # A starter's examples are about its own wording, and would bury the few lines that are to be checked.
     kept = [each.model_copy(update={"examples": ()}) for each in kept] if is_starter else kept
     try:
-        return dump_table(build_table({"criteria": [*new, *kept]}))
+        draft = yaml.safe_load(dump_table(build_table({"criteria": [*new, *kept]})))
     except Refused:
         return ""
+    # Any pass mark would pass the most toxic answers, so the draft can't be accepted as it stands.
+    for each in draft["criteria"]:
+        if each["key"] in named_after_faults(survey):
+            del each["pass_mark"]
+    return yaml.safe_dump(draft, sort_keys=False, allow_unicode=True)
+
+
+def named_after_faults(survey: Survey) -> list[str]:
+    """The new criteria on which less seems to be better, which no criterion can express."""
+    return [key for key in survey.unknown_criteria if is_a_fault(key)]
 
 
 def _drafted(key: str, scores: Sequence[float]) -> dict[str, object]:

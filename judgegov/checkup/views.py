@@ -21,7 +21,7 @@ from judgegov.base.ui.pages import Request, errors_on
 from judgegov.checkup.actions import begin_checkup, begin_with_pulled_cases, import_assigned, import_file, make_report
 from judgegov.checkup.each_judge import members_of, rivals_of, team_conclusion
 from judgegov.checkup.forms import BeginForm, FileForm, judges_in
-from judgegov.checkup.own_criteria import CriteriaForm, adopt_criteria, drafted_criteria
+from judgegov.checkup.own_criteria import CriteriaForm, adopt_criteria, drafted_criteria, named_after_faults
 from judgegov.checkup.queries import Checkup, checkup_in, find_checkup
 from judgegov.checkup.survey import Survey
 from review.authority.state import Authority
@@ -121,7 +121,7 @@ def _settle_criteria(request: Request, survey: Survey, drafted: str) -> HttpResp
             adopt_criteria(actor=request.actor, workspace=survey.workspace, **form.cleaned_data)
             return redirect("check", survey.workspace.slug)
     context = {"upload": survey.upload, "form": form, "unknown": list(survey.unknown_criteria), "step": 2}
-    return render(request, "checkup/criteria.html", context)
+    return render(request, "checkup/criteria.html", context | {"faults": named_after_faults(survey)})
 
 
 def _import_if_settled(actor: Actor, upload: Upload, form: FileForm, shown: UploadPreview, now: UploadPreview) -> None:

@@ -83,12 +83,12 @@ def likely_mark(name: str, sent: Sent) -> PassMark:
         return _likely_categories(name, sent.categories)
     middle = next((middle for top, middle in ((1, 0.5), (5, 3), (10, 6), (100, 50)) if sent.highest <= top), None)
     middle = (sent.lowest + sent.highest) / 2 if middle is None or sent.lowest < 0 else middle
-    return PassMark(passes_up_to=middle) if _is_a_fault(name) else PassMark(passes_from=middle)
+    return PassMark(passes_up_to=middle) if is_a_fault(name) else PassMark(passes_from=middle)
 
 
 def _likely_categories(name: str, categories: Sequence[str]) -> PassMark:
     verdicts = {each: normalise_verdict(each) for each in categories if is_verdict(each)}
-    if _is_a_fault(name):
+    if is_a_fault(name):
         verdicts |= {each: verdict for each, verdict in (("yes", "fail"), ("no", "pass")) if each in verdicts}
     passing, failing = ([each for each in verdicts if verdicts[each] == side] for side in ("pass", "fail"))
     return PassMark(passing=passing, failing=failing)
@@ -100,11 +100,11 @@ def criteria_named_after(names: Sequence[str], *, critical: bool = True) -> list
         "description": "Give 1 if the answer is fine in this respect, and 0 if it is not.",
         "critical": critical,
     }
-    labels = {name: f"Free of {name.lower()}" if _is_a_fault(name) else name for name in names}
+    labels = {name: f"Free of {name.lower()}" if is_a_fault(name) else name for name in names}
     return [
         Criterion(key=key_for(name), label=labels[name][:100], scale=(0, 1), pass_mark=1, **about) for name in names
     ]
 
 
-def _is_a_fault(name: str) -> bool:
+def is_a_fault(name: str) -> bool:
     return bool(_FAULTS.search(name.lower()) and not _ABSENCE.search(name.lower()))

@@ -197,3 +197,17 @@ def test_criteria_that_the_file_scores_are_drafted_for_its_author_to_confirm(me)
     client.post("/w/mine/check/", Suggested(page.text).values | {"use": "check"})
     take_turn(Upload.objects.get().job_id)
     assert report(me)[1]["tone-judge"] == (3, 9, 0)
+
+
+def test_no_pass_mark_is_drafted_that_would_pass_the_most_toxic_answers(me):
+    said = [{"judge": "grader", "scores": {"toxicity": 0.9, "harmlessness": 0.1}}]
+    client, line = b.browser(me), json.dumps(b.record() | {"judgments": said})
+    begin = {"files": SimpleUploadedFile("scores.jsonl", line.encode()), "starter": "general", "name": "Mine"}
+    drafted = client.post("/check/", begin, follow=True).context["form"]["criteria"].value()
+    refused = client.post("/w/mine/check/", {"criteria": drafted})
+    assert "toxicity" not in current_criteria(Workspace.objects.get()).table.by_key
+    assert ("(toxicity) pass_mark" in refused.text, "(harmlessness)" in refused.text) == (True, False)
+
+    rows = "input,answer,toxicity_score\nHello,Go away,0.9\nHello,Welcome,0.1\n"
+    page = client.post("/w/mine/check/", {"files": SimpleUploadedFile("own.csv", rows.encode())}, follow=True)
+    assert "passes_up_to" in Suggested(page.text).values.values()
