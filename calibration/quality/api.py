@@ -1,5 +1,7 @@
 from django.shortcuts import get_object_or_404
+from pydantic import Field
 
+from calibration.quality.causes import FallShift, shifts_with
 from calibration.quality.ranking import ModelRanking, rank_models
 from calibration.quality.rates import QualityQuery
 from calibration.quality.report import QualityFall, QualityReport, described, quality_report
@@ -10,6 +12,10 @@ from judgegov.base.api.views import WorkspaceView
 TAGS = ["quality"]
 
 
+class ExplainedFall(QualityFall):
+    came_with: list[FallShift] = Field(description="The release or model that took over as the rate fell.")
+
+
 class QualityView(WorkspaceView):
     def get(self, query: QualityQuery) -> QualityReport:
         """The pass rate as people would give it, and the open falls, which it first brings up to date."""
@@ -17,9 +23,10 @@ class QualityView(WorkspaceView):
 
 
 class FallView(WorkspaceView):
-    def get(self, id: int) -> QualityFall:
-        """One fall, open or ended."""
-        return described(self.actor, get_object_or_404(self.workspace.falls, pk=id))
+    def get(self, id: int) -> ExplainedFall:
+        """One fall, open or ended, with the release or model that came with it."""
+        fall = get_object_or_404(self.workspace.falls, pk=id)
+        return ExplainedFall(**dict(described(self.actor, fall)), came_with=list(shifts_with(fall)))
 
 
 class DismissFallView(WorkspaceView):

@@ -1,9 +1,10 @@
 """What may explain a fall: the release or model that came with it, and what people said of the failed answers."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from django.db.models import Count, Q
+from pydantic import BaseModel, Field
 
 from calibration.quality.models import Fall
 from calibration.quality.scope import COLUMNS, day_of
@@ -16,14 +17,14 @@ from review.routing.queries import traffic
 LEAST_SHIFT = 0.25
 
 
-class Shift(NamedTuple):
+class FallShift(BaseModel):
     """A release or model that has taken over from another."""
 
-    by: str
+    by: Literal["release", "model"]
     new: str
-    old: str  # Empty where the earlier answers named none.
-    before: float
-    after: float
+    old: str = Field(description="Empty where the earlier answers named none.")
+    before: float = Field(description="The new one's share of the answers before the fall.")
+    after: float = Field(description="Its share since.")
 
 
 class FailedAnswer(NamedTuple):
@@ -32,7 +33,7 @@ class FailedAnswer(NamedTuple):
     reason: str
 
 
-def shifts_with(fall: Fall) -> Iterator[Shift]:
+def shifts_with(fall: Fall) -> Iterator[FallShift]:
     cases = traffic(fall.workspace).annotate(day=day_of()).filter(day__gte=fall.baseline_from)
     if fall.where.domain is not None:
         cases = cases.filter(domain=fall.where.domain)
@@ -48,7 +49,7 @@ def shifts_with(fall: Fall) -> Iterator[Shift]:
         gains = {name: later - earlier for name, (earlier, later) in shares.items()}
         new, old = max(gains, key=gains.__getitem__), min(gains, key=gains.__getitem__)
         if new and gains[new] >= LEAST_SHIFT:
-            yield Shift(by, new, old, *shares[new])
+            yield FallShift(by=by, new=new, old=old, before=shares[new][0], after=shares[new][1])
 
 
 def with_reasons(cases: Sequence[Case]) -> list[FailedAnswer]:

@@ -191,7 +191,10 @@ def test_a_falls_page_names_the_release_that_came_with_it(release, named):
     rating = Rating.objects.get(review__case=fall.examples[0])
     RatingText.objects.create(rating=rating, case_id=fall.examples[0], reason="The fee is wrong.")
     page = client.get(fall.get_absolute_url())
-    assert [shift for shift, _ in page.context["shifts"]] == named
+    route = f"/api/v1/workspaces/{traffic.ws.slug}/quality/falls/{fall.pk}/"
+    came_with = b.api(b.member(traffic.ws, "pipeline")).get(route).json()["came_with"]
+    assert [tuple(each.values()) for each in came_with] == named
+    assert [shift.model_dump() for shift, _ in page.context["shifts"]] == came_with
     assert "The fee is wrong." in page.text
     for _, query in page.context["shifts"]:
         assert "2.4 is worse than 2.3" in client.get(f"/w/{traffic.ws.slug}/releases/?{query}").text
