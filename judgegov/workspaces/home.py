@@ -14,6 +14,7 @@ from calibration.trust.views.overview import criteria_with_links
 from judgegov.base.access.models import Workspace
 from judgegov.base.ui.pages import Request
 from review.authority.state import Authority
+from review.traces.queries import intake_of
 
 MOST_LINES = 2  # A longer statement shows its first, and the others on request.
 
@@ -50,6 +51,7 @@ def home(request: Request, workspace: Workspace) -> HttpResponse:
         "rest": lines[shown:],
         "quality": quality,
         "overall": figures.pass_rates.overall,
+        "intake": None if figures.pass_rates.overall.true.cases else intake_of(workspace),
         "shares": shares,
         "criteria": criteria_with_links(workspace, figures, authority),
         "way": _way(figures, authority),

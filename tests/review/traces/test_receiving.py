@@ -17,6 +17,7 @@ from review.imports.actions import import_records
 from review.imports.options import ImportOptions, Live
 from review.imports.policy import IntakePolicy
 from review.privacy.erasure import erase
+from review.routing.models import Routing
 from review.routing.policy import RoutingPolicy
 from review.traces import otlp, pieces
 from review.traces.models import Piece
@@ -162,3 +163,16 @@ def test_metadata_on_a_late_span_meets_an_own_rule(app, conditions, late):
     app.send(span(1, 9, 1, late))
     assert (b.decision(app.ws, trace_id(1)), b.reasons(app.ws, trace_id(1))) == (None, ["own_rule"])
     assert "web" in CaseText.objects.get().metadata["tags"]
+
+
+def test_home_stops_asking_for_cases_once_a_trace_has_come(app):
+    client = b.browser(b.member(app.ws, "admin"))
+
+    def asks():
+        return "Connect my app" in client.get(f"/w/{app.ws.slug}/overview/").text
+
+    assert asks()
+    app.send(span(1, 1), chat(1, 2, 1))
+    assert not asks()
+    close()
+    assert (Case.objects.count(), Routing.objects.count(), asks()) == (1, 0, False)
