@@ -27,6 +27,8 @@ DATA_SETS = {
 }
 # The product reads the audits after each review. Here it does so after this many, to save time.
 LABELS_AT_ONCE, WHILE_NOTHING_IS_TESTED = 25, 150
+# PostgreSQL's statistics are renewed at so many labels. Doing so every time would double the run.
+ANALYSED_AT = (0, 175)
 # Real traffic does not come with its hard cases marked.
 HIDDEN = ("domain", "hard_types")
 
@@ -162,7 +164,7 @@ def run(workspace: Any, traffic: list[Record], batch: int) -> Result:
                 first = labelled.count()
             is_quiet = workspace.ladders.exists() and not workspace.ladders.exclude(aims={}).exists()
             most = WHILE_NOTHING_IS_TESTED if is_quiet else LABELS_AT_ONCE
-            if not scenes.answer(workspace, truth.__getitem__, most=most):
+            if not scenes.answer(workspace, truth.__getitem__, most=most, analyse=labelled.count() in ANALYSED_AT):
                 break
     unseen = decided.exclude(case__in=labelled.values("case")).values_list("case__external_id", "decision__outcome")
     wrong = sum(truth[case] != said for case, said in unseen)

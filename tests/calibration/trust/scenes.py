@@ -17,6 +17,7 @@ from tests import builders as b
 from tests.repeating import set_once
 
 _numbers = count()
+_FILLED = "labeling_review, labeling_resolution, decisions_routing, decisions_decision, cases_case"
 
 
 @set_once
@@ -41,7 +42,7 @@ def truth(external_id):
 
 
 @transaction.atomic
-def answer(ws, verdict=truth, *, leave=(), most=None, scores=lambda external_id: None):
+def answer(ws, verdict=truth, *, leave=(), most=None, scores=lambda external_id: None, analyse=True):
     """Resolve the open one-rater reviews in bulk: claiming thousands of seats one by one would take minutes.
 
     With `most`, only those at the front of the queue. Returns how many.
@@ -58,10 +59,9 @@ def answer(ws, verdict=truth, *, leave=(), most=None, scores=lambda external_id:
         Resolution(review=review, kind="consensus" if own else "unratable", verdict=own) for review, own in said
     )
     Seat.objects.filter(review__in=found).update(state="closed")
-    with connection.cursor() as cursor:  # Autovacuum never sees a test's rows.
-        cursor.execute(
-            "ANALYZE labeling_review, labeling_resolution, decisions_routing, decisions_decision, cases_case"
-        )
+    if analyse:  # Autovacuum never sees a test's rows.
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE {_FILLED}")
     resolution = Subquery(Resolution.objects.filter(review=OuterRef("pk")).values("pk"))
     reviews.update(state="resolved", closed_at=timezone.now(), resolution=resolution)
     rulings = {}

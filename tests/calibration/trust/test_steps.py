@@ -164,6 +164,15 @@ def test_a_judge_that_only_ever_sees_one_order_earns_its_share_too():
     assert scene.decided(scene.send(40, domain="billing")).count() > 15
 
 
+def test_a_few_clean_audits_of_all_cases_do_not_end_the_proof_of_a_step():
+    scene = Pairs(orders=("ab",))  # Then the labels before the fit are no audits of all cases.
+    scene.send(210)
+    scene.review(at_once=210)
+    scene.send(5, wrong=lambda doubt: 0)
+    scene.review()
+    assert scene.outlook.state == "proving"
+
+
 def test_a_refit_leaves_the_certified_step_deciding():
     scene = earned()
     step = scene.outlook.step

@@ -29,7 +29,8 @@ from tests.spans import chat, evaluation, of_spans, span, trace_id
 pytestmark = pytest.mark.django_db
 
 
-def test_any_order_and_any_repeats_give_the_same_case(app):
+def test_any_order_and_any_repeats_give_the_same_case(app, time_machine):
+    time_machine.move_to(timezone.now(), tick=False)  # On a slow machine, sending would use up the quiet time.
     document = {"retrieval.documents.0.document.id": "d1", "retrieval.documents.0.document.content": "A source."}
     for trace in range(1, 9):
         spans = [
