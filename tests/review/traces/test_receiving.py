@@ -4,6 +4,7 @@ import random
 
 import pytest
 from django.test import Client
+from django.utils import timezone
 from google.rpc.status_pb2 import Status
 
 from calibration.releases.actions import ReleasePair, compare_releases
