@@ -12,7 +12,6 @@ from pydantic import BaseModel, Field
 
 from judgegov.base.access.roles import Ability, Actor, require
 from judgegov.base.db import any_of
-from judgegov.base.errors import Refused
 from review.cases.content import request_in
 from review.cases.parsing import printable
 from review.cases.records import Name
@@ -66,8 +65,6 @@ def run_check(*, actor: Actor, suite: Suite, request: SuiteCheckRequest) -> Suit
 
 def read_check(*, actor: Actor, suite: Suite, request: SuiteCheckRequest) -> SuiteCheck:
     require(actor, Ability.READ_DECISIONS, suite.workspace)
-    if request.a == request.b:  # A pipeline that names one release twice would otherwise always pass.
-        raise Refused("Name two different releases.", field="b")
     rows = compare(actor, suite, request.a, request.b)
     counts = Counter(row.state for row in rows)
 

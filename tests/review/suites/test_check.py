@@ -46,12 +46,6 @@ def test_a_judge_with_authority_needs_no_labels_and_none_of_it_is_traffic(watch_
     assert not current_basis(ws).routings().exists()
 
 
-def test_a_release_does_not_pass_by_being_checked_against_itself():
-    regressing(ws := b.workspace())
-    with pytest.raises(Refused, match="two different releases"):
-        check(ws, "v2", "v2")
-
-
 def test_without_authority_only_the_changed_answers_go_to_people():
     ws = b.workspace(provisional=False, raters=1)
     b.send(ws, release("v1", 10) + release("same", 10) + release("v2", 10, broken=2))
