@@ -6,7 +6,7 @@ from calibration.quality.watching import watch
 from calibration.trust.summary import refresh
 from judgegov.base.access.roles import OPERATOR
 from judgegov.demo.cases import Known, Record, dice, patterned
-from judgegov.demo.stage import Clock, Stage
+from judgegov.demo.stage import Clock, Stage, reseed
 from judgegov.workspaces.actions import create_workspace
 from review.routing.policy import RoutingPolicy
 
@@ -16,6 +16,7 @@ DAYS, RELEASE_DAY, CASES_A_DAY = 27, 6, 24
 
 
 def play(clock: Clock) -> None:
+    reseed()  # Its sample is small, so a change to an earlier story could otherwise change its ending.
     clock.set(days_ago=DAYS)
     workspace = create_workspace(
         actor=OPERATOR,

@@ -62,11 +62,16 @@ class Clock:
         self._traveller.shift(timedelta(seconds=seconds))
 
 
+def reseed() -> None:
+    actions.draws = random.Random(1)
+    dice.seed(1)
+
+
 @contextmanager
 def simulation() -> Iterator[Clock]:
     """Seeded, so that every installation tells the same story."""
-    unpredictable, actions.draws = actions.draws, random.Random(1)
-    dice.seed(1)
+    unpredictable = actions.draws
+    reseed()
     try:
         with time_machine.travel(timezone.now() - timedelta(days=DAYS + 1)) as traveller:
             yield Clock(traveller, DAYS + 1)

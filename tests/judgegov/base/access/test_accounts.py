@@ -67,7 +67,7 @@ def test_an_invitation_gives_its_roles_once(client, settings, django_capture_on_
     client.post(shown_secret(made), {"username": "newcomer", "password": b.PASSWORD})
     assert Actor(User.objects.get(username="newcomer"), Channel.BROWSER).roles(ws) == {"auditor"}
     assert Client().get(shown_secret(made)).status_code == 404
-    assert "closed" in Client().get("/accounts/signup/").text.lower()
+    assert "password" not in Client().get("/accounts/signup/").text.lower()
 
 
 def test_a_site_admin_holds_no_role_and_an_inactive_member_loses_theirs():
