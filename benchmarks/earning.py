@@ -80,7 +80,10 @@ def main(
                     shuffled, half = resampled(records, 0, seed), len(records) // 2
                     traffic = resampled(shuffled[half:], cases, seed)
                     workspace = set_up(traffic, "", limit, criteria, advisers=False)
-                    seat_cascade(workspace, shuffled[:half], stages)
+                    if not seat_cascade(workspace, shuffled[:half], stages):
+                        click.echo(f"Seed {seed}: no set-up keeps the limit, so people review every case")
+                        results.append(Result(len(traffic), len(traffic), 0, 0, 0, None))
+                        continue
                 else:
                     traffic = resampled(records, cases, seed)
                     workspace = set_up(traffic, judge, limit, criteria, advisers=advisers)
@@ -121,7 +124,7 @@ def set_up(traffic: list[Record], judge: str, limit: float, criteria: Path, *, a
     return workspace
 
 
-def seat_cascade(workspace: Any, labelled: list[Record], stages: tuple[str, ...]) -> None:
+def seat_cascade(workspace: Any, labelled: list[Record], stages: tuple[str, ...]) -> bool:
     from review.judges.queries import find_judge
     from review.teams.actions import make_first_judge
     from tests import builders as b
@@ -129,8 +132,11 @@ def seat_cascade(workspace: Any, labelled: list[Record], stages: tuple[str, ...]
 
     b.send(workspace, [each | {"id": f"gold-{each['id']}"} for each in labelled], gold="set", **GOLD)
     fitted = fit(workspace, stages=stages)
+    if not fitted["proposed"]:
+        return False
     click.echo(f"The fit promises {fitted['proposed']['share']:.0%}, {fitted['proposed']['error']:.1%} wrong")
     make_first_judge(actor=b.OPERATOR, judge=find_judge(workspace, fitted["judge"]))
+    return True
 
 
 def peoples_verdicts(workspace: Any, traffic: list[Record]) -> dict[str, str | None]:
