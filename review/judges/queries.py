@@ -6,7 +6,7 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.composed import composed_once
 from judgegov.base.errors import NotFound
 from review.cases.models import Case
-from review.judges.models import Judge, JudgeQuerySet, Judgment
+from review.judges.models import Judge, JudgeQuerySet, JudgeState, Judgment
 
 
 def judges_of(workspace: Workspace) -> JudgeQuerySet:
@@ -30,7 +30,12 @@ def get_judge(workspace: Workspace, pk: int) -> Judge:
 
 
 def live_judge(workspace: Workspace) -> Judge | None:
-    return judges_of(workspace).live()
+    return next(iter(_live(workspace)), None)
+
+
+@composed_once
+def _live(workspace: Workspace) -> JudgeQuerySet:
+    return judges_of(workspace).filter(state__mode=JudgeState.Mode.LIVE)
 
 
 def has_spoken(judge: Judge) -> bool:
