@@ -45,5 +45,5 @@ def test_a_suites_program_and_command_gate_a_release(live_server, monkeypatch, v
     client, _ = connect(ws, live_server, monkeypatch)
     page = client.get(f"/w/{ws.slug}/suites/{find_suite(ws, 'smoke').pk}/").context
     run(page["program"].replace('"pass"', f'"{verdict}"'))
-    arguments = shlex.split(page["command"].replace("http://testserver", live_server.url).replace("600", "5"))
+    arguments = shlex.split(page["command"].replace("600", "5").replace("http://testserver", live_server.url))
     assert CliRunner().invoke(command, arguments[2:]).exit_code == exit_code
