@@ -13,6 +13,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    """A test process and its PostgreSQL only ever take turns. They do so faster on one core than across two."""
+    if hasattr(config, "workerinput") and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        number, processes = int(config.workerinput["workerid"].removeprefix("gw")), config.workerinput["workercount"]
+        os.sched_setaffinity(0, cores[number::processes] or cores)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What has been imported stays, so the collector need not look at it again.
+
+
 def pytest_collection_modifyitems(items):
     """The slowest files first, so that no core is left with a long one at the end."""
     items.sort(key=lambda item: [not item.get_closest_marker(name) for name in ("processes", "browser")])
