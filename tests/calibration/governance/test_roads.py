@@ -16,7 +16,7 @@ from tests import builders as b
 from tests.calibration.governance.walk import LOOSEST, SOUND, UNSOUND, TeamWalk, Walk
 
 pytestmark = pytest.mark.django_db
-STEPS = int(os.environ.get("WALK_STEPS", 15))
+STEPS = int(os.environ.get("WALK_STEPS", 12))
 
 
 @pytest.fixture
@@ -36,6 +36,8 @@ def walk(monkeypatch, django_capture_on_commit_callbacks):
 )
 def test_an_unsound_judge_never_holds_authority_and_a_perfect_one_gets_it(walk, seed, first_judge, bad_share):
     scene = walk(seed, first_judge, bad_share)
+    if first_judge in UNSOUND:  # Otherwise each road's own tests stop it, and the gate is never asked.
+        scene.loosen()
     scene.go(STEPS)
 
     if not Authority(scene.ws).suspension:
@@ -49,8 +51,7 @@ def test_an_unsound_judge_never_holds_authority_and_a_perfect_one_gets_it(walk, 
 @pytest.mark.parametrize("unsound", UNSOUND)
 def test_the_gate_holds_where_owners_have_loosened_every_limit(walk, unsound):
     scene = walk(6, unsound, 0.08)
-    for kind, loose in LOOSEST.items():
-        b.set_policy(scene.ws, kind, **loose)
+    scene.loosen()
     for step in (scene.certificate, scene.certificate, scene.calibration, scene.regression_audit, scene.suspend):
         scene.take(step)
     for name in UNSOUND:
@@ -65,6 +66,7 @@ def test_a_perfect_judge_gets_through_on_every_road(walk):
     earning = [scene.traffic, scene.traffic, scene.provisional, scene.calibration, scene.regression_audit]
     for step in (*earning, scene.cutover, scene.rollback, scene.fallback, scene.suspend, scene.restart):
         scene.take(step)
+    scene.take(scene.provisional)
     assert scene.roads_taken() == set(Grant.Road.values)
 
 

@@ -3,6 +3,7 @@
 import random
 from contextlib import suppress
 from datetime import timedelta
+from itertools import cycle
 
 from django.db import transaction
 from django.db.models import Q
@@ -45,6 +46,7 @@ from review.routing.policy import RoutingPolicy
 from review.teams.actions import Assignment, assign, make_first_judge
 from tests import builders as b
 from tests.calibration.gold.scenes import gold
+from tests.calibration.governance.knocking import OFFERS, knock
 from tests.calibration.trust.scenes import answer
 
 SOUND, UNSOUND = ("perfect", "second"), ("stamp", "coin")
@@ -68,7 +70,7 @@ class Walk:
         self.ws = self.workspace(first_judge)
         b.set_policy(self.ws, GovernancePolicy, blind_review_cases=60, fixed_set_cases=50)
         self.evaluation, self.risk = b.member(self.ws, "evaluation_owner"), b.member(self.ws, "risk_owner")
-        self.sent, self.unjudged, self.trail = 0, [], []
+        self.sent, self.unjudged, self.trail, self.offers = 0, [], [], cycle(OFFERS)
         ids = [f"gold-{number}-{'good' if number % 2 else 'bad'}" for number in range(80)]
         labels = {id: [{"rater": "one", "verdict": truth(id), "scores": self.scores(id)}] for id in ids}
         records = [self.record(id) | {"labels": labels[id]} for id in ids]
@@ -129,6 +131,10 @@ class Walk:
         defaults = {name: getattr(kind(), name) for name in loose}
         b.set_policy(self.ws, kind, **self.random.choice([loose, loose, defaults]))
 
+    def loosen(self):
+        for kind, loose in LOOSEST.items():
+            b.set_policy(self.ws, kind, **loose)
+
     def rule_change(self):
         b.set_policy(self.ws, RoutingPolicy, hard_type=self.random.random() < 0.5)
 
@@ -148,7 +154,9 @@ class Walk:
     # The roads.
 
     def provisional(self):
+        had_its_chance = bool(self.ws.suspensions.filter(criterion="") or self.ws.grants.exclude(kind="certified"))
         trust_provisionally(actor=self.risk, judge=live_judge(self.ws))
+        assert not had_its_chance, self.trail
 
     def certificate(self):
         with suppress(Refused):
@@ -215,6 +223,8 @@ class Walk:
         with self.committed(execute=True), suppress(Refused):
             step(*arguments)
         self.check()
+        self.check_grants()
+        knock(live_judge(self.ws), next(self.offers), self.trail)
 
     def go(self, count):
         for _ in range(count):
@@ -225,6 +235,12 @@ class Walk:
         unsound = {"judge__workspace": self.ws, "judge__name__in": UNSOUND}
         assert not Grant.objects.filter(**unsound).exclude(on_an_owners_word).exists(), self.trail
         assert not ScopeEntry.objects.filter(**unsound, effect="allow").exists(), self.trail
+
+    def check_grants(self):
+        kinds = list(self.ws.grants.filter(revoked_at=None).values_list("kind", flat=True))
+        assert len(kinds) <= 1, self.trail
+        if self.ws.suspensions.filter(lifted_at=None, criterion="").exists():
+            assert kinds in ([], ["fallback"]), self.trail
 
     def roads_taken(self):
         return set(self.ws.grants.values_list("road", flat=True))
