@@ -123,7 +123,8 @@ def _restart(actor: Actor, status: RestartStatus) -> None:
     facts: dict[str, Any] = {"judge": judge.pk, "audit": audit.pk, "request": request.pk, "evidence": status.evidence}
     record(actor, "suspension.lifted", workspace, status.suspension, **facts)
     if not judge.criterion:
-        withdraw_entries(actor, ScopeEntry.objects.filter(judge__in=judge.line, effect=ScopeEntry.Effect.ALLOW))
+        certified = ScopeEntry.objects.filter(judge__in=judge.line, effect=ScopeEntry.Effect.ALLOW)
+        withdraw_entries(actor, certified, is_a_stop=False)
         admit(
             actor=actor,
             judge=judge,

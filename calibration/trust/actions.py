@@ -123,7 +123,7 @@ def remove_from_scope(*, actor: Actor, certificate: Certificate) -> None:
     certificate.refresh_from_db()
     if not (certificate.in_force and certificate.added_at):
         return
-    withdraw_entries(actor, ScopeEntry.objects.filter(pk=certificate.scope_entry_id or 0))
+    withdraw_entries(actor, ScopeEntry.objects.filter(pk=certificate.scope_entry_id or 0), is_a_stop=True)
     certificate.added_at = certificate.added_by = certificate.signed_by = certificate.scope_entry = None
     _save(actor, certificate, "certificate.removed")
 

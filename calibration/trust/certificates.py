@@ -222,7 +222,8 @@ def end(actor: Actor, certificate: Certificate, ending: Ending) -> None:
     elif ending in (Ending.TARGET_RAISED, Ending.RETESTED):
         certificate.spent_through = certificate.after_audit
     certificate.save(update_fields=["ended_at", "ending", "spent_through"])
-    withdraw_entries(actor, ScopeEntry.objects.filter(pk=certificate.scope_entry_id or 0))
+    is_a_stop = ending in (Ending.OVERTURNS, Ending.FAILING, Ending.TARGET_RAISED, Ending.RETIRED)
+    withdraw_entries(actor, ScopeEntry.objects.filter(pk=certificate.scope_entry_id or 0), is_a_stop=is_a_stop)
     record(actor, "certificate.ended", workspace, certificate, ending=ending)
 
 

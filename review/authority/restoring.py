@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Q
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM
@@ -33,6 +34,7 @@ def stop_again(entries: Collection[Entry]) -> list[str]:
 
 
 def _has_stop_since(workspace: Workspace, at: datetime) -> bool:
-    closed = ScopeEntry.objects.filter(judge__workspace=workspace, effect=ScopeEntry.Effect.CLOSE, created_at__gte=at)
+    narrowed = Q(effect=ScopeEntry.Effect.CLOSE, created_at__gte=at) | Q(withdrawn_at__gte=at)
+    entries = ScopeEntry.objects.filter(narrowed, judge__workspace=workspace)
     revoked = Grant.objects.filter(workspace=workspace, revoked_at__gte=at)
-    return closed.exists() or revoked.exists() or workspace.suspensions.filter(created_at__gte=at).exists()
+    return entries.exists() or revoked.exists() or workspace.suspensions.filter(created_at__gte=at).exists()

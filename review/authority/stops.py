@@ -131,11 +131,17 @@ def close_slice(actor: Actor, judge: Judge, slice_: Slice) -> ScopeEntry:
     return entry
 
 
-def withdraw_entries(actor: Actor, entries: QuerySet[ScopeEntry]) -> None:
-    """Take certified slices out of a scope. Callers hold the authority lock."""
+def withdraw_entries(actor: Actor, entries: QuerySet[ScopeEntry], *, is_a_stop: bool) -> None:
+    """Take certified slices out of a scope. It is no stop where other authority or other rules take their place.
+
+    Callers hold the authority lock.
+    """
+    now = timezone.now()
     for entry in entries.filter(withdrawn_at=None).select_related("judge").order_by("id"):
-        ScopeEntry.objects.filter(pk=entry.pk).update(withdrawn_at=timezone.now())
+        ScopeEntry.objects.filter(pk=entry.pk).update(withdrawn_at=now)
         record(actor, "scope.entry_withdrawn", entry.judge.workspace_id, entry, judge=entry.judge_id)
+        if is_a_stop:
+            _note_stop(entry.judge.workspace, now)
 
 
 def _note_stop(workspace: Workspace, at: datetime | None) -> None:

@@ -3,6 +3,9 @@
 import pytest
 from django.db import transaction
 
+from calibration.trust.actions import add_to_scope, remove_from_scope, retire_slice
+from calibration.trust.policy import TrustPolicy
+from calibration.trust.summary import act_on_audits
 from judgegov.base import journal
 from judgegov.base.access.roles import OPERATOR
 from review.authority import stops
@@ -13,6 +16,8 @@ from review.judges.actions import register_judge
 from review.judges.authority_models import Fallback
 from review.judges.queries import find_judge, live_judge
 from tests import builders as b
+from tests.calibration.trust import scenes
+from tests.repeating import set_once
 
 pytestmark = pytest.mark.django_db
 PROVEN = {"labels": [30, 0, 30, 0]}
@@ -82,6 +87,39 @@ def test_no_judge_decides_where_one_was_stopped_after_the_backup(happen, in_the_
     assert (Authority(kept).state, is_decided(kept, "after")) == standing
     assert is_decided(untouched, "after")
     assert "law" not in journal.PATH.read_text()
+
+
+def retire(certificate):
+    retire_slice(actor=OPERATOR, declaration=certificate.declaration)
+
+
+def remove(certificate):
+    remove_from_scope(actor=OPERATOR, certificate=certificate)
+
+
+def lower_the_limit(certificate):
+    b.set_policy(certificate.workspace, TrustPolicy, error_limit=0.01)
+    act_on_audits(certificate.workspace)
+
+
+@set_once
+def certified():
+    """The judge's grant does not rest on the certificate, so it stays when that ends."""
+    certificate = scenes.certify(scenes.audited_workspace(require_certified=True), domain="law")
+    add_to_scope(actor=OPERATOR, certificate=certificate)
+    return certificate
+
+
+@pytest.mark.parametrize("lost", [True, False])
+@pytest.mark.parametrize("stop", [retire, remove, lower_the_limit])
+def test_a_certificate_that_left_the_scope_after_the_backup_decides_nothing(happen, stop, lost):
+    certificate = certified()
+    ws = certificate.workspace
+    happen(certificate, stop, lost=lost)
+    assert scenes.goes_to_people(ws, domain="law") != lost
+
+    assert stop_again(journal.read()) == [ws.slug] * lost
+    assert scenes.goes_to_people(ws, domain="law")
 
 
 def test_a_fallback_that_lost_its_approval_after_the_backup_does_not_take_over(happen):
