@@ -43,6 +43,8 @@ def withdraw_unsound(evidence: Evidence, policy: TrustPolicy) -> None:
 def _fault(held: Certificate, evidence: Evidence, policy: TrustPolicy) -> Ending | None:
     if held.basis != evidence.basis.key:
         return Ending.BASIS_CHANGED
+    if held.ladder_id and held.ladder_id not in [each.id for each in evidence.basis.lineup.ladders]:
+        return Ending.BASIS_CHANGED
     if held.error_limit > policy.limit(held.slice) or held.confidence < policy.confidence:
         return Ending.TARGET_RAISED
     closings = Closings(evidence)

@@ -22,7 +22,7 @@ from judgegov.base.access.roles import SYSTEM
 from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.rows import reserve_ids
-from review.authority.state import DEFAULT_IMPACTS
+from review.authority.state import DEFAULT_IMPACTS, Authority
 from review.judges.homework import homework_among
 from review.judges.judgments import load_votes
 from review.judges.models import Judge, JudgeState
@@ -34,6 +34,7 @@ from review.routing.policy import MOST_ADVISERS
 from review.routing.risk import LadderStep, RiskFormula, StepRule, claim_of
 from review.routing.rules import Facts, reasons_for
 from review.routing.scoring import scores_of
+from review.routing.steps import still_fits
 from review.routing.training import Training, usually_heard
 
 LEAST_CASES, LEAST_OF_EACH = 60, 5
@@ -66,12 +67,13 @@ def labelled(basis: Basis) -> QuerySet[Review]:
 
 
 def named_advisers(basis: Basis) -> list[Judge]:
-    """Those that an owner has named, and a team's own judges."""
+    """Those that an owner has named, and a team's own judges. A suspended judge's word may decide nothing."""
     judge = basis.lineup.judge
     assert judge is not None
     others = [each for each in all_judges(basis.workspace) if each != judge]
     named = [each for each in others if each.name in basis.policy.advisers]
-    return list(dict.fromkeys([*judge.members.values(), *named]))
+    suspended = [judge.members.get(key) for key in basis.lineup.authority.suspended_criteria]
+    return [each for each in dict.fromkeys([*judge.members.values(), *named]) if each not in suspended]
 
 
 def last_fit(basis: Basis) -> Ladder | None:
@@ -102,7 +104,7 @@ def fit_if_due(basis: Basis, policy: TrustPolicy, shares: Mapping[str, float], *
     )
     if last and not is_due:
         is_due = terms["advisers"] != last.terms["advisers"] or (not ladders and terms != last.terms)
-        is_due = is_due or _failed_since(last)
+        is_due = is_due or _failed_since(last) or not still_fits(basis.lineup.authority, last.judge_id, last.created_at)
     if not is_due:
         return None
     attempt, labels = (last.attempt if last else 0) + 1, labelled(basis).count()
@@ -122,6 +124,8 @@ def _failed_since(last: Ladder) -> bool:
 def _store(basis: Basis, last: Ladder | None, rule: StepRule | None, **seen: Any) -> Ladder | None:
     lock(Lock.CONFIGURATION, basis.workspace.pk)
     if last_fit(basis) != last:  # Another process was quicker.
+        return None
+    if Authority(basis.workspace).relies_from != basis.lineup.authority.relies_from:  # It may read a suspended judge.
         return None
     assert basis.lineup.judge is not None
     ladder = Ladder.objects.create(

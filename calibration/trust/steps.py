@@ -25,6 +25,7 @@ from review.judges.authority_models import Grant
 from review.routing.models import Ladder
 from review.routing.queries import within
 from review.routing.risk import claim_of
+from review.routing.steps import still_fits
 
 # A step's gain is counted over as many cases as came during a certificate's life, and over at least this many.
 FEWEST_CASES_AHEAD = 2000
@@ -186,7 +187,7 @@ def climbs_of(evidence: Evidence, policy: TrustPolicy) -> list[Climb]:
         Climb(
             closings, policy, declaration, ladder, verdict, [x for x in issued if x.verdict == verdict.get("verdict")]
         )
-        for ladder in workspace.ladders.active().filter(basis=basis.key)
+        for ladder in workspace.ladders.active().filter(basis=basis.key, pk__in=[x.id for x in basis.lineup.ladders])
         for verdict in verdicts_of(workspace)
     ]
 
@@ -231,16 +232,21 @@ def _certify(climb: Climb) -> bool:
 
 
 def retire_ladders(basis: Basis) -> None:
-    """Those of another basis, and those that a newer one has overtaken."""
+    """Those of another basis or other judges, and those that a newer one has overtaken."""
     ladders = list(basis.workspace.ladders.active().defer("numbers"))
-    if not ladders or (len(ladders) == 1 and ladders[0].basis == basis.key):
+    fitting = [
+        each
+        for each in ladders
+        if each.basis == basis.key and still_fits(basis.lineup.authority, each.judge_id, each.created_at)
+    ]
+    if ladders == fitting and len(ladders) <= 1:
         return
     in_force = Certificate.objects.filter(
         workspace=basis.workspace, slice__has_key="step", ended_at=None, expires_at__gt=timezone.now()
     )
     deciding = {each.ladder_id for each in in_force}
     for ladder in ladders:
-        if ladder.basis != basis.key or (ladder != ladders[-1] and ladder.pk not in deciding):
+        if ladder not in fitting or (ladder != ladders[-1] and ladder.pk not in deciding):
             Ladder.objects.filter(pk=ladder.pk).update(retired_at=timezone.now(), aims={})
             record(SYSTEM, "steps.retired", basis.workspace, ladder)
 

@@ -118,7 +118,7 @@ def current_lineup(workspace: Workspace) -> Lineup:
     panel = [each for each in judges if each.state.mode == JudgeState.Mode.PANEL and each != authority.judge]
     policy, version = current_version(workspace, RoutingPolicy)
     scope = authority.scope(rules_digest(policy, [each.pk for each in panel])) if authority.grant else Scope()
-    ladders = active_ladders(authority.judge)
+    ladders = active_ladders(authority)
     return Lineup(authority, authority.judge, panel, scope, policy.under(authority.grant), version, ladders)
 
 
@@ -142,7 +142,7 @@ def load_facts(
     table = LineageTable(policy.lineages)
     judges = [*filter(None, [judge]), *panel]
     formula = risk_formula(workspace, policy)
-    ladders = [each for each in ladders if judge and each.rule.formula.judge_id in judge.line]
+    ladders = [each for each in ladders if judge and each.rule.formula.judge_id == judge.pk]
     formulas = [*filter(None, [formula]), *(each.rule.formula for each in ladders)]
     votes = load_votes(case_ids, {*(each.pk for each in judges), *(pk for each in formulas for pk in each.advisers)})
     own_about, *panel_about = [

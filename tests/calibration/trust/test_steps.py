@@ -8,6 +8,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from calibration.governance.restart import suspend_by_owner
 from calibration.trust import steps
 from calibration.trust.actions import certificates_of, change_earning
 from calibration.trust.policy import TrustPolicy
@@ -15,7 +16,10 @@ from calibration.trust.report import report
 from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.policies.queries import current
+from review.authority.state import Authority
 from review.calls.runner import finish_traffic
+from review.judges.authority_models import Fallback
+from review.judges.queries import find_judge
 from review.labels.seats import claim_seat
 from review.rating.notes import skip
 from review.routing import actions
@@ -250,6 +254,18 @@ def test_a_step_that_fails_stops_deciding_and_its_decisions_are_recalled():
     act_on_audits(scene.ws)
     assert not scene.decided(bad).exclude(case__in=scene.ws.reviews.settled().values("case")).exists()
     assert not scene.decided(scene.send(20, domain="billing")).exists()
+
+
+def test_a_step_lets_no_fallback_decide_and_does_not_outlive_a_suspension():
+    scene = earned()
+    proven = {"labels": [60, 0, 0, 0]}
+    Fallback.objects.create(workspace=scene.ws, judge=find_judge(scene.ws, "second"), error_limit=0.1, grounds=proven)
+    suspend_by_owner(actor=OPERATOR, workspace=scene.ws, reason="A complaint.")
+    assert Authority(scene.ws).grant is None
+    assert not scene.decided(scene.send(10, domain="billing")).exists()
+    act_on_audits(scene.ws)
+    assert not any(each.in_force for each in certificates_of(scene.ws))
+    assert not scene.ws.ladders.active().exists()
 
 
 def test_an_advisers_later_doubt_takes_a_decision_back():
