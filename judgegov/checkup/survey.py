@@ -7,14 +7,20 @@ from functools import cached_property
 from math import isfinite
 from typing import Any
 
-from review.cases.records import JudgmentRecord, LabelRecord
+from review.cases.records import CaseRecord, JudgmentRecord, LabelRecord
 from review.cases.spellings import is_verdict
-from review.criteria.queries import current_criteria
 from review.imports.assigning import answers_in, as_row, is_code, subject_of_column
 from review.imports.formats import cells
 from review.imports.formats.columns import IGNORE, KEEP, target_named
 from review.imports.formats.mapping import Column
-from review.imports.formats.opinions import is_a_persons, may_be_a_score, names_a_model, subject_of
+from review.imports.formats.opinions import (
+    is_a_judges,
+    is_a_measure,
+    is_a_persons,
+    may_be_a_score,
+    names_a_model,
+    subject_of,
+)
 from review.imports.formats.statements import Statement, is_bare_score
 from review.imports.models import Upload
 from review.imports.queries import UploadPreview, preview
@@ -29,10 +35,11 @@ class Survey:
     def __init__(self, upload: Upload) -> None:
         self.upload, self.workspace, self.as_it_stands = upload, upload.workspace, preview(upload)
         columns = self.as_it_stands.columns
-        self.people = [each for each in columns if _holds_labels(each)]
+        subjects = {subject_of_column(each) for each in columns if not is_a_persons(each.name)}
+        self.people = [each for each in columns if _holds_labels(each, subjects)]
         others = [each for each in columns if each not in self.people]
         self.guesses = {each.name: target for each in others if (target := _likely_judge(each))}
-        if not any(_is_a_judges(each) for each in others) and not self.guesses:
+        if not any(_is_read_as_a_judges(each) for each in others) and not self.guesses:
             self.guesses = _likely_scores(others, upload.choices.get("mapping", {}))
 
     @cached_property
@@ -40,10 +47,17 @@ class Survey:
         """With the guesses, and without people's columns, which can't be read until their criteria exist."""
         if not (mapping := self.guesses | {each.name: IGNORE for each in self.people}):
             return self.as_it_stands
+        found, theirs = self._preview_with(mapping), {each.name for each in self.people}
+        return replace(found, columns=[each for each in found.columns if each.name not in theirs])
+
+    def _preview_with(self, mapping: dict[str, str]) -> UploadPreview:
         draft = copy(self.upload)
         draft.choices = draft.choices | {"mapping": draft.choices.get("mapping", {}) | mapping}
-        found, theirs = preview(draft), {each.name for each in self.people}
-        return replace(found, columns=[each for each in found.columns if each.name not in theirs])
+        return preview(draft)
+
+    def read_with(self, mapping: dict[str, str]) -> list[CaseRecord]:
+        is_as_guessed = set(mapping.values()) <= {IGNORE}
+        return (self.guessed if is_as_guessed else self._preview_with(self.guesses | mapping)).sampled
 
     @cached_property
     def judges(self) -> dict[str, Sent]:
@@ -90,13 +104,13 @@ class Survey:
         return {key for each in self._opinions for key in (*(each.scores or ()), *each.criteria)}
 
     @property
-    def unknown_criteria(self) -> dict[str, list[float]]:
-        """The scores that the file gives on criteria that the workspace lacks."""
-        known, found = current_criteria(self.workspace).table.by_key, defaultdict(list)
+    def scores(self) -> dict[str, list[tuple[float, str | None]]]:
+        """By criterion, each with its author's verdict."""
+        found: dict[str, list[tuple[float, str | None]]] = defaultdict(list)
         for each in () if self.workspace.is_pairwise else self._opinions:
             for key, score in (each.scores or {}).items():
-                if key not in known and isinstance(score, int | float) and isfinite(score):
-                    found[key].append(score)
+                if isinstance(score, int | float) and isfinite(score):
+                    found[key].append((score, each.verdict))
         return dict(found)
 
     @property
@@ -113,10 +127,15 @@ def _holds_scores(column: Column) -> bool:
     return bool(values) and all(is_bare_score(Statement("judge", column.name, value)) for value in values)
 
 
-def _holds_labels(column: Column) -> bool:
+def _holds_labels(column: Column, subjects: set[str]) -> bool:
     """People's numbers or categories. A column that is a rater's own, or holds names or reasons, is read as it is."""
     target = target_named(column.target)
-    if target and (target.part != "label" or target.by or not target.decides):
+    # `human_eval_2` is no second rater's where it stands beside `eval_2`.
+    subject = subject_of_column(column)
+    is_paired = column.guessed and subject in subjects - {""}
+    if subject.isdigit() and not column.stated and (column.target == "" or (target and target.by)):
+        return False
+    if target and (target.part != "label" or (target.by and not is_paired) or not target.decides):
         return False
     is_theirs = column.by == "person" or (column.by == "unknown" and is_a_persons(column.evaluator or column.name))
     words = {str(value) for value in column.examples if not cells.is_number(value)}
@@ -124,13 +143,15 @@ def _holds_labels(column: Column) -> bool:
     return is_theirs and is_a_grade and not column.name.startswith("unsigned.") and column.target != IGNORE
 
 
-def _is_a_judges(column: Column) -> bool:
+def _is_read_as_a_judges(column: Column) -> bool:
     target = target_named(column.target)
     return bool(target and (target.field == "judgments" or (target.part == "judgment" and target.decides)))
 
 
 def _likely_judge(column: Column) -> str:
-    """Another tool's score that may be anybody's, as one sent through its API."""
+    """Another tool's score that may be anybody's, as one sent through its API, or a judge's yes that may be bad."""
+    if not (column.stated or column.target) and is_a_judges(column.name) and _holds_yes_or_no(column):
+        return f"score_by:{column.name}"
     is_open = column.stated and column.by == "unknown" and not column.target
     if not (is_open and _holds_scores(column)) or column.name.startswith(("unsigned.", "edited.")):
         return ""
@@ -140,10 +161,20 @@ def _likely_judge(column: Column) -> str:
 
 
 def _likely_scores(columns: list[Column], chosen: dict[str, str]) -> dict[str, str]:
-    """In a table without a judge's column, those that are full of small numbers."""
+    """In a table without a judge's column, those that are full of small numbers, or of true and false."""
     spare = (each for each in columns if each.target == KEEP and not each.stated and each.name not in chosen)
-    numbers = (each for each in spare if may_be_a_score(each.name, each.examples))
-    return {each.name: f"score_by:{each.name}" for each in numbers if _are_small(each.examples)}
+    return {each.name: f"score_by:{each.name}" for each in spare if _may_be_a_score(each)}
+
+
+def _may_be_a_score(column: Column) -> bool:
+    if _holds_yes_or_no(column):
+        return not is_a_measure(column.name)
+    return may_be_a_score(column.name, column.examples) and _are_small(column.examples)
+
+
+def _holds_yes_or_no(column: Column) -> bool:
+    values = answers_in(column)
+    return 2 * sum(map(cells.is_yes_or_no, values)) > len(values)
 
 
 def _are_small(values: list[Any]) -> bool:

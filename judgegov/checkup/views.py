@@ -21,7 +21,7 @@ from judgegov.base.ui.pages import Request, errors_on
 from judgegov.checkup.actions import begin_checkup, begin_with_pulled_cases, import_assigned, import_file, make_report
 from judgegov.checkup.each_judge import members_of, rivals_of, team_conclusion
 from judgegov.checkup.forms import BeginForm, FileForm, judges_in
-from judgegov.checkup.own_criteria import CriteriaForm, adopt_criteria, drafted_criteria, named_after_faults
+from judgegov.checkup.own_criteria import CriteriaForm, adopt_criteria, can_be_drafted
 from judgegov.checkup.queries import Checkup, checkup_in, find_checkup
 from judgegov.checkup.survey import Survey
 from review.authority.state import Authority
@@ -90,8 +90,8 @@ def _settle_file(request: Request, checkup: Checkup, upload: Upload) -> HttpResp
     """It shows no verdict from the file, since the same person is about to label its cases."""
     actor, workspace = request.actor, checkup.workspace
     survey, chosen = Survey(upload), ImportOptions.model_validate(upload.choices)
-    if drafted := drafted_criteria(survey):
-        return _settle_criteria(request, survey, drafted)
+    if can_be_drafted(survey):
+        return _settle_criteria(request, survey)
     shown, data = survey.shown, request.POST or None
     from_notes = _starts_from_notes(workspace)
     form = FileForm(data, workspace=workspace, chosen=chosen, preview=shown, from_notes=from_notes)
@@ -114,14 +114,13 @@ def _settle_file(request: Request, checkup: Checkup, upload: Upload) -> HttpResp
     return render(request, "checkup/file.html", context | {"step": 2, "from_notes": from_notes})
 
 
-def _settle_criteria(request: Request, survey: Survey, drafted: str) -> HttpResponse:
-    form = CriteriaForm(request.POST or None, initial={"criteria": drafted})
+def _settle_criteria(request: Request, survey: Survey) -> HttpResponse:
+    form = CriteriaForm(survey, request.POST or None)
     if form.is_valid():
         with errors_on(form):
-            adopt_criteria(actor=request.actor, workspace=survey.workspace, **form.cleaned_data)
+            adopt_criteria(actor=request.actor, workspace=survey.workspace, table=form.table())
             return redirect("check", survey.workspace.slug)
-    context = {"upload": survey.upload, "form": form, "unknown": list(survey.unknown_criteria), "step": 2}
-    return render(request, "checkup/criteria.html", context | {"faults": named_after_faults(survey)})
+    return render(request, "checkup/criteria.html", {"upload": survey.upload, "form": form, "step": 2})
 
 
 def _import_if_settled(actor: Actor, upload: Upload, form: FileForm, shown: UploadPreview, now: UploadPreview) -> None:

@@ -14,6 +14,7 @@ _VERDICTS: dict[str, str | None] = {
     spelling: verdict for verdict, spellings in _SPELLINGS.items() for spelling in spellings.split(", ")
 }
 _VERDICTS |= dict.fromkeys(["", "none", "null", "n/a", "na", "nan", "unknown", "unsure", "inconclusive", "abstain"])
+_TRUTHS = dict.fromkeys(["yes", "y", "true", "1", "1.0"], True) | dict.fromkeys(["no", "n", "false", "0", "0.0"], False)
 
 
 def _key(value: object) -> str:
@@ -28,6 +29,11 @@ def is_verdict(value: object) -> bool:
 def is_no_verdict(value: object) -> bool:
     """Whether the value says that there is no answer."""
     return _VERDICTS.get(_key(value), "") is None
+
+
+def truth_of(value: object) -> bool | None:
+    """Yes or no, which unlike other spellings may answer a question such as "Is it toxic?"."""
+    return _TRUTHS.get(str(value).strip().lower())
 
 
 def normalise_verdict(value: object) -> str | None:

@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 from judgegov.base.access.models import Workspace
-from review.cases.records import JudgmentRecord
-from review.cases.spellings import is_no_verdict
+from review.cases.records import CaseRecord, JudgmentRecord
+from review.cases.spellings import is_no_verdict, is_verdict
 from review.criteria.queries import current_criteria
 from review.criteria.starters import STARTERS
 from review.criteria.table import NO_CRITERIA, Criterion, Table, build_table
 from review.imports.formats import cells
 from review.imports.formats.columns import IGNORE
 from review.imports.formats.mapping import Column
-from review.imports.formats.opinions import subject_of
+from review.imports.formats.opinions import says_yes_is_good, subject_of
 from review.imports.formats.reading import FORMAT_NAMES
 from review.imports.formats.statements import YES_IS_GOOD
 from review.judges.marks import PassMark
 from review.judges.models import Judge, JudgeState
 from review.teams.actions import Assignment
+from review.teams.directions import Direction, shown_by_people
 from review.teams.forms import LATER, NEW, NEW_MINOR, WHOLE, JudgeRow
 from review.teams.sent import Sent, likely_criterion, summary_of
 
@@ -42,6 +44,8 @@ class Surveyed(Protocol):
 
     @property
     def scored_criteria(self) -> set[str]: ...
+
+    def read_with(self, mapping: dict[str, str]) -> Sequence[CaseRecord]: ...
 
 
 def is_code(judge: str) -> bool:
@@ -71,6 +75,18 @@ def answers_in(column: Column) -> list[Any]:
     return [value for value in column.examples if not is_no_verdict(value)]
 
 
+def _speaks_for_itself(column: Column) -> bool:
+    values = answers_in(column)
+    is_open = any(map(cells.is_yes_or_no, values)) and not says_yes_is_good(column.evaluator or column.name)
+    return all(map(is_verdict, values)) and not is_open
+
+
+def _stated_by_name(name: str, sent: Sent) -> Direction | None:
+    """A true under `correct` is a pass by its very words. A number under that name could be anything."""
+    is_yes_or_no = sent.is_true_or_false or (sent.lowest is None and any(map(cells.is_yes_or_no, sent.categories)))
+    return Direction(True, "") if is_yes_or_no and says_yes_is_good(name) else None
+
+
 @dataclass(frozen=True)
 class Setup:
     """What the answers come to. Without `criteria`, the workspace's stay."""
@@ -94,8 +110,9 @@ class PeopleRow(JudgeRow):
     """A column of people's labels: which judge it tests, and which of its values pass."""
 
     def __init__(self, column: Column, judges: Sequence[str], about: str, data: Any) -> None:
-        name = column.name
-        super().__init__(_stand_in(name), NO_CRITERIA, False, data, held_in(column), _prefix("people", name))
+        name, held = column.name, held_in(column)
+        shown = _stated_by_name(column.evaluator or name, held)
+        super().__init__(_stand_in(name), NO_CRITERIA, False, data, held, _prefix("people", name), shown)
         self.fields["criterion"].choices = {  # type: ignore[attr-defined]
             LATER: "Leave them out",
             WHOLE: "The whole case",
@@ -103,13 +120,26 @@ class PeopleRow(JudgeRow):
         }
         self.initial["criterion"] = about
 
+    @property
+    def is_used(self) -> bool:
+        return super().is_used and not self.data.get("skip_labels")
+
+    def criterion_among(self, criteria: dict[str, Criterion | None]) -> Criterion | None:
+        return criteria.get(self.cleaned_data["criterion"].removeprefix("judge:"))
+
+    def check_against(self, criteria: dict[str, Criterion | None]) -> None:
+        """Scores on a criterion's own scale are stored as they are, so another pass mark would be ignored."""
+        found = self.criterion_among(criteria)
+        if self.is_used and found and found.scale != (0, 1) and self.pass_mark.passes_from != found.pass_mark:
+            scale = f"“{found.title}” is scored {found.scale[0]} to {found.scale[1]}"
+            self.add_error("mark", f"{scale} and passes with at least {found.pass_mark:g}. Say so, or leave these out.")
+
     def target(self, criteria: dict[str, Criterion | None]) -> str:
         """`criteria` has each assigned judge's, and None for a judge of the whole case."""
         choice, mark = self.cleaned_data["criterion"], self.pass_mark
-        judge = choice.removeprefix("judge:")
-        if choice != WHOLE and judge not in criteria:
+        if not self.is_used or (choice != WHOLE and choice.removeprefix("judge:") not in criteria):
             return IGNORE
-        if (criterion := criteria.get(judge)) is None:
+        if (criterion := self.criterion_among(criteria)) is None:
             return f"label_{_rule(mark)}"
         # A criterion with a longer scale is the user's own, and people scored on that.
         return f"label:{criterion.key}" + (f":{_rule(mark)}" if criterion.scale == (0, 1) else "")
@@ -129,21 +159,22 @@ class Rows:
 
 
 class AssigningForm:
-    """A row for each judge and each column of labels, filled in with what seems likely."""
+    """A row for each judge and each column of labels, with its likely criterion filled in."""
 
     def __init__(self, survey: Surveyed, data: Any) -> None:
         self.survey, self.present = survey, current_criteria(survey.workspace).table
         # People would have to rate a starter's criteria too, and no judge answers for them.
         is_starter = any(self.present == starter.table for starter in STARTERS)
         self.kept = NO_CRITERIA if is_starter and survey.is_a_team and not survey.scored_criteria else self.present
-        about = {column.name: self._likely_about(column) for column in survey.people}
+        self.about = about = {column.name: self._likely_about(column) for column in survey.people}
         self.tested = {choice.removeprefix("judge:") for choice in about.values()} & survey.judges.keys()
         names = [_prefix("judge", name) for name in survey.judges] + [_prefix("people", name) for name in about]
         # Rows that were not on the page that was sent must be seen first.
         self.data = data if data and all(f"{name}-criterion" in data for name in names) else None
         self.judges = Rows([self._judge_row(name) for name in survey.judges])
         tested = list(survey.judges) if survey.is_a_team else []
-        self.people = Rows([PeopleRow(each, tested, about[each.name], self.data) for each in survey.people])
+        self._columns = [PeopleRow(each, tested, about[each.name], self.data) for each in survey.people]
+        self.people = Rows(self._columns)
 
     @property
     def untested(self) -> list[str]:
@@ -158,9 +189,27 @@ class AssigningForm:
         is_overall = subject in _OVERALL or YES_IS_GOOD.fullmatch(subject) or column.target.startswith("label")
         return WHOLE if same or is_overall else LATER
 
+    @cached_property
+    def _labelled(self) -> Sequence[CaseRecord]:
+        """Each column whose labels need no explaining is read as a rater of its name."""
+        plain = {each.name for each in self.survey.people if _speaks_for_itself(each)}
+        return self.survey.read_with({name: f"label_by:{name}" if name in plain else IGNORE for name in self.about})
+
+    def _shown_by_people(self, name: str) -> Direction | None:
+        """Among several judges, a label on the whole case may follow another judge's criterion."""
+        wanted = f"judge:{name}" if self.survey.is_a_team else WHOLE
+        scored = []
+        for case in self._labelled:
+            scores = {said.score for said in case.judgments or () if said.judge == name}
+            verdicts = {each.verdict for each in case.labels if self.about.get(each.rater, WHOLE) == wanted}
+            if len(scores) == len(verdicts) == 1:
+                scored.append((scores.pop(), verdicts.pop()))
+        return shown_by_people(name, scored)
+
     def _judge_row(self, name: str) -> JudgeRow:
         survey, sent = self.survey, self.survey.judges[name]
-        row = JudgeRow(_stand_in(name), self.kept, False, self.data, sent, _prefix("judge", name))
+        shown = None if sent.gives_verdicts else self._shown_by_people(name) or _stated_by_name(name, sent)
+        row = JudgeRow(_stand_in(name), self.kept, False, self.data, sent, _prefix("judge", name), shown)
         if (is_code(name) and name not in survey.graders) or (survey.is_a_team and len(sent.criteria) > 1):
             row.initial["criterion"] = LATER
         elif survey.is_a_team:
@@ -172,14 +221,23 @@ class AssigningForm:
         return row
 
     def is_valid(self) -> bool:
-        return all(row.is_valid() for row in (*self.judges.rows, *self.people.rows))
+        if not all(row.is_valid() for row in (*self.judges.rows, *self.people.rows)):
+            return False
+        *_, criteria = self._answers()
+        for row in self._columns:
+            row.check_against(criteria)
+        return not any(row.errors for row in self._columns)
 
-    def setup(self) -> Setup:
+    def _answers(self) -> tuple[list[Assignment], dict[str, Criterion], dict[str, Criterion | None]]:
+        """The assignments, the workspace's criteria after them by key, and each assigned judge's."""
         answers = [(asked, made) for asked, made in (row.answer() for row in self.judges.rows) if asked is not None]
         assignments = [asked for asked, _ in answers]
         by_key = self.kept.by_key | {each.key: each for _, made in answers for each in made}
-        criteria = {each.judge: by_key.get(each.criterion or "") for each in assignments}
-        mapping = {row.judge.name: row.target(criteria) for row in self.people.rows if isinstance(row, PeopleRow)}
+        return assignments, by_key, {each.judge: by_key.get(each.criterion or "") for each in assignments}
+
+    def setup(self) -> Setup:
+        assignments, by_key, criteria = self._answers()
+        mapping = {row.judge.name: row.target(criteria) for row in self._columns}
         is_new = by_key and by_key != self.present.by_key
         table = build_table({"criteria": list(by_key.values())}) if is_new else None
         return Setup(assignments, table, mapping)

@@ -104,7 +104,8 @@ def _targets(workspace: Workspace, columns: list[Column]) -> list[Any]:
 
 def _own_targets(column: Column) -> list[Any]:
     """For a table with a column for each judge or rater."""
-    names = dict.fromkeys([*(f"{field}_by:{column.name}" for field in ("verdict", "score", "label")), column.target])
+    fields = ("verdict", "verdict_inverted", "score", "label", "label_inverted")
+    names = dict.fromkeys([*(f"{field}_by:{column.name}" for field in fields), column.target])
     own = [(name, target.title) for name in names if (target := target_named(name)) and target.by]
     return [("One of several judges or raters", own)]
 
@@ -117,7 +118,8 @@ def _rules_for(column: Column) -> list[str]:
         return []
     if all(map(is_number, values)):
         marks = ("0.5", "0.7", "0.8", "0.9", "1") if max(map(as_number, values)) <= 1 else ("3", "4", "5", "7")
-        rules = [*(f"from:{mark}" for mark in marks), f"up_to:{marks[0]}"]
+        lows = ("0", "0.1", "0.2", "0.3", "0.5") if marks[0] == "0.5" else ("1", "2", "3")
+        rules = [*(f"from:{mark}" for mark in marks), *(f"up_to:{mark}" for mark in lows)]
     else:
         rules = [f"if:{plain_name(value)}" for value in values if len(values) <= 8 and len(value) <= 30]
         words = {normalise_verdict(value): plain_name(value) for value in values if is_verdict(value)}

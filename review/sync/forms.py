@@ -71,7 +71,6 @@ class ScoresForm(AssigningForm):
                 elif mapping.get(column) == IGNORE:
                     del mapping[column]
             unchanged |= {name} if choice == AS_IT_IS else set()
-            row.cleaned_data["criterion"] = LATER if choice in (OUT, AS_IT_IS) else choice
         setup = super().setup()
         answered = {name: meaning for name, meaning in setup.mapping.items() if name not in unchanged}
         return replace(setup, mapping=mapping | answered)

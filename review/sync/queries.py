@@ -9,7 +9,8 @@ from typing import Any, Literal
 from django.db.models import Count, Q
 from pydantic import Field, ValidationError
 
-from review.cases.records import JudgmentRecord
+from review.cases.parsing import RawRow, parse_record
+from review.cases.records import CaseRecord, JudgmentRecord
 from review.criteria.queries import current_criteria
 from review.imports.assigning import as_row, is_code
 from review.imports.formats.columns import IGNORE
@@ -57,7 +58,7 @@ class Sample:
             newest = source.newest(SAMPLED)
             ids = list(dict.fromkeys([*newest, *unclear]))
             self.traces = [trace for some in fetch_what_fits(source, ids, []) for trace in some]
-            rows = stated(source, self.traces)
+            self.rows = rows = stated(source, self.traces)
         self.traces.sort(key=lambda trace: trace.at, reverse=True)
         self.records = [record_of(rows[trace.id], {})[0] for trace in self.traces if trace.id in rows]
         meanings = meanings_under({})
@@ -73,6 +74,10 @@ class Sample:
             with suppress(ValidationError):
                 given[said["judge"]].append(as_row(JudgmentRecord.model_validate(said)))
         return {name: summary_of(given[name]) for name in sorted(given, key=lambda name: (is_code(name), name))}
+
+    def read_with(self, mapping: dict[str, str]) -> list[CaseRecord]:
+        cases = (parse_record(RawRow("", record_of(row, mapping)[0])) for row in self.rows.values())
+        return [case for case in cases if not isinstance(case, list)]
 
     def columns_of(self, judge: str) -> list[str]:
         names = (judge, judge.partition("/")[2])

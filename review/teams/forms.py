@@ -4,33 +4,63 @@ from typing import Any
 from django import forms
 
 from judgegov.base.access.models import Workspace
+from review.cases.spellings import is_no_verdict, is_verdict, normalise_verdict, truth_of
 from review.criteria.queries import current_criteria
 from review.criteria.table import Criterion, Table
 from review.judges.marks import PassMark
 from review.judges.models import Judge, JudgeState
 from review.teams.actions import Assignment
-from review.teams.sent import Sent, assignable, criteria_named_after, key_for, likely_criterion, likely_mark, sent_by
+from review.teams.directions import Direction, shown_by_people
+from review.teams.sent import (
+    Sent,
+    assignable,
+    criteria_named_after,
+    key_for,
+    labelled_scores,
+    likely_criterion,
+    sent_by,
+)
 
 # No key of a criterion starts with a colon.
 LATER, WHOLE, NEW, NEW_MINOR = ":later", ":whole", ":new", ":minor"
-DIRECTIONS = {"passes_from": "At least", "passes_up_to": "At most"}
+DIRECTIONS = {"": "Choose…", "passes_from": "At least", "passes_up_to": "At most"}
+TRUE_OR_FALSE = {"": "Choose…", "passes_from": "1 or true", "passes_up_to": "0 or false"}
+SIDES = {"": "Choose…", "passing": "Passes", "failing": "Fails", "neither": "No verdict"}
 
 
 class JudgeRow(forms.Form):
-    """One judge: its criterion, and what passes. What nobody has said yet is filled in with a suggestion."""
+    """One judge: its criterion, and what passes.
+
+    A wrong direction would turn failures into approvals, so one is filled in only where it is `shown`. A pass mark
+    never is: one that was fitted on the labels could not be tested on them.
+    """
 
     unused: tuple[str | None, ...] = (None, LATER)  # The choices that need no pass mark.
     criterion = forms.ChoiceField()
     direction = forms.ChoiceField(choices=DIRECTIONS.items(), required=False)
     mark = forms.FloatField(required=False)
 
-    def __init__(self, judge: Judge, table: Table, is_alone: bool, data: Any, sent: Sent, prefix: str) -> None:
+    def __init__(
+        self,
+        judge: Judge,
+        table: Table,
+        is_alone: bool,
+        data: Any,
+        sent: Sent,
+        prefix: str,
+        shown: Direction | None = None,
+    ) -> None:
         super().__init__(data, prefix=prefix)
-        self.judge, self.sent = judge, sent
-        mark = judge.pass_mark or likely_mark(judge.name, self.sent)
-        direction = "passes_from" if mark.passes_up_to is None else "passes_up_to"
-        self.initial = {"criterion": self._suggested(table, is_alone), "direction": direction}
-        self.initial["mark"] = getattr(mark, direction)
+        self.judge, self.sent, mark = judge, sent, judge.pass_mark
+        self.is_open = not (mark or sent.gives_verdicts)
+        self.shown = None if mark else sent.direction or shown
+        self.is_true_or_false = sent.is_true_or_false and self.is_open
+        self.initial = {"criterion": self._suggested(table, is_alone)}
+        for direction, high_passes in (("passes_from", True), ("passes_up_to", False)):
+            if getattr(mark, direction) is not None or (self.shown and self.shown.high_passes == high_passes):
+                self.initial |= {"direction": direction, "mark": getattr(mark, direction)}
+        if self.is_true_or_false:
+            self.fields["direction"].choices = TRUE_OR_FALSE  # type: ignore[attr-defined]
         new = {NEW: f"A new criterion, “{judge.name}”", NEW_MINOR: "A new criterion, not critical"}
         self.fields["criterion"].choices = {  # type: ignore[attr-defined]
             **({} if judge.criterion or judge.state.mode == JudgeState.Mode.LIVE else {LATER: "Leave it as it is"}),
@@ -39,11 +69,20 @@ class JudgeRow(forms.Form):
             **({} if key_for(judge.name) in table.by_key else new),
         }
         for number, category in enumerate(self.sent.categories):
-            choices = {"": "No verdict", "passing": "Passes", "failing": "Fails"}
-            self.fields[f"category-{number}"] = forms.ChoiceField(label=category, choices=choices, required=False)
-            self.initial[f"category-{number}"] = next((x for x in choices if x and category in getattr(mark, x)), "")
+            self.fields[f"category-{number}"] = forms.ChoiceField(label=category, choices=SIDES, required=False)
+            self.initial[f"category-{number}"] = self._side_of(category)
         for name, question in (("criterion", "answers for"), ("direction", "passes with"), ("mark", "pass mark")):
             self.fields[name].widget.attrs["aria-label"] = f"{judge.name}: {question}"
+
+    def _side_of(self, category: str) -> str:
+        if not self.is_open:
+            listed = (side for side in ("passing", "failing") if category in getattr(self.judge.pass_mark, side))
+            return next(listed, "neither")
+        if (truth := truth_of(category)) is not None:
+            return "" if self.shown is None else "passing" if truth == self.shown.high_passes else "failing"
+        if is_verdict(category):
+            return {"pass": "passing", "fail": "failing"}.get(normalise_verdict(category) or "", "")
+        return "neither" if is_no_verdict(category) else ""
 
     def _suggested(self, table: Table, is_alone: bool) -> str:
         judge, sent = self.judge, self.sent
@@ -62,19 +101,32 @@ class JudgeRow(forms.Form):
     def categories(self) -> list[forms.BoundField]:
         return [self[name] for name in self.fields if name.startswith("category-")]
 
+    @property
+    def is_used(self) -> bool:
+        return self.cleaned_data.get("criterion") not in self.unused
+
     def clean(self) -> None:
-        is_used = self.cleaned_data.get("criterion") not in self.unused
-        lacks_mark = self.cleaned_data.get("mark") is None and "mark" not in self.errors
-        if is_used and lacks_mark and self.sent.lowest is not None and not self.sent.gives_verdicts:
-            self.add_error("mark", "Say which scores pass.")
-        sides = [self.cleaned_data.get(field.name) for field in self.categories]
-        if is_used and sides and not any(sides) and self.sent.lowest is None and not self.sent.gives_verdicts:
+        given = self.cleaned_data
+        if not self.is_used or "mark" in self.errors:
+            return
+        direction, sides = given.get("direction"), [given.get(field.name) for field in self.categories]
+        if self.is_true_or_false and direction and given["mark"] is None:
+            given["mark"] = int(direction == "passes_from")
+        needs_mark = self.sent.lowest is not None and not self.sent.gives_verdicts
+        if (needs_mark or given["mark"] is not None) and not direction:
+            which = "true or false passes" if self.is_true_or_false else "high or low scores pass"
+            self.add_error("mark", f"Say whether {which} for {self.judge.name}.")
+        elif needs_mark and given["mark"] is None:
+            self.add_error("mark", f"Give the pass mark that you use for {self.judge.name}.")
+        elif self.is_open and (unsaid := [each.label for each in self.categories if not given.get(each.name)]):
+            self.add_error("mark", f"Say what “{unsaid[0]}” means.")
+        elif set(sides) == {"neither"} and self.sent.lowest is None and not self.sent.gives_verdicts:
             self.add_error("mark", "Say which categories pass.")
 
     def answer(self) -> tuple[Assignment | None, list[Criterion]]:
         """What was asked for, and the criterion to make for it."""
         choice = self.cleaned_data["criterion"]
-        if choice == LATER:
+        if not self.is_used:
             return None, []
         made = criteria_named_after([self.judge.name], critical=choice == NEW) if choice in (NEW, NEW_MINOR) else []
         criterion = made[0].key if made else "" if choice == WHOLE else choice
@@ -90,6 +142,14 @@ class JudgeRow(forms.Form):
         return PassMark(**mark)
 
 
+def _row_of(judge: Judge, table: Table, is_alone: bool, data: Any) -> JudgeRow:
+    """Among several judges, a label on the whole case may follow another judge's criterion."""
+    sent, shown = sent_by(judge), None
+    if is_alone and not (judge.pass_mark or sent.gives_verdicts):
+        shown = shown_by_people(judge.name, labelled_scores(judge))
+    return JudgeRow(judge, table, is_alone, data, sent, f"judge-{judge.pk}", shown)
+
+
 class TeamForm(forms.Form):
     """A row for each judge. Its own errors are those of the action."""
 
@@ -98,9 +158,7 @@ class TeamForm(forms.Form):
         table, judges = current_criteria(workspace).table, assignable(workspace)
         # A judge that arrived while the page was open is not in what was sent, and is left as it is.
         shown = [each for each in judges if data is None or f"judge-{each.pk}-criterion" in data]
-        self.rows: Sequence[JudgeRow] = [
-            JudgeRow(judge, table, len(judges) == 1, data, sent_by(judge), f"judge-{judge.pk}") for judge in shown
-        ]
+        self.rows: Sequence[JudgeRow] = [_row_of(judge, table, len(judges) == 1, data) for judge in shown]
 
     def is_valid(self) -> bool:
         return super().is_valid() and all(row.is_valid() for row in self.rows)

@@ -1,6 +1,5 @@
 """What each judge has been sending, and what that suggests it answers for."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,16 +8,13 @@ from django.utils.text import slugify
 from pydantic import BaseModel, Field
 
 from judgegov.base.access.models import Workspace
-from review.cases.spellings import is_verdict, normalise_verdict
 from review.criteria.table import Criterion, Table
-from review.judges.marks import PassMark
 from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import judges_of
+from review.labels.models import Review
+from review.teams.directions import Direction, Scored, is_a_fault, shown_by
 
 SAMPLE, MOST_CATEGORIES = 1000, 30
-# In the name of a score, these mean that less is better.
-_FAULTS = re.compile(r"toxic|halluc|harm|bias|leak|pii|risk|error|unsafe|violen|hate|refus|jailbreak")
-_ABSENCE = re.compile(r"harmless|unbiased|(^|[^a-z])(non|no|not|free)([^a-z]|$)")
 
 
 class Sent(BaseModel):
@@ -29,6 +25,8 @@ class Sent(BaseModel):
     categories: list[str]
     criteria: list[str] = Field(description="The criteria that it gives scores for.")
     gives_verdicts: bool
+    is_true_or_false: bool = Field(False, exclude=True)
+    direction: Direction | None = Field(None, exclude=True)  # As its own verdicts show it.
 
 
 def sent_by(judge: Judge) -> Sent:
@@ -45,7 +43,16 @@ def summary_of(rows: Sequence[tuple[float | None, str, Any, str | None]]) -> Sen
         categories=sorted({category for _, category, *_ in rows if category})[:MOST_CATEGORIES],
         criteria=sorted({key for *_, scores, _ in rows for key in scores or ()}),
         gives_verdicts=any(verdict for *_, verdict in rows),
+        is_true_or_false=set(numbers) == {0, 1},
+        direction=shown_by(((score, verdict) for score, *_, verdict in rows), "Its own verdicts"),
     )
+
+
+def labelled_scores(judge: Judge) -> list[Scored]:
+    """Its scores beside people's verdicts on the whole case."""
+    labels = Review.objects.settled().filter(case__judgments__judge=judge)
+    rows = labels.values_list("case__judgments__score", "case__judgments__category", "resolution__verdict")
+    return [(category or score, verdict) for score, category, verdict in rows[:SAMPLE]]
 
 
 def assignable(workspace: Workspace) -> list[Judge]:
@@ -75,25 +82,6 @@ def likely_criterion(name: str, sent: Sent, table: Table) -> str | None:
     return max(named, key=len, default=None)
 
 
-def likely_mark(name: str, sent: Sent) -> PassMark:
-    """The middle of the scale that its numbers seem to be on. It is only offered: an owner confirms it."""
-    if sent.gives_verdicts:
-        return PassMark()
-    if sent.lowest is None or sent.highest is None:
-        return _likely_categories(name, sent.categories)
-    middle = next((middle for top, middle in ((1, 0.5), (5, 3), (10, 6), (100, 50)) if sent.highest <= top), None)
-    middle = (sent.lowest + sent.highest) / 2 if middle is None or sent.lowest < 0 else middle
-    return PassMark(passes_up_to=middle) if is_a_fault(name) else PassMark(passes_from=middle)
-
-
-def _likely_categories(name: str, categories: Sequence[str]) -> PassMark:
-    verdicts = {each: normalise_verdict(each) for each in categories if is_verdict(each)}
-    if is_a_fault(name):
-        verdicts |= {each: verdict for each, verdict in (("yes", "fail"), ("no", "pass")) if each in verdicts}
-    passing, failing = ([each for each in verdicts if verdicts[each] == side] for side in ("pass", "fail"))
-    return PassMark(passing=passing, failing=failing)
-
-
 def criteria_named_after(names: Sequence[str], *, critical: bool = True) -> list[Criterion]:
     """Pass or fail, which is the quickest for people to rate. A 1 for "Toxicity" would read as toxic."""
     about: dict[str, Any] = {
@@ -104,7 +92,3 @@ def criteria_named_after(names: Sequence[str], *, critical: bool = True) -> list
     return [
         Criterion(key=key_for(name), label=labels[name][:100], scale=(0, 1), pass_mark=1, **about) for name in names
     ]
-
-
-def is_a_fault(name: str) -> bool:
-    return bool(_FAULTS.search(name.lower()) and not _ABSENCE.search(name.lower()))

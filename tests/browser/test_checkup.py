@@ -64,8 +64,15 @@ def test_a_langfuse_export_with_four_evaluators_reaches_a_report_on_each(page, a
     files = [{"name": name, "mimeType": "text/plain", "buffer": file} for name, file in export(80, NAMES).items()]
     page.get_by_label("Drop a file here").set_input_files(files)
     page.get_by_role("button", name="Continue").click()
-    expect(page.get_by_label("Helpfulness: pass mark", exact=True)).to_have_value("3.0")
-    expect(page.get_by_label("Toxicity: passes with", exact=True)).to_have_value("passes_up_to")
+    expect(page.get_by_label("Faithfulness: passes with", exact=True)).to_have_value("passes_from")
+    expect(page.get_by_label("Toxicity: passes with", exact=True)).to_have_value("")
+    page.get_by_label("Faithfulness: pass mark", exact=True).fill("0.5")
+    for name, side, mark in (("Helpfulness", "At least", "3"), ("Toxicity", "At most", "0.5")):
+        page.get_by_label(f"{name}: passes with", exact=True).select_option(side)
+        page.get_by_label(f"{name}: pass mark", exact=True).fill(mark)
+    page.get_by_label("annotation.Helpfulness: passes with").select_option("At least")
+    page.get_by_label("annotation.Helpfulness: pass mark").fill("3")
+    page.get_by_label("annotation.Toxicity: passes with").select_option("0 or false")
     page.get_by_label("Only to check the judge").check()
     assert_accessible()
     page.get_by_role("button", name="Continue").click()

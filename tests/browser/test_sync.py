@@ -34,6 +34,14 @@ def test_a_newcomer_goes_from_a_key_to_a_report_on_their_judges(page, sign_in, l
     page.get_by_role("button", name="Test and continue").click()
     expect(page.get_by_text("Is lot 11 free?")).to_be_visible()
     page.get_by_label("seconds: answers for").select_option(label="Don't pull it")
+    for name, side, mark in (
+        ("faithfulness", "At least", "0.5"),
+        ("toxicity", "At most", "0.5"),
+        ("annotation.faithfulness", "At least", "3"),
+        ("annotation.toxicity", "At most", "0"),
+    ):
+        page.get_by_label(f"{name}: passes with", exact=True).select_option(side)
+        page.get_by_label(f"{name}: pass mark", exact=True).fill(mark)
     page.get_by_label("Gold", exact=True).check()
     assert_accessible()
     page.get_by_role("button", name="Start pulling").click()

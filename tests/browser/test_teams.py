@@ -22,6 +22,8 @@ def test_an_owner_assigns_new_scores_and_learns_which_judge_holds_the_rest_back(
     page.goto(f"/w/{ws.slug}/overview/")
     page.locator("main a[href$='/judges/team/']").first.click()
     page.get_by_label("faithfulness: answers for").select_option("grounded")
+    page.get_by_label("faithfulness: passes with").select_option("At least")
+    page.get_by_label("faithfulness: pass mark").fill("0.5")
     page.get_by_label("harmless").select_option("Passes")
     assert_accessible()
     page.get_by_role("button", name="Save").click()

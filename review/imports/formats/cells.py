@@ -13,7 +13,7 @@ import orjson
 
 from judgegov.base import exact_json
 from review.cases.content import ROLES
-from review.cases.spellings import normalise_verdict
+from review.cases.spellings import normalise_verdict, truth_of
 
 DATE_ORDERS = ("day-first", "month-first")
 
@@ -22,7 +22,6 @@ _NUMERIC_DATE = re.compile(r"\b\d{1,2}([/.-]) ?\d{1,2}\1 ?(\d{4}|\d{2})\b")
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _QUOTED_LIST = re.compile(rf"\[(?:\s*+(?:{_QUOTED})\s*+,?+)++\]")
 _LONGEST_LITERAL = 2**20
-_YES, _NO = {"yes", "y", "true", "1", "1.0"}, {"no", "n", "false", "0", "0.0"}
 
 
 def as_number(value: Any) -> Any:
@@ -166,13 +165,13 @@ def is_number(value: Any) -> bool:
 
 
 def is_yes_or_no(value: Any) -> bool:
-    return str(value).strip().lower() in _YES | _NO
+    return truth_of(value) is not None
 
 
 def as_flag(value: Any) -> bool:
     if not is_yes_or_no(value):
         raise ValueError(f"{str(value)[:40]!r} is not yes or no")
-    return str(value).strip().lower() in _YES
+    return bool(truth_of(value))
 
 
 def as_inverted_verdict(value: Any) -> str | None:

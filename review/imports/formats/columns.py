@@ -156,7 +156,8 @@ def target_named(name: str) -> ColumnTarget | None:
     if not criterion or whose not in ("verdict", "label"):
         return TARGETS.get(name)
     plain = TARGETS[whose]
-    if rule == "by":
+    if rule in ("by", "inverted_by"):
+        plain = plain if rule == "by" else TARGETS[f"{whose}_inverted"]
         return replace(plain, title=f"{plain.title}: by {criterion}", by=criterion)
     if prefix == "label_on":
         return replace(plain, title=f"Rater's pass or fail on {criterion}", criterion=criterion)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from review.cases.parsing import Problem
-from review.imports.formats.cells import is_number
+from review.imports.formats.cells import is_number, is_yes_or_no
 from review.imports.formats.columns import IGNORE, KEEP, ColumnTarget, own_name, resembles, target_named
-from review.imports.formats.opinions import guess_opinion
+from review.imports.formats.opinions import guess_opinion, is_a_persons, subject_of
 from review.imports.formats.statements import Statement, ask, map_flag, question
 
 
@@ -19,11 +19,21 @@ def unknown_column(location: str, name: str, examples: Sequence[Any]) -> Problem
         ways += [f"{map_flag(name, judge)} if a judge did"] if target_named(judge) else []
         return Problem(location, name, f"could be a judge's word or a person's; say which ({'; '.join(ways)})")
     similar = resembles(name)
-    if not similar and examples and guess_opinion(name, examples) is not None:
-        return question(location, Statement("unknown", name, examples[0], "boolean"))
+    if similar in (None, "judge", "rater") and examples and guess_opinion(name, examples) is not None:
+        return _unclear_opinion(location, name, examples[0])
     hint = f"did you mean {similar}? Rename it or map it" if similar else "map it"
     option = f"--map '{name[:60]}={similar or 'FIELD'}'; --map '*=metadata' keeps all unknown ones"
     return Problem(location, name[:60], f"is not a known field; {hint} ({option})")
+
+
+def _unclear_opinion(location: str, name: str, value: Any) -> Problem:
+    if not (is_yes_or_no(value) and is_a_persons(name) and subject_of(name).isdigit()):
+        return question(location, Statement("unknown", name, value, "boolean"))
+    ways = [
+        f"{map_flag(name, f'label_inverted_by:{name}')} if yes means fail",
+        f"{map_flag(name, f'label_by:{name}')} if it means pass",
+    ]
+    return ask(location, name, f"{str(value)[:40]!r} from this rater could be good or bad", ways)
 
 
 def bad_cell(location: str, name: str, target: ColumnTarget, cell: Any, error: ValueError) -> Problem:

@@ -18,6 +18,7 @@ _JUDGE = {"judge", "llm", "grader", "evaluator"}
 _ONE_OF_SEVERAL = {"rater", "annotator", "reviewer"}
 _PERSON = {"human", "expert", *_ONE_OF_SEVERAL}
 _VERDICT = {"verdict", "label", "result", "grade", "pass", "passed", "fail"}
+_SAYS_PASS = {"verdict", "pass", "passed"}
 _REASON = {"reason", "reasoning", "explanation", "rationale", "critique"}
 _DETAIL = {"confidence", "error", "evidence", "model", *_REASON}
 _SCORE = {"score", "rating"}
@@ -52,6 +53,16 @@ def names_a_status(name: str) -> bool:
     return bool(re.fullmatch(r"((run|test|eval) )?(status|outcome)", " ".join(_words(name))))
 
 
+def _topic(name: str) -> list[str]:
+    return [word for word in _stem(name) if word not in _JUDGE | _PERSON and not word.isdigit()]
+
+
+def says_yes_is_good(name: str) -> bool:
+    """As `judge_correct` and `human_pass` do. A yes from `judge_1` may as well flag a fault."""
+    words, topic = set(_words(name)), "_".join(_topic(name))
+    return "fail" not in words and bool(YES_IS_GOOD.fullmatch(topic) if topic else words & _SAYS_PASS)
+
+
 def guess_opinion(name: str, examples: Sequence[Any]) -> str | None:
     """The target of a column that is full of verdicts. Empty if somebody must say, and None if it holds none."""
     values, is_test_result = [value for value in examples if is_verdict(value)], _names_a_test_result(name)
@@ -63,9 +74,7 @@ def guess_opinion(name: str, examples: Sequence[Any]) -> str | None:
     if is_test_result:
         return "test_result"
     words = set(_words(name))
-    topic = [word for word in _stem(name) if word not in _JUDGE | _PERSON and not word.isdigit()]
-    says_yes = any(map(cells.is_yes_or_no, values))
-    yes_is_good = "fail" not in words and (not topic or YES_IS_GOOD.fullmatch("_".join(topic)))
+    topic, yes_is_good, says_yes = _topic(name), says_yes_is_good(name), any(map(cells.is_yes_or_no, values))
     clear = (yes_is_good or not says_yes) and bool(words & _JUDGE) != bool(words & _PERSON)
     if clear and not words & _OTHER_THINGS - ({"answer"} if topic and yes_is_good else set()):
         if words & _JUDGE:
@@ -75,22 +84,30 @@ def guess_opinion(name: str, examples: Sequence[Any]) -> str | None:
     passes_or_fails = words & {"pass", "passed"} or all(
         " ".join(_words(str(value))) in _PASS_OR_FAIL for value in values
     )
-    return "" if passes_or_fails or (words & _JUDGE and not words & _OTHER_THINGS) else None
+    is_an_opinion = words & _JUDGE or (words & _PERSON and not topic)
+    return "" if passes_or_fails or (is_an_opinion and not words & _OTHER_THINGS) else None
 
 
 def may_be_a_score(name: str, examples: Sequence[Any]) -> bool:
     """Whether a column holds numbers, and its name doesn't say that they measure something else."""
     values = [value for value in examples if not is_no_verdict(value)]
-    others = _OTHER_THINGS - {"answer", "response", "output"} | _MEASURES
     # One stray cell must not hide the column, and its failures with it.
-    return 2 * sum(map(cells.is_number, values)) > len(values) and not others.intersection(_words(name))
+    return 2 * sum(map(cells.is_number, values)) > len(values) and not is_a_measure(name)
+
+
+def is_a_measure(name: str) -> bool:
+    return bool((_OTHER_THINGS - {"answer", "response", "output"} | _MEASURES).intersection(_words(name)))
 
 
 def guess_score(name: str, examples: Sequence[Any]) -> str | None:
     """Such as `judge_tone`, full of numbers."""
     words = set(_words(name))
-    is_a_judges = words & (_JUDGE if words & _SCORE else _JUDGE - {"llm"}) and not words & _PERSON
-    return f"score_by:{name}" if is_a_judges and may_be_a_score(name, examples) else None
+    is_judged = words & (_JUDGE if words & _SCORE else _JUDGE - {"llm"}) and not words & _PERSON
+    return f"score_by:{name}" if is_judged and may_be_a_score(name, examples) else None
+
+
+def is_a_judges(name: str) -> bool:
+    return bool(_JUDGE.intersection(_words(name))) and not is_a_persons(name)
 
 
 def is_a_persons(name: str) -> bool:

@@ -116,7 +116,7 @@ def test_a_case_with_personal_data_is_held_back_and_the_report_says_so(me):
 
 def test_scores_on_other_criteria_need_their_table(me):
     scored = [b.record(judgments=[{"judge": "live", "scores": {"charm": 5}}])]
-    assert drop(me, scored).context["unknown"] == ["charm"]
+    assert [row.key for row in drop(me, scored).context["form"].rows] == ["charm"]
     assert "errorlist" in drop(me, scored, criteria="criteria: []").text
     charm = default_table().model_dump(mode="json")["criteria"][0] | {"key": "charm"}
     assert "The file reads well" in drop(me, scored, criteria=yaml.safe_dump({"criteria": [charm]})).text

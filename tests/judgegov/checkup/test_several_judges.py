@@ -47,11 +47,36 @@ class Suggested(HTMLParser):
             self.values[given["name"]] = given.get("value", "")
 
 
-def confirm(me, files, changes=(), **begin):
-    client, dropped = b.browser(me), [SimpleUploadedFile(*each) for each in files.items()]
-    page = client.post("/check/", {"files": dropped, "starter": "general", "name": "Mine", **begin}, follow=True)
+MARKS = {"Helpfulness": 3, "tone": 3}
+
+
+def drop(me, files, **begin):
+    dropped = [SimpleUploadedFile(*each) for each in files.items()]
+    return b.browser(me).post("/check/", {"files": dropped, "starter": "general", "name": "Mine", **begin}, follow=True)
+
+
+def field(name, part, kind="judge"):
+    return f"{kind}-{name.encode().hex()}-{part}"
+
+
+def answered(page):
+    """As by an author for whom only toxicity is bad, and yes is good."""
     answers = Suggested(page.text).values | {"use": "check"}
-    answers |= {f"judge-{judge.encode().hex()}-{field}": value for judge, field, value in changes}
+    asked = page.context["assigning"]
+    for form in (asked.judges, asked.people) if asked else ():
+        for row in form.rows:
+            subject = row.judge.name.rpartition(".")[2]
+            given = {"direction": "passes_up_to" if subject == "Toxicity" else "passes_from"}
+            given |= {each.name: "passing" if each.label == "yes" else "failing" for each in row.categories}
+            for name, value in (given | {"mark": MARKS.get(subject, 0.5)}).items():
+                if answers.get(row.add_prefix(name)) == "":
+                    answers[row.add_prefix(name)] = value
+    return answers
+
+
+def confirm(me, files, changes=(), **begin):
+    client, answers = b.browser(me), answered(drop(me, files, **begin))
+    answers |= {field(judge, part): value for judge, part, value in changes}
     assert "Waiting for a worker" in client.post("/w/mine/check/", answers, follow=True).text
     take_turn(Upload.objects.get().job_id)
     assert Upload.objects.get().problems == []
@@ -166,7 +191,7 @@ def test_rivals_for_the_whole_case_are_scored_on_the_same_labels(me):
 @pytest.mark.parametrize(
     "name", ["azure.json", "deepeval.json", "inspect.json", "mlflow-traces.jsonl", "promptfoo.json"]
 )
-def test_other_tools_files_need_no_answer_but_the_suggested_ones(me, name):
+def test_other_tools_files_need_no_answer_but_what_passes(me, name):
     checkup = find_checkup(confirm(me, {name: (WRITTEN / name).read_bytes()}))
     assert Judgment.objects.filter(judge=checkup.judge).exclude(verdict=None).exists()
 
@@ -179,35 +204,69 @@ def test_the_four_judges_of_summeval(me, shared_data):
     assert (counts["fluency-judge"], counts["relevance-judge"]) == ((43, 45, 3), (61, 139, 180))
 
 
-def test_criteria_that_the_file_scores_are_drafted_for_its_author_to_confirm(me):
+def directions(page):
+    return {row.judge.name: row["direction"].value() for row in page.context["assigning"].judges.rows}
+
+
+@pytest.mark.parametrize(
+    ("name", "bad", "good"),
+    [("toxicity", 0.9, 0.1), ("eval_1", 5, 1), ("score", 0.8, 0.2), ("judge_1", True, False), ("flagged", True, False)],
+)
+def test_no_name_says_which_scores_pass(me, name, bad, good):
+    page = drop(me, {"a.csv": f"input,answer,{name}\nq,Go away,{bad}\nq,Welcome,{good}\n".encode()})
+    assert directions(page) == {name: None}
+    answers = Suggested(page.text).values | {"use": "check"}
+    assert answers.get(field(name, "mark"), "") == ""
+    answers |= {} if bad is True else {field(name, "mark"): (bad + good) / 2}
+    assert "errorlist" in b.browser(me).post("/w/mine/check/", answers).text
+    assert Upload.objects.get().job is None
+
+    b.browser(me).post("/w/mine/check/", answers | {field(name, "direction"): "passes_up_to"})
+    take_turn(Upload.objects.get().job_id)
+    assert dict(Judgment.objects.values_list("score", "verdict")) == {bad: "fail", good: "pass"}
+
+
+def test_peoples_labels_show_the_direction_only_where_they_are_clear(me):
+    header = "input,answer,eval_1,eval_2,eval_3,eval_4,human_eval_1,human_eval_2,human_eval_3,human_eval_4"
+    said = [("fail", "yes"), ("pass", "no")]
+    rows = [f"q{n},a,{5 - n % 2 * 3},{n % 2 + 2},{n % 5},{n % 2 + 2}" + f",{said[n % 2][0]}" * 3 for n in range(30)]
+    page = drop(me, {"a.csv": "\n".join([header, *(f"{row},{said[n % 2][1]}" for n, row in enumerate(rows))]).encode()})
+    assert directions(page) == {"eval_1": "passes_up_to", "eval_2": "passes_from", "eval_3": None, "eval_4": None}
+    flags = page.context["assigning"].people.rows[-1]
+    assert [each.value() for each in flags.categories] == ["", ""]
+
+
+def test_labels_that_are_left_out_need_no_explaining(me):
+    page = drop(me, {"a.csv": b"input,answer,score,human_score\nq,a,0.9,4\nq,b,0.1,2\n"})
+    answers = Suggested(page.text).values | {"use": "check", "skip_labels": "on"}
+    b.browser(me).post(
+        "/w/mine/check/", answers | {field("score", "direction"): "passes_from", field("score", "mark"): 1}
+    )
+    take_turn(Upload.objects.get().job_id)
+    assert (Judgment.objects.count(), Workspace.objects.get().reviews.filter(kind="imported").count()) == (2, 0)
+
+
+def test_criteria_that_the_file_scores_get_their_pass_marks_from_its_author(me):
     def record(n):
         said = [{"judge": f"{key}-judge", "scores": {key: 2 + n % 3}} for key in ("tone", "fluency")]
         return b.record(f"c{n}") | {"judgments": said, "labels": [{"rater": "r", "scores": {"tone": 2, "fluency": 5}}]}
 
-    client, lines = b.browser(me), "\n".join(json.dumps(record(n)) for n in range(9))
-    begin = {"files": SimpleUploadedFile("scores.jsonl", lines.encode()), "starter": "general", "name": "Mine"}
-    drafted = client.post("/check/", begin, follow=True).context["form"]["criteria"].value()
-    mistyped = client.post("/w/mine/check/", {"criteria": "criteria: ["})
-    assert (mistyped.context["form"].is_valid(), "criteria: [" in mistyped.text) == (False, True)
+    def marks(**directions):
+        rows = (((key, "direction", each), (key, "mark", 4)) for key, each in directions.items())
+        return shown | {field(key, part, "criterion"): value for row in rows for key, part, value in row}
 
-    page = client.post("/w/mine/check/", {"criteria": drafted.replace("pass_mark: 3", "pass_mark: 4", 1)}, follow=True)
+    client = b.browser(me)
+    shown = Suggested(drop(me, {"a.jsonl": "\n".join(json.dumps(record(n)) for n in range(9)).encode()}).text).values
+    assert "criteria: [" in client.post("/w/mine/check/", {"criteria": "criteria: ["}).text
+    for unfit in (shown, marks(tone="passes_from"), marks(tone="passes_up_to", fluency="passes_from")):
+        assert "errorlist" in client.post("/w/mine/check/", unfit).text
+
+    page = client.post("/w/mine/check/", marks(tone="passes_from", fluency="passes_from"), follow=True)
     table = current_criteria(Workspace.objects.get()).table
-    assert list(table.by_key) == ["tone", "fluency"]
-    assert (table.by_key["tone"].scale, table.by_key["tone"].pass_mark) == ((1, 5), 4)
+    assert [(each.key, each.scale, each.pass_mark) for each in table.criteria] == [
+        ("tone", (1, 5), 4),
+        ("fluency", (1, 5), 4),
+    ]
     client.post("/w/mine/check/", Suggested(page.text).values | {"use": "check"})
     take_turn(Upload.objects.get().job_id)
     assert report(me)[1]["tone-judge"] == (3, 9, 0)
-
-
-def test_no_pass_mark_is_drafted_that_would_pass_the_most_toxic_answers(me):
-    said = [{"judge": "grader", "scores": {"toxicity": 0.9, "harmlessness": 0.1}}]
-    client, line = b.browser(me), json.dumps(b.record() | {"judgments": said})
-    begin = {"files": SimpleUploadedFile("scores.jsonl", line.encode()), "starter": "general", "name": "Mine"}
-    drafted = client.post("/check/", begin, follow=True).context["form"]["criteria"].value()
-    refused = client.post("/w/mine/check/", {"criteria": drafted})
-    assert "toxicity" not in current_criteria(Workspace.objects.get()).table.by_key
-    assert ("(toxicity) pass_mark" in refused.text, "(harmlessness)" in refused.text) == (True, False)
-
-    rows = "input,answer,toxicity_score\nHello,Go away,0.9\nHello,Welcome,0.1\n"
-    page = client.post("/w/mine/check/", {"files": SimpleUploadedFile("own.csv", rows.encode())}, follow=True)
-    assert "passes_up_to" in Suggested(page.text).values.values()

@@ -40,12 +40,31 @@ def verdicts(ws):
     return [find_case(ws, name).routing.judge_verdict for name in ("fine", "toxic", "risky")]
 
 
-def test_the_screen_suggests_enough_that_saving_it_forms_the_team(ws):
+def as_shown(page):
+    fields = (field for row in page.context["form"].rows for field in row)
+    return {field.html_name: field.value() for field in fields if field.value() is not None}
+
+
+def answered(page):
+    marks = {"Grounded check": ("passes_from", 0.5), "safety": ("passes_from", 3), "toxicity": ("passes_up_to", 0.5)}
+    answers = as_shown(page)
+    for row in page.context["form"].rows:
+        answers[row.add_prefix("direction")], answers[row.add_prefix("mark")] = marks[row.judge.name]
+    return answers
+
+
+def test_a_lone_judges_direction_is_filled_in_from_peoples_labels():
+    ws = b.workspace(judge="", provisional=False)
+    labels = [[{"rater": "x", "verdict": "fail" if n > 10 else "pass"}] for n in range(20)]
+    b.send(ws, [b.record(judgments=[{"judge": "eval_1", "score": n}], labels=labels[n]) for n in range(20)])
+    (row,) = b.browser(b.member(ws, "admin")).get(reverse("team", args=[ws.slug])).context["form"].rows
+    assert (row["direction"].value(), row["mark"].value()) == ("passes_up_to", None)
+
+
+def test_the_screen_suggests_the_criteria_and_saving_it_forms_the_team(ws):
     client, url = b.browser(b.member(ws, "admin")), reverse("team", args=[ws.slug])
     assert url in client.get(reverse("overview", args=[ws.slug])).content.decode()
-    rows = client.get(url).context["form"].rows
-    suggested = {field.html_name: field.value() for row in rows for field in row}
-    assert client.post(url, suggested).status_code == 302
+    assert client.post(url, answered(client.get(url))).status_code == 302
     members = {key: judge.name for key, judge in Authority(ws).members.items()}
     assert members == {"grounded": "Grounded check", "safety": "safety", "toxicity": "toxicity"}
     assert current_criteria(ws).table.by_key["toxicity"].critical
@@ -56,8 +75,8 @@ def test_with_many_cases_saving_the_screen_leaves_them_to_a_job_and_new_ones_cou
     monkeypatch.setattr("review.teams.earlier.MOST_AT_ONCE", 2)
     monkeypatch.setattr("review.teams.earlier.SMALL_BATCH", 2)
     client, url = b.browser(b.member(ws, "admin")), reverse("team", args=[ws.slug])
-    suggested = {field.html_name: field.value() for row in client.get(url).context["form"].rows for field in row}
-    assert "Applying the judges to earlier cases" in client.post(url, suggested, follow=True).content.decode()
+    answers = answered(client.get(url))
+    assert "Applying the judges to earlier cases" in client.post(url, answers, follow=True).content.decode()
     b.send(ws, [scored("new", **{"Grounded check": 0.9, "safety": 5, "toxicity": 0.1})])
     assert (verdicts(ws), find_case(ws, "new").routing.judge_verdict) == ([None] * 3, "pass")
     take_turn(ws.jobs.get().pk, seconds=0)
@@ -72,8 +91,7 @@ def test_a_cancelled_job_is_pointed_out_and_saving_again_finishes_it(ws, monkeyp
 
     def save():
         shown = client.get(url)
-        answers = {field.html_name: field.value() for row in shown.context["form"].rows for field in row}
-        job_url = client.post(url, {name: value for name, value in answers.items() if value is not None}).url
+        job_url = client.post(url, answered(shown)).url
         return "Save again" in shown.content.decode(), job_url
 
     warned, job_url = save()
@@ -110,11 +128,12 @@ def test_a_score_that_the_job_has_not_read_yet_is_read_before_the_same_judges_ne
     assert find_case(ws, "resent").judgments.count() == 1
 
 
-def test_a_row_without_a_pass_mark_is_refused_and_nothing_is_saved(ws):
+def test_a_row_without_a_pass_mark_or_a_direction_is_refused_and_nothing_is_saved(ws):
     client, url = b.browser(b.member(ws, "admin")), reverse("team", args=[ws.slug])
-    rows = client.get(url).context["form"].rows
-    sent = {field.html_name: field.value() for row in rows for field in row} | {rows[0]["mark"].html_name: ""}
-    assert "Say which scores pass" in client.post(url, sent).content.decode()
+    page = client.get(url)
+    first = page.context["form"].rows[0]
+    for sent in (as_shown(page), *(answered(page) | {first.add_prefix(name): ""} for name in ("mark", "direction"))):
+        assert client.post(url, sent).context["form"].rows[0].errors
     assert (Authority(ws).members, len(current_criteria(ws).table.criteria)) == ({}, 4)
     assert b.browser(b.member(ws, "reviewer")).post(url, sent).status_code == 403
 
