@@ -27,6 +27,7 @@ from review.authority.policy import PromotionPolicy
 from review.judges.actions import set_mode
 from review.judges.models import Judge, JudgeState
 from review.judges.queries import all_judges
+from review.routing.lowering import with_spare_raters
 from review.routing.policy import MOST_ADVISERS, RoutingPolicy
 
 Mode = JudgeState.Mode
@@ -177,4 +178,5 @@ def limits(request: Request, workspace: Workspace) -> HttpResponse:
             form.save()
             messages.success(request, "The limits are saved.")
             return redirect("limits", workspace.slug)
-    return render(request, "workspaces/limits.html", {"form": form, "rows": form.rows(), "edit": edit})
+    context = {"form": form, "rows": form.rows(), "edit": edit, "larger_reviews": with_spare_raters(workspace).count()}
+    return render(request, "workspaces/limits.html", context)

@@ -112,3 +112,13 @@ def test_the_next_step_makes_a_first_judge_live_in_one_form(db):
     page = ws.get_absolute_url() + client.get(f"/w/{ws.slug}/overview/").context["steps"][0].path
     client.post(page, Suggested(client.get(page).text).values)
     assert live_judge(ws).name == "mine"
+
+
+def test_fewer_raters_on_the_limits_lead_to_the_reviews_that_still_ask_for_more():
+    ws = b.workspace(provisional=False, raters=2)
+    b.send(ws, [b.record()])
+    owner, url = b.browser(b.member(ws, "admin", "evaluation_owner")), f"/w/{ws.slug}/limits/"
+    link = f'href="/w/{ws.slug}/cases/routed/"'
+    before = owner.get(url)
+    assert link not in before.text
+    assert link in owner.post(url, typed(before) | {"raters": 1}, follow=True).text
