@@ -66,8 +66,9 @@ def _row(workspace: Workspace, dimension: str, value: str, figures: SliceAgreeme
     tone, standing = LOOKS[figures.standing]
     splits = reverse("agreement-splits", args=[workspace.slug])
     total = sum(figures.prevalence.values())
+    shown = value if dimension == Dimension.DOMAIN else value.replace("_", " ")
     return {
-        "label": f"{Dimension(dimension).label}: {value}" if value else "All verdicts",
+        "label": f"{Dimension(dimension).label}: {shown}" if value else "All verdicts",
         "figures": figures,
         "alpha": {"value": figures.alpha, "low": low, "high": high},
         "prevalence": [(each, count / total) for each, count in figures.prevalence.items()][:10],

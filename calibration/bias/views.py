@@ -37,7 +37,7 @@ Kind = BiasAudit.Kind
 QUESTIONS = {
     Kind.POSITION: "Does the verdict follow the order of the answers, beyond the judge's own noise?",
     Kind.LENGTH: "Does it reward length more than people do?",
-    Kind.STYLE: "Does the same content do better as a list or in Markdown, or from its own lineage?",
+    Kind.STYLE: "Does the same content do better as a list or in Markdown, or from its own model family?",
     Kind.LINEAGE: "Does it favour its own family of models, and how many votes is the panel worth?",
     Kind.REASONS: "Is it right for the right reasons?",
 }

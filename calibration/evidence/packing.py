@@ -274,4 +274,9 @@ def _report(records: dict[str, Any]) -> str:
         "earlier_calibrations": with_checks("earlier_calibrations", "bounds"),
         "audits": with_checks("regression_audits", "checks"),
     }
-    return render_to_string("evidence/report.html", {**records, **tested})
+    # One from before the gate recorded its road has only its kind.
+    grants = [
+        row | {"basis": Grant.Road(row["road"]).label if row["road"] else row["kind"].capitalize()}
+        for row in records["grants"]
+    ]
+    return render_to_string("evidence/report.html", {**records, **tested, "grants": grants})

@@ -24,6 +24,7 @@ from calibration.trust.models import Certificate, ClosedSlice
 from judgegov.base.access.models import User, Workspace
 from judgegov.base.audit.models import Event
 from judgegov.base.policies.models import PolicyVersion
+from judgegov.base.policies.schema import AREAS
 from judgegov.base.ui.forms import OrderedPeriod
 from review.cases.slices import name_of
 from review.criteria.models import CriteriaVersion
@@ -81,16 +82,18 @@ class TimelineSource:
 
 def _grant(row: Grant) -> tuple[Any, ...]:
     scope = f"{' and '.join(row.impacts).capitalize()} impact in {', '.join(row.domains) or 'all domains'}"
-    scope = "Certified slices only" if row.kind == Grant.Kind.CERTIFIED else scope
+    scope = "Only where audits have proven it" if row.kind == Grant.Kind.CERTIFIED else scope
     text = f"{scope}, until {row.expires_at.day} {row.expires_at:%B %Y}."
     text += f" It rests on: {row.get_road_display().lower()}." if row.road else ""
-    return f"{row.get_kind_display()} grant to {row.judge}", text, "good", "governance"
+    capacity = {Grant.Kind.PROVISIONAL: ", on an owner's word", Grant.Kind.FALLBACK: ", as the fallback"}
+    return f"{row.judge} may decide alone{capacity.get(Grant.Kind(row.kind), '')}", text, "good", "governance"
 
 
 def _revocation(row: Grant) -> tuple[Any, ...]:
     if row.revoked_for in ("replaced", "suspended", "rolled_back"):  # Another entry tells it.
         return ()
-    return f"Grant of {row.judge} revoked", f"{row.revoked_for.replace('_', ' ').capitalize()}.", "bad", "governance"
+    why = f"{row.revoked_for.replace('_', ' ').capitalize()}."
+    return f"{row.judge} may no longer decide alone", why, "bad", "governance"
 
 
 def _cutover(row: Cutover) -> tuple[Any, ...]:
@@ -121,12 +124,13 @@ def _added(row: Certificate) -> tuple[Any, ...]:
 
 
 def _fixed_set(row: FixedSet) -> tuple[Any, ...]:
-    text = f"{len(row.case_ids)} cases from {row.source or 'traffic'}. Every reference and the canary start anew."
+    text = f"{len(row.case_ids)} cases from {row.source or 'traffic'}, judged again and again to show drift."
     return "Fixed set drawn", text, "neutral", "drift"
 
 
 def _policy(row: PolicyVersion) -> tuple[Any, ...]:
-    return f"{row.area.replace('_', ' ').capitalize()} policy, version {row.version}", "", "neutral", "policy", row.area
+    heading = AREAS[row.area].heading() if row.area in AREAS else row.area
+    return f"Settings saved: {heading}, version {row.version}", "", "neutral", "policy", row.area
 
 
 SOURCES = (

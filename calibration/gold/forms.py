@@ -63,7 +63,7 @@ class CompareForm(forms.Form):
 
 
 class FprForm(forms.Form):
-    fpr = forms.FloatField(label="FPR to show (%)", min_value=0.1, max_value=99, required=False)
+    fpr = forms.FloatField(label="False passes to allow (%)", min_value=0.1, max_value=99, required=False)
 
 
 class DrawForm(forms.Form):

@@ -202,10 +202,10 @@ def _renew(audit: RegressionAudit) -> str:
     else:
         return ""
     if found := obstacles(judge, kind, grounds):
-        return f" The grant of {judge} is not renewed: {found[0]}"
+        return f" The right of {judge} to decide alone is not renewed: {found[0]}"
     error_limit = held.error_limit if held and held.kind == kind else error_bound(audit)
     admit(actor=SYSTEM, judge=judge, road=Grant.Road.RENEWAL, kind=kind, grounds=grounds, error_limit=error_limit)
-    return f" The grant of {judge} is renewed."
+    return f" The right of {judge} to decide alone is renewed."
 
 
 def _grounds_of_team(team: Judge, last: RegressionAudit) -> Grounds | None:

@@ -42,7 +42,7 @@ def check_gate(workspace: Workspace, judge_name: str = "", gold: str = "") -> Bu
         is_live = judge == authority.incumbent(judge)
         problems += filter(None, (_problem(judge, name, version, is_live) for name, version in versions.items()))
         if is_live and state == "none":
-            problems.append(f"{judge} holds no grant.")
+            problems.append(f"{judge} may not decide alone.")
     return BuildGate(passed=not problems, judge=judge.name if judge else None, auto_pass=state, problems=problems)
 
 

@@ -301,5 +301,5 @@ def _checked(stored: list[dict]) -> RegressionAuditPart:
     checks = [Check.from_json(fields) for fields in stored]
     result = combine(check.result for check in checks)
     telling = [check for check in checks if check.result == result]
-    text = " ".join(f"{explained_title(check)}: {describe(check)}" for check in telling)
+    text = "\n".join(f"{explained_title(check)}: {describe(check)}" for check in telling)
     return RegressionAuditPart(result, text or "The regression audit ended before this half was checked.")

@@ -58,7 +58,7 @@ class OnSet:
         if self.version is None:
             return "The policy names this gold set, but it has no cases."
         if self.outdated:
-            return "The baseline, the limits, the cases or the judgments have changed since it was calibrated."
+            return "Its calibration is out of date: the live judge, the limits, the cases or the verdicts have changed."
         return "It has not been calibrated on this set."
 
 
@@ -95,7 +95,7 @@ class Comparison:
         if baseline is None:
             raise Conflict("This workspace has no live judge to compare with. Appoint its first on the judge's page.")
         if baseline == judge:
-            raise Conflict(f"{judge} is the live judge: it is the baseline that candidates are compared with.")
+            raise Conflict(f"{judge} is the live judge, which other judges are compared with.")
         self.baseline = baseline
         self.sets = [self._on_set(name, version) for name, version in required_versions(self.workspace).items()]
         self.calibrations = [each.calibration for each in self.sets if each.calibration]

@@ -146,7 +146,7 @@ def _cleared(judge: Judge, evidence: str, route: str) -> Comparison:
     lock(Lock.AUTHORITY, judge.workspace_id)
     comparison = Comparison(judge)
     if comparison.evidence != evidence:
-        raise Conflict("The baseline or the evidence has changed since you read the comparison. Read it again first.")
+        raise Conflict("The live judge or the evidence has changed since you read the comparison. Read it again first.")
     if found := comparison.obstacles(route):
         raise Conflict(found[0], details=found[1:])
     return comparison

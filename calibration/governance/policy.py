@@ -8,25 +8,47 @@ from review.authority.policy import Share
 
 
 class GovernancePolicy(Policy):
-    """What a live judge must keep to. A regression audit keeps the limits that were in force when it started."""
+    """A regression audit tests whether a judge has got worse, by the limits that were in force when it started."""
 
     area = "governance"
     title = "Regression audits and drift"
     edited_by = "govern"
 
-    max_position_effect: Share = Field(0.10, title="Largest position effect")
+    max_position_effect: Share = Field(
+        0.10,
+        title="Largest position effect",
+        description="For pairs: how often the winner changes with the order of the answers, beyond the judge's noise.",
+    )
     max_reversal_disagreement: Share = Field(
-        0.15, title="Most reversal disagreement", description="Used where there is only one call in each order."
+        0.15,
+        title="Most reversal disagreement",
+        description="For pairs: how often the winner changes with the order, where each order has only one call.",
     )
     max_scoring_delta: Share = Field(
-        0.10, title="Largest scoring delta", description="For each criterion, as a share of its scale."
+        0.10,
+        title="Largest scoring delta",
+        description="How far its scores move from what it said before, as a share of each criterion's scale.",
     )
-    min_blind_agreement: Share = Field(0.80, title="Least agreement with the blind review")
+    min_blind_agreement: Share = Field(
+        0.80,
+        title="Least agreement with the blind review",
+        description="In it, people rate a sample without seeing the judge's verdicts.",
+    )
     min_cases: int = Field(50, ge=10, le=2000, title="Fewest cases behind each check")
     blind_review_cases: int = Field(100, ge=10, le=2000, title="Cases in a blind review")
-    fixed_set_cases: int = Field(100, ge=10, le=2000, title="Cases in a new fixed set")
+    fixed_set_cases: int = Field(
+        100,
+        ge=10,
+        le=2000,
+        title="Cases in a new fixed set",
+        description="They are judged again and again, to show drift.",
+    )
     audit_every_days: int = Field(
-        30, ge=1, le=365, title="Days between regression audits", description="Each clean one renews an active grant."
+        30,
+        ge=1,
+        le=365,
+        title="Days between regression audits",
+        description="Each clean one renews a right to decide that came from a gold set or a switch.",
     )
     daily_canary: bool = Field(True, title="Call the judge on the fixed set every day")
 

@@ -84,7 +84,8 @@ def _lower(calibration: Calibration) -> None:
     lock(Lock.AUTHORITY, workspace.pk)
     if (grant := Authority(workspace).held_by(judge)) and grant.kind == Grant.Kind.PROVISIONAL and not judge.criterion:
         revoke_grant(actor=SYSTEM, workspace=workspace, cause=FAILED_THRESHOLDS)
-        text, path = f"The provisional grant is revoked. {why}", f"calibrations/{calibration.pk}/"
+        text = f"{judge} may no longer decide alone on an owner's word. {why}"
+        path = f"calibrations/{calibration.pk}/"
         notify(workspace, to=Ability.READ, kind="breach", key=f"grant-{grant.pk}", text=text, path=path)
     elif _fails_firmly(calibration):
         breach(judge, Suspension.Cause.BREACHED_LIMIT, why)

@@ -137,9 +137,9 @@ def _lock_sound(certificate: Certificate) -> Basis:
         raise Conflict("This certificate is no longer in force. The slice needs fresh audits.")
     grant = basis.lineup.grant
     if grant is None and not earns_by_audits(basis):
-        raise Conflict("The judge has no grant to add this slice to. Renew its grant first.")
+        raise Conflict("The judge may not decide alone now. Renew its right to decide before you add this slice.")
     if certificate.is_high_impact and not (grant and grant.kind == Grant.Kind.ACTIVE):
-        raise Conflict("Only an active grant can cover high-impact cases. Calibrate the judge first.")
+        raise Conflict("High-impact cases need a judge that has passed on a gold set. Calibrate the judge first.")
     return basis
 
 

@@ -43,6 +43,6 @@ def adopt_changed_lineages(workspace: Workspace) -> None:
     read = "; ".join(f"{', '.join(row.names[:3])} as {row.lineage}" for row in rows)
     text = (
         f"This release reads model families differently ({read}), which changes the routing rules. "
-        "Certificates must be earned again. Check any slice that is closed by lineage."
+        "Certificates must be earned again. Check any slice that is closed by model family."
     )
     notify(workspace, to=Ability.GOVERN, kind="lineages_changed", key=str(version), text=text, path="policies/routing/")

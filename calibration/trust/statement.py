@@ -252,7 +252,12 @@ def _about_authority(authority: Authority, figures: TrustFigures) -> Iterator[_S
                 "judges/team/",
             )
     elif silence := authority.silence:
-        yield "bad", f"{silence} Send them under its name, or make the right judge live.", "Open judges", "judges/"
+        yield (
+            "bad",
+            f"Send verdicts under the name “{silence.judge}”, or make the right judge live.",
+            "Open judges",
+            "judges/",
+        )
     elif grant is None and figures.earns_by_audits:
         path = f"judges/{authority.judge.pk}/calibrate/"
         yield (

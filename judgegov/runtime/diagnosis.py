@@ -109,7 +109,9 @@ def _clock(own: psycopg.Connection) -> Diagnosis:
     [(theirs,)] = own.execute("SELECT clock_timestamp()")
     if (skew := abs(timezone.now() - theirs)) > CLOCK_TOLERANCE:
         found = f"This host's clock is {skew.total_seconds():.0f} s from the database's."
-        return Diagnosis("clock", "problem", found, "Synchronise them: leases, deadlines and grants are read off both.")
+        return Diagnosis(
+            "clock", "problem", found, "Synchronise them: leases, deadlines and expiry dates are read off both."
+        )
     return Diagnosis("clock", "ok", "It agrees with the database's.")
 
 

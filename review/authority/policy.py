@@ -16,11 +16,17 @@ class PromotionPolicy(Policy):
     title = "Thresholds and promotion"
     edited_by = "govern"
 
-    min_agreement: Share = Field(0.80, title="Least agreement on a representative set")
-    min_stress_agreement: Share = Field(0.70, title="Least agreement on a stress set")
+    min_agreement: Share = Field(
+        0.80, title="Least agreement on a representative set", description="That is a random sample of your cases."
+    )
+    min_stress_agreement: Share = Field(
+        0.70, title="Least agreement on a stress set", description="Its cases are chosen to be hard."
+    )
     max_fpr: Share = Field(0.10, title="Most false passes (FPR)", description="Of the cases that people failed.")
     max_fnr: Share = Field(0.30, title="Most false fails (FNR)", description="Of the cases that people passed.")
-    max_reversal_disagreement: Share = Field(0.15, title="Most reversal disagreement")
+    max_reversal_disagreement: Share = Field(
+        0.15, title="Most reversal disagreement", description="For pairs: how often the winner changes with the order."
+    )
     missed_failure_margin: Share = Field(
         0.03,
         title="Margin for missed failures",

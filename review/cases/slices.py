@@ -19,14 +19,14 @@ DIMENSIONS = {
 _NAMES = {
     "domain": "{}",
     "hard_type": "hard type {}",
-    "lineage": "lineage {}",
+    "lineage": "the {} family",
     "release": "release {}",
     "length": "{} length",
     "impact": "{} impact",
     "confidence": "confidence {} or more",
 }
 ABOVE_ALL_STEPS = 100
-_UNSET = {"domain": "no domain", "hard_type": "no hard type", "lineage": "unknown lineage", "release": "no release"}
+_UNSET = {"domain": "no domain", "hard_type": "no hard type", "lineage": "unknown family", "release": "no release"}
 _VERDICTS = {"pass": "passes", "fail": "fails"}
 
 

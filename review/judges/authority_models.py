@@ -33,7 +33,7 @@ class Grant(models.Model):
         RENEWAL = "renewal", "A clean regression audit"
         RESTART = "restart", "A restart that two owners signed"
         FALLBACK = "fallback", "Its approval as the fallback"
-        ROLLBACK = "rollback", "A rollback to its earlier grant"
+        ROLLBACK = "rollback", "A rollback to what it had earned before"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="grants")
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="grants")

@@ -13,7 +13,7 @@ Word = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, mi
 
 
 class Lineage(Part):
-    lineage: Word
+    lineage: Word = Field(title="Model family")
     names: tuple[Word, ...] = Field(min_length=1, title="Words in a model's name")
 
 

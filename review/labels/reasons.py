@@ -10,7 +10,7 @@ class Reason(models.TextChoices):
     LOW_CRITICAL_SCORE = "low_critical_score", "A critical criterion scored low"
     HARD_TYPE = "hard_type", "Known hard type"
     INSUFFICIENT_GROUNDING = "insufficient_grounding", "The verdict lacks grounding"
-    SAME_LINEAGE = "same_lineage", "Judge and generator share a lineage"
+    SAME_LINEAGE = "same_lineage", "The judge and the answer come from one model family"
     HIGH_RISK = "high_risk", "The verdict is probably wrong"
     UNSURE = "unsure", "No stage of the cascade was sure"
     NO_VERDICT = "no_verdict", "No usable verdict"

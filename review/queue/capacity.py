@@ -130,7 +130,7 @@ class Scenario(BaseModel):
     )
     seconds_per_rating: float | None = Field(None, ge=1, le=86_400, title="Seconds a rating")
     cases_per_day: float | None = Field(None, ge=0, le=100_000_000, title="Cases a day")
-    raters: int | None = Field(None, ge=1, le=20, title="Raters a review")
+    raters: int | None = Field(None, ge=1, le=20, title="People who rate each case")
     audit_rate: float | None = Field(None, ge=0, le=1, title="Audit rate (0 to 1)")
     rule_off: str | None = Field(
         None,

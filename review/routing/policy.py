@@ -23,7 +23,7 @@ from review.routing.filters import Conditions, check_rule
 OPTIONAL_RULES = {
     "hard_type": "hard types",
     "low_critical_score": "low critical scores",
-    "same_lineage": "shared lineage",
+    "same_lineage": "shared model family",
     "insufficient_grounding": "evidence not found",
     "order_untested": "one order only",
     "judge_disagreement": "panel disagreement",
@@ -60,7 +60,7 @@ class OwnRule(Part):
 
 
 class RoutingPolicy(Policy):
-    """Which cases go to people. A verdict that is missing, unstable or outside the grant always does."""
+    """Which cases go to people. One with no stable verdict, or that the judge may not decide, always does."""
 
     area = "routing"
     title = "Routing"
@@ -70,28 +70,28 @@ class RoutingPolicy(Policy):
         title="Only watch",
         description="People get the random sample. Other cases stay undecided, with no deadline.",
     )
-    raters: int = Field(2, ge=1, le=20, title="Raters a review")
+    raters: int = Field(2, ge=1, le=20, title="People who rate each case")
     audit_rate: float = Field(0.05, ge=0, le=1, description="The share of all cases drawn at random for blind audit.")
     earning: bool = Field(
         True,
         title="Let the judge earn its share in steps",
-        description="Off, nothing is fitted and no wider step is certified. A certified step goes on deciding.",
+        description="It proves its safest cases first. Off, it earns no wider step, and keeps those that it has.",
     )
     advisers: tuple[str, ...] = Field(
         (),
         max_length=MOST_ADVISERS,
         description="Other judges whose verdicts help to tell which of the live judge's are safe.",
     )
-    judge_disagreement: bool = Field(True, title="Escalate when a panel judge disagrees")
-    low_critical_score: bool = Field(True, title="Escalate when a critical criterion scores under its pass mark")
-    hard_type: bool = Field(True, title="Escalate cases with a hard type")
-    same_lineage: bool = Field(True, title="Escalate when judge and generator are of one model family")
-    order_untested: bool = Field(True, title="Escalate pairs judged in one order only")
-    insufficient_grounding: bool = Field(True, title="Escalate when quoted evidence is not in the case")
-    unseen_media: bool = Field(True, title="Escalate cases with media, unless the judge sees images")
-    require_evidence: bool = Field(False, title="Escalate when the judge quotes no evidence")
-    require_context: bool = Field(False, title="Escalate cases without sources")
-    require_certified: bool = Field(False, title="Let the judge decide alone only in certified slices")
+    judge_disagreement: bool = Field(True, title="Ask people when a judge that must agree does not")
+    low_critical_score: bool = Field(True, title="Ask people when a critical criterion scores under its pass mark")
+    hard_type: bool = Field(True, title="Ask people about cases with a hard type")
+    same_lineage: bool = Field(True, title="Ask people when the judge and the answer come from one model family")
+    order_untested: bool = Field(True, title="Ask people about pairs judged in one order only")
+    insufficient_grounding: bool = Field(True, title="Ask people when quoted evidence is not in the case")
+    unseen_media: bool = Field(True, title="Ask people about cases with media, unless the judge sees images")
+    require_evidence: bool = Field(False, title="Ask people when the judge quotes no evidence")
+    require_context: bool = Field(False, title="Ask people about cases without sources")
+    require_certified: bool = Field(False, title="Let the judge decide alone only where audits have proven it")
     min_confidence: float | None = Field(
         None, ge=0, le=1, title="Minimum confidence", description="A judgment without a confidence is then under it."
     )
@@ -101,7 +101,7 @@ class RoutingPolicy(Policy):
     min_repeats: int = Field(
         1, ge=1, le=10, title="Verdicts needed in each order", description="More than 1 where the judge is noisy."
     )
-    exempt_hard_types: tuple[str, ...] = Field((), title="Hard types that are not escalated")
+    exempt_hard_types: tuple[str, ...] = Field((), title="Hard types that need not go to people")
     own_rules: tuple[OwnRule, ...] = Field(
         (),
         max_length=MOST_OWN_RULES,
@@ -109,10 +109,16 @@ class RoutingPolicy(Policy):
         description="Cases that match a rule's filter go to people. The case list makes one of any filter.",
     )
     audit_rates: tuple[AuditRate, ...] = Field(
-        (), max_length=200, title="Higher audit rates for slices", description="The highest rate that matches applies."
+        (),
+        max_length=200,
+        title="Higher audit rates for some cases",
+        description="The highest rate that matches applies.",
     )
     lineages: tuple[Lineage, ...] = Field(
-        DEFAULT_LINEAGES, max_length=200, description="The first row with a word in the model's name gives its lineage."
+        DEFAULT_LINEAGES,
+        max_length=200,
+        title="Model families",
+        description="A judge may favour answers from its own family. The first row that matches a name applies.",
     )
 
     def without_optional_rules(self) -> Self:

@@ -37,6 +37,7 @@ from judgegov.base.ui.pages import Request, errors_on, paginate
 from review.authority.state import Authority
 from review.imports.formats.reading import Reading
 from review.imports.formats.sources import Options, Source
+from review.judges.models import Judge
 from review.judges.queries import find_judge, judges_of, live_judge
 from review.labels.blindness import masked_among
 
@@ -134,7 +135,7 @@ def drift(request: Request, workspace: Workspace) -> HttpResponse:
         "fixed_set": fixed_set,
         "usable": cases_of(fixed_set).count() if fixed_set else 0,
         "alarm_level": ALARM_LEVEL,
-        "canary_chart": _canary_chart(workspace, monitors.canary),
+        "canary_chart": _canary_chart(workspace, monitors.canary, monitors.judge),
         "overturn_chart": _overturn_chart(monitors.overturns),
         "page": shown,
         "runs": [(run, rate(len(run.flipped), run.n)) for run in shown.rows],
@@ -143,10 +144,12 @@ def drift(request: Request, workspace: Workspace) -> HttpResponse:
     return render(request, "governance/drift.html", context)
 
 
-def _canary_chart(workspace: Workspace, watch: Watch) -> Any:
-    """Every judge's runs, so that a cutover shows as one line giving way to another."""
+def _canary_chart(workspace: Workspace, watch: Watch, judge: Judge | None) -> Any:
+    """The runs of every judge of its criterion, so that a cutover shows as one line giving way to another."""
     since, series = timezone.now() - CHARTED, dict[str, list[charts.Point]]()
     compared = FixedRun.objects.filter(workspace=workspace, part__in=["repeat", "canary"], created_at__gte=since)
+    if judge and judge.criterion:
+        compared = compared.filter(judge__state__criterion=judge.criterion)
     for name, at, flipped, n in compared.order_by("id").values_list("judge__name", "created_at", "flipped", "n"):
         share = rate(len(flipped), n)
         series.setdefault(name, []).append(charts.Point(at, share.value, share.low, share.high))
@@ -156,7 +159,7 @@ def _canary_chart(workspace: Workspace, watch: Watch) -> Any:
         unit="percent",
         markers=[charts.Marker(mark.at, mark.label) for mark in marks(workspace) if mark.at >= since],
         threshold=watch.p0,
-        threshold_label="Noise",
+        threshold_label="Chance explains this much",
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import OuterRef, QuerySet
+from django.db.models.functions import Lower
 
 from judgegov.base.access.models import Membership, Role, User, Workspace
 from judgegov.base.composed import composed_once
@@ -128,9 +129,9 @@ def require_site_admin(actor: Actor) -> None:
 
 def workspaces_for(actor: Actor, ability: Ability = Ability.MEMBER) -> QuerySet[Workspace]:
     if actor.user is None:
-        return Workspace.objects.order_by("name")
+        return Workspace.objects.order_by(Lower("name"))
     held = _memberships(ROLES_FOR[ability]).filter(user=actor.user).exclude(content_object__in=actor.shut_out_of)
-    return Workspace.objects.filter(pk__in=held.values("content_object")).order_by("name")
+    return Workspace.objects.filter(pk__in=held.values("content_object")).order_by(Lower("name"))
 
 
 @composed_once

@@ -1,5 +1,6 @@
 """A form for any policy, with its nested settings and its tables."""
 
+import json
 from typing import Any
 
 import pydantic
@@ -16,7 +17,7 @@ class PolicyForm:
 
     def __init__(self, policy: Policy, data: Any = None) -> None:
         self.kind, self.is_bound = type(policy), data is not None
-        values = policy.model_dump(mode="json")
+        values = json.loads(policy.model_dump_json(), parse_float=_as_typed)
         self.groups: dict[str, tuple[Schema, forms.Form]] = {}
         self.tables: dict[str, tuple[Schema, Any]] = {}
         plain = {}
@@ -56,10 +57,18 @@ class PolicyForm:
             return None
 
 
+def _as_typed(text: str) -> float:
+    """72, not 72.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
 def _form(properties: dict[str, Schema]) -> type[forms.Form]:
     """Every setting has a default, but an emptied number or choice must not quietly become it."""
     fields = {
         name: field_for(spec, required=not spec["nullable"] and ("enum" in spec or spec.get("type") in NUMBERS))
         for name, spec in properties.items()
     }
+    if "description" in fields:  # A box of one line would cut it off.
+        fields["description"].widget = forms.Textarea({"rows": 2})
     return type("Form", (forms.Form,), fields)

@@ -16,6 +16,7 @@ from judgegov.base.policies.models import PolicyVersion
 from judgegov.base.policies.queries import current_version
 from judgegov.base.policies.schema import AREAS, Policy
 from judgegov.base.ui.edits import Edit, edits_in_turn
+from judgegov.base.ui.inputs import properties_of
 from judgegov.base.ui.pages import Request, errors_on
 
 # One page and one API route for each area of policy.
@@ -71,8 +72,13 @@ def _history(workspace: Workspace, kind: type[Policy]) -> list[dict[str, Any]]:
         .order_by("version")
     )
     values = [kind().model_dump(mode="json"), *(row.values for row in rows)]
+    titles = {name: spec["title"] for name, spec in properties_of(kind).items()}
     changes = [
-        [(name, _told(old.get(name)), _told(value)) for name, value in new.items() if old.get(name) != value]
+        [
+            (titles.get(name, name), _told(old.get(name)), _told(value))
+            for name, value in new.items()
+            if old.get(name) != value
+        ]
         for old, new in pairwise(values)
     ]
     return [{"row": row, "changes": changed} for row, changed in zip(rows, changes, strict=True)][::-1]

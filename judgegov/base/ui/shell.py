@@ -5,6 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Count, QuerySet
+from django.db.models.functions import Lower
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 from django.utils.module_loading import import_string
@@ -17,7 +18,7 @@ from judgegov.base.composed import composed_once
 @composed_once
 def _own_workspaces(user_id: int) -> QuerySet[Any]:
     joined = Membership.objects.filter(user=user_id).values("content_object")
-    return Workspace.objects.filter(pk__in=joined).only("slug", "name").order_by("name")
+    return Workspace.objects.filter(pk__in=joined).only("slug", "name").order_by(Lower("name"))
 
 
 @composed_once

@@ -25,7 +25,7 @@ def command() -> None:
 @click.option(
     "--starter", type=click.Choice([each.key for each in STARTERS]), default="general", help="Ready criteria."
 )
-@click.option("--raters", type=click.IntRange(1, 20), default=2, show_default=True, help="Raters a review.")
+@click.option("--raters", type=click.IntRange(1, 20), default=2, show_default=True, help="People who rate each case.")
 @click.option("--provisional", is_flag=True, help="Trust the judge for 30 days with no evidence. This is recorded.")
 @click.option("--watch-only", is_flag=True, help="People get the random sample, and other cases stay undecided.")
 def create(

@@ -1016,6 +1016,6 @@
       safety: 5
     criteria:
     - grounding
-    reason: Both answers match the source.
+    reason: The answer matches the source.
     evidence:
     - Customers may go to the regulator at any time.

@@ -170,7 +170,7 @@ def test_the_pages_and_a_later_pack_tell_of_slices_and_suspensions_that_still_ho
     trust.audit(ws, right=10, wrong=20, domain="legal")
     assert "Left to people</a>: “passes in legal”" in b.browser(owner).get(f"/w/{ws.slug}/governance/").text
     candidate = register_judge(actor=owner, workspace=ws, name="next")
-    assert "A switch leaves closed" in b.browser(owner).get(f"/w/{ws.slug}/judges/{candidate.pk}/compare/").text
+    assert "would still decide" in b.browser(owner).get(f"/w/{ws.slug}/judges/{candidate.pk}/compare/").text
     suspend_by_owner(actor=owner, workspace=ws, reason="A complaint.")
     page = b.browser(owner).get(f"/w/{ws.slug}/evidence/").text
     assert all(
@@ -199,5 +199,5 @@ def test_the_report_keeps_to_its_period_and_tells_a_recall_and_the_grounds_of_au
     text = report(better)
     for told in ("4 decisions recalled", f"in legal, from {today.day} ", "1 reversed, 0 upheld", "3 pending"):
         assert told in text
-    assert "set v1 (representative" in text.partition("that its authority rests on")[2]
-    assert "It held no grant in this period." in report(scene.judge("live"))
+    assert "better on set v1 (representative" in text.partition("that its right to decide rests on")[2]
+    assert "It was not allowed to decide alone in this period." in report(scene.judge("live"))

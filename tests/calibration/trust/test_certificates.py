@@ -117,7 +117,7 @@ def test_the_loosest_confidence_threshold_that_holds_is_certified(ws):
 def test_high_impact_needs_an_active_grant_and_two_different_owners(ws):
     certificate = s.certify(ws, impact="high")
     both, risk = b.member(ws, "evaluation_owner", "risk_owner"), b.member(ws, "risk_owner")
-    with pytest.raises(Conflict, match="active grant"):
+    with pytest.raises(Conflict, match="Calibrate the judge first"):
         actions.add_to_scope(actor=both, certificate=certificate)
     activate(ws)
     with pytest.raises(Conflict, match="awaits no signature"):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from itertools import groupby
+from typing import Any
 
 from django.utils import timezone
 from django.utils.html import format_html_join
@@ -114,13 +115,15 @@ def _axes(y_scale: Scale, unit: Unit, x_labels: Iterable[tuple[float, str]]) -> 
     return marks
 
 
-def _threshold(y_scale: Scale, value: float | None, label: str) -> list[SafeString]:
+def _threshold(y_scale: Scale, value: float | None, label: str, *, over_time: bool) -> list[SafeString]:
+    """Over time the label stands at the start, clear of the newest points."""
     if value is None:
         return []
     y = at(100 - y_scale.share(value))
+    place: dict[str, Any] = {"x": 4} if over_time else {"x": "100%", "text_anchor": "end"}
     return [
         element("line", "rule", x1=0, x2="100%", y1=y, y2=y),
-        element("text", "note", label, x="100%", y=y, dy=-5, text_anchor="end"),
+        element("text", "note", label, y=y, dy=-5, **place),
     ]
 
 
@@ -209,7 +212,8 @@ def line(
             plot.marks.append(_dot(point, dot_css, 3.5 if joined else 5, x, y, " · ".join(row)))
             if point.label and not joined:
                 named.append((y, x, point.label))
-    plot.marks += _point_labels(named, height) + _threshold(y_scale, threshold, threshold_label)
+    over_time = isinstance(points[0].x, date)
+    plot.marks += _point_labels(named, height) + _threshold(y_scale, threshold, threshold_label, over_time=over_time)
     for index, marker in enumerate(sorted(markers, key=lambda marker: _position(marker.x))):
         x = x_scale.share(_position(marker.x))
         label = element("text", "note", marker.label, x=at(x), y=-5 + 14 * (index % 3), text_anchor=anchor(x))
