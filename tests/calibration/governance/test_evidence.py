@@ -132,7 +132,7 @@ def test_audit_verify_finds_authority_given_back_by_hand(db, tamper, found):
     ws = b.workspace()
     owner, judge = b.member(ws, "evaluation_owner"), live_judge(ws)
     add_entry(owner, judge, "allow", slice={"domain": "cards"})
-    withdraw_entries(owner, judge.scope_entries.all())
+    withdraw_entries(owner, judge.scope_entries.all(), is_a_stop=True)
     spare(owner, add_entry(owner, judge, "block", slice={"domain": "legal"}), [{"impact": "low"}])
     suspend_by_owner(actor=owner, workspace=ws, reason="A complaint.")
     assert verify().problems == []
