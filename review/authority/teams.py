@@ -37,6 +37,7 @@ def new_team(actor: Actor, workspace: Workspace, members: Mapping[str, Judge], c
         settings=settings | ({"continues": continues.line} if continues else {}),
         shaped_by={case for each in members.values() for case in each.shaped_by},
         criteria=continues.criteria if continues else current_criteria(workspace),
+        catches_up=False,  # It is seated under locks that posts wait for.
     )
 
 

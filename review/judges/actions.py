@@ -26,11 +26,13 @@ def register_judge(
     name: str,
     pk: int | None = None,
     assigned: Mapping[str, Any] | None = None,
+    catches_up: bool = True,
     **identity: Any,
 ) -> Judge:
     """A new judge in shadow. `identity` holds `Judge` fields; without any it is a recorded judge.
 
     `pk` is an id that was reserved for it. `assigned` is its criterion and pass mark, by default its parent's.
+    Without `catches_up`, the caller sees to it that a judge made of others reads what they have said so far.
     """
     require(actor, Ability.MANAGE if identity else Ability.SEND_CASES, workspace)
     if not 0 < len(name.strip()) <= 200 or not name.isprintable():
@@ -52,8 +54,8 @@ def register_judge(
     if state.criterion and state.criterion not in judge.criteria.table.by_key:
         raise Refused(f"Version {judge.criteria.number} of the criteria has no {state.criterion}.", field="criterion")
     state.save(force_insert=True)
-    if judge.kind != Judge.TEAM:  # A team is seated under locks that posts wait for, so it catches up afterwards.
-        catch_up(judge)
+    if catches_up:
+        catch_up([judge])
     attest = {Judge: [judge.pk]}
     record(actor, "judge.registered", workspace, judge, attest=attest, provider=judge.provider, parent=judge.parent_id)
     return judge
@@ -106,7 +108,7 @@ def change_mode(actor: Actor, judge: Judge, mode: str) -> None:
     state.update(mode=JudgeState.Mode(mode), **moved)
     record(actor, "judge.mode_set", judge.workspace, judge, mode=mode, before=before)
     if before == JudgeState.Mode.RETIRED:
-        catch_up(judge)
+        catch_up([judge])
 
 
 def seat(actor: Actor, judge: Judge, previous: Judge | None) -> None:

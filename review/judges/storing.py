@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from django.db import connection
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
@@ -58,21 +59,33 @@ def _insert(judged: Sequence[Judged]) -> list[int]:
     return ids
 
 
-def catch_up(judge: Judge) -> None:
-    """Have a judge that is new, or back from retirement, judge what its parts have. Their words stay with them.
+def catch_up(judges: Sequence[Judge], *, also_holding_off: Sequence[Judge] = ()) -> None:
+    """Have judges that are new, or back from retirement, judge what their parts have. Their words stay with them.
 
-    Call it in the transaction that makes the judge.
+    Call it once, late in the transaction that makes them: from then on, posts for their sources wait for its end.
     """
-    if not judge.parts:
-        return
-    earlier = Judgment.objects.filter(judge__in=judge.parts, run=None)
+    seen = {judge: _derive_earlier(judge) for judge in judges if judge.parts}
+    if seen:
+        connection.check_constraints()  # Otherwise the commit checks each new row, while posts wait.
+    # Whoever stores a judgment meanwhile can't see these judges yet. Wait for them, and hold off the next.
+    if sources := [*(source for judge in seen for source in judge.sources), *also_holding_off]:
+        hold_off(sources)
+    for judge, judgment_ids in seen.items():
+        _derive_from(judge, sorted(set(_of_parts(judge).values_list("id", flat=True)) - judgment_ids))
+
+
+def _of_parts(judge: Judge) -> QuerySet[Judgment]:
+    return Judgment.objects.filter(judge__in=judge.parts, run=None)
+
+
+def _derive_earlier(judge: Judge) -> set[int]:
+    """Returns the judgments of its parts that it has dealt with."""
     own = Judgment.objects.filter(case=OuterRef("case"), judge=judge, run=None, verdict__isnull=False)
+    earlier = _of_parts(judge)
     derived = list(earlier.filter(~Exists(own)).order_by("case_id").values_list("id", flat=True))
     seen = {*derived, *earlier.filter(Exists(own)).values_list("id", flat=True)}
     _derive_from(judge, derived)
-    # Whoever stores a judgment meanwhile can't see this judge yet. Wait for them, and hold off the next until it shows.
-    hold_off(judge.sources)
-    _derive_from(judge, sorted(set(earlier.values_list("id", flat=True)) - seen))
+    return seen
 
 
 def settle(judge: Judge, case_ids: Collection[int]) -> None:

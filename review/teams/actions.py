@@ -24,7 +24,7 @@ from review.judges.judgments import reassess
 from review.judges.marks import PassMark
 from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import find_judge, has_spoken, judges_of
-from review.judges.storing import hold_off
+from review.judges.storing import catch_up
 from review.teams.earlier import carry_out, plan_for_earlier_cases
 
 Mode = JudgeState.Mode
@@ -63,8 +63,12 @@ def assign(
         if new_criteria:
             add_criteria(actor=actor, workspace=workspace, criteria=new_criteria)
         lock(Lock.CONFIGURATION, workspace.pk)
+        known = set(workspace.judges.values_list("pk", flat=True))
         judges = [_assign(actor, workspace, each) for each in assignments]
-        hold_off(judges)
+        team = _forming_team(Authority(workspace))
+        # Posts wait from the first lock to the commit, so the locks are taken together, after the long reading.
+        new = judges_of(workspace).filter(pk__in={each.pk for each in judges} - known)
+        catch_up(list(new), also_holding_off=[*judges, *(team.sources if team else ())])
         formed = _take_seats(actor, workspace, judges)
         job = plan_for_earlier_cases(actor, workspace, [*judges, *formed])
     carry_out(job, may_wait=may_wait)
@@ -139,7 +143,9 @@ def _successor(actor: Actor, judge: Judge, wanted: dict[str, Any]) -> Judge:
     identity: dict[str, Any] = {"kind": "reading", "parts": [source.pk], "prompt": f"{source.name}, read for {about}."}
     if source.kind == Judge.CALLED and wanted["criterion"] != source.criterion:
         identity = {name: getattr(source, name) for name in _DEFINITION} | {"prompt": source.instructions}
-    return register_judge(actor=actor, workspace=workspace, name=name, parent=judge, assigned=wanted, **identity)
+    return register_judge(
+        actor=actor, workspace=workspace, name=name, parent=judge, assigned=wanted, catches_up=False, **identity
+    )
 
 
 def _take_seats(actor: Actor, workspace: Workspace, judges: Sequence[Judge]) -> list[Judge]:
