@@ -29,6 +29,7 @@ def set_up_django() -> None:
     import django
 
     django.setup()
+    gc.freeze()  # What has been imported stays, so no collection need look at it, not even the last.
 
 
 def load(name: str) -> ModuleType:
