@@ -1,6 +1,7 @@
 import gc
 import os
 from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 from hypothesis import settings
@@ -30,9 +31,15 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: [not item.get_closest_marker(name) for name in ("processes", "browser")])
 
 
+@pytest.fixture(scope="session")
+def _journals(tmp_path_factory):
+    """A `tmp_path` for every test would list all the earlier ones."""
+    return tmp_path_factory.mktemp("journals")
+
+
 @pytest.fixture(autouse=True)
-def _own_erasure_journal(monkeypatch, tmp_path):
-    monkeypatch.setattr("judgegov.base.journal.PATH", tmp_path / "erasures.jsonl")
+def _own_erasure_journal(monkeypatch, _journals):
+    monkeypatch.setattr("judgegov.base.journal.PATH", Path(mkdtemp(dir=_journals)) / "erasures.jsonl")
 
 
 @pytest.fixture(autouse=True)

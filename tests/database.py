@@ -8,6 +8,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from judgegov.runtime.postgres import Cluster
 from judgegov.runtime.schema import install_triggers_of_proxies
+from tests.processes import DISPOSABLE
 
 WORN = "SELECT 1 FROM pg_class WHERE relname = 'cases_case' AND (reltuples > 0 OR pg_relation_size(oid) > 2^18)"
 
@@ -18,10 +19,16 @@ def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix, t
         yield
         return
     # Autovacuum sees no test's rows, so it would tell the planner that every table is empty.
-    cluster = Cluster(tmp_path_factory.mktemp("cluster"), fsync="off", full_page_writes="off", autovacuum="off")
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"), **DISPOSABLE, autovacuum="off")
     settings.DATABASES["default"]["HOST"] = str(cluster.sockets)
     with cluster.in_use():
         yield
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(django_db_keepdb):
+    """A temporary cluster is thrown away whole."""
+    return django_db_keepdb or settings.PRIVATE_DATABASE
 
 
 @pytest.fixture(scope="session")

@@ -28,6 +28,8 @@ from judgegov.runtime.postgres import Cluster
 
 MANAGE = Path(__file__).parent.parent / "manage.py"
 INHERITED_SETTINGS = re.compile(r"JUDGEGOV_(?!POSTGRES_BIN)|DATABASE_URL|CELERY_|DJANGO_")
+# Settings for a PostgreSQL that may be killed, but need not outlive its machine.
+DISPOSABLE = {"fsync": "off", "full_page_writes": "off", "wal_init_zero": "off", "shared_buffers": "128MB"}
 CONNECT = """
 from judgegov.celery import app
 with app.connection_for_write() as broker:
@@ -37,10 +39,11 @@ with app.connection_for_write() as broker:
 
 def wait_for(condition, seconds=90, what=None):
     """Poll until the condition gives something true, and return that."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Timed out waiting for {what or condition}"
-        time.sleep(0.05)
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.2)  # Asking takes the core from what is awaited.
     return result
 
 
@@ -87,7 +90,7 @@ class Installation:
 
     def __init__(self, folder, **environment):
         self.folder, self.manage = Path(folder).resolve(), MANAGE
-        self.cluster = Cluster(self.folder / "home", fsync="off", full_page_writes="off")
+        self.cluster = Cluster(self.folder / "home", **DISPOSABLE)
         inherited = {name: value for name, value in os.environ.items() if not INHERITED_SETTINGS.match(name)}
         self.environment = inherited | {"JUDGEGOV_HOME": str(self.cluster.folder)} | environment
 

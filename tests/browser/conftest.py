@@ -4,17 +4,15 @@ import os
 import shutil
 
 import pytest
-from axe_playwright_python.base import AXE_SCRIPT
 from django.conf import settings
 from django.test import Client
 from playwright.sync_api import sync_playwright
 
+from tests.browser.accessibility import Axe
+
 # The shell comes first: a whole browser draws its own toolbar for every test, and costs three times as much.
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
-# Only the findings come back: the whole result takes longer to copy than to compute.
-RUN_AXE = """async rules => (await axe.run({resultTypes: ["violations"], preload: false, ...rules})).violations
-    .map(({id, help, nodes}) => `${id} (${help}) at ${nodes[0].html}`)"""
 
 
 @pytest.fixture(scope="package")
@@ -53,20 +51,14 @@ def sign_in(page, live_server):
     return as_user
 
 
+@pytest.fixture(scope="session")
+def axe():
+    return Axe()
+
+
 @pytest.fixture
-def violations(page):
-    """What axe reports on the present page, in both themes."""
-
-    def find():
-        page.evaluate(AXE_SCRIPT)
-        found = []
-        # Only colours differ in the dark.
-        for scheme, rules in (("dark", {"runOnly": ["color-contrast", "link-in-text-block"]}), ("light", {})):
-            page.emulate_media(color_scheme=scheme)
-            found += [f"{page.url} in {scheme}: {each}" for each in page.evaluate(RUN_AXE, rules)]
-        return found
-
-    return find
+def violations(page, axe):
+    return lambda: axe.violations(page)
 
 
 @pytest.fixture

@@ -86,6 +86,7 @@ def least_accepted(rounds):
     return min(sum(1 for _ in fuzzer(rounds)) for fuzzer in (conversations, criteria_files, replies))
 
 
+@pytest.mark.processes
 def test_generated_input_under_a_cap_on_time_and_memory():
     assert int(run_capped(least_accepted, 400)) > 50
 

@@ -1,5 +1,6 @@
 import io
 
+import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest as Request
 
 from review.traces import otlp
@@ -44,6 +45,7 @@ def stored_sizes(_rounds):
     return " ".join(sizes)
 
 
+@pytest.mark.processes
 def test_memory_follows_the_request():
     sizes = run_capped(stored_sizes, 1).split()
     assert sizes == ["small"] * 3 + ["refused"] * 3

@@ -109,6 +109,7 @@ def read_bad_files(rounds):
     return refused
 
 
+@pytest.mark.processes
 def test_generated_bad_files_under_a_cap_on_time_and_memory():
     assert int(run_capped(read_bad_files, 300)) > 600
 
