@@ -2,9 +2,11 @@ from typing import Any
 
 from django import forms
 
+from judgegov.checkup.survey import Survey
 from review.cases.models import Purpose
 from review.criteria.starters import STARTERS
-from review.imports.assigning import is_code
+from review.imports.assigning import AssigningForm, is_code
+from review.imports.formats.columns import KEEP
 from review.imports.options import ImportOptions
 from review.imports.queries import UploadPreview
 from review.imports.views import OptionsForm
@@ -17,6 +19,7 @@ USES_FROM_NOTES = {
     "check": "Only to read them, and to test judges whose models run on this machine",
     "improve": "Also to send them to a model elsewhere that I set up, to train on them, and to export them",
 }
+NO_JUDGE = ":none"
 BASIS = "Stated in “Check my judge”"
 
 
@@ -43,6 +46,20 @@ class BeginForm(forms.Form):
         widget=forms.Textarea({"rows": 5}),
         help_text="It takes the place of the choice above. Without it, the file's own criteria are drafted for you.",
     )
+
+
+class JudgesForm(AssigningForm):
+    """A table's column may have been taken for a judge's by mistake."""
+
+    def __init__(self, survey: Survey, data: Any) -> None:
+        super().__init__(survey, data)
+        self.doubtful = [row for row in self.judges.rows if row.judge.name in survey.own_columns]
+        for row in self.doubtful:
+            row.offer(NO_JUDGE, "Nothing: it is not a judge")
+
+    @property
+    def mapping(self) -> dict[str, str]:
+        return {row.judge.name: KEEP for row in self.doubtful if row["criterion"].data == NO_JUDGE}
 
 
 class FileForm(OptionsForm):

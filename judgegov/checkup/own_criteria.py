@@ -27,7 +27,10 @@ class CriterionRow(forms.Form):
     direction = forms.ChoiceField(
         choices=DIRECTIONS.items(), error_messages={"required": "Say whether high or low scores pass."}
     )
-    mark = forms.FloatField(error_messages={"required": "Give the pass mark that you use."})
+    mark = forms.FloatField(
+        widget=forms.NumberInput({"placeholder": "Pass mark"}),
+        error_messages={"required": "Give the pass mark that you use."},
+    )
     critical = forms.BooleanField(required=False, initial=True)
 
     def __init__(self, key: str, scored: Sequence[tuple[float, str | None]], data: Any) -> None:

@@ -14,6 +14,7 @@ from review.imports.formats import cells
 from review.imports.formats.columns import IGNORE, KEEP, target_named
 from review.imports.formats.mapping import Column
 from review.imports.formats.opinions import (
+    aspect_in,
     is_a_judges,
     is_a_measure,
     is_a_persons,
@@ -26,7 +27,7 @@ from review.imports.models import Upload
 from review.imports.queries import UploadPreview, preview
 from review.teams.sent import Sent, summary_of
 
-MOST_PEOPLES_CATEGORIES = 8
+MOST_CATEGORIES = 8
 
 
 class Survey:
@@ -39,8 +40,8 @@ class Survey:
         self.people = [each for each in columns if _holds_labels(each, subjects)]
         others = [each for each in columns if each not in self.people]
         self.guesses = {each.name: target for each in others if (target := _likely_judge(each))}
-        if not any(_is_read_as_a_judges(each) for each in others) and not self.guesses:
-            self.guesses = _likely_scores(others, upload.choices.get("mapping", {}))
+        if not self.workspace.is_pairwise:
+            self.guesses |= _likely_in_a_table(others, upload.choices.get("mapping", {}), bool(self.guesses))
 
     @cached_property
     def guessed(self) -> UploadPreview:
@@ -81,6 +82,7 @@ class Survey:
             any(each.stated for each in self.guessed.columns)
             or any(map(_is_unread, sent))
             or len({each.criteria[0] for each in sent if len(each.criteria) == 1}) > 1
+            or len(set(map(aspect_in, names))) > 1
             or labelled.intersection(map(subject_of, names))
         )
 
@@ -92,12 +94,20 @@ class Survey:
 
     @property
     def shown(self) -> UploadPreview:
-        return self.guessed if self.needs_assigning else self.as_it_stands
+        """While a question hides the judges, the guesses show, or answering it would settle their columns too."""
+        is_hidden = self.guesses and self.guessed.questions and not self.workspace.is_pairwise
+        return self.guessed if self.needs_assigning or is_hidden else self.as_it_stands
 
     @property
     def unsigned(self) -> list[str]:
         """The columns taken for a judge's although the file doesn't say whose they are."""
-        return list(self.guesses)
+        return [name for name in self.guesses if not is_a_judges(name)]
+
+    @property
+    def own_columns(self) -> list[str]:
+        """The judges that are nothing but a table's column of their name."""
+        columns = (each for each in self.guessed.columns if not each.stated and not is_a_judges(each.name))
+        return [each.name for each in columns if each.target in (f"score_by:{each.name}", f"verdict_by:{each.name}")]
 
     @property
     def scored_criteria(self) -> set[str]:
@@ -127,6 +137,11 @@ def _holds_scores(column: Column) -> bool:
     return bool(values) and all(is_bare_score(Statement("judge", column.name, value)) for value in values)
 
 
+def _is_a_grade(column: Column) -> bool:
+    words = {str(value) for value in column.examples if not cells.is_number(value)}
+    return len(words) <= MOST_CATEGORIES and _holds_scores(column)
+
+
 def _holds_labels(column: Column, subjects: set[str]) -> bool:
     """People's numbers or categories. A column that is a rater's own, or holds names or reasons, is read as it is."""
     target = target_named(column.target)
@@ -138,9 +153,7 @@ def _holds_labels(column: Column, subjects: set[str]) -> bool:
     if target and (target.part != "label" or (target.by and not is_paired) or not target.decides):
         return False
     is_theirs = column.by == "person" or (column.by == "unknown" and is_a_persons(column.evaluator or column.name))
-    words = {str(value) for value in column.examples if not cells.is_number(value)}
-    is_a_grade = len(words) <= MOST_PEOPLES_CATEGORIES and _holds_scores(column)
-    return is_theirs and is_a_grade and not column.name.startswith("unsigned.") and column.target != IGNORE
+    return is_theirs and _is_a_grade(column) and not column.name.startswith("unsigned.") and column.target != IGNORE
 
 
 def _is_read_as_a_judges(column: Column) -> bool:
@@ -160,10 +173,24 @@ def _likely_judge(column: Column) -> str:
     )
 
 
-def _likely_scores(columns: list[Column], chosen: dict[str, str]) -> dict[str, str]:
-    """In a table without a judge's column, those that are full of small numbers, or of true and false."""
-    spare = (each for each in columns if each.target == KEEP and not each.stated and each.name not in chosen)
-    return {each.name: f"score_by:{each.name}" for each in spare if _may_be_a_score(each)}
+def _likely_in_a_table(columns: list[Column], chosen: dict[str, str], has_a_judge: bool) -> dict[str, str]:
+    """Columns that name no judge. Beside one that does, they must be named after an aspect such as toxicity."""
+    open_columns = [each for each in columns if not each.stated and each.name not in chosen]
+    judges = [each for each in columns if _is_read_as_a_judges(each)]
+    takes_any = not (judges or has_a_judge)
+    if any(each.stated for each in columns) and not takes_any:
+        return {}
+    found = {}
+    for each in open_columns:
+        is_an_aspect = bool(aspect_in(each.name)) and not is_a_measure(each.name) and not is_a_persons(each.name)
+        is_an_aspect = is_an_aspect and _is_a_grade(each)
+        if each.target == KEEP and ((takes_any and _may_be_a_score(each)) or is_an_aspect):
+            found[each.name] = f"score_by:{each.name}"
+        elif not each.target and is_an_aspect and all(map(is_verdict, answers_in(each))):
+            found[each.name] = f"{'score' if _holds_yes_or_no(each) else 'verdict'}_by:{each.name}"
+    # Among others, `judge_correct` needs no further name.
+    named = (each.name for each in judges if each.guessed and each.target == "verdict" and aspect_in(each.name))
+    return found and found | {name: f"verdict_by:{name}" for name in named}
 
 
 def _may_be_a_score(column: Column) -> bool:

@@ -20,7 +20,7 @@ from judgegov.base.ui import charts
 from judgegov.base.ui.pages import Request, errors_on
 from judgegov.checkup.actions import begin_checkup, begin_with_pulled_cases, import_assigned, import_file, make_report
 from judgegov.checkup.each_judge import members_of, rivals_of, team_conclusion
-from judgegov.checkup.forms import BeginForm, FileForm, judges_in
+from judgegov.checkup.forms import BeginForm, FileForm, JudgesForm, judges_in
 from judgegov.checkup.own_criteria import CriteriaForm, adopt_criteria, can_be_drafted
 from judgegov.checkup.queries import Checkup, checkup_in, find_checkup
 from judgegov.checkup.survey import Survey
@@ -30,8 +30,7 @@ from review.cases.models import Purpose, has_right
 from review.cases.parsing import Problem
 from review.criteria.queries import current_criteria
 from review.imports import uploads
-from review.imports.assigning import AssigningForm
-from review.imports.formats.statements import UNCLEAR
+from review.imports.formats.statements import GOOD_OR_BAD, UNCLEAR
 from review.imports.models import Upload
 from review.imports.options import ImportOptions
 from review.imports.queries import UploadPreview, find_upload
@@ -95,15 +94,17 @@ def _settle_file(request: Request, checkup: Checkup, upload: Upload) -> HttpResp
     shown, data = survey.shown, request.POST or None
     from_notes = _starts_from_notes(workspace)
     form = FileForm(data, workspace=workspace, chosen=chosen, preview=shown, from_notes=from_notes)
-    assigning = AssigningForm(survey, data) if survey.needs_assigning else None
+    assigning = JudgesForm(survey, data) if survey.needs_assigning else None
     if form.is_valid():
         with errors_on(form):
-            upload = uploads.choose(actor=actor, workspace=workspace, upload_id=upload.pk, choices=form.input)
+            mapping = form.input.mapping | (assigning.mapping if assigning else {})
+            choices = form.input.model_copy(update={"mapping": mapping})
+            upload = uploads.choose(actor=actor, workspace=workspace, upload_id=upload.pk, choices=choices)
             now = Survey(upload)
             if not now.needs_assigning:
                 _import_if_settled(actor, upload, form, shown, now.shown)
                 return redirect("check", workspace.slug)
-            assigning = AssigningForm(now, data)
+            assigning = JudgesForm(now, data)
             if assigning.data is None or now.shown.questions or now.shown.problems:
                 return redirect("check", workspace.slug)
             if assigning.is_valid():
@@ -134,6 +135,8 @@ def _import_if_settled(actor: Actor, upload: Upload, form: FileForm, shown: Uplo
 
 def _without_values(question: Problem) -> Problem:
     """Such a question quotes a cell, which may be the verdict on a case that its reader is about to label."""
+    if GOOD_OR_BAD in question.message:
+        return replace(question, message="says yes or no, or 1 or 0; choose whose it is, and whether yes means fail")
     return (
         replace(question, message="is not clear by itself; choose what it holds")
         if UNCLEAR in question.message

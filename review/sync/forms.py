@@ -42,7 +42,7 @@ class ScoresForm(AssigningForm):
             if (meaning := self.mapping.get(row.judge.name)) == IGNORE:
                 row.initial["criterion"] = LATER
             elif meaning:
-                _offer(row, AS_IT_IS, "As I said before")
+                row.offer(AS_IT_IS, "As I said before")
                 row.initial["criterion"] = AS_IT_IS
 
     @property
@@ -56,7 +56,7 @@ class ScoresForm(AssigningForm):
         row = super()._judge_row(name)
         if judge := self.sample.assigned.get(name):
             row = JudgeRow(judge, self.present, not self.sample.is_a_team, self.data, row.sent, str(row.prefix))
-        _offer(row, OUT, "Don't pull it")
+        row.offer(OUT, "Don't pull it")
         if any(self.mapping.get(column) == IGNORE for column in self.sample.columns_of(name)):
             row.initial["criterion"] = OUT
         return row
@@ -74,9 +74,3 @@ class ScoresForm(AssigningForm):
         setup = super().setup()
         answered = {name: meaning for name, meaning in setup.mapping.items() if name not in unchanged}
         return replace(setup, mapping=mapping | answered)
-
-
-def _offer(row: JudgeRow, choice: str, label: str) -> None:
-    field: Any = row.fields["criterion"]
-    field.choices = [*field.choices, (choice, label)]
-    row.unused = (*row.unused, choice)

@@ -26,6 +26,7 @@ from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import find_judge, has_spoken, judges_of
 from review.judges.storing import catch_up
 from review.teams.earlier import carry_out, plan_for_earlier_cases
+from review.teams.sent import sent_by
 
 Mode = JudgeState.Mode
 # What a called judge's copy keeps. Its learned instructions follow from its parent.
@@ -96,6 +97,9 @@ def _assign(actor: Actor, workspace: Workspace, asked: Assignment) -> Judge:
     judge = known or register_judge(actor=actor, workspace=workspace, name=asked.judge)
     if judge.colleagues:
         raise Refused(f"{judge} is a {judge.kind}. Assign one of its judges.", field="judge")
+    if known and asked.passes_up_to is not None and sent_by(known).is_on_the_criteria:
+        cause = f"{judge} sends “scores” on the criteria, where high scores pass."
+        raise Refused(f"{cause} For low ones to pass, send each as its own “score”.", field="passes_up_to")
     criterion = judge.criterion if asked.criterion is None else asked.criterion
     mark = (asked.mark or judge.pass_mark).model_dump(exclude_defaults=True)
     wanted: dict[str, Any] = {"criterion": criterion, "pass_mark": mark}

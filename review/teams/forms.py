@@ -38,7 +38,7 @@ class JudgeRow(forms.Form):
     unused: tuple[str | None, ...] = (None, LATER)  # The choices that need no pass mark.
     criterion = forms.ChoiceField()
     direction = forms.ChoiceField(choices=DIRECTIONS.items(), required=False)
-    mark = forms.FloatField(required=False)
+    mark = forms.FloatField(required=False, widget=forms.NumberInput({"placeholder": "Pass mark"}))
 
     def __init__(
         self,
@@ -61,6 +61,9 @@ class JudgeRow(forms.Form):
                 self.initial |= {"direction": direction, "mark": getattr(mark, direction)}
         if self.is_true_or_false:
             self.fields["direction"].choices = TRUE_OR_FALSE  # type: ignore[attr-defined]
+        self.may_differ = bool(judge.pk and judge.criterion and sent.is_on_the_criteria)
+        if self.may_differ:
+            self.fields["direction"].choices = {"passes_from": DIRECTIONS["passes_from"]}  # type: ignore[attr-defined]
         new = {NEW: f"A new criterion, “{judge.name}”", NEW_MINOR: "A new criterion, not critical"}
         self.fields["criterion"].choices = {  # type: ignore[attr-defined]
             **({} if judge.criterion or judge.state.mode == JudgeState.Mode.LIVE else {LATER: "Leave it as it is"}),
@@ -100,6 +103,11 @@ class JudgeRow(forms.Form):
     @property
     def categories(self) -> list[forms.BoundField]:
         return [self[name] for name in self.fields if name.startswith("category-")]
+
+    def offer(self, choice: str, label: str) -> None:
+        """One more answer, which needs no pass mark."""
+        field: Any = self.fields["criterion"]
+        field.choices, self.unused = [*field.choices, (choice, label)], (*self.unused, choice)
 
     @property
     def is_used(self) -> bool:

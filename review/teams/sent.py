@@ -28,6 +28,11 @@ class Sent(BaseModel):
     is_true_or_false: bool = Field(False, exclude=True)
     direction: Direction | None = Field(None, exclude=True)  # As its own verdicts show it.
 
+    @property
+    def is_on_the_criteria(self) -> bool:
+        """It has no scale of its own, so high scores pass."""
+        return bool(self.criteria) and self.lowest is None and not self.categories
+
 
 def sent_by(judge: Judge) -> Sent:
     given = Judgment.objects.filter(judge=judge, run=None).values_list("score", "category", "scores_a", "verdict")

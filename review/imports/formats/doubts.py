@@ -7,7 +7,7 @@ from review.cases.parsing import Problem
 from review.imports.formats.cells import is_number, is_yes_or_no
 from review.imports.formats.columns import IGNORE, KEEP, ColumnTarget, own_name, resembles, target_named
 from review.imports.formats.opinions import guess_opinion, is_a_persons, subject_of
-from review.imports.formats.statements import Statement, ask, map_flag, question
+from review.imports.formats.statements import GOOD_OR_BAD, Statement, ask, map_flag, question
 
 
 def unknown_column(location: str, name: str, examples: Sequence[Any]) -> Problem:
@@ -33,7 +33,7 @@ def _unclear_opinion(location: str, name: str, value: Any) -> Problem:
         f"{map_flag(name, f'label_inverted_by:{name}')} if yes means fail",
         f"{map_flag(name, f'label_by:{name}')} if it means pass",
     ]
-    return ask(location, name, f"{str(value)[:40]!r} from this rater could be good or bad", ways)
+    return ask(location, name, f"{str(value)[:40]!r} from this rater {GOOD_OR_BAD}", ways)
 
 
 def bad_cell(location: str, name: str, target: ColumnTarget, cell: Any, error: ValueError) -> Problem:

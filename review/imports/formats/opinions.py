@@ -33,6 +33,11 @@ _MODEL = re.compile(
     r"|(chat)?gpt|llm(?![a-z]))",
     re.IGNORECASE,
 )
+# What evaluators are usually named after.
+_ASPECT = re.compile(
+    r"(?<![a-z])(toxic|halluc|harm|bias|risk|refus|jailbreak|safe|faithful|ground(?!_truth)|relevan|correct|accura"
+    r"|helpful|coheren|fluen|consisten|concise|completeness|factual|polite|tone)"
+)
 _TEST_RESULT = re.compile(r"((is|has|was|all|overall|tests?) )*(success|successful|succeeded|pass|passed)")
 _PASS_OR_FAIL = ("", "pass", "passed", "fail", "failed")  # A bare tick or cross has no words.
 
@@ -117,6 +122,11 @@ def is_a_persons(name: str) -> bool:
 def subject_of(name: str) -> str:
     """What a column is about, without the words for whose it is: `tone` for `judge_tone` and `human_tone_score`."""
     return "_".join(word for word in _stem(name) if word not in _JUDGE | _PERSON | {"annotation", "manual"})
+
+
+def aspect_in(name: str) -> str:
+    """The stem of what its name says that it judges, if that is a usual aspect of an answer."""
+    return found[1] if (found := _ASPECT.search(plain_name(name))) else ""
 
 
 def names_a_model(raters: Sequence[Any]) -> bool:

@@ -16,6 +16,7 @@ from review.imports.formats.columns import IGNORE, plain_name
 # The names of the scores that we write to other tools start so. Read back, they would count a second time.
 OWN_SCORES = "judgegov."
 UNCLEAR = "say what it means"
+GOOD_OR_BAD = "could be good or bad"
 # Names under which yes is the good answer. Yes under `hallucination` is not, so other names need a person's word.
 YES_IS_GOOD = re.compile(
     r"((eval|annotation|prediction|human|feedback|edited|suggestion|response)\.)?"
@@ -105,7 +106,7 @@ def question(location: str, said: Statement) -> Problem:
             f"{flag(f'{verdict}_up_to:0.5')} if 0.5 or less does",
         ]
     elif cells.is_yes_or_no(said.value):
-        doubt = f"{shown} could be good or bad"
+        doubt = f"{shown} {GOOD_OR_BAD}"
         ways = [f"{flag(f'{verdict}_inverted')} if yes means fail", f"{flag(verdict)} if it means pass"]
     elif is_verdict(said.value):
         doubt, ways = f"{shown} is a verdict", [flag(verdict)]

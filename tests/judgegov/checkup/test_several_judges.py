@@ -236,6 +236,30 @@ def test_peoples_labels_show_the_direction_only_where_they_are_clear(me):
     assert [each.value() for each in flags.categories] == ["", ""]
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("faithfulness,relevance,tone", "PASS,FAIL,PASS"),
+        ("judge_correct,toxicity,hallucination,risk", "true,0.9,yes,high"),
+    ],
+)
+def test_each_column_that_is_named_after_an_aspect_is_asked_about_as_a_judge(me, header, row):
+    page = drop(me, {"a.csv": f"input,answer,plan,{header}\nq,a,gold,{row}\n".encode()})
+    assert (set(directions(page)), page.context["assigning"].survey.is_a_team) == (set(header.split(",")), True)
+
+
+def test_a_column_that_is_no_judge_stays_metadata(me):
+    file = b"input,answer,judge,verdict,risk\nq,a,mine,pass,high\n"
+    ws = confirm(me, {"a.csv": file}, [("risk", "criterion", ":none")])
+    assert (list(ws.judges.values_list("name", flat=True)), find_checkup(ws).judge.name) == (["mine"], "mine")
+
+
+def test_a_question_about_one_column_does_not_settle_that_a_score_is_metadata(me):
+    page = drop(me, {"a.csv": b"input,answer,score,label\nq,a,0.9,pass\nq,b,0.2,fail\n"})
+    answers = Suggested(page.text).values | {"use": "check", "column-3": "label"}
+    assert directions(b.browser(me).post("/w/mine/check/", answers, follow=True)) == {"score": None}
+
+
 def test_labels_that_are_left_out_need_no_explaining(me):
     page = drop(me, {"a.csv": b"input,answer,score,human_score\nq,a,0.9,4\nq,b,0.1,2\n"})
     answers = Suggested(page.text).values | {"use": "check", "skip_labels": "on"}
@@ -270,3 +294,12 @@ def test_criteria_that_the_file_scores_get_their_pass_marks_from_its_author(me):
     client.post("/w/mine/check/", Suggested(page.text).values | {"use": "check"})
     take_turn(Upload.objects.get().job_id)
     assert report(me)[1]["tone-judge"] == (3, 9, 0)
+
+    low_passes = {"assignments": [{"judge": "tone-judge", "passes_up_to": 2}]}
+    refused = b.api(me).post("/api/v1/workspaces/mine/team/", low_passes, content_type="application/json")
+    assert (refused.status_code, "high scores pass" in refused.text) == (400, True)
+    answers = Suggested(client.get("/w/mine/judges/team/").text).values
+    mark = f"judge-{Workspace.objects.get().judges.get(name='tone-judge').pk}-mark"
+    assert answers[mark] == ""
+    client.post("/w/mine/judges/team/", answers | {mark: 5})
+    assert [each for name, each in report(me)[1].items() if name.startswith("tone")] == [(0, 9, 0)]
