@@ -179,7 +179,8 @@ class _Fit:
         # A cascade's confidence was fitted on labels already. Among its sure cases that signal would take long to show.
         if finding.has_signal or (self.judge.stages and finding.fitted_on >= LEAST_CASES):
             formula, causes = training.formula(cuts={})
-            rule = StepRule(formula=formula, steps=self._steps(formula), causes=causes, one_order=self.one_order)
+            steps, claims = self._steps(formula), tuple(shares)
+            rule = StepRule(formula=formula, steps=steps, causes=causes, one_order=self.one_order, fitted_for=claims)
         is_worth_a_test = False
         for claim, share in shares.items():
             target = self.targets[claim]

@@ -265,7 +265,7 @@ def wanting_steps(evidence: Evidence, progress: Sequence[Progress]) -> Iterator[
         is_soon = each.tally.n and not each.leaks and not each.certificate and more is not None and more <= SOON
         # Once steps are under way, few audits count for the whole, and a lucky handful must not end their proof.
         claim = claim_of(each.slice.get("verdict"))
-        if not is_soon or any(ladder.rule.steps.get(claim) for ladder in evidence.basis.lineup.ladders):
+        if not is_soon or any(ladder.is_under_way(claim) for ladder in evidence.basis.lineup.ladders):
             yield each.slice
 
 

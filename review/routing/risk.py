@@ -99,3 +99,4 @@ class StepRule(BaseModel, frozen=True):
     steps: dict[str, tuple[LadderStep, ...]]  # By claim, the safest first.
     causes: tuple[str, ...]
     one_order: bool  # It was fitted on pairs that the judge saw in one order only.
+    fitted_for: tuple[str, ...] = ()  # The claims that wanted steps then. The others have theirs in reserve.

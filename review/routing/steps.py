@@ -27,6 +27,9 @@ class ActiveLadder(NamedTuple):
         steps = self.rule.steps.get(claim_of(verdict), ())
         return step_name(self.id, next((each.percent for each in steps if score <= each.edge), ABOVE_ALL_STEPS))
 
+    def is_under_way(self, claim: str) -> bool:
+        return claim in self.aims or (claim in self.rule.fitted_for and claim in self.rule.steps)
+
     def advisers(self, judge: Judge, policy: RoutingPolicy) -> dict[int, Adviser]:
         """Those that it may still read. Any other counts as the worst that it could have said."""
         members = {each.pk for each in judge.members.values()}

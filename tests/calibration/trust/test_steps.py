@@ -177,6 +177,20 @@ def test_a_few_clean_audits_of_all_cases_do_not_end_the_proof_of_a_step():
     assert scene.outlook.state == "proving"
 
 
+def test_steps_for_a_judges_fails_do_not_put_off_the_certificate_that_its_passes_nearly_have():
+    ws, chance = b.workspace(provisional=False, raters=1), random.Random(1)
+    cases = [(f"right-{n}", "pass", 0.5 + n % 50 / 100) for n in range(108)]
+    cases += [(f"wrong-{n}", "pass", 0.7) for n in range(2)]
+    cases += [(f"wrong-and-caught-{n}", "fail", chance.uniform(0.8, 1)) for n in range(60)]
+    cases += [(f"right-but-failed-{n}", "fail", chance.uniform(0.5, 0.7)) for n in range(40)]
+    judged = [(id, {"judge": "live", "verdict": verdict, "confidence": sure}) for id, verdict, sure in cases]
+    b.send(ws, [b.record(id, judgments=[judgment]) for id, judgment in judged])
+    scenes.answer(ws)
+    act_on_audits(ws)
+    assert not certificates_of(ws).exists()
+    assert list(ws.ladders.active().get().aims) == ["fail"]
+
+
 def test_a_refit_leaves_the_certified_step_deciding():
     scene = earned()
     step = scene.outlook.step
