@@ -11,7 +11,7 @@ from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base.access.roles import OPERATOR
 from judgegov.base.policies.actions import revise
 from judgegov.demo.cases import Known, Record, dice, patterned
-from judgegov.demo.stage import GOLD, Clock, Stage
+from judgegov.demo.stage import GOLD, Clock, Stage, reseed
 from judgegov.workspaces.actions import create_workspace
 from review.routing.policy import RoutingPolicy
 
@@ -21,6 +21,7 @@ JUDGES = {LIVE: (1.0, 0.004), "ranker-small": (0.8, 0.0004), "ranker-tiny": (0.1
 
 
 def play(clock: Clock) -> None:
+    reseed()  # The share that it earns depends on luck, and the README shows it.
     clock.set(days_ago=3)
     workspace = create_workspace(
         actor=OPERATOR,

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 import time_machine
 from django.utils import timezone
 
+from calibration.agreement import checks
 from calibration.agreement.checks import add_known_answers, mix_in_checks
 from calibration.agreement.models import RaterCheck
 from calibration.gold.models import GoldVersion
@@ -63,20 +64,20 @@ class Clock:
 
 
 def reseed() -> None:
-    actions.draws = random.Random(1)
+    actions.draws, checks.draws = random.Random(1), random.Random(1)
     dice.seed(1)
 
 
 @contextmanager
 def simulation() -> Iterator[Clock]:
     """Seeded, so that every installation tells the same story."""
-    unpredictable = actions.draws
+    unpredictable = actions.draws, checks.draws
     reseed()
     try:
         with time_machine.travel(timezone.now() - timedelta(days=DAYS + 1)) as traveller:
             yield Clock(traveller, DAYS + 1)
     finally:
-        actions.draws = unpredictable
+        actions.draws, checks.draws = unpredictable
 
 
 class Stage:

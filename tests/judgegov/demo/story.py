@@ -6,6 +6,7 @@ from calibration.agreement.checks import mix_in_checks
 from calibration.governance.models import Recall, RegressionAudit
 from calibration.governance.restart import restart_status, sign_restart
 from calibration.trust.actions import certificates_of
+from calibration.trust.statement import statement
 from calibration.trust.summary import figures_of
 from judgegov.base.access.actions import find_user
 from judgegov.base.access.models import Workspace
@@ -14,6 +15,7 @@ from judgegov.base.audit.models import Event
 from judgegov.base.audit.verification import verify
 from judgegov.demo import install, suite
 from judgegov.demo.cases import written
+from review.authority.state import Authority
 from review.judges.authority_models import ScopeEntry
 from review.judges.queries import live_judge
 from review.labels.models import Review
@@ -60,6 +62,9 @@ def check_and_play_the_ending():
         "adjudication",
         *["open"] * 4,
     ]
+
+    ranking = Workspace.objects.get(slug="demo-risk")
+    assert "35%" in statement(figures_of(ranking), Authority(ranking)).headline  # As in the README's picture.
 
     [fall] = Workspace.objects.get(slug="demo-quality").falls.all()
     assert (fall.slice, fall.state, fall.criterion) == ({"domain": "billing"}, "confirmed", "grounding")
