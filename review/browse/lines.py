@@ -13,12 +13,13 @@ from judgegov.base.access.models import Workspace
 from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from judgegov.base.ui.pages import Page, paginate
-from judgegov.base.ui.templatetags.ui import ago, words
+from judgegov.base.ui.templatetags.ui import ago
 from review.cases.content import request_in
 from review.cases.models import Case, CaseText
 from review.judges.models import Judgment
 from review.labels.models import Review
 from review.labels.reasons import Reason
+from review.labels.templatetags.reasons import reason_tag
 from review.routing.models import Routing
 
 EXCERPT = 140
@@ -93,7 +94,7 @@ def _line(row: dict[str, Any], inputs: dict[int, Any], folder: str) -> dict[str,
 
 
 def _named(reason: str, own_rules: list[str]) -> list[str]:
-    return own_rules if reason == Reason.OWN_RULE else [words(reason)]
+    return own_rules if reason == Reason.OWN_RULE else [reason_tag(reason)]
 
 
 def _shortened(text: str, length: int) -> str:
