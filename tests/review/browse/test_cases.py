@@ -143,5 +143,5 @@ def test_the_case_page_shows_one_answer_or_two_and_scores_in_the_tables_order(ws
     single = shown(ws, b.record("c", judgments=[judgment]))
     assert "Answer c" in single
     assert "Answer B" not in single
-    assert "Fluency <strong>4</strong> · Safety" in single
+    assert "Fluency&nbsp;<strong>4</strong> · Safety" in single
     assert "Second c" in shown(b.workspace(kind="pairwise"), b.pair("c"))
