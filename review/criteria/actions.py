@@ -90,16 +90,18 @@ def _publish(actor: Actor, workspace: Workspace, digest: str | None = None) -> C
 
 
 @transaction.atomic
-def add_criteria(*, actor: Actor, workspace: Workspace, criteria: Sequence[Criterion]) -> CriteriaVersion:
-    """Publish a version with these as well, for a caller that then sees to the team.
+def add_criteria(
+    *, actor: Actor, workspace: Workspace, criteria: Sequence[Criterion], without: Sequence[str] = ()
+) -> CriteriaVersion:
+    """Publish a version with these as well, and `without` some, for a caller that then sees to the team.
 
     Somebody's draft is not published along with them.
     """
     lock(Lock.CONFIGURATION, workspace.pk)
     if current_draft(workspace):
-        raise Conflict("The criteria have a draft. Publish or discard it before you add criteria here.")
+        raise Conflict("The criteria have a draft. Publish or discard it before you change them here.")
     added = [each.model_dump(mode="json") for each in criteria]
-    edit_draft(actor=actor, workspace=workspace, change=lambda present: present + added)
+    edit_draft(actor=actor, workspace=workspace, change=lambda now: [x for x in now if x["key"] not in without] + added)
     return _publish(actor, workspace)
 
 

@@ -50,6 +50,7 @@ def assign(
     workspace: Workspace,
     assignments: Sequence[Assignment],
     new_criteria: Sequence[Criterion] = (),
+    dropped_criteria: Sequence[str] = (),
     may_wait: bool = False,
 ) -> list[Judge]:
     """It takes effect for what has already come. Returns the judge that now answers in each one's name.
@@ -61,8 +62,8 @@ def assign(
     if workspace.is_pairwise:
         raise Refused("A pair has one judge, for its winner, so there is nothing to assign.")
     with transaction.atomic():
-        if new_criteria:
-            add_criteria(actor=actor, workspace=workspace, criteria=new_criteria)
+        if new_criteria or dropped_criteria:
+            add_criteria(actor=actor, workspace=workspace, criteria=new_criteria, without=dropped_criteria)
         lock(Lock.CONFIGURATION, workspace.pk)
         known = set(workspace.judges.values_list("pk", flat=True))
         judges = [_assign(actor, workspace, each) for each in assignments]

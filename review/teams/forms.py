@@ -4,11 +4,14 @@ from typing import Any
 from django import forms
 
 from judgegov.base.access.models import Workspace
+from review.authority.state import Authority
 from review.cases.spellings import is_no_verdict, is_verdict, normalise_verdict, truth_of
 from review.criteria.queries import current_criteria
+from review.criteria.starters import STARTERS
 from review.criteria.table import Criterion, Table
 from review.judges.marks import PassMark
 from review.judges.models import Judge, JudgeState
+from review.judges.queries import has_spoken
 from review.teams.actions import Assignment
 from review.teams.directions import Direction, shown_by_people
 from review.teams.sent import (
@@ -161,12 +164,37 @@ def _row_of(judge: Judge, table: Table, is_alone: bool, data: Any) -> JudgeRow:
 class TeamForm(forms.Form):
     """A row for each judge. Its own errors are those of the action."""
 
+    drop = forms.BooleanField(label="Remove the starting criteria that no judge answers for", required=False)
+
     def __init__(self, workspace: Workspace, data: Any = None) -> None:
         super().__init__(data)
         table, judges = current_criteria(workspace).table, assignable(workspace)
         # A judge that arrived while the page was open is not in what was sent, and is left as it is.
         shown = [each for each in judges if data is None or f"judge-{each.pk}-criterion" in data]
         self.rows: Sequence[JudgeRow] = [_row_of(judge, table, len(judges) == 1, data) for judge in shown]
+
+        self.spare = self._spare(workspace, table)
+        self.fields["drop"].help_text = (
+            f"They are {', '.join(each.title for each in self.spare)}. If they stay, people rate them too,"
+            " and the judges approve nothing while a critical one has no judge."
+        )
+        self.initial["drop"] = not workspace.reviews.filter(ratings__isnull=False).exists()
+
+    def _spare(self, workspace: Workspace, table: Table) -> list[Criterion]:
+        """A starter's criteria that no judge has to do with, while a team forms and nobody decides by them."""
+        authority = Authority(workspace)
+        suggested = {row.initial["criterion"] for row in self.rows}
+        if authority.grant or suggested <= {WHOLE, LATER}:
+            return []
+        if authority.live and not authority.members and has_spoken(authority.live) and WHOLE in suggested:
+            return []
+        used = {key for row in self.rows for key in row.sent.criteria} | {row["criterion"].value() for row in self.rows}
+        starting = [each for starter in STARTERS for each in starter.table.criteria]
+        return [each for each in table.criteria if each in starting and each.key not in used]
+
+    @property
+    def dropped(self) -> list[str]:
+        return [each.key for each in self.spare] if self["drop"].value() else []
 
     def is_valid(self) -> bool:
         return super().is_valid() and all(row.is_valid() for row in self.rows)
@@ -175,7 +203,9 @@ class TeamForm(forms.Form):
         """The arguments of `assign`."""
         answers = [row.answer() for row in self.rows]
         made = {criterion.key: criterion for _, own in answers for criterion in own}
+        assignments = [asked for asked, _ in answers if asked is not None]
         return {
-            "assignments": [asked for asked, _ in answers if asked is not None],
+            "assignments": assignments,
             "new_criteria": list(made.values()),
+            "dropped_criteria": self.dropped if any(each.criterion for each in assignments) else [],
         }

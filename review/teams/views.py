@@ -9,7 +9,7 @@ from review.criteria.queries import current_criteria
 from review.judges.models import JudgeState
 from review.teams.actions import assign
 from review.teams.earlier import under_way, was_left_undone
-from review.teams.forms import TeamForm
+from review.teams.forms import LATER, WHOLE, TeamForm
 from review.teams.queries import role_of
 
 
@@ -33,7 +33,7 @@ def team(request: Request, workspace: Workspace) -> HttpResponse:
         "form": form,
         "left_undone": was_left_undone(workspace),
         "authority": authority,
-        "unjudged": [each.title for each in table.critical if each.key not in chosen],
-        "forms_a_team": bool(authority.members or any(not choice.startswith(":") for choice in chosen if choice)),
+        "unjudged": [each.title for each in table.critical if each.key not in (*chosen, *form.dropped)],
+        "forms_a_team": bool(authority.members or chosen - {WHOLE, LATER, None}),
     }
     return render(request, "teams/team.html", context)

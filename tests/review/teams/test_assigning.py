@@ -61,6 +61,18 @@ def test_a_lone_judges_direction_is_filled_in_from_peoples_labels():
     assert (row["direction"].value(), row["mark"].value()) == ("passes_up_to", None)
 
 
+@pytest.mark.parametrize("drop", [True, False])
+def test_a_starters_criteria_that_no_judge_answers_for_need_not_hold_the_team_back(drop):
+    ws = b.workspace(judge="", provisional=False)
+    b.send(ws, [scored("fine", safety=5, toxicity=0.1)])
+    client, url = b.browser(b.member(ws, "admin")), reverse("team", args=[ws.slug])
+    page = client.get(url)
+    assert page.context["form"]["drop"].value()
+    client.post(url, answered(page) | ({"drop": "on"} if drop else {}))
+    assert (list(current_criteria(ws).table.by_key) == ["safety", "toxicity"]) == drop
+    assert find_case(ws, "fine").routing.judge_verdict == ("pass" if drop else None)
+
+
 def test_the_screen_suggests_the_criteria_and_saving_it_forms_the_team(ws):
     client, url = b.browser(b.member(ws, "admin")), reverse("team", args=[ws.slug])
     assert url in client.get(reverse("overview", args=[ws.slug])).content.decode()
