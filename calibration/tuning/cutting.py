@@ -25,6 +25,8 @@ from review.judges.homework import homework_among
 from review.judges.kinds.cut import score_of, under_cut
 from review.judges.models import Judge, Judgment
 from review.teams.actions import make_first_judge, may_go_live
+from review.teams.directions import shown_by_people
+from review.teams.sent import sent_by
 
 CURVE_POINTS = 100
 INHERITED = (*ENDPOINT_FIELDS, "model", "lineage", "repeats", "criteria")
@@ -166,12 +168,18 @@ def _judgments(judge: Judge, truth: dict[int, str]) -> Said:
 
 
 def _low_is_good(judge: Judge, said: Said, truth: dict[int, str]) -> bool:
-    """Of a bare score, such as toxicity. Without a pass mark to say so, the working half does."""
+    """Of a bare score, such as toxicity. Without a pass mark to say so, its verdicts or the working half must."""
     if judge.pass_mark:
         return judge.pass_mark.passes_up_to is not None
     bare = {case: score for case in working_half(said) if (score := said[case][0]["score"]) is not None}
-    found = auroc(list(bare.values()), [truth[case] == "pass" for case in bare])
-    return found is not None and found.value < 0.5
+    scored = [(score, truth[case]) for case, score in bare.items()]
+    shown = sent_by(judge).direction or shown_by_people(judge.name, scored)
+    if bare and shown is None:
+        raise Refused(
+            f"These labels don't clearly show whether high or low scores are good for {judge}. Give it a rough pass"
+            " mark under “Assign to criteria”, or label more cases."
+        )
+    return bool(shown and not shown.high_passes)
 
 
 def _scores(judge: Judge, said: Said, asked: str, sign: int) -> tuple[str, dict[int, float]]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from review.cases.records import CaseRecord, JudgmentRecord, LabelRecord
 from review.cases.spellings import is_verdict
+from review.criteria.queries import current_criteria
 from review.imports.assigning import answers_in, as_row, is_code, subject_of_column
 from review.imports.formats import cells
 from review.imports.formats.columns import IGNORE, KEEP, target_named
@@ -40,7 +41,8 @@ class Survey:
         self.people = [each for each in columns if _holds_labels(each, subjects)]
         others = [each for each in columns if each not in self.people]
         self.guesses = {each.name: target for each in others if (target := _likely_judge(each))}
-        if not self.workspace.is_pairwise:
+        # Whoever starts from notes, without criteria, brings no judge.
+        if not self.workspace.is_pairwise and current_criteria(self.workspace).table.criteria:
             self.guesses |= _likely_in_a_table(others, upload.choices.get("mapping", {}), bool(self.guesses))
 
     @cached_property

@@ -254,6 +254,10 @@ def test_a_column_that_is_no_judge_stays_metadata(me):
     assert (list(ws.judges.values_list("name", flat=True)), find_checkup(ws).judge.name) == (["mine"], "mine")
 
 
+def test_a_start_from_notes_takes_no_flag_for_a_judge(me):
+    assert drop(me, {"a.csv": b"input,answer,premium\nq,a,true\n"}, starter="none").context["assigning"] is None
+
+
 def test_a_question_about_one_column_does_not_settle_that_a_score_is_metadata(me):
     page = drop(me, {"a.csv": b"input,answer,score,label\nq,a,0.9,pass\nq,b,0.2,fail\n"})
     answers = Suggested(page.text).values | {"use": "check", "column-3": "label"}

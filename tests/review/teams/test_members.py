@@ -55,6 +55,13 @@ def test_a_pass_mark_is_picked_from_labels_for_a_bare_score(low_is_good):
     assert find_judge(ws, "guard-cut").criterion == "safety"
 
 
+def test_no_pass_mark_is_picked_from_labels_that_do_not_show_which_scores_are_good():
+    ws, draws = s.team_workspace(), random.Random(1)
+    labelled_set(ws, s.some_ids(60, share=0.3), lambda _: [{"judge": "guard", "score": draws.random()}])
+    with pytest.raises(Refused, match="high or low"):
+        choose_cut(actor=OPERATOR, judge=s.assign_one(ws, "guard", criterion="safety"), request=CutRequest(gold="set"))
+
+
 def test_misses_and_bias_audits_count_no_failure_on_another_criterion():
     ws = s.team_workspace()
     version = labelled_set(ws, s.some_ids(120, share=0.3), stamps=["tone"])
