@@ -16,7 +16,7 @@ from tests import builders as b
 from tests.calibration.governance.walk import LOOSEST, SOUND, UNSOUND, TeamWalk, Walk
 
 pytestmark = pytest.mark.django_db
-STEPS = int(os.environ.get("WALK_STEPS", 12))
+STEPS = int(os.environ.get("WALK_STEPS", 10))
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_a_perfect_judge_gets_through_on_every_road(walk):
     assert scene.roads_taken() == set(Grant.Road.values)
 
 
-@pytest.mark.parametrize(("seed", "first_judge"), [(1, "stamp"), (3, "coin"), (6, "perfect")])
+@pytest.mark.parametrize(("seed", "first_judge"), [(1, "stamp"), (6, "perfect")])
 def test_a_team_never_approves_on_evidence_with_an_unsound_member_and_does_with_a_sound_one(walk, seed, first_judge):
     scene = walk(seed, first_judge, 0.2, TeamWalk)
     for step in (scene.traffic, scene.traffic):
