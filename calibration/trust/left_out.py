@@ -3,18 +3,21 @@
 from functools import cache
 
 import numpy as np
+from django.db.models import QuerySet
 
 from calibration.stats.certification import Tally
 from calibration.stats.steps import FEWEST_TO_COMPARE, stands_out
 from calibration.trust.evidence import Evidence, Part
 from calibration.trust.models import ClosedSlice
 from judgegov.base.access.models import Workspace
+from judgegov.base.composed import composed_once
 from review.cases.slices import Slice, cases_of, read_step
 from review.routing.models import Ladder
 
 
-def closed_slices(workspace: Workspace) -> list[ClosedSlice]:
-    return list(ClosedSlice.objects.filter(workspace=workspace).select_related("scope_entry").order_by("id"))
+@composed_once
+def closed_slices(workspace: Workspace) -> QuerySet[ClosedSlice]:
+    return ClosedSlice.objects.filter(workspace=workspace).select_related("scope_entry").order_by("id")
 
 
 def closes(closing: ClosedSlice, slice_: Slice) -> bool:

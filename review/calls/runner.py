@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import timedelta
 from functools import cache
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Min, QuerySet, Value
@@ -20,6 +21,7 @@ from django.utils import timezone
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import SYSTEM, Ability
+from judgegov.base.composed import composed_once
 from judgegov.base.db import any_of
 from judgegov.base.errors import Refused
 from judgegov.base.inbox.actions import notify
@@ -164,7 +166,7 @@ class _Runner:
 
     def _is_held(self) -> bool:
         """By the rate limit, or because the vendor told any of the judge's callers to wait."""
-        shared = Limits.objects.values_list("next_call_at", flat=True).get(judge=self.judge)
+        [(shared,)] = _next_call_at(self.judge)
         self.next_call_at = shared or self.next_call_at
         return timezone.now() < self.next_call_at
 
@@ -231,6 +233,11 @@ class _Runner:
         has_share = self.share.threads and self.spending.calls_left(self.limits)
         time.sleep(min(max(idle.total_seconds(), 0), POLL_SECONDS) if has_share else POLL_SECONDS)
         return True
+
+
+@composed_once
+def _next_call_at(judge: Judge) -> QuerySet[Any]:
+    return Limits.objects.filter(judge=judge).values_list("next_call_at")
 
 
 def _attempt(asker: Asker, call: Call, material: PromptMaterial) -> EndedCall:

@@ -82,12 +82,12 @@ def preview(upload: Upload) -> UploadPreview:
     reading, judges = open_upload(upload), judges_of(upload.workspace)
     checker = Checker(OPERATOR, upload.workspace, ImportOptions.model_validate(upload.choices))
     cases: dict[str, CaseRecord] = {}
-    sampled_records = []
+    sampled_records, blank = [], CaseRecord.model_construct()  # Copying is far quicker than constructing.
     for file in (file for file in reading.files if not file.needs_mapping and (file.needs_judge or not file.problems)):
         for row in islice(reading.rows_of(file), SAMPLED_ROWS):
             if (case := checker.check(row, keep_misfit=True)) is None:
                 continue
-            sampled_records.append(CaseRecord.model_construct(judgments=case.judgments, labels=list(case.labels)))
+            sampled_records.append(blank.model_copy(update={"judgments": case.judgments, "labels": list(case.labels)}))
             if known := cases.get(case.id):
                 known.judgments = [*(known.judgments or ()), *(case.judgments or ())]
                 known.labels += case.labels
