@@ -8,18 +8,10 @@ from hypothesis import settings
 
 gc.set_threshold(50_000)  # As the product does: collecting every 700 objects slows all bulk work.
 
-pytest_plugins = ["tests.database"]
+pytest_plugins = ["tests.cores", "tests.database"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
-
-
-def pytest_configure(config):
-    """A test process and its PostgreSQL only ever take turns. They do so faster on one core than across two."""
-    if hasattr(config, "workerinput") and hasattr(os, "sched_setaffinity"):
-        cores = sorted(os.sched_getaffinity(0))
-        number, processes = int(config.workerinput["workerid"].removeprefix("gw")), config.workerinput["workercount"]
-        os.sched_setaffinity(0, cores[number::processes] or cores)
 
 
 def pytest_collection_finish():

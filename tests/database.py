@@ -1,5 +1,7 @@
 """A pytest plugin: without DATABASE_URL, each test process gets a temporary PostgreSQL cluster."""
 
+from contextlib import ExitStack
+
 import pytest
 from django.conf import settings
 from django.db import connection, transaction
@@ -8,6 +10,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from judgegov.runtime.postgres import Cluster
 from judgegov.runtime.schema import install_triggers_of_proxies
+from tests import cores
 from tests.processes import DISPOSABLE
 
 WORN = "SELECT 1 FROM pg_class WHERE relname = 'cases_case' AND (reltuples > 0 OR pg_relation_size(oid) > 2^18)"
@@ -21,7 +24,9 @@ def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix, t
     # Autovacuum sees no test's rows, so it would tell the planner that every table is empty.
     cluster = Cluster(tmp_path_factory.mktemp("cluster"), **DISPOSABLE, autovacuum="off")
     settings.DATABASES["default"]["HOST"] = str(cluster.sockets)
-    with cluster.in_use():
+    with ExitStack() as running:
+        with cores.on(cores.OWN):
+            running.enter_context(cluster.in_use())
         yield
 
 

@@ -10,6 +10,7 @@ from calibration.trust.actions import certificates_of, declare_slice, retire_sli
 from calibration.trust.progress import declarations_of
 from calibration.trust.summary import act_on_audits, refresh
 from judgegov.base.access.roles import OPERATOR
+from judgegov.base.rows import copy_rows
 from review.labels.models import Rating, Resolution, Review, Seat
 from review.queue.queries import QUEUE_ORDER
 from review.routing.ledger import NewDecision, record_decisions
@@ -51,10 +52,8 @@ def answer(ws, verdict=truth, *, leave=(), most=None, scores=lambda external_id:
     found = list(reviews.select_related("case__routing__decision").order_by(*QUEUE_ORDER)[:most])
     reviews = Review.objects.filter(pk__in=[review.pk for review in found])
     said = [(review, verdict(review.case.external_id)) for review in found]
-    Rating.objects.bulk_create(
-        Rating(review=review, rater_name="reviewer", verdict=own, scores_a=scores(review.case.external_id))
-        for review, own in said
-    )
+    ratings = [{"review_id": each.pk, "verdict": own, "scores_a": scores(each.case.external_id)} for each, own in said]
+    copy_rows(Rating, ratings, rater_name="reviewer")
     resolutions = Resolution.objects.bulk_create(
         Resolution(review=review, kind="consensus" if own else "unratable", verdict=own) for review, own in said
     )
