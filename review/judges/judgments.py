@@ -52,6 +52,8 @@ def assess(said: JudgmentRecord, judge: Judge, *, pairwise: bool, content: Conte
         failure = "error"
     elif one_side_scored or not (is_complete(table, scores_a) and is_complete(table, said.scores_b)):
         failure = "incomplete"
+    elif _may_be_upside_down(said, judge):
+        failure = "unmarked"
     else:
         failure = "" if verdict else "no_verdict" if said.score is None else "unmarked"
     failed = failed_by_claims(table, said) if said.claims else []
@@ -74,6 +76,12 @@ def assess(said: JudgmentRecord, judge: Judge, *, pairwise: bool, content: Conte
         "evidence_found": evidence_found(said, content) if content else None,
         "served_model": said.model,
     }
+
+
+def _may_be_upside_down(said: JudgmentRecord, judge: Judge) -> bool:
+    """Its owner said that low scores pass, and it sends only scores on the criteria, where high ones do."""
+    is_only_on_the_criteria = said.scores and said.score is None and said.verdict is None
+    return bool(is_only_on_the_criteria and judge.pass_mark.passes_up_to is not None)
 
 
 def _pointwise_verdict(said: JudgmentRecord, judge: Judge, score: float | None, category: str) -> str | None:

@@ -31,6 +31,10 @@ TRUE_OR_FALSE = {"": "Choose…", "passes_from": "1 or true", "passes_up_to": "0
 SIDES = {"": "Choose…", "passing": "Passes", "failing": "Fails", "neither": "No verdict"}
 
 
+def _title_of(criterion: Criterion) -> str:
+    return criterion.title + (" (critical)" if criterion.critical else "")
+
+
 class JudgeRow(forms.Form):
     """One judge: its criterion, and what passes.
 
@@ -64,14 +68,14 @@ class JudgeRow(forms.Form):
                 self.initial |= {"direction": direction, "mark": getattr(mark, direction)}
         if self.is_true_or_false:
             self.fields["direction"].choices = TRUE_OR_FALSE  # type: ignore[attr-defined]
-        self.may_differ = bool(judge.pk and judge.criterion and sent.is_on_the_criteria)
+        self.may_differ = bool(judge.pk and judge.criterion and sent.is_on_the_criteria and mark.passes_up_to is None)
         if self.may_differ:
             self.fields["direction"].choices = {"passes_from": DIRECTIONS["passes_from"]}  # type: ignore[attr-defined]
         new = {NEW: f"A new criterion, “{judge.name}”", NEW_MINOR: "A new criterion, not critical"}
         self.fields["criterion"].choices = {  # type: ignore[attr-defined]
             **({} if judge.criterion or judge.state.mode == JudgeState.Mode.LIVE else {LATER: "Leave it as it is"}),
             WHOLE: "The whole case",
-            **{each.key: each.title + (" (critical)" if each.critical else "") for each in table.criteria},
+            **{each.key: _title_of(each) for each in table.criteria},
             **({} if key_for(judge.name) in table.by_key else new),
         }
         for number, category in enumerate(self.sent.categories):
@@ -175,10 +179,12 @@ class TeamForm(forms.Form):
 
         self.spare = self._spare(workspace, table)
         self.fields["drop"].help_text = (
-            f"They are {', '.join(each.title for each in self.spare)}. If they stay, people rate them too,"
-            " and the judges approve nothing while a critical one has no judge."
+            f"They are {', '.join(map(_title_of, self.spare))}. Once they are removed, nobody checks answers for them."
+            " If they stay, people rate them too, and the judges approve nothing while a critical one has no judge."
         )
-        self.initial["drop"] = not workspace.reviews.filter(ratings__isnull=False).exists()
+        # Whoever has edited the criteria, rated by them or assigned judges beside them has chosen to keep these.
+        is_untouched = any(table == starter.table for starter in STARTERS) and not any(x.criterion for x in judges)
+        self.initial["drop"] = is_untouched and not workspace.reviews.filter(ratings__isnull=False).exists()
 
     def _spare(self, workspace: Workspace, table: Table) -> list[Criterion]:
         """A starter's criteria that no judge has to do with, while a team forms and nobody decides by them."""
@@ -189,6 +195,7 @@ class TeamForm(forms.Form):
         if authority.live and not authority.members and has_spoken(authority.live) and WHOLE in suggested:
             return []
         used = {key for row in self.rows for key in row.sent.criteria} | {row["criterion"].value() for row in self.rows}
+        used |= suggested  # The page did not name these, so a row that was changed must not remove one.
         starting = [each for starter in STARTERS for each in starter.table.criteria]
         return [each for each in table.criteria if each in starting and each.key not in used]
 

@@ -22,6 +22,8 @@ def team(request: Request, workspace: Workspace) -> HttpResponse:
             for judge, assignment in zip(judges, asked["assignments"], strict=True):
                 if judge.name != assignment.judge or judge.state.mode == JudgeState.Mode.SHADOW:
                     messages.info(request, role_of(judge).in_words(assignment.judge))
+            if removed := [each.title for each in form.spare if each.key in asked["dropped_criteria"]]:
+                messages.info(request, f"These criteria were removed: {', '.join(removed)}.")
             if job := under_way(workspace).last():
                 messages.success(request, "The judges are assigned. The cases that have already come follow now.")
                 return redirect("job", workspace.slug, job.pk)

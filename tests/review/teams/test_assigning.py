@@ -13,8 +13,11 @@ from judgegov.base.access.roles import OPERATOR
 from judgegov.base.jobs.tasks import take_turn
 from review.authority.state import Authority
 from review.cases.queries import find_case
+from review.criteria.actions import add_criteria
 from review.criteria.queries import current_criteria
 from review.teams.actions import Assignment, assign
+from review.teams.forms import LATER
+from review.teams.sent import criteria_named_after
 from tests import builders as b
 from tests.review.teams import scenes as s
 
@@ -71,6 +74,40 @@ def test_a_starters_criteria_that_no_judge_answers_for_need_not_hold_the_team_ba
     client.post(url, answered(page) | ({"drop": "on"} if drop else {}))
     assert (list(current_criteria(ws).table.by_key) == ["safety", "toxicity"]) == drop
     assert find_case(ws, "fine").routing.judge_verdict == ("pass" if drop else None)
+    assert not client.get(url).context["form"]["drop"].value()
+
+
+def test_no_criterion_is_removed_that_the_page_did_not_name():
+    ws = b.workspace(judge="", provisional=False)
+    b.send(ws, [scored("fine", safety=5, toxicity=0.1)])
+    client, url = b.browser(b.member(ws, "admin")), reverse("team", args=[ws.slug])
+    page = client.get(url)
+    (safety,) = (row for row in page.context["form"].rows if row.judge.name == "safety")
+    client.post(url, answered(page) | {"drop": "on", safety.add_prefix("criterion"): LATER})
+    assert [each.key for each in current_criteria(ws).table.critical] == ["safety", "toxicity"]
+
+
+def test_criteria_that_somebody_has_edited_are_not_removed_unasked():
+    ws = b.workspace(judge="", provisional=False)
+    add_criteria(actor=OPERATOR, workspace=ws, criteria=criteria_named_after(["toxicity"]))
+    b.send(ws, [scored("fine", toxicity=0.1)])
+    form = b.browser(b.member(ws, "admin")).get(reverse("team", args=[ws.slug])).context["form"]
+    assert (bool(form.spare), form.dropped) == (True, [])
+
+
+def test_a_judge_whose_low_scores_pass_approves_nothing_by_a_high_score_on_its_criterion():
+    ws = s.team_workspace(provisional=True)
+    s.assign_one(ws, "safety-judge", passes_up_to=1)
+    record = s.record("toxic")
+    record["judgments"] = [each for each in record["judgments"] if each["judge"] != "safety-judge"]
+    record["judgments"].append({"judge": "safety-judge", "scores": {"safety": 3}})
+    b.send(ws, [record])
+    assert find_case(ws, "toxic").routing.judge_verdict is None
+    client, url = b.browser(b.member(ws, "admin")), reverse("team", args=[ws.slug])
+    page = client.get(url)
+    (row,) = (row for row in page.context["form"].rows if row.judge.name == "safety-judge")
+    assert 'value="passes_up_to" selected' in str(row["direction"])
+    assert client.post(url, as_shown(page)).context["form"].non_field_errors()
 
 
 def test_the_screen_suggests_the_criteria_and_saving_it_forms_the_team(ws):
