@@ -27,8 +27,9 @@ def unknown_column(location: str, name: str, examples: Sequence[Any]) -> Problem
 
 
 def _unclear_opinion(location: str, name: str, value: Any) -> Problem:
-    if not (is_yes_or_no(value) and is_a_persons(name) and subject_of(name).isdigit()):
-        return question(location, Statement("unknown", name, value, "boolean"))
+    is_a_persons_yes = is_yes_or_no(value) and is_a_persons(name)
+    if not (is_a_persons_yes and subject_of(name).isdigit()):
+        return question(location, Statement("person" if is_a_persons_yes else "unknown", name, value, "boolean"))
     ways = [
         f"{map_flag(name, f'label_inverted_by:{name}')} if yes means fail",
         f"{map_flag(name, f'label_by:{name}')} if it means pass",

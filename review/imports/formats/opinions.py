@@ -35,8 +35,8 @@ _MODEL = re.compile(
 )
 # What evaluators are usually named after.
 _ASPECT = re.compile(
-    r"(?<![a-z])(toxic|halluc|harm|bias|risk|refus|jailbreak|safe|faithful|ground(?!_truth)|relevan|correct|accura"
-    r"|helpful|coheren|fluen|consisten|concise|completeness|factual|polite|tone)"
+    r"(?<![a-z])(toxic|halluc|harm|bias|risk|refus|jailbreak|safe|faithful|ground(?!_truth)|relevan|accura|helpful"
+    r"|correct(?!_(?:answer|option|choice))|coheren|fluen|consisten|concise|completeness|factual|polite|tone)"
 )
 _TEST_RESULT = re.compile(r"((is|has|was|all|overall|tests?) )*(success|successful|succeeded|pass|passed)")
 _PASS_OR_FAIL = ("", "pass", "passed", "fail", "failed")  # A bare tick or cross has no words.

@@ -117,6 +117,10 @@ def question(location: str, said: Statement) -> Problem:
         ways.insert(0, f"{flag('score')} to keep it as a judge's score, and say later what passes")
     if said.by == "unknown":
         doubt += ", and it could be a judge's word or a person's"
-        ways.append(f"{flag('label')} if people gave it" if is_verdict(said.value) else _OR_A_LABEL)
+        if cells.is_yes_or_no(said.value) and not _is_number(said):
+            ways += [f"{flag('label_inverted')} if people's yes means fail", f"{flag('label')} if it means pass"]
+        else:
+            is_plain = is_verdict(said.value) and not _is_number(said)
+            ways.append(f"{flag('label')} if people gave it" if is_plain else _OR_A_LABEL)
     ways.append(f"{flag(IGNORE)} to leave it out")
     return ask(location, said.column, doubt, ways)

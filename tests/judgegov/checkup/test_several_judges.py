@@ -307,3 +307,8 @@ def test_criteria_that_the_file_scores_get_their_pass_marks_from_its_author(me):
     assert answers[mark] == ""
     client.post("/w/mine/judges/team/", answers | {mark: 5})
     assert [each for name, each in report(me)[1].items() if name.startswith("tone")] == [(0, 9, 0)]
+
+
+def test_the_correct_answer_is_not_taken_for_a_judge(me):
+    page = drop(me, {"a.csv": b"input,answer,correct_answer,judge,verdict\n2+2,5,4,mine,fail\n"})
+    assert page.context["assigning"] is None

@@ -70,6 +70,8 @@ def test_numbered_raters_stay_apart():
 def test_a_yes_under_a_name_that_says_nothing_is_asked_about():
     assert {"judge_1": "verdict_inverted"} in offered(table("judge_1", "q,a,true"))
     assert {"llm_judge": "verdict"} in offered(table("llm_judge", "q,a,0"))
+    for name in ("human", "human_fail", "judge_1"):
+        assert {name: "label_inverted"} in offered(table(name, "q,a,1"))
     mapping = {name: f"label_inverted_by:{name}" for name in ("human_1", "human_2")}
     assert {"human_1": mapping["human_1"]} in offered(table("human_1,human_2", "q,a,1,0"))
     (record,) = records_in(table("human_1,human_2", "q,a,1,0"), mapping=mapping)
