@@ -27,7 +27,11 @@ pytestmark = pytest.mark.django_db
 
 
 def labelled_set(ws, ids, also=lambda case_id: [], **options):
-    records = [s.record(id, labelled=True, answer=f"About {id}.", also=also(id), **options) for id in ids]
+    """A case's text decides its half, so it leaves out the id's number, which depends on the tests that ran before."""
+    records = [
+        s.record(id, labelled=True, input="Why?", answer=f"About {n}+{id.partition('+')[2]}.", also=also(id), **options)
+        for n, id in enumerate(ids)
+    ]
     return gold(ws, records, purpose="representative", public="made up")
 
 
