@@ -29,6 +29,11 @@ def on(cores):
         os.sched_setaffinity(0, before)
 
 
+def set_free(process_id):
+    if ALL:
+        os.sched_setaffinity(process_id, ALL)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     starts_programs = item.get_closest_marker("processes") or item.get_closest_marker("browser")

@@ -1,7 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+from django.conf import settings
 from django.db import connection
+
+from tests import cores
 
 
 def at_once(*functions):
@@ -11,6 +14,8 @@ def at_once(*functions):
     def run(function):
         try:
             connection.ensure_connection()
+            if settings.PRIVATE_DATABASE:  # On one core, they would mostly run one after another.
+                cores.set_free(connection.connection.info.backend_pid)
             barrier.wait(timeout=30)
             return function()
         except Exception as error:

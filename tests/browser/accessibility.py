@@ -4,10 +4,16 @@ from axe_playwright_python.base import AXE_SCRIPT
 
 COLOUR_RULES = ["color-contrast", "link-in-text-block"]
 # Only the findings come back: the whole result takes longer to copy than to compute.
-RUN_AXE = """async options => (await axe.run({resultTypes: ["violations"], preload: false, ...options})).violations
-    .map(({id, help, nodes}) => `${id} (${help}) at ${nodes[0].html}`)"""
+RUN_AXE = """async options => {
+    const asked = {resultTypes: ["violations", "incomplete"], preload: false, elementRef: true, ...options};
+    const {violations, incomplete} = await axe.run(asked);
+    // On a picture axe can never tell. Of other text, such as what is covered, it may on another page.
+    const isOnPicture = node => node.any.some(({data}) => /^(bgImage|bgGradient|imgNode)$/.test(data?.messageKey));
+    window.undecided = incomplete.flatMap(({nodes}) => nodes).filter(each => !isOnPicture(each));
+    return violations.map(({id, help, nodes}) => `${id} (${help}) at ${nodes[0].html}`);
+}"""
 # All that the colour rules read of each visible text: its ink, its size and what lies behind it.
-LOOKS = """() => {
+LOOKS = """decidedOnly => {
     const behind = element => {
         if (!element) return "";
         const {backgroundColor, backgroundImage, opacity} = getComputedStyle(element);
@@ -26,7 +32,8 @@ LOOKS = """() => {
     const among = link => hasText(link.parentElement) ? ink(link.parentElement) : "";
     const texts = [...document.body.querySelectorAll("*")].filter(each => hasText(each) && each.checkVisibility());
     const look = each => [ink(each), behind(each), each.matches(":disabled"), each.matches("a") && among(each)].join();
-    return [...new Set(texts.map(look))];
+    const counts = each => !decidedOnly || !undecided.some(({element}) => element === each);
+    return [...new Set(texts.filter(counts).map(look))];
 }"""
 
 
@@ -46,8 +53,9 @@ class Axe:
         return found + [f"{page.url}: {each}" for each in page.evaluate(RUN_AXE, others)]
 
     def _in_colours(self, page):
-        looks = set(page.evaluate(LOOKS))
-        found = [] if looks <= self.passed else page.evaluate(RUN_AXE, {"runOnly": COLOUR_RULES})
+        if self.passed.issuperset(page.evaluate(LOOKS, False)):
+            return []
+        found = page.evaluate(RUN_AXE, {"runOnly": COLOUR_RULES})
         if not found:
-            self.passed |= looks
+            self.passed.update(page.evaluate(LOOKS, True))
         return found
