@@ -43,6 +43,8 @@ def home(request: Request, workspace: Workspace) -> HttpResponse:
     shown = len(lines) if said.tone == "bad" or len(lines) <= MOST_LINES else 1
     if shown < len(lines) and any(share.tone != "neutral" for share in shares):
         shown = 0  # Its first line says what the bar shows.
+    intake = None if figures.pass_rates.overall.true.cases else intake_of(workspace)
+    is_awaiting = bool(intake and intake.awaiting_verdict)
     context = {
         "figures": figures,
         "authority": authority,
@@ -51,13 +53,19 @@ def home(request: Request, workspace: Workspace) -> HttpResponse:
         "rest": lines[shown:],
         "quality": quality,
         "overall": figures.pass_rates.overall,
-        "intake": None if figures.pass_rates.overall.true.cases else intake_of(workspace),
+        "intake": intake,
+        "is_first_verdict_due": is_awaiting and _is_only_silent(authority),
         "shares": shares,
         "criteria": criteria_with_links(workspace, figures, authority),
-        "way": _way(figures, authority),
+        "way": _way(figures, authority, is_awaiting),
         "steps": _in_order(steps, authority),
     }
     return render(request, "workspaces/home.html", context)
+
+
+def _is_only_silent(authority: Authority) -> bool:
+    """That is no alarm while the first case still waits. Verdicts under another name are one."""
+    return bool(authority.silence and not authority.silence.others and not authority.suspension)
 
 
 def _in_order(steps: list[NextStep], authority: Authority) -> list[NextStep]:
@@ -86,13 +94,13 @@ def _shares(workspace: Workspace, figures: TrustFigures, authority: Authority) -
     return shares
 
 
-def _way(figures: TrustFigures, authority: Authority) -> list[Stage]:
+def _way(figures: TrustFigures, authority: Authority, is_awaiting: bool) -> list[Stage]:
     if authority.newest_grant or figures.watch_only:
         return []
     has_cases = bool(figures.pass_rates.overall.true.cases)
     has_verdicts = has_cases and bool(authority.judge) and not (authority.silence or figures.unassigned)
     return [
-        Stage("Bring cases", has_cases),
+        Stage("Bring cases", has_cases or is_awaiting),
         Stage("Have a judge's verdicts", has_verdicts),
         Stage("Review", False),
         Stage("The judge decides", False),

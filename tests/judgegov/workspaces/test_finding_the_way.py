@@ -65,6 +65,16 @@ def test_the_home_page_leads_from_empty_to_a_judge_that_decides():
     assert (home()["way"], [(each.tone, each.width) for each in home()["shares"]]) == ([], [("good", 100)])
 
 
+@pytest.mark.parametrize(("judgments", "is_alarmed"), [([], False), ([{"judge": "Live!", "verdict": "pass"}], True)])
+def test_a_first_case_that_awaits_its_verdict_is_no_alarm_unless_another_name_spoke(judgments, is_alarmed):
+    ws = b.workspace(provisional=False)
+    admin, cases = b.member(ws, "admin"), [b.record(judgments=judgments)]
+    b.api(admin).post(f"/api/v1/workspaces/{ws.slug}/cases/", cases, content_type="application/json")
+    page = b.browser(admin).get(f"/w/{ws.slug}/overview/")
+    assert [stage.is_done for stage in page.context["way"]] == [True, False, False, False]
+    assert ("has sent no verdict" in page.text, "Send the verdict" in page.text) == (is_alarmed, not is_alarmed)
+
+
 def typed(page):
     form, seen = page.context["form"], re.search(r'"seen" value="(.*?)"', page.text)[1]
     return {name: form[name].value() or "" for name in form.fields} | {"seen": seen}
