@@ -48,6 +48,7 @@ class Lowering(Work):
         for start in range(0, len(case_ids), SMALL_BATCH):
             self.checkpoint(done=total - len(case_ids) + start, total=total)
             _lower(self.job.actor, workspace, case_ids[start : start + SMALL_BATCH])
+        self.checkpoint(done=total, total=total)
 
 
 def _cases(workspace: Workspace) -> list[int]:

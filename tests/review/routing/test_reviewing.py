@@ -170,6 +170,7 @@ def test_fewer_raters_for_many_reviews_is_a_job_that_settles_and_splits_them_as_
     assert (b.decision(ws, "agreed"), b.decision(ws, "also")) == (("fail", "people"), ("pass", "people"))
     found = {each.case.external_id: (each.state, each.raters) for each in ws.reviews.all()}
     assert (found["split"], found["unrated"], ws.jobs.get().state) == (("adjudication", 2), ("open", 1), "finished")
+    assert ws.jobs.values_list("done", "total").get() == (4, 4)
 
 
 def test_imported_labels_decide_when_unanimous_and_a_later_split_withdraws_that():
