@@ -95,7 +95,8 @@ def describe(check: Check) -> str:
         return f"Not estimable on these cases.{more}"
     if check.name == "beats_baseline":
         lead = plural(abs(check.count or 0), "more case" if check.value >= 0 else "fewer case")
-        return f"Right on {lead} in {check.n:,}; McNemar {p_value(check)}, and must be at most {check.limit:.3g}.{more}"
+        found = f"Right on {lead} in {check.n:,}" if check.count else f"No difference in {plural(check.n, 'case')}"
+        return f"{found}; McNemar {p_value(check)}, and must be at most {check.limit:.3g}.{more}"
     if check.name in ("no_more_missed_failures", "not_worse"):
         count, noun = check.count or 0, "error" if check.name == "not_worse" else "miss"
         change = plural(abs(count), f"{'more' if count > 0 else 'fewer'} {noun}") if count else "No difference"

@@ -180,6 +180,12 @@ def test_one_judges_bare_scores_need_only_a_pass_mark(me):
     assert (found.judge.name, found.figures.fpr.count, found.figures.fpr.n) == ("mine", 1, 6)
 
 
+def test_a_missing_pass_mark_is_announced_at_the_top_of_the_page(me):
+    page = drop(me, {"a.jsonl": json.dumps(b.record(judgments=[{"judge": "mine", "score": 0.3}])).encode()})
+    refused = b.browser(me).post("/w/mine/check/", Suggested(page.text).values | {"use": "check"}).text
+    assert ("reads well" in page.text, "reads well" in refused, "Not imported yet" in refused) == (True, False, True)
+
+
 def test_rivals_for_the_whole_case_are_scored_on_the_same_labels(me):
     said = [{"judge": "old", "verdict": "pass"}, {"judge": "new", "verdict": "fail"}]
     records = [b.record(judgments=said, labels=[{"rater": "x", "verdict": "fail"}]) for _ in range(4)]
