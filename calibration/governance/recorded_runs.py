@@ -22,7 +22,7 @@ from review.imports.checking import problems_of
 from review.imports.options import MAX_PROBLEMS, BadRecords
 from review.judges.judgments import assess
 from review.judges.models import Judge, Run
-from review.judges.storing import store_judgments
+from review.judges.storing import HeldJudges
 
 
 def receive_run(*, actor: Actor, judge: Judge, rows: Iterable[RawRow | Problem]) -> FixedRun:
@@ -83,13 +83,14 @@ def _store(actor: Actor, judge: Judge, fixed_set: FixedSet, said: dict[int, list
         freeze_reference(judge, fixed_set, standing)
     run = Run.objects.create(judge=judge, purpose="recorded", finished_at=timezone.now())
     judged, speakers = [], {each.name: each for each in (judge, *judge.sources)}
+    held = HeldJudges(each.pk for each in speakers.values())
     for case_id, judgments in said.items():
         for judgment in judgments:
             bare = judgment.model_copy(update={"evidence": []})  # There is no text here to check quotes against.
             speaker = speakers[judgment.judge]
-            fields = assess(bare, speaker, pairwise=workspace.is_pairwise, content=None)
+            fields = assess(bare, held[speaker], pairwise=workspace.is_pairwise, content=None)
             judged.append(({**fields, "case_id": case_id, "judge_id": speaker.pk, "run_id": run.pk}, bare))
-    store_judgments(judged)
+    held.store(judged)
     for name, speaker in speakers.items():
         note_served(speaker, dict.fromkeys(judgment.model for _, judgment in judged if judgment.judge == name))
     fixed_run = FixedRun.objects.create(

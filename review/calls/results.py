@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from judgegov.base.access.roles import SYSTEM, Ability, Actor
@@ -26,7 +26,7 @@ from review.cases.queries import lock_cases
 from review.cases.records import JudgmentRecord
 from review.judges.judgments import assess
 from review.judges.models import Judge, JudgeState
-from review.judges.storing import store_judgments
+from review.judges.storing import HeldJudges
 from review.routing.actions import mark_due, route_due
 from review.routing.facts import current_lineup
 from review.routing.models import Routing
@@ -42,14 +42,22 @@ class EndedCall(NamedTuple):
     call: Call
     answer: CallOutcome
     material: PromptMaterial | None = None
+    criterion: str | None = None  # What the judge answered for when the call was sent.
 
 
 def store_results(judge: Judge, results: Sequence[EndedCall], limits: Limits, actor: Actor = SYSTEM) -> None:
     with transaction.atomic():
         lock_cases(result.call.case_id for result in results)
         still_open = Call.objects.filter(any_of("id", (result.call.pk for result in results)), state__in=OPEN)
-        open_ids = set(still_open.values_list("id", flat=True))
-        results = [result for result in results if result.call.pk in open_ids]
+        spent_on = dict(still_open.values_list("id", "cost"))
+        held = HeldJudges([judge.pk])
+        usable = []
+        for result in results:
+            if result.call.pk in spent_on and result.criterion in (None, held[judge].criterion):
+                usable.append(result)
+            else:
+                _set_aside(result, limits)
+        results = usable
         if not results:
             return
         case_ids = {result.call.case_id for result in results}
@@ -59,8 +67,8 @@ def store_results(judge: Judge, results: Sequence[EndedCall], limits: Limits, ac
             .order_by("id")
             .in_bulk({each.call.batch_id for each in results} - {None})
         )
-        judgment_ids = _store_judgments(judge, results, kept, batches)
-        calls = [_ended(result, limits) for result in results]
+        judgment_ids = _store_judgments(held, judge, results, kept, batches)
+        calls = [_ended(result, spent_on[result.call.pk] + _cost(result, limits)) for result in results]
         Call.objects.bulk_create(calls, update_conflicts=True, unique_fields=["id"], update_fields=RESULT_FIELDS)
         copy_rows(CallText, [_text(each) for each in results if each.answer.exchange and each.call.case_id in kept])
         fingerprint = next((call.fingerprint for call in reversed(calls) if call.fingerprint), "")
@@ -87,14 +95,28 @@ def give_up(actor: Actor, judge: Judge, calls: QuerySet[Call], failure: NoVerdic
     return count
 
 
+def _cost(result: EndedCall, limits: Limits) -> float:
+    return limits.cost(result.answer.completion.input_tokens, result.answer.completion.output_tokens)
+
+
+def _set_aside(result: EndedCall, limits: Limits) -> None:
+    """An answer that is of no use was still paid for. Its call ended meanwhile, or must ask about a new criterion."""
+    call, row = result.call, Call.objects.filter(pk=result.call.pk)
+    if call.finished_at and row.filter(finished_at=call.finished_at):
+        return  # It was this very answer, and the connection broke only after the commit.
+    row.update(cost=F("cost") + _cost(result, limits))
+    row.filter(state=Call.State.RUNNING, caller=call.caller_id).update(state=Call.State.WAITING)
+
+
 def _store_judgments(
-    judge: Judge, results: Sequence[EndedCall], kept: set[int], batches: dict[int, Batch]
+    held: HeldJudges, judge: Judge, results: Sequence[EndedCall], kept: set[int], batches: dict[int, Batch]
 ) -> list[int]:
     standing = {result.call.case_id for result in results if result.call.kind in STANDING}
     settled = settled_slots(judge, standing) if standing else set()
     calls, judged = [], []
-    for call, answer, material in results:
+    for call, answer, material, _ in results:
         slot = (call.case_id, call.order, call.repeat)
+        call.judgment_id = None  # An earlier try to store it may have been rolled back.
         # Two batches may have asked for the same judgment. The first answer stands.
         if not (call.kind == Call.Kind.RUN or (call.kind in STANDING and slot not in settled)):
             continue
@@ -110,34 +132,33 @@ def _store_judgments(
             **dict(answer.opinion or {}),
         )
         seen = material.content if material else None
-        fields = assess(said, judge, pairwise=judge.workspace.is_pairwise, content=seen)
+        fields = assess(said, held[judge], pairwise=judge.workspace.is_pairwise, content=seen)
         run_id = batches[call.batch_id].run_id if call.batch_id else None
         fields.update(case_id=call.case_id, judge_id=judge.pk, run_id=run_id)
         if answer.failure:
             fields["failure"] = answer.failure.cause.value
         calls.append(call)
         judged.append((fields, said if call.case_id in kept else JudgmentRecord(judge="erased")))
-    ids = store_judgments(judged)
+    ids = held.store(judged)
     for call, judgment_id in zip(calls, ids, strict=True):
         call.judgment_id = judgment_id
     return ids
 
 
-def _ended(result: EndedCall, limits: Limits) -> Call:
+def _ended(result: EndedCall, cost: float) -> Call:
     call, answer, completion = result.call, result.answer, result.answer.completion
-    call.state, call.finished_at = Call.State.DONE, timezone.now()
+    call.state, call.finished_at, call.cost = Call.State.DONE, timezone.now(), cost
     call.cause, call.detail = (answer.failure.cause.value, answer.failure.detail) if answer.failure else ("", "")
     if answer.opinion:
         call.verdict, call.criteria = answer.opinion.verdict or "", answer.opinion.criteria
     call.served_model, call.fingerprint = completion.served_model, completion.fingerprint
     call.input_tokens, call.output_tokens = completion.input_tokens, completion.output_tokens
-    call.cost = limits.cost(completion.input_tokens, completion.output_tokens)
     call.seconds = answer.exchange.seconds if answer.exchange else None
     return call
 
 
 def _text(result: EndedCall) -> dict[str, Any]:
-    call, answer, _ = result
+    call, answer = result.call, result.answer
     return {
         "call_id": call.pk,
         "case_id": call.case_id,

@@ -1,10 +1,8 @@
 """The judges that an import names."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
-
-import pgtrigger
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Actor
@@ -13,8 +11,9 @@ from judgegov.base.rows import reserve_ids
 from review.authority.stops import note_served
 from review.criteria.models import CriteriaVersion
 from review.judges.actions import register_judge
-from review.judges.models import Judge, JudgeState, Judgment
+from review.judges.models import Judge, JudgeState
 from review.judges.queries import all_judges
+from review.judges.storing import HeldJudges, hand_over
 
 
 class NamedJudges:
@@ -28,14 +27,17 @@ class NamedJudges:
         self.unread: set[str] = set()
         self.added: list[str] = []
 
-    def look_up(self, names: Iterable[str]) -> None:
+    def hold(self, names: set[str]) -> HeldJudges:
         """Call it with the cases locked, so that judgments which another import gave them are recognised."""
-        if unknown := set(names) - self.known.keys():
+        if unknown := names - self.known.keys():
             self._adopt(unknown)
             for name in sorted(unknown - self.known.keys() - self.new.keys()):
                 (pk,) = reserve_ids(Judge, 1)
                 judge = self.new[name] = Judge(pk=pk, workspace=self.workspace, name=name, criteria=self.criteria)
                 judge.state = JudgeState()
+        held = HeldJudges(self[name].pk for name in names)
+        self.known = {name: held[judge] for name, judge in self.known.items()}
+        return held
 
     def __getitem__(self, name: str) -> Judge:
         return self.known.get(name) or self.new[name]
@@ -63,5 +65,4 @@ class NamedJudges:
                 continue
             if judge.criteria_id != reserved.criteria_id:
                 raise Conflict(f"The judge “{judge.name}” was added meanwhile, under other criteria. Import again.")
-            with pgtrigger.ignore("judges.Judgment:append_only"):  # These rows are this import's, and not committed.
-                Judgment.objects.filter(judge_id=reserved.pk).update(judge=judge)
+            hand_over(reserved.pk, judge)

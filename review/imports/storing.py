@@ -48,7 +48,7 @@ from review.imports.suites import join_suites, outside_their_suite
 from review.judges.judgments import assess
 from review.judges.models import Judge, JudgeState, Judgment
 from review.judges.queries import judges_of
-from review.judges.storing import read_again, store_judgments
+from review.judges.storing import read_again
 from review.labels.imported import store_labels
 from review.labels.models import Rating
 from review.routing.actions import mark_due
@@ -223,7 +223,7 @@ class Store:
 
     def _add_judgments(self, new: Sequence[Incoming], known: Sequence[Incoming]) -> tuple[set[int], int]:
         """Returns the known cases on which a judge with a say gave a new judgment, and the count of new judgments."""
-        self.judges.look_up(said.judge for each in (*new, *known) for said in each.record.judgments or ())
+        held = self.judges.hold({said.judge for each in (*new, *known) for said in each.record.judgments or ()})
         seen: dict[tuple[int, int], list[tuple[Any, ...]]] = defaultdict(list)
         deciders: dict[int, int | None] = {}
         touched: set[int] = set()
@@ -256,7 +256,7 @@ class Store:
                         touched.add(each.case_id)
                     if judge_id in advisers and each.case_id in risky:
                         touched.add(each.case_id)
-        store_judgments(fresh)
+        held.store(fresh)
         return touched, len(fresh)
 
     def _read_earlier_scores(self, known: Sequence[Incoming], stored: Iterable[tuple[Any, ...]]) -> set[int]:

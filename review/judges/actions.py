@@ -13,6 +13,7 @@ from judgegov.base.errors import Conflict, Refused
 from review.criteria.queries import current_criteria
 from review.judges.authority_models import Fallback
 from review.judges.models import Judge, JudgeState, LearnedPrompt
+from review.judges.queries import get_judge
 from review.judges.storing import catch_up
 
 ENDPOINT_FIELDS = ("provider", "base_url", "key_variable", "external")
@@ -108,7 +109,7 @@ def change_mode(actor: Actor, judge: Judge, mode: str) -> None:
     state.update(mode=JudgeState.Mode(mode), **moved)
     record(actor, "judge.mode_set", judge.workspace, judge, mode=mode, before=before)
     if before == JudgeState.Mode.RETIRED:
-        catch_up([judge])
+        catch_up([get_judge(judge.workspace, judge.pk)])  # With the pass mark that it has now.
 
 
 def seat(actor: Actor, judge: Judge, previous: Judge | None) -> None:

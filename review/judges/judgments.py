@@ -20,6 +20,7 @@ from review.criteria.rules import (
     pointwise_verdict,
     score_margin,
 )
+from review.judges.marks import PassMark
 from review.judges.models import Judge, Judgment
 
 # A judgment's fields, with its `case_id`, `judge_id` and `run_id`, and the record that holds its words, if any.
@@ -107,12 +108,16 @@ def _by_own_mark(said: JudgmentRecord, judge: Judge) -> str | None:
     return mark.verdict(said.scores.get(judge.criterion), "")
 
 
-def reassess(fields: Mapping[str, Any], judge: Judge) -> dict[str, Any]:
-    """A stored judgment of a single answer, as this judge's criterion and pass mark read it."""
+def reassess(fields: Mapping[str, Any], judge: Judge, earlier: PassMark | None = None) -> dict[str, Any]:
+    """A stored judgment of a single answer, as this judge's criterion and pass mark read it.
+
+    `earlier` is the mark that it was stored under. A verdict that this gave does not outlast it.
+    """
     if fields["failure"] not in ("", *Judgment.UNREAD):
         return dict(fields)
     scores, score = fields["scores_a"], fields["category"] or fields["score"]
-    by_mark = judge.pass_mark.verdict(fields["score"], fields["category"])
+    given = fields["score"], fields["category"]
+    by_mark = judge.pass_mark.verdict(*given) or (earlier is not None and earlier.verdict(*given))
     # A verdict beside several scores is about the whole case, and says nothing of one criterion.
     of_the_whole = judge.criterion and len(scores or ()) > 1
     stated = "fail" if fields["said_fail"] else None if by_mark or (scores and judge.criterion) else fields["verdict"]

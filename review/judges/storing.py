@@ -1,9 +1,10 @@
 """Store judgments, and with them those of every judge that is made of theirs."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+import pgtrigger
 from django.db import connection
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
@@ -19,27 +20,45 @@ AT_ONCE = 5000
 _FIELDS = [field.attname for field in Judgment._meta.concrete_fields if field.name not in ("id", "created_at")]
 
 
-def store_judgments(judged: Sequence[Judged]) -> list[int]:
-    """Returns their ids. Callers hold the cases' locks."""
-    judge_ids = {fields["judge_id"] for fields, _ in judged}
-    for judge_id in judge_ids:
-        lock(Lock.JUDGMENTS, judge_id, shared=True)
-    if not (composites := _composites_beside(sorted(judge_ids)) if judged else []):
-        return _insert(judged)
-    named = {each.pk: COMPOSITES[each.kind](each) for each in composites if each.pk in judge_ids}
-    accepted = (named[each[0]["judge_id"]].accept(each) if each[0]["judge_id"] in named else each for each in judged)
-    ids = _insert(heard := list(filter(None, accepted)))
-    for judge in composites:
-        if judge.state.mode != JudgeState.Mode.RETIRED:
-            heard += _derive(judge, [each for each in heard if each[0]["judge_id"] in judge.parts])
-    return ids
+class HeldJudges:
+    """Judges whose judgments may be stored. Until the transaction ends, their criteria and pass marks stay as they are.
+
+    Assess with these, since a judge that was loaded earlier may have another mark by now. Lock the cases first.
+    """
+
+    def __init__(self, judge_ids: Iterable[int]) -> None:
+        ids = sorted(set(judge_ids))
+        for judge_id in ids:
+            lock(Lock.JUDGMENTS, judge_id, shared=True)
+        self.by_id = {judge.pk: judge for judge in _with_composites(ids)} if ids else {}
+        self.composites = [judge for judge in self.by_id.values() if judge.kind in COMPOSITES]
+        for judge in self.composites:
+            if self.by_id.keys() >= set(judge.parts):  # It saves each post a query.
+                judge.part_judges = [self.by_id[pk] for pk in sorted(set(judge.parts))]
+
+    def __getitem__(self, judge: Judge) -> Judge:
+        """An import's new judge has no row yet."""
+        return self.by_id.get(judge.pk, judge)
+
+    def store(self, judged: Sequence[Judged]) -> list[int]:
+        """Returns their ids."""
+        if not self.composites:
+            return _insert(judged)
+        kinds = {each.pk: COMPOSITES[each.kind](each) for each in self.composites}
+        accepted = (kinds[pk].accept(each) if (pk := each[0]["judge_id"]) in kinds else each for each in judged)
+        ids = _insert(heard := list(filter(None, accepted)))
+        for judge in self.composites:
+            if judge.state.mode != JudgeState.Mode.RETIRED:
+                heard += _derive(judge, [each for each in heard if each[0]["judge_id"] in judge.parts])
+        return ids
 
 
 @composed_once
-def _composites_beside(judge_ids: list[int]) -> QuerySet[Judge]:
-    """Those of the same workspace. Each comes after its parts."""
+def _with_composites(judge_ids: list[int]) -> QuerySet[Judge]:
+    """These, and all in their workspace that are made of others. Each comes after its parts."""
     workspaces = Judge.objects.filter(any_of("id", judge_ids)).values("workspace")
-    return Judge.objects.composite().filter(workspace__in=workspaces).select_related("state", "criteria").order_by("id")
+    wanted = Judge.objects.composite() | Judge.objects.filter(any_of("id", judge_ids))
+    return wanted.filter(workspace__in=workspaces).select_related("state", "criteria").order_by("id")
 
 
 def _derive(judge: Judge, heard: Sequence[Judged]) -> list[Judged]:
@@ -95,7 +114,7 @@ def settle(judge: Judge, case_ids: Collection[int]) -> None:
 
 
 def catch_up_on(judge: Judge, case_ids: Collection[int], again: Collection[int]) -> None:
-    """Like `catch_up`, for a judge that is committed, and cases whose locks the caller holds.
+    """Like `catch_up`, for a judge that is committed and held, and cases whose locks the caller holds.
 
     `again` names those whose parts have said more since it gave its verdict.
     """
@@ -110,18 +129,32 @@ def catch_up_on(judge: Judge, case_ids: Collection[int], again: Collection[int])
 def read_again(judge: Judge, case_ids: Collection[int]) -> set[int]:
     """Give verdicts to the judgments whose scores nobody could read before, now that the judge is assigned.
 
-    Returns their cases. Callers hold the cases' locks.
+    Returns their cases. Callers hold the cases' locks, and the judge.
     """
     own = Judgment.objects.filter(any_of("case_id", case_ids), judge__unindexed=judge.pk)
-    unread, read = own.filter(failure__in=Judgment.UNREAD), set()
+    return _reassess_stored(own.filter(failure__in=Judgment.UNREAD), judge)
+
+
+def hand_over(reserved_id: int, judge: Judge) -> None:
+    """Give a judge that was added meanwhile what this transaction has stored under the id that it reserved for it."""
+    judge, own = HeldJudges([judge.pk])[judge], Judgment.objects.filter(judge_id=reserved_id)
+    with pgtrigger.ignore("judges.Judgment:append_only"):  # These rows are not committed.
+        if judge.criterion or judge.pass_mark:
+            _reassess_stored(own, judge)
+        own.update(judge=judge)
+
+
+def _reassess_stored(judgments: QuerySet[Judgment], judge: Judge) -> set[int]:
+    """Returns the cases on which a verdict has changed."""
+    changed = set()
     alike: dict[tuple[Any, ...], list[int]] = defaultdict(list)
-    for fields in unread.values("id", *_FIELDS):
-        if (anew := reassess(fields, judge))["verdict"]:
-            alike[anew["verdict"], tuple(anew["failed_critical"])].append(fields["id"])
-            read.add(fields["case_id"])
-    for (verdict, failed), ids in alike.items():
-        unread.filter(any_of("id", ids)).update(verdict=verdict, failure="", failed_critical=list(failed))
-    return read
+    for fields in judgments.values("id", *_FIELDS):
+        if (anew := reassess(fields, judge))["verdict"] != fields["verdict"]:
+            alike[anew["verdict"], anew["failure"], tuple(anew["failed_critical"])].append(fields["id"])
+            changed.add(fields["case_id"])
+    for (verdict, failure, failed), ids in alike.items():
+        judgments.filter(any_of("id", ids)).update(verdict=verdict, failure=failure, failed_critical=list(failed))
+    return changed
 
 
 def hold_off(judges: Sequence[Judge]) -> None:

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -7,7 +8,6 @@ from pydantic import Field
 
 from judgegov.base.access.models import Workspace
 from judgegov.base.access.roles import Ability, Actor, require
-from judgegov.base.audit.actions import record
 from judgegov.base.db import Lock, lock
 from judgegov.base.errors import Conflict, Refused
 from judgegov.base.jobs.models import Job
@@ -19,12 +19,11 @@ from review.criteria.actions import add_criteria
 from review.criteria.queries import current_criteria
 from review.criteria.table import Criterion
 from review.judges.actions import change_mode, register_judge
-from review.judges.authority_models import Grant
-from review.judges.judgments import reassess
 from review.judges.marks import PassMark
-from review.judges.models import Judge, JudgeState, Judgment
+from review.judges.models import Judge, JudgeState
 from review.judges.queries import find_judge, has_spoken, judges_of
 from review.judges.storing import catch_up
+from review.teams.changing import Change
 from review.teams.earlier import carry_out, plan_for_earlier_cases
 from review.teams.sent import sent_by
 
@@ -61,19 +60,36 @@ def assign(
     require(actor, Ability.MANAGE, workspace)
     if workspace.is_pairwise:
         raise Refused("A pair has one judge, for its winner, so there is nothing to assign.")
-    with transaction.atomic():
-        if new_criteria or dropped_criteria:
-            add_criteria(actor=actor, workspace=workspace, criteria=new_criteria, without=dropped_criteria)
-        lock(Lock.CONFIGURATION, workspace.pk)
-        known = set(workspace.judges.values_list("pk", flat=True))
-        judges = [_assign(actor, workspace, each) for each in assignments]
-        team = _forming_team(Authority(workspace))
-        # Posts wait from the first lock to the commit, so the locks are taken together, after the long reading.
-        new = judges_of(workspace).filter(pk__in={each.pk for each in judges} - known)
-        catch_up(list(new), also_holding_off=[*judges, *(team.sources if team else ())])
-        formed = _take_seats(actor, workspace, judges)
-        job = plan_for_earlier_cases(actor, workspace, [*judges, *formed])
+    while True:
+        with suppress(_Overtaken), transaction.atomic():
+            if new_criteria or dropped_criteria:
+                add_criteria(actor=actor, workspace=workspace, criteria=new_criteria, without=dropped_criteria)
+            lock(Lock.CONFIGURATION, workspace.pk)
+            judges = _assign_all(actor, workspace, assignments)
+            formed = _take_seats(actor, workspace, judges)
+            job = plan_for_earlier_cases(actor, workspace, [*judges, *formed])
+            break
     carry_out(job, may_wait=may_wait)
+    return [find_judge(workspace, each.name) for each in judges]
+
+
+class _Overtaken(Exception):
+    """A judgment that came during the save rules out a change in place. The next try sees it, and makes a new judge."""
+
+
+def _assign_all(actor: Actor, workspace: Workspace, assignments: Sequence[Assignment]) -> list[Judge]:
+    known = set(workspace.judges.values_list("pk", flat=True))
+    changes: dict[Judge, Change] = {}
+    judges = [_assign(actor, workspace, each, changes) for each in assignments]
+    team = _forming_team(Authority(workspace))
+    # Posts wait from the first lock to the commit, so the locks are taken together, after the long reading.
+    new = judges_of(workspace).filter(pk__in={each.pk for each in judges} - known)
+    sources = [source for each in filter(None, [*judges, team]) for source in each.sources]
+    catch_up(list(new), also_holding_off=[*judges, *sources])
+    for change in changes.values():
+        if not change.is_possible():
+            raise _Overtaken
+        change.save(actor)
     return [find_judge(workspace, each.name) for each in judges]
 
 
@@ -90,7 +106,8 @@ def follow_criteria(actor: Actor, workspace: Workspace) -> None:
         revoke_grant(actor=actor, workspace=workspace, cause="team_changed")
 
 
-def _assign(actor: Actor, workspace: Workspace, asked: Assignment) -> Judge:
+def _assign(actor: Actor, workspace: Workspace, asked: Assignment, changes: dict[Judge, Change]) -> Judge:
+    """A change in place is left in `changes`, to be saved."""
     known, criteria = judges_of(workspace).filter(name=asked.judge.strip()).first(), current_criteria(workspace)
     if asked.criterion and asked.criterion not in criteria.table.by_key:
         keys = ", ".join(criteria.table.by_key)
@@ -101,43 +118,17 @@ def _assign(actor: Actor, workspace: Workspace, asked: Assignment) -> Judge:
     if known and asked.passes_up_to is not None and sent_by(known).is_on_the_criteria:
         cause = f"{judge} sends “scores” on the criteria, where high scores pass."
         raise Refused(f"{cause} For low ones to pass, send each as its own “score”.", field="passes_up_to")
-    criterion = judge.criterion if asked.criterion is None else asked.criterion
-    mark = (asked.mark or judge.pass_mark).model_dump(exclude_defaults=True)
-    wanted: dict[str, Any] = {"criterion": criterion, "pass_mark": mark}
-    if (criterion, mark) != (judge.criterion, judge.state.pass_mark):
-        if not _can_change(judge, wanted):
+    present = {"criterion": judge.criterion, "pass_mark": judge.state.pass_mark}
+    present = changes[judge].wanted if judge in changes else present
+    wanted = {
+        "criterion": present["criterion"] if asked.criterion is None else asked.criterion,
+        "pass_mark": asked.mark.model_dump(exclude_defaults=True) or present["pass_mark"],
+    }
+    if wanted != present:
+        if not (change := Change(judge, wanted)).is_possible():
             return _successor(actor, judge, wanted)
-        later = criteria if criterion and criterion not in judge.criteria.table.by_key else None
-        JudgeState.objects.filter(judge=judge).update(criteria=later, **wanted)
-        # Categories are a sender's own words, which don't belong in the log.
-        bounds = {name: value for name, value in mark.items() if name.startswith("passes")}
-        record(actor, "judge.assigned", workspace, judge, criterion=criterion, **bounds)
-    return find_judge(workspace, judge.name)
-
-
-def _can_change(judge: Judge, wanted: dict[str, Any]) -> bool:
-    """Only while it stays the judge that it was: no verdict changes, and nobody relies on it in another role.
-
-    Authority that was earned says nothing of scores that gave no verdict then, so under it none of those may pass.
-    """
-    grant = Authority(judge.workspace).held_by(judge)
-    if wanted["criterion"] != judge.criterion:
-        in_use = (grant or judge.grants.exists()) and has_spoken(judge)
-        asked_otherwise = judge.kind == Judge.CALLED and (
-            has_spoken(judge) or wanted["criterion"] not in ("", *judge.criteria.table.by_key)
-        )
-        if in_use or asked_otherwise or judge.calibrations.exists():
-            return False
-    draft = Judge(pk=judge.pk, criteria=current_criteria(judge.workspace))
-    draft.state = JudgeState(**wanted)
-    read = ("verdict", "failure", "scores_a", "score", "category", "said_fail")
-    given = Judgment.objects.filter(judge=judge).values(*read).distinct()
-    if grant and grant.road != Grant.Road.OWNER:
-        unread = given.filter(failure__in=Judgment.UNREAD)
-        if any(reassess(fields, draft)["verdict"] == "pass" for fields in unread.iterator()):
-            return False
-    verdicts = given.filter(verdict__isnull=False)
-    return all(reassess(fields, draft)["verdict"] == fields["verdict"] for fields in verdicts.iterator())
+        changes[judge] = change
+    return judge
 
 
 def _successor(actor: Actor, judge: Judge, wanted: dict[str, Any]) -> Judge:

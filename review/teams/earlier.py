@@ -19,7 +19,7 @@ from review.cases.models import Case
 from review.cases.queries import lock_cases
 from review.judges.models import Judge, JudgeState
 from review.judges.queries import judges_of
-from review.judges.storing import catch_up_on, read_again
+from review.judges.storing import HeldJudges, catch_up_on, read_again
 from review.routing.actions import SMALL_BATCH, mark_due, route_due
 from review.routing.models import Routing
 from review.routing.rerouting import route_anew
@@ -69,11 +69,12 @@ def _judge_anew(workspace: Workspace, changed: Sequence[int], case_ids: Sequence
     """Returns the cases that a judge has decided without a verdict that can now be read, for routing to look at."""
     lock_cases(case_ids)
     named = list(judges_of(workspace).filter(pk__in=changed))
-    read = {case for judge in named if judge.kind != Judge.TEAM for case in read_again(judge, case_ids)}
     above = {*Judge.objects.built_on(changed), *(judge for judge in named if judge.kind == Judge.TEAM)}
+    held = HeldJudges(judge.pk for judge in (*named, *above))
+    read = {case for judge in named if judge.kind != Judge.TEAM for case in read_again(held[judge], case_ids)}
     for judge in sorted(above, key=lambda each: each.pk):  # Each comes after its parts.
         if judge.state.mode != JudgeState.Mode.RETIRED:
-            catch_up_on(judge, case_ids, again=read)
+            catch_up_on(held[judge], case_ids, again=read)
     decided = Routing.objects.filter(any_of("case_id", read), decision__grant__isnull=False)
     mark_due(workspace.pk, doubtful := list(decided.values_list("pk", flat=True)) if read else [])
     return doubtful

@@ -8,4 +8,5 @@ from review.judges.kinds.composite import Composite
 
 class Reading(Composite):
     def derive(self, heard: Sequence[Judged]) -> list[Judged]:
-        return [(reassess(fields, self.judge) | {"judge_id": self.judge.pk}, said) for fields, said in heard]
+        earlier = self.judge.part_judges[0].pass_mark
+        return [(reassess(fields, self.judge, earlier) | {"judge_id": self.judge.pk}, said) for fields, said in heard]
