@@ -151,12 +151,14 @@ class Search:
     def _judge(self, instructions: str, keys: Mapping[str, str], calls: list[Call]) -> None:
         limits, materials = limits_of(self.judge), self._materials(calls)
         askers = [replace(asker_for(self.judge, limits, call), instructions=instructions) for call in calls]
+        self._count(len(calls))
         with ThreadPoolExecutor(len(calls)) as pool:
             asked = []
             for call, asker in zip(calls, askers, strict=True):
                 asked.append(pool.submit(_insist, partial(asker.judge, materials[call.case_id], call.order), limits))
                 time.sleep(60 / limits.calls_per_minute if limits.calls_per_minute else 0)
         outcomes = [each.result() for each in asked]
+        self._count(-sum(map(_is_outage, outcomes)))
         with transaction.atomic():
             self._hold([call.case_id for call in calls])
             for call, outcome in zip(calls, outcomes, strict=True):
@@ -187,7 +189,9 @@ class Search:
             }
             shown = fenced_case(material, "ab", blinder_for(material, asker.settings))
             parts.append(f"# Case {number}\n\n{shown}\n\n{json.dumps(words, ensure_ascii=False)}")
+        self._count(1)
         outcome = _insist(partial(asker.write, WRITER_RULE, "\n\n".join(parts), WRITER_TOKENS), limits)
+        self._count(-_is_outage(outcome))
         _stop_at_outage(writer, [outcome])
         earlier = self.prompts[present]
         held = sorted({*materials, *(earlier.case_ids if earlier else ())})
@@ -210,6 +214,10 @@ class Search:
         if (left := self.improvement.search_calls - Job.objects.get(pk=self.improvement.job_id).done) <= 0:
             raise Pause("It has used its budget of calls. Cancel it, and start anew.")
         return min(limits.concurrency, affordable, left)
+
+    def _count(self, calls: int) -> None:
+        """Calls count before they leave, so that a crash loses none. Those that got no answer are given back."""
+        Job.objects.filter(pk=self.improvement.job_id).update(done=F("done") + calls)
 
     def _cleared(self, case_ids: Sequence[int]) -> dict[int, Release]:
         allowed = cleared([self.judge, self.improvement.writer], case_ids)
@@ -248,7 +256,6 @@ class Search:
             **done,
         )
         Improvement.objects.filter(pk=self.improvement.pk).update(cost=F("cost") + cost)
-        Job.objects.filter(pk=self.improvement.job_id).update(done=F("done") + 1)
         return True
 
 

@@ -44,3 +44,10 @@ class NoVerdict(Exception):
     def __init__(self, cause: Cause, detail: str, *, retry_after: float | None = None) -> None:
         super().__init__(f"{cause}: {detail}")
         self.cause, self.detail, self.retry_after = cause, detail, retry_after
+
+
+class KeyRefused(NoVerdict):
+    """The key that this process has is missing or wrong. Another process may have a good one."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(Cause.MISCONFIGURED, detail)

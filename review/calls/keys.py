@@ -5,7 +5,7 @@ import re
 
 from judgegov.base.errors import Refused
 from judgegov.base.outbound import address_of, is_loopback
-from review.calls.failures import Cause, NoVerdict
+from review.calls.failures import KeyRefused
 
 #: JUDGEGOV_JUDGE_KEYS: The variables that a judge or a sync may name for its key, each with the hosts that it may go
 #:   to: `OPENAI_API_KEY,GATEWAY_KEY@llm.example.com`. Set it, and them, on web hosts and workers.
@@ -62,10 +62,10 @@ def read_key(variable: str, base_url: str) -> str:
     if not variable:
         return ""
     if problem := key_problem(variable, base_url):
-        raise NoVerdict(Cause.MISCONFIGURED, problem)
+        raise KeyRefused(problem)
     key = os.environ.get(variable, "").strip()
     if not key:
-        raise NoVerdict(Cause.MISCONFIGURED, f"The key variable {variable} is not set where the call is made.")
+        raise KeyRefused(f"The key variable {variable} is not set where the call is made.")
     if not (key.isascii() and key.isprintable()):
-        raise NoVerdict(Cause.MISCONFIGURED, f"The key variable {variable} holds characters that no key has.")
+        raise KeyRefused(f"The key variable {variable} holds characters that no key has.")
     return key

@@ -11,10 +11,10 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F, Min, QuerySet, Value
 from django.db.models.functions import Greatest
 from django.utils import timezone
@@ -30,7 +30,8 @@ from judgegov.base.jobs.tasks import REPORT_SECONDS, Report, take_turn, work_of
 from judgegov.base.tasks import wake
 from review.calls.asking import Asker, CallOutcome
 from review.calls.batches import SERVE
-from review.calls.failures import TRANSIENT, Cause, NoVerdict
+from review.calls.failures import TRANSIENT, UNHEARD, Cause, KeyRefused, NoVerdict
+from review.calls.key_changes import is_aside, may_work_elsewhere, step_aside
 from review.calls.materials import asker_for, materials_for
 from review.calls.models import OPEN, STANDING, Batch, Call, Caller, Limits
 from review.calls.prompts import PromptMaterial
@@ -45,6 +46,7 @@ POLL_SECONDS = 0.2
 STORE_SECONDS = 0.2
 READY_SECONDS = 2
 REFRESH_SECONDS = 2
+RECONNECT_SECONDS = 60
 # A worker does not hold its thread through a longer wait: the sweep brings it back.
 LONGEST_IDLE = timedelta(seconds=5)
 FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS, LONGEST_RETRY_AFTER = 0.25, 8, 3600
@@ -53,7 +55,7 @@ FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS, LONGEST_RETRY_AFTER = 0.25, 8, 3
 def serve(judge: Judge, until: Callable[[], bool]) -> bool:
     """Make calls until none is due soon or `until` says so. False when the judge needs no more callers."""
     turn = _turn_in_this_process(judge.pk)
-    if not turn.acquire(blocking=False):
+    if is_aside(judge) or not turn.acquire(blocking=False):
         return False
     try:
         with joined(judge) as caller:
@@ -76,45 +78,78 @@ class _Runner:
         self.flying: dict[Future[EndedCall | None], Call] = {}
         self.waiting: QuerySet[Call] = Call.objects.filter(judge=self.judge, state=Call.State.WAITING)
         self.running: QuerySet[Call] = Call.objects.filter(caller=caller, state=Call.State.RUNNING)
+        self.results: list[EndedCall] = []
         self.throttled = threading.Event()
+        self.is_stepping_aside = False
         self._refresh()
         self.threads = self.limits.concurrency
         self.next_call_at = self.limits.next_call_at or timezone.now()
 
     def run(self, until: Callable[[], bool]) -> None:
         self.pool = ThreadPoolExecutor(self.threads, thread_name_prefix=f"judge-{self.judge.pk}")
-        stopping, store_at = False, 0.0
-        results: list[EndedCall] = []
         try:
-            while True:
-                answered = self._collect()
-                store_at = store_at if results else time.monotonic() + STORE_SECONDS
-                results += answered
-                stopping = stopping or until() or self.share.is_surplus or self.limits.concurrency != self.threads
-                results += [] if stopping else self._launch()
-                # Answers come in bursts. Writing them together, after their successors have left, idles no slot.
-                if results and (not self.flying or time.monotonic() > store_at):
-                    store_results(self.judge, results, self.limits)
-                    results = []
-                elif not self.flying and (stopping or not self._sleep_until_due()):
-                    return
-                if not results and time.monotonic() > self.refresh_at:
-                    self._refresh()
+            self._call_until(until)
+        except (InterfaceError, OperationalError):
+            if not connection.in_atomic_block:
+                self._save_what_was_paid_for()
+            raise
         finally:
             self.pool.shutdown(wait=False, cancel_futures=True)
+        if self.is_stepping_aside:
+            step_aside(self.judge)
+
+    def _call_until(self, until: Callable[[], bool]) -> None:
+        stopping, store_at = False, 0.0
+        while True:
+            had_results = bool(self.results)
+            self._collect()
+            store_at = store_at if had_results else time.monotonic() + STORE_SECONDS
+            is_outdated = self.share.is_surplus or self.limits.concurrency != self.threads
+            stopping = stopping or until() or is_outdated or self.is_stepping_aside
+            self.results += [] if stopping else self._launch()
+            # Answers come in bursts. Writing them together, after their successors have left, idles no slot.
+            if self.results and (not self.flying or time.monotonic() > store_at):
+                store_results(self.judge, self.results, self.limits)
+                self.results = []
+            elif not self.flying and (stopping or not self._sleep_until_due()):
+                return
+            if not self.results and time.monotonic() > self.refresh_at:
+                self._refresh()
+
+    def _save_what_was_paid_for(self) -> None:
+        """Once the database is back, so that the calls under way are not repeated or, if they were, count twice."""
+        for future in self.flying:
+            future.cancel()
+        gives_up_at = time.monotonic() + RECONNECT_SECONDS
+        while self.flying or self.results:
+            for future in wait(self.flying, POLL_SECONDS).done:
+                del self.flying[future]
+                if not future.cancelled() and (result := future.result()) and _was_heard(result):
+                    self.results.append(result)
+            try:
+                if not connection.is_usable():
+                    connection.close()
+                if self.results:
+                    store_results(self.judge, self.results, self.limits)
+                self.results = []
+            except (InterfaceError, OperationalError):
+                if time.monotonic() > gives_up_at:
+                    raise
+                time.sleep(POLL_SECONDS)
 
     def _refresh(self) -> None:
         self.share = take_share(self.caller, len(self.flying))
+        self.judge.state.refresh_from_db()  # It may have got another criterion.
+        self.key_fails_everywhere = False
         self.limits, self.spending = self.share.limits, self.share.spending
         self.refresh_at = time.monotonic() + (REFRESH_SECONDS if self.share.is_settled else POLL_SECONDS)
         if self.share.wants_help:
             wake(SERVE, self.judge.pk)
 
-    def _collect(self) -> list[EndedCall]:
+    def _collect(self) -> None:
         """Wait briefly for answers. Those that are worth another attempt go back in the queue."""
         until_next = (self.next_call_at - timezone.now()).total_seconds()
         patience = min(until_next, POLL_SECONDS) if until_next > 0 else POLL_SECONDS
-        results = []
         for future in wait(self.flying, patience, FIRST_COMPLETED).done if self.flying else ():
             call, result = self.flying.pop(future), future.result()
             if result is None:
@@ -125,7 +160,7 @@ class _Runner:
             if failure and failure.cause == Cause.RATE_LIMITED:  # The vendor means all calls, not only this one.
                 self._hold_calls(retry_delay(failure, call.attempts))
                 self.throttled.clear()
-            if failure and failure.cause in TRANSIENT and call.attempts < self.limits.attempts:
+            if failure and call.attempts < self.limits.attempts and self._is_worth_another_attempt(failure):
                 self.running.filter(pk=call.pk).update(
                     state=Call.State.WAITING,
                     due_at=timezone.now() + retry_delay(failure, call.attempts),
@@ -133,8 +168,16 @@ class _Runner:
                     detail=failure.detail,
                 )
             else:
-                results.append(result)
-        return results
+                self.results.append(result)
+
+    def _is_worth_another_attempt(self, failure: NoVerdict) -> bool:
+        """A key that is refused here may have been replaced in other processes."""
+        if not isinstance(failure, KeyRefused):
+            return failure.cause in TRANSIENT
+        if not (self.is_stepping_aside or self.key_fails_everywhere):
+            self.is_stepping_aside = may_work_elsewhere(self.judge)
+            self.key_fails_everywhere = not self.is_stepping_aside
+        return self.is_stepping_aside
 
     def _launch(self) -> list[EndedCall]:
         """Send as many calls as the limits allow. Returns those that ended without being sent."""
@@ -161,7 +204,8 @@ class _Runner:
                 unsent.append(EndedCall(call, CallOutcome(failure=material)))
             else:
                 asker, delay = asker_for(self.judge, self.limits, call), self._book()
-                self.flying[self.pool.submit(self._send, asker, call, material, time.monotonic(), delay)] = call
+                question = partial(_attempt, asker, call, material, self.judge.criterion)
+                self.flying[self.pool.submit(self._send, question, time.monotonic(), delay)] = call
         return unsent
 
     def _is_held(self) -> bool:
@@ -179,9 +223,7 @@ class _Runner:
         self.next_call_at = leaves_at + gap
         return max((leaves_at - timezone.now()).total_seconds(), 0)
 
-    def _send(
-        self, asker: Asker, call: Call, material: PromptMaterial, readied_at: float, delay: float
-    ) -> EndedCall | None:
+    def _send(self, question: Callable[[], EndedCall], readied_at: float, delay: float) -> EndedCall | None:
         """Runs in a thread. None sends the call back to the queue: the vendor said wait, or its checks are stale."""
         if time.monotonic() + delay > readied_at + READY_SECONDS:
             return None
@@ -189,7 +231,7 @@ class _Runner:
         held = not self.limits.calls_per_minute and timezone.now() < self.next_call_at
         if self.throttled.is_set() or held:
             return None
-        result = _attempt(asker, call, material)
+        result = question()
         if result.answer.failure and result.answer.failure.cause == Cause.RATE_LIMITED:
             self.throttled.set()
         return result
@@ -204,7 +246,7 @@ class _Runner:
             self.waiting.filter(ids).exclude(batch__job__state__in=ACTIVE).update(state=Call.State.STOPPED)
             calls = [call for call in calls if call not in stopped]
         for call in calls:
-            call.attempts += 1
+            call.attempts, call.caller = call.attempts + 1, self.caller
         if calls:
             claimed = Call.objects.filter(any_of("id", (call.pk for call in calls)))
             claimed.update(state=Call.State.RUNNING, attempts=F("attempts") + 1, caller=self.caller)
@@ -240,13 +282,17 @@ def _next_call_at(judge: Judge) -> QuerySet[Any]:
     return Limits.objects.filter(judge=judge).values_list("next_call_at")
 
 
-def _attempt(asker: Asker, call: Call, material: PromptMaterial) -> EndedCall:
+def _attempt(asker: Asker, call: Call, material: PromptMaterial, criterion: str) -> EndedCall:
     try:
         answer = asker.shorten(material) if call.kind == Call.Kind.SHORTEN else asker.judge(material, call.order)
     except Exception as error:  # One case must not block the queue. The message may quote it, so it is not logged.
         logger.error("Call %s failed with %s", call.pk, type(error).__name__)
         answer = CallOutcome(failure=NoVerdict(Cause.INTERNAL_ERROR, f"The call failed with {type(error).__name__}."))
-    return EndedCall(call, answer, material)
+    return EndedCall(call, answer, material, criterion)
+
+
+def _was_heard(result: EndedCall) -> bool:
+    return not result.answer.failure or result.answer.failure.cause not in UNHEARD
 
 
 def retry_delay(failure: NoVerdict, attempts: int) -> timedelta:

@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 import orjson
 
-from review.calls.failures import Cause, NoVerdict
+from review.calls.failures import Cause, KeyRefused, NoVerdict
 
 # What a vendor's error may call a setting, and what the judge's form calls it.
 SETTING_NAMES = {
@@ -53,6 +53,8 @@ def failure_for(status: int, said: str, wait: float | None, request: dict[str, A
         return NoVerdict(Cause.REFUSED, f"{answered}: its content filter refused the case.")
     if status in (401, 403) or _BAD_KEY.search(said):
         advice = f"it refused the key in {key_variable}" if key_variable else "it wants a key, and the judge names none"
+        if key_variable and (status == 401 or _BAD_KEY.search(said)):  # A bare 403 may be about this case alone.
+            return KeyRefused(f"{answered}: {advice}.")
         return NoVerdict(Cause.MISCONFIGURED, f"{answered}: {advice}.")
     if status == 404:
         return NoVerdict(Cause.MISCONFIGURED, f"{answered}: check the model, and the base URL (most end in /v1).")

@@ -151,6 +151,14 @@ def test_it_resumes_after_a_crash_and_an_outage_and_pays_for_no_answer_twice(ven
     assert not TrialVerdict.stored.exists()
 
 
+def test_answers_that_a_crash_lost_count_against_the_budget(vendor, monkeypatch):
+    improvement = started(scene(vendor, cases=40)[1])
+    monkeypatch.setattr(search.Search, "_hold", lambda *_: exit("killed"))
+    with pytest.raises(SystemExit):
+        take_turn(improvement.job_id)
+    assert improving.status_of(Improvement.objects.get()).calls == len(vendor.requests) > 0
+
+
 def test_a_cancelled_search_makes_no_call(vendor):
     ws, judge = scene(vendor, cases=40)
     owner, base = b.api(b.member(ws, "evaluation_owner")), f"/api/v1/workspaces/{ws.slug}/"

@@ -3,15 +3,20 @@
 import threading
 import time
 from contextlib import suppress
+from datetime import timedelta
 from functools import partial
 
 import pytest
+import time_machine
 from django.db import OperationalError, connection
+from django.utils import timezone
 
-from review.calls import runner
+from review.calls import key_changes, runner
 from review.calls.models import Call, Caller
 from review.calls.queries import spending_today
 from review.judges.models import Judgment
+from tests import builders as b
+from tests.judging import called_judge, send_and_judge, unjudged
 from tests.races import at_once
 from tests.review.calls.test_batches import run, scene
 
@@ -64,7 +69,8 @@ def test_one_that_is_told_to_wait_holds_back_the_others(vendor):
     assert 15 <= len(vendor.requests) < 25
 
 
-def test_the_calls_of_one_that_dies_go_back_and_no_others_do(vendor):
+def test_the_calls_of_one_that_dies_go_back_and_no_others_do(vendor, monkeypatch):
+    monkeypatch.setattr(runner._Runner, "_save_what_was_paid_for", lambda _: None)
     judge, case_ids = scene(vendor, 20, concurrency=2)
     batch, lost = run(judge, case_ids), []
     vendor.delay = 0.1
@@ -89,3 +95,64 @@ def test_the_calls_of_one_that_dies_go_back_and_no_others_do(vendor):
     assert (batch.state, Judgment.objects.count(), Caller.objects.count()) == ("finished", 20, 0)
     assert lost
     assert set(Call.objects.filter(attempts=2)) == set(lost)
+
+
+def cut_the_connection():
+    connection.cursor().execute("SELECT pg_terminate_backend(pg_backend_pid())")
+
+
+@pytest.mark.parametrize("cut", ["under way", "and repeated", "after the commit"])
+def test_each_answer_counts_as_spend_once_when_the_connection_is_cut(vendor, monkeypatch, cut):
+    judge, case_ids = scene(vendor, 2, output_price=1e6)
+    batch, store, cuts = run(judge, case_ids), runner.store_results, iter([cut_the_connection])
+
+    def store_after_another(*arguments):
+        first_caller.undo()
+        assert at_once(partial(work, judge)) == [None]
+        store(*arguments)
+
+    def until():
+        if cut == "after the commit":
+            return Judgment.objects.count() == 2
+        return len(vendor.requests) == 2 and cut_the_connection()
+
+    with monkeypatch.context() as first_caller:
+        if cut == "and repeated":
+            first_caller.setattr(runner, "store_results", store_after_another)
+        elif cut == "after the commit":
+            first_caller.setattr("review.calls.results.route_due", lambda _, ready: next(cuts, bool)())
+        vendor.delay = 0.05
+        [error] = at_once(partial(runner.serve, judge, until=until))
+    assert isinstance(error, OperationalError)
+    runner.finish(batch)
+    assert (len(vendor.requests), Judgment.objects.count()) == (4 if cut == "and repeated" else 2, 2)
+    assert spending_today(judge).total == 4 * len(vendor.requests)
+
+
+@pytest.mark.parametrize("others_have_a_good_key", [True, False])
+def test_one_whose_key_was_revoked_leaves_the_calls_to_others_as_long_as_they_get_answers(
+    vendor, monkeypatch, others_have_a_good_key
+):
+    monkeypatch.setenv("JUDGEGOV_JUDGE_KEYS", f"KEY@127.0.0.1:{vendor.server.server_port}")
+    monkeypatch.setenv("KEY", "a-key-for-the-test")
+    monkeypatch.setattr(key_changes, "_stepped_aside_at", {})
+    ws = b.workspace(judge="")
+    judge = called_judge(ws, vendor, mode="live", key_variable="KEY")
+    send_and_judge(ws, [b.record()])
+
+    def serve_with(fault):
+        vendor.always = fault
+        return runner.serve(judge, until=lambda: False)
+
+    for minutes in (0, 2):
+        with time_machine.travel(timezone.now() + timedelta(minutes=minutes)):
+            b.send(ws, unjudged(b.record()))
+            assert serve_with(401)
+            if others_have_a_good_key:
+                assert not serve_with(401)
+                with monkeypatch.context() as another_process:
+                    another_process.setattr(key_changes, "_stepped_aside_at", {})
+                    vendor.always = None
+                    work(judge)
+    failures = list(Judgment.objects.order_by("id").values_list("failure", flat=True))
+    assert failures == ["", *["" if others_have_a_good_key else "misconfigured"] * 2]

@@ -108,7 +108,7 @@ def test_earlier_scores_are_read_by_a_mark_that_was_corrected_meanwhile(monkeypa
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize("terms", [{"passes_from": 5}])
+@pytest.mark.parametrize("terms", [{"passes_from": 5}, {"criterion": "relevance"}])
 def test_calls_that_are_under_way_are_read_by_the_new_mark_or_made_again_for_the_new_criterion(monkeypatch, terms):
     ws = s.team_workspace(seated=False)
     monkeypatch.setattr("review.calls.runner.REFRESH_SECONDS", 0)

@@ -1,0 +1,32 @@
+"""While a key is being changed, some processes still have the old one. They leave the calls to the others.
+
+No process sees another's key. So one whose key is refused steps aside for a while, and goes on doing so for as long as
+somebody gets answers. Otherwise the key is bad everywhere, and the calls fail.
+"""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from review.calls.models import Call
+from review.judges.models import Judge
+
+# The sweep offers the calls to a worker a dozen times meanwhile.
+ASIDE_FOR = timedelta(minutes=1)
+_stepped_aside_at: dict[int, datetime] = {}  # By judge, in this process.
+
+
+def step_aside(judge: Judge) -> None:
+    """Store this process's own answers first, or they would be taken for another's."""
+    _stepped_aside_at[judge.pk] = timezone.now()
+
+
+def is_aside(judge: Judge) -> bool:
+    since = _stepped_aside_at.get(judge.pk)
+    return since is not None and timezone.now() < since + ASIDE_FOR
+
+
+def may_work_elsewhere(judge: Judge) -> bool:
+    answered = Call.objects.filter(judge=judge, cause="", seconds__isnull=False)
+    since = _stepped_aside_at.get(judge.pk)
+    return (answered.filter(finished_at__gt=since) if since else answered).exists()
