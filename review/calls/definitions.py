@@ -37,7 +37,12 @@ class JudgeDefinition(BaseModel):
     key_variable: Line = Field("", description="The name of the environment variable that holds the key.")
     external: bool | None = Field(None, description="Left out: true, unless the base URL is on this machine.")
     model: Line = Field("", description="A dated name, where the vendor has one, changes less.")
-    lineage: Line = Field("", title="Model family", description="Left out: looked up from the model's name.")
+    lineage: Line = Field(
+        "",
+        title="Model family",
+        description="Routing and bias audits check whether it grades its own family's answers."
+        " Left out: looked up from the model's name.",
+    )
     prompt: str = Field("", max_length=MAX_PROMPT_CHARACTERS, pattern=r"^[^\x00]*$")
     settings: JudgeSettings = JudgeSettings()
     both_orders: bool = Field(True, title="Judge each pair in both orders")
