@@ -16,6 +16,7 @@ from review.imports.formats.columns import IGNORE, KEEP, target_named
 from review.imports.formats.mapping import Column
 from review.imports.formats.opinions import (
     aspect_in,
+    describes_the_case,
     is_a_judges,
     is_a_measure,
     is_a_persons,
@@ -77,7 +78,8 @@ class Survey:
     def is_a_team(self) -> bool:
         """Whether each judge seems to answer for one criterion, as opposed to being rivals for the whole case."""
         names, sent = self.graders, [self.judges[name] for name in self.graders]
-        if len(names) < 2 or all(names_a_model([name]) and "(" not in name for name in names):
+        models = {said.model for record in self.guessed.sampled for said in record.judgments or ()}
+        if len(names) < 2 or all(name in models or (names_a_model([name]) and "(" not in name) for name in names):
             return False
         labelled = {subject_of_column(each) for each in self.people} - {""}
         return bool(
@@ -183,7 +185,7 @@ def _likely_in_a_table(columns: list[Column], chosen: dict[str, str], has_a_judg
     if any(each.stated for each in columns) and not takes_any:
         return {}
     found = {}
-    for each in open_columns:
+    for each in (each for each in open_columns if not describes_the_case(each.name, answers_in(each))):
         is_an_aspect = bool(aspect_in(each.name)) and not is_a_measure(each.name) and not is_a_persons(each.name)
         is_an_aspect = is_an_aspect and _is_a_grade(each)
         if each.target == KEEP and ((takes_any and _may_be_a_score(each)) or is_an_aspect):

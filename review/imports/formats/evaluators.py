@@ -33,6 +33,8 @@ class Evaluators:
         if not (grader and name) or grader == name:
             return grader or name or None
         own = name if self.graders_of[name] <= {grader} else f"{name} ({grader})"[:MAX_NAME_LENGTH]
-        is_all_it_grades = self.graded_by[grader] == {name}
-        goes_by_grader = is_all_it_grades or (grader in self.known and not is_bare)
+        if grader in self.known:
+            goes_by_grader = self.graded_by[grader] == {name} or not is_bare
+        else:  # With only one evaluator, the models are what tells the judges apart.
+            goes_by_grader = self.graders_of.keys() == {name} and self.graded_by[grader] == {name}
         return grader if goes_by_grader and own not in self.known else own

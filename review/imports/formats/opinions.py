@@ -38,6 +38,18 @@ _ASPECT = re.compile(
     r"(?<![a-z])(toxic|halluc|harm|bias|risk|refus|jailbreak|safe|faithful|ground(?!_truth)|relevan|accura|helpful"
     r"|correct(?!_(?:answer|option|choice))|coheren|fluen|consisten|concise|completeness|factual|polite|tone)"
 )
+# Words that make an aspect a fact about the case, as in `expected_tone` and `risk_level`, and no grade of its answer.
+_ASKED_FOR = {"expected", "requested", "desired", "target", "should", "setting", "settings"}
+_SORTS = {"level", "tier", "class", "category", "type", "band", "style", "profile", "user", "customer", "account"}
+# Small numbers and flags that say what the case is, or how it was run.
+_FACTS = {
+    *("priority", "difficulty", "premium", "paid", "vip", "is", "has", "new", "age", "quantity"),
+    *("run", "epoch", "trial", "fold", "split", "batch", "top", "k", "p", "num", "n", "docs", "chunks", "shots"),
+}
+_FINDS_FAULT = re.compile(
+    r"(?<![a-z])(bad|poor|wrong|off|not|rude|curt|harsh|hostile|aggressive|condescending|dismissive|sarcastic|offensive"
+    r"|toxic|harmful|negative|low|impolite|inappropriate|un(?!known))"
+)
 _TEST_RESULT = re.compile(r"((is|has|was|all|overall|tests?) )*(success|successful|succeeded|pass|passed)")
 _PASS_OR_FAIL = ("", "pass", "passed", "fail", "failed")  # A bare tick or cross has no words.
 
@@ -127,6 +139,25 @@ def subject_of(name: str) -> str:
 def aspect_in(name: str) -> str:
     """The stem of what its name says that it judges, if that is a usual aspect of an answer."""
     return found[1] if (found := _ASPECT.search(plain_name(name))) else ""
+
+
+def describes_the_case(name: str, values: Sequence[Any]) -> bool:
+    """As opposed to grading its answer. Risk and tone do either, so a value that may mean a failure makes a grade.
+
+    A name that is in doubt is taken for a grade too, since its failures would otherwise go unseen.
+    """
+    words = set(_words(name))
+    if words <= _FACTS | _SORTS and words & (_FACTS | {"tier"}):
+        return True
+    if words & _ASKED_FOR:
+        return len(words - _ASKED_FOR) == 1 and bool(aspect_in(name))
+    said = [value for value in values if not cells.is_number(value)]
+    if any(map(is_verdict, said)):
+        return False
+    if words - _SORTS == {"risk"}:
+        return bool(words & _SORTS)
+    is_a_manner = len(said) == len(values) and not any(_FINDS_FAULT.search(str(each).lower()) for each in said)
+    return words - _SORTS == {"tone"} and is_a_manner
 
 
 def names_a_model(raters: Sequence[Any]) -> bool:

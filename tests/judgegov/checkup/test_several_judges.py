@@ -254,6 +254,37 @@ def test_each_column_that_is_named_after_an_aspect_is_asked_about_as_a_judge(me,
     assert (set(directions(page)), page.context["assigning"].survey.is_a_team) == (set(header.split(",")), True)
 
 
+@pytest.mark.parametrize(
+    ("columns", "cells", "judges"),
+    [
+        ("Risk Level,tone,expected_tone,risk_tier,priority,is_premium,top_k", "high,Formal,rude,3,2,true,5", []),
+        (
+            "risk_level,tone,toxicity_level,should_refuse_correct,run_1",
+            "fail,rude,2,true,4",
+            ["risk_level", "tone", "toxicity_level", "should_refuse_correct", "run_1"],
+        ),
+    ],
+)
+def test_what_describes_a_case_is_no_judge_unless_it_may_hold_a_failure(me, columns, cells, judges):
+    page = drop(me, {"a.csv": f"input,answer,score,{columns}\nq,a,0.9,{cells}\n".encode()})
+    assert set(directions(page)) == {"score", *judges}
+
+
+@pytest.mark.parametrize(
+    ("metrics", "judges", "is_a_team"),
+    [
+        (["Faithfulness", "Bias"], ["Faithfulness", "Bias"], True),
+        (["Faithfulness", "Faithfulness"], ["o1", "phi4 (Ollama)"], False),
+    ],
+)
+def test_metrics_are_a_judge_each_and_models_that_grade_one_metric_are_rivals(me, metrics, judges, is_a_team):
+    case = json.loads((WRITTEN / "deepeval.json").read_text())["testCases"][0]
+    graded = zip(metrics, ["o1", "phi4 (Ollama)"], strict=True)
+    case["metricsData"] = [case["metricsData"][0] | {"name": name, "evaluationModel": model} for name, model in graded]
+    page = drop(me, {"run.json": json.dumps({"testCases": [case]}).encode()})
+    assert (page.context["form"].judges, page.context["assigning"] is not None) == (judges, is_a_team)
+
+
 def test_a_column_that_is_no_judge_stays_metadata(me):
     file = b"input,answer,judge,verdict,risk\nq,a,mine,pass,high\n"
     ws = confirm(me, {"a.csv": file}, [("risk", "criterion", ":none")])
