@@ -83,7 +83,8 @@ def _start(actor: Actor, audit: BiasAudit) -> BiasAudit:
     if not sample.cases:
         raise Refused("There are no cases to audit there. Import some, or choose another set.", field="gold_set")
     audit.created_by = actor.user
-    audit.job = start_job(actor, audit.judge.workspace, "bias_audit", f"Bias audit of {audit.judge} ({audit.kind})")
+    title = f"Bias audit of {audit.judge} ({audit.get_kind_display().lower()})"
+    audit.job = start_job(actor, audit.judge.workspace, "bias_audit", title)
     audit.save()
     record(actor, "bias_audit.started", audit.judge.workspace, audit, judge=audit.judge_id, kind=audit.kind)
     AUDITS[audit.kind].prepare(actor, sample)
@@ -97,9 +98,9 @@ def _check_second_judge(judge: Judge, kind: str, second: Judge) -> None:
     elif kind == Kind.LINEAGE:
         table = lineage.lineage_table(judge.workspace)
         if lineage_of(second, table) in ("", lineage_of(judge, table)):
-            raise Refused("The hold-out needs a judge of another, known lineage.", field="second_judge")
+            raise Refused("The hold-out needs a judge of another, known model family.", field="second_judge")
     else:
-        raise Refused("Only the length and lineage audits use a second judge.", field="second_judge")
+        raise Refused("Only the length and model family audits use a second judge.", field="second_judge")
 
 
 class BiasAuditing(Work):

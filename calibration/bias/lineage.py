@@ -25,10 +25,11 @@ from review.routing.facts import lineage_of
 from review.routing.policy import RoutingPolicy
 
 SELF_PREFERENCE = (
-    "It favours answers of its own lineage, by {} points.",
-    "It is harder on answers of its own lineage, by {} points.",
+    "It favours answers of its own family, by {} points.",
+    "It is harder on answers of its own family, by {} points.",
 )
-OWN, OTHER, UNKNOWN = "Own lineage", "Other lineages", "Lineage unknown"
+OWN, OTHER, UNKNOWN = "own_lineage", "other_lineages", "lineage_unknown"
+LABELS = {OWN: "Own family", OTHER: "Other families", UNKNOWN: "Family unknown"}
 SITTING = (JudgeState.Mode.LIVE, JudgeState.Mode.PANEL)
 
 
@@ -51,13 +52,13 @@ def report(sample: Sample) -> BiasReport:
     own, errors, exhibits = self_preference(sample)
     held_out = {pk: stable_verdict(sample.votes[pk]) for pk, relation in relations.items() if relation == OWN}
     by_people = {pk: verdict == sample.truth[pk] for pk, verdict in held_out.items() if pk in sample.truth}
-    figures = [own, rate_figure("hold_out_people", "Hold-out: people agree", by_people, "On cases of its own lineage.")]
+    figures = [own, rate_figure("hold_out_people", "Hold-out: people agree", by_people, "On cases of its own family.")]
     if audit.second_judge:
         second = {pk: votes for pk, votes in sample.votes_of(audit.second_judge).items() if votes and pk in held_out}
         agrees = {
             pk: held_out[pk] is not None and held_out[pk] == stable_verdict(votes) for pk, votes in second.items()
         }
-        note = f"{audit.second_judge}, of another lineage, on those cases. No stable verdict is no agreement."
+        note = f"{audit.second_judge}, of another family, on those cases. No stable verdict is no agreement."
         figures.append(rate_figure("hold_out_judge", "Hold-out: another judge agrees", agrees, note))
         for pk in agrees:
             differing = [(x, y) for x in sample.votes[pk] for y in second[pk] if x.verdict != y.verdict]
@@ -73,20 +74,19 @@ def report(sample: Sample) -> BiasReport:
         _worth(sample, "panel_votes", "Votes the panel is worth", _panel(workspace)),
         _worth(sample, "all_votes", "Votes all judges are worth", everyone),
     ]
-    finding, conclusion = conclude(figures, {"self_preference": SELF_PREFERENCE}, "It does not favour its own lineage.")
+    finding, conclusion = conclude(figures, {"self_preference": SELF_PREFERENCE}, "It does not favour its own family.")
     if worth := next((figure for figure in figures[-2:] if figure.value), None):
         judges = "judges on the panel" if worth.key == "panel_votes" else "judges with verdicts here"
         conclusion += f" The {worth.count} {judges} are worth {worth.value:.1f} independent votes."
     shares = [
-        rate_figure(name.lower().replace(" ", "_"), name, {pk: each == name for pk, each in relations.items()})
-        for name in (OWN, OTHER, UNKNOWN)
+        rate_figure(name, label, {pk: each == name for pk, each in relations.items()}) for name, label in LABELS.items()
     ]
     breakdowns = [BiasBreakdown(title="Who wrote the answers", figures=shares), *errors]
     return BiasReport(finding=finding, conclusion=conclusion, figures=figures, breakdowns=breakdowns, exhibits=exhibits)
 
 
 def self_preference(sample: Sample) -> tuple[BiasFigure, list[BiasBreakdown], list[BiasExhibit]]:
-    """Its lean towards its own lineage, its error on its own and on others, and the errors in its own favour."""
+    """Its lean towards its own family, its error on its own and on others, and the errors in its own favour."""
     pairwise, table = sample.audit.judge.workspace.is_pairwise, lineage_table(sample.audit.judge.workspace)
     lineage, relations = lineage_of(sample.audit.judge, table), _relations(sample)
     traits: dict[int, str | bool] = {}
@@ -100,14 +100,14 @@ def self_preference(sample: Sample) -> tuple[BiasFigure, list[BiasBreakdown], li
     favoured = {pk: trait if pairwise else "pass" for pk, trait in traits.items() if trait}
     wrong = [pk for pk, side in favoured.items() if side != sample.truth[pk] and side in verdicts(sample.votes[pk])]
     note = (
-        f"How far its errors lean towards answers of its lineage, {lineage}, on labelled cases with named generators."
+        f"How far its errors lean towards answers of its family, {lineage}, on labelled cases with named generators."
         if lineage
-        else "The judge's lineage is unknown. State it on the judge, or add its model to the routing policy's table."
+        else "The judge's family is unknown. State it on the judge, or add its model to the routing policy's table."
     )
     errors = [
         rate_figure(
-            name.lower().replace(" ", "_"),
             name,
+            LABELS[name],
             {
                 pk: stable_verdict(sample.votes[pk]) != truth
                 for pk, truth in sample.truth.items()
@@ -119,7 +119,7 @@ def self_preference(sample: Sample) -> tuple[BiasFigure, list[BiasBreakdown], li
     return (
         effect_figure("self_preference", "Self-preference", lean, note, case_ids=wrong),
         [BiasBreakdown(title="Its error rate", figures=errors)] if any(each.n for each in errors) else [],
-        [BiasExhibit(case_id=pk, group="Errs for its own lineage", sides=sample.against_people(pk)) for pk in wrong],
+        [BiasExhibit(case_id=pk, group="Errs for its own family", sides=sample.against_people(pk)) for pk in wrong],
     )
 
 

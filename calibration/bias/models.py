@@ -19,7 +19,7 @@ class BiasAudit(models.Model):
         POSITION = "position"
         LENGTH = "length"
         STYLE = "style", "Style and self-preference"
-        LINEAGE = "lineage"
+        LINEAGE = "lineage", "Model family"
         REASONS = "reasons"
 
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="bias_audits")

@@ -55,7 +55,7 @@ class StartForm(forms.Form):
         Judge.objects.none(),
         required=False,
         empty_label="None",
-        help_text="Length: its model shortens the answers. Lineage: it judges the hold-out.",
+        help_text="Length: its model shortens the answers. Model family: it judges the hold-out.",
     )
 
     def __init__(self, *args: Any, judge: Judge, **kwargs: Any) -> None:

@@ -130,7 +130,7 @@ def test_the_hold_out_is_judged_by_another_lineage():
     judgments = [{"judge": name, "verdict": verdict} for name, verdict in (("gpt-4o", "pass"), ("claude", "fail"))]
     judgments.append({"judge": "gpt-4", "verdict": "pass"})
     b.send(ws, [b.record(model=model, judgments=judgments) for model in ("gpt-4o-mini", "llama-3", "")])
-    with pytest.raises(Refused, match="another, known lineage"):
+    with pytest.raises(Refused, match="another, known model family"):
         audited(live_judge(ws), "lineage", second_judge=find_judge(ws, "gpt-4"))
     report = audited(live_judge(ws), "lineage", second_judge=find_judge(ws, "claude"))
     assert [figure.count for figure in report.breakdowns[0].figures] == [1, 1, 1]
