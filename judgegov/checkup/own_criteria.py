@@ -22,8 +22,8 @@ USUAL_SCALES = ((0, 1), (1, 5), (0, 5), (1, 10), (0, 10), (0, 100))
 
 
 class CriterionRow(forms.Form):
-    lowest = forms.IntegerField()
-    highest = forms.IntegerField()
+    lowest = forms.IntegerField(error_messages={"required": "Give the lowest score of the scale."})
+    highest = forms.IntegerField(error_messages={"required": "Give the highest score of the scale."})
     direction = forms.ChoiceField(
         choices=DIRECTIONS.items(), error_messages={"required": "Say whether high or low scores pass."}
     )

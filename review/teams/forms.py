@@ -122,7 +122,7 @@ class JudgeRow(forms.Form):
 
     def clean(self) -> None:
         given = self.cleaned_data
-        if not self.is_used or "mark" in self.errors:
+        if not self.is_used or self.errors:
             return
         direction, sides = given.get("direction"), [given.get(field.name) for field in self.categories]
         if self.is_true_or_false and direction and given["mark"] is None:
@@ -130,13 +130,13 @@ class JudgeRow(forms.Form):
         needs_mark = self.sent.lowest is not None and not self.sent.gives_verdicts
         if (needs_mark or given["mark"] is not None) and not direction:
             which = "true or false passes" if self.is_true_or_false else "high or low scores pass"
-            self.add_error("mark", f"Say whether {which} for {self.judge.name}.")
+            self.add_error("direction", f"Say whether {which} for {self.judge.name}.")
         elif needs_mark and given["mark"] is None:
             self.add_error("mark", f"Give the pass mark that you use for {self.judge.name}.")
-        elif self.is_open and (unsaid := [each.label for each in self.categories if not given.get(each.name)]):
-            self.add_error("mark", f"Say what “{unsaid[0]}” means.")
+        elif self.is_open and (unsaid := [each for each in self.categories if not given.get(each.name)]):
+            self.add_error(unsaid[0].name, f"Say what “{unsaid[0].label}” means.")
         elif set(sides) == {"neither"} and self.sent.lowest is None and not self.sent.gives_verdicts:
-            self.add_error("mark", "Say which categories pass.")
+            self.add_error(self.categories[0].name, "Say which categories pass.")
 
     def answer(self) -> tuple[Assignment | None, list[Criterion]]:
         """What was asked for, and the criterion to make for it."""

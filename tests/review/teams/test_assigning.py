@@ -181,8 +181,12 @@ def test_a_row_without_a_pass_mark_or_a_direction_is_refused_and_nothing_is_save
     client, url = b.browser(b.member(ws, "admin")), reverse("team", args=[ws.slug])
     page = client.get(url)
     first = page.context["form"].rows[0]
-    for sent in (as_shown(page), *(answered(page) | {first.add_prefix(name): ""} for name in ("mark", "direction"))):
-        assert client.post(url, sent).context["form"].rows[0].errors
+    assert client.post(url, as_shown(page)).context["form"].rows[0].errors
+    for name in ("mark", "direction"):
+        refused = client.post(url, sent := answered(page) | {first.add_prefix(name): ""})
+        errors = refused.context["form"].rows[0].errors
+        assert list(errors) == [name]
+        assert errors[name][0] in refused.text
     assert (Authority(ws).members, len(current_criteria(ws).table.criteria)) == ({}, 4)
     assert b.browser(b.member(ws, "reviewer")).post(url, sent).status_code == 403
 
