@@ -8,11 +8,14 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from review.calls.failures import BAD_REPLY
 from review.calls.models import Call
 from review.judges.models import Judge
 
 # The sweep offers the calls to a worker a dozen times meanwhile.
 ASIDE_FOR = timedelta(minutes=1)
+# A refused key costs nothing, so even a judge with one attempt a call gets these. They end, in case it is the call.
+SPARE_ATTEMPTS = 8
 _stepped_aside_at: dict[int, datetime] = {}  # By judge, in this process.
 
 
@@ -27,6 +30,6 @@ def is_aside(judge: Judge) -> bool:
 
 
 def may_work_elsewhere(judge: Judge) -> bool:
-    answered = Call.objects.filter(judge=judge, cause="", seconds__isnull=False)
+    answered = Call.objects.filter(judge=judge, cause__in=["", *BAD_REPLY], seconds__isnull=False)
     since = _stepped_aside_at.get(judge.pk)
     return (answered.filter(finished_at__gt=since) if since else answered).exists()

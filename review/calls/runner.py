@@ -31,7 +31,7 @@ from judgegov.base.tasks import wake
 from review.calls.asking import Asker, CallOutcome
 from review.calls.batches import SERVE
 from review.calls.failures import TRANSIENT, UNHEARD, Cause, KeyRefused, NoVerdict
-from review.calls.key_changes import is_aside, may_work_elsewhere, step_aside
+from review.calls.key_changes import SPARE_ATTEMPTS, is_aside, may_work_elsewhere, step_aside
 from review.calls.materials import asker_for, materials_for
 from review.calls.models import OPEN, STANDING, Batch, Call, Caller, Limits
 from review.calls.prompts import PromptMaterial
@@ -160,7 +160,7 @@ class _Runner:
             if failure and failure.cause == Cause.RATE_LIMITED:  # The vendor means all calls, not only this one.
                 self._hold_calls(retry_delay(failure, call.attempts))
                 self.throttled.clear()
-            if failure and call.attempts < self.limits.attempts and self._is_worth_another_attempt(failure):
+            if failure and self._is_worth_another_attempt(call, failure):
                 self.running.filter(pk=call.pk).update(
                     state=Call.State.WAITING,
                     due_at=timezone.now() + retry_delay(failure, call.attempts),
@@ -170,14 +170,16 @@ class _Runner:
             else:
                 self.results.append(result)
 
-    def _is_worth_another_attempt(self, failure: NoVerdict) -> bool:
+    def _is_worth_another_attempt(self, call: Call, failure: NoVerdict) -> bool:
         """A key that is refused here may have been replaced in other processes."""
         if not isinstance(failure, KeyRefused):
-            return failure.cause in TRANSIENT
+            return failure.cause in TRANSIENT and call.attempts < self.limits.attempts
         if not (self.is_stepping_aside or self.key_fails_everywhere):
             self.is_stepping_aside = may_work_elsewhere(self.judge)
             self.key_fails_everywhere = not self.is_stepping_aside
-        return self.is_stepping_aside
+            if self.is_stepping_aside:
+                logger.warning("Leaving the calls to %s to others for a minute. %s", self.judge.name, failure.detail)
+        return self.is_stepping_aside and call.attempts < self.limits.attempts + SPARE_ATTEMPTS
 
     def _launch(self) -> list[EndedCall]:
         """Send as many calls as the limits allow. Returns those that ended without being sent."""

@@ -131,13 +131,13 @@ def test_each_answer_counts_as_spend_once_when_the_connection_is_cut(vendor, mon
 
 @pytest.mark.parametrize("others_have_a_good_key", [True, False])
 def test_one_whose_key_was_revoked_leaves_the_calls_to_others_as_long_as_they_get_answers(
-    vendor, monkeypatch, others_have_a_good_key
+    vendor, monkeypatch, caplog, others_have_a_good_key
 ):
     monkeypatch.setenv("JUDGEGOV_JUDGE_KEYS", f"KEY@127.0.0.1:{vendor.server.server_port}")
     monkeypatch.setenv("KEY", "a-key-for-the-test")
     monkeypatch.setattr(key_changes, "_stepped_aside_at", {})
     ws = b.workspace(judge="")
-    judge = called_judge(ws, vendor, mode="live", key_variable="KEY")
+    judge = called_judge(ws, vendor, mode="live", key_variable="KEY", limits={"attempts": 1})
     send_and_judge(ws, [b.record()])
 
     def serve_with(fault):
@@ -156,3 +156,4 @@ def test_one_whose_key_was_revoked_leaves_the_calls_to_others_as_long_as_they_ge
                     work(judge)
     failures = list(Judgment.objects.order_by("id").values_list("failure", flat=True))
     assert failures == ["", *["" if others_have_a_good_key else "misconfigured"] * 2]
+    assert "it refused the key in KEY" in caplog.text
