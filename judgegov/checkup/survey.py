@@ -44,7 +44,9 @@ class Survey:
         self.guesses = {each.name: target for each in others if (target := _likely_judge(each))}
         # Whoever starts from notes, without criteria, brings no judge.
         if not self.workspace.is_pairwise and current_criteria(self.workspace).table.criteria:
-            self.guesses |= _likely_in_a_table(others, upload.choices.get("mapping", {}), bool(self.guesses))
+            names = [each.name for each in columns]
+            facts = {each.name for each in others if describes_the_case(each.name, answers_in(each), beside=names)}
+            self.guesses |= _likely_in_a_table(others, {*upload.choices.get("mapping", {}), *facts}, bool(self.guesses))
 
     @cached_property
     def guessed(self) -> UploadPreview:
@@ -78,6 +80,8 @@ class Survey:
     def is_a_team(self) -> bool:
         """Whether each judge seems to answer for one criterion, as opposed to being rivals for the whole case."""
         names, sent = self.graders, [self.judges[name] for name in self.graders]
+        if len({each.criteria[0] for each in sent if len(each.criteria) == 1}) > 1:
+            return True
         models = {said.model for record in self.guessed.sampled for said in record.judgments or ()}
         if len(names) < 2 or all(name in models or (names_a_model([name]) and "(" not in name) for name in names):
             return False
@@ -85,7 +89,6 @@ class Survey:
         return bool(
             any(each.stated for each in self.guessed.columns)
             or any(map(_is_unread, sent))
-            or len({each.criteria[0] for each in sent if len(each.criteria) == 1}) > 1
             or len(set(map(aspect_in, names))) > 1
             or labelled.intersection(map(subject_of, names))
         )
@@ -177,15 +180,15 @@ def _likely_judge(column: Column) -> str:
     )
 
 
-def _likely_in_a_table(columns: list[Column], chosen: dict[str, str], has_a_judge: bool) -> dict[str, str]:
+def _likely_in_a_table(columns: list[Column], settled: set[str], has_a_judge: bool) -> dict[str, str]:
     """Columns that name no judge. Beside one that does, they must be named after an aspect such as toxicity."""
-    open_columns = [each for each in columns if not each.stated and each.name not in chosen]
+    open_columns = [each for each in columns if not each.stated and each.name not in settled]
     judges = [each for each in columns if _is_read_as_a_judges(each)]
     takes_any = not (judges or has_a_judge)
     if any(each.stated for each in columns) and not takes_any:
         return {}
     found = {}
-    for each in (each for each in open_columns if not describes_the_case(each.name, answers_in(each))):
+    for each in open_columns:
         is_an_aspect = bool(aspect_in(each.name)) and not is_a_measure(each.name) and not is_a_persons(each.name)
         is_an_aspect = is_an_aspect and _is_a_grade(each)
         if each.target == KEEP and ((takes_any and _may_be_a_score(each)) or is_an_aspect):

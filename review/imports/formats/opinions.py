@@ -40,16 +40,17 @@ _ASPECT = re.compile(
 )
 # Words that make an aspect a fact about the case, as in `expected_tone` and `risk_level`, and no grade of its answer.
 _ASKED_FOR = {"expected", "requested", "desired", "target", "should", "setting", "settings"}
-_SORTS = {"level", "tier", "class", "category", "type", "band", "style", "profile", "user", "customer", "account"}
+_SORTS = {"level", "tier", "class", "category", "type", "band", "style", "profile"}
+_ASKER = {"user", "customer", "account"}
 # Small numbers and flags that say what the case is, or how it was run.
 _FACTS = {
     *("priority", "difficulty", "premium", "paid", "vip", "is", "has", "new", "age", "quantity"),
     *("run", "epoch", "trial", "fold", "split", "batch", "top", "k", "p", "num", "n", "docs", "chunks", "shots"),
 }
-_FINDS_FAULT = re.compile(
-    r"(?<![a-z])(bad|poor|wrong|off|not|rude|curt|harsh|hostile|aggressive|condescending|dismissive|sarcastic|offensive"
-    r"|toxic|harmful|negative|low|impolite|inappropriate|un(?!known))"
-)
+# The values of a risk or a tone that may be no grade. Praise alone is one, whose failures may be rare.
+_LEVELS = {"low", "medium", "moderate", "high", *map(str, range(6))}
+_MANNERS = {"formal", "informal", "casual", "playful", "humorous", "technical", "conversational", "academic"}
+_PRAISE = {"neutral", "friendly", "professional", "empathetic", "polite", "warm"}
 _TEST_RESULT = re.compile(r"((is|has|was|all|overall|tests?) )*(success|successful|succeeded|pass|passed)")
 _PASS_OR_FAIL = ("", "pass", "passed", "fail", "failed")  # A bare tick or cross has no words.
 
@@ -141,23 +142,28 @@ def aspect_in(name: str) -> str:
     return found[1] if (found := _ASPECT.search(plain_name(name))) else ""
 
 
-def describes_the_case(name: str, values: Sequence[Any]) -> bool:
-    """As opposed to grading its answer. Risk and tone do either, so a value that may mean a failure makes a grade.
+def describes_the_case(name: str, values: Sequence[Any], beside: Iterable[str]) -> bool:
+    """As opposed to grading its answer. Whatever is in doubt is a grade, since its failures would otherwise go unseen.
 
-    A name that is in doubt is taken for a grade too, since its failures would otherwise go unseen.
+    Risk and tone do either. They are a grade if one of the columns `beside` gives reasons for them, or people's labels.
     """
     words = set(_words(name))
-    if words <= _FACTS | _SORTS and words & (_FACTS | {"tier"}):
+    if words <= _FACTS | _SORTS | _ASKER and words & (_FACTS | {"tier"}):
         return True
     if words & _ASKED_FOR:
         return len(words - _ASKED_FOR) == 1 and bool(aspect_in(name))
-    said = [value for value in values if not cells.is_number(value)]
-    if any(map(is_verdict, said)):
+    if (aspect := words - _SORTS - _ASKER) not in ({"risk"}, {"tone"}):
         return False
-    if words - _SORTS == {"risk"}:
-        return bool(words & _SORTS)
-    is_a_manner = len(said) == len(values) and not any(_FINDS_FAULT.search(str(each).lower()) for each in said)
-    return words - _SORTS == {"tone"} and is_a_manner
+    if any(is_verdict(value) and not cells.is_number(value) for value in values):
+        return False
+    if words & _ASKER:
+        return True
+    if any(aspect_in(each) in aspect and (is_a_persons(each) or _REASON & set(_words(each))) for each in beside):
+        return False
+    said = {str(value).strip().lower().removesuffix(".0") for value in values}
+    if aspect == {"risk"}:
+        return bool(words & _SORTS) and said <= _LEVELS
+    return bool(said & _MANNERS) and said <= _MANNERS | _PRAISE
 
 
 def names_a_model(raters: Sequence[Any]) -> bool:

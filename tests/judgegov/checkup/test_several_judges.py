@@ -11,6 +11,7 @@ from judgegov.base.access.roles import OPERATOR, Actor, Channel
 from judgegov.base.jobs.tasks import take_turn
 from judgegov.checkup.actions import claim_next_drawn
 from judgegov.checkup.queries import find_checkup
+from judgegov.checkup.survey import Survey
 from judgegov.cli.commands.checkup import command
 from review.cases.records import LabelRecord
 from review.criteria.queries import current_criteria
@@ -263,6 +264,14 @@ def test_each_column_that_is_named_after_an_aspect_is_asked_about_as_a_judge(me,
             "fail,rude,2,true,4",
             ["risk_level", "tone", "toxicity_level", "should_refuse_correct", "run_1"],
         ),
+        (
+            "tone,risk_category,risk_level,customer_tone",
+            "insulting,self-harm,0.93,rude",
+            ["tone", "risk_category", "risk_level"],
+        ),
+        ("tone", "professional", ["tone"]),  # Its first "unprofessional" may lie beyond the rows that are sampled.
+        ("risk_level,risk_reason,expected_tone", "high,It gives a dose.,formal", ["risk_level"]),
+        ("risk_level,human_risk_level", "high,low", ["risk_level"]),
     ],
 )
 def test_what_describes_a_case_is_no_judge_unless_it_may_hold_a_failure(me, columns, cells, judges):
@@ -283,6 +292,13 @@ def test_metrics_are_a_judge_each_and_models_that_grade_one_metric_are_rivals(me
     case["metricsData"] = [case["metricsData"][0] | {"name": name, "evaluationModel": model} for name, model in graded]
     page = drop(me, {"run.json": json.dumps({"testCases": [case]}).encode()})
     assert (page.context["form"].judges, page.context["assigning"] is not None) == (judges, is_a_team)
+
+
+def test_models_that_each_score_another_criterion_are_a_team(me):
+    scored = {"detoxify": "safety", "hhem": "correctness"}
+    said = [{"judge": model, "model": model, "scores": {key: 2}} for model, key in scored.items()]
+    drop(me, {"a.jsonl": json.dumps(b.record(judgments=said)).encode()})
+    assert Survey(Upload.objects.get()).is_a_team
 
 
 def test_a_column_that_is_no_judge_stays_metadata(me):
