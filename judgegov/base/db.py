@@ -134,6 +134,17 @@ def lock(space: Lock, key: int = 0, *, shared: bool = False) -> None:
     run(f"SELECT {function}(%s::int, %s::int)", [int(space), key])
 
 
+def holder_waits_for_us(space: Lock, keys: Sequence[int]) -> bool:
+    """Whether waiting for one of these locks would be a deadlock. PostgreSQL can't tell while we are giving way."""
+    sql = """
+        SELECT FROM pg_locks
+        WHERE locktype = 'advisory' AND classid::int8 = %s AND objid::int8 = ANY(%s) AND granted
+            AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"""
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [int(space), list(keys)])
+        return cursor.rowcount > 0
+
+
 @contextmanager
 def one_snapshot() -> Iterator[None]:
     """A transaction that sees nothing of what commits meanwhile. Inside another, it sees what that one does."""

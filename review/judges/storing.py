@@ -10,7 +10,8 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from judgegov.base.composed import composed_once
-from judgegov.base.db import Lock, any_of, giving_way, lock
+from judgegov.base.db import Lock, any_of, giving_way, holder_waits_for_us, lock
+from judgegov.base.errors import Conflict
 from judgegov.base.rows import copy_rows, reserve_ids
 from review.judges.judgments import Judged, reassess
 from review.judges.kinds import COMPOSITES
@@ -157,10 +158,16 @@ def _reassess_stored(judgments: QuerySet[Judgment], judge: Judge) -> set[int]:
     return changed
 
 
+class InTheWay(Conflict):
+    """An import of these judges' judgments waits for this transaction, as when both add a judge of one name."""
+
+
 def hold_off(judges: Sequence[Judge]) -> None:
     """Wait for whoever is storing their judgments, and keep the next waiting until this transaction ends."""
 
     def take_locks() -> None:
+        if holder_waits_for_us(Lock.JUDGMENTS, [judge.pk for judge in judges]):
+            raise InTheWay("An import for the same judges is under way. Try again.")
         for judge in judges:
             lock(Lock.JUDGMENTS, judge.pk)
 

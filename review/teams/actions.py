@@ -22,7 +22,7 @@ from review.judges.actions import change_mode, register_judge
 from review.judges.marks import PassMark
 from review.judges.models import Judge, JudgeState
 from review.judges.queries import find_judge, has_spoken, judges_of
-from review.judges.storing import catch_up
+from review.judges.storing import InTheWay, catch_up
 from review.teams.changing import Change
 from review.teams.earlier import carry_out, plan_for_earlier_cases
 from review.teams.sent import sent_by
@@ -60,20 +60,24 @@ def assign(
     require(actor, Ability.MANAGE, workspace)
     if workspace.is_pairwise:
         raise Refused("A pair has one judge, for its winner, so there is nothing to assign.")
-    while True:
-        with suppress(_Overtaken), transaction.atomic():
-            if new_criteria or dropped_criteria:
-                add_criteria(actor=actor, workspace=workspace, criteria=new_criteria, without=dropped_criteria)
-            lock(Lock.CONFIGURATION, workspace.pk)
-            judges = _assign_all(actor, workspace, assignments)
-            formed = _take_seats(actor, workspace, judges)
-            job = plan_for_earlier_cases(actor, workspace, [*judges, *formed])
+    for retries_left in reversed(range(len(assignments) + 3)):  # Each assignment may be overtaken once.
+        try:
+            with transaction.atomic():
+                if new_criteria or dropped_criteria:
+                    add_criteria(actor=actor, workspace=workspace, criteria=new_criteria, without=dropped_criteria)
+                lock(Lock.CONFIGURATION, workspace.pk)
+                judges = _assign_all(actor, workspace, assignments)
+                formed = _take_seats(actor, workspace, judges)
+                job = plan_for_earlier_cases(actor, workspace, [*judges, *formed])
             break
+        except (_Overtaken, InTheWay):
+            if not retries_left:
+                raise
     carry_out(job, may_wait=may_wait)
     return [find_judge(workspace, each.name) for each in judges]
 
 
-class _Overtaken(Exception):
+class _Overtaken(Conflict):
     """A judgment that came during the save rules out a change in place. The next try sees it, and makes a new judge."""
 
 
@@ -88,7 +92,7 @@ def _assign_all(actor: Actor, workspace: Workspace, assignments: Sequence[Assign
     catch_up(list(new), also_holding_off=[*judges, *sources])
     for change in changes.values():
         if not change.is_possible():
-            raise _Overtaken
+            raise _Overtaken(f"{change.judge} got more judgments during the save. Try again.")
         change.save(actor)
     return [find_judge(workspace, each.name) for each in judges]
 
@@ -108,14 +112,17 @@ def follow_criteria(actor: Actor, workspace: Workspace) -> None:
 
 def _assign(actor: Actor, workspace: Workspace, asked: Assignment, changes: dict[Judge, Change]) -> Judge:
     """A change in place is left in `changes`, to be saved."""
-    known, criteria = judges_of(workspace).filter(name=asked.judge.strip()).first(), current_criteria(workspace)
+    name, criteria = asked.judge.strip(), current_criteria(workspace)
     if asked.criterion and asked.criterion not in criteria.table.by_key:
         keys = ", ".join(criteria.table.by_key)
         raise Refused(f"{asked.criterion} is not a criterion (the table has {keys}).", field="criterion")
-    judge = known or register_judge(actor=actor, workspace=workspace, name=asked.judge)
+    if not workspace.judges.filter(name=name).exists():
+        with suppress(Conflict):  # An import has just registered it.
+            register_judge(actor=actor, workspace=workspace, name=asked.judge)
+    judge = find_judge(workspace, name)
     if judge.colleagues:
         raise Refused(f"{judge} is a {judge.kind}. Assign one of its judges.", field="judge")
-    if known and asked.passes_up_to is not None and sent_by(known).is_on_the_criteria:
+    if asked.passes_up_to is not None and sent_by(judge).is_on_the_criteria:
         cause = f"{judge} sends “scores” on the criteria, where high scores pass."
         raise Refused(f"{cause} For low ones to pass, send each as its own “score”.", field="passes_up_to")
     present = {"criterion": judge.criterion, "pass_mark": judge.state.pass_mark}

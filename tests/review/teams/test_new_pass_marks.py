@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from threading import Event
 
 import pytest
 from django.db import connection
@@ -95,6 +96,31 @@ def test_a_post_that_met_its_judge_before_the_save_is_read_by_the_new_mark(monke
     before_the_first(monkeypatch, *step, lambda: s.assign_one(ws, "live", passes_from=0.7))
     score(ws, 0.6, **said)
     assert verdicts(ws.judges.get(name="live")) == {0.6: "fail"}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_save_makes_way_for_an_import_that_adds_the_same_judge(monkeypatch):
+    ws, holds_the_known_judge, has_added_the_new = b.workspace(), Event(), Event()
+    finish, catch_up, names = NamedJudges.finish, actions.catch_up, ("live", "new")
+
+    def finish_late(judges):
+        holds_the_known_judge.set()
+        assert has_added_the_new.wait(30)
+        connection.cursor().execute("SET LOCAL lock_timeout = '20s'")
+        finish(judges)
+
+    def save():
+        assert holds_the_known_judge.wait(30)
+        assign(actor=OPERATOR, workspace=ws, assignments=[Assignment(judge=name, passes_from=0.7) for name in names])
+
+    def send():
+        b.send(ws, [b.record(judgments=[{"judge": name, "score": 0.6} for name in names])])
+
+    monkeypatch.setattr("judgegov.base.db.PATIENCE_MILLISECONDS", 50)
+    monkeypatch.setattr(NamedJudges, "finish", finish_late)
+    monkeypatch.setattr(actions, "catch_up", lambda *args, **more: has_added_the_new.set() or catch_up(*args, **more))
+    assert at_once(save, send) == [None, None]
+    assert [verdicts(ws.judges.get(name=name)) for name in names] == [{0.6: "fail"}] * 2
 
 
 @pytest.mark.django_db(transaction=True)
