@@ -341,6 +341,8 @@ def test_criteria_that_the_file_scores_get_their_pass_marks_from_its_author(me):
     assert "criteria: [" in client.post("/w/mine/check/", {"criteria": "criteria: ["}).text
     for unfit in (shown, marks(tone="passes_from"), marks(tone="passes_up_to", fluency="passes_from")):
         assert "errorlist" in client.post("/w/mine/check/", unfit).text
+    without_an_end = shown | {field("tone", "highest", "criterion"): ""}
+    assert "Give the highest score of the scale." in client.post("/w/mine/check/", without_an_end).text
 
     page = client.post("/w/mine/check/", marks(tone="passes_from", fluency="passes_from"), follow=True)
     table = current_criteria(Workspace.objects.get()).table
