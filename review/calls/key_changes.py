@@ -9,11 +9,13 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from review.calls.failures import BAD_REPLY
-from review.calls.models import Call
+from review.calls.models import Call, Caller
 from review.judges.models import Judge
 
 # The sweep offers the calls to a worker a dozen times meanwhile.
 ASIDE_FOR = timedelta(minutes=1)
+# Somebody waits for a command, and there may be no worker at all.
+COMMAND_ASIDE_FOR = timedelta(seconds=10)
 # A refused key costs nothing, so even a judge with one attempt a call gets these. They end, in case it is the call.
 SPARE_ATTEMPTS = 8
 _stepped_aside_at: dict[int, datetime] = {}  # By judge, in this process.
@@ -24,9 +26,11 @@ def step_aside(judge: Judge) -> None:
     _stepped_aside_at[judge.pk] = timezone.now()
 
 
-def is_aside(judge: Judge) -> bool:
-    since = _stepped_aside_at.get(judge.pk)
-    return since is not None and timezone.now() < since + ASIDE_FOR
+def is_aside(judge: Judge, *, in_a_command: bool) -> bool:
+    if (since := _stepped_aside_at.get(judge.pk)) is None:
+        return False
+    is_alone = in_a_command and not Caller.objects.filter(judge=judge).exists()
+    return timezone.now() < since + (COMMAND_ASIDE_FOR if is_alone else ASIDE_FOR)
 
 
 def may_work_elsewhere(judge: Judge) -> bool:

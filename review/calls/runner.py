@@ -52,10 +52,10 @@ LONGEST_IDLE = timedelta(seconds=5)
 FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS, LONGEST_RETRY_AFTER = 0.25, 8, 3600
 
 
-def serve(judge: Judge, until: Callable[[], bool]) -> bool:
+def serve(judge: Judge, until: Callable[[], bool], *, in_a_command: bool = False) -> bool:
     """Make calls until none is due soon or `until` says so. False when the judge needs no more callers."""
     turn = _turn_in_this_process(judge.pk)
-    if is_aside(judge) or not turn.acquire(blocking=False):
+    if is_aside(judge, in_a_command=in_a_command) or not turn.acquire(blocking=False):
         return False
     try:
         with joined(judge) as caller:
@@ -178,7 +178,7 @@ class _Runner:
             self.is_stepping_aside = may_work_elsewhere(self.judge)
             self.key_fails_everywhere = not self.is_stepping_aside
             if self.is_stepping_aside:
-                logger.warning("Leaving the calls to %s to others for a minute. %s", self.judge.name, failure.detail)
+                logger.warning("Leaving the calls to %s to others for now. %s", self.judge.name, failure.detail)
         return self.is_stepping_aside and call.attempts < self.limits.attempts + SPARE_ATTEMPTS
 
     def _launch(self) -> list[EndedCall]:
@@ -364,7 +364,7 @@ def _see_through(judge: Judge, calls: QuerySet[Call], report: Report | None) -> 
         return not left.exists()
 
     while left.exists():
-        serve(judge, until=done)
+        serve(judge, until=done, in_a_command=True)
         if left.exists() and not done():
             time.sleep(POLL_SECONDS)
     if report:

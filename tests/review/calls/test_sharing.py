@@ -129,16 +129,32 @@ def test_each_answer_counts_as_spend_once_when_the_connection_is_cut(vendor, mon
     assert spending_today(judge).total == 4 * len(vendor.requests)
 
 
-@pytest.mark.parametrize("others_have_a_good_key", [True, False])
-def test_one_whose_key_was_revoked_leaves_the_calls_to_others_as_long_as_they_get_answers(
-    vendor, monkeypatch, caplog, others_have_a_good_key
-):
+@pytest.fixture
+def keyed_judge(vendor, monkeypatch):
+    """It has answered once."""
     monkeypatch.setenv("JUDGEGOV_JUDGE_KEYS", f"KEY@127.0.0.1:{vendor.server.server_port}")
     monkeypatch.setenv("KEY", "a-key-for-the-test")
     monkeypatch.setattr(key_changes, "_stepped_aside_at", {})
     ws = b.workspace(judge="")
     judge = called_judge(ws, vendor, mode="live", key_variable="KEY", limits={"attempts": 1})
     send_and_judge(ws, [b.record()])
+    return judge
+
+
+def test_a_command_without_the_key_does_not_wait_long_for_workers_that_are_not_there(keyed_judge, monkeypatch):
+    monkeypatch.delenv("KEY")
+    monkeypatch.setattr(key_changes, "COMMAND_ASIDE_FOR", timedelta(seconds=0.1))
+    began = timezone.now()
+    send_and_judge(keyed_judge.workspace, [b.record()])
+    assert timezone.now() - began < key_changes.ASIDE_FOR
+    assert Judgment.objects.latest("id").failure == "misconfigured"
+
+
+@pytest.mark.parametrize("others_have_a_good_key", [True, False])
+def test_one_whose_key_was_revoked_leaves_the_calls_to_others_as_long_as_they_get_answers(
+    keyed_judge, vendor, monkeypatch, caplog, others_have_a_good_key
+):
+    judge, ws = keyed_judge, keyed_judge.workspace
 
     def serve_with(fault):
         vendor.always = fault
