@@ -16,7 +16,7 @@ def test_a_live_run_gives_llmbars_figures_through_errors_hangs_and_one_of_two_wo
     (tmp_path / "sets.json").write_text(json.dumps({name: unjudged(*each) for name, each in records.items()}))
     replay = Replay([record for each in records.values() for record in each], "gpt-4-rules")
     with (
-        Vendor(replay, delay=0.02) as vendor,
+        Vendor(replay, delay=1) as vendor,
         Installation(tmp_path) as site,
         site.serve("--only", "worker", "--only", "beat") as server,
         site.serve("--only", "worker"),
@@ -42,8 +42,10 @@ def test_a_live_run_gives_llmbars_figures_through_errors_hangs_and_one_of_two_wo
         def judgments():
             return site.sql("""SELECT count(*), count(DISTINCT (case_id, "order")) FROM judges_judgment""")[0]
 
-        wait_for(lambda: len(vendor.requests) > 300, what="the run to get going")
+        # A call for help may reach the worker that sent it, so the run is kept slow until the other has heard one.
         wait_for(lambda: site.sql("SELECT count(*) FROM calls_caller WHERE threads > 0") == [(2,)], what="two callers")
+        vendor.delay = 0.02
+        wait_for(lambda: len(vendor.requests) > 300, what="the run to get going")
         kill(server.child("worker", "long"))
         assert 0 < judgments()[0] < 838
         wait_for(lambda: site.sql("SELECT count(*) FROM runs_calibration") == [(2,)], 240, "both calibrations")
