@@ -2,9 +2,11 @@
 
 import ipaddress
 import socket
+import ssl
 from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -122,16 +124,23 @@ class _ProxyTransport(httpx.HTTPTransport):
         return super().handle_request(request)
 
 
+@cache
+def _trusted_certificates() -> ssl.SSLContext:
+    """Reading them takes longer than most requests."""
+    return httpx.create_ssl_context()
+
+
 def client_for(url: str, timeout: float | None = None) -> httpx.Client:
     """A client for this URL's host, which follows no redirects. Its requests raise `Refused` unless allowed."""
     address, proxies = address_of(url), getproxies()
     proxy = proxies.get(address.scheme) or proxies.get("all")
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=64)
+    trusted = _trusted_certificates()
     transport: httpx.HTTPTransport
     if proxy and not (is_loopback(url) or proxy_bypass(str(address))):  # Text meant for this machine stays on it.
-        transport = _ProxyTransport(limits=limits, proxy=proxy if "://" in proxy else f"http://{proxy}")
+        transport = _ProxyTransport(trusted, limits=limits, proxy=proxy if "://" in proxy else f"http://{proxy}")
     else:
-        transport = _DirectTransport(limits=limits)
+        transport = _DirectTransport(trusted, limits=limits)
     headers = {"content-type": "application/json", "user-agent": "judgegov"}
     return httpx.Client(transport=transport, headers=headers, timeout=timeout)
 
