@@ -44,7 +44,8 @@ class Axe:
         self.passed = set()
 
     def violations(self, page):
-        page.evaluate(AXE_SCRIPT)
+        if not page.evaluate("'axe' in window"):
+            page.evaluate(AXE_SCRIPT)
         found = []
         for scheme in ("dark", "light"):
             page.emulate_media(color_scheme=scheme)

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from axe_playwright_python.base import AXE_SCRIPT
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from calibration.agreement.actions import open_tasks
@@ -139,6 +140,7 @@ def test_axe_reports_nothing_on_any_page(page, live_server, violations):
             visits[{"anyone": None, "rate": reviewer}.get(rules["GET"], owner)].append(path)
 
     problems = []
+    page.add_init_script(AXE_SCRIPT)  # Sent and compiled once for all the pages.
     for person, paths in visits.items():
         for path in paths:
             if person:  # Afresh, because signing pages ask for a recent sign-in.

@@ -168,7 +168,9 @@ def _aimed(targets):
             operation["x-name"] = (
                 f"{method.upper()} {route.removeprefix('/api/v1/').removeprefix('workspaces/{workspace}/')}"
             )
-    return schemathesis.openapi.from_dict(document)
+    # Values borrowed from the source would change the requests with every edit of it.
+    config = schemathesis.Config.from_dict({"analysis": {"constants": {"enabled": False}}})
+    return schemathesis.openapi.from_dict(document, config=config)
 
 
 def _exchanges(operation, mode, headers):
