@@ -1,7 +1,7 @@
 """A pytest plugin: each test process shares a core with its PostgreSQL.
 
 The two only ever take turns, and do so faster on one core than across two. Tests that start other programs get
-every core, so that those run side by side.
+every core, so that those run side by side, unless their programs take turns too.
 """
 
 import os
@@ -37,5 +37,5 @@ def set_free(process_id):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     starts_programs = item.get_closest_marker("processes") or item.get_closest_marker("browser")
-    with on(ALL if starts_programs else OWN):
+    with on(ALL if starts_programs and not starts_programs.kwargs.get("in_turn") else OWN):
         return (yield)

@@ -3,7 +3,7 @@ import pytest
 
 from tests.processes import Installation
 
-pytestmark = pytest.mark.processes
+pytestmark = pytest.mark.processes(in_turn=True)
 
 EXPIRING = """
     from datetime import timedelta

@@ -15,7 +15,7 @@ import pytest
 
 from tests.processes import Installation
 
-pytestmark = pytest.mark.processes
+pytestmark = pytest.mark.processes(in_turn=True)
 
 # Each is run by its release. The libraries that confirmed the first's findings of personal data are gone by now.
 FILL_FIRST = """
