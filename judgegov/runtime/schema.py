@@ -2,11 +2,12 @@
 
 import pgtrigger
 from django.apps import apps
-from django.core.management import call_command
-from django.core.management.sql import emit_post_migrate_signal
+from django.core.management.sql import emit_post_migrate_signal, emit_pre_migrate_signal
 from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
+from django.db.migrations.state import ProjectState
 
 from judgegov.base.errors import Refused
 
@@ -17,9 +18,31 @@ def update() -> None:
     if set(loader.graph.nodes) <= set(loader.applied_migrations):
         return
     if loader.applied_migrations:
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        _migrate()
     else:
         _create(loader)
+
+
+class _NearbyState(ProjectState):
+    """After each step Django would build every model anew, since all are related through their workspace.
+
+    This builds only the changed model and its neighbours. Before a migration's Python runs, Django builds them all.
+    """
+
+    def reload_model(self, app_label: str, model_name: str, delay: bool = False) -> None:
+        super().reload_model(app_label, model_name, delay=True)
+
+
+def _migrate() -> None:
+    """What Django's `migrate` does, with the quicker state."""
+    executor = MigrationExecutor(connection)
+    loader, targets = executor.loader, executor.loader.graph.leaf_nodes()
+    loader.check_consistent_history(connection)
+    plan = executor.migration_plan(targets)
+    before = loader.project_state([node for node in loader.applied_migrations if node in loader.graph.nodes])
+    emit_pre_migrate_signal(0, False, connection.alias, plan=plan)
+    executor.migrate(targets, plan, _NearbyState(before.models, before.real_apps))
+    emit_post_migrate_signal(0, False, connection.alias, apps=apps, plan=plan)
 
 
 def _refuse_later_version(loader: MigrationLoader) -> None:
