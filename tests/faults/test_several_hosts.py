@@ -1,4 +1,5 @@
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
@@ -34,11 +35,15 @@ def hosts(site, broker, *names):
     assert not any(each.cluster.folder.exists() for each in made)
 
 
-@pytest.mark.parametrize("kind", ["redis", "rabbitmq"])
-def test_two_hosts_outlive_the_broker_and_each_other(tmp_path, request, kind):
-    broker = request.getfixturevalue(kind)
+def test_two_hosts_outlive_the_broker_and_each_other(tmp_path, redis, rabbitmq):
+    """On both brokers at once, since each mostly waits."""
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(kill_each_in_turn, [tmp_path / "redis", tmp_path / "rabbitmq"], [redis, rabbitmq]))
+
+
+def kill_each_in_turn(folder, broker):
     with (
-        Installation(tmp_path) as site,
+        Installation(folder) as site,
         prepared(site) as traffic,
         hosts(site, broker, "one", "two") as (one, two),
         one.serve() as main,
